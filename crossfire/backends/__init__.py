@@ -1,0 +1,1 @@
+"""One attempt at one model, with no retries."""

@@ -1,0 +1,83 @@
+"""One attempt at one model: what is sent, what comes back, and how it can fail."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Literal
+
+from crossfire.domain.record import Record
+from crossfire.domain.seats import Seat
+
+
+@dataclass(frozen=True)
+class Request:
+    """The user's message is `stable + turn`: the first is the same in every round, so providers can cache it."""
+
+    seat: Seat
+    system: str
+    stable: str
+    turn: str
+    max_tokens: int
+    prompt_tokens: int = 0  # our own count
+    schema: Mapping[str, Any] | None = None  # a JSON schema for the reply, with a `title`
+    max_rates: tuple[float, float] | None = None  # USD per prompt and completion token that no host may exceed
+    plain: bool = False  # leave out every optional parameter: a host has rejected one
+    sample: Callable[[str], str] = str  # builds a simulated reply around a tag
+
+
+class Usage(Record):
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cached_tokens: int = 0
+    cost: float | None = None  # USD, the user's own vendor keys included; None if not reported
+
+
+class Completion(Record):
+    text: str
+    finish: Literal["stop", "length", "refusal"] = "stop"
+    usage: Usage | None = None
+    sources: tuple[str, ...] = ()  # addresses that the provider's own search cited
+
+
+class Trouble(StrEnum):
+    """The kinds of fault. docs/failure-modes.md says what the engine does about each."""
+
+    TRANSIENT = "transient"  # retry
+    RATE_LIMIT = "rate_limit"  # retry, and slow this model
+    CROWDED = "crowded"  # retry, and slow every call on this account
+    STALLED = "stalled"  # retry once
+    EMPTY = "empty"  # retry twice
+    OVERFLOW = "overflow"  # shrink the prompt and retry
+    UNAFFORDABLE = "unaffordable"  # lower the output limit and retry
+    BAD_PARAMETER = "bad_parameter"  # retry without optional parameters
+    REJECTED = "rejected"  # replace the model for this step
+    DEAD = "dead"  # replace the model for the run
+    BAD_KEY = "bad_key"  # halt
+    NO_CREDIT = "no_credit"  # halt
+
+
+class Fault(Exception):
+    """An attempt that gave no reply. The message is in the provider's own words."""
+
+    def __init__(
+        self,
+        trouble: Trouble,
+        message: str,
+        *,
+        status: int | None = None,
+        retry_after: float | None = None,
+        limit: int | None = None,
+        usage: Usage | None = None,
+        billed: bool = False,
+    ) -> None:
+        super().__init__(message)
+        self.trouble = trouble
+        self.status = status
+        self.retry_after = retry_after
+        self.limit = limit  # tokens: the real window after OVERFLOW, the affordable output after UNAFFORDABLE
+        self.usage = usage
+        self.billed = billed  # the provider may charge for the attempt although it reported no usage
+
+
+# Called for each real piece of output, thinking included. Keep-alive bytes are none.
+OnDelta = Callable[[str], None]

@@ -1,0 +1,57 @@
+"""Errors, grouped by how callers react. Every message is fit to show to the user as it is."""
+
+from enum import StrEnum
+
+
+class CrossfireError(Exception):
+    """Something that ends a command with a message and no traceback."""
+
+    exit_code = 1
+
+
+class UsageError(CrossfireError):
+    """A bad flag, config, input file, destination or key, found before anything was spent."""
+
+    exit_code = 2
+
+
+class Stop(StrEnum):
+    """Why a run stopped short."""
+
+    CAP = "max_cost"
+    TIMEOUT = "timeout"
+    NO_CREDIT = "no_credit"
+    BAD_KEY = "bad_key"
+    NO_MODEL = "no_model_left"
+    DISK = "disk"
+    INTERRUPTED = "interrupted"
+    ERROR = "error"
+
+
+class Halt(CrossfireError):
+    """Stops the run, resumably. It never drops a seat and never triggers a fallback."""
+
+    def __init__(self, reason: Stop, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+class Unanswered(CrossfireError):
+    """Every model that was dealt for a step has failed."""
+
+    def __init__(self, message: str, *, model: str = "", refused: bool = False) -> None:
+        super().__init__(message)
+        self.model = model
+        self.refused = refused
+
+
+class Unreadable(CrossfireError):
+    """A reply lacks the form that was asked for. The message tells the model what is wrong."""
+
+
+class Refused(CrossfireError):
+    """A reply declines the task."""
+
+
+class SearchFailed(CrossfireError):
+    """A web search gave no answer. The run goes on without it."""

@@ -1,0 +1,78 @@
+"""Models as a run knows them: where they are, how much they hold and what they cost."""
+
+from crossfire.domain.record import Record
+
+OPENROUTER = "openrouter"
+EMBEDDED = "local"
+
+
+class Tier(Record):
+    """Rates that replace the base ones for every token of a call whose prompt is above a size."""
+
+    above_tokens: int = 0
+    prompt: float
+    completion: float
+
+
+class Price(Record):
+    """USD per token; `request` is USD per call."""
+
+    prompt: float
+    completion: float
+    cache_read: float | None = None
+    cache_write: float | None = None
+    request: float = 0.0
+    tiers: tuple[Tier, ...] = ()
+
+    def rates(self, prompt_tokens: int) -> tuple[float, float]:
+        """The dearest prompt and completion rates that can apply to a prompt of this size."""
+        tiers = [tier for tier in self.tiers if prompt_tokens > tier.above_tokens]
+        return (
+            max([self.prompt, *(tier.prompt for tier in tiers)]),
+            max([self.completion, *(tier.completion for tier in tiers)]),
+        )
+
+    def cost(self, prompt_tokens: int, completion_tokens: int) -> float:
+        prompt, completion = self.rates(prompt_tokens)
+        return prompt_tokens * prompt + completion_tokens * completion + self.request
+
+    def worst_cost(self, prompt_tokens: int, completion_tokens: int) -> float:
+        """Some vendors write the prompt to their cache unasked, and charge extra for it."""
+        surcharge = max(1.0, self.cache_write / self.prompt) if self.cache_write and self.prompt else 1.0
+        prompt, completion = self.rates(prompt_tokens)
+        return prompt_tokens * prompt * surcharge + completion_tokens * completion + self.request
+
+
+FREE = Price(prompt=0.0, completion=0.0)
+
+
+class Seat(Record):
+    """One model in one role, with every setting resolved."""
+
+    id: str  # as the user wrote it; this is what logs show
+    provider: str  # OPENROUTER, EMBEDDED or the name of an endpoint
+    model: str  # what the provider is sent
+    window: int
+    max_output: int
+    output_ceiling: int | None = None  # the most that the model can write, if known
+    temperature: float | None = None  # None is not sent
+    reasoning_effort: str | None = None
+    reasons: bool = False  # may think at length before its first word
+    structured: bool = False  # takes a JSON schema in `response_format`
+    price: Price | None = None  # None is unknown, never free
+
+    @property
+    def address(self) -> str:
+        """The same for every spelling of one model."""
+        return f"{self.provider}:{self.model}"
+
+    @property
+    def vendor(self) -> str:
+        return self.model.lstrip("~").split("/")[0].split(":")[0].lower()
+
+
+class Hand(Record):
+    """The models dealt for one step: the seat's holder first, then its spares in order."""
+
+    role: str
+    addresses: tuple[str, ...]

@@ -1,0 +1,54 @@
+"""What a run is started with. The run folder freezes all of it; none of it is a secret."""
+
+from typing import Any
+
+from crossfire.domain.record import Record
+from crossfire.domain.seats import Seat
+
+
+class Document(Record):
+    """The text of one input, under the name that models see."""
+
+    name: str
+    text: str
+    pinned: bool = False  # shown whole if it fits, before the others get any room
+
+
+class Endpoint(Record):
+    """An OpenAI-compatible server."""
+
+    base_url: str
+    api_key_env: str | None = None
+
+
+class Limits(Record):
+    max_cost: float | None = None
+    max_concurrent_requests: int = 10
+    max_context_tokens: int = 100_000
+    http_timeout: float | None = None  # None leaves it to the kind of seat
+    search_timeout: float = 30.0
+
+
+class Setup(Record):
+    """The seats and the terms on which they are called. A resume may replace it."""
+
+    roster: dict[str, tuple[Seat, ...]]  # by role, in order of preference
+    endpoints: dict[str, Endpoint] = {}  # by provider; only those that the roster uses
+    limits: Limits = Limits()
+    private: bool = False
+    search: bool = False
+    prompt_dirs: tuple[str, ...] = ()  # searched before the shipped templates
+
+    @property
+    def seats(self) -> list[Seat]:
+        return [seat for pool in self.roster.values() for seat in pool]
+
+
+class RunSpec(Record):
+    format: str
+    revision: int  # of the format: raised when its steps change so that older journals cannot be replayed
+    title: str  # the task's first words, for lists
+    options: dict[str, Any]  # the format's own
+    setup: Setup
+    dry_run: bool = False
+    output: str | None = None  # absolute, so that a resume from another folder finds it

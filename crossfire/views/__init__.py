@@ -1,0 +1,1 @@
+"""Everything that a person sees, each a view of the journal."""
