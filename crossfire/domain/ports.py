@@ -1,0 +1,69 @@
+"""The seams between packages."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TYPE_CHECKING, Protocol, TypeVar
+
+from crossfire.domain.calls import Completion, OnDelta, Request
+from crossfire.domain.prompts import Answer, Place, Question
+from crossfire.domain.seats import Hand, Seat
+
+if TYPE_CHECKING:
+    from crossfire.domain.events import Event
+    from crossfire.domain.results import Result, SearchHit
+    from crossfire.domain.state import RunState
+
+T = TypeVar("T")
+Lane = Callable[[], Awaitable[T]]
+CountTokens = Callable[[str], int]
+
+
+class Run(Protocol):
+    """The engine's verbs, which are all that a format can do. A step that is in the journal is not run again."""
+
+    async def deal(self, key: str, role: str) -> tuple[Seat, ...]:
+        """The role's living models, in order of preference, as they stood when this step first ran."""
+
+    async def ask(self, place: Place, hand: Hand, question: Question[T]) -> Answer[T]:
+        """An answer from the first model of the hand that gives one. Raises Unanswered."""
+
+    async def step(self, key: str, returns: type[T], work: Lane[T]) -> T:
+        """Any other work whose result must be the same after a resume."""
+
+    async def each(self, key: str, lanes: Sequence[Lane[T]], *, need: int, hold: str | None = None) -> list[T | None]:
+        """Runs lanes side by side and returns in their order, with None for each that went unanswered.
+
+        Raises Unanswered if fewer than `need` answered. `hold` names a role for whose next call money is kept back.
+        """
+
+    async def checkpoint(self, key: str) -> None:
+        """Marks the end of a round."""
+
+    def keep(self, key: str, best: "Result") -> None:
+        """Notes the best text so far, which is what a halt delivers."""
+
+    def note(self, key: str, event: "Event") -> None:
+        """Journals an event, once for each key."""
+
+
+class Backend(Protocol):
+    async def complete(self, request: Request, on_delta: OnDelta) -> Completion:
+        """One attempt. Raises Fault, and stops its work when cancelled."""
+
+    async def close(self) -> None: ...
+
+
+class Search(Protocol):
+    async def search(self, query: str) -> "list[SearchHit]":
+        """Raises SearchFailed."""
+
+
+class Journal(Protocol):
+    def append(self, event: "Event") -> None:
+        """Raises OSError."""
+
+    async def sync(self) -> None: ...
+
+
+class View(Protocol):
+    def show(self, event: "Event", state: "RunState") -> None:
+        """`state` already includes the event."""

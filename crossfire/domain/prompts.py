@@ -1,0 +1,71 @@
+"""What a format asks: a template with its parts, and the way to read the reply."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any, Generic, Literal, TypeVar
+
+T = TypeVar("T")
+
+
+class Cut(IntEnum):
+    """The order in which parts give way when a prompt is too long. The context goes before all of them."""
+
+    SEARCH = 1
+    REVIEW = 2
+    CANDIDATE = 3
+    NEVER = 4
+
+
+@dataclass(frozen=True)
+class Part:
+    """Text from a user or a model. A template prints it between tags that it cannot close."""
+
+    tag: str
+    text: str
+    cut: Cut = Cut.NEVER
+    attributes: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Prompt:
+    template: str  # a file under prompts/, without ".md"
+    values: Mapping[str, Any]  # parts may stand anywhere in these, also inside lists and mappings
+    focus: str = ""  # the context is ranked against this, so it must be the same in every round
+    further: str = ""  # if the context is cut, a short further extract that bears on this follows it
+    growth: int = 0  # tokens that later rounds may add; a cut context leaves room for them
+    min_reply: int = 0  # tokens; a model that cannot write this many is no use for the step
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a step stands in its run. `key` names the position, never a model."""
+
+    key: str
+    round: int
+    phase: str
+
+
+@dataclass(frozen=True)
+class Question(Generic[T]):
+    prompt: Prompt
+    returns: type[T]
+    read: Callable[[str], T]  # raises Refused, or Unreadable to have the model asked once more
+    sample: Callable[[str], str]  # a simulated reply that holds the given tag
+    likely_tokens: int  # the reply's usual length, for the estimate
+    inputs: tuple[str, ...] = ()  # fingerprinted, so that a resume notices a step whose inputs have changed
+    schema: Mapping[str, Any] | None = None
+    salvage: Callable[[str], T] | None = None  # takes the second unreadable reply; without it a spare is asked
+    may_search: bool = False
+    # When no model answers and the format goes on regardless, the failure is the step's result for good.
+    optional: Literal["never", "if_refused", "always"] = "never"
+
+
+@dataclass(frozen=True)
+class Answer(Generic[T]):
+    value: T
+    model: str
+    vendor: str
+    address: str
+    replaced: str | None = None  # the seat's holder, if a spare answered
+    sources: tuple[str, ...] = ()  # addresses that searches and the provider's own citations turned up
