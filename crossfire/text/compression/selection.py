@@ -1,0 +1,171 @@
+"""Fills a budget with passages, and writes them out in their order."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
+
+from crossfire.domain.ports import CountTokens
+from crossfire.domain.spec import Document
+from crossfire.text.compression.excerpt import excerpt
+from crossfire.text.compression.library import Library
+from crossfire.text.compression.passages import Span
+from crossfire.text.compression.ranking import Ranking
+
+GAP = "[…]"
+
+Wrap = Callable[[Document, str, bool], str]  # a document, what is kept of it, and whether that was cut
+
+_MOST_MISSES = 20  # passages that did not fit before the search for one that does is given up
+_LEAST_ROOM = 4  # tokens
+
+
+class _Pick(NamedTuple):
+    number: int
+    span: Span
+    signposts: frozenset[Span]
+    cost: int
+
+
+class Selection:
+    """Choosing goes by the sum of the pieces' counts; `settle` holds the real text to the budget."""
+
+    def __init__(self, library: Library, budget: int, count: CountTokens, wrap: Wrap) -> None:
+        self._library, self._budget, self._count, self._wrap = library, budget, count, wrap
+        self._gap_cost = count(f"\n{GAP}\n")
+        self._picks: list[_Pick] = []  # the most wanted first
+        self._spans: dict[int, Span] = {}
+        self._posted: set[tuple[int, Span]] = set()
+        self._opened: set[int] = set()
+        self._whole: set[int] = set()
+        self.room = budget
+
+    @property
+    def numbers(self) -> frozenset[int]:
+        """The passages of which anything is shown."""
+        return frozenset(self._spans).union(*(self._library.ranges[owner] for owner in self._whole))
+
+    def is_complete(self, owner: int) -> bool:
+        numbers = self._library.ranges[owner]
+        return owner in self._whole or (owner in self._opened and all(map(self._has, numbers)))
+
+    def take_document(self, owner: int, most: int) -> None:
+        """Takes it whole if that costs at most `most` and fits. Call this before taking passages."""
+        document = self._library.documents[owner]
+        if owner in self._whole or self._count(self._wrap(document, document.text, False)) > most:
+            return
+        cost = self._count("\n\n" * bool(self._whole) + self._wrap(document, document.text, False))
+        if cost <= self.room:
+            self._whole.add(owner)
+            self.room -= cost
+
+    def take_relevant(self, ranking: Ranking) -> None:
+        spare = int(self.room * (1 - ranking.share))
+        self.room -= spare
+        leaders = [number for number in ranking.leaders if not self._has(number)]
+        if sum(self._price(number, self._library.span(number)).cost for number in leaders) > self.room:
+            # A sentence on each thing is worth more than a paragraph on some.
+            for place, number in enumerate(leaders):
+                share = self.room // (len(leaders) - place)
+                self._take_part(number, ranking.weights, min(self.room, max(share, 40)), sentence=True)
+        self.take(ranking.order, ranking.weights)
+        self.room += spare
+
+    def take(self, order: Iterable[int], weights: Mapping[str, float]) -> None:
+        """Takes whole passages while they fit, and the best part of those that do not."""
+        misses = 0
+        for number in order:
+            if self.room < _LEAST_ROOM or misses > _MOST_MISSES:
+                return
+            if self._has(number):
+                continue
+            pick = self._price(number, self._library.span(number))
+            if pick.cost <= self.room:
+                self._add(pick)
+                continue
+            misses += 1
+            # Scraps are worth having only while they are a real part of the budget.
+            if self.room > self._budget // 20:
+                self._take_part(number, weights, self.room)
+
+    def settle(self) -> tuple[str, int]:
+        """The text and its count, after giving back the least wanted pieces if it is over the budget."""
+        while True:
+            text = self._render()
+            tokens = self._count(text) if text else 0
+            self.room = self._budget - tokens
+            if self.room >= 0 or not text:
+                return text, tokens
+            self._give_back(-self.room)
+
+    def _has(self, number: int) -> bool:
+        return self._library.owners[number] in self._whole or self._spans.get(number) == self._library.span(number)
+
+    def _cost(self, number: int, span: Span) -> int:
+        return self._count(self._library.source(number)[slice(*span)])
+
+    def _price(self, number: int, span: Span, signposted: bool = True) -> _Pick:
+        """What showing this span would add; it replaces any part of the passage that is shown already."""
+        owner = self._library.owners[number]
+        lines = frozenset(self._library.signposts(number, span[0]) if signposted else ())
+        cost = self._cost(number, span)
+        cost += sum(self._cost(number, line) + self._gap_cost for line in lines if (owner, line) not in self._posted)
+        cost += -self._cost(number, self._spans[number]) if number in self._spans else self._gap_cost
+        if owner not in self._opened:
+            cost += self._count(self._wrap(self._library.documents[owner], GAP, True))
+        return _Pick(number, span, lines, cost)
+
+    def _take_part(self, number: int, weights: Mapping[str, float], room: int, sentence: bool = False) -> None:
+        start, end = whole = self._library.span(number)
+        for signposted in (True, False):
+            overhead = self._price(number, (end, end), signposted).cost
+            if signposted and overhead > (self.room if sentence else room) // 2:
+                continue
+            span = excerpt(self._library.source(number), whole, weights, room - overhead, self._count)
+            start, end = self._spans.get(number, span or whole)
+            if span and span[0] <= start and end <= span[1]:
+                pick = self._price(number, span, signposted)
+                if pick.cost <= self.room:
+                    self._add(pick)
+            return
+
+    def _add(self, pick: _Pick) -> None:
+        owner = self._library.owners[pick.number]
+        self._picks.append(pick)
+        self._spans[pick.number] = pick.span
+        self._posted.update((owner, line) for line in pick.signposts)
+        self._opened.add(owner)
+        self.room -= pick.cost
+
+    def _give_back(self, excess: int) -> None:
+        picks = self._picks
+        if not picks:
+            self._whole.remove(max(self._whole, key=lambda owner: (not self._library.documents[owner].pinned, owner)))
+        while picks and excess > 0:
+            excess -= max(1, picks.pop().cost)
+        self._picks, self._spans, self._posted, self._opened = [], {}, set(), set()
+        for pick in picks:
+            self._add(pick)
+
+    def _render(self) -> str:
+        shown: defaultdict[int, set[Span]] = defaultdict(set)
+        for pick in self._picks:
+            shown[self._library.owners[pick.number]].update(pick.signposts, [pick.span])
+        parts = []
+        for owner in sorted(self._whole | self._opened):
+            document = self._library.documents[owner]
+            is_cut = not self.is_complete(owner)
+            parts.append(self._wrap(document, _join(document.text, shown[owner]) if is_cut else document.text, is_cut))
+        return "\n\n".join(parts)
+
+
+def _join(text: str, spans: Iterable[Span]) -> str:
+    """The spans in order, with a mark wherever more than blank space is left out."""
+    runs: list[Span] = []
+    for start, end in sorted(spans):
+        if runs and not text[runs[-1][1] : start].strip():
+            runs[-1] = runs[-1][0], max(end, runs[-1][1])
+        else:
+            runs.append((start, end))
+    before = [GAP] if text[: runs[0][0]].strip() else []
+    after = [GAP] if text[runs[-1][1] :].strip() else []
+    return "\n".join([*before, f"\n{GAP}\n".join(text[start:end] for start, end in runs), *after])

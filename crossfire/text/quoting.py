@@ -1,0 +1,29 @@
+"""Delimiters that the text between them cannot close."""
+
+import html
+import itertools
+import re
+from collections.abc import Mapping
+from types import MappingProxyType
+
+_LINE_BREAK_OR_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+
+
+def quote(tag: str, text: str, attributes: Mapping[str, str] = MappingProxyType({})) -> str:
+    """The text, unchanged, between tags. A text that holds `</draft>` is put in `<draft-2>`, and so on."""
+    name = _unclosable(tag, text)
+    listed = "".join(f' {key}="{_escape(value)}"' for key, value in attributes.items())
+    return f"<{name}{listed}>\n{text}\n</{name}>"
+
+
+def _unclosable(tag: str, text: str) -> str:
+    closer = rf"<\s*+/\s*+{re.escape(tag)}(?!\w)(?:\s*+-\s*+0*(\d+))?"
+    taken = set(re.findall(closer, text, re.IGNORECASE))
+    if not taken:
+        return tag
+    return next(f"{tag}-{number}" for number in itertools.count(2) if str(number) not in taken)
+
+
+def _escape(value: str) -> str:
+    escaped = html.escape(value, quote=False).replace('"', "&quot;")
+    return _LINE_BREAK_OR_CONTROL.sub(lambda match: f"&#{ord(match[0])};", escaped)

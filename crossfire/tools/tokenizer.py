@@ -1,0 +1,129 @@
+"""Token counts by cl100k_base, or a cautious estimate where its vocabulary cannot be had.
+
+tiktoken's own loader is not used: it downloads with no time limit, fetches again over a corrupt file even
+when no request is wanted, and takes its folder from the environment alone. The cache file is the same.
+"""
+
+import base64
+import contextlib
+import hashlib
+import os
+import threading
+import uuid
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from crossfire.domain.places import user_cache_dir
+from crossfire.text.tokens import cautious_count
+
+if TYPE_CHECKING:
+    import tiktoken
+
+VOCABULARY_URL = "https://openaipublic.blob.core.windows.net/encodings/cl100k_base.tiktoken"
+VOCABULARY_SHA256 = "223921b76ee99bde995b7ff738513eef100fb51d18c93597a113bcffe865b2a7"
+DOWNLOAD_SECONDS = 5.0
+
+# Part of the encoding's definition: where text is split before bytes are merged.
+_SPLIT_PATTERN = (
+    r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}+| ?[^\s\p{L}\p{N}]++[\r\n]*+"
+    r"|\s++$|\s*[\r\n]|\s+(?!\S)|\s"
+)
+_SLICE = 100_000  # characters; a million spaces at once overflow tiktoken's regex stack
+_MOST_BYTES = 4_000_000  # the vocabulary has 1.7 MB
+
+
+class Tokenizer:
+    """Settles on one method at the first count and keeps it, so that counts stay comparable."""
+
+    def __init__(self, download: bool) -> None:
+        self.estimated = False
+        self._download = download
+        self._encoding: tiktoken.Encoding | None = None
+        self._loading = threading.Lock()
+
+    def count(self, text: str) -> int:
+        encoding = self._load()
+        if encoding is None:
+            return cautious_count(text)
+        return sum(len(encoding.encode_ordinary(text[at : at + _SLICE])) for at in range(0, len(text), _SLICE))
+
+    def _load(self) -> "tiktoken.Encoding | None":
+        with self._loading:
+            if self._encoding is None and not self.estimated:
+                self._encoding = _encoding(self._download)
+                self.estimated = self._encoding is None
+            return self._encoding
+
+
+def _encoding(download: bool) -> "tiktoken.Encoding | None":
+    path = _cache_file()
+    vocabulary = _read(path) or (_download_in_time(path) if download else None)
+    if vocabulary is None:
+        return None
+    import tiktoken
+
+    ranks = {base64.b64decode(token): int(rank) for token, rank in map(bytes.split, vocabulary.splitlines())}
+    return tiktoken.Encoding("cl100k_base", pat_str=_SPLIT_PATTERN, mergeable_ranks=ranks, special_tokens={})
+
+
+def _cache_file() -> Path:
+    chosen = os.environ.get("TIKTOKEN_CACHE_DIR") or os.environ.get("DATA_GYM_CACHE_DIR")
+    folder = Path(chosen) if chosen else user_cache_dir() / "tiktoken"
+    return folder / hashlib.sha1(VOCABULARY_URL.encode(), usedforsecurity=False).hexdigest()
+
+
+def _is_vocabulary(data: bytes) -> bool:
+    return hashlib.sha256(data).hexdigest() == VOCABULARY_SHA256
+
+
+def _read(path: Path) -> bytes | None:
+    try:
+        data = path.read_bytes()
+    except OSError:
+        return None
+    return data if _is_vocabulary(data) else None
+
+
+def _download_in_time(path: Path) -> bytes | None:
+    """No socket time-out covers a name look-up or a trickle, so a daemon thread does the waiting.
+
+    A download that ends late still fills the cache for the next run.
+    """
+    arrived: list[bytes] = []
+
+    def download() -> None:
+        if data := _fetch():
+            arrived.append(data)
+            _save(path, data)
+
+    thread = threading.Thread(target=download, name="vocabulary", daemon=True)
+    thread.start()
+    thread.join(DOWNLOAD_SECONDS)
+    return arrived[0] if arrived else None
+
+
+def _fetch() -> bytes | None:
+    import httpx
+
+    data = bytearray()
+    # Bad proxy or certificate settings raise more than httpx's own errors; the estimate serves for all of them.
+    with (
+        contextlib.suppress(Exception),
+        httpx.stream("GET", VOCABULARY_URL, timeout=30, follow_redirects=True) as response,
+    ):
+        for chunk in response.iter_bytes():
+            data += chunk
+            if len(data) > _MOST_BYTES:
+                break
+    return bytes(data) if _is_vocabulary(bytes(data)) else None
+
+
+def _save(path: Path, data: bytes) -> None:
+    partial = path.with_name(f"{path.name}.{uuid.uuid4().hex}.tmp")
+    with contextlib.suppress(OSError):  # a cache that cannot be written only costs another download
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            partial.write_bytes(data)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
