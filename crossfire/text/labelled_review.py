@@ -1,0 +1,144 @@
+"""Reads a review that is written as labelled lines, bullets or a table."""
+
+import re
+
+from crossfire.text.severity import MATERIAL, MINOR, Point, Reading, grade, says_nothing, severity_of
+
+_SEVERITY = f"{MATERIAL}|{MINOR}"
+_FAULTS = r"weakness(?:es)?|findings|issues|problems|concerns"
+_BULLET = re.compile(r"(?:[-*+•–]|\d{1,3}[.)])(?:\s++|$)")
+_LABEL = re.compile(
+    rf"[^\w\"'“‘`]{{0,4}}+(?:(?:overall|final|key|main) )?(?:(?P<strengths>strengths?)|(?P<verdict>verdict|severity)"
+    rf"|(?:(?P<grade>{_SEVERITY}) )?(?P<faults>{_FAULTS})|(?P<field>quote|problem|issue|fix|suggested fix)"
+    r"|(?P<other>summary|conclusion|notes?|suggestions|recommendations|assessment))"
+    r"\s*+(?:[:=：]|[-–—]\s|$)\s*+(?P<value>.*)",
+    re.IGNORECASE,
+)
+_TAG = re.compile(
+    rf"^[^\w\"'“`]{{0,3}}+(?P<a>{_SEVERITY})(?: (?:issue|flaw|error))?\s*+(?:[\]):]++|[-–—]\s)[\s:–—-]*+"
+    rf"|[(\[](?:severity: ?)?(?P<b>{_SEVERITY})[)\]]|\bseverity: ?(?P<c>{_SEVERITY})\b|[-–—] (?P<d>{_SEVERITY})\.?$",
+    re.IGNORECASE,
+)
+_QUOTATION = re.compile(r'"[^"]*+"|“[^“”]*+”|`[^`]*+`')
+_NEXT_LABEL = re.compile(r"(?<=[.;,|] )(?=(?:WEAKNESSES|SEVERITY|VERDICT):)")
+_NEXT_ITEM = re.compile(r"; |, (?!(?:but|which|who|so|as|because|though|although|since|especially|e\.g|i\.e)\b)")
+_DANGLING = re.compile(r"(?:[,:(]|\b(?:the|an|and|or|but|because|is|are)|(?:^|\n)(?:[-*]|\d++\.|\W*+SEV\w*+))\Z")
+_COLUMNS = {
+    "severity": ("severity", "priority", "level", "impact"),
+    "quote": ("quote", "passage", "location"),
+    "fix": ("fix", "suggest", "recommend"),
+    "problem": ("problem", "issue", "finding", "weakness", "description"),
+}
+
+
+def read_labelled(text: str) -> Reading:
+    reader = _Reader()
+    for line in text.split("\n"):
+        for part in [line] if _QUOTATION.search(line) else _NEXT_LABEL.split(line):
+            reader.take(part)
+    reading = reader.reading
+    reading.points = [point for point in reading.points if point.problem or point.quote]
+    unrated = not reading.verdicts and reading.lists_weaknesses
+    reading.cut_off = reader.awaits_value or (unrated and bool(_DANGLING.search(text.rstrip()[-40:])))
+    if unrated and len(reading.points) == 1 and reading.points[0] is reader.inline and not reader.inline.severity:
+        reading.points = [Point(item) for item in _NEXT_ITEM.split(reader.inline.problem)]
+    return reading
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.reading = Reading()
+        self.section = ""
+        self.section_grade = ""  # as in "Major issues"
+        self.awaits_value = False
+        self.point: Point | None = None  # the finding that further lines add to
+        self.point_indent: int | None = None  # of its bullet
+        self.inline = Point()  # what stood on the label's own line, and may be a whole list
+        self.columns: dict[str, int] = {}
+
+    def take(self, raw: str) -> None:
+        indent = len(raw) - len(raw.lstrip())
+        line = raw.replace("**", "").strip()
+        if not line.strip("-=|: "):
+            return
+        if line.startswith("|"):
+            self._row([cell.strip() for cell in line.strip("|").split("|")])
+            return
+        self.columns = {}
+        heading = line.startswith("#")
+        line = line.lstrip("# ")
+        bullet = _BULLET.match(line)
+        line = line[bullet.end() :] if bullet else line
+        nested = self.point_indent is not None and indent > self.point_indent
+        if label := _LABEL.fullmatch(line):
+            self._label(label, nested, indent if bullet else None)
+        elif heading and self.section != "verdict" and not bullet and not _TAG.search(line):
+            self.section, self.point, self.point_indent = "", None, None
+        elif nested and self.point and not _TAG.search(line):
+            self.point.problem += f" {line}" if len(self.point.problem) < 2000 else ""
+        else:
+            self._item(line, indent if bullet else None)
+
+    def _label(self, label: re.Match[str], nested: bool, indent: int | None) -> None:
+        value = label["value"]
+        if label["field"]:
+            self._field(label["field"].lower(), value, indent)
+            return
+        if (label["verdict"] or "").lower() == "severity" and value and self.point and nested:
+            self.point.severity = severity_of(grade(value))
+            return
+        if label["other"] and nested:
+            return
+        self.section = next(name for name in ("strengths", "verdict", "faults", "other") if label[name])
+        self.section_grade = label["grade"] or ""
+        self.point = self.point_indent = None
+        self.awaits_value = self.section in ("verdict", "faults")
+        self.reading.lists_weaknesses |= (label["faults"] or "").lower().startswith("weakness")
+        if value:
+            self._item(value, None)
+            self.inline = self.point or self.inline
+
+    def _field(self, name: str, value: str, indent: int | None) -> None:
+        name = {"issue": "problem", "suggested fix": "fix"}.get(name, name)
+        if self.point is None or getattr(self.point, name):
+            self._add(Point(), indent)
+        setattr(self.point, name, value.strip('"“”') if name == "quote" else value)
+
+    def _item(self, line: str, indent: int | None) -> None:
+        self.awaits_value = False
+        # Words inside a quotation are the draft's, and grade nothing.
+        tag = _TAG.search(_QUOTATION.sub(lambda quoted: "x" * len(quoted[0]), line))
+        if self.section == "verdict":
+            self.reading.verdicts.append(grade(line))
+            self.section = ""
+        elif self.section == "strengths":
+            self.reading.strengths += [] if says_nothing(line) else [line]
+        elif tag:
+            problem = f"{line[: tag.start()].rstrip()} {line[tag.end() :]}".strip()
+            if not says_nothing(problem):
+                self._add(Point(problem, severity_of(grade(tag[tag.lastgroup or 0]))), indent)
+        elif self.section == "faults" and not says_nothing(line):
+            self._add(Point(line, severity_of(grade(self.section_grade)) if self.section_grade else None), indent)
+
+    def _add(self, point: Point, indent: int | None) -> None:
+        self.reading.points.append(point)
+        self.point, self.point_indent, self.awaits_value = point, indent, False
+
+    def _row(self, cells: list[str]) -> None:
+        named = {
+            column: place
+            for place, cell in enumerate(cells)
+            for column, words in _COLUMNS.items()
+            if len(cell) < 25 and any(word in cell.lower() for word in words)
+        }
+        if not self.columns and "problem" in named and len(set(named.values())) > 1:
+            self.columns = named
+        elif self.columns:
+            row = {column: cells[place] for column, place in self.columns.items() if place < len(cells)}
+            severity = severity_of(grade(row["severity"])) if row.get("severity") else None
+            if not says_nothing(problem := row.get("problem", "")):
+                self._add(Point(problem, severity, row.get("quote", "").strip('"“”'), row.get("fix", "")), None)
+        elif len(cells) == 2 and (label := _LABEL.fullmatch(f"{cells[0].rstrip(':')}: {cells[1]}")):
+            self._label(label, nested=False, indent=None)
+        else:
+            self._item(": ".join(cells), None)

@@ -1,0 +1,178 @@
+"""Reads a review. Every verdict and severity in the reviewer's own voice counts, and the worst decides."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from crossfire.domain.errors import Unreadable
+from crossfire.domain.reviews import Finding, Review, Verdict
+from crossfire.text.control import SEARCH
+from crossfire.text.fences import fences
+from crossfire.text.labelled_review import read_labelled
+from crossfire.text.lenient_json import Found, objects, strings
+from crossfire.text.severity import MATERIAL, Point, Reading, grade, says_nothing, severity_of, worst
+from crossfire.text.thinking import strip_thinking
+
+_LISTS = ("findings", "weaknesses", "issues", "problems")
+_KEYS = ("verdict", "severity", "strengths", *_LISTS)
+_FORM = 'Reply with one complete JSON object that has "strengths", "findings" and "verdict" (material, minor or clean).'
+
+_INTRODUCES_QUOTE = re.compile(
+    r"(?:\b(?:draft|text|candidate|document|author|it|line|code)\b[^.\n]{0,60}"
+    r"\b(?:says?|reads?|contains?|includes?|states?|writes|embeds?|claims?|(?:ends|begins|opens|closes) with)\b"
+    r"|\b(?:quot(?:e[ds]?|ing)|excerpt|verbatim|from the draft|(?:tells|asks|wants) (?:me|the reviewer))\b)"
+    r"(?:[^.\n]{0,60}:)?[\s*]*+(?:```\w*+\s*+)?\Z",
+    re.IGNORECASE,
+)
+_QUOTED_LINES = re.compile(r"^[ \t]*+>.*+|^<(draft(?:-\d++)?)\b[^<>\n]*+>(?s:.*?)(?:</\1>|\Z)", re.MULTILINE)
+_ENDS_ITS_LINE = re.compile(r"[ \t\r.,\]`]*+(?:\n|\Z)")
+_MATERIAL_FIELD = re.compile(rf'(?<!\\)"(?:severity|verdict)"\s*+:\s*+"(?:{MATERIAL})"', re.IGNORECASE)
+_LABELLED_VERDICT = re.compile(r"^[ \t*#-]*+(?:severity|verdict)\b.*+", re.IGNORECASE | re.MULTILINE)
+
+
+def review_schema(search: bool) -> dict[str, Any]:
+    """A strict JSON schema. The verdict comes after the findings, so that it is written in their light."""
+    text = {"type": "string"}
+    severity = text | {"enum": ["material", "minor"]}
+    fields = {
+        "strengths": {"type": "array", "items": text},
+        "findings": {"type": "array", "items": _closed(severity=severity, quote=text, problem=text, fix=text)},
+        "verdict": text | {"enum": ["material", "minor", "clean"]},
+    }
+    request = {SEARCH: {"anyOf": [_closed(query=text), {"type": "null"}]}} if search else {}
+    return {"title": "review", **_closed(**fields, **request)}
+
+
+def _closed(**fields: object) -> dict[str, Any]:
+    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+
+
+REVIEW_SCHEMA = review_schema(search=False)
+
+
+def read_review(text: str, *, threshold: int, draft: str = "") -> Review:
+    """Raises Unreadable if there is no verdict. Given the draft, it also sees through unmarked copies of its text.
+
+    Weaknesses that are listed with no severity are material if there are more than `threshold` of them.
+    """
+    text = strip_thinking(text).strip()
+    own = _QUOTED_LINES.sub("", text)
+    found = list(objects(own, _KEYS))
+    readings = [_read_json(each.value) for each in found if each.value and not _is_quoted(own, each)]
+    prose = _without(own, found)
+    readings.append(read_labelled(_own_prose(prose, has_json=bool(readings))))
+    review = _combine(readings, threshold)
+    if review.verdict == "material":
+        return review if review.findings else review.model_copy(update={"prose": text})
+    broken_off = any(each.value is None for each in found) or own.endswith(("{", "```json"))
+    if broken_off or any(reading.cut_off for reading in readings):
+        raise Unreadable(f"Your review is cut off or malformed. Keep it shorter. {_FORM}")
+    if review.verdict == "unknown" or _only_copies(draft, own, found):
+        raise Unreadable(f"Your review has no verdict that can be read. {_FORM}")
+    if _MATERIAL_FIELD.search(own):  # lost to a repeated key, or to a quotation that broke out of its string
+        raise Unreadable(f"Your review contradicts itself. Escape the quotation marks inside strings. {_FORM}")
+    return review
+
+
+def _combine(readings: list[Reading], threshold: int) -> Review:
+    stated = [verdict for reading in readings for verdict in reading.verdicts]
+    # A reply may say everything twice, in prose and in JSON.
+    points = list({(p.problem, p.quote, p.severity): p for reading in readings for p in reading.points}.values())
+    rated: list[Verdict] = [point.severity for point in points if point.severity]
+    unrated = len(points) - len(rated)
+    if not stated and any(reading.lists_weaknesses for reading in readings):
+        stated = ["material" if unrated > threshold else "clean"]
+    elif not stated and unrated:
+        stated = ["unknown"]
+    default = severity_of(worst(stated))
+    findings = tuple(
+        Finding(severity=point.severity or default, quote=point.quote, problem=point.problem, fix=point.fix)
+        for point in points
+    )
+    verdict = worst(stated + rated)
+    return Review(
+        verdict="minor" if verdict == "clean" and findings else verdict,
+        strengths=tuple(dict.fromkeys(strength for reading in readings for strength in reading.strengths)),
+        findings=findings,
+    )
+
+
+def _read_json(data: dict[str, Any]) -> Reading:
+    reading = Reading(strengths=list(strings(data.get("strengths"))))
+    if "problem" in data and not data.keys() & {"verdict", *_LISTS}:  # a finding outside any review
+        reading.points, reading.verdicts = list(_points(data)), ["unknown"]
+        return reading
+    reading.verdicts = [grade(" ".join(strings(data[key]))) for key in ("verdict", "severity") if key in data]
+    reading.points = [point for key in _LISTS for point in _points(data.get(key))]
+    reading.lists_weaknesses = isinstance(data.get("weaknesses"), list | str)
+    return reading
+
+
+def _points(listed: object) -> Iterator[Point]:
+    for item in listed if isinstance(listed, list) else [listed]:
+        if isinstance(item, dict) and any(item.values()):
+            rating = _field(item, "severity", "level", "priority")
+            problem = _field(item, "problem", "issue", "description", "finding", "weakness", "comment", "text")
+            others = [value for key, value in item.items() if key not in ("severity", "quote", "fix") and value]
+            yield Point(
+                problem=problem or " ".join(text for other in others for text in strings(other)),
+                severity=severity_of(grade(rating)) if rating else _graded_by_key(item),
+                quote=_field(item, "quote"),
+                fix=_field(item, "fix", "suggestion"),
+            )
+        elif isinstance(item, list):
+            yield from _points(item)
+        elif isinstance(item, str) and item.strip() and not says_nothing(item):
+            tagged = [point for point in read_labelled(item).points if point.severity]
+            yield from tagged or [Point(item.strip())]
+
+
+def _graded_by_key(item: dict[str, Any]) -> Any:
+    """As in {"critical": ["..."]}. A severity that is given but is no word, such as 4, is material too."""
+    graded = item.get("severity") or any(value and grade(key) == "material" for key, value in item.items())
+    return "material" if graded else None
+
+
+def _field(item: dict[str, Any], *names: str) -> str:
+    return next((" ".join(texts) for name in names if (texts := strings(item.get(name)))), "")
+
+
+def _is_quoted(text: str, found: Found) -> bool:
+    """Whether an object is spoken of, rather than given as the review."""
+    if not _ENDS_ITS_LINE.match(text, found.end) and len(found.value or ()) < 3:
+        return True
+    return text.endswith(('"', "“", "'"), 0, found.start) or _follows_introduction(text, found.start)
+
+
+def _follows_introduction(text: str, position: int) -> bool:
+    return bool(_INTRODUCES_QUOTE.search(text, max(0, position - 160), position))
+
+
+def _without(text: str, found: list[Found]) -> str:
+    starts = [0, *(each.end for each in found)]
+    ends = [*(each.start for each in found), len(text)]
+    return "…".join(text[start:end] for start, end in zip(starts, ends, strict=True))
+
+
+def _own_prose(text: str, *, has_json: bool) -> str:
+    """The text without what it quotes. A fence is a quotation, unless the whole review stands in it."""
+    blocks = list(fences(text))
+    outside = _without(text, [Found(block.start, block.end, None) for block in blocks])
+    if len(blocks) == 1 and not has_json and not _follows_introduction(text, blocks[0].start):
+        block = blocks[0]
+        if block.closed and block.end == len(text) and block.start < 200 and read_labelled(outside) == Reading():
+            outside = block.body
+    if blocks and not blocks[-1].closed and not has_json:
+        outside += "\nVERDICT:"  # reads as cut off
+
+    def unless_quoted(line: re.Match[str]) -> str:
+        return "" if _follows_introduction(outside, line.start()) else line[0]
+
+    return _LABELLED_VERDICT.sub(unless_quoted, outside).replace("\n…", "\n")
+
+
+def _only_copies(draft: str, text: str, found: list[Found]) -> bool:
+    """Whether every verdict in the review stands in the draft too, word for word."""
+    verdicts = {text[each.start : each.end] for each in found} | set(_LABELLED_VERDICT.findall(_without(text, found)))
+    draft = "".join(draft.split())
+    return 0 < len(verdicts) <= 20 and all("".join(verdict.split()) in draft for verdict in verdicts)
