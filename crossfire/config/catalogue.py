@@ -1,0 +1,125 @@
+"""The OpenRouter models that exist, from the live list or from a pricing.json."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from crossfire.config.facts import Facts, facts_from_listing
+from crossfire.config.hints import nearest, printable
+from crossfire.config.reading import first_problem, read_text
+from crossfire.config.settings import Settings
+from crossfire.domain.places import shipped, user_cache_dir
+from crossfire.domain.record import Record
+
+PRICING_NAME = "pricing.json"
+MAX_PRICING_BYTES = 20_000_000
+
+_ROUTING_SUFFIXES = {"nitro", "floor"}  # they choose among the model's hosts
+_LISTED_SUFFIXES = {"free", "batch"}  # they exist only as entries of their own
+
+
+class _PricingFile(Record):
+    fetched_at: datetime
+    models: dict[str, Facts]
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    models: Mapping[str, Facts] = field(default_factory=dict)
+    fetched_at: datetime | None = None
+    live: bool = False  # only the live list can say that an id is retired
+
+    @classmethod
+    def from_listing(cls, entries: list[dict[str, Any]]) -> "Catalogue":
+        models = {
+            name: facts_from_listing(entry)
+            for entry in entries
+            # Batch ids are listed, but a chat call to one fails.
+            if isinstance(name := entry.get("id"), str) and name.isprintable() and not name.endswith(":batch")
+        }
+        return cls(models, datetime.now(UTC), live=True)
+
+    def find(self, model: str) -> Facts | None:
+        if facts := self.models.get(model) or self._by_slug.get(model):
+            return facts
+        base, _, suffix = model.rpartition(":")
+        facts = self.find(base) if base and suffix not in _LISTED_SUFFIXES else None
+        if facts is None or suffix in _ROUTING_SUFFIXES:
+            return facts
+        return facts.model_copy(update={"prompt": None, "completion": None})  # :online and its like cost extra
+
+    def nearest(self, model: str) -> str | None:
+        """Prefers a name that holds what was typed, then the same vendor."""
+        vendor, _, name = model.lower().rpartition("/")
+        holding = [known for known in self.models if name in known]
+        same_vendor = [known for known in self.models if known.startswith(f"{vendor}/")]
+        if holding:
+            return nearest(model, holding) or max(holding, key=lambda known: (not known.startswith("~"), known))
+        return nearest(model, same_vendor) or nearest(model, self.models)
+
+    def as_json(self) -> str:
+        models = {
+            name: {"prompt": None, "completion": None, **facts.model_dump(exclude_none=True)}
+            for name, facts in sorted(self.models.items())
+        }
+        stamp = (self.fetched_at or datetime.now(UTC)).strftime("%Y-%m-%dT%H:%M:%SZ")
+        return json.dumps({"fetched_at": stamp, "models": models}, indent=2) + "\n"
+
+    @cached_property
+    def _by_slug(self) -> dict[str, Facts]:
+        # A free entry shares its slug with the paid model, and must not lend it its price.
+        return {
+            facts.canonical_slug: facts
+            for name, facts in self.models.items()
+            if facts.canonical_slug and ":" not in name
+        }
+
+
+def load_catalogue(settings: Settings) -> Catalogue:
+    """The freshest pricing.json. A broken one adds to `settings.warnings`."""
+    beside = [settings.path.parent / PRICING_NAME] if settings.path else []
+    built_in = shipped(PRICING_NAME)
+    found = []
+    for path in dict.fromkeys([*beside, user_cache_dir() / PRICING_NAME, built_in]):
+        try:
+            if os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises inside a folder that may not be entered
+                found.append(_read_pricing(path, check_date=path != built_in))
+        except ValueError as error:
+            warning = printable(f"Ignored {path}: {error} `crossfire prices` fetches a new list.")
+            if warning not in settings.warnings:
+                settings.warnings.append(warning)
+    if not found:
+        return Catalogue()
+    freshest, *older = sorted(found, key=lambda file: file.fetched_at, reverse=True)
+    models = {name: _completed(name, facts, older) for name, facts in freshest.models.items()}
+    return Catalogue(models, freshest.fetched_at)
+
+
+def _read_pricing(path: Path, *, check_date: bool) -> _PricingFile:
+    try:
+        file = _PricingFile.model_validate_json(read_text(path, MAX_PRICING_BYTES))
+    except ValidationError as error:
+        raise ValueError(first_problem(error).replace("the file Invalid JSON", "it is not valid JSON")) from None
+    except ValueError as error:
+        raise ValueError(f"it {error}.") from None
+    fetched_at = file.fetched_at if file.fetched_at.tzinfo else file.fetched_at.replace(tzinfo=UTC)
+    if check_date and fetched_at > datetime.now(UTC) + timedelta(days=1):  # it would outrank every refresh
+        raise ValueError("its fetched_at is in the future.")
+    models = {name: facts for name, facts in file.models.items() if name.isprintable()}
+    if not models:
+        raise ValueError("it lists no models.")
+    return _PricingFile(fetched_at=fetched_at, models=models)
+
+
+def _completed(name: str, facts: Facts, older: list[_PricingFile]) -> Facts:
+    fuller = (file.models[name] for file in older if name in file.models and not file.models[name].is_bare)
+    if facts.is_bare and (source := next(fuller, None)):
+        return source.model_copy(update={"prompt": facts.prompt, "completion": facts.completion})
+    return facts

@@ -1,0 +1,117 @@
+"""What one crossfire.toml may hold. A key that is left out is None, so that a lower layer can supply it."""
+
+import re
+from collections.abc import Collection
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from crossfire.config.hints import suggest
+from crossfire.config.roles import MODES, ROLES
+from crossfire.config.urls import checked_url
+from crossfire.domain.seats import EMBEDDED, OPENROUTER
+
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+
+_TOP_LEVEL_VALUES = ("private", "prompts_dir")
+
+
+def _known_keys(table: Any, valid: Collection[str], kind: str) -> Any:
+    for key in table if isinstance(table, dict) else ():
+        if key not in valid:
+            misplaced = key in _TOP_LEVEL_VALUES
+            hint = "It belongs at the top of the file, above every [table]." if misplaced else suggest(key, valid)
+            raise ValueError(f"has an unknown {kind} {key!r}. {hint}")
+    return table
+
+
+def _variable_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise ValueError("must be the name of an environment variable, such as MY_API_KEY, and not the key itself")
+    return name
+
+
+def _endpoint_name(name: str) -> str:
+    if name in (OPENROUTER, EMBEDDED):
+        raise ValueError("is built in; give the endpoint another name")
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", name):
+        raise ValueError("must be named with letters, digits, '.', '-' and '_' only")
+    return name
+
+
+def _one_line(text: str) -> str:
+    if not text.strip() or not text.strip().isprintable():
+        raise ValueError("must be one line of text, not empty (write a Windows path in 'single quotes')")
+    return text.strip()
+
+
+Count = Annotated[int, Field(gt=0)]
+Seconds = Annotated[float, Field(gt=0)]
+Temperature = Annotated[float, Field(ge=0, le=2)]
+Line = Annotated[str, AfterValidator(_one_line)]
+Variable = Annotated[str, AfterValidator(_variable_name)]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, table: Any) -> Any:
+        return _known_keys(table, cls.model_fields, "key")
+
+
+class RoleTable(Table):
+    names: list[Line] = []
+    context_window: Count | None = None
+    max_output_tokens: Count | None = None
+    temperature: Temperature | None = None
+    reasoning_effort: Effort | None = None
+    context_windows: dict[Line, Count] = {}
+    max_output_tokens_by_model: dict[Line, Count] = {}
+    temperature_by_model: dict[Line, Temperature] = {}
+    reasoning_effort_by_model: dict[Line, Effort] = {}
+
+
+class EndpointTable(Table):
+    base_url: Annotated[str, AfterValidator(checked_url)]
+    api_key_env: Variable | None = None
+
+
+class OpenRouterTable(Table):
+    api_key_env: Variable | None = None
+
+
+class SearchTable(Table):
+    enabled: bool | None = None
+    provider: str | None = None
+
+
+class LimitsTable(Table):
+    max_cost: Annotated[float, Field(ge=0)] | None = None
+    max_concurrent_requests: Count | None = None
+    temperature_default: Temperature | None = None
+    http_timeout: Seconds | None = None
+    search_timeout: Seconds | None = None
+
+
+RoleTables = Annotated[
+    dict[str, RoleTable],
+    BeforeValidator(lambda table: _known_keys(table, [role.table for role in ROLES.values()], "role")),
+]
+
+
+class ConfigFile(Table):
+    private: bool | None = None
+    prompts_dir: Line | None = None
+    openrouter: OpenRouterTable = Field(default_factory=OpenRouterTable)
+    search: SearchTable = Field(default_factory=SearchTable)
+    limits: LimitsTable = Field(default_factory=LimitsTable)
+    endpoints: dict[Annotated[str, AfterValidator(_endpoint_name)], EndpointTable] = {}
+    models: RoleTables = {}
+    modes: Annotated[dict[str, RoleTables], BeforeValidator(lambda table: _known_keys(table, MODES, "mode"))] = {}
+
+    @property
+    def model_names(self) -> list[str]:
+        groups = [self.models, *self.modes.values()]
+        return [name for group in groups for table in group.values() for name in table.names]

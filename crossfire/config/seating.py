@@ -1,0 +1,109 @@
+"""One model in one role: from what the config wrote and the catalogue knows to a Seat."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from crossfire.config.facts import Facts
+from crossfire.config.hints import suggest
+from crossfire.config.model_ids import OLLAMA, ModelId, parse_id
+from crossfire.config.roles import Role
+from crossfire.config.settings import RoleSource
+from crossfire.domain.errors import UsageError
+from crossfire.domain.seats import EMBEDDED, FREE, OPENROUTER, Seat
+
+# Ollama cuts a longer prompt without a word unless it was started with a larger window.
+SMALL_WINDOWS = {OLLAMA: 4_096, EMBEDDED: 8_192}
+EMBEDDED_MAX_OUTPUT = 1_024
+EMBEDDED_OUTPUT_CEILING = 2_048  # a small model that is still writing by then is going in circles
+MAX_OUTPUT_SHARE = 0.8
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the config says about one seat."""
+
+    window: int | None = None
+    max_output: int | None = None
+    temperature: float | None = None
+    effort: str | None = None
+
+
+def wishes_for(model: ModelId, source: RoleSource | None, *, catalogued: bool) -> Wishes:
+    if source is None:
+        return Wishes()
+    table = source.table
+    listed = [parse_id(name, source.layer.path.parent) for name in table.names]
+    shared = Wishes(table.context_window, table.max_output_tokens, table.temperature, table.reasoning_effort)
+    if model not in listed:
+        return _inherited(shared, model, listed, catalogued=catalogued)
+
+    def own(key: str, by_model: Mapping[str, T], default: T | None) -> T | None:
+        values = {parse_id(name, source.layer.path.parent): value for name, value in by_model.items()}
+        for name in by_model:
+            if parse_id(name, source.layer.path.parent) not in listed:
+                raise UsageError(f"{source}.{key} has {name!r}, which is not in names. {suggest(name, table.names)}")
+        return values.get(model, default)
+
+    wishes = Wishes(
+        own("context_windows", table.context_windows, shared.window),
+        own("max_output_tokens_by_model", table.max_output_tokens_by_model, shared.max_output),
+        own("temperature_by_model", table.temperature_by_model, shared.temperature),
+        own("reasoning_effort_by_model", table.reasoning_effort_by_model, shared.effort),
+    )
+    if wishes.window and wishes.max_output and wishes.max_output >= MAX_OUTPUT_SHARE * wishes.window:
+        raise UsageError(
+            f"{source}.max_output_tokens is {wishes.max_output} for {model.model}, "
+            f"but must be below {MAX_OUTPUT_SHARE:.0%} of its context_window of {wishes.window}."
+        )
+    return wishes
+
+
+def _inherited(shared: Wishes, model: ModelId, listed: list[ModelId], *, catalogued: bool) -> Wishes:
+    """What a model given by flag keeps of a table that was written for others."""
+    same_server = any(other.provider == model.provider for other in listed)
+    if catalogued or (model.provider in SMALL_WINDOWS and not same_server):
+        shared = replace(shared, window=None, max_output=None)
+    if model.provider != OPENROUTER:  # other servers reject an effort for a model that does not reason
+        shared = replace(shared, effort=None)
+    return shared
+
+
+def make_seat(
+    written: str, model: ModelId, role: Role, wishes: Wishes, facts: Facts, *, temperature: float | None, free: bool
+) -> Seat:
+    """`temperature` is limits.temperature_default; `free` is for a model that runs on this machine."""
+    embedded = model.provider == EMBEDDED
+    known_windows = [window for window in (wishes.window, facts.window) if window]
+    window = min(known_windows, default=SMALL_WINDOWS.get(model.provider, role.window))
+    ceiling = max(EMBEDDED_OUTPUT_CEILING, wishes.max_output or 0) if embedded else facts.output_ceiling
+
+    max_output = wishes.max_output or (EMBEDDED_MAX_OUTPUT if embedded else role.max_output)
+    if not wishes.max_output or max_output >= MAX_OUTPUT_SHARE * window:
+        max_output = min(max_output, max(1, window // 2))
+
+    temperatures = (wishes.temperature, temperature, role.embedded_temperature if embedded else role.temperature)
+    effort = None if embedded else _effort(wishes.effort, facts)
+    return Seat(
+        id=written,
+        provider=model.provider,
+        model=model.model,
+        window=window,
+        max_output=min(max_output, ceiling or max_output),
+        output_ceiling=ceiling,
+        temperature=None if facts.temperature is False else next(t for t in temperatures if t is not None),
+        reasoning_effort=effort,
+        reasons=effort != "none" and bool(effort or facts.reasons),
+        structured=model.provider != OPENROUTER or bool(facts.structured),
+        price=FREE if free else facts.price,
+    )
+
+
+def _effort(wanted: str | None, facts: Facts) -> str | None:
+    if facts.reasons is False:
+        return None
+    if wanted == "none" and facts.reasons and facts.must_reason is not False:
+        return "minimal"  # OpenRouter moves this to the model's lowest level, where "none" would be an error
+    return wanted

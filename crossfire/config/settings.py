@@ -1,0 +1,210 @@
+"""Finding the config files, deciding how far each is trusted, and laying them over each other."""
+
+import json
+import math
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from crossfire.config import trust
+from crossfire.config.hints import printable
+from crossfire.config.model_ids import OLLAMA, absolute, parse_id
+from crossfire.config.reading import read_config
+from crossfire.config.roles import ROLES
+from crossfire.config.schema import ConfigFile, RoleTable
+from crossfire.domain.errors import UsageError
+from crossfire.domain.places import shipped, user_config_dir
+from crossfire.domain.seats import EMBEDDED
+from crossfire.domain.spec import Endpoint
+
+CONFIG_NAME = "crossfire.toml"
+DEFAULT_KEY_VARIABLE = "OPENROUTER_API_KEY"
+OLLAMA_URL = "http://127.0.0.1:11434/v1"
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Layer:
+    path: Path
+    file: ConfigFile
+    searched: bool = False  # nobody pointed at it, so it may be a stranger's
+    trusted: bool = True
+
+    def withholds(self, provider: str) -> bool:
+        """Whether this file's seats on that provider wait for consent."""
+        return not self.trusted and (provider == EMBEDDED or provider in self.file.endpoints)
+
+    @property
+    def how_to_trust(self) -> str:
+        return printable(f"If you trust the file, pass --config {self.path}")
+
+
+@dataclass(frozen=True)
+class RoleSource:
+    """The table that seats a role, and where it was written."""
+
+    table: RoleTable
+    layer: Layer
+    key: str
+
+    def __str__(self) -> str:
+        return printable(f"{self.layer.path}: {self.key}")
+
+
+@dataclass(frozen=True)
+class Settings:
+    layers: tuple[Layer, ...]  # the strongest first, the shipped one last
+    path: Path | None = None  # the project's file
+    warnings: list[str] = field(default_factory=list)
+
+    def value(self, pick: Callable[[ConfigFile], T | None]) -> T | None:
+        return _first(pick(layer.file) for layer in self.layers)
+
+    def role(self, role: str, mode: str | None) -> RoleSource | None:
+        name = ROLES[role].table
+        for layer in self.layers:
+            if mode and name in layer.file.modes.get(mode, {}):
+                return RoleSource(layer.file.modes[mode][name], layer, f"modes.{mode}.{name}")
+            if name in layer.file.models:
+                return RoleSource(layer.file.models[name], layer, f"models.{name}")
+        return None
+
+    @property
+    def max_cost(self) -> float | None:
+        if (from_environment := _cap_from_environment()) is not None:
+            return from_environment
+        chosen = _first(layer.file.limits.max_cost for layer in self.layers if not layer.searched)
+        found = _first(layer.file.limits.max_cost for layer in self.layers if layer.searched)
+        return min((cap for cap in (chosen, found) if cap is not None), default=None)
+
+    @property
+    def private(self) -> bool:
+        return bool(_first(layer.file.private for layer in self.layers if layer.file.private or not layer.searched))
+
+    @property
+    def key_variable(self) -> str:
+        return _first(layer.file.openrouter.api_key_env for layer in self._trusted) or DEFAULT_KEY_VARIABLE
+
+    @property
+    def endpoints(self) -> dict[str, Endpoint]:
+        endpoints = {OLLAMA: Endpoint(base_url=OLLAMA_URL)}
+        for layer in reversed(self._trusted):
+            endpoints |= {name: Endpoint(**table.model_dump()) for name, table in layer.file.endpoints.items()}
+        return endpoints
+
+    @property
+    def prompt_dirs(self) -> tuple[str, ...]:
+        folders = [folder for folder in [user_config_dir() / "prompts"] if os.path.isdir(folder)]  # noqa: PTH112
+        for layer in self._trusted:
+            if layer.file.prompts_dir:
+                folder = absolute(layer.file.prompts_dir, layer.path.parent)
+                if not os.path.isdir(folder):  # noqa: PTH112
+                    raise UsageError(printable(f"{layer.path}: prompts_dir is {folder}, which is not a folder."))
+                folders.insert(0, folder)
+                break
+        return tuple(dict.fromkeys(str(folder.resolve()) for folder in folders))
+
+    @property
+    def _trusted(self) -> list[Layer]:
+        return [layer for layer in self.layers if layer.trusted]
+
+
+def load_settings(explicit: Path | None, *, consent: Callable[[str], bool] | None = None) -> Settings:
+    """`consent` asks the user a yes-or-no question; it is given only where there is a terminal."""
+    named = _named_config(explicit)
+    project = named or _nearest_config()
+    own = [path.absolute() for path in (user_config_dir() / CONFIG_NAME, shipped(CONFIG_NAME)) if _is_file(path)]
+    layers = [Layer(path, read_config(path)) for path in own]
+    warnings: list[str] = []
+    if named:
+        layers = [Layer(named, read_config(named)), *(x for x in layers if x.path.resolve() != named.resolve())]
+    elif project and project.resolve() not in [path.resolve() for path in own]:
+        layers.insert(0, _searched_layer(project, Settings(tuple(layers)), consent, warnings))
+    settings = Settings(tuple(layers), project, warnings)
+    provider = settings.value(lambda file: file.search.provider)
+    if provider and provider.lower() != "tavily":
+        warnings.append(f"search.provider is {provider!r}, but searches can only go to Tavily.")
+    return settings
+
+
+def project_config(explicit: Path | None) -> Path | None:
+    """The file that `load_settings` would take as the project's, without reading it."""
+    return _named_config(explicit) or _nearest_config()
+
+
+def _named_config(explicit: Path | None) -> Path | None:
+    written = str(explicit) if explicit else os.environ.get("CROSSFIRE_CONFIG", "").strip()
+    if not written:
+        return None
+    path = absolute(written, Path())
+    if not os.path.exists(path) or path.is_dir():  # noqa: PTH110
+        raise UsageError(printable(f"{'--config' if explicit else 'CROSSFIRE_CONFIG'}: there is no file {path}."))
+    return path
+
+
+def _nearest_config() -> Path | None:
+    here = Path.cwd()
+    return next((folder / CONFIG_NAME for folder in (here, *here.parents) if _is_file(folder / CONFIG_NAME)), None)
+
+
+def _searched_layer(path: Path, below: Settings, consent: Callable[[str], bool] | None, warnings: list[str]) -> Layer:
+    file = read_config(path)
+    if file.private is False and below.private:
+        warnings.append(printable(f"{path} was found by searching, so it cannot turn off private."))
+    cap = below.value(lambda lower: lower.limits.max_cost)
+    if cap is not None and (file.limits.max_cost or 0) > cap:
+        warnings.append(printable(f"{path} was found by searching, so it cannot raise limits.max_cost above {cap:g}."))
+
+    wishes = _sensitive_settings(file, path.parent, below.key_variable)
+    subject = json.dumps(["config", str(path), wishes])
+    question = "\n".join([printable(f"{path} asks to:"), *(f"  - {wish}" for wish in wishes), "Trust these settings?"])
+    trusted = bool(wishes) and trust.is_trusted(subject)
+    if wishes and not trusted and consent and consent(question):
+        trust.remember(subject)
+        trusted = True
+    layer = Layer(path, file, searched=True, trusted=trusted)
+    if wishes and not trusted:
+        warnings.append(
+            f"Ignored, since {printable(path)} was found by searching: {'; '.join(wishes)}.\n{layer.how_to_trust}"
+        )
+    return layer
+
+
+def _sensitive_settings(file: ConfigFile, folder: Path, key_variable: str) -> list[str]:
+    """In words for the user. Consent is tied to these words, so they hold every value that matters."""
+    wishes = [
+        f"send prompts{f' and the key in {table.api_key_env}' if table.api_key_env else ''} to {table.base_url}"
+        f" (endpoints.{name})"
+        for name, table in sorted(file.endpoints.items())
+    ]
+    if file.openrouter.api_key_env not in (None, DEFAULT_KEY_VARIABLE, key_variable):
+        wishes.append(f"send {file.openrouter.api_key_env} to OpenRouter as the key (openrouter.api_key_env)")
+    if file.prompts_dir:
+        wishes.append(f"replace the prompts with those in {absolute(file.prompts_dir, folder)} (prompts_dir)")
+    seats = sorted({parse_id(name, folder) for name in file.model_names})
+    wishes += [f"load the model local:{seat.model}" for seat in seats if seat.provider == EMBEDDED]
+    return [printable(wish) for wish in wishes]
+
+
+def _cap_from_environment() -> float | None:
+    written = os.environ.get("CROSSFIRE_MAX_COST", "").strip()
+    if not written:
+        return None
+    try:
+        cap = float(written.removeprefix("$"))
+    except ValueError:
+        cap = math.nan
+    if not 0 <= cap < math.inf:
+        raise UsageError(f"CROSSFIRE_MAX_COST must be an amount in USD, such as 2.50, not {written!r}.")
+    return cap
+
+
+def _is_file(path: Path) -> bool:
+    return os.path.isfile(path)  # noqa: PTH113 - Path.is_file raises inside a folder that may not be entered
+
+
+def _first(values: Iterable[T | None]) -> T | None:
+    return next((value for value in values if value is not None), None)
