@@ -1,0 +1,133 @@
+"""From what follows `local:` to a GGUF file on this machine."""
+
+import errno
+import re
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from crossfire.domain.errors import UsageError
+from crossfire.domain.places import user_cache_dir
+
+Say = Callable[[str], None]
+
+_REPOSITORY = re.compile(r"(?P<repo>\w[\w.-]*/\w[\w.-]*)(?::(?P<quant>\w[\w.-]*))?", re.ASCII)
+_PART = re.compile(r"-(\d{5})-of-(\d{5})(?=\.gguf$)", re.IGNORECASE)
+_QUANT = re.compile(r"(?<![A-Z0-9])(?:[IT]?Q\d(?:_[A-Z0-9]+)*|BF16|FP?16|FP?32|MXFP4)(?![A-Z0-9])")
+# Four or five bits a weight lose little, and a CPU writes as fast as it can read the weights.
+_PREFERRED = ("Q4_K_M", "Q4_0", "Q4_K_S", "IQ4_NL", "IQ4_XS", "MXFP4", "Q5_K_M", "Q5_K_S", "Q5_0", "Q6_K", "Q8_0")
+
+
+def locate(name: str, say: Say) -> Path:
+    """The model's file, or the first of its parts. Uses the network only for a model that is not in the cache."""
+    try:
+        path = Path(name).expanduser()
+        hub = _REPOSITORY.fullmatch(name)
+        if hub and not path.is_file() and not hub["repo"].lower().endswith(".gguf"):
+            path = _cached(hub["repo"], (hub["quant"] or "").upper(), say)
+        _check_gguf(path)
+        return path.resolve()
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise UsageError(
+                f"The disk is full, so {name} cannot be stored in {user_cache_dir()}.\n"
+                "Free some space, or set XDG_CACHE_HOME to a folder on another disk."
+            ) from None
+        raise UsageError(f"Cannot prepare local:{name}: {error}") from None
+
+
+def choose_files(repo: str, files: Sequence[str], quant: str) -> list[str]:
+    """Every part of one quantization: the one asked for, else the most useful. Empty if there is no GGUF model."""
+    models: dict[str, list[str]] = {}
+    for file in sorted(files, key=lambda file: (len(file), file)):
+        if file.lower().endswith(".gguf") and not _is_accessory(file):
+            models.setdefault(_PART.sub("", file), []).append(file)
+    if not models:
+        return []
+    by_quant = {_quant_of(model): model for model in reversed(models)}  # the shortest name wins a tie
+    if quant and quant not in by_quant:
+        raise UsageError(f"{repo} has no {quant} file. It has: {', '.join(sorted(by_quant))}.")
+    chosen = quant or next((name for name in _PREFERRED if name in by_quant), None)
+    if chosen is None and len(by_quant) > 1:
+        raise UsageError(f"Name a quantization, as in local:{repo}:QUANT. It has: {', '.join(sorted(by_quant))}.")
+    parts = models[by_quant[chosen or next(iter(by_quant))]]
+    # Some repositories hold a model both whole and split.
+    return [part for part in parts if not _PART.search(part)] or parts
+
+
+def _is_accessory(file: str) -> bool:
+    name = Path(file).name.lower()
+    return "mmproj" in name or name.startswith("imatrix") or name.endswith("imatrix.gguf")
+
+
+def _quant_of(file: str) -> str:
+    found: list[str] = _QUANT.findall(file.upper())
+    return found[-1] if found else Path(file).stem.upper()
+
+
+def _check_gguf(path: Path) -> None:
+    if not path.is_file():
+        raise UsageError(
+            f"No model file at {path}.\n`local:` takes the path of a GGUF file, or a hub repository as OWNER/NAME."
+        )
+    with path.open("rb") as file:
+        if file.read(4) != b"GGUF":
+            raise UsageError(f"{path} is not a GGUF file. Name one that is, or a hub repository as OWNER/NAME.")
+
+
+def _cached(repo: str, quant: str, say: Say) -> Path:
+    """An entry is built under another name and then renamed, so one that exists is whole."""
+    models = user_cache_dir() / "models"
+    entry = models / (repo.replace("/", "--") + (f"@{quant}" if quant else ""))
+    if found := _first_part(entry):
+        return found
+    models.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(models / f"{entry.name}.lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        say(f"Waiting for another process that is fetching {repo}")
+        lock.acquire()
+    try:
+        if not _first_part(entry):
+            _build(repo, quant, entry, say)
+    finally:
+        lock.release()
+    return _first_part(entry) or entry
+
+
+def _first_part(entry: Path) -> Path | None:
+    return min(entry.glob("*.[gG][gG][uU][fF]"), default=None)
+
+
+def _build(repo: str, quant: str, entry: Path, say: Say) -> None:
+    from crossfire.backends.embedded import convert, hub
+
+    say(f"Looking up {repo} on the Hugging Face hub")
+    files = hub.list_files(repo)
+    # Kept after a failure, so that the next try does not fetch the finished files again.
+    staging = entry.with_name(f"{entry.name}.partial")
+    ready = staging / "ready"
+    if parts := choose_files(repo, files, quant):
+        made = [hub.download(repo, part, staging / "download", say) for part in parts]
+    elif "smollm2" in repo.lower() and set(convert.FILES) <= set(files):
+        convert.check_quant(quant)
+        for file in convert.FILES:
+            hub.download(repo, file, staging / "download", say)
+        made = [staging / "model.gguf"]
+        convert.smollm2_to_gguf(staging / "download", made[0], repo, quant, say)
+    else:
+        raise UsageError(
+            f"{repo} holds no GGUF file, and only SmolLM2 is converted here.\n"
+            "Name a repository of GGUF files; their names usually end in -GGUF."
+        )
+    shutil.rmtree(ready, ignore_errors=True)
+    ready.mkdir()
+    for path in made:
+        path.replace(ready / path.name)
+    shutil.rmtree(entry, ignore_errors=True)  # left behind if the user deleted only the model's file
+    ready.replace(entry)
+    shutil.rmtree(staging, ignore_errors=True)
+    say(f"Saved {repo} in {entry}")
