@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Sets up .venv and runs every check. With --local it also installs the `local` extra, whose tests are
+# otherwise skipped unless it is already there.
+set -euo pipefail
+
+root=$(CDPATH='' cd -P "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# shellcheck source=scripts/setup.sh
+source "$root/scripts/setup.sh"
+cd "$root"
+
+case $* in
+  '') ensure_venv dev ;;
+  --local)
+    ensure_venv dev local
+    # An extra that does not import would skip its tests, and the run would pass.
+    "$venv/bin/python" -c 'import gguf, huggingface_hub, llama_cpp, ml_dtypes, safetensors'
+    ;;
+  *) fail "Usage: scripts/check-all.sh [--local]" ;;
+esac
+
+failed=''
+check() {
+  say "== $*"
+  PATH=$venv/bin:$PATH "$@" || failed+=$'\n'"  $*"
+}
+
+check ruff check .
+check ruff format --check .
+check mypy
+check lint-imports
+# Tests in one xdist_group share a worker: two real models at once would fight over the cores.
+check pytest -n 2 --dist loadgroup
+
+[[ -z $failed ]] || { say "Failed:$failed" && exit 1; }
