@@ -102,6 +102,21 @@ def load_catalogue(settings: Settings) -> Catalogue:
     return Catalogue(models, freshest.fetched_at)
 
 
+def pricing_destination(config: Path | None) -> Path:
+    """Beside the config, unless that would replace some other program's file or write through a link."""
+    cached = user_cache_dir() / PRICING_NAME
+    if config is None:
+        return cached
+    beside = config.parent / PRICING_NAME
+    if not os.path.lexists(beside):
+        return beside
+    try:
+        ours = not beside.is_symlink() and beside.is_file() and '"fetched_at"' in read_text(beside, MAX_PRICING_BYTES)
+    except ValueError:
+        ours = False
+    return beside if ours else cached
+
+
 def _read_pricing(path: Path, *, check_date: bool) -> _PricingFile:
     try:
         file = _PricingFile.model_validate_json(read_text(path, MAX_PRICING_BYTES))

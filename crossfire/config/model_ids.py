@@ -20,7 +20,7 @@ def parse_id(written: str, folder: Path) -> ModelId:
     if not colon or "/" in prefix:  # the colon of vendor/model:free starts a suffix
         return ModelId(OPENROUTER, written)
     model = model.strip()
-    if prefix == EMBEDDED and model.lower().endswith(".gguf"):
+    if prefix == EMBEDDED and (model.lower().endswith(".gguf") or model.startswith((".", "~"))):
         model = str(absolute(model, folder))
     return ModelId(prefix, model)
 

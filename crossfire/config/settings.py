@@ -116,18 +116,24 @@ def load_settings(explicit: Path | None, *, consent: Callable[[str], bool] | Non
     """`consent` asks the user a yes-or-no question; it is given only where there is a terminal."""
     named = _named_config(explicit)
     project = named or _nearest_config()
-    own = [path.absolute() for path in (user_config_dir() / CONFIG_NAME, shipped(CONFIG_NAME)) if _is_file(path)]
-    layers = [Layer(path, read_config(path)) for path in own]
+    own = load_own_settings()
+    layers = list(own.layers)
     warnings: list[str] = []
     if named:
         layers = [Layer(named, read_config(named)), *(x for x in layers if x.path.resolve() != named.resolve())]
-    elif project and project.resolve() not in [path.resolve() for path in own]:
-        layers.insert(0, _searched_layer(project, Settings(tuple(layers)), consent, warnings))
+    elif project and project.resolve() not in [layer.path.resolve() for layer in layers]:
+        layers.insert(0, _searched_layer(project, own, consent, warnings))
     settings = Settings(tuple(layers), project, warnings)
     provider = settings.value(lambda file: file.search.provider)
     if provider and provider.lower() != "tavily":
         warnings.append(f"search.provider is {provider!r}, but searches can only go to Tavily.")
     return settings
+
+
+def load_own_settings() -> Settings:
+    """The user's file over the shipped one, with no project's."""
+    paths = [path.absolute() for path in (user_config_dir() / CONFIG_NAME, shipped(CONFIG_NAME)) if _is_file(path)]
+    return Settings(tuple(Layer(path, read_config(path)) for path in paths))
 
 
 def project_config(explicit: Path | None) -> Path | None:
@@ -161,12 +167,12 @@ def _searched_layer(path: Path, below: Settings, consent: Callable[[str], bool] 
     wishes = _sensitive_settings(file, path.parent, below.key_variable)
     subject = json.dumps(["config", str(path), wishes])
     question = "\n".join([printable(f"{path} asks to:"), *(f"  - {wish}" for wish in wishes), "Trust these settings?"])
-    trusted = bool(wishes) and trust.is_trusted(subject)
-    if wishes and not trusted and consent and consent(question):
+    trusted = not wishes or trust.is_trusted(subject)
+    if not trusted and consent and consent(question):
         trust.remember(subject)
         trusted = True
     layer = Layer(path, file, searched=True, trusted=trusted)
-    if wishes and not trusted:
+    if not trusted:
         warnings.append(
             f"Ignored, since {printable(path)} was found by searching: {'; '.join(wishes)}.\n{layer.how_to_trust}"
         )

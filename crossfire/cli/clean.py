@@ -1,0 +1,157 @@
+"""`crossfire clean`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from pathlib import Path
+
+JOURNAL, LOCK = "events.jsonl", ".lock"
+USER_CACHES = ("models", "tiktoken", "pricing.json")
+CHECKOUT_LITTER = (
+    *(".venv", "build", "dist", "*.egg-info", ".coverage"),
+    *(".hypothesis", ".import_linter_cache", ".mypy_cache", ".pytest_cache", ".ruff_cache"),
+)
+
+
+@click.command("clean")
+@click.option("--yes", "-y", is_flag=True, help="Delete without asking.")
+def command(yes: bool) -> None:
+    """Delete run folders and Crossfire's caches, downloaded models included.
+
+    Lists them first. Runs that are still going, links and your own files stay. In Crossfire's own checkout it also
+    deletes .venv, build output and the caches of the development tools.
+    """
+    import sys
+
+    from crossfire.config.hints import printable
+    from crossfire.domain.errors import CrossfireError, UsageError
+
+    runs = _idle_runs()
+    targets = [*runs, *_user_caches(), *_checkout_litter()]
+    if not targets:
+        click.echo("Nothing to clean.", err=True)
+        return
+    click.echo("To be deleted:", err=True)
+    click.echo("\n".join(printable(path) for path in targets))
+    if not yes:
+        if not (sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()):
+            raise UsageError("Nothing was deleted. There is no terminal to ask on, so pass --yes.")
+        if not click.confirm("Delete these?", err=True):
+            click.echo("Nothing was deleted.", err=True)
+            return
+
+    deleted = 0
+    for path in targets:
+        try:
+            (_remove_run if path in runs else _remove)(path)
+            deleted += 1
+        except OSError as error:
+            reason = "it is running now" if isinstance(error, TimeoutError) else error.strerror or error
+            click.echo(printable(f"Kept {path}: {reason}."), err=True)
+    if deleted < len(targets):
+        raise CrossfireError(f"Deleted only {deleted} of {len(targets)}.")
+    click.echo(f"Deleted {deleted}.", err=True)
+
+
+def _idle_runs() -> list[Path]:
+    from crossfire.config.hints import printable
+    from crossfire.domain.places import runs_dir
+
+    root = runs_dir()
+    if root.is_symlink():
+        click.echo(printable(f"Kept {root}: it is a link. Set CROSSFIRE_RUNS_DIR to where it leads."), err=True)
+        return []
+    idle = []
+    for folder in filter(_is_run, sorted(root.glob("*"))):
+        if _is_live(folder):
+            click.echo(printable(f"Kept {folder}: it is running."), err=True)
+        else:
+            idle.append(folder)
+    return idle
+
+
+def _is_run(folder: Path) -> bool:
+    import json
+
+    journal = folder / JOURNAL
+    try:
+        if any(path.is_symlink() for path in (folder, journal, folder / LOCK)) or not journal.is_file():
+            return False
+        with journal.open("rb") as file:
+            first = json.loads(file.readline())
+    except (OSError, ValueError, RecursionError):
+        return False
+    return isinstance(first, dict) and first.get("event") == "run_started"
+
+
+def _is_live(folder: Path) -> bool:
+    from filelock import FileLock
+
+    if not (folder / LOCK).exists():
+        return False
+    try:
+        with FileLock(folder / LOCK, timeout=0):
+            return False
+    except OSError as error:  # any other trouble is reported if the deletion meets it too
+        return isinstance(error, TimeoutError)
+
+
+def _user_caches() -> list[Path]:
+    from crossfire.domain.places import user_cache_dir
+
+    paths = [user_cache_dir() / name for name in USER_CACHES]
+    return [path for path in paths if path.exists() and not path.is_symlink()]
+
+
+def _checkout_litter() -> list[Path]:
+    from pathlib import Path
+
+    if not _is_own_checkout(Path()):
+        return []
+    found = [path for pattern in CHECKOUT_LITTER for path in sorted(Path().glob(pattern))]
+    found += [path for source in ("crossfire", "tests", "scripts") for path in _bytecode(Path(source))]
+    return [path for path in found if not path.is_symlink()]
+
+
+def _is_own_checkout(folder: Path) -> bool:
+    """A crossfire.toml proves nothing: every project that uses Crossfire has one."""
+    import tomllib
+
+    try:
+        project = tomllib.loads((folder / "pyproject.toml").read_text("utf-8"))["project"]
+        return bool(project["name"] == "crossfire" and (folder / "crossfire" / "cli" / "clean.py").is_file())
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+
+
+def _bytecode(folder: Path) -> Iterator[Path]:
+    for path in [] if folder.is_symlink() else sorted(folder.glob("*")):
+        if path.name == "__pycache__" or path.suffix == ".pyc":
+            yield path
+        elif path.is_dir():
+            yield from _bytecode(path)
+
+
+def _remove_run(folder: Path) -> None:
+    """The lock keeps a resume out. The journal goes last, so that a half-deleted folder is still known as a run."""
+    from filelock import FileLock
+
+    with FileLock(folder / LOCK, timeout=0):
+        for path in sorted(folder.iterdir(), key=lambda path: path.name == JOURNAL):
+            if path.name != LOCK:
+                _remove(path)
+    _remove(folder)
+
+
+def _remove(path: Path) -> None:
+    import shutil
+
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
