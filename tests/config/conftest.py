@@ -1,0 +1,1 @@
+from tests.config.scratch import scratch_home  # noqa: F401
