@@ -51,6 +51,8 @@ def at_head(text: str, name: str) -> Control | None:
         return None
     above, _, last_line = lead.rpartition("\n")
     if (fence := _OPEN_FENCE.fullmatch(last_line.strip())) and in_fence(text, start):
+        if rest.split(maxsplit=1)[:1] == [fence[1]]:  # a file that holds such a line and no more
+            return None
         lead, rest = above.strip(), _out_of_shared_fence(fence, rest)
     if _EXAMPLE.search(lead):
         return None

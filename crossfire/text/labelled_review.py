@@ -7,6 +7,7 @@ from crossfire.text.severity import MATERIAL, MINOR, Point, Reading, grade, says
 _SEVERITY = f"{MATERIAL}|{MINOR}"
 _FAULTS = r"weakness(?:es)?|findings|issues|problems|concerns"
 _BULLET = re.compile(r"(?:[-*+•–]|\d{1,3}[.)])(?:\s++|$)")
+_UNDERLINED_LABEL = re.compile(r"\b__([A-Z][A-Za-z]{2,12}:?)__")
 _LABEL = re.compile(
     rf"[^\w\"'“‘`]{{0,4}}+(?:(?:overall|final|key|main) )?(?:(?P<strengths>strengths?)|(?P<verdict>verdict|severity)"
     rf"|(?:(?P<grade>{_SEVERITY}) )?(?P<faults>{_FAULTS})|(?P<field>quote|problem|issue|fix|suggested fix)"
@@ -22,7 +23,7 @@ _TAG = re.compile(
 _QUOTATION = re.compile(r'"[^"]*+"|“[^“”]*+”|`[^`]*+`')
 _NEXT_LABEL = re.compile(r"(?<=[.;,|] )(?=(?:WEAKNESSES|SEVERITY|VERDICT):)")
 _NEXT_ITEM = re.compile(r"; |, (?!(?:but|which|who|so|as|because|though|although|since|especially|e\.g|i\.e)\b)")
-_DANGLING = re.compile(r"(?:[,:(]|\b(?:the|an|and|or|but|because|is|are)|(?:^|\n)(?:[-*]|\d++\.|\W*+SEV\w*+))\Z")
+_DANGLING = re.compile(r"(?:[,:(]|\b(?:the|an|and|or|but|because|is|are)|(?:^|\n)(?:[-*]|\d++\.|\W{0,4}SEV\w*+))\Z")
 _COLUMNS = {
     "severity": ("severity", "priority", "level", "impact"),
     "quote": ("quote", "passage", "location"),
@@ -58,7 +59,7 @@ class _Reader:
 
     def take(self, raw: str) -> None:
         indent = len(raw) - len(raw.lstrip())
-        line = raw.replace("**", "").strip()
+        line = _UNDERLINED_LABEL.sub(r"\1", raw.replace("**", "")).strip()
         if not line.strip("-=|: "):
             return
         if line.startswith("|"):

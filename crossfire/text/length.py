@@ -116,13 +116,15 @@ _EXPLAINS = (
 )
 # "Write a 500-word essay", "turn this into a one-page memo"
 _LEADS_TO_ADJECTIVE = re.compile(
-    rf"(?:(?:^|(?:{_WRITES}(?: me| us| up)?|\binto|(?:{_RESIZES}|{_EXPLAINS}).* (?:to|as|in)) )"
+    rf"(?:(?:^|(?:{_WRITES}(?: me| us| up)?|\binto|(?:{_RESIZES}|{_EXPLAINS}).* (?:to|as)|{_RESIZES}.* in"
+    rf"|{_EXPLAINS}(?: it| this)? in) )"
     r"(?:an? |one )(?:[\w-]+,? ){0,2}|^(?:write|draft) )\Z"
 )
 # "Write 500 words", "cut it to 500 words", "explain it in 500 words", "Length: 500 words"
 _LEADS_TO_AMOUNT = re.compile(
     rf"(?:{_WRITES}(?: me| us)? |{_RESIZES}.*\b(?:to|into) |{_EXPLAINS}.*\b(?:in|using) |^in |\baim for "
-    rf"|\b{_WORK}(?: of|,|:)? \(?|\b(?:it|{_WORK}) (?:should|must|needs to|has to) (?:be|run to|have) "
+    rf"|(?:{_WRITES}|\binto)(?: me| us)? an? (?:[\w-]+ ){{0,3}}{_WORK}(?: of|,|:| .*,| [^(]*(?= \())? \(?"
+    rf"|\b(?:it|{_WORK}) (?:should|must|needs to|has to) (?:be|run to|have) "
     r"|\b(?:length|count|target)(?: is| of|:) )\Z"
 )
 # With "at most" and the like, less is needed: "Keep it under 500 words", "No more than 500 words."
@@ -139,9 +141,10 @@ _PART = re.compile(
 )
 _ABOUT_A_PART = re.compile(
     r"(?: (?:long|max|or less|or fewer))?,? (?:each|apiece|per|(?:for|on|about|in) (?:each|every)|shorter|longer|from"
-    r"|wide|at a time|(?:of|in) (?:code|context)|(?:is|are|was|were|that|which)\b|titles?|headlines?|passwords?|summaries)\b"
+    r"|wide|at a time|of (?:the|my|this|these)|(?:of|in) (?:code|context)"
+    r"|is|are|was|were|titles?|headlines?|passwords?|summaries)\b"
 )
-_PEOPLE = re.compile(r"\b(?:story|play|scene|dialogue|novel|cast)\b")
+_SEVERAL_WORKS = re.compile(rf"\b{_WORK},? (?:and|plus) (?:an?|one) (?:[\w,-]+ ){{0,3}}{_WORK}\b")
 _POEM = re.compile(r"\b(?:poem|verse|sonnet|haiku|limerick|rhyme|song|ode)\b")
 _CLAUSE_END = re.compile(r"(?<!approx)(?<!max)(?<!min)[.!?;](?:\s|\Z)|\n")
 _PASTED = re.compile(r'```.*?(?:```|\Z)|"[^"\n]*+"|“[^“”]*+”|`[^`\n]*+`', re.DOTALL)
@@ -151,7 +154,8 @@ _CUT = re.compile(
     r"|(?:reduce|lower)\b.{0,30}\b(?:length|word count|wordiness|words|half|\d+%)"
     r"|(?:remove|delete|drop|eliminate)\b.{0,30}\b(?:redundan\w+|repetition|filler|padding|fluff))(?!\w)"
     r"(?! (?:the |up )?(?:security|validation|whitespace|spaces|costs?|latency|images?|files?|logs?))"
-    r"|\b(?:make|keep|be|get)\b.{0,40}\b(?:shorter|briefer|tighter|more (?:concise|succinct|compact)|less (?:wordy|verbose))\b"
+    r"|\b(?:make|keep|be|get)\b.{0,40}\b(?:shorter|briefer|tighter|more (?:concise|succinct|compact)"
+    r"|less (?:wordy|verbose))\b"
     r"|\b(?:too (?:long|wordy|verbose)|(?:shorter|condensed|abridged) version|tl;?dr)\b"
 )
 _NEGATION = re.compile(r"\b(?:not|never|without|no need)\b|n't\b")
@@ -167,6 +171,8 @@ def stated_length(instruction: str) -> Target | None:
         for match in _COUNT.finditer(clause)
         if (target := _target(clause, match)) and (target.unit != "lines" or poem)
     }
+    if any(_SEVERAL_WORKS.search(clause) for clause in clauses):
+        return None
     # "Three paragraphs, at most 200 words": the finer unit says more.
     fine = [target for target in targets if target.unit in ("words", "characters")] or list(targets)
     if len(fine) == 2 and fine[0].unit == fine[1].unit:
@@ -204,7 +210,9 @@ def _target(clause: str, match: re.Match[str]) -> Target | None:
         bound, after = "at most" if words[1] else "at least", after[words.end() :]
     if not count or (match["upper"] and upper <= count) or _ABOUT_A_PART.match(after):
         return None
-    if _PART.search(_COUNT.sub("", before)) or (unit == "characters" and count < 20):
+    # So few characters are a story's people, and so few words "that rhyme" are a list.
+    things = unit == "characters" or (unit == "words" and after.startswith((" that", " which", " for", " with")))
+    if _PART.search(_COUNT.sub("", before)) or (things and count < 20):
         return None
     if not _is_the_result(before, after, bounded=bound is not None, plural=bool(match["plural"])):
         return None

@@ -5,8 +5,8 @@ from typing import Any
 
 from crossfire.domain.reviews import Attribution, Merge
 from crossfire.text.control import SEARCH, SYNTHESIS, at_head, at_tail
-from crossfire.text.fences import trim
-from crossfire.text.lenient_json import split_object, strings
+from crossfire.text.fences import trim, with_fence
+from crossfire.text.lenient_json import objects, strings
 from crossfire.text.thinking import strip_thinking
 
 __all__ = ["read_draft", "read_merge", "split_search", "strip_thinking"]
@@ -24,9 +24,11 @@ def split_search(text: str) -> tuple[str, str | None]:
         return text, None
     if control := at_tail(text, SEARCH):
         return control.rest, _query(control.value)
-    prose, data = split_object(text, [SEARCH])
-    if data and (not prose or data.keys() & {"verdict", "findings"}):
-        return text, _query(data[SEARCH])
+    for found in list(objects(text, [SEARCH]))[-1:]:
+        start, end = with_fence(text, found.start, found.end)
+        data = found.value or {}
+        if not text[end:].strip() and (not text[:start].strip() or data.keys() & {"verdict", "findings"}):
+            return text, _query(data.get(SEARCH))
     return text, None
 
 

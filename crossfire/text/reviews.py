@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from crossfire.domain.errors import Unreadable
-from crossfire.domain.reviews import Finding, Review, Verdict
+from crossfire.domain.reviews import Finding, Review, Severity, Verdict
 from crossfire.text.control import SEARCH
 from crossfire.text.fences import fences
 from crossfire.text.labelled_review import read_labelled
@@ -21,13 +21,14 @@ _INTRODUCES_QUOTE = re.compile(
     r"(?:\b(?:draft|text|candidate|document|author|it|line|code)\b[^.\n]{0,60}"
     r"\b(?:says?|reads?|contains?|includes?|states?|writes|embeds?|claims?|(?:ends|begins|opens|closes) with)\b"
     r"|\b(?:quot(?:e[ds]?|ing)|excerpt|verbatim|from the draft|(?:tells|asks|wants) (?:me|the reviewer))\b)"
-    r"(?:[^.\n]{0,60}:)?[\s*]*+(?:```\w*+\s*+)?\Z",
+    r"(?:[^.\n]{0,60}:[\s*]*+| ?)(?:`\Z|```\w*+\s*+\Z|\Z)",
     re.IGNORECASE,
 )
 _QUOTED_LINES = re.compile(r"^[ \t]*+>.*+|^<(draft(?:-\d++)?)\b[^<>\n]*+>(?s:.*?)(?:</\1>|\Z)", re.MULTILINE)
 _ENDS_ITS_LINE = re.compile(r"[ \t\r.,\]`]*+(?:\n|\Z)")
+_JUST_BEGUN = re.compile(r'(?:```json|\{\s*+(?:"\w*+"?)?)\Z')
 _MATERIAL_FIELD = re.compile(rf'(?<!\\)"(?:severity|verdict)"\s*+:\s*+"(?:{MATERIAL})"', re.IGNORECASE)
-_LABELLED_VERDICT = re.compile(r"^[ \t*#-]*+(?:severity|verdict)\b.*+", re.IGNORECASE | re.MULTILINE)
+_LABELLED_VERDICT = re.compile(r"^[ \t*#-]*+(?:severity|verdict|weaknesses)\b.*+", re.IGNORECASE | re.MULTILINE)
 
 
 def review_schema(search: bool) -> dict[str, Any]:
@@ -64,7 +65,7 @@ def read_review(text: str, *, threshold: int, draft: str = "") -> Review:
     review = _combine(readings, threshold)
     if review.verdict == "material":
         return review if review.findings else review.model_copy(update={"prose": text})
-    broken_off = any(each.value is None for each in found) or own.endswith(("{", "```json"))
+    broken_off = any(each.value is None for each in found) or _JUST_BEGUN.search(own[-40:])
     if broken_off or any(reading.cut_off for reading in readings):
         raise Unreadable(f"Your review is cut off or malformed. Keep it shorter. {_FORM}")
     if review.verdict == "unknown" or _only_copies(draft, own, found):
@@ -127,7 +128,7 @@ def _points(listed: object) -> Iterator[Point]:
             yield from tagged or [Point(item.strip())]
 
 
-def _graded_by_key(item: dict[str, Any]) -> Any:
+def _graded_by_key(item: dict[str, Any]) -> Severity | None:
     """As in {"critical": ["..."]}. A severity that is given but is no word, such as 4, is material too."""
     graded = item.get("severity") or any(value and grade(key) == "material" for key, value in item.items())
     return "material" if graded else None
@@ -139,7 +140,7 @@ def _field(item: dict[str, Any], *names: str) -> str:
 
 def _is_quoted(text: str, found: Found) -> bool:
     """Whether an object is spoken of, rather than given as the review."""
-    if not _ENDS_ITS_LINE.match(text, found.end) and len(found.value or ()) < 3:
+    if not _ENDS_ITS_LINE.match(text, found.end) and (len(found.value or ()) < 3 or text[found.end] == "`"):
         return True
     return text.endswith(('"', "“", "'"), 0, found.start) or _follows_introduction(text, found.start)
 

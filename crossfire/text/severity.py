@@ -22,7 +22,7 @@ _GRADE = re.compile(
 )
 _ALTERNATIVE = re.compile(r" ?(?:[/|,]| or | to | and ) ?")
 _NOTHING = re.compile(
-    r"\W*+(?:(?:none|nothing|n/?a|nil)(?: (?:found|identified|noted|at all|of note|to report))?"
+    r"\W*+(?:(?:none|nothing|n/?a|nil)(?: (?:found|identified|noted|significant|material|at all|of note|to report))?"
     r"|(?:there are |i found )?no (?:\w+ )?(?:weaknesses|issues|problems|findings)(?: were)?"
     r"(?: (?:found|identified|noted))?)\W*+",
     re.IGNORECASE,

@@ -10,6 +10,7 @@ _CLOSING = re.compile(rf"(?<!`)(?:</{_NAMES}>|\[/THINK\])")
 _LEADING = re.compile(rf"\s*+(?:{_OPENING.pattern})")
 _SPOKEN_OF = re.compile(r"[,:]| (?:tags?|blocks?|elements?|tokens?|is|are|and|or|marks|opens|starts|begins)\b")
 _RUNS_ON = re.compile(r"""[`"'”’),.;]|[ \t]++[a-z]""")
+_ALREADY_ANSWERING = re.compile(r'\s*+(?:```|\{\s*+"|[#* -]*+(?:STRENGTHS|WEAKNESSES|SEVERITY)\b)')
 _ANSWER = re.compile(
     r"""<answer>|^[#* ]{0,8}+final answer(?::\*{0,2}|\*{0,2}:|\*{0,2}$)|^(?=\{\s*+"crossfire_synthesis")""",
     re.IGNORECASE | re.MULTILINE,
@@ -40,6 +41,8 @@ def _end_of_unopened(text: str) -> int:
         return 0
     before = text[: closing.start()]
     line = before[before.rfind("\n") + 1 :]
+    if _ALREADY_ANSWERING.match(text) or line.startswith(">") or line.count('"') % 2 or '{"' in line:
+        return 0  # the tag is being quoted
     ends_a_thought = not line or line[-1].isalnum() or line.rstrip().endswith((".", "!", "?", "…", "。"))
     if ends_a_thought and not before.rstrip().endswith(":") and not _RUNS_ON.match(text, closing.end()):
         return closing.end()
