@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from crossfire.backends.embedded.cores import short_spins
 from crossfire.backends.embedded.sources import locate
 from crossfire.backends.embedded.worker import Cancelled, Worker
 from crossfire.domain.calls import Completion, Fault, OnDelta, Request, Trouble
@@ -34,10 +35,10 @@ class EmbeddedBackend:
         if seat.model not in self._by_name:
             _require_extra()
             path = locate(seat.model, self._say)
-            if path not in self._by_path:
+            if path.resolve() not in self._by_path:
                 self._say(f"Loading {seat.model}")
-                self._by_path[path] = self._load(path)
-            self._by_name[seat.model] = self._by_path[path]
+                self._by_path[path.resolve()] = self._load(path)
+            self._by_name[seat.model] = self._by_path[path.resolve()]
         window = min(seat.window, self._by_name[seat.model].trained_window)
         return seat.model_copy(update={"window": window, "max_output": min(seat.max_output, window // 2)})
 
@@ -88,7 +89,8 @@ class EmbeddedBackend:
 def _require_extra() -> None:
     for name in _EXTRA_MODULES:
         try:
-            importlib.import_module(name)
+            with short_spins():
+                importlib.import_module(name)
         except ImportError:
             raise UsageError(
                 f"Local models need Crossfire's `local` extra ({name} is missing).\n"

@@ -14,7 +14,7 @@ from crossfire.backends.embedded.cores import usable_cores
 from crossfire.backends.embedded.worker import Cancelled
 from crossfire.domain.calls import Fault, Trouble
 
-_BATCH_TOKENS = 256
+_BATCH_TOKENS = 128
 _SAVED_BYTES = 1_500_000_000
 _ABORTED = 2
 
@@ -33,6 +33,9 @@ class Context:
         options.n_ctx = window
         options.n_batch = options.n_ubatch = _BATCH_TOKENS
         options.n_threads = options.n_threads_batch = usable_cores()
+        if not llama_cpp.llama_supports_gpu_offload():
+            # On a CPU, flash attention reads a little faster and writes far slower after a long prompt.
+            options.flash_attn_type = llama_cpp.LLAMA_FLASH_ATTN_TYPE_DISABLED
         self._handle: Any = llama_cpp.llama_init_from_model(model, options)
         if not self._handle:
             raise Fault(Trouble.DEAD, f"No memory for a window of {window:,} tokens. Give the seat a smaller one.")

@@ -1,7 +1,9 @@
-"""How many cores this process may use."""
+"""How the model's threads share the machine."""
 
 import math
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -13,3 +15,19 @@ def usable_cores(quota_file: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
     except (OSError, ValueError):  # no such file, or "max"
         return cores
     return max(1, min(cores, math.ceil(quota / period)))
+
+
+@contextmanager
+def short_spins() -> Iterator[None]:
+    """Wraps the import of llama.cpp, which is when OpenMP reads this setting.
+
+    By default a waiting thread spins for so long that one busy program beside it slows the model severalfold.
+    """
+    if "GOMP_SPINCOUNT" in os.environ or "OMP_WAIT_POLICY" in os.environ:
+        yield
+        return
+    os.environ["GOMP_SPINCOUNT"] = "1000"
+    try:
+        yield
+    finally:
+        del os.environ["GOMP_SPINCOUNT"]

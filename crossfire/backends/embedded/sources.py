@@ -28,7 +28,7 @@ def locate(name: str, say: Say) -> Path:
         if hub and not path.is_file() and not hub["repo"].lower().endswith(".gguf"):
             path = _cached(hub["repo"], (hub["quant"] or "").upper(), say)
         _check_gguf(path)
-        return path.resolve()
+        return path.absolute()  # not resolved: the parts of a split model are found by their names
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise UsageError(
