@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Literal
 
+from crossfire.domain.prompts import Place
 from crossfire.domain.record import Record
 from crossfire.domain.seats import Seat
+
+NOWHERE = Place("", 0, "")
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,12 @@ class Request:
     schema: Mapping[str, Any] | None = None  # a JSON schema for the reply, with a `title`
     max_rates: tuple[float, float] | None = None  # USD per prompt and completion token that no host may exceed
     plain: bool = False  # leave out every optional parameter: a host has rejected one
+    place: Place = NOWHERE
+    role: str = ""
     sample: Callable[[str], str] = str  # builds a simulated reply around a tag
+    likely_tokens: int = 0  # the reply's usual length
+    searches_left: int = 0
+    prompt_ceiling: int = 0  # what no vendor's tokenizer should exceed
 
 
 class Usage(Record):

@@ -55,3 +55,11 @@ class Refused(CrossfireError):
 
 class SearchFailed(CrossfireError):
     """A web search gave no answer. The run goes on without it."""
+
+
+def describe_error(error: Exception) -> str:
+    if isinstance(error, CrossfireError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return f"Crossfire met an error of its own ({type(error).__name__}: {error}). Please report it."

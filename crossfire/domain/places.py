@@ -4,6 +4,8 @@ import os
 import sys
 from pathlib import Path
 
+JOURNAL = "events.jsonl"
+
 
 def user_config_dir() -> Path:
     return _user_dir("XDG_CONFIG_HOME", "APPDATA", ".config")
@@ -27,3 +29,11 @@ def shipped(name: str) -> Path:
 def _user_dir(variable: str, windows_variable: str, default: str) -> Path:
     base = os.environ.get(variable) or (os.environ.get(windows_variable) if sys.platform == "win32" else None)
     return (Path(base) if base else Path.home() / default) / "crossfire"
+
+
+def is_run_folder(path: Path) -> bool:
+    try:
+        with (path / JOURNAL).open("rb") as journal:
+            return b'"run_started"' in journal.read(64)
+    except OSError:
+        return False

@@ -1,0 +1,18 @@
+"""Typed events, and their form as JSON objects."""
+
+from typing import Any
+
+from crossfire.domain.events import refine, run
+from crossfire.domain.events.base import KINDS, Event
+
+__all__ = ["Event", "from_json", "refine", "run", "to_json"]
+
+
+def to_json(event: Event) -> dict[str, Any]:
+    return {"event": event.name, **event.model_dump(mode="json", exclude=None if event.note else {"note"})}
+
+
+def from_json(data: dict[str, Any]) -> Event | None:
+    """None for an event that this version does not know. Raises ValueError."""
+    kind = KINDS.get(data["event"])
+    return kind.model_validate(data) if kind else None

@@ -1,0 +1,86 @@
+"""Events of the refinement loop."""
+
+from crossfire.domain.events.base import Event
+from crossfire.domain.reviews import Attribution, Review
+
+
+class PhaseStart(Event):
+    name = "phase_start"
+    round: int
+    phase: str
+
+
+class PhaseEnd(Event):
+    name = "phase_end"
+    round: int
+    phase: str
+
+
+class PromptEnriched(Event):
+    name = "prompt_enriched"
+    model: str
+    original_tokens: int
+    enriched_tokens: int
+    brief: str
+
+
+class EnrichmentFailed(Event):
+    name, level = "enrichment_failed", "WARNING"
+    model: str
+    error: str
+
+
+class DraftWritten(Event):
+    name, logged = "draft_written", False
+    round: int
+    index: int
+    model: str
+    text: str
+
+
+class ReviewWritten(Event):
+    name, logged = "review_written", False
+    round: int
+    index: int  # of the draft
+    slot: int
+    model: str
+    review: Review
+
+
+class SynthesisWritten(Event):
+    name, logged = "synthesis_written", False
+    round: int
+    model: str
+    text: str
+
+
+class SynthesisDecision(Event):
+    name = "synthesis_decision"
+    round: int
+    model: str
+    phase: str = "synthesis"
+    attributions: tuple[Attribution, ...]
+    selected_candidates: tuple[int, ...]
+    discarded_candidates: tuple[int, ...]
+    notes: str
+
+
+class SynthesisRegression(Event):
+    name, level = "synthesis_regression", "WARNING"
+    round: int
+    model: str
+    reason: str = "synthesis_regression"
+
+
+class EarlyStop(Event):
+    name = "early_stop"
+    round: int
+    remaining_rounds: int
+    reason: str = "no_weaknesses"
+
+
+class RoundFailed(Event):
+    name, level = "round_failed", "WARNING"
+    round: int
+    reason: str
+    details: str

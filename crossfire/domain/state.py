@@ -1,0 +1,141 @@
+"""The fold from a journal's events to the state of its run."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from crossfire.domain.calls import Completion
+from crossfire.domain.errors import Stop
+from crossfire.domain.events import Event, refine, run
+from crossfire.domain.money import Charge, Cost
+from crossfire.domain.results import Result
+from crossfire.domain.spec import RunSpec
+
+
+@dataclass
+class Call:
+    started: run.CallStarted
+    finished: run.CallFinished | None = None
+    streamed: list[str] = field(default_factory=list)  # while it runs; never journaled
+
+    @property
+    def charge(self) -> Charge:
+        return self.finished.charge if self.finished else self.started.if_lost
+
+
+class RunState:
+    def __init__(self, started: run.RunStarted) -> None:
+        self.spec: RunSpec = started.spec
+        self.started_at = self.last_at = started.at
+        self.seconds = 0.0  # spent running, without the time between a stop and its resume
+        self.calls: dict[int, Call] = {}
+        self.running: dict[int, Call] = {}
+        self.committed = 0.0  # the most that the calls so far can cost, running ones included
+        self.steps: dict[str, run.StepFinished] = {}
+        self.replies: dict[str, list[tuple[str, Completion]]] = {}  # bought for steps that are not finished
+        self.notes: set[str] = set()
+        self.benched: set[str] = set()
+        self.troubles: Counter[str] = Counter()
+        self.context_cuts: dict[str, tuple[int, int]] = {}  # by role: the fewest tokens shown, and of how many
+        self.round = 0
+        self.rounds_finished = 0
+        self.best: Result | None = None
+        self.estimate: run.CostEstimate | None = None
+        self.outcome: run.RunFinished | None = None
+
+    @classmethod
+    def of(cls, started: run.RunStarted, events: Iterable[Event]) -> "RunState":
+        state = cls(started)
+        for event in events:
+            state.apply(event)
+        return state
+
+    @property
+    def is_finished(self) -> bool:
+        return self.outcome is not None and self.outcome.state == "finished"
+
+    @property
+    def degraded(self) -> tuple[str, ...]:
+        return tuple(what if times == 1 else f"{what} ({times} times)" for what, times in self.troubles.items())
+
+    def cost(self, *, running: bool = True) -> Cost:
+        calls = [call for number, call in list(self.calls.items()) if running or number not in self.running]
+        return Cost.of((call.started.model, call.charge) for call in calls)
+
+    def apply(self, event: Event) -> None:
+        if not isinstance(event, run.RunResumed):
+            self.seconds += max(0.0, event.at - self.last_at)
+        self.last_at = event.at
+        if event.note:
+            self.notes.add(event.note)
+        if trouble := describe_trouble(event):
+            self.troubles[trouble] += 1
+        self._apply_to_work(event)
+        self._apply_to_run(event)
+
+    def _apply_to_work(self, event: Event) -> None:
+        match event:
+            case run.CallStarted():
+                self.calls[event.call] = self.running[event.call] = Call(event)
+                self.committed += event.if_lost.at_most
+                self.round = max(self.round, event.round)
+            case run.CallFinished():
+                call = self.running.pop(event.call)
+                call.finished, call.streamed = event, []
+                self.committed += event.charge.at_most - call.started.if_lost.at_most
+                if event.reply:
+                    self.replies.setdefault(call.started.key, []).append((call.started.address, event.reply))
+            case run.StepFinished():
+                self.steps[event.key] = event
+                self.replies.pop(event.key, None)
+            case run.ModelDropped(benched=str(address)):
+                self.benched.add(address)
+            case run.CompressionApplied(reason="context_truncation"):
+                cut = (event.tokens_after, event.tokens_before)
+                self.context_cuts[event.role] = min(cut, self.context_cuts.get(event.role, cut))
+
+    def _apply_to_run(self, event: Event) -> None:
+        match event:
+            case run.RunResumed():
+                self._resume(event)
+            case run.CostEstimate():
+                self.estimate = event
+            case run.BestText():
+                self.best = event.result
+            case run.RoundFinished():
+                self.rounds_finished += 1
+            case run.RunFinished():
+                self.outcome = event
+                if event.stop_reason == Stop.NO_MODEL:
+                    self.replies.clear()  # all were rejected, and a resume is meant to ask afresh
+
+    def _resume(self, event: run.RunResumed) -> None:
+        self.spec = self.spec.model_copy(update={"setup": event.setup, "output": event.output})
+        self.outcome = None
+        self.running.clear()
+        for pool in event.setup.roster.values():
+            addresses = {seat.address for seat in pool}
+            if addresses <= self.benched:  # a role with no model left gives them all another chance
+                self.benched -= addresses
+
+
+def describe_trouble(event: Event) -> str | None:
+    """A line for the summary, if the event may have made the result worse."""
+    match event:
+        case run.ModelDropped():
+            fate = "was lost for the run" if event.benched else "failed"
+            return f"The {event.role} {event.model} {fate}: {event.detail}"
+        case run.SearchFailure():
+            return f"A search failed: {event.error}"
+        case run.CompressionApplied(reason="candidate_truncation" | "review_truncation"):
+            what = "drafts" if event.reason == "candidate_truncation" else "findings"
+            return f"The {event.role} {event.model} was shown shortened {what}, to fit its window."
+        case run.Notice(degraded=True):
+            return event.message
+        case refine.EnrichmentFailed():
+            return "The instruction was not enriched; the run used it as written."
+        case refine.SynthesisRegression():
+            return f"Round {event.round}'s synthesis was refused; the earlier one was kept."
+        case refine.RoundFailed(reason="insufficient_reviewers"):
+            return f"Round {event.round}: {event.details}"
+    return None

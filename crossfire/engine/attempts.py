@@ -1,0 +1,128 @@
+"""One attempt: take a slot, reserve the worst case, journal the start, send, settle."""
+
+import asyncio
+from dataclasses import replace
+
+from crossfire.domain.calls import Completion, Fault, Request, Trouble, Usage
+from crossfire.domain.events import run
+from crossfire.domain.money import Charge
+from crossfire.domain.ports import Backend
+from crossfire.domain.seats import FREE, OPENROUTER, Seat
+from crossfire.engine.budget import Budget
+from crossfire.engine.control import Control
+from crossfire.engine.gates import Gates
+from crossfire.engine.recorder import Recorder
+from crossfire.text.replies import strip_thinking
+from crossfire.text.tokens import rough_count
+
+PATIENCE, LONG_PATIENCE = 120.0, 600.0  # seconds for the next real token
+DEADLINE_FACTOR = 20  # a whole call may last this many times as long
+
+
+class Attempts:
+    def __init__(self, backend: Backend, recorder: Recorder, control: Control, gates: Gates, budget: Budget) -> None:
+        self._backend = backend
+        self._recorder = recorder
+        self._control = control
+        self._gates = gates
+        self._budget = budget
+
+    async def send(self, request: Request) -> Completion:
+        """Raises Fault or Halt. Whatever happens, the attempt is on the books."""
+        seat = request.seat
+        if self._budget.cap is not None and seat.price:
+            request = replace(request, max_rates=seat.price.rates(request.prompt_ceiling))
+        if_lost = estimated_charge(request, None, output_tokens=0)
+        async with self._gates.slot(seat):
+            await self._budget.admit(if_lost.at_most)
+            call = self._start(request, if_lost)
+            streamed = self._recorder.state.running[call].streamed
+            try:
+                self._control.check()  # the start may have been what filled the disk
+            except BaseException:
+                self._recorder.emit(run.CallFinished(call=call, charge=Charge(), fault="not sent"))
+                raise
+            try:
+                reply = await self._complete(request, streamed)
+            except BaseException as error:
+                charge = _charge_for_failure(request, error, "".join(streamed))
+                self._recorder.emit(run.CallFinished(call=call, charge=charge, fault=str(error) or "abandoned"))
+                raise
+            charge = _charge(request, reply.usage, "".join(streamed) or reply.text)
+            self._recorder.emit(run.CallFinished(call=call, charge=charge, reply=reply))
+            self._gates.widen(seat)
+            return reply
+
+    def _start(self, request: Request, if_lost: Charge) -> int:
+        call, place = len(self._recorder.state.calls), request.place
+        self._recorder.emit(
+            run.CallStarted(
+                call=call,
+                key=place.key,
+                round=place.round,
+                phase=place.phase,
+                role=request.role,
+                model=request.seat.id,
+                address=request.seat.address,
+                if_lost=if_lost,
+            )
+        )
+        return call
+
+    async def _complete(self, request: Request, streamed: list[str]) -> Completion:
+        patience = self._patience(request.seat)
+        deadline = self._control.now() + patience * DEADLINE_FACTOR
+        try:
+            async with asyncio.timeout(patience) as watchdog:
+
+                def on_delta(text: str) -> None:
+                    streamed.append(text)
+                    if not watchdog.expired():
+                        watchdog.reschedule(min(self._control.now() + patience, deadline))
+
+                reply = await self._backend.complete(request, on_delta)
+        except TimeoutError:
+            overdue = self._control.now() >= deadline
+            what = f"still writing after {patience * DEADLINE_FACTOR:g} s" if overdue else f"silent for {patience:g} s"
+            raise Fault(Trouble.STALLED, f"{what} (limits.http_timeout)", billed=True) from None
+        if reply.finish == "stop" and not strip_thinking(reply.text).strip():
+            raise Fault(Trouble.EMPTY, "an empty reply", usage=reply.usage, billed=True)
+        return reply
+
+    def _patience(self, seat: Seat) -> float:
+        slow = seat.reasons or (seat.provider != OPENROUTER and seat.price == FREE)
+        return self._recorder.state.spec.setup.limits.http_timeout or (LONG_PATIENCE if slow else PATIENCE)
+
+
+def _charge(request: Request, usage: Usage | None, output: str) -> Charge:
+    if usage is None or usage.cost is None:
+        return estimated_charge(request, usage, rough_count(output))
+    return Charge(
+        input_tokens=usage.prompt_tokens,
+        output_tokens=usage.completion_tokens,
+        cached_tokens=usage.cached_tokens,
+        cost=usage.cost,
+        at_most=usage.cost,
+    )
+
+
+def _charge_for_failure(request: Request, error: BaseException, output: str) -> Charge:
+    if isinstance(error, Fault) and not error.billed and error.usage is None:
+        return Charge()
+    return _charge(request, error.usage if isinstance(error, Fault) else None, output)
+
+
+def estimated_charge(request: Request, usage: Usage | None, output_tokens: int) -> Charge:
+    """For an attempt whose cost was not reported. Without token counts, the cap assumes the worst."""
+    price = request.seat.price
+    counted = usage is not None and usage.prompt_tokens > 0
+    sent, written = (usage.prompt_tokens, usage.completion_tokens) if usage and counted else (0, output_tokens)
+    worst = (sent, written) if counted else (request.prompt_ceiling, request.max_tokens)
+    sent = sent or request.prompt_tokens
+    return Charge(
+        input_tokens=sent,
+        output_tokens=written,
+        cost=price.cost(sent, written) if price else None,
+        estimated=price is not None and price != FREE,
+        at_most=price.worst_cost(*worst) if price else 0.0,
+    )

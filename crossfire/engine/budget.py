@@ -1,0 +1,63 @@
+"""The hard cap: no attempt starts unless its worst case fits beside everything already committed."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from crossfire.domain.errors import Halt, Stop
+from crossfire.domain.money import dollars
+from crossfire.domain.state import RunState
+from crossfire.engine.control import Control
+
+ROUNDING = 1e-12
+
+
+class Budget:
+    """Reservations are the journal's started calls, so the cap holds across a crash and a resume."""
+
+    def __init__(self, state: RunState, control: Control, dearest_calls: Mapping[str, float]) -> None:
+        self.cap = None if state.spec.dry_run else state.spec.setup.limits.max_cost
+        self._state = state
+        self._control = control
+        self._dearest_calls = dearest_calls
+        self._held = 0.0
+        self._last_group = 0.0
+
+    async def admit(self, worst: float) -> None:
+        """Returns when `worst` fits; the caller must journal its start before it next awaits."""
+        # Running calls nearly always settle far below their reservations, so they are waited for.
+        await self._control.until(lambda: self._fits(worst) or not self._state.running)
+        if not self._fits(worst):
+            raise self._halt(worst)
+
+    @contextmanager
+    def holding(self, role: str, key: str) -> Iterator[None]:
+        """Keeps back the role's dearest call while the steps under `key` run.
+
+        A group that would probably run out of money halfway, going by the one before, is not begun.
+        """
+        self._held = self._dearest_calls.get(role, 0.0)
+        try:
+            begun = key in self._state.steps or self._cost_under(key)
+            if not begun and not self._fits(self._last_group):
+                raise self._halt(self._last_group)
+            yield
+            self._last_group = self._cost_under(key)
+        finally:
+            self._held = 0.0
+
+    def _cost_under(self, key: str) -> float:
+        if self.cap is None:
+            return 0.0
+        calls = self._state.calls.values()
+        return sum(call.charge.cost or 0.0 for call in calls if call.started.key.startswith(f"{key}/"))
+
+    def _fits(self, amount: float) -> bool:
+        return self.cap is None or not amount or self._state.committed + self._held + amount <= self.cap + ROUNDING
+
+    def _halt(self, amount: float) -> Halt:
+        left = max(0.0, (self.cap or 0.0) - self._state.committed)
+        return Halt(
+            Stop.CAP,
+            f"The cap of {dollars(self.cap or 0.0)} leaves {dollars(left)}, "
+            f"and going on may take {dollars(amount + self._held)}.",
+        )

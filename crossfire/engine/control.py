@@ -1,0 +1,69 @@
+"""Waiting and stopping. Every wait in the engine goes through here, so a halt ends them all."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from crossfire.domain.errors import Halt
+
+T = TypeVar("T")
+
+
+class Control:
+    def __init__(self) -> None:
+        self.halt: Halt | None = None
+        self._abandon_at: float | None = None
+        self._changed = asyncio.Event()
+
+    def stop(self, halt: Halt, *, grace: float | None = None) -> None:
+        """Starts no more calls. Those under way are paid for, so they may finish, within `grace` seconds if given."""
+        self.halt = self.halt or halt
+        if grace is not None:
+            self._abandon_at = min(self.now() + grace, self._abandon_at or float("inf"))
+        self.notify()
+
+    def check(self) -> None:
+        if self.halt:
+            raise self.halt
+
+    def now(self) -> float:
+        return asyncio.get_running_loop().time()
+
+    def notify(self) -> None:
+        self._changed.set()
+        self._changed = asyncio.Event()
+
+    async def changed(self, seconds: float | None = None) -> None:
+        """Returns at the next `notify`, or after `seconds`."""
+        changed = self._changed
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await changed.wait()
+
+    async def until(self, ready: Callable[[], bool]) -> None:
+        self.check()
+        while not ready():
+            await self.changed()
+            self.check()
+
+    async def sleep(self, seconds: float) -> None:
+        due = self.now() + seconds
+        self.check()
+        while (left := due - self.now()) > 0:
+            await self.changed(left)
+            self.check()
+
+    async def supervise(self, work: Coroutine[Any, Any, T]) -> T:
+        """Runs `work`, and cancels it when a halt's grace has run out."""
+        task = asyncio.create_task(work)
+        task.add_done_callback(lambda _: self.notify())
+        try:
+            while not task.done() and (self._abandon_at is None or self._abandon_at > self.now()):
+                await self.changed(None if self._abandon_at is None else self._abandon_at - self.now())
+        finally:
+            task.cancel()
+            await asyncio.wait([task])
+        if task.cancelled():
+            self.check()
+        return task.result()

@@ -1,0 +1,102 @@
+"""The cost of a run, from a rehearsal: the real format builds the real prompts for the real seats."""
+
+import re
+from collections.abc import Container
+from dataclasses import dataclass
+
+from crossfire.domain.calls import Completion, OnDelta, Request, Usage
+from crossfire.domain.money import Estimate, EstimateLine
+from crossfire.domain.results import SearchHit
+
+TAG = re.compile(r"rehearsal(\d+)x")
+SEARCH_RESULT_TOKENS = 3500  # five hits of up to three chunks each
+REASONING_TOKENS = {"none": 0, "minimal": 200, "low": 600, "medium": 1500}
+HEAVY_REASONING_TOKENS = 3000
+RECOUNT = 1.5  # one vendor's reply, counted by another's tokenizer
+
+
+@dataclass(frozen=True)
+class _Planned:
+    request: Request
+    text_tokens: int
+    input_tokens: int
+    output_tokens: int
+    likely: float
+    dearest: float
+    upper: float
+
+
+class Rehearsal:
+    """A backend that notes each call. Its replies are a few words around a tag, so a later prompt shows which
+    replies it quotes, and those are priced at the length that real ones have."""
+
+    def __init__(self) -> None:
+        self._calls: list[_Planned] = []
+
+    async def complete(self, request: Request, on_delta: OnDelta) -> Completion:
+        self._calls.append(self._plan(request))
+        return Completion(text=request.sample(f"rehearsal{len(self._calls) - 1}x"), usage=Usage(cost=0.0))
+
+    async def close(self) -> None:
+        pass
+
+    async def search(self, query: str) -> list[SearchHit]:
+        return []
+
+    def _plan(self, request: Request) -> _Planned:
+        seat, searches = request.seat, request.searches_left
+        numbers = {int(number) for number in TAG.findall(request.turn)}
+        quoted = [self._calls[number] for number in numbers if number < len(self._calls)]
+        room = seat.window - request.max_tokens
+        sent = min(room, request.prompt_tokens + sum(call.text_tokens for call in quoted))
+        most_quoted = int(sum(call.request.max_tokens for call in quoted) * RECOUNT)
+        most_sent = min(seat.window, request.prompt_ceiling + most_quoted + searches * SEARCH_RESULT_TOKENS)
+        text = min(request.likely_tokens, request.max_tokens)
+        thinking = REASONING_TOKENS.get(seat.reasoning_effort or "", HEAVY_REASONING_TOKENS) if seat.reasons else 0
+        written = min(text + thinking, request.max_tokens)
+        if searches:  # one search is usual: the prompt is sent twice, the second time with the results
+            sent += min(room, sent + SEARCH_RESULT_TOKENS)
+        likely = seat.price.cost(sent, written) if seat.price else 0.0
+        dearest = seat.price.worst_cost(most_sent, request.max_tokens) if seat.price else 0.0
+        return _Planned(request, text, sent, written, likely, dearest, dearest * (1 + searches))
+
+    def estimate(self) -> Estimate:
+        groups: dict[tuple[str, str], list[_Planned]] = {}
+        for call in self._calls:
+            groups.setdefault((call.request.role, call.request.seat.id), []).append(call)
+        roles = list(dict.fromkeys(role for role, _ in groups))
+        lines = sorted((_line(calls) for calls in groups.values()), key=lambda line: roles.index(line.role))
+        return Estimate(
+            lines=tuple(lines),
+            likely=round(sum(line.likely or 0.0 for line in lines), 6),
+            upper=round(sum(line.upper or 0.0 for line in lines), 6),
+            unknown=tuple(dict.fromkeys(line.model for line in lines if line.likely is None)),
+        )
+
+    def first_round(self) -> float:
+        """The most that the calls up to the end of round 1 can cost."""
+        return sum(call.upper for call in self._calls if call.request.place.round <= 1)
+
+    def upper_without(self, finished: Container[str]) -> float:
+        """The most that the steps still to come can cost."""
+        return sum(call.upper for call in self._calls if call.request.place.key not in finished)
+
+    def dearest_calls(self) -> dict[str, float]:
+        dearest: dict[str, float] = {}
+        for call in self._calls:
+            dearest[call.request.role] = max(call.dearest, dearest.get(call.request.role, 0.0))
+        return dearest
+
+
+def _line(calls: list[_Planned]) -> EstimateLine:
+    request = calls[0].request
+    priced = request.seat.price is not None
+    return EstimateLine(
+        role=request.role,
+        model=request.seat.id,
+        calls=len(calls),
+        input_tokens=sum(call.input_tokens for call in calls),
+        output_tokens=sum(call.output_tokens for call in calls),
+        likely=round(sum(call.likely for call in calls), 6) if priced else None,
+        upper=round(sum(call.upper for call in calls), 6) if priced else None,
+    )

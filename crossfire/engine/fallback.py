@@ -1,0 +1,131 @@
+"""Goes through a hand until one model answers."""
+
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from crossfire.domain.calls import Fault, Trouble
+from crossfire.domain.errors import Refused, Unanswered, Unreadable
+from crossfire.domain.events import run
+from crossfire.domain.prompts import Answer, Place, Question
+from crossfire.domain.seats import Hand, Seat
+from crossfire.engine.control import Control
+from crossfire.engine.fitting import TooLong
+from crossfire.engine.interview import CutOff, Interview, Services
+from crossfire.engine.retries import PASSING, Patience
+from crossfire.engine.terms import REST
+
+T = TypeVar("T")
+SEAT_FAILURES = (Fault, TooLong, CutOff, Refused, Unreadable)
+HOLDER = Patience(retries=3, longest_wait=30)
+SPARE = Patience(retries=1, longest_wait=30)
+OUTAGE = 60.0  # seconds that a step holds out when nothing answers
+LONGEST_WAIT = 600.0
+
+
+class Fallback:
+    def __init__(self, services: Services, control: Control) -> None:
+        self._services = services
+        self._recorder = services.recorder
+        self._control = control
+
+    async def answer(self, place: Place, hand: Hand, question: Question[T]) -> Answer[T]:
+        """A passing fault gets a few retries and then a spare. If the spares fail too, the fault is an outage,
+        and the step goes back to the first such model to outlast it."""
+        last_resort = Patience(retries=2, longest_wait=LONGEST_WAIT, until=self._control.now() + OUTAGE)
+        failures: dict[Interview[T], Exception] = {}
+        waiting: list[Interview[T]] = []
+        seats = self._order(place, hand)
+        for seat in seats:
+            if seat.address in self._recorder.state.benched:
+                continue
+            interview = Interview(self._services, place, hand.role, seat, question)
+            if answer := await self._try(interview, SPARE if waiting else HOLDER, failures):
+                return self._conclude(place, hand, answer, waiting, failures)
+            if _is_passing(failures[interview]):
+                waiting.append(interview)
+            else:
+                self._drop(place, interview, failures[interview])
+        for turn, interview in enumerate(waiting):
+            if turn and self._control.now() >= last_resort.until:
+                break
+            if answer := await self._try(interview, last_resort, failures):
+                return self._conclude(place, hand, answer, waiting[:turn], failures)
+        for interview in waiting:
+            self._drop(place, interview, failures[interview])
+        raise _unanswered(hand.role, failures)
+
+    def _order(self, place: Place, hand: Hand) -> list[Seat]:
+        """A resume may have changed the roster since the deal: models that left it are skipped, new ones follow."""
+        state, now = self._recorder.state, self._control.now()
+        pool = {seat.address: seat for seat in state.spec.setup.roster.get(hand.role, ())}
+        addresses = [address for address in dict.fromkeys([*hand.addresses, *pool]) if address in pool]
+        under_way = [address for address, _ in state.replies.get(place.key, [])][-1:]
+        resting = self._services.lessons.resting_until
+        addresses.sort(key=lambda address: (address not in under_way, resting.get(address, 0.0) > now))
+        return [pool[address] for address in addresses]
+
+    async def _try(
+        self, interview: Interview[T], patience: Patience, failures: dict[Interview[T], Exception]
+    ) -> Answer[T] | None:
+        try:
+            return await interview.hold(patience)
+        except SEAT_FAILURES as error:
+            failures[interview] = error
+            return None
+
+    def _conclude(
+        self,
+        place: Place,
+        hand: Hand,
+        answer: Answer[T],
+        passed_over: list[Interview[T]],
+        failures: dict[Interview[T], Exception],
+    ) -> Answer[T]:
+        for interview in passed_over:
+            self._drop(place, interview, failures[interview])
+        lost = next((interview for interview in failures if interview.seat.address != answer.address), None)
+        if lost is None or answer.address in hand.addresses[:1]:
+            return answer
+        event = run.Retry(**lost.where, attempt=3, reason=f"replaced by {answer.model}")
+        self._recorder.emit(event, f"{place.key}/replaced")
+        return replace(answer, replaced=lost.seat.id)
+
+    def _drop(self, place: Place, interview: Interview[T], error: Exception) -> None:
+        address = interview.seat.address
+        fields: dict[str, Any] = {"reason": f"{place.phase}_error:{type(error).__name__}", "detail": _excerpt(error)}
+        if isinstance(error, Refused):
+            fields |= {"reason": "refusal", "detail": f'it refused ("{_excerpt(error)}")'}
+        elif isinstance(error, TooLong):
+            fields |= {"reason": "token_overflow", "tokens_before": error.needed, "tokens_after": error.available}
+        elif isinstance(error, Fault):
+            fields["reason"] = f"{place.phase}_error:{error.trouble.value}"
+            if error.trouble == Trouble.OVERFLOW:
+                fields["reason"] = "token_overflow"
+            if error.trouble in (Trouble.DEAD, Trouble.STALLED):
+                if address in self._recorder.state.benched:
+                    return
+                fields["benched"] = address
+            if error.trouble in PASSING:
+                self._services.lessons.resting_until[address] = self._control.now() + REST
+        # A fault is news each time; a rejected reply comes back from the journal on a resume.
+        note = None if isinstance(error, Fault) else f"{place.key}/{address}/dropped"
+        self._recorder.emit(run.ModelDropped(**interview.where, **fields), note)
+
+
+def _is_passing(error: Exception) -> bool:
+    return isinstance(error, Fault) and error.trouble in PASSING
+
+
+def _excerpt(error: Exception, length: int = 300) -> str:
+    text = " ".join(str(error).split())
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def _unanswered(role: str, failures: dict[Interview[T], Exception]) -> Unanswered:
+    if not failures:
+        return Unanswered(f"No {role} is left.")
+    refusers = [interview for interview, error in failures.items() if isinstance(error, Refused)]
+    interview = refusers[0] if refusers else next(iter(failures))
+    how = "refused" if refusers else "failed"
+    message = f"No {role} is left. {interview.seat.id} {how}: {_excerpt(failures[interview])}"
+    return Unanswered(message, model=interview.seat.id, refused=bool(refusers))

@@ -1,0 +1,171 @@
+"""Renders a prompt so that it fits one model's window."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from crossfire.domain.ports import CountTokens
+from crossfire.domain.prompts import Cut, Part, Prompt
+from crossfire.engine.templates import Sections, Templates
+from crossfire.text.compression import Corpus, Extract, shorten
+from crossfire.text.quoting import quote
+from crossfire.text.tokens import cautious_count, rough_count, token_ceiling
+
+USABLE = 0.9  # of the room for the prompt: other vendors' tokenizers count differently
+FRAMING = 32  # tokens that a chat template adds
+FURTHER = 1500  # tokens, at most, for the extract that follows a cut context
+REASONS = {Cut.SEARCH: "search_truncation", Cut.REVIEW: "review_truncation", Cut.CANDIDATE: "candidate_truncation"}
+
+
+class TooLong(Exception):
+    """What may not be cut does not fit."""
+
+    def __init__(self, needed: int, available: int, what: str) -> None:
+        super().__init__(f"it needs {needed:,} tokens for {what}, and has {available:,}")
+        self.needed, self.available = needed, available
+
+
+@dataclass(frozen=True)
+class Fitted:
+    sections: Sections
+    max_tokens: int
+    tokens: int
+    ceiling: int
+    cuts: Mapping[str, tuple[int, int]] = field(default_factory=dict)  # by reason: tokens before and after
+    complete: frozenset[str] = frozenset()  # the documents that were shown uncut
+
+
+class Fitter:
+    def __init__(self, templates: Templates, corpus: Corpus, count: CountTokens, max_context_tokens: int) -> None:
+        self.templates = templates
+        self.corpus = corpus
+        self.count = count
+        self.max_context_tokens = max_context_tokens
+
+    def fit(self, prompt: Prompt, window: int, max_tokens: int) -> Fitted:
+        """Raises TooLong."""
+        draft = _Layout(self, prompt)
+        whole = self.corpus.whole
+        # No text has more tokens than bytes, so most prompts are never counted.
+        if len(whole.text) <= self.max_context_tokens and len(whole.text.encode()) <= self.max_context_tokens:
+            sections = draft.render(whole)
+            text = "".join(sections)
+            if len(text.encode()) <= _room(window, max_tokens):
+                ceiling = token_ceiling(text, cautious_count(text)) + FRAMING
+                return Fitted(sections, max_tokens, rough_count(text), ceiling, {}, whole.complete)
+        return draft.squeeze(window, max_tokens)
+
+
+def _room(window: int, max_tokens: int) -> int:
+    return int((window - max_tokens) * USABLE) - FRAMING
+
+
+class _Layout:
+    """One prompt on its way to fitting. Things give way in this order: the context down to a floor, search
+    results, findings, the rest of the context, up to half of the room for the reply, and drafts."""
+
+    def __init__(self, fitter: Fitter, prompt: Prompt) -> None:
+        self._fitter, self._prompt = fitter, prompt
+        self._count, self._corpus = fitter.count, fitter.corpus
+        self._parts = list(_parts_in(prompt.values))
+        self._texts = {id(part): part.text for part in self._parts}
+        self._cuts: dict[str, tuple[int, int]] = {}
+
+    def render(self, context: Extract | None, further: str = "") -> Sections:
+        def show(part: Part) -> str:
+            return quote(part.tag, self._texts[id(part)], part.attributes)
+
+        # Without a context, a blank stands in for it, so that the words around it are counted.
+        text = context.text if context else " " * bool(self._corpus.whole.text)
+        is_cut = not context.is_whole if context else bool(text)
+        extra = further or " " * (context is None and is_cut and bool(self._prompt.further))
+        values = {**_shown(self._prompt.values, show), "context": text, "context_is_cut": is_cut, "further": extra}
+        own = self._fitter.templates.render(self._prompt.template, values)
+        added = self._fitter.templates.render("shared/follow-up", values)
+        system, stable, turn = ("\n\n".join(filter(None, pair)) for pair in zip(own, added, strict=True))
+        return Sections(system, f"{stable}\n\n" if stable and turn else stable, turn)
+
+    def squeeze(self, window: int, max_tokens: int) -> Fitted:
+        room, total = _room(window, max_tokens), self._corpus.tokens
+        floor = min(total, self._fitter.max_context_tokens, room // 8)
+        for cut in (Cut.SEARCH, Cut.REVIEW):
+            self._shrink(cut, room - floor)
+        if (bare := self._size(None)) > room:
+            least = max(max_tokens // 2, min(max_tokens, self._prompt.min_reply))
+            max_tokens = max(least, min(max_tokens, window - int((bare + FRAMING) / USABLE) - 2))
+            room = _room(window, max_tokens)
+            self._shrink(Cut.CANDIDATE, room)
+            if (bare := self._size(None)) > room:
+                raise TooLong(bare, max(0, room), "the part of the prompt that is never cut")
+        context, further = self._context(room, bare)
+        sections = self.render(context, further)
+        tokens = self._count("".join(sections))
+        while tokens > room and context.text:  # pieces can count differently once they are joined
+            budget = (context.tokens or total) - (tokens - room) - 8
+            context = self._corpus.extract(self._prompt.focus, max(0, budget))
+            sections = self.render(context)
+            tokens = self._count("".join(sections))
+        if not context.is_whole:
+            self._cuts["context_truncation"] = (total, context.tokens or 0)
+        ceiling = token_ceiling("".join(sections), tokens) + FRAMING
+        return Fitted(sections, max_tokens, tokens, ceiling, self._cuts, context.complete)
+
+    def _context(self, room: int, bare: int) -> tuple[Extract, str]:
+        limit = self._fitter.max_context_tokens
+        if self._corpus.tokens <= min(limit, room - bare):
+            return self._corpus.whole, ""
+        # The budget leaves out what varies, so the extract is the same in every round and can be cached.
+        system, stable, _ = self.render(None)
+        free = room - self._count(system + stable)
+        budget = min(limit, free - min(self._prompt.growth, free // 2))
+        if budget > room - bare:
+            budget = room - bare - (room - bare) % min(512, max(1, (room - bare) // 4))
+        allowance = min(FURTHER, budget // 8) if self._prompt.further else 0
+        extract = self._corpus.extract(self._prompt.focus, budget - allowance)
+        return extract, self._corpus.further(self._prompt.further, allowance, extract) if allowance else ""
+
+    def _size(self, context: Extract | None) -> int:
+        return self._count("".join(self.render(context)))
+
+    def _shrink(self, cut: Cut, room: int) -> None:
+        """Shortens the longest parts of one kind to a common length, until the prompt fits or they are gone."""
+        parts = [part for part in self._parts if part.cut == cut]
+        if not parts or (excess := self._size(None) - room) <= 0:
+            return
+        sizes = [self._count(part.text) for part in parts]
+        allowed = sum(sizes)
+        while excess > 0 and allowed > 0:
+            allowed = max(0, allowed - excess - len(parts))
+            share = _common_length(sizes, allowed)
+            for part, size in zip(parts, sizes, strict=True):
+                if size > share:
+                    self._texts[id(part)] = shorten(part.text, share, self._count, self._prompt.focus)
+            excess = self._size(None) - room
+        self._cuts[REASONS[cut]] = (sum(sizes), sum(self._count(self._texts[id(part)]) for part in parts))
+
+
+def _common_length(sizes: list[int], total: int) -> int:
+    for place, size in enumerate(sorted(sizes)):
+        share = total // (len(sizes) - place)
+        if size > share:
+            return share
+        total -= size
+    return max(sizes)
+
+
+def _parts_in(value: Any) -> Iterator[Part]:
+    if isinstance(value, Part):
+        yield value
+    elif isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _parts_in(item)
+
+
+def _shown(value: Any, show: Callable[[Part], str]) -> Any:
+    if isinstance(value, Part):
+        return show(value)
+    if isinstance(value, Mapping):
+        return {name: _shown(item, show) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_shown(item, show) for item in value]
+    return value

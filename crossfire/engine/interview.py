@@ -1,0 +1,177 @@
+"""One model answering one question: searches, more room for a cut reply, and a second try at the form."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
+
+from crossfire.domain.calls import Completion, Request
+from crossfire.domain.errors import Refused, Unreadable
+from crossfire.domain.events import run
+from crossfire.domain.prompts import Answer, Cut, Part, Place, Question
+from crossfire.domain.results import SearchHit
+from crossfire.domain.seats import OPENROUTER, Seat
+from crossfire.engine.fitting import Fitter, TooLong
+from crossfire.engine.recorder import Recorder
+from crossfire.engine.retries import Patience, Retries
+from crossfire.engine.searches import Searches, describe_hits, schema_with_search
+from crossfire.engine.terms import Lessons
+from crossfire.text.replies import split_search, strip_thinking
+
+T = TypeVar("T")
+MAX_SEARCHES = 2
+
+
+class CutOff(Exception):
+    """The reply does not end inside the most room that the model has."""
+
+
+@dataclass(frozen=True)
+class Services:
+    recorder: Recorder
+    fitter: Fitter
+    retries: Retries
+    searches: Searches | None
+    lessons: Lessons
+
+
+class Interview(Generic[T]):
+    """Replies that the journal already holds for this step and model are used before any is bought."""
+
+    def __init__(self, services: Services, place: Place, role: str, seat: Seat, question: Question[T]) -> None:
+        self.seat = seat
+        self.where: dict[str, Any] = {"round": place.round, "phase": place.phase, "role": role, "model": seat.id}
+        self._services, self._place, self._role, self._question = services, place, role, question
+        self._terms = services.lessons.terms(seat, role)
+        self._can_search = question.may_search and services.searches is not None
+        self._searched: list[tuple[str, list[SearchHit]]] = []
+        self._sources: list[str] = []
+        self._complaint = ""
+        self._turn = 0
+        self._sent_tokens = 0
+
+    async def hold(self, patience: Patience) -> Answer[T]:
+        """Raises Fault, TooLong, CutOff, Refused or Unreadable. After a Fault it can be held again, and goes on."""
+        while True:
+            reply = await self._next_reply(patience)
+            self._sources += reply.sources
+            text = strip_thinking(reply.text)
+            if reply.finish == "refusal":
+                self._reject("refusal", reply.text)
+                raise Refused(text or "the provider's content filter stopped the reply")
+            if reply.finish == "length":
+                self._make_room(reply)
+                continue
+            text, query = split_search(text)
+            if query and self._searches_left and self._services.searches:
+                hits = await self._services.searches.run(f"{self._key}/search", query, self.where)
+                self._searched.append((query, hits))
+                self._sources += [hit.url for hit in hits]
+            elif answer := self._read(text, reply):
+                return answer
+
+    @property
+    def _key(self) -> str:
+        return f"{self._place.key}/{self.seat.address}/{self._turn}"
+
+    @property
+    def _searches_left(self) -> int:
+        return MAX_SEARCHES - len(self._searched) if self._can_search else 0
+
+    async def _next_reply(self, patience: Patience) -> Completion:
+        bought = self._services.recorder.state.replies.get(self._place.key, [])
+        mine = [reply for address, reply in bought if address == self.seat.address]
+        if self._turn < len(mine):
+            reply = mine[self._turn]
+        else:
+            reply = await self._services.retries.call(self._request, self._terms, patience)
+            self._notice_silent_cut(reply)
+        self._turn += 1
+        return reply
+
+    def _read(self, text: str, reply: Completion) -> Answer[T] | None:
+        try:
+            value = self._question.read(text)
+        except Refused:
+            self._reject("refusal", reply.text)
+            raise
+        except Unreadable as error:
+            if not self._complaint:
+                self._complaint = str(error)
+                self._reject("unreadable", reply.text)
+                self._announce_retry("unreadable", str(error))
+                return None
+            if self._question.salvage is None or not text.strip():
+                self._reject("unreadable", reply.text)
+                raise
+            value = self._question.salvage(text)
+        if self._terms.widened:
+            self._services.lessons.reply_room[self.seat.address, self._role] = self._terms.max_tokens
+        seat = self.seat
+        return Answer(value, seat.id, seat.vendor, seat.address, sources=tuple(dict.fromkeys(self._sources)))
+
+    def _make_room(self, reply: Completion) -> None:
+        self._reject("cut_off", reply.text)
+        what = "was cut off" if strip_thinking(reply.text).strip() else "went wholly on reasoning"
+        problem = f"its reply {what} at {self._terms.max_tokens:,} tokens"
+        if not self._terms.widen():
+            remedy = ", or lower its reasoning_effort" if self.seat.reasons or not reply.text else ""
+            raise CutOff(f"{problem}. Raise max_output_tokens for the {self._role}{remedy}.")
+        self._announce_retry("length", f"{problem}; asking again with {self._terms.max_tokens:,}")
+
+    def _request(self) -> Request:
+        question, terms = self._question, self._terms
+        prompt = replace(question.prompt, values={**question.prompt.values, **self._follow_up()})
+        if prompt.min_reply > terms.most_tokens:
+            raise TooLong(prompt.min_reply, terms.most_tokens, "its reply")
+        if not terms.lowered:
+            terms.max_tokens = max(terms.max_tokens, min(terms.most_tokens, int(prompt.min_reply * 1.5)))
+        fitted = self._services.fitter.fit(prompt, terms.window, terms.max_tokens)
+        for reason, (before, after) in fitted.cuts.items():
+            event = run.CompressionApplied(**self.where, tokens_before=before, tokens_after=after, reason=reason)
+            self._services.recorder.emit(event, f"{self._key}/{reason}/{after}")
+        schema = question.schema and (schema_with_search(question.schema) if self._can_search else question.schema)
+        self._sent_tokens = fitted.tokens
+        return Request(
+            self.seat,
+            *fitted.sections,
+            max_tokens=fitted.max_tokens,
+            prompt_tokens=fitted.tokens,
+            prompt_ceiling=min(fitted.ceiling, self.seat.window),
+            schema=schema if self.seat.structured else None,
+            plain=terms.plain,
+            place=self._place,
+            role=self._role,
+            sample=question.sample,
+            likely_tokens=question.likely_tokens,
+            searches_left=self._searches_left,
+        )
+
+    def _follow_up(self) -> Mapping[str, Any]:
+        results = [Part("search_results", describe_hits(hits), Cut.SEARCH, {"query": q}) for q, hits in self._searched]
+        return {
+            "can_search": self._can_search,
+            "searches_left": self._searches_left,
+            "search_results": results,
+            "replies_in_json": self._question.schema is not None,
+            "complaint": self._complaint,
+            "was_cut_off": self._terms.widened,
+        }
+
+    def _notice_silent_cut(self, reply: Completion) -> None:
+        """Ollama drops what does not fit its own window, and says nothing."""
+        read = reply.usage.prompt_tokens if reply.usage else 0
+        if self.seat.provider != OPENROUTER and 0 < read < self._sent_tokens * 0.6 - 100:
+            message = (
+                f"{self.seat.id} reports reading {read:,} of about {self._sent_tokens:,} prompt tokens. "
+                "Its server may have cut the prompt: raise the server's context length, or lower context_window."
+            )
+            self._services.recorder.emit(run.Notice(message=message, degraded=True), f"cut-by/{self.seat.address}")
+
+    def _reject(self, reason: str, text: str) -> None:
+        if text.strip():
+            event = run.ReplyRejected(**self.where, key=self._place.key, reason=reason, text=text)
+            self._services.recorder.emit(event, f"{self._key}/rejected")
+
+    def _announce_retry(self, reason: str, detail: str) -> None:
+        event = run.Retry(**self.where, attempt=self._turn, reason=reason, detail=detail)
+        self._services.recorder.emit(event, f"{self._key}/retry")

@@ -1,0 +1,79 @@
+"""The one path of every event: to the journal, into the state, then to the views."""
+
+import time
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
+
+from crossfire.domain.errors import Halt, Stop
+from crossfire.domain.events import Event, run
+from crossfire.domain.ports import Journal, Lane, View
+from crossfire.domain.state import RunState
+from crossfire.engine.control import Control
+
+T = TypeVar("T")
+
+
+class Recorder:
+    def __init__(self, state: RunState, journal: Journal | None, views: Sequence[View], control: Control) -> None:
+        self.state = state
+        self._journal = journal
+        self._views = list(views)
+        self._control = control
+
+    def emit(self, event: Event, note: str | None = None) -> None:
+        """An event with a `note` key is written once in a run, however often the run is resumed."""
+        if note in self.state.notes:
+            return
+        event = event.model_copy(update={"at": event.at or time.time(), "note": note})
+        if self._journal:
+            try:
+                self._journal.append(event)
+            except OSError as error:
+                self._lose_journal(error)
+        self.state.apply(event)
+        self._show(event)
+
+    async def step(self, key: str, returns: type[T], work: Lane[T], fingerprint: str = "", durable: bool = True) -> T:
+        """A step that costs nothing need not be `durable`: the next sync covers it, and all that came before."""
+        kind: Any = returns
+        if done := self.state.steps.get(key):
+            if done.fingerprint != fingerprint:
+                raise Halt(Stop.ERROR, f"The journal's step {key} was made from other inputs. Start a new run.")
+            value: T = _adapter(kind).validate_python(done.value)
+            return value
+        value = await work()
+        stored = _adapter(kind).dump_python(value, mode="json")
+        self.emit(run.StepFinished(key=key, fingerprint=fingerprint, value=stored))
+        if durable:
+            await self.sync()
+        return value
+
+    async def sync(self) -> None:
+        if self._journal:
+            try:
+                await self._journal.sync()
+            except OSError as error:
+                self._lose_journal(error)
+
+    def _lose_journal(self, error: OSError) -> None:
+        """Nothing more is bought, but events still reach the views, so that the best text is delivered."""
+        self._journal = None
+        message = f"The journal could not be written: {error.strerror or error}. Free some space, then resume."
+        self._control.stop(Halt(Stop.DISK, message))
+
+    def _show(self, event: Event) -> None:
+        for view in list(self._views):
+            try:
+                view.show(event, self.state)
+            except Exception as error:  # a broken view never ends a run
+                if view in self._views:
+                    self._views.remove(view)
+                    self.emit(run.Notice(message=f"{type(view).__name__} broke and was switched off: {error!r}"))
+
+
+@cache
+def _adapter(returns: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(returns)

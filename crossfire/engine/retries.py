@@ -1,0 +1,152 @@
+"""Gets one reply out of one model, answering each fault as its kind demands."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from tenacity import AsyncRetrying, RetryCallState, wait_exponential, wait_random
+
+from crossfire.domain.calls import Completion, Fault, Request, Trouble
+from crossfire.domain.errors import Halt, Stop
+from crossfire.domain.events import run
+from crossfire.engine.attempts import Attempts
+from crossfire.engine.control import Control
+from crossfire.engine.gates import Gates
+from crossfire.engine.recorder import Recorder
+from crossfire.engine.terms import Lessons, Terms
+
+BACKOFF = wait_exponential(multiplier=0.5, max=8) + wait_random(0, 0.75)
+PASSING = (Trouble.TRANSIENT, Trouble.RATE_LIMIT)  # worth outlasting, if no spare answers
+RETRIES = {Trouble.CROWDED: 8, Trouble.STALLED: 1, Trouble.EMPTY: 2, Trouble.OVERFLOW: 3, Trouble.BAD_PARAMETER: 1}
+LEAST_USEFUL_REPLY = 256
+BAD_KEY_GRACE = 2.0
+
+
+@dataclass(frozen=True)
+class Patience:
+    """How long a passing fault is borne: for `retries` at the least, and on until the clock shows `until`."""
+
+    retries: int
+    longest_wait: float  # a longer Retry-After is not sat out
+    until: float = 0.0
+
+
+@dataclass
+class _Try:
+    terms: Terms
+    patience: Patience
+    request: Request
+    faults: Counter[Trouble] = field(default_factory=Counter)
+    wait: float = 0.0
+
+
+class Retries:
+    def __init__(
+        self, attempts: Attempts, recorder: Recorder, control: Control, gates: Gates, lessons: Lessons
+    ) -> None:
+        self._attempts = attempts
+        self._recorder = recorder
+        self._control = control
+        self._gates = gates
+        self._lessons = lessons
+
+    async def call(self, build: Callable[[], Request], terms: Terms, patience: Patience) -> Completion:
+        """`build` makes the request from `terms`, which a fault may change. Raises the last Fault, or Halt."""
+        if (closed := self._gates.closed_for(terms.seat, alone=True)) > patience.longest_wait:
+            raise Fault(Trouble.RATE_LIMIT, f"rate-limited for another {closed:.0f} s")
+        this = _Try(terms, patience, build())
+        retrying = AsyncRetrying(
+            retry=lambda state: self._goes_on(this, state),
+            wait=lambda _: this.wait,
+            sleep=self._control.sleep,
+        )
+        async for attempt in retrying:
+            if attempt.retry_state.attempt_number > 1:
+                this.request = build()
+            with attempt:
+                reply = await self._attempts.send(this.request)
+        if terms.plain:
+            self._lessons.plain.add(terms.seat.address)
+        return reply
+
+    def _goes_on(self, this: _Try, state: RetryCallState) -> bool:
+        fault = state.outcome.exception() if state.outcome else None
+        if not isinstance(fault, Fault):
+            return False
+        this.faults[fault.trouble] += 1
+        this.wait = 0.0
+        if fault.trouble in (*PASSING, Trouble.CROWDED, Trouble.EMPTY):
+            this.wait = max(BACKOFF(state), fault.retry_after or 0.0)
+        self._adapt(this, fault)
+        if not self._has_retries(this, fault):
+            return False
+        request = this.request
+        self._recorder.emit(
+            run.Retry(
+                round=request.place.round,
+                phase=request.place.phase,
+                role=request.role,
+                model=request.seat.id,
+                attempt=state.attempt_number,
+                reason=f"HTTP {fault.status}" if fault.status else fault.trouble.value,
+                detail=str(fault),
+                wait=round(this.wait, 2),
+            )
+        )
+        return True
+
+    def _has_retries(self, this: _Try, fault: Fault) -> bool:
+        if fault.trouble in PASSING:
+            tries = sum(this.faults[trouble] for trouble in PASSING)
+            patient = tries <= this.patience.retries or self._control.now() < this.patience.until
+            return patient and this.wait <= this.patience.longest_wait
+        if fault.trouble == Trouble.UNAFFORDABLE:
+            return True  # `_afford` halts at the second
+        if fault.trouble == Trouble.BAD_PARAMETER and this.request.plain:
+            return False
+        has_more = this.faults[fault.trouble] <= RETRIES.get(fault.trouble, 0)
+        if fault.trouble == Trouble.CROWDED and not has_more:  # a spare would draw on the same account
+            raise self._halt(Stop.NO_CREDIT, f"The account's credit is too low for these calls: {fault}")
+        return has_more
+
+    def _adapt(self, this: _Try, fault: Fault) -> None:
+        seat = this.terms.seat
+        match fault.trouble:
+            case Trouble.RATE_LIMIT | Trouble.CROWDED:
+                name = seat.address if fault.trouble == Trouble.RATE_LIMIT else seat.provider
+                self._gates.close(name, this.wait)
+                self._gates.narrow(name)
+            case Trouble.TRANSIENT if fault.retry_after:
+                self._gates.close(seat.address, fault.retry_after)
+            case Trouble.OVERFLOW:
+                self._shrink(this, fault.limit)
+            case Trouble.UNAFFORDABLE:
+                self._afford(this, fault)
+            case Trouble.BAD_PARAMETER:
+                this.terms.plain = True
+            case Trouble.NO_CREDIT:
+                raise self._halt(Stop.NO_CREDIT, f"The account is out of credit: {fault}")
+            case Trouble.BAD_KEY:
+                raise self._halt(Stop.BAD_KEY, str(fault), grace=BAD_KEY_GRACE)
+
+    def _shrink(self, this: _Try, stated_window: int | None) -> None:
+        terms, request = this.terms, this.request
+        if stated_window and stated_window < terms.window:
+            terms.window = self._lessons.windows[terms.seat.address] = stated_window
+            terms.max_tokens = min(terms.max_tokens, stated_window // 2)
+        if not stated_window or request.prompt_tokens + request.max_tokens <= stated_window:
+            # By our count it did fit, so this model's tokenizer must count more.
+            terms.window = min(terms.window, request.max_tokens + int(request.prompt_tokens * 0.8))
+
+    def _afford(self, this: _Try, fault: Fault) -> None:
+        terms, request = this.terms, this.request
+        affordable = request.max_tokens // 2 if fault.limit is None else int(fault.limit * 0.9)
+        useful = max(LEAST_USEFUL_REPLY, min(request.likely_tokens, request.max_tokens) // 2)
+        if terms.lowered or affordable < useful:
+            raise self._halt(Stop.NO_CREDIT, f"The account's credit is too low for the next call: {fault}")
+        terms.max_tokens, terms.lowered = min(affordable, request.max_tokens), True
+
+    def _halt(self, reason: Stop, message: str, grace: float | None = None) -> Halt:
+        halt = Halt(reason, message)
+        self._control.stop(halt, grace=grace)
+        return halt

@@ -1,0 +1,49 @@
+"""Web searches that models ask for. Each is a step, so a resume does not pay for it again."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from crossfire.domain.errors import SearchFailed
+from crossfire.domain.events import run
+from crossfire.domain.ports import Search
+from crossfire.domain.results import SearchHit
+from crossfire.engine.control import Control
+from crossfire.engine.recorder import Recorder
+
+
+class Searches:
+    def __init__(self, search: Search, recorder: Recorder, control: Control) -> None:
+        self._search = search
+        self._recorder = recorder
+        self._control = control
+
+    async def run(self, key: str, query: str, where: Mapping[str, Any]) -> list[SearchHit]:
+        """A failed search has no results, and the run goes on."""
+
+        async def search() -> list[SearchHit]:
+            self._control.check()
+            try:
+                hits = await self._search.search(query)
+            except SearchFailed as error:
+                self._recorder.emit(run.SearchFailure(**where, query=query, error=str(error)))
+                return []
+            self._recorder.emit(run.SearchFinished(**where, query=query, results=tuple(hits)))
+            return hits
+
+        return await self._recorder.step(f"{key}/{query}", list[SearchHit], search)
+
+
+def describe_hits(hits: list[SearchHit]) -> str:
+    return "\n\n".join(f"{hit.title}\n{hit.url}\n{hit.content}" for hit in hits) or "The search gave no results."
+
+
+def schema_with_search(schema: Mapping[str, Any]) -> dict[str, Any]:
+    """A model that is held to a schema can only ask for a search inside it."""
+    query = {
+        "type": "object",
+        "properties": {"query": {"type": "string"}},
+        "required": ["query"],
+        "additionalProperties": False,
+    }
+    properties = {**schema["properties"], "crossfire_search": {"anyOf": [query, {"type": "null"}]}}
+    return {**schema, "properties": properties, "required": list(properties)}

@@ -1,0 +1,44 @@
+"""Prompt templates. Each sets `system`, `stable` and `turn`; a user's own come first, so all run in a sandbox."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jinja2 import FileSystemLoader, StrictUndefined, TemplateError, TemplateSyntaxError
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from crossfire.domain.errors import UsageError
+
+SHIPPED = Path(__file__).resolve().parents[1] / "prompts"
+
+
+class Sections(NamedTuple):
+    system: str
+    stable: str
+    turn: str
+
+
+class Templates:
+    def __init__(self, folders: Sequence[str]) -> None:
+        self._environment = ImmutableSandboxedEnvironment(
+            loader=FileSystemLoader([*folders, SHIPPED], encoding="utf-8-sig"),
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+
+    def render(self, name: str, values: Mapping[str, Any]) -> Sections:
+        try:
+            module = self._environment.get_template(f"{name}.md").make_module(dict(values))
+        except TemplateSyntaxError as error:
+            raise UsageError(f"{error.filename}, line {error.lineno}: {error.message}") from None
+        except (TemplateError, ArithmeticError, TypeError, ValueError) as error:
+            raise UsageError(f"The prompt template {name}.md could not be rendered: {error}") from None
+        sections = Sections(*(str(getattr(module, section, "")).strip() for section in Sections._fields))
+        if str(module).strip():
+            raise UsageError(
+                f"The prompt template {name}.md has text outside its sections. "
+                "Put it between {% set system %}, {% set stable %} or {% set turn %} and {% endset %}."
+            )
+        return sections

@@ -1,0 +1,131 @@
+"""The engine as a format sees it: `domain.ports.Run`."""
+
+import asyncio
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from crossfire.domain.errors import Halt, Stop, Unanswered, describe_error
+from crossfire.domain.events import Event, run
+from crossfire.domain.ports import Backend, Lane, Search
+from crossfire.domain.prompts import Answer, Place, Question
+from crossfire.domain.results import Result
+from crossfire.domain.seats import Hand, Seat
+from crossfire.engine.attempts import Attempts
+from crossfire.engine.budget import Budget
+from crossfire.engine.control import Control
+from crossfire.engine.fallback import Fallback
+from crossfire.engine.fitting import Fitter
+from crossfire.engine.gates import Gates
+from crossfire.engine.interview import Services
+from crossfire.engine.recorder import Recorder
+from crossfire.engine.retries import Retries
+from crossfire.engine.searches import Searches
+from crossfire.engine.terms import Lessons
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class _Asked(Generic[T]):
+    """What an `ask` step stores: an answer, or the failure that the format went on without."""
+
+    answer: Answer[T] | None = None
+    failure: tuple[str, str, bool] = ("", "", False)
+
+
+class Engine:
+    def __init__(
+        self,
+        recorder: Recorder,
+        control: Control,
+        backend: Backend,
+        fitter: Fitter,
+        search: Search | None = None,
+        dearest_calls: Mapping[str, float] | None = None,
+    ) -> None:
+        self._recorder, self._state, self._control = recorder, recorder.state, control
+        self._budget = Budget(self._state, control, dearest_calls or {})
+        gates, lessons = Gates(self._state.spec.setup.limits.max_concurrent_requests, control), Lessons()
+        retries = Retries(Attempts(backend, recorder, control, gates, self._budget), recorder, control, gates, lessons)
+        searches = Searches(search, recorder, control) if search else None
+        self._fallback = Fallback(Services(recorder, fitter, retries, searches, lessons), control)
+
+    async def deal(self, key: str, role: str) -> tuple[Seat, ...]:
+        async def living() -> list[Seat]:
+            pool = self._state.spec.setup.roster.get(role, ())
+            return [seat for seat in pool if seat.address not in self._state.benched] or list(pool)
+
+        return tuple(await self._recorder.step(key, list[Seat], living, durable=False))
+
+    async def ask(self, place: Place, hand: Hand, question: Question[T]) -> Answer[T]:
+        async def work() -> _Asked[T]:
+            try:
+                return _Asked(await self._fallback.answer(place, hand, question))
+            except Unanswered as error:
+                if question.optional == "always" or (question.optional == "if_refused" and error.refused):
+                    return _Asked(failure=(str(error), error.model, error.refused))
+                raise
+
+        generic: Any = _Asked
+        fingerprint = hashlib.sha256(json.dumps(question.inputs).encode()).hexdigest()[:16]
+        asked: _Asked[T] = await self._recorder.step(place.key, generic[question.returns], work, fingerprint)
+        if asked.answer is None:
+            message, model, refused = asked.failure
+            raise Unanswered(message, model=model, refused=refused)
+        return asked.answer
+
+    async def step(self, key: str, returns: type[T], work: Lane[T]) -> T:
+        return await self._recorder.step(key, returns, work)
+
+    async def each(self, key: str, lanes: Sequence[Lane[T]], *, need: int, hold: str | None = None) -> list[T | None]:
+        done = self._state.steps.get(key)
+        failures: dict[int, Unanswered] = {}
+
+        async def follow(slot: int, lane: Lane[T]) -> T | None:
+            if done and slot in done.value:
+                return None
+            try:
+                return await lane()
+            except Unanswered as error:
+                failures[slot] = error
+                return None
+            except Exception as error:
+                # The other lanes are not cancelled: their running calls are paid for.
+                self._control.stop(as_halt(error))
+                raise
+
+        async def dropped() -> list[int]:
+            return sorted(failures)
+
+        with self._budget.holding(hold, key) if hold else nullcontext():
+            outcomes = await asyncio.gather(*map(follow, range(len(lanes)), lanes), return_exceptions=True)
+        results: list[T | None] = []
+        for outcome in outcomes:
+            if isinstance(outcome, BaseException):
+                raise outcome
+            results.append(outcome)
+        if failures and len(lanes) - len(failures) < need:
+            raise failures[min(failures)]
+        await self._recorder.step(key, list[int], dropped, durable=False)
+        return results
+
+    async def checkpoint(self, key: str) -> None:
+        self._recorder.emit(run.RoundFinished(), key)
+
+    def keep(self, key: str, best: Result) -> None:
+        self._recorder.emit(run.BestText(result=best), key)
+
+    def note(self, key: str, event: Event) -> None:
+        self._recorder.emit(event, key)
+
+
+def as_halt(error: Exception) -> Halt:
+    if isinstance(error, Halt):
+        return error
+    if isinstance(error, Unanswered):
+        return Halt(Stop.NO_MODEL, str(error))
+    return Halt(Stop.ERROR, describe_error(error))

@@ -1,0 +1,131 @@
+"""A run's folder: making it, finding it, locking it, and the inputs that it freezes."""
+
+import json
+import os
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from crossfire.domain.errors import UsageError
+from crossfire.domain.places import JOURNAL, is_run_folder, runs_dir
+from crossfire.domain.spec import Document
+from crossfire.store.destinations import check_run_dir
+
+OWNER_ONLY = 0o700
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def journal(self) -> Path:
+        return self.path / JOURNAL
+
+    @classmethod
+    def create(cls, wanted: Path | None) -> "RunFolder":
+        """`wanted` must be new or empty. Raises UsageError."""
+        try:
+            path = _claim(wanted) if wanted else _new_folder(runs_dir())
+            path.chmod(OWNER_ONLY)
+            with (path / ".gitignore").open("x") as ignore:  # of two runs given one folder, the second fails here
+                ignore.write("*\n")
+        except OSError as error:
+            raise UsageError(
+                f"Cannot make a run folder at {wanted or runs_dir()}: {error.strerror}. Choose another with --run-dir."
+            ) from None
+        return cls(path)
+
+    @classmethod
+    def find(cls, name: str) -> "RunFolder":
+        """`name` is a folder, a folder's name under runs/, or `last`: the newest run that was no dry run."""
+        path = Path(name).expanduser()
+        for candidate in (path, runs_dir() / path):
+            if (candidate / JOURNAL).is_file():
+                return cls(candidate)
+        if name != "last":
+            raise UsageError(f"{name} is not a run folder: it has no {JOURNAL}. `crossfire runs` lists the runs here.")
+        real = [folder for folder in cls.all() if not folder._start()[1]]
+        if not real:
+            raise UsageError(f"There is no run under {runs_dir()}, dry runs aside. Name a run's folder instead.")
+        return real[-1]
+
+    @classmethod
+    def all(cls) -> list["RunFolder"]:
+        """Oldest first."""
+        folders = [cls(path) for path in runs_dir().glob("*") if is_run_folder(path)]
+        return sorted(folders, key=lambda folder: folder._start()[0])
+
+    def _start(self) -> tuple[float, bool]:
+        """When the run began, and whether it was a dry run."""
+        try:
+            with self.journal.open("rb") as journal:
+                started = json.loads(journal.readline())
+            return float(started["at"]), bool(started["spec"]["dry_run"])
+        except (OSError, ValueError, LookupError, TypeError):
+            return 0.0, True
+
+    def lock(self) -> ExitStack:
+        """Closing the stack frees the lock, and so does the holder's death."""
+        lock = FileLock(self.path / ".lock", thread_local=False)
+        try:
+            lock.acquire(timeout=0.3)  # long enough for a reader's look at the lock to pass
+        except Timeout:
+            raise UsageError(f"The run in {self.path} is live in another process. Wait for it, or stop it.") from None
+        except OSError as error:
+            raise UsageError(f"Cannot write to {self.path}: {error.strerror}.") from None
+        held = ExitStack()
+        held.callback(lock.release)
+        return held
+
+    @property
+    def is_live(self) -> bool:
+        if not (self.path / ".lock").exists():
+            return False
+        try:
+            with FileLock(self.path / ".lock", timeout=0):
+                return False
+        except Timeout:
+            return True
+        except OSError:
+            return False
+
+    def freeze_documents(self, documents: Sequence[Document]) -> None:
+        try:
+            with (self.path / "inputs.json").open("w", encoding="utf-8") as file:
+                json.dump({"documents": [dict(document) for document in documents]}, file, ensure_ascii=False)
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError as error:
+            raise UsageError(f"Cannot write to {self.path}: {error.strerror}.") from None
+
+    def documents(self) -> list[Document]:
+        path = self.path / "inputs.json"
+        try:
+            return [Document.model_validate(entry) for entry in json.loads(path.read_bytes())["documents"]]
+        except (OSError, ValueError, LookupError, TypeError):
+            raise UsageError(f"{path} is missing or damaged, and the run cannot go on without its inputs.") from None
+
+
+def _claim(path: Path) -> Path:
+    check_run_dir(path)
+    path.mkdir(OWNER_ONLY, parents=True, exist_ok=True)
+    return path
+
+
+def _new_folder(parent: Path) -> Path:
+    parent.mkdir(parents=True, exist_ok=True)
+    stamp, numbers = time.strftime("%Y-%m-%dT%H-%M-%S"), count(2)
+    path = parent / stamp
+    while True:
+        try:
+            path.mkdir(OWNER_ONLY)
+        except FileExistsError:
+            path = parent / f"{stamp}-{next(numbers)}"
+        else:
+            return path
