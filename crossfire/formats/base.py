@@ -1,0 +1,22 @@
+"""What the rest of Crossfire needs to know of a format."""
+
+from collections.abc import Callable, Coroutine, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from crossfire.domain.ports import Run
+from crossfire.domain.record import Record
+from crossfire.domain.results import Result
+
+Options = TypeVar("Options", bound=Record)
+
+
+@dataclass(frozen=True)
+class Format(Generic[Options]):
+    name: str
+    revision: int
+    options: type[Options]
+    play: Callable[[Run, Options], Coroutine[Any, Any, Result]]
+    roles: Callable[[Options], Sequence[str]]  # those that a run with these options needs
+    title: Callable[[Options], str]
+    optional_roles: tuple[str, ...] = ()  # a run is worth starting even if the task does not fit these

@@ -1,0 +1,84 @@
+"""The first half of a round. Each lane writes a draft and has it reviewed, without waiting for the others."""
+
+from dataclasses import replace
+from functools import partial
+
+from crossfire.domain.errors import Unanswered
+from crossfire.domain.events import refine as events
+from crossfire.domain.ports import Run
+from crossfire.domain.prompts import Answer, Place
+from crossfire.domain.reviews import Review
+from crossfire.domain.seats import Hand, Seat
+from crossfire.formats.dealing import deal_hands, independent_of
+from crossfire.formats.refine.questions import Questions
+from crossfire.formats.refine.results import result_of
+from crossfire.formats.refine.texts import Text, best_draft, findings_of
+
+
+class Drafting:
+    def __init__(self, run: Run, questions: Questions, number: int, previous: Text | None) -> None:
+        self._run, self._questions, self._task = run, questions, questions.task
+        self._number, self._previous = number, previous
+        self._key = f"r{number}/drafts"
+        self._landed = 0
+
+    async def reviewed_drafts(self) -> tuple[Text, ...]:
+        run, task = self._run, self._task
+        generators = await run.deal(f"r{self._number}/deal/generators", "generator")
+        reviewers = await run.deal(f"r{self._number}/deal/reviewers", "reviewer")
+        hands = deal_hands("generator", generators, task.num_generators)
+        lanes = [partial(self._lane, index, hand, reviewers) for index, hand in enumerate(hands)]
+        self._mark(events.PhaseStart, "generation")
+        try:
+            drafts = tuple(filter(None, await run.each(self._key, lanes, need=1, hold="synthesizer")))
+        except Unanswered as error:
+            self._fail("no_candidates", str(error))
+            raise
+        self._mark(events.PhaseEnd, "generation")
+        if task.num_reviewers_per_candidate:
+            self._mark(events.PhaseEnd, "review")
+            if unreviewed := [str(draft.index) for draft in drafts if not draft.reviews]:
+                self._fail("insufficient_reviewers", f"no reviewer answered for draft {', '.join(unreviewed)}.")
+        if self._previous is None:
+            run.keep(f"{self._key}/best", result_of(task, best_draft(drafts)))
+        return drafts
+
+    async def _lane(self, index: int, hand: Hand, reviewers: tuple[Seat, ...]) -> Text:
+        run, task, key = self._run, self._task, f"{self._key}/{index}"
+        question = self._questions.generate(index, self._previous)
+        written = await run.ask(Place(f"{key}/write", self._number, "generation"), hand, question)
+        draft = Text(written.value, self._number, index)
+        run.note(key, events.DraftWritten(round=self._number, index=index, model=written.model, text=draft.body))
+        if self._previous is None:
+            run.keep("first-draft", result_of(task, draft))
+        self._landed += 1
+        if self._landed == task.num_generators:
+            self._mark(events.PhaseEnd, "generation")
+        if not task.num_reviewers_per_candidate:
+            return draft
+        reviews = await self._reviews(key, draft, written, reviewers)
+        findings = tuple(finding for review in reviews for finding in findings_of(review))
+        return replace(draft, reviews=reviews, open_findings=findings)
+
+    async def _reviews(self, key: str, draft: Text, author: Answer[str], pool: tuple[Seat, ...]) -> tuple[Review, ...]:
+        index, count = draft.index or 0, self._task.num_reviewers_per_candidate
+
+        async def review(slot: int, hand: Hand) -> Review:
+            place = Place(f"{key}/review/{slot}", self._number, "review")
+            answer = await self._run.ask(place, hand, self._questions.review(slot, draft))
+            event = events.ReviewWritten(
+                round=place.round, index=index, slot=slot, model=answer.model, review=answer.value
+            )
+            self._run.note(place.key, event)
+            return answer.value
+
+        self._mark(events.PhaseStart, "review")
+        hands = deal_hands("reviewer", independent_of(pool, author.vendor, author.address, index * count), count)
+        lanes = [partial(review, slot, hand) for slot, hand in enumerate(hands)]
+        return tuple(filter(None, await self._run.each(f"{key}/reviews", lanes, need=0)))
+
+    def _mark(self, kind: type[events.PhaseStart | events.PhaseEnd], phase: str) -> None:
+        self._run.note(f"r{self._number}/{phase}/{kind.name}", kind(round=self._number, phase=phase))
+
+    def _fail(self, reason: str, details: str) -> None:
+        self._run.note(f"{self._key}/{reason}", events.RoundFailed(round=self._number, reason=reason, details=details))

@@ -1,0 +1,48 @@
+"""The loop, top to bottom."""
+
+from functools import partial
+
+from crossfire.domain.errors import Unanswered
+from crossfire.domain.events import refine as events
+from crossfire.domain.ports import Run
+from crossfire.domain.prompts import Place
+from crossfire.domain.results import Result
+from crossfire.formats.dealing import in_turn
+from crossfire.formats.refine.drafting import Drafting
+from crossfire.formats.refine.merging import synthesize
+from crossfire.formats.refine.questions import Questions
+from crossfire.formats.refine.results import result_of
+from crossfire.formats.refine.task import Task
+from crossfire.formats.refine.texts import Round
+from crossfire.text.tokens import rough_count
+
+
+async def refine(run: Run, task: Task) -> Result:
+    questions = Questions(task, brief=await enrich(run, task))
+    rounds: list[Round] = []
+    for number in range(1, task.num_rounds + 1):
+        previous = rounds[-1].synthesis if rounds else None
+        drafts = await Drafting(run, questions, number, previous).reviewed_drafts()
+        rounds.append(Round(drafts, await synthesize(run, questions, number, drafts, previous)))
+        run.keep(f"r{number}/best", result_of(task, rounds[-1].synthesis))
+        await run.checkpoint(f"r{number}/end")
+        if task.early_stop and rounds[-1].is_clean and number < task.num_rounds:
+            run.note("early-stop", events.EarlyStop(round=number, remaining_rounds=task.num_rounds - number))
+            return result_of(task, rounds[-1].synthesis, ending="early_stop")
+    return result_of(task, rounds[-1].synthesis)
+
+
+async def enrich(run: Run, task: Task) -> str:
+    """A brief that adds to the instruction. The run goes on without one if need be."""
+    pool = await run.deal("enrich/deal", "enricher") if task.enrich else ()
+    if not pool:
+        return ""
+    note = partial(run.note, "enrich/result")
+    try:
+        brief = await run.ask(Place("enrich", 0, "enrichment"), in_turn("enricher", pool, 0), Questions(task).enrich())
+    except Unanswered as error:
+        note(events.EnrichmentFailed(model=error.model or pool[0].id, error=str(error)))
+        return ""
+    before, after = rough_count(task.instruction), rough_count(brief.value)
+    note(events.PromptEnriched(model=brief.model, original_tokens=before, enriched_tokens=after, brief=brief.value))
+    return brief.value
