@@ -1,1 +1,48 @@
-"""The command line."""
+"""The command line. Command modules import only click until they run, so that `--help` is quick."""
+
+import sys
+from importlib import import_module
+
+import click
+
+from crossfire import __version__
+
+COMMANDS = ("run", "resume", "status", "runs", "init", "validate-config", "models", "prices", "clean")
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"{__name__}.{cmd_name.replace('-', '_')}").command
+        return command
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, "--version", prog_name="crossfire", message="%(prog)s %(version)s")
+def crossfire() -> None:
+    """Get a better answer out of many language models than out of one.
+
+    \b
+    Start with:
+      crossfire run --mode write "A toast for a retiring ferry captain" --dry-run
+    """
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(encoding="utf-8", errors="replace")
+    try:
+        code = crossfire.main(prog_name="crossfire", standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+        code = 2
+    except (Exception, KeyboardInterrupt) as error:
+        from crossfire.cli.failure import report_failure
+
+        code = report_failure(error, sys.argv[1:])
+    sys.exit(code)

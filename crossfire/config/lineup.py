@@ -17,7 +17,15 @@ from crossfire.domain.errors import UsageError
 from crossfire.domain.seats import EMBEDDED, OPENROUTER, Seat
 from crossfire.domain.spec import Endpoint, Limits, Setup
 
-__all__ = ["Overrides", "build_setup", "key_variable", "openrouter_base_url", "service_url", "uses_openrouter"]
+__all__ = [
+    "Overrides",
+    "build_setup",
+    "key_variable",
+    "openrouter_base_url",
+    "require_prices",
+    "service_url",
+    "uses_openrouter",
+]
 
 LOCAL_MODEL = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
@@ -59,12 +67,7 @@ def build_setup(
     }
     seats = [seat for pool in roster.values() for seat in pool]
     limits = _limits(settings, overrides)
-    unpriced = dict.fromkeys(seat.id for seat in seats if seat.price is None)
-    if unpriced and limits.max_cost is not None:
-        raise UsageError(
-            f"The cap of ${limits.max_cost:g} cannot be kept, since no price is known for {', '.join(unpriced)}.\n"
-            "Choose models that `crossfire models` lists with a price, or run without --max-cost or limits.max_cost."
-        )
+    require_prices(seats, limits.max_cost)
     search = settings.value(lambda file: file.search.enabled) if overrides.search is None else overrides.search
     return Setup(
         roster=roster,
@@ -74,6 +77,15 @@ def build_setup(
         search=bool(search),
         prompt_dirs=settings.prompt_dirs,
     )
+
+
+def require_prices(seats: Sequence[Seat], cap: float | None) -> None:
+    unpriced = dict.fromkeys(seat.id for seat in seats if seat.price is None)
+    if unpriced and cap is not None:
+        raise UsageError(
+            f"The cap of ${cap:g} cannot be kept, since no price is known for {', '.join(unpriced)}.\n"
+            "Choose models that `crossfire models` lists with a price, or run without --max-cost or limits.max_cost."
+        )
 
 
 def uses_openrouter(settings: Settings, overrides: Overrides, *, roles: Sequence[str], mode: str | None) -> bool:

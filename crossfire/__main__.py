@@ -1,0 +1,6 @@
+"""`python -m crossfire`."""
+
+from crossfire.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,32 @@
+"""What a caller decides about a run, whatever its format."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from crossfire.config.lineup import Overrides
+from crossfire.domain.events import Event, run
+
+
+@dataclass(frozen=True)
+class Choices:
+    overrides: Overrides = field(default_factory=Overrides)
+    config: Path | None = None
+    run_dir: Path | None = None
+    output: Path | None = None
+    dry_run: bool = False
+    timeout: float | None = None
+
+
+@dataclass(frozen=True)
+class Operator:
+    """Whoever started the run, for what has to be said or asked before it has a journal."""
+
+    tell: Callable[[Event], None] = lambda event: None
+    consent: Callable[[str], bool] | None = None  # only where there is a terminal
+
+    def say(self, message: str) -> None:
+        self.tell(run.Status(message=message))
+
+    def warn(self, message: str) -> None:
+        self.tell(run.Notice(message=message))

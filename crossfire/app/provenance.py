@@ -1,0 +1,60 @@
+"""A run folder may come from a stranger. What it would send elsewhere, run or overwrite counts only if this user
+started that run, or agrees."""
+
+import json
+
+from crossfire.app.choices import Operator
+from crossfire.config import trust
+from crossfire.config.settings import DEFAULT_KEY_VARIABLE
+from crossfire.domain.errors import UsageError
+from crossfire.domain.seats import EMBEDDED, OPENROUTER
+from crossfire.domain.spec import RunSpec, Setup
+
+
+def remember(spec: RunSpec, started_at: float) -> None:
+    if not spec.dry_run:
+        for wish in [*wishes_of(spec.setup), *([_writing(spec.output)] if spec.output else [])]:
+            trust.remember(_subject(wish, started_at))
+
+
+def vet(wishes: list[str], started_at: float, operator: Operator) -> None:
+    """Raises UsageError."""
+    unknown = [wish for wish in wishes if not trust.is_trusted(_subject(wish, started_at))]
+    if not unknown:
+        return
+    question = "\n".join(["This run was made elsewhere, and asks to:", *(f"  - {w}" for w in unknown), "Trust it?"])
+    if not (operator.consent and operator.consent(question)):
+        raise UsageError(
+            f"This run was made elsewhere, and asks to: {'; '.join(unknown)}.\n"
+            "Run the command on a terminal to agree, or give your own settings with --config."
+        )
+    for wish in unknown:
+        trust.remember(_subject(wish, started_at))
+
+
+def vetted_output(output: str | None, started_at: float, operator: Operator) -> str | None:
+    if output is None or trust.is_trusted(_subject(_writing(output), started_at)):
+        return output
+    operator.warn(f"This run was made elsewhere, so {output} is not written. Name a file with --output.")
+    return None
+
+
+def wishes_of(setup: Setup) -> list[str]:
+    wishes = []
+    for name, endpoint in setup.endpoints.items():
+        if name != OPENROUTER:
+            key = f" and the key in {endpoint.api_key_env}" if endpoint.api_key_env else ""
+            wishes.append(f"send prompts{key} to {endpoint.base_url}")
+        elif endpoint.api_key_env != DEFAULT_KEY_VARIABLE:
+            wishes.append(f"send {endpoint.api_key_env} to OpenRouter as the key")
+    wishes += [f"load the model {seat.model}" for seat in setup.seats if seat.provider == EMBEDDED]
+    wishes += [f"use the prompts in {folder}" for folder in setup.prompt_dirs]
+    return list(dict.fromkeys(wishes))
+
+
+def _writing(output: str) -> str:
+    return f"write {output}"
+
+
+def _subject(wish: str, started_at: float) -> str:
+    return json.dumps(["run", started_at, wish])

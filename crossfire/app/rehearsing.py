@@ -1,0 +1,68 @@
+"""Plays a run through with no model, to price it and to find what cannot work before anything is spent."""
+
+import asyncio
+from collections.abc import Sequence
+
+from crossfire import __version__
+from crossfire.config.catalogue import Catalogue
+from crossfire.domain.errors import Halt, Unanswered, UsageError
+from crossfire.domain.events import Event, run
+from crossfire.domain.spec import Document, RunSpec
+from crossfire.domain.state import RunState
+from crossfire.engine.control import Control
+from crossfire.engine.estimate import Rehearsal
+from crossfire.engine.fitting import Fitter
+from crossfire.engine.recorder import Recorder
+from crossfire.engine.templates import Templates
+from crossfire.engine.verbs import Engine
+from crossfire.formats import format_named
+from crossfire.text.compression import Corpus
+from crossfire.tools.tokenizer import Tokenizer
+
+
+def make_fitter(spec: RunSpec, documents: Sequence[Document]) -> Fitter:
+    count = Tokenizer(download=not spec.dry_run).count
+    setup = spec.setup
+    return Fitter(Templates(setup.prompt_dirs), Corpus(documents, count), count, setup.limits.max_context_tokens)
+
+
+class _Overflows:
+    """A view that notes the models whose window is too small."""
+
+    def __init__(self) -> None:
+        self.by_role: dict[str, run.ModelDropped] = {}
+
+    def show(self, event: Event, state: RunState) -> None:
+        if isinstance(event, run.ModelDropped):
+            self.by_role.setdefault(event.role, event)
+
+
+def rehearse(spec: RunSpec, fitter: Fitter, catalogue: Catalogue | None = None) -> Rehearsal:
+    """Raises UsageError."""
+    form, rehearsal, overflows = format_named(spec.format), Rehearsal(), _Overflows()
+    state = RunState(run.RunStarted(crossfire_version=__version__, spec=spec.model_copy(update={"dry_run": True})))
+
+    async def play() -> None:
+        control = Control()
+        recorder = Recorder(state, None, [overflows], control)
+        engine = Engine(recorder, control, rehearsal, fitter, rehearsal if spec.setup.search else None)
+        await form.play(engine, form.options.model_validate(spec.options))
+
+    try:
+        asyncio.run(play())
+    except Unanswered:
+        pass  # only a window can be at fault here, and that is reported below
+    except Halt as halt:
+        raise UsageError(str(halt)) from None
+    heard = {call.started.role for call in state.calls.values()}
+    for role, overflow in overflows.by_role.items():
+        if role not in heard and role not in form.optional_roles:
+            raise UsageError(_too_long(overflow, catalogue))
+    return rehearsal
+
+
+def _too_long(overflow: run.ModelDropped, catalogue: Catalogue | None) -> str:
+    return (
+        f"The task does not fit any {overflow.role}. For {overflow.model}, {overflow.detail}.\n"
+        f"Shorten it, or name a larger model with --{overflow.role}-model; `crossfire models` lists their windows."
+    )

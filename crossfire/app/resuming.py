@@ -1,0 +1,80 @@
+"""Prepares a stopped run to go on."""
+
+import os
+from contextlib import ExitStack
+from dataclasses import replace
+
+from crossfire.app import provenance
+from crossfire.app.choices import Choices, Operator
+from crossfire.app.connections import connect
+from crossfire.app.rehearsing import make_fitter, rehearse
+from crossfire.app.seating import fill_seats
+from crossfire.app.session import Session
+from crossfire.config.lineup import openrouter_base_url, require_prices
+from crossfire.domain.errors import UsageError
+from crossfire.domain.events import run
+from crossfire.domain.seats import OPENROUTER
+from crossfire.domain.spec import Setup
+from crossfire.domain.state import RunState
+from crossfire.formats import format_named
+from crossfire.store.destinations import check_output
+from crossfire.store.folder import RunFolder
+from crossfire.store.journal import read_journal
+
+
+def resume(name: str, choices: Choices, operator: Operator) -> Session:
+    """Blocks, and raises UsageError."""
+    folder = RunFolder.find(name)
+    with ExitStack() as on_failure:
+        lock = on_failure.enter_context(folder.lock())
+        history, state = read_journal(folder.journal)
+        session = Session(folder, lock, state, history)
+        output = None
+        if choices.output and not state.spec.dry_run:
+            check_output(choices.output, (), folder.path)
+            output = os.path.abspath(choices.output)  # noqa: PTH100
+        if state.is_finished:
+            session.copy_to = output
+        else:
+            _go_on(session, replace(choices, dry_run=state.spec.dry_run), output, operator)
+        on_failure.pop_all()
+    return session
+
+
+def _go_on(session: Session, choices: Choices, output: str | None, operator: Operator) -> None:
+    state = session.state
+    if format_named(state.spec.format).revision != state.spec.revision:
+        raise UsageError("This run was started by a Crossfire whose steps differ. Resume it with that version.")
+    documents = session.folder.documents()
+    connections = connect(_setup(state, choices, operator), operator, dry_run=choices.dry_run)
+    output = output or provenance.vetted_output(state.spec.output, state.started_at, operator)
+    spec = state.spec.model_copy(update={"setup": connections.setup, "output": output})
+    fitter = make_fitter(spec, documents)
+    rehearsal = rehearse(spec, fitter)
+    provenance.remember(spec, state.started_at)
+    session.going_on([run.RunResumed(setup=spec.setup, output=output)], connections, fitter, rehearsal, choices.timeout)
+
+
+def _setup(state: RunState, choices: Choices, operator: Operator) -> Setup:
+    """The frozen setup, but for what the flags name. The cap is never raised by anything but its flag."""
+    frozen, flags = state.spec.setup, choices.overrides
+    everyone = choices.config or flags.model or flags.local
+    reseated = [role for role in frozen.roster if everyone or flags.role_models.get(role)]
+    kept = {role: pool for role, pool in frozen.roster.items() if role not in reseated}
+    providers = {seat.provider for pool in kept.values() for seat in pool}
+    endpoints = {name: endpoint for name, endpoint in frozen.endpoints.items() if name in providers}
+    if OPENROUTER in endpoints:
+        endpoints[OPENROUTER] = endpoints[OPENROUTER].model_copy(update={"base_url": openrouter_base_url()})
+    prompt_dirs = () if choices.config else frozen.prompt_dirs
+    setup = frozen.model_copy(update={"roster": kept, "endpoints": endpoints, "prompt_dirs": prompt_dirs})
+    provenance.vet([] if choices.dry_run else provenance.wishes_of(setup), state.started_at, operator)
+    if reseated:
+        fresh = fill_seats(choices, operator, reseated, state.spec.options.get("mode")).setup
+        changes = {"roster": frozen.roster | fresh.roster, "endpoints": endpoints | fresh.endpoints}
+        if choices.config:
+            changes |= {"prompt_dirs": fresh.prompt_dirs, "limits": fresh.limits}
+        setup = setup.model_copy(update={**changes, "private": frozen.private or fresh.private})
+    caps = [cap for cap in (frozen.limits.max_cost, setup.limits.max_cost) if cap is not None]
+    cap = flags.max_cost if flags.max_cost is not None else min(caps, default=None)
+    require_prices(setup.seats, cap)
+    return setup.model_copy(update={"limits": setup.limits.model_copy(update={"max_cost": cap})})

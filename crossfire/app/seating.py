@@ -1,0 +1,53 @@
+"""Fills a run's seats from the config, the flags and the provider's list of models."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from crossfire.app.choices import Choices, Operator
+from crossfire.app.connections import openrouter_key
+from crossfire.backends.listing import fetch_models
+from crossfire.config.catalogue import Catalogue, load_catalogue
+from crossfire.config.lineup import build_setup, key_variable, openrouter_base_url, uses_openrouter
+from crossfire.config.settings import Settings, load_settings
+from crossfire.domain.errors import CrossfireError
+from crossfire.domain.spec import Setup
+
+
+@dataclass(frozen=True)
+class Seating:
+    setup: Setup
+    catalogue: Catalogue
+    retired: tuple[str, ...]  # a message for each model that was left out
+
+
+def fill_seats(choices: Choices, operator: Operator, roles: Sequence[str], mode: str | None) -> Seating:
+    settings = load_settings(choices.config, consent=operator.consent)
+    _pass_on_warnings(settings, operator)
+    catalogue = None
+    if not choices.dry_run and uses_openrouter(settings, choices.overrides, roles=roles, mode=mode):
+        openrouter_key(key_variable(settings))  # a missing key is reported before any request
+        catalogue = _live_catalogue(operator)
+    catalogue = catalogue or load_catalogue(settings)
+    _pass_on_warnings(settings, operator)
+    warnings: list[str] = []
+    setup = build_setup(settings, catalogue, choices.overrides, roles=roles, mode=mode, warn=warnings.append)
+    for warning in warnings:
+        operator.warn(warning)
+    if setup.private and setup.search:
+        operator.warn("Searches go to Tavily, which --private does not cover. Add --no-search to keep them back.")
+    return Seating(setup, catalogue, tuple(warnings) if catalogue.live else ())
+
+
+def _live_catalogue(operator: Operator) -> Catalogue | None:
+    url = openrouter_base_url()
+    try:
+        return Catalogue.from_listing(asyncio.run(fetch_models(url)))
+    except CrossfireError as error:
+        operator.warn(f"{error} Using the stored prices.")
+        return None
+
+
+def _pass_on_warnings(settings: Settings, operator: Operator) -> None:
+    while settings.warnings:
+        operator.warn(settings.warnings.pop(0))

@@ -1,0 +1,110 @@
+"""One process's turn at a run, from taking its lock to delivering its result."""
+
+import asyncio
+import math
+from collections.abc import Sequence
+from contextlib import AsyncExitStack, ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from crossfire.app.connections import Connections
+from crossfire.domain.errors import Halt, Stop, UsageError
+from crossfire.domain.events import Event, run
+from crossfire.domain.files import write_atomically
+from crossfire.domain.ports import View
+from crossfire.domain.state import RunState
+from crossfire.engine.conclusion import carry_out, conclude
+from crossfire.engine.control import Control
+from crossfire.engine.estimate import Rehearsal
+from crossfire.engine.fitting import Fitter
+from crossfire.engine.recorder import Recorder
+from crossfire.engine.verbs import Engine
+from crossfire.formats import format_named
+from crossfire.store.folder import RunFolder
+from crossfire.store.journal import JournalFile
+from crossfire.views.files import RunFiles, with_newline
+
+GRACE = 10.0  # seconds that running calls get to finish when the user or the clock stops the run
+
+
+@dataclass(frozen=True)
+class _Work:
+    opening: Sequence[Event]
+    connections: Connections
+    fitter: Fitter
+    rehearsal: Rehearsal
+    timeout: float | None
+
+
+class Session:
+    def __init__(self, folder: RunFolder, lock: ExitStack, state: RunState, history: Sequence[Event]) -> None:
+        self.folder, self.state, self.history = folder, state, history
+        self.copy_to: str | None = None  # for the result of a run that was finished already
+        self._lock = lock
+        self._work: _Work | None = None
+        self._control = Control()
+
+    def going_on(
+        self,
+        opening: Sequence[Event],
+        connections: Connections,
+        fitter: Fitter,
+        rehearsal: Rehearsal,
+        timeout: float | None,
+    ) -> "Session":
+        self._work = _Work(opening, connections, fitter, rehearsal, timeout)
+        return self
+
+    def interrupt(self, grace: float = GRACE) -> None:
+        self._control.stop(Halt(Stop.INTERRUPTED, "Interrupted."), grace=grace)
+
+    async def play(self, views: Sequence[View]) -> run.RunFinished:
+        """Every way in which a run can end is an outcome, not an exception."""
+        async with AsyncExitStack() as stack:
+            stack.enter_context(self._lock)
+            files = RunFiles(self.folder.path)
+            files.restore(self.history, self.state)
+            if self._work is None:
+                return self._repeat(views)
+            stack.push_async_callback(self._work.connections.backend.close)
+            try:
+                journal = stack.enter_context(closing(JournalFile(self.folder.journal)))
+            except OSError as error:
+                raise UsageError(f"Cannot write {self.folder.journal}: {error.strerror}.") from None
+            recorder = Recorder(self.state, journal, [files, *views], self._control)
+            files.on_failure = recorder.emit
+            return await self._carry_out(self._work, recorder)
+
+    async def _carry_out(self, work: _Work, recorder: Recorder) -> run.RunFinished:
+        for event in work.opening:
+            recorder.emit(event)
+        spec, control, links = self.state.spec, self._control, work.connections
+        form = format_named(spec.format)
+        engine = Engine(recorder, control, links.backend, work.fitter, links.search, work.rehearsal.dearest_calls())
+        with ExitStack() as timers:
+            if work.timeout is not None:
+                halt = Halt(Stop.TIMEOUT, f"The time limit of {work.timeout:g} s was reached.")
+                timer = asyncio.get_running_loop().call_later(work.timeout, lambda: control.stop(halt, grace=GRACE))
+                timers.callback(timer.cancel)
+            stop = await carry_out(form.play(engine, form.options.model_validate(spec.options)), recorder, control)
+        stop = self._deliver(spec.output) or stop
+        enough = self.state.committed + work.rehearsal.upper_without(self.state.steps)
+        return await conclude(recorder, stop, str(self.folder.path.absolute()), math.ceil(enough * 100) / 100)
+
+    def _deliver(self, output: str | None) -> Halt | None:
+        if output and self.state.best:
+            try:
+                write_atomically(Path(output), with_newline(self.state.best.text))
+            except OSError as error:
+                return Halt(Stop.DISK, f"Cannot write {output}: {error.strerror}.")
+        return None
+
+    def _repeat(self, views: Sequence[View]) -> run.RunFinished:
+        assert self.state.outcome
+        if failure := self._deliver(self.copy_to):
+            raise UsageError(str(failure))
+        outcome = self.state.outcome.model_copy(update={"run_dir": str(self.folder.path.absolute())})
+        for view in views:
+            view.show(run.CostSummary(at=outcome.at, **dict(outcome.cost)), self.state)
+            view.show(outcome, self.state)
+        return outcome

@@ -1,0 +1,79 @@
+"""Prepares a new run."""
+
+import math
+import os
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from crossfire import __version__
+from crossfire.app import provenance
+from crossfire.app.choices import Choices, Operator
+from crossfire.app.connections import connect
+from crossfire.app.rehearsing import make_fitter, rehearse
+from crossfire.app.seating import fill_seats
+from crossfire.app.session import Session
+from crossfire.domain.errors import UsageError
+from crossfire.domain.events import Event, run
+from crossfire.domain.money import dollars
+from crossfire.domain.record import Record
+from crossfire.domain.spec import Document, RunSpec
+from crossfire.domain.state import RunState
+from crossfire.engine.estimate import Rehearsal
+from crossfire.formats.base import Format
+from crossfire.store.destinations import check_output, check_run_dir
+from crossfire.store.folder import RunFolder
+
+TITLE_LENGTH = 200
+
+
+def start(
+    form: Format[Any],
+    options: Record,
+    documents: Sequence[Document],
+    choices: Choices,
+    operator: Operator,
+    inputs: Sequence[Path] = (),
+) -> Session:
+    """Blocks, and raises UsageError. `inputs` are the files that were read, which the output may not replace."""
+    check_run_dir(choices.run_dir)
+    if choices.output:
+        check_output(choices.output, inputs, choices.run_dir)
+    stored = options.model_dump(mode="json")
+    seating = fill_seats(choices, operator, form.roles(options), stored.get("mode"))
+    connections = connect(seating.setup, operator, dry_run=choices.dry_run)
+    spec = RunSpec(
+        format=form.name,
+        revision=form.revision,
+        title=" ".join(form.title(options)[: TITLE_LENGTH * 2].split())[:TITLE_LENGTH],
+        options=stored,
+        setup=connections.setup,
+        dry_run=choices.dry_run,
+        output=os.path.abspath(choices.output) if choices.output and not choices.dry_run else None,  # noqa: PTH100
+    )
+    fitter = make_fitter(spec, documents)
+    rehearsal = rehearse(spec, fitter, seating.catalogue)
+    _check_cap(spec, rehearsal, operator)
+
+    folder = RunFolder.create(choices.run_dir)
+    folder.freeze_documents(documents)
+    started = run.RunStarted(at=time.time(), crossfire_version=__version__, spec=spec)
+    provenance.remember(spec, started.at)
+    opening: list[Event] = [run.CostEstimate(**dict(rehearsal.estimate()))]
+    opening += [run.Notice(message=message, degraded=True) for message in seating.retired]
+    session = Session(folder, folder.lock(), RunState(started), history=[])
+    return session.going_on([started, *opening], connections, fitter, rehearsal, choices.timeout)
+
+
+def _check_cap(spec: RunSpec, rehearsal: Rehearsal, operator: Operator) -> None:
+    cap, needed = spec.setup.limits.max_cost, rehearsal.first_round()
+    if cap is None or cap >= needed:
+        return
+    message = (
+        f"The cap of {dollars(cap)} cannot be sure to pay for one round. "
+        f"--max-cost {math.ceil(needed * 100) / 100:.2f} would; so would fewer seats or cheaper models."
+    )
+    if not spec.dry_run:
+        raise UsageError(message)
+    operator.warn(message)

@@ -1,0 +1,25 @@
+"""`crossfire resume`."""
+
+from typing import Any
+
+import click
+
+from crossfire.cli.flags import model_flags, session_flags
+from crossfire.cli.run import ROLES
+
+
+@click.command("resume", short_help="Finish a stopped run, without paying for anything twice.")
+@click.argument("run")
+@model_flags(ROLES)
+@session_flags
+def command(run: str, **flags: Any) -> int:
+    """Finish the stopped run in the folder RUN, or `last`. No finished call is bought again.
+
+    The run keeps its inputs, models and cap, except what a flag changes. --max-cost is for the whole run, including
+    what it has spent.
+    """
+    from crossfire import app
+    from crossfire.cli.driver import Driver
+
+    driver = Driver(flags)
+    return driver.finish(app.resume(run, driver.choices, driver.operator))

@@ -1,0 +1,25 @@
+"""`crossfire status`."""
+
+import click
+
+
+@click.command("status", short_help="Show how a run stands, or how it ended.")
+@click.argument("run")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def command(run: str, as_json: bool) -> None:
+    """Show how the run in the folder RUN, or `last`, stands. It may be live, stopped or finished."""
+    import json
+
+    from crossfire.cli.streams import program_name
+    from crossfire.store.folder import RunFolder
+    from crossfire.store.journal import read_journal
+    from crossfire.views.status import Glance
+    from crossfire.views.words import harmless
+
+    folder = RunFolder.find(run)
+    is_live = folder.is_live  # asked first, so that a run which ends meanwhile is not taken for dead
+    glance = Glance(folder.path, read_journal(folder.journal)[1], is_live)
+    if as_json:
+        click.echo(json.dumps(glance.as_json()))
+    else:
+        click.echo(harmless("\n".join(glance.lines(program_name()))))

@@ -1,0 +1,99 @@
+"""Progress on a terminal: a live line for each seat of the round, and the running cost."""
+
+import time
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.table import Table
+from rich.text import Text
+
+from crossfire.domain.events import Event, run
+from crossfire.domain.money import dollars
+from crossfire.domain.state import Call, RunState
+from crossfire.views.narration import Line, Narrator, stage_of
+from crossfire.views.words import counted, duration, harmless, one_line, short_model
+
+STYLES = {"bad": "bold red", "warning": "yellow", "good": "green", "dim": "dim", "": ""}
+CHARACTERS_PER_TOKEN = 4
+
+
+class LiveProgress:
+    """Outside text is only ever handed to Rich as `Text`, never as markup."""
+
+    def __init__(self, console: Console, program: str = "crossfire") -> None:
+        self._console = console
+        self._narrator = Narrator(program)
+        self._state: RunState | None = None
+        self._live: Live | None = None
+        self._spinner = Spinner("dots")
+        self._waits: dict[str, run.Retry] = {}
+        self._first_call = 0  # of the round on show
+
+    def tell(self, event: Event) -> None:
+        self._write(self._narrator.aside(event))
+
+    def show(self, event: Event, state: RunState) -> None:
+        self._state = state
+        match event:
+            case run.RunResumed():
+                self._first_call = len(state.calls)
+            case run.CallStarted() if self._live is None and not state.spec.dry_run:
+                self._live = Live(
+                    get_renderable=self._render, console=self._console, transient=True, redirect_stdout=False
+                )
+                self._live.start()
+            case run.Retry() if event.wait:
+                self._waits[event.model] = event
+                return
+            case run.RoundFinished() if not state.spec.dry_run:
+                self._first_call = len(state.calls)
+                self._write([("dim", f"Round {state.rounds_finished} finished. {self._totals(state)}")])
+            case run.RunFinished():
+                self.close()
+        self._write(self._narrator.lines(event, state))
+
+    def close(self) -> None:
+        if self._live:
+            self._live.stop()
+
+    def _write(self, lines: list[Line]) -> None:
+        for tone, text in lines:
+            self._console.print(Text(harmless(text), style=STYLES[tone]), soft_wrap=True)
+
+    def _render(self) -> RenderableType:
+        """Runs on Rich's own thread, so it copies what it goes through."""
+        state, now = self._state, time.time()
+        if state is None:
+            return Text()
+        latest = {call.started.key: call for call in list(state.calls.values())[self._first_call :]}
+        waits = [wait for wait in list(self._waits.values()) if wait.at + wait.wait > now][:3]
+        calls, rows = list(latest.values()), max(3, self._console.height - 4 - len(waits))
+        if len(calls) > rows:
+            calls = sorted(calls, key=lambda call: call.finished is None)[-rows:]
+        table = Table.grid(padding=(0, 2))
+        for justify in ("left", "left", "left", "right", "right"):
+            table.add_column(justify=justify, no_wrap=True)
+        for call in calls:
+            table.add_row(*self._row(call, now), style="dim" if call.finished else "")
+        waiting = [
+            f"Waiting {wait.at + wait.wait - now:.0f} s for {short_model(wait.model)}: {one_line(wait.detail)}"
+            for wait in waits
+        ]
+        notes = [Text(harmless(line), style="yellow", no_wrap=True, overflow="ellipsis") for line in waiting]
+        return Group(table, *notes, Text(self._totals(state, now - state.last_at), style="bold"))
+
+    def _row(self, call: Call, now: float) -> list[RenderableType]:
+        mark: RenderableType = self._spinner
+        tokens = sum(map(len, list(call.streamed))) // CHARACTERS_PER_TOKEN
+        if call.finished:
+            mark = Text("✓", style="green") if call.finished.reply else Text("✗", style="red")
+            tokens, now = call.charge.output_tokens, call.finished.at
+        cells = [stage_of(call), one_line(short_model(call.started.model), 36), duration(now - call.started.at)]
+        return [mark, *(Text(harmless(cell)) for cell in cells), Text(counted(tokens, "token"))]
+
+    def _totals(self, state: RunState, since_last_event: float = 0.0) -> str:
+        cost, cap = state.cost(running=False), state.spec.setup.limits.max_cost
+        spent = dollars(cost.total_cost) + ("" if cap is None else f" of {dollars(cap)}")
+        unknown = f", and {counted(cost.unpriced_calls, 'call')} of unknown cost" if cost.unpriced_calls else ""
+        return f"{duration(state.seconds + since_last_event)}, {spent} so far{unknown}"

@@ -1,0 +1,50 @@
+"""What is said about each event as it happens."""
+
+from crossfire.domain.events import Event, run
+from crossfire.domain.money import dollars
+from crossfire.domain.state import Call, RunState, describe_trouble
+from crossfire.views.summary import estimate_lines, summary_lines
+from crossfire.views.words import duration, one_line, short_model
+
+Line = tuple[str, str]  # a tone and its text
+
+
+class Narrator:
+    def __init__(self, program: str) -> None:
+        self._program = program
+        self._said: set[str] = set()
+
+    def aside(self, event: Event) -> list[Line]:
+        """For events that need no run."""
+        match event:
+            case run.Status():
+                return [("dim", event.message)]
+            case run.Notice() if event.message not in self._said:
+                self._said.add(event.message)
+                return [("warning", f"Warning: {event.message}")]
+        return []
+
+    def lines(self, event: Event, state: RunState) -> list[Line]:
+        match event:
+            case run.Status() | run.Notice():
+                return self.aside(event)
+            case run.CostEstimate():
+                return [("", line) for line in estimate_lines(event, state)]
+            case run.RunResumed():
+                return [("", f"Resuming; {dollars(state.cost().total_cost)} has been spent so far.")]
+            case run.Retry() if event.detail:
+                when = f" in {duration(event.wait)}" if event.wait else ""
+                return [("dim", f"{short_model(event.model)}: {one_line(event.detail)}. Trying again{when}.")]
+            case run.SearchFinished():
+                return [("dim", f"{short_model(event.model)} searched for: {one_line(event.query)}")]
+            case run.ArchiveWriteFailed():
+                return [("warning", f"Warning: cannot write {event.path}: {event.error}.")]
+            case run.RunFinished():
+                return summary_lines(event, state, self._program)
+        trouble = describe_trouble(event)
+        return [("warning", trouble)] if trouble and state.troubles[trouble] == 1 else []
+
+
+def stage_of(call: Call) -> str:
+    started = call.started
+    return f"round {started.round} {started.phase}" if started.round else started.phase

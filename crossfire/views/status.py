@@ -1,0 +1,92 @@
+"""A run at a glance, whether it is live, stopped or finished."""
+
+import shlex
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from crossfire.domain.money import Cost, dollars
+from crossfire.domain.state import RunState
+from crossfire.views.narration import stage_of
+from crossfire.views.summary import cost_line, summary_lines
+from crossfire.views.words import columns, counted, duration, one_line, short_model
+
+
+@dataclass(frozen=True)
+class Glance:
+    folder: Path
+    state: RunState
+    is_live: bool
+
+    @property
+    def word(self) -> str:
+        if self.state.outcome and (self.state.is_finished or not self.is_live):
+            return self.state.outcome.state
+        return "running" if self.is_live else "stopped"
+
+    @property
+    def cost(self) -> Cost:
+        return self.state.cost(running=not self.is_live)
+
+    def as_json(self) -> dict[str, Any]:
+        state, outcome, best = self.state, self.state.outcome, self.state.best
+        unfinished = None if self.is_live else "killed"
+        return {
+            "state": self.word,
+            "exit_code": outcome.exit_code if outcome else None,
+            "stop_reason": outcome.stop_reason if outcome else unfinished,
+            "message": outcome.message if outcome else "",
+            "format": state.spec.format,
+            "title": state.spec.title,
+            "dry_run": state.spec.dry_run,
+            "started": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(state.started_at)),
+            "seconds": round(state.seconds, 1),
+            "rounds": state.rounds_finished,
+            "models": {role: [seat.id for seat in pool] for role, pool in state.spec.setup.roster.items()},
+            "result": best.text if best else None,
+            "open_findings": [finding.model_dump() for finding in best.open_findings] if best else [],
+            "degraded": list(state.degraded),
+            "cost": self.cost.model_dump(),
+            "run_dir": str(self.folder.absolute()),
+        }
+
+    def lines(self, program: str) -> list[str]:
+        state, cost = self.state, self.cost
+        lines = [f"{self._kind}, {self.word}: {one_line(state.spec.title, 100)}", f"Started {self._started}.", ""]
+        if cost.calls and not state.spec.dry_run:
+            rows = [["Model", "Tokens in", "Out", "Cost"]]
+            for model, spent in cost.per_model.items():
+                rows.append(
+                    [short_model(model), f"{spent.input_tokens:,}", f"{spent.output_tokens:,}", dollars(spent.cost)]
+                )
+            lines += [*columns(rows, left=1), ""]
+        if state.outcome:
+            outcome = state.outcome.model_copy(update={"run_dir": str(self.folder.absolute())})
+            return lines + [text for _, text in summary_lines(outcome, state, program)]
+        lines += state.degraded
+        lines.append(f"{counted(state.rounds_finished, 'round')} finished in {duration(state.seconds)}.")
+        if state.best:
+            lines.append(f"The best text so far is {state.best.origin}, in {self.folder / 'final.md'}.")
+        lines.append(cost_line(cost))
+        if self.is_live:
+            return lines + [f"Under way: {stage_of(c)}, {short_model(c.started.model)}" for c in state.running.values()]
+        return [*lines, f"Its process died. To go on: {shlex.quote(program)} resume {shlex.quote(str(self.folder))}"]
+
+    def row(self) -> list[str]:
+        return [
+            str(self.folder),
+            self._kind,
+            self.word,
+            dollars(self.cost.total_cost),
+            one_line(self.state.spec.title, 50),
+        ]
+
+    @property
+    def _kind(self) -> str:
+        spec = self.state.spec
+        return f"{spec.options.get('mode', spec.format)}{' (dry run)' if spec.dry_run else ''}"
+
+    @property
+    def _started(self) -> str:
+        return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(self.state.started_at))

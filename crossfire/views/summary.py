@@ -1,0 +1,101 @@
+"""The words that open and close a run."""
+
+import shlex
+
+from crossfire.domain.errors import Stop
+from crossfire.domain.events import run
+from crossfire.domain.money import Cost, Estimate, dollars
+from crossfire.domain.state import RunState
+from crossfire.views.words import columns, counted, duration, one_line, short_model
+
+SHOWN_FINDINGS = 5
+ENDINGS = {"early_stop": ", stopping early since the reviews found nothing material"}
+
+
+def estimate_lines(estimate: Estimate, state: RunState) -> list[str]:
+    calls = counted(sum(line.calls for line in estimate.lines), "call")
+    cap = state.spec.setup.limits.max_cost
+    if estimate.unknown and not estimate.upper:
+        headline = f"Estimate: {calls}, at an unknown price."
+    elif not estimate.upper:
+        headline = f"Estimate: {calls}, at no cost ($0)."
+    else:
+        headline = (
+            f"Estimate: {calls}, likely {dollars(estimate.likely)}, at most {dollars(estimate.upper)} without retries."
+        )
+        if estimate.unknown:
+            headline += f" Not included, since the price is unknown: {', '.join(map(short_model, estimate.unknown))}."
+    headline += "" if cap is None else f" The cap is {dollars(cap)}."
+    if not state.spec.dry_run:
+        return [headline]
+    rows = [["Role", "Model", "Calls", "Tokens in", "Out", "Likely", "At most"]]
+    for line in estimate.lines:
+        prices = ["unknown" if amount is None else dollars(amount) for amount in (line.likely, line.upper)]
+        tokens = [f"{count:,}" for count in (line.calls, line.input_tokens, line.output_tokens)]
+        rows.append([line.role, short_model(line.model), *tokens, *prices])
+    return [*columns(rows, left=2), headline]
+
+
+def cost_line(cost: Cost) -> str:
+    tokens = f"{cost.total_input_tokens:,} tokens in, {cost.total_output_tokens:,} out"
+    amount = "unknown" if cost.calls and cost.unpriced_calls == cost.calls else dollars(cost.total_cost)
+    line = f"Cost: {amount} for {counted(cost.calls, 'call')} ({tokens})."
+    if cost.estimated_calls:
+        line += f" That includes an estimate for {counted(cost.estimated_calls, 'call')} with no reported cost."
+    if 0 < cost.unpriced_calls < cost.calls:
+        line += f" It leaves out {counted(cost.unpriced_calls, 'call')} of unknown cost."
+    return line
+
+
+def summary_lines(outcome: run.RunFinished, state: RunState, program: str = "crossfire") -> list[tuple[str, str]]:
+    """Each line with its tone: "bad", "warning", "good" or "". What went wrong comes first."""
+    lines = [("bad", f"{outcome.state.capitalize()}: {outcome.message}")] if outcome.message else []
+    if outcome.stop_reason == Stop.INTERRUPTED:
+        lines = [("bad", outcome.message)]
+    lines += [("warning", trouble) for trouble in outcome.degraded]
+    if state.spec.dry_run and outcome.state == "finished":
+        lines.append(("good", "Dry run: no model was called, nothing was spent, and the result is simulated."))
+        lines += [("", line) for line in _context_lines(state)]
+    else:
+        lines += _result_lines(outcome, state)
+        lines += [("", line) for line in (*_context_lines(state), cost_line(outcome.cost))]
+    lines.append(("", f"Run folder: {outcome.run_dir}"))
+    if outcome.state != "finished":
+        lines.append(("", f"To go on: {resume_command(outcome, state, program)}"))
+    return lines
+
+
+def resume_command(outcome: run.RunFinished, state: RunState, program: str) -> str:
+    command = f"{shlex.quote(program)} resume {shlex.quote(outcome.run_dir)}"
+    if outcome.cap_to_finish:
+        command += f" --max-cost {max(outcome.cap_to_finish, (state.spec.setup.limits.max_cost or 0) + 0.01):.2f}"
+    if outcome.stop_reason == Stop.NO_MODEL:
+        command += "  # add --model or --ROLE-model to seat another model"
+    return command
+
+
+def _result_lines(outcome: run.RunFinished, state: RunState) -> list[tuple[str, str]]:
+    best, rounds, took = state.best, counted(state.rounds_finished, "round"), duration(state.seconds)
+    if best is None:
+        return [("", f"There is no result yet: {rounds} finished in {took}.")]
+    lines = [("warning", warning) for warning in best.warnings]
+    if findings := best.open_findings:
+        lines.append(("warning", f"{counted(len(findings), 'material finding')} still open:"))
+        lines += [("", f"  - {one_line(finding.problem)}") for finding in findings[:SHOWN_FINDINGS]]
+        if len(findings) > SHOWN_FINDINGS:
+            lines.append(("", f"  and {len(findings) - SHOWN_FINDINGS} more, which `status --json` lists"))
+    why = f": {best.reason}" if best.reason else ""
+    if outcome.state == "finished":
+        lines.append(("good", f"Finished {rounds} in {took}{ENDINGS.get(best.ending, '')}."))
+        lines.append(("", f"The result is {best.origin}{why}."))
+    else:
+        lines.append(("", f"{rounds} finished in {took}. The best text so far is {best.origin}{why}."))
+    return lines
+
+
+def _context_lines(state: RunState) -> list[str]:
+    shares = [f"{role}s saw {kept / max(1, of):.0%}" for role, (kept, of) in state.context_cuts.items()]
+    if not shares:
+        return []
+    total = max(of for _, of in state.context_cuts.values())
+    return [f"The context ({total:,} tokens) was cut to its most relevant parts: {', '.join(shares)}."]

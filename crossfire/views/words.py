@@ -1,0 +1,41 @@
+"""Small pieces of wording that several views share."""
+
+import re
+
+# Escape sequences begin with one of these, and the bidirectional overrides can make text read as other text.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def harmless(text: str) -> str:
+    """Outside text, fit for a terminal."""
+    return _UNSAFE.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, length: int = 160) -> str:
+    line = " ".join(text[: length * 4].split())
+    return line if len(line) <= length else line[: length - 1] + "…"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def short_model(model: str) -> str:
+    return model.removeprefix("openrouter:")
+
+
+def columns(rows: list[list[str]], left: int) -> list[str]:
+    """Aligned lines: the first `left` columns to the left, and the rest, which are figures, to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    aligned = [
+        [cell.ljust(widths[place]) if place < left else cell.rjust(widths[place]) for place, cell in enumerate(row)]
+        for row in rows
+    ]
+    return ["  ".join(row).rstrip() for row in aligned]
