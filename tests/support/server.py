@@ -1,0 +1,269 @@
+"""A scripted stand-in for OpenRouter and Tavily on loopback, which keeps its own books.
+
+With no script, every call gets a good reply for its role. `server.answer(Reply(...), role=...)` changes that.
+"""
+
+import json
+import select
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+PROMPT_RATE, COMPLETION_RATE = 2e-6, 8e-6
+POOLS = {
+    "enricher": ["ash/brief"],
+    "generators": ["birch/writer", "cedar/writer", "dogwood/writer"],
+    "reviewers": ["elm/critic", "fir/critic", "gum/critic"],
+    "synthesizer": ["hazel/editor", "ivy/editor"],
+}
+ROLE_MARKS = {"crossfire_synthesis": "synthesizer", '"ranking"': "judge", '"verdict"': "reviewer"}
+HIT = {"title": "Tide tables", "url": "https://example.org/tides", "content": "High water is at noon."}
+NEVER = threading.Event()  # for a reply that is held until the caller hangs up
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str | None = None  # None is a good reply for the caller's role
+    finish: str = "stop"
+    status: int = 200
+    body: dict | str | None = None  # sent in place of a stream; a string is HTML
+    headers: dict = field(default_factory=dict)
+    breaks: str | None = None  # after the first part: "drop" the connection, "end" the stream, or send an "error"
+    delay: float = 0.0  # seconds between the two parts
+    held: threading.Event | None = None  # the second part waits for this; keep-alive comments flow meanwhile
+    reports_usage: bool = True
+    uses_all_room: bool = False  # is billed for the whole of max_tokens, as a model that thinks at length is
+
+
+def error(status, message, *, retry_after=None, **metadata):
+    headers = {} if retry_after is None else {"Retry-After": str(retry_after)}
+    body = {"error": {"code": status, "message": message, "metadata": metadata}}
+    return Reply(status=status, body=body, headers=headers)
+
+
+@dataclass
+class Call:
+    number: int
+    path: str
+    headers: dict  # names in lower case
+    body: dict
+    arrived_at: float = field(default_factory=time.monotonic)
+    reply: Reply = Reply()
+    text: str = ""  # the reply in full, whether or not all of it was sent
+    cost: float = 0.0  # billed once the reply begins: hanging up saves nothing
+    sent_at: float | None = None  # when the last byte was written
+    hung_up_at: float | None = None
+
+    @property
+    def model(self):
+        return self.body["model"]
+
+    @property
+    def prompt(self):
+        return "\n".join(_text_of(message["content"]) for message in self.body["messages"])
+
+    @property
+    def role(self):
+        system = _text_of(self.body["messages"][0]["content"])
+        default = "enricher" if "prepare a brief" in system else "generator"
+        return next((role for mark, role in ROLE_MARKS.items() if mark in system), default)
+
+    @property
+    def tag(self):
+        return f"{self.role}-{self.number}"
+
+    @property
+    def work(self):
+        """The prose of a good reply. A fragment of it lacks the closing words."""
+        return f"Here {self.tag} begins. The ferry crosses the sound at dawn and at dusk. Here {self.tag} ends."
+
+
+def _text_of(content):
+    return content if isinstance(content, str) else "".join(part["text"] for part in content)
+
+
+def good_text(call):
+    if call.role == "reviewer":
+        finding = {"severity": "material", "quote": "at dawn", "problem": call.work, "fix": "Give the hour."}
+        return json.dumps({"strengths": ["Short."], "findings": [finding], "verdict": "material"})
+    if call.role == "judge":
+        return json.dumps({"reason": call.work, "ranking": ["A", "B"]})
+    if call.role == "synthesizer":
+        decision = {"attributions": [{"index": 0, "kept": ["all"], "discarded": []}], "notes": ""}
+        return json.dumps({"crossfire_synthesis": decision}) + "\n" + call.work
+    return call.work
+
+
+def listed(model):
+    return {
+        "id": model,
+        "context_length": 200_000,
+        "pricing": {"prompt": f"{PROMPT_RATE:.6f}", "completion": f"{COMPLETION_RATE:.6f}"},
+        "top_provider": {"max_completion_tokens": 32_000},
+        "supported_parameters": ["max_tokens", "temperature", "structured_outputs"],
+    }
+
+
+class Server:
+    def __init__(self):
+        self.models = [model for pool in POOLS.values() for model in pool]  # None makes GET /models fail
+        self.script: Callable[[Call], Reply] = lambda call: Reply()  # for calls that no rule takes
+        self.search_reply = Reply(body={"results": [HIT]})
+        self.calls: list[Call] = []
+        self.searches: list[Call] = []
+        self.requests: list[str] = []  # every one, as "METHOD path"
+        self.rules = []
+        self.changed = threading.Condition()
+        self._http = _Http(("127.0.0.1", 0), _Handler)
+        self._http.books = self
+        self.url = f"http://127.0.0.1:{self._http.server_port}"
+
+    def __enter__(self):
+        threading.Thread(target=self._http.serve_forever, args=(0.05,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._http.shutdown()
+        self._http.server_close()
+
+    def answer(self, reply, *, role=None, model=None, after=0, times=None):
+        """Gives `reply` to matching calls, leaving out the first `after`. Of several rules the earliest wins."""
+        seen = []
+
+        def rule(call):
+            if role in (None, call.role) and model in (None, call.model):
+                seen.append(call)
+                if len(seen) > after and (times is None or len(seen) <= after + times):
+                    return reply
+            return None
+
+        self.rules.append(rule)
+
+    def calls_by(self, role):
+        return [call for call in self.calls if call.role == role]
+
+    @property
+    def billed(self):
+        return sum(call.cost for call in self.calls)
+
+    def wait_for(self, ready, seconds=60):
+        with self.changed:
+            assert self.changed.wait_for(ready, seconds), "the server waited in vain"
+
+    def _admit(self, path, headers, body):
+        with self.changed:
+            book = self.searches if path == "/search" else self.calls
+            call = Call(len(book), path, headers, body)
+            if book is self.searches:
+                call.reply = self.search_reply
+            else:
+                call.reply = next(filter(None, (rule(call) for rule in self.rules)), None) or self.script(call)
+                call.text = good_text(call) if call.reply.text is None else call.reply.text
+                if call.reply.body is None and call.reply.breaks != "error":
+                    call.cost = _usage(call)["cost"]
+            book.append(call)
+            self.changed.notify_all()
+        return call
+
+
+def _usage(call):
+    room = call.body["max_tokens"]
+    sent = len(call.prompt) // 4
+    written = room if call.reply.uses_all_room or call.reply.finish == "length" else min(room, len(call.text) // 4)
+    return {"prompt_tokens": sent, "completion_tokens": written, "cost": sent * PROMPT_RATE + written * COMPLETION_RATE}
+
+
+class _Http(ThreadingHTTPServer):
+    request_queue_size = 128
+    books: Server
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def log_message(self, *_):
+        pass
+
+    def handle(self):
+        with suppress(OSError):  # the caller may be killed at any moment
+            self.handle_one_request()
+
+    def do_GET(self):
+        books = self.server.books
+        books.requests.append(f"GET {self.path}")
+        if self.path.endswith("/models") and books.models is not None:
+            self._send_whole(Reply(body={"data": [listed(model) for model in books.models]}))
+        else:
+            self._send_whole(error(503, "No list today"))
+
+    def do_CONNECT(self):
+        """As a proxy it lets nothing through, so a request for any other host is recorded and ends here."""
+        self.server.books.requests.append(f"CONNECT {self.path}")
+        self._send_whole(error(403, "Loopback only"))
+
+    def do_POST(self):
+        books = self.server.books
+        books.requests.append(f"POST {self.path}")
+        try:
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        except (TypeError, ValueError):
+            return  # the caller died while it was sending
+        call = books._admit(self.path, {name.lower(): value for name, value in self.headers.items()}, body)
+        with suppress(OSError):
+            if call.reply.body is not None:
+                self._send_whole(call.reply)
+            elif not self._stream(call):
+                return
+            call.sent_at = time.monotonic()
+            self.rfile.read(1)
+        call.hung_up_at = time.monotonic()
+
+    def _begin(self, status, headers):
+        self.send_response(status)
+        for name, value in {**headers, "Connection": "close"}.items():
+            self.send_header(name, value)
+        self.end_headers()
+
+    def _send_whole(self, reply):
+        is_page = isinstance(reply.body, str)
+        data = (reply.body if is_page else json.dumps(reply.body)).encode()
+        kind = "text/html" if is_page else "application/json"
+        self._begin(reply.status, {**reply.headers, "Content-Type": kind, "Content-Length": str(len(data))})
+        self.wfile.write(data)
+
+    def _stream(self, call):
+        """Returns False if it left the connection broken."""
+        reply, cut = call.reply, len(call.text) * 3 // 4
+        self._begin(200, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"})
+        self._write(": OPENROUTER PROCESSING\n\n", _delta(call.text[:cut]))
+        time.sleep(reply.delay)
+        while reply.held and not reply.held.is_set():
+            if select.select([self.connection], [], [], 0.05)[0]:
+                return False
+            self._write(": OPENROUTER PROCESSING\n\n")
+        if reply.breaks == "drop":
+            return False
+        events = []
+        if reply.breaks == "error":
+            events = [_event({"error": {"code": 502, "message": "The host went away"}, "choices": []})]
+        elif not reply.breaks:
+            usage = [_event({"choices": [], "usage": _usage(call)})] if reply.reports_usage else []
+            rest = "" if reply.finish == "length" else call.text[cut:]
+            events = [_delta(rest), _delta("", reply.finish), *usage, "data: [DONE]\n\n"]
+        self._write(*events, "")
+        return True
+
+    def _write(self, *pieces):
+        self.wfile.write(b"".join(b"%x\r\n%s\r\n" % (len(data), data) for data in map(str.encode, pieces)))
+
+
+def _event(data):
+    return f"data: {json.dumps(data)}\n\n"
+
+
+def _delta(text, finish=None):
+    return _event({"choices": [{"index": 0, "delta": {"content": text}, "finish_reason": finish}]})
