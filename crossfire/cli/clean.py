@@ -18,7 +18,7 @@ CHECKOUT_LITTER = (
 )
 
 
-@click.command("clean")
+@click.command("clean", short_help="Delete run folders and caches.")
 @click.option("--yes", "-y", is_flag=True, help="Delete without asking.")
 def command(yes: bool) -> None:
     """Delete run folders and Crossfire's caches, downloaded models included.
@@ -26,8 +26,7 @@ def command(yes: bool) -> None:
     Lists them first. Runs that are still going, links and your own files stay. In Crossfire's own checkout it also
     deletes .venv, build output and the caches of the development tools.
     """
-    import sys
-
+    from crossfire.cli.streams import can_ask
     from crossfire.config.hints import printable
     from crossfire.domain.errors import CrossfireError, UsageError
 
@@ -39,7 +38,7 @@ def command(yes: bool) -> None:
     click.echo("To be deleted:", err=True)
     click.echo("\n".join(printable(path) for path in targets))
     if not yes:
-        if not (sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()):
+        if not can_ask():
             raise UsageError("Nothing was deleted. There is no terminal to ask on, so pass --yes.")
         if not click.confirm("Delete these?", err=True):
             click.echo("Nothing was deleted.", err=True)
@@ -61,6 +60,7 @@ def command(yes: bool) -> None:
 def _idle_runs() -> list[Path]:
     from crossfire.config.hints import printable
     from crossfire.domain.places import runs_dir
+    from crossfire.store.folder import RunFolder
 
     root = runs_dir()
     if root.is_symlink():
@@ -68,7 +68,7 @@ def _idle_runs() -> list[Path]:
         return []
     idle = []
     for folder in filter(_is_run, sorted(root.glob("*"))):
-        if _is_live(folder):
+        if RunFolder(folder).is_live:
             click.echo(printable(f"Kept {folder}: it is running."), err=True)
         else:
             idle.append(folder)
@@ -76,29 +76,9 @@ def _idle_runs() -> list[Path]:
 
 
 def _is_run(folder: Path) -> bool:
-    import json
+    from crossfire.domain.places import is_run_folder
 
-    journal = folder / JOURNAL
-    try:
-        if any(path.is_symlink() for path in (folder, journal, folder / LOCK)) or not journal.is_file():
-            return False
-        with journal.open("rb") as file:
-            first = json.loads(file.readline())
-    except (OSError, ValueError, RecursionError):
-        return False
-    return isinstance(first, dict) and first.get("event") == "run_started"
-
-
-def _is_live(folder: Path) -> bool:
-    from filelock import FileLock
-
-    if not (folder / LOCK).exists():
-        return False
-    try:
-        with FileLock(folder / LOCK, timeout=0):
-            return False
-    except OSError as error:  # any other trouble is reported if the deletion meets it too
-        return isinstance(error, TimeoutError)
+    return not any(path.is_symlink() for path in (folder, folder / JOURNAL, folder / LOCK)) and is_run_folder(folder)
 
 
 def _user_caches() -> list[Path]:

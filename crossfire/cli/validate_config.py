@@ -3,13 +3,13 @@
 import click
 
 
-@click.command("validate-config")
+@click.command("validate-config", short_help="Check the config, and show the seats that it gives.")
 @click.option("--config", metavar="FILE", help="The config to check. Default: the nearest crossfire.toml.")
 def command(config: str | None) -> None:
     """Check the config for every mode, and show the seats that it gives. Makes no request."""
-    import sys
     from pathlib import Path
 
+    from crossfire.cli.streams import consent_prompt
     from crossfire.config.catalogue import load_catalogue
     from crossfire.config.hints import printable
     from crossfire.config.lineup import Overrides, build_setup
@@ -17,8 +17,7 @@ def command(config: str | None) -> None:
     from crossfire.config.settings import load_settings
     from crossfire.config.tables import seat_lines
 
-    on_terminal = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
-    settings = load_settings(Path(config) if config else None, consent=_ask if on_terminal else None)
+    settings = load_settings(Path(config) if config else None, consent=consent_prompt())
     catalogue = load_catalogue(settings)
     warnings = list(settings.warnings)
     try:
@@ -49,7 +48,3 @@ def command(config: str | None) -> None:
     cap = "none" if shared.limits.max_cost is None else f"${shared.limits.max_cost:g}"
     click.echo(f"Cap: {cap}. Search: {'on' if shared.search else 'off'}. Private: {'yes' if shared.private else 'no'}.")
     click.echo("The config is valid.")
-
-
-def _ask(question: str) -> bool:
-    return click.confirm(question, err=True)

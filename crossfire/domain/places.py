@@ -33,7 +33,9 @@ def _user_dir(variable: str, windows_variable: str, default: str) -> Path:
 
 def is_run_folder(path: Path) -> bool:
     try:
+        if not (path / JOURNAL).is_file():
+            return False
         with (path / JOURNAL).open("rb") as journal:
-            return b'"run_started"' in journal.read(64)
+            return journal.read(64).startswith(b'{"event": "run_started"')
     except OSError:
         return False

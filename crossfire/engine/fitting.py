@@ -14,6 +14,7 @@ from crossfire.text.tokens import cautious_count, rough_count, token_ceiling
 USABLE = 0.9  # of the room for the prompt: other vendors' tokenizers count differently
 FRAMING = 32  # tokens that a chat template adds
 FURTHER = 1500  # tokens, at most, for the extract that follows a cut context
+NO_FOLLOW_UP = {"can_search": False, "search_results": (), "complaint": "", "was_cut_off": False}
 REASONS = {Cut.SEARCH: "search_truncation", Cut.REVIEW: "review_truncation", Cut.CANDIDATE: "candidate_truncation"}
 
 
@@ -79,7 +80,13 @@ class _Layout:
         text = context.text if context else " " * bool(self._corpus.whole.text)
         is_cut = not context.is_whole if context else bool(text)
         extra = further or " " * (context is None and is_cut and bool(self._prompt.further))
-        values = {**_shown(self._prompt.values, show), "context": text, "context_is_cut": is_cut, "further": extra}
+        values = {
+            **NO_FOLLOW_UP,
+            **_shown(self._prompt.values, show),
+            "context": text,
+            "context_is_cut": is_cut,
+            "further": extra,
+        }
         own = self._fitter.templates.render(self._prompt.template, values)
         added = self._fitter.templates.render("shared/follow-up", values)
         system, stable, turn = ("\n\n".join(filter(None, pair)) for pair in zip(own, added, strict=True))

@@ -13,9 +13,10 @@ from crossfire.domain.seats import OPENROUTER, Seat
 from crossfire.engine.fitting import Fitter, TooLong
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.retries import Patience, Retries
-from crossfire.engine.searches import Searches, describe_hits, schema_with_search
+from crossfire.engine.searches import Searches, describe_hits
 from crossfire.engine.terms import Lessons
 from crossfire.text.replies import split_search, strip_thinking
+from crossfire.text.schemas import with_search
 
 T = TypeVar("T")
 MAX_SEARCHES = 2
@@ -129,7 +130,7 @@ class Interview(Generic[T]):
         for reason, (before, after) in fitted.cuts.items():
             event = run.CompressionApplied(**self.where, tokens_before=before, tokens_after=after, reason=reason)
             self._services.recorder.emit(event, f"{self._key}/{reason}/{after}")
-        schema = question.schema and (schema_with_search(question.schema) if self._can_search else question.schema)
+        schema = question.schema and (with_search(question.schema) if self._can_search else question.schema)
         self._sent_tokens = fitted.tokens
         return Request(
             self.seat,

@@ -35,15 +35,3 @@ class Searches:
 
 def describe_hits(hits: list[SearchHit]) -> str:
     return "\n\n".join(f"{hit.title}\n{hit.url}\n{hit.content}" for hit in hits) or "The search gave no results."
-
-
-def schema_with_search(schema: Mapping[str, Any]) -> dict[str, Any]:
-    """A model that is held to a schema can only ask for a search inside it."""
-    query = {
-        "type": "object",
-        "properties": {"query": {"type": "string"}},
-        "required": ["query"],
-        "additionalProperties": False,
-    }
-    properties = {**schema["properties"], "crossfire_search": {"anyOf": [query, {"type": "null"}]}}
-    return {**schema, "properties": properties, "required": list(properties)}

@@ -6,10 +6,10 @@ from typing import Any
 
 from crossfire.domain.errors import Unreadable
 from crossfire.domain.reviews import Finding, Review, Severity, Verdict
-from crossfire.text.control import SEARCH
 from crossfire.text.fences import fences
 from crossfire.text.labelled_review import read_labelled
 from crossfire.text.lenient_json import Found, objects, strings
+from crossfire.text.schemas import TEXT, closed, list_of, one_of, titled
 from crossfire.text.severity import MATERIAL, Point, Reading, grade, says_nothing, severity_of, worst
 from crossfire.text.thinking import strip_thinking
 
@@ -31,24 +31,11 @@ _MATERIAL_FIELD = re.compile(rf'(?<!\\)"(?:severity|verdict)"\s*+:\s*+"(?:{MATER
 _LABELLED_VERDICT = re.compile(r"^[ \t*#-]*+(?:severity|verdict|weaknesses)\b.*+", re.IGNORECASE | re.MULTILINE)
 
 
-def review_schema(search: bool) -> dict[str, Any]:
-    """A strict JSON schema. The verdict comes after the findings, so that it is written in their light."""
-    text = {"type": "string"}
-    severity = text | {"enum": ["material", "minor"]}
-    fields = {
-        "strengths": {"type": "array", "items": text},
-        "findings": {"type": "array", "items": _closed(severity=severity, quote=text, problem=text, fix=text)},
-        "verdict": text | {"enum": ["material", "minor", "clean"]},
-    }
-    request = {SEARCH: {"anyOf": [_closed(query=text), {"type": "null"}]}} if search else {}
-    return {"title": "review", **_closed(**fields, **request)}
-
-
-def _closed(**fields: object) -> dict[str, Any]:
-    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
-
-
-REVIEW_SCHEMA = review_schema(search=False)
+_FINDING = closed(severity=one_of("material", "minor"), quote=TEXT, problem=TEXT, fix=TEXT)
+# The verdict comes after the findings, so that it is written in their light.
+REVIEW_SCHEMA = titled(
+    "review", strengths=list_of(TEXT), findings=list_of(_FINDING), verdict=one_of("material", "minor", "clean")
+)
 
 
 def read_review(text: str, *, threshold: int, draft: str = "") -> Review:

@@ -45,7 +45,7 @@ def test_a_live_run_is_kept(monkeypatch):
     with FileLock(folder / ".lock"):
         assert "it is running" in run("--yes").stderr
         with monkeypatch.context() as patch:  # as if it were resumed while the question was open
-            patch.setattr(clean, "_is_live", lambda folder: False)
+            patch.setattr("crossfire.store.folder.RunFolder.is_live", False)
             with pytest.raises(CrossfireError, match="0 of 1"):
                 run("--yes")
     assert (folder / "round-1" / "synthesis.md").exists()

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from crossfire.domain.errors import Unreadable
 from crossfire.domain.reviews import Finding, Review
-from crossfire.text.reviews import REVIEW_SCHEMA, read_review, review_schema
+from crossfire.text.reviews import REVIEW_SCHEMA, read_review
+from crossfire.text.schemas import with_search
 
 seeded = settings(derandomize=True, max_examples=100, deadline=None, database=None)
 CLEAN = '{"strengths": [], "findings": [], "verdict": "clean"}'
@@ -144,7 +145,7 @@ def test_a_rejection_without_findings_keeps_its_prose():
 
 
 def test_the_schema_is_strict_and_ordered():
-    schema = review_schema(search=True)
+    schema = with_search(REVIEW_SCHEMA)
     assert REVIEW_SCHEMA["required"] == ["strengths", "findings", "verdict"]
     assert schema["required"] == [*REVIEW_SCHEMA["required"], "crossfire_search"]
     request, null = schema["properties"]["crossfire_search"]["anyOf"]

@@ -1,0 +1,91 @@
+"""The test that carries the design: cut the journal anywhere, resume with other timing, and buy nothing twice."""
+
+import json
+import random
+from collections import Counter
+
+import pytest
+
+from crossfire.domain.calls import Completion, Fault, Trouble
+from crossfire.domain.results import SearchHit
+from tests.support.stage import REFUSAL, After, Stage, pool
+
+FORMATS = {
+    "refine": {
+        "mode": "research",
+        "instruction": "Why tides?",
+        "num_generators": 2,
+        "num_reviewers_per_candidate": 2,
+        "num_rounds": 2,
+    },
+}
+MISHAPS = (
+    Fault(Trouble.TRANSIENT, "down"),
+    Fault(Trouble.RATE_LIMIT, "busy", retry_after=2),
+    Fault(Trouble.REJECTED, "flagged"),
+    Completion(text="Half a", finish="length"),
+    REFUSAL,
+    '{"crossfire_search": {"query": "tides"}}',
+)
+
+
+class Library:
+    async def search(self, query):
+        return [SearchHit(title="t", url="https://example.org", content="c")]
+
+
+class Everyone:
+    def get(self, role, default=None):
+        return pool(role, 4)
+
+
+def weather(seed, faulty):
+    chance = random.Random(seed)
+    return lambda request: After(chance.random(), chance.choice(MISHAPS) if chance.random() < faulty else None)
+
+
+def bought(records):
+    """Replies by step and model, and the steps that are finished."""
+    calls = {record["call"]: record for record in records if record["event"] == "call_started"}
+    replies = [calls[r["call"]] for r in records if r["event"] == "call_finished" and r["reply"]]
+    finished = {record["key"] for record in records if record["event"] == "step_finished"}
+    return Counter((call["key"], call["address"]) for call in replies), finished
+
+
+def records_in(data):
+    return [json.loads(line) for line in data.split(b"\n")[:-1]]
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_journal_cut_anywhere_resumes(tmp_path, name, seed):
+    whole = Stage(tmp_path / "whole.jsonl", weather(seed, faulty=0.3), search=Library())
+    expected = whole.start(name, FORMATS[name], Everyone())
+    assert expected.exit_code == 0
+    journal = whole.path.read_bytes()
+    ends = [place + 1 for place, byte in enumerate(journal) if byte == ord("\n")]
+    all_replies, _ = bought(records_in(journal))
+
+    for end in ends:
+        for cut in sorted({end, min(end + 17, len(journal))}):
+            stage = Stage(tmp_path / "cut.jsonl", weather(cut, faulty=0), search=Library())
+            stage.path.write_bytes(journal[:cut])
+            replies, finished = bought(records_in(journal[:cut]))
+            outcome = stage.resume()
+
+            assert outcome.exit_code == 0, (cut, outcome.message)
+            assert not finished & {call.key for call in stage.sent}, cut
+            again = Counter((call.key, call.request.seat.address) for call in stage.sent)
+            assert all(replies[where] + again[where] <= all_replies[where] for where in replies), cut
+            records = records_in(stage.path.read_bytes())
+            notes = [record["note"] for record in records if "note" in record]
+            assert len(notes) == len(set(notes)), cut
+    assert (stage.sent, outcome.result) == ([], expected.result)
+
+
+def test_a_step_whose_inputs_changed_is_noticed(stage):
+    stage.refine("1x1x1")
+    lines = stage.path.read_text().split("\n")[:-3]
+    stage.path.write_text("\n".join(lines).replace("Simulated draft", "Edited draft") + "\n")
+    outcome = stage.resume()
+    assert (outcome.stop_reason, "made from other inputs" in outcome.message) == ("error", True)

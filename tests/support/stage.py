@@ -1,0 +1,206 @@
+"""Plays a format on the real engine and journal, with scripted models and a clock that never really waits."""
+
+import asyncio
+import json
+import selectors
+from dataclasses import dataclass, field
+
+import pytest
+
+from crossfire.domain.calls import Completion, Usage
+from crossfire.domain.events import run
+from crossfire.domain.seats import Price, Seat
+from crossfire.domain.spec import Limits, RunSpec, Setup
+from crossfire.domain.state import RunState
+from crossfire.engine.conclusion import carry_out, conclude
+from crossfire.engine.control import Control
+from crossfire.engine.estimate import Rehearsal
+from crossfire.engine.fitting import Fitter
+from crossfire.engine.recorder import Recorder
+from crossfire.engine.templates import Templates
+from crossfire.engine.verbs import Engine
+from crossfire.formats import format_named
+from crossfire.store.journal import JournalFile, read_journal
+from crossfire.text.compression import Corpus
+from crossfire.text.tokens import cautious_count
+
+PRICE = Price(prompt=1e-6, completion=5e-6)
+REFUSAL = "I'm sorry, but I can't help with that."
+
+
+def seat(model, **fields):
+    defaults = {"window": 32_000, "max_output": 2000, "price": PRICE, "structured": True}
+    return Seat(id=model, provider="openrouter", model=model, **(defaults | fields))
+
+
+def pool(role, size, **fields):
+    """Each model has a vendor of its own: generator0/m, generator1/m and so on."""
+    return tuple(seat(f"{role}{number}/m", **fields) for number in range(size))
+
+
+def review(verdict="material", problem="A fault.", quote=""):
+    findings = [] if verdict == "clean" else [{"severity": verdict, "quote": quote, "problem": problem, "fix": ""}]
+    return json.dumps({"strengths": [], "findings": findings, "verdict": verdict})
+
+
+def tag_of(key):
+    """Stands in the ordinary reply of the step with this key."""
+    return f"«{key}»"
+
+
+@dataclass
+class After:
+    """A scripted outcome that takes time."""
+
+    seconds: float
+    outcome: object = None
+
+
+@dataclass
+class Sent:
+    request: object
+    began: float
+    ended: float | None = None
+    billed: float = 0.0
+
+    @property
+    def text(self):
+        return f"{self.request.system}\n{self.request.stable}{self.request.turn}"
+
+    @property
+    def model(self):
+        return self.request.seat.model
+
+    @property
+    def key(self):
+        return self.request.place.key
+
+
+class _Skipping(selectors.DefaultSelector):
+    now = 0.0
+
+    def select(self, timeout=None):
+        if timeout is None:
+            return super().select(5)  # only a thread can end such a wait
+        ready = super().select(0)
+        self.now += 0 if ready else timeout
+        return ready
+
+
+class _SkippingLoop(asyncio.SelectorEventLoop):
+    def __init__(self):
+        self._clock = _Skipping()
+        super().__init__(self._clock)
+
+    def time(self):
+        return self._clock.now
+
+
+class _Journal(JournalFile):
+    async def sync(self):
+        await asyncio.sleep(0)
+
+
+@dataclass
+class Stage:
+    """`script(request)` gives a text, a Completion, a Fault, an After, or None for the format's own sample."""
+
+    path: object
+    script: object = lambda request: None
+    documents: tuple = ()
+    search: object = None
+    sent: list = field(default_factory=list)
+    events: list = field(default_factory=list)
+
+    def start(self, name, options, roster, **limits):
+        form = format_named(name)
+        options = form.options(**options)
+        roster = {role: roster.get(role, pool(role, 2)) for role in form.roles(options)}
+        setup = Setup(roster=roster, limits=Limits(**limits), search=self.search is not None)
+        spec = RunSpec(format=name, revision=1, title="", options=options.model_dump(mode="json"), setup=setup)
+        started = run.RunStarted(crossfire_version="0", spec=spec, at=1.0)
+        self.path.unlink(missing_ok=True)
+        return self._play(RunState(started), started)
+
+    def refine(self, shape="1x1x1", roster=None, limits=None, **options):
+        """`shape` is generators x reviewers per candidate x rounds."""
+        names = ("num_generators", "num_reviewers_per_candidate", "num_rounds")
+        counts = dict(zip(names, map(int, shape.split("x")), strict=True))
+        options = {"mode": "write", "instruction": "Describe the harbour.", "enrich": False, **counts, **options}
+        return self.start("refine", options, roster or {}, **(limits or {}))
+
+    def resume(self, roster=None, **limits):
+        state = read_journal(self.path)[1]
+        setup = state.spec.setup
+        changes = {"roster": setup.roster | (roster or {}), "limits": setup.limits.model_copy(update=limits)}
+        return self._play(state, run.RunResumed(setup=setup.model_copy(update=changes)))
+
+    def calls(self, role):
+        return [sent for sent in self.sent if sent.request.role == role]
+
+    def heard(self, name):
+        return [event for event in self.events if event.name == name]
+
+    @property
+    def billed(self):
+        return sum(sent.billed for sent in self.sent)
+
+    def show(self, event, state):
+        self.events.append(event)
+
+    async def complete(self, request, on_delta):
+        loop = asyncio.get_running_loop()
+        self.sent.append(sent := Sent(request, loop.time()))
+        outcome = self.script(request)
+        if isinstance(outcome, After):
+            await asyncio.sleep(outcome.seconds)
+            outcome = outcome.outcome
+        sent.ended = loop.time()
+        if isinstance(outcome, Exception):
+            raise outcome
+        if not isinstance(outcome, Completion):
+            text = request.sample(tag_of(sent.key)) if outcome is None else outcome
+            outcome = Completion(text=text, usage=Usage(prompt_tokens=request.prompt_tokens, cost=0.001))
+        sent.billed = (outcome.usage and outcome.usage.cost) or 0.0
+        on_delta(outcome.text)
+        return outcome
+
+    def _play(self, state, opening):
+        with asyncio.Runner(loop_factory=_SkippingLoop) as runner:
+            return runner.run(self._carry_out(state, opening))
+
+    async def _carry_out(self, state, opening):
+        self.state, self.control = state, Control()
+        journal = _Journal(self.path)
+        self.recorder = Recorder(state, journal, [self], self.control)
+        self.recorder.emit(opening)
+        corpus = Corpus(self.documents, cautious_count)
+        fitter = Fitter(TEMPLATES, corpus, cautious_count, state.spec.setup.limits.max_context_tokens)
+        dearest = {}
+        if state.spec.setup.limits.max_cost is not None:
+            dearest = (await self.rehearsal(state.spec, fitter)).dearest_calls()
+        engine = Engine(self.recorder, self.control, self, fitter, self.search, dearest)
+        halt = await carry_out(_performance(state.spec, engine), self.recorder, self.control)
+        outcome = await conclude(self.recorder, halt, "run", 0.0)
+        journal.close()
+        return outcome
+
+    @staticmethod
+    async def rehearsal(spec, fitter):
+        rehearsal, control = Rehearsal(), Control()
+        state = RunState(run.RunStarted(crossfire_version="0", spec=spec.model_copy(update={"dry_run": True})))
+        await _performance(spec, Engine(Recorder(state, None, [], control), control, rehearsal, fitter))
+        return rehearsal
+
+
+def _performance(spec, engine):
+    form = format_named(spec.format)
+    return form.play(engine, form.options.model_validate(spec.options))
+
+
+TEMPLATES = Templates(())
+
+
+@pytest.fixture
+def stage(tmp_path):
+    return Stage(tmp_path / "events.jsonl")
