@@ -47,7 +47,7 @@ class Crossfire:
     """Runs in `folder`, whose crossfire.toml seats the server's models. `env` may be changed between runs."""
 
     def __init__(self, root, server, program=PROGRAM):
-        self.folder, self.home, self._program = root / "work", root / "home", program
+        self.folder, self.home, self.program = root / "work", root / "home", program
         self.run_dir = self.folder / "run"
         for path in (self.folder, self.home):
             path.mkdir(parents=True, exist_ok=True)
@@ -70,7 +70,7 @@ class Crossfire:
     def start(self, *arguments, **options):
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         options = {**streams, "cwd": self.folder, "env": self.env, **options}
-        self._started.append(Running([self._program, *map(str, arguments)], **options))
+        self._started.append(Running([self.program, *map(str, arguments)], **options))
         return self._started[-1]
 
     def __call__(self, *arguments, **options):

@@ -1,0 +1,266 @@
+"""Drives the installed command against a faulty loopback server: run, kill -9 at a random moment, resume.
+
+    .venv/bin/python scripts/soak.py --seeds 500 --jobs 12
+
+The server's own books decide whether anything was bought twice, overspent or delivered in part.
+docs/failure-modes.md gives the method and the figures. Exits with 1 if any check fails.
+"""
+
+import math
+import re
+import shutil
+import signal
+import sys
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from random import Random
+
+import click
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from tests.support.command import PROGRAM, Crossfire
+from tests.support.server import NEVER, Reply, Server, error, good_text
+
+FAULT_RATE = 0.2
+FAULTS = {
+    "500": error(500, "Internal Server Error"),
+    "502 as HTML": Reply(status=502, body="<html><title>Bad gateway</title></html>"),
+    "503 with Retry-After": error(503, "Overloaded", retry_after=1),
+    "429": error(429, "Provider returned error", limit_source="upstream_provider_shared_pool"),
+    "402 in flight": error(402, "Too many calls at once", retry_after=1, reason="in_flight_budget_exhausted"),
+    "403 moderation": error(403, "The input was flagged", reasons=["violence"]),
+    "error in a 200": replace(error(504, "The host timed out"), status=200),
+    "error in mid-stream": Reply(breaks="error"),
+    "dropped connection": Reply(breaks="drop"),
+    "no finish reason": Reply(breaks="end"),
+    "cut at the limit": Reply(finish="length"),
+    "content filter": Reply(finish="content_filter"),
+    "empty reply": Reply(text=""),
+    "stall": Reply(held=NEVER),
+}
+ROUNDS = 2
+LONGEST_DELAY = 0.3  # seconds, for a reply, and from a request to the kill
+STALL = 10  # seconds; far above any pause that a busy machine causes
+JOURNALING = 0.25  # seconds allowed from reading a reply to writing it down
+MOST_PROCESSES = 8
+CHECKS = ("bought twice", "cap exceeded", "traceback", "fragment", "unfinished")
+SABOTAGE = {
+    "bought twice": "cuts the journal back to its first line after the kill",
+    "cap exceeded": "keeps the cap from the command",
+    "traceback": "adds a module that breaks the resumed command",
+    "fragment": "has the server pass part of a merge off as whole",
+    "unfinished": "damages the journal after the kill",
+}
+
+
+class Trial:
+    """One seed. It fixes the run's shape, its cap, the fate of its nth call and the moment of the kill."""
+
+    def __init__(self, seed, server, crossfire, sabotage=None):
+        self.problems, self.figures = [], Counter(runs=1)
+        self._seed, self._server, self._crossfire, self._sabotage = seed, server, crossfire, sabotage
+        self._dice = Random(seed)
+        self._generators, self._reviewers = self._dice.randint(1, 3), self._dice.randint(1, 2)
+        self._is_capped = seed % 2 == 1
+        self._cap = self._first_cap = math.inf
+        self._kill_after = self._dice.randint(0, ROUNDS * (1 + self._generators * (1 + self._reviewers)))  # calls
+        self._output = crossfire.folder / "result.md"
+        self._killed_at, self._journal_at_kill = math.inf, ""
+        self._asked_afresh = []  # when a role ran out of models, after which a resume is meant to ask them again
+        server.script = self._reply_to
+        crossfire.configure(limits={"http_timeout": STALL})
+
+    def play(self):
+        flags = ["--num-generators", self._generators, "--output", self._output]
+        if self._is_capped:
+            least = least_cap(self._crossfire.program, self._generators, self._reviewers)
+            self._cap = self._first_cap = round(least * self._dice.uniform(1, 1.4), 4)
+            flags += [] if self._sabotage == "cap exceeded" else ["--max-cost", self._cap]
+        start = partial(self._crossfire.start_run, *flags, rounds=ROUNDS, reviewers=self._reviewers)
+        self._see_through(start)
+        self._check_purchases()
+        self._check_prompts()
+        self.figures.update({"calls": len(self._server.calls), "capped runs": self._is_capped})
+
+    def _reply_to(self, call):
+        dice = Random(f"{self._seed}/{call.number}")
+        reply = Reply()
+        if self._sabotage == "fragment" and call.role == "synthesizer":
+            reply = Reply(text=good_text(call)[:-20])
+        elif dice.random() < FAULT_RATE:
+            reply = FAULTS[dice.choice(list(FAULTS))]
+            self.figures["faulty calls"] += 1
+        return replace(reply, delay=dice.uniform(0, LONGEST_DELAY), uses_all_room=self._is_capped)
+
+    def _see_through(self, start):
+        """Does what a user would: after each stop, what the summary says to do."""
+        crossfire, process = self._crossfire, start()
+        for _ in range(MOST_PROCESSES):
+            if self._killed_at == math.inf:
+                self._kill_when_due(process)
+            ended = process.end(600)
+            self._inspect(ended)
+            if ended.code == 0 and ended.out:
+                return
+            if ended.code == -signal.SIGKILL:
+                self.figures["killed"] += 1
+                journal = crossfire.run_dir / "events.jsonl"
+                written = journal.read_bytes().rpartition(b"\n")[0] if journal.exists() else b""
+                self._journal_at_kill = written.decode()
+                if not written and not self._server.calls:
+                    self.figures["killed before the journal began, and started again"] += 1
+                    shutil.rmtree(crossfire.run_dir, ignore_errors=True)
+                    process = start()
+                    continue
+                self._tamper()
+            elif raised := re.search(r"To go on: .* --max-cost ([\d.]+)", ended.err):
+                self.figures["stops at the cap"] += 1
+                self._cap = float(raised[1])
+            elif "to seat another model" in ended.err:
+                self.figures["stops with no model left"] += 1
+                self._asked_afresh.append(time.monotonic())
+            else:
+                break
+            flags = [] if self._cap == self._first_cap else ["--max-cost", self._cap]  # else the run must recall it
+            process = crossfire.start("resume", crossfire.run_dir, *flags)
+        self._fail("unfinished", f"exit {ended.code}: {ended.err[-300:]}")
+
+    def _kill_when_due(self, process):
+        """If the process stops at its cap first, the kill falls on the one that resumes."""
+        server = self._server
+        while process.poll() is None and not (server.requests and len(server.calls) >= self._kill_after):
+            time.sleep(0.02)
+        time.sleep(self._dice.uniform(0, LONGEST_DELAY))
+        if process.poll() is None:
+            self._killed_at = time.monotonic()
+            process.kill()
+
+    def _tamper(self):
+        crossfire, first = self._crossfire, self._journal_at_kill.partition("\n")[0]
+        if self._sabotage in ("bought twice", "unfinished"):
+            damage = "damage\n" if self._sabotage == "unfinished" else ""
+            (crossfire.run_dir / "events.jsonl").write_text(f"{first}\n{damage}", "utf-8")
+        elif self._sabotage == "traceback":
+            (crossfire.home / "click.py").write_text("raise RuntimeError")
+            crossfire.env["PYTHONPATH"] = str(crossfire.home)
+
+    def _inspect(self, ended):
+        """After each process."""
+        if "Traceback" in ended.err or "error of its own" in ended.err or "broke and was switched off" in ended.err:
+            self._fail("traceback", ended.err[-300:])
+        if self._server.billed > self._cap + 1e-9:
+            self._fail("cap exceeded", f"${self._server.billed:.4f} billed under a cap of ${self._cap}")
+        whole = {f"{call.work}\n" for call in self._server.calls if is_good(call)}
+        files = (self._crossfire.run_dir / "final.md", self._output)
+        for text in [*filter(None, [ended.out]), *(path.read_text("utf-8") for path in files if path.exists())]:
+            if text not in whole:
+                self._fail("fragment", f"delivered {text!r}")
+
+    def _check_prompts(self):
+        prompts = "\n".join(call.prompt for call in self._server.calls)
+        for call in self._server.calls:
+            if not is_good(call) and opening(call) in prompts:
+                self._fail("fragment", f"{call.tag} was shown to another model")
+
+    def _check_purchases(self):
+        calls = self._server.calls
+        for call in calls:
+            again = next((later for later in calls[call.number + 1 :] if self._repeats(call, later)), None)
+            if again is None:
+                continue
+            if not (again.arrived_at > self._killed_at and self._was_on_the_wire(call, again)):
+                self._fail("bought twice", f"{call.tag} again as {again.tag}")
+            elif call.sent_at is None or call.sent_at > self._killed_at:
+                self.figures["asked again: the server was still writing at the kill"] += 1
+            else:
+                self.figures["asked again: written in full before the kill, but not yet journaled"] += 1
+
+    def _repeats(self, call, later):
+        if is_good(call):
+            return step_of(call) == step_of(later)
+        is_finished = call.reply.finish != "stop"  # cut or filtered: of no use, yet paid for and not worth repeating
+        afresh = any(call.arrived_at < moment < later.arrived_at for moment in self._asked_afresh)
+        return is_finished and not afresh and (call.model, call.prompt) == (later.model, later.prompt)
+
+    def _was_on_the_wire(self, call, again):
+        """Nothing shows that the killed process had this reply in hand."""
+        return (
+            call.arrived_at < self._killed_at + JOURNALING  # a request may be read just after its sender's death
+            and (call.hung_up_at or math.inf) > self._killed_at - JOURNALING
+            and opening(call) not in self._journal_at_kill
+            and not any(opening(call) in other.prompt for other in self._server.calls[: again.number])
+        )
+
+    def _fail(self, check, detail):
+        self.problems.append((check, f"seed {self._seed}: {check}: {detail}"))
+
+
+def is_good(call):
+    reply = call.reply
+    return (reply.text, reply.body, reply.breaks, reply.held, reply.finish) == (None, None, None, None, "stop")
+
+
+def opening(call):
+    return f"Here {call.tag} begins"
+
+
+def step_of(call):
+    """No two steps have the same prompt, and a step's prompt is the same for every model, bar a closing reminder."""
+    return call.prompt.partition("Your last reply")[0].strip()
+
+
+@cache
+def least_cap(program, generators, reviewers):
+    with tempfile.TemporaryDirectory() as root, Server() as server:
+        crossfire = Crossfire(Path(root), server, program)
+        refusal = crossfire.run("--num-generators", generators, "--max-cost", 0, reviewers=reviewers).err
+    return float(re.search(r"--max-cost ([\d.]+) would", refusal)[1])
+
+
+def soak(seed, program=PROGRAM, sabotage=None):
+    """The folder of a seed that fails is kept."""
+    root = Path(tempfile.mkdtemp(prefix=f"crossfire-soak-{seed}-"))
+    with Server() as server:
+        crossfire = Crossfire(root, server, program)
+        trial = Trial(seed, server, crossfire, sabotage)
+        try:
+            trial.play()
+        finally:
+            crossfire.close()
+    if sabotage or not trial.problems:
+        shutil.rmtree(root)
+    return trial
+
+
+@click.command(help=__doc__)
+@click.option("--seeds", default=500, show_default=True, help="How many runs.")
+@click.option("--first", default=0, show_default=True, help="The first seed.")
+@click.option("--jobs", default=8, show_default=True, help="Runs at one time.")
+@click.option("--program", type=click.Path(exists=True, resolve_path=True), default=PROGRAM, help="The command.")
+@click.option(
+    "--sabotage",
+    type=click.Choice(CHECKS),
+    help="Show that a check can fail: " + "; ".join(f"'{check}' {how}" for check, how in SABOTAGE.items()),
+)
+def main(seeds, first, jobs, program, sabotage):
+    began, figures, failed = time.monotonic(), Counter(), Counter()
+    with ThreadPoolExecutor(jobs) as pool:
+        for trial in pool.map(partial(soak, program=program, sabotage=sabotage), range(first, first + seeds)):
+            figures.update(trial.figures)
+            failed.update({check for check, _ in trial.problems})
+            for _, problem in trial.problems:
+                click.echo(problem)
+    for name, count in [*figures.items(), *((f"runs that failed '{check}'", failed[check]) for check in CHECKS)]:
+        click.echo(f"{count:>7,}  {name}")
+    click.echo(f"{time.monotonic() - began:>7,.0f}  seconds")
+    sys.exit(1 if failed else 0)
+
+
+if __name__ == "__main__":
+    main()
