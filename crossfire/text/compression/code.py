@@ -7,9 +7,8 @@ from itertools import pairwise
 from crossfire.text.compression.passages import LINE_BREAKS, LONGEST, LONGEST_DEFINITION, SHORTEST, Passage, Span, cut
 
 _LINE = re.compile(r"^([ \t]*+)(\S.*)", re.MULTILINE)
-_CONTINUES = re.compile(
-    r"[)\]]|\{\s*$|\}|</|#\s*(?:if|el|endif)|\w+:\s*$|(?:end|else|elif|except|catch|finally|fi|done|esac|where)\b"
-)
+_CONTINUES = re.compile(r"[)\]}]|</|#\s*(?:if|el|endif)|(?:end|else|elif|except|catch|finally|fi|done|esac|where)\b")
+_LABEL = re.compile(r"\w+:\s*$")
 _LEADS_IN = ("@", "#", "//", "/*", "*", "--", "template")
 _LONG_QUOTES = re.compile(r"\"\"\"|'''")
 _DEFINITION = re.compile(
@@ -17,8 +16,9 @@ _DEFINITION = re.compile(
     r"\*? +(?:\([^()]*\) *)?(\w+)"
     r"|(?:export )?(?:const|let|var) (\w+)"
     r"|([A-Z_][A-Z\d_]+)(?:: [^=]+)? = "
-    r"|(?!(?:if|for|while|switch|return|with|assert|raise|await|else)\b)(?:[\w:<>,*&\[\]]+ +){0,6}[*&]*([\w:]+)\([^;]*\)"
-    r"[\w ,:<>]*\{\s*$"
+    r"|(?:\w+\.)*(\w+) ?[:=] (?:async )?(?:function\b|\([^()]*\) =>)"
+    r"|(?!(?:if|for|while|switch|return|with|assert|raise|await|else)\b)"
+    r"(?:[\w:<>,*&\[\]]+ +){0,6}[*&]*([\w:]+)\([^;]*\)[\w ,:<>]*\{\s*$"
     r"|(?:(?:static|void|int|char|bool|unsigned|public|private|protected) [\w<>*&\[\] ]*?)(\w+)\([^;]*$"
 )
 _DEEPEST = 6
@@ -36,8 +36,8 @@ def looks_like_code(text: str) -> bool:
 def split_code(text: str, span: Span, whole: bool = False) -> Iterator[Passage]:
     """With `whole`, a span of modest size is not looked into."""
     if whole and span[1] - span[0] <= LONGEST_DEFINITION:
-        return iter([Passage(*span)])
-    return _split(text, Passage(*span), span[0], 0)
+        return iter([Passage(*span, is_code=True)])
+    return _split(text, Passage(*span, is_code=True), span[0], 0)
 
 
 def _split(text: str, outer: Passage, body: int, depth: int) -> Iterator[Passage]:
@@ -49,7 +49,7 @@ def _split(text: str, outer: Passage, body: int, depth: int) -> Iterator[Passage
     held = outer._replace(end=statements[0][0])
     for (start, head), (end, _) in pairwise([*statements, (outer.end, (0, 0))]):
         name = _defined_name(text, head)
-        unit = Passage(start, end, outer.signposts, "", outer.defines + name)
+        unit = Passage(start, end, outer.signposts, "", outer.defines + name, is_code=True)
         is_long = end - start > (LONGEST_DEFINITION if name else 2 * LONGEST)
         if not name and not is_long and held.defines == outer.defines and held.end - held.start < SHORTEST:
             held = held._replace(end=end)
@@ -76,7 +76,7 @@ def _statements(text: str, start: int, end: int) -> list[tuple[int, Span]]:
         quoted = open_quote
         if '"""' in content or "'''" in content:
             open_quote = _still_open(content, open_quote)
-        if quoted or (level is not None and indent > level) or _CONTINUES.match(content):
+        if quoted or (level is not None and indent > level) or _continues(text, line):
             continue
         if content.startswith(_LEADS_IN):
             lead_in = line.start() if lead_in is None else lead_in
@@ -85,6 +85,16 @@ def _statements(text: str, start: int, end: int) -> list[tuple[int, Span]]:
         found.append((line.start() if lead_in is None else lead_in, line.span()))
         lead_in = None
     return found
+
+
+def _continues(text: str, line: re.Match[str]) -> bool:
+    content = line[2].rstrip()
+    before = text[max(0, line.start() - 8) : line.start()].rstrip()
+    if content == "{":  # opens a function's body, unless it opens an item of a list
+        return not before.endswith((",", "["))
+    if _LABEL.match(content):  # a label in C, unless it is a key in YAML or Python's `try:`
+        return before.endswith((";", "{", "}"))
+    return _CONTINUES.match(content) is not None
 
 
 def _still_open(line: str, open_quote: str) -> str:

@@ -5,16 +5,18 @@ from collections.abc import Mapping
 from itertools import pairwise
 
 from crossfire.domain.ports import CountTokens
-from crossfire.text.compression.passages import PROSE_BREAKS, SENTENCE_END, Span, cut, trim
+from crossfire.text.compression.passages import PROSE_BREAKS, SENTENCE_END, Passage, Span, cut, trim
 from crossfire.text.compression.terms import terms
 
 _SENTENCE_END = re.compile(rf"{SENTENCE_END}|\n\n|\n(?=[ \t|*-])")
+_LINE_END = re.compile(r"\n")
 _SHORTEST = 16  # characters
 
 
-def excerpt(text: str, span: Span, weights: Mapping[str, float], room: int, count: CountTokens) -> Span | None:
-    """The sentence that matches best, and as many around it as fit; failing that, a part of that sentence."""
-    stops = [match.end() for match in _SENTENCE_END.finditer(text, *span)]
+def excerpt(text: str, passage: Passage, weights: Mapping[str, float], room: int, count: CountTokens) -> Span | None:
+    """The sentence or line that matches best, and as many around it as fit; failing that, a part of it."""
+    span = passage[:2]
+    stops = [match.end() for match in (_LINE_END if passage.is_code else _SENTENCE_END).finditer(text, *span)]
     pieces = [piece for piece in pairwise([span[0], *stops, span[1]]) if text[slice(*piece)].strip()]
     while pieces:
         best = max(pieces, key=lambda piece: _merit(text[slice(*piece)], weights))

@@ -19,6 +19,7 @@ class Passage(NamedTuple):
     signposts: tuple[Span, ...] = ()  # lines to show with it: a heading, a table's header, the enclosing class
     title: str = ""  # the heading that it stands under
     defines: tuple[str, ...] = ()  # names of the definitions that it is, or is part of
+    is_code: bool = False  # or rows of data: cut between lines, not sentences
 
 
 _STOP = r"""(?<!\b[A-Z])(?<!\b[DM]r)(?<!\bMrs)(?<!\b[ei]\.[ge])(?<!\bvs)(?<!\bFig)[.!?]["'”’)\]]*"""

@@ -9,9 +9,11 @@ from crossfire.text.compression.passages import LINE_BREAKS, LONGEST, PROSE_BREA
 PAGE = re.compile(r"^\[page \d+\]\r?$", re.MULTILINE)
 
 _LANDMARK = re.compile(
-    r"^(?:(?P<fence>(?P<ticks>`{3,}+|~{3,}+)[^`\n]*+\n(?:.*+\n)*?(?:(?P=ticks)[`~]*+[ \t\r]*+$|.*+\Z))"
+    r"^(?:(?P<fence>(?P<ticks>`{3,}+|~{3,4}+)[^`~\n]*+\n(?:.*+\n)*?(?:(?P=ticks)[`~]*+[ \t\r]*+$|.*+\Z))"
     r"|(?P<page>\[page \d+\]\r?$)"
-    r"|(?P<heading>#{1,6} .{1,160}+$|(?:[=*#-]{3,}+\n)?\w.{0,120}+\n(?:={3,}+|-{3,}+|~{3,}+|\^{3,}+|\*{3,}+)\r?$)"
+    r"|(?P<heading>(?:#{2,6}|(?<![^\n\]]\n)#) .{1,160}+$"  # a single # straight after text is more often a comment
+    r"|\d{1,2}(?:\.\d{1,2})+\.? [A-Z][^.\n]{2,70}+$"
+    r"|(?:[=*#-]{3,}+\n)?[\w\"].{0,120}+\n(?:={3,}+|-{3,}+|~{3,}+|\^{3,}+|\*{3,}+)\r?$)"
     r"|(?P<blank>[ \t\r]*+\n\s*(?<=\n)|\r?\n))",
     re.MULTILINE,
 )
@@ -27,7 +29,7 @@ def split_prose(text: str) -> Iterator[Passage]:
             continue
         size = held.end - held.start
         if size < _SHORTEST_SECTION or (not opens and size < SHORTEST and passage.end - held.start <= LONGEST):
-            held = passage._replace(start=held.start, signposts=tuple({*held.signposts[-2:], *passage.signposts}))
+            held = passage._replace(start=held.start, signposts=(*held.signposts[:1], *passage.signposts))
         else:
             yield held
             held = passage
@@ -39,7 +41,7 @@ def split_rows(text: str) -> Iterator[Passage]:
     """Rows of CSV and the like, which mean little without the first."""
     first = text.find("\n", 0, LONGEST)
     header = ((0, first),) if first > 0 else ()
-    return (Passage(*span, header) for span in cut(text, (0, len(text)), LINE_BREAKS))
+    return (Passage(*span, header, is_code=True) for span in cut(text, (0, len(text)), LINE_BREAKS))
 
 
 def _blocks(text: str) -> Iterator[tuple[Passage, bool]]:

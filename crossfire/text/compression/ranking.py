@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from crossfire.text.compression.library import DEFINED, Library
+from crossfire.text.compression.passages import SHORTEST
 from crossfire.text.compression.terms import terms
 
 Phrase = tuple[str, ...]
@@ -27,8 +28,11 @@ _TASK_WORDS = """
 summary summarize summarise overview outline abstract synopsis recap tldr gist write give tell explain describe list
 make provide read say document text file attached following above below main key point short brief briefly concise word
 sentence paragraph bullet whole entire important fix bug improve proofread rewrite
+如何 什么 怎么 多少 哪些 总结 摘要 概括 要約 文档 文章
 """
-_ASKS_FOR_SUMMARY = re.compile(r"summar|overview|synopsis|tl;?dr|\bgist\b|main points|key points", re.IGNORECASE)
+_ASKS_FOR_SUMMARY = re.compile(
+    r"summar|overview|synopsis|tl;?dr|\bgist\b|main points|key points|总结|概括|要約", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,7 @@ def rank_for_task(library: Library, task: str) -> Ranking:
         for neighbour in (number + 1, number - 1):
             if neighbour in library.ranges[library.owners[number]]:
                 priorities[neighbour] = max(priorities.get(neighbour, 0), _NEIGHBOUR_SHARE * priority)
-    order = sorted(priorities, key=lambda number: -priorities[number])
+    order = _best_first(library, priorities)
     first = [number for number in order if number in leaders][:_MOST_LEADERS]
     return Ranking(order, first, _weights(hits), 0.5 if _ASKS_FOR_SUMMARY.search(task) else 1.0)
 
@@ -70,8 +74,19 @@ def rank_for_draft(library: Library, draft: str) -> Ranking:
     shared = Counter(number for scores in hits.values() for number in scores)
     rare = {number for scores in hits.values() if len(scores) <= _FIRST_FEW for number in scores}
     priorities, _ = _take_turns(library, hits, _totals(hits))
-    bearing = [number for number in priorities if shared[number] > 1 or number in rare]
-    return Ranking(sorted(bearing, key=lambda number: -priorities[number]), (), _weights(hits))
+    bearing = {number: priority for number, priority in priorities.items() if shared[number] > 1 or number in rare}
+    return Ranking(_best_first(library, bearing), (), _weights(hits))
+
+
+def _best_first(library: Library, priorities: Hits) -> list[int]:
+    """Without prose that repeats a better passage of the same section title, such as boilerplate."""
+    firsts: dict[object, int] = {}
+    for number in sorted(priorities, key=lambda number: -priorities[number]):
+        passage = library.passages[number]
+        wording = library.source(number)[passage.start : passage.end]
+        repeatable = passage.is_code or len(wording) < SHORTEST
+        firsts.setdefault(number if repeatable else (passage.title, wording), number)
+    return list(firsts.values())
 
 
 def _search(library: Library, phrases: Sequence[Phrase], commonest: float, work: int) -> dict[Phrase, Hits]:

@@ -17,6 +17,7 @@ Wrap = Callable[[Document, str, bool], str]  # a document, what is kept of it, a
 
 _MOST_MISSES = 20  # passages that did not fit before the search for one that does is given up
 _LEAST_ROOM = 4  # tokens
+_SENTENCE = 48  # tokens for a sentence with its heading
 
 
 class _Pick(NamedTuple):
@@ -51,10 +52,10 @@ class Selection:
     def take_document(self, owner: int, most: int) -> None:
         """Takes it whole if that costs at most `most` and fits. Call this before taking passages."""
         document = self._library.documents[owner]
-        if owner in self._whole or self._count(self._wrap(document, document.text, False)) > most:
+        if owner in self._whole:
             return
         cost = self._count("\n\n" * bool(self._whole) + self._wrap(document, document.text, False))
-        if cost <= self.room:
+        if cost <= min(most, self.room):
             self._whole.add(owner)
             self.room -= cost
 
@@ -66,7 +67,9 @@ class Selection:
             # A sentence on each thing is worth more than a paragraph on some.
             for place, number in enumerate(leaders):
                 share = self.room // (len(leaders) - place)
-                self._take_part(number, ranking.weights, min(self.room, max(share, 40)), sentence=True)
+                self._take_part(number, ranking.weights, min(self.room, max(share, _SENTENCE)))
+        else:
+            self.take(leaders, ranking.weights)
         self.take(ranking.order, ranking.weights)
         self.room += spare
 
@@ -83,8 +86,8 @@ class Selection:
                 self._add(pick)
                 continue
             misses += 1
-            # Scraps are worth having only while they are a real part of the budget.
-            if self.room > self._budget // 20:
+            # Scraps are worth having only while they are a real part of the budget, and half a function less so.
+            if self.room > self._budget // (4 if self._library.passages[number].defines else 20):
                 self._take_part(number, weights, self.room)
 
     def settle(self) -> tuple[str, int]:
@@ -114,19 +117,18 @@ class Selection:
             cost += self._count(self._wrap(self._library.documents[owner], GAP, True))
         return _Pick(number, span, lines, cost)
 
-    def _take_part(self, number: int, weights: Mapping[str, float], room: int, sentence: bool = False) -> None:
-        start, end = whole = self._library.span(number)
-        for signposted in (True, False):
-            overhead = self._price(number, (end, end), signposted).cost
-            if signposted and overhead > (self.room if sentence else room) // 2:
-                continue
-            span = excerpt(self._library.source(number), whole, weights, room - overhead, self._count)
-            start, end = self._spans.get(number, span or whole)
-            if span and span[0] <= start and end <= span[1]:
-                pick = self._price(number, span, signposted)
-                if pick.cost <= self.room:
-                    self._add(pick)
+    def _take_part(self, number: int, weights: Mapping[str, float], room: int) -> None:
+        passage = self._library.passages[number]
+        nothing = passage.end, passage.end
+        signposted = self._price(number, nothing).cost <= self.room // 2
+        room -= self._price(number, nothing, signposted).cost
+        span = excerpt(self._library.source(number), passage, weights, room, self._count)
+        if span is None:
             return
+        start, end = self._spans.get(number, span)
+        pick = self._price(number, span, signposted)
+        if span[0] <= start and end <= span[1] and pick.cost <= self.room:
+            self._add(pick)
 
     def _add(self, pick: _Pick) -> None:
         owner = self._library.owners[pick.number]

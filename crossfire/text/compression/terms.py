@@ -54,7 +54,7 @@ def _word_terms(word: str) -> str:
 def _stem(word: str) -> str:
     """Light on purpose: it runs on every distinct word of a corpus, in whatever language."""
     if not word.isascii():
-        return word[: max(4, min(6, len(word) - 1))] if word.isalpha() else word
+        return word[: max(4, min(5, len(word) - 1))] if word.isalpha() else word
     if len(word) > 4 and word.endswith(("ies", "ied")):
         return word[:-3] + "y"
     if len(word) > 3 and word.endswith("s") and not word.endswith(("ss", "us", "is")):
