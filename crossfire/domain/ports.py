@@ -1,11 +1,12 @@
 """The seams between packages."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from crossfire.domain.calls import Completion, OnDelta, Request
 from crossfire.domain.prompts import Answer, Place, Question
 from crossfire.domain.seats import Hand, Seat
+from crossfire.domain.trials import Trial
 
 if TYPE_CHECKING:
     from crossfire.domain.events import Event
@@ -28,6 +29,9 @@ class Run(Protocol):
 
     async def step(self, key: str, returns: type[T], work: Lane[T]) -> T:
         """Any other work whose result must be the same after a resume."""
+
+    async def try_out(self, key: str, reply: str, shown_whole: Collection[str] | None) -> Trial:
+        """A step on the run's workbench."""
 
     async def each(self, key: str, lanes: Sequence[Lane[T]], *, need: int, hold: str | None = None) -> list[T | None]:
         """Runs lanes side by side and returns in their order, with None for each that went unanswered.
@@ -55,6 +59,14 @@ class Backend(Protocol):
 class Search(Protocol):
     async def search(self, query: str) -> "list[SearchHit]":
         """Raises SearchFailed."""
+
+
+class Workbench(Protocol):
+    async def try_out(self, reply: str, shown_whole: Collection[str] | None) -> Trial:
+        """Applies a reply's files to a copy of the workspace, and checks them.
+
+        `shown_whole` names the documents that the reply's author saw uncut; None stands for all.
+        """
 
 
 class Journal(Protocol):

@@ -4,6 +4,7 @@ from typing import Any
 
 from crossfire.domain.record import Record
 from crossfire.domain.seats import Seat
+from crossfire.domain.trials import WorkspaceSpec
 
 
 class Document(Record):
@@ -12,6 +13,7 @@ class Document(Record):
     name: str
     text: str
     pinned: bool = False  # shown whole if it fits, before the others get any room
+    in_workspace: bool = False  # its name is then its path there
 
 
 class Endpoint(Record):
@@ -50,5 +52,6 @@ class RunSpec(Record):
     title: str  # the task's first words, for lists
     options: dict[str, Any]  # the format's own
     setup: Setup
+    workspace: WorkspaceSpec | None = None
     dry_run: bool = False
     output: str | None = None  # absolute, so that a resume from another folder finds it

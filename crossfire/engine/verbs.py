@@ -3,17 +3,18 @@
 import asyncio
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from crossfire.domain.errors import Halt, Stop, Unanswered, describe_error
 from crossfire.domain.events import Event, run
-from crossfire.domain.ports import Backend, Lane, Search
+from crossfire.domain.ports import Backend, Lane, Search, Workbench
 from crossfire.domain.prompts import Answer, Place, Question
 from crossfire.domain.results import Result
 from crossfire.domain.seats import Hand, Seat
+from crossfire.domain.trials import Trial
 from crossfire.engine.attempts import Attempts
 from crossfire.engine.budget import Budget
 from crossfire.engine.control import Control
@@ -46,7 +47,9 @@ class Engine:
         fitter: Fitter,
         search: Search | None = None,
         dearest_calls: Mapping[str, float] | None = None,
+        workbench: Workbench | None = None,
     ) -> None:
+        self._workbench = workbench
         self._recorder, self._state, self._control = recorder, recorder.state, control
         self._budget = Budget(self._state, control, dearest_calls or {})
         gates, lessons = Gates(self._state.spec.setup.limits.max_concurrent_requests, control), Lessons()
@@ -80,6 +83,12 @@ class Engine:
 
     async def step(self, key: str, returns: type[T], work: Lane[T]) -> T:
         return await self._recorder.step(key, returns, work)
+
+    async def try_out(self, key: str, reply: str, shown_whole: Collection[str] | None) -> Trial:
+        async def work() -> Trial:
+            return await self._workbench.try_out(reply, shown_whole) if self._workbench else Trial()
+
+        return await self._recorder.step(key, Trial, work)
 
     async def each(self, key: str, lanes: Sequence[Lane[T]], *, need: int, hold: str | None = None) -> list[T | None]:
         done = self._state.steps.get(key)
