@@ -22,7 +22,7 @@ from crossfire.domain.results import Outcome
 from crossfire.domain.spec import Document
 from crossfire.domain.state import RunState
 from crossfire.formats.base import Format
-from crossfire.tools.readers import read_documents
+from crossfire.tools.readers import STDIN, locate, read_documents
 from crossfire.views.files import with_newline
 from crossfire.views.log import JsonLog
 from crossfire.views.plain import PlainProgress
@@ -41,6 +41,7 @@ class Driver:
         self._flags = flags
         self._display = _display(verbose=flags["verbose"])
         self._inputs: list[Path] = []
+        self._has_read_stdin = False
         self.operator = app.Operator(self._display.tell, None if flags["verbose"] else consent_prompt())
 
     @property
@@ -69,8 +70,16 @@ class Driver:
         return Path(value).expanduser()
 
     def read(self, names: Sequence[str]) -> list[Document]:
-        self._inputs += map(Path, names)
-        return read_documents(names, warn=self.operator.warn, say=self.operator.say)
+        if STDIN in names:
+            if self._has_read_stdin:
+                raise UsageError("stdin can be read only once. Give - to one flag, and a file to the other.")
+            self._has_read_stdin = True
+            self._inputs += filter(Path.is_file, [Path("/dev/stdin")])  # as after `< essay.md`
+        keep_html = self._flags.get("mode") in ("code", "edit")  # the markup is what is worked on
+        documents = read_documents(names, warn=self.operator.warn, say=self.operator.say, keep_html=keep_html)
+        self._inputs += [locate(name) for name in names if name != STDIN]  # an empty file gives no document
+        self._inputs += [Path(document.source) for document in documents if document.source]
+        return documents
 
     def text(self, what: str, given: Mapping[str, str | None], file_flag: str, file: str | None) -> str:
         """The one of several flags that gives a task its words."""
@@ -79,6 +88,8 @@ class Driver:
             raise UsageError(
                 f"Give the {what} in {'one' if sources else 'some'} way: {', '.join(given)} or {file_flag}."
             )
+        if file and file != STDIN and os.path.isdir(locate(file)):  # noqa: PTH112  never raises
+            raise UsageError(f"{file_flag} {file} is a folder. Name a file; a folder goes to --context-file.")
         text = "\n\n".join(document.text for document in self.read([file])) if file else given.get(sources[0]) or ""
         if not text.strip():
             raise UsageError(f"The {what} is empty.")

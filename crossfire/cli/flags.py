@@ -90,5 +90,5 @@ context_flag = click.option(
     "context_files",
     metavar="PATH",
     multiple=True,
-    help="Reference material. Repeatable.",
+    help="Reference material: text, code, HTML, CSV, PDF, DOCX, a folder, or - for stdin. Repeatable.",
 )

@@ -1,6 +1,5 @@
 """Reading one config file, however it was saved, and saying plainly what is wrong with it."""
 
-import codecs
 import re
 import tomllib
 from pathlib import Path
@@ -11,6 +10,7 @@ from pydantic import ValidationError
 from crossfire.config.hints import printable
 from crossfire.config.schema import ConfigFile
 from crossfire.domain.errors import UsageError
+from crossfire.text.decoding import decode, unix_lines
 
 MAX_CONFIG_BYTES = 1_000_000
 
@@ -42,12 +42,10 @@ def read_text(path: Path, max_bytes: int) -> str:
         raise ValueError(f"cannot be read: {error.strerror}") from None
     if len(data) > max_bytes:
         raise ValueError(f"is larger than {max_bytes:,} bytes")
-    for encoding in _likely_encodings(data):
-        try:
-            return re.sub(r"\r+\n?", "\n", data.decode(encoding).lstrip("\ufeff"))
-        except UnicodeDecodeError:
-            continue
-    raise ValueError("is not text that can be read; save it as UTF-8")
+    try:
+        return unix_lines(decode(data).text).lstrip("\ufeff")
+    except ValueError:
+        raise ValueError("is not text that can be read; save it as UTF-8") from None
 
 
 def first_problem(error: ValidationError) -> str:
@@ -56,14 +54,6 @@ def first_problem(error: ValidationError) -> str:
     key = ".".join(part for part in first["loc"] if isinstance(part, str) and part != "[key]")
     problem = _PROBLEMS.get(first["type"]) or first["msg"].removeprefix("Value error, ").replace("Input should", "must")
     return f"{key or 'the file'} {problem}{'' if problem.endswith(('.', '?')) else '.'}"
-
-
-def _likely_encodings(data: bytes) -> tuple[str, ...]:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return ("utf-16",)
-    if b"\0" in data[:2]:  # the other half of an ASCII character
-        return ("utf-16-be" if data[0] == 0 else "utf-16-le",)
-    return ("utf-8", "cp1252")
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

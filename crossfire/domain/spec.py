@@ -13,6 +13,7 @@ class Document(Record):
     name: str
     text: str
     pinned: bool = False  # shown whole if it fits, before the others get any room
+    source: str | None = None  # the absolute path that it came from, if any; never shown to a model
     in_workspace: bool = False  # its name is then its path there
 
 

@@ -1,20 +1,25 @@
 """Turns the user's files into documents."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
-from crossfire.domain.errors import UsageError
 from crossfire.domain.spec import Document
+from crossfire.tools.readers.gathering import STDIN, Gathering, locate
+from crossfire.tools.readers.naming import made_unique
+
+__all__ = ["STDIN", "locate", "read_documents"]
 
 
-def read_documents(names: Sequence[str], *, warn: Callable[[str], None], say: Callable[[str], None]) -> list[Document]:
-    """Raises UsageError."""
-    documents = []
+def read_documents(
+    names: Sequence[str], *, warn: Callable[[str], None], say: Callable[[str], None], keep_html: bool = False
+) -> list[Document]:
+    """In the order of `names`, each file once. A named web page becomes Markdown unless `keep_html`.
+
+    Raises UsageError.
+    """
+    gathering = Gathering(warn, say, keep_html=keep_html)
     for name in names:
-        try:
-            documents.append(Document(name=Path(name).name, text=Path(name).read_text("utf-8-sig")))
-        except OSError as error:
-            raise UsageError(f"Cannot read {name}: {error.strerror}.") from None
-        except UnicodeDecodeError:
-            raise UsageError(f"{name} is not UTF-8 text.") from None
-    return documents
+        gathering.add(name)
+    shown = made_unique([document.name for document in gathering.documents])
+    return [
+        document.model_copy(update={"name": name}) for document, name in zip(gathering.documents, shown, strict=True)
+    ]

@@ -1,0 +1,175 @@
+"""Collects the documents of one command, and tells the user what was taken and what was left."""
+
+import os
+import stat
+import sys
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+
+from crossfire.domain.errors import UsageError
+from crossfire.domain.places import is_run_folder
+from crossfire.domain.spec import Document
+from crossfire.text.decoding import SNIFF_BYTES
+from crossfire.tools.readers import limits
+from crossfire.tools.readers.extraction import Extracted, NotReadable, some
+from crossfire.tools.readers.files import Kind, kind_of, read_file
+from crossfire.tools.readers.folders import Entry, Reason, walk
+from crossfire.tools.readers.naming import printable, shown_name
+from crossfire.tools.readers.secrets import holds_secret, is_secret_name
+
+STDIN = "-"
+
+_TOO_MUCH = f"takes the inputs past the limit of {limits.megabytes(limits.MAX_TEXT_BYTES)} of text. Give a part of it."
+
+
+class Gathering:
+    def __init__(self, warn: Callable[[str], None], say: Callable[[str], None], *, keep_html: bool) -> None:
+        self.documents: list[Document] = []
+        self._warn, self._say, self._keep_html = warn, say, keep_html
+        self._taken: set[object] = set()
+        self._room = limits.MAX_TEXT_BYTES
+
+    def add(self, name: str) -> None:
+        if not name:
+            raise UsageError("A file's name is empty.")
+        label = "stdin" if name == STDIN else printable(name)
+        try:
+            if name == STDIN:
+                self._add_stdin()
+            elif (path := locate(name)).is_dir():
+                self._add_folder(path.resolve(), label)
+            else:
+                self._add_file(path, label)
+        except NotReadable as error:
+            raise UsageError(f"{label} {error}") from None
+        except OSError as error:
+            hint = " Save the page to a file and name that." if name.startswith(("http://", "https://")) else ""
+            raise UsageError(f"Cannot read {label}: {error.strerror}.{hint}") from None
+
+    def _add_stdin(self) -> None:
+        if sys.stdin is None:
+            raise NotReadable("is closed. Pipe the text in, or name a file.")
+        if STDIN not in self._taken:
+            self._taken.add(STDIN)
+            if sys.stdin.isatty():
+                self._say("Reading from the terminal. End with Ctrl-D.")
+            self._keep_named(read_file(sys.stdin.buffer, "", 0, keep_html=self._keep_html), "stdin", "stdin", None)
+
+    def _add_file(self, path: Path, label: str) -> None:
+        # Before it is opened: a second look at a named pipe would wait for ever.
+        if (identity := _identity(path)) in self._taken:
+            return
+        self._taken.add(identity)
+        status = path.stat()
+        with path.open("rb") as file:
+            extracted = read_file(file, path.suffix.lower(), status.st_size, keep_html=self._keep_html)
+        is_substitution = stat.S_ISFIFO(status.st_mode) and path.name.isdecimal()
+        name = "pipe" if is_substitution else shown_name(path.parent.resolve() / path.name)
+        self._keep_named(extracted, label, name, path)
+
+    def _keep_named(self, extracted: Extracted, label: str, name: str, path: Path | None) -> None:
+        if not extracted.text.strip():
+            self._warn(f"{label} is empty.")
+            return
+        if (path and (is_secret_name(path.name) or is_secret_name(path.resolve().name))) or holds_secret(
+            extracted.text
+        ):
+            self._warn(f"{label} looks as if it holds a secret. You named it, so it goes to the models.")
+        self._keep(extracted, label, name, path)
+
+    def _keep(self, extracted: Extracted, label: str, name: str, path: Path | None) -> None:
+        self._room -= len(extracted.text)
+        if self._room < 0:
+            raise NotReadable(_TOO_MUCH)
+        for warning in extracted.warnings:
+            self._warn(f"{label} {warning}")
+        for note in extracted.notes:
+            self._say(f"{label} {note}")
+        source = os.fsencode(path.resolve()).decode(errors="replace") if path else None
+        self.documents.append(Document(name=name, text=extracted.text, source=source))
+
+    def _add_folder(self, root: Path, label: str) -> None:
+        if is_run_folder(root):
+            raise NotReadable(f"is a run folder. For that run's result, name {Path(label, 'final.md')}.")
+        if (identity := _identity(root)) in self._taken:
+            return
+        self._taken.add(identity)
+        left: defaultdict[str, list[str]] = defaultdict(list)
+        taken = []
+        for entry in self._survey(root, left):
+            reason = self._take(root, entry.path, str(Path(label, printable(entry.path))))
+            (left[reason] if reason else taken).append(printable(entry.path))
+        account = "; ".join(f"{reason}: {some(paths, 3)}" for reason, paths in left.items())
+        if taken:
+            took = f"{label}: took {len(taken):,} file{'s' * (len(taken) > 1)} ({some(taken, 3)})."
+            self._say(f"{took} Left out, {account}." if left else took)
+        elif left.keys() - {"empty"}:
+            raise NotReadable(f"holds nothing to read. Left out, {account}.")
+        else:
+            self._warn(f"{label} is empty.")
+
+    def _survey(self, root: Path, left: defaultdict[str, list[str]]) -> list[Entry]:
+        """Looks at no more than each file's head, so that too large a folder is refused before it is loaded."""
+        wanted, size = [], 0
+        for entry in walk(root):
+            reason: str | None = entry.left_out
+            if not reason:
+                reason, text_size = _first_look(root / entry.path, entry.size)
+                size += text_size
+            if reason:
+                left[reason].append(printable(entry.path) + "/" * entry.is_folder)
+            else:
+                wanted.append(entry)
+            if len(wanted) > limits.MAX_FOLDER_FILES:
+                raise NotReadable(f"holds more than {limits.MAX_FOLDER_FILES:,} files to read. Name a part of it.")
+            if size > limits.MAX_TEXT_BYTES:
+                raise NotReadable(_TOO_MUCH)
+        return wanted
+
+    def _take(self, root: Path, relative: str, label: str) -> str | None:
+        """Returns the reason if the file is left out after all."""
+        path = root / relative
+        try:
+            if (identity := _identity(path)) in self._taken:
+                return None
+            with path.open("rb") as file:
+                extracted = read_file(file, path.suffix.lower(), path.stat().st_size, keep_html=True)
+        except NotReadable as error:
+            self._warn(f"Left out: {label} {error}")
+            return Reason.UNREADABLE
+        except OSError:
+            return Reason.UNREADABLE
+        if not extracted.text.strip():
+            return "empty"
+        if holds_secret(extracted.text):
+            return Reason.SECRET
+        self._taken.add(identity)
+        self._keep(extracted, label, shown_name(root, within=relative), path)
+        return None
+
+
+def locate(name: str) -> Path:
+    """The shell leaves the tilde of `--flag=~/file` alone."""
+    return Path(name if os.path.lexists(name) else os.path.expanduser(name))  # noqa: PTH111  never raises
+
+
+def _identity(path: Path) -> object:
+    status = path.stat()
+    return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()  # some network drives number no file
+
+
+def _first_look(path: Path, size: int) -> tuple[str | None, int]:
+    """The reason to leave a folder's file out, if any, and the bytes of text that it is known to add."""
+    suffix = path.suffix.lower()
+    try:
+        with path.open("rb") as file:
+            kind = kind_of(file.read(SNIFF_BYTES), suffix)
+    except OSError:
+        return Reason.UNREADABLE, 0
+    if kind is not Kind.TEXT:
+        is_document = suffix in (".pdf", ".docx") and not path.name.startswith(("~$", "._"))  # Word's and macOS's own
+        return None if is_document else "binary", 0
+    if size > limits.MAX_FOLDER_TEXT_FILE_BYTES:
+        return f"over {limits.megabytes(limits.MAX_FOLDER_TEXT_FILE_BYTES)}", 0
+    return None, size

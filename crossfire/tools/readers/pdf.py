@@ -1,0 +1,91 @@
+"""The text of a PDF, page by page."""
+
+import io
+import logging
+import re
+import unicodedata
+
+from pypdf import PageObject, PasswordType, PdfReader, apply_configuration
+from pypdf.errors import LimitReachedError
+from pypdf.generic import ArrayObject, StreamObject
+
+from crossfire.text.decoding import unix_lines
+from crossfire.tools.readers import limits
+from crossfire.tools.readers.extraction import Extracted, NotReadable, some
+
+_TOO_LARGE = "unpacks to more than can be read. Split it, or save it as text."
+_DAMAGED = "is a damaged PDF. Download or export it again."
+
+
+def read_pdf(data: bytes) -> Extracted:
+    log, most = logging.getLogger("pypdf"), limits.MAX_PDF_STREAM_BYTES
+    if not log.handlers:  # or every flaw that pypdf works around is printed
+        log.addHandler(logging.NullHandler())
+    with apply_configuration(
+        zlib_maximum_output_length=most,
+        lzw_maximum_output_length=most,
+        run_length_maximum_output_length=most,
+        array_based_stream_maximum_output_length=most,
+    ):
+        texts, size = [], 0
+        for page in _pages(data):
+            texts.append(_text_of(page))
+            if (size := size + len(texts[-1] or "")) > limits.MAX_TEXT_BYTES:
+                raise NotReadable(_TOO_LARGE)
+    if not any(texts):
+        scan = "has no text; it may be a scan. Run it through OCR (ocrmypdf, for one) and give the result."
+        raise NotReadable(_DAMAGED if None in texts or not texts else scan)
+    warnings = []
+    for lack, problem in (("", "has no text (blank or scanned) on"), (None, "could not be read on")):
+        if numbers := [str(number) for number, text in enumerate(texts, 1) if text == lack]:
+            warnings.append(f"{problem} page{'s' * (len(numbers) > 1)} {some(numbers)}, of {len(texts):,}.")
+    pages = (f"[page {number}]\n{text}\n" for number, text in enumerate(texts, 1) if text)
+    return Extracted("\n".join(pages), tuple(warnings))
+
+
+def _pages(data: bytes) -> list[PageObject]:
+    try:
+        reader = PdfReader(io.BytesIO(data))
+        # Many PDFs are encrypted with an empty password, and open anywhere without one.
+        if reader.is_encrypted and reader.decrypt("") == PasswordType.NOT_DECRYPTED:
+            raise NotReadable("is encrypted. Save a copy without the password and give that.")
+        if len(reader.pages) > limits.MAX_PAGES:
+            raise NotReadable(f"has {len(reader.pages):,} pages, and the limit is {limits.MAX_PAGES:,}. Split it.")
+        size = 0
+        for page in reader.pages:  # unpacking is quick and parsing is slow, so all is measured first
+            if (size := size + _unpacked_size(page)) > limits.MAX_PDF_UNPACKED_BYTES:
+                raise NotReadable(_TOO_LARGE)
+        return list(reader.pages)
+    except NotReadable:
+        raise
+    except LimitReachedError:
+        raise NotReadable(_TOO_LARGE) from None
+    except Exception:  # a damaged file raises errors of every type
+        raise NotReadable(_DAMAGED) from None
+
+
+def _unpacked_size(page: PageObject) -> int:
+    size = 0
+    try:
+        contents = page["/Contents"]
+        for part in contents if isinstance(contents, ArrayObject) else [contents]:
+            if isinstance(stream := part.get_object(), StreamObject):
+                size += len(stream.get_data())
+            if size > limits.MAX_PDF_STREAM_BYTES:
+                raise LimitReachedError
+    except LimitReachedError:
+        raise
+    except Exception:  # the page is blank, or is reported when its text is asked for
+        pass
+    return size
+
+
+def _text_of(page: PageObject) -> str | None:
+    try:
+        text = page.extract_text()
+    except Exception:  # one bad page does not cost the others
+        return None
+    text = re.sub("[\ufb00-\ufb06]", lambda ligature: unicodedata.normalize("NFKC", ligature[0]), unix_lines(text))
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # fonts can map to half a character
+    text = re.sub("[\0-\x08\x0b-\x1f]", "", text)
+    return "\n".join(line.rstrip() for line in text.split("\n")).strip()
