@@ -1,7 +1,7 @@
 """Token counts that need no vocabulary.
 
 A count is a weighted sum of things that `bytes` methods can count at C speed. The weights start from quantile
-regressions against cl100k_base, on prose in 32 languages, source code and data: the median for the rough
+regressions against cl100k_base, on text in 32 languages, source code and data: the median for the rough
 count, and a high quantile for the cautious one. scripts/bench_compression.py measures them on any files.
 """
 

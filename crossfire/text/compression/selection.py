@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from itertools import pairwise
 from typing import NamedTuple
 
 from crossfire.domain.ports import CountTokens
@@ -16,6 +17,7 @@ GAP = "[…]"
 Wrap = Callable[[Document, str, bool], str]  # a document, what is kept of it, and whether that was cut
 
 _MOST_MISSES = 20  # passages that did not fit before the search for one that does is given up
+_LONGEST_BLANK = 200  # characters; more is padding, and is left out
 _LEAST_ROOM = 4  # tokens
 _SENTENCE = 48  # tokens for a sentence with its heading
 
@@ -47,7 +49,11 @@ class Selection:
 
     def is_complete(self, owner: int) -> bool:
         numbers = self._library.ranges[owner]
-        return owner in self._whole or (owner in self._opened and all(map(self._has, numbers)))
+        if owner not in self._opened or not all(map(self._has, numbers)):
+            return owner in self._whole
+        text = self._library.documents[owner].text
+        spans = [(0, 0), *map(self._library.span, numbers), (len(text), len(text))]
+        return not any(_is_gap(text, before[1], after[0]) for before, after in pairwise(spans))
 
     def take_document(self, owner: int, most: int) -> None:
         """Takes it whole if that costs at most `most` and fits. Call this before taking passages."""
@@ -161,13 +167,17 @@ class Selection:
 
 
 def _join(text: str, spans: Iterable[Span]) -> str:
-    """The spans in order, with a mark wherever more than blank space is left out."""
+    """The spans in order, with a mark wherever more than a little blank space is left out."""
     runs: list[Span] = []
     for start, end in sorted(spans):
-        if runs and not text[runs[-1][1] : start].strip():
+        if runs and not _is_gap(text, runs[-1][1], start):
             runs[-1] = runs[-1][0], max(end, runs[-1][1])
         else:
             runs.append((start, end))
-    before = [GAP] if text[: runs[0][0]].strip() else []
-    after = [GAP] if text[runs[-1][1] :].strip() else []
+    before = [GAP] if _is_gap(text, 0, runs[0][0]) else []
+    after = [GAP] if _is_gap(text, runs[-1][1], len(text)) else []
     return "\n".join([*before, f"\n{GAP}\n".join(text[start:end] for start, end in runs), *after])
+
+
+def _is_gap(text: str, start: int, end: int) -> bool:
+    return end - start > _LONGEST_BLANK or bool(text[start:end].strip())

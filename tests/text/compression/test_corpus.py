@@ -172,6 +172,10 @@ def test_a_short_document_is_not_lost_beside_a_long_one():
     assert Corpus(documents, count).extract(QUESTION, 1000).complete == {"style"}
 
 
+def test_padding_does_not_push_out_the_text():
+    assert shorten("First." + "\n" * 50_000 + "Last.", 50, count) == f"First.\n{GAP}\nLast."
+
+
 def test_a_further_extract_holds_only_new_passages_that_bear_on_the_draft():
     subject = corpus(prose(facts=["Alder sank.", "Birch floats.", "Cedar burned."]))
     first = subject.extract("Alder", 200)
