@@ -10,12 +10,12 @@ from httpx_sse import EventSource
 
 from crossfire.backends.chunks import Assembly
 from crossfire.backends.faults import classify
+from crossfire.domain.addresses import is_loopback
 from crossfire.domain.calls import Completion, Fault, OnDelta, Request, Trouble
 from crossfire.domain.spec import Endpoint
 
 CONNECT_SECONDS = 15.0
 USAGE_SECONDS = 5.0  # after the finish reason, only the usage is still to come
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class ChatBackend:
@@ -28,7 +28,7 @@ class ChatBackend:
             headers={"Authorization": f"Bearer {key}"} if key else {},
             timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),  # the engine times the rest, by real tokens
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=20),
-            trust_env=httpx.URL(self._url).host not in LOOPBACK,  # a proxy cannot reach this machine's servers
+            trust_env=not is_loopback(self._url),  # a proxy cannot reach this machine's servers
         )
 
     async def complete(self, request: Request, on_delta: OnDelta) -> Completion:
@@ -70,7 +70,7 @@ async def _read_stream(response: httpx.Response, reply: Assembly) -> None:
                 if event.data.strip() in ("", "[DONE]"):
                     continue  # reading on to the end keeps the connection for the next call
                 chunk = _parse(event.data)
-                if isinstance(chunk, str):
+                if isinstance(chunk, str) and not reply.is_complete:
                     raise Fault(Trouble.TRANSIENT, "the stream held a chunk that is not JSON", billed=True)
                 reply.add(chunk, response.headers)
                 if reply.is_complete and lingering.when() is None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import httpx
 
+from crossfire.domain.addresses import is_loopback
 from crossfire.domain.errors import CrossfireError
 
 
@@ -19,7 +20,7 @@ async def fetch_models(
     url = f"{base_url.rstrip('/')}/models"
     try:
         async with asyncio.timeout(timeout), AsyncExitStack() as stack:
-            client = client or await stack.enter_async_context(httpx.AsyncClient())
+            client = client or await stack.enter_async_context(httpx.AsyncClient(trust_env=not is_loopback(url)))
             response = await client.get(url, timeout=timeout)
     except (TimeoutError, httpx.TimeoutException):
         raise _failure(url, f"no answer within {timeout:g} s") from None

@@ -12,7 +12,8 @@ from crossfire.config.model_ids import ModelId, parse_id
 from crossfire.config.roles import ROLES
 from crossfire.config.seating import make_seat, wishes_for
 from crossfire.config.settings import RoleSource, Settings
-from crossfire.config.urls import is_loopback, openrouter_base_url, require_safe_for_key, service_url
+from crossfire.config.urls import openrouter_base_url, require_safe_for_key, service_url
+from crossfire.domain.addresses import is_loopback
 from crossfire.domain.errors import UsageError
 from crossfire.domain.seats import EMBEDDED, OPENROUTER, Seat
 from crossfire.domain.spec import Endpoint, Limits, Setup

@@ -1,9 +1,9 @@
 """Where requests may be sent."""
 
 import os
-from ipaddress import ip_address
 from urllib.parse import urlsplit
 
+from crossfire.domain.addresses import is_loopback
 from crossfire.domain.errors import UsageError
 
 
@@ -43,11 +43,3 @@ def require_safe_for_key(url: str, source: str) -> None:
         raise UsageError(
             f"{source} would send a key to {parts.hostname} over plain HTTP. Use https, or set CROSSFIRE_ALLOW_HTTP=1."
         )
-
-
-def is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -7,6 +7,7 @@ from typing import Any
 import httpx
 from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_random_exponential
 
+from crossfire.domain.addresses import is_loopback
 from crossfire.domain.errors import SearchFailed
 from crossfire.domain.results import SearchHit
 
@@ -37,7 +38,8 @@ class TavilySearch:
         from tavily import AsyncTavilyClient
 
         # Tavily's library keeps any Authorization header that its client has, so that client is never shared.
-        async with httpx.AsyncClient(base_url=self._base_url) as client, asyncio.timeout(self._seconds):
+        client = httpx.AsyncClient(base_url=self._base_url, trust_env=not is_loopback(self._base_url))
+        async with client, asyncio.timeout(self._seconds):
             tavily = AsyncTavilyClient(api_key=self._key, api_base_url=self._base_url, client=client)
             found: dict[str, Any] = await tavily.search(query, max_results=MAX_RESULTS, timeout=self._seconds)
             return found
