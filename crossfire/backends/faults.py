@@ -102,14 +102,20 @@ def _message(error: Mapping[str, Any], metadata: Mapping[str, Any]) -> str:
             raw = {"message": raw}
     if cause := _error_in(raw).get("message"):
         message = f"{message}: {cause}" if message else str(cause)
-    return " ".join(message.split())[:500]
+    return _shortened(message, 500)
+
+
+def _shortened(text: str, length: int) -> str:
+    """Never in mid-word: part of a key that a server echoes could no longer be found and hidden."""
+    line = " ".join(text.split())
+    return line if len(line) <= length else re.sub(r"[A-Za-z0-9_.-]+$", "", line[:length]) + "…"
 
 
 def _page_title(body: Any) -> str:
     text = body if isinstance(body, str) else ""
     if title := re.search(r"<title>([^<]{1,120})", text, re.IGNORECASE):
         return " ".join(title[1].split())
-    return "an error page" if text.lstrip().startswith("<") else " ".join(text[:200].split()) or "no message"
+    return "an error page" if text.lstrip().startswith("<") else _shortened(text, 200) or "no message"
 
 
 def _retry_after(headers: Mapping[str, str], error: Mapping[str, Any], metadata: Mapping[str, Any]) -> float | None:
