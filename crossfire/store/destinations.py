@@ -41,6 +41,8 @@ def check_output(path: Path, inputs: Sequence[Path], run_dir: Path | None) -> No
             _probe(path.resolve().parent)
     except OSError as error:
         raise UsageError(f"Cannot write --output {path}: {error.strerror}.") from None
+    except RuntimeError:  # from `resolve`
+        raise UsageError(f"Cannot write --output {path}: its links lead in a circle.") from None
 
 
 def _probe(folder: Path) -> None:

@@ -2,6 +2,8 @@
 
 import json
 import os
+import shutil
+import sys
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -85,15 +87,19 @@ class RunFolder:
 
     @property
     def is_live(self) -> bool:
-        if not (self.path / ".lock").exists():
-            return False
         try:
-            with FileLock(self.path / ".lock", timeout=0):
-                return False
-        except Timeout:
-            return True
+            return (self.path / ".lock").is_file() and _is_held(self.path / ".lock")
         except OSError:
             return False
+
+    def discard(self) -> None:
+        """For a run that never began: the folder was new or empty, so all that is in it is ours."""
+        if self.path.resolve() == Path.cwd() or self.path.is_symlink():
+            shutil.rmtree(self.path / ".workspace", ignore_errors=True)
+            for name in (".gitignore", "inputs.json"):
+                (self.path / name).unlink(missing_ok=True)
+        else:
+            shutil.rmtree(self.path, ignore_errors=True)
 
     def freeze_documents(self, documents: Sequence[Document]) -> None:
         try:
@@ -110,6 +116,20 @@ class RunFolder:
             return [Document.model_validate(entry) for entry in json.loads(path.read_bytes())["documents"]]
         except (OSError, ValueError, LookupError, TypeError):
             raise UsageError(f"{path} is missing or damaged, and the run cannot go on without its inputs.") from None
+
+
+def _is_held(lock: Path) -> bool:
+    try:
+        if sys.platform == "win32":
+            with FileLock(lock, timeout=0.1):
+                return False
+        import fcntl
+
+        with lock.open("rb") as file:  # a shared lock, or two readers would take each other for the run
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            return False
+    except (Timeout, BlockingIOError):
+        return True
 
 
 def _claim(path: Path) -> Path:

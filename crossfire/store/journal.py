@@ -50,10 +50,10 @@ def replay_journal(path: Path) -> Iterator[tuple[Event, RunState]]:
             elif event:
                 state.apply(event)
         except (ValueError, LookupError, TypeError, RecursionError):
-            raise UsageError(
-                f"{path} is damaged at line {number}, and was left as it is.\n"
-                f"To go on from before the damage, copy the run folder and keep the first {number - 1} lines there."
-            ) from None
+            remedy = f"To go on from before the damage, copy the run folder and keep lines 1 to {number - 1} there."
+            if state is None:
+                remedy = "That line holds the run's settings, so it cannot go on. Start a new run."
+            raise UsageError(f"{path} is damaged at line {number}, and was left as it is.\n{remedy}") from None
         if event:
             yield event, state
 
