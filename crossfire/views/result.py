@@ -18,6 +18,7 @@ def render_result(text: str, console: Console, *, is_code: bool = False) -> None
     markdown.parsed = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).parse(text)
     for block in markdown.parsed:
         for token in block.children or ():
+            token.content = harmless(token.content)  # an entity such as &#x202e; has only now become a character
             if token.type == "softbreak":
                 token.type = "hardbreak"
     console.print(markdown)
