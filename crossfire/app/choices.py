@@ -6,6 +6,7 @@ from pathlib import Path
 
 from crossfire.config.lineup import Overrides
 from crossfire.domain.events import Event, run
+from crossfire.domain.trials import WorkspaceSpec
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Choices:
     output: Path | None = None
     dry_run: bool = False
     timeout: float | None = None
+    workspace: WorkspaceSpec | None = None
 
 
 @dataclass(frozen=True)

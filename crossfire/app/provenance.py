@@ -9,11 +9,16 @@ from crossfire.config.settings import DEFAULT_KEY_VARIABLE
 from crossfire.domain.errors import UsageError
 from crossfire.domain.seats import EMBEDDED, OPENROUTER
 from crossfire.domain.spec import RunSpec, Setup
+from crossfire.domain.trials import WorkspaceSpec
 
 
 def remember(spec: RunSpec, started_at: float) -> None:
     if not spec.dry_run:
-        for wish in [*wishes_of(spec.setup), *([_writing(spec.output)] if spec.output else [])]:
+        for wish in [
+            *wishes_of(spec.setup),
+            *workspace_wishes(spec.workspace),
+            *([_writing(spec.output)] if spec.output else []),
+        ]:
             trust.remember(_subject(wish, started_at))
 
 
@@ -26,7 +31,7 @@ def vet(wishes: list[str], started_at: float, operator: Operator) -> None:
     if not (operator.consent and operator.consent(question)):
         raise UsageError(
             f"This run was made elsewhere, and asks to: {'; '.join(unknown)}.\n"
-            "Run the command on a terminal to agree, or give your own settings with --config."
+            "Run the command on a terminal to agree. Models and endpoints can also be replaced with --config."
         )
     for wish in unknown:
         trust.remember(_subject(wish, started_at))
@@ -50,6 +55,18 @@ def wishes_of(setup: Setup) -> list[str]:
     wishes += [f"load the model {seat.model}" for seat in setup.seats if seat.provider == EMBEDDED]
     wishes += [f"use the prompts in {folder}" for folder in setup.prompt_dirs]
     return list(dict.fromkeys(wishes))
+
+
+def workspace_wishes(workspace: WorkspaceSpec | None) -> list[str]:
+    wishes = [using(workspace.root)] if workspace and workspace.root else []
+    if workspace and workspace.verify:
+        given = f", given {', '.join(workspace.verify_env)}" if workspace.verify_env else ""
+        wishes.append(f"run `{workspace.verify}`{given}{'' if workspace.sandbox else ', with no sandbox'}")
+    return wishes
+
+
+def using(root: str) -> str:
+    return f"use {root} as its workspace"
 
 
 def _writing(output: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from crossfire import __version__
 from crossfire.config.catalogue import Catalogue
+from crossfire.config.settings import shipped_models
 from crossfire.domain.errors import Halt, Unanswered, UsageError
 from crossfire.domain.events import Event, run
 from crossfire.domain.spec import Document, RunSpec
@@ -30,11 +31,11 @@ class _Overflows:
     """A view that notes the models whose window is too small."""
 
     def __init__(self) -> None:
-        self.by_role: dict[str, run.ModelDropped] = {}
+        self.events: list[run.ModelDropped] = []
 
     def show(self, event: Event, state: RunState) -> None:
         if isinstance(event, run.ModelDropped):
-            self.by_role.setdefault(event.role, event)
+            self.events.append(event)
 
 
 def rehearse(spec: RunSpec, fitter: Fitter, catalogue: Catalogue | None = None) -> Rehearsal:
@@ -45,24 +46,25 @@ def rehearse(spec: RunSpec, fitter: Fitter, catalogue: Catalogue | None = None) 
     async def play() -> None:
         control = Control()
         recorder = Recorder(state, None, [overflows], control)
-        engine = Engine(recorder, control, rehearsal, fitter, rehearsal if spec.setup.search else None)
+        engine = Engine(recorder, control, rehearsal, fitter, rehearsal if spec.setup.search else None, {}, rehearsal)
         await form.play(engine, form.options.model_validate(spec.options))
 
     try:
         asyncio.run(play())
-    except Unanswered:
-        pass  # only a window can be at fault here, and that is reported below
+    except Unanswered:  # only a window can be at fault here
+        raise UsageError(_too_long(overflows.events[-1], spec, catalogue)) from None
     except Halt as halt:
         raise UsageError(str(halt)) from None
     heard = {call.started.role for call in state.calls.values()}
-    for role, overflow in overflows.by_role.items():
-        if role not in heard and role not in form.optional_roles:
-            raise UsageError(_too_long(overflow, catalogue))
+    for overflow in overflows.events:
+        if overflow.role not in heard and overflow.role not in form.optional_roles:
+            raise UsageError(_too_long(overflow, spec, catalogue))
     return rehearsal
 
 
-def _too_long(overflow: run.ModelDropped, catalogue: Catalogue | None) -> str:
-    return (
-        f"The task does not fit any {overflow.role}. For {overflow.model}, {overflow.detail}.\n"
-        f"Shorten it, or name a larger model with --{overflow.role}-model; `crossfire models` lists their windows."
-    )
+def _too_long(overflow: run.ModelDropped, spec: RunSpec, catalogue: Catalogue | None) -> str:
+    window, reply = overflow.tokens_before or 0, overflow.reply_tokens or 0
+    seated = {seat.model for seat in spec.setup.roster[overflow.role]}
+    roomy = catalogue and catalogue.roomy(max(window, 2 * reply), reply, shipped_models(), without=seated)
+    remedy = f"-m {roomy} would do; or split the text" if roomy else "Split the text, or seat a larger model"
+    return f"The task fits no {overflow.role}. For {overflow.model}, {overflow.detail}.\n{remedy}."

@@ -3,13 +3,15 @@
 import os
 from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 
 from crossfire.app import provenance
 from crossfire.app.choices import Choices, Operator
 from crossfire.app.connections import connect
 from crossfire.app.rehearsing import make_fitter, rehearse
 from crossfire.app.seating import fill_seats
-from crossfire.app.session import Session
+from crossfire.app.session import Session, Work
+from crossfire.app.workspaces import open_workbench
 from crossfire.config.lineup import openrouter_base_url, require_prices
 from crossfire.domain.errors import UsageError
 from crossfire.domain.events import run
@@ -48,11 +50,15 @@ def _go_on(session: Session, choices: Choices, output: str | None, operator: Ope
     documents = session.folder.documents()
     connections = connect(_setup(state, choices, operator), operator, dry_run=choices.dry_run)
     output = output or provenance.vetted_output(state.spec.output, state.started_at, operator)
+    if output:
+        check_output(Path(output), (), session.folder.path)
     spec = state.spec.model_copy(update={"setup": connections.setup, "output": output})
     fitter = make_fitter(spec, documents)
     rehearsal = rehearse(spec, fitter)
     provenance.remember(spec, state.started_at)
-    session.going_on([run.RunResumed(setup=spec.setup, output=output)], connections, fitter, rehearsal, choices.timeout)
+    workbench = open_workbench(session.folder, spec, operator)
+    opening = [run.RunResumed(setup=spec.setup, output=output)]
+    session.work = Work(opening, connections, fitter, rehearsal, workbench, choices.timeout)
 
 
 def _setup(state: RunState, choices: Choices, operator: Operator) -> Setup:
@@ -67,7 +73,8 @@ def _setup(state: RunState, choices: Choices, operator: Operator) -> Setup:
         endpoints[OPENROUTER] = endpoints[OPENROUTER].model_copy(update={"base_url": openrouter_base_url()})
     prompt_dirs = () if choices.config else frozen.prompt_dirs
     setup = frozen.model_copy(update={"roster": kept, "endpoints": endpoints, "prompt_dirs": prompt_dirs})
-    provenance.vet([] if choices.dry_run else provenance.wishes_of(setup), state.started_at, operator)
+    wishes = provenance.wishes_of(setup) + provenance.workspace_wishes(state.spec.workspace)
+    provenance.vet([] if choices.dry_run else wishes, state.started_at, operator)
     if reseated:
         fresh = fill_seats(choices, operator, reseated, state.spec.options.get("mode")).setup
         changes = {"roster": frozen.roster | fresh.roster, "endpoints": endpoints | fresh.endpoints}

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crossfire.app.connections import Connections
-from crossfire.domain.errors import Halt, Stop, UsageError
+from crossfire.app.workspaces import write_result
+from crossfire.domain.errors import Halt, Stop, UsageError, describe_error
 from crossfire.domain.events import Event, run
 from crossfire.domain.files import write_atomically
-from crossfire.domain.ports import View
+from crossfire.domain.ports import View, Workbench
 from crossfire.domain.state import RunState
 from crossfire.engine.conclusion import carry_out, conclude
 from crossfire.engine.control import Control
@@ -28,11 +29,12 @@ GRACE = 10.0  # seconds that running calls get to finish when the user or the cl
 
 
 @dataclass(frozen=True)
-class _Work:
+class Work:
     opening: Sequence[Event]
     connections: Connections
     fitter: Fitter
     rehearsal: Rehearsal
+    workbench: Workbench | None
     timeout: float | None
 
 
@@ -41,19 +43,8 @@ class Session:
         self.folder, self.state, self.history = folder, state, history
         self.copy_to: str | None = None  # for the result of a run that was finished already
         self._lock = lock
-        self._work: _Work | None = None
+        self.work: Work | None = None  # None if nothing is left to do
         self._control = Control()
-
-    def going_on(
-        self,
-        opening: Sequence[Event],
-        connections: Connections,
-        fitter: Fitter,
-        rehearsal: Rehearsal,
-        timeout: float | None,
-    ) -> "Session":
-        self._work = _Work(opening, connections, fitter, rehearsal, timeout)
-        return self
 
     def interrupt(self, grace: float = GRACE) -> None:
         self._control.stop(Halt(Stop.INTERRUPTED, "Interrupted."), grace=grace)
@@ -64,30 +55,32 @@ class Session:
             stack.enter_context(self._lock)
             files = RunFiles(self.folder.path)
             files.restore(self.history, self.state)
-            if self._work is None:
+            if self.work is None:
                 return self._repeat(views)
-            stack.push_async_callback(self._work.connections.backend.close)
+            stack.push_async_callback(self.work.connections.backend.close)
             try:
                 journal = stack.enter_context(closing(JournalFile(self.folder.journal)))
             except OSError as error:
                 raise UsageError(f"Cannot write {self.folder.journal}: {error.strerror}.") from None
             recorder = Recorder(self.state, journal, [files, *views], self._control)
             files.on_failure = recorder.emit
-            return await self._carry_out(self._work, recorder)
+            return await self._carry_out(self.work, recorder)
 
-    async def _carry_out(self, work: _Work, recorder: Recorder) -> run.RunFinished:
+    async def _carry_out(self, work: Work, recorder: Recorder) -> run.RunFinished:
         for event in work.opening:
             recorder.emit(event)
         spec, control, links = self.state.spec, self._control, work.connections
         form = format_named(spec.format)
-        engine = Engine(recorder, control, links.backend, work.fitter, links.search, work.rehearsal.dearest_calls())
+        engine = Engine(
+            recorder, control, links.backend, work.fitter, links.search, work.rehearsal.dearest_calls(), work.workbench
+        )
         with ExitStack() as timers:
             if work.timeout is not None:
                 halt = Halt(Stop.TIMEOUT, f"The time limit of {work.timeout:g} s was reached.")
                 timer = asyncio.get_running_loop().call_later(work.timeout, lambda: control.stop(halt, grace=GRACE))
                 timers.callback(timer.cancel)
             stop = await carry_out(form.play(engine, form.options.model_validate(spec.options)), recorder, control)
-        stop = self._deliver(spec.output) or stop
+        stop = self._deliver(spec.output) or stop or self._apply(recorder)
         enough = self.state.committed + work.rehearsal.upper_without(self.state.steps)
         return await conclude(recorder, stop, str(self.folder.path.absolute()), math.ceil(enough * 100) / 100)
 
@@ -97,6 +90,17 @@ class Session:
                 write_atomically(Path(output), with_newline(self.state.best.text))
             except OSError as error:
                 return Halt(Stop.DISK, f"Cannot write {output}: {error.strerror}.")
+        return None
+
+    def _apply(self, recorder: Recorder) -> Halt | None:
+        """Only a result that passed is applied unasked; `crossfire apply` takes any."""
+        workspace, trial = self.state.spec.workspace, self.state.best and self.state.best.trial
+        if workspace and workspace.apply and trial and trial.files and not trial.failed and not self.state.applied:
+            try:
+                write_result(self.folder, self.state)
+            except (UsageError, OSError) as error:
+                return Halt(Stop.NOT_APPLIED, describe_error(error))
+            recorder.emit(run.FilesApplied(files=trial.files))
         return None
 
     def _repeat(self, views: Sequence[View]) -> run.RunFinished:

@@ -13,10 +13,12 @@ from crossfire.app.choices import Choices, Operator
 from crossfire.app.connections import connect
 from crossfire.app.rehearsing import make_fitter, rehearse
 from crossfire.app.seating import fill_seats
-from crossfire.app.session import Session
+from crossfire.app.session import Session, Work
+from crossfire.app.workspaces import Survey, open_workbench, survey, try_the_check
 from crossfire.domain.errors import UsageError
 from crossfire.domain.events import Event, run
 from crossfire.domain.money import dollars
+from crossfire.domain.ports import Workbench
 from crossfire.domain.record import Record
 from crossfire.domain.spec import Document, RunSpec
 from crossfire.domain.state import RunState
@@ -40,6 +42,11 @@ def start(
     check_run_dir(choices.run_dir)
     if choices.output:
         check_output(choices.output, inputs, choices.run_dir)
+    if choices.workspace and choices.workspace.apply and not choices.workspace.root:
+        raise UsageError("--apply needs a --workspace to write into.")
+    if form.with_inputs:
+        options = form.with_inputs(options, documents, choices.workspace)
+    surveyed = survey(choices.workspace, documents, operator)
     stored = options.model_dump(mode="json")
     seating = fill_seats(choices, operator, form.roles(options), stored.get("mode"))
     connections = connect(seating.setup, operator, dry_run=choices.dry_run)
@@ -49,21 +56,39 @@ def start(
         title=" ".join(form.title(options)[: TITLE_LENGTH * 2].split())[:TITLE_LENGTH],
         options=stored,
         setup=connections.setup,
+        workspace=choices.workspace,
         dry_run=choices.dry_run,
         output=os.path.abspath(choices.output) if choices.output and not choices.dry_run else None,  # noqa: PTH100
     )
-    fitter = make_fitter(spec, documents)
+    fitter = make_fitter(spec, surveyed.documents)
     rehearsal = rehearse(spec, fitter, seating.catalogue)
     _check_cap(spec, rehearsal, operator)
 
     folder = RunFolder.create(choices.run_dir)
-    folder.freeze_documents(documents)
+    try:
+        workbench = _furnish(folder, spec, surveyed, rehearsal, operator)
+    except BaseException:
+        folder.discard()
+        raise
     started = run.RunStarted(at=time.time(), crossfire_version=__version__, spec=spec)
     provenance.remember(spec, started.at)
     opening: list[Event] = [run.CostEstimate(**dict(rehearsal.estimate()))]
     opening += [run.Notice(message=message, degraded=True) for message in seating.retired]
     session = Session(folder, folder.lock(), RunState(started), history=[])
-    return session.going_on([started, *opening], connections, fitter, rehearsal, choices.timeout)
+    session.work = Work([started, *opening], connections, fitter, rehearsal, workbench, choices.timeout)
+    return session
+
+
+def _furnish(
+    folder: RunFolder, spec: RunSpec, surveyed: Survey, rehearsal: Rehearsal, operator: Operator
+) -> Workbench | None:
+    folder.freeze_documents(surveyed.documents)
+    if surveyed.snapshot and not spec.dry_run:
+        surveyed.snapshot.freeze(folder.path)
+    workbench = open_workbench(folder, spec, operator)
+    if workbench and spec.workspace and spec.workspace.verify:
+        try_the_check(workbench, spec.workspace, rehearsal.trials, operator)
+    return workbench
 
 
 def _check_cap(spec: RunSpec, rehearsal: Rehearsal, operator: Operator) -> None:

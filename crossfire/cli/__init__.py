@@ -7,7 +7,19 @@ import click
 
 from crossfire import __version__
 
-COMMANDS = ("run", "resume", "status", "runs", "init", "validate-config", "models", "prices", "clean")
+COMMANDS = (
+    "run",
+    "resume",
+    "revise",
+    "apply",
+    "status",
+    "runs",
+    "init",
+    "validate-config",
+    "models",
+    "prices",
+    "clean",
+)
 
 
 class LazyGroup(click.Group):

@@ -7,6 +7,7 @@ import signal
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -21,6 +22,7 @@ from crossfire.domain.record import Record
 from crossfire.domain.results import Outcome
 from crossfire.domain.spec import Document
 from crossfire.domain.state import RunState
+from crossfire.domain.trials import WorkspaceSpec
 from crossfire.formats.base import Format
 from crossfire.tools.readers import STDIN, locate, read_documents
 from crossfire.views.files import with_newline
@@ -91,12 +93,13 @@ class Driver:
         if file and file != STDIN and os.path.isdir(locate(file)):  # noqa: PTH112  never raises
             raise UsageError(f"{file_flag} {file} is a folder. Name a file; a folder goes to --context-file.")
         text = "\n\n".join(document.text for document in self.read([file])) if file else given.get(sources[0]) or ""
-        if not text.strip():
-            raise UsageError(f"The {what} is empty.")
-        return os.fsencode(text).decode(errors="replace").strip() if not file else text.strip()
+        return argument_text(what, text)
 
-    def start(self, form: Format[Any], options: Record, documents: Sequence[Document]) -> int:
-        return self.finish(app.start(form, options, documents, self.choices, self.operator, self._inputs))
+    def start(
+        self, form: Format[Any], options: Record, documents: Sequence[Document], workspace: Mapping[str, Any]
+    ) -> int:
+        choices = replace(self.choices, workspace=WorkspaceSpec(**workspace) if workspace else None)
+        return self.finish(app.start(form, options, documents, choices, self.operator, self._inputs))
 
     def finish(self, session: app.Session) -> int:
         """Returns the exit code."""
@@ -147,7 +150,7 @@ class Driver:
             if self._flags["as_json"]:
                 print(json.dumps(outcome_json(outcome, state), ensure_ascii=False), flush=True)
             elif outcome.result is not None:
-                print_text(outcome.result, is_code=state.spec.options.get("mode") == "code")
+                print_text(outcome.result, is_code=bool(state.best and state.best.trial))
         except OSError as error:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again at exit
             if not isinstance(error, BrokenPipeError):
@@ -163,6 +166,13 @@ class _UntilTheEnd:
     def show(self, event: Event, state: RunState) -> None:
         if not isinstance(event, run.RunFinished):
             self._display.show(event, state)
+
+
+def argument_text(what: str, text: str) -> str:
+    """Bytes in an argument that are not text could be neither sent nor stored."""
+    if not text.strip():
+        raise UsageError(f"The {what} is empty.")
+    return text.encode(errors="surrogateescape").decode(errors="replace").strip()
 
 
 def outcome_json(outcome: run.RunFinished, state: RunState) -> dict[str, Any]:

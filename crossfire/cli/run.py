@@ -1,19 +1,48 @@
 """`crossfire run`."""
 
+import os
+from collections.abc import Mapping
 from typing import Any
 
 import click
 
-from crossfire.cli.flags import Decorator, context_flag, model_flags, new_run_flags, session_flags
+from crossfire.cli.flags import Decorator, Duration, combined, context_flag, model_flags, new_run_flags, session_flags
 
 MODES = ("research", "code", "edit", "check", "write")
-ROLES = ("enricher", "generator", "reviewer", "synthesizer")
+ROLES = ("enricher", "generator", "reviewer", "synthesizer", "judge")
 COUNTS = ("num_generators", "num_reviewers_per_candidate", "num_rounds", "early_stop_threshold")
 
 
-def _count(*names: str, default: int, least: int, most: int, text: str) -> Decorator:
+def count_flag(*names: str, default: int, least: int, most: int, text: str) -> Decorator:
     kind = click.IntRange(least, most)
     return click.option(*names, type=kind, default=default, show_default=True, metavar="N", help=text)
+
+
+workspace_flags = combined(
+    click.option(
+        "--workspace", "root", metavar="DIR", help="The project that models are shown. The result is a patch."
+    ),
+    click.option("--verify", metavar="CMD", help="A check to run on a copy of the workspace, for every candidate."),
+    click.option("--verify-timeout", type=Duration(), help="The time limit of one check. Default: 600 s."),
+    click.option("--verify-jobs", type=click.IntRange(1, 64), metavar="N", help="Checks at once. Default: 1."),
+    click.option("--verify-env", metavar="NAME", multiple=True, help="Pass this variable to the check. Repeatable."),
+    click.option("--no-sandbox", is_flag=True, help="Run the check without bubblewrap."),
+    click.option("--allow-edit", metavar="GLOB", multiple=True, help="Let models change these protected files."),
+    click.option("--protect", metavar="GLOB", multiple=True, help="Keep models from changing these files."),
+    click.option("--apply", is_flag=True, help="Write the result's files into the workspace, if they pass."),
+)
+
+
+def workspace_changes(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields of a WorkspaceSpec that were given."""
+    names = ("root", "verify", "verify_timeout", "verify_jobs", "verify_env", "allow_edit", "protect", "apply")
+    given = {name: flags[name] for name in names if flags.get(name) not in (None, (), False)}
+    for name, flag in (("root", "--workspace"), ("verify", "--verify")):
+        if not given.get(name, "unset").strip():
+            raise click.UsageError(f"{flag} is empty.")
+    if "root" in given:
+        given["root"] = os.path.realpath(os.path.expanduser(given["root"]))  # noqa: PTH111
+    return given | ({"sandbox": False} if flags.get("no_sandbox") else {})
 
 
 @click.command("run", short_help="Draft, review and merge, round after round.")
@@ -22,14 +51,21 @@ def _count(*names: str, default: int, least: int, most: int, text: str) -> Decor
 @click.option("--instruction", metavar="TEXT", help="The task; the same as TASK.")
 @click.option("--instruction-file", metavar="FILE", help="Read the task from a file.")
 @context_flag
-@_count("--num-generators", default=1, least=1, most=256, text="Drafts in each round.")
-@_count("--num-reviewers-per-candidate", default=3, least=0, most=32, text="Reviews of each draft.")
-@_count("--num-rounds", "--rounds", "num_rounds", default=3, least=1, most=100, text="Rounds, at most.")
+@count_flag("--num-generators", default=1, least=1, most=256, text="Drafts in each round.")
+@count_flag("--num-reviewers-per-candidate", default=3, least=0, most=32, text="Reviews of each draft.")
+@count_flag("--num-rounds", "--rounds", "num_rounds", default=3, least=1, most=100, text="Rounds, at most.")
 @click.option("--enrich/--no-enrich", default=True, show_default=True, help="Have a cheap model add a brief first.")
 @click.option("--early-stop/--no-early-stop", default=True, show_default=True, help="Stop once nothing is material.")
-@_count(
+@count_flag(
     "--early-stop-threshold", default=1, least=0, most=1000, text="Weaknesses allowed in a review with no severities."
 )
+@click.option(
+    "--final-pick/--no-final-pick",
+    default=True,
+    show_default=True,
+    help="Have two judges choose the best text of the run.",
+)
+@workspace_flags
 @model_flags(ROLES)
 @new_run_flags
 @session_flags
@@ -41,6 +77,7 @@ def command(task: str | None, instruction: str | None, instruction_file: str | N
     \b
       crossfire run --mode research "Which heat pumps work below -20 C?" --max-cost 2
       crossfire run --mode edit "Tighten this to 800 words." --context-file essay.md
+      crossfire run --mode code "Make the failing test pass." --workspace . --verify "pytest -q"
     """
     from crossfire.cli.driver import Driver
     from crossfire.formats.refine import FORMAT
@@ -49,6 +86,9 @@ def command(task: str | None, instruction: str | None, instruction_file: str | N
     driver = Driver(flags)
     given = {"TASK": task, "--instruction": instruction}
     words = driver.text("instruction", given, "--instruction-file", instruction_file)
-    documents = driver.read(flags["context_files"])
-    options = Task(instruction=words, **{name: flags[name] for name in ("mode", "enrich", "early_stop", *COUNTS)})
-    return driver.start(FORMAT, options, documents)
+    files = flags["context_files"]
+    subjects = 1 if flags["mode"] in ("edit", "check") else 0  # the first file is then the text being worked on
+    subject, documents = driver.read(files[:subjects]), driver.read(files[subjects:])
+    chosen = {name: flags[name] for name in ("mode", "enrich", "early_stop", "final_pick", *COUNTS)}
+    options = Task(instruction=words, subject=tuple(subject), **chosen)
+    return driver.start(FORMAT, options, documents, workspace_changes(flags))

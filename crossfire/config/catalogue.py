@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
@@ -63,6 +63,18 @@ class Catalogue:
         if holding:
             return nearest(model, holding) or max(holding, key=lambda known: (not known.startswith("~"), known))
         return nearest(model, same_vendor) or nearest(model, self.models)
+
+    def roomy(self, window: int, reply: int, favourites: Sequence[str], without: Container[str]) -> str | None:
+        """A model with at least this window and output limit: a favourite if one will do, else the cheapest."""
+        fitting = {
+            name: facts.prompt
+            for name, facts in self.models.items()
+            if facts.prompt and name not in without
+            if (facts.window or 0) >= window and (facts.output_ceiling or facts.window or 0) >= reply
+        }
+        return next(
+            (name for name in favourites if name in fitting), min(fitting, key=fitting.__getitem__, default=None)
+        )
 
     def as_json(self) -> str:
         models = {

@@ -136,6 +136,13 @@ def load_own_settings() -> Settings:
     return Settings(tuple(Layer(path, read_config(path)) for path in paths))
 
 
+def shipped_models() -> list[str]:
+    """The default line-up's ids on OpenRouter, the generators first."""
+    tables = read_config(shipped(CONFIG_NAME)).models
+    names = [name for role in ("generators", *tables) for name in tables[role].names]
+    return [parse_id(name, Path()).model for name in dict.fromkeys(names)]
+
+
 def project_config(explicit: Path | None) -> Path | None:
     """The file that `load_settings` would take as the project's, without reading it."""
     return _named_config(explicit) or _nearest_config()

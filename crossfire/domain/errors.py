@@ -24,6 +24,7 @@ class Stop(StrEnum):
     BAD_KEY = "bad_key"
     NO_MODEL = "no_model_left"
     DISK = "disk"
+    NOT_APPLIED = "not_applied"
     INTERRUPTED = "interrupted"
     ERROR = "error"
 

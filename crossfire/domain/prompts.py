@@ -35,6 +35,7 @@ class Prompt:
     further: str = ""  # if the context is cut, a short further extract that bears on this follows it
     growth: int = 0  # tokens that later rounds may add; a cut context leaves room for them
     min_reply: int = 0  # tokens; a model that cannot write this many is no use for the step
+    spare_room: int = 0  # tokens; and so is one whose window would not hold this many more, uncut
 
 
 @dataclass(frozen=True)
@@ -69,3 +70,4 @@ class Answer(Generic[T]):
     address: str
     replaced: str | None = None  # the seat's holder, if a spare answered
     sources: tuple[str, ...] = ()  # addresses that searches and the provider's own citations turned up
+    shown_whole: tuple[str, ...] | None = None  # the documents that the model saw uncut; None stands for all

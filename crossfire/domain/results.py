@@ -5,6 +5,7 @@ from typing import Literal
 from crossfire.domain.money import Cost
 from crossfire.domain.record import Record
 from crossfire.domain.reviews import Finding
+from crossfire.domain.trials import CheckRun, Trial
 
 
 class SearchHit(Record):
@@ -15,6 +16,8 @@ class SearchHit(Record):
 
 class Result(Record):
     text: str
+    reply: str = ""  # the model's own words, where `text` is the patch that they make
+    trial: Trial | None = None
     origin: str  # which text of the run this is, such as "the synthesis of round 2"
     reason: str = ""  # why it was chosen
     ending: str = "completed"  # why the format ended, if it did
@@ -31,7 +34,7 @@ class Outcome(Record):
     message: str = ""  # what stopped the run
     result: str | None = None
     files: tuple[str, ...] = ()
-    verify: None = None
+    verify: CheckRun | None = None
     open_findings: tuple[Finding, ...] = ()
     degraded: tuple[str, ...] = ()
     cost: Cost

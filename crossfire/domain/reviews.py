@@ -36,3 +36,10 @@ class Merge(Record):
     notes: str = ""
     resolved: tuple[int, ...] = ()  # numbers of the findings that it says it has mended
     rejected: tuple[int, ...] = ()  # and of those that it holds to be wrong
+
+
+class Ballot(Record):
+    """A judge's reply."""
+
+    ranking: tuple[int, ...] = ()  # places in the order shown, the best first; empty is no vote
+    reason: str = ""

@@ -40,6 +40,8 @@ class RunState:
         self.round = 0
         self.rounds_finished = 0
         self.best: Result | None = None
+        self.applied = False
+        self.found_addresses: list[str] = []  # by searches and by providers
         self.estimate: run.CostEstimate | None = None
         self.outcome: run.RunFinished | None = None
 
@@ -84,6 +86,7 @@ class RunState:
                 call.finished, call.streamed = event, []
                 self.committed += event.charge.at_most - call.started.if_lost.at_most
                 if event.reply:
+                    self.found_addresses += event.reply.sources
                     self.replies.setdefault(call.started.key, []).append((call.started.address, event.reply))
             case run.StepFinished():
                 self.steps[event.key] = event
@@ -102,6 +105,10 @@ class RunState:
                 self.estimate = event
             case run.BestText():
                 self.best = event.result
+            case run.SearchFinished():
+                self.found_addresses += [hit.url for hit in event.results]
+            case run.FilesApplied():
+                self.applied = True
             case run.RoundFinished():
                 self.rounds_finished += 1
             case run.RunFinished():

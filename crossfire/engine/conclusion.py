@@ -38,6 +38,8 @@ async def conclude(recorder: Recorder, halt: Halt | None, run_dir: str, cap_to_f
         stop_reason=halt.reason.value if halt else best.ending if best else "",
         message=str(halt or ""),
         result=best.text if best else None,
+        files=best.trial.files if best and best.trial else (),
+        verify=best.trial.check if best and best.trial else None,
         open_findings=best.open_findings if best else (),
         degraded=state.degraded,
         cost=cost,
@@ -51,7 +53,9 @@ async def conclude(recorder: Recorder, halt: Halt | None, run_dir: str, cap_to_f
 
 def _ending(state: RunState, halt: Halt | None) -> tuple[State, int]:
     if halt is None:
-        return "finished", 0
+        workspace, trial = state.spec.workspace, state.best and state.best.trial
+        fails = workspace and (workspace.verify or workspace.apply) and trial and trial.failed
+        return "finished", 4 if fails else 0
     if halt.reason == Stop.INTERRUPTED:
         return "interrupted", 130
     if state.best or halt.reason in (Stop.CAP, Stop.TIMEOUT):

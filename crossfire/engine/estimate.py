@@ -1,12 +1,13 @@
 """The cost of a run, from a rehearsal: the real format builds the real prompts for the real seats."""
 
 import re
-from collections.abc import Container
+from collections.abc import Collection, Container
 from dataclasses import dataclass
 
 from crossfire.domain.calls import Completion, OnDelta, Request, Usage
 from crossfire.domain.money import Estimate, EstimateLine
 from crossfire.domain.results import SearchHit
+from crossfire.domain.trials import Trial
 
 TAG = re.compile(r"rehearsal(\d+)x")
 SEARCH_RESULT_TOKENS = 3500  # five hits of up to three chunks each
@@ -32,6 +33,7 @@ class Rehearsal:
 
     def __init__(self) -> None:
         self._calls: list[_Planned] = []
+        self.trials = 0
 
     async def complete(self, request: Request, on_delta: OnDelta) -> Completion:
         self._calls.append(self._plan(request))
@@ -42,6 +44,10 @@ class Rehearsal:
 
     async def search(self, query: str) -> list[SearchHit]:
         return []
+
+    async def try_out(self, reply: str, shown_whole: Collection[str] | None) -> Trial:
+        self.trials += 1
+        return Trial()
 
     def _plan(self, request: Request) -> _Planned:
         seat, searches = request.seat, request.searches_left

@@ -96,7 +96,8 @@ class Fallback:
         if isinstance(error, Refused):
             fields |= {"reason": "refusal", "detail": f'it refused ("{_excerpt(error)}")'}
         elif isinstance(error, TooLong):
-            fields |= {"reason": "token_overflow", "tokens_before": error.needed, "tokens_after": error.available}
+            fields |= {"reason": "token_overflow", "tokens_before": error.window, "tokens_after": error.available}
+            fields["reply_tokens"] = error.reply
         elif isinstance(error, Fault):
             fields["reason"] = f"{place.phase}_error:{error.trouble.value}"
             if error.trouble == Trouble.OVERFLOW:

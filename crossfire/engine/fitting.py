@@ -21,9 +21,9 @@ REASONS = {Cut.SEARCH: "search_truncation", Cut.REVIEW: "review_truncation", Cut
 class TooLong(Exception):
     """What may not be cut does not fit."""
 
-    def __init__(self, needed: int, available: int, what: str) -> None:
-        super().__init__(f"it needs {needed:,} tokens for {what}, and has {available:,}")
-        self.needed, self.available = needed, available
+    def __init__(self, message: str, *, window: int, reply: int, available: int) -> None:
+        super().__init__(message)
+        self.window, self.reply, self.available = window, reply, available  # tokens needed, and the window there is
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Fitted:
     tokens: int
     ceiling: int
     cuts: Mapping[str, tuple[int, int]] = field(default_factory=dict)  # by reason: tokens before and after
-    complete: frozenset[str] = frozenset()  # the documents that were shown uncut
+    complete: frozenset[str] | None = None  # the documents that were shown uncut; None stands for all
 
 
 class Fitter:
@@ -51,14 +51,18 @@ class Fitter:
         if len(whole.text) <= self.max_context_tokens and len(whole.text.encode()) <= self.max_context_tokens:
             sections = draft.render(whole)
             text = "".join(sections)
-            if len(text.encode()) <= _room(window, max_tokens):
+            if len(text.encode()) + prompt.spare_room <= _room(window, max_tokens):
                 ceiling = token_ceiling(text, cautious_count(text)) + FRAMING
-                return Fitted(sections, max_tokens, rough_count(text), ceiling, {}, whole.complete)
+                return Fitted(sections, max_tokens, rough_count(text), ceiling)
         return draft.squeeze(window, max_tokens)
 
 
 def _room(window: int, max_tokens: int) -> int:
     return int((window - max_tokens) * USABLE) - FRAMING
+
+
+def _window_for(prompt_tokens: int) -> int:
+    return int((prompt_tokens + FRAMING) / USABLE) + 2
 
 
 class _Layout:
@@ -97,13 +101,16 @@ class _Layout:
         floor = min(total, self._fitter.max_context_tokens, room // 8)
         for cut in (Cut.SEARCH, Cut.REVIEW):
             self._shrink(cut, room - floor)
-        if (bare := self._size(None)) > room:
+        bare, spare = self._size(None), self._prompt.spare_room
+        if bare + spare > room:
             least = max(max_tokens // 2, min(max_tokens, self._prompt.min_reply))
-            max_tokens = max(least, min(max_tokens, window - int((bare + FRAMING) / USABLE) - 2))
+            max_tokens = max(least, min(max_tokens, window - _window_for(bare + spare)))
             room = _room(window, max_tokens)
-            self._shrink(Cut.CANDIDATE, room)
-            if (bare := self._size(None)) > room:
-                raise TooLong(bare, max(0, room), "the part of the prompt that is never cut")
+            self._shrink(Cut.CANDIDATE, room - spare)
+            if (bare := self._size(None)) + spare > room:
+                needed = _window_for(bare + spare) + least
+                message = f"the uncut text and the reply need a window of {needed:,} tokens, not {window:,}"
+                raise TooLong(message, window=needed, reply=least, available=window)
         context, further = self._context(room, bare)
         sections = self.render(context, further)
         tokens = self._count("".join(sections))
@@ -115,7 +122,7 @@ class _Layout:
         if not context.is_whole:
             self._cuts["context_truncation"] = (total, context.tokens or 0)
         ceiling = token_ceiling("".join(sections), tokens) + FRAMING
-        return Fitted(sections, max_tokens, tokens, ceiling, self._cuts, context.complete)
+        return Fitted(sections, max_tokens, tokens, ceiling, self._cuts, None if context.is_whole else context.complete)
 
     def _context(self, room: int, bare: int) -> tuple[Extract, str]:
         limit = self._fitter.max_context_tokens

@@ -10,7 +10,7 @@ from crossfire.domain.events import run
 from crossfire.domain.prompts import Answer, Cut, Part, Place, Question
 from crossfire.domain.results import SearchHit
 from crossfire.domain.seats import OPENROUTER, Seat
-from crossfire.engine.fitting import Fitter, TooLong
+from crossfire.engine.fitting import Fitted, Fitter, TooLong
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.retries import Patience, Retries
 from crossfire.engine.searches import Searches, describe_hits
@@ -48,7 +48,7 @@ class Interview(Generic[T]):
         self._sources: list[str] = []
         self._complaint = ""
         self._turn = 0
-        self._sent_tokens = 0
+        self._fitted: Fitted | None = None
 
     async def hold(self, patience: Patience) -> Answer[T]:
         """Raises Fault, TooLong, CutOff, Refused or Unreadable. After a Fault it can be held again, and goes on."""
@@ -83,6 +83,7 @@ class Interview(Generic[T]):
         mine = [reply for address, reply in bought if address == self.seat.address]
         if self._turn < len(mine):
             reply = mine[self._turn]
+            self._request()  # for what the model was shown
         else:
             reply = await self._services.retries.call(self._request, self._terms, patience)
             self._notice_silent_cut(reply)
@@ -108,7 +109,10 @@ class Interview(Generic[T]):
         if self._terms.widened:
             self._services.lessons.reply_room[self.seat.address, self._role] = self._terms.max_tokens
         seat = self.seat
-        return Answer(value, seat.id, seat.vendor, seat.address, sources=tuple(dict.fromkeys(self._sources)))
+        complete = self._fitted.complete if self._fitted else None
+        shown_whole = None if complete is None else tuple(sorted(complete))
+        sources = tuple(dict.fromkeys(self._sources))
+        return Answer(value, seat.id, seat.vendor, seat.address, sources=sources, shown_whole=shown_whole)
 
     def _make_room(self, reply: Completion) -> None:
         self._reject("cut_off", reply.text)
@@ -123,7 +127,8 @@ class Interview(Generic[T]):
         question, terms = self._question, self._terms
         prompt = replace(question.prompt, values={**question.prompt.values, **self._follow_up()})
         if prompt.min_reply > terms.most_tokens:
-            raise TooLong(prompt.min_reply, terms.most_tokens, "its reply")
+            message = f"the reply needs about {prompt.min_reply:,} tokens, and it can write {terms.most_tokens:,}"
+            raise TooLong(message, window=3 * prompt.min_reply, reply=prompt.min_reply, available=terms.window)
         if not terms.lowered:
             terms.max_tokens = max(terms.max_tokens, min(terms.most_tokens, int(prompt.min_reply * 1.5)))
         fitted = self._services.fitter.fit(prompt, terms.window, terms.max_tokens)
@@ -131,7 +136,7 @@ class Interview(Generic[T]):
             event = run.CompressionApplied(**self.where, tokens_before=before, tokens_after=after, reason=reason)
             self._services.recorder.emit(event, f"{self._key}/{reason}/{after}")
         schema = question.schema and (with_search(question.schema) if self._can_search else question.schema)
-        self._sent_tokens = fitted.tokens
+        self._fitted = fitted
         return Request(
             self.seat,
             *fitted.sections,
@@ -161,9 +166,10 @@ class Interview(Generic[T]):
     def _notice_silent_cut(self, reply: Completion) -> None:
         """Ollama drops what does not fit its own window, and says nothing."""
         read = reply.usage.prompt_tokens if reply.usage else 0
-        if self.seat.provider != OPENROUTER and 0 < read < self._sent_tokens * 0.6 - 100:
+        sent = self._fitted.tokens if self._fitted else 0
+        if self.seat.provider != OPENROUTER and 0 < read < sent * 0.6 - 100:
             message = (
-                f"{self.seat.id} reports reading {read:,} of about {self._sent_tokens:,} prompt tokens. "
+                f"{self.seat.id} reports reading {read:,} of about {sent:,} prompt tokens. "
                 "Its server may have cut the prompt: raise the server's context length, or lower context_window."
             )
             self._services.recorder.emit(run.Notice(message=message, degraded=True), f"cut-by/{self.seat.address}")

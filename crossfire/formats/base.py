@@ -7,6 +7,8 @@ from typing import Any, Generic, TypeVar
 from crossfire.domain.ports import Run
 from crossfire.domain.record import Record
 from crossfire.domain.results import Result
+from crossfire.domain.spec import Document
+from crossfire.domain.trials import WorkspaceSpec
 
 Options = TypeVar("Options", bound=Record)
 
@@ -20,3 +22,4 @@ class Format(Generic[Options]):
     roles: Callable[[Options], Sequence[str]]  # those that a run with these options needs
     title: Callable[[Options], str]
     optional_roles: tuple[str, ...] = ()  # a run is worth starting even if the task does not fit these
+    with_inputs: Callable[[Options, Sequence[Document], WorkspaceSpec | None], Options] | None = None

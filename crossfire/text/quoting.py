@@ -27,3 +27,17 @@ def _unclosable(tag: str, text: str) -> str:
 def _escape(value: str) -> str:
     escaped = html.escape(value, quote=False).replace('"', "&quot;")
     return _LINE_BREAK_OR_CONTROL.sub(lambda match: f"&#{ord(match[0])};", escaped)
+
+
+def is_quoted_from(quotation: str, text: str) -> bool:
+    """Whether the words stand in the text, in order. Case, punctuation, markup and an ellipsis are let pass."""
+    words, position = _words(text), 0
+    for piece in re.split(r"\.\.\.|…", quotation):
+        position = words.find(_words(piece), position)
+        if position < 0:
+            return False
+    return True
+
+
+def _words(text: str) -> str:
+    return "".join(re.findall(r"[^\W_]+", text.casefold()))

@@ -14,7 +14,7 @@ __all__ = ["read_draft", "read_merge", "split_search", "strip_thinking"]
 MAX_QUERY = 400  # characters; the search service takes no more
 _MAX_LAYERS = 8  # of control lines and tags around one artefact; the bound keeps the time linear
 
-_PROMPT_TAG = re.compile(r"\s*+<((?:draft|current_text|text)(?:-\d++)?)(?:\s[^<>]*+)?>")
+_PROMPT_TAG = re.compile(r"\s*+<((?:draft|current_text|your_reply|text)(?:-\d++)?)(?:\s[^<>]*+)?>")
 _NUMBER = re.compile(r"\D{0,12}(\d{1,6})\D?")
 
 

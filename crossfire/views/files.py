@@ -47,6 +47,9 @@ class RunFiles:
         match event:
             case run.BestText():
                 yield "final.md", event.result.text
+                if event.result.reply:
+                    yield "result.patch", event.result.text
+                    yield "result-reply.md", event.result.reply
             case run.ReplyRejected():
                 stem = f"rejected-{_safe(event.role)}-{_safe(event.model)}"
                 yield self._free(f"round-{event.round}/{stem}" if event.round else stem), event.text

@@ -45,6 +45,8 @@ class Glance:
             "rounds": state.rounds_finished,
             "models": {role: [seat.id for seat in pool] for role, pool in state.spec.setup.roster.items()},
             "result": best.text if best else None,
+            "files": list(best.trial.files) if best and best.trial else [],
+            "verify": best.trial.check.model_dump() if best and best.trial and best.trial.check else None,
             "open_findings": [finding.model_dump() for finding in best.open_findings] if best else [],
             "degraded": list(state.degraded),
             "cost": self.cost.model_dump(),

@@ -6,9 +6,10 @@ from crossfire.domain.errors import Stop
 from crossfire.domain.events import run
 from crossfire.domain.money import Cost, Estimate, dollars
 from crossfire.domain.state import RunState
-from crossfire.views.words import columns, counted, duration, one_line, short_model
+from crossfire.domain.trials import Trial
+from crossfire.views.words import columns, counted, duration, last_lines, one_line, short_model
 
-SHOWN_FINDINGS = 5
+SHOWN_FINDINGS, SHOWN_OUTPUT = 5, 15
 ENDINGS = {"early_stop": ", stopping early since the reviews found nothing material"}
 
 
@@ -78,7 +79,8 @@ def _result_lines(outcome: run.RunFinished, state: RunState) -> list[tuple[str, 
     best, rounds, took = state.best, counted(state.rounds_finished, "round"), duration(state.seconds)
     if best is None:
         return [("", f"There is no result yet: {rounds} finished in {took}.")]
-    lines = [("warning", warning) for warning in best.warnings]
+    lines = _trial_lines(best.trial, state) if best.trial else []
+    lines += [("warning", warning) for warning in best.warnings]
     if findings := best.open_findings:
         lines.append(("warning", f"{counted(len(findings), 'material finding')} still open:"))
         lines += [("", f"  - {one_line(finding.problem)}") for finding in findings[:SHOWN_FINDINGS]]
@@ -90,6 +92,26 @@ def _result_lines(outcome: run.RunFinished, state: RunState) -> list[tuple[str, 
         lines.append(("", f"The result is {best.origin}{why}."))
     else:
         lines.append(("", f"{rounds} finished in {took}. The best text so far is {best.origin}{why}."))
+    return lines
+
+
+def _trial_lines(trial: Trial, state: RunState) -> list[tuple[str, str]]:
+    lines = [("warning", f"Rejected: {message}") for message in trial.rejected]
+    lines += [("bad", f"Does not apply: {message}") for message in trial.unapplied]
+    lines += [("warning", f"Syntax error: {message}") for message in trial.syntax_errors]
+    if (check := trial.check) and check.passed:
+        lines.append(("good", f"The result passes `{check.command}`."))
+    elif check:
+        how = "it ran out of time" if check.exit_code is None else f"exit {check.exit_code}"
+        lines.append(("bad", f"The result fails `{check.command}` ({how}):"))
+        lines += [("", f"  {line}") for line in last_lines(check.output, SHOWN_OUTPUT).split("\n")]
+    else:
+        lines.append(
+            ("", "The code was not run" + ("." if trial.failed else "; --verify CMD would run your check on it."))
+        )
+    if trial.files and state.spec.workspace and state.spec.workspace.root:
+        where = "Applied to the workspace" if state.applied else "Not applied; `crossfire apply` would write"
+        lines.append(("", f"{where}: {one_line(', '.join(trial.files), 400)}"))
     return lines
 
 

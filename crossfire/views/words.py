@@ -39,3 +39,7 @@ def columns(rows: list[list[str]], left: int) -> list[str]:
         for row in rows
     ]
     return ["  ".join(row).rstrip() for row in aligned]
+
+
+def last_lines(output: str, count: int) -> str:
+    return "\n".join(line[:300] for line in output.strip().split("\n")[-count:])

@@ -109,6 +109,7 @@ class Stage:
     script: object = lambda request: None
     documents: tuple = ()
     search: object = None
+    workbench: object = None
     sent: list = field(default_factory=list)
     events: list = field(default_factory=list)
 
@@ -126,7 +127,14 @@ class Stage:
         """`shape` is generators x reviewers per candidate x rounds."""
         names = ("num_generators", "num_reviewers_per_candidate", "num_rounds")
         counts = dict(zip(names, map(int, shape.split("x")), strict=True))
-        options = {"mode": "write", "instruction": "Describe the harbour.", "enrich": False, **counts, **options}
+        options = {
+            "mode": "write",
+            "instruction": "Describe the harbour.",
+            "enrich": False,
+            "final_pick": False,
+            **counts,
+            **options,
+        }
         return self.start("refine", options, roster or {}, **(limits or {}))
 
     def resume(self, roster=None, **limits):
@@ -179,7 +187,7 @@ class Stage:
         dearest = {}
         if state.spec.setup.limits.max_cost is not None:
             dearest = (await self.rehearsal(state.spec, fitter)).dearest_calls()
-        engine = Engine(self.recorder, self.control, self, fitter, self.search, dearest)
+        engine = Engine(self.recorder, self.control, self, fitter, self.search, dearest, self.workbench)
         halt = await carry_out(_performance(state.spec, engine), self.recorder, self.control)
         outcome = await conclude(self.recorder, halt, "run", 0.0)
         journal.close()

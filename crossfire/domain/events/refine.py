@@ -1,7 +1,8 @@
 """Events of the refinement loop."""
 
 from crossfire.domain.events.base import Event
-from crossfire.domain.reviews import Attribution, Review
+from crossfire.domain.reviews import Attribution, Ballot, Review
+from crossfire.domain.trials import Trial
 
 
 class PhaseStart(Event):
@@ -70,6 +71,21 @@ class SynthesisRegression(Event):
     round: int
     model: str
     reason: str = "synthesis_regression"
+
+
+class CheckFinished(Event):
+    name = "check_finished"
+    round: int
+    index: int | None  # of the draft; None for the synthesis
+    trial: Trial
+
+
+class FinalPick(Event):
+    name = "final_pick"
+    finalists: tuple[str, ...]
+    ballots: tuple[Ballot, ...]  # each ranks places in `finalists`
+    winner: int
+    reason: str
 
 
 class EarlyStop(Event):

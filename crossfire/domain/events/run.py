@@ -80,8 +80,9 @@ class ModelDropped(SeatEvent):
     reason: str
     detail: str
     benched: str | None = None  # the model's address, if it is out for the rest of the run
-    tokens_before: int | None = None
-    tokens_after: int | None = None
+    tokens_before: int | None = None  # after an overflow: the window that is needed,
+    tokens_after: int | None = None  # the window that there is,
+    reply_tokens: int | None = None  # and the room that the reply needs
 
 
 class CompressionApplied(SeatEvent):
@@ -118,6 +119,11 @@ class ArchiveWriteFailed(Event):
     name, level = "archive_write_failed", "WARNING"
     path: str
     error: str
+
+
+class FilesApplied(Event):
+    name = "files_applied"
+    files: tuple[str, ...]
 
 
 class RunFailed(Event):

@@ -11,5 +11,6 @@ FORMAT = Format(
     play=refine,
     roles=Task.roles,
     title=lambda task: task.instruction,
-    optional_roles=("enricher",),
+    optional_roles=("enricher", "judge"),
+    with_inputs=Task.with_inputs,
 )

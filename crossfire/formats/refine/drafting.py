@@ -10,9 +10,10 @@ from crossfire.domain.prompts import Answer, Place
 from crossfire.domain.reviews import Review
 from crossfire.domain.seats import Hand, Seat
 from crossfire.formats.dealing import deal_hands, independent_of
+from crossfire.formats.refine.examining import examined, written_and_tried
 from crossfire.formats.refine.questions import Questions
 from crossfire.formats.refine.results import result_of
-from crossfire.formats.refine.texts import Text, best_draft, findings_of
+from crossfire.formats.refine.texts import Text, findings_of
 
 
 class Drafting:
@@ -39,16 +40,17 @@ class Drafting:
             self._mark(events.PhaseEnd, "review")
             if unreviewed := [str(draft.index) for draft in drafts if not draft.reviews]:
                 self._fail("insufficient_reviewers", f"no reviewer answered for draft {', '.join(unreviewed)}.")
-        if self._previous is None:
-            run.keep(f"{self._key}/best", result_of(task, best_draft(drafts)))
         return drafts
 
     async def _lane(self, index: int, hand: Hand, reviewers: tuple[Seat, ...]) -> Text:
         run, task, key = self._run, self._task, f"{self._key}/{index}"
-        question = self._questions.generate(index, self._previous)
-        written = await run.ask(Place(f"{key}/write", self._number, "generation"), hand, question)
-        draft = Text(written.value, self._number, index)
-        run.note(key, events.DraftWritten(round=self._number, index=index, model=written.model, text=draft.body))
+        start = self._previous or (Text(task.starting_text, 0) if task.starting_text else None)
+        place, question = Place(f"{key}/write", self._number, "generation"), self._questions.generate(index, start)
+        written, trial = await written_and_tried(run, task, place, hand, question, str)
+        run.note(key, events.DraftWritten(round=self._number, index=index, model=written.model, text=written.value))
+        sources = frozenset((*written.sources, *(self._previous.sources if self._previous else task.sources)))
+        draft = Text(written.value, self._number, index, trial=trial, sources=sources, vendor=written.vendor)
+        draft = examined(run, task, key, draft)
         if self._previous is None:
             run.keep("first-draft", result_of(task, draft))
         self._landed += 1
@@ -56,21 +58,25 @@ class Drafting:
             self._mark(events.PhaseEnd, "generation")
         if not task.num_reviewers_per_candidate:
             return draft
-        reviews = await self._reviews(key, draft, written, reviewers)
+        answers = await self._reviews(key, draft, written, reviewers)
+        reviews = tuple(answer.value for answer in answers)
         findings = tuple(finding for review in reviews for finding in findings_of(review))
-        return replace(draft, reviews=reviews, open_findings=findings)
+        sources = sources.union(*(answer.sources for answer in answers))
+        return replace(draft, reviews=reviews, open_findings=findings, sources=sources)
 
-    async def _reviews(self, key: str, draft: Text, author: Answer[str], pool: tuple[Seat, ...]) -> tuple[Review, ...]:
+    async def _reviews(
+        self, key: str, draft: Text, author: Answer[str], pool: tuple[Seat, ...]
+    ) -> tuple[Answer[Review], ...]:
         index, count = draft.index or 0, self._task.num_reviewers_per_candidate
 
-        async def review(slot: int, hand: Hand) -> Review:
+        async def review(slot: int, hand: Hand) -> Answer[Review]:
             place = Place(f"{key}/review/{slot}", self._number, "review")
             answer = await self._run.ask(place, hand, self._questions.review(slot, draft))
             event = events.ReviewWritten(
                 round=place.round, index=index, slot=slot, model=answer.model, review=answer.value
             )
             self._run.note(place.key, event)
-            return answer.value
+            return answer
 
         self._mark(events.PhaseStart, "review")
         hands = deal_hands("reviewer", independent_of(pool, author.vendor, author.address, index * count), count)

@@ -10,26 +10,41 @@ from crossfire.domain.results import Result
 from crossfire.formats.dealing import in_turn
 from crossfire.formats.refine.drafting import Drafting
 from crossfire.formats.refine.merging import synthesize
+from crossfire.formats.refine.picking import best_so_far, pick_best
 from crossfire.formats.refine.questions import Questions
 from crossfire.formats.refine.results import result_of
 from crossfire.formats.refine.task import Task
-from crossfire.formats.refine.texts import Round
+from crossfire.formats.refine.texts import Round, Text, best_draft
 from crossfire.text.tokens import rough_count
 
 
 async def refine(run: Run, task: Task) -> Result:
     questions = Questions(task, brief=await enrich(run, task))
     rounds: list[Round] = []
+    ending = "completed"
     for number in range(1, task.num_rounds + 1):
         previous = rounds[-1].synthesis if rounds else None
         drafts = await Drafting(run, questions, number, previous).reviewed_drafts()
-        rounds.append(Round(drafts, await synthesize(run, questions, number, drafts, previous)))
-        run.keep(f"r{number}/best", result_of(task, rounds[-1].synthesis))
+        keep_if_better(run, task, best_draft(drafts), rounds)
+        try:
+            rounds.append(Round(drafts, await synthesize(run, questions, number, drafts, previous)))
+        except Unanswered:
+            keep_if_better(run, task, best_draft(drafts), rounds, unmerged=True)
+            raise
+        run.keep(f"r{number}/best", result_of(task, *best_so_far(rounds)))
         await run.checkpoint(f"r{number}/end")
         if task.early_stop and rounds[-1].is_clean and number < task.num_rounds:
             run.note("early-stop", events.EarlyStop(round=number, remaining_rounds=task.num_rounds - number))
-            return result_of(task, rounds[-1].synthesis, ending="early_stop")
-    return result_of(task, rounds[-1].synthesis)
+            ending = "early_stop"
+            break
+    return result_of(task, *await pick_best(run, questions, rounds), ending=ending)
+
+
+def keep_if_better(run: Run, task: Task, draft: Text, rounds: list[Round], *, unmerged: bool = False) -> None:
+    """A draft displaces an earlier text on proof, or if its reviews approve it and no merge can be had."""
+    earlier = best_so_far(rounds)[0].proof if rounds else -1
+    if draft.proof > earlier or (unmerged and draft.proof == earlier and draft.is_approved):
+        run.keep(f"r{draft.round}/best-draft", result_of(task, draft))
 
 
 async def enrich(run: Run, task: Task) -> str:

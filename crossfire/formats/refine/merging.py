@@ -6,33 +6,34 @@ from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Answer, Place
 from crossfire.domain.reviews import Merge
 from crossfire.formats.dealing import in_turn
+from crossfire.formats.refine.examining import examined, written_and_tried
+from crossfire.formats.refine.findings import numbered_findings
 from crossfire.formats.refine.questions import Questions
-from crossfire.formats.refine.results import result_of
-from crossfire.formats.refine.texts import Text, best_draft
+from crossfire.formats.refine.texts import Text
 
 
 async def synthesize(
     run: Run, questions: Questions, number: int, drafts: tuple[Text, ...], previous: Text | None
 ) -> Text:
-    key = f"r{number}/merge"
+    key, task = f"r{number}/merge", questions.task
     hand = in_turn("synthesizer", await run.deal(f"r{number}/deal/synthesizers", "synthesizer"), number - 1)
     run.note(f"{key}/start", events.PhaseStart(round=number, phase="synthesis"))
+    place, question = Place(key, number, "synthesis"), questions.merge(drafts, previous)
     try:
-        merge = await run.ask(Place(key, number, "synthesis"), hand, questions.merge(drafts, previous))
+        merge, trial = await written_and_tried(run, task, place, hand, question, lambda merge: merge.text)
     except Unanswered as error:
         if previous is None or not error.refused:
-            if (draft := best_draft(drafts)).is_approved:
-                run.keep(f"{key}/unmerged", result_of(questions.task, draft))
             raise
         run.note(key, events.SynthesisRegression(round=number, model=error.model))
         synthesis = previous
     else:
         run.note(key, events.SynthesisWritten(round=number, model=merge.model, text=merge.value.text))
         run.note(f"{key}/decision", _decision(number, merge, drafts))
-        findings = [finding for draft in drafts for finding in draft.open_findings]
         settled = {*merge.value.resolved, *merge.value.rejected}
-        still_open = tuple(finding for place, finding in enumerate(findings, 1) if place not in settled)
-        synthesis = Text(merge.value.text, number, open_findings=still_open)
+        still_open = tuple(entry.finding for entry in numbered_findings(drafts) if entry.number not in settled)
+        sources = frozenset(merge.sources).union(*(draft.sources for draft in drafts))
+        text = Text(merge.value.text, number, None, (), still_open, trial, sources=sources, vendor=merge.vendor)
+        synthesis = examined(run, task, key, text)
     run.note(f"{key}/end", events.PhaseEnd(round=number, phase="synthesis"))
     return synthesis
 

@@ -1,21 +1,23 @@
-"""What each role of the loop is shown, and how its reply is read."""
+"""What each role of the loop is shown."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from crossfire.domain.errors import Refused, Unreadable
 from crossfire.domain.prompts import Cut, Part, Prompt, Question
-from crossfire.domain.reviews import Finding, Merge, Review
+from crossfire.domain.reviews import Ballot, Merge, Review
 from crossfire.formats.refine import samples
+from crossfire.formats.refine.findings import listing, numbered_findings, review_notes
+from crossfire.formats.refine.reading import artefact_in, merge_in, review_in
 from crossfire.formats.refine.task import Task
 from crossfire.formats.refine.texts import Text
-from crossfire.text.refusal import is_refusal
-from crossfire.text.replies import read_draft, read_merge
-from crossfire.text.reviews import REVIEW_SCHEMA, read_review
+from crossfire.text.ballots import ballot_schema, labels, read_ballot
+from crossfire.text.reviews import REVIEW_SCHEMA
+from crossfire.text.tokens import rough_count
 
-USUAL_TOKENS = {"research": 2500, "code": 2500, "edit": 1500, "check": 1500, "write": 1500}
-BRIEF_TOKENS, REVIEW_TOKENS = 400, 600
+BRIEF_TOKENS, REVIEW_TOKENS, DECISION_TOKENS, BALLOT_TOKENS = 400, 600, 200, 150
+SHORT_INSTRUCTION = 400  # characters; such a one is repeated after a long run of drafts
 
 
 @dataclass(frozen=True)
@@ -24,26 +26,29 @@ class Questions:
     brief: str = ""
 
     def enrich(self) -> Question[str]:
-        prompt = self._prompt("enricher", growth=0)
-        return Question(prompt, str, _read_text, samples.brief, BRIEF_TOKENS, optional="always")
+        return Question(self._prompt("enricher", ()), str, artefact_in, samples.brief, BRIEF_TOKENS, optional="always")
 
     def generate(self, index: int, previous: Text | None) -> Question[str]:
-        findings = previous.open_findings if previous else ()
+        task, shown = self.task, [previous] if previous else []
+        findings = listing(numbered_findings(shown))
         prompt = self._prompt(
             "generator",
+            shown,
             growth=self._room_per_draft,
+            min_reply=task.least_tokens,
             seat=index,
-            seats=self.task.num_generators,
+            seats=task.num_generators,
             previous=previous and self._shown(previous, "current_text"),
-            findings=findings and Part("findings", _listed(tuple(dict.fromkeys(findings)), 1), Cut.REVIEW),
+            findings=findings and Part("findings", findings, Cut.REVIEW),
         )
-        inputs = (previous.body,) if previous else ()
-        return Question(prompt, str, _read_text, samples.draft, self._likely_tokens, inputs, may_search=True)
+        inputs = tuple(text.body for text in shown)
+        return Question(prompt, str, artefact_in, samples.draft, task.likely_tokens, inputs, may_search=True)
 
     def review(self, slot: int, draft: Text) -> Question[Review]:
         prompt = self._prompt(
             "reviewer",
-            growth=self._likely_tokens * 2,
+            [draft],
+            growth=self.task.likely_tokens * 2,
             further=draft.body,
             seat=slot,
             seats=self.task.num_reviewers_per_candidate,
@@ -52,7 +57,7 @@ class Questions:
         return Question(
             prompt,
             Review,
-            partial(_read_review, threshold=self.task.early_stop_threshold, draft=draft.body),
+            partial(review_in, threshold=self.task.early_stop_threshold, draft=draft.body),
             samples.review,
             REVIEW_TOKENS,
             inputs=(draft.body,),
@@ -61,91 +66,81 @@ class Questions:
             may_search=True,
         )
 
-    def merge(self, drafts: tuple[Text, ...], previous: Text | None) -> Question[Merge]:
-        shown, first = [], 1
+    def merge(self, drafts: Sequence[Text], previous: Text | None) -> Question[Merge]:
+        task, entries, shown = self.task, numbered_findings(drafts), []
         for draft in drafts:
-            label = {"index": str(draft.index)}
-            notes = _review_notes(draft, first)
-            shown.append(
-                {**self._shown(draft, "draft", label), "reviews": notes and Part("reviews", notes, Cut.REVIEW, label)}
-            )
-            first += len(draft.open_findings)
-        prompt = self._prompt("synthesizer", growth=self._room_per_draft * self.task.num_generators, drafts=shown)
+            label, notes = {"index": str(draft.index)}, review_notes(draft, entries)
+            reviews = notes and Part("reviews", notes, Cut.REVIEW, label)
+            shown.append({**self._shown(draft, "draft", label), "reviews": reviews})
+        growth = self._room_per_draft * task.num_generators
+        bodies = tuple(draft.body for draft in drafts)
         return Question(
-            prompt,
+            self._prompt("synthesizer", drafts, growth=growth, min_reply=task.least_tokens, drafts=shown),
             Merge,
-            _read_merge,
+            partial(merge_in, drafts=bodies),
             samples.merge,
-            self._likely_tokens + 200,
-            inputs=tuple(draft.body for draft in drafts),
+            task.likely_tokens + DECISION_TOKENS,
+            inputs=bodies,
             optional="if_refused" if previous else "never",
         )
 
-    @property
-    def _likely_tokens(self) -> int:
-        return self.task.target.likely_tokens if self.task.target else USUAL_TOKENS[self.task.mode]
+    def judge(self, finalists: Sequence[Text]) -> Question[Ballot]:
+        """Judges go by the user's words alone, so they are not shown the brief."""
+        count, names = len(finalists), labels(len(finalists))
+        shown = [self._shown(text, "finalist", {"label": name}) for text, name in zip(finalists, names, strict=True)]
+        growth = self.task.likely_tokens * count
+        return Question(
+            self._prompt("judge", finalists, growth=growth, brief="", finalists=shown, labels=names),
+            Ballot,
+            partial(read_ballot, count=count),
+            partial(samples.ballot, labels=names),
+            BALLOT_TOKENS,
+            inputs=tuple(text.body for text in finalists),
+            schema=ballot_schema(count),
+            salvage=lambda text: Ballot(),
+        )
 
     @property
     def _room_per_draft(self) -> int:
-        return 2 * (self._likely_tokens + REVIEW_TOKENS * self.task.num_reviewers_per_candidate)
+        return 2 * (self.task.likely_tokens + REVIEW_TOKENS * self.task.num_reviewers_per_candidate)
 
-    def _prompt(self, role: str, *, growth: int, further: str = "", **values: Any) -> Prompt:
+    def _prompt(
+        self, role: str, texts: Sequence[Text], *, growth: int = 0, further: str = "", min_reply: int = 0, **values: Any
+    ) -> Prompt:
         task = self.task
         common = {
             "mode": task.mode,
             "instruction": Part("instruction", task.instruction),
+            "reminder": len(task.instruction) <= SHORT_INSTRUCTION and Part("instruction", task.instruction),
+            "feedback": [Part("feedback", feedback) for feedback in task.feedback],
+            "subject": [Part("text", document.text, attributes={"name": document.name}) for document in task.subject],
             "brief": self.brief and Part("brief", self.brief, Cut.REVIEW),
             "length": task.target and task.target.describe(),
+            "workspace": task.workspace,
+            "verify": task.verify and Part("command", task.verify),
+            "failed": None,
         }
-        return Prompt(f"refine/{role}", common | values, focus=task.instruction, further=further, growth=growth)
+        # An edited text is never cut. The rehearsal's stand-ins are short, so they must show room for real ones.
+        missing = sum(max(0, task.least_tokens - rough_count(text.body)) for text in texts) * (task.mode == "edit")
+        focus = "\n".join([task.instruction, *task.feedback, *(document.text for document in task.subject)])
+        return Prompt(f"refine/{role}", common | values, focus, further, growth, min_reply, spare_room=missing)
 
     def _shown(self, text: Text, tag: str, attributes: dict[str, str] | None = None) -> dict[str, Any]:
         """A text, with what code has established about it."""
-        target = self.task.target
+        target, trial = self.task.target, text.trial
+        faults = "\n".join([*trial.rejected, *trial.unapplied, *trial.syntax_errors, *text.citation_faults])
+        cut = Cut.NEVER if self.task.mode == "edit" else Cut.CANDIDATE
         return {
-            "text": Part(tag, text.body, Cut.CANDIDATE, attributes or {}),
+            "text": Part(tag, text.body, cut, attributes or {}),
             "length": target and f"{target.measure(text.body):,} {target.unit}",
             "length_is_met": not target or target.met(text.body),
+            "faults": faults and Part("faults", faults, Cut.REVIEW),
+            "check": trial.check and trial.check.model_dump(include={"passed", "exit_code"}),
+            "output": trial.check and _output_of(trial.check.output, passed=trial.check.passed),
         }
 
 
-def _review_notes(draft: Text, first: int) -> str:
-    strengths = dict.fromkeys(strength for review in draft.reviews for strength in review.strengths)
-    verdicts = ", ".join(review.verdict for review in draft.reviews)
-    sections = [verdicts and f"Verdicts: {verdicts}", *(f"Strength: {strength}" for strength in strengths)]
-    return "\n".join(filter(None, [*sections, _listed(draft.open_findings, first)]))
-
-
-def _listed(findings: tuple[Finding, ...], first: int) -> str:
-    lines = []
-    for number, finding in enumerate(findings, first):
-        lines.append(f"Finding {number} ({finding.severity}): {finding.problem}")
-        lines += [f"  {label}: {text}" for label, text in (("Quote", finding.quote), ("Fix", finding.fix)) if text]
-    return "\n".join(lines)
-
-
-def _read_text(reply: str) -> str:
-    return _artefact(read_draft(reply))
-
-
-def _read_merge(reply: str) -> Merge:
-    merge = read_merge(reply)
-    _artefact(merge.text)
-    return merge
-
-
-def _artefact(text: str) -> str:
-    if not text.strip():
-        raise Unreadable("it held no text for the user")
-    if is_refusal(text):
-        raise Refused(text)
-    return text
-
-
-def _read_review(reply: str, threshold: int, draft: str) -> Review:
-    try:
-        return read_review(reply, threshold=threshold, draft=draft)
-    except Unreadable:
-        if is_refusal(reply):
-            raise Refused(reply) from None
-        raise
+def _output_of(output: str, *, passed: bool) -> Part | None:
+    """Of a pass, the closing lines say all there is to say."""
+    end = "\n".join(output.strip().split("\n")[-3:]) if passed else output.strip()
+    return Part("check_output", end, Cut.REVIEW) if end else None

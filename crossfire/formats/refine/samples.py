@@ -19,3 +19,7 @@ def review(tag: str) -> str:
 def merge(tag: str) -> str:
     decision = {"attributions": [{"index": 0, "kept": ["everything"], "discarded": []}], "notes": "Simulated."}
     return f"{json.dumps({'crossfire_synthesis': decision})}\nSimulated result {tag}. No model was called."
+
+
+def ballot(tag: str, labels: list[str]) -> str:
+    return json.dumps({"reason": f"Simulated ballot {tag}.", "ranking": labels})

@@ -1,14 +1,20 @@
 """What the user asks of the loop."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal
 
 from pydantic import Field
 
 from crossfire.domain.record import Record
-from crossfire.text.length import Target, stated_length
+from crossfire.domain.spec import Document
+from crossfire.domain.trials import WorkspaceSpec
+from crossfire.text.citations import addresses_in
+from crossfire.text.length import Target, asks_for_cut, stated_length
+from crossfire.text.tokens import rough_count
 
 Mode = Literal["research", "code", "edit", "check", "write"]
+USUAL_TOKENS = {"research": 2500, "code": 2500, "edit": 1500, "check": 1500, "write": 1500}
 MAX_GENERATORS, MAX_REVIEWERS, MAX_ROUNDS = 256, 32, 100
 
 
@@ -21,6 +27,13 @@ class Task(Record):
     enrich: bool = True
     early_stop: bool = True
     early_stop_threshold: int = Field(1, ge=0)
+    final_pick: bool = True
+    subject: tuple[Document, ...] = ()  # the text being edited or checked, if it is not in the instruction
+    sources: tuple[str, ...] = ()  # the addresses in the context, which a citation may name
+    workspace: bool = False
+    verify: str | None = None
+    starting_text: str = ""  # the result that is being revised
+    feedback: tuple[str, ...] = ()
 
     def roles(self) -> list[str]:
         wanted = {
@@ -28,10 +41,46 @@ class Task(Record):
             "generator": True,
             "reviewer": self.num_reviewers_per_candidate > 0,
             "synthesizer": True,
+            "judge": self.final_pick,
         }
         return [role for role, needed in wanted.items() if needed]
 
+    def with_inputs(self, documents: Sequence[Document], workspace: WorkspaceSpec | None) -> "Task":
+        """A format reads no files, so it is told here what it needs to know of them."""
+        texts = [self.instruction, *self.feedback, *(document.text for document in (*self.subject, *documents))]
+        found = [address for text in texts for address in addresses_in(text)] if self.cites else []
+        facts = {"workspace": bool(workspace and workspace.root), "verify": workspace and workspace.verify}
+        return Task(**{**self.model_dump(), **facts, "sources": tuple(dict.fromkeys([*self.sources, *found]))})
+
+    @property
+    def has_files(self) -> bool:
+        return self.mode == "code" or self.workspace or self.verify is not None
+
+    @property
+    def cites(self) -> bool:
+        return self.mode in ("research", "check")
+
     @cached_property
     def target(self) -> Target | None:
-        """The length that the instruction asks for."""
-        return None if self.mode == "code" else stated_length(self.instruction)
+        """The length that the user last asked for."""
+        stated = map(stated_length, [*reversed(self.feedback), self.instruction])
+        return None if self.has_files else next(filter(None, stated), None)
+
+    @cached_property
+    def least_tokens(self) -> int:
+        """The shortest reply that can do the task, where that is known."""
+        if self.target and self.target.bound != "at most":
+            return self.target.likely_tokens
+        if self.mode != "edit" or self.workspace:
+            return 0
+        whole = sum(rough_count(document.text) for document in self.subject) or rough_count(self.instruction)
+        if self.target:
+            return min(whole, self.target.likely_tokens)
+        return whole // 2 if asks_for_cut(self.instruction) else whole
+
+    @property
+    def likely_tokens(self) -> int:
+        if self.mode == "edit" and self.subject and self.least_tokens:
+            return self.least_tokens
+        usual = USUAL_TOKENS[self.mode]
+        return max(self.least_tokens, min(usual, self.target.likely_tokens) if self.target else usual)

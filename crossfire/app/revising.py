@@ -1,0 +1,107 @@
+"""Prepares a new run that starts from a finished one's result. The old run is only read."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from crossfire.app import provenance
+from crossfire.app.choices import Choices, Operator
+from crossfire.app.session import Session
+from crossfire.app.starting import start
+from crossfire.config.lineup import Overrides
+from crossfire.domain.errors import UsageError
+from crossfire.domain.seats import EMBEDDED
+from crossfire.domain.spec import Document, Setup
+from crossfire.domain.state import RunState
+from crossfire.domain.trials import WorkspaceSpec
+from crossfire.formats.refine import FORMAT
+from crossfire.formats.refine.task import Task
+from crossfire.store.folder import RunFolder
+from crossfire.store.journal import read_journal
+
+
+def revise(
+    name: str,
+    feedback: str,
+    changes: Mapping[str, Any],
+    workspace_changes: Mapping[str, Any],
+    choices: Choices,
+    operator: Operator,
+) -> Session:
+    """The task, context, models and check are the old run's, but for `changes` to its Task and WorkspaceSpec."""
+    folder = RunFolder.find(name)
+    state = read_journal(folder.journal)[1]
+    if state.spec.format != FORMAT.name:
+        raise UsageError(f"`revise` takes a run of the refinement loop, and {folder.path} is a {state.spec.format}.")
+    if state.best is None or (folder.is_live and not state.is_finished):
+        raise UsageError(
+            f"The run in {folder.path} has no result to revise yet. `crossfire status` shows how it stands."
+        )
+    choices = replace(
+        choices, overrides=_inherited(state.spec.setup, choices), dry_run=choices.dry_run or state.spec.dry_run
+    )
+    if not choices.dry_run:
+        _vet(state, choices, workspace_changes, operator)
+    workspace = None
+    if state.spec.workspace or workspace_changes:
+        workspace = (state.spec.workspace or WorkspaceSpec()).model_copy(update={"apply": False, **workspace_changes})
+    old = Task.model_validate(state.spec.options)
+    fresh = {
+        "enrich": False,
+        "starting_text": _starting_text(folder, state, workspace),
+        "feedback": (*old.feedback, feedback),
+    }
+    sources = tuple(dict.fromkeys([*old.sources, *state.found_addresses]))
+    task = Task(**{**old.model_dump(), **fresh, "sources": sources, **changes})
+    return start(FORMAT, task, _context(folder.documents()), replace(choices, workspace=workspace), operator)
+
+
+def _inherited(setup: Setup, choices: Choices) -> Overrides:
+    """A run that was private or local stays so, unless a flag says otherwise."""
+    flags = choices.overrides
+    models = {}
+    if not (flags.model or flags.local or choices.config):
+        models = {
+            role: tuple(seat.address if seat.provider == EMBEDDED else seat.id for seat in pool)
+            for role, pool in setup.roster.items()
+        }
+        models.setdefault("judge", models.get("reviewer") or models["generator"])
+        models.setdefault("reviewer", models["judge"])
+    return replace(
+        flags,
+        role_models={**models, **flags.role_models},
+        private=flags.private or setup.private,
+        search=setup.search if flags.search is None else flags.search,
+        max_cost=setup.limits.max_cost if flags.max_cost is None else flags.max_cost,
+        max_context_tokens=setup.limits.max_context_tokens
+        if flags.max_context_tokens is None
+        else flags.max_context_tokens,
+    )
+
+
+def _vet(state: RunState, choices: Choices, workspace_changes: Mapping[str, Any], operator: Operator) -> None:
+    named = {model for models in choices.overrides.role_models.values() for model in models}
+    seats = [seat for seat in state.spec.setup.seats if seat.address in named]
+    wishes = provenance.wishes_of(Setup(roster={"": tuple(seats)}))
+    if state.spec.workspace:
+        given = {name: None for name in ("root", "verify") if name in workspace_changes}
+        wishes += provenance.workspace_wishes(state.spec.workspace.model_copy(update=given))
+    provenance.vet(wishes, state.started_at, operator)
+
+
+def _starting_text(folder: RunFolder, state: RunState, workspace: WorkspaceSpec | None) -> str:
+    """Changes that the workspace already holds cannot be applied to it again."""
+    assert state.best
+    trial = state.best.trial
+    if workspace and workspace.root and trial and trial.files:
+        from crossfire.tools.workspace import is_applied
+
+        if is_applied(folder.path, Path(workspace.root), trial.tree):
+            return ""
+    return state.best.reply or state.best.text
+
+
+def _context(documents: Sequence[Document]) -> list[Document]:
+    """The workspace is looked at afresh; a file of it that the user named is named again."""
+    return [document for document in documents if not document.in_workspace or (document.pinned and document.source)]

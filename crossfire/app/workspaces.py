@@ -1,0 +1,106 @@
+"""Wires a run to the user's project: what models are shown, the check, and writing the result back."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from crossfire.app import provenance
+from crossfire.app.choices import Operator
+from crossfire.domain.errors import UsageError
+from crossfire.domain.spec import Document, RunSpec
+from crossfire.domain.state import RunState
+from crossfire.domain.trials import CheckRun, WorkspaceSpec
+from crossfire.store.folder import RunFolder
+from crossfire.store.journal import read_journal
+from crossfire.views.words import counted, duration, last_lines
+
+if TYPE_CHECKING:
+    from crossfire.tools.workspace import Snapshot, Workbench
+
+CANNOT_START = (126, 127)  # the shell's codes for a command that is not executable, and one that is not found
+
+
+@dataclass(frozen=True)
+class Survey:
+    documents: Sequence[Document]
+    snapshot: "Snapshot | None" = None
+
+
+def survey(workspace: WorkspaceSpec | None, context: Sequence[Document], operator: Operator) -> Survey:
+    if workspace is None or workspace.root is None:
+        return Survey(context)
+    from crossfire.tools.workspace import Snapshot
+
+    snapshot = Snapshot.take(Path(workspace.root), warn=operator.warn, say=operator.say)
+    return Survey(snapshot.documents(context), snapshot)
+
+
+def open_workbench(folder: RunFolder, spec: RunSpec, operator: Operator) -> "Workbench | None":
+    """Code is syntax-checked even where there is no workspace."""
+    workspace = spec.workspace or (WorkspaceSpec() if spec.options.get("mode") == "code" else None)
+    if workspace is None or spec.dry_run:
+        return None
+    from crossfire.tools.workspace import Workbench
+
+    checker = None
+    if workspace.verify:
+        from crossfire.tools.verify import Checker
+
+        checker = Checker(workspace)
+        for notice in checker.notices():
+            operator.warn(notice)
+    return Workbench(folder.path, workspace, spec.options.get("instruction", ""), checker)
+
+
+def try_the_check(workbench: "Workbench", workspace: WorkspaceSpec, most_checks: int, operator: Operator) -> None:
+    """Runs the check on the untouched files. Raises UsageError if it cannot start."""
+    if workspace.root is None:
+        operator.warn("There is no --workspace, so the check sees nothing but each candidate's own files.")
+    operator.say("Running the check on the untouched workspace.")
+    check = asyncio.run(workbench.baseline())
+    if check.exit_code in CANNOT_START:
+        raise UsageError(f"--verify cannot start (exit {check.exit_code}): {last_lines(check.output, 1)}")
+    if not check.passed:
+        operator.warn(_failure(check))
+    total = check.seconds * -(-most_checks // workspace.verify_jobs)
+    operator.say(
+        f"The check takes {duration(check.seconds)}. "
+        f"Up to {counted(most_checks, 'check')} will take about {duration(total)}."
+    )
+
+
+def _failure(check: CheckRun) -> str:
+    if check.exit_code is None:
+        return "The check runs out of time on the untouched workspace. If it needs longer, raise --verify-timeout."
+    return f"The check fails on the untouched workspace (exit {check.exit_code}): {last_lines(check.output, 1)}"
+
+
+def write_result(folder: RunFolder, state: RunState) -> list[str]:
+    """Writes the best text's files into the workspace, all or nothing. Raises UsageError."""
+    from crossfire.tools.workspace import apply_tree
+
+    workspace, trial = state.spec.workspace, state.best and state.best.trial
+    if not (workspace and workspace.root and trial and trial.files):
+        raise UsageError(
+            f"The run in {folder.path} has no files to apply: it needs a --workspace and a result with files."
+        )
+    if trial.unapplied:
+        raise UsageError(f"The result is incomplete, so nothing was applied. {trial.unapplied[0]}")
+    return apply_tree(folder.path, Path(workspace.root), trial.tree)
+
+
+def apply(name: str, operator: Operator) -> list[str]:
+    """`crossfire apply`. Returns the files that were written."""
+    folder = RunFolder.find(name)
+    with folder.lock():
+        state = read_journal(folder.journal)[1]
+        if state.spec.workspace and state.spec.workspace.root:
+            provenance.vet([provenance.using(state.spec.workspace.root)], state.started_at, operator)
+        files = write_result(folder, state)
+    if not state.is_finished:
+        operator.warn("The run stopped short; these are the files of its best text so far.")
+    if state.best and state.best.trial and state.best.trial.failed:
+        operator.warn("These files did not pass the run's check.")
+    return files
