@@ -1,0 +1,52 @@
+import hashlib
+
+from tests.support.server import POOLS
+
+ESSAY = "".join(f"Sentence {number} of the essay says a little more. " for number in range(500))
+ONE_ROUND = ("--rounds", 1, "--num-reviewers-per-candidate", 1, "--no-enrich")
+
+
+def edit(crossfire, *more):
+    (crossfire.folder / "essay.md").write_text(ESSAY)
+    return crossfire("run", "--mode", "edit", "Fix the grammar.", "--context-file", "essay.md", *ONE_ROUND, *more)
+
+
+def test_the_text_being_edited_is_never_cut_and_its_edited_form_has_room(crossfire, server):
+    (crossfire.folder / "style.md").write_text("Prefer short words. " * 3000)
+    ended = edit(crossfire, "--context-file", "style.md", "--max-context-tokens", 500)
+    assert ended.code == 0, ended.err
+    assert all(ESSAY.strip() in call.prompt and "this is an extract" in call.prompt for call in server.calls)
+    assert server.calls_by("generator")[0].body["max_tokens"] > 5000
+    assert "was cut to its most relevant parts" in ended.err
+
+
+def test_a_text_whose_edited_form_cannot_fit_is_refused_with_a_model_that_would_do(crossfire, server):
+    crossfire.configure(models={"reviewers": {"names": POOLS["reviewers"], "context_window": 12_000}})
+    ended = edit(crossfire)
+    assert (ended.code, server.calls, list(crossfire.folder.glob("runs/*"))) == (2, [], [])
+    assert "fits no reviewer" in ended.err
+    assert edit(crossfire, "-m", ended.err.split("-m ")[1].split()[0]).code == 0
+
+
+def digest(folder):
+    return {path: hashlib.sha256(path.read_bytes()).digest() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_revise_keeps_the_task_context_models_and_privacy_and_leaves_the_old_run(crossfire, server):
+    (crossfire.folder / "notes.md").write_text("Her name is Ingrid.")
+    first = crossfire.run("--context-file", "notes.md", "--private", "--generator-model", "dogwood/writer")
+    (crossfire.folder / "notes.md").unlink()
+    before, earlier = digest(crossfire.run_dir), len(server.calls)
+    assert crossfire("revise", crossfire.run_dir, "--feedback", "Make it warmer.").code == 0
+    assert crossfire("revise", "last", "--feedback", "Cut it to 50 words.").code == 0
+    call = server.calls[earlier]
+    assert all(part in call.prompt for part in (first.out.strip(), "Make it warmer.", "Ingrid", "ferry captain"))
+    assert (call.model, call.body["provider"]["zdr"]) == ("dogwood/writer", True)
+    last = server.calls_by("generator")[-1].prompt
+    assert all(part in last for part in ("Make it warmer.", "Cut it to 50 words.", "must be about 50 words"))
+    assert digest(crossfire.run_dir) == before
+
+
+def test_revise_needs_feedback_and_a_run(crossfire):
+    assert crossfire("revise", "last", "--feedback", "More.").code == 2
+    assert "feedback is empty" in crossfire("revise", "last", "--feedback", " ").err
