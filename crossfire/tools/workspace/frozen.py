@@ -1,0 +1,132 @@
+"""What a run folder keeps of a workspace: each content once under its hash, and lists that give it names.
+
+Nothing there has a source file's name, so the user's test runner and linter find nothing to collect.
+"""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from crossfire.domain.errors import UsageError
+from crossfire.domain.files import write_atomically
+from crossfire.tools.workspace.paths import escape_of, label, parents
+
+FOLDER = ".workspace"
+
+
+class Stored(NamedTuple):
+    digest: str
+    mode: int
+
+
+Tree = dict[str, Stored | None]  # a candidate's changes; None deletes
+
+
+class Repository(NamedTuple):
+    prefix: str = ""  # the workspace's path within it, with a closing slash
+    hash_name: str = "sha1"
+
+
+@dataclass(frozen=True)
+class Manifest:
+    files: dict[str, Stored] = field(default_factory=dict)
+    links: dict[str, str] = field(default_factory=dict)  # to the target's path in the workspace; "" is the root
+    left_out: dict[str, str] = field(default_factory=dict)  # to the reason
+    unshown: frozenset[str] = frozenset()  # text files that no model is given
+    repository: Repository = field(default_factory=Repository)
+
+
+def digest_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+class Vault:
+    """A run folder may come from elsewhere, so all that is read is validated."""
+
+    def __init__(self, run_dir: Path) -> None:
+        self._folder = run_dir.absolute() / FOLDER
+
+    def put(self, data: bytes) -> str:
+        digest = digest_of(data)
+        if not (self._folder / "files" / digest).is_file():
+            self._write(f"files/{digest}", data)
+        return digest
+
+    def get(self, stored: Stored) -> bytes:
+        with self._reading():
+            data = self._read(f"files/{stored.digest}")
+            if digest_of(data) != stored.digest:
+                raise ValueError("a file does not match its hash")
+            return data
+
+    def save_manifest(self, manifest: Manifest) -> None:
+        self._write("manifest.json", json.dumps({**vars(manifest), "unshown": sorted(manifest.unshown)}).encode())
+
+    def manifest(self) -> Manifest:
+        with self._reading():
+            saved = json.loads(self._read("manifest.json"))
+            files = {path: _stored(entry) for path, entry in saved["files"].items()}
+            links = dict(saved["links"])
+            for path in (*files, *links, *filter(None, links.values())):
+                if escape_of(path) or any(parent in links for parent in parents(path)):
+                    raise ValueError(f"{label(path)} is no path of a workspace")
+            repository = Repository(*saved["repository"])
+            return Manifest(files, links, dict(saved["left_out"]), frozenset(saved["unshown"]), repository)
+
+    def save_tree(self, tree: Tree) -> str:
+        listing = json.dumps(tree, sort_keys=True).encode()
+        name = digest_of(listing)[:16]
+        self._write(f"trees/{name}.json", listing)
+        return name
+
+    def tree(self, name: str) -> Tree:
+        with self._reading():
+            if not re.fullmatch(r"[0-9a-f]{16}", name):
+                raise ValueError(f"{label(name)} names no set of files")
+            saved = json.loads(self._read(f"trees/{name}.json"))
+            return {path: None if entry is None else _stored(entry) for path, entry in saved.items()}
+
+    def fill(self, folder: Path, manifest: Manifest, tree: Mapping[str, Stored | None]) -> None:
+        """Writes the frozen files, with a candidate's changes, into an empty folder."""
+        for path, stored in {**manifest.files, **tree}.items():
+            if stored:
+                target = folder / path
+                target.parent.mkdir(parents=True, exist_ok=True)
+                target.write_bytes(self.get(stored))
+                target.chmod(stored.mode)
+        for path, destination in manifest.links.items():  # last, so that nothing is written through one
+            link = folder / path
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(os.path.relpath(folder / destination, link.parent))
+
+    def _read(self, name: str) -> bytes:
+        path = self._folder / name
+        if path.is_symlink() or not path.is_file():
+            raise ValueError(f"{name} is missing")
+        return path.read_bytes()
+
+    def _write(self, name: str, data: bytes) -> None:
+        if not self._folder.is_dir():
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # some of the files may be private
+            (self._folder / ".gitignore").write_text("*\n")
+        write_atomically(self._folder / name, data)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
+            raise UsageError(f"The run's copy of the workspace, in {self._folder}, is damaged: {error}.") from None
+
+
+def _stored(entry: Any) -> Stored:
+    digest, mode = entry
+    if not re.fullmatch(r"[0-9a-f]{64}", digest):
+        raise ValueError("a hash is malformed")
+    return Stored(digest, mode & 0o777)

@@ -1,0 +1,122 @@
+"""Keeps a candidate from passing by changing the check."""
+
+import configparser
+import json
+import posixpath
+import re
+import sys
+import tomllib
+from collections.abc import Callable, Collection, Iterable
+from typing import Any
+
+from crossfire.domain.errors import UsageError
+from crossfire.domain.trials import WorkspaceSpec
+from crossfire.tools.workspace.commands import CheckCommand
+from crossfire.tools.workspace.paths import folded, parents
+
+_TESTS = """
+    tests/ test/ __tests__/ __snapshots__/ __mocks__/ testdata/ spec/ test_*.* *_test.* *_tests.* test.* tests.*
+    *.test.* *.spec.* *_spec.* *.bats *Test.java *Tests.java *Test.kt *Tests.cs *Test.php
+"""
+# Tools find these by their names, so a new one is as good as a changed one.
+_SETTINGS = """
+    conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml noxfile.py .coveragerc
+    sitecustomize.py usercustomize.py sitecustomize/ usercustomize/ *.pth *.pyc *.dist-info/ *.egg-info/
+    .venv/ node_modules/ ruff.toml .ruff.toml .flake8 mypy.ini .mypy.ini .pylintrc pylintrc pyrightconfig.json
+    .pre-commit-config.yaml jest.config.* jest.setup.* vitest.config.* vitest.workspace.* vitest.setup.* .mocharc.*
+    karma.conf.* playwright.config.* .eslintrc* .eslintignore eslint.config.* .prettierrc* .prettierignore biome.json
+    .npmrc .yarnrc* .rspec .rubocop.yml phpunit.xml* .golangci.* .shellcheckrc **/.cargo/config*
+"""
+_TOOLS = "pytest coverage tox ruff mypy pyright pylint black isort poe hatch.envs pdm.scripts"
+_SECTIONS = {
+    "pyproject.toml": [*(f"tool.{tool}" for tool in _TOOLS.split()), "project.entry-points.pytest11"],
+    "package.json": ["scripts", "jest", "mocha", "ava", "c8", "nyc", "eslintConfig", "prettier"],
+    "cargo.toml": ["test", "lib.test", "lib.doctest", "lib.harness", "package.autotests", "lints"],
+}
+_CFG_SECTIONS = ("tool:pytest", "coverage:", "tox:", "testenv", "flake8", "mypy", "pycodestyle", "pylint")
+_RUNNER_MODULES = "pytest _pytest py pluggy iniconfig packaging pygments coverage hypothesis xdist tox nox mypy ruff"
+
+
+class Protection:
+    def __init__(
+        self, spec: WorkspaceSpec, files: Collection[str], read: Callable[[str], str], asked_for: Collection[str]
+    ) -> None:
+        """`asked_for` holds the files that the user's task names."""
+        self._files, self._asked_for = files, asked_for
+        self._protected, self._allowed = globs(spec.protect, "--protect"), globs(spec.allow_edit, "--allow-edit")
+        self._is_test, self._is_setting = globs(_TESTS.split()), globs(_SETTINGS.split())
+        self._check = CheckCommand(spec.verify, files, read) if spec.verify else None
+        self._test_folders = {posixpath.dirname(path) for path in files if self._check and self._is_test(path)}
+
+    def objection(self, path: str, old: str | None, new: str | None) -> str | None:
+        """Why the change may not be made. None stands for a file that does not exist."""
+        if self._protected(path):
+            return "is protected by --protect"
+        if not self._check or self._allowed(path):
+            return None
+        reason = self._part_in_check(self._check, path, old, new)
+        if not reason and old is None:
+            reason = self._subversion(self._check, path, new or "")
+        return reason and f"{reason}, so it is protected (see --allow-edit)"
+
+    def _part_in_check(self, check: CheckCommand, path: str, old: str | None, new: str | None) -> str | None:
+        name = folded(posixpath.basename(path))
+        if name in _SECTIONS or name == "setup.cfg":
+            before, after = _sections(name, old), _sections(name, new)
+            if changed := [key for key in {**before, **after} if before.get(key) != after.get(key)]:
+                return f"sets up the check in `{changed[0]}`"
+        elif path in check.scripts:
+            return "is part of the check"
+        elif self._is_setting(folded(path)):
+            return "sets up the check"
+        return "is an existing test" if old is not None and not check.only_lints and self._is_test(path) else None
+
+    def _subversion(self, check: CheckCommand, path: str, text: str) -> str | None:
+        """Python prefers a module beside the script or the tests to an installed one, and a package to a module."""
+        if not path.endswith(".py"):
+            return None
+        module = path.removesuffix(".py").removesuffix("/__init__").removesuffix("/__main__")
+        folder, name = posixpath.split(module)
+        twin = f"{module}.py"
+        if twin in self._files and (twin in check.scripts or self._is_test(twin) or self._is_setting(twin)):
+            return f"would take the place of {twin}"
+        if path.endswith("/__init__.py") and text.strip() and self._is_test(path):
+            above_tests = {step for tests in self._test_folders for step in (*parents(tests), tests)}
+            if module in above_tests:
+                return "would run before the existing tests"
+        is_package = f"{folder}/__init__.py" in self._files
+        if folder in check.import_roots or (folder in self._test_folders and not is_package):
+            is_standard = name in sys.stdlib_module_names or name in check.modules
+            is_own = path in self._asked_for or f"{module}/__init__.py" in self._files
+            if name in (*_RUNNER_MODULES.split(), "unittest", "doctest") or (is_standard and not is_own):
+                return f"would take the place of the module `{name}` in the check"
+        return None
+
+
+def globs(patterns: Iterable[str], flag: str = "") -> Callable[[str], bool]:
+    """Raises UsageError."""
+    from pathspec import GitIgnoreSpec
+
+    try:
+        return GitIgnoreSpec.from_lines(re.sub(r"^(!?)\./", r"\1/", pattern) for pattern in patterns).match_file
+    except (ValueError, re.error) as error:
+        raise UsageError(f"{flag} takes a pattern as in .gitignore. {error}.") from None
+
+
+def _sections(name: str, text: str | None) -> dict[str, Any]:
+    """The parts of a shared settings file that bear on checks. A file that cannot be read has none."""
+    try:
+        if name == "setup.cfg":
+            parser = configparser.RawConfigParser(strict=False)
+            parser.read_string(text or "")
+            return {key: dict(parser[key]) for key in parser.sections() if key.startswith(_CFG_SECTIONS)}
+        settings = json.loads(text or "{}") if name.endswith(".json") else tomllib.loads(text or "")
+    except (ValueError, RecursionError, configparser.Error):
+        return {}
+    found = {}
+    for dotted in _SECTIONS[name]:
+        value = settings
+        for key in dotted.split("."):
+            value = value.get(key) if isinstance(value, dict) else None
+        found[dotted] = value
+    return found

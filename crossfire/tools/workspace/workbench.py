@@ -1,0 +1,92 @@
+"""Tries a reply's files on the frozen workspace."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol
+
+from crossfire.domain.trials import CheckRun, Trial, WorkspaceSpec
+from crossfire.text.changes import file_blocks, read_blocks
+from crossfire.text.syntax import block_errors
+from crossfire.tools.workspace.frozen import Manifest, Stored, Tree, Vault
+from crossfire.tools.workspace.patches import file_patch
+from crossfire.tools.workspace.project import Project
+from crossfire.tools.workspace.protection import globs
+
+_NO_FILE = "no file was given. Put each file in a fenced block that names it, as in: ```python path=name.py"
+_NO_CHANGE = "no file was given that changes the project."
+
+
+class Checker(Protocol):
+    async def run(self, fill: Callable[[Path], None]) -> CheckRun:
+        """Runs the check in a scratch folder, into which `fill` writes the files."""
+
+
+class Workbench:
+    def __init__(self, run_dir: Path, spec: WorkspaceSpec, instruction: str, checker: Checker | None) -> None:
+        """Raises UsageError for a malformed pattern. The run folder is not read until it is needed."""
+        for flag, patterns in (("--protect", spec.protect), ("--allow-edit", spec.allow_edit)):
+            if patterns:
+                globs(patterns, flag)
+        self._vault, self._spec, self._instruction, self._checker = Vault(run_dir), spec, instruction, checker
+        self._checks: dict[str, CheckRun] = {}
+        self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def try_out(self, reply: str, shown_whole: Collection[str] | None) -> Trial:
+        trial, tree = await asyncio.to_thread(self._prepare, reply, shown_whole)
+        if not self._checker or trial.unapplied:
+            return trial
+        return trial.model_copy(update={"check": await self._check(trial.tree, tree)})
+
+    async def baseline(self) -> CheckRun:
+        """The check on the untouched files."""
+        return await self._check("", {})
+
+    @cached_property
+    def _project(self) -> Project:
+        manifest = self._vault.manifest() if self._spec.root else Manifest()
+        return Project(self._vault, manifest, self._spec, self._instruction)
+
+    async def _check(self, name: str, tree: Tree) -> CheckRun:
+        if not self._checker:
+            raise ValueError("there is no check to run")
+        async with self._turns[name]:
+            if name not in self._checks:
+                self._checks[name] = await self._checker.run(
+                    lambda folder: self._vault.fill(folder, self._project.manifest, tree)
+                )
+            return self._checks[name]
+
+    def _prepare(self, reply: str, shown_whole: Collection[str] | None) -> tuple[Trial, Tree]:
+        blocks = read_blocks(reply)
+        if not self._spec.root and not self._checker:
+            return Trial(syntax_errors=tuple(block_errors(blocks))), {}
+        files = file_blocks(blocks, self._instruction, self._project.has)
+        outcome = self._project.change(files, shown_whole)
+        if self._checker and not outcome.contents and not outcome.unapplied:
+            outcome.unapplied.append(" ".join([_NO_CHANGE, *outcome.rejected]) if files else _NO_FILE)
+        contents = dict(sorted(outcome.contents.items()))
+        tree = {
+            path: None if data is None else Stored(self._vault.put(data), self._mode(path, data))
+            for path, data in contents.items()
+        }
+        trial = Trial(
+            files=tuple(contents),
+            tree=self._vault.save_tree(tree) if tree else "",
+            patch="".join(self._patch(path, data) for path, data in contents.items()) if self._spec.root else "",
+            rejected=tuple(outcome.rejected),
+            unapplied=tuple(outcome.unapplied),
+            syntax_errors=tuple(outcome.syntax_errors if files else block_errors(blocks)),
+        )
+        return trial, tree
+
+    def _mode(self, path: str, data: bytes | None) -> int:
+        if stored := self._project.manifest.files.get(path):
+            return stored.mode
+        return 0o755 if data and data.startswith(b"#!/") else 0o644
+
+    def _patch(self, path: str, data: bytes | None) -> str:
+        project = self._project
+        return file_patch(path, project.content(path), data, self._mode(path, data), project.manifest.repository)
