@@ -44,7 +44,7 @@ FAULTS = {
     "empty reply": Reply(text=""),
     "stall": Reply(held=NEVER),
 }
-ROUNDS = 2
+ROUNDS, JUDGES = 2, 2
 LONGEST_DELAY = 0.3  # seconds, for a reply, and from a request to the kill
 STALL = 10  # seconds; far above any pause that a busy machine causes
 JOURNALING = 0.25  # seconds allowed from reading a reply to writing it down
@@ -52,7 +52,7 @@ MOST_PROCESSES = 8
 CHECKS = ("bought twice", "cap exceeded", "traceback", "fragment", "unfinished")
 SABOTAGE = {
     "bought twice": "cuts the journal back to its first line after the kill",
-    "cap exceeded": "keeps the cap from the command",
+    "cap exceeded": "keeps the cap from the command and doubles the rounds",
     "traceback": "adds a module that breaks the resumed command",
     "fragment": "has the server pass part of a merge off as whole",
     "unfinished": "damages the journal after the kill",
@@ -69,7 +69,7 @@ class Trial:
         self._generators, self._reviewers = self._dice.randint(1, 3), self._dice.randint(1, 2)
         self._is_capped = seed % 2 == 1
         self._cap = self._first_cap = math.inf
-        self._kill_after = self._dice.randint(0, ROUNDS * (1 + self._generators * (1 + self._reviewers)))  # calls
+        self._kill_at_call = self._dice.randint(0, ROUNDS * (1 + self._generators * (1 + self._reviewers)) + JUDGES)
         self._output = crossfire.folder / "result.md"
         self._killed_at, self._journal_at_kill = math.inf, ""
         self._asked_afresh = []  # when a role ran out of models, after which a resume is meant to ask them again
@@ -77,11 +77,11 @@ class Trial:
         crossfire.configure(limits={"http_timeout": STALL})
 
     def play(self):
-        flags = ["--num-generators", self._generators, "--output", self._output]
+        flags = ["--final-pick", "--num-generators", self._generators, "--output", self._output]
         if self._is_capped:
             least = least_cap(self._crossfire.program, self._generators, self._reviewers)
             self._cap = self._first_cap = round(least * self._dice.uniform(1, 1.4), 4)
-            flags += [] if self._sabotage == "cap exceeded" else ["--max-cost", self._cap]
+            flags += ["--num-rounds", 2 * ROUNDS] if self._sabotage == "cap exceeded" else ["--max-cost", self._cap]
         start = partial(self._crossfire.start_run, *flags, rounds=ROUNDS, reviewers=self._reviewers)
         self._see_through(start)
         self._check_purchases()
@@ -134,7 +134,7 @@ class Trial:
     def _kill_when_due(self, process):
         """If the process stops at its cap first, the kill falls on the one that resumes."""
         server = self._server
-        while process.poll() is None and not (server.requests and len(server.calls) >= self._kill_after):
+        while process.poll() is None and not (server.requests and len(server.calls) >= self._kill_at_call):
             time.sleep(0.02)
         time.sleep(self._dice.uniform(0, LONGEST_DELAY))
         if process.poll() is None:
@@ -219,7 +219,9 @@ def step_of(call):
 def least_cap(program, generators, reviewers):
     with tempfile.TemporaryDirectory() as root, Server() as server:
         crossfire = Crossfire(Path(root), server, program)
-        refusal = crossfire.run("--num-generators", generators, "--max-cost", 0, reviewers=reviewers).err
+        refusal = crossfire.run(
+            "--final-pick", "--num-generators", generators, "--max-cost", 0, reviewers=reviewers
+        ).err
     return float(re.search(r"--max-cost ([\d.]+) would", refusal)[1])
 
 

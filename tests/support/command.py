@@ -78,10 +78,10 @@ class Crossfire:
 
     def start_run(self, *flags, rounds=1, reviewers=1, **options):
         counts = ("--num-rounds", rounds, "--num-reviewers-per-candidate", reviewers)
-        return self.start("run", *TASK, "--run-dir", self.run_dir, *counts, *flags, **options)
+        return self.start("run", *TASK, "--run-dir", self.run_dir, "--no-final-pick", *counts, *flags, **options)
 
     def run(self, *flags, **options):
-        """A short run in `run_dir`: a brief, and then one draft, review and merge a round."""
+        """A short run in `run_dir`: a brief, and then one draft, review and merge a round, with no judges."""
         return self.start_run(*flags, **options).end()
 
     def resume(self, *flags, **options):

@@ -4,6 +4,7 @@ With no script, every call gets a good reply for its role. `server.answer(Reply(
 """
 
 import json
+import re
 import select
 import threading
 import time
@@ -90,11 +91,20 @@ def good_text(call):
         finding = {"severity": "material", "quote": "at dawn", "problem": call.work, "fix": "Give the hour."}
         return json.dumps({"strengths": ["Short."], "findings": [finding], "verdict": "material"})
     if call.role == "judge":
-        return json.dumps({"reason": call.work, "ranking": ["A", "B"]})
+        return json.dumps({"reason": call.work, "ranking": _newest_first(call.prompt)})
     if call.role == "synthesizer":
         decision = {"attributions": [{"index": 0, "kept": ["all"], "discarded": []}], "notes": ""}
         return json.dumps({"crossfire_synthesis": decision}) + "\n" + call.work
     return call.work
+
+
+def _newest_first(prompt):
+    """A judge's ballot. Where a test has scripted a finalist's text, it is simply the order shown."""
+    labels = re.findall(r"\b[A-Z]\b", prompt.rpartition("Rank ")[2].partition("\n")[0])
+    numbers = re.findall(r"Here (?:generator|synthesizer)-(\d+) begins", prompt)
+    if len(numbers) != len(labels):
+        return labels
+    return [label for _, label in sorted(zip(map(int, numbers), labels, strict=True), reverse=True)]
 
 
 def listed(model):

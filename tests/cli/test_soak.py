@@ -1,0 +1,22 @@
+"""A few seeds of scripts/soak.py, and proof that each of its checks can fail."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from scripts import soak
+
+
+def test_a_few_seeds():
+    with ThreadPoolExecutor() as pool:
+        trials = list(pool.map(soak.soak, range(3)))
+    assert [problem for trial in trials for problem in trial.problems] == []
+    assert sum(trial.figures["faulty calls"] for trial in trials) > 0
+    assert sum(trial.figures["killed"] for trial in trials) > 0
+
+
+@pytest.mark.parametrize("check", soak.CHECKS)
+def test_each_check_can_fail(check, monkeypatch):
+    monkeypatch.setattr(soak, "FAULT_RATE", 0)
+    seed = 1  # capped, with one writer and one reviewer, and killed after its second call
+    assert check in dict(soak.soak(seed, sabotage=check).problems)
