@@ -8,7 +8,17 @@ import re
 from collections import Counter
 
 _SAMPLE_BYTES = 65_536
-_WESTERN = ("àâæçéèêëîïôœùûüÿ", "äöüßé", "áéíñóúü", "áàâãçéêíóôõú", "àèéìòóù", "åäöé", "æøåé", "áðéíóúýþæö")
+_WESTERN = (
+    "àâæçéèêëîïôœùûüÿ",
+    "äöüßé",
+    "áéíñóúü",
+    "áàâãçéêíóôõú",
+    "àèéìòóù",
+    "àçèéíïòóúü",
+    "åäöé",
+    "æøåé",
+    "áðéíóúýþæö",
+)
 _ALPHABETS = {  # in order of preference
     "cp1252": _WESTERN,
     "cp1250": ("ąćęłńóśźż", "áčďéěíňóřšťúůýž", "áäčďéíĺľňóôŕšťúýž", "áéíóöőúüű", "čćđšž", "ăâîşţ"),
@@ -38,7 +48,7 @@ def guess_code_page(data: bytes) -> tuple[str, bool]:
     best = min(faults, key=faults.__getitem__)
     # English with a few foreign names fits no one alphabet either, and may fit a wrong one by chance.
     if not _MISPLACED.search(readings["cp1252"]):
-        is_dense = sum(_letters(readings[best]).values()) * 40 > len(sample)
+        is_dense = sum(_letters(readings[best]).values()) * 80 > len(sample)
         if not is_dense or faults["cp1252"] < 3 + faults[best] * 4:
             best = "cp1252"
     return best, best != "cp1252" or faults[best] > 0
@@ -62,8 +72,18 @@ def _is_another_script(sample: bytes) -> bool:
 def _detect(sample: bytes) -> str | None:
     from charset_normalizer import from_bytes
 
-    best = from_bytes(sample, cp_isolation=_OTHER_SCRIPTS.split(), preemptive_behaviour=False).best()
-    return best.encoding.replace("_", "-") if best else None
+    # Rules, code and markup among the words would count as noise in every reading.
+    words = b" ".join(word for word in sample.split() if not word.isascii())
+    for part in (words, sample):
+        if matches := from_bytes(part, cp_isolation=_OTHER_SCRIPTS.split(), preemptive_behaviour=False):
+            return next((match for match in matches if _is_everyday(str(match))), matches[0]).encoding.replace("_", "-")
+    return None
+
+
+def _is_everyday(text: str) -> bool:
+    """Almost any two bytes are a syllable in cp949, but Korean is written with the few that EUC-KR has."""
+    syllables = re.findall("[가-힣]", text)
+    return sum(len(syllable.encode("euc_kr")) > 2 for syllable in syllables) * 10 <= len(syllables)
 
 
 def _letters(text: str) -> Counter[str]:

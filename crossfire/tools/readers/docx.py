@@ -113,4 +113,5 @@ def _write_notes_as_markdown(soup: BeautifulSoup) -> None:
         note.insert(0, f"[^{numbers[str(note['id'])]}]: ")
         note.smooth()
         note.name = "p"
-        soup.append(note.extract())
+        if note.parent and note.parent.name == "ol":
+            note.parent.name = "div"

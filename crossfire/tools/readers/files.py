@@ -38,7 +38,7 @@ def read_file(file: BinaryIO, suffix: str, size: int, *, keep_html: bool) -> Ext
         raise NotReadable(_advice(data, suffix))
     most = limits.MAX_TEXT_BYTES if kind is Kind.TEXT else limits.MAX_FILE_BYTES
     # A short read was the end, and a terminal would wait for a second one.
-    rest = file.read(most) if size <= most and len(data) == SNIFF_BYTES else b""
+    rest = file.read(size or most) if size <= most and len(data) == SNIFF_BYTES else b""
     if max(size, len(data) + len(rest)) > most:
         raise NotReadable(f"is larger than the limit of {limits.megabytes(most)}. Give the part that matters.")
     if kind is Kind.PDF:

@@ -38,7 +38,7 @@ class Gathering:
             if name == STDIN:
                 self._add_stdin()
             elif (path := locate(name)).is_dir():
-                self._add_folder(path.resolve(), label)
+                self._add_folder(path, label)
             else:
                 self._add_file(path, label)
         except NotReadable as error:
@@ -96,7 +96,7 @@ class Gathering:
             return
         self._taken.add(identity)
         left: defaultdict[str, list[str]] = defaultdict(list)
-        taken = []
+        taken: list[str] = []
         for entry in self._survey(root, left):
             reason = self._take(root, entry.path, str(Path(label, printable(entry.path))))
             (left[reason] if reason else taken).append(printable(entry.path))
@@ -145,7 +145,7 @@ class Gathering:
         if holds_secret(extracted.text):
             return Reason.SECRET
         self._taken.add(identity)
-        self._keep(extracted, label, shown_name(root, within=relative), path)
+        self._keep(extracted, label, shown_name(root.resolve(), within=relative), path)
         return None
 
 
