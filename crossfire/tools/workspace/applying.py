@@ -111,5 +111,9 @@ def _beside(target: Path, scratch: ExitStack) -> Path:
 
 
 def _restore(backup: Path, target: Path) -> None:
-    if not target.exists() or target.read_bytes() != backup.read_bytes():
-        backup.replace(target)
+    try:
+        if not target.exists() or target.read_bytes() != backup.read_bytes():
+            backup.replace(target)
+    except OSError as error:
+        name = label(str(target))
+        raise UsageError(f"Applying failed, and {name} was not put back: {error.strerror}. Apply again.") from None

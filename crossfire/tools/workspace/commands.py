@@ -16,7 +16,9 @@ _LINTERS = re.compile(
     r"|prettier|biome|tsc|shellcheck|yamllint|markdownlint|rubocop|gofmt|rustfmt|golangci-lint"
 )
 _VALUED_FLAGS = frozenset({"-W", "-X", "-o", "--with", "--extra", "--group", "--python", "--project"})
-_CONFIG_FLAGS = frozenset({"-c", "-f", "--file", "--config", "--config-file", "--rcfile", "--require", "--import"})
+_CONFIG_FLAGS = frozenset({"--config", "--config-file", "--rcfile", "--require", "--import"})
+_SHORT_CONFIG_FLAGS = frozenset({"-c", "-f", "--file"})  # to a compiler, these name sources
+_SYNTAX_ONLY = re.compile(r"(?:ba|da|z|k)?sh -n|node (?:-c|--check)|(?:ruby|perl) -w?c|php -l")
 _CHECK_LIKE = re.compile(r"(?i)(?:^|[/_.-])(?:test|check|verify|lint|ci|expected)s?(?:[_.-][^/]*)?$")
 _TASK_FILES = {
     "make": ("GNUmakefile", "makefile", "Makefile"),
@@ -40,7 +42,7 @@ class CheckCommand:
             self._take_command(_unwrapped(words))
 
     def _take_command(self, words: list[str]) -> None:
-        if not words:
+        if not words or _SYNTAX_ONLY.fullmatch(" ".join(words[:2])):
             return
         program, arguments = posixpath.basename(words[0]), words[1:]
         if program == "cd" and arguments:
@@ -60,8 +62,9 @@ class CheckCommand:
 
     def _take_arguments(self, program: str, arguments: list[str]) -> None:
         split = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
+        is_known = program in _TASK_FILES or _RUNNERS.fullmatch(program) or _LINTERS.fullmatch(program)
         for flag, value in pairwise(split):
-            if flag in _CONFIG_FLAGS:
+            if flag in _CONFIG_FLAGS or (is_known and flag in _SHORT_CONFIG_FLAGS):
                 self._take_script(value)
         if _SHELLS.fullmatch(program) or _INTERPRETERS.fullmatch(program):
             operands = _unwrapped(arguments)

@@ -15,8 +15,8 @@ from crossfire.tools.workspace.commands import CheckCommand
 from crossfire.tools.workspace.paths import folded, parents
 
 _TESTS = """
-    tests/ test/ __tests__/ __snapshots__/ __mocks__/ testdata/ spec/ test_*.* *_test.* *_tests.* test.* tests.*
-    *.test.* *.spec.* *_spec.* *.bats *Test.java *Tests.java *Test.kt *Tests.cs *Test.php
+    tests/ test/ __tests__/ __snapshots__/ __mocks__/ testdata/ /spec/ test_*.* *_test.* *_tests.* test.* tests.*
+    *.test.* *.spec.* *_spec.rb *_spec.lua *.bats *Test.java *Tests.java *Test.kt *Tests.cs *Test.php
 """
 # Tools find these by their names, so a new one is as good as a changed one.
 _SETTINGS = """
