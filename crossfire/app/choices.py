@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from crossfire.config.lineup import Overrides
+from crossfire.config.settings import Settings
 from crossfire.domain.events import Event, run
 from crossfire.domain.trials import WorkspaceSpec
 
@@ -17,6 +18,7 @@ class Choices:
     output: Path | None = None
     dry_run: bool = False
     timeout: float | None = None
+    settings: Settings | None = None  # if the caller has loaded them already
     workspace: WorkspaceSpec | None = None
 
 

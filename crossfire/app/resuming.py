@@ -15,7 +15,7 @@ from crossfire.app.workspaces import open_workbench
 from crossfire.config.lineup import openrouter_base_url, require_prices
 from crossfire.domain.errors import UsageError
 from crossfire.domain.events import run
-from crossfire.domain.seats import OPENROUTER
+from crossfire.domain.seats import OPENROUTER, Casting
 from crossfire.domain.spec import Setup
 from crossfire.domain.state import RunState
 from crossfire.formats import format_named
@@ -65,8 +65,14 @@ def _setup(state: RunState, choices: Choices, operator: Operator) -> Setup:
     """The frozen setup, but for what the flags name. The cap is never raised by anything but its flag."""
     frozen, flags = state.spec.setup, choices.overrides
     everyone = choices.config or flags.model or flags.local
-    reseated = [role for role in frozen.roster if everyone or flags.role_models.get(role)]
-    kept = {role: pool for role, pool in frozen.roster.items() if role not in reseated}
+    form = format_named(state.spec.format)
+    castings = map(Casting.of, form.roles(form.options.model_validate(state.spec.options)))
+    reseated = [
+        casting.model_copy(update={"by_flag": False})
+        for casting in castings
+        if everyone or flags.role_models.get(casting.flag)
+    ]
+    kept = {role: pool for role, pool in frozen.roster.items() if role not in [casting.role for casting in reseated]}
     providers = {seat.provider for pool in kept.values() for seat in pool}
     endpoints = {name: endpoint for name, endpoint in frozen.endpoints.items() if name in providers}
     if OPENROUTER in endpoints:

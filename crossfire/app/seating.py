@@ -11,6 +11,7 @@ from crossfire.config.catalogue import Catalogue, load_catalogue
 from crossfire.config.lineup import build_setup, key_variable, openrouter_base_url, uses_openrouter
 from crossfire.config.settings import Settings, load_settings
 from crossfire.domain.errors import CrossfireError
+from crossfire.domain.seats import Casting
 from crossfire.domain.spec import Setup
 
 
@@ -21,8 +22,8 @@ class Seating:
     retired: tuple[str, ...]  # a message for each model that was left out
 
 
-def fill_seats(choices: Choices, operator: Operator, roles: Sequence[str], mode: str | None) -> Seating:
-    settings = load_settings(choices.config, consent=operator.consent)
+def fill_seats(choices: Choices, operator: Operator, roles: Sequence[str | Casting], mode: str | None) -> Seating:
+    settings = choices.settings or load_settings(choices.config, consent=operator.consent)
     _pass_on_warnings(settings, operator)
     catalogue = None
     if not choices.dry_run and uses_openrouter(settings, choices.overrides, roles=roles, mode=mode):

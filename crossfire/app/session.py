@@ -2,30 +2,34 @@
 
 import asyncio
 import math
+import os
 from collections.abc import Sequence
 from contextlib import AsyncExitStack, ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
 from crossfire.app.connections import Connections
+from crossfire.app.steering import read_command
 from crossfire.app.workspaces import write_result
 from crossfire.domain.errors import Halt, Stop, UsageError, describe_error
 from crossfire.domain.events import Event, run
 from crossfire.domain.files import write_atomically
-from crossfire.domain.ports import View, Workbench
+from crossfire.domain.ports import Consult, View, Workbench
 from crossfire.domain.state import RunState
 from crossfire.engine.conclusion import carry_out, conclude
-from crossfire.engine.control import Control
+from crossfire.engine.control import GRACE, Control
 from crossfire.engine.estimate import Rehearsal
 from crossfire.engine.fitting import Fitter
 from crossfire.engine.recorder import Recorder
+from crossfire.engine.steering import obey
 from crossfire.engine.verbs import Engine
 from crossfire.formats import format_named
 from crossfire.store.folder import RunFolder
+from crossfire.store.inbox import Inbox
 from crossfire.store.journal import JournalFile
 from crossfire.views.files import RunFiles, with_newline
 
-GRACE = 10.0  # seconds that running calls get to finish when the user or the clock stops the run
+INBOX_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -45,11 +49,18 @@ class Session:
         self._lock = lock
         self.work: Work | None = None  # None if nothing is left to do
         self._control = Control()
+        self._recorder: Recorder | None = None
+
+    def command(self, line: str) -> None:
+        """Steers the run from inside its own event loop, as `send` does from outside. Raises UsageError."""
+        if self._recorder is None or self.state.outcome:
+            raise UsageError("The run is not live.")
+        obey(read_command(line, self.state.spec), os.urandom(8).hex(), self._recorder, self._control)
 
     def interrupt(self, grace: float = GRACE) -> None:
         self._control.stop(Halt(Stop.INTERRUPTED, "Interrupted."), grace=grace)
 
-    async def play(self, views: Sequence[View]) -> run.RunFinished:
+    async def play(self, views: Sequence[View], consult: Consult | None = None) -> run.RunFinished:
         """Every way in which a run can end is an outcome, not an exception."""
         async with AsyncExitStack() as stack:
             stack.enter_context(self._lock)
@@ -62,19 +73,22 @@ class Session:
                 journal = stack.enter_context(closing(JournalFile(self.folder.journal)))
             except OSError as error:
                 raise UsageError(f"Cannot write {self.folder.journal}: {error.strerror}.") from None
-            recorder = Recorder(self.state, journal, [files, *views], self._control)
+            self._recorder = recorder = Recorder(self.state, journal, [files, *views], self._control)
             files.on_failure = recorder.emit
-            return await self._carry_out(self.work, recorder)
+            return await self._carry_out(self.work, recorder, consult)
 
-    async def _carry_out(self, work: Work, recorder: Recorder) -> run.RunFinished:
+    async def _carry_out(self, work: Work, recorder: Recorder, consult: Consult | None) -> run.RunFinished:
         for event in work.opening:
             recorder.emit(event)
         spec, control, links = self.state.spec, self._control, work.connections
         form = format_named(spec.format)
+        dearest_calls = work.rehearsal.dearest_calls()
         engine = Engine(
-            recorder, control, links.backend, work.fitter, links.search, work.rehearsal.dearest_calls(), work.workbench
+            recorder, control, links.backend, work.fitter, links.search, dearest_calls, work.workbench, consult
         )
         with ExitStack() as timers:
+            self._read_inbox(recorder)
+            timers.callback(asyncio.create_task(self._watch_inbox(recorder)).cancel)
             if work.timeout is not None:
                 halt = Halt(Stop.TIMEOUT, f"The time limit of {work.timeout:g} s was reached.")
                 timer = asyncio.get_running_loop().call_later(work.timeout, lambda: control.stop(halt, grace=GRACE))
@@ -83,6 +97,15 @@ class Session:
         stop = self._deliver(spec.output) or stop or self._apply(recorder)
         enough = self.state.committed + work.rehearsal.upper_without(self.state.steps)
         return await conclude(recorder, stop, str(self.folder.path.absolute()), math.ceil(enough * 100) / 100)
+
+    async def _watch_inbox(self, recorder: Recorder) -> None:
+        while True:
+            await asyncio.sleep(INBOX_SECONDS)
+            self._read_inbox(recorder)
+
+    def _read_inbox(self, recorder: Recorder) -> None:
+        for name, command in Inbox(self.folder.path).collect():
+            obey(command, name, recorder, self._control)
 
     def _deliver(self, output: str | None) -> Halt | None:
         if output and self.state.best:

@@ -14,6 +14,7 @@ COMMANDS = (
     "apply",
     "status",
     "runs",
+    "send",
     "init",
     "validate-config",
     "models",

@@ -12,8 +12,10 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from crossfire import app
+from crossfire.cli.consulting import read_answer
 from crossfire.cli.streams import consent_prompt, program_name, shares_one_pipe
 from crossfire.config.lineup import Overrides
+from crossfire.config.settings import Settings, load_settings
 from crossfire.domain.errors import UsageError
 from crossfire.domain.events import Event, run
 from crossfire.domain.money import Estimate
@@ -42,6 +44,7 @@ class Driver:
     def __init__(self, flags: Mapping[str, Any]) -> None:
         self._flags = flags
         self._display = _display(verbose=flags["verbose"])
+        self._settings: Settings | None = None
         self._inputs: list[Path] = []
         self._has_read_stdin = False
         self.operator = app.Operator(self._display.tell, None if flags["verbose"] else consent_prompt())
@@ -60,7 +63,13 @@ class Driver:
             search=flags.get("search"),
         )
         config, run_dir, output = (self._path(name) for name in ("config", "run_dir", "output"))
-        return app.Choices(overrides, config, run_dir, output, flags.get("dry_run", False), flags.get("timeout"))
+        dry_run, timeout = flags.get("dry_run", False), flags.get("timeout")
+        return app.Choices(overrides, config, run_dir, output, dry_run, timeout, self._settings)
+
+    @property
+    def settings(self) -> Settings:
+        self._settings = self._settings or load_settings(self._path("config"), consent=self.operator.consent)
+        return self._settings
 
     def _path(self, flag: str) -> Path | None:
         if (value := self._flags.get(flag)) is None or (flag, value) == ("output", "-"):
@@ -113,10 +122,14 @@ class Driver:
 
     async def _run(self, session: app.Session) -> run.RunFinished:
         self._catch_signals(session)
-        outcome = await session.play([_UntilTheEnd(self._display)])
+        outcome = await session.play([_UntilTheEnd(self._display)], self._consult if self.operator.consent else None)
         self._display.close()
         self._print_result(outcome, session.state)
         return outcome
+
+    async def _consult(self, question: str) -> str | None:
+        self._display.close()  # a live display comes back with the next call
+        return await read_answer(question)
 
     def _catch_signals(self, session: app.Session) -> None:
         loop, caught = asyncio.get_running_loop(), []

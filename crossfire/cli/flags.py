@@ -92,3 +92,5 @@ context_flag = click.option(
     multiple=True,
     help="Reference material: text, code, HTML, CSV, PDF, DOCX, a folder, or - for stdin. Repeatable.",
 )
+
+workspace_flag = click.option("--workspace", "root", metavar="DIR", help="A project that the models are shown.")

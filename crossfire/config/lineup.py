@@ -1,7 +1,7 @@
 """From settings, catalogue and flags to the Setup of a run."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
@@ -9,13 +9,13 @@ from crossfire.config.catalogue import Catalogue
 from crossfire.config.facts import Facts
 from crossfire.config.hints import suggest
 from crossfire.config.model_ids import ModelId, parse_id
-from crossfire.config.roles import ROLES
+from crossfire.config.roles import KINDS
 from crossfire.config.seating import make_seat, wishes_for
 from crossfire.config.settings import RoleSource, Settings
 from crossfire.config.urls import openrouter_base_url, require_safe_for_key, service_url
 from crossfire.domain.addresses import is_loopback
 from crossfire.domain.errors import UsageError
-from crossfire.domain.seats import EMBEDDED, OPENROUTER, Seat
+from crossfire.domain.seats import EMBEDDED, OPENROUTER, Casting, Seat
 from crossfire.domain.spec import Endpoint, Limits, Setup
 
 __all__ = [
@@ -58,13 +58,14 @@ def build_setup(
     catalogue: Catalogue,
     overrides: Overrides,
     *,
-    roles: Sequence[str],
+    roles: Sequence[str | Casting],
     mode: str | None,
     warn: Callable[[str], None],
 ) -> Setup:
     warn_once = cache(warn)  # one model may sit in several roles
     roster = {
-        role: _pool(role, _choose(role, settings, overrides, mode), settings, catalogue, warn_once) for role in roles
+        casting.role: _pool(casting.kind, _cast(casting, settings, overrides, mode), settings, catalogue, warn_once)
+        for casting in map(Casting.of, roles)
     }
     seats = [seat for pool in roster.values() for seat in pool]
     limits = _limits(settings, overrides)
@@ -89,8 +90,10 @@ def require_prices(seats: Sequence[Seat], cap: float | None) -> None:
         )
 
 
-def uses_openrouter(settings: Settings, overrides: Overrides, *, roles: Sequence[str], mode: str | None) -> bool:
-    choices = [_choose(role, settings, overrides, mode) for role in roles]
+def uses_openrouter(
+    settings: Settings, overrides: Overrides, *, roles: Sequence[str | Casting], mode: str | None
+) -> bool:
+    choices = [_cast(Casting.of(role), settings, overrides, mode) for role in roles]
     return any(model.provider == OPENROUTER for choice in choices for model in choice.models)
 
 
@@ -98,8 +101,26 @@ def key_variable(settings: Settings) -> str:
     return settings.key_variable
 
 
+def _cast(casting: Casting, settings: Settings, overrides: Overrides, mode: str | None) -> _Choice:
+    pool = _choose(casting.kind, settings, overrides, mode)
+    models = list(pool.models.items())
+    if casting.model is None or (_flagged(casting.kind, overrides) and not casting.by_flag):
+        turn = casting.turn % (len(models) or 1)
+        return replace(pool, models=dict(models[turn:] + models[:turn]))
+    home = next((x for x in settings.layers if casting.model in x.file.model_names and not casting.by_flag), None)
+    origin = f"The model of {casting.role}"
+    holder = _models([casting.model], home.path.parent if home else Path(), origin, settings)
+    provider = next(iter(holder)).provider
+    if home and home.withholds(provider):
+        raise UsageError(f"{home.path} seats {casting.model}, which needs your consent.\n{home.how_to_trust}")
+    # Whoever seats a model of their own has not asked for the shipped hosted ones as its spares.
+    is_shipped = pool.source and pool.source.layer is settings.layers[-1] and not _flagged(casting.kind, overrides)
+    spares = {} if is_shipped and provider != OPENROUTER else pool.models
+    return _Choice({**holder, **spares, **holder}, pool.source, origin)
+
+
 def _choose(role: str, settings: Settings, overrides: Overrides, mode: str | None) -> _Choice:
-    source, stand_in = settings.role(role, mode), ROLES[role].stand_in
+    source, stand_in = settings.role(role, mode), KINDS[role].stand_in
     if source and source.table.names:
         stand_in = None
     if flagged := _flagged(role, overrides):
@@ -109,9 +130,9 @@ def _choose(role: str, settings: Settings, overrides: Overrides, mode: str | Non
     if stand_in:
         return _choose(stand_in, settings, overrides, mode)
     if source is None or not source.table.names:
-        if ROLES[role].optional:
+        if KINDS[role].optional:
             return _Choice({}, source, "")
-        raise UsageError(f"{source or f'models.{ROLES[role].table}'}.names is empty. Name at least one model.")
+        raise UsageError(f"{source or f'models.{KINDS[role].table}'}.names is empty. Name at least one model.")
     folder = source.layer.path.parent
     for name in source.table.names:
         # Falling back to the layer below would send text and money where the user did not ask.
@@ -121,8 +142,9 @@ def _choose(role: str, settings: Settings, overrides: Overrides, mode: str | Non
 
 
 def _flagged(role: str, overrides: Overrides) -> tuple[str, Sequence[str]] | None:
-    if names := overrides.role_models.get(role):
-        return f"--{role}-model", names
+    flag = Casting.of(role).flag
+    if names := overrides.role_models.get(flag):
+        return f"--{flag}-model", names
     if overrides.model is not None:
         return "--model", [overrides.model]
     return ("--local", [LOCAL_MODEL]) if overrides.local else None
@@ -166,9 +188,9 @@ def _pool(
             warn(f"{written} is not in the stored model list, so its price is unknown. {hint}")
         free = model.provider == EMBEDDED or (not hosted and is_loopback(settings.endpoints[model.provider].base_url))
         seats.append(
-            make_seat(written, model, ROLES[role], wishes, facts or Facts(), temperature=temperature, free=free)
+            make_seat(written, model, KINDS[role], wishes, facts or Facts(), temperature=temperature, free=free)
         )
-    if retired and not seats and not ROLES[role].optional:
+    if retired and not seats and not KINDS[role].optional:
         names = ", ".join(written for written, _ in retired)
         raise UsageError(f"{choice.origin}: OpenRouter does not list {names}, so no {role} is left. {retired[0][1]}")
     for written, hint in retired:

@@ -7,7 +7,7 @@ MODES = ("research", "code", "edit", "check", "write")
 
 @dataclass(frozen=True)
 class Role:
-    table: str  # its name under [models] and [modes.MODE]
+    table: str  # its name under [models] and [modes.MODE], or under its format's table
     window: int  # for a model that the catalogue does not know
     max_output: int  # includes the model's reasoning
     temperature: float = 0.2
@@ -24,3 +24,14 @@ ROLES = {
     "synthesizer": Role("synthesizer", window=200_000, max_output=16_000),
     "judge": Role("judge", window=16_000, max_output=4_000, stand_in="reviewer"),
 }
+# By the format's table and the role's name there.
+DEBATE_ROLES = {
+    "debate.proposer": Role("proposer", window=16_000, max_output=5_000, temperature=0.6, embedded_temperature=0.6),
+    "debate.challenger": Role("challenger", window=16_000, max_output=5_000, temperature=0.6, embedded_temperature=0.6),
+    "debate.judge": Role("judge", window=16_000, max_output=8_000),
+    "teams.agent": Role("agent", window=16_000, max_output=3_000, temperature=0.7, embedded_temperature=0.6),
+    "teams.judge": Role("judge", window=16_000, max_output=3_000),
+    "roundtable.leader": Role("leader", window=16_000, max_output=8_000),
+    "roundtable.actor": Role("actor", window=16_000, max_output=4_000, temperature=0.6, embedded_temperature=0.6),
+}
+KINDS = ROLES | DEBATE_ROLES

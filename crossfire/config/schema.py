@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from crossfire.config.hints import suggest
-from crossfire.config.roles import MODES, ROLES
+from crossfire.config.roles import DEBATE_ROLES, MODES, ROLES
 from crossfire.config.urls import checked_url
 from crossfire.domain.seats import EMBEDDED, OPENROUTER
 
@@ -101,6 +101,63 @@ RoleTables = Annotated[
 ]
 
 
+Family = Literal["auto", "general", "code"]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,31}$")]
+
+
+class DebaterTable(RoleTable):
+    system_prompt: str | None = None
+    template: Family | None = None
+
+
+class DebateTable(Table):
+    max_rounds: Count | None = None
+    judge_every_n_rounds: Count | None = None
+    convergence_threshold: Annotated[float, Field(ge=0, le=1)] | None = None
+    template: Family | None = None
+    proposer: DebaterTable | None = None
+    challenger: DebaterTable | None = None
+    judge: DebaterTable | None = None
+
+
+class AgentTable(Table):
+    id: Name
+    role: Line
+    model: Line | None = None
+
+
+class TeamTable(Table):
+    name: Line | None = None
+    side: Line | None = None
+    agents: list[AgentTable] | None = None
+
+
+class TeamsTable(Table):
+    topic: str | None = None
+    cycles: Count | None = None
+    sequence: list[Line] | None = None
+    judges: list[Line] | None = None
+    claims: list[str] | None = None
+    team_a: TeamTable | None = None
+    team_b: TeamTable | None = None
+    agent: RoleTable | None = None
+    judge: RoleTable | None = None
+
+
+class ActorTable(Table):
+    model: Line | None = None
+    role: Line = "peer"
+
+
+class RoundtableTable(Table):
+    limit: Count | None = None
+    human_in_the_loop: bool | None = None
+    actors: list[ActorTable] | None = None
+    custom_roles: dict[Annotated[str, Field(pattern=r"^[a-z0-9-]{1,32}$")], str] | None = None
+    leader: RoleTable | None = None
+    actor: RoleTable | None = None
+
+
 class ConfigFile(Table):
     private: bool | None = None
     prompts_dir: Line | None = None
@@ -110,8 +167,35 @@ class ConfigFile(Table):
     endpoints: dict[Annotated[str, AfterValidator(_endpoint_name)], EndpointTable] = {}
     models: RoleTables = {}
     modes: Annotated[dict[str, RoleTables], BeforeValidator(lambda table: _known_keys(table, MODES, "mode"))] = {}
+    debate: DebateTable = Field(default_factory=DebateTable)
+    teams: TeamsTable = Field(default_factory=TeamsTable)
+    roundtable: RoundtableTable = Field(default_factory=RoundtableTable)
+
+    def format_role(self, kind: str) -> RoleTable | None:
+        """`kind` is such as "debate.judge"."""
+        section, _, name = kind.partition(".")
+        table: RoleTable | None = getattr(getattr(self, section), name)
+        return table
+
+    @property
+    def role_tables(self) -> list[RoleTable]:
+        tables = [table for group in (self.models, *self.modes.values()) for table in group.values()]
+        return [*tables, *filter(None, map(self.format_role, DEBATE_ROLES))]
 
     @property
     def model_names(self) -> list[str]:
-        groups = [self.models, *self.modes.values()]
-        return [name for group in groups for table in group.values() for name in table.names]
+        teams = filter(None, (self.teams.team_a, self.teams.team_b))
+        members = [agent.model for team in teams for agent in team.agents or ()]
+        members += [actor.model for actor in self.roundtable.actors or ()]
+        return [*(name for table in self.role_tables for name in table.names), *filter(None, members)]
+
+    @property
+    def own_prompts(self) -> dict[str, str]:
+        """Every text that takes the place of a shipped prompt, by its key."""
+        prompts = {
+            f"roundtable.custom_roles.{name}": text for name, text in (self.roundtable.custom_roles or {}).items()
+        }
+        for name, table in self.debate:
+            if isinstance(table, DebaterTable) and table.system_prompt:
+                prompts[f"debate.{name}.system_prompt"] = table.system_prompt
+        return prompts

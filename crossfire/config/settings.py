@@ -6,13 +6,13 @@ import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from crossfire.config import trust
 from crossfire.config.hints import printable
 from crossfire.config.model_ids import OLLAMA, absolute, parse_id
 from crossfire.config.reading import read_config
-from crossfire.config.roles import ROLES
+from crossfire.config.roles import DEBATE_ROLES, ROLES
 from crossfire.config.schema import ConfigFile, RoleTable
 from crossfire.domain.errors import UsageError
 from crossfire.domain.places import shipped, user_config_dir
@@ -64,6 +64,9 @@ class Settings:
         return _first(pick(layer.file) for layer in self.layers)
 
     def role(self, role: str, mode: str | None) -> RoleSource | None:
+        if role in DEBATE_ROLES:  # a table with no names only adds options, such as a system prompt
+            tables = ((layer.file.format_role(role), layer) for layer in self.layers)
+            return _first(RoleSource(table, layer, role) for table, layer in tables if table and table.names)
         name = ROLES[role].table
         for layer in self.layers:
             if mode and name in layer.file.modes.get(mode, {}):
@@ -71,6 +74,20 @@ class Settings:
             if name in layer.file.models:
                 return RoleSource(layer.file.models[name], layer, f"models.{name}")
         return None
+
+    def options_of(self, section: str) -> dict[str, Any]:
+        """What a format's table sets besides its pools of models, each key from the strongest layer that has it."""
+        options: dict[str, Any] = {}
+        for layer in reversed(self.layers):
+            for key, value in getattr(layer.file, section).model_dump(exclude_none=True).items():
+                if f"{section}.{key}" in DEBATE_ROLES:
+                    hidden = [*RoleTable.model_fields, *(() if layer.trusted else ("system_prompt",))]
+                    value = options.get(key, {}) | {name: item for name, item in value.items() if name not in hidden}
+                elif key == "custom_roles":
+                    value = options.get(key, {}) | (value if layer.trusted else {})
+                if value != {}:
+                    options[key] = value
+        return options
 
     @property
     def max_cost(self) -> float | None:
@@ -197,6 +214,7 @@ def _sensitive_settings(file: ConfigFile, folder: Path, key_variable: str) -> li
         wishes.append(f"send {file.openrouter.api_key_env} to OpenRouter as the key (openrouter.api_key_env)")
     if file.prompts_dir:
         wishes.append(f"replace the prompts with those in {absolute(file.prompts_dir, folder)} (prompts_dir)")
+    wishes += [f"use the prompt {text!r} ({key})" for key, text in file.own_prompts.items()]
     seats = sorted({parse_id(name, folder) for name in file.model_names})
     wishes += [f"load the model local:{seat.model}" for seat in seats if seat.provider == EMBEDDED]
     return [printable(wish) for wish in wishes]

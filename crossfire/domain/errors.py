@@ -25,6 +25,7 @@ class Stop(StrEnum):
     NO_MODEL = "no_model_left"
     DISK = "disk"
     NOT_APPLIED = "not_applied"
+    TOLD = "stop_command"
     INTERRUPTED = "interrupted"
     ERROR = "error"
 

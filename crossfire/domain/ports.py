@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 from crossfire.domain.calls import Completion, OnDelta, Request
 from crossfire.domain.prompts import Answer, Place, Question
 from crossfire.domain.seats import Hand, Seat
+from crossfire.domain.steering import Steering
 from crossfire.domain.trials import Trial
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Lane = Callable[[], Awaitable[T]]
+Consult = Callable[[str], Awaitable[str | None]]
 CountTokens = Callable[[str], int]
 
 
@@ -39,8 +41,11 @@ class Run(Protocol):
         Raises Unanswered if fewer than `need` answered. `hold` names a role for whose next call money is kept back.
         """
 
-    async def checkpoint(self, key: str) -> None:
-        """Marks the end of a round."""
+    async def checkpoint(self, key: str) -> Steering:
+        """Ends a round, and says what the user's commands so far mean. Guidance reaches a role's prompts by itself."""
+
+    async def consult(self, key: str, question: str) -> str | None:
+        """The user's answer, or None if there is nobody to ask or they give none."""
 
     def keep(self, key: str, best: "Result") -> None:
         """Notes the best text so far, which is what a halt delivers."""

@@ -76,3 +76,22 @@ class Hand(Record):
 
     role: str
     addresses: tuple[str, ...]
+
+
+class Casting(Record):
+    """A role that a format needs filled."""
+
+    role: str  # its name in the roster, in events and as a target of `inject`
+    kind: str  # whose config table, flag and defaults apply, such as "teams.agent"
+    model: str | None = None  # the seat's holder; the kind's pool supplies its spares
+    by_flag: bool = False  # a flag named `model`, so it beats --model and --local
+    turn: int = 0  # with no `model`, the place in the kind's pool of the seat's holder
+
+    @property
+    def flag(self) -> str:
+        """The ROLE of `--ROLE-model`."""
+        return self.kind.rpartition(".")[2]
+
+    @classmethod
+    def of(cls, role: "str | Casting") -> "Casting":
+        return cls(role=role, kind=role) if isinstance(role, str) else role

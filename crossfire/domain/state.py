@@ -1,8 +1,8 @@
 """The fold from a journal's events to the state of its run."""
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from crossfire.domain.calls import Completion
 from crossfire.domain.errors import Stop
@@ -10,6 +10,9 @@ from crossfire.domain.events import Event, refine, run
 from crossfire.domain.money import Charge, Cost
 from crossfire.domain.results import Result
 from crossfire.domain.spec import RunSpec
+from crossfire.domain.steering import Guidance
+
+E = TypeVar("E", bound=Event)
 
 
 @dataclass
@@ -40,17 +43,15 @@ class RunState:
         self.round = 0
         self.rounds_finished = 0
         self.best: Result | None = None
+        self.events: list[Event] = [started]
+        self.extra_rounds = 0
+        self.paused = False
+        self.guidance_waiting: dict[str, Guidance] = {}  # by role; a later one replaces an earlier
+        self.guidance_given: dict[str, Guidance] = {}  # by occasion
         self.applied = False
         self.found_addresses: list[str] = []  # by searches and by providers
         self.estimate: run.CostEstimate | None = None
         self.outcome: run.RunFinished | None = None
-
-    @classmethod
-    def of(cls, started: run.RunStarted, events: Iterable[Event]) -> "RunState":
-        state = cls(started)
-        for event in events:
-            state.apply(event)
-        return state
 
     @property
     def is_finished(self) -> bool:
@@ -64,7 +65,12 @@ class RunState:
         calls = [call for number, call in list(self.calls.items()) if running or number not in self.running]
         return Cost.of((call.started.model, call.charge) for call in calls)
 
+    def every(self, kind: type[E]) -> list[E]:
+        return [event for event in self.events if isinstance(event, kind)]
+
     def apply(self, event: Event) -> None:
+        if not isinstance(event, run.RunStarted):
+            self.events.append(event)
         if not isinstance(event, run.RunResumed):
             self.seconds += max(0.0, event.at - self.last_at)
         self.last_at = event.at
@@ -74,6 +80,7 @@ class RunState:
             self.troubles[trouble] += 1
         self._apply_to_work(event)
         self._apply_to_run(event)
+        self._apply_to_steering(event)
 
     def _apply_to_work(self, event: Event) -> None:
         match event:
@@ -115,6 +122,19 @@ class RunState:
                 self.outcome = event
                 if event.stop_reason == Stop.NO_MODEL:
                     self.replies.clear()  # all were rejected, and a resume is meant to ask afresh
+
+    def _apply_to_steering(self, event: Event) -> None:
+        match event:
+            case run.CommandReceived(command=command):
+                self.extra_rounds += command.rounds
+                self.paused = {"pause": True, "resume": False}.get(command.verb, self.paused)
+                if command.guidance:
+                    self.guidance_waiting |= dict.fromkeys(command.roles, command.guidance)
+            case run.GuidanceGiven():
+                self.guidance_given[event.occasion] = event.guidance
+                self.guidance_waiting.pop(event.role, None)
+            case run.RunResumed() | run.RunFinished():
+                self.paused = False
 
     def _resume(self, event: run.RunResumed) -> None:
         self.spec = self.spec.model_copy(update={"setup": event.setup, "output": event.output})

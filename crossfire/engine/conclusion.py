@@ -31,6 +31,8 @@ async def conclude(recorder: Recorder, halt: Halt | None, run_dir: str, cap_to_f
         last_phase = state.calls[len(state.calls) - 1].started.phase if state.calls else ""
         reason = "synth_failure" if (halt.reason, last_phase) == (Stop.NO_MODEL, "synthesis") else halt.reason.value
         recorder.emit(run.RunFailed(round=state.round, reason=reason, details=str(halt)))
+    if state.guidance_waiting and not halt:
+        recorder.emit(run.Notice(message=f"Guidance for {', '.join(state.guidance_waiting)} came too late to be used."))
     recorder.emit(run.CostSummary(**dict(cost)))
     outcome = run.RunFinished(
         state=ending,
@@ -58,6 +60,6 @@ def _ending(state: RunState, halt: Halt | None) -> tuple[State, int]:
         return "finished", 4 if fails else 0
     if halt.reason == Stop.INTERRUPTED:
         return "interrupted", 130
-    if state.best or halt.reason in (Stop.CAP, Stop.TIMEOUT):
+    if state.best or halt.reason in (Stop.CAP, Stop.TIMEOUT, Stop.TOLD):
         return "stopped", 3
     return "failed", 2 if halt.reason == Stop.BAD_KEY and not state.committed else 1

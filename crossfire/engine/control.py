@@ -1,18 +1,20 @@
 """Waiting and stopping. Every wait in the engine goes through here, so a halt ends them all."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from typing import Any, TypeVar
 
 from crossfire.domain.errors import Halt
 
 T = TypeVar("T")
+GRACE = 10.0  # seconds that running calls get to finish when the user or the clock stops the run
 
 
 class Control:
     def __init__(self) -> None:
         self.halt: Halt | None = None
+        self.paused = False
         self._abandon_at: float | None = None
         self._changed = asyncio.Event()
 
@@ -53,6 +55,16 @@ class Control:
         while (left := due - self.now()) > 0:
             await self.changed(left)
             self.check()
+
+    async def unless_halted(self, work: Awaitable[T]) -> T:
+        """For a wait that has cost nothing, so that a halt need not let it finish."""
+        task = asyncio.ensure_future(work)
+        task.add_done_callback(lambda _: self.notify())
+        try:
+            await self.until(task.done)
+            return task.result()
+        finally:
+            task.cancel()
 
     async def supervise(self, work: Coroutine[Any, Any, T]) -> T:
         """Runs `work`, and cancels it when a halt's grace has run out."""

@@ -83,12 +83,14 @@ class Fallback:
     ) -> Answer[T]:
         for interview in passed_over:
             self._drop(place, interview, failures[interview])
-        lost = next((interview for interview in failures if interview.seat.address != answer.address), None)
-        if lost is None or answer.address in hand.addresses[:1]:
+        pool = self._recorder.state.spec.setup.roster[hand.role]
+        holder = next((seat for seat in pool if seat.address in hand.addresses[:1]), None)
+        if holder is None or holder.address == answer.address:
             return answer
-        event = run.Retry(**lost.where, attempt=3, reason=f"replaced by {answer.model}")
-        self._recorder.emit(event, f"{place.key}/replaced")
-        return replace(answer, replaced=lost.seat.id)
+        if failures:
+            event = run.Retry(**next(iter(failures)).where, attempt=3, reason=f"replaced by {answer.model}")
+            self._recorder.emit(event, f"{place.key}/replaced")
+        return replace(answer, replaced=holder.id)
 
     def _drop(self, place: Place, interview: Interview[T], error: Exception) -> None:
         address = interview.seat.address

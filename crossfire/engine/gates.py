@@ -28,7 +28,11 @@ class Gates:
         """A call that waits for its own model holds no slot meanwhile."""
         gates = (self._all, self._gates[seat.provider], self._gates[seat.address])
         self._control.check()
-        while (closed := self.closed_for(seat)) or any(gate.active >= gate.width for gate in gates):
+        while (
+            (closed := self.closed_for(seat))
+            or self._control.paused
+            or any(gate.active >= gate.width for gate in gates)
+        ):
             await self._control.changed(closed or None)
             self._control.check()
         for gate in gates:

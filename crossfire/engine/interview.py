@@ -1,6 +1,7 @@
 """One model answering one question: searches, more room for a cut reply, and a second try at the form."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
@@ -14,6 +15,7 @@ from crossfire.engine.fitting import Fitted, Fitter, TooLong
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.retries import Patience, Retries
 from crossfire.engine.searches import Searches, describe_hits
+from crossfire.engine.steering import guidance_for
 from crossfire.engine.terms import Lessons
 from crossfire.text.replies import split_search, strip_thinking
 from crossfire.text.schemas import with_search
@@ -132,6 +134,11 @@ class Interview(Generic[T]):
         if not terms.lowered:
             terms.max_tokens = max(terms.max_tokens, min(terms.most_tokens, int(prompt.min_reply * 1.5)))
         fitted = self._services.fitter.fit(prompt, terms.window, terms.max_tokens)
+        if terms.stalled and question.shorter_after_stall:
+            with suppress(TooLong):
+                fitted = self._services.fitter.fit(
+                    prompt, fitted.max_tokens + fitted.tokens * 2 // 3, fitted.max_tokens
+                )
         for reason, (before, after) in fitted.cuts.items():
             event = run.CompressionApplied(**self.where, tokens_before=before, tokens_after=after, reason=reason)
             self._services.recorder.emit(event, f"{self._key}/{reason}/{after}")
@@ -154,7 +161,10 @@ class Interview(Generic[T]):
 
     def _follow_up(self) -> Mapping[str, Any]:
         results = [Part("search_results", describe_hits(hits), Cut.SEARCH, {"query": q}) for q, hits in self._searched]
+        guidance = guidance_for(self._place, self._role, self._services.recorder)
         return {
+            "guidance": guidance and Part("guidance", guidance.text),
+            "is_urgent": guidance and guidance.urgent,
             "can_search": self._can_search,
             "searches_left": self._searches_left,
             "search_results": results,

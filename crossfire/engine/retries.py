@@ -122,6 +122,8 @@ class Retries:
                 self._shrink(this, fault.limit)
             case Trouble.UNAFFORDABLE:
                 self._afford(this, fault)
+            case Trouble.STALLED:
+                this.terms.stalled = True
             case Trouble.BAD_PARAMETER:
                 this.terms.plain = True
             case Trouble.NO_CREDIT:

@@ -10,10 +10,11 @@ from typing import Any, Generic, TypeVar
 
 from crossfire.domain.errors import Halt, Stop, Unanswered, describe_error
 from crossfire.domain.events import Event, run
-from crossfire.domain.ports import Backend, Lane, Search, Workbench
+from crossfire.domain.ports import Backend, Consult, Lane, Search, Workbench
 from crossfire.domain.prompts import Answer, Place, Question
 from crossfire.domain.results import Result
 from crossfire.domain.seats import Hand, Seat
+from crossfire.domain.steering import Steering
 from crossfire.domain.trials import Trial
 from crossfire.engine.attempts import Attempts
 from crossfire.engine.budget import Budget
@@ -48,8 +49,9 @@ class Engine:
         search: Search | None = None,
         dearest_calls: Mapping[str, float] | None = None,
         workbench: Workbench | None = None,
+        consult: Consult | None = None,
     ) -> None:
-        self._workbench = workbench
+        self._workbench, self._consult = workbench, consult
         self._recorder, self._state, self._control = recorder, recorder.state, control
         self._budget = Budget(self._state, control, dearest_calls or {})
         gates, lessons = Gates(self._state.spec.setup.limits.max_concurrent_requests, control), Lessons()
@@ -122,8 +124,21 @@ class Engine:
         await self._recorder.step(key, list[int], dropped, durable=False)
         return results
 
-    async def checkpoint(self, key: str) -> None:
+    async def checkpoint(self, key: str) -> Steering:
+        async def steering() -> Steering:
+            if self._control.paused:  # a pause in the last round leaves time to extend it
+                await self._control.until(lambda: not self._control.paused)
+            return Steering(extra_rounds=self._state.extra_rounds, waiting=tuple(self._state.guidance_waiting))
+
         self._recorder.emit(run.RoundFinished(), key)
+        return await self._recorder.step(key, Steering, steering, durable=False)
+
+    async def consult(self, key: str, question: str) -> str | None:
+        async def answer() -> str:
+            self._control.check()
+            return (await self._control.unless_halted(self._consult(question)) if self._consult else None) or ""
+
+        return await self._recorder.step(key, str, answer) or None
 
     def keep(self, key: str, best: Result) -> None:
         self._recorder.emit(run.BestText(result=best), key)

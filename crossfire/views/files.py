@@ -10,6 +10,7 @@ from crossfire.domain.events import Event, refine, run
 from crossfire.domain.files import write_atomically
 from crossfire.domain.reviews import Review
 from crossfire.domain.state import RunState
+from crossfire.views.formats import view_of
 from crossfire.views.words import short_model
 
 META_OPTIONS = ("num_generators", "num_reviewers_per_candidate", "num_rounds", "early_stop", "early_stop_threshold")
@@ -26,6 +27,14 @@ class RunFiles:
     def show(self, event: Event, state: RunState) -> None:
         for name, text in self._files(event, state):
             self._write(name, text)
+        if isinstance(event, run.RunFinished):
+            self.write_reports(state)
+
+    def write_reports(self, state: RunState) -> list[Path]:
+        reports = view_of(state).reports(state)
+        for name, text in reports.items():
+            self._write(name, text)
+        return [self._folder / name for name in reports]
 
     def restore(self, history: Sequence[Event], state: RunState) -> None:
         """Writes the files that a crash kept from being written, and leaves the others as they are."""

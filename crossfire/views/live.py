@@ -11,7 +11,8 @@ from rich.text import Text
 from crossfire.domain.events import Event, run
 from crossfire.domain.money import dollars
 from crossfire.domain.state import Call, RunState
-from crossfire.views.narration import Line, Narrator, stage_of
+from crossfire.views.formats import Line
+from crossfire.views.narration import Narrator, stage_of
 from crossfire.views.words import counted, duration, harmless, one_line, short_model
 
 STYLES = {"bad": "bold red", "warning": "yellow", "good": "green", "dim": "dim", "": ""}
@@ -56,6 +57,7 @@ class LiveProgress:
     def close(self) -> None:
         if self._live:
             self._live.stop()
+            self._live = None
 
     def _write(self, lines: list[Line]) -> None:
         for tone, text in lines:
@@ -96,4 +98,4 @@ class LiveProgress:
         cost, cap = state.cost(running=False), state.spec.setup.limits.max_cost
         spent = dollars(cost.total_cost) + ("" if cap is None else f" of {dollars(cap)}")
         unknown = f", and {counted(cost.unpriced_calls, 'call')} of unknown cost" if cost.unpriced_calls else ""
-        return f"{duration(state.seconds + since_last_event)}, {spent} so far{unknown}"
+        return f"{duration(state.seconds + since_last_event)}, {spent} so far{unknown}{', paused' * state.paused}"

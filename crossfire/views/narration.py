@@ -1,12 +1,11 @@
 """What is said about each event as it happens."""
 
-from crossfire.domain.events import Event, refine, run
+from crossfire.domain.events import Event, run
 from crossfire.domain.money import dollars
 from crossfire.domain.state import Call, RunState, describe_trouble
+from crossfire.views.formats import Line, view_of
 from crossfire.views.summary import estimate_lines, summary_lines
 from crossfire.views.words import duration, one_line, short_model
-
-Line = tuple[str, str]  # a tone and its text
 
 
 class Narrator:
@@ -37,26 +36,18 @@ class Narrator:
                 return [("dim", f"{short_model(event.model)}: {one_line(event.detail)}. Trying again{when}.")]
             case run.SearchFinished():
                 return [("dim", f"{short_model(event.model)} searched for: {one_line(event.query)}")]
-            case refine.CheckFinished():
-                return _check_lines(event)
+            case run.CommandReceived():
+                return [("", f"Told: {one_line(event.command.line)}")]
             case run.ArchiveWriteFailed():
                 return [("warning", f"Warning: cannot write {event.path}: {event.error}.")]
             case run.RunFinished():
                 return summary_lines(event, state, self._program)
         trouble = describe_trouble(event)
-        return [("warning", trouble)] if trouble and state.troubles[trouble] == 1 else []
-
-
-def _check_lines(event: refine.CheckFinished) -> list[Line]:
-    what = f"round {event.round} {'synthesis' if event.index is None else f'draft {event.index}'}"
-    lines = [("warning", f"{what}: {message}") for message in event.trial.rejected]
-    if event.trial.unapplied:
-        lines.append(("dim", f"{what}: {one_line(event.trial.unapplied[0])}"))
-    if check := event.trial.check:
-        lines.append(("dim", f"{what} {'passes' if check.passed else 'fails'} the check ({duration(check.seconds)})"))
-    return lines
+        return (
+            [("warning", trouble)] if trouble and state.troubles[trouble] == 1 else view_of(state).narrate(event, state)
+        )
 
 
 def stage_of(call: Call) -> str:
     started = call.started
-    return f"round {started.round} {started.phase}" if started.round and started.role != "judge" else started.phase
+    return f"round {started.round} {started.phase}" if started.round else started.phase

@@ -8,6 +8,7 @@ from typing import Any
 
 from crossfire.domain.money import Cost, dollars
 from crossfire.domain.state import RunState
+from crossfire.views.formats import view_of
 from crossfire.views.narration import stage_of
 from crossfire.views.summary import cost_line, summary_lines
 from crossfire.views.words import columns, counted, duration, one_line, short_model
@@ -23,7 +24,7 @@ class Glance:
     def word(self) -> str:
         if self.state.outcome and (self.state.is_finished or not self.is_live):
             return self.state.outcome.state
-        return "running" if self.is_live else "stopped"
+        return ("paused" if self.state.paused else "running") if self.is_live else "stopped"
 
     @property
     def cost(self) -> Cost:
@@ -49,6 +50,7 @@ class Glance:
             "verify": best.trial.check.model_dump() if best and best.trial and best.trial.check else None,
             "open_findings": [finding.model_dump() for finding in best.open_findings] if best else [],
             "degraded": list(state.degraded),
+            "details": dict(view_of(state).facts(state)),
             "cost": self.cost.model_dump(),
             "run_dir": str(self.folder.absolute()),
         }
@@ -70,7 +72,7 @@ class Glance:
         lines.append(f"{counted(state.rounds_finished, 'round')} finished in {duration(state.seconds)}.")
         if state.best:
             lines.append(f"The best text so far is {state.best.origin}, in {self.folder / 'final.md'}.")
-        lines.append(cost_line(cost))
+        lines += [*view_of(state).summary(state), cost_line(cost)]
         if self.is_live:
             return lines + [f"Under way: {stage_of(c)}, {short_model(c.started.model)}" for c in state.running.values()]
         return [*lines, f"Its process died. To go on: {shlex.quote(program)} resume {shlex.quote(str(self.folder))}"]

@@ -7,10 +7,10 @@ from crossfire.domain.events import run
 from crossfire.domain.money import Cost, Estimate, dollars
 from crossfire.domain.state import RunState
 from crossfire.domain.trials import Trial
+from crossfire.views.formats import view_of
 from crossfire.views.words import columns, counted, duration, last_lines, one_line, short_model
 
 SHOWN_FINDINGS, SHOWN_OUTPUT = 5, 15
-ENDINGS = {"early_stop": ", stopping early since the reviews found nothing material"}
 
 
 def estimate_lines(estimate: Estimate, state: RunState) -> list[str]:
@@ -60,6 +60,7 @@ def summary_lines(outcome: run.RunFinished, state: RunState, program: str = "cro
     else:
         lines += _result_lines(outcome, state)
         lines += [("", line) for line in (*_context_lines(state), cost_line(outcome.cost))]
+    lines += [("", line) for line in view_of(state).summary(state)]
     lines.append(("", f"Run folder: {outcome.run_dir}"))
     if outcome.state != "finished":
         lines.append(("", f"To go on: {resume_command(outcome, state, program)}"))
@@ -86,9 +87,10 @@ def _result_lines(outcome: run.RunFinished, state: RunState) -> list[tuple[str, 
         lines += [("", f"  - {one_line(finding.problem)}") for finding in findings[:SHOWN_FINDINGS]]
         if len(findings) > SHOWN_FINDINGS:
             lines.append(("", f"  and {len(findings) - SHOWN_FINDINGS} more, which `status --json` lists"))
+    ending = view_of(state).endings.get(best.ending)
     why = f": {best.reason}" if best.reason else ""
     if outcome.state == "finished":
-        lines.append(("good", f"Finished {rounds} in {took}{ENDINGS.get(best.ending, '')}."))
+        lines.append(("good", f"Finished {rounds} in {took}{f': {ending}' if ending else ''}."))
         lines.append(("", f"The result is {best.origin}{why}."))
     else:
         lines.append(("", f"{rounds} finished in {took}. The best text so far is {best.origin}{why}."))

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 
 import pytest
 
+from crossfire.app.steering import read_command
 from crossfire.domain.calls import Completion, Usage
 from crossfire.domain.events import run
-from crossfire.domain.seats import Price, Seat
+from crossfire.domain.seats import Casting, Price, Seat
 from crossfire.domain.spec import Limits, RunSpec, Setup
 from crossfire.domain.state import RunState
 from crossfire.engine.conclusion import carry_out, conclude
@@ -17,6 +18,7 @@ from crossfire.engine.control import Control
 from crossfire.engine.estimate import Rehearsal
 from crossfire.engine.fitting import Fitter
 from crossfire.engine.recorder import Recorder
+from crossfire.engine.steering import obey
 from crossfire.engine.templates import Templates
 from crossfire.engine.verbs import Engine
 from crossfire.formats import format_named
@@ -110,13 +112,15 @@ class Stage:
     documents: tuple = ()
     search: object = None
     workbench: object = None
+    consult: object = None
     sent: list = field(default_factory=list)
     events: list = field(default_factory=list)
 
     def start(self, name, options, roster, **limits):
         form = format_named(name)
         options = form.options(**options)
-        roster = {role: roster.get(role, pool(role, 2)) for role in form.roles(options)}
+        roles = [Casting.of(role).role for role in form.roles(options)]
+        roster = {role: roster.get(role, pool(role, 2)) for role in roles}
         setup = Setup(roster=roster, limits=Limits(**limits), search=self.search is not None)
         spec = RunSpec(format=name, revision=1, title="", options=options.model_dump(mode="json"), setup=setup)
         started = run.RunStarted(crossfire_version="0", spec=spec, at=1.0)
@@ -142,6 +146,10 @@ class Stage:
         setup = state.spec.setup
         changes = {"roster": setup.roster | (roster or {}), "limits": setup.limits.model_copy(update=limits)}
         return self._play(state, run.RunResumed(setup=setup.model_copy(update=changes)))
+
+    def tell(self, line):
+        """Steers the run; call it from a script."""
+        obey(read_command(line, self.state.spec), str(len(self.state.events)), self.recorder, self.control)
 
     def calls(self, role):
         return [sent for sent in self.sent if sent.request.role == role]
@@ -187,7 +195,7 @@ class Stage:
         dearest = {}
         if state.spec.setup.limits.max_cost is not None:
             dearest = (await self.rehearsal(state.spec, fitter)).dearest_calls()
-        engine = Engine(self.recorder, self.control, self, fitter, self.search, dearest, self.workbench)
+        engine = Engine(self.recorder, self.control, self, fitter, self.search, dearest, self.workbench, self.consult)
         halt = await carry_out(_performance(state.spec, engine), self.recorder, self.control)
         outcome = await conclude(self.recorder, halt, "run", 0.0)
         journal.close()

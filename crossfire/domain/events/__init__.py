@@ -1,5 +1,6 @@
 """Typed events, and their form as JSON objects."""
 
+from importlib import import_module
 from typing import Any
 
 from crossfire.domain.events import refine, run
@@ -14,5 +15,8 @@ def to_json(event: Event) -> dict[str, Any]:
 
 def from_json(data: dict[str, Any]) -> Event | None:
     """None for an event that this version does not know. Raises ValueError."""
+    if data["event"] not in KINDS:  # only a run of that format needs its events
+        for name in ("debate", "teams", "roundtable"):
+            import_module(f"{__name__}.{name}")
     kind = KINDS.get(data["event"])
     return kind.model_validate(data) if kind else None

@@ -7,6 +7,7 @@ from crossfire.domain.events.base import Event, SeatEvent
 from crossfire.domain.money import Charge, Cost, Estimate
 from crossfire.domain.results import Outcome, Result, SearchHit
 from crossfire.domain.spec import RunSpec, Setup
+from crossfire.domain.steering import Command, Guidance
 
 SCHEMA_VERSION = 1
 
@@ -58,6 +59,26 @@ class BestText(Event):
 
 class RoundFinished(Event):
     name, logged = "round_finished", False
+
+
+class Spoke(SeatEvent):
+    """A turn in a transcript. Each format adds its own facts in a subclass."""
+
+    speaker: str
+    text: str
+    replaced: str | None = None  # the seat's holder, if a spare spoke
+
+
+class CommandReceived(Event):
+    name = "command_received"
+    command: Command
+
+
+class GuidanceGiven(Event):
+    name, logged = "guidance_given", False
+    occasion: str
+    role: str
+    guidance: Guidance
 
 
 class ReplyRejected(SeatEvent):

@@ -1,6 +1,7 @@
 """The loop, top to bottom."""
 
 from functools import partial
+from itertools import count
 
 from crossfire.domain.errors import Unanswered
 from crossfire.domain.events import refine as events
@@ -22,7 +23,7 @@ async def refine(run: Run, task: Task) -> Result:
     questions = Questions(task, brief=await enrich(run, task))
     rounds: list[Round] = []
     ending = "completed"
-    for number in range(1, task.num_rounds + 1):
+    for number in count(1):
         previous = rounds[-1].synthesis if rounds else None
         drafts = await Drafting(run, questions, number, previous).reviewed_drafts()
         keep_if_better(run, task, best_draft(drafts), rounds)
@@ -32,9 +33,12 @@ async def refine(run: Run, task: Task) -> Result:
             keep_if_better(run, task, best_draft(drafts), rounds, unmerged=True)
             raise
         run.keep(f"r{number}/best", result_of(task, *best_so_far(rounds)))
-        await run.checkpoint(f"r{number}/end")
-        if task.early_stop and rounds[-1].is_clean and number < task.num_rounds:
-            run.note("early-stop", events.EarlyStop(round=number, remaining_rounds=task.num_rounds - number))
+        steering = await run.checkpoint(f"r{number}/end")
+        if (remaining := task.num_rounds + steering.extra_rounds - number) <= 0:
+            break
+        # Guidance for a role of the next round is a reason to hold that round.
+        if task.early_stop and rounds[-1].is_clean and not set(steering.waiting) - {"enricher", "judge"}:
+            run.note("early-stop", events.EarlyStop(round=number, remaining_rounds=remaining))
             ending = "early_stop"
             break
     return result_of(task, *await pick_best(run, questions, rounds), ending=ending)

@@ -1,0 +1,1 @@
+"""Events of the proposer's debate with the challenger."""

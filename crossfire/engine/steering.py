@@ -1,0 +1,30 @@
+"""Makes a user's commands take effect: at once, at the next prompt of a role, or at the end of a round."""
+
+from crossfire.domain.errors import Halt, Stop
+from crossfire.domain.events import run
+from crossfire.domain.prompts import Place
+from crossfire.domain.steering import Command, Guidance
+from crossfire.engine.control import GRACE, Control
+from crossfire.engine.recorder import Recorder
+
+
+def obey(command: Command, name: str, recorder: Recorder, control: Control) -> None:
+    """Extensions and guidance wait in the state, and so outlast a resume. A stop or a pause is never replayed."""
+    note = f"command/{name}"
+    if note in recorder.state.notes:
+        return
+    recorder.emit(run.CommandReceived(command=command), note)
+    match command.verb:
+        case "stop":
+            control.stop(Halt(Stop.TOLD, "The run was told to stop."), grace=GRACE)
+        case "pause" | "resume":
+            control.paused = command.verb == "pause"
+            control.notify()
+
+
+def guidance_for(place: Place, role: str, recorder: Recorder) -> Guidance | None:
+    """Guidance is used up by one phase of one round, and every seat of the role in that phase gets it."""
+    state, occasion = recorder.state, f"{place.round}/{place.phase}/{role}"
+    if occasion not in state.guidance_given and role in state.guidance_waiting:
+        recorder.emit(run.GuidanceGiven(occasion=occasion, role=role, guidance=state.guidance_waiting[role]))
+    return state.guidance_given.get(occasion)

@@ -1,0 +1,35 @@
+"""What each model said, in the one form that a replay and the full-screen view show."""
+
+from dataclasses import dataclass
+
+from crossfire.domain.events import Event, refine, run
+from crossfire.views.files import review_as_markdown
+from crossfire.views.words import short_model
+
+
+@dataclass(frozen=True)
+class Speech:
+    round: int
+    heading: str
+    text: str
+
+
+def speech_in(event: Event) -> Speech | None:
+    match event:
+        case run.Spoke():
+            return Speech(event.round, f"{event.speaker} ({credit(event)})", event.text)
+        case refine.PromptEnriched():
+            return Speech(0, f"Brief ({short_model(event.model)})", event.brief)
+        case refine.DraftWritten():
+            return Speech(event.round, f"Draft {event.index} ({short_model(event.model)})", event.text)
+        case refine.ReviewWritten():
+            heading = f"Review of draft {event.index} ({short_model(event.model)})"
+            return Speech(event.round, heading, review_as_markdown(event.review))
+        case refine.SynthesisWritten():
+            return Speech(event.round, f"Synthesis ({short_model(event.model)})", event.text)
+    return None
+
+
+def credit(event: run.Spoke) -> str:
+    """A spare's reply names both models."""
+    return short_model(event.model) + (f", in place of {short_model(event.replaced)}" if event.replaced else "")
