@@ -10,9 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from crossfire.tools.verify.scratch import Scratch, children, replace_folders
+from crossfire.tools.verify.scratch import Scratch, children
 
 _POINTERS = ("*.pth", "*.egg-link", "__editable__*.py", "_editable_impl_*.py", "_*_editable*.py", "direct_url.json")
+_FULL_PATH = re.compile(r"""(?m)^/[^\n\0]*|(?<=')/[^'\n\0]*|(?<=")/[^"\n\0]*""")
 _LONGEST_SCRIPT = 256 * 1024
 
 
@@ -29,9 +30,11 @@ def site_folders(prefix: Path) -> list[Path]:
     return sorted(prefix.glob("lib/*/site-packages"))
 
 
-def points_into(sites: Iterable[Path], root: Path) -> bool:
-    texts = (_text(path) for site in sites for path in children(site) if _is_pointer(path))
-    return any(replace_folders(text, {str(root): ""}) != text for text in texts)
+def names_for(root: Path, sites: Iterable[Path]) -> set[str]:
+    """What editable installs call the workspace, which may be a path through a link. Empty if none leads there."""
+    pointers = (path for site in sites for path in children(site) if _is_pointer(path))
+    named = {Path(found) for path in pointers for found in _FULL_PATH.findall(_text(path))}
+    return {str(folder) for path in named for folder in (path, *path.parents) if os.path.realpath(folder) == str(root)}
 
 
 def reaches(environment: Path) -> Iterator[Path]:
@@ -73,7 +76,7 @@ def stray_install(sites: Iterable[Path], root: Path) -> str | None:
         for site in sites:
             for record in site.glob("*.dist-info"):
                 if _normal(record.name.partition("-")[0]) == _normal(name):
-                    return None if _is_editable_from(record, root) or points_into([site], root) else name
+                    return None if _is_editable_from(record, root) or names_for(root, [site]) else name
     return None
 
 

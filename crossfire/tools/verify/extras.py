@@ -5,17 +5,19 @@ import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from pathlib import Path
 
 from crossfire.domain.errors import UsageError
 from crossfire.tools.readers.folders import Reason, walk
 from crossfire.tools.readers.limits import MB
-from crossfire.tools.readers.secrets import is_secret_name
+from crossfire.tools.readers.secrets import holds_secret, is_secret_name
 from crossfire.tools.verify.scratch import Scratch, children
 
 MAX_BYTES = 200 * MB  # copied anew for every check
 MAX_FILES = 10_000
 _MAX_MOUNTS = 1000
+_LONGEST_SETTINGS = 64 * 1024
 _NODE_CACHES = frozenset({".cache", ".tmp", ".vite", ".vite-temp", ".vitest"})
 _BUILD_MARKERS = ("CMakeCache.txt", "meson-private")  # such a build folder names the original sources by full path
 
@@ -48,7 +50,7 @@ def survey(root: Path, *, sandboxed: bool) -> Extras:
             extras.left_out.append(path)
         else:
             room -= size
-            extras.files += files
+            extras.files += filterfalse(_is_secret, files)
     return extras
 
 
@@ -61,10 +63,10 @@ def copy_files(files: list[Path], root: Path, scratch: Scratch) -> None:
     for path in files:
         if place := scratch.vacancy(path.relative_to(root)):
             with suppress(FileNotFoundError, PermissionError):
-                if not path.is_symlink():
-                    shutil.copy2(path, place)
-                elif not _leads_to_secret(path):
+                if path.is_symlink():
                     _relink(path, place, root)
+                else:
+                    shutil.copy2(path, place)
 
 
 def lend_node_modules(original: Path, root: Path, scratch: Scratch, *, sandboxed: bool) -> list[Path]:
@@ -106,9 +108,14 @@ def _relink(link: Path, place: Path, root: Path) -> None:
     place.symlink_to(os.path.relpath(target, link.parent) if target.is_relative_to(root) else target)
 
 
-def _leads_to_secret(link: Path) -> bool:
-    target = Path(os.path.realpath(link))
-    return is_secret_name(target.name) or any(is_secret_name(part, is_folder=True) for part in target.parts)
+def _is_secret(path: Path) -> bool:
+    """The walk has judged its name. That leaves where a link leads, and keys in a file of local settings."""
+    if path.is_symlink():
+        target = Path(os.path.realpath(path))
+        return is_secret_name(target.name) or any(is_secret_name(part, is_folder=True) for part in target.parts)
+    with suppress(OSError):
+        return path.stat().st_size <= _LONGEST_SETTINGS and holds_secret(path.read_text("utf-8", "replace"))
+    return False
 
 
 def _measure(path: Path) -> tuple[int, list[Path], Path]:

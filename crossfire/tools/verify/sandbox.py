@@ -43,10 +43,8 @@ def wrapper(scratch: Scratch, *, place: Path, lent: Sequence[Path], needed: Iter
     `needed` are paths that must stay in sight even if they lie in a folder that the sandbox replaces.
     """
     arguments: list[str | Path] = [shutil.which("bwrap") or "bwrap", *_ISOLATION.split()]
-    for folder in filter(_is_real_folder, _TEMP):
-        arguments += ["--bind", scratch.temp, folder] if folder == _TEMP[0] else ["--tmpfs", folder]
-    if _is_real_folder(_SOCKETS):
-        arguments += ["--tmpfs", _SOCKETS]
+    for folder in filter(_is_real_folder, (*_TEMP, _SOCKETS)):
+        arguments += ["--tmpfs", folder]
     in_sight = sorted({top for path in needed for top in _replaced(path) if not top.is_relative_to(scratch.base)})
     for path in in_sight:
         arguments += ["--ro-bind-try", path, path]

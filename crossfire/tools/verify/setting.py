@@ -73,7 +73,7 @@ class Setting:
                 f"The check's Python has {name} installed, but not as an editable install of this workspace, so it may "
                 "test that copy and not the candidates. Run `pip install -e .` in the workspace."
             )
-        elif not self._sandboxed and not is_virtual and environments.points_into(sites, self.root):
+        elif not self._sandboxed and not is_virtual and environments.names_for(self.root, sites):
             yield (
                 "The check's Python has an editable install of the workspace outside any virtual environment, so it "
                 "may test the original and not the candidates. Use a virtual environment, or the sandbox."
@@ -91,11 +91,13 @@ class Setting:
         """Returns the folders that the sandbox is to mount in it."""
         lent, twins = [], {}
         if not self._sandboxed:
-            editable = [
-                path for path in self._outside if environments.points_into(environments.site_folders(path), root)
-            ]
+            names = {
+                path: environments.names_for(root, environments.site_folders(path))
+                for path in self._outside + self._extras.environments
+            }
+            editable = [path for path in self._outside if names[path]]
             twins = {path: scratch.base / f"environment-{number}" for number, path in enumerate(editable)}
-            scratch.moves = dict.fromkeys((str(root), self._spec.root or str(root)), str(scratch.copy))
+            scratch.moves = dict.fromkeys({str(root), str(self._spec.root)}.union(*names.values()), str(scratch.copy))
             scratch.moves[str(scratch.base)] = str(scratch.base)  # the temp folder may lie in the workspace
         for path in filter(Path.is_dir, self._extras.environments):
             if not (place := scratch.vacancy(path.relative_to(root))):
