@@ -1,10 +1,12 @@
 """What each model said, in the one form that a replay and the full-screen view show."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from crossfire.domain.events import Event, refine, run
+from crossfire.domain.state import RunState
 from crossfire.views.files import review_as_markdown
-from crossfire.views.words import short_model
+from crossfire.views.words import one_line, short_model
 
 
 @dataclass(frozen=True)
@@ -33,3 +35,17 @@ def speech_in(event: Event) -> Speech | None:
 def credit(event: run.Spoke) -> str:
     """A spare's reply names both models."""
     return short_model(event.model) + (f", in place of {short_model(event.replaced)}" if event.replaced else "")
+
+
+class Transcript:
+    """A view that hands on each speech, and at the end the result, as Markdown."""
+
+    def __init__(self, write: Callable[[str], None]) -> None:
+        self._write = write
+
+    def show(self, event: Event, state: RunState) -> None:
+        if speech := speech_in(event):
+            where = f"Round {speech.round}: " if speech.round else ""
+            self._write(f"## {one_line(where + speech.heading)}\n\n{speech.text}\n\n")
+        elif isinstance(event, run.RunFinished) and event.result is not None:
+            self._write(f"## Result\n\n{event.result}\n")

@@ -1,0 +1,36 @@
+import threading
+
+from tests.support.server import Reply, error
+
+
+def test_send_steers_a_live_run(crossfire, server):
+    release = threading.Event()
+    server.answer(Reply(held=release), role="synthesizer", times=1)
+    running = crossfire.start_run("--no-final-pick")
+    server.wait_for(lambda: server.calls_by("synthesizer"))
+    for words in (("pause",), ("extend", 1), ("inject", "generator", "Use", "-20", "degrees.")):
+        assert "has taken" in crossfire("send", "run", *words).err
+    assert "The targets: enricher, generator" in crossfire("send", "run", "inject", "proposer", "x").err
+    release.set()
+    assert crossfire("status", "run", "--json").json["state"] == "paused"
+    assert crossfire("send", "run", "resume").code == 0
+    assert running.end().code == 0
+    assert ["Use -20 degrees." in call.prompt for call in server.calls_by("generator")] == [False, True]
+    assert crossfire("send", "run", "stop").code == 2
+
+
+def test_a_stopped_run_takes_guidance_when_resumed_and_replays_across_the_gap(crossfire, server):
+    server.answer(error(402, "No credit"), role="generator", after=1, times=1)
+    assert crossfire.run("--no-final-pick", rounds=2).code == 3
+    assert "not live" in crossfire("send", "run", "pause").err
+    assert crossfire("send", "run", "inject", "synthesizer", "End on a joke.").code == 0
+    result = crossfire.resume().out
+    assert "End on a joke." in server.calls_by("synthesizer")[-1].prompt
+
+    requests = len(server.requests)
+    whole, late = (crossfire("replay", "run", "--speed", 1000, *more) for more in ((), ("--from-round", 2)))
+    headings = [line.split(" (")[0] for line in late.out.split("\n") if line.startswith("## R")]
+    assert headings == ["## Round 2: Draft 0", "## Round 2: Review of draft 0", "## Round 2: Synthesis", "## Result"]
+    assert "## Round 1: Draft 0 (birch/writer)" in whole.out
+    assert (whole.out.endswith(result), "To go on" in whole.err, len(server.requests)) == (True, False, requests)
+    assert crossfire("replay", "run", "--from-round", 3).code == 2

@@ -1,0 +1,81 @@
+import asyncio
+
+import pytest
+
+from crossfire.domain.calls import Fault, Trouble
+from crossfire.domain.errors import UsageError
+from crossfire.domain.spec import Document
+from crossfire.domain.steering import parse_command
+from tests.support.stage import After, review
+
+
+def during(stage, key, *lines, then=None):
+    def script(request):
+        if request.place.key == key and len([call for call in stage.sent if call.key == key]) == 1:
+            for line in lines:
+                stage.tell(line)
+            return then
+        return None
+
+    stage.script = script
+
+
+def test_guidance_reaches_every_seat_of_the_role_once_and_the_latest_wins(stage):
+    during(stage, "r1/merge", "inject generator Mention gulls.", "/inject! generator Mention {{ herons }}.")
+    stage.refine("2x1x3")
+    guided = [call for call in stage.sent if "Mention" in call.text]
+    assert [call.key for call in guided] == ["r2/drafts/0/write", "r2/drafts/1/write"]
+    assert "gulls" not in guided[0].text
+    assert all(words in guided[0].request.turn for words in ("{{ herons }}", "comes before everything else"))
+
+
+def test_extensions_and_guidance_survive_a_resume(stage):
+    during(stage, "r1/merge", "extend 2", "inject reviewer Be harsh.", then=Fault(Trouble.NO_CREDIT, "empty"))
+    assert stage.refine("1x1x1").exit_code == 3
+    assert stage.resume().exit_code == 0
+    assert ["Be harsh." in call.text for call in stage.calls("reviewer")] == [False, True, False]
+
+
+def test_a_stop_keeps_the_running_call_and_is_not_replayed(stage):
+    during(stage, "r1/merge", "stop", then=After(3))
+    outcome = stage.refine("1x1x2")
+    assert (outcome.exit_code, outcome.stop_reason, len(stage.sent)) == (3, "stop_command", 3)
+    assert (stage.resume().exit_code, len(stage.sent)) == (0, 6)
+
+
+def test_a_pause_lets_the_turn_end_and_starts_no_other(stage):
+    def script(request):
+        if len(stage.sent) == 1:
+            stage.tell("pause")
+            asyncio.get_running_loop().call_later(900, stage.tell, "resume")
+        return After(1)
+
+    stage.script = script
+    assert stage.refine().exit_code == 0
+    assert [call.began for call in stage.sent] == [0, 900, 901]
+
+
+def test_waiting_guidance_outweighs_an_early_stop(stage):
+    def script(request):
+        if request.place.key == "r1/merge":
+            stage.tell("inject generator Shorter.")
+        return review("clean") if request.role == "reviewer" else None
+
+    stage.script = script
+    stage.refine("1x1x5")
+    assert len(stage.calls("generator")) == 2
+
+
+def test_guidance_that_came_too_late_is_reported(stage):
+    stage.documents = [Document(name="a", text="b")]
+    during(stage, "r1/merge", "inject generator Shorter.")
+    stage.refine()
+    assert "came too late" in stage.heard("notice")[0].message
+
+
+@pytest.mark.parametrize(
+    "line", ["", "halt", "stop now", "extend", "extend 0", "extend x", "inject a", "inject b text"]
+)
+def test_a_bad_command_is_refused(line):
+    with pytest.raises(UsageError):
+        parse_command(line, {"a": ("a",)})
