@@ -1,0 +1,68 @@
+"""The pieces that reports are made of. A plain `str` is always escaped; only `Html` is markup.
+
+    from crossfire.views import html  # inside the function that writes the report: it loads a Markdown parser
+    from crossfire.views.html import markdown as md
+
+    page = html.page(
+        state,
+        "Debate",
+        html.answer("Action plan", html.prose(plan) if plan else html.note("There is no plan yet.")),
+        html.section("Topic", html.prose(topic), html.facts({"Ended": "The sides agreed"})),
+        html.section("Stance", html.line_chart("Stance by round", [1, 2], {"Proposer": [0.9, None]}, low=-1, high=1)),
+        html.section("Scores", html.table(["Team", "Score"], [["Red", "7.5"]], figures_from=1)),
+        html.section(
+            "Transcript",
+            html.heading("Round 1"),
+            *(html.turn(spoke, html.folded("Key points", html.bullets(points)), side=0) for spoke in spoken),
+        ),
+    )
+    transcript = md.document(state, "Debate", "## Round 1", *map(md.turn, spoken), f"Winner: {md.line(name)}")
+
+`page` adds the title, the run's state, its troubles, the commands that steered it, the timeline of calls and the cost
+by model. Wherever content is taken, None and "" are left out; so is a section, list or table with nothing in it.
+"""
+
+from crossfire.views.html.chart import line_chart
+from crossfire.views.html.elements import Content, Html, join, tag
+from crossfire.views.html.frame import page
+from crossfire.views.html.model_text import prose
+from crossfire.views.html.parts import (
+    Section,
+    answer,
+    badge,
+    bullets,
+    card,
+    code,
+    facts,
+    folded,
+    heading,
+    note,
+    paragraph,
+    section,
+    table,
+    turn,
+)
+
+__all__ = [
+    "Content",
+    "Html",
+    "Section",
+    "answer",
+    "badge",
+    "bullets",
+    "card",
+    "code",
+    "facts",
+    "folded",
+    "heading",
+    "join",
+    "line_chart",
+    "note",
+    "page",
+    "paragraph",
+    "prose",
+    "section",
+    "table",
+    "tag",
+    "turn",
+]
