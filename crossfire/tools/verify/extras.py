@@ -16,7 +16,7 @@ from crossfire.tools.verify.scratch import Scratch, children
 
 MAX_BYTES = 200 * MB  # copied anew for every check
 MAX_FILES = 10_000
-_MAX_MOUNTS = 1000
+MAX_MOUNTS = 150  # bubblewrap's start slows with the square of their number
 _LONGEST_SETTINGS = 64 * 1024
 _NODE_CACHES = frozenset({".cache", ".tmp", ".vite", ".vite-temp", ".vitest"})
 _BUILD_MARKERS = ("CMakeCache.txt", "meson-private")  # such a build folder names the original sources by full path
@@ -78,7 +78,7 @@ def lend_node_modules(original: Path, root: Path, scratch: Scratch, *, sandboxed
         return []
     folder.mkdir()
     packages = list(_packages(original))
-    if sandboxed and (len(packages) > _MAX_MOUNTS or original.is_symlink()):
+    if sandboxed and (len(packages) > MAX_MOUNTS or original.is_symlink()):
         return [original]
     mounts = []
     for package in packages:
@@ -93,6 +93,12 @@ def lend_node_modules(original: Path, root: Path, scratch: Scratch, *, sandboxed
         else:
             place.symlink_to(package)
     return mounts
+
+
+def caches_in(lent: Path) -> list[Path]:
+    """What tools write to in a node_modules that is mounted whole."""
+    caches = (lent / name for name in sorted(_NODE_CACHES) if lent.name == "node_modules")
+    return [path for path in caches if path.is_dir() and not path.is_symlink()]
 
 
 def _packages(node_modules: Path) -> Iterator[Path]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from crossfire.domain.places import user_config_dir
 from crossfire.tools.readers.secrets import is_secret_name
+from crossfire.tools.verify.extras import caches_in
 from crossfire.tools.verify.scratch import Scratch, children
 
 _ISOLATION = "--ro-bind / / --dev /dev --proc /proc --unshare-all --cap-drop ALL --die-with-parent --new-session"
@@ -53,6 +54,8 @@ def wrapper(scratch: Scratch, *, place: Path, lent: Sequence[Path], needed: Iter
     arguments += ["--bind", scratch.copy, place]
     for path in lent:
         arguments += ["--ro-bind-try", path, path]
+        for cache in caches_in(path):
+            arguments += ["--tmpfs", cache]
     arguments += ["--bind", scratch.base, scratch.base, "--chdir", place]
     return list(map(str, arguments))
 

@@ -87,6 +87,12 @@ def test_no_child_outlives_a_normal_end(check, lock):
     assert is_released(lock)
 
 
+@pytest.mark.parametrize("sandbox", [True], indirect=True)
+def test_in_the_sandbox_not_even_a_daemon_does(check, lock):
+    assert check(with_child(lock, "true"), {"holder.py": "import os; os.setsid()\n" + HOLDER}).passed
+    assert is_released(lock)
+
+
 def test_the_time_limit_ends_the_whole_group(check, lock):
     run = check(with_child(lock, "trap '' TERM; wait"), {"holder.py": HOLDER}, verify_timeout=2)
     assert (run.passed, run.exit_code) == (False, None)

@@ -1,0 +1,68 @@
+"""`run --verify` as a user meets it, on a src-layout project with an editable install."""
+
+import pytest
+
+from tests.support.checks import RIGHT, SOURCES, WRONG, contents, environment, require_sandbox, write
+from tests.support.server import Reply
+
+
+@pytest.fixture(params=[(), ("--no-sandbox",)], ids=["sandboxed", "unsandboxed"])
+def sandbox_flags(request):
+    if not request.param:
+        require_sandbox()
+    return request.param
+
+
+@pytest.fixture
+def project(crossfire):
+    root = write(crossfire.folder / "project", SOURCES)
+    environment(root / ".venv", editable=root)
+    return root
+
+
+@pytest.fixture
+def verify(crossfire, server, project, sandbox_flags):
+    def run(command, code, *flags):
+        for role in ("generator", "synthesizer"):
+            server.answer(Reply(f"```python path=src/calc/__init__.py\n{code}```"), role=role)
+        task = ("--mode", "code", "--instruction", "Mend add.", "--workspace", project, "--run-dir", crossfire.run_dir)
+        return crossfire("run", *task, "--rounds", 1, "--verify", command, *sandbox_flags, *flags)
+
+    return run
+
+
+def test_the_candidate_is_tested_and_the_project_is_left_alone(verify, project, sandbox_flags):
+    before = contents(project)
+    ended = verify("runner", RIGHT)
+    assert ended.code == 0, ended.err
+    assert "+    return a + b\n" in ended.out
+    assert "The check fails on the untouched workspace" in ended.err
+    assert ended.err.count("runs unsandboxed") == len(sandbox_flags)
+    assert contents(project) == before
+
+
+def test_a_failing_candidate_is_not_saved_by_a_passing_original(verify, project, server):
+    write(project, {"src/calc/__init__.py": RIGHT})
+    ended = verify("runner", WRONG)
+    assert ended.code == 4, ended.err
+    assert "the sum is -1" in ended.err
+    assert 'File "tests/check.py"' in server.calls_by("reviewer")[0].prompt
+
+
+def test_a_command_that_cannot_start_costs_nothing(verify, server):
+    ended = verify("no-such-program", RIGHT)
+    assert (ended.code, server.calls) == (2, [])
+    assert "no-such-program: " in ended.err
+
+
+def test_a_check_that_hangs_is_stopped(verify):
+    ended = verify("sleep 600", RIGHT, "--verify-timeout", "1")
+    assert ended.code == 4, ended.err
+    assert "raise --verify-timeout" in ended.err
+
+
+def test_keys_stay_out_and_passed_values_reach_no_model_or_file(verify, crossfire, server):
+    crossfire.env["DATABASE"] = "made-up-address"
+    ended = verify("echo $DATABASE ${OPENROUTER_API_KEY-none}; false", RIGHT, "--verify-env", "DATABASE")
+    assert "[$DATABASE] none" in server.calls_by("reviewer")[0].prompt
+    assert "made-up-address" not in str([ended, crossfire.journal(), [call.prompt for call in server.calls]])
