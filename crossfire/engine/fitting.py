@@ -14,7 +14,14 @@ from crossfire.text.tokens import cautious_count, rough_count, token_ceiling
 USABLE = 0.9  # of the room for the prompt: other vendors' tokenizers count differently
 FRAMING = 32  # tokens that a chat template adds
 FURTHER = 1500  # tokens, at most, for the extract that follows a cut context
-NO_FOLLOW_UP = {"guidance": None, "can_search": False, "search_results": (), "complaint": "", "was_cut_off": False}
+NO_FOLLOW_UP = {
+    "small_window": False,
+    "guidance": None,
+    "can_search": False,
+    "search_results": (),
+    "complaint": "",
+    "was_cut_off": False,
+}
 REASONS = {Cut.SEARCH: "search_truncation", Cut.REVIEW: "review_truncation", Cut.CANDIDATE: "candidate_truncation"}
 
 

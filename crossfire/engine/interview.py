@@ -22,6 +22,7 @@ from crossfire.text.schemas import with_search
 
 T = TypeVar("T")
 MAX_SEARCHES = 2
+SMALL_WINDOW = 8192  # the sign of a small model, for which a template may ask less
 
 
 class CutOff(Exception):
@@ -165,6 +166,7 @@ class Interview(Generic[T]):
         return {
             "guidance": guidance and Part("guidance", guidance.text),
             "is_urgent": guidance and guidance.urgent,
+            "small_window": self.seat.window <= SMALL_WINDOW,
             "can_search": self._can_search,
             "searches_left": self._searches_left,
             "search_results": results,

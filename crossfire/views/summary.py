@@ -11,6 +11,7 @@ from crossfire.views.formats import view_of
 from crossfire.views.words import columns, counted, duration, last_lines, one_line, short_model
 
 SHOWN_FINDINGS, SHOWN_OUTPUT = 5, 15
+PYTHON_BANNER = "Traceback (most recent call last):"  # says nothing, and would read as a crash of our own
 
 
 def estimate_lines(estimate: Estimate, state: RunState) -> list[str]:
@@ -106,7 +107,8 @@ def _trial_lines(trial: Trial, state: RunState) -> list[tuple[str, str]]:
     elif check:
         how = "it ran out of time" if check.exit_code is None else f"exit {check.exit_code}"
         lines.append(("bad", f"The result fails `{check.command}` ({how}):"))
-        lines += [("", f"  {line}") for line in last_lines(check.output, SHOWN_OUTPUT).split("\n")]
+        shown = last_lines(check.output, SHOWN_OUTPUT).split("\n")
+        lines += [("", f"  | {line}") for line in shown if line != PYTHON_BANNER]
     else:
         lines.append(
             ("", "The code was not run" + ("." if trial.failed else "; --verify CMD would run your check on it."))
