@@ -15,6 +15,7 @@ COMMANDS = (
     "bench",
     "status",
     "runs",
+    "report",
     "replay",
     "send",
     "init",

@@ -25,6 +25,7 @@ def prose(text: str, *, below: int = 3) -> Html:
     _demote_headings(tokens, below)
     for token in tokens:
         _disarm(token.children or ())
+    tokens = [shown for token in tokens for shown in (*_fence_label(token), token)]
     rendered = harmless(parser.renderer.render(tokens, parser.options, {}))  # an entity can spell a control character
     rendered = rendered.replace("<table>", f"{_TABLE_BOX}<table>").replace("</table>", "</table></div>")
     return tag("div", Html(rendered), class_="prose", dir="auto")
@@ -46,6 +47,13 @@ def _demote_headings(tokens: Sequence[Token], below: int) -> None:
     ranks = sorted({token.tag for token in headings})
     for token in headings:
         token.tag = f"h{min(6, below + 1 + ranks.index(token.tag))}"
+
+
+def _fence_label(token: Token) -> list[Token]:
+    """A renderer drops all of a fence's info string but the language, and a file's path stands there."""
+    if token.type != "fence" or not (" " in (info := token.info.strip()) or "=" in info):
+        return []
+    return [Token("html_block", "", 0, content=str(tag("p", info, class_="fence-label")))]
 
 
 def _disarm(inline: Sequence[Token]) -> None:

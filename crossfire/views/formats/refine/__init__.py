@@ -18,4 +18,12 @@ def _narrate(event: Event, state: RunState) -> list[Line]:
     return lines
 
 
-VIEW = FormatView(narrate=_narrate, endings={"early_stop": "the reviews found nothing material"})
+def _reports(state: RunState) -> dict[str, str]:
+    from crossfire.views.formats.refine.report import report
+
+    return {"report.html": report(state, VIEW.endings)}
+
+
+VIEW: FormatView = FormatView(
+    reports=_reports, narrate=_narrate, endings={"early_stop": "the reviews found nothing material"}
+)
