@@ -55,7 +55,7 @@ class Session:
         """Steers the run from inside its own event loop, as `send` does from outside. Raises UsageError."""
         if self._recorder is None or self.state.outcome:
             raise UsageError("The run is not live.")
-        obey(read_command(line, self.state.spec), os.urandom(8).hex(), self._recorder, self._control)
+        obey(read_command(line, self.state), os.urandom(8).hex(), self._recorder, self._control)
 
     def interrupt(self, grace: float = GRACE) -> None:
         self._control.stop(Halt(Stop.INTERRUPTED, "Interrupted."), grace=grace)
@@ -64,6 +64,7 @@ class Session:
         """Every way in which a run can end is an outcome, not an exception."""
         async with AsyncExitStack() as stack:
             stack.enter_context(self._lock)
+            self._control.attended = consult is not None
             files = RunFiles(self.folder.path)
             files.restore(self.history, self.state)
             if self.work is None:

@@ -3,8 +3,8 @@
 import time
 
 from crossfire.domain.errors import UsageError
-from crossfire.domain.spec import RunSpec
-from crossfire.domain.steering import Command, parse_command
+from crossfire.domain.state import RunState
+from crossfire.domain.steering import Command, aimed, parse_command
 from crossfire.formats import format_named
 from crossfire.store.folder import RunFolder
 from crossfire.store.inbox import Inbox
@@ -13,17 +13,19 @@ from crossfire.store.journal import read_journal
 PATIENCE = 3.0  # seconds
 
 
-def read_command(line: str, spec: RunSpec) -> Command:
+def read_command(line: str, state: RunState) -> Command:
+    spec = state.spec
     form = format_named(spec.format)
     groups = form.groups(form.options.model_validate(spec.options))
-    return parse_command(line, {**{role: (role,) for role in spec.setup.roster}, **groups})
+    command = parse_command(line, {**{role: (role,) for role in spec.setup.roster}, **groups})
+    return aimed(command, [request.number for request in state.approvals_waiting])
 
 
 def send(name: str, line: str) -> str:
     """Returns what to tell the sender. Raises UsageError."""
     folder = RunFolder.find(name)
     is_live, state = folder.is_live, read_journal(folder.journal)[1]
-    command = read_command(line, state.spec)
+    command = read_command(line, state)
     if state.is_finished:
         raise UsageError(f"The run in {folder.path} has finished.")
     if not is_live and command.verb not in ("extend", "inject"):

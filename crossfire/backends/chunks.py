@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from crossfire.backends.faults import classify
-from crossfire.domain.calls import Completion, Fault, OnDelta, Trouble, Usage
+from crossfire.domain.calls import Completion, Fault, OnDelta, Thought, Trouble, Usage
 
 
 class Assembly:
@@ -42,7 +42,7 @@ class Assembly:
     def _add_message(self, message: Mapping[str, Any]) -> None:
         thinking = _text_of(message.get("reasoning") or message.get("reasoning_content"))
         if thinking or message.get("reasoning_details"):
-            self._on_delta(thinking)
+            self._on_delta(Thought(thinking))
         if text := _text_of(message.get("content")):
             self._text.append(text)
             self._on_delta(text)

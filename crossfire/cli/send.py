@@ -15,6 +15,9 @@ def command(run: str, words: tuple[str, ...]) -> None:
       extend N              Allow N more rounds
       inject TARGET TEXT    Add guidance to a role's next prompt
       inject! TARGET TEXT   The same, ahead of everything else
+      interrupt [TARGET]    End the turns under way, and ask for an answer now
+      approve [N|all] [2]   Allow an agent program's request; 2 is for the whole run
+      deny [N|all] [2]      Refuse it
     """
     from crossfire.app.steering import send
 

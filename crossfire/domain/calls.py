@@ -1,10 +1,11 @@
 """One attempt at one model: what is sent, what comes back, and how it can fail."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
 
+from crossfire.domain.agents import Desk, Preset, Unattended
 from crossfire.domain.prompts import Place
 from crossfire.domain.record import Record
 from crossfire.domain.seats import Seat
@@ -31,6 +32,11 @@ class Request:
     likely_tokens: int = 0  # the reply's usual length
     searches_left: int = 0
     prompt_ceiling: int = 0  # what no vendor's tokenizer should exceed
+    # The rest is for agent programs.
+    preset: Preset = "plan"
+    conversation: str | None = None  # requests with the same name may go on in one conversation; None is a fresh one
+    quoted: tuple[tuple[str, str], ...] = ()  # each part as the prompt shows it, and its bare text
+    desk: Desk = field(default_factory=Unattended)
 
 
 class Usage(Record):
@@ -38,6 +44,7 @@ class Usage(Record):
     completion_tokens: int = 0
     cached_tokens: int = 0
     cost: float | None = None  # USD, the user's own vendor keys included; None if not reported
+    basis: str = ""  # how an agent program reports usage, before it was brought to one turn
 
 
 class Completion(Record):
@@ -54,6 +61,7 @@ class Trouble(StrEnum):
     RATE_LIMIT = "rate_limit"  # retry, and slow this model
     CROWDED = "crowded"  # retry, and slow every call on this account
     STALLED = "stalled"  # retry once
+    INTERRUPTED = "interrupted"  # ask again, for an answer without more ado
     EMPTY = "empty"  # retry twice
     OVERFLOW = "overflow"  # shrink the prompt and retry
     UNAFFORDABLE = "unaffordable"  # lower the output limit and retry
@@ -85,6 +93,12 @@ class Fault(Exception):
         self.limit = limit  # tokens: the real window after OVERFLOW, the affordable output after UNAFFORDABLE
         self.usage = usage
         self.billed = billed  # the provider may charge for the attempt although it reported no usage
+
+
+class Thought(str):
+    """A piece of output that is thinking, and no part of the reply."""
+
+    __slots__ = ()
 
 
 # Called for each real piece of output, thinking included. Keep-alive bytes are none.

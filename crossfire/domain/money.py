@@ -14,6 +14,7 @@ class Charge(Record):
     cost: float | None = 0.0  # None if neither the provider nor a price list says
     estimated: bool = False  # the provider reported no cost
     at_most: float = 0.0  # what counts against the cap: the worst case, where the cost is an estimate
+    basis: str = ""  # see `Usage.basis`
 
 
 class ModelCost(Record):

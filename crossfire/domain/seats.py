@@ -1,9 +1,11 @@
 """Models as a run knows them: where they are, how much they hold and what they cost."""
 
+from crossfire.domain.agents import Agent
 from crossfire.domain.record import Record
 
 OPENROUTER = "openrouter"
 EMBEDDED = "local"
+PROGRAM_VENDORS = {"claude": "anthropic", "codex": "openai", "gemini": "google", "cursor": "cursor"}
 
 
 class Tier(Record):
@@ -60,6 +62,7 @@ class Seat(Record):
     reasons: bool = False  # may think at length before its first word
     structured: bool = False  # takes a JSON schema in `response_format`
     price: Price | None = None  # None is unknown, never free
+    agent: Agent | None = None  # set if an installed program holds the seat; `model` may then be empty
 
     @property
     def address(self) -> str:
@@ -68,6 +71,8 @@ class Seat(Record):
 
     @property
     def vendor(self) -> str:
+        if self.agent:
+            return PROGRAM_VENDORS.get(self.provider, self.provider)
         return self.model.lstrip("~").split("/")[0].split(":")[0].lower()
 
 

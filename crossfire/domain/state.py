@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from crossfire.domain.calls import Completion
 from crossfire.domain.errors import Stop
-from crossfire.domain.events import Event, refine, run
+from crossfire.domain.events import Event, agents, refine, run
 from crossfire.domain.money import Charge, Cost
 from crossfire.domain.results import Result
 from crossfire.domain.spec import RunSpec
@@ -48,6 +48,9 @@ class RunState:
         self.paused = False
         self.guidance_waiting: dict[str, Guidance] = {}  # by role; a later one replaces an earlier
         self.guidance_given: dict[str, Guidance] = {}  # by occasion
+        self.approvals_asked: dict[int, agents.ApprovalRequested] = {}
+        self.approvals_given: dict[int, bool] = {}
+        self.standing_answers: dict[str, bool] = {}  # those given "for this run"
         self.applied = False
         self.found_addresses: list[str] = []  # by searches and by providers
         self.estimate: run.CostEstimate | None = None
@@ -64,6 +67,11 @@ class RunState:
     def cost(self, *, running: bool = True) -> Cost:
         calls = [call for number, call in list(self.calls.items()) if running or number not in self.running]
         return Cost.of((call.started.model, call.charge) for call in calls)
+
+    @property
+    def approvals_waiting(self) -> list[agents.ApprovalRequested]:
+        asked = list(self.approvals_asked.values())
+        return [one for one in asked if one.number not in self.approvals_given and one.call in self.running]
 
     def every(self, kind: type[E]) -> list[E]:
         return [event for event in self.events if isinstance(event, kind)]
@@ -133,6 +141,12 @@ class RunState:
             case run.GuidanceGiven():
                 self.guidance_given[event.occasion] = event.guidance
                 self.guidance_waiting.pop(event.role, None)
+            case agents.ApprovalRequested():
+                self.approvals_asked[event.number] = event
+            case agents.ApprovalSettled():
+                self.approvals_given[event.number] = event.allowed
+                if event.standing:
+                    self.standing_answers[event.standing] = event.allowed
             case run.RunResumed() | run.RunFinished():
                 self.paused = False
 

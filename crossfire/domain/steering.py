@@ -1,13 +1,13 @@
 """What a user can tell a live run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from crossfire.domain.errors import UsageError
 from crossfire.domain.record import Record
 
 MAX_EXTENSION, MAX_GUIDANCE = 100, 20_000
-USAGE = "stop, pause, resume, extend N, inject TARGET TEXT or inject! TARGET TEXT"
+USAGE = "stop, pause, resume, extend N, inject TARGET TEXT, inject! TARGET TEXT, interrupt, approve or deny"
 
 
 class Guidance(Record):
@@ -16,10 +16,12 @@ class Guidance(Record):
 
 
 class Command(Record):
-    verb: Literal["stop", "pause", "resume", "extend", "inject"]
+    verb: Literal["stop", "pause", "resume", "extend", "inject", "interrupt", "approve", "deny"]
     rounds: int = 0
     roles: tuple[str, ...] = ()
     guidance: Guidance | None = None
+    approvals: tuple[int, ...] | Literal["first", "all"] = "first"
+    for_the_run: bool = False
     line: str  # as the user wrote it
 
 
@@ -43,11 +45,42 @@ def parse_command(line: str, targets: Mapping[str, tuple[str, ...]]) -> Command:
             return Command(verb="extend", rounds=int(rest), line=line)
         case "inject" | "inject!":
             target, text = [*rest.split(maxsplit=1), "", ""][:2]
-            roles = {name.lower(): roles for name, roles in targets.items()}.get(target.lower())
-            if not roles or not text:
-                raise UsageError(f"{word} takes a target and then the text. The targets: {', '.join(targets)}.")
-            if len(text) > MAX_GUIDANCE:
-                raise UsageError(f"The text is over {MAX_GUIDANCE:,} characters.")
+            if not 0 < len(text) <= MAX_GUIDANCE:
+                raise UsageError(f"{word} takes a target and then a text of up to {MAX_GUIDANCE:,} characters.")
             guidance = Guidance(text=text, urgent=word.endswith("!"))
-            return Command(verb="inject", roles=roles, guidance=guidance, line=line)
+            return Command(verb="inject", roles=_roles(target, targets), guidance=guidance, line=line)
+        case "interrupt":
+            return Command(verb="interrupt", roles=_roles(rest, targets) if rest else (), line=line)
+        case "approve" | "deny" as verb:
+            return _answer(verb, rest.lower().split(), line)
     raise UsageError(f"{line[:60]!r} is not a command. Use {USAGE}.")
+
+
+def _roles(target: str, targets: Mapping[str, tuple[str, ...]]) -> tuple[str, ...]:
+    if roles := {name.lower(): roles for name, roles in targets.items()}.get(target.lower()):
+        return roles
+    raise UsageError(f"This run has no {target[:60]!r}. The targets: {', '.join(targets)}.")
+
+
+def _answer(verb: str, words: list[str], line: str) -> Command:
+    which, option = [*words, *["first", "1"][len(words) :]][:2]
+    if (
+        words[2:]
+        or option not in ("1", "2")
+        or not (which in ("first", "all") or (which.isdecimal() and len(which) < 9))
+    ):
+        raise UsageError(f"{verb} takes a request's number or `all`, and then 1 (this once) or 2 (for this run).")
+    approvals = (int(which),) if which.isdecimal() else which
+    return Command.model_validate({"verb": verb, "approvals": approvals, "for_the_run": option == "2", "line": line})
+
+
+def aimed(command: Command, waiting: Sequence[int]) -> Command:
+    """An answer covers the requests that were waiting when it was given, never one that comes later."""
+    if command.verb not in ("approve", "deny"):
+        return command
+    named = command.approvals
+    numbers = waiting if named == "all" else waiting[:1] if named == "first" else [n for n in waiting if n in named]
+    if not numbers:
+        others = f" Waiting: {', '.join(map(str, waiting))}." if waiting else ""
+        raise UsageError(f"No such approval is waiting.{others}")
+    return command.model_copy(update={"approvals": tuple(numbers)})

@@ -1,9 +1,8 @@
 """One attempt: take a slot, reserve the worst case, journal the start, send, settle."""
 
-import asyncio
 from dataclasses import replace
 
-from crossfire.domain.calls import Completion, Fault, Request, Trouble, Usage
+from crossfire.domain.calls import Completion, Fault, Request, Thought, Trouble, Usage
 from crossfire.domain.events import run
 from crossfire.domain.money import Charge
 from crossfire.domain.ports import Backend
@@ -12,11 +11,12 @@ from crossfire.engine.budget import Budget
 from crossfire.engine.control import Control
 from crossfire.engine.gates import Gates
 from crossfire.engine.recorder import Recorder
+from crossfire.engine.watch import Watch
 from crossfire.text.replies import strip_thinking
 from crossfire.text.tokens import rough_count
 
 PATIENCE, LONG_PATIENCE = 120.0, 600.0  # seconds for the next real token
-DEADLINE_FACTOR = 20  # a whole call may last this many times as long
+THINKING_KEPT = 600  # characters
 
 
 class Attempts:
@@ -43,13 +43,14 @@ class Attempts:
                 self._recorder.emit(run.CallFinished(call=call, charge=Charge(), fault="not sent"))
                 raise
             try:
-                reply = await self._complete(request, streamed)
+                reply = await self._complete(request, call)
             except BaseException as error:
                 charge = _charge_for_failure(request, error, "".join(streamed))
                 self._recorder.emit(run.CallFinished(call=call, charge=charge, fault=str(error) or "abandoned"))
                 raise
             charge = _charge(request, reply.usage, "".join(streamed) or reply.text)
-            self._recorder.emit(run.CallFinished(call=call, charge=charge, reply=reply))
+            thinking = "".join(piece for piece in streamed if isinstance(piece, Thought))[-THINKING_KEPT:]
+            self._recorder.emit(run.CallFinished(call=call, charge=charge, reply=reply, thinking=thinking))
             self._gates.widen(seat)
             return reply
 
@@ -69,40 +70,38 @@ class Attempts:
         )
         return call
 
-    async def _complete(self, request: Request, streamed: list[str]) -> Completion:
-        patience = self._patience(request.seat)
-        deadline = self._control.now() + patience * DEADLINE_FACTOR
+    async def _complete(self, request: Request, call: int) -> Completion:
+        watch = Watch(request, call, self._patience(request.seat), self._recorder, self._control)
+        self._control.turns[call] = (request.role, watch.interrupt)
         try:
-            async with asyncio.timeout(patience) as watchdog:
-
-                def on_delta(text: str) -> None:
-                    streamed.append(text)
-                    if not watchdog.expired():
-                        watchdog.reschedule(min(self._control.now() + patience, deadline))
-
-                reply = await self._backend.complete(request, on_delta)
+            async with watch.timeout:
+                reply = await self._backend.complete(replace(request, desk=watch), watch.on_delta)
         except TimeoutError:
-            overdue = self._control.now() >= deadline
-            what = f"still writing after {patience * DEADLINE_FACTOR:g} s" if overdue else f"silent for {patience:g} s"
-            raise Fault(Trouble.STALLED, f"{what} (limits.http_timeout)", billed=True) from None
+            raise watch.fault() from None
+        finally:
+            del self._control.turns[call]
+            watch.close()
         if reply.finish == "stop" and not strip_thinking(reply.text).strip():
             raise Fault(Trouble.EMPTY, "an empty reply", usage=reply.usage, billed=True)
         return reply
 
     def _patience(self, seat: Seat) -> float:
-        slow = seat.reasons or (seat.provider != OPENROUTER and seat.price == FREE)
+        slow = seat.reasons or seat.agent or (seat.provider != OPENROUTER and seat.price == FREE)
         return self._recorder.state.spec.setup.limits.http_timeout or (LONG_PATIENCE if slow else PATIENCE)
 
 
 def _charge(request: Request, usage: Usage | None, output: str) -> Charge:
     if usage is None or usage.cost is None:
         return estimated_charge(request, usage, rough_count(output))
+    is_agent = request.seat.agent is not None
     return Charge(
         input_tokens=usage.prompt_tokens,
         output_tokens=usage.completion_tokens,
         cached_tokens=usage.cached_tokens,
         cost=usage.cost,
-        at_most=usage.cost,
+        estimated=is_agent,  # a program's dollars are a list price, not what its subscription bills
+        at_most=0.0 if is_agent else usage.cost,
+        basis=usage.basis,
     )
 
 
@@ -125,4 +124,5 @@ def estimated_charge(request: Request, usage: Usage | None, output_tokens: int) 
         cost=price.cost(sent, written) if price else None,
         estimated=price is not None and price != FREE,
         at_most=price.worst_cost(*worst) if price else 0.0,
+        basis=usage.basis if usage else "",
     )

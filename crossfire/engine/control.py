@@ -15,6 +15,8 @@ class Control:
     def __init__(self) -> None:
         self.halt: Halt | None = None
         self.paused = False
+        self.attended = False  # whether anyone is there to answer an approval
+        self.turns: dict[int, tuple[str, Callable[[], None]]] = {}  # by call: its role, and how to interrupt it
         self._abandon_at: float | None = None
         self._changed = asyncio.Event()
 

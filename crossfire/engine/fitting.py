@@ -15,6 +15,7 @@ USABLE = 0.9  # of the room for the prompt: other vendors' tokenizers count diff
 FRAMING = 32  # tokens that a chat template adds
 FURTHER = 1500  # tokens, at most, for the extract that follows a cut context
 NO_FOLLOW_UP = {
+    "was_interrupted": False,
     "small_window": False,
     "guidance": None,
     "can_search": False,
@@ -41,6 +42,7 @@ class Fitted:
     ceiling: int
     cuts: Mapping[str, tuple[int, int]] = field(default_factory=dict)  # by reason: tokens before and after
     complete: frozenset[str] | None = None  # the documents that were shown uncut; None stands for all
+    quoted: tuple[tuple[str, str], ...] = ()  # each part as it is shown, and its bare text
 
 
 class Fitter:
@@ -60,7 +62,7 @@ class Fitter:
             text = "".join(sections)
             if len(text.encode()) + prompt.spare_room <= _room(window, max_tokens):
                 ceiling = token_ceiling(text, cautious_count(text)) + FRAMING
-                return Fitted(sections, max_tokens, rough_count(text), ceiling)
+                return Fitted(sections, max_tokens, rough_count(text), ceiling, quoted=draft.quoted)
         return draft.squeeze(window, max_tokens)
 
 
@@ -81,11 +83,17 @@ class _Layout:
         self._count, self._corpus = fitter.count, fitter.corpus
         self._parts = list(_parts_in(prompt.values))
         self._texts = {id(part): part.text for part in self._parts}
+        self._quoted: dict[int, str] = {}
         self._cuts: dict[str, tuple[int, int]] = {}
+
+    @property
+    def quoted(self) -> tuple[tuple[str, str], ...]:
+        return tuple((shown, self._texts[part]) for part, shown in self._quoted.items())
 
     def render(self, context: Extract | None, further: str = "") -> Sections:
         def show(part: Part) -> str:
-            return quote(part.tag, self._texts[id(part)], part.attributes)
+            self._quoted[id(part)] = shown = quote(part.tag, self._texts[id(part)], part.attributes)
+            return shown
 
         # Without a context, a blank stands in for it, so that the words around it are counted.
         text = context.text if context else " " * bool(self._corpus.whole.text)
@@ -129,7 +137,15 @@ class _Layout:
         if not context.is_whole:
             self._cuts["context_truncation"] = (total, context.tokens or 0)
         ceiling = token_ceiling("".join(sections), tokens) + FRAMING
-        return Fitted(sections, max_tokens, tokens, ceiling, self._cuts, None if context.is_whole else context.complete)
+        return Fitted(
+            sections,
+            max_tokens,
+            tokens,
+            ceiling,
+            self._cuts,
+            None if context.is_whole else context.complete,
+            self.quoted,
+        )
 
     def _context(self, room: int, bare: int) -> tuple[Extract, str]:
         limit = self._fitter.max_context_tokens

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
+from crossfire.domain.agents import Preset
 from crossfire.domain.calls import Completion, Request
 from crossfire.domain.errors import Refused, Unreadable
 from crossfire.domain.events import run
@@ -158,7 +159,17 @@ class Interview(Generic[T]):
             sample=question.sample,
             likely_tokens=question.likely_tokens,
             searches_left=self._searches_left,
+            preset=self._preset,
+            conversation=self._role if question.continues else None,
+            quoted=fitted.quoted,
         )
+
+    @property
+    def _preset(self) -> Preset:
+        agent = self.seat.agent
+        if agent is None or self._question.tool_free or self._terms.interrupted:
+            return "plan"
+        return agent.turn_presets.get(self._place.round, agent.preset)
 
     def _follow_up(self) -> Mapping[str, Any]:
         results = [Part("search_results", describe_hits(hits), Cut.SEARCH, {"query": q}) for q, hits in self._searched]
@@ -172,6 +183,7 @@ class Interview(Generic[T]):
             "search_results": results,
             "replies_in_json": self._question.schema is not None,
             "complaint": self._complaint,
+            "was_interrupted": self._terms.interrupted,
             "was_cut_off": self._terms.widened,
         }
 
@@ -179,7 +191,7 @@ class Interview(Generic[T]):
         """Ollama drops what does not fit its own window, and says nothing."""
         read = reply.usage.prompt_tokens if reply.usage else 0
         sent = self._fitted.tokens if self._fitted else 0
-        if self.seat.provider != OPENROUTER and 0 < read < sent * 0.6 - 100:
+        if self.seat.provider != OPENROUTER and not self.seat.agent and 0 < read < sent * 0.6 - 100:
             message = (
                 f"{self.seat.id} reports reading {read:,} of about {sent:,} prompt tokens. "
                 "Its server may have cut the prompt: raise the server's context length, or lower context_window."

@@ -100,8 +100,8 @@ class Retries:
             tries = sum(this.faults[trouble] for trouble in PASSING)
             patient = tries <= this.patience.retries or self._control.now() < this.patience.until
             return patient and this.wait <= this.patience.longest_wait
-        if fault.trouble == Trouble.UNAFFORDABLE:
-            return True  # `_afford` halts at the second
+        if fault.trouble in (Trouble.INTERRUPTED, Trouble.UNAFFORDABLE):
+            return True  # `_afford` halts at the second of the latter
         if fault.trouble == Trouble.BAD_PARAMETER and this.request.plain:
             return False
         has_more = this.faults[fault.trouble] <= RETRIES.get(fault.trouble, 0)
@@ -122,6 +122,8 @@ class Retries:
                 self._shrink(this, fault.limit)
             case Trouble.UNAFFORDABLE:
                 self._afford(this, fault)
+            case Trouble.INTERRUPTED:
+                this.terms.interrupted = True
             case Trouble.STALLED:
                 this.terms.stalled = True
             case Trouble.BAD_PARAMETER:

@@ -1,15 +1,16 @@
 """Makes a user's commands take effect: at once, at the next prompt of a role, or at the end of a round."""
 
 from crossfire.domain.errors import Halt, Stop
-from crossfire.domain.events import run
+from crossfire.domain.events import agents, run
 from crossfire.domain.prompts import Place
 from crossfire.domain.steering import Command, Guidance
 from crossfire.engine.control import GRACE, Control
 from crossfire.engine.recorder import Recorder
+from crossfire.engine.watch import standing_key
 
 
 def obey(command: Command, name: str, recorder: Recorder, control: Control) -> None:
-    """Extensions and guidance wait in the state, and so outlast a resume. A stop or a pause is never replayed."""
+    """Extensions and guidance wait in the state, and so outlast a resume. Nothing else is replayed."""
     note = f"command/{name}"
     if note in recorder.state.notes:
         return
@@ -19,7 +20,19 @@ def obey(command: Command, name: str, recorder: Recorder, control: Control) -> N
             control.stop(Halt(Stop.TOLD, "The run was told to stop."), grace=GRACE)
         case "pause" | "resume":
             control.paused = command.verb == "pause"
-            control.notify()
+        case "interrupt":
+            for role, interrupt in list(control.turns.values()):
+                if not command.roles or role in command.roles:
+                    interrupt()
+        case "approve" | "deny":
+            for request in recorder.state.approvals_waiting:
+                if request.number in tuple(command.approvals):
+                    standing = standing_key(request) if command.for_the_run else None
+                    allowed = command.verb == "approve"
+                    recorder.emit(
+                        agents.ApprovalSettled(number=request.number, allowed=allowed, by="user", standing=standing)
+                    )
+    control.notify()
 
 
 def guidance_for(place: Place, role: str, recorder: Recorder) -> Guidance | None:

@@ -14,6 +14,7 @@ class Terms:
     window: int
     max_tokens: int
     plain: bool = False
+    interrupted: bool = False
     stalled: bool = False
     widened: bool = False
     lowered: bool = False  # to what the account can afford

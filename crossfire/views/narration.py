@@ -1,6 +1,6 @@
 """What is said about each event as it happens."""
 
-from crossfire.domain.events import Event, run
+from crossfire.domain.events import Event, agents, run
 from crossfire.domain.money import dollars
 from crossfire.domain.state import Call, RunState, describe_trouble
 from crossfire.views.formats import Line, view_of
@@ -42,10 +42,20 @@ class Narrator:
                 return [("warning", f"Warning: cannot write {event.path}: {event.error}.")]
             case run.RunFinished():
                 return summary_lines(event, state, self._program)
+            case agents.ApprovalRequested() | agents.ApprovalSettled():
+                return self._approval_lines(event, state)
         trouble = describe_trouble(event)
         return (
             [("warning", trouble)] if trouble and state.troubles[trouble] == 1 else view_of(state).narrate(event, state)
         )
+
+    def _approval_lines(self, event: agents.ApprovalRequested | agents.ApprovalSettled, state: RunState) -> list[Line]:
+        if isinstance(event, agents.ApprovalSettled):
+            why = {"nobody": ", with nobody to ask", "standing": ", as before"}.get(event.by, "")
+            return [("dim", f"Request {event.number} was {'allowed' if event.allowed else 'denied'}{why}.")]
+        asked = f"Request {event.number}, from the {event.role}: {event.approval.tool} {event.approval.detail}"
+        how = f"To answer from another terminal: {self._program} send RUN approve {event.number} (or deny)"
+        return [("warning", asked), ("dim", how)]
 
 
 def stage_of(call: Call) -> str:

@@ -149,7 +149,7 @@ class Stage:
 
     def tell(self, line):
         """Steers the run; call it from a script."""
-        obey(read_command(line, self.state.spec), str(len(self.state.events)), self.recorder, self.control)
+        obey(read_command(line, self.state), str(len(self.state.events)), self.recorder, self.control)
 
     def calls(self, role):
         return [sent for sent in self.sent if sent.request.role == role]

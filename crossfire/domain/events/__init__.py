@@ -3,10 +3,10 @@
 from importlib import import_module
 from typing import Any
 
-from crossfire.domain.events import refine, run
+from crossfire.domain.events import agents, refine, run
 from crossfire.domain.events.base import KINDS, Event
 
-__all__ = ["Event", "from_json", "refine", "run", "to_json"]
+__all__ = ["Event", "agents", "from_json", "refine", "run", "to_json"]
 
 
 def to_json(event: Event) -> dict[str, Any]:

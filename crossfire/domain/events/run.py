@@ -43,6 +43,7 @@ class CallFinished(Event):
     charge: Charge
     reply: Completion | None = None
     fault: str | None = None
+    thinking: str = ""  # the end of it
 
 
 class StepFinished(Event):

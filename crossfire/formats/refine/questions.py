@@ -26,7 +26,15 @@ class Questions:
     brief: str = ""
 
     def enrich(self) -> Question[str]:
-        return Question(self._prompt("enricher", ()), str, artefact_in, samples.brief, BRIEF_TOKENS, optional="always")
+        return Question(
+            self._prompt("enricher", ()),
+            str,
+            artefact_in,
+            samples.brief,
+            BRIEF_TOKENS,
+            optional="always",
+            tool_free=True,
+        )
 
     def generate(self, index: int, previous: Text | None) -> Question[str]:
         task, shown = self.task, [previous] if previous else []
@@ -82,6 +90,7 @@ class Questions:
             task.likely_tokens + DECISION_TOKENS,
             inputs=bodies,
             optional="if_refused" if previous else "never",
+            tool_free=True,
         )
 
     def judge(self, finalists: Sequence[Text]) -> Question[Ballot]:
@@ -98,6 +107,7 @@ class Questions:
             inputs=tuple(text.body for text in finalists),
             schema=ballot_schema(count),
             salvage=lambda text: Ballot(),
+            tool_free=True,
         )
 
     @property
