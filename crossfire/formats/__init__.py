@@ -6,7 +6,11 @@ from typing import Any
 from crossfire.domain.errors import UsageError
 from crossfire.formats.base import Format
 
-NAMES = ("refine",)
+NAMES = (
+    "refine",
+    "teams",
+    "baseline",
+)
 
 
 def format_named(name: str) -> Format[Any]:

@@ -3,7 +3,10 @@
 import asyncio
 import importlib
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,30 +24,65 @@ if TYPE_CHECKING:
 _EXTRA_MODULES = ("gguf", "huggingface_hub", "llama_cpp", "ml_dtypes", "safetensors")
 
 
+@dataclass
+class _Loaded:
+    worker: Worker | None = None
+    by_name: "dict[str, Model]" = field(default_factory=dict)
+    by_path: "dict[Path, Model]" = field(default_factory=dict)
+
+    def free(self) -> None:
+        worker, self.worker = self.worker, None
+        models = list(self.by_path.values())
+        self.by_name.clear()
+        self.by_path.clear()
+
+        def free(_: Cancelled) -> None:
+            for model in models:
+                model.free()
+
+        if worker:
+            worker.submit(free, threading.Event())
+            worker.stop()
+
+
+_kept: ContextVar[_Loaded | None] = ContextVar("kept", default=None)
+
+
+@contextmanager
+def models_kept_loaded() -> Iterator[None]:
+    """The backends that are made inside share their models, and so the prompts that those have read."""
+    loaded = _Loaded()
+    token = _kept.set(loaded)
+    try:
+        yield
+    finally:
+        _kept.reset(token)
+        loaded.free()
+
+
 class EmbeddedBackend:
     """`say` shows one line of progress; nothing here writes to stdout or stderr itself."""
 
     def __init__(self, say: Callable[[str], None]) -> None:
         self._say = say
-        self._worker: Worker | None = None
-        self._by_name: dict[str, Model] = {}
-        self._by_path: dict[Path, Model] = {}
+        self._is_owner = _kept.get() is None
+        self._loaded = _kept.get() or _Loaded()
 
     def prepare(self, seat: Seat) -> Seat:
         """Finds, fetches and loads the seat's model, and fits the seat to it. Blocks; raises UsageError."""
-        if seat.model not in self._by_name:
+        if seat.model not in self._loaded.by_name:
             _require_extra()
             path = locate(seat.model, self._say)
-            if path.resolve() not in self._by_path:
+            if path.resolve() not in self._loaded.by_path:
                 self._say(f"Loading {seat.model}")
-                self._by_path[path.resolve()] = self._load(path)
-            self._by_name[seat.model] = self._by_path[path.resolve()]
-        window = min(seat.window, self._by_name[seat.model].trained_window)
+                self._loaded.by_path[path.resolve()] = self._load(path)
+            self._loaded.by_name[seat.model] = self._loaded.by_path[path.resolve()]
+        window = min(seat.window, self._loaded.by_name[seat.model].trained_window)
         return seat.model_copy(update={"window": window, "max_output": min(seat.max_output, window // 2)})
 
     async def complete(self, request: Request, on_delta: OnDelta) -> Completion:
-        model = self._by_name.get(request.seat.model)
-        if model is None or self._worker is None:
+        model = self._loaded.by_name.get(request.seat.model)
+        if model is None or self._loaded.worker is None:
             raise Fault(Trouble.DEAD, f"{request.seat.id} is not loaded.")
         loop = asyncio.get_running_loop()
         cancel = threading.Event()
@@ -57,31 +95,21 @@ class EmbeddedBackend:
             loop.call_soon_threadsafe(deliver, text)
 
         try:
-            return await asyncio.wrap_future(self._worker.submit(partial(model.reply, request, emit), cancel))
+            return await asyncio.wrap_future(self._loaded.worker.submit(partial(model.reply, request, emit), cancel))
         finally:
             cancel.set()
 
     async def close(self) -> None:
-        worker, self._worker = self._worker, None
-        models = list(self._by_path.values())
-        self._by_name.clear()
-        self._by_path.clear()
-
-        def free(_: Cancelled) -> None:
-            for model in models:
-                model.free()
-
-        if worker:
-            worker.submit(free, threading.Event())
-            await asyncio.to_thread(worker.stop)
+        if self._is_owner:
+            await asyncio.to_thread(self._loaded.free)
 
     def _load(self, path: Path) -> "Model":
         from crossfire.backends.embedded.model import Model
 
-        self._worker = self._worker or Worker()
+        self._loaded.worker = self._loaded.worker or Worker()
         cancel = threading.Event()
         try:
-            return self._worker.submit(partial(Model, path), cancel).result()
+            return self._loaded.worker.submit(partial(Model, path), cancel).result()
         finally:
             cancel.set()
 

@@ -1,0 +1,87 @@
+"""A bench's folder. It remembers what is being measured, so that a resume cannot mix two experiments."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from crossfire.bench.plot import plot
+from crossfire.bench.report import Report
+from crossfire.bench.scores import TaskScore
+from crossfire.bench.tasks import BenchTask
+from crossfire.domain.errors import UsageError
+from crossfire.domain.files import write_atomically
+from crossfire.domain.record import Record
+from crossfire.store.folder import RunFolder
+
+R = TypeVar("R", bound=Record)
+PLAN, PLOT = "bench.json", "plot.svg"
+START_AFRESH = "Name another folder with --bench-dir, or delete"
+
+
+class Plan(Record):
+    flags: dict[str, Any]
+    tasks: dict[str, str] = {}  # a fingerprint for each one that was begun
+    max_cost: float | None = None
+
+
+class BenchFolder:
+    def __init__(self, path: Path, plan: Plan) -> None:
+        self.path, self.plan = path, plan
+
+    @classmethod
+    @contextmanager
+    def open(cls, path: Path, flags: Mapping[str, Any], max_cost: float | None) -> Iterator["BenchFolder"]:
+        """Holds the folder's lock. The cap stays as it was unless one is given. Raises UsageError."""
+        wanted = Plan.model_validate_json(Plan(flags=dict(flags)).model_dump_json())
+        if not (path / PLAN).is_file():
+            if path.exists() and (not path.is_dir() or any(path.iterdir())):
+                raise UsageError(f"{path} is neither empty nor a bench's folder. Name another with --bench-dir.")
+            RunFolder.create(path)
+            write_atomically(path / PLAN, wanted.model_dump_json(indent=2))
+        with ExitStack() as stack:
+            stack.enter_context(RunFolder(path).lock())
+            plan = _load(Plan, path / PLAN)
+            if not any(path.glob("tasks/*/*")):  # nothing was begun, as after a mistyped model
+                plan = wanted
+            if changed := [name for name, value in wanted.flags.items() if plan.flags.get(name) != value]:
+                names = ", ".join(f"--{name.replace('_', '-')}" for name in changed)
+                raise UsageError(f"The bench in {path} was begun with another {names}.\n{START_AFRESH} this one.")
+            folder = cls(path, plan)
+            folder._save(max_cost=plan.max_cost if max_cost is None else max_cost)
+            yield folder
+
+    def of(self, task: BenchTask) -> Path:
+        return self.path / "tasks" / task.name
+
+    def claim(self, tasks: list[BenchTask]) -> None:
+        """Tasks may be added or left out between resumes, but one that was begun may not change."""
+        prints = {task.name: hashlib.sha256(task.model_dump_json().encode()).hexdigest()[:16] for task in tasks}
+        for task in tasks:
+            if self.plan.tasks.get(task.name) != prints[task.name] and any(self.of(task).glob("*")):
+                raise UsageError(f"The task {task.name} has changed since it was run.\n{START_AFRESH} {self.of(task)}.")
+        self._save(tasks=self.plan.tasks | prints)
+
+    def score(self, task: BenchTask) -> TaskScore | None:
+        path = self.of(task) / "score.json"
+        return _load(TaskScore, path) if path.is_file() else None
+
+    def keep_score(self, task: BenchTask, score: TaskScore) -> None:
+        write_atomically(self.of(task) / "score.json", score.model_dump_json(indent=2))
+
+    def keep_report(self, report: Report) -> None:
+        write_atomically(self.path / "report.json", report.model_dump_json(indent=2))
+        write_atomically(self.path / "report.txt", "\n".join(report.lines()) + "\n")
+        write_atomically(self.path / PLOT, plot(report))
+
+    def _save(self, **changes: Any) -> None:
+        self.plan = self.plan.model_copy(update=changes)
+        write_atomically(self.path / PLAN, self.plan.model_dump_json(indent=2))
+
+
+def _load(kind: type[R], path: Path) -> R:
+    try:
+        return kind.model_validate_json(path.read_bytes())
+    except ValueError:
+        raise UsageError(f"{path} is damaged.\n{START_AFRESH} {path.parent}.") from None

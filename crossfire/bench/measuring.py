@@ -1,0 +1,97 @@
+"""A bench from start to end: task by task, so that one which stops short is still paired."""
+
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from crossfire import app
+from crossfire.backends.embedded.backend import models_kept_loaded
+from crossfire.bench.contest import Contest
+from crossfire.bench.folder import BenchFolder
+from crossfire.bench.report import RIVALS, Report
+from crossfire.bench.runs import Job, Runs
+from crossfire.bench.scores import ARMS, BASELINES, LABELS, TaskScore
+from crossfire.domain.errors import Halt, Stop
+from crossfire.domain.money import Estimate
+from crossfire.domain.results import Result
+
+
+@dataclass(frozen=True)
+class Measured:
+    report: Report | None  # None if no task was finished
+    halt: Halt | None
+
+
+def measure(
+    contests: Sequence[Contest],
+    folder: BenchFolder,
+    choices: app.Choices,
+    operator: app.Operator,
+    progress: Callable[[str], None],
+) -> Measured:
+    """Raises UsageError."""
+    folder.claim([contest.task for contest in contests])
+    capped = replace(choices, overrides=replace(choices.overrides, max_cost=folder.plan.max_cost))
+    runs, scores = Runs(folder.path, capped, operator), [folder.score(contest.task) for contest in contests]
+
+    def report() -> Report | None:
+        if not any(scores):
+            return None
+        folder.keep_report(so_far := Report.of(list(filter(None, scores)), len(contests)))
+        return so_far
+
+    try:
+        with models_kept_loaded():
+            for place, contest in enumerate(contests):
+                if scores[place]:
+                    continue
+                for notice in contest.hidden.notices() if contest.hidden else ():
+                    operator.warn(notice)
+                progress(f"[{place + 1}/{len(contests)}] {contest.task.name}")
+                scores[place] = score = contest.play(runs, folder.of(contest.task))
+                folder.keep_score(contest.task, score)
+                progress(f"  {_in_brief(score)}")
+                report()
+    except Halt as halt:
+        return Measured(report(), halt)
+    except KeyboardInterrupt:
+        return Measured(report(), Halt(Stop.INTERRUPTED, "Interrupted."))
+    return Measured(report(), None)
+
+
+def estimate(contests: Sequence[Contest], choices: app.Choices, operator: app.Operator) -> dict[str, Estimate]:
+    """By arm. Best of N is put at the loop's cost, which is what it may spend. Raises UsageError."""
+    parts: dict[str, list[Estimate]] = {LABELS[arm]: [] for arm in ARMS}
+    uncapped = replace(choices, overrides=replace(choices.overrides, max_cost=None))
+
+    def rehearse(job: Job) -> Estimate:
+        with tempfile.TemporaryDirectory(prefix="crossfire-bench-") as scratch:
+            played = Runs(Path(scratch), uncapped, operator).play(Path(scratch, "run"), job)
+        assert played.state.estimate
+        return played.state.estimate
+
+    for contest in contests:
+        one, loop = rehearse(contest.sampling(1)), rehearse(contest.loop())
+        for arm, part in zip(ARMS, (one, loop, loop), strict=True):
+            parts[LABELS[arm]].append(part)
+        if not contest.task.is_checked:
+            texts = [Result(text=f"{word} " * contest.likely_tokens, origin="") for word in ("one", "two")]
+            parts.setdefault("Blind scoring", []).extend([rehearse(contest.sampling(0, *texts))] * len(BASELINES))
+    return {name: total_of(estimates) for name, estimates in parts.items()}
+
+
+def total_of(estimates: Sequence[Estimate]) -> Estimate:
+    return Estimate(
+        likely=round(sum(estimate.likely for estimate in estimates), 6),
+        upper=round(sum(estimate.upper for estimate in estimates), 6),
+        unknown=tuple(dict.fromkeys(model for estimate in estimates for model in estimate.unknown)),
+    )
+
+
+def _in_brief(score: TaskScore) -> str:
+    if score.arms["loop"].passed is None:
+        return ", ".join(f"a {score.verdicts[name]} against {RIVALS[name]}" for name in BASELINES)
+    names = (RIVALS["one-call"], f"best of {score.allowed_samples}", "the loop")
+    words = ["passed" if score.arms[arm].passed else "failed" for arm in ARMS]
+    return ", ".join(f"{name} {word}" for name, word in zip(names, words, strict=True))

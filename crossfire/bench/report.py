@@ -1,0 +1,137 @@
+"""Adds the tasks' scores up, and says what they show."""
+
+from collections.abc import Sequence
+
+from crossfire.bench.scores import ARMS, BASELINES, LABELS, Arm, Baseline, Effort, TaskScore
+from crossfire.bench.statistics import LEVEL, Interval, sign_test, wilson
+from crossfire.domain.money import dollars
+from crossfire.domain.record import Record
+from crossfire.views.words import columns, counted, duration
+
+RIVALS: dict[Baseline, str] = {"one-call": "one call", "best-of-n": "best of N"}
+
+
+class Share(Record):
+    count: int
+    of: int
+    interval: Interval
+
+    @classmethod
+    def counting(cls, count: int, of: int) -> "Share | None":
+        return cls(count=count, of=of, interval=wilson(count, of)) if of else None
+
+    def __str__(self) -> str:
+        return f"{self.count} of {self.of} ({self.count / self.of:.0%})"
+
+    @property
+    def range(self) -> str:
+        return f"{self.interval[0]:.0%} to {self.interval[1]:.0%}"
+
+
+class ArmTotal(Record):
+    passes: Share | None  # of the tasks that have a check
+    visible_passes: Share | None
+    effort: Effort
+    degraded: int
+
+
+class Comparison(Record):
+    """The loop against a baseline, task by task."""
+
+    wins: int
+    losses: int
+    ties: int
+    p_value: float
+    blind_wins: Share | None  # of the tasks that have no check
+    blind_losses: Share | None
+
+
+class Report(Record):
+    tasks: int
+    arms: dict[Arm, ArmTotal]
+    comparisons: dict[Baseline, Comparison]
+    scores: tuple[TaskScore, ...]
+
+    @classmethod
+    def of(cls, scores: Sequence[TaskScore], tasks: int) -> "Report":
+        arms = {arm: _total(scores, arm) for arm in ARMS}
+        comparisons = {name: _compare(scores, name) for name in BASELINES}
+        return cls(tasks=tasks, arms=arms, comparisons=comparisons, scores=tuple(scores))
+
+    def lines(self) -> list[str]:
+        done = len(self.scores)
+        heading = counted(done, "task") if done == self.tasks else f"{done} of {counted(self.tasks, 'task')}"
+        findings = [line for name in BASELINES for line in self._against(name)]
+        return [heading, "", *self._table(), "", *findings, *self._notes()]
+
+    def finding(self, name: Baseline) -> str:
+        comparison, rival = self.comparisons[name], RIVALS[name]
+        if comparison.wins <= comparison.losses:
+            worse = comparison.p_value < LEVEL
+            return f"The loop did not help: it {'did worse than' if worse else 'did not beat'} {rival}."
+        if comparison.p_value < LEVEL:
+            return f"The loop beat {rival}."
+        return f"The loop is ahead of {rival}, but by no more than chance could give."
+
+    def _table(self) -> list[str]:
+        checked = self.arms["loop"].passes is not None
+        rows = [["", *["Passes", "95% interval"] * checked, "Calls", "Tokens", "Cost", "Time"]]
+        for arm, total in self.arms.items():
+            passes, effort = [str(total.passes), total.passes.range] if total.passes else [], total.effort
+            figures = [f"{effort.calls:,}", f"{effort.tokens:,}", price(effort), duration(effort.seconds)]
+            rows.append([LABELS[arm], *passes, *figures])
+        return columns(rows, left=1)
+
+    def _against(self, name: Baseline) -> list[str]:
+        versus = self.comparisons[name]
+        tally = f"better on {versus.wins}, worse on {versus.losses}, level on {versus.ties}"
+        lines = [self.finding(name), f"  Task by task: {tally} (sign test, p = {versus.p_value:.2g})."]
+        if (won := versus.blind_wins) and (lost := versus.blind_losses):
+            lines.append(f"  Judged blind, in both orders: won {won}, 95% interval {won.range}; lost {lost}.")
+        return lines
+
+    def _notes(self) -> list[str]:
+        allowed = sorted(score.allowed_samples for score in self.scores)
+        span = str(allowed[0]) if allowed[0] == allowed[-1] else f"{allowed[0]} to {allowed[-1]}"
+        notes = ["", f"N, the samples that the loop's cost would buy, was {span}."]
+        if seen := sum(s.arms["loop"].passed is not None and not s.has_hidden_check for s in self.scores):
+            notes.append(f"Scored by a check that the models saw, for want of a hidden one: {counted(seen, 'task')}.")
+        if (judging := sum((score.judging for score in self.scores), Effort())).calls:
+            notes.append(f"Blind scoring took another {counted(judging.calls, 'call')} ({price(judging)}).")
+        if troubled := [
+            f"{LABELS[arm].lower()} {total.degraded}" for arm, total in self.arms.items() if total.degraded
+        ]:
+            notes.append(f"Runs in which a model failed or a prompt was shortened: {', '.join(troubled)}.")
+        return notes
+
+
+def price(effort: Effort) -> str:
+    return "unknown" if effort.unpriced_calls else dollars(effort.cost)
+
+
+def _total(scores: Sequence[TaskScore], arm: Arm) -> ArmTotal:
+    own = [score.arms[arm] for score in scores]
+    return ArmTotal(
+        passes=_share([score.passed for score in own]),
+        visible_passes=_share([score.passed_visible for score in own]),
+        effort=sum((score.effort for score in own), Effort()),
+        degraded=sum(score.degraded for score in own),
+    )
+
+
+def _share(outcomes: Sequence[bool | None]) -> Share | None:
+    return Share.counting(outcomes.count(True), len(outcomes) - outcomes.count(None))
+
+
+def _compare(scores: Sequence[TaskScore], name: Baseline) -> Comparison:
+    verdicts = [score.verdicts[name] for score in scores]
+    blind = [score.verdicts[name] for score in scores if score.arms["loop"].passed is None]
+    wins, losses = verdicts.count("win"), verdicts.count("loss")
+    return Comparison(
+        wins=wins,
+        losses=losses,
+        ties=verdicts.count("tie"),
+        p_value=sign_test(wins, losses),
+        blind_wins=Share.counting(blind.count("win"), len(blind)),
+        blind_losses=Share.counting(blind.count("loss"), len(blind)),
+    )
