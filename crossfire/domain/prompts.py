@@ -58,9 +58,10 @@ class Question(Generic[T]):
     schema: Mapping[str, Any] | None = None
     salvage: Callable[[str], T] | None = None  # takes the second unreadable reply; without it a spare is asked
     may_search: bool = False
+    takes_guidance: bool = True  # False for clerical calls, which must not use up what was injected for their role
     tool_free: bool = False  # an agent program gets no tools for it, whatever its preset
     continues: bool = False  # an agent program keeps one conversation for its role, and is sent only what is new
-    shorter_after_stall: bool = False  # a call that timed out is tried again with a third less prompt
+    shorter_after_stall: bool = False  # a call that timed out is tried again without a third of what may be cut
     # When no model answers and the format goes on regardless, the failure is the step's result for good.
     optional: Literal["never", "if_refused", "always"] = "never"
 

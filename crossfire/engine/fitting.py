@@ -1,7 +1,7 @@
 """Renders a prompt so that it fits one model's window."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from crossfire.domain.ports import CountTokens
@@ -64,6 +64,13 @@ class Fitter:
                 ceiling = token_ceiling(text, cautious_count(text)) + FRAMING
                 return Fitted(sections, max_tokens, rough_count(text), ceiling, quoted=draft.quoted)
         return draft.squeeze(window, max_tokens)
+
+    def shorter(self, prompt: Prompt, fitted: Fitted) -> Fitted:
+        """Without a third of what may be cut, and with the same room for the reply. Raises TooLong."""
+        layout = _Layout(self, replace(prompt, min_reply=fitted.max_tokens))
+        tokens = self.count("".join(fitted.sections))
+        spared = max(0, tokens - layout.fixed_size()) // 3
+        return layout.squeeze(fitted.max_tokens + _window_for(tokens - spared), fitted.max_tokens)
 
 
 def _room(window: int, max_tokens: int) -> int:
@@ -160,6 +167,10 @@ class _Layout:
         allowance = min(FURTHER, budget // 8) if self._prompt.further else 0
         extract = self._corpus.extract(self._prompt.focus, budget - allowance)
         return extract, self._corpus.further(self._prompt.further, allowance, extract) if allowance else ""
+
+    def fixed_size(self) -> int:
+        """The tokens that no cut can save."""
+        return self._size(None) - sum(self._count(part.text) for part in self._parts if part.cut != Cut.NEVER)
 
     def _size(self, context: Extract | None) -> int:
         return self._count("".join(self.render(context)))

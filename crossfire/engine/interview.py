@@ -138,9 +138,7 @@ class Interview(Generic[T]):
         fitted = self._services.fitter.fit(prompt, terms.window, terms.max_tokens)
         if terms.stalled and question.shorter_after_stall:
             with suppress(TooLong):
-                fitted = self._services.fitter.fit(
-                    prompt, fitted.max_tokens + fitted.tokens * 2 // 3, fitted.max_tokens
-                )
+                fitted = self._services.fitter.shorter(prompt, fitted)
         for reason, (before, after) in fitted.cuts.items():
             event = run.CompressionApplied(**self.where, tokens_before=before, tokens_after=after, reason=reason)
             self._services.recorder.emit(event, f"{self._key}/{reason}/{after}")
@@ -173,7 +171,8 @@ class Interview(Generic[T]):
 
     def _follow_up(self) -> Mapping[str, Any]:
         results = [Part("search_results", describe_hits(hits), Cut.SEARCH, {"query": q}) for q, hits in self._searched]
-        guidance = guidance_for(self._place, self._role, self._services.recorder)
+        recorder = self._services.recorder
+        guidance = guidance_for(self._place, self._role, recorder) if self._question.takes_guidance else None
         return {
             "guidance": guidance and Part("guidance", guidance.text),
             "is_urgent": guidance and guidance.urgent,
