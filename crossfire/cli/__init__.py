@@ -9,6 +9,9 @@ from crossfire import __version__
 
 COMMANDS = (
     "run",
+    "debate",
+    "teams",
+    "roundtable",
     "resume",
     "revise",
     "apply",

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from crossfire.config.hints import suggest
 from crossfire.config.roles import DEBATE_ROLES, MODES, ROLES
 from crossfire.config.urls import checked_url
+from crossfire.domain.events.teams import JudgeKind, RoundKind
 from crossfire.domain.seats import EMBEDDED, OPENROUTER
 
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
@@ -135,8 +136,8 @@ class TeamTable(Table):
 class TeamsTable(Table):
     topic: str | None = None
     cycles: Count | None = None
-    sequence: list[Line] | None = None
-    judges: list[Line] | None = None
+    sequence: list[RoundKind] | None = None
+    judges: list[JudgeKind] | None = None
     claims: list[str] | None = None
     team_a: TeamTable | None = None
     team_b: TeamTable | None = None
@@ -149,12 +150,16 @@ class ActorTable(Table):
     role: Line = "peer"
 
 
+class LeaderTable(RoleTable):
+    model: Line | None = None  # holds the seat; `names` are then its spares
+
+
 class RoundtableTable(Table):
     limit: Count | None = None
     human_in_the_loop: bool | None = None
     actors: list[ActorTable] | None = None
     custom_roles: dict[Annotated[str, Field(pattern=r"^[a-z0-9-]{1,32}$")], str] | None = None
-    leader: RoleTable | None = None
+    leader: LeaderTable | None = None
     actor: RoleTable | None = None
 
 
@@ -187,6 +192,7 @@ class ConfigFile(Table):
         teams = filter(None, (self.teams.team_a, self.teams.team_b))
         members = [agent.model for team in teams for agent in team.agents or ()]
         members += [actor.model for actor in self.roundtable.actors or ()]
+        members += [self.roundtable.leader.model] if self.roundtable.leader else []
         return [*(name for table in self.role_tables for name in table.names), *filter(None, members)]
 
     @property

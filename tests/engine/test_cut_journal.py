@@ -18,6 +18,20 @@ FORMATS = {
         "num_reviewers_per_candidate": 2,
         "num_rounds": 2,
     },
+    "debate": {"topic": "Why tides?", "max_rounds": 2, "judge_every_n_rounds": 1},
+    "teams": {
+        "topic": "Tides should power the town.",
+        "team_a": {"name": "Ayes", "side": "for", "agents": [{"id": f"a{n}", "role": "sailor"} for n in (0, 1)]},
+        "team_b": {"name": "Noes", "side": "against", "agents": [{"id": "b0", "role": "banker"}]},
+        "sequence": ["opening", "closing"],
+        "judges": ["evidence", "adversarial"],
+    },
+    "roundtable": {
+        "question": "Why tides?",
+        "limit": 2,
+        "actors": [{"name": "peer", "role": "peer"}, {"name": "critic", "role": "critic"}],
+        "may_clarify": True,
+    },
 }
 MISHAPS = (
     Fault(Trouble.TRANSIENT, "down"),

@@ -1,0 +1,112 @@
+"""What the user asks of a team debate."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any, Self, get_args
+
+from pydantic import Field, model_validator
+
+from crossfire.domain.errors import UsageError
+from crossfire.domain.events.teams import TEAMS, JudgeKind, RoundKind, TeamId
+from crossfire.domain.record import Record
+from crossfire.domain.seats import Casting
+
+SUMMARIZER = "summarizer"
+MAX_ROUNDS, MAX_AGENTS = 100, 12
+USUAL_ROLES = ("economist", "historian", "strategist")
+
+
+class Agent(Record):
+    id: str
+    role: str
+    model: str | None = None
+
+
+class Team(Record):
+    name: str
+    side: str  # "for", "against", or a position in the user's words
+    agents: tuple[Agent, ...]
+
+
+def usual_team(team: TeamId) -> Team:
+    name, side = ("Proponents", "for") if team == "team_a" else ("Opponents", "against")
+    return Team(name=name, side=side, agents=tuple(Agent(id=f"{role}_{team[-1]}", role=role) for role in USUAL_ROLES))
+
+
+def role_of(judge: JudgeKind) -> str:
+    return f"{judge}_judge"
+
+
+class Match(Record):
+    topic: str = Field(pattern=r"\S")
+    team_a: Team = Field(default_factory=lambda: usual_team("team_a"))
+    team_b: Team = Field(default_factory=lambda: usual_team("team_b"))
+    cycles: int = Field(1, ge=1)
+    sequence: tuple[RoundKind, ...] = get_args(RoundKind)
+    judges: tuple[JudgeKind, ...] = get_args(JudgeKind)
+    claims: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any], team_size: int | None = None) -> "Match":
+        """A team's table may leave out any key. Raises UsageError."""
+        teams = {team: usual_team(team).model_dump() | given.get(team, {}) for team in TEAMS}
+        seated = {team: table | {"agents": table["agents"][:team_size]} for team, table in teams.items()}
+        return cls.model_validate({**given, **seated})
+
+    @property
+    def teams(self) -> dict[TeamId, Team]:
+        return {"team_a": self.team_a, "team_b": self.team_b}
+
+    def roles(self) -> list[Casting]:
+        """Each team starts at the top of the pool, so that neither gets the stronger models."""
+        agents = [
+            Casting(role=agent.id, kind="teams.agent", model=agent.model, turn=place)
+            for team in self.teams.values()
+            for place, agent in enumerate(team.agents)
+        ]
+        bench = [*map(role_of, self.judges), SUMMARIZER]
+        return [*agents, *(Casting(role=role, kind="teams.judge", turn=place) for place, role in enumerate(bench))]
+
+    def groups(self) -> dict[str, tuple[str, ...]]:
+        members: dict[str, tuple[str, ...]] = {
+            team: tuple(agent.id for agent in self.teams[team].agents) for team in TEAMS
+        }
+        groups = members | {"both": members["team_a"] + members["team_b"], "judges": tuple(map(role_of, self.judges))}
+        taken = {*groups, *(casting.role.lower() for casting in self.roles())}
+        names = {team.name.lower(): members[key] for key, team in self.teams.items()}
+        return groups | {name: roles for name, roles in names.items() if len(name.split()) == 1 and name not in taken}
+
+    @model_validator(mode="after")
+    def _must_be_playable(self) -> Self:
+        if problem := self._fault_in_rules() or self._fault_in_teams():
+            raise UsageError(problem)
+        return self
+
+    def _fault_in_rules(self) -> str | None:
+        if not self.sequence or not self.judges:
+            return f"teams.{'judges' if self.sequence else 'sequence'} is empty. Name at least one, or remove the key."
+        if (rounds := self.cycles * len(self.sequence)) > MAX_ROUNDS:
+            return f"That makes {rounds:,} rounds, and {MAX_ROUNDS} is the most. Lower --cycles or teams.cycles."
+        if twice := _repeated(list(self.judges)):
+            return f"The {twice} judge is named twice. Name each judge once."
+        if not all(claim.strip() for claim in self.claims):
+            return "teams.claims holds an empty claim."
+        return None
+
+    def _fault_in_teams(self) -> str | None:
+        for key, team in self.teams.items():
+            if not 1 <= len(team.agents) <= MAX_AGENTS:
+                return f"teams.{key}.agents must hold from 1 to {MAX_AGENTS} agents."
+        for what in ("name", "side"):
+            if same := _repeated([getattr(team, what) for team in self.teams.values()]):
+                return f"Both teams have the {what} {same!r}. Set teams.team_a.{what} and teams.team_b.{what} apart."
+        ids = [agent.id for team in self.teams.values() for agent in team.agents]
+        if twice := _repeated(ids):
+            return f"Two agents have the id {twice!r}. Give each its own."
+        if taken := _repeated([*ids, *TEAMS, "both", "judges", SUMMARIZER, *map(role_of, get_args(JudgeKind))]):
+            return f"An agent cannot have the id {taken!r}, which `inject` uses for something else."
+        return None
+
+
+def _repeated(names: list[str]) -> str | None:
+    return next((name for name, times in Counter(name.lower() for name in names).items() if times > 1), None)
