@@ -1,0 +1,95 @@
+"""What each role of the debate is shown."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from crossfire.domain.events.debate import DEBATERS, JUDGE, Verdict
+from crossfire.domain.prompts import Cut, Part, Prompt, Question
+from crossfire.formats.debate import reading, samples
+from crossfire.formats.debate.history import History
+from crossfire.formats.debate.motion import Motion
+from crossfire.formats.debate.plan import PLAN_SCHEMA, Plan, plan_in
+from crossfire.formats.debate.reading import Argument
+
+TURN_TOKENS, REPORT_TOKENS, VERDICT_TOKENS, PLAN_TOKENS = 800, 150, 350, 1200
+LATEST = 3  # speeches that are shortened only once the earlier ones are gone
+
+
+@dataclass(frozen=True)
+class Questions:
+    motion: Motion
+    families: Mapping[str, str]  # by role
+
+    def argue(self, role: str, number: int, history: History) -> Question[Argument]:
+        prompt = self._prompt("debater", role, history, round=number, has_verdict=history.last_verdict is not None)
+        sample = partial(samples.argument, role=role)
+        return Question(prompt, Argument, reading.argument_in, sample, TURN_TOKENS, _said(history), may_search=True)
+
+    def report(self, role: str, text: str) -> Question[Argument]:
+        values = {"role": role, "topic": Part("topic", self.motion.topic), "said": Part("turn", text, Cut.CANDIDATE)}
+        return Question(
+            Prompt("debate/report", values),
+            Argument,
+            reading.report_in,
+            partial(samples.argument, role=role),
+            REPORT_TOKENS,
+            inputs=(text,),
+            schema=reading.REPORT_SCHEMA,
+            optional="always",
+            takes_guidance=False,
+        )
+
+    def judge(self, history: History) -> Question[Verdict]:
+        return Question(
+            self._prompt("judge", JUDGE, history, stances=_stances(history)),
+            Verdict,
+            reading.verdict_in,
+            samples.verdict,
+            VERDICT_TOKENS,
+            inputs=_said(history),
+            schema=reading.VERDICT_SCHEMA,
+            optional="always",
+        )
+
+    def plan(self, history: History, ending: str) -> Question[Plan]:
+        prompt = self._prompt("plan", self.motion.planner, history, stances=_stances(history), ending=ending)
+        return Question(
+            prompt, Plan, plan_in, samples.plan, PLAN_TOKENS, _said(history), PLAN_SCHEMA, optional="always"
+        )
+
+    def _prompt(self, template: str, role: str, history: History, **values: Any) -> Prompt:
+        motion, recent = self.motion, len(history.speeches) - LATEST
+        transcript = [
+            Part(
+                "turn",
+                speech.text,
+                Cut.CANDIDATE if place >= recent else Cut.REVIEW,
+                {"round": str(speech.round), "speaker": speech.role},
+            )
+            for place, speech in enumerate(history.speeches)
+        ]
+        conceded = "\n".join(f"The {side}: {point}" for side in DEBATERS for point in history.concessions(side))
+        common = {
+            "role": role,
+            "family": self.families[role],
+            "system_prompt": motion.system_prompts.get(role, ""),
+            "topic": Part("topic", motion.topic),
+            "transcript": transcript,
+            "concessions": conceded and Part("concessions", conceded, Cut.CANDIDATE),
+        }
+        further = history.speeches[-1].text if history.speeches else ""
+        growth = motion.max_rounds * 2 * TURN_TOKENS
+        return Prompt(f"debate/{template}", common | values, motion.topic, further, growth)
+
+
+def _said(history: History) -> tuple[str, ...]:
+    return tuple(speech.text for speech in history.speeches)
+
+
+def _stances(history: History) -> dict[str, list[str]]:
+    """Each side's stance, round by round. Debaters are not shown these, so that neither just copies the other's."""
+    return {
+        role: [turn.report.stance if turn.report else "unknown" for turn in history.turns(role)] for role in DEBATERS
+    }
