@@ -84,6 +84,7 @@ class Session:
         spec, control, links = self.state.spec, self._control, work.connections
         form = format_named(spec.format)
         dearest_calls = work.rehearsal.dearest_calls()
+        consult = None if spec.dry_run else consult  # a simulated question is put to nobody
         engine = Engine(
             recorder, control, links.backend, work.fitter, links.search, dearest_calls, work.workbench, consult
         )

@@ -1,6 +1,7 @@
 """The words that open and close a run."""
 
 import shlex
+from pathlib import Path
 
 from crossfire.domain.errors import Stop
 from crossfire.domain.events import run
@@ -62,6 +63,7 @@ def summary_lines(outcome: run.RunFinished, state: RunState, program: str = "cro
         lines += _result_lines(outcome, state)
         lines += [("", line) for line in (*_context_lines(state), cost_line(outcome.cost))]
     lines += [("", line) for line in view_of(state).summary(state)]
+    lines += [("", f"Report: {Path(outcome.run_dir, name)}") for name in view_of(state).announced]
     lines.append(("", f"Run folder: {outcome.run_dir}"))
     if outcome.state != "finished":
         lines.append(("", f"To go on: {resume_command(outcome, state, program)}"))

@@ -22,6 +22,7 @@ class FormatView:
     facts: Callable[[RunState], Mapping[str, Any]] = lambda state: {}  # for `status --json`
     gauge: Callable[[RunState], str] = lambda state: ""  # a few words on how the run stands, for a live display
     endings: Mapping[str, str] = field(default_factory=dict)  # why it ended, in words, by `Result.ending`
+    announced: tuple[str, ...] = ()  # the reports whose paths the closing summary gives
 
 
 def view_of(state: RunState) -> FormatView:
