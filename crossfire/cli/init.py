@@ -3,9 +3,22 @@
 import click
 
 
-@click.command("init")
-def command() -> None:
-    """Write a commented crossfire.toml in this folder."""
+@click.command("init", short_help="Write a commented crossfire.toml, or set up your roundtable.")
+@click.argument("what", type=click.Choice(["roundtable"]), required=False)
+def command(what: str | None) -> None:
+    """Write a commented crossfire.toml in this folder.
+
+    `init roundtable` instead asks who sits at your roundtable, and saves that in your user config.
+    """
+    if what:
+        from crossfire.cli.wizard import set_up_again
+
+        set_up_again()
+    else:
+        _write_starter()
+
+
+def _write_starter() -> None:
     from pathlib import Path
 
     from crossfire.config.settings import CONFIG_NAME, load_own_settings

@@ -8,6 +8,8 @@ from crossfire.formats.base import Format
 
 NAMES = (
     "refine",
+    "debate",
+    "roundtable",
     "teams",
     "baseline",
 )

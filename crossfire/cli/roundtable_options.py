@@ -1,0 +1,96 @@
+"""From the config's [roundtable] and the flags to a Table."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from difflib import get_close_matches
+from typing import Any
+
+from crossfire.config.hints import suggest
+from crossfire.config.settings import Settings
+from crossfire.domain.errors import UsageError
+from crossfire.formats.roundtable.table import (
+    DEFAULT_LIMIT,
+    DEFAULT_WISHES,
+    MAX_ACTORS,
+    MAX_LIMIT,
+    RESERVED,
+    ROLES,
+    Table,
+    Wish,
+    parse_actor,
+    seat_actors,
+)
+
+
+def has_saved_table(settings: Settings) -> bool:
+    tables = [layer.file.roundtable for layer in settings.layers[:-1]]
+    return any(table.actors or table.leader or table.actor for table in tables)
+
+
+def saved_options(settings: Settings) -> dict[str, Any]:
+    """A file that names a pool has seated that role, so the models that a weaker file saved for it do not count."""
+    options = settings.options_of("roundtable")
+    tables = [layer.file.roundtable for layer in settings.layers]
+    leader = next(
+        (table.leader for table in tables if table.leader and (table.leader.model or table.leader.names)), None
+    )
+    options["leader"] = {"model": leader and leader.model}
+    seating = next((table for table in tables if table.actors or (table.actor and table.actor.names)), None)
+    if "actors" in options and not (seating and seating.actors):
+        options["actors"] = [{"role": actor["role"]} for actor in options["actors"]]
+    return options
+
+
+def table_from(question: str, saved: Mapping[str, Any], flags: Mapping[str, Any], warn: Callable[[str], None]) -> Table:
+    """Raises UsageError."""
+    custom = _checked_roles(saved.get("custom_roles", {}))
+    roles = [*ROLES, *custom]
+    wishes = _flagged_actors(flags["actors"], roles, warn) if flags["actors"] else _saved_actors(saved, roles)
+    if not 1 <= len(wishes) <= MAX_ACTORS:
+        origin = "--actors" if flags["actors"] else "roundtable.actors"
+        raise UsageError(f"{origin} names {len(wishes)} participants. A table seats from 1 to {MAX_ACTORS}.")
+    limit = saved.get("limit", DEFAULT_LIMIT) if flags["limit"] is None else flags["limit"]
+    if not 1 <= limit <= MAX_LIMIT:
+        origin = "roundtable.limit" if flags["limit"] is None else "--limit"
+        raise UsageError(f"{origin} is {limit}, but must be from 1 to {MAX_LIMIT}.")
+    leader, asks = flags["leader"], flags["human_in_the_loop"]
+    if leader is not None and not leader.strip():
+        raise UsageError("--leader is empty.")
+    return Table(
+        question=question,
+        limit=limit,
+        actors=seat_actors(wishes),
+        custom_roles={name: text for name, text in custom.items() if name in [wish.role for wish in wishes]},
+        leader=leader or saved.get("leader", {}).get("model"),
+        may_clarify=saved.get("human_in_the_loop", False) if asks is None else asks,
+        actors_by_flag=bool(flags["actors"]),
+        leader_by_flag=bool(leader),
+    )
+
+
+def _checked_roles(custom: Mapping[str, str]) -> Mapping[str, str]:
+    for name, text in custom.items():
+        if name in RESERVED:
+            raise UsageError(f"roundtable.custom_roles.{name} has a name that is taken. Give the role another.")
+        if not text.strip():
+            raise UsageError(f"roundtable.custom_roles.{name} is empty. Say how that participant should behave.")
+    return custom
+
+
+def _flagged_actors(values: Sequence[str], roles: Collection[str], warn: Callable[[str], None]) -> list[Wish]:
+    wishes = [parse_actor(written, roles) for value in values for written in value.split(",") if written.strip()]
+    for model in filter(None, (wish.model for wish in wishes)):
+        last = model.rpartition(":")[2]
+        if near := get_close_matches(last.lower(), roles, n=1, cutoff=0.8):
+            warn(f"--actors: {last!r} names no role, so it is read as part of a model's id. Did you mean {near[0]!r}?")
+    return wishes
+
+
+def _saved_actors(saved: Mapping[str, Any], roles: Collection[str]) -> Sequence[Wish]:
+    wishes = [Wish(**actor) for actor in saved["actors"]] if "actors" in saved else DEFAULT_WISHES
+    for wish in wishes:
+        if wish.role not in roles:
+            raise UsageError(
+                f"roundtable.actors has the unknown role {wish.role!r}. {suggest(wish.role, roles)}\n"
+                "A role of your own goes under [roundtable.custom_roles], in a file that you trust."
+            )
+    return wishes

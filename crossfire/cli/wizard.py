@@ -1,0 +1,158 @@
+"""Asks who sits at the roundtable, and saves the answers in the user's config."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from crossfire.cli.streams import can_ask
+from crossfire.config.catalogue import load_catalogue
+from crossfire.config.editing import update_config
+from crossfire.config.hints import printable, suggest
+from crossfire.config.lineup import LOCAL_MODEL, Overrides, build_setup
+from crossfire.config.settings import CONFIG_NAME, Settings, load_own_settings
+from crossfire.domain.errors import UsageError
+from crossfire.domain.places import user_config_dir
+from crossfire.domain.seats import Casting
+from crossfire.formats.roundtable import table
+from crossfire.views.words import one_line, short_model
+
+NEW_ROLE = "new"
+Offer = tuple[str, str]  # a choice, and a few words about it
+
+
+def first_table(warn: Callable[[str], None]) -> dict[str, Any]:
+    """Before a run, which goes ahead even if the answers cannot be saved."""
+    _say("You have no saved table yet. These few questions set one up; Enter takes the suggestion in brackets.")
+    answers = Wizard(load_own_settings()).interview()
+    try:
+        _save(answers)
+    except UsageError as error:
+        warn(f"{error} This table serves for this run only.")
+    return answers
+
+
+def set_up_again() -> None:
+    if not can_ask():
+        raise UsageError(f"`init roundtable` needs a terminal. Without one, write [roundtable] in {_destination()}.")
+    _say("Set up your roundtable. Enter takes the suggestion in brackets; Ctrl-C leaves everything as it was.")
+    _save(Wizard(load_own_settings()).interview())
+
+
+def seats_on_offer(settings: Settings) -> Iterator[Offer]:
+    for kind in ("roundtable.actor", "roundtable.leader"):
+        yield from ((name, "") for name in _pool(settings, kind))
+    yield LOCAL_MODEL, "small, runs on this machine, needs no key"
+
+
+class Wizard:
+    """Suggests what is saved already. It knows only the user's own config, since the table must serve in any folder."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._saved = settings, settings.options_of("roundtable")
+        self._seats = dict(seats_on_offer(settings))
+        self._roles = table.ROLES | self._saved.get("custom_roles", {})
+        self._new_roles: dict[str, str] = {}
+
+    def interview(self) -> dict[str, Any]:
+        """The answers, as [roundtable] holds them."""
+        saved = self._saved
+        before = [table.Wish(**actor) for actor in saved.get("actors", ())] or list(table.DEFAULT_WISHES)
+        size = _number("\nHow many participants", len(before), table.MAX_ACTORS)
+        _menu("Models (a number, or any id such as vendor/model or ollama:MODEL)", self._seats)
+        _menu(f"Roles (a number or a name; {NEW_ROLE!r} to write your own)", self._roles)
+        wishes = [*before, *[table.Wish()] * size][:size]
+        actors = [self._actor(place, wish) for place, wish in enumerate(wishes)]
+        suggested = saved.get("leader", {}).get("model") or _pool(self._settings, "roundtable.leader")[0]
+        leader = _ask("\nThe leader's model", suggested, self._seat)
+        limit = _number("The most questions in a run", saved.get("limit", table.DEFAULT_LIMIT), table.MAX_LIMIT)
+        asks = click.confirm("May the leader ask you one question", saved.get("human_in_the_loop", False), err=True)
+        answers = {"limit": limit, "human_in_the_loop": asks, "actors": actors, "leader": {"model": leader}}
+        return answers | ({"custom_roles": saved.get("custom_roles", {}) | self._new_roles} if self._new_roles else {})
+
+    def _actor(self, place: int, wish: table.Wish) -> dict[str, str]:
+        pool = _pool(self._settings, "roundtable.actor")
+        model = _ask(f"\nParticipant {place + 1}, model", wish.model or pool[place % len(pool)], self._seat)
+        role = _ask(f"Participant {place + 1}, role", wish.role, self._role)
+        return {"model": model, "role": role if role in self._roles else self._write_role()}
+
+    def _seat(self, typed: str) -> str:
+        seat = _picked(typed, list(self._seats))
+        if seat.startswith("local:") and Path(seat.removeprefix("local:")).is_file():
+            seat = f"local:{Path(seat.removeprefix('local:')).absolute()}"  # the config is in another folder
+        casting = Casting(role="this seat", kind="roundtable.actor", model=seat, by_flag=True)
+        catalogue = load_catalogue(self._settings)
+        build_setup(self._settings, catalogue, Overrides(model=seat), roles=[casting], mode=None, warn=_say)
+        return seat
+
+    def _role(self, typed: str) -> str:
+        role = _picked(typed, list(self._roles)).lower()
+        if role not in (*self._roles, NEW_ROLE):
+            raise UsageError(f"There is no such role. {suggest(role, [*self._roles, NEW_ROLE])}")
+        return role
+
+    def _write_role(self) -> str:
+        name = _ask("  Its name", None, self._role_name)
+        self._roles[name] = self._new_roles[name] = _ask("  How should it behave", None, _text)
+        _say(f"  {name} is now role {len(self._roles)}.")
+        return name
+
+    def _role_name(self, typed: str) -> str:
+        if not re.fullmatch(r"[a-z0-9-]{1,32}", typed):
+            raise UsageError("Use up to 32 lower-case letters, digits and hyphens.")
+        if typed in (*self._roles, *table.RESERVED, NEW_ROLE):
+            raise UsageError("That name is taken.")
+        return typed
+
+
+def _pool(settings: Settings, kind: str) -> list[str]:
+    source = settings.role(kind, None)
+    return [short_model(name) for name in source.table.names] if source else []
+
+
+def _picked(typed: str, choices: Sequence[str]) -> str:
+    if typed in choices or not typed.isdecimal():
+        return typed
+    with suppress(KeyError):
+        return {str(number): choice for number, choice in enumerate(choices, 1)}[typed]
+    raise UsageError(f"The list goes from 1 to {len(choices)}.")
+
+
+def _text(typed: str) -> str:
+    if not typed or not typed.expandtabs().isprintable():
+        raise UsageError("Write a line of plain text.")
+    return typed
+
+
+def _ask(question: str, default: str | None, read: Callable[[str], str]) -> str:
+    while True:
+        try:
+            return read(click.prompt(question, default, err=True).strip())
+        except UsageError as error:
+            _say(printable(" ".join(str(error).split())))
+
+
+def _number(question: str, default: int, most: int) -> int:
+    return int(click.prompt(question, min(default, most), type=click.IntRange(1, most), err=True))
+
+
+def _menu(title: str, offers: Mapping[str, str]) -> None:
+    _say(f"\n{title}:")
+    for number, (name, note) in enumerate(offers.items(), 1):
+        _say(printable(f"{number:3}  {name:11} {one_line(note, 62)}".rstrip()))
+
+
+def _say(text: str) -> None:
+    click.echo(text, err=True)
+
+
+def _destination() -> Path:
+    return user_config_dir() / CONFIG_NAME
+
+
+def _save(answers: Mapping[str, Any]) -> None:
+    update_config(_destination(), {"roundtable": answers})
+    _say(f"\nSaved in {printable(_destination())}. `crossfire init roundtable` changes it.")

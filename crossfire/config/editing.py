@@ -1,0 +1,98 @@
+"""Changes some keys of a config file, and leaves its other keys, comments and layout as they are."""
+
+import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import AoT, Comment, InlineTable, Table, Whitespace
+
+from crossfire.config.hints import printable
+from crossfire.domain.errors import UsageError
+from crossfire.domain.files import write_atomically
+from crossfire.text.decoding import Decoded, decode
+
+
+def update_config(path: Path, changes: Mapping[str, Any]) -> None:
+    """Tables are merged; any other value, a list of tables too, is replaced. Raises UsageError."""
+    try:
+        before = decode(path.read_bytes()) if path.exists() else Decoded("", "utf-8")
+        if before.lossy or (text := _updated(before.text, changes)) is None:
+            raise UsageError(printable(f"{path} was left as it is, since it cannot be changed without loss."))
+        try:
+            data = before.encode(text)
+        except UnicodeEncodeError:
+            data = text.encode()
+        write_atomically(path, data)
+    except OSError as error:
+        raise UsageError(printable(f"Cannot write {path}: {error.strerror}.")) from None
+
+
+def _updated(text: str, changes: Mapping[str, Any]) -> str | None:
+    """None unless a second parser reads from the new text exactly what was meant."""
+    with suppress(TOMLKitError, ValueError):
+        document = tomlkit.parse(text.replace("\r\n", "\n"))
+        for _, item in document.body:
+            if isinstance(item, Table) and item.is_super_table():
+                item.trivia.comment = item.trivia.comment_ws = ""  # tomlkit gives [a] a copy of the comment on [a.b]
+        _merge(document, changes)
+        written = tomlkit.dumps(document).replace("\n", "\r\n" if "\r\n" in text else "\n")
+        if tomllib.loads(written) == _merged(tomllib.loads(text), changes):
+            return written
+    return None
+
+
+def _merged(old: Any, new: Any) -> Any:
+    if not (isinstance(old, dict) and isinstance(new, Mapping)):
+        return new
+    return old | {key: _merged(old.get(key), value) for key, value in new.items()}
+
+
+def _merge(table: Any, changes: Mapping[str, Any]) -> None:
+    is_inline = isinstance(table, InlineTable)
+    for key, value in changes.items():
+        if isinstance(value, Mapping):
+            if key not in table:
+                table[key] = tomlkit.inline_table() if is_inline else tomlkit.table()
+            with _closing_comments_kept_last(table[key]):
+                _merge(table[key], value)
+        elif isinstance(value, list):
+            if key not in table:
+                table[key] = tomlkit.array().multiline(not is_inline)
+            with _closing_comments_kept_last(table[key]):
+                _replace_rows(table[key], value)
+        elif table.get(key) != value:
+            table[key] = value
+
+
+def _replace_rows(rows: Any, wanted: list[dict[str, Any]]) -> None:
+    """Row by row, so that a row loses its comments only if it is itself removed."""
+    while len(rows) > len(wanted):
+        del rows[-1]
+    for place, row in enumerate(wanted):
+        if place == len(rows):
+            rows.append(tomlkit.table() if isinstance(rows, AoT) else tomlkit.inline_table())
+        _merge(rows[place], row)
+
+
+@contextmanager
+def _closing_comments_kept_last(item: object) -> Iterator[None]:
+    """tomlkit files the comments above a [table] under the one before, where a change would part them from it."""
+    last, comments = _last_table(item), []
+    while last is not None and last.value.body and isinstance(last.value.body[-1][1], Comment | Whitespace):
+        comments.append(last.value.body.pop()[1])
+    yield
+    if (last := _last_table(item)) is not None:
+        last.value.body.extend((None, comment) for comment in reversed(comments))
+
+
+def _last_table(item: object) -> Table | None:
+    if isinstance(item, AoT):
+        return _last_table(item[-1])
+    if not isinstance(item, Table):
+        return None
+    inner = _last_table(item.value.body[-1][1]) if item.value.body else None
+    return item if inner is None else inner

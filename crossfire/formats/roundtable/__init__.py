@@ -1,0 +1,15 @@
+"""The roundtable: a leader questions a table of peers, and writes the synthesis."""
+
+from crossfire.formats.base import Format
+from crossfire.formats.roundtable.meeting import roundtable
+from crossfire.formats.roundtable.table import Table
+
+FORMAT = Format(
+    "roundtable",
+    revision=1,
+    options=Table,
+    play=roundtable,
+    roles=Table.roles,
+    title=lambda table: table.question,
+    groups=Table.groups,
+)
