@@ -45,7 +45,7 @@ def set_up_again() -> None:
 def seats_on_offer(settings: Settings) -> Iterator[Offer]:
     for kind in ("roundtable.actor", "roundtable.leader"):
         yield from ((name, "") for name in _pool(settings, kind))
-    yield LOCAL_MODEL, "small, runs on this machine, needs no key"
+    yield LOCAL_MODEL, "(small, runs here, needs no key)"
 
 
 class Wizard:
@@ -132,7 +132,7 @@ def _ask(question: str, default: str | None, read: Callable[[str], str]) -> str:
         try:
             return read(click.prompt(question, default, err=True).strip())
         except UsageError as error:
-            _say(printable(" ".join(str(error).split())))
+            _say(printable(" ".join(str(error).removeprefix("--model: ").split())))
 
 
 def _number(question: str, default: int, most: int) -> int:
@@ -142,7 +142,7 @@ def _number(question: str, default: int, most: int) -> int:
 def _menu(title: str, offers: Mapping[str, str]) -> None:
     _say(f"\n{title}:")
     for number, (name, note) in enumerate(offers.items(), 1):
-        _say(printable(f"{number:3}  {name:11} {one_line(note, 62)}".rstrip()))
+        _say(printable(f"{number:3}  {name:10}  {one_line(note, 63)}".rstrip()))
 
 
 def _say(text: str) -> None:

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -35,10 +35,12 @@ def _updated(text: str, changes: Mapping[str, Any]) -> str | None:
     """None unless a second parser reads from the new text exactly what was meant."""
     with suppress(TOMLKitError, ValueError):
         document = tomlkit.parse(text.replace("\r\n", "\n"))
-        for _, item in document.body:
-            if isinstance(item, Table) and item.is_super_table():
-                item.trivia.comment = item.trivia.comment_ws = ""  # tomlkit gives [a] a copy of the comment on [a.b]
-        _merge(document, changes)
+        with ExitStack() as parts:  # a table may stand in several parts, with others between them
+            for part in [item for key, item in document.body if key and key.key in changes]:
+                if isinstance(part, Table) and part.is_super_table():
+                    part.trivia.comment = part.trivia.comment_ws = ""  # tomlkit copies the comment on [a.b] to [a]
+                parts.enter_context(_closing_comments_kept_last(part))
+            _merge(document, changes)
         written = tomlkit.dumps(document).replace("\n", "\r\n" if "\r\n" in text else "\n")
         if tomllib.loads(written) == _merged(tomllib.loads(text), changes):
             return written

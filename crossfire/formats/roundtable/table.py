@@ -16,7 +16,7 @@ DEFAULT_LIMIT, MAX_LIMIT, MAX_ACTORS = 5, 100, 12
 DEFAULT_ROLE = "peer"
 # What the leader and the wizard are told of each. Its own instructions are in prompts/roundtable/roles/.
 ROLES = {
-    "peer": "tests and builds on what the others say, with no side of its own",
+    "peer": "tests and builds on what the others say, and takes no side",
     "proposer": "takes one position and argues for it",
     "critic": "looks for the flaw in the best argument so far",
     "verifier": "checks claims of fact and rates each",
