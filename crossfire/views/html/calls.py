@@ -86,10 +86,10 @@ def cost_by_model(state: RunState) -> Html:
     rows = [
         [
             short_model(model),
-            *(f"{count:,}" for count in (cost.calls, cost.total_input_tokens, cost.total_output_tokens)),
             "unknown" if cost.unpriced_calls == cost.calls else dollars(cost.total_cost),
+            *(f"{count:,}" for count in (cost.calls, cost.total_input_tokens, cost.total_output_tokens)),
         ]
         for model, cost in sorted(costs.items(), key=lambda item: -item[1].total_cost)
     ]
-    header = ["Model", "Calls", "Tokens in", "Out", "Cost"]
+    header = ["Model", "Cost", "Calls", "Tokens in", "Out"]
     return join(table(header, rows, figures_from=1), note(cost_line(state.cost())))

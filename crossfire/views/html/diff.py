@@ -86,4 +86,7 @@ def _changed(old: Sequence[str], new: Sequence[str], allowance: _Allowance) -> I
 
 
 def _marked(kind: str, words: Sequence[str]) -> Html:
-    return tag("mark", "".join(words)) if words and kind != "equal" else join("".join(words))
+    text = "".join(words)
+    if kind == "equal" or not text.strip():
+        return join(text)
+    return join(text.removesuffix(text.lstrip()), tag("mark", text.lstrip()))

@@ -13,9 +13,8 @@ from crossfire.views.html.standing import byline, caveats
 from crossfire.views.speeches import credit
 from crossfire.views.words import harmless
 
-_INLINE = re.compile(
-    r"[\\`*\[\]<|~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^[#>+=-]|#$|(?:(?<=^\d)|(?<=^\d\d))[.)](?= |$)"
-)
+_INLINE = re.compile(r"[\\`*\[\]<|~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^[#>+=-]|#$")
+_LIST_NUMBER = re.compile(r"^(\d+)([.)](?: |$))")
 _CODE_OR_ACTIVE = re.compile(
     r"(\\.|(?<!`)(`+)(?!`).{1,500}?(?<!`)\2(?!`)|<https?://[^\s<>]+>)|<(?=[A-Za-z/!?])|!(?=\[)"
 )
@@ -33,7 +32,7 @@ def document(state: RunState, kind: str, *blocks: str | None) -> str:
 
 def line(text: str) -> str:
     """Plain words on one line, for a heading, a cell or a sentence."""
-    return _INLINE.sub(r"\\\g<0>", " ".join(harmless(text).split()))
+    return _LIST_NUMBER.sub(r"\1\\\2", _INLINE.sub(r"\\\g<0>", " ".join(harmless(text).split())))
 
 
 def bullets(items: Iterable[str]) -> str:

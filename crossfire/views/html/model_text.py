@@ -10,6 +10,7 @@ from crossfire.views.html.elements import Html, tag
 from crossfire.views.words import harmless
 
 LONGEST_PARSED = 200_000  # characters; a longer text is shown as written, so that a report stays quick
+DEEPEST = 20  # the parser drops what is nested deeper, and takes longer on brackets the deeper it may go
 _TABLE_BOX = '<div class="scroll" tabindex="0">'
 
 
@@ -18,10 +19,10 @@ def prose(text: str, *, below: int = 3) -> Html:
     text = harmless(text)
     if not text.strip():
         return Html()
-    if len(text) > LONGEST_PARSED:
-        return tag("div", text, class_="prose as-written", dir="auto")
     parser = _parser()
-    tokens = parser.parse(text)
+    tokens = parser.parse(text) if len(text) <= LONGEST_PARSED else []
+    if not tokens or any(token.level >= DEEPEST - 1 for token in tokens):
+        return tag("div", text, class_="prose as-written", dir="auto")
     _demote_headings(tokens, below)
     for token in tokens:
         _disarm(token.children or ())
@@ -39,7 +40,7 @@ class _Parser(MarkdownIt):
 @cache
 def _parser() -> MarkdownIt:
     # A reference's definition is not rendered, and "[1]: https://…" is how models list their sources.
-    return _Parser("js-default", {"html": False, "breaks": True}).disable(["image", "reference"])
+    return _Parser("js-default", {"html": False, "breaks": True, "maxNesting": DEEPEST}).disable(["image", "reference"])
 
 
 def _demote_headings(tokens: Sequence[Token], below: int) -> None:
