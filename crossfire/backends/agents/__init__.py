@@ -1,0 +1,6 @@
+"""Installed agent programs as seats."""
+
+from crossfire.backends.agents import policy
+from crossfire.backends.agents.programs import installed
+
+__all__ = ["installed", "policy"]
