@@ -51,7 +51,8 @@ def problems() -> list[Problem]:
 
 def signature_and_description(problem: Problem) -> tuple[str, str]:
     (function,) = (node for node in ast.parse(problem["prompt"]).body if isinstance(node, ast.FunctionDef))
-    signature = problem["prompt"].split("\n")[function.lineno - 1].removeprefix("def ").rstrip(": ")
+    # With no annotations, since those need imports that HumanEval's own harness supplies.
+    signature = f"{function.name}({', '.join(argument.arg for argument in function.args.args)})"
     return signature, (ast.get_docstring(function) or "").strip()
 
 

@@ -55,20 +55,21 @@ class Contest:
             "loop": self._score(loop, loop.effort, checked),
         }
         verdicts: dict[Baseline, Verdict] = {}
-        judging = Effort()
+        duels: list[Played] = []
         for name, rival in zip(BASELINES, (one, best), strict=True):
             if self.task.is_checked:
                 verdicts[name] = _verdict(bool(arms["loop"].passed), bool(arms[name].passed))
             else:
-                verdicts[name], effort = self._duel(runs, folder / f"loop-against-{name}", loop, rival)
-                judging += effort
+                verdicts[name], duel = self._duel(runs, folder / f"loop-against-{name}", loop, rival)
+                duels += filter(None, [duel])
         return TaskScore(
             name=self.task.name,
             arms=arms,
             verdicts=verdicts,
             allowed_samples=allowed,
             has_hidden_check=self.hidden is not None,
-            judging=judging,
+            judging=sum((duel.effort for duel in duels), Effort()),
+            missing_votes=sum(JUDGES - len(pick.ballots) for duel in duels for pick in _picks(duel)),
         )
 
     def _passes_visible(self, result: Result | None) -> bool | None:
@@ -92,16 +93,16 @@ class Contest:
         origin = result.origin if result else ""
         return ArmScore(effort=effort, passed=passed, passed_visible=visible, origin=origin, degraded=degraded)
 
-    def _duel(self, runs: Runs, folder: Path, loop: Played, rival: Played) -> tuple[Verdict, Effort]:
+    def _duel(self, runs: Runs, folder: Path, loop: Played, rival: Played) -> tuple[Verdict, Played | None]:
         """A text wins only if it is ranked first in both orders."""
         ours, theirs = loop.state.best, rival.state.best
         if not ours or not theirs:
-            return _verdict(bool(ours), bool(theirs)), Effort()
+            return _verdict(bool(ours), bool(theirs)), None
         if _is_broken(ours) != _is_broken(theirs):
-            return _verdict(not _is_broken(ours), not _is_broken(theirs)), Effort()
+            return _verdict(not _is_broken(ours), not _is_broken(theirs)), None
         duel = runs.play(folder, self.sampling(0, ours, theirs))
-        votes = [b.ranking[0] for event in duel.events if isinstance(event, FinalPick) for b in event.ballots]
-        return _verdict(votes.count(0) == JUDGES, votes.count(1) == JUDGES), duel.effort
+        votes = [ballot.ranking[0] for pick in _picks(duel) for ballot in pick.ballots]
+        return _verdict(votes.count(0) == JUDGES, votes.count(1) == JUDGES), duel
 
 
 def samples_for(budget: Effort, one: Played, *, judged: bool) -> int:
@@ -118,6 +119,10 @@ def samples_for(budget: Effort, one: Played, *, judged: bool) -> int:
     reading = JUDGES * (sum(prices) / max(1, len(prices)) if in_money else 1)
     count = (total - reading * cost.total_input_tokens) / (each + reading * cost.total_output_tokens)
     return max(1, min(round(count), baseline.MOST_JUDGED))
+
+
+def _picks(played: Played) -> list[FinalPick]:
+    return [event for event in played.events if isinstance(event, FinalPick)]
 
 
 def _is_broken(result: Result) -> bool:

@@ -2,9 +2,12 @@
 
 import asyncio
 import shutil
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from crossfire.app import Operator
+from crossfire.app.workspaces import CANNOT_START, survey
 from crossfire.bench.tasks import BenchTask
 from crossfire.domain.errors import UsageError
 from crossfire.domain.results import Result
@@ -14,7 +17,6 @@ from crossfire.tools.workspace import Workbench
 from crossfire.views.words import last_lines
 
 RESULT_FILE = "result.md"  # where a result that is no set of files is put for the check
-NOT_FOUND = 127
 
 
 class HiddenCheck:
@@ -22,22 +24,30 @@ class HiddenCheck:
         self._task = task
         self._checker = Checker(task.workspace_spec.model_copy(update={"verify": task.hidden_verify}))
 
-    def notices(self) -> list[str]:
-        return self._checker.notices()
+    def try_untouched(self, operator: Operator) -> None:
+        """Before anything is spent on the task. Raises UsageError if the command cannot start."""
+        for notice in self._checker.notices():
+            operator.warn(notice)
+        with tempfile.TemporaryDirectory(prefix="crossfire-bench-") as scratch:
+            if snapshot := survey(self._task.workspace_spec, (), operator).snapshot:
+                snapshot.freeze(Path(scratch))
+            check = asyncio.run(self._workbench(Path(scratch)).baseline())
+        if check.exit_code in CANNOT_START:
+            raise UsageError(f"{self._task.name}: hidden_verify cannot start: {last_lines(check.output, 1)}")
+        if check.passed:
+            operator.warn(f"{self._task.name}: hidden_verify passes before any change is made.")
 
     def of(self, result: Result | None, run_dir: Path) -> CheckRun | None:
         """None if the result gives nothing to check. `run_dir` holds the frozen workspace."""
         if result is None or (result.trial and result.trial.unapplied):
             return None
         if result.trial is None:
-            check: CheckRun | None = asyncio.run(self.run(lambda folder: _write(folder, result.text)))
-        else:
-            # With the run's own spec, what was protected in the run is protected here.
-            workbench = Workbench(run_dir, self._task.workspace_spec, self._task.instruction, self)
-            check = asyncio.run(workbench.try_out(result.reply or result.text, None)).check
-        if check and check.exit_code == NOT_FOUND:
-            raise UsageError(f"{self._task.name}: hidden_verify cannot start: {last_lines(check.output, 1)}")
-        return check
+            return asyncio.run(self.run(lambda folder: _write(folder, result.text)))
+        return asyncio.run(self._workbench(run_dir).try_out(result.reply or result.text, None)).check
+
+    def _workbench(self, folder: Path) -> Workbench:
+        """With the runs' own spec, so that what was protected there is protected here."""
+        return Workbench(folder, self._task.workspace_spec, self._task.instruction, self)
 
     async def run(self, fill: Callable[[Path], None]) -> CheckRun:
         def fill_and_add(folder: Path) -> None:

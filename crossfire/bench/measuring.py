@@ -46,9 +46,9 @@ def measure(
             for place, contest in enumerate(contests):
                 if scores[place]:
                     continue
-                for notice in contest.hidden.notices() if contest.hidden else ():
-                    operator.warn(notice)
                 progress(f"[{place + 1}/{len(contests)}] {contest.task.name}")
+                if contest.hidden:
+                    contest.hidden.try_untouched(operator)
                 scores[place] = score = contest.play(runs, folder.of(contest.task))
                 folder.keep_score(contest.task, score)
                 progress(f"  {_in_brief(score)}")

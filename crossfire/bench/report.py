@@ -98,6 +98,8 @@ class Report(Record):
             notes.append(f"Scored by a check that the models saw, for want of a hidden one: {counted(seen, 'task')}.")
         if (judging := sum((score.judging for score in self.scores), Effort())).calls:
             notes.append(f"Blind scoring took another {counted(judging.calls, 'call')} ({price(judging)}).")
+        if missing := sum(score.missing_votes for score in self.scores):
+            notes.append(f"The judges left {counted(missing, 'vote')} uncast. A comparison that lacks one is level.")
         if troubled := [
             f"{LABELS[arm].lower()} {total.degraded}" for arm, total in self.arms.items() if total.degraded
         ]:

@@ -1,6 +1,7 @@
 """Carries out a bench's runs, one after another, under one cap."""
 
 import asyncio
+import shutil
 import signal
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from crossfire import app
+from crossfire.app.session import GRACE
 from crossfire.bench.scores import Effort
 from crossfire.config.lineup import Overrides
 from crossfire.domain.errors import Halt, Stop, UsageError
@@ -62,12 +64,11 @@ class Runs:
     def __init__(self, folder: Path, choices: app.Choices, operator: app.Operator) -> None:
         self._choices, self._operator = choices, operator
         self._cap = None if choices.dry_run else choices.overrides.max_cost
-        journals = folder.glob(f"tasks/*/*/{JOURNAL}")
-        self._committed = {journal.parent: read_journal(journal)[1].committed for journal in journals}
+        self._committed = {path: _read(path).state.committed for path in folder.glob("tasks/*/*") if _began(path)}
 
     def play(self, folder: Path, job: Job) -> Played:
         """Starts the run, resumes it or only reads it. Raises Halt if it stops short, and UsageError."""
-        if (folder / JOURNAL).is_file() and (played := _read(folder)).is_over:
+        if _began(folder) and (played := _read(folder)).is_over:
             return played
         outcome = asyncio.run(_carry_out(self._session(folder, job)))
         played = _read(folder)
@@ -81,8 +82,9 @@ class Runs:
     def _session(self, folder: Path, job: Job) -> app.Session:
         others = sum(amount for path, amount in self._committed.items() if path != folder)
         left = None if self._cap is None else max(0.0, self._cap - others)
-        if (folder / JOURNAL).is_file():
+        if _began(folder):
             return app.resume(str(folder), app.Choices(Overrides(max_cost=left)), self._operator)
+        shutil.rmtree(folder, ignore_errors=True)  # what a kill before the journal's first line has left
         overrides = replace(self._choices.overrides, max_cost=left)
         choices = replace(self._choices, overrides=overrides, run_dir=folder, workspace=job.workspace)
         try:
@@ -97,6 +99,13 @@ class Runs:
         return Halt(Stop.CAP, f"{spent} of the cap of {cap} is spent, and the rest may not pay for the next step.")
 
 
+def _began(folder: Path) -> bool:
+    if not (folder / JOURNAL).is_file():
+        return False
+    with (folder / JOURNAL).open("rb") as journal:
+        return journal.readline().endswith(b"\n")
+
+
 def _read(folder: Path) -> Played:
     return Played(folder, *read_journal(folder / JOURNAL))
 
@@ -106,7 +115,7 @@ async def _carry_out(session: app.Session) -> run.RunFinished:
 
     def on_signal() -> None:
         caught.append(True)
-        session.interrupt(grace=0) if len(caught) > 1 else session.interrupt()
+        session.interrupt(grace=0 if len(caught) > 1 else GRACE)
 
     for number in (signal.SIGINT, signal.SIGTERM):
         with suppress(NotImplementedError, RuntimeError):  # on Windows, and off the main thread

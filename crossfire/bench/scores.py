@@ -38,3 +38,4 @@ class TaskScore(Record):
     allowed_samples: int
     has_hidden_check: bool = False
     judging: Effort = Effort()
+    missing_votes: int = 0
