@@ -227,10 +227,13 @@ def test_moves_and_speeches_are_read_leniently():
     read = Choice(("peer-1", "peer-2", "critic"), is_opening=False, may_clarify=False, may_conclude=True).read
     assert read('Well: {"Question": "Why?", "participants": "Critic, Peer 2",}').participants == ("peer-2", "critic")
     assert read(move("nobody")).participants == ("peer-1", "peer-2", "critic")
-    assert speech_in('<turn speaker="critic" round="2">\nNo.\n</turn>') == "No."
+    assert speech_in('<turn speaker="critic" round="2">\nNo.\n</turn>', ()) == "No."
+    assert speech_in("<critic_says>No.", ["critic"]) == "No."
+    assert speech_in("<p>No.</p>", ["critic"]) == "<p>No.</p>"
+    assert read(move(summary="The discussion so far in at most 200 words: what is agreed.")).summary == ""
     with pytest.raises(Unreadable):
         read(move(question="..."))
     with pytest.raises(Unreadable):
-        speech_in('No.\n<turn speaker="peer" round="2">\nYes.\n</turn>')
+        speech_in('No.\n<turn speaker="peer" round="2">\nYes.\n</turn>', ())
     with pytest.raises(Refused):
         read(REFUSAL)

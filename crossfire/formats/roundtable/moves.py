@@ -15,7 +15,9 @@ from crossfire.text.schemas import TEXT, Schema, list_of, one_of, titled
 Action = Literal["ask", "clarify", "conclude"]
 
 _ECHO = re.compile(r'^<turn(?:-\d+)? speaker="', re.MULTILINE)
-_WRAPPED = re.compile(r"<(turn|summary)\b[^>\n]*>(.*?)(?:</\1>)?", re.DOTALL)
+_OPENING_TAG = re.compile(r"<([\w-]+)[^>\n]{0,200}>")
+_TAG_WORDS = ("turn", "summary", "answer", "leader")
+_SUMMARY_ORDER = "at most 200 words"  # a small model may give the prompt's words back as its summary
 
 
 class Move(Record):
@@ -54,7 +56,9 @@ class Choice:
         action = next((action for action in self.actions if action == wanted), None)
         if action is None:
             raise Unreadable(f'"action" must be {" or ".join(map(json.dumps, self.actions))} at this point')
-        summary = "" if self.is_opening else _text(data.get("summary"))
+        summary = _text(data.get("summary"))
+        if self.is_opening or _SUMMARY_ORDER in summary:
+            summary = ""
         if action == "conclude":
             return Move(action=action, summary=summary)
         if not (question := _text(data.get("question"))):
@@ -69,11 +73,11 @@ class Choice:
         return json.dumps({**texts, "action": action, "participants": self.names})
 
 
-def speech_in(reply: str) -> str:
-    """An answer, a summary or the synthesis. Small models copy the transcript's tags, or go on with it."""
+def speech_in(reply: str, names: Sequence[str]) -> str:
+    """An answer, a summary or the synthesis. Small models make up a tag for it, or go on with the transcript."""
     text = reply.strip()
-    if wrapped := _WRAPPED.fullmatch(text):
-        text = wrapped[2].strip()
+    if (tag := _OPENING_TAG.match(text)) and {*tag[1].lower().split("_")} & {*_TAG_WORDS, *names}:
+        text = text[tag.end() :].replace(f"</{tag[1]}>", "").strip()
     if not text:
         raise Unreadable("it was empty")
     if is_refusal(text):

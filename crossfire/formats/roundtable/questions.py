@@ -33,7 +33,7 @@ class Questions:
         return Question(
             self._prompt("actor", further=asked, you=self._described(actor), asked=Part("leader_question", asked)),
             str,
-            speech_in,
+            self._speech_in,
             lambda tag: f"Simulated answer {tag}. No model was called.",
             ANSWER_TOKENS,
             inputs=(*self.minutes.texts(), asked),
@@ -44,7 +44,7 @@ class Questions:
         return Question(
             self._prompt("synthesis"),
             str,
-            speech_in,
+            self._speech_in,
             lambda tag: f"Simulated synthesis {tag}. No model was called.",
             SYNTHESIS_TOKENS,
             inputs=self.minutes.texts(),
@@ -54,12 +54,15 @@ class Questions:
         return Question(
             self._prompt("summary"),
             str,
-            speech_in,
+            self._speech_in,
             lambda tag: f"Simulated summary {tag}.",
             SUMMARY_TOKENS,
             inputs=self.minutes.texts(),
             optional="always",
         )
+
+    def _speech_in(self, reply: str) -> str:
+        return speech_in(reply, self.table.names)
 
     def _described(self, actor: Actor) -> dict[str, Any]:
         custom = self.table.custom_roles.get(actor.role)
