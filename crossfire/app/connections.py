@@ -4,7 +4,9 @@ import os
 from dataclasses import dataclass
 from functools import partial
 
-from crossfire.app.choices import Operator
+from crossfire.app.agents import connect_agents
+from crossfire.app.choices import Choices, Operator
+from crossfire.backends.agents import AgentBackend
 from crossfire.backends.chat import ChatBackend
 from crossfire.backends.embedded import EmbeddedBackend
 from crossfire.backends.payloads import endpoint_payload, openrouter_payload
@@ -23,11 +25,12 @@ class Connections:
     setup: Setup  # with the windows that embedded models turned out to have
     backend: Backend
     search: Search | None
+    agents: AgentBackend | None = None  # also behind `backend`
 
 
-def connect(setup: Setup, operator: Operator, *, dry_run: bool) -> Connections:
-    """Checks every key, and then fetches any embedded model. Raises UsageError."""
-    if dry_run:
+def connect(setup: Setup, choices: Choices, operator: Operator) -> Connections:
+    """Checks every key and agent program, and then fetches any embedded model. Raises UsageError."""
+    if choices.dry_run:
         return Connections(setup, SimulatedBackend(), None)
     backends: dict[str, Backend] = {}
     for name, endpoint in setup.endpoints.items():
@@ -42,6 +45,8 @@ def connect(setup: Setup, operator: Operator, *, dry_run: bool) -> Connections:
     if setup.search:
         key = _key(tavily.KEY_VARIABLE, "Search needs a Tavily key: set it, or add --no-search.")
         search = tavily.TavilySearch(key, service_url("TAVILY_BASE_URL", tavily.BASE_URL), setup.limits.search_timeout)
+    if agents := connect_agents(setup, choices, operator):
+        backends |= {seat.provider: agents for seat in setup.seats if seat.agent}
     if any(seat.provider == EMBEDDED for seat in setup.seats):
         backends[EMBEDDED] = embedded = EmbeddedBackend(operator.say)
         roster = {
@@ -49,7 +54,7 @@ def connect(setup: Setup, operator: Operator, *, dry_run: bool) -> Connections:
             for role, pool in setup.roster.items()
         }
         setup = setup.model_copy(update={"roster": roster})
-    return Connections(setup, Switchboard(backends), search)
+    return Connections(setup, Switchboard(backends), search, agents)
 
 
 def openrouter_key(variable: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from crossfire.app import provenance
+from crossfire.app.agents import lend_workspace
 from crossfire.app.choices import Choices, Operator
 from crossfire.app.connections import connect
 from crossfire.app.rehearsing import make_fitter, rehearse
@@ -48,7 +49,7 @@ def _go_on(session: Session, choices: Choices, output: str | None, operator: Ope
     if format_named(state.spec.format).revision != state.spec.revision:
         raise UsageError("This run was started by a Crossfire whose steps differ. Resume it with that version.")
     documents = session.folder.documents()
-    connections = connect(_setup(state, choices, operator), operator, dry_run=choices.dry_run)
+    connections = connect(_setup(state, choices, operator), choices, operator)
     output = output or provenance.vetted_output(state.spec.output, state.started_at, operator)
     if output:
         check_output(Path(output), (), session.folder.path)
@@ -57,6 +58,7 @@ def _go_on(session: Session, choices: Choices, output: str | None, operator: Ope
     rehearsal = rehearse(spec, fitter)
     provenance.remember(spec, state.started_at)
     workbench = open_workbench(session.folder, spec, operator)
+    lend_workspace(connections.agents, session.folder, spec)
     opening = [run.RunResumed(setup=spec.setup, output=output)]
     session.work = Work(opening, connections, fitter, rehearsal, workbench, choices.timeout)
 
@@ -66,7 +68,9 @@ def _setup(state: RunState, choices: Choices, operator: Operator) -> Setup:
     frozen, flags = state.spec.setup, choices.overrides
     everyone = choices.config or flags.model or flags.local
     form = format_named(state.spec.format)
-    castings = map(Casting.of, form.roles(form.options.model_validate(state.spec.options)))
+    castings = [Casting.of(role) for role in form.roles(form.options.model_validate(state.spec.options))]
+    if role := min(flags.role_models.keys() - {casting.flag for casting in castings}, default=None):
+        raise UsageError(f"This run began with no {role}, and a resume cannot add one. Leave out --{role}-model.")
     reseated = [
         casting.model_copy(update={"by_flag": False})
         for casting in castings

@@ -9,6 +9,7 @@ from typing import Any
 
 from crossfire import __version__
 from crossfire.app import provenance
+from crossfire.app.agents import lend_workspace
 from crossfire.app.choices import Choices, Operator
 from crossfire.app.connections import connect
 from crossfire.app.rehearsing import make_fitter, rehearse
@@ -49,7 +50,7 @@ def start(
     surveyed = survey(choices.workspace, documents, operator)
     stored = options.model_dump(mode="json")
     seating = fill_seats(choices, operator, form.roles(options), stored.get("mode"))
-    connections = connect(seating.setup, operator, dry_run=choices.dry_run)
+    connections = connect(seating.setup, choices, operator)
     spec = RunSpec(
         format=form.name,
         revision=form.revision,
@@ -70,6 +71,7 @@ def start(
     except BaseException:
         folder.discard()
         raise
+    lend_workspace(connections.agents, folder, spec)
     started = run.RunStarted(at=time.time(), crossfire_version=__version__, spec=spec)
     provenance.remember(spec, started.at)
     opening: list[Event] = [run.CostEstimate(**dict(rehearsal.estimate()))]

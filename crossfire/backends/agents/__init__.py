@@ -1,6 +1,7 @@
 """Installed agent programs as seats."""
 
 from crossfire.backends.agents import policy
+from crossfire.backends.agents.backend import AgentBackend
 from crossfire.backends.agents.programs import installed
 
-__all__ = ["installed", "policy"]
+__all__ = ["AgentBackend", "installed", "policy"]

@@ -12,13 +12,24 @@ class Program(NamedTuple):
     command: str
     install: str
     log_in: str
+    key: str = ""  # the variable that it may take a key from
+
+
+def _from_npm(package: str) -> str:
+    return f"Install it with `npm install -g {package}`"
 
 
 KNOWN = {
-    "claude": Program("Claude Code", "claude", "npm install -g @anthropic-ai/claude-code", "Run `claude auth login`"),
-    "codex": Program("Codex", "codex", "npm install -g @openai/codex", "Run `codex login`"),
-    "gemini": Program("Gemini CLI", "gemini", "npm install -g @google/gemini-cli", "Run `gemini` once to sign in"),
-    "cursor": Program("Cursor", "cursor-agent", "see https://cursor.com/cli", "Run `cursor-agent login`"),
+    "claude": Program(
+        "Claude Code", "claude", _from_npm("@anthropic-ai/claude-code"), "Run `claude auth login`", "ANTHROPIC_API_KEY"
+    ),
+    "codex": Program("Codex", "codex", _from_npm("@openai/codex"), "Run `codex login`", "OPENAI_API_KEY"),
+    "gemini": Program(
+        "Gemini CLI", "gemini", _from_npm("@google/gemini-cli"), "Run `gemini` once to sign in", "GEMINI_API_KEY"
+    ),
+    "cursor": Program(
+        "Cursor", "cursor-agent", "Install Cursor's command-line agent", "Run `cursor-agent login`", "CURSOR_API_KEY"
+    ),
 }
 
 
@@ -29,7 +40,7 @@ def installed() -> list[str]:
 
 def describe(agent: Agent) -> Program:
     name = agent.command[0] if agent.command else "The ACP program"
-    return KNOWN.get(agent.driver) or Program(name, name, "or correct its `command`", "Log in with the program itself")
+    return KNOWN.get(agent.driver) or Program(name, name, "Install it, or correct its `command`", "Log in with it")
 
 
 def locate(agent: Agent) -> tuple[str, ...] | None:

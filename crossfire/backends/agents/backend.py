@@ -1,0 +1,123 @@
+"""The backend of every seat that an installed program holds."""
+
+import asyncio
+import os
+from collections.abc import Collection
+
+from crossfire.backends.agents.conversation import Conversation, Furnish
+from crossfire.backends.agents.failures import LoggedOut, Lost, Missing
+from crossfire.backends.agents.policy import terms_for, translate
+from crossfire.backends.agents.programs import describe, locate
+from crossfire.domain.agents import Agent
+from crossfire.domain.calls import Completion, Fault, OnDelta, Request, Trouble
+from crossfire.domain.errors import UsageError
+from crossfire.domain.seats import Seat
+
+OWN_KEYS = ("OPENROUTER_API_KEY", "TAVILY_API_KEY")
+OWN_PLACES = ("OLDPWD", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")  # these lead back to the user's own folder
+CHECK_SECONDS = 90.0
+
+
+class AgentBackend:
+    def __init__(self, keys: Collection[str] = (), furnish: Furnish | None = None) -> None:
+        """`keys` names further variables that no program may see."""
+        self.furnish = furnish
+        self._withheld = {*OWN_KEYS, *keys}
+        self._checked: set[tuple[object, ...]] = set()
+        self._kept: dict[tuple[str, Seat], Conversation] = {}
+        self._closing: set[asyncio.Task[None]] = set()
+
+    def check(self, seat: Seat) -> None:
+        """Blocks, calls no model, and raises UsageError."""
+        agent = _agent(seat)
+        for name, server in agent.mcp_servers.items():
+            for variable in filter(self._withholds, server.env):
+                raise UsageError(
+                    f"mcp_servers.{name} asks for {variable}, which is Crossfire's own and goes to no program. "
+                    "Give the server its key under another name."
+                )
+        if (identity := (agent.driver, agent.command, agent.options)) not in self._checked:
+            try:
+                asyncio.run(self._check(seat))
+            except Fault as fault:
+                raise UsageError(self._explain(seat, fault)) from None
+            self._checked.add(identity)
+
+    async def complete(self, request: Request, on_delta: OnDelta) -> Completion:
+        request.desk.policy(translate(_agent(request.seat), request.preset))
+        try:
+            try:
+                return await self._converse(request, on_delta)
+            except Lost:
+                return await self._converse(request, on_delta)
+        except (LoggedOut, Missing) as fault:
+            raise Fault(Trouble.DEAD, self._explain(request.seat, fault), usage=fault.usage) from None
+        except OSError as error:
+            raise Fault(Trouble.REJECTED, f"its scratch folder or process cannot be set up: {error}") from None
+
+    async def close(self) -> None:
+        while self._kept:
+            self._retire(self._kept.popitem()[1])
+        await asyncio.gather(*self._closing)
+
+    async def _converse(self, request: Request, on_delta: OnDelta) -> Completion:
+        key = None if request.conversation is None else (request.conversation, request.seat)
+        kept = self._kept.pop(key, None) if key else None  # so a parallel call gets one of its own
+        if kept and not (kept.memory and kept.memory.suits(request)):
+            self._retire(kept)
+            kept = None
+        conversation = kept or self._open(request.seat)
+        try:
+            if self.furnish and not kept and (key or request.preset != "plan"):
+                await conversation.furnish(self.furnish)
+            return await conversation.take_turn(request, terms_for(_agent(request.seat), request.preset), on_delta)
+        finally:
+            if key and conversation.memory and key not in self._kept:
+                self._kept[key] = conversation
+            else:
+                self._retire(conversation)
+
+    async def _check(self, seat: Seat) -> None:
+        conversation = self._open(seat)
+        try:
+            async with asyncio.timeout(CHECK_SECONDS):
+                await conversation.driver.check(terms_for(_agent(seat), "plan"))
+        except TimeoutError:
+            raise Fault(Trouble.STALLED, f"no answer in {CHECK_SECONDS:g} s") from None
+        except (AttributeError, LookupError, TypeError):
+            raise Fault(Trouble.DEAD, "it does not speak the protocol that Crossfire expects") from None
+        finally:
+            await conversation.close()
+
+    def _open(self, seat: Seat) -> Conversation:
+        if (command := locate(_agent(seat))) is None:
+            raise Missing
+        env = {name: value for name, value in os.environ.items() if not (self._withholds(name) or name in OWN_PLACES)}
+        return Conversation(seat, command, env)
+
+    def _retire(self, conversation: Conversation) -> None:
+        """No call waits for a program to go; `close` does."""
+        task = asyncio.create_task(conversation.close())
+        self._closing.add(task)
+        task.add_done_callback(self._closing.discard)
+
+    def _withholds(self, variable: str) -> bool:
+        return variable in self._withheld or variable.startswith("CROSSFIRE_")
+
+    def _explain(self, seat: Seat, fault: Fault) -> str:
+        agent = _agent(seat)
+        program, words = describe(agent), str(fault).rstrip(".")
+        command = agent.command[0] if agent.command else program.command
+        if isinstance(fault, Missing):
+            return f"The seat {seat.id} needs {program.title}, and `{command}` was not found. {program.install}."
+        if not isinstance(fault, LoggedOut):
+            return f"{program.title} does not start for the seat {seat.id}: {words}. Try `{command}` by itself."
+        message = f"{program.title} is not logged in{f' ({words})' if words else ''}. {program.log_in}."
+        if program.key in self._withheld and program.key in os.environ:
+            message += f"\nIt is not given {program.key}, because your config makes that an endpoint's key."
+        return message
+
+
+def _agent(seat: Seat) -> Agent:
+    assert seat.agent
+    return seat.agent

@@ -1,0 +1,65 @@
+"""The interface of the four drivers. One driver holds one conversation."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from crossfire.backends.agents.child import Child, Message
+from crossfire.backends.agents.policy import Terms
+from crossfire.backends.agents.turn import Turn
+from crossfire.domain.calls import Completion
+from crossfire.domain.seats import Seat
+
+
+@dataclass(frozen=True)
+class Station:
+    """Where and how a program is started."""
+
+    seat: Seat
+    command: tuple[str, ...]
+    folder: Path  # its parent is for our own files, and goes with it
+    env: Mapping[str, str]
+
+
+class Driver(ABC):
+    def __init__(self, station: Station) -> None:
+        self.station = station
+        self.session: str | None = None  # the program's name for the conversation
+        self.child: Child | None = None
+
+    @abstractmethod
+    async def check(self, terms: Terms) -> None:
+        """Calls no model. Raises LoggedOut, or another Fault if the program does not work."""
+
+    @abstractmethod
+    async def speak(self, system: str, message: str, turn: Turn) -> Completion:
+        """One turn; `system` is empty after the first. Raises Fault, which is Lost if the conversation is."""
+
+    @abstractmethod
+    def interrupt(self) -> bool:
+        """Asks the program to end its turn. False if the conversation cannot go on after that."""
+
+    async def stop(self, grace: float = 0.0) -> None:
+        """Ends the process. The conversation may go on in another."""
+        if self.child:
+            await self.child.end(grace)
+            self.child = None
+
+    async def start(self, *arguments: str, **variables: str) -> Child:
+        await self.stop(grace=1.0)
+        station = self.station
+        self.child = await Child.start((*station.command, *arguments), station.folder, {**station.env, **variables})
+        return self.child
+
+    def send(self, message: Message) -> None:
+        if self.child:
+            self.child.send(message)
+
+    def model_flag(self, flag: str) -> tuple[str, ...]:
+        return (flag, self.station.seat.model) if self.station.seat.model else ()
+
+
+def finish_for(stop_reason: object) -> Literal["stop", "length", "refusal"]:
+    return "refusal" if stop_reason == "refusal" else "length" if stop_reason == "max_tokens" else "stop"

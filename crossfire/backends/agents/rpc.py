@@ -1,0 +1,90 @@
+"""What Codex's app-server and ACP share: JSON-RPC in lines, to a process that lasts while its terms do."""
+
+import itertools
+from abc import abstractmethod
+from typing import Any
+
+from crossfire import __version__
+from crossfire.backends.agents.child import Message
+from crossfire.backends.agents.driver import Driver, Station
+from crossfire.backends.agents.failures import Lost, crash, failure
+from crossfire.backends.agents.policy import Terms
+from crossfire.backends.agents.turn import Turn, dig, in_full
+from crossfire.domain.calls import Fault
+
+CLIENT = {"name": "crossfire", "version": __version__}
+NOT_OFFERED = {"code": -32601, "message": "Crossfire does not offer this."}
+
+
+class RpcDriver(Driver):
+    def __init__(self, station: Station) -> None:
+        super().__init__(station)
+        self.turn: Turn | None = None  # between turns, what the program says is history or housekeeping
+        self._terms: Terms | None = None
+        self._numbers = itertools.count(1)
+
+    @abstractmethod
+    async def open(self, terms: Terms) -> None:
+        """Starts the program, and opens the conversation or takes it up again."""
+
+    @abstractmethod
+    def notice(self, method: str, params: Message, turn: Turn) -> None: ...
+
+    @abstractmethod
+    async def grant(self, method: str, params: Message, turn: Turn) -> Message | None:
+        """The result for one of the program's requests; None for one that we do not know."""
+
+    def refusal(self, error: Message) -> Fault:
+        return failure(f"{error.get('message')} {in_full(error.get('data'))}", error.get("code"))
+
+    async def prepare(self, terms: Terms) -> None:
+        self.turn = None
+        if self._terms != terms or not self.child or self.child.exited.is_set():
+            resuming = self.session is not None
+            try:
+                await self.open(terms)
+            except Fault:
+                if resuming:
+                    raise Lost from None
+                raise
+            self._terms = terms
+
+    def notify(self, method: str, params: Message) -> None:
+        self.send({"jsonrpc": "2.0", "method": method, "params": params})
+
+    def request(self, method: str, params: Message) -> int:
+        number = next(self._numbers)
+        self.send({"jsonrpc": "2.0", "id": number, "method": method, "params": params})
+        return number
+
+    async def call(self, method: str, params: Message) -> Any:
+        number = self.request(method, params)
+        while True:
+            message = await self.read()
+            if message.get("id") == number and "method" not in message:
+                if error := message.get("error"):
+                    raise self.refusal(error)
+                return message.get("result")
+
+    async def read(self) -> Message:
+        """The next message, already dealt with unless it is a reply."""
+        assert self.child
+        message = await self.child.receive()
+        if message is None:
+            raise crash(self.child, at_work=bool(self.turn and self.turn.at_work))
+        if "method" in message and "id" in message:
+            if self.turn:
+                self.turn.aside(self._reply(message, self.turn))
+            else:
+                self.send({"jsonrpc": "2.0", "id": message["id"], "error": NOT_OFFERED})
+        elif "method" in message and self.turn:
+            self.notice(message["method"], dig(message, "params") or {}, self.turn)
+        return message
+
+    async def _reply(self, request: Message, turn: Turn) -> None:
+        result = None
+        try:
+            result = await self.grant(request["method"], request.get("params") or {}, turn)
+        finally:  # the program waits for ever if it gets no answer
+            answer = {"error": NOT_OFFERED} if result is None else {"result": result}
+            self.send({"jsonrpc": "2.0", "id": request["id"], **answer})
