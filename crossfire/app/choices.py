@@ -19,6 +19,7 @@ class Choices:
     dry_run: bool = False
     timeout: float | None = None
     settings: Settings | None = None  # if the caller has loaded them already
+    hedge: bool = False
     workspace: WorkspaceSpec | None = None
 
 

@@ -36,7 +36,7 @@ def connect(setup: Setup, choices: Choices, operator: Operator) -> Connections:
     for name, endpoint in setup.endpoints.items():
         variable = endpoint.api_key_env
         if name == OPENROUTER:
-            payload = partial(openrouter_payload, private=setup.private)
+            payload = partial(openrouter_payload, private=setup.private, session=f"crossfire-{os.urandom(8).hex()}")
             backends[name] = ChatBackend(endpoint, openrouter_key(variable or ""), payload)
         else:
             key = variable and _key(variable, f"The endpoint {name} needs its key there.")

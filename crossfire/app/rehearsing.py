@@ -46,7 +46,7 @@ def rehearse(spec: RunSpec, fitter: Fitter, catalogue: Catalogue | None = None) 
     async def play() -> None:
         control = Control()
         recorder = Recorder(state, None, [overflows], control)
-        engine = Engine(recorder, control, rehearsal, fitter, rehearsal if spec.setup.search else None, {}, rehearsal)
+        engine = Engine(recorder, control, rehearsal, fitter, rehearsal if spec.setup.search else None, None, rehearsal)
         await form.play(engine, form.options.model_validate(spec.options))
 
     try:

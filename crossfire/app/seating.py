@@ -37,6 +37,7 @@ def fill_seats(choices: Choices, operator: Operator, roles: Sequence[str | Casti
         operator.warn(warning)
     if setup.private and setup.search:
         operator.warn("Searches go to Tavily, which --private does not cover. Add --no-search to keep them back.")
+    setup = setup.model_copy(update={"hedge": choices.hedge})
     return Seating(setup, catalogue, tuple(warnings) if catalogue.live else ())
 
 

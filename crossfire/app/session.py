@@ -83,11 +83,9 @@ class Session:
             recorder.emit(event)
         spec, control, links = self.state.spec, self._control, work.connections
         form = format_named(spec.format)
-        dearest_calls = work.rehearsal.dearest_calls()
+        forecast = work.rehearsal.forecast()
         consult = None if spec.dry_run else consult  # a simulated question is put to nobody
-        engine = Engine(
-            recorder, control, links.backend, work.fitter, links.search, dearest_calls, work.workbench, consult
-        )
+        engine = Engine(recorder, control, links.backend, work.fitter, links.search, forecast, work.workbench, consult)
         with ExitStack() as timers:
             self._read_inbox(recorder)
             timers.callback(asyncio.create_task(self._watch_inbox(recorder)).cancel)

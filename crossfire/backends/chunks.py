@@ -91,9 +91,11 @@ def _read_usage(usage: Any) -> Usage | None:
     if usage.get("is_byok"):  # `cost` is then OpenRouter's fee alone; otherwise the upstream cost only repeats it
         upstream = _amount(_mapping(usage.get("cost_details")).get("upstream_inference_cost"))
         cost = None if upstream is None else (cost or 0.0) + upstream
+    details = _mapping(usage.get("prompt_tokens_details"))
     return Usage(
         prompt_tokens=int(_amount(usage.get("prompt_tokens")) or 0),
         completion_tokens=int(_amount(usage.get("completion_tokens")) or 0),
-        cached_tokens=int(_amount(_mapping(usage.get("prompt_tokens_details")).get("cached_tokens")) or 0),
+        cached_tokens=int(_amount(details.get("cached_tokens")) or 0),
+        cache_write_tokens=int(_amount(details.get("cache_write_tokens")) or 0),
         cost=cost,
     )

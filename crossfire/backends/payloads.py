@@ -33,17 +33,29 @@ def endpoint_payload(request: Request) -> dict[str, Any]:
     return payload
 
 
-def openrouter_payload(request: Request, *, private: bool) -> dict[str, Any]:
+def openrouter_payload(request: Request, *, private: bool, session: str = "") -> dict[str, Any]:
     payload = common_payload(request)
     # Left on, this plugin silently cuts the middle out of a prompt for small hosts.
     payload["plugins"] = [{"id": "context-compression", "enabled": False}]
     if request.seat.reasoning_effort and not request.plain:
         payload["reasoning"] = {"effort": request.seat.reasoning_effort}
+    if session:  # keeps a model on one host, where its cache is
+        payload["session_id"] = session
+    if not request.plain:
+        _mark_for_cache(payload, request)
     # Neither of these is ever relaxed: they are promises to the user.
     provider: dict[str, Any] = {"data_collection": "deny", "zdr": True} if private else {}
     if request.max_rates:
         provider["max_price"] = dict(zip(("prompt", "completion"), map(_per_million, request.max_rates), strict=True))
     return {**payload, "provider": provider} if provider else payload
+
+
+def _mark_for_cache(payload: dict[str, Any], request: Request) -> None:
+    if request.cache and request.stable and request.turn:
+        stable = {"type": "text", "text": request.stable, "cache_control": {"type": "ephemeral"}}
+        payload["messages"][1]["content"] = [stable, {"type": "text", "text": request.turn}]
+    if request.seat.caches_on_request and request.seat.vendor == "openai":  # or it charges for caching unasked
+        payload["prompt_cache_options"] = {"mode": "explicit"}
 
 
 def _per_million(rate: float) -> str:

@@ -21,6 +21,7 @@ from crossfire.domain.record import Record
 from crossfire.domain.spec import Document
 from crossfire.domain.state import RunState
 from crossfire.domain.trials import WorkspaceSpec
+from crossfire.engine.control import GRACE
 from crossfire.formats.base import Format
 from crossfire.store.journal import read_journal
 

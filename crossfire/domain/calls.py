@@ -26,6 +26,7 @@ class Request:
     schema: Mapping[str, Any] | None = None  # a JSON schema for the reply, with a `title`
     max_rates: tuple[float, float] | None = None  # USD per prompt and completion token that no host may exceed
     plain: bool = False  # leave out every optional parameter: a host has rejected one
+    cache: bool = False  # mark `system` and `stable` for the provider's cache
     place: Place = NOWHERE
     role: str = ""
     sample: Callable[[str], str] = str  # builds a simulated reply around a tag
@@ -43,6 +44,7 @@ class Usage(Record):
     prompt_tokens: int = 0
     completion_tokens: int = 0
     cached_tokens: int = 0
+    cache_write_tokens: int = 0
     cost: float | None = None  # USD, the user's own vendor keys included; None if not reported
     basis: str = ""  # how an agent program reports usage, before it was brought to one turn
 

@@ -12,6 +12,7 @@ class Charge(Record):
     output_tokens: int = 0
     cached_tokens: int = 0
     cost: float | None = 0.0  # None if neither the provider nor a price list says
+    saved: float = 0.0  # by the provider's cache, at list prices
     estimated: bool = False  # the provider reported no cost
     at_most: float = 0.0  # what counts against the cap: the worst case, where the cost is an estimate
     basis: str = ""  # see `Usage.basis`
@@ -28,6 +29,7 @@ class Cost(Record):
     total_input_tokens: int = 0
     total_output_tokens: int = 0
     total_cost: float = 0.0
+    saved_by_cache: float = 0.0  # at list prices, less what writing to the cache cost
     calls: int = 0
     estimated_calls: int = 0  # included in the total at an estimate
     unpriced_calls: int = 0  # not included in the total
@@ -44,6 +46,7 @@ class Cost(Record):
             total_input_tokens=total.input_tokens,
             total_output_tokens=total.output_tokens,
             total_cost=total.cost,
+            saved_by_cache=round(sum(charge.saved for charge in everything), 10),
             calls=len(everything),
             estimated_calls=sum(charge.estimated for charge in everything),
             unpriced_calls=sum(charge.cost is None for charge in everything),

@@ -38,6 +38,11 @@ class Price(Record):
         prompt, completion = self.rates(prompt_tokens)
         return prompt_tokens * prompt + completion_tokens * completion + self.request
 
+    def saving(self, read_tokens: int, written_tokens: int) -> float:
+        """What a cache takes off a call's cost. Writing to it can make this negative."""
+        read = self.prompt if self.cache_read is None else self.cache_read
+        return read_tokens * (self.prompt - read) - written_tokens * max(0.0, (self.cache_write or 0.0) - self.prompt)
+
     def worst_cost(self, prompt_tokens: int, completion_tokens: int) -> float:
         """Some vendors write the prompt to their cache unasked, and charge extra for it."""
         surcharge = max(1.0, self.cache_write / self.prompt) if self.cache_write and self.prompt else 1.0
@@ -68,6 +73,12 @@ class Seat(Record):
     def address(self) -> str:
         """The same for every spelling of one model."""
         return f"{self.provider}:{self.model}"
+
+    @property
+    def caches_on_request(self) -> bool:
+        """Whether its host caches what a request marks, for a fee. The others cache unasked and for nothing."""
+        has_fee = bool(self.price and (self.price.cache_write or 0.0) > self.price.prompt)
+        return self.provider == OPENROUTER and self.vendor != "google" and (has_fee or self.vendor == "anthropic")
 
     @property
     def vendor(self) -> str:

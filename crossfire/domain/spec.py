@@ -40,6 +40,7 @@ class Setup(Record):
     limits: Limits = Limits()
     private: bool = False
     search: bool = False
+    hedge: bool = False
     prompt_dirs: tuple[str, ...] = ()  # searched before the shipped templates
 
     @property

@@ -1,6 +1,6 @@
 """One attempt: take a slot, reserve the worst case, journal the start, send, settle."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from crossfire.domain.calls import Completion, Fault, Request, Thought, Trouble, Usage
 from crossfire.domain.events import run
@@ -8,8 +8,10 @@ from crossfire.domain.money import Charge
 from crossfire.domain.ports import Backend
 from crossfire.domain.seats import FREE, OPENROUTER, Seat
 from crossfire.engine.budget import Budget
+from crossfire.engine.caching import CacheMarks
 from crossfire.engine.control import Control
 from crossfire.engine.gates import Gates
+from crossfire.engine.hedging import Hedging
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.watch import Watch
 from crossfire.text.replies import strip_thinking
@@ -19,13 +21,15 @@ PATIENCE, LONG_PATIENCE = 120.0, 600.0  # seconds for the next real token
 THINKING_KEPT = 600  # characters
 
 
+@dataclass
 class Attempts:
-    def __init__(self, backend: Backend, recorder: Recorder, control: Control, gates: Gates, budget: Budget) -> None:
-        self._backend = backend
-        self._recorder = recorder
-        self._control = control
-        self._gates = gates
-        self._budget = budget
+    _backend: Backend
+    _recorder: Recorder
+    _control: Control
+    _gates: Gates
+    _budget: Budget
+    _marks: CacheMarks
+    _hedging: Hedging | None
 
     async def send(self, request: Request) -> Completion:
         """Raises Fault or Halt. Whatever happens, the attempt is on the books."""
@@ -73,14 +77,20 @@ class Attempts:
     async def _complete(self, request: Request, call: int) -> Completion:
         watch = Watch(request, call, self._patience(request.seat), self._recorder, self._control)
         self._control.turns[call] = (request.role, watch.interrupt)
+        request = replace(request, desk=watch, cache=self._marks.wanted(request, self._control.now()))
+        reply = None
+        if self._hedging:
+            self._hedging.began(request)
         try:
             async with watch.timeout:
-                reply = await self._backend.complete(replace(request, desk=watch), watch.on_delta)
+                reply = await self._backend.complete(request, watch.on_delta)
         except TimeoutError:
             raise watch.fault() from None
         finally:
             del self._control.turns[call]
             watch.close()
+            if self._hedging:
+                self._hedging.ended(request, answered=reply is not None)
         if reply.finish == "stop" and not strip_thinking(reply.text).strip():
             raise Fault(Trouble.EMPTY, "an empty reply", usage=reply.usage, billed=True)
         return reply
@@ -93,12 +103,13 @@ class Attempts:
 def _charge(request: Request, usage: Usage | None, output: str) -> Charge:
     if usage is None or usage.cost is None:
         return estimated_charge(request, usage, rough_count(output))
-    is_agent = request.seat.agent is not None
+    is_agent, price = request.seat.agent is not None, request.seat.price
     return Charge(
         input_tokens=usage.prompt_tokens,
         output_tokens=usage.completion_tokens,
         cached_tokens=usage.cached_tokens,
         cost=usage.cost,
+        saved=price.saving(usage.cached_tokens, usage.cache_write_tokens) if price else 0.0,
         estimated=is_agent,  # a program's dollars are a list price, not what its subscription bills
         at_most=0.0 if is_agent else usage.cost,
         basis=usage.basis,

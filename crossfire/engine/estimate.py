@@ -1,18 +1,22 @@
 """The cost of a run, from a rehearsal: the real format builds the real prompts for the real seats."""
 
+import math
 import re
-from collections.abc import Collection, Container
-from dataclasses import dataclass
+from collections.abc import Collection, Container, Hashable, Mapping
+from dataclasses import dataclass, field
+from itertools import accumulate
 
 from crossfire.domain.calls import Completion, OnDelta, Request, Usage
 from crossfire.domain.money import Estimate, EstimateLine
 from crossfire.domain.results import SearchHit
 from crossfire.domain.trials import Trial
+from crossfire.engine.caching import lifetime, prefix_of, prefix_tokens
 
 TAG = re.compile(r"rehearsal(\d+)x")
 SEARCH_RESULT_TOKENS = 3500  # five hits of up to three chunks each
 REASONING_TOKENS = {"none": 0, "minimal": 200, "low": 600, "medium": 1500}
 HEAVY_REASONING_TOKENS = 3000
+TOKENS_PER_SECOND = 60  # only to guess whether a cached prefix lasts until its next use
 RECOUNT = 1.5  # one vendor's reply, counted by another's tokenizer
 
 
@@ -22,9 +26,17 @@ class _Planned:
     text_tokens: int
     input_tokens: int
     output_tokens: int
-    likely: float
+    uncached: float
     dearest: float
     upper: float
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """What the engine takes from a rehearsal."""
+
+    dearest_calls: Mapping[str, float] = field(default_factory=dict)  # by role
+    next_use: Mapping[tuple[str, str], float] = field(default_factory=dict)  # see `CacheMarks`
 
 
 class Rehearsal:
@@ -67,9 +79,10 @@ class Rehearsal:
         return _Planned(request, text, sent, written, likely, dearest, dearest * (1 + searches))
 
     def estimate(self) -> Estimate:
-        groups: dict[tuple[str, str], list[_Planned]] = {}
-        for call in self._calls:
-            groups.setdefault((call.request.role, call.request.seat.id), []).append(call)
+        groups: dict[tuple[str, str], list[tuple[_Planned, float]]] = {}
+        for call, (since, until) in zip(self._calls, self._reuse(), strict=True):
+            likely = call.uncached - _saving(call.request, since, until)
+            groups.setdefault((call.request.role, call.request.seat.id), []).append((call, likely))
         roles = list(dict.fromkeys(role for role, _ in groups))
         lines = sorted((_line(calls) for calls in groups.values()), key=lambda line: roles.index(line.role))
         return Estimate(
@@ -87,22 +100,54 @@ class Rehearsal:
         """The most that the steps still to come can cost."""
         return sum(call.upper for call in self._calls if call.request.place.key not in finished)
 
-    def dearest_calls(self) -> dict[str, float]:
+    def forecast(self) -> Forecast:
         dearest: dict[str, float] = {}
+        next_use = {}
+        for call, (_, until) in zip(self._calls, self._reuse(), strict=True):
+            request = call.request
+            dearest[request.role] = max(call.dearest, dearest.get(request.role, 0.0))
+            if until < math.inf:
+                next_use[request.place.key, request.seat.address] = until
+        return Forecast(dearest, next_use)
+
+    def _reuse(self) -> list[tuple[float, float]]:
+        """For each call, the seconds since its prefix was last sent and until it next is. The calls of one phase
+        start together, so none of them can read what another writes."""
+        lengths: dict[tuple[int, str], float] = {}
         for call in self._calls:
-            dearest[call.request.role] = max(call.dearest, dearest.get(call.request.role, 0.0))
-        return dearest
+            phase = (call.request.place.round, call.request.place.phase)
+            lengths[phase] = max(lengths.get(phase, 0.0), 1 + call.output_tokens / TOKENS_PER_SECOND)
+        starts = dict(zip(lengths, accumulate(lengths.values(), initial=0.0), strict=False))
+        uses = [(prefix_of(c.request), starts[c.request.place.round, c.request.place.phase]) for c in self._calls]
+        times: dict[Hashable, set[float]] = {}
+        for prefix, at in uses:
+            times.setdefault(prefix, set()).add(at)
+        return [
+            (
+                min((at - other for other in times[prefix] if other < at), default=math.inf),
+                min((other - at for other in times[prefix] if other > at), default=math.inf),
+            )
+            for prefix, at in uses
+        ]
 
 
-def _line(calls: list[_Planned]) -> EstimateLine:
+def _saving(request: Request, since: float, until: float) -> float:
+    price, tokens = request.seat.price, prefix_tokens(request)
+    if price and since < lifetime(request):
+        return price.saving(tokens, 0)
+    return price.saving(0, tokens) if price and request.seat.caches_on_request and until < lifetime(request) else 0.0
+
+
+def _line(priced_calls: list[tuple[_Planned, float]]) -> EstimateLine:
+    calls = [call for call, _ in priced_calls]
     request = calls[0].request
-    priced = request.seat.price is not None
+    is_known = request.seat.price is not None
     return EstimateLine(
         role=request.role,
         model=request.seat.id,
         calls=len(calls),
         input_tokens=sum(call.input_tokens for call in calls),
         output_tokens=sum(call.output_tokens for call in calls),
-        likely=round(sum(call.likely for call in calls), 6) if priced else None,
-        upper=round(sum(call.upper for call in calls), 6) if priced else None,
+        likely=round(sum(likely for _, likely in priced_calls), 6) if is_known else None,
+        upper=round(sum(call.upper for call in calls), 6) if is_known else None,
     )

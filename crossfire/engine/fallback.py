@@ -1,6 +1,7 @@
 """Goes through a hand until one model answers."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 from crossfire.domain.calls import Fault, Trouble
@@ -10,6 +11,7 @@ from crossfire.domain.prompts import Answer, Place, Question
 from crossfire.domain.seats import Hand, Seat
 from crossfire.engine.control import Control
 from crossfire.engine.fitting import TooLong
+from crossfire.engine.hedging import Hedging, can_race
 from crossfire.engine.interview import CutOff, Interview, Services
 from crossfire.engine.retries import PASSING, Patience
 from crossfire.engine.terms import REST
@@ -23,7 +25,8 @@ LONGEST_WAIT = 600.0
 
 
 class Fallback:
-    def __init__(self, services: Services, control: Control) -> None:
+    def __init__(self, services: Services, control: Control, hedging: Hedging | None) -> None:
+        self._hedging = hedging
         self._services = services
         self._recorder = services.recorder
         self._control = control
@@ -39,12 +42,18 @@ class Fallback:
             if seat.address in self._recorder.state.benched:
                 continue
             interview = Interview(self._services, place, hand.role, seat, question)
-            if answer := await self._try(interview, SPARE if waiting else HOLDER, failures):
-                return self._conclude(place, hand, answer, waiting, failures)
-            if _is_passing(failures[interview]):
-                waiting.append(interview)
+            spare = next((other for other in seats[1:] if other.address not in self._recorder.state.benched), None)
+            if self._hedging and seat is seats[0] and spare and can_race(seat) and can_race(spare):
+                hedge = partial(self._hedge, interview, Interview(self._services, place, hand.role, spare, question))
+                answer = await self._hedging.race(place, seat, self._try(interview, HOLDER, failures), hedge)
             else:
-                self._drop(place, interview, failures[interview])
+                answer = await self._try(interview, SPARE if waiting else HOLDER, failures)
+            if (error := failures.get(interview)) and _is_passing(error):
+                waiting.append(interview)
+            elif error:
+                self._drop(place, interview, error)
+            if answer:
+                return self._conclude(place, hand, answer, waiting, failures)
         for turn, interview in enumerate(waiting):
             if turn and self._control.now() >= last_resort.until:
                 break
@@ -72,6 +81,10 @@ class Fallback:
         except SEAT_FAILURES as error:
             failures[interview] = error
             return None
+
+    async def _hedge(self, late: Interview[T], spare: Interview[T]) -> Answer[T] | None:
+        self._recorder.emit(run.Hedged(**late.where, spare=spare.seat.id))
+        return await self._try(spare, SPARE, {})
 
     def _conclude(
         self,

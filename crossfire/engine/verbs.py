@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -18,10 +18,13 @@ from crossfire.domain.steering import Steering
 from crossfire.domain.trials import Trial
 from crossfire.engine.attempts import Attempts
 from crossfire.engine.budget import Budget
+from crossfire.engine.caching import CacheMarks
 from crossfire.engine.control import Control
+from crossfire.engine.estimate import Forecast
 from crossfire.engine.fallback import Fallback
 from crossfire.engine.fitting import Fitter
 from crossfire.engine.gates import Gates
+from crossfire.engine.hedging import Hedging
 from crossfire.engine.interview import Services
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.retries import Retries
@@ -47,17 +50,20 @@ class Engine:
         backend: Backend,
         fitter: Fitter,
         search: Search | None = None,
-        dearest_calls: Mapping[str, float] | None = None,
+        forecast: Forecast | None = None,
         workbench: Workbench | None = None,
         consult: Consult | None = None,
     ) -> None:
         self._workbench, self._consult = workbench, consult
         self._recorder, self._state, self._control = recorder, recorder.state, control
-        self._budget = Budget(self._state, control, dearest_calls or {})
-        gates, lessons = Gates(self._state.spec.setup.limits.max_concurrent_requests, control), Lessons()
-        retries = Retries(Attempts(backend, recorder, control, gates, self._budget), recorder, control, gates, lessons)
+        setup, forecast = self._state.spec.setup, forecast or Forecast()
+        self._budget = Budget(self._state, control, forecast.dearest_calls)
+        gates, lessons = Gates(setup.limits.max_concurrent_requests, control), Lessons()
+        hedging = Hedging(control) if setup.hedge else None
+        attempts = Attempts(backend, recorder, control, gates, self._budget, CacheMarks(forecast.next_use), hedging)
+        retries = Retries(attempts, recorder, control, gates, lessons)
         searches = Searches(search, recorder, control) if search else None
-        self._fallback = Fallback(Services(recorder, fitter, retries, searches, lessons), control)
+        self._fallback = Fallback(Services(recorder, fitter, retries, searches, lessons), control, hedging)
 
     async def deal(self, key: str, role: str) -> tuple[Seat, ...]:
         async def living() -> list[Seat]:

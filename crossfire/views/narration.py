@@ -34,6 +34,8 @@ class Narrator:
             case run.Retry() if event.detail:
                 when = f" in {duration(event.wait)}" if event.wait else ""
                 return [("dim", f"{short_model(event.model)}: {one_line(event.detail)}. Trying again{when}.")]
+            case run.Hedged():
+                return [("dim", f"{short_model(event.model)} is slow; racing it against {short_model(event.spare)}.")]
             case run.SearchFinished():
                 return [("dim", f"{short_model(event.model)} searched for: {one_line(event.query)}")]
             case run.CommandReceived():

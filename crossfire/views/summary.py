@@ -43,6 +43,8 @@ def cost_line(cost: Cost) -> str:
     tokens = f"{cost.total_input_tokens:,} tokens in, {cost.total_output_tokens:,} out"
     amount = "unknown" if cost.calls and cost.unpriced_calls == cost.calls else dollars(cost.total_cost)
     line = f"Cost: {amount} for {counted(cost.calls, 'call')} ({tokens})."
+    if cost.saved_by_cache:
+        line += f" Caching {'saved' if cost.saved_by_cache > 0 else 'added'} {dollars(abs(cost.saved_by_cache))}."
     if cost.estimated_calls:
         line += f" That includes an estimate for {counted(cost.estimated_calls, 'call')} with no reported cost."
     if 0 < cost.unpriced_calls < cost.calls:

@@ -57,7 +57,7 @@ def test_the_cap_holds_under_parallel_calls_retries_a_crash_and_a_resume(tmp_pat
 
 
 def estimate_for(stage):
-    fitter = Fitter(TEMPLATES, Corpus((), cautious_count), cautious_count, 100_000)
+    fitter = Fitter(TEMPLATES, Corpus(stage.documents, cautious_count), cautious_count, 100_000)
     return asyncio.run(stage.rehearsal(stage.state.spec, fitter))
 
 

@@ -113,6 +113,8 @@ class Stage:
     search: object = None
     workbench: object = None
     consult: object = None
+    hedge: bool = False
+    rehearses: bool = False  # it always does under a cap
     sent: list = field(default_factory=list)
     events: list = field(default_factory=list)
 
@@ -121,7 +123,7 @@ class Stage:
         options = form.options(**options)
         roles = [Casting.of(role).role for role in form.roles(options)]
         roster = {role: roster.get(role, pool(role, 2)) for role in roles}
-        setup = Setup(roster=roster, limits=Limits(**limits), search=self.search is not None)
+        setup = Setup(roster=roster, limits=Limits(**limits), search=self.search is not None, hedge=self.hedge)
         spec = RunSpec(format=name, revision=1, title="", options=options.model_dump(mode="json"), setup=setup)
         started = run.RunStarted(crossfire_version="0", spec=spec, at=1.0)
         self.path.unlink(missing_ok=True)
@@ -192,10 +194,10 @@ class Stage:
         self.recorder.emit(opening)
         corpus = Corpus(self.documents, cautious_count)
         fitter = Fitter(TEMPLATES, corpus, cautious_count, state.spec.setup.limits.max_context_tokens)
-        dearest = {}
-        if state.spec.setup.limits.max_cost is not None:
-            dearest = (await self.rehearsal(state.spec, fitter)).dearest_calls()
-        engine = Engine(self.recorder, self.control, self, fitter, self.search, dearest, self.workbench, self.consult)
+        forecast = None
+        if state.spec.setup.limits.max_cost is not None or self.rehearses:
+            forecast = (await self.rehearsal(state.spec, fitter)).forecast()
+        engine = Engine(self.recorder, self.control, self, fitter, self.search, forecast, self.workbench, self.consult)
         halt = await carry_out(_performance(state.spec, engine), self.recorder, self.control)
         outcome = await conclude(self.recorder, halt, "run", 0.0)
         journal.close()

@@ -97,6 +97,11 @@ class Retry(SeatEvent):
     wait: float = 0.0
 
 
+class Hedged(SeatEvent):
+    name = "hedged"
+    spare: str
+
+
 class ModelDropped(SeatEvent):
     name = "model_dropped"
     reason: str

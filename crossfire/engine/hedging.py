@@ -1,0 +1,83 @@
+"""Races a call that runs far longer than its peers against the seat's spare."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from statistics import median
+from typing import Any, TypeVar
+
+from crossfire.domain.calls import Request
+from crossfire.domain.errors import Halt
+from crossfire.domain.prompts import Place
+from crossfire.domain.seats import EMBEDDED, Seat
+from crossfire.engine.control import Control
+
+T = TypeVar("T")
+LATE = 3.0  # times the median of the phase's finished calls
+LEAST_SECONDS = 1.0
+
+
+def can_race(seat: Seat) -> bool:
+    """A program may have side effects, and the embedded model takes one call at a time."""
+    return seat.agent is None and seat.provider != EMBEDDED
+
+
+class Hedging:
+    def __init__(self, control: Control) -> None:
+        self._control = control
+        self._began: dict[
+            tuple[str, str], float
+        ] = {}  # by step and model; time spent waiting for a slot makes no straggler
+        self._seconds: dict[str, list[float]] = {}  # by phase
+
+    def began(self, request: Request) -> None:
+        self._began[request.place.key, request.seat.address] = self._control.now()
+        self._control.notify()
+
+    def ended(self, request: Request, *, answered: bool) -> None:
+        began = self._began.pop((request.place.key, request.seat.address))
+        if answered:
+            self._seconds.setdefault(request.place.phase, []).append(self._control.now() - began)
+
+    async def race(
+        self,
+        place: Place,
+        seat: Seat,
+        holder: Coroutine[Any, Any, T | None],
+        spare: Callable[[], Coroutine[Any, Any, T | None]],
+    ) -> T | None:
+        """The first answer. The loser is cancelled, which puts its cost on the books."""
+        runners = [asyncio.create_task(holder)]
+        runners[0].add_done_callback(lambda _: self._control.notify())
+        try:
+            while not runners[0].done() and (left := self._seconds_left(place, seat)) != 0:
+                await self._control.changed(left)
+            if not runners[0].done():
+                runners.append(asyncio.create_task(_unless_halted(spare())))
+            halt = None
+            for finished in asyncio.as_completed(runners):
+                try:
+                    if answer := await finished:
+                        return answer
+                except Halt as error:  # the other call is paid for, and may still land
+                    halt = error
+            if halt:
+                raise halt
+            return None
+        finally:
+            for runner in runners:
+                runner.cancel()
+            await asyncio.gather(*runners, return_exceptions=True)
+
+    def _seconds_left(self, place: Place, seat: Seat) -> float | None:
+        peers, began = self._seconds.get(place.phase), self._began.get((place.key, seat.address))
+        if not peers or began is None:
+            return None
+        return max(0.0, began + max(LEAST_SECONDS, LATE * median(peers)) - self._control.now())
+
+
+async def _unless_halted(spare: Coroutine[Any, Any, T | None]) -> T | None:
+    """A hedge that the cap cannot pay for is no reason to stop the run."""
+    try:
+        return await spare
+    except Halt:
+        return None
