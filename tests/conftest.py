@@ -1,4 +1,4 @@
-"""Keeps every test away from the user's settings and keys and from the network, and runs the real command."""
+"""Keeps every test away from the user's settings, keys and agent programs and from the network."""
 
 import ipaddress
 import os
@@ -6,6 +6,7 @@ import socket
 
 import pytest
 
+from tests.support.agent_path import without_agents
 from tests.support.command import Crossfire
 from tests.support.server import Server
 
@@ -22,6 +23,7 @@ def closed_port():
 def isolation(request, tmp_path_factory, monkeypatch, closed_port):
     for name in [name for name in os.environ if name.startswith(("CROSSFIRE_", "OPENROUTER_", "TAVILY_"))]:
         monkeypatch.delenv(name)
+    monkeypatch.setenv("PATH", without_agents(os.environ.get("PATH", os.defpath)))
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
     if request.node.get_closest_marker("local_model"):

@@ -10,12 +10,13 @@ from pathlib import Path
 
 import tomli_w
 
+from tests.support.agent_path import without_agents
 from tests.support.server import POOLS
 
 PROGRAM = Path(sys.executable).with_name("crossfire")
 KEY, SEARCH_KEY = "sk-or-made-up-for-tests", "tvly-made-up-for-tests"
 TASK = ("--mode", "write", "--instruction", "Write a toast for a ferry captain.")
-PASSED_ON = ("PATH", "LANG", "LC_ALL", "TMPDIR", "SYSTEMROOT", "LD_LIBRARY_PATH")
+PASSED_ON = ("LANG", "LC_ALL", "TMPDIR", "SYSTEMROOT", "LD_LIBRARY_PATH")
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class Crossfire:
         for path in (self.folder, self.home):
             path.mkdir(parents=True, exist_ok=True)
         self.env = {name: os.environ[name] for name in PASSED_ON if name in os.environ} | {
+            "PATH": without_agents(os.environ.get("PATH", os.defpath)),
             "HOME": str(self.home),
             "OPENROUTER_API_KEY": KEY,
             "OPENROUTER_BASE_URL": f"{server.url}/api/v1",

@@ -5,17 +5,15 @@ import json
 import os
 import re
 import signal
-import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, cast
-
-from crossfire.domain.calls import Fault, Trouble
+from typing import Any, BinaryIO, cast
 
 Message = dict[str, Any]
 STDERR_KEPT = 4000  # bytes
+END_SECONDS = 10.0
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
@@ -27,32 +25,24 @@ class Child(asyncio.SubprocessProtocol):
         self._lines: asyncio.Queue[bytes | None] = asyncio.Queue()
         self._partial, self._stderr = bytearray(), bytearray()
         self._transport: asyncio.SubprocessTransport
-        self._reaper: subprocess.Popen[bytes] | None = None
+        self._lifeline: BinaryIO
 
     @classmethod
     async def start(cls, command: Sequence[str], folder: Path, env: Mapping[str, str]) -> "Child":
+        """The program runs under reaper.py. Raises OSError."""
+        theirs, ours = os.pipe()
+        lifeline = os.fdopen(ours, "wb")
+        reaper = (sys.executable, "-I", "-S", str(Path(__file__).with_name("reaper.py")), str(theirs))
         try:
             transport, child = await asyncio.get_running_loop().subprocess_exec(
-                cls, *command, cwd=folder, env=env, start_new_session=True
+                cls, *reaper, *command, cwd=folder, env=env, start_new_session=True, pass_fds=[theirs]
             )
-        except OSError as error:
-            raise Fault(Trouble.DEAD, f"{command[0]} cannot be started: {error.strerror}") from None
-        child._transport = transport
-        script = Path(__file__).with_name("reaper.py")
-        try:
-            child._reaper = subprocess.Popen(  # noqa: ASYNC220  # no cancellation may come between the two starts
-                [sys.executable, "-I", "-S", script, str(transport.get_pid())],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                cwd="/",
-                env=env,
-                start_new_session=True,
-            )
-        except OSError:
-            child.signal(signal.SIGKILL)
-            transport.close()
+        except BaseException:
+            lifeline.close()
             raise
+        finally:
+            os.close(theirs)
+        child._transport, child._lifeline = transport, lifeline
         return child
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
@@ -94,10 +84,10 @@ class Child(asyncio.SubprocessProtocol):
     def close_stdin(self) -> None:
         self._stdin.close()
 
-    def signal(self, number: int) -> None:
+    def interrupt(self) -> None:
         if not self.exited.is_set():
             with suppress(OSError):
-                os.killpg(self._transport.get_pid(), number)
+                os.kill(self._transport.get_pid(), signal.SIGINT)
 
     async def receive(self) -> Message | None:
         """None once the program has ended. Lines that hold no JSON object are skipped."""
@@ -119,16 +109,12 @@ class Child(asyncio.SubprocessProtocol):
 
     async def end(self, grace: float = 0.0) -> None:
         """Gives the program `grace` seconds to go by itself. Even if this is cancelled, the program is ended."""
-        assert self._reaper
-        assert self._reaper.stdin
         try:
             self.close_stdin()
             await _briefly(self.exited, grace)
         finally:
-            self._reaper.stdin.close()
-        await asyncio.to_thread(self._reaper.wait)
-        self.signal(signal.SIGKILL)
-        await _briefly(self.exited, 1.0)
+            self._lifeline.close()
+        await _briefly(self.exited, END_SECONDS)
         self._transport.close()
 
     @property

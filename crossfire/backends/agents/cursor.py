@@ -1,7 +1,6 @@
 """Cursor: a prompt in, stream-json out, one process a turn. Written from its documentation; never run."""
 
 import json
-import signal
 
 from crossfire.backends.agents.child import Message
 from crossfire.backends.agents.driver import Driver
@@ -42,7 +41,7 @@ class Cursor(Driver):
 
     def interrupt(self) -> bool:
         if self.child:
-            self.child.signal(signal.SIGINT)
+            self.child.interrupt()
         return False
 
     def _list_servers(self, terms: Terms) -> None:

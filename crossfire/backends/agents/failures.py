@@ -60,7 +60,7 @@ def failure(message: str, evidence: object = "", usage: Usage | None = None) -> 
 def crash(child: Child, *, at_work: bool) -> Fault:
     """A program that fails before it does anything, as over a bad option, would only fail again."""
     code = child.exit_code
-    how = "closed its output" if code is None else f"died of signal {-code}" if code < 0 else f"exited with code {code}"
+    how = "closed its output" if code is None else f"exited with code {code}"
     words = " ".join(child.stderr.split("\n")[-3:])[-WORDS_KEPT + 60 :]
     message = f"the program {how}: {words}" if words else f"the program {how}"
     fault = Fault(Trouble.TRANSIENT, message) if at_work else failure(message)

@@ -1,62 +1,83 @@
-"""A script that ends one program, and what that started, once its own stdin closes or the program has gone.
+"""A script that runs one program, and ends it and all that it started: `reaper.py LIFELINE PROGRAM ARGUMENTS...`.
 
-Crossfire holds the other end of that pipe, so this works even after `kill -9`. It imports nothing of ours.
+It does so once the program exits or the pipe LIFELINE closes. Crossfire holds the other end of that pipe, so this
+works even after `kill -9`. It imports nothing of ours.
 """
 
 import os
-import select
 import signal
 import sys
-import time
+import threading
 from contextlib import suppress
 
-LOOK_SECONDS, TERM_SECONDS = 0.5, 1.0
-
-Family = dict[int, bytes]  # each process with its start time, since ids are reused
-
-
-def main(leader: int) -> None:
-    family = _living(leader, {})
-    while not select.select([sys.stdin], [], [], LOOK_SECONDS)[0] and _signal(leader, 0):
-        family = _living(leader, family)
-    for number in (signal.SIGTERM, signal.SIGKILL):
-        family = _living(leader, family)
-        for target in (-leader, *family):
-            _signal(target, number)
-        deadline = time.monotonic() + TERM_SECONDS
-        while time.monotonic() < deadline and _any_left(leader, family):
-            time.sleep(0.02)
+PR_SET_CHILD_SUBREAPER = 36
+TERM_SECONDS = 1.0
+CANNOT_START = 127
 
 
-def _any_left(leader: int, family: Family) -> bool:
-    return bool(_living(leader, family)) if sys.platform == "linux" else _signal(-leader, 0)
-
-
-def _signal(target: int, number: int) -> bool:
+def main(lifeline: int, command: list[str]) -> int:
+    os.set_inheritable(lifeline, False)
+    _adopt_orphans()
     try:
-        os.kill(target, number)
-    except OSError:
-        return False
-    return True
+        leader = os.posix_spawn(command[0], command, os.environ, setsid=True, setsigdef=[signal.SIGPIPE])
+    except OSError as error:
+        sys.stderr.write(f"{command[0]} cannot be started: {error.strerror}\n")
+        return CANNOT_START
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for stream in (0, 1, 2):
+        os.dup2(nowhere, stream)
+    signal.signal(signal.SIGINT, lambda number, _: _signal(-leader, number))
+    is_over, all_gone, codes = threading.Event(), threading.Event(), {}
+
+    def watch() -> None:
+        os.read(lifeline, 1)
+        is_over.set()
+
+    def collect() -> None:
+        with suppress(ChildProcessError):
+            while True:
+                pid, status = os.wait()
+                if pid == leader:
+                    codes[pid] = os.waitstatus_to_exitcode(status)
+                    is_over.set()
+        all_gone.set()
+
+    for work in (watch, collect):
+        threading.Thread(target=work, daemon=True).start()
+    is_over.wait()
+    for number in (signal.SIGTERM, signal.SIGKILL, signal.SIGKILL):  # the last is for what was forked meanwhile
+        for target in (-leader, *([] if all_gone.is_set() else _descendants())):
+            _signal(target, number)
+        all_gone.wait(TERM_SECONDS)
+    code = codes.get(leader, -signal.SIGKILL)
+    return code if code >= 0 else 128 - code
 
 
-def _living(leader: int, known: Family) -> Family:
-    """Programs give the commands that they run groups of their own. Only Linux lets us follow those."""
+def _adopt_orphans() -> None:
+    """Programs give the commands that they run groups of their own. Only Linux lets us keep hold of those."""
+    if sys.platform == "linux":
+        with suppress(ImportError, OSError, AttributeError):
+            import ctypes
+
+            ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def _descendants() -> list[int]:
     children: dict[int, list[int]] = {}
-    started, found = {}, []
     with suppress(OSError):
-        for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):  # noqa: PTH208
+        for pid in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208
             with suppress(OSError, IndexError), open(f"/proc/{pid}/stat", "rb") as file:  # noqa: PTH123
-                fields = file.read().rpartition(b")")[2].split()
-                if fields[0] != b"Z":
-                    started[pid] = fields[19]
-                    children.setdefault(int(fields[1]), []).append(pid)
-                    if int(fields[3]) == leader or known.get(pid) == fields[19]:
-                        found.append(pid)
-    for pid in found:
-        found += children.pop(pid, [])
-    return {pid: started[pid] for pid in found}
+                children.setdefault(int(file.read().rpartition(b")")[2].split()[1]), []).append(int(pid))
+    found = children.pop(os.getpid(), [])
+    for parent in found:
+        found += children.pop(parent, [])
+    return found
+
+
+def _signal(target: int, number: int) -> None:
+    with suppress(OSError):
+        os.kill(target, number)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    sys.exit(main(int(sys.argv[1]), sys.argv[2:]))
