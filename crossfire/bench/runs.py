@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from crossfire import app
-from crossfire.app.session import GRACE
 from crossfire.bench.scores import Effort
 from crossfire.config.lineup import Overrides
 from crossfire.domain.errors import Halt, Stop, UsageError
