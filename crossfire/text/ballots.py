@@ -17,7 +17,7 @@ def labels(count: int) -> list[str]:
 
 
 def ballot_schema(count: int) -> Schema:
-    return titled("ballot", reason=TEXT, ranking=list_of(one_of(*labels(count))))
+    return titled("ballot", reason=TEXT, ranking={**list_of(one_of(*labels(count))), "title": "ranking"})
 
 
 def read_ballot(reply: str, count: int) -> Ballot:

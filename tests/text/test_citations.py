@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from crossfire.backends.embedded.grammar import grammar_for
 from crossfire.domain.errors import Unreadable
-from crossfire.text.ballots import leaders, read_ballot
+from crossfire.text.ballots import ballot_schema, leaders, read_ballot
 from crossfire.text.citations import addresses_in, numbering_faults, unknown_addresses
 from crossfire.text.quoting import is_quoted_from
 
@@ -61,3 +62,8 @@ def test_a_quotation_may_differ_in_form_but_not_in_words():
     text = "The ferry’s **first** run\nleft at dawn, and was full."
     assert is_quoted_from("the ferry's first run left … was full", text)
     assert not is_quoted_from("was full ... left at dawn", text)
+
+
+def test_the_embedded_model_can_only_cast_a_complete_ballot():
+    rules = grammar_for(ballot_schema(2), 100).rules
+    assert r"""("[\"A\", \"B\"]" | "[\"B\", \"A\"]")""" in rules

@@ -8,10 +8,12 @@ outside English.
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import permutations
 from typing import Any
 
 Schema = Mapping[str, Any]
 
+_MOST_RANKED = 5  # a list titled "ranking" names each choice once, which takes a rule for every order
 _MOST_STRING_TOKENS = 64
 _USEFUL_STRING_TOKENS = 24  # below this, fewer items are better than shorter ones
 _STRING_SLACK_TOKENS = 2  # a string cannot be closed in the middle of a character
@@ -82,8 +84,10 @@ def _shape(node: Schema, root: Schema, items: int) -> _Shape:
 
 
 def _array(node: Schema, item: _Shape, items: int) -> _Shape:
+    if node.get("title") == "ranking" and len(choices := node["items"]["enum"]) <= _MOST_RANKED:
+        return _any_of([_text(json.dumps(order)) for order in permutations(choices)])
     least = node.get("minItems", 0)
-    wanted = max(items, len(node["items"].get("enum", ())))  # a ranking names every choice
+    wanted = max(items, len(node["items"].get("enum", ())))  # there may be a use for every choice
     most = max(least, min(wanted, node.get("maxItems", wanted)))
     if most == 0:
         return _text("[]")
