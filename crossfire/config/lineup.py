@@ -14,8 +14,9 @@ from crossfire.config.seating import make_seat, wishes_for
 from crossfire.config.settings import RoleSource, Settings
 from crossfire.config.urls import openrouter_base_url, require_safe_for_key, service_url
 from crossfire.domain.addresses import is_loopback
+from crossfire.domain.agents import Agent
 from crossfire.domain.errors import UsageError
-from crossfire.domain.seats import EMBEDDED, OPENROUTER, Casting, Seat
+from crossfire.domain.seats import EMBEDDED, OPENROUTER, PROGRAM_VENDORS, Casting, Seat
 from crossfire.domain.spec import Endpoint, Limits, Setup
 
 __all__ = [
@@ -73,7 +74,11 @@ def build_setup(
     search = settings.value(lambda file: file.search.enabled) if overrides.search is None else overrides.search
     return Setup(
         roster=roster,
-        endpoints={seat.provider: _endpoint(seat.provider, settings) for seat in seats if seat.provider != EMBEDDED},
+        endpoints={
+            seat.provider: _endpoint(seat.provider, settings)
+            for seat in seats
+            if seat.provider != EMBEDDED and not seat.agent
+        },
         limits=limits,
         private=overrides.private or settings.private,
         search=bool(search),
@@ -82,7 +87,7 @@ def build_setup(
 
 
 def require_prices(seats: Sequence[Seat], cap: float | None) -> None:
-    unpriced = dict.fromkeys(seat.id for seat in seats if seat.price is None)
+    unpriced = dict.fromkeys(seat.id for seat in seats if seat.price is None and not seat.agent)
     if unpriced and cap is not None:
         raise UsageError(
             f"The cap of ${cap:g} cannot be kept, since no price is known for {', '.join(unpriced)}.\n"
@@ -155,6 +160,9 @@ def _models(names: Sequence[str], folder: Path, origin: str, settings: Settings)
     models: dict[ModelId, str] = {}
     for name in (name.strip() for name in names):
         model = parse_id(name, folder)
+        if model.provider in PROGRAM_VENDORS and name.isprintable():
+            models.setdefault(model, name)
+            continue
         if not model.model or not name.isprintable() or (model.provider == OPENROUTER and "/" not in model.model):
             raise UsageError(
                 f"{origin}: {name!r} is not a model id. Write vendor/model (see `crossfire models`), "
@@ -176,6 +184,11 @@ def _pool(
     temperature = settings.value(lambda file: file.limits.temperature_default)
     seats, retired = [], []
     for model, written in choice.models.items():
+        if model.provider in PROGRAM_VENDORS:
+            agent = Agent.model_validate({"driver": model.provider})
+            sizes = {"window": 128_000, "max_output": KINDS[role].max_output}
+            seats.append(Seat.model_validate({"id": written, **model._asdict(), **sizes, "agent": agent}))
+            continue
         hosted = model.provider == OPENROUTER
         facts = catalogue.find(model.model) if hosted else None
         wishes = wishes_for(model, choice.source, catalogued=facts is not None)

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from crossfire.domain.seats import EMBEDDED, OPENROUTER
+from crossfire.domain.seats import EMBEDDED, OPENROUTER, PROGRAM_VENDORS
 
 OLLAMA = "ollama"
 
@@ -17,6 +17,8 @@ class ModelId(NamedTuple):
 def parse_id(written: str, folder: Path) -> ModelId:
     """`folder` is where a relative GGUF path starts."""
     prefix, colon, model = written.partition(":")
+    if written in PROGRAM_VENDORS:
+        return ModelId(written, "")
     if not colon or "/" in prefix:  # the colon of vendor/model:free starts a suffix
         return ModelId(OPENROUTER, written)
     model = model.strip()

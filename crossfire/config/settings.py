@@ -16,7 +16,7 @@ from crossfire.config.roles import DEBATE_ROLES, ROLES
 from crossfire.config.schema import ConfigFile, RoleTable
 from crossfire.domain.errors import UsageError
 from crossfire.domain.places import shipped, user_config_dir
-from crossfire.domain.seats import EMBEDDED
+from crossfire.domain.seats import EMBEDDED, PROGRAM_VENDORS
 from crossfire.domain.spec import Endpoint
 
 CONFIG_NAME = "crossfire.toml"
@@ -35,7 +35,7 @@ class Layer:
 
     def withholds(self, provider: str) -> bool:
         """Whether this file's seats on that provider wait for consent."""
-        return not self.trusted and (provider == EMBEDDED or provider in self.file.endpoints)
+        return not self.trusted and provider in (EMBEDDED, *PROGRAM_VENDORS, *self.file.endpoints)
 
     @property
     def how_to_trust(self) -> str:
@@ -217,6 +217,7 @@ def _sensitive_settings(file: ConfigFile, folder: Path, key_variable: str) -> li
     wishes += [f"use the prompt {text!r} ({key})" for key, text in file.own_prompts.items()]
     seats = sorted({parse_id(name, folder) for name in file.model_names})
     wishes += [f"load the model local:{seat.model}" for seat in seats if seat.provider == EMBEDDED]
+    wishes += [f"seat the program {seat.provider}" for seat in seats if seat.provider in PROGRAM_VENDORS]
     return [printable(wish) for wish in wishes]
 
 
