@@ -2,10 +2,12 @@
 started that run, or agrees."""
 
 import json
+import shlex
 
 from crossfire.app.choices import Operator
 from crossfire.config import trust
 from crossfire.config.settings import DEFAULT_KEY_VARIABLE
+from crossfire.domain.agents import Agent
 from crossfire.domain.errors import UsageError
 from crossfire.domain.seats import EMBEDDED, OPENROUTER
 from crossfire.domain.spec import RunSpec, Setup
@@ -53,8 +55,16 @@ def wishes_of(setup: Setup) -> list[str]:
         elif endpoint.api_key_env != DEFAULT_KEY_VARIABLE:
             wishes.append(f"send {endpoint.api_key_env} to OpenRouter as the key")
     wishes += [f"load the model {seat.model}" for seat in setup.seats if seat.provider == EMBEDDED]
+    wishes += [wish for seat in setup.seats if seat.agent for wish in _agent_wishes(seat.agent)]
     wishes += [f"use the prompts in {folder}" for folder in setup.prompt_dirs]
     return list(dict.fromkeys(wishes))
+
+
+def _agent_wishes(agent: Agent) -> list[str]:
+    command = shlex.join([*(agent.command or [agent.driver]), *agent.options])
+    wishes = [f"start {command} as {preset}" for preset in (agent.preset, *agent.turn_presets.values())]
+    servers = agent.mcp_servers.values()
+    return wishes + [f"start the MCP server {shlex.join([each.command, *each.args])}" for each in servers]
 
 
 def workspace_wishes(workspace: WorkspaceSpec | None) -> list[str]:
