@@ -11,11 +11,12 @@ from crossfire.domain.events.teams import HIGHEST, LABELS, LOWEST, TEAMS, JudgeK
 from crossfire.domain.prompts import Cut, Part, Prompt, Question
 from crossfire.formats.teams.memory import SPEECH_TOKENS, SUMMARY_TOKENS, Memory
 from crossfire.formats.teams.options import Agent, Match
-from crossfire.formats.teams.reading import Scorecard, left_out, scorecard_in, scorecard_schema, speech_in
+from crossfire.formats.teams.reading import Scorecard, left_out, own_words, scorecard_in, scorecard_schema, speech_in
 from crossfire.formats.teams.rounds import Round
 
 SCORECARD_TOKENS = 200
 SIDES = {"for": "For the motion.", "against": "Against the motion."}
+SHORT_TOPIC = 300  # characters; such a one is repeated after the transcript
 
 
 @dataclass(frozen=True)
@@ -26,12 +27,17 @@ class Questions:
     def speak(self, team: TeamId, agent: Agent, now: Round, earlier: Sequence[Round]) -> Question[str]:
         past, present = self._past(earlier), self._speeches(now, now.speeches, Cut.CANDIDATE)
         mates = [mate.role for mate in self.match.teams[team].agents if mate.id != agent.id]
+        other = next(other for other in TEAMS if other != team)
+        argued = other if now.kind in ("steelman", "position_swap") else team
+        side, topic = self.match.teams[argued].side.lower(), self.match.topic
         prompt = self._prompt(
             "agent",
             team=LABELS[team],
-            other_team=next(LABELS[other] for other in TEAMS if other != team),
-            position=self._position(team),
-            other_position=next(self._position(other) for other in TEAMS if other != team),
+            other_team=LABELS[other],
+            is_swapped=argued != team,
+            side=side in SIDES and side,
+            position=self._position(argued),
+            reminder=len(topic) <= SHORT_TOPIC and Part("motion", topic),
             role=Part("role", agent.role),
             mates=mates and Part("teammates", ", ".join(mates)),
             transcript=[*past, *present],
@@ -46,6 +52,7 @@ class Questions:
             _simulated_speech,
             SPEECH_TOKENS,
             _texts(past, present),
+            salvage=own_words,
             may_search=True,
             shorter_after_stall=True,
         )
@@ -95,6 +102,7 @@ class Questions:
     def _prompt(self, template: str, further: str = "", **values: Any) -> Prompt:
         common = {
             "topic": Part("motion", self.match.topic),
+            "is_question": self.match.topic.endswith("?"),
             "positions": [self._position(team) for team in TEAMS],
             "lowest": LOWEST,
             "highest": HIGHEST,

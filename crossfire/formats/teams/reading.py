@@ -12,7 +12,8 @@ from crossfire.text.replies import read_draft
 from crossfire.text.schemas import TEXT, Schema, closed, one_of, titled
 
 _WRAPPED = re.compile(r"<(speech|summary)\b[^>\n]*>(.*)</\1>", re.DOTALL)
-_ECHO = re.compile(r'^<speech(?:-\d+)? round="', re.MULTILINE)
+_PROMPT_PART = re.compile(r"^<(role|position|motion)\b.*>\n.*\n</\1>$\n*", re.MULTILINE)
+_ECHO = re.compile(r'^<speech(?:-\d+)? round=".*|^</speech(?:-\d+)?>|^This is round \d+: ', re.MULTILINE)
 _SCORE = re.compile(rf"(-?\d{{1,6}}(?:\.\d+)?)(?:\s*(?:/|out of)\s*{HIGHEST})?")
 _SPELLINGS = {team: (team, team.replace("_", " "), team.replace("_", ""), team[-1]) for team in TEAMS}
 
@@ -25,7 +26,7 @@ class Scorecard(Record):
 
 
 def speech_in(reply: str) -> str:
-    text = read_draft(reply)
+    text = _PROMPT_PART.sub("", read_draft(reply)).strip()
     if wrapped := _WRAPPED.fullmatch(text):
         text = wrapped[2].strip()
     if not text.strip():
@@ -35,6 +36,11 @@ def speech_in(reply: str) -> str:
     if is_refusal(text):
         raise Refused(text)
     return text
+
+
+def own_words(reply: str) -> str:
+    """For the second reply that goes on with the prompt: what stands before it does so."""
+    return speech_in(next((piece for piece in _ECHO.split(read_draft(reply)) if piece.strip()), "").strip())
 
 
 def scorecard_schema(shown: Sequence[TeamId]) -> Schema:
