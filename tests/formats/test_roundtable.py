@@ -84,10 +84,10 @@ def test_an_unreadable_move_gives_way_to_a_stock_question_and_says_so(stage):
     assert "could not be read" in outcome.degraded[0]
 
 
-def test_a_model_that_keeps_writing_the_transcript_has_only_its_first_turn_kept(stage):
+def test_a_copy_of_the_transcript_is_never_passed_off_as_the_synthesis(stage):
     echo = '<summary>Hm.</summary>\n<turn speaker="leader">\nYes.\n</turn>\n<turn speaker="critic">\nNo.\n</turn>'
-    outcome = meet(stage, {"critic": echo, "synthesis": echo}, roles=["critic"], limit=1)
-    assert (outcome.exit_code, outcome.result, stage.heard("roundtable_answer")[0].text) == (0, "Yes.", "Yes.")
+    outcome = meet(stage, {"synthesis": echo}, roles=["critic"], limit=1)
+    assert (outcome.exit_code, stage.state.best.origin) == (3, "the record of round 1")
 
 
 def test_one_clarifying_question_does_not_count_toward_the_limit(stage):

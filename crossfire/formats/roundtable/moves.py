@@ -15,8 +15,6 @@ from crossfire.text.schemas import TEXT, Schema, list_of, one_of, titled
 Action = Literal["ask", "clarify", "conclude"]
 
 _ECHO = re.compile(r'^<turn(?:-\d+)? speaker="', re.MULTILINE)
-_TURN_TAG = re.compile(r"</?turn\b[^>\n]{0,200}>")
-_SUMMARY_BLOCK = re.compile(r"\A\s*<summary>.*?</summary>", re.DOTALL)
 _OPENING_TAG = re.compile(r"<([\w-]+)[^>\n]{0,200}>")
 _TAG_WORDS = ("turn", "summary", "answer", "leader")
 _SUMMARY_ORDER = "at most 200 words"  # a small model may give the prompt's words back as its summary
@@ -87,12 +85,6 @@ def speech_in(reply: str, names: Sequence[str]) -> str:
     if _ECHO.search(text):
         raise Unreadable("it wrote out turns of the discussion in place of your own words")
     return text
-
-
-def first_turn_in(reply: str) -> str:
-    """What is kept when a model has twice gone on with the transcript: the rest is in other people's voices."""
-    turns = _TURN_TAG.split(_SUMMARY_BLOCK.sub("", reply))
-    return next(filter(None, map(str.strip, turns)), reply)
 
 
 def _text(value: object) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from crossfire.domain.prompts import Cut, Part, Prompt, Question
 from crossfire.formats.roundtable.minutes import Minutes
-from crossfire.formats.roundtable.moves import Choice, Move, first_turn_in, speech_in
+from crossfire.formats.roundtable.moves import Choice, Move, speech_in
 from crossfire.formats.roundtable.table import ROLES, Actor, Table
 
 MOVE_TOKENS, ANSWER_TOKENS, SUMMARY_TOKENS, SYNTHESIS_TOKENS = 350, 450, 300, 1000
@@ -37,7 +37,6 @@ class Questions:
             lambda tag: f"Simulated answer {tag}. No model was called.",
             ANSWER_TOKENS,
             inputs=(*self.minutes.texts(), asked),
-            salvage=first_turn_in,
             may_search=True,
         )
 
@@ -49,7 +48,6 @@ class Questions:
             lambda tag: f"Simulated synthesis {tag}. No model was called.",
             SYNTHESIS_TOKENS,
             inputs=self.minutes.texts(),
-            salvage=first_turn_in,
         )
 
     def summary(self) -> Question[str]:
