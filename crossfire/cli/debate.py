@@ -41,7 +41,6 @@ template_flags = combined(
 )
 @click.option("--no-judge", is_flag=True, help="Seat no judge. The proposer's model writes the plan.")
 @template_flags
-@click.option("--headless", is_flag=True, help="Never use a full-screen view.")
 @model_flags(ROLES)
 @new_run_flags
 @session_flags
@@ -75,7 +74,8 @@ def motion_of(topic: str, flags: Mapping[str, Any], config: Mapping[str, Any]) -
             raise UsageError(f"{_flag(name)} needs a judge. Leave out that flag or --no-judge.")
     numbers = {name: config[name] for name in NUMBERS if name in config}
     numbers |= {name: flags[name] for name in NUMBERS if flags[name] is not None}
-    templates, prompts = {}, {}
+    templates: dict[str, Any] = {}
+    prompts = {}
     for role in ROLES:
         own = config.get(role, {})
         wishes = (flags[f"{role}_template"], flags["template"], own.get("template"), config.get("template"))

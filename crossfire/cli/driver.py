@@ -1,49 +1,38 @@
-"""Carries a run out for a command: its display, its signals and its result on stdout."""
+"""Carries a run out for a command, from its flags to its exit code."""
 
 import asyncio
-import json
 import os
-import signal
-import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from crossfire import app
 from crossfire.cli.consulting import read_answer
-from crossfire.cli.streams import consent_prompt, program_name, shares_one_pipe
+from crossfire.cli.displays import check_screen_flag, make_display, make_screen, wants_screen
+from crossfire.cli.printing import print_result
+from crossfire.cli.signals import Stopper, catch_signals
+from crossfire.cli.streams import consent_prompt, shares_one_pipe
 from crossfire.config.lineup import Overrides
 from crossfire.config.settings import Settings, load_settings
 from crossfire.domain.errors import UsageError
 from crossfire.domain.events import Event, run
-from crossfire.domain.money import Estimate
 from crossfire.domain.ports import View
 from crossfire.domain.record import Record
-from crossfire.domain.results import Outcome
 from crossfire.domain.spec import Document
 from crossfire.domain.state import RunState
 from crossfire.domain.trials import WorkspaceSpec
 from crossfire.formats.base import Format
 from crossfire.tools.readers import STDIN, locate, read_documents
-from crossfire.views.files import with_newline
-from crossfire.views.log import JsonLog
-from crossfire.views.plain import PlainProgress
-
-TERMINATION_GRACE = 5.0  # service managers commonly follow SIGTERM with SIGKILL after ten seconds
-
-
-class Display(View, Protocol):
-    def tell(self, event: Event) -> None: ...
-
-    def close(self) -> None: ...
 
 
 class Driver:
     def __init__(self, flags: Mapping[str, Any]) -> None:
         self._flags = flags
-        self._display = _display(verbose=flags["verbose"])
+        check_screen_flag(flags)
+        self._display = make_display(verbose=flags["verbose"])
         self._settings: Settings | None = None
         self._inputs: list[Path] = []
         self._has_read_stdin = False
@@ -64,7 +53,9 @@ class Driver:
         )
         config, run_dir, output = (self._path(name) for name in ("config", "run_dir", "output"))
         dry_run, timeout = flags.get("dry_run", False), flags.get("timeout")
-        return app.Choices(overrides, config, run_dir, output, dry_run, timeout, self._settings)
+        return app.Choices(
+            overrides, config, run_dir, output, dry_run, timeout, self._settings, flags.get("hedge", False)
+        )
 
     @property
     def settings(self) -> Settings:
@@ -121,59 +112,36 @@ class Driver:
         return outcome.exit_code
 
     async def _run(self, session: app.Session) -> run.RunFinished:
-        self._catch_signals(session)
-        outcome = await session.play([_UntilTheEnd(self._display)], self._consult if self.operator.consent else None)
+        stopper, state = Stopper(session, self.operator.say), session.state
+        catch_signals(stopper.on_signal)
+        screen = None
+        if session.work and wants_screen(self._flags, state.spec):
+            from crossfire.views.screen.controls import LiveControls
+
+            controls = LiveControls(session.command, stopper.on_signal)
+            screen = make_screen(state, session.folder.path.name, controls, self._display)
+        if screen:
+            stopper.say = screen.say_stopping
+            async with screen:
+                outcome = await session.play([_UntilTheEnd(screen)], partial(screen.consult, otherwise=self._consult))
+        else:
+            outcome = await session.play(
+                [_UntilTheEnd(self._display)], self._consult if self.operator.consent else None
+            )
         self._display.close()
-        self._print_result(outcome, session.state)
+        if not (self._flags["verbose"] and shares_one_pipe()):
+            print_result(outcome, state, self.operator.warn, as_json=self._flags["as_json"])
         return outcome
 
     async def _consult(self, question: str) -> str | None:
         self._display.close()  # a live display comes back with the next call
         return await read_answer(question)
 
-    def _catch_signals(self, session: app.Session) -> None:
-        loop, caught = asyncio.get_running_loop(), []
-
-        def on_signal(number: int) -> None:
-            caught.append(number)
-            if len(caught) > 1:
-                session.interrupt(grace=0)
-            elif number == signal.SIGINT:
-                session.interrupt()
-                if session.state.running:
-                    self.operator.say("Stopping. Calls under way get 10 s to finish; Ctrl-C again exits at once.")
-            else:
-                session.interrupt(grace=TERMINATION_GRACE)
-
-        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-            # nohup asks for SIGHUP to be ignored.
-            if (number := getattr(signal, name, None)) and (name, signal.getsignal(number)) != (
-                "SIGHUP",
-                signal.SIG_IGN,
-            ):
-                try:
-                    loop.add_signal_handler(number, on_signal, number)
-                except NotImplementedError:
-                    signal.signal(number, lambda number, _: loop.call_soon_threadsafe(on_signal, number))
-
-    def _print_result(self, outcome: run.RunFinished, state: RunState) -> None:
-        if self._flags["verbose"] and shares_one_pipe():
-            return
-        try:
-            if self._flags["as_json"]:
-                print(json.dumps(outcome_json(outcome, state), ensure_ascii=False), flush=True)
-            elif outcome.result is not None:
-                print_text(outcome.result, is_code=bool(state.best and state.best.trial))
-        except OSError as error:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again at exit
-            if not isinstance(error, BrokenPipeError):
-                self.operator.warn(f"Cannot write to stdout: {error.strerror}. The result is in the run's final.md.")
-
 
 class _UntilTheEnd:
     """Holds back the closing event, so that the summary comes after the result and stays in sight."""
 
-    def __init__(self, display: Display) -> None:
+    def __init__(self, display: View) -> None:
         self._display = display
 
     def show(self, event: Event, state: RunState) -> None:
@@ -186,37 +154,3 @@ def argument_text(what: str, text: str) -> str:
     if not text.strip():
         raise UsageError(f"The {what} is empty.")
     return text.encode(errors="surrogateescape").decode(errors="replace").strip()
-
-
-def outcome_json(outcome: run.RunFinished, state: RunState) -> dict[str, Any]:
-    data = outcome.model_dump(mode="json", include=set(Outcome.model_fields))
-    if state.spec.dry_run and state.estimate:
-        data["estimate"] = state.estimate.model_dump(mode="json", include=set(Estimate.model_fields))
-    return data
-
-
-def print_text(text: str, *, is_code: bool = False) -> None:
-    if sys.stdout.isatty():
-        from rich.console import Console
-
-        from crossfire.views.result import render_result
-
-        console = Console()
-        console.print()
-        render_result(text, console, is_code=is_code)
-        console.print()
-    else:
-        sys.stdout.buffer.write(with_newline(text).encode())
-        sys.stdout.flush()
-
-
-def _display(*, verbose: bool) -> Display:
-    if verbose:
-        return JsonLog(sys.stderr)
-    if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
-        return PlainProgress(sys.stderr, program_name())
-    from rich.console import Console
-
-    from crossfire.views.live import LiveProgress
-
-    return LiveProgress(Console(stderr=True), program_name())

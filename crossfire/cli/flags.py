@@ -63,6 +63,12 @@ def model_flags(roles: Sequence[str], *, hidden: Sequence[str] = ()) -> Decorato
     )
 
 
+headless_flag = click.option(
+    "--headless/--no-headless",
+    default=None,
+    help="Turn the full-screen view off or on. Default: on for a debate at a terminal.",
+)
+
 session_flags = combined(
     click.option("--max-cost", type=Dollars(), help="Never spend more; stop short, resumably, instead."),
     click.option("--timeout", type=Duration(), help="Stop short, resumably, after this long (90s, 30m)."),
@@ -70,12 +76,14 @@ session_flags = combined(
     click.option("--config", metavar="FILE", help="The config to use. Default: the nearest crossfire.toml."),
     click.option("--json", "as_json", is_flag=True, help="Print one JSON object with the result, state and cost."),
     click.option("-v", "--verbose", is_flag=True, help="Print events to stderr as JSON lines, in place of progress."),
+    headless_flag,
 )
 
 new_run_flags = combined(
     click.option("--run-dir", metavar="DIR", help="A new or empty folder for the run. Default: one under runs/."),
     click.option("--dry-run", is_flag=True, help="Simulate the run and estimate its cost. Makes no request."),
     click.option("--search/--no-search", default=None, help="Let models search the web, through Tavily."),
+    click.option("--hedge", is_flag=True, help="Race a call that lags far behind against its spare. Spends more."),
     click.option("--private", is_flag=True, help="Use only hosts that keep no prompts."),
     click.option(
         "--max-context-tokens",

@@ -23,6 +23,7 @@ class FormatView:
     gauge: Callable[[RunState], str] = lambda state: ""  # a few words on how the run stands, for a live display
     endings: Mapping[str, str] = field(default_factory=dict)  # why it ended, in words, by `Result.ending`
     announced: tuple[str, ...] = ()  # the reports whose paths the closing summary gives
+    convergence: Callable[[RunState], float | None] = lambda state: None  # from 0 to 1, for a bar beside the gauge
 
 
 def view_of(state: RunState) -> FormatView:

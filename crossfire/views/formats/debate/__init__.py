@@ -63,4 +63,9 @@ def _gauge(state: RunState) -> str:
     return ", ".join(words)
 
 
-VIEW = FormatView(_reports, _narrate, _summary, _facts, _gauge, ENDINGS)
+def _convergence(state: RunState) -> float:
+    measured = Standing(state).last(debate.ConvergenceMeasured)
+    return 1 - measured.distance if measured and measured.distance is not None else 0.0
+
+
+VIEW = FormatView(_reports, _narrate, _summary, _facts, _gauge, ENDINGS, convergence=_convergence)

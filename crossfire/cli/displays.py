@@ -1,0 +1,80 @@
+"""Which display a command gets: JSON lines, plain lines, live lines or the full screen."""
+
+import os
+import stat
+import sys
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Protocol
+
+from crossfire.cli.streams import can_ask, program_name
+from crossfire.domain.errors import UsageError
+from crossfire.domain.events import Event, run
+from crossfire.domain.ports import View
+from crossfire.domain.spec import RunSpec
+from crossfire.domain.state import RunState
+from crossfire.views.log import JsonLog
+from crossfire.views.plain import PlainProgress
+
+if TYPE_CHECKING:
+    from crossfire.views.screen.controls import Controls
+    from crossfire.views.screen.host import FullScreen
+
+
+class Display(View, Protocol):
+    def tell(self, event: Event) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def make_display(*, verbose: bool) -> Display:
+    if verbose:
+        return JsonLog(sys.stderr)
+    if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
+        return PlainProgress(sys.stderr, program_name())
+    from rich.console import Console
+
+    from crossfire.views.live import LiveProgress
+
+    return LiveProgress(Console(stderr=True), program_name())
+
+
+def check_screen_flag(flags: Mapping[str, Any]) -> None:
+    if flags.get("headless") is False and flags.get("verbose"):
+        raise UsageError("-v and --no-headless both need stderr. Leave one out.")
+    if flags.get("headless") is False and not _has_terminal():
+        raise UsageError("--no-headless needs a terminal that can show a full screen, on stdin and stderr.")
+
+
+def wants_screen(flags: Mapping[str, Any], spec: RunSpec) -> bool:
+    if flags.get("headless") is not None:
+        return not flags["headless"]
+    is_plain = flags.get("verbose") or flags.get("as_json") or spec.dry_run
+    return spec.format == "debate" and not is_plain and _has_terminal() and _has_keyboard()
+
+
+def make_screen(state: RunState, run_name: str, controls: "Controls", fallback: View) -> "FullScreen | None":
+    try:
+        from crossfire.views.screen.app import ScreenApp
+        from crossfire.views.screen.host import FullScreen
+
+        return FullScreen(ScreenApp(state, run_name, controls, program_name()), fallback)
+    except Exception as error:  # a broken view never ends a run
+        fallback.show(run.Notice(message=f"The full-screen view could not start: {error!r}"), state)
+        return None
+
+
+def _has_terminal() -> bool:
+    """Textual draws on stderr, but on Windows on stdout."""
+    return can_ask() and os.environ.get("TERM") != "dumb" and (sys.platform != "win32" or sys.stdout.isatty())
+
+
+def _has_keyboard() -> bool:
+    """A job in the background has none, and a pager at the end of a pipe would fight for it."""
+    if sys.platform == "win32":
+        return True
+    if stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode):
+        return False
+    try:
+        return os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
+    except OSError:  # the terminal controls no jobs of ours
+        return True

@@ -1,0 +1,108 @@
+"""Plays a run back for `crossfire replay`: as a transcript, or on the full screen."""
+
+import asyncio
+import math
+import sys
+import time
+
+import click
+
+from crossfire.app.replaying import Replay
+from crossfire.cli.displays import check_screen_flag, make_screen, wants_screen
+from crossfire.cli.printing import print_text
+from crossfire.cli.signals import catch_signals
+from crossfire.cli.streams import program_name
+from crossfire.domain.errors import UsageError
+from crossfire.domain.events import Event
+from crossfire.domain.ports import View
+from crossfire.domain.state import RunState
+from crossfire.views.plain import PlainProgress
+from crossfire.views.screen.controls import ReplayControls
+from crossfire.views.speeches import Transcript
+
+
+def play_back(run: str, speed: float, from_round: int | None, headless: bool | None) -> int:
+    """Returns the exit code."""
+    flags = {"headless": headless}
+    check_screen_flag(flags)
+    replay, progress = Replay(run, speed, from_round), PlainProgress(sys.stderr, program_name())
+    # A replay that is redirected is wanted for its transcript.
+    if wants_screen(flags, replay.state.spec) and (sys.stdout.isatty() or headless is False):
+        playback = Playback(replay, speed)
+        if asyncio.run(playback.show_on_screen(progress)):
+            if playback.has_ended():
+                _close(playback.replay.state, progress)
+            return 130 if playback.was_cut_short else 0
+        replay = Replay(run, speed, playback.replay.state.round or from_round)
+    asyncio.run(replay.play([Transcript(print_text), progress]))
+    if replay.state.outcome is None:
+        _close(replay.state, progress)
+    return 0
+
+
+def _close(state: RunState, progress: View) -> None:
+    if state.outcome is None:
+        click.echo("The journal ends here: the run is live, or its process died.", err=True)
+        return
+    if state.outcome.result is not None:
+        print_text(state.outcome.result, is_code=bool(state.best and state.best.trial))
+    progress.show(state.outcome, state)
+
+
+class Playback:
+    """A replay that can skip ahead, with a clock that runs at its speed."""
+
+    def __init__(self, replay: Replay, speed: float) -> None:
+        self.replay, self._speed = replay, speed
+        self.controls = ReplayControls(self._skip_past, self.has_ended, self._interrupt, self._now)
+        self.was_cut_short = False
+        self._shown_at = time.monotonic()
+        self._views: list[View] = [self]
+        self._playing: asyncio.Task[None] | None = None
+        self._interrupted = asyncio.Event()
+
+    async def show_on_screen(self, fallback: View) -> bool:
+        """Until the user leaves. False if the screen broke."""
+        catch_signals(lambda _: self._interrupt())
+        if not (screen := make_screen(self.replay.state, self.replay.folder.path.name, self.controls, fallback)):
+            return False
+        async with screen:
+            self.start(screen)
+            interruption = asyncio.create_task(self._interrupted.wait())
+            await asyncio.wait([screen.closing, interruption], return_when=asyncio.FIRST_COMPLETED)
+            if self._playing:
+                self._playing.cancel()
+        return screen.app.failure is None
+
+    def start(self, view: View) -> None:
+        self._views.append(view)
+        self._play(self.replay)
+
+    def show(self, event: Event, state: RunState) -> None:
+        self._shown_at = time.monotonic()
+
+    def has_ended(self) -> bool:
+        return bool(self._playing and self._playing.done() and not self._playing.cancelled())
+
+    def _play(self, replay: Replay) -> None:
+        if self._playing:
+            self._playing.cancel()
+        self.replay, self._playing = replay, asyncio.create_task(replay.play(self._views))
+
+    def _skip_past(self, number: int) -> None:
+        folder = str(self.replay.folder.path)
+        try:
+            self._play(Replay(folder, self._speed, number + 1))
+        except UsageError:  # no round follows it
+            try:
+                self._play(Replay(folder, math.inf, number))
+            except UsageError:
+                raise UsageError(f"The run did not reach round {number}.") from None
+
+    def _interrupt(self) -> None:
+        self.was_cut_short = not self.has_ended()
+        self._interrupted.set()
+
+    def _now(self) -> float:
+        is_still = self.has_ended() or self._speed > 1000
+        return self.replay.state.last_at + (0.0 if is_still else (time.monotonic() - self._shown_at) * self._speed)

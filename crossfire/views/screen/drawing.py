@@ -1,0 +1,183 @@
+"""How each entry of the transcript looks."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rich.text import Text
+
+from crossfire.domain.calls import Thought
+from crossfire.domain.money import dollars
+from crossfire.views.live import CHARACTERS_PER_TOKEN, STYLES
+from crossfire.views.screen.entries import Aside, Divider, Entry, Remark, Request, Tool, Turn
+from crossfire.views.screen.prose import prose_in
+from crossfire.views.screen.rows import BAR, COLOURS, cut, label, markdown, row, spread, wrapped
+from crossfire.views.words import counted, duration
+
+SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+TOOL_LOOKS = {
+    "requested": ("○", "requested", "yellow"),
+    "running": ("●", "running", "cyan"),
+    "succeeded": ("✓", "succeeded", "green"),
+    "failed": ("✗", "failed", "red"),
+    "denied": ("⊘", "denied", "red"),
+    "unknown": ("?", "unknown outcome", "yellow"),
+}
+STEPS_SHOWN, DETAIL_SHOWN = 60, 1000  # for each turn, and characters for each tool; the journal has the rest
+THINKING_ROWS, CROWDED_ROWS = 3, 3
+_HTTP_STATUS = re.compile(r"\b[45]\d\d\b")
+
+
+@dataclass(frozen=True)
+class Page:
+    width: int
+    now: float
+    roles: Sequence[str]
+    is_crowded: bool = False  # several turns are running, so each shows only its latest rows
+
+    def colour(self, role: str) -> str:
+        return COLOURS[self.roles.index(role) % len(COLOURS)] if role in self.roles else "green"
+
+    @property
+    def spinner(self) -> str:
+        return SPINNER[int(self.now * 8) % len(SPINNER)]
+
+
+def draw(entry: Entry, page: Page) -> list[Text]:
+    """Never empty."""
+    match entry:
+        case Divider():
+            return [spread(row(("── ", "dim"), (f"Round {entry.round} ", "bold")), row(), page.width, "─"), row()]
+        case Remark():
+            lines = [wrapped(text, page.width, STYLES[tone] or "dim", ("  ", "")) for tone, text in entry.lines]
+            return [*(one for rows in lines for one in rows), row()]
+    margin = (BAR, page.colour(entry.role))
+    body = _running(entry, page, margin) if entry.is_running else _settled(entry, page, margin)
+    return [_heading(entry, page), *_thinking(entry, page, margin), *body, row()]
+
+
+def activity(turn: Turn, now: float) -> str:
+    """What a running turn is doing, and for how long."""
+    assert turn.started
+    if turn.requests_waiting:
+        return "waiting for approval"
+    if tools := [tool for tool in turn.tools if tool.until is None]:
+        more = f" and {len(tools) - 1} more" if tools[1:] else ""
+        return f"{label(tools[0].use.name, 20)} {tools[0].use.state} {_since(tools[0].since, now)}{more}"
+    doing = "working" if not turn.pieces else "thinking" if isinstance(turn.pieces[-1], Thought) else "writing"
+    return f"{doing} {_since(turn.started.at, now)}"
+
+
+def _since(then: float, now: float) -> str:
+    return duration(max(0.0, now - then))
+
+
+def _heading(turn: Turn, page: Page) -> Text:
+    colour, figures = page.colour(turn.role), []
+    if turn.started and turn.finished:
+        charge = turn.finished.charge
+        figures = [_since(turn.started.at, turn.finished.at), counted(charge.output_tokens, "token")]
+        figures += [dollars(charge.cost)] if charge.cost else []
+    elif turn.started and turn.is_running:
+        tokens = sum(map(len, turn.pieces)) // CHARACTERS_PER_TOKEN
+        figures = [f"{page.spinner} {_since(turn.started.at, page.now)}", *[f"~{tokens:,} tokens"] * bool(tokens)]
+    name, bracket, rest = label(turn.heading, 200).partition(" (")
+    mode = (f"[mode: {turn.preset}]  " if turn.preset else "", preset_style(turn.preset))
+    left = row((BAR, colour), (name, f"bold {colour}"), (bracket + rest, colour))
+    return spread(left, row(mode, (" · ".join(figures), "dim")), page.width)
+
+
+def preset_style(preset: str) -> str:
+    return "bold red" if preset == "dangerous" else ""
+
+
+def _thinking(turn: Turn, page: Page, margin: tuple[str, str]) -> list[Text]:
+    """Its latest words stand for it."""
+    whole, room = turn.thinking, (1 if turn.is_running and page.is_crowded else THINKING_ROWS) * (page.width - 16)
+    if not (words := " ".join(whole[-room * 2 :].split())):
+        return []
+    if len(words) > room:
+        words = "…" + words[-room:].split(" ", 1)[-1]
+    return wrapped(f"thinking: {words}", page.width, "dim italic", margin)
+
+
+def _running(turn: Turn, page: Page, margin: tuple[str, str]) -> list[Text]:
+    """Tools that are over leave the list, so that those under way stay in sight."""
+    rows: list[Text] = []
+    asked = {request.approval.detail for request in turn.requests_waiting}
+    for aside in [step for step in turn.steps.values() if isinstance(step, Aside)][-STEPS_SHOWN:]:
+        rows += wrapped(aside.text, page.width, "", margin)
+    over = Counter(TOOL_LOOKS[tool.use.state][1] for tool in turn.tools if tool.until is not None)
+    if over:
+        rows += wrapped("tools: " + ", ".join(f"{n} {state}" for state, n in over.items()), page.width, "dim", margin)
+    rows += _failures([tool for tool in turn.tools if tool.use.state == "failed"], "recent failures", page, margin)
+    for tool in [tool for tool in turn.tools if tool.until is None and tool.use.detail not in asked][-STEPS_SHOWN:]:
+        rows += _tool(tool, page, margin)
+    if said := prose_in(turn.said, is_whole=False):
+        rows += wrapped(said, page.width, "", margin)
+    rows = rows[-CROWDED_ROWS:] if page.is_crowded else rows
+    return rows + [one for request in turn.requests_waiting for one in _request(request, page, margin)]
+
+
+def _settled(turn: Turn, page: Page, margin: tuple[str, str]) -> list[Text]:
+    reply = turn.finished.reply if turn.finished and not turn.fault else None
+    text = turn.speech if turn.speech is not None else prose_in(reply.text, is_whole=True) if reply else ""
+    failed = [tool for tool in turn.tools if tool.use.state == "failed"]
+    kinds = Counter(map(_kind_of_failure, failed))
+    repeated = {id(tool): tool for tool in failed if kinds[_kind_of_failure(tool)] > 1}
+    steps, rows = [step for step in turn.steps.values() if id(step) not in repeated], []
+    if len(steps) > STEPS_SHOWN:
+        rows += wrapped(f"{len(steps) - STEPS_SHOWN:,} earlier steps are in events.jsonl", page.width, "dim", margin)
+    for step in steps[-STEPS_SHOWN:]:
+        if isinstance(step, Tool):
+            rows += _tool(step, page, margin)
+        elif isinstance(step, Request):
+            rows += _request(step, page, margin)
+        elif step.text not in text:
+            rows += wrapped(step.text, page.width, "", margin)
+    rows += _failures(list(repeated.values()), "repeated failures", page, margin)
+    if turn.fault:
+        rows += wrapped(f"✗ {label(turn.fault, 400)}", page.width, "red", margin)
+    return rows + [row(margin)] * bool(rows and text) + (markdown(text, page.width, margin) if text else [])
+
+
+def _tool(tool: Tool, page: Page, margin: tuple[str, str]) -> list[Text]:
+    use, (mark, state, style) = tool.use, TOOL_LOOKS[tool.use.state]
+    is_timed = use.state not in ("denied", "unknown")
+    seconds = f" {_since(tool.since, page.now if tool.until is None else tool.until)}" if is_timed else ""
+    head = row(margin, (f"{mark} ", style), (label(use.name), "bold"), " ", (state + seconds, style))
+    detail = use.detail[:DETAIL_SHOWN] + "…" * (len(use.detail) > DETAIL_SHOWN)
+    error = wrapped(label(use.error, 300), page.width, "red", _indented(margin)) if use.error else []
+    return _with_detail(head, detail, page, margin) + error
+
+
+def _request(request: Request, page: Page, margin: tuple[str, str]) -> list[Text]:
+    """One that waits is shown whole, however long: nobody should approve what they could not read."""
+    name = f"Request {request.number}"
+    if request.answer:
+        return [cut(row(margin, (f"  {name} {request.answer}: {label(request.approval.detail)}", "dim")), page.width)]
+    head = row(margin, (f"○ {name}: ", "yellow"), (label(request.approval.tool), "bold"))
+    return _with_detail(head, request.approval.detail, page, margin)
+
+
+def _with_detail(head: Text, detail: str, page: Page, margin: tuple[str, str]) -> list[Text]:
+    together = row(head, "  ", detail[: page.width])
+    if together.cell_len <= page.width and "\n" not in detail:
+        return [together]
+    return [head, *wrapped(detail, page.width, "", _indented(margin))]
+
+
+def _indented(margin: tuple[str, str]) -> tuple[str, str]:
+    return f"{margin[0]}  ", margin[1]
+
+
+def _kind_of_failure(tool: Tool) -> str:
+    status = _HTTP_STATUS.search(tool.use.error[:200])
+    return status[0] if status else label(tool.use.error or tool.use.name, 30)
+
+
+def _failures(tools: list[Tool], title: str, page: Page, margin: tuple[str, str]) -> list[Text]:
+    kinds = Counter(map(_kind_of_failure, tools))
+    counts = [f"{kind}×{times}" for kind, times in kinds.most_common(4)] + ["…"] * (len(kinds) > 4)
+    return wrapped(f"✗ {title}: {', '.join(counts)}", page.width, "red", margin) if tools else []

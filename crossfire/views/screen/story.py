@@ -1,0 +1,226 @@
+"""The fold from a run's events to what the screen shows."""
+
+import re
+from dataclasses import dataclass, field
+from posixpath import commonpath
+
+from crossfire.domain.errors import UsageError
+from crossfire.domain.events import Event, agents, run
+from crossfire.domain.money import Charge
+from crossfire.domain.state import RunState
+from crossfire.views.formats import Line, view_of
+from crossfire.views.narration import Narrator
+from crossfire.views.screen.entries import Aside, Divider, Entry, Remark, Request, Tool, Turn
+from crossfire.views.screen.prose import prose_in
+from crossfire.views.speeches import Speech, speech_in
+from crossfire.views.words import short_model
+
+ANSWERED_BY = {"nobody": ", with nobody to ask", "standing": ", as before"}
+_TARGET = re.compile(r"(?:round\s+|r-?)?(\d{1,9})|(?:turn\s+)?(\S+)-(\d{1,9})")
+
+
+@dataclass
+class Account:
+    """One role's calls so far."""
+
+    model: str
+    preset: str = ""
+    tokens_in: int = 0
+    tokens_out: int = 0
+    cost: float = 0.0
+    unpriced: int = 0
+    is_estimate: bool = False
+    basis: str = ""
+
+    def add(self, charge: Charge) -> None:
+        self.tokens_in += charge.input_tokens
+        self.tokens_out += charge.output_tokens
+        self.cost += charge.cost or 0.0
+        self.unpriced += charge.cost is None
+        self.is_estimate |= charge.estimated
+        self.basis = charge.basis or self.basis
+
+
+@dataclass(frozen=True)
+class Target:
+    """Where /jump goes."""
+
+    round: int
+    role: str = ""  # or its first letters
+
+    @classmethod
+    def parse(cls, words: str) -> "Target":
+        if not (found := _TARGET.fullmatch(words.strip().lower())):
+            raise UsageError("jump takes a round or a turn, such as 3, p-1 or c-2.")
+        return cls(int(found[1] or found[3]), found[2] or "")
+
+    def __str__(self) -> str:
+        return f"turn {self.role}-{self.round}" if self.role else f"round {self.round}"
+
+
+@dataclass
+class Story:
+    state: RunState
+    program: str = "crossfire"
+    settled: list[Entry] = field(default_factory=list)
+    running: dict[int, Turn] = field(default_factory=dict)  # by call; always shown last, so that they stay in sight
+    accounts: dict[str, Account] = field(default_factory=dict)
+    phase: str = ""
+
+    def __post_init__(self) -> None:
+        self._narrator = Narrator(self.program)
+        self._round = 0
+        self._unspoken: list[Turn] = []  # those with a reply that no speech has claimed
+        self._standing: tuple[str, float | None] | None = None
+        first = self.state.events[0]
+        assert isinstance(first, run.RunStarted)
+        self._then = RunState(first)  # as of the last event that was taken in
+        self._seat(self._then)
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        """Takes in every new event, since a resume and a replay can begin anywhere."""
+        for event in self.state.events[len(self._then.events) :]:
+            self._then.apply(event)
+            self._add(event, self._then)
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [*self.settled, *self.running.values()]
+
+    @property
+    def standing(self) -> tuple[str, float | None]:
+        """The format's gauge and its convergence. Either may read the whole journal, so they are kept."""
+        view = view_of(self.state)
+        self._standing = self._standing or (view.gauge(self.state), view.convergence(self.state))
+        return self._standing
+
+    def find(self, target: Target) -> Entry | None:
+        if not target.role:
+            return next((one for one in self.settled if isinstance(one, Divider) and one.round == target.round), None)
+        turns = [one for one in self.entries if isinstance(one, Turn) and one.round == target.round]
+        named = [turn for turn in turns if turn.role.lower().startswith(target.role)]
+        return min(named, key=lambda turn: (turn.role.lower() != target.role, turn.speech is None), default=None)
+
+    def _add(self, event: Event, state: RunState) -> None:
+        self._standing = None
+        match event:
+            case run.CallStarted():
+                self._begin(event)
+            case run.CallFinished():
+                self._finish(event)
+            case agents.PolicyApplied() | agents.ToolUsed() | agents.ApprovalRequested():
+                if turn := self.running.get(event.call):
+                    self._note_step(turn, event)
+            case agents.ApprovalSettled():
+                self._answer(event, state)
+            case run.ReplyRejected():
+                self._reject(event)
+            case _ if speech := speech_in(event):
+                self._speak(event, speech)
+            case _:
+                self._narrate(event, state)
+
+    def _narrate(self, event: Event, state: RunState) -> None:
+        if isinstance(event, run.RunResumed):
+            self._seat(state)
+            for number in list(self.running):
+                self._lose(number, state)
+        if isinstance(event, run.RunFinished) and event.state == "finished" and event.result is not None:
+            self.settled.append(Turn(0, "", "Result", speech=event.result))
+        elif isinstance(event, run.RunFinished):
+            self._remark([("bad", event.message)])
+        else:
+            self._remark(self._narrator.lines(event, state))
+
+    def _remark(self, lines: list[Line]) -> None:
+        if lines:
+            self.settled.append(Remark(lines))
+
+    def _seat(self, state: RunState) -> None:
+        for role, pool in state.spec.setup.roster.items():
+            if pool:
+                account = self.accounts.setdefault(role, Account(""))
+                account.model, account.preset = short_model(pool[0].id), pool[0].agent.preset if pool[0].agent else ""
+
+    def _open_round(self, number: int) -> None:
+        if number > self._round:
+            self._round, self._unspoken = number, [turn for turn in self._unspoken if turn.round >= number - 1]
+            self.settled.append(Divider(number))
+
+    def _begin(self, event: run.CallStarted) -> None:
+        self._open_round(event.round)
+        self.phase, model = event.phase.replace("_", " "), short_model(event.model)
+        account = self.accounts.setdefault(event.role, Account(model))
+        if account.model != model:
+            account.model, account.preset = model, ""
+        heading = f"{event.role.capitalize()} ({model}) · {self.phase}"
+        self.running[event.call] = Turn(event.round, event.role, heading, event)
+        self.running[event.call].pieces = self.state.calls[event.call].streamed
+
+    def _finish(self, event: run.CallFinished) -> None:
+        turn = self.running.pop(event.call)
+        turn.finished, turn.fault, turn.pieces = event, event.fault or "", []
+        self.accounts[turn.role].add(event.charge)
+        self.settled.append(turn)
+        if event.reply:
+            self._unspoken.append(turn)
+
+    def _lose(self, number: int, state: RunState) -> None:
+        turn = self.running.pop(number)
+        turn.fault = "the process ended during this call"
+        for tool in turn.tools:
+            if tool.until is None:
+                tool.use = tool.use.model_copy(update={"state": "unknown"})
+        for request in turn.requests_waiting:
+            request.answer = "not answered"
+        self.accounts[turn.role].add(state.calls[number].charge)
+        self.settled.append(turn)
+
+    def _note_step(self, turn: Turn, event: agents.PolicyApplied | agents.ToolUsed | agents.ApprovalRequested) -> None:
+        if isinstance(event, agents.PolicyApplied):
+            turn.preset = self.accounts[turn.role].preset = event.policy.applied
+            return
+        key = f"tool/{event.use.id}" if isinstance(event, agents.ToolUsed) else f"request/{event.number}"
+        if key not in turn.steps and (said := prose_in(turn.said, is_whole=True)):
+            turn.steps[f"before/{key}"], turn.pieces_set_aside = Aside(said), len(turn.pieces)
+        if isinstance(event, agents.ApprovalRequested):
+            turn.steps[key] = Request(event.number, event.approval)
+            return
+        earlier, is_open = turn.steps.get(key), event.use.state in ("requested", "running")
+        tool = Tool(event.use, event.at, None if is_open else event.at)
+        # The time spent waiting for an approval is not the tool's.
+        if isinstance(earlier, Tool) and (earlier.use.state, event.use.state) != ("requested", "running"):
+            tool.since = earlier.since
+        turn.steps[key] = tool
+
+    def _answer(self, event: agents.ApprovalSettled, state: RunState) -> None:
+        turn = self.running.get(state.approvals_asked[event.number].call)
+        if turn and isinstance(request := turn.steps.get(f"request/{event.number}"), Request):
+            how = " for this run" if event.standing else ANSWERED_BY.get(event.by, "")
+            request.answer = ("allowed" if event.allowed else "denied") + how
+
+    def _reject(self, event: run.ReplyRejected) -> None:
+        for turn in reversed(self._unspoken):
+            if turn.started and turn.started.key == event.key:
+                turn.fault, turn.revision = f"not used: {event.reason}", turn.revision + 1
+                self._unspoken.remove(turn)
+                return
+
+    def _speak(self, event: Event, speech: Speech) -> None:
+        """The speech takes the place of the raw reply that it was read from."""
+        role, phase, model = (getattr(event, name, "") for name in ("role", "phase", "model"))
+
+        def likeness(turn: Turn) -> tuple[bool, bool, int]:
+            """A speech is noted under a key that resembles its call's."""
+            assert turn.started
+            shared = len(commonpath([turn.started.key, event.note or ""]))
+            return turn.started.phase == phase, turn.started.model == model, shared
+
+        turns = [turn for turn in reversed(self._unspoken) if turn.round == speech.round and role in ("", turn.role)]
+        if turn := max(turns, key=likeness, default=None):
+            self._unspoken.remove(turn)
+        else:
+            self._open_round(speech.round)
+            self.settled.append(turn := Turn(speech.round, role, ""))
+        turn.heading, turn.speech, turn.revision = speech.heading, speech.text, turn.revision + 1
