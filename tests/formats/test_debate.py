@@ -94,10 +94,10 @@ CONCEDES, DONE = {"concessions": ["Rent is high."]}, {"wants_to_conclude": True}
     [
         (turn("strongly_agree"), turn("agree", **CONCEDES), 0.3, 2),
         (turn("agree", **DONE), turn("agree", **CONCEDES, **DONE), 0.3, 2),  # and not in the first exchange
-        (turn("agree", **DONE), turn("strongly_disagree", **DONE), 0.3, 2),
+        (turn("agree", **DONE), turn("strongly_agree", **DONE), 0.3, 2),
         (turn("agree"), turn("disagree", **CONCEDES), 0.6, 2),
         (turn("agree"), turn("disagree", **CONCEDES), 0.5, 4),
-        (turn("agree"), turn("agree", concessions=["None."]), 0.3, 4),
+        (turn("agree"), turn("agree", concessions=["None so far.", "./concession.json"]), 0.3, 4),
         (turn("agree", **DONE), turn("disagree"), 0.3, 4),
         (turn("agree"), turn("agree", **CONCEDES), 0.0, 4),
     ],
@@ -106,6 +106,12 @@ def test_convergence(stage, proposer, challenger, threshold, rounds):
     outcome = play(stage, {"proposer": proposer, "challenger": challenger}, convergence_threshold=threshold)
     assert (stage.state.rounds_finished, outcome.stop_reason) == (rounds, "convergence" if rounds < 4 else "max_rounds")
     assert keys(stage)[-2:] == [f"r{rounds}/verdict", "plan"]
+
+
+def test_sides_that_want_to_stop_while_far_apart_are_not_said_to_converge(stage):
+    outcome = play(stage, {"proposer": turn(**DONE), "challenger": turn("strongly_disagree", **DONE)})
+    assert (stage.state.rounds_finished, outcome.stop_reason) == (2, "concluded")
+    assert "they still differ" in sent(stage, "plan").text
 
 
 def test_the_judges_findings_reach_the_debaters_and_it_may_end_the_debate(stage):
@@ -159,6 +165,7 @@ def test_a_small_model_is_not_asked_for_prose_and_json_at_once(stage):
         ('Words.\n```debate_meta\n{"stance": "Strongly agree", "confidence": "80%"}\n```', "strongly_agree"),
         ("Words.\n**debate_meta:**\n{'stance': 'disagree', 'confidence': 1,}", "disagree"),
         (f'<turn round="1" speaker="proposer">\nWords.\n</turn>\n{meta()}', "agree"),
+        ("The topic:\n\n<topic>\nWhy?\n</topic>\n\nWords.", None),
         (f"Words.\n{meta('furious')}", None),
         (f"Words.\n{meta(confidence=7)}", None),
         ('Words.\n```json\n{"debate_meta": {"key_points": ["Cut o', None),
@@ -266,7 +273,7 @@ def test_a_failed_plan_is_built_from_the_record_and_says_so(stage, failure):
 def test_a_lost_debater_stops_the_run_with_a_plan_and_a_resume_goes_on(stage):
     outcome = play(stage, {"challenger": REJECTED}, max_rounds=1)
     assert (outcome.exit_code, outcome.stop_reason) == (3, "no_model_left")
-    assert "the debate has not finished" in outcome.result
+    assert "the run has not finished" in outcome.result
     assert tag_of("r1/proposer") in outcome.result
     stage.script, stage.sent = lambda request: None, []
     assert (stage.resume().exit_code, keys(stage)) == (0, ["r1/challenger", "r1/verdict", "plan"])
@@ -311,7 +318,7 @@ def test_a_long_debate_fits_a_small_window_and_keeps_the_latest_turn_whole(stage
     roster = {role: pool(role, 1, window=6000, max_output=1000) for role in GENERAL}
     replies = {"proposer": f"{speech}\n{meta()}", "challenger": f"{speech}\n{meta('disagree')}"}
     assert play(stage, replies, roster=roster, max_rounds=5).exit_code == 0
-    assert stage.heard("compression_applied")
+    assert any("was shown shortened turns" in trouble for trouble in stage.state.degraded)
     assert f'round="5" speaker="proposer">\n{speech}\n' in sent(stage, "r5/challenger").text
 
 

@@ -45,10 +45,9 @@ class Floor:
         verdict = answer.value
         self._enter(place, VerdictGiven(**_credit(place, JUDGE, answer), text=_spoken(verdict), verdict=verdict))
 
-    def measure_convergence(self, number: int) -> bool:
+    def measure_convergence(self, number: int) -> None:
         measured = self.history.measure(number, self._questions.motion.convergence_threshold)
         self._run.note(f"r{number}/convergence", measured)
-        return measured.converged
 
     async def _hand(self, place: Place, role: str) -> Hand:
         return in_turn(role, await self._run.deal(f"{place.key}/deal", role), 0)
@@ -56,7 +55,7 @@ class Floor:
     def _enter(self, place: Place, speech: TurnTaken | VerdictGiven) -> None:
         self.history.speeches.append(speech)
         self._run.note(place.key, speech)
-        self._run.keep(f"{place.key}/best", local_plan(self.history, "the debate has not finished"))
+        self._run.keep(f"{place.key}/best", local_plan(self.history, "the run has not finished"))
 
     def _warn(self, place: Place, message: str) -> None:
         self._run.note(f"{place.key}/warning", Notice(message=message, degraded=True))

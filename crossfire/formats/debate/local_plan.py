@@ -16,7 +16,7 @@ def local_plan(history: History, why: str) -> Result:
     gaps = ruling.verdict.unresolved if ruling else ()
     claims = ruling.verdict.unsupported_claims if ruling else ()
     lead, *steps = proposals[-1]
-    standing = objections[-1] if objections and history.speeches[-1].round not in history.converged_rounds else ()
+    standing = objections[-1] if objections and history.settled_by(history.speeches[-1].round) != "convergence" else ()
     actions = [
         *(Action(action=f"Settle first: {gap}", priority="high") for gap in gaps),
         *(Action(action=step, priority="medium") for step in steps or [lead]),

@@ -70,7 +70,7 @@ class Questions:
             )
             for place, speech in enumerate(history.speeches)
         ]
-        conceded = "\n".join(f"The {side}: {point}" for side in DEBATERS for point in history.concessions(side))
+        conceded = "\n".join(f"- By the {side}: {point}" for side in DEBATERS for point in history.concessions(side))
         common = {
             "role": role,
             "family": self.families[role],

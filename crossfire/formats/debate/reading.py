@@ -42,6 +42,7 @@ _WRAPPING = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _TURN_TAG = re.compile(r"^</?turn(?:-\d++)?(?: [^<>\n]{0,80}+)?>[ \t]*+$", re.MULTILINE)
+_ECHO = re.compile(r"\A(?:[^\n<]{0,80}+\s*+)?<(topic(?:-\d++)?)>\n.*?\n</\1>", re.DOTALL)  # of the prompt
 _NOTHING = re.compile(r"\W*+(?:none|nothing|n/?a|no concessions?)?(?: yet| made| so far)?\W*+", re.IGNORECASE)
 
 
@@ -59,7 +60,7 @@ def argument_in(reply: str) -> Argument:
             break
         report = report or _report_of(blocks[-1].value or {})
         text = cut_out(text, *with_fence(text, blocks[-1].start, blocks[-1].end))
-    text = trim(_TURN_TAG.sub("", _WRAPPING.sub("", text)))
+    text = trim(_TURN_TAG.sub("", _WRAPPING.sub("", _ECHO.sub("", text))))
     if not text:
         raise Unreadable("it held no argument in prose before the JSON line")
     # A debater who says "I cannot support this" and reports a stance is arguing.
@@ -100,6 +101,11 @@ def points(value: object) -> tuple[str, ...]:
     return tuple(dict.fromkeys(" ".join(text.split()) for text in strings(value) if not _NOTHING.fullmatch(text)))
 
 
+def _statements(value: object) -> tuple[str, ...]:
+    """A lone word is a small model's filler, and must not count as a concession. Some scripts have no spaces."""
+    return tuple(point for point in points(value) if " " in point or not point.isascii())
+
+
 def _report_of(data: Mapping[str, Any]) -> Report | None:
     inner = data.get(META)
     data = inner if isinstance(inner, dict) else data
@@ -108,8 +114,8 @@ def _report_of(data: Mapping[str, Any]) -> Report | None:
             {
                 "stance": "_".join(re.findall("[a-z]+", str(data.get("stance")).lower())),
                 "confidence": _number(data.get("confidence")),
-                "key_points": points(data.get("key_points")),
-                "concessions": points(data.get("concessions")),
+                "key_points": _statements(data.get("key_points")),
+                "concessions": _statements(data.get("concessions")),
                 "wants_to_conclude": _says(data.get("wants_to_conclude"), "true", "yes"),
             }
         )

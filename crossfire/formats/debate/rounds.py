@@ -20,8 +20,9 @@ async def debate(run: Run, motion: Motion) -> Result:
     async def hold_round(number: int) -> None:
         await floor.speak(PROPOSER, number)
         await floor.speak(CHALLENGER, number)
-        converged = floor.measure_convergence(number)
-        if motion.judge and (number % motion.judge_every_n_rounds == 0 or converged or number == last):
+        floor.measure_convergence(number)
+        is_closing = number == last or floor.history.settled_by(number)
+        if motion.judge and (number % motion.judge_every_n_rounds == 0 or is_closing):
             await floor.judge(number)
 
     for number in count(1):
@@ -33,6 +34,6 @@ async def debate(run: Run, motion: Motion) -> Result:
         # Guidance for a debater is a reason to hold another round.
         if number >= last or (settled and not set(steering.waiting) & set(DEBATERS)):
             break
-    ending = "max_rounds" if number >= last and settled != "convergence" else settled
+    ending = "max_rounds" if number >= last and settled in ("", "judge") else settled
     run.note("ended", DebateEnded(round=number, reason=ending))
     return await write_plan(run, questions, floor.history, ending)

@@ -9,6 +9,7 @@ from crossfire.domain.state import RunState
 E = TypeVar("E", bound=Event)
 ENDINGS = {
     "convergence": "the two sides converged",
+    "concluded": "both sides wanted to conclude, though they still differ",
     "judge": "the judge ended the debate",
     "max_rounds": "the last round was reached without convergence",
 }
