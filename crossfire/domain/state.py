@@ -170,6 +170,9 @@ def describe_trouble(event: Event) -> str | None:
             return f"A search failed: {event.error}"
         case run.CompressionApplied(reason="candidate_truncation" | "review_truncation"):
             what = "drafts" if event.reason == "candidate_truncation" else "findings"
+            seat = (event.role, event.phase)
+            if seat != ("judge", "judging") and event.role not in ("generator", "reviewer", "synthesizer"):
+                what = "turns"  # only the loop has drafts and findings
             return f"The {event.role} {event.model} was shown shortened {what}, to fit its window."
         case run.Notice(degraded=True):
             return event.message
