@@ -1,5 +1,6 @@
 """The command line. Command modules import only click until they run, so that `--help` is quick."""
 
+import os
 import sys
 from importlib import import_module
 
@@ -26,6 +27,7 @@ COMMANDS = (
     "models",
     "prices",
     "clean",
+    "docs",
 )
 
 
@@ -37,6 +39,10 @@ class LazyGroup(click.Group):
         if cmd_name not in COMMANDS:
             return None
         command: click.Command = import_module(f"{__name__}.{cmd_name.replace('-', '_')}").command
+        if "_CROSSFIRE_COMPLETE" in os.environ:
+            from crossfire.cli.completion import complete_values
+
+            return complete_values(command)
         return command
 
 
