@@ -158,6 +158,8 @@ def codex():
         method, params = request["method"], request["params"]
         if method in ("initialize", "account/read"):
             write(reply_to(lines, method) | {"id": request["id"]})
+        elif method == "skills/list":
+            write({"id": request["id"], "result": {"data": [{"skills": [{"name": "recite"}]}]}})
         elif method.startswith("thread/"):
             session = Session(params.get("threadId"))
             answer = {"error": {"code": -32600, "message": "no rollout found"}}

@@ -22,6 +22,8 @@ GO_ON, MOST_PROMPTS = "That was not allowed. Go on without it, and give your ans
 
 
 class Acp(RpcDriver):
+    keeps_interrupted_prompt = False  # Gemini CLI may take it out of its history, and the protocol does not say
+
     def __init__(self, station: Station) -> None:
         super().__init__(station)
         self._is_gemini = bool(station.seat.agent and station.seat.agent.driver == "gemini")

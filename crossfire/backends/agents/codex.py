@@ -1,9 +1,11 @@
 """Codex: its app-server, one process a conversation."""
 
+from contextlib import suppress
+
 from crossfire.backends.agents.child import Message
 from crossfire.backends.agents.driver import Station
 from crossfire.backends.agents.failures import BrokenOff, LoggedOut, failure
-from crossfire.backends.agents.inert import compose
+from crossfire.backends.agents.inert import compose, defuse_skills, restore
 from crossfire.backends.agents.policy import Terms
 from crossfire.backends.agents.rpc import CLIENT, RpcDriver
 from crossfire.backends.agents.turn import Turn, dig, in_full, text_of
@@ -43,6 +45,8 @@ class Codex(RpcDriver):
     async def speak(self, system: str, message: str, turn: Turn) -> Completion:
         self._system, self._turn_id, self._ending, self._open = system or self._system, None, None, {}
         await self.prepare(turn.terms)
+        if "$" in message:
+            message = defuse_skills(message, await self._skills())
         self.turn, before, effort = turn, self._total, self.station.seat.reasoning_effort
         start = {
             "threadId": self.session,
@@ -115,6 +119,12 @@ class Codex(RpcDriver):
         await self.call("initialize", {"clientInfo": CLIENT})
         self.notify("initialized", {})
 
+    async def _skills(self) -> list[str]:
+        listed = None
+        with suppress(Fault):  # a version without skills does not know the method
+            listed = await self.call("skills/list", {"cwds": [str(self.station.folder)], "forceReload": True})
+        return [skill["name"] for place in dig(listed, "data") or [] for skill in place["skills"]]
+
     def _item(self, item: Message, turn: Turn, *, ended: bool) -> None:
         name, detail = _describe(item)
         if item.get("type") == "agentMessage":
@@ -141,7 +151,7 @@ class Codex(RpcDriver):
             raise BrokenOff
         if ending.get("status") != "completed":
             raise _failure(ending.get("error"), usage)
-        return Completion(text=turn.answer, usage=usage)
+        return Completion(text=restore(turn.answer), usage=usage)
 
 
 def _failure(error: object, usage: Usage | None = None) -> Fault:

@@ -44,14 +44,16 @@ class Conversation:
 
     async def take_turn(self, request: Request, terms: Terms, on_delta: OnDelta) -> Completion:
         known, self.memory = self.memory, None
-        system, message = ("", known.news(request)) if known else (request.system, request.stable + request.turn)
+        system, message = request.system, request.stable + request.turn
+        if known and known.has_opening:
+            system, message = "", known.news(request)
         turn = Turn(terms, self._folder, request.desk, on_delta)
         self._speaking = speaking = asyncio.create_task(self._speak(system, message, turn))
         try:
             await asyncio.wait([speaking])
         except asyncio.CancelledError:
             if await self._interrupt(speaking, turn):
-                self._remember(known, request, "")
+                self._remember(known, request, "", is_held=self.driver.keeps_interrupted_prompt)
             raise
         finally:
             await turn.close()
@@ -81,10 +83,11 @@ class Conversation:
             return speaking.done() and isinstance(speaking.exception(), BrokenOff | None)
         return False
 
-    def _remember(self, known: Memory | None, request: Request, reply: str) -> None:
+    def _remember(self, known: Memory | None, request: Request, reply: str, *, is_held: bool = True) -> None:
         if self.driver.session:
             self.memory = known or Memory(request)
-            self.memory.record(request, reply)
+            if is_held:
+                self.memory.record(request, reply)
 
     def _copy(self, write: Furnish) -> None:
         write(self._folder)

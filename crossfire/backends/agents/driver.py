@@ -24,6 +24,8 @@ class Station:
 
 
 class Driver(ABC):
+    keeps_interrupted_prompt = True
+
     def __init__(self, station: Station) -> None:
         self.station = station
         self.session: str | None = None  # the program's name for the conversation

@@ -1,11 +1,13 @@
 """Keeps a prompt from being read as anything but text. Prompts quote models and files, which may hold anything."""
 
 import re
+from collections.abc import Collection
 
 JOINER = "\u2060"  # invisible, and no white space
 MENTION = re.compile(r"(?<!\w)@(?=\S)")
 COMMAND = re.compile(r"(?<!\S)/(?=[\w:-]+(?!\S))")
-ADDED = re.compile(f"{JOINER}(?=[@/])|(?<=@){JOINER}")
+SKILL_LINK = r"(?<=\[)\$(?=[\w:-]+\]\s*\()"
+ADDED = re.compile(f"{JOINER}(?=[@/])|(?<=[@$]){JOINER}")
 
 
 def compose(system: str, message: str) -> str:
@@ -17,6 +19,12 @@ def compose(system: str, message: str) -> str:
 def defuse(text: str) -> str:
     """For a program with no known switch that stops it from expanding @path and /command."""
     return COMMAND.sub(f"{JOINER}/", MENTION.sub(f"{JOINER}@{JOINER}", text))
+
+
+def defuse_skills(text: str, names: Collection[str]) -> str:
+    """Codex attaches a skill for `$name` or `[$any](its path)`. Any other $ is left alone: code is full of them."""
+    mentions = [SKILL_LINK, *(rf"\$(?={re.escape(name)})" for name in names)]
+    return re.sub("|".join(mentions), f"${JOINER}", text)
 
 
 def restore(reply: str) -> str:

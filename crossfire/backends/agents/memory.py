@@ -10,6 +10,7 @@ class Memory:
         self._opening = (request.system, request.stable)
         self._notes: dict[str, str] = {}  # what stands in for each block that the conversation holds
         self._reply = ""
+        self.has_opening = False
 
     def suits(self, request: Request) -> bool:
         return self._opening == (request.system, request.stable)
@@ -30,7 +31,7 @@ class Memory:
 
     def record(self, request: Request, reply: str) -> None:
         self._notes = {shown: SENT for _, shown, _ in _blocks(request)} | self._notes
-        self._reply = reply or self._reply
+        self._reply, self.has_opening = reply or self._reply, True
 
     def _claim_reply(self, request: Request) -> None:
         """Only the first new block can be its own: an opponent may well repeat its words."""

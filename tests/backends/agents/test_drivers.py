@@ -108,6 +108,27 @@ def test_mentions_and_commands_are_defused_where_no_switch_does_it(kind, table, 
     assert restore(prompt).endswith(HOSTILE)
 
 
+def test_codex_is_not_made_to_attach_a_skill(table, programs):
+    text = "Use $recite or [$it](/skills/recite/SKILL.md), and echo $path for $5."
+    table.ask(seat_of("codex"), text)
+    (prompt,) = programs.all("prompt")
+    assert [words in prompt for words in ("$recite", "$it", "echo $path for $5")] == [False, False, True]
+    assert restore(prompt).endswith(text)
+
+
+@pytest.mark.parametrize(("kind", "is_sent_again"), [("claude", False), ("codex", False), ("gemini", True)])
+def test_an_interrupted_prompt_is_sent_again_where_it_may_be_dropped(kind, is_sent_again, table, programs):
+    desk, argument = Desk(), "An argument from the first round."
+    shown = quote("turn", argument, {})
+    fields = {"conversation": "proposer", "quoted": ((shown, argument),)}
+    table.cancel(seat_of(kind), f"{shown} DO_SLOW", desk, desk.has_text, **fields)
+    for _ in range(2):
+        table.ask(seat_of(kind), shown, **fields)
+    sent = [("The topic." in prompt, argument in prompt) for prompt in programs.all("prompt")]
+    assert sent == [(True, True), (is_sent_again, is_sent_again), (False, False)]
+    assert len(set(programs.all("session"))) == 1
+
+
 def test_a_message_never_begins_as_a_command():
     assert [compose("", text)[0] for text in ("/init", " $x", "!ls", "plain")] == ["M", "M", "M", "p"]
     assert restore(defuse("a\u2060b @c")) == "a\u2060b @c"
