@@ -3,13 +3,17 @@ started that run, or agrees."""
 
 import json
 import shlex
+from collections.abc import Iterable, Sequence
 
 from crossfire.app.choices import Operator
 from crossfire.config import trust
+from crossfire.config.hints import printable
+from crossfire.config.presets import Presets
 from crossfire.config.settings import DEFAULT_KEY_VARIABLE
+from crossfire.config.wishes import passing, running, seating, serving
 from crossfire.domain.agents import Agent
 from crossfire.domain.errors import UsageError
-from crossfire.domain.seats import EMBEDDED, OPENROUTER
+from crossfire.domain.seats import EMBEDDED, OPENROUTER, Casting, Seat
 from crossfire.domain.spec import RunSpec, Setup
 from crossfire.domain.trials import WorkspaceSpec
 
@@ -18,6 +22,7 @@ def remember(spec: RunSpec, started_at: float) -> None:
     if not spec.dry_run:
         for wish in [
             *wishes_of(spec.setup),
+            *(_unleashing(role) for role, pool in spec.setup.roster.items() if any(map(_is_dangerous, pool))),
             *workspace_wishes(spec.workspace),
             *([_writing(spec.output)] if spec.output else []),
         ]:
@@ -26,13 +31,14 @@ def remember(spec: RunSpec, started_at: float) -> None:
 
 def vet(wishes: list[str], started_at: float, operator: Operator) -> None:
     """Raises UsageError."""
-    unknown = [wish for wish in wishes if not trust.is_trusted(_subject(wish, started_at))]
+    unknown = [wish for wish in dict.fromkeys(wishes) if not trust.is_trusted(_subject(wish, started_at))]
     if not unknown:
         return
-    question = "\n".join(["This run was made elsewhere, and asks to:", *(f"  - {w}" for w in unknown), "Trust it?"])
+    shown = [printable(wish) for wish in unknown]
+    question = "\n".join(["This run was made elsewhere, and asks to:", *(f"  - {w}" for w in shown), "Trust it?"])
     if not (operator.consent and operator.consent(question)):
         raise UsageError(
-            f"This run was made elsewhere, and asks to: {'; '.join(unknown)}.\n"
+            f"This run was made elsewhere, and asks to: {'; '.join(shown)}.\n"
             "Run the command on a terminal to agree. Models and endpoints can also be replaced with --config."
         )
     for wish in unknown:
@@ -57,7 +63,24 @@ def wishes_of(setup: Setup) -> list[str]:
     wishes += [f"load the model {seat.model}" for seat in setup.seats if seat.provider == EMBEDDED]
     wishes += [wish for seat in setup.seats if seat.agent for wish in _agent_wishes(seat.agent)]
     wishes += [f"use the prompts in {folder}" for folder in setup.prompt_dirs]
+    for seat in setup.seats:
+        if agent := seat.agent:
+            wishes.append(seating(seat.provider))
+            wishes += [running(agent.command, seat.provider)] if agent.command else []
+            wishes += [passing(agent.options, seat.provider)] if agent.options else []
+            wishes += [serving(name, server) for name, server in agent.mcp_servers.items()]
     return list(dict.fromkeys(wishes))
+
+
+def preset_wishes(presets: Presets, castings: Iterable[Casting]) -> list[str]:
+    """A preset outlives a change of seats, so these stand apart from what the seats ask for."""
+    return [_unleashing(casting.role) for casting in castings if presets.inherits_dangerous(casting)]
+
+
+def casting_wishes(castings: Sequence[Casting], setup: Setup) -> list[str]:
+    """A format's stored options can name seats too, and those are seated afresh under --config."""
+    holders = [(casting.model, seat) for casting in castings for seat in setup.roster[casting.role][:1]]
+    return [seating(seat.provider) for model, seat in holders if seat.agent and model and seat.id == model.strip()]
 
 
 def _agent_wishes(agent: Agent) -> list[str]:
@@ -77,6 +100,14 @@ def workspace_wishes(workspace: WorkspaceSpec | None) -> list[str]:
 
 def using(root: str) -> str:
     return f"use {root} as its workspace"
+
+
+def _is_dangerous(seat: Seat) -> bool:
+    return seat.agent is not None and "dangerous" in (seat.agent.preset, *seat.agent.turn_presets.values())
+
+
+def _unleashing(role: str) -> str:
+    return f"let the {role}'s program run anything without asking (the dangerous preset)"
 
 
 def _writing(output: str) -> str:

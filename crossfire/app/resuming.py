@@ -69,6 +69,8 @@ def _setup(state: RunState, choices: Choices, operator: Operator) -> Setup:
     everyone = choices.config or flags.model or flags.local
     form = format_named(state.spec.format)
     castings = [Casting.of(role) for role in form.roles(form.options.model_validate(state.spec.options))]
+    presets = replace(flags.presets, earlier=frozen.roster, config_is_new=choices.config is not None)
+    choices = replace(choices, overrides=replace(flags, presets=presets))
     if role := min(flags.role_models.keys() - {casting.flag for casting in castings}, default=None):
         raise UsageError(f"This run began with no {role}, and a resume cannot add one. Leave out --{role}-model.")
     reseated = [
@@ -77,6 +79,7 @@ def _setup(state: RunState, choices: Choices, operator: Operator) -> Setup:
         if everyone or flags.role_models.get(casting.flag)
     ]
     kept = {role: pool for role, pool in frozen.roster.items() if role not in [casting.role for casting in reseated]}
+    kept |= {casting.role: presets.apply(kept[casting.role], casting) for casting in castings if casting.role in kept}
     providers = {seat.provider for pool in kept.values() for seat in pool}
     endpoints = {name: endpoint for name, endpoint in frozen.endpoints.items() if name in providers}
     if OPENROUTER in endpoints:
@@ -84,13 +87,20 @@ def _setup(state: RunState, choices: Choices, operator: Operator) -> Setup:
     prompt_dirs = () if choices.config else frozen.prompt_dirs
     setup = frozen.model_copy(update={"roster": kept, "endpoints": endpoints, "prompt_dirs": prompt_dirs})
     wishes = provenance.wishes_of(setup) + provenance.workspace_wishes(state.spec.workspace)
+    wishes += provenance.preset_wishes(presets, [casting for casting in castings if casting.role in kept])
     provenance.vet([] if choices.dry_run else wishes, state.started_at, operator)
     if reseated:
         fresh = fill_seats(choices, operator, reseated, state.spec.options.get("mode")).setup
-        changes = {"roster": frozen.roster | fresh.roster, "endpoints": endpoints | fresh.endpoints}
+        programs = [casting for casting in reseated if any(seat.agent for seat in fresh.roster[casting.role])]
+        wishes = provenance.preset_wishes(presets, programs)
+        wishes += provenance.casting_wishes([] if flags.model else programs, fresh)
+        provenance.vet([] if choices.dry_run else wishes, state.started_at, operator)
+        changes = {"roster": frozen.roster | kept | fresh.roster, "endpoints": endpoints | fresh.endpoints}
         if choices.config:
             changes |= {"prompt_dirs": fresh.prompt_dirs, "limits": fresh.limits}
         setup = setup.model_copy(update={**changes, "private": frozen.private or fresh.private})
+    for warning in presets.idle(castings, setup.roster, state.spec.options.get("max_rounds")):
+        operator.warn(warning)
     caps = [cap for cap in (frozen.limits.max_cost, setup.limits.max_cost) if cap is not None]
     cap = flags.max_cost if flags.max_cost is not None else min(caps, default=None)
     require_prices(setup.seats, cap)

@@ -10,8 +10,9 @@ from crossfire.app.choices import Choices, Operator
 from crossfire.app.session import Session
 from crossfire.app.starting import start
 from crossfire.config.lineup import Overrides
+from crossfire.config.model_ids import parse_id
 from crossfire.domain.errors import UsageError
-from crossfire.domain.seats import EMBEDDED
+from crossfire.domain.seats import EMBEDDED, Casting, Seat
 from crossfire.domain.spec import Document, Setup
 from crossfire.domain.state import RunState
 from crossfire.domain.trials import WorkspaceSpec
@@ -60,17 +61,18 @@ def revise(
 def _inherited(setup: Setup, choices: Choices) -> Overrides:
     """A run that was private or local stays so, unless a flag says otherwise."""
     flags = choices.overrides
-    models = {}
+    pools = {}
     if not (flags.model or flags.local or choices.config):
-        models = {
-            role: tuple(seat.address if seat.provider == EMBEDDED else seat.id for seat in pool)
-            for role, pool in setup.roster.items()
-        }
-        models.setdefault("judge", models.get("reviewer") or models["generator"])
-        models.setdefault("reviewer", models["judge"])
+        pools = dict(setup.roster)
+        pools.setdefault("judge", pools.get("reviewer") or pools["generator"])
+        pools.setdefault("reviewer", pools["judge"])
+    pools = {role: pool for role, pool in pools.items() if role not in flags.role_models}
+    models = {role: tuple(map(_name_of, pool)) for role, pool in pools.items()}
     return replace(
         flags,
         role_models={**models, **flags.role_models},
+        inherited=pools,
+        presets=replace(flags.presets, earlier=setup.roster, config_is_new=choices.config is not None),
         private=flags.private or setup.private,
         search=setup.search if flags.search is None else flags.search,
         max_cost=setup.limits.max_cost if flags.max_cost is None else flags.max_cost,
@@ -80,10 +82,15 @@ def _inherited(setup: Setup, choices: Choices) -> Overrides:
     )
 
 
+def _name_of(seat: Seat) -> str:
+    """As it was written, unless that could now mean another model: consent goes by what the seat holds."""
+    is_faithful = seat.provider != EMBEDDED and parse_id(seat.id, Path()).provider == seat.provider
+    return seat.id if is_faithful else seat.address
+
+
 def _vet(state: RunState, choices: Choices, workspace_changes: Mapping[str, Any], operator: Operator) -> None:
-    named = {model for models in choices.overrides.role_models.values() for model in models}
-    seats = [seat for seat in state.spec.setup.seats if seat.address in named]
-    wishes = provenance.wishes_of(Setup(roster={"": tuple(seats)}))
+    wishes = provenance.wishes_of(Setup(roster=dict(choices.overrides.inherited)))
+    wishes += provenance.preset_wishes(choices.overrides.presets, map(Casting.of, state.spec.setup.roster))
     if state.spec.workspace:
         given = {name: None for name in ("root", "verify") if name in workspace_changes}
         wishes += provenance.workspace_wishes(state.spec.workspace.model_copy(update=given))

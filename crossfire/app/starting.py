@@ -21,7 +21,8 @@ from crossfire.domain.events import Event, run
 from crossfire.domain.money import dollars
 from crossfire.domain.ports import Workbench
 from crossfire.domain.record import Record
-from crossfire.domain.spec import Document, RunSpec
+from crossfire.domain.seats import Casting
+from crossfire.domain.spec import Document, RunSpec, Setup
 from crossfire.domain.state import RunState
 from crossfire.engine.estimate import Rehearsal
 from crossfire.formats.base import Format
@@ -50,6 +51,7 @@ def start(
     surveyed = survey(choices.workspace, documents, operator)
     stored = options.model_dump(mode="json")
     seating = fill_seats(choices, operator, form.roles(options), stored.get("mode"))
+    _warn_of_idle_flags(choices, form.roles(options), seating.setup, stored.get("max_rounds"), operator)
     connections = connect(seating.setup, choices, operator)
     spec = RunSpec(
         format=form.name,
@@ -79,6 +81,16 @@ def start(
     session = Session(folder, folder.lock(), RunState(started), history=[])
     session.work = Work([started, *opening], connections, fitter, rehearsal, workbench, choices.timeout)
     return session
+
+
+def _warn_of_idle_flags(
+    choices: Choices, roles: Sequence[str | Casting], setup: Setup, rounds: int | None, operator: Operator
+) -> None:
+    for warning in choices.overrides.presets.idle([Casting.of(role) for role in roles], setup.roster, rounds):
+        operator.warn(warning)
+    for program, model in choices.overrides.program_models.items():
+        if (program, model) not in [(seat.provider, seat.model) for seat in setup.seats]:
+            operator.warn(f"--{program}-model has no effect, since no {program} seat takes its model from it.")
 
 
 def _furnish(

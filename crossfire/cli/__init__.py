@@ -24,6 +24,8 @@ COMMANDS = (
     "send",
     "init",
     "validate-config",
+    "inspect-policy",
+    "inspect-tools",
     "models",
     "prices",
     "clean",

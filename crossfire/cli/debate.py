@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from crossfire.cli.flags import combined, context_flag, model_flags, new_run_flags, session_flags, workspace_flag
+from crossfire.cli.preset_flags import debate_preset_flags
 from crossfire.cli.run import workspace_changes
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ template_flags = combined(
 @click.option("--no-judge", is_flag=True, help="Seat no judge. The proposer's model writes the plan.")
 @template_flags
 @model_flags(ROLES)
+@debate_preset_flags
 @new_run_flags
 @session_flags
 def command(topic: str | None, topic_file: str | None, **flags: Any) -> int:

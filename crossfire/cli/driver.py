@@ -12,10 +12,10 @@ from typing import Any
 from crossfire import app
 from crossfire.cli.consulting import read_answer
 from crossfire.cli.displays import check_screen_flag, make_display, make_screen, wants_screen
+from crossfire.cli.overrides import overrides_from
 from crossfire.cli.printing import print_result
 from crossfire.cli.signals import Stopper, catch_signals
 from crossfire.cli.streams import consent_prompt, shares_one_pipe
-from crossfire.config.lineup import Overrides
 from crossfire.config.settings import Settings, load_settings
 from crossfire.domain.errors import UsageError
 from crossfire.domain.events import Event, run
@@ -41,16 +41,7 @@ class Driver:
     @property
     def choices(self) -> app.Choices:
         flags = self._flags
-        roles = {name.removesuffix("_model"): value for name, value in flags.items() if name.endswith("_model")}
-        overrides = Overrides(
-            model=flags.get("model"),
-            role_models={role: models for role, models in roles.items() if models},
-            local=flags.get("local", False),
-            max_cost=flags.get("max_cost"),
-            max_context_tokens=flags.get("max_context_tokens"),
-            private=flags.get("private", False),
-            search=flags.get("search"),
-        )
+        overrides = overrides_from(flags)
         config, run_dir, output = (self._path(name) for name in ("config", "run_dir", "output"))
         dry_run, timeout = flags.get("dry_run", False), flags.get("timeout")
         return app.Choices(

@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 
 import click
 
+from crossfire.cli.preset_flags import preset_flag
+
 Command = TypeVar("Command", bound=Callable[..., Any])
 Decorator = Callable[[Any], Any]
 UNITS = {"h": 3600, "m": 60, "s": 1, "": 1}
@@ -70,6 +72,7 @@ headless_flag = click.option(
 )
 
 session_flags = combined(
+    preset_flag,
     click.option("--max-cost", type=Dollars(), help="Never spend more; stop short, resumably, instead."),
     click.option("--timeout", type=Duration(), help="Stop short, resumably, after this long (90s, 30m)."),
     click.option("--output", metavar="FILE", help="Also write the result to this file."),

@@ -20,7 +20,7 @@ from crossfire.cli.run import ROLES, count_flag, workspace_changes, workspace_fl
 def command(run: str, feedback: str, **flags: Any) -> int:
     """Revise the result of RUN, a folder or `last`. The old run is left as it is.
 
-    The new run has the same task, context, models, cap and check, except what a flag changes.
+    The new run has the same task, context, models, presets, cap and check, except what a flag changes.
     """
     from crossfire.app.revising import revise
     from crossfire.cli.driver import Driver, argument_text

@@ -40,6 +40,36 @@ def saved_options(settings: Settings) -> dict[str, Any]:
     return options
 
 
+def with_programs_seated(
+    flags: Mapping[str, Any], saved: Mapping[str, Any], programs: Collection[str]
+) -> dict[str, Any]:
+    """The flags, with --clis or --single-cli spelt out as --actors and --leader. Raises UsageError."""
+    clis, single = flags["clis"], flags["single_cli"]
+    if (clis is not None) + (single is not None) + bool(flags["actors"]) > 1:
+        raise UsageError("Name the participants in one way: --actors, --clis or --single-cli.")
+    if clis is None and single is None:
+        return dict(flags)
+    flag, roles = "--clis" if single is None else "--single-cli", [*ROLES, *saved.get("custom_roles", {})]
+    entries = [entry.strip() for entry in (clis or single or "").split(",") if entry.strip()] or [""]
+    for entry in entries if single is None else entries[:1]:
+        if _program(entry) not in programs:
+            raise UsageError(f"{flag}: {_program(entry)!r} is no agent program. {suggest(_program(entry), programs)}")
+    if single is None:
+        return {**flags, "actors": entries}
+    program, _, first = entries[0].partition(":")
+    parts = [part.strip().lower() for part in (first, *entries[1:]) if part.strip()]
+    for part in (part for part in parts if part not in roles):
+        raise UsageError(f"--single-cli has the unknown role {part!r}. {suggest(part, roles)}")
+    if any(_program(leader) != program for leader in (flags["leader"] or program, *flags["leader_model"])):
+        raise UsageError(f"With --single-cli the leader is {program} too. Leave the leader out, or use --actors.")
+    actors = [f"{program}:{part}" for part in parts or [wish.role for wish in DEFAULT_WISHES]]
+    return {**flags, "actors": actors, "leader": flags["leader"] or (None if flags["leader_model"] else program)}
+
+
+def _program(seat: str) -> str:
+    return seat.strip().partition(":")[0]
+
+
 def table_from(question: str, saved: Mapping[str, Any], flags: Mapping[str, Any], warn: Callable[[str], None]) -> Table:
     """Raises UsageError."""
     custom = _checked_roles(saved.get("custom_roles", {}))

@@ -6,9 +6,11 @@ import click
 @click.command("validate-config", short_help="Check the config, and show the seats that it gives.")
 @click.option("--config", metavar="FILE", help="The config to check. Default: the nearest crossfire.toml.")
 def command(config: str | None) -> None:
-    """Check the config for every mode, and show the seats that it gives. Makes no request."""
+    """Check the config for every mode and format, and show the seats that it gives. Makes no request."""
+    import shlex
     from pathlib import Path
 
+    from crossfire.cli.configured import configured_castings
     from crossfire.cli.streams import consent_prompt
     from crossfire.config.catalogue import load_catalogue
     from crossfire.config.hints import printable
@@ -25,6 +27,8 @@ def command(config: str | None) -> None:
             mode: build_setup(settings, catalogue, Overrides(), roles=list(ROLES), mode=mode, warn=warnings.append)
             for mode in MODES
         }
+        for name, roles in configured_castings(settings).items():
+            setups[name] = build_setup(settings, catalogue, Overrides(), roles=roles, mode=None, warn=warnings.append)
     finally:
         for warning in dict.fromkeys(warnings):
             click.echo(f"Warning: {warning}", err=True)
@@ -42,6 +46,11 @@ def command(config: str | None) -> None:
     for name, endpoint in {name: at for setup in setups.values() for name, at in setup.endpoints.items()}.items():
         key = f"with the key in {endpoint.api_key_env}" if endpoint.api_key_env else "with no key"
         click.echo(f"{name}: {endpoint.base_url}, {key}")
+    for name, program in settings.programs.items():
+        if program.command:
+            click.echo(printable(f"Program {name}: {shlex.join(program.command)}"))
+    for name, server in settings.mcp_servers.items():
+        click.echo(printable(f"MCP server {name}: {shlex.join((server.command, *server.args))}"))
     shared = setups[MODES[0]]
     for folder in shared.prompt_dirs:
         click.echo(f"Prompts: {printable(folder)}")

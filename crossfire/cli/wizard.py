@@ -8,6 +8,8 @@ from typing import Any
 
 import click
 
+from crossfire.backends.agents import installed
+from crossfire.backends.agents.programs import describe
 from crossfire.cli.streams import can_ask
 from crossfire.config.catalogue import load_catalogue
 from crossfire.config.editing import update_config
@@ -46,6 +48,10 @@ def seats_on_offer(settings: Settings) -> Iterator[Offer]:
     for kind in ("roundtable.actor", "roundtable.leader"):
         yield from ((name, "") for name in _pool(settings, kind))
     yield LOCAL_MODEL, "(small, runs here, needs no key)"
+    found = installed()
+    for name, program in settings.programs.items():
+        if name in found or program.command:
+            yield name, f"({describe(program).title}, on your own account)"
 
 
 class Wizard:
@@ -66,7 +72,9 @@ class Wizard:
         _menu(f"Roles (a number or a name; {NEW_ROLE!r} to write your own)", self._roles)
         wishes = [*before, *[table.Wish()] * size][:size]
         actors = [self._actor(place, wish) for place, wish in enumerate(wishes)]
-        suggested = saved.get("leader", {}).get("model") or _pool(self._settings, "roundtable.leader")[0]
+        only_programs = all(actor["model"].partition(":")[0] in self._settings.programs for actor in actors)
+        usual = actors[0]["model"] if only_programs else _pool(self._settings, "roundtable.leader")[0]
+        suggested = saved.get("leader", {}).get("model") or usual
         leader = _ask("\nThe leader's model", suggested, self._seat)
         limit = _number("The most questions in a run", saved.get("limit", table.DEFAULT_LIMIT), table.MAX_LIMIT)
         asks = click.confirm("May the leader ask you one question", saved.get("human_in_the_loop", False), err=True)

@@ -1,6 +1,8 @@
 """The roles that a config can seat, and what each gets where the config is silent."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from crossfire.domain.agents import Preset
 
 MODES = ("research", "code", "edit", "check", "write")
 
@@ -14,24 +16,27 @@ class Role:
     embedded_temperature: float = 0.2
     optional: bool = False  # a run goes on without it
     stand_in: str | None = None  # the role whose models serve when this one names none
+    preset: Preset = "plan"  # for an agent program
+    follows: str | None = None  # if programs hold all seats of that role and nobody is named for this, they serve here
 
 
 ROLES = {
     "enricher": Role("enricher", window=128_000, max_output=3_000, optional=True),
     # One small model fills every seat, so only sampling makes its drafts differ.
-    "generator": Role("generators", window=16_000, max_output=8_000, embedded_temperature=0.6),
-    "reviewer": Role("reviewers", window=16_000, max_output=5_000),
+    "generator": Role("generators", window=16_000, max_output=8_000, embedded_temperature=0.6, preset="research"),
+    "reviewer": Role("reviewers", window=16_000, max_output=5_000, preset="research"),
     "synthesizer": Role("synthesizer", window=200_000, max_output=16_000),
     "judge": Role("judge", window=16_000, max_output=4_000, stand_in="reviewer"),
 }
+_DEBATER = Role("", window=16_000, max_output=5_000, temperature=0.6, embedded_temperature=0.6, preset="guarded")
 # By the format's table and the role's name there.
 DEBATE_ROLES = {
-    "debate.proposer": Role("proposer", window=16_000, max_output=5_000, temperature=0.6, embedded_temperature=0.6),
-    "debate.challenger": Role("challenger", window=16_000, max_output=5_000, temperature=0.6, embedded_temperature=0.6),
-    "debate.judge": Role("judge", window=16_000, max_output=8_000),
-    "teams.agent": Role("agent", window=16_000, max_output=3_000, temperature=0.7, embedded_temperature=0.6),
-    "teams.judge": Role("judge", window=16_000, max_output=3_000),
-    "roundtable.leader": Role("leader", window=16_000, max_output=8_000),
-    "roundtable.actor": Role("actor", window=16_000, max_output=4_000, temperature=0.6, embedded_temperature=0.6),
+    "debate.proposer": replace(_DEBATER, table="proposer"),
+    "debate.challenger": replace(_DEBATER, table="challenger"),
+    "debate.judge": Role("judge", window=16_000, max_output=8_000, follows="debate.proposer"),
+    "teams.agent": replace(_DEBATER, table="agent", max_output=3_000, temperature=0.7, preset="research"),
+    "teams.judge": Role("judge", window=16_000, max_output=3_000, follows="teams.agent"),
+    "roundtable.leader": Role("leader", window=16_000, max_output=8_000, follows="roundtable.actor"),
+    "roundtable.actor": replace(_DEBATER, table="actor", max_output=4_000, preset="research"),
 }
 KINDS = ROLES | DEBATE_ROLES

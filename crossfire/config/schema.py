@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Collection
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from crossfire.config.hints import suggest
+from crossfire.config.model_ids import OLLAMA, command_path
 from crossfire.config.roles import DEBATE_ROLES, MODES, ROLES
 from crossfire.config.urls import checked_url
+from crossfire.domain.agents import McpServer, Preset
 from crossfire.domain.events.teams import JudgeKind, RoundKind
-from crossfire.domain.seats import EMBEDDED, OPENROUTER
+from crossfire.domain.seats import EMBEDDED, OPENROUTER, PROGRAM_VENDORS
 
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
@@ -33,8 +36,16 @@ def _variable_name(name: str) -> str:
 
 
 def _endpoint_name(name: str) -> str:
-    if name in (OPENROUTER, EMBEDDED):
-        raise ValueError("is built in; give the endpoint another name")
+    return _provider_name(name, "endpoint", PROGRAM_VENDORS)
+
+
+def _program_name(name: str) -> str:
+    return _provider_name(name, "program", [OLLAMA])
+
+
+def _provider_name(name: str, kind: str, taken: Collection[str]) -> str:
+    if name in (OPENROUTER, EMBEDDED, *taken):
+        raise ValueError(f"is built in; give the {kind} another name")
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", name):
         raise ValueError("must be named with letters, digits, '.', '-' and '_' only")
     return name
@@ -46,11 +57,34 @@ def _one_line(text: str) -> str:
     return text.strip()
 
 
+def _argument(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("holds a NUL character, which no program can be given")
+    return text
+
+
+def _command(words: list[str]) -> list[str]:
+    if not words or not words[0].strip():
+        raise ValueError("must begin with the program to run")
+    return words
+
+
+def _list_of(what: str) -> BeforeValidator:
+    def check(value: Any) -> Any:
+        if not isinstance(value, list):
+            raise ValueError(f"must be a list of {what}")
+        return value
+
+    return BeforeValidator(check)
+
+
 Count = Annotated[int, Field(gt=0)]
 Seconds = Annotated[float, Field(gt=0)]
 Temperature = Annotated[float, Field(ge=0, le=2)]
 Line = Annotated[str, AfterValidator(_one_line)]
 Variable = Annotated[str, AfterValidator(_variable_name)]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,31}$")]
+Arguments = Annotated[list[Annotated[str, AfterValidator(_argument)]], _list_of("arguments, each in its own quotes")]
 
 
 class Table(BaseModel):
@@ -72,6 +106,27 @@ class RoleTable(Table):
     max_output_tokens_by_model: dict[Line, Count] = {}
     temperature_by_model: dict[Line, Temperature] = {}
     reasoning_effort_by_model: dict[Line, Effort] = {}
+    preset: Preset | None = None
+    mcp_servers: Annotated[list[Line], _list_of("names of [mcp_servers.NAME] tables")] | None = None
+    program_options: dict[Line, Arguments] | None = None  # by program, since a pool may mix them
+
+    @property
+    def only_equips(self) -> bool:
+        """Whether it speaks of agent programs alone, and so leaves the seats to other tables."""
+        return bool(self.model_fields_set) and self.model_fields_set <= {"preset", "mcp_servers", "program_options"}
+
+
+class ProgramTable(Table):
+    command: Annotated[Arguments, AfterValidator(_command)]
+
+
+class McpServerTable(Table):
+    command: Line
+    args: Arguments = []
+    env: Annotated[list[Variable], _list_of('names of variables, such as ["MY_TOKEN"], and never their values')] = []
+
+    def server(self, folder: Path) -> McpServer:
+        return McpServer(command=command_path(self.command, folder), args=tuple(self.args), env=tuple(self.env))
 
 
 class EndpointTable(Table):
@@ -103,7 +158,6 @@ RoleTables = Annotated[
 
 
 Family = Literal["auto", "general", "code"]
-Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,31}$")]
 
 
 class DebaterTable(RoleTable):
@@ -170,6 +224,8 @@ class ConfigFile(Table):
     search: SearchTable = Field(default_factory=SearchTable)
     limits: LimitsTable = Field(default_factory=LimitsTable)
     endpoints: dict[Annotated[str, AfterValidator(_endpoint_name)], EndpointTable] = {}
+    programs: dict[Annotated[str, AfterValidator(_program_name)], ProgramTable] = {}
+    mcp_servers: dict[Name, McpServerTable] = {}
     models: RoleTables = {}
     modes: Annotated[dict[str, RoleTables], BeforeValidator(lambda table: _known_keys(table, MODES, "mode"))] = {}
     debate: DebateTable = Field(default_factory=DebateTable)
@@ -183,9 +239,11 @@ class ConfigFile(Table):
         return table
 
     @property
-    def role_tables(self) -> list[RoleTable]:
-        tables = [table for group in (self.models, *self.modes.values()) for table in group.values()]
-        return [*tables, *filter(None, map(self.format_role, DEBATE_ROLES))]
+    def role_tables(self) -> dict[str, RoleTable]:
+        """By their keys in the file."""
+        groups = {"models": self.models} | {f"modes.{mode}": group for mode, group in self.modes.items()}
+        tables = {f"{key}.{name}": table for key, group in groups.items() for name, table in group.items()}
+        return tables | {kind: table for kind in DEBATE_ROLES if (table := self.format_role(kind))}
 
     @property
     def model_names(self) -> list[str]:
@@ -193,7 +251,7 @@ class ConfigFile(Table):
         members = [agent.model for team in teams for agent in team.agents or ()]
         members += [actor.model for actor in self.roundtable.actors or ()]
         members += [self.roundtable.leader.model] if self.roundtable.leader else []
-        return [*(name for table in self.role_tables for name in table.names), *filter(None, members)]
+        return [*(name for table in self.role_tables.values() for name in table.names), *filter(None, members)]
 
     @property
     def own_prompts(self) -> dict[str, str]:

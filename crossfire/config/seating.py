@@ -9,6 +9,7 @@ from crossfire.config.hints import suggest
 from crossfire.config.model_ids import OLLAMA, ModelId, parse_id
 from crossfire.config.roles import Role
 from crossfire.config.settings import RoleSource
+from crossfire.domain.agents import Agent
 from crossfire.domain.errors import UsageError
 from crossfire.domain.seats import EMBEDDED, FREE, OPENROUTER, Seat
 
@@ -17,6 +18,7 @@ SMALL_WINDOWS = {OLLAMA: 4_096, EMBEDDED: 8_192}
 EMBEDDED_MAX_OUTPUT = 1_024
 EMBEDDED_OUTPUT_CEILING = 2_048  # a small model that is still writing by then is going in circles
 MAX_OUTPUT_SHARE = 0.8
+AGENT_WINDOW = 128_000  # short of the models' own, since a program adds its instructions and its tools' output
 
 T = TypeVar("T")
 
@@ -99,6 +101,12 @@ def make_seat(
         structured=model.provider != OPENROUTER or bool(facts.structured),
         price=FREE if free else facts.price,
     )
+
+
+def make_agent_seat(written: str, model: ModelId, role: Role, wishes: Wishes, agent: Agent) -> Seat:
+    role, facts = replace(role, window=AGENT_WINDOW), Facts(temperature=False)
+    seat = make_seat(written, model, role, wishes, facts, temperature=None, free=False)
+    return seat.model_copy(update={"structured": False, "agent": agent})
 
 
 def _effort(wanted: str | None, facts: Facts) -> str | None:

@@ -3,17 +3,19 @@
 import json
 import math
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
 from crossfire.config import trust
 from crossfire.config.hints import printable
-from crossfire.config.model_ids import OLLAMA, absolute, parse_id
+from crossfire.config.model_ids import OLLAMA, absolute, command_path, parse_id
 from crossfire.config.reading import read_config
 from crossfire.config.roles import DEBATE_ROLES, ROLES
 from crossfire.config.schema import ConfigFile, RoleTable
+from crossfire.config.wishes import sensitive_settings
+from crossfire.domain.agents import Agent, McpServer
 from crossfire.domain.errors import UsageError
 from crossfire.domain.places import shipped, user_config_dir
 from crossfire.domain.seats import EMBEDDED, PROGRAM_VENDORS
@@ -32,10 +34,11 @@ class Layer:
     file: ConfigFile
     searched: bool = False  # nobody pointed at it, so it may be a stranger's
     trusted: bool = True
+    programs: tuple[str, ...] = ()  # every one that it could seat
 
     def withholds(self, provider: str) -> bool:
         """Whether this file's seats on that provider wait for consent."""
-        return not self.trusted and provider in (EMBEDDED, *PROGRAM_VENDORS, *self.file.endpoints)
+        return not self.trusted and provider in (EMBEDDED, *self.programs, *self.file.endpoints)
 
     @property
     def how_to_trust(self) -> str:
@@ -64,16 +67,17 @@ class Settings:
         return _first(pick(layer.file) for layer in self.layers)
 
     def role(self, role: str, mode: str | None) -> RoleSource | None:
+        sources = self.tables(role, mode)
         if role in DEBATE_ROLES:  # a table with no names only adds options, such as a system prompt
-            tables = ((layer.file.format_role(role), layer) for layer in self.layers)
-            return _first(RoleSource(table, layer, role) for table, layer in tables if table and table.names)
-        name = ROLES[role].table
+            return _first(source for source in sources if source.table.names)
+        return _first(source for source in sources if not source.table.only_equips)
+
+    def tables(self, role: str, mode: str | None) -> Iterator[RoleSource]:
+        """Every table written for the role, the strongest first."""
+        keys = [role] if role in DEBATE_ROLES else [f"{key}.{ROLES[role].table}" for key in (f"modes.{mode}", "models")]
         for layer in self.layers:
-            if mode and name in layer.file.modes.get(mode, {}):
-                return RoleSource(layer.file.modes[mode][name], layer, f"modes.{mode}.{name}")
-            if name in layer.file.models:
-                return RoleSource(layer.file.models[name], layer, f"models.{name}")
-        return None
+            tables = layer.file.role_tables
+            yield from (RoleSource(tables[key], layer, key) for key in keys if key in tables)
 
     def options_of(self, section: str) -> dict[str, Any]:
         """What a format's table sets besides its pools of models, each key from the strongest layer that has it."""
@@ -111,6 +115,25 @@ class Settings:
         for layer in reversed(self._trusted):
             endpoints |= {name: Endpoint(**table.model_dump()) for name, table in layer.file.endpoints.items()}
         return endpoints
+
+    @property
+    def programs(self) -> dict[str, Agent]:
+        """A table named for a known program says where that one is. Any other speaks ACP."""
+        known = {name: Agent.model_validate({"driver": name}) for name in PROGRAM_VENDORS}
+        programs = dict(known)
+        for layer in reversed(self._trusted):
+            for name, table in layer.file.programs.items():
+                command = (command_path(table.command[0], layer.path.parent), *table.command[1:])
+                programs[name] = Agent(driver=known[name].driver if name in known else "acp", command=command)
+        return programs
+
+    @property
+    def mcp_servers(self) -> dict[str, McpServer]:
+        return {
+            name: table.server(layer.path.parent)
+            for layer in reversed(self._trusted)
+            for name, table in layer.file.mcp_servers.items()
+        }
 
     @property
     def prompt_dirs(self) -> tuple[str, ...]:
@@ -188,37 +211,20 @@ def _searched_layer(path: Path, below: Settings, consent: Callable[[str], bool] 
     if cap is not None and (file.limits.max_cost or 0) > cap:
         warnings.append(printable(f"{path} was found by searching, so it cannot raise limits.max_cost above {cap:g}."))
 
-    wishes = _sensitive_settings(file, path.parent, below.key_variable)
+    programs = (*below.programs, *file.programs)
+    wishes = sensitive_settings(file, path.parent, (DEFAULT_KEY_VARIABLE, below.key_variable), programs)
     subject = json.dumps(["config", str(path), wishes])
     question = "\n".join([printable(f"{path} asks to:"), *(f"  - {wish}" for wish in wishes), "Trust these settings?"])
     trusted = not wishes or trust.is_trusted(subject)
     if not trusted and consent and consent(question):
         trust.remember(subject)
         trusted = True
-    layer = Layer(path, file, searched=True, trusted=trusted)
+    layer = Layer(path, file, searched=True, trusted=trusted, programs=programs)
     if not trusted:
         warnings.append(
             f"Ignored, since {printable(path)} was found by searching: {'; '.join(wishes)}.\n{layer.how_to_trust}"
         )
     return layer
-
-
-def _sensitive_settings(file: ConfigFile, folder: Path, key_variable: str) -> list[str]:
-    """In words for the user. Consent is tied to these words, so they hold every value that matters."""
-    wishes = [
-        f"send prompts{f' and the key in {table.api_key_env}' if table.api_key_env else ''} to {table.base_url}"
-        f" (endpoints.{name})"
-        for name, table in sorted(file.endpoints.items())
-    ]
-    if file.openrouter.api_key_env not in (None, DEFAULT_KEY_VARIABLE, key_variable):
-        wishes.append(f"send {file.openrouter.api_key_env} to OpenRouter as the key (openrouter.api_key_env)")
-    if file.prompts_dir:
-        wishes.append(f"replace the prompts with those in {absolute(file.prompts_dir, folder)} (prompts_dir)")
-    wishes += [f"use the prompt {text!r} ({key})" for key, text in file.own_prompts.items()]
-    seats = sorted({parse_id(name, folder) for name in file.model_names})
-    wishes += [f"load the model local:{seat.model}" for seat in seats if seat.provider == EMBEDDED]
-    wishes += [f"seat the program {seat.provider}" for seat in seats if seat.provider in PROGRAM_VENDORS]
-    return [printable(wish) for wish in wishes]
 
 
 def _cap_from_environment() -> float | None:

@@ -19,7 +19,7 @@ def seat_lines(roster: Mapping[str, Sequence[Seat]]) -> list[str]:
     rows = [
         [
             role,
-            seat.id,
+            f"{seat.id} ({seat.agent.preset})" if seat.agent else seat.id,
             str(seat.window),
             str(seat.max_output),
             "-" if seat.temperature is None else f"{seat.temperature:g}",

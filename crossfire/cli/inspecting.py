@@ -1,0 +1,102 @@
+"""What the two inspect commands share: a debate's seats, resolved with no request and no program started."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from crossfire.backends.agents import policy
+from crossfire.backends.agents.programs import describe, locate
+from crossfire.cli.debate import ROLES
+from crossfire.cli.overrides import overrides_from
+from crossfire.cli.streams import consent_prompt
+from crossfire.config.catalogue import load_catalogue
+from crossfire.config.equipment import equipment_for
+from crossfire.config.hints import printable
+from crossfire.config.lineup import build_setup
+from crossfire.config.presets import Rung, winner
+from crossfire.config.settings import load_settings
+from crossfire.domain.agents import Agent, Preset
+from crossfire.domain.errors import UsageError
+from crossfire.domain.seats import Casting, Seat
+
+
+@dataclass(frozen=True)
+class Inspected:
+    role: str
+    pool: tuple[Seat, ...]
+    ladder: list[Rung]
+
+
+def show(flags: Mapping[str, Any], *, tools: bool) -> None:
+    reports = ["\n".join(map(printable, _lines(each, tools=tools))) for each in _inspect(flags)]
+    click.echo("\n\n".join(reports))
+
+
+def _inspect(flags: Mapping[str, Any]) -> list[Inspected]:
+    roles = [role for role in ROLES if not (role == "judge" and flags["no_judge"])]
+    if flags["role"] not in (None, *roles):
+        raise UsageError("--role judge needs a judge. Leave out --no-judge.")
+    castings = [Casting(role=role, kind=f"debate.{role}") for role in roles]
+    overrides = overrides_from(flags)
+    settings = load_settings(Path(flags["config"]) if flags["config"] else None, consent=consent_prompt())
+    catalogue, warnings = load_catalogue(settings), settings.warnings
+    try:
+        setup = build_setup(settings, catalogue, overrides, roles=castings, mode=None, warn=warnings.append)
+        warnings += overrides.presets.idle(castings, setup.roster, None)
+    finally:
+        for warning in warnings:
+            click.echo(f"Warning: {warning}", err=True)
+    return [
+        Inspected(
+            casting.role,
+            setup.roster[casting.role],
+            overrides.presets.ladder(casting, equipment_for(casting.kind, None, settings).preset_source),
+        )
+        for casting in castings
+        if flags["role"] in (None, casting.role)
+    ]
+
+
+def _lines(inspected: Inspected, *, tools: bool) -> Iterator[str]:
+    for place, seat in enumerate(inspected.pool):
+        title = f"{inspected.role}{', spare' if place else ''}: {seat.id}"
+        if (agent := seat.agent) is None:
+            yield f"{title} is no agent program, so it has no preset and no tools."
+            continue
+        yield f"{title} ({describe(agent).title}{'' if locate(agent) else ', not found on this machine'})"
+        won = winner(inspected.ladder)
+        layers = [
+            (rung.name, f"{rung.preset or '-':9}  {'<- wins  ' if rung is won else ''}{rung.where}")
+            for rung in inspected.ladder
+        ]
+        turns = sorted(agent.turn_presets.items())
+        layers += [
+            (f"--turn-preset {inspected.role[0]}-{number}", f"{preset:9}  <- wins in round {number}")
+            for number, preset in turns
+        ] or [("--turn-preset", "-")]
+        yield from _columns(layers, "  ")
+        yield from _result(agent, agent.preset, "Other turns" if turns else "Every turn", tools=tools)
+        for number, preset in turns:
+            yield from _result(agent, preset, f"Round {number}", tools=tools)
+
+
+def _result(agent: Agent, preset: Preset, when: str, *, tools: bool) -> Iterator[str]:
+    applied = policy.translate(agent, preset)
+    yield f"  {when}: {applied.applied}{f', in place of {preset}' if applied.applied != preset else ''}"
+    if tools:
+        offered = policy.tools(agent, preset)
+        yield from _columns(offered, "    ") if offered else ["    no tools"]
+        if left_out := [name for name in agent.mcp_servers if name not in policy.terms_for(agent, preset).servers]:
+            yield f"    Not attached under this preset: {', '.join(left_out)}"
+    else:
+        yield from (f"    {setting}" for setting in applied.settings)
+    if applied.caveat:
+        yield f"    Note: {applied.caveat}"
+
+
+def _columns(rows: Sequence[tuple[str, str]], indent: str) -> list[str]:
+    width = max(len(left) for left, _ in rows)
+    return [f"{indent}{left:{width}}  {right}".rstrip() for left, right in rows]

@@ -1,0 +1,138 @@
+"""Which models the flags and the config want for each role."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from crossfire.config.hints import suggest
+from crossfire.config.model_ids import ModelId, parse_id
+from crossfire.config.overrides import Overrides
+from crossfire.config.roles import KINDS
+from crossfire.config.settings import RoleSource, Settings
+from crossfire.domain.errors import UsageError
+from crossfire.domain.seats import EMBEDDED, OPENROUTER, Casting
+
+LOCAL_MODEL = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
+
+Models = dict[ModelId, str]  # each with the id as it was written
+
+
+@dataclass(frozen=True)
+class Choice:
+    models: Models
+    source: RoleSource | None
+    origin: str  # the flag or table that named them, for messages
+
+
+@dataclass(frozen=True)
+class Chooser:
+    settings: Settings
+    overrides: Overrides
+    mode: str | None
+
+    def choose(self, roles: Sequence[str | Casting]) -> dict[Casting, Choice]:
+        """Raises UsageError."""
+        choices = {casting: self._cast(casting) for casting in map(Casting.of, roles)}
+        return {casting: self._followed(casting, choices) for casting in choices}
+
+    def _followed(self, casting: Casting, choices: dict[Casting, Choice]) -> Choice:
+        """Whoever seats only programs has not asked for a hosted judge or leader, and may have no key for one."""
+        choice = choices[casting]
+        if casting.model or not self._is_shipped(casting, choice):
+            return choice
+        followed = [other for each, other in choices.items() if each.kind == KINDS[casting.kind].follows]
+        holders = dict(next(iter(other.models.items())) for other in followed)
+        if holders and all(model.provider in self.settings.programs for model in holders):
+            return replace(choice, models=_rotated(holders, casting.turn))
+        return choice
+
+    def _cast(self, casting: Casting) -> Choice:
+        pool = self._pool(casting.kind)
+        if casting.model is None or (self._flagged(casting.kind) and not casting.by_flag):
+            return replace(pool, models=_rotated(pool.models, casting.turn))
+        homes = (layer for layer in self.settings.layers if casting.model in layer.file.model_names)
+        home = None if casting.by_flag else next(homes, None)
+        origin, folder = f"The model of {casting.role}", home.path.parent if home else Path()
+        if home and home.withholds(parse_id(casting.model, folder).provider):
+            raise UsageError(f"{home.path} seats {casting.model}, which needs your consent.\n{home.how_to_trust}")
+        holder = self._models([casting.model], folder, origin, by_flag=casting.by_flag)
+        # Whoever seats a model of their own has not asked for the shipped hosted ones as its spares.
+        is_own = next(iter(holder)).provider != OPENROUTER
+        spares = {} if is_own and self._is_shipped(casting, pool) else pool.models
+        return Choice({**holder, **spares, **holder}, pool.source, origin)
+
+    def _is_shipped(self, casting: Casting, pool: Choice) -> bool:
+        return bool(pool.source and pool.source.layer is self.settings.layers[-1] and not self._flagged(casting.kind))
+
+    def _pool(self, role: str) -> Choice:
+        source, stand_in = self.settings.role(role, self.mode), KINDS[role].stand_in
+        if source and source.table.names:
+            stand_in = None
+        if flagged := self._flagged(role):
+            flag, names = flagged
+            models = self._models(names, Path(), flag, by_flag=True, role=role)
+            return Choice(models, self.settings.role(stand_in, self.mode) if stand_in else source, flag)
+        if stand_in:
+            return self._pool(stand_in)
+        if source is None or not source.table.names:
+            if KINDS[role].optional:
+                return Choice({}, source, "")
+            raise UsageError(f"{source or f'models.{KINDS[role].table}'}.names is empty. Name at least one model.")
+        folder = source.layer.path.parent
+        for name in source.table.names:
+            # Falling back to the layer below would send text and money where the user did not ask.
+            if source.layer.withholds(parse_id(name, folder).provider):
+                raise UsageError(f"{source} seats {name}, which needs your consent.\n{source.layer.how_to_trust}")
+        return Choice(self._models(source.table.names, folder, str(source), by_flag=False), source, str(source))
+
+    def _flagged(self, role: str) -> tuple[str, Sequence[str]] | None:
+        flag = Casting.of(role).flag
+        if names := self.overrides.role_models.get(flag):
+            return f"--{flag}-model", names
+        if self.overrides.model is not None:
+            return "--model", [self.overrides.model]
+        return ("--local", [LOCAL_MODEL]) if self.overrides.local else None
+
+    def _models(self, names: Sequence[str], folder: Path, origin: str, *, by_flag: bool, role: str = "") -> Models:
+        inherited = self.overrides.inherited_programs(role).values()
+        programs = [*self.settings.programs, *(seat.provider for seat in inherited)]
+        models: Models = {}
+        for name in (name.strip() for name in names):
+            model = parse_id(name, folder)
+            if model.provider in programs:
+                wanted = self.overrides.program_models.get(model.provider)
+                if wanted and not (by_flag and model.model):
+                    name, model = f"{model.provider}:{wanted}", ModelId(model.provider, wanted)
+                self._check_program(name, model, origin)
+            else:
+                self._check_model(name, model, origin)
+            models.setdefault(model, name)
+        return models
+
+    def _check_program(self, name: str, model: ModelId, origin: str) -> None:
+        if not name.isprintable() or model.model.startswith("-"):  # the program would take it for an option
+            raise UsageError(
+                f"{origin}: {name!r} is not a model id. Write {model.provider}: or {model.provider}:MODEL."
+            )
+        if model.provider in self.settings.endpoints:
+            raise UsageError(f"{origin}: {model.provider} is both an endpoint and a program. Rename one of them.")
+
+    def _check_model(self, name: str, model: ModelId, origin: str) -> None:
+        providers = [OPENROUTER, EMBEDDED, *self.settings.endpoints]
+        for layer in self.settings.layers if model.provider not in providers else ():
+            if layer.withholds(model.provider):
+                what = "program" if model.provider in layer.file.programs else "endpoint"
+                raise UsageError(f"{origin}: the {what} of {name} needs your consent.\n{layer.how_to_trust}")
+        if not model.model or not name.isprintable() or (model.provider == OPENROUTER and "/" not in model.model):
+            raise UsageError(
+                f"{origin}: {name!r} is not a model id. Write vendor/model (see `crossfire models`), "
+                f"ollama:MODEL, local:FILE.gguf, ENDPOINT:MODEL or a program: {', '.join(self.settings.programs)}."
+            )
+        if model.provider not in providers:
+            hint = suggest(model.provider, [*providers, *self.settings.programs])
+            raise UsageError(f"{origin}: {name!r} names an unknown endpoint {model.provider!r}. {hint}")
+
+
+def _rotated(models: Models, turn: int) -> Models:
+    items, first = list(models.items()), turn % (len(models) or 1)
+    return dict(items[first:] + items[:first])

@@ -1,0 +1,78 @@
+"""Which preset an agent seat gets, and from where."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from crossfire.config.roles import KINDS
+from crossfire.config.settings import RoleSource
+from crossfire.domain.agents import Agent, Preset
+from crossfire.domain.seats import Casting, Seat
+
+Roster = Mapping[str, tuple[Seat, ...]]
+
+
+class Rung(NamedTuple):
+    """One of the places that can set a role's preset."""
+
+    name: str
+    preset: Preset | None
+    where: str = ""
+
+
+@dataclass(frozen=True)
+class Presets:
+    everyone: Preset | None = None
+    by_role: Mapping[str, Preset] = field(default_factory=dict)  # by the ROLE of --ROLE-preset
+    by_turn: Mapping[str, Mapping[int, Preset]] = field(default_factory=dict)  # likewise, and then by round
+    earlier: Roster = field(default_factory=dict)  # of the run that is resumed or revised
+    config_is_new: bool = False  # --config was given for that, so its presets beat the run's
+
+    def ladder(self, casting: Casting, source: RoleSource | None) -> list[Rung]:
+        """The weakest first. `source` is the table that sets the role's preset."""
+        stored = [Rung("config", source.table.preset, str(source)) if source else Rung("config", None)]
+        if before := self._before(casting):
+            stored.insert(0 if self.config_is_new else 1, Rung("the earlier run", before.preset))
+        return [
+            Rung("role default", KINDS[casting.kind].preset),
+            *stored,
+            Rung("--preset", self.everyone),
+            Rung(f"--{casting.flag}-preset", self.by_role.get(casting.flag)),
+        ]
+
+    def apply(self, pool: tuple[Seat, ...], casting: Casting, source: RoleSource | None = None) -> tuple[Seat, ...]:
+        before = self._before(casting)
+        turns = {**(before.turn_presets if before else {}), **self.by_turn.get(casting.flag, {})}
+        changes = {"preset": winner(self.ladder(casting, source)).preset, "turn_presets": turns}
+        return tuple(
+            seat.model_copy(update={"agent": seat.agent.model_copy(update=changes)}) if seat.agent else seat
+            for seat in pool
+        )
+
+    def inherits_dangerous(self, casting: Casting) -> bool:
+        """Whether the earlier run gave this role the dangerous preset, and no flag has replaced that."""
+        if (before := self._before(casting)) is None:
+            return False
+        flagged = self.by_turn.get(casting.flag, {})
+        kept = [preset for number, preset in before.turn_presets.items() if number not in flagged]
+        return "dangerous" in (*kept, None if self.everyone or casting.flag in self.by_role else before.preset)
+
+    def idle(self, castings: Sequence[Casting], roster: Roster, rounds: int | None) -> list[str]:
+        """A warning for each flag that changes nothing."""
+        held = {casting.flag for casting in castings if any(seat.agent for seat in roster.get(casting.role, ()))}
+        reasons = [("--preset", "no seat is an agent program")] if self.everyone and not held else []
+        unheld = "no agent program is seated as the {}".format
+        reasons += [(f"--{role}-preset", unheld(role)) for role in self.by_role if role not in held]
+        for role, turns in self.by_turn.items():
+            for number in turns:
+                if role not in held or number > (rounds or number):
+                    why = f"the debate ends by round {rounds}" if role in held else unheld(role)
+                    reasons.append((f"--turn-preset {role[0]}-{number}", why))
+        return [f"{flag} has no effect, since {why}." for flag, why in reasons]
+
+    def _before(self, casting: Casting) -> Agent | None:
+        return next((seat.agent for seat in self.earlier.get(casting.role, ()) if seat.agent), None)
+
+
+def winner(ladder: Sequence[Rung]) -> Rung:
+    return next(rung for rung in reversed(ladder) if rung.preset)

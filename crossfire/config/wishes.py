@@ -1,0 +1,56 @@
+"""What a config asks for that needs consent. Consent is tied to these words, so they hold every value that matters."""
+
+import shlex
+from collections.abc import Collection
+from pathlib import Path
+
+from crossfire.config.hints import printable
+from crossfire.config.model_ids import absolute, parse_id
+from crossfire.config.schema import ConfigFile
+from crossfire.domain.agents import McpServer
+from crossfire.domain.seats import EMBEDDED
+
+
+def sensitive_settings(
+    file: ConfigFile, folder: Path, usual_keys: Collection[str], programs: Collection[str]
+) -> list[str]:
+    wishes = [
+        f"send prompts{f' and the key in {table.api_key_env}' if table.api_key_env else ''} to {table.base_url}"
+        f" (endpoints.{name})"
+        for name, table in sorted(file.endpoints.items())
+    ]
+    if file.openrouter.api_key_env not in (None, *usual_keys):
+        wishes.append(f"send {file.openrouter.api_key_env} to OpenRouter as the key (openrouter.api_key_env)")
+    if file.prompts_dir:
+        wishes.append(f"replace the prompts with those in {absolute(file.prompts_dir, folder)} (prompts_dir)")
+    wishes += [f"use the prompt {text!r} ({key})" for key, text in file.own_prompts.items()]
+    seats = sorted({parse_id(name, folder) for name in file.model_names})
+    wishes += [f"load the model local:{seat.model}" for seat in seats if seat.provider == EMBEDDED]
+    wishes += dict.fromkeys(seating(seat.provider) for seat in seats if seat.provider in programs)
+    wishes += [f"{running(table.command, name)} (programs.{name})" for name, table in file.programs.items()]
+    wishes += [serving(name, table.server(folder)) for name, table in file.mcp_servers.items()]
+    for key, role in file.role_tables.items():
+        if role.preset == "dangerous":
+            wishes.append(f"let a program run anything without asking ({key}.preset)")
+        if role.mcp_servers:
+            wishes.append(f"attach the MCP servers {', '.join(role.mcp_servers)} ({key}.mcp_servers)")
+        for name, options in (role.program_options or {}).items():
+            wishes.append(f"{passing(options, name)} ({key}.program_options)")
+    return [printable(wish) for wish in wishes]
+
+
+def seating(program: str) -> str:
+    return f"seat the program {program}"
+
+
+def running(command: Collection[str], program: str) -> str:
+    return f"run `{shlex.join(command)}` as {program}"
+
+
+def passing(options: Collection[str], program: str) -> str:
+    return f"pass `{shlex.join(options)}` to {program}"
+
+
+def serving(name: str, server: McpServer) -> str:
+    given = f", given {', '.join(server.env)}" if server.env else ""
+    return running((server.command, *server.args), f"the MCP server {name}{given}")
