@@ -58,6 +58,7 @@ async def _classify(run: Run, motion: Motion) -> str:
         schema=titled("classification", subject=TEXT, family=one_of(*FAMILIES)),
         optional="always",
         takes_guidance=False,
+        tool_free=True,
     )
     hand = in_turn(motion.planner, await run.deal("classify/deal", motion.planner), 0)
     with suppress(Unanswered):

@@ -25,7 +25,9 @@ class Questions:
     def argue(self, role: str, number: int, history: History) -> Question[Argument]:
         prompt = self._prompt("debater", role, history, round=number, has_verdict=history.last_verdict is not None)
         sample = partial(samples.argument, role=role)
-        return Question(prompt, Argument, reading.argument_in, sample, TURN_TOKENS, _said(history), may_search=True)
+        return Question(
+            prompt, Argument, reading.argument_in, sample, TURN_TOKENS, _said(history), may_search=True, continues=True
+        )
 
     def report(self, role: str, text: str) -> Question[Argument]:
         values = {"role": role, "topic": Part("topic", self.motion.topic), "said": Part("turn", text, Cut.CANDIDATE)}
@@ -39,6 +41,7 @@ class Questions:
             schema=reading.REPORT_SCHEMA,
             optional="always",
             takes_guidance=False,
+            tool_free=True,
         )
 
     def judge(self, history: History) -> Question[Verdict]:
@@ -56,7 +59,15 @@ class Questions:
     def plan(self, history: History, ending: str) -> Question[Plan]:
         prompt = self._prompt("plan", self.motion.planner, history, stances=_stances(history), ending=ending)
         return Question(
-            prompt, Plan, plan_in, samples.plan, PLAN_TOKENS, _said(history), PLAN_SCHEMA, optional="always"
+            prompt,
+            Plan,
+            plan_in,
+            samples.plan,
+            PLAN_TOKENS,
+            _said(history),
+            PLAN_SCHEMA,
+            optional="always",
+            tool_free=True,
         )
 
     def _prompt(self, template: str, role: str, history: History, **values: Any) -> Prompt:

@@ -38,6 +38,7 @@ class Questions:
             ANSWER_TOKENS,
             inputs=(*self.minutes.texts(), asked),
             may_search=True,
+            continues=True,
         )
 
     def synthesis(self) -> Question[str]:
@@ -47,6 +48,7 @@ class Questions:
             self._speech_in,
             lambda tag: f"Simulated synthesis {tag}. No model was called.",
             SYNTHESIS_TOKENS,
+            tool_free=True,
             inputs=self.minutes.texts(),
         )
 
@@ -59,6 +61,7 @@ class Questions:
             SUMMARY_TOKENS,
             inputs=self.minutes.texts(),
             optional="always",
+            tool_free=True,
         )
 
     def _speech_in(self, reply: str) -> str:

@@ -54,6 +54,7 @@ class Questions:
             _texts(past, present),
             salvage=own_words,
             may_search=True,
+            continues=True,
             shorter_after_stall=True,
         )
 
@@ -97,6 +98,7 @@ class Questions:
             _texts(transcript),
             shorter_after_stall=True,
             optional="always",
+            tool_free=True,
         )
 
     def _prompt(self, template: str, further: str = "", **values: Any) -> Prompt:
