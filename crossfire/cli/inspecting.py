@@ -31,7 +31,10 @@ class Inspected:
 
 
 def show(flags: Mapping[str, Any], *, tools: bool) -> None:
-    reports = ["\n".join(map(printable, _lines(each, tools=tools))) for each in _inspect(flags)]
+    roles = _inspect(flags)
+    reports = ["\n".join(map(printable, _lines(each, tools=tools))) for each in roles]
+    if any(seat.agent for each in roles for seat in each.pool):
+        reports.append("The topic's classification, a request for a missing report and the final plan always use plan.")
     click.echo("\n\n".join(reports))
 
 

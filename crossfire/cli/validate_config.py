@@ -17,7 +17,7 @@ def command(config: str | None) -> None:
     from crossfire.config.lineup import Overrides, build_setup
     from crossfire.config.roles import MODES, ROLES
     from crossfire.config.settings import load_settings
-    from crossfire.config.tables import seat_lines
+    from crossfire.config.tables import seat_lines, without_repeated_spares
 
     settings = load_settings(Path(config) if config else None, consent=consent_prompt())
     catalogue = load_catalogue(settings)
@@ -38,7 +38,8 @@ def command(config: str | None) -> None:
         click.echo(f"  {printable(layer.path)}")
     modes_by_table: dict[str, list[str]] = {}
     for mode, setup in setups.items():
-        modes_by_table.setdefault("\n  ".join(seat_lines(setup.roster)), []).append(mode)
+        roster = setup.roster if mode in MODES else without_repeated_spares(setup.roster)
+        modes_by_table.setdefault("\n  ".join(seat_lines(roster)), []).append(mode)
     for table, modes in modes_by_table.items():
         click.echo(f"\nSeats for {', '.join(modes)}:\n  {table}")
 

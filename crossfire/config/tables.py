@@ -32,6 +32,15 @@ def seat_lines(roster: Mapping[str, Sequence[Seat]]) -> list[str]:
     return _aligned([heading, *rows], text_columns=2)
 
 
+def without_repeated_spares(roster: Mapping[str, Sequence[Seat]]) -> dict[str, list[Seat]]:
+    """Where many roles share a pool, each shows its holder, and a spare is shown once."""
+    shown, rows = {seat for pool in roster.values() for seat in pool[:1]}, {}
+    for role, pool in roster.items():
+        rows[role] = [*pool[:1], *(seat for seat in pool[1:] if seat not in shown)]
+        shown.update(pool)
+    return rows
+
+
 def _per_million(price: Price | None) -> list[str]:
     if price is None:
         return ["unknown", "unknown"]
