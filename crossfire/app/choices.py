@@ -29,6 +29,7 @@ class Operator:
 
     tell: Callable[[Event], None] = lambda event: None
     consent: Callable[[str], bool] | None = None  # only where there is a terminal
+    has_left: Callable[[], bool] = lambda: False  # for a caller whose Ctrl-C cannot reach the thread that prepares
 
     def say(self, message: str) -> None:
         self.tell(run.Status(message=message))

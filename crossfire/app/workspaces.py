@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from crossfire.app import provenance
 from crossfire.app.choices import Operator
-from crossfire.domain.errors import UsageError
+from crossfire.domain.errors import Halt, Stop, UsageError
 from crossfire.domain.spec import Document, RunSpec
 from crossfire.domain.state import RunState
 from crossfire.domain.trials import CheckRun, WorkspaceSpec
@@ -59,7 +59,7 @@ def try_the_check(workbench: "Workbench", workspace: WorkspaceSpec, most_checks:
     if workspace.root is None:
         operator.warn("There is no --workspace, so the check sees nothing but each candidate's own files.")
     operator.say("Running the check on the untouched workspace.")
-    check = asyncio.run(workbench.baseline())
+    check = asyncio.run(_baseline(workbench, operator))
     if check.exit_code in CANNOT_START:
         raise UsageError(f"--verify cannot start (exit {check.exit_code}): {last_lines(check.output, 1)}")
     if not check.passed:
@@ -69,6 +69,15 @@ def try_the_check(workbench: "Workbench", workspace: WorkspaceSpec, most_checks:
         f"The check takes {duration(check.seconds)}. "
         f"Up to {counted(most_checks, 'check')} will take about {duration(total)}."
     )
+
+
+async def _baseline(workbench: "Workbench", operator: Operator) -> CheckRun:
+    check = asyncio.create_task(workbench.baseline())
+    while not check.done():
+        if operator.has_left():
+            raise Halt(Stop.INTERRUPTED, "Interrupted.")
+        await asyncio.wait([check], timeout=0.1)
+    return check.result()
 
 
 def _failure(check: CheckRun) -> str:

@@ -1,0 +1,19 @@
+"""Prepares a run of the refinement loop."""
+
+from crossfire import app
+from crossfire.formats.refine import FORMAT
+from crossfire.formats.refine.task import Task
+from crossfire.library.preparing.request import Request
+
+COUNTS = ("num_generators", "num_reviewers_per_candidate", "num_rounds", "early_stop_threshold")
+SWITCHES = ("enrich", "early_stop", "final_pick")
+
+
+def prepare(request: Request) -> app.Session:
+    flags, files = request.flags, request.context_files
+    given = {"TASK": flags["task"], "--instruction": flags["instruction"]}
+    words = request.text("instruction", given, "--instruction-file", flags["instruction_file"])
+    subjects = 1 if flags["mode"] in ("edit", "check") else 0  # the first file is then the text being worked on
+    subject, documents = request.read(files[:subjects]), request.read(files[subjects:])
+    chosen = {name: flags[name] for name in ("mode", *SWITCHES, *COUNTS) if flags[name] is not None}
+    return request.start(FORMAT, Task(instruction=words, subject=tuple(subject), **chosen), documents)

@@ -1,0 +1,107 @@
+"""What every format takes from its flags: the models and limits, the inputs and the workspace."""
+
+import os
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from crossfire import app
+from crossfire.config.settings import Settings, load_settings
+from crossfire.domain.errors import UsageError
+from crossfire.domain.record import Record
+from crossfire.domain.spec import Document
+from crossfire.domain.trials import WorkspaceSpec
+from crossfire.formats.base import Format
+from crossfire.library.preparing.overrides import overrides_from
+from crossfire.tools.readers import STDIN, locate, read_documents
+
+
+class BadFlag(UsageError):
+    """A mistake that a command's help would clear up."""
+
+
+class Request:
+    def __init__(self, flags: Mapping[str, Any], operator: app.Operator) -> None:
+        self.flags: Mapping[str, Any] = defaultdict(lambda: None, flags)  # None for a flag that was not given
+        self.operator = operator
+        self._settings: Settings | None = None
+        self._inputs: list[Path] = []
+        self._has_read_stdin = False
+
+    @property
+    def choices(self) -> app.Choices:
+        flags = self.flags
+        overrides = overrides_from({name: value for name, value in flags.items() if value is not None})
+        config, run_dir, output = (self._path(name) for name in ("config", "run_dir", "output"))
+        dry_run, timeout = bool(flags["dry_run"]), flags["timeout"]
+        return app.Choices(overrides, config, run_dir, output, dry_run, timeout, self._settings, bool(flags["hedge"]))
+
+    @property
+    def settings(self) -> Settings:
+        self._settings = self._settings or load_settings(self._path("config"), consent=self.operator.consent)
+        return self._settings
+
+    def _path(self, flag: str) -> Path | None:
+        if (value := self.flags[flag]) is None or (flag, value) == ("output", "-"):
+            return None
+        if not value.strip():
+            raise UsageError(f"--{flag.replace('_', '-')} is empty.")
+        if flag == "output" and value.endswith(("/", os.sep)):
+            raise UsageError(f"--output {value} is a folder. Name a file.")
+        return Path(value).expanduser()
+
+    def read(self, names: Sequence[str]) -> list[Document]:
+        if STDIN in names:
+            if self._has_read_stdin:
+                raise UsageError("stdin can be read only once. Give - to one flag, and a file to the other.")
+            self._has_read_stdin = True
+            self._inputs += filter(Path.is_file, [Path("/dev/stdin")])  # as after `< essay.md`
+        keep_html = self.flags["mode"] in ("code", "edit")  # the markup is what is worked on
+        documents = read_documents(names, warn=self.operator.warn, say=self.operator.say, keep_html=keep_html)
+        self._inputs += [locate(name) for name in names if name != STDIN]  # an empty file gives no document
+        self._inputs += [Path(document.source) for document in documents if document.source]
+        return documents
+
+    def text(self, what: str, given: Mapping[str, str | None], file_flag: str, file: str | None) -> str:
+        """The one of several flags that gives a task its words."""
+        sources = [name for name, value in {**given, file_flag: file}.items() if value is not None]
+        if len(sources) != 1:
+            raise UsageError(
+                f"Give the {what} in {'one' if sources else 'some'} way: {', '.join(given)} or {file_flag}."
+            )
+        if file and file != STDIN and os.path.isdir(locate(file)):  # noqa: PTH112  never raises
+            raise UsageError(f"{file_flag} {file} is a folder. Name a file; a folder goes to --context-file.")
+        text = "\n\n".join(document.text for document in self.read([file])) if file else given.get(sources[0]) or ""
+        return argument_text(what, text)
+
+    @property
+    def context_files(self) -> Sequence[str]:
+        return self.flags["context_files"] or ()
+
+    def workspace_changes(self) -> dict[str, Any]:
+        """The fields of a WorkspaceSpec that were given."""
+        names = ("root", "verify", "verify_timeout", "verify_jobs", "verify_env", "allow_edit", "protect", "apply")
+        given = {name: self.flags[name] for name in names if self.flags[name] not in (None, (), False)}
+        for name, flag in (("root", "--workspace"), ("verify", "--verify")):
+            if not given.get(name, "unset").strip():
+                raise BadFlag(f"{flag} is empty.")
+        if "root" in given:
+            given["root"] = os.path.realpath(os.path.expanduser(given["root"]))  # noqa: PTH111
+        return given | ({"sandbox": False} if self.flags["no_sandbox"] else {})
+
+    def start(self, form: Format[Any], options: Record, documents: Sequence[Document]) -> app.Session:
+        workspace = self.workspace_changes()
+        choices = replace(self.choices, workspace=WorkspaceSpec(**workspace) if workspace else None)
+        return app.start(form, options, documents, choices, self.operator, self._inputs)
+
+    def resume(self) -> app.Session:
+        return app.resume(self.flags["run"], self.choices, self.operator)
+
+
+def argument_text(what: str, text: str) -> str:
+    """Bytes in an argument that are not text could be neither sent nor stored."""
+    if not text.strip():
+        raise UsageError(f"The {what} is empty.")
+    return text.encode(errors="surrogateescape").decode(errors="replace").strip()
