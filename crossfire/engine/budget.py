@@ -25,7 +25,7 @@ class Budget:
     async def admit(self, worst: float) -> None:
         """Returns when `worst` fits; the caller must journal its start before it next awaits."""
         # Running calls nearly always settle far below their reservations, so they are waited for.
-        await self._control.until(lambda: self._fits(worst) or not self._state.running)
+        await self._control.until(lambda: not self._control.paused and (self._fits(worst) or not self._state.running))
         if not self._fits(worst):
             raise self._halt(worst)
 

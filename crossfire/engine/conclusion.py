@@ -20,7 +20,8 @@ async def carry_out(work: Coroutine[Any, Any, Result], recorder: Recorder, contr
         recorder.emit(run.BestText(result=await control.supervise(work)), "result")
     except Exception as error:
         return control.halt or as_halt(error)
-    return None
+    # Any other halt came too late to matter. Without its journal, though, the run folder is not finished.
+    return control.halt if control.halt and control.halt.reason == Stop.DISK else None
 
 
 async def conclude(recorder: Recorder, halt: Halt | None, run_dir: str, cap_to_finish: float) -> run.RunFinished:

@@ -45,7 +45,7 @@ class Fallback:
             spare = next((other for other in seats[1:] if other.address not in self._recorder.state.benched), None)
             if self._hedging and seat is seats[0] and spare and can_race(seat) and can_race(spare):
                 hedge = partial(self._hedge, interview, Interview(self._services, place, hand.role, spare, question))
-                answer = await self._hedging.race(place, seat, self._try(interview, HOLDER, failures), hedge)
+                answer = await self._hedging.race(place, seat, partial(self._try, interview, HOLDER, failures), hedge)
             else:
                 answer = await self._try(interview, SPARE if waiting else HOLDER, failures)
             if (error := failures.get(interview)) and _is_passing(error):

@@ -1,12 +1,12 @@
 """Races a call that runs far longer than its peers against the seat's spare."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
 from statistics import median
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from crossfire.domain.calls import Request
 from crossfire.domain.errors import Halt
+from crossfire.domain.ports import Lane
 from crossfire.domain.prompts import Place
 from crossfire.domain.seats import EMBEDDED, Seat
 from crossfire.engine.control import Control
@@ -24,9 +24,7 @@ def can_race(seat: Seat) -> bool:
 class Hedging:
     def __init__(self, control: Control) -> None:
         self._control = control
-        self._began: dict[
-            tuple[str, str], float
-        ] = {}  # by step and model; time spent waiting for a slot makes no straggler
+        self._began: dict[tuple[str, str], float] = {}  # by step and model; a wait for a slot does not count
         self._seconds: dict[str, list[float]] = {}  # by phase
 
     def began(self, request: Request) -> None:
@@ -38,21 +36,24 @@ class Hedging:
         if answered:
             self._seconds.setdefault(request.place.phase, []).append(self._control.now() - began)
 
-    async def race(
-        self,
-        place: Place,
-        seat: Seat,
-        holder: Coroutine[Any, Any, T | None],
-        spare: Callable[[], Coroutine[Any, Any, T | None]],
-    ) -> T | None:
+    async def race(self, place: Place, seat: Seat, holder: Lane[T | None], spare: Lane[T | None]) -> T | None:
         """The first answer. The loser is cancelled, which puts its cost on the books."""
-        runners = [asyncio.create_task(holder)]
+
+        async def first(entrant: Lane[T | None]) -> T | None:
+            # The winner cancels before it yields, or a loser that waits for its slot or its money would still be sent.
+            if answer := await entrant():
+                for runner in runners:
+                    if runner is not asyncio.current_task():
+                        runner.cancel()
+            return answer
+
+        runners: list[asyncio.Task[T | None]] = [asyncio.create_task(first(holder))]
         runners[0].add_done_callback(lambda _: self._control.notify())
         try:
             while not runners[0].done() and (left := self._seconds_left(place, seat)) != 0:
                 await self._control.changed(left)
             if not runners[0].done():
-                runners.append(asyncio.create_task(_unless_halted(spare())))
+                runners.append(asyncio.create_task(first(lambda: _unless_halted(spare))))
             halt = None
             for finished in asyncio.as_completed(runners):
                 try:
@@ -75,9 +76,9 @@ class Hedging:
         return max(0.0, began + max(LEAST_SECONDS, LATE * median(peers)) - self._control.now())
 
 
-async def _unless_halted(spare: Coroutine[Any, Any, T | None]) -> T | None:
+async def _unless_halted(spare: Lane[T | None]) -> T | None:
     """A hedge that the cap cannot pay for is no reason to stop the run."""
     try:
-        return await spare
+        return await spare()
     except Halt:
         return None

@@ -87,7 +87,7 @@ class Interview(Generic[T]):
         mine = [reply for address, reply in bought if address == self.seat.address]
         if self._turn < len(mine):
             reply = mine[self._turn]
-            self._request()  # for what the model was shown
+            self._request(is_replay=True)  # for what the model was shown
         else:
             reply = await self._services.retries.call(self._request, self._terms, patience)
             self._notice_silent_cut(reply)
@@ -127,9 +127,9 @@ class Interview(Generic[T]):
             raise CutOff(f"{problem}. Raise max_output_tokens for the {self._role}{remedy}.")
         self._announce_retry("length", f"{problem}; asking again with {self._terms.max_tokens:,}")
 
-    def _request(self) -> Request:
+    def _request(self, *, is_replay: bool = False) -> Request:
         question, terms = self._question, self._terms
-        prompt = replace(question.prompt, values={**question.prompt.values, **self._follow_up()})
+        prompt = replace(question.prompt, values={**question.prompt.values, **self._follow_up(is_replay)})
         if prompt.min_reply > terms.most_tokens:
             message = f"the reply needs about {prompt.min_reply:,} tokens, and it can write {terms.most_tokens:,}"
             raise TooLong(message, window=3 * prompt.min_reply, reply=prompt.min_reply, available=terms.window)
@@ -169,10 +169,11 @@ class Interview(Generic[T]):
             return "plan"
         return agent.turn_presets.get(self._place.round, agent.preset)
 
-    def _follow_up(self) -> Mapping[str, Any]:
+    def _follow_up(self, is_replay: bool) -> Mapping[str, Any]:
         results = [Part("search_results", describe_hits(hits), Cut.SEARCH, {"query": q}) for q, hits in self._searched]
-        recorder = self._services.recorder
-        guidance = guidance_for(self._place, self._role, recorder) if self._question.takes_guidance else None
+        guidance = None
+        if self._question.takes_guidance:
+            guidance = guidance_for(self._place, self._role, self._services.recorder, is_replay=is_replay)
         return {
             "guidance": guidance and Part("guidance", guidance.text),
             "is_urgent": guidance and guidance.urgent,

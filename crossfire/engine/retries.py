@@ -146,7 +146,8 @@ class Retries:
         terms, request = this.terms, this.request
         affordable = request.max_tokens // 2 if fault.limit is None else int(fault.limit * 0.9)
         useful = max(LEAST_USEFUL_REPLY, min(request.likely_tokens, request.max_tokens) // 2)
-        if terms.lowered or affordable < useful:
+        # With less room, a reply that was already cut off could be cut again, and its seat be lost for want of credit.
+        if terms.lowered or terms.widened or affordable < useful:
             raise self._halt(Stop.NO_CREDIT, f"The account's credit is too low for the next call: {fault}")
         terms.max_tokens, terms.lowered = min(affordable, request.max_tokens), True
 

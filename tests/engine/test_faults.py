@@ -120,6 +120,16 @@ def test_the_output_limit_is_lowered_to_what_the_account_affords_if_that_is_usef
     assert outcome.stop_reason == ("completed" if asked[1:] else "no_credit")
 
 
+def test_want_of_credit_for_the_room_that_a_cut_reply_needs_drops_no_seat(stage):
+    cut = Completion(text="Half a", finish="length")
+    first_calls(stage, "generator", cut, Fault(Trouble.UNAFFORDABLE, "can only afford", limit=1500), cut)
+    assert (stage.refine().stop_reason, stage.heard("model_dropped")) == ("no_credit", [])
+    stage.script = lambda request: None
+    assert stage.resume().exit_code == 0
+    asked = [(call.model, call.request.max_tokens) for call in stage.calls("generator")]
+    assert asked == [("generator0/m", 2000), ("generator0/m", 8000), ("generator0/m", 8000)]
+
+
 def test_a_rejected_parameter_is_left_out_from_then_on(stage):
     first_calls(stage, "reviewer", Fault(Trouble.BAD_PARAMETER, "no response_format"))
     stage.refine("1x1x2")
@@ -175,7 +185,8 @@ def test_a_broken_view_does_not_end_the_run(stage):
     assert "broke and was switched off" in stage.path.read_text()
 
 
-def test_a_journal_that_cannot_be_written_ends_the_run_with_its_best_text(stage, monkeypatch):
+@pytest.mark.parametrize("shape", ["1x1x3", "1x1x1"])
+def test_a_journal_that_cannot_be_written_ends_the_run_with_its_best_text(stage, monkeypatch, shape):
     def append(self, event):
         raise OSError(28, "No space left on device")
 
@@ -184,7 +195,7 @@ def test_a_journal_that_cannot_be_written_ends_the_run_with_its_best_text(stage,
             monkeypatch.setattr("crossfire.store.journal.JournalFile.append", append)
 
     stage.script = script
-    outcome = stage.refine("1x1x3")
+    outcome = stage.refine(shape)
     assert (outcome.stop_reason, tag_of("r1/merge") in outcome.result, len(stage.sent)) == ("disk", True, 3)
 
 

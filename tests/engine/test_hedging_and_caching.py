@@ -56,6 +56,15 @@ def test_waiting_for_a_slot_makes_no_straggler(stage):
     assert stage.heard("hedged") == []
 
 
+def test_a_hedge_that_waits_for_the_stragglers_slot_is_not_sent_once_that_has_answered(stage):
+    stage.hedge = True
+    straggling(stage, After(100))
+    outcome = stage.refine("1x2x1", REVIEWERS, {"max_concurrent_requests": 1})
+    assert len(stage.heard("hedged")) == 1
+    assert [call.model for call in stage.calls("reviewer")] == ["reviewer0/m", "reviewer1/m"]
+    assert (outcome.cost.calls, outcome.cost.estimated_calls) == (4, 0)
+
+
 FEE = Price(prompt=2e-6, completion=1e-5, cache_read=2e-7, cache_write=2.5e-6)
 
 

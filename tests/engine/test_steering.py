@@ -4,9 +4,10 @@ import pytest
 
 from crossfire.domain.calls import Fault, Trouble
 from crossfire.domain.errors import UsageError
+from crossfire.domain.seats import Price
 from crossfire.domain.spec import Document
 from crossfire.domain.steering import parse_command
-from tests.support.stage import After, review
+from tests.support.stage import After, review, seat
 
 
 def during(stage, key, *lines, then=None):
@@ -34,6 +35,30 @@ def test_extensions_and_guidance_survive_a_resume(stage):
     assert stage.refine("1x1x1").exit_code == 3
     assert stage.resume().exit_code == 0
     assert ["Be harsh." in call.text for call in stage.calls("reviewer")] == [False, True, False]
+
+
+def test_a_reply_from_the_journal_does_not_use_up_guidance_that_came_after_its_prompt(stage):
+    during(stage, "r1/merge", "inject synthesizer Mention gulls.")
+    stage.refine("1x1x2")
+    lines = stage.path.read_bytes().splitlines(keepends=True)
+    merged = next(n for n, line in enumerate(lines) if b'"step_finished"' in line and b'"r1/merge"' in line)
+    stage.path.write_bytes(b"".join(lines[:merged]))
+    stage.sent.clear()
+    stage.resume()
+    assert [call.key for call in stage.sent if "gulls" in call.text] == ["r2/merge"]
+
+
+def test_a_pause_holds_a_call_that_was_waiting_for_room_under_the_cap(stage):
+    def script(request):
+        if len(stage.sent) == 1:
+            asyncio.get_running_loop().call_later(1, stage.tell, "pause")
+            asyncio.get_running_loop().call_later(900, stage.tell, "resume")
+        return After(5)
+
+    stage.script = script
+    dear = seat("dear/m", price=Price(prompt=0.0, completion=5e-4))  # a call may cost $1
+    stage.refine("2x0x1", {"generator": (dear,)}, {"max_cost": 1.5})
+    assert [call.began for call in stage.calls("generator")] == [0, 900]
 
 
 def test_a_stop_keeps_the_running_call_and_is_not_replayed(stage):
