@@ -1,6 +1,6 @@
 """One attempt: take a slot, reserve the worst case, journal the start, send, settle."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from crossfire.domain.calls import Completion, Fault, Request, Thought, Trouble, Usage
 from crossfire.domain.events import run
@@ -14,22 +14,31 @@ from crossfire.engine.gates import Gates
 from crossfire.engine.hedging import Hedging
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.watch import Watch
-from crossfire.text.replies import strip_thinking
+from crossfire.text.thinking import strip_thinking
 from crossfire.text.tokens import rough_count
 
 PATIENCE, LONG_PATIENCE = 120.0, 600.0  # seconds for the next real token
 THINKING_KEPT = 600  # characters
 
 
-@dataclass
 class Attempts:
-    _backend: Backend
-    _recorder: Recorder
-    _control: Control
-    _gates: Gates
-    _budget: Budget
-    _marks: CacheMarks
-    _hedging: Hedging | None
+    def __init__(
+        self,
+        backend: Backend,
+        recorder: Recorder,
+        control: Control,
+        gates: Gates,
+        budget: Budget,
+        marks: CacheMarks,
+        hedging: Hedging | None,
+    ) -> None:
+        self._backend = backend
+        self._recorder = recorder
+        self._control = control
+        self._gates = gates
+        self._budget = budget
+        self._marks = marks
+        self._hedging = hedging
 
     async def send(self, request: Request) -> Completion:
         """Raises Fault or Halt. Whatever happens, the attempt is on the books."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from crossfire.domain.ports import CountTokens
 from crossfire.domain.prompts import Cut, Part, Prompt
-from crossfire.engine.templates import Sections, Templates
+from crossfire.engine.templates import FollowUp, Sections, Templates
 from crossfire.text.compression import Corpus, Extract, shorten
 from crossfire.text.quoting import quote
 from crossfire.text.tokens import cautious_count, rough_count, token_ceiling
@@ -14,15 +14,6 @@ from crossfire.text.tokens import cautious_count, rough_count, token_ceiling
 USABLE = 0.9  # of the room for the prompt: other vendors' tokenizers count differently
 FRAMING = 32  # tokens that a chat template adds
 FURTHER = 1500  # tokens, at most, for the extract that follows a cut context
-NO_FOLLOW_UP = {
-    "was_interrupted": False,
-    "small_window": False,
-    "guidance": None,
-    "can_search": False,
-    "search_results": (),
-    "complaint": "",
-    "was_cut_off": False,
-}
 REASONS = {Cut.SEARCH: "search_truncation", Cut.REVIEW: "review_truncation", Cut.CANDIDATE: "candidate_truncation"}
 
 
@@ -107,7 +98,7 @@ class _Layout:
         is_cut = not context.is_whole if context else bool(text)
         extra = further or " " * (context is None and is_cut and bool(self._prompt.further))
         values = {
-            **NO_FOLLOW_UP,
+            **FollowUp()._asdict(),
             **_shown(self._prompt.values, show),
             "context": text,
             "context_is_cut": is_cut,

@@ -1,6 +1,5 @@
 """One model answering one question: searches, more room for a cut reply, and a second try at the form."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
@@ -17,9 +16,11 @@ from crossfire.engine.recorder import Recorder
 from crossfire.engine.retries import Patience, Retries
 from crossfire.engine.searches import Searches, describe_hits
 from crossfire.engine.steering import guidance_for
+from crossfire.engine.templates import FollowUp
 from crossfire.engine.terms import Lessons
-from crossfire.text.replies import split_search, strip_thinking
+from crossfire.text.replies import split_search
 from crossfire.text.schemas import with_search
+from crossfire.text.thinking import strip_thinking
 
 T = TypeVar("T")
 MAX_SEARCHES = 2
@@ -129,7 +130,7 @@ class Interview(Generic[T]):
 
     def _request(self, *, is_replay: bool = False) -> Request:
         question, terms = self._question, self._terms
-        prompt = replace(question.prompt, values={**question.prompt.values, **self._follow_up(is_replay)})
+        prompt = replace(question.prompt, values={**question.prompt.values, **self._follow_up(is_replay)._asdict()})
         if prompt.min_reply > terms.most_tokens:
             message = f"the reply needs about {prompt.min_reply:,} tokens, and it can write {terms.most_tokens:,}"
             raise TooLong(message, window=3 * prompt.min_reply, reply=prompt.min_reply, available=terms.window)
@@ -169,23 +170,23 @@ class Interview(Generic[T]):
             return "plan"
         return agent.turn_presets.get(self._place.round, agent.preset)
 
-    def _follow_up(self, is_replay: bool) -> Mapping[str, Any]:
+    def _follow_up(self, is_replay: bool) -> FollowUp:
         results = [Part("search_results", describe_hits(hits), Cut.SEARCH, {"query": q}) for q, hits in self._searched]
         guidance = None
         if self._question.takes_guidance:
             guidance = guidance_for(self._place, self._role, self._services.recorder, is_replay=is_replay)
-        return {
-            "guidance": guidance and Part("guidance", guidance.text),
-            "is_urgent": guidance and guidance.urgent,
-            "small_window": self.seat.window <= SMALL_WINDOW,
-            "can_search": self._can_search,
-            "searches_left": self._searches_left,
-            "search_results": results,
-            "replies_in_json": self._question.schema is not None,
-            "complaint": self._complaint,
-            "was_interrupted": self._terms.interrupted,
-            "was_cut_off": self._terms.widened,
-        }
+        return FollowUp(
+            guidance=Part("guidance", guidance.text) if guidance else None,
+            is_urgent=guidance is not None and guidance.urgent,
+            small_window=self.seat.window <= SMALL_WINDOW,
+            can_search=self._can_search,
+            searches_left=self._searches_left,
+            search_results=results,
+            replies_in_json=self._question.schema is not None,
+            complaint=self._complaint,
+            was_interrupted=self._terms.interrupted,
+            was_cut_off=self._terms.widened,
+        )
 
     def _notice_silent_cut(self, reply: Completion) -> None:
         """Ollama drops what does not fit its own window, and says nothing."""

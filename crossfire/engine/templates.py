@@ -8,6 +8,7 @@ from jinja2 import FileSystemLoader, StrictUndefined, TemplateError, TemplateSyn
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from crossfire.domain.errors import UsageError
+from crossfire.domain.prompts import Part
 
 SHIPPED = Path(__file__).resolve().parents[1] / "prompts"
 
@@ -16,6 +17,21 @@ class Sections(NamedTuple):
     system: str
     stable: str
     turn: str
+
+
+class FollowUp(NamedTuple):
+    """What the engine adds to every template's values. `shared/follow-up.md` puts most of it into words."""
+
+    guidance: Part | None = None
+    is_urgent: bool = False
+    small_window: bool = False
+    can_search: bool = False
+    searches_left: int = 0
+    search_results: Sequence[Part] = ()
+    replies_in_json: bool = False
+    complaint: str = ""
+    was_interrupted: bool = False
+    was_cut_off: bool = False
 
 
 class Templates:

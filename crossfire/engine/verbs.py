@@ -42,27 +42,30 @@ class _Asked(Generic[T]):
     failure: tuple[str, str, bool] = ("", "", False)
 
 
+@dataclass(frozen=True)
+class Outside:
+    """What the engine can reach: the models, the web, the user's project and the user."""
+
+    backend: Backend
+    search: Search | None = None
+    workbench: Workbench | None = None
+    consult: Consult | None = None
+
+
 class Engine:
     def __init__(
-        self,
-        recorder: Recorder,
-        control: Control,
-        backend: Backend,
-        fitter: Fitter,
-        search: Search | None = None,
-        forecast: Forecast | None = None,
-        workbench: Workbench | None = None,
-        consult: Consult | None = None,
+        self, recorder: Recorder, control: Control, fitter: Fitter, outside: Outside, forecast: Forecast | None = None
     ) -> None:
-        self._workbench, self._consult = workbench, consult
+        self._workbench, self._consult = outside.workbench, outside.consult
         self._recorder, self._state, self._control = recorder, recorder.state, control
         setup, forecast = self._state.spec.setup, forecast or Forecast()
         self._budget = Budget(self._state, control, forecast.dearest_calls)
         gates, lessons = Gates(setup.limits.max_concurrent_requests, control), Lessons()
         hedging = Hedging(control) if setup.hedge else None
-        attempts = Attempts(backend, recorder, control, gates, self._budget, CacheMarks(forecast.next_use), hedging)
+        marks = CacheMarks(forecast.next_use)
+        attempts = Attempts(outside.backend, recorder, control, gates, self._budget, marks, hedging)
         retries = Retries(attempts, recorder, control, gates, lessons)
-        searches = Searches(search, recorder, control) if search else None
+        searches = Searches(outside.search, recorder, control) if outside.search else None
         self._fallback = Fallback(Services(recorder, fitter, retries, searches, lessons), control, hedging)
 
     async def deal(self, key: str, role: str) -> tuple[Seat, ...]:

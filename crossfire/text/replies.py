@@ -9,8 +9,6 @@ from crossfire.text.fences import trim, with_fence
 from crossfire.text.lenient_json import objects, strings
 from crossfire.text.thinking import strip_thinking
 
-__all__ = ["read_draft", "read_merge", "split_search", "strip_thinking"]
-
 MAX_QUERY = 400  # characters; the search service takes no more
 _MAX_LAYERS = 8  # of control lines and tags around one artefact; the bound keeps the time linear
 

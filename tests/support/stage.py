@@ -20,7 +20,7 @@ from crossfire.engine.fitting import Fitter
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.steering import obey
 from crossfire.engine.templates import Templates
-from crossfire.engine.verbs import Engine
+from crossfire.engine.verbs import Engine, Outside
 from crossfire.formats import format_named
 from crossfire.store.journal import JournalFile, read_journal
 from crossfire.text.compression import Corpus
@@ -197,7 +197,8 @@ class Stage:
         forecast = None
         if state.spec.setup.limits.max_cost is not None or self.rehearses:
             forecast = (await self.rehearsal(state.spec, fitter)).forecast()
-        engine = Engine(self.recorder, self.control, self, fitter, self.search, forecast, self.workbench, self.consult)
+        outside = Outside(self, self.search, self.workbench, self.consult)
+        engine = Engine(self.recorder, self.control, fitter, outside, forecast)
         halt = await carry_out(_performance(state.spec, engine), self.recorder, self.control)
         outcome = await conclude(self.recorder, halt, "run", 0.0)
         journal.close()
@@ -207,7 +208,7 @@ class Stage:
     async def rehearsal(spec, fitter):
         rehearsal, control = Rehearsal(), Control()
         state = RunState(run.RunStarted(crossfire_version="0", spec=spec.model_copy(update={"dry_run": True})))
-        await _performance(spec, Engine(Recorder(state, None, [], control), control, rehearsal, fitter))
+        await _performance(spec, Engine(Recorder(state, None, [], control), control, fitter, Outside(rehearsal)))
         return rehearsal
 
 
