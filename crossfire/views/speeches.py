@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from crossfire.domain.events import Event, refine, run
+from crossfire.domain.reviews import Review
 from crossfire.domain.state import RunState
-from crossfire.views.files import review_as_markdown
 from crossfire.views.words import one_line, short_model
 
 
@@ -30,6 +30,17 @@ def speech_in(event: Event) -> Speech | None:
         case refine.SynthesisWritten():
             return Speech(event.round, f"Synthesis ({short_model(event.model)})", event.text)
     return None
+
+
+def review_as_markdown(review: Review) -> str:
+    sections = [f"Verdict: {review.verdict}"]
+    if review.strengths:
+        sections.append("\n".join(["## Strengths", "", *(f"- {strength}" for strength in review.strengths)]))
+    for finding in review.findings:
+        quote = "\n".join(f"> {line}" for line in finding.quote.split("\n")) if finding.quote else ""
+        fix = finding.fix and f"Fix: {finding.fix}"
+        sections += [f"## {finding.severity.capitalize()} finding", quote, finding.problem, fix]
+    return "\n\n".join(filter(None, [*sections, review.prose]))
 
 
 def credit(event: run.Spoke) -> str:

@@ -1,6 +1,6 @@
 """What each format adds to the views that all share. Each has a module here, under its name, with a `VIEW`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.util import find_spec
@@ -8,6 +8,7 @@ from typing import Any
 
 from crossfire.domain.events import Event
 from crossfire.domain.state import RunState
+from crossfire.views.archive import File
 
 Line = tuple[str, str]  # a tone ("bad", "warning", "good", "dim" or "") and its text
 
@@ -17,6 +18,7 @@ class FormatView:
     """Each function must also serve a run that has stopped at any event."""
 
     reports: Callable[[RunState], Mapping[str, str]] = lambda state: {}  # by file name, the main one first
+    files: Callable[[Event, RunState], Iterable[File]] = lambda event, state: ()  # written as the run goes
     narrate: Callable[[Event, RunState], list[Line]] = lambda event, state: []
     summary: Callable[[RunState], list[str]] = lambda state: []  # for the closing summary and `status`
     facts: Callable[[RunState], Mapping[str, Any]] = lambda state: {}  # for `status --json`

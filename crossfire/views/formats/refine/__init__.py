@@ -3,6 +3,7 @@
 from crossfire.domain.events import Event, refine
 from crossfire.domain.state import RunState
 from crossfire.views.formats import FormatView, Line
+from crossfire.views.formats.refine.files import files
 from crossfire.views.words import duration, one_line
 
 
@@ -25,5 +26,5 @@ def _reports(state: RunState) -> dict[str, str]:
 
 
 VIEW: FormatView = FormatView(
-    reports=_reports, narrate=_narrate, endings={"early_stop": "the reviews found nothing material"}
+    reports=_reports, files=files, narrate=_narrate, endings={"early_stop": "the reviews found nothing material"}
 )
