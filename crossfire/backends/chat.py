@@ -9,8 +9,8 @@ import httpx
 from httpx_sse import EventSource
 
 from crossfire.backends.chunks import Assembly
+from crossfire.backends.clients import Clients, client_for
 from crossfire.backends.faults import classify
-from crossfire.domain.addresses import is_loopback
 from crossfire.domain.calls import Completion, Fault, OnDelta, Request, Trouble
 from crossfire.domain.spec import Endpoint
 
@@ -19,21 +19,18 @@ USAGE_SECONDS = 5.0  # after the finish reason, only the usage is still to come
 
 
 class ChatBackend:
-    """Holds one server's key, in a client that talks to no other server."""
+    """Holds one server's key, in clients that talk to no other server."""
 
     def __init__(self, endpoint: Endpoint, key: str | None, payload: Callable[[Request], dict[str, Any]]) -> None:
         self._endpoint, self._key, self._payload = endpoint, key, payload
         self._url = f"{endpoint.base_url.rstrip('/')}/chat/completions"
-        self._client = httpx.AsyncClient(
-            headers={"Authorization": f"Bearer {key}"} if key else {},
-            timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),  # the engine times the rest, by real tokens
-            limits=httpx.Limits(max_connections=None, max_keepalive_connections=20),
-            trust_env=not is_loopback(self._url),  # a proxy cannot reach this machine's servers
-        )
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        self._clients = Clients(lambda: client_for(self._url, headers, connect=CONNECT_SECONDS))
 
     async def complete(self, request: Request, on_delta: OnDelta) -> Completion:
         try:
-            return await self._attempt(request, Assembly(on_delta))
+            with self._clients.lend() as client:
+                return await self._attempt(client, request, Assembly(on_delta))
         except Fault as fault:
             message = str(fault).replace(self._key, "[key]") if self._key else str(fault)
             if fault.trouble == Trouble.BAD_KEY:
@@ -44,11 +41,11 @@ class ChatBackend:
             raise
 
     async def close(self) -> None:
-        await self._client.aclose()
+        await self._clients.close()
 
-    async def _attempt(self, request: Request, reply: Assembly) -> Completion:
+    async def _attempt(self, client: httpx.AsyncClient, request: Request, reply: Assembly) -> Completion:
         try:
-            async with self._client.stream("POST", self._url, json=self._payload(request)) as response:
+            async with client.stream("POST", self._url, json=self._payload(request)) as response:
                 if response.status_code != 200:
                     raise classify(response.status_code, _parse(await response.aread()), response.headers)
                 if "text/event-stream" in response.headers.get("content-type", ""):

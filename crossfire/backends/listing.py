@@ -6,7 +6,7 @@ from typing import Any
 
 import httpx
 
-from crossfire.domain.addresses import is_loopback
+from crossfire.backends.clients import client_for
 from crossfire.domain.errors import CrossfireError
 
 
@@ -20,7 +20,7 @@ async def fetch_models(
     url = f"{base_url.rstrip('/')}/models"
     try:
         async with asyncio.timeout(timeout), AsyncExitStack() as stack:
-            client = client or await stack.enter_async_context(httpx.AsyncClient(trust_env=not is_loopback(url)))
+            client = client or await stack.enter_async_context(client_for(url))
             response = await client.get(url, timeout=timeout)
     except (TimeoutError, httpx.TimeoutException):
         raise _failure(url, f"no answer within {timeout:g} s") from None
