@@ -6,13 +6,7 @@ from typing import Any
 from crossfire.domain.errors import UsageError
 from crossfire.formats.base import Format
 
-NAMES = (
-    "refine",
-    "debate",
-    "roundtable",
-    "teams",
-    "baseline",
-)
+NAMES = ("refine", "debate", "roundtable", "teams", "baseline")
 
 
 def format_named(name: str) -> Format[Any]:

@@ -19,7 +19,7 @@ from crossfire.formats.refine.picking import judge
 from crossfire.formats.refine.questions import Questions
 from crossfire.formats.refine.results import result_of
 from crossfire.formats.refine.task import Task
-from crossfire.formats.refine.texts import Text
+from crossfire.formats.refine.texts import Text, best_proven
 
 MOST_JUDGED = 26  # a ballot has one letter for each text
 
@@ -50,8 +50,8 @@ async def best_sample(run: Run, task: Sampling) -> Result:
         if task.verify and any(text.trial.check and not text.trial.failed for text in texts):
             break
         texts += filter(None, await run.each(f"batch/{number}", batch, need=0 if texts else 1))
-        run.keep(f"batch/{number}/best", result_of(task, _finalists(texts)[0]))
-    finalists = _finalists(texts)
+        run.keep(f"batch/{number}/best", result_of(task, best_proven(texts)[0]))
+    finalists = best_proven(texts)
     if task.verify or len(finalists) == 1:
         return result_of(task, finalists[0])
     return result_of(task, *await judge(run, questions, finalists, 1))
@@ -69,16 +69,6 @@ async def _sample(run: Run, questions: Questions, index: int, hand: Hand) -> Tex
 def _text_of(result: Result, index: int) -> Text:
     trial = (result.trial or Trial()).model_copy(update={"patch": result.text if result.reply else ""})
     return Text(result.reply or result.text, 1, index, trial=trial)
-
-
-def _finalists(texts: Sequence[Text]) -> list[Text]:
-    """The best proven, in the order written, without repeats."""
-    best = max(text.proof for text in texts)
-    distinct: dict[str, Text] = {}
-    for text in texts:
-        if text.proof == best:
-            distinct.setdefault(text.identity, text)
-    return list(distinct.values())
 
 
 FORMAT = Format(

@@ -2,6 +2,7 @@
 
 import re
 
+from crossfire.domain.errors import Refused
 from crossfire.text.thinking import strip_thinking
 
 # Lengths in characters.
@@ -71,6 +72,11 @@ _OFFER = re.compile(
 )
 _QUOTED = re.compile(r"""```.*?(?:```|\Z)|"[^"\n]*+"|“[^“”\n]*+”|`[^`\n]*+`|(?<!\w)['‘]i\b[^\n]{0,200}?'(?!\w)""", re.S)
 _SOMEONE_ELSE = re.compile(r"^(?:>|—|\**+[a-z]++\**+:\**+ (?=.*+\n++\**+[a-z]++\**+: )).*+", re.MULTILINE)
+
+
+def raise_if_refusal(text: str) -> None:
+    if is_refusal(text):
+        raise Refused(text)
 
 
 def is_refusal(text: str) -> bool:

@@ -9,10 +9,10 @@ import contextlib
 import hashlib
 import os
 import threading
-import uuid
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from crossfire.domain.files import write_atomically
 from crossfire.domain.places import user_cache_dir
 from crossfire.text.tokens import cautious_count
 
@@ -119,11 +119,5 @@ def _fetch() -> bytes | None:
 
 
 def _save(path: Path, data: bytes) -> None:
-    partial = path.with_name(f"{path.name}.{uuid.uuid4().hex}.tmp")
     with contextlib.suppress(OSError):  # a cache that cannot be written only costs another download
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            partial.write_bytes(data)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        write_atomically(path, data)

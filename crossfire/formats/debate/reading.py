@@ -4,12 +4,12 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from crossfire.domain.errors import Refused, Unreadable
+from crossfire.domain.errors import Unreadable
 from crossfire.domain.events.debate import STANCES, TOP_SCORE, Report, Verdict
 from crossfire.domain.record import Record
 from crossfire.text.fences import cut_out, trim, with_fence
 from crossfire.text.lenient_json import find_object, objects, strings
-from crossfire.text.refusal import is_refusal
+from crossfire.text.refusal import raise_if_refusal
 from crossfire.text.schemas import TEXT, Schema, list_of, one_of, titled
 
 META = "debate_meta"
@@ -64,8 +64,8 @@ def argument_in(reply: str) -> Argument:
     if not text:
         raise Unreadable("it held no argument in prose before the JSON line")
     # A debater who says "I cannot support this" and reports a stance is arguing.
-    if report is None and is_refusal(text):
-        raise Refused(text)
+    if report is None:
+        raise_if_refusal(text)
     return Argument(text=text, report=report)
 
 
@@ -76,8 +76,8 @@ def report_in(reply: str) -> Argument:
 
 def verdict_in(reply: str) -> Verdict:
     data = find_object(reply, ["proposer_score", "challenger_score"]) or {}
-    if not data and is_refusal(reply):
-        raise Refused(reply)
+    if not data:
+        raise_if_refusal(reply)
     scores = {name: _number(data.get(name)) for name in ("proposer_score", "challenger_score")}
     try:
         return Verdict.model_validate(

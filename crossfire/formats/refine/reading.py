@@ -2,9 +2,9 @@
 
 import re
 
-from crossfire.domain.errors import Refused, Unreadable
+from crossfire.domain.errors import Unreadable
 from crossfire.domain.reviews import Merge, Review
-from crossfire.text.refusal import is_refusal
+from crossfire.text.refusal import raise_if_refusal
 from crossfire.text.replies import read_draft, read_merge
 from crossfire.text.reviews import read_review
 
@@ -28,14 +28,12 @@ def review_in(reply: str, threshold: int, draft: str) -> Review:
     try:
         return read_review(reply, threshold=threshold, draft=draft)
     except Unreadable:
-        if is_refusal(reply):
-            raise Refused(reply) from None
+        raise_if_refusal(reply)
         raise
 
 
 def _usable(text: str) -> str:
     if not text.strip():
         raise Unreadable("it held no text for the user")
-    if is_refusal(text):
-        raise Refused(text)
+    raise_if_refusal(text)
     return text

@@ -78,6 +78,11 @@ def contenders(rounds: Sequence[Round]) -> list[Text]:
     """The syntheses, the newest first, and then the run's best draft; of these, only the best proven."""
     texts = [played.synthesis for played in reversed(rounds)]
     texts.append(best_draft(draft for played in rounds for draft in played.drafts))
+    return best_proven(texts)
+
+
+def best_proven(texts: Sequence[Text]) -> list[Text]:
+    """In the order given, without repeats."""
     best_proof = max(text.proof for text in texts)
     distinct: dict[str, Text] = {}
     for text in texts:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from crossfire.domain.errors import Refused, Unreadable
+from crossfire.domain.errors import Unreadable
 from crossfire.domain.record import Record
 from crossfire.text.lenient_json import find_object, strings
-from crossfire.text.refusal import is_refusal
+from crossfire.text.refusal import raise_if_refusal
 from crossfire.text.schemas import TEXT, Schema, list_of, one_of, titled
 
 Action = Literal["ask", "clarify", "conclude"]
@@ -49,8 +49,7 @@ class Choice:
     def read(self, reply: str) -> Move:
         data = find_object(reply, ["action", "question"])
         if data is None:
-            if is_refusal(reply):
-                raise Refused(reply)
+            raise_if_refusal(reply)
             raise Unreadable('it held no JSON object with an "action" and a "question"')
         wanted = str(data.get("action") or "ask").strip().lower()
         action = next((action for action in self.actions if action == wanted), None)
@@ -80,8 +79,7 @@ def speech_in(reply: str, names: Sequence[str]) -> str:
         text = text[tag.end() :].replace(f"</{tag[1]}>", "").strip()
     if not text:
         raise Unreadable("it was empty")
-    if is_refusal(text):
-        raise Refused(text)
+    raise_if_refusal(text)
     if _ECHO.search(text):
         raise Unreadable("it wrote out turns of the discussion in place of your own words")
     return text

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from crossfire.domain.errors import Refused, Unreadable
+from crossfire.domain.errors import Unreadable
 from crossfire.domain.events.teams import HIGHEST, LABELS, LOWEST, TEAMS, Mark, TeamId
 from crossfire.domain.record import Record
 from crossfire.text.lenient_json import find_object, strings
-from crossfire.text.refusal import is_refusal
+from crossfire.text.refusal import raise_if_refusal
 from crossfire.text.replies import read_draft
 from crossfire.text.schemas import TEXT, Schema, closed, one_of, titled
 
@@ -33,8 +33,7 @@ def speech_in(reply: str) -> str:
         raise Unreadable("it was empty")
     if _ECHO.search(text):
         raise Unreadable("it went on with the transcript in place of giving your own words alone")
-    if is_refusal(text):
-        raise Refused(text)
+    raise_if_refusal(text)
     return text
 
 
@@ -52,8 +51,7 @@ def scorecard_schema(shown: Sequence[TeamId]) -> Schema:
 def scorecard_in(reply: str) -> Scorecard:
     data = find_object(reply, [*(key for keys in _SPELLINGS.values() for key in keys), "scores"])
     if data is None:
-        if is_refusal(reply):
-            raise Refused(reply)
+        raise_if_refusal(reply)
         raise Unreadable("the reply held no JSON object with the scores")
     if isinstance(data.get("scores"), dict):
         data = data["scores"]
