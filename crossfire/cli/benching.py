@@ -13,7 +13,6 @@ from crossfire.bench.contest import Contest
 from crossfire.bench.folder import PLOT, BenchFolder
 from crossfire.bench.measuring import Measured, estimate, measure, total_of
 from crossfire.bench.tasks import BenchTask, read_tasks
-from crossfire.cli.driver import Driver
 from crossfire.cli.run import ROLES
 from crossfire.cli.streams import consent_prompt
 from crossfire.domain.errors import Stop, UsageError
@@ -21,6 +20,7 @@ from crossfire.domain.events import Event, run
 from crossfire.domain.money import Estimate, dollars
 from crossfire.domain.places import runs_dir
 from crossfire.domain.spec import Document
+from crossfire.library.preparing.request import Request
 from crossfire.tools.readers import read_documents
 from crossfire.views.words import columns, counted, harmless
 
@@ -34,7 +34,8 @@ ROUTINE = ("The check fails on the untouched", "There is no --workspace", "Runni
 def run_bench(file: str, flags: Mapping[str, Any]) -> int:
     if flags["bench_dir"] is not None and not flags["bench_dir"].strip():
         raise UsageError("--bench-dir is empty.")
-    path, choices, operator = Path(file).expanduser(), Driver({**flags, "verbose": False}).choices, _operator()
+    path, operator = Path(file).expanduser(), _operator()
+    choices = Request(flags, operator).choices
 
     def read(task: BenchTask, names: Sequence[str]) -> list[Document]:
         return read_documents(names, warn=operator.warn, say=operator.say, keep_html=task.mode in ("code", "edit"))

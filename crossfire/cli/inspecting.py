@@ -10,7 +10,6 @@ import click
 from crossfire.backends.agents import policy
 from crossfire.backends.agents.programs import describe, locate
 from crossfire.cli.debate import ROLES
-from crossfire.cli.overrides import overrides_from
 from crossfire.cli.streams import consent_prompt
 from crossfire.config.catalogue import load_catalogue
 from crossfire.config.equipment import equipment_for
@@ -21,6 +20,7 @@ from crossfire.config.settings import load_settings
 from crossfire.domain.agents import Agent, Preset
 from crossfire.domain.errors import UsageError
 from crossfire.domain.seats import Casting, Seat
+from crossfire.library.preparing.overrides import overrides_from
 
 
 @dataclass(frozen=True)

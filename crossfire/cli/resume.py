@@ -16,14 +16,13 @@ DEBATE_ROLES = ("proposer", "challenger", "agent", "leader", "actor")
 @model_flags((*ROLES, *DEBATE_ROLES), hidden=DEBATE_ROLES)
 @debate_preset_flags
 @session_flags
-def command(run: str, **flags: Any) -> int:
+def command(**flags: Any) -> int:
     """Finish the stopped run in the folder RUN, or `last`. No finished call is bought again.
 
     The run keeps its inputs, models, presets and cap, except what a flag changes. --max-cost is for the whole run,
     including what it has spent. A debate takes the model flags of its own command.
     """
-    from crossfire import app
     from crossfire.cli.driver import Driver
+    from crossfire.library.preparing.request import Request
 
-    driver = Driver(flags)
-    return driver.finish(app.resume(run, driver.choices, driver.operator))
+    return Driver(flags).carry_out(Request.resume)

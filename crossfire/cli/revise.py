@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from crossfire.cli.flags import model_flags, new_run_flags, session_flags
-from crossfire.cli.run import ROLES, count_flag, workspace_changes, workspace_flags
+from crossfire.cli.run import ROLES, count_flag, workspace_flags
 
 
 @click.command("revise", short_help="Start a new run from a result, with your feedback.")
@@ -17,15 +17,12 @@ from crossfire.cli.run import ROLES, count_flag, workspace_changes, workspace_fl
 @model_flags(ROLES)
 @new_run_flags
 @session_flags
-def command(run: str, feedback: str, **flags: Any) -> int:
+def command(**flags: Any) -> int:
     """Revise the result of RUN, a folder or `last`. The old run is left as it is.
 
     The new run has the same task, context, models, presets, cap and check, except what a flag changes.
     """
-    from crossfire.app.revising import revise
-    from crossfire.cli.driver import Driver, argument_text
+    from crossfire.cli.driver import Driver
+    from crossfire.library.preparing.revision import prepare
 
-    driver = Driver(flags)
-    changes = {name: flags[name] for name in ("num_rounds", "final_pick") if flags[name] is not None}
-    words = argument_text("feedback", feedback)
-    return driver.finish(revise(run, words, changes, workspace_changes(flags), driver.choices, driver.operator))
+    return Driver(flags).carry_out(prepare)

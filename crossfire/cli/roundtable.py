@@ -1,10 +1,14 @@
 """`crossfire roundtable`."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from crossfire.cli.flags import combined, context_flag, model_flags, new_run_flags, session_flags, workspace_flag
+
+if TYPE_CHECKING:
+    from crossfire.app import Session
+    from crossfire.library.preparing.request import Request
 
 SEATING_FLAGS = ("actors", "clis", "single_cli", "leader", "model", "local", "actor_model", "leader_model")
 UNATTENDED_FLAGS = ("as_json", "verbose", "dry_run")
@@ -38,7 +42,7 @@ program_flags = combined(
 @model_flags(("leader", "actor"))
 @new_run_flags
 @session_flags
-def command(question: str, **flags: Any) -> int:
+def command(**flags: Any) -> int:
     """Put QUESTION to a roundtable: a leader asks, the participants whom it picks answer, and it writes a synthesis.
 
     @path in the question attaches a file or folder. `crossfire init roundtable` saves who sits at your table.
@@ -49,23 +53,24 @@ def command(question: str, **flags: Any) -> int:
       crossfire roundtable "Queue or cron?" --actors ollama:qwen3:8b:proposer,x-ai/grok-4.7:critic
       crossfire roundtable "Queue or cron?" --clis codex,gemini --leader claude
     """
-    from crossfire.cli.driver import Driver, argument_text
-    from crossfire.cli.mentions import mentioned_paths, unescaped
-    from crossfire.cli.roundtable_options import has_saved_table, saved_options, table_from, with_programs_seated
-    from crossfire.cli.run import workspace_changes
-    from crossfire.formats.roundtable import FORMAT
+    from crossfire.cli.driver import Driver
 
-    driver = Driver(flags)
-    words = unescaped(argument_text("question", question))
-    documents = driver.read([*mentioned_paths(question), *flags["context_files"]])
-    saved, workspace = saved_options(driver.settings), workspace_changes(flags)
-    flags = with_programs_seated(flags, saved, driver.settings.programs)
-    table = table_from(words, saved, flags, driver.operator.warn)  # a bad flag is reported before the wizard starts
-    has_terminal = driver.operator.consent is not None
-    is_decided = any(flags[name] for name in (*SEATING_FLAGS, *UNATTENDED_FLAGS)) or has_saved_table(driver.settings)
-    if has_terminal and not is_decided:
+    return Driver(flags).carry_out(_prepare)
+
+
+def _prepare(request: "Request") -> "Session":
+    """Adds what only a command has: the @ of a question, and the wizard."""
+    from crossfire.cli.mentions import mentioned_paths, unescaped
+    from crossfire.library.preparing.request import Request
+    from crossfire.library.preparing.roundtable import prepare
+
+    def ask_who_sits() -> dict[str, Any]:
         from crossfire.cli.wizard import first_table
 
-        table = table_from(words, saved | first_table(driver.operator.warn), flags, driver.operator.warn)
-    table = table.model_copy(update={"may_clarify": table.may_clarify and has_terminal})
-    return driver.start(FORMAT, table, documents, workspace)
+        return first_table(operator.warn)
+
+    flags, operator = request.flags, request.operator
+    files = [*mentioned_paths(flags["question"]), *request.context_files]
+    attached = Request({**flags, "question": unescaped(flags["question"]), "context_files": files}, operator)
+    is_decided = any(flags[name] for name in (*SEATING_FLAGS, *UNATTENDED_FLAGS))
+    return prepare(attached, ask_who_sits if operator.consent and not is_decided else None)

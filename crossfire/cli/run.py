@@ -1,7 +1,5 @@
 """`crossfire run`."""
 
-import os
-from collections.abc import Mapping
 from typing import Any
 
 import click
@@ -10,7 +8,6 @@ from crossfire.cli.flags import Decorator, Duration, combined, context_flag, mod
 
 MODES = ("research", "code", "edit", "check", "write")
 ROLES = ("enricher", "generator", "reviewer", "synthesizer", "judge")
-COUNTS = ("num_generators", "num_reviewers_per_candidate", "num_rounds", "early_stop_threshold")
 
 
 def count_flag(*names: str, default: int, least: int, most: int, text: str) -> Decorator:
@@ -31,18 +28,6 @@ workspace_flags = combined(
     click.option("--protect", metavar="GLOB", multiple=True, help="Keep models from changing these files."),
     click.option("--apply", is_flag=True, help="Write the result's files into the workspace, if they pass."),
 )
-
-
-def workspace_changes(flags: Mapping[str, Any]) -> dict[str, Any]:
-    """The fields of a WorkspaceSpec that were given."""
-    names = ("root", "verify", "verify_timeout", "verify_jobs", "verify_env", "allow_edit", "protect", "apply")
-    given = {name: flags[name] for name in names if flags.get(name) not in (None, (), False)}
-    for name, flag in (("root", "--workspace"), ("verify", "--verify")):
-        if not given.get(name, "unset").strip():
-            raise click.UsageError(f"{flag} is empty.")
-    if "root" in given:
-        given["root"] = os.path.realpath(os.path.expanduser(given["root"]))  # noqa: PTH111
-    return given | ({"sandbox": False} if flags.get("no_sandbox") else {})
 
 
 @click.command("run", short_help="Draft, review and merge, round after round.")
@@ -69,7 +54,7 @@ def workspace_changes(flags: Mapping[str, Any]) -> dict[str, Any]:
 @model_flags(ROLES)
 @new_run_flags
 @session_flags
-def command(task: str | None, instruction: str | None, instruction_file: str | None, **flags: Any) -> int:
+def command(**flags: Any) -> int:
     """Refine TASK: models draft in parallel, others review each draft, one merges them, and the loop repeats.
 
     The result goes to stdout; progress and the summary go to stderr.
@@ -80,15 +65,6 @@ def command(task: str | None, instruction: str | None, instruction_file: str | N
       crossfire run --mode code "Make the failing test pass." --workspace . --verify "pytest -q"
     """
     from crossfire.cli.driver import Driver
-    from crossfire.formats.refine import FORMAT
-    from crossfire.formats.refine.task import Task
+    from crossfire.library.preparing.refine import prepare
 
-    driver = Driver(flags)
-    given = {"TASK": task, "--instruction": instruction}
-    words = driver.text("instruction", given, "--instruction-file", instruction_file)
-    files = flags["context_files"]
-    subjects = 1 if flags["mode"] in ("edit", "check") else 0  # the first file is then the text being worked on
-    subject, documents = driver.read(files[:subjects]), driver.read(files[subjects:])
-    chosen = {name: flags[name] for name in ("mode", "enrich", "early_stop", "final_pick", *COUNTS)}
-    options = Task(instruction=words, subject=tuple(subject), **chosen)
-    return driver.start(FORMAT, options, documents, workspace_changes(flags))
+    return Driver(flags).carry_out(prepare)

@@ -10,7 +10,6 @@ def command(config: str | None) -> None:
     import shlex
     from pathlib import Path
 
-    from crossfire.cli.configured import configured_castings
     from crossfire.cli.streams import consent_prompt
     from crossfire.config.catalogue import load_catalogue
     from crossfire.config.hints import printable
@@ -18,6 +17,7 @@ def command(config: str | None) -> None:
     from crossfire.config.roles import MODES, ROLES
     from crossfire.config.settings import load_settings
     from crossfire.config.tables import seat_lines, without_repeated_spares
+    from crossfire.library.preparing.configured import configured_castings
 
     settings = load_settings(Path(config) if config else None, consent=consent_prompt())
     catalogue = load_catalogue(settings)

@@ -4,10 +4,10 @@ from collections import defaultdict
 
 import pytest
 
-from crossfire.cli.roundtable_options import with_programs_seated
 from crossfire.cli.wizard import seats_on_offer
 from crossfire.config.settings import load_own_settings
 from crossfire.domain.errors import UsageError
+from crossfire.library.preparing.roundtable import with_programs_seated
 from tests.support.stand_ins import StandIns
 
 DEBATE = ("debate", "--topic", "Night ferries?", "--max-rounds", 2)

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from typing import Any
 
-from crossfire.cli.debate import motion_of
-from crossfire.cli.roundtable_options import saved_options, table_from
 from crossfire.config.settings import Settings
 from crossfire.domain.seats import Casting
 from crossfire.formats.teams.options import Match
+from crossfire.library.preparing.debate import motion_of
+from crossfire.library.preparing.roundtable import saved_options, table_from
 
 ANY_TOPIC = "A topic"
 
