@@ -1,20 +1,25 @@
 """Wires a run to the agent programs that hold its seats."""
 
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from crossfire.app.choices import Choices, Operator
-from crossfire.backends.agents import AgentBackend
 from crossfire.config.settings import load_own_settings, load_settings
 from crossfire.domain.errors import UsageError
 from crossfire.domain.spec import RunSpec, Setup
 from crossfire.store.folder import RunFolder
 
+if TYPE_CHECKING:
+    from crossfire.backends.agents import AgentBackend
 
-def connect_agents(setup: Setup, choices: Choices, operator: Operator) -> AgentBackend | None:
+
+def connect_agents(setup: Setup, choices: Choices, operator: Operator) -> "AgentBackend | None":
     """Raises UsageError if a program is missing or not logged in."""
     seats = [seat for seat in setup.seats if seat.agent]
     if not seats:
         return None
+    from crossfire.backends.agents import AgentBackend
+
     backend = AgentBackend(_key_variables(setup, choices))
     for seat in seats:
         backend.check(seat)
@@ -25,7 +30,7 @@ def connect_agents(setup: Setup, choices: Choices, operator: Operator) -> AgentB
     return backend
 
 
-def lend_workspace(agents: AgentBackend | None, folder: RunFolder, spec: RunSpec) -> None:
+def lend_workspace(agents: "AgentBackend | None", folder: RunFolder, spec: RunSpec) -> None:
     """Programs get copies of the frozen workspace, never the user's folder."""
     if agents and spec.workspace and spec.workspace.root:
         from crossfire.tools.workspace.frozen import Vault

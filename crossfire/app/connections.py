@@ -3,12 +3,11 @@
 import os
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
 from crossfire.app.agents import connect_agents
 from crossfire.app.choices import Choices, Operator
-from crossfire.backends.agents import AgentBackend
 from crossfire.backends.chat import ChatBackend
-from crossfire.backends.embedded import EmbeddedBackend
 from crossfire.backends.payloads import endpoint_payload, openrouter_payload
 from crossfire.backends.simulated import SimulatedBackend
 from crossfire.backends.switchboard import Switchboard
@@ -19,13 +18,16 @@ from crossfire.domain.seats import EMBEDDED, OPENROUTER
 from crossfire.domain.spec import Setup
 from crossfire.tools import search as tavily
 
+if TYPE_CHECKING:
+    from crossfire.backends.agents import AgentBackend
+
 
 @dataclass(frozen=True)
 class Connections:
     setup: Setup  # with the windows that embedded models turned out to have
     backend: Backend
     search: Search | None
-    agents: AgentBackend | None = None  # also behind `backend`
+    agents: "AgentBackend | None" = None  # also behind `backend`
 
 
 def connect(setup: Setup, choices: Choices, operator: Operator) -> Connections:
@@ -48,6 +50,8 @@ def connect(setup: Setup, choices: Choices, operator: Operator) -> Connections:
     if agents := connect_agents(setup, choices, operator):
         backends |= {seat.provider: agents for seat in setup.seats if seat.agent}
     if any(seat.provider == EMBEDDED for seat in setup.seats):
+        from crossfire.backends.embedded import EmbeddedBackend
+
         backends[EMBEDDED] = embedded = EmbeddedBackend(operator.say)
         roster = {
             role: tuple(embedded.prepare(seat) if seat.provider == EMBEDDED else seat for seat in pool)
