@@ -1,6 +1,7 @@
 """The command line. Command modules import only click until they run, so that `--help` is quick."""
 
 import os
+import gc
 import sys
 from importlib import import_module
 
@@ -60,6 +61,9 @@ def crossfire() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # at the usual 700, a tenth of the start goes on searching fresh imports for garbage
+    # httpx loads its own command line, and with it rich and pygments, unless that import fails.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(encoding="utf-8", errors="replace")
