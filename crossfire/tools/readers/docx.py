@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+from collections.abc import Callable
 
 import mammoth
 from bs4 import BeautifulSoup
@@ -30,11 +31,14 @@ _REMARKS = {
 }
 _NOTE = re.compile(r"(?:foot|end)note--?\d+$")
 _DAMAGED = "is a damaged Word document. Open it and save it again as .docx."
+_MANY_PARAGRAPHS = 300
 
 
-def read_docx(data: bytes) -> Extracted:
+def read_docx(data: bytes, progress: Callable[[str], None]) -> Extracted:
     try:
         parts = _text_parts(data)
+        if (paragraphs := sum(xml.count("</w:p>") for xml in parts.values())) >= _MANY_PARAGRAPHS:
+            progress(f"{paragraphs:,} paragraphs")
         converted = mammoth.convert_to_html(
             _repacked(parts),
             style_map=_STYLES,

@@ -1,6 +1,7 @@
 """Reads one file or stream, telling its kind from its content as well as its name."""
 
 import re
+from collections.abc import Callable
 from enum import Enum, auto
 from typing import BinaryIO
 
@@ -30,8 +31,11 @@ def kind_of(head: bytes, suffix: str) -> Kind:
     return Kind.BINARY if _IMAGE.match(head) or head.startswith(_OLD_OFFICE) or looks_binary(head) else Kind.TEXT
 
 
-def read_file(file: BinaryIO, suffix: str, size: int, *, keep_html: bool) -> Extracted:
-    """`size` is 0 where it is not known, as for a pipe. Raises NotReadable and OSError."""
+def read_file(file: BinaryIO, suffix: str, size: int, *, keep_html: bool, progress: Callable[[str], None]) -> Extracted:
+    """`size` is 0 where it is not known, as for a pipe. `progress` hears of a long document.
+
+    Raises NotReadable and OSError.
+    """
     data = file.read(SNIFF_BYTES)
     kind = kind_of(data, suffix)
     if kind is Kind.BINARY:
@@ -44,11 +48,11 @@ def read_file(file: BinaryIO, suffix: str, size: int, *, keep_html: bool) -> Ext
     if kind is Kind.PDF:
         from crossfire.tools.readers.pdf import read_pdf
 
-        return read_pdf(data + rest)
+        return read_pdf(data + rest, progress)
     if kind is Kind.DOCX:
         from crossfire.tools.readers.docx import read_docx
 
-        return read_docx(data + rest)
+        return read_docx(data + rest, progress)
     return _read_text(data + rest, suffix, keep_html=keep_html)
 
 

@@ -54,7 +54,11 @@ class Gathering:
             self._taken.add(STDIN)
             if sys.stdin.isatty():
                 self._say("Reading from the terminal. End with Ctrl-D.")
-            self._keep_named(read_file(sys.stdin.buffer, "", 0, keep_html=self._keep_html), "stdin", "stdin", None)
+            extracted = read_file(sys.stdin.buffer, "", 0, keep_html=self._keep_html, progress=self._progress("stdin"))
+            self._keep_named(extracted, "stdin", "stdin", None)
+
+    def _progress(self, label: str) -> Callable[[str], None]:
+        return lambda extent: self._say(f"Reading {label}: {extent}.")
 
     def _add_file(self, path: Path, label: str) -> None:
         # Before it is opened: a second look at a named pipe would wait for ever.
@@ -63,7 +67,9 @@ class Gathering:
         self._taken.add(identity)
         status = path.stat()
         with path.open("rb") as file:
-            extracted = read_file(file, path.suffix.lower(), status.st_size, keep_html=self._keep_html)
+            extracted = read_file(
+                file, path.suffix.lower(), status.st_size, keep_html=self._keep_html, progress=self._progress(label)
+            )
         is_substitution = stat.S_ISFIFO(status.st_mode) and path.name.isdecimal()
         name = "pipe" if is_substitution else shown_name(path.parent.resolve() / path.name)
         self._keep_named(extracted, label, name, path)
@@ -134,7 +140,9 @@ class Gathering:
             if (identity := _identity(path)) in self._taken:
                 return None
             with path.open("rb") as file:
-                extracted = read_file(file, path.suffix.lower(), path.stat().st_size, keep_html=True)
+                extracted = read_file(
+                    file, path.suffix.lower(), path.stat().st_size, keep_html=True, progress=self._progress(label)
+                )
         except NotReadable as error:
             self._warn(f"Left out: {label} {error}")
             return Reason.UNREADABLE

@@ -4,6 +4,7 @@ import io
 import logging
 import re
 import unicodedata
+from collections.abc import Callable
 
 from pypdf import PageObject, PasswordType, PdfReader, apply_configuration
 from pypdf.errors import LimitReachedError
@@ -15,9 +16,10 @@ from crossfire.tools.readers.extraction import Extracted, NotReadable, some
 
 _TOO_LARGE = "unpacks to more than can be read. Split it, or save it as text."
 _DAMAGED = "is a damaged PDF. Download or export it again."
+_MANY_PAGES, _PAGES_A_LINE = 20, 100
 
 
-def read_pdf(data: bytes) -> Extracted:
+def read_pdf(data: bytes, progress: Callable[[str], None]) -> Extracted:
     log, most = logging.getLogger("pypdf"), limits.MAX_PDF_STREAM_BYTES
     if not log.handlers:  # or every flaw that pypdf works around is printed
         log.addHandler(logging.NullHandler())
@@ -27,8 +29,10 @@ def read_pdf(data: bytes) -> Extracted:
         run_length_maximum_output_length=most,
         array_based_stream_maximum_output_length=most,
     ):
-        texts, size = [], 0
-        for page in _pages(data):
+        texts, size, sheets = [], 0, _pages(data)
+        for done, page in enumerate(sheets):
+            if len(sheets) >= _MANY_PAGES and done % _PAGES_A_LINE == 0:
+                progress(f"{f'{done:,} of ' if done else ''}{len(sheets):,} pages")
             texts.append(_text_of(page))
             if (size := size + len(texts[-1] or "")) > limits.MAX_TEXT_BYTES:
                 raise NotReadable(_TOO_LARGE)

@@ -184,3 +184,12 @@ def test_the_limit_on_text_is_for_all_inputs_together(monkeypatch):
     monkeypatch.setattr(limits, "MAX_TEXT_BYTES", 7)
     with pytest.raises(UsageError, match=r"^b\.md takes the inputs past"):
         Read(write("a.md"), write("b.md"))
+
+
+def test_a_long_document_shows_signs_of_life_and_a_short_one_does_not():
+    assert Read(write("book.pdf", pdf(*["Text."] * 101))).notes == [
+        "Reading book.pdf: 101 pages.",
+        "Reading book.pdf: 100 of 101 pages.",
+    ]
+    assert Read(write("book.docx", docx(paragraph(run("Text.")) * 300))).notes == ["Reading book.docx: 300 paragraphs."]
+    assert Read(write("memo.pdf", pdf("One.")), write("memo.docx", MEMO)).notes == []
