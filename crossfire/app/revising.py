@@ -55,7 +55,9 @@ def revise(
     }
     sources = tuple(dict.fromkeys([*old.sources, *state.found_addresses]))
     task = Task(**{**old.model_dump(), **fresh, "sources": sources, **changes})
-    return start(FORMAT, task, _context(folder.documents()), replace(choices, workspace=workspace), operator)
+    context = _context(folder.documents())
+    inputs = [Path(document.source) for document in (*task.subject, *context) if document.source]
+    return start(FORMAT, task, context, replace(choices, workspace=workspace), operator, inputs)
 
 
 def _inherited(setup: Setup, choices: Choices) -> Overrides:
@@ -111,4 +113,8 @@ def _starting_text(folder: RunFolder, state: RunState, workspace: WorkspaceSpec 
 
 def _context(documents: Sequence[Document]) -> list[Document]:
     """The workspace is looked at afresh; a file of it that the user named is named again."""
-    return [document for document in documents if not document.in_workspace or (document.pinned and document.source)]
+    from crossfire.tools.workspace.snapshot import LISTING
+
+    return [
+        document for document in documents if (document.source if document.in_workspace else document.name != LISTING)
+    ]

@@ -30,6 +30,7 @@ from crossfire.store.destinations import check_output, check_run_dir
 from crossfire.store.folder import RunFolder
 
 TITLE_LENGTH = 200
+PATCHES = (".patch", ".diff")  # an earlier run's may lie in the workspace, and may be replaced
 
 
 def start(
@@ -49,6 +50,9 @@ def start(
     if form.with_inputs:
         options = form.with_inputs(options, documents, choices.workspace)
     surveyed = survey(choices.workspace, documents, operator)
+    if choices.output and choices.output.suffix not in PATCHES and choices.workspace and choices.workspace.root:
+        shown = [Path(choices.workspace.root, one.name) for one in surveyed.documents if one.in_workspace]
+        check_output(choices.output, shown, choices.run_dir)
     stored = options.model_dump(mode="json")
     seating = fill_seats(choices, operator, form.roles(options), stored.get("mode"))
     _warn_of_idle_flags(choices, form.roles(options), seating.setup, stored.get("max_rounds"), operator)

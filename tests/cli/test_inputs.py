@@ -69,3 +69,11 @@ def test_mistakes_cost_nothing(crossfire, server, flags, words):
         ended = crossfire("run", "--mode", "write", *flags.split(), stdin=stdin)
     assert (ended.code, server.calls, source.read_text()) == (2, [], "ANSWER = 42")
     assert words in ended.err
+
+
+def test_the_output_may_replace_an_earlier_patch_but_no_other_file_of_the_workspace(crossfire, server):
+    for name in ("calc.py", "fix.patch"):
+        (crossfire.folder / name).write_text("# earlier\n")
+    ended = crossfire.run("--workspace", ".", "--output", "calc.py")
+    assert (ended.code, server.calls, "is one of the inputs" in ended.err) == (2, [], True)
+    assert crossfire.run("--workspace", ".", "--output", "fix.patch").code == 0

@@ -50,3 +50,22 @@ def test_revise_keeps_the_task_context_models_and_privacy_and_leaves_the_old_run
 def test_revise_needs_feedback_and_a_run(crossfire):
     assert crossfire("revise", "last", "--feedback", "More.").code == 2
     assert "feedback is empty" in crossfire("revise", "last", "--feedback", " ").err
+
+
+def test_revise_names_the_same_workspace_files_again_and_lists_the_project_once(crossfire, server):
+    (crossfire.folder / ".gitignore").write_text("notes.md\n")
+    (crossfire.folder / "notes.md").write_text("Her name is Ingrid.")
+    crossfire.run("--workspace", ".", "--context-file", "notes.md")
+    (crossfire.folder / "notes.md").write_text("Her name is Astrid.")
+    assert crossfire("revise", crossfire.run_dir, "--feedback", "Warmer.").code == 0
+    prompt = server.calls_by("generator")[-1].prompt
+    assert [prompt.count(part) for part in ("(files of the project)", "Astrid", "Ingrid")] == [1, 1, 0]
+    (crossfire.folder / "notes.md").unlink()
+    assert crossfire("revise", crossfire.run_dir, "--feedback", "Warmer.").code == 0
+    assert "Her name" not in server.calls_by("generator")[-1].prompt
+
+
+def test_revise_does_not_write_over_the_text_that_was_edited(crossfire):
+    edit(crossfire)
+    ended = crossfire("revise", "last", "--feedback", "Warmer.", "--output", "essay.md")
+    assert (ended.code, (crossfire.folder / "essay.md").read_text()) == (2, ESSAY)

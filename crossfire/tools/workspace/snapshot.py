@@ -66,11 +66,10 @@ class Snapshot:
 
     def documents(self, context: Sequence[Document]) -> list[Document]:
         """What models are shown. Call it before `freeze`: it takes in the ignored files that the context names."""
-        apart = [document for document in context if not self._pin(document)]
+        # One that is `in_workspace` comes from an earlier run, and is dropped if its file has gone.
+        apart = [document for document in context if not (self._pin(document) or document.in_workspace)]
         own = [
-            Document(name=path, text=file.text or "", pinned=path in self._pinned, in_workspace=True)
-            for path, file in self._files.items()
-            if self._is_shown(path) and file.text
+            self._document(path, file.text) for path, file in self._files.items() if self._is_shown(path) and file.text
         ]
         documents = [Document(name=LISTING, text=_listing([*self._files, *self._links])), *own]
         # Namesakes of the project's files would pass for them, and for having been shown whole.
@@ -90,6 +89,11 @@ class Snapshot:
         files = {path: Stored(vault.put(file.data), file.mode) for path, file in self._files.items()}
         unshown = frozenset(path for path, file in self._files.items() if file.text and not self._is_shown(path))
         vault.save_manifest(Manifest(files, self._links, left_out, unshown, _repository_of(self.root)))
+
+    def _document(self, path: str, text: str) -> Document:
+        """A file that the user named keeps its source, so that a revision can name it again."""
+        source = os.fsencode(self.root / path).decode(errors="replace") if path in self._pinned else None
+        return Document(name=path, text=text, pinned=bool(source), source=source, in_workspace=True)
 
     def _is_shown(self, path: str) -> bool:
         file = self._files.get(path)
