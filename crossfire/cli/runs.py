@@ -23,4 +23,4 @@ def command() -> None:
     if rows[1:]:
         click.echo(harmless("\n".join(columns(rows, left=len(rows[0])))))
     else:
-        click.echo(f"There are no runs under {runs_dir()}.", err=True)
+        click.echo(f"There are no runs in {runs_dir().absolute()}.", err=True)

@@ -9,6 +9,7 @@ import click
 def command(run: str, as_json: bool) -> None:
     """Show how the run in the folder RUN, or `last`, stands. It may be live, stopped or finished."""
     import json
+    from pathlib import Path
 
     from crossfire.cli.streams import program_name
     from crossfire.store.folder import RunFolder
@@ -18,7 +19,13 @@ def command(run: str, as_json: bool) -> None:
 
     folder = RunFolder.find(run)
     is_live = folder.is_live  # asked first, so that a run which ends meanwhile is not taken for dead
-    glance = Glance(folder.path, read_journal(folder.journal)[1], is_live)
+    state = read_journal(folder.journal)[1]
+    workspace, trial = state.spec.workspace, state.best and state.best.trial
+    if workspace and workspace.root and trial and not state.applied:  # `apply` and `git apply` leave no record
+        from crossfire.tools.workspace import is_applied
+
+        state.applied = is_applied(folder.path, Path(workspace.root), trial.tree)
+    glance = Glance(folder.path, state, is_live)
     if as_json:
         click.echo(json.dumps(glance.as_json()))
     else:

@@ -6,7 +6,7 @@ from pathlib import Path
 from crossfire.domain.errors import Stop
 from crossfire.domain.events import run
 from crossfire.domain.money import Cost, Estimate, dollars
-from crossfire.domain.state import RunState
+from crossfire.domain.state import RunState, describe_trouble
 from crossfire.domain.trials import Trial
 from crossfire.views.formats import view_of
 from crossfire.views.words import columns, counted, duration, last_lines, one_line, short_model
@@ -57,10 +57,12 @@ def summary_lines(outcome: run.RunFinished, state: RunState, program: str = "cro
     lines = [("bad", f"{outcome.state.capitalize()}: {outcome.message}")] if outcome.message else []
     if outcome.stop_reason == Stop.INTERRUPTED:
         lines = [("bad", outcome.message)]
-    lines += [("warning", trouble) for trouble in outcome.degraded]
+    lines += [("warning", trouble) for trouble in _other_troubles(outcome, state)]
     if state.spec.dry_run and outcome.state == "finished":
         lines.append(("good", "Dry run: no model was called, nothing was spent, and the result is simulated."))
         lines += [("", line) for line in _context_lines(state)]
+    elif _came_to_nothing(outcome, state):
+        lines.append(("", "Nothing was spent."))
     else:
         lines += _result_lines(outcome, state)
         lines += [("", line) for line in (*_context_lines(state), cost_line(outcome.cost))]
@@ -69,7 +71,26 @@ def summary_lines(outcome: run.RunFinished, state: RunState, program: str = "cro
     lines.append(("", f"Run folder: {outcome.run_dir}"))
     if outcome.state != "finished":
         lines.append(("", f"To go on: {resume_command(outcome, state, program)}"))
+    elif _can_be_applied(state):
+        lines.append(("", f"To apply: {shlex.quote(program)} apply {shlex.quote(outcome.run_dir)}"))
     return lines
+
+
+def _other_troubles(outcome: run.RunFinished, state: RunState) -> list[str]:
+    """Leaves out the failure that the closing message quotes."""
+    quoted = [event for event in state.every(run.ModelDropped) if f" {event.model} " in outcome.message]
+    said = describe_trouble(quoted[-1]) if quoted and outcome.stop_reason == Stop.NO_MODEL else None
+    return [trouble for trouble in outcome.degraded if not (said and trouble.startswith(said))]
+
+
+def _came_to_nothing(outcome: run.RunFinished, state: RunState) -> bool:
+    cost = outcome.cost
+    return not (state.best or cost.total_cost or cost.total_output_tokens or cost.unpriced_calls)
+
+
+def _can_be_applied(state: RunState) -> bool:
+    workspace, trial = state.spec.workspace, state.best and state.best.trial
+    return bool(workspace and workspace.root and trial and trial.files and not trial.failed and not state.applied)
 
 
 def resume_command(outcome: run.RunFinished, state: RunState, program: str) -> str:
@@ -84,7 +105,8 @@ def resume_command(outcome: run.RunFinished, state: RunState, program: str) -> s
 def _result_lines(outcome: run.RunFinished, state: RunState) -> list[tuple[str, str]]:
     best, rounds, took = state.best, counted(state.rounds_finished, "round"), duration(state.seconds)
     if best is None:
-        return [("", f"There is no result yet: {rounds} finished in {took}.")]
+        progress = f": {rounds} finished in {took}" if state.rounds_finished else ""
+        return [("", f"There is no result yet{progress}.")]
     lines = _trial_lines(best.trial, state) if best.trial else []
     lines += [("warning", warning) for warning in best.warnings]
     if findings := best.open_findings:
@@ -103,6 +125,7 @@ def _result_lines(outcome: run.RunFinished, state: RunState) -> list[tuple[str, 
 
 
 def _trial_lines(trial: Trial, state: RunState) -> list[tuple[str, str]]:
+    workspace, mode = state.spec.workspace, state.spec.options.get("mode")
     lines = [("warning", f"Rejected: {message}") for message in trial.rejected]
     lines += [("bad", f"Does not apply: {message}") for message in trial.unapplied]
     lines += [("warning", f"Syntax error: {message}") for message in trial.syntax_errors]
@@ -113,12 +136,16 @@ def _trial_lines(trial: Trial, state: RunState) -> list[tuple[str, str]]:
         lines.append(("bad", f"The result fails `{check.command}` ({how}):"))
         shown = last_lines(check.output, SHOWN_OUTPUT).split("\n")
         lines += [("", f"  | {line}") for line in shown if line != PYTHON_BANNER]
-    else:
+    elif mode == "code":
         lines.append(
             ("", "The code was not run" + ("." if trial.failed else "; --verify CMD would run your check on it."))
         )
-    if trial.files and state.spec.workspace and state.spec.workspace.root:
-        where = "Applied to the workspace" if state.applied else "Not applied; `crossfire apply` would write"
+    if not (workspace and workspace.root):
+        return lines
+    if not trial.files and not trial.failed and (workspace.apply or mode in ("code", "edit")):
+        lines.append(("warning", "The result changes no file of the workspace."))
+    if trial.files:
+        where = "Applied to the workspace" if state.applied else "Not applied to the workspace"
         lines.append(("", f"{where}: {one_line(', '.join(trial.files), 400)}"))
     return lines
 
