@@ -5,9 +5,9 @@ from typing import Any
 
 from crossfire.domain.events import Event, debate
 from crossfire.domain.state import RunState
+from crossfire.text.phrases import one_line
 from crossfire.views.formats import FormatView, Line
 from crossfire.views.formats.debate.standing import ENDINGS, Standing, position
-from crossfire.views.words import one_line
 
 
 def _reports(state: RunState) -> Mapping[str, str]:
@@ -68,4 +68,6 @@ def _convergence(state: RunState) -> float:
     return 1 - measured.distance if measured and measured.distance is not None else 0.0
 
 
-VIEW = FormatView(_reports, _narrate, _summary, _facts, _gauge, ENDINGS, convergence=_convergence)
+VIEW = FormatView(
+    _reports, _narrate, _summary, _facts, _gauge, ENDINGS, convergence=_convergence, announced=("action-plan.html",)
+)
