@@ -14,7 +14,8 @@ from crossfire.domain.state import RunState
 from crossfire.domain.trials import CheckRun, WorkspaceSpec
 from crossfire.store.folder import RunFolder
 from crossfire.store.journal import read_journal
-from crossfire.views.words import counted, duration, last_lines
+from crossfire.text.phrases import counted
+from crossfire.views.words import duration, last_lines
 
 if TYPE_CHECKING:
     from crossfire.tools.workspace import Snapshot, Workbench

@@ -6,7 +6,8 @@ from crossfire.bench.scores import ARMS, BASELINES, LABELS, Arm, Baseline, Effor
 from crossfire.bench.statistics import LEVEL, Interval, sign_test, wilson
 from crossfire.domain.money import dollars
 from crossfire.domain.record import Record
-from crossfire.views.words import columns, counted, duration
+from crossfire.text.phrases import counted
+from crossfire.views.words import columns, duration
 
 RIVALS: dict[Baseline, str] = {"one-call": "one call", "best-of-n": "best of N"}
 

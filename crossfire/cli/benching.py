@@ -21,8 +21,9 @@ from crossfire.domain.money import Estimate, dollars
 from crossfire.domain.places import runs_dir
 from crossfire.domain.spec import Document
 from crossfire.library.preparing.request import Request
+from crossfire.text.phrases import counted
 from crossfire.tools.readers import read_documents
-from crossfire.views.words import columns, counted, harmless
+from crossfire.views.words import columns, harmless
 
 SHAPE = ("num_generators", "num_reviewers_per_candidate", "num_rounds", "enrich", "early_stop", "final_pick")
 SEATING = ("model", *(f"{role}_model" for role in ROLES), "local", "search", "private", "config")

@@ -20,7 +20,8 @@ from crossfire.domain.errors import UsageError
 from crossfire.domain.places import user_config_dir
 from crossfire.domain.seats import Casting
 from crossfire.formats.roundtable import table
-from crossfire.views.words import one_line, short_model
+from crossfire.text.phrases import one_line
+from crossfire.views.words import short_model
 
 NEW_ROLE = "new"
 Offer = tuple[str, str]  # a choice, and a few words about it

@@ -15,6 +15,7 @@ from crossfire.engine.hedging import Hedging, can_race
 from crossfire.engine.interview import CutOff, Interview, Services
 from crossfire.engine.retries import PASSING, Patience
 from crossfire.engine.terms import REST
+from crossfire.text.phrases import one_line
 
 T = TypeVar("T")
 SEAT_FAILURES = (Fault, TooLong, CutOff, Refused, Unreadable)
@@ -132,9 +133,8 @@ def _is_passing(error: Exception) -> bool:
     return isinstance(error, Fault) and error.trouble in PASSING
 
 
-def _excerpt(error: Exception, length: int = 300) -> str:
-    text = " ".join(str(error).split())
-    return text if len(text) <= length else text[: length - 1] + "…"
+def _excerpt(error: Exception) -> str:
+    return one_line(str(error), 300)
 
 
 def _unanswered(role: str, failures: dict[Interview[T], Exception]) -> Unanswered:

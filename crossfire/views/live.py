@@ -11,9 +11,10 @@ from rich.text import Text
 from crossfire.domain.events import Event, run
 from crossfire.domain.money import dollars
 from crossfire.domain.state import Call, RunState
+from crossfire.text.phrases import counted, one_line
 from crossfire.views.formats import Line
 from crossfire.views.narration import Narrator, stage_of
-from crossfire.views.words import counted, duration, harmless, one_line, short_model
+from crossfire.views.words import duration, harmless, short_model
 
 STYLES = {"bad": "bold red", "warning": "yellow", "good": "green", "dim": "dim", "": ""}
 CHARACTERS_PER_TOKEN = 4

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from crossfire.domain.events import Event, refine, run
 from crossfire.domain.reviews import Review
 from crossfire.domain.state import RunState
-from crossfire.views.words import one_line, short_model
+from crossfire.text.phrases import one_line
+from crossfire.views.words import short_model
 
 
 @dataclass(frozen=True)

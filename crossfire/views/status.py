@@ -8,10 +8,11 @@ from typing import Any
 
 from crossfire.domain.money import Cost, dollars
 from crossfire.domain.state import RunState
+from crossfire.text.phrases import counted, one_line
 from crossfire.views.formats import view_of
 from crossfire.views.narration import stage_of
 from crossfire.views.summary import cost_line, summary_lines
-from crossfire.views.words import columns, counted, duration, one_line, short_model
+from crossfire.views.words import columns, duration, short_model
 
 
 @dataclass(frozen=True)

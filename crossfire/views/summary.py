@@ -8,8 +8,9 @@ from crossfire.domain.events import run
 from crossfire.domain.money import Cost, Estimate, dollars
 from crossfire.domain.state import RunState, describe_trouble
 from crossfire.domain.trials import Trial
+from crossfire.text.phrases import counted, one_line
 from crossfire.views.formats import view_of
-from crossfire.views.words import columns, counted, duration, last_lines, one_line, short_model
+from crossfire.views.words import columns, duration, last_lines, short_model
 
 SHOWN_FINDINGS, SHOWN_OUTPUT = 5, 15
 PYTHON_BANNER = "Traceback (most recent call last):"  # says nothing, and would read as a crash of our own
@@ -58,22 +59,24 @@ def summary_lines(outcome: run.RunFinished, state: RunState, program: str = "cro
     if outcome.stop_reason == Stop.INTERRUPTED:
         lines = [("bad", outcome.message)]
     lines += [("warning", trouble) for trouble in _other_troubles(outcome, state)]
-    if state.spec.dry_run and outcome.state == "finished":
-        lines.append(("good", "Dry run: no model was called, nothing was spent, and the result is simulated."))
-        lines += [("", line) for line in _context_lines(state)]
-    elif _came_to_nothing(outcome, state):
-        lines.append(("", "Nothing was spent."))
-    else:
-        lines += _result_lines(outcome, state)
-        lines += [("", line) for line in (*_context_lines(state), cost_line(outcome.cost))]
-    lines += [("", line) for line in view_of(state).summary(state)]
-    lines += [("", f"Report: {Path(outcome.run_dir, name)}") for name in view_of(state).announced]
+    lines += [("", "Nothing was spent.")] if _came_to_nothing(outcome, state) else _work_lines(outcome, state)
     lines.append(("", f"Run folder: {outcome.run_dir}"))
     if outcome.state != "finished":
         lines.append(("", f"To go on: {resume_command(outcome, state, program)}"))
     elif _can_be_applied(state):
         lines.append(("", f"To apply: {shlex.quote(program)} apply {shlex.quote(outcome.run_dir)}"))
     return lines
+
+
+def _work_lines(outcome: run.RunFinished, state: RunState) -> list[tuple[str, str]]:
+    view, facts = view_of(state), _context_lines(state)
+    if state.spec.dry_run and outcome.state == "finished":
+        lines = [("good", "Dry run: no model was called, nothing was spent, and the result is simulated.")]
+    else:
+        lines = _result_lines(outcome, state)
+        facts.append(cost_line(outcome.cost))
+    facts += [*view.summary(state), *(f"Report: {Path(outcome.run_dir, name)}" for name in view.announced)]
+    return lines + [("", fact) for fact in facts]
 
 
 def _other_troubles(outcome: run.RunFinished, state: RunState) -> list[str]:

@@ -11,6 +11,7 @@ from crossfire.domain.errors import UsageError
 from crossfire.domain.places import is_run_folder
 from crossfire.domain.spec import Document
 from crossfire.text.decoding import SNIFF_BYTES
+from crossfire.text.phrases import counted
 from crossfire.tools.readers import limits
 from crossfire.tools.readers.extraction import Extracted, NotReadable, some
 from crossfire.tools.readers.files import Kind, kind_of, read_file
@@ -108,7 +109,7 @@ class Gathering:
             (left[reason] if reason else taken).append(printable(entry.path))
         account = "; ".join(f"{reason}: {some(paths, 3)}" for reason, paths in left.items())
         if taken:
-            took = f"{label}: took {len(taken):,} file{'s' * (len(taken) > 1)} ({some(taken, 3)})."
+            took = f"{label}: took {counted(len(taken), 'file')} ({some(taken, 3)})."
             self._say(f"{took} Left out, {account}." if left else took)
         elif left.keys() - {"empty"}:
             raise NotReadable(f"holds nothing to read. Left out, {account}.")

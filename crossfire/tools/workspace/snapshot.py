@@ -12,6 +12,7 @@ from crossfire.domain.errors import UsageError
 from crossfire.domain.places import is_run_folder
 from crossfire.domain.spec import Document
 from crossfire.text.decoding import decode, unix_lines
+from crossfire.text.phrases import counted
 from crossfire.tools.readers.extraction import some
 from crossfire.tools.readers.folders import Entry, Reason, walk
 from crossfire.tools.readers.limits import MAX_TEXT_BYTES, MB, megabytes
@@ -58,7 +59,7 @@ class Snapshot:
             elif snapshot._is_shown(entry.path) and (text_size := text_size + entry.size) > MAX_TEXT_BYTES:
                 raise _past_limit(name, f"{megabytes(MAX_TEXT_BYTES)} of text")
         count = len(snapshot._files)
-        say(f"Workspace {name}: {count:,} file{'s' * (count != 1)}.")
+        say(f"Workspace {name}: {counted(count, 'file')}.")
         for reason in (Reason.SECRET, Reason.LINK_OUTSIDE, Reason.UNREADABLE, _TOO_LARGE):
             if paths := [label(path) for path, why in snapshot._left_out.items() if why == reason]:
                 (say if reason == Reason.SECRET else warn)(f"Left out of the workspace, {reason}: {some(paths)}.")
@@ -174,7 +175,7 @@ def _listing(paths: list[str]) -> str:
         if lines and len(counts) > MAX_LISTED:
             break
         lines = [
-            label(name) + (f" ({count:,} file{'s' * (count > 1)})" if name.endswith("/") else "")
+            label(name) + (f" ({counted(count, 'file')})" if name.endswith("/") else "")
             for name, count in sorted(counts.items())
         ]
     if len(lines) > MAX_LISTED:

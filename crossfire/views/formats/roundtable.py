@@ -5,8 +5,9 @@ from typing import Any
 from crossfire.domain.events import Event, run
 from crossfire.domain.events import roundtable as events
 from crossfire.domain.state import RunState
+from crossfire.text.phrases import counted, one_line
 from crossfire.views.formats import FormatView, Line
-from crossfire.views.words import counted, one_line, short_model
+from crossfire.views.words import short_model
 
 MARKDOWN, PAGE = "report.md", "report.html"
 SEATS_HEADER = ("Seat", "Model", "Turns")

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from crossfire.domain.events import run
 from crossfire.domain.money import Cost, dollars
 from crossfire.domain.state import Call, RunState
+from crossfire.text.phrases import counted, one_line
 from crossfire.views.html.elements import Html, join, tag
 from crossfire.views.html.parts import COLOURS, folded, note, table
 from crossfire.views.summary import cost_line
-from crossfire.views.words import counted, duration, one_line, short_model
+from crossfire.views.words import duration, short_model
 
 MOST_UNFOLDED = 40
 

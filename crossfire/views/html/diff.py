@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from difflib import Match, SequenceMatcher
 from itertools import accumulate
 
+from crossfire.text.phrases import counted
 from crossfire.views.html.elements import Html, join, tag
 from crossfire.views.html.parts import note
-from crossfire.views.words import counted
 
 EFFORT = 2_000_000  # comparisons
 CONTEXT = 2  # lines

@@ -4,11 +4,11 @@ from importlib.resources import files
 
 from crossfire.domain.events import run
 from crossfire.domain.state import RunState
+from crossfire.text.phrases import one_line
 from crossfire.views.html.calls import cost_by_model, timeline
 from crossfire.views.html.elements import Html, join, tag
 from crossfire.views.html.parts import Section, bullets, paragraph, section
 from crossfire.views.html.standing import Caveat, byline, caveats
-from crossfire.views.words import one_line
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
 _HEAD = f"""

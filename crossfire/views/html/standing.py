@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 
 from crossfire.domain.money import dollars
 from crossfire.domain.state import RunState
-from crossfire.views.words import counted, duration
+from crossfire.text.phrases import counted
+from crossfire.views.words import duration
 
 
 class Caveat(NamedTuple):

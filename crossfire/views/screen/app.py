@@ -14,6 +14,7 @@ from textual.driver import Driver
 from crossfire.domain.errors import UsageError
 from crossfire.domain.events import Event, run
 from crossfire.domain.state import RunState
+from crossfire.text.phrases import one_line
 from crossfire.views.live import STYLES
 from crossfire.views.screen import panels
 from crossfire.views.screen.controls import Controls, LiveControls, ReplayControls
@@ -22,7 +23,6 @@ from crossfire.views.screen.rows import row, wrapped
 from crossfire.views.screen.story import Story, Target
 from crossfire.views.screen.viewport import Viewport
 from crossfire.views.screen.widgets import CommandLine, Rows
-from crossfire.views.words import one_line
 
 FRAMES_A_SECOND = 8
 SCROLL_KEYS, EDITING_KEYS = ("up", "down", "pageup", "pagedown"), ("home", "end", "ctrl+u", "ctrl+d")

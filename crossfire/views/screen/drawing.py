@@ -9,11 +9,12 @@ from rich.text import Text
 
 from crossfire.domain.calls import Thought
 from crossfire.domain.money import dollars
+from crossfire.text.phrases import counted
 from crossfire.views.live import CHARACTERS_PER_TOKEN, STYLES
 from crossfire.views.screen.entries import Aside, Divider, Entry, Remark, Request, Tool, Turn
 from crossfire.views.screen.prose import prose_in
 from crossfire.views.screen.rows import BAR, COLOURS, cut, label, markdown, row, spread, wrapped
-from crossfire.views.words import counted, duration
+from crossfire.views.words import duration
 
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 TOOL_LOOKS = {

@@ -6,10 +6,11 @@ from rich.text import Text
 
 from crossfire.domain.events import agents
 from crossfire.domain.money import dollars
+from crossfire.text.phrases import counted
 from crossfire.views.screen.drawing import Page, activity, preset_style
 from crossfire.views.screen.rows import cut, label, row, spread, wrapped
 from crossfire.views.screen.story import Account, Story
-from crossfire.views.words import columns, counted, duration, short_model
+from crossfire.views.words import columns, duration, short_model
 
 BAR_CELLS = 10
 EDGE = ("┃ ", "yellow")

@@ -6,8 +6,9 @@ from functools import cache, lru_cache
 from rich.console import Console
 from rich.text import Text
 
+from crossfire.text.phrases import one_line
 from crossfire.views.result import render_result
-from crossfire.views.words import harmless, one_line
+from crossfire.views.words import harmless
 
 LONGEST_MARKDOWN = 40_000  # characters; a longer text would hold up the run while it is laid out
 LONGEST_LINE = 4000  # a line is wrapped in pieces of this size, so that only its last one is wrapped anew as it grows

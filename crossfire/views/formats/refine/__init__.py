@@ -2,9 +2,10 @@
 
 from crossfire.domain.events import Event, refine
 from crossfire.domain.state import RunState
+from crossfire.text.phrases import one_line
 from crossfire.views.formats import FormatView, Line
 from crossfire.views.formats.refine.files import files
-from crossfire.views.words import duration, one_line
+from crossfire.views.words import duration
 
 
 def _narrate(event: Event, state: RunState) -> list[Line]:
@@ -26,5 +27,9 @@ def _reports(state: RunState) -> dict[str, str]:
 
 
 VIEW: FormatView = FormatView(
-    reports=_reports, files=files, narrate=_narrate, endings={"early_stop": "the reviews found nothing material"}
+    reports=_reports,
+    files=files,
+    narrate=_narrate,
+    endings={"early_stop": "the reviews found nothing material"},
+    announced=("report.html",),
 )

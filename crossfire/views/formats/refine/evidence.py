@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from crossfire.domain.events import refine
 from crossfire.domain.reviews import Finding
 from crossfire.domain.trials import Trial
+from crossfire.text.phrases import counted
 from crossfire.views import html
 from crossfire.views.html.parts import Tone
-from crossfire.views.words import counted, duration, short_model
+from crossfire.views.words import duration, short_model
 
 TONES: dict[str, Tone] = {"material": "bad", "minor": "warning", "clean": "good", "unknown": ""}
 

@@ -5,9 +5,10 @@ import json
 from crossfire.domain.events import Event, teams
 from crossfire.domain.events.teams import TEAMS, Standing, title_of
 from crossfire.domain.state import RunState
+from crossfire.text.phrases import one_line
 from crossfire.views.formats import FormatView, Line
 from crossfire.views.formats.teams.minutes import Minutes, team_names
-from crossfire.views.words import columns, one_line
+from crossfire.views.words import columns
 
 ROUNDS_IN_A_ROW = 8
 
@@ -61,4 +62,5 @@ VIEW = FormatView(
     facts=lambda state: Minutes(state).in_brief(),
     gauge=_gauge,
     endings={"completed": "every round was held"},
+    announced=("report.html",),
 )
