@@ -24,12 +24,19 @@ from crossfire.domain.record import Record
 from crossfire.domain.seats import Casting
 from crossfire.domain.spec import Document, RunSpec, Setup
 from crossfire.domain.state import RunState
+from crossfire.domain.trials import WorkspaceSpec
 from crossfire.engine.estimate import Rehearsal
 from crossfire.formats.base import Format
 from crossfire.store.destinations import check_output, check_run_dir
 from crossfire.store.folder import RunFolder
 
 TITLE_LENGTH = 200
+CHECK_FLAGS = {
+    "verify_timeout": "--verify-timeout",
+    "verify_jobs": "--verify-jobs",
+    "verify_env": "--verify-env",
+    "sandbox": "--no-sandbox",
+}
 PATCHES = (".patch", ".diff")  # an earlier run's may lie in the workspace, and may be replaced
 
 
@@ -92,6 +99,10 @@ def _warn_of_idle_flags(
 ) -> None:
     for warning in choices.overrides.presets.idle([Casting.of(role) for role in roles], setup.roster, rounds):
         operator.warn(warning)
+    if (workspace := choices.workspace) and not workspace.verify:
+        for name, flag in CHECK_FLAGS.items():
+            if getattr(workspace, name) != WorkspaceSpec.model_fields[name].default:
+                operator.warn(f"{flag} has no effect without --verify.")
     for program, model in choices.overrides.program_models.items():
         if (program, model) not in [(seat.provider, seat.model) for seat in setup.seats]:
             operator.warn(f"--{program}-model has no effect, since no {program} seat takes its model from it.")

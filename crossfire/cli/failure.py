@@ -50,6 +50,9 @@ def _describe(error: Exception | KeyboardInterrupt) -> tuple[str, int]:
         message = " ".join(error.format_message().split())
         if message.startswith("No such command") and (near := get_close_matches(message.split("'")[1], COMMANDS, 1)):
             message += f" Did you mean '{near[0]}'?"
+        if message.startswith("Got unexpected extra argument") and error.ctx:
+            takes_topic = any(parameter.name == "topic" for parameter in error.ctx.command.params)
+            message += ". Give the topic with --topic." if takes_topic else ". Put text of several words in quotes."
         return f"{message}\nSee `{error.ctx.command_path if error.ctx else 'crossfire'} --help`.", 2
     if isinstance(error, click.ClickException):
         return error.format_message(), error.exit_code

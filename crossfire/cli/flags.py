@@ -50,7 +50,12 @@ def combined(*decorators: Decorator) -> Callable[[Command], Command]:
 
 def model_flags(roles: Sequence[str], *, hidden: Sequence[str] = ()) -> Decorator:
     return combined(
-        click.option("-m", "--model", metavar="MODEL", help="Seat this model in every role."),
+        click.option(
+            "-m",
+            "--model",
+            metavar="MODEL",
+            help="Seat this model in every role: vendor/model (see `crossfire models`), ollama:NAME or local:FILE.",
+        ),
         *(
             click.option(
                 f"--{role}-model",
@@ -75,7 +80,7 @@ session_flags = combined(
     preset_flag,
     click.option("--max-cost", type=Dollars(), help="Never spend more; stop short, resumably, instead."),
     click.option("--timeout", type=Duration(), help="Stop short, resumably, after this long (90s, 30m)."),
-    click.option("--output", metavar="FILE", help="Also write the result to this file."),
+    click.option("--output", metavar="FILE", help="Also write the result to this file, as Markdown or a patch."),
     click.option("--config", metavar="FILE", help="The config to use. Default: the nearest crossfire.toml."),
     click.option("--json", "as_json", is_flag=True, help="Print one JSON object with the result, state and cost."),
     click.option("-v", "--verbose", is_flag=True, help="Print events to stderr as JSON lines, in place of progress."),

@@ -57,12 +57,22 @@ workspace_flags = combined(
 def command(**flags: Any) -> int:
     """Refine TASK: models draft in parallel, others review each draft, one merges them, and the loop repeats.
 
-    The result goes to stdout; progress and the summary go to stderr.
+    The result goes to stdout; progress and the summary go to stderr. Hosted models need OPENROUTER_API_KEY;
+    --local and --dry-run need no key.
 
     \b
-      crossfire run --mode research "Which heat pumps work below -20 C?" --max-cost 2
-      crossfire run --mode edit "Tighten this to 800 words." --context-file essay.md
-      crossfire run --mode code "Make the failing test pass." --workspace . --verify "pytest -q"
+    Modes:
+      research  Answer a question, with citations
+      code      Write code; with --workspace, a patch
+      edit      Rewrite the first --context-file (or the text in TASK)
+      check     Fact-check the first --context-file (or the text in TASK)
+      write     Write new prose
+
+    \b
+    Examples:
+      crossfire run --mode research "Do heat pumps work at -20 C?" --max-cost 2
+      crossfire run --mode edit "Cut to 800 words." --context-file essay.docx
+      crossfire run --mode code "Fix the test." --workspace . --verify pytest
     """
     from crossfire.cli.driver import Driver
     from crossfire.library.preparing.refine import prepare

@@ -68,12 +68,16 @@ class Request:
         """The one of several flags that gives a task its words."""
         sources = [name for name, value in {**given, file_flag: file}.items() if value is not None]
         if len(sources) != 1:
-            raise UsageError(
-                f"Give the {what} in {'one' if sources else 'some'} way: {', '.join(given)} or {file_flag}."
-            )
+            how = "in one way" if sources else "with one of these"
+            raise UsageError(f"Give the {what} {how}: {', '.join(given)} or {file_flag}.")
         if file and file != STDIN and os.path.isdir(locate(file)):  # noqa: PTH112  never raises
             raise UsageError(f"{file_flag} {file} is a folder. Name a file; a folder goes to --context-file.")
         text = "\n\n".join(document.text for document in self.read([file])) if file else given.get(sources[0]) or ""
+        if not file and Path(text).suffix and os.path.isfile(text):  # noqa: PTH113  never raises
+            raise UsageError(
+                f"{text} is a file, and the models would be given only its name.\n"
+                f"Say what to do and add it with --context-file, or read the {what} from it with {file_flag}."
+            )
         return argument_text(what, text)
 
     @property
