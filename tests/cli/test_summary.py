@@ -1,6 +1,9 @@
 """The closing words say each thing once, and name the next step."""
 
 import shlex
+from pathlib import Path
+
+import pytest
 
 from tests.support.server import Reply, error
 
@@ -38,3 +41,12 @@ def test_an_edit_that_changes_no_file_of_the_workspace_says_so(crossfire, server
     assert "If the text to edit is a file of the project" in server.calls_by("synthesizer")[0].prompt
     assert "The result changes no file of the workspace." in ended.err
     assert "The code was not run" not in ended.err
+
+
+@pytest.mark.parametrize(
+    "command",
+    [("run", "--mode", "write", "A toast"), ("debate", "--topic", "Ferries"), ("teams", "--topic", "Ferries")],
+)
+def test_the_summary_names_a_report_that_exists(crossfire, command):
+    ended = crossfire(*command, "--dry-run")
+    assert Path(ended.err.partition("Report: ")[2].splitlines()[0]).is_file()

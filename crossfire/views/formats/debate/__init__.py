@@ -69,5 +69,12 @@ def _convergence(state: RunState) -> float:
 
 
 VIEW = FormatView(
-    _reports, _narrate, _summary, _facts, _gauge, ENDINGS, convergence=_convergence, announced=("action-plan.html",)
+    reports=_reports,
+    narrate=_narrate,
+    summary=_summary,
+    facts=_facts,
+    gauge=_gauge,
+    endings=ENDINGS,
+    convergence=_convergence,
+    announced=("action-plan.html",),
 )
