@@ -66,7 +66,8 @@ def test_a_conversation_is_sent_only_what_is_new_and_charged_by_the_turn(kind, t
         f'<turn number="2">\n{NEW}\n</turn>\n\nYour turn.'
     )
     assert len(set(programs.all("cwd"))) == 1
-    assert [tuple(dict(reply.usage).values()) for reply in (first, second)] == [USAGE[kind]] * 2
+    usages = [reply.usage.model_dump(exclude={"cache_write_tokens"}) for reply in (first, second)]
+    assert [tuple(usage.values()) for usage in usages] == [USAGE[kind]] * 2
 
 
 @every
