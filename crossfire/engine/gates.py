@@ -1,5 +1,6 @@
 """How many calls may run at once: in all, at one provider, and on one model."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -22,19 +23,21 @@ class Gates:
         self._control = control
         self._all = Gate(width)
         self._gates: defaultdict[str, Gate] = defaultdict(Gate, {EMBEDDED: Gate(1)})
+        self._queues: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     @asynccontextmanager
     async def slot(self, seat: Seat) -> AsyncIterator[None]:
         """A call that waits for its own model holds no slot meanwhile."""
         gates = (self._all, self._gates[seat.provider], self._gates[seat.address])
-        self._control.check()
-        while (
-            (closed := self.closed_for(seat))
-            or self._control.paused
-            or any(gate.active >= gate.width for gate in gates)
-        ):
-            await self._control.changed(closed or None)
+        async with self._queues[seat.address]:  # a free slot wakes the first in line for each model, not hundreds
             self._control.check()
+            while (
+                (closed := self.closed_for(seat))
+                or self._control.paused
+                or any(gate.active >= gate.width for gate in gates)
+            ):
+                await self._control.changed(closed or None)
+                self._control.check()
         for gate in gates:
             gate.active += 1
         try:

@@ -1,0 +1,33 @@
+import asyncio
+
+from crossfire.engine.control import Control
+from crossfire.engine.gates import Gates
+from tests.support.stage import pool
+
+CALLS = 200
+
+
+class CountingControl(Control):
+    waits = 0
+
+    async def changed(self, seconds=None):
+        self.waits += 1
+        await super().changed(seconds)
+
+
+def test_a_free_slot_does_not_wake_every_waiting_call():
+    control, seats, served = CountingControl(), pool("reviewer", 2), []
+    gates = Gates(1, control)
+
+    async def call(number):
+        async with gates.slot(seats[number % 2]):
+            served.append(number)
+            for _ in range(5):
+                await asyncio.sleep(0)
+
+    async def all_calls():
+        await asyncio.gather(*map(call, range(CALLS)))
+
+    asyncio.run(all_calls())
+    assert control.waits <= 3 * CALLS
+    assert served == list(range(CALLS))
