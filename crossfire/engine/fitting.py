@@ -9,7 +9,7 @@ from crossfire.domain.prompts import Cut, Part, Prompt
 from crossfire.engine.templates import FollowUp, Sections, Templates
 from crossfire.text.compression import Corpus, Extract, shorten
 from crossfire.text.quoting import quote
-from crossfire.text.tokens import cautious_count, rough_count, token_ceiling
+from crossfire.text.tokens import both_counts, token_ceiling
 
 USABLE = 0.9  # of the room for the prompt: other vendors' tokenizers count differently
 FRAMING = 32  # tokens that a chat template adds
@@ -52,8 +52,9 @@ class Fitter:
             sections = draft.render(whole)
             text = "".join(sections)
             if len(text.encode()) + prompt.spare_room <= _room(window, max_tokens):
-                ceiling = token_ceiling(text, cautious_count(text)) + FRAMING
-                return Fitted(sections, max_tokens, rough_count(text), ceiling, quoted=draft.quoted)
+                rough, cautious = both_counts(text)
+                ceiling = token_ceiling(text, cautious) + FRAMING
+                return Fitted(sections, max_tokens, rough, ceiling, quoted=draft.quoted)
         return draft.squeeze(window, max_tokens)
 
     def shorter(self, prompt: Prompt, fitted: Fitted) -> Fitted:

@@ -1,6 +1,6 @@
 """Prompt templates. Each sets `system`, `stable` and `turn`; a user's own come first, so all run in a sandbox."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, MutableMapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,9 +34,15 @@ class FollowUp(NamedTuple):
     was_cut_off: bool = False
 
 
+class _Environment(ImmutableSandboxedEnvironment):
+    def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
+        """Jinja's own is a ChainMap, and going through that takes longer than all the rest of rendering."""
+        return {**self.globals, **(d or {})}
+
+
 class Templates:
     def __init__(self, folders: Sequence[str]) -> None:
-        self._environment = ImmutableSandboxedEnvironment(
+        self._environment = _Environment(
             loader=FileSystemLoader([*folders, SHIPPED], encoding="utf-8-sig"),
             undefined=StrictUndefined,
             trim_blocks=True,

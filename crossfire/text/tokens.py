@@ -71,15 +71,22 @@ _SHAPE_OF = bytes(
 
 def rough_count(text: str) -> int:
     """The best guess at the cl100k_base count, for estimates."""
-    data = _utf8(text)
-    return min(len(data), max(1, round(_weigh(data, cautious=False))))
+    return both_counts(text)[0]
 
 
 def cautious_count(text: str) -> int:
     """At or above the cl100k_base count for nearly all real text, for fitting a window."""
+    return both_counts(text)[1]
+
+
+def both_counts(text: str) -> tuple[int, int]:
+    """The rough and the cautious count, for the work of one."""
     data = _utf8(text)
+    found = _tally(data)
+    rough = max(1, round(sum(times * likely for times, likely, _ in found)))
     # The first word has no space before it to be counted by.
-    return min(len(data), math.ceil(_MARGIN * _weigh(data, cautious=True)) + 1)
+    cautious = math.ceil(_MARGIN * sum(times * high for times, _, high in found)) + 1
+    return min(len(data), rough), min(len(data), cautious)
 
 
 def token_ceiling(text: str, counted: int) -> int:
@@ -96,13 +103,12 @@ def _count_any(data: bytes, members: bytes) -> int:
     return len(data) - len(data.translate(None, members))
 
 
-def _weigh(data: bytes, cautious: bool) -> float:
+def _tally(data: bytes) -> list[tuple[int, float, float]]:
+    """How often each thing occurs, with its two weights."""
     shape = data.translate(_SHAPE_OF)
-    total = sum(shape.count(piece) * (high if cautious else likely) for piece, likely, high in _SHAPES)
-    total += sum(data.count(piece) * (high if cautious else likely) for piece, likely, high in _SPELLINGS)
-    total += sum(_count_any(data, group) * (high if cautious else likely) for group, likely, high in _LETTERS)
+    found = [(shape.count(piece), likely, high) for piece, likely, high in _SHAPES]
+    found += [(data.count(piece), likely, high) for piece, likely, high in _SPELLINGS]
+    found += [(_count_any(data, group), likely, high) for group, likely, high in _LETTERS]
     if rest := data.translate(None, _ASCII):
-        total += sum(
-            _count_any(rest, bytes(leads)) * (high if cautious else likely) for leads, likely, high in _SCRIPTS
-        )
-    return total
+        found += [(_count_any(rest, bytes(leads)), likely, high) for leads, likely, high in _SCRIPTS]
+    return found
