@@ -1,0 +1,32 @@
+"""Measures the time and the money that Crossfire adds or saves. See docs/benchmarks.md.
+
+.venv/bin/python scripts/bench_speed [MEASURE ...]
+"""
+
+import os
+import sys
+
+import calls
+import embedded
+import starting
+from rig import running_rig
+
+MEASURES = {
+    "critical-path": calls.critical_path,
+    "hedge": calls.hedge,
+    "cache": calls.cache,
+    "width": calls.width,
+    "context": starting.context,
+    "first-call": starting.first_call,
+    "help": starting.help_text,
+    "embedded": embedded.embedded,
+}
+
+if __name__ == "__main__":
+    names = sys.argv[1:] or [name for name in MEASURES if name != "embedded"]
+    if not set(names) <= set(MEASURES):
+        sys.exit(f"{__doc__}\nThe measures: {', '.join(MEASURES)}.")
+    with running_rig() as rig:
+        for name in names:
+            print(f"== {name} (load {os.getloadavg()[0]:.2f})", flush=True)
+            MEASURES[name](rig)
