@@ -13,7 +13,7 @@ from crossfire.views.archive import File
 Line = tuple[str, str]  # a tone ("bad", "warning", "good", "dim" or "") and its text
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class FormatView:
     """Each function must also serve a run that has stopped at any event."""
 
