@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -29,7 +30,12 @@ class FormatView:
 
 
 def view_of(state: RunState) -> FormatView:
-    name = f"{__name__}.{state.spec.format}"
-    known = state.spec.format.isidentifier() and find_spec(name)
+    return _view_named(state.spec.format)
+
+
+@cache
+def _view_named(format_name: str) -> FormatView:
+    name = f"{__name__}.{format_name}"
+    known = format_name.isidentifier() and find_spec(name)
     view: FormatView = import_module(name).VIEW if known else FormatView()
     return view
