@@ -230,6 +230,7 @@ def test_presets_and_programs_reach_the_seats():
 
 @pytest.mark.parametrize("example", re.findall(r"```python\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL), ids=len)
 def test_the_manuals_examples_run(server, example):
+    Path("crossfire.toml").unlink()
     exec(example, {})
     assert {read_journal(folder.journal)[1].outcome.state for folder in RunFolder.all()} == {"finished"}
     assert server.requests == []
