@@ -2,7 +2,6 @@
 started that run, or agrees."""
 
 import json
-import shlex
 from collections.abc import Iterable, Sequence
 
 from crossfire.app.choices import Operator
@@ -11,7 +10,6 @@ from crossfire.config.hints import printable
 from crossfire.config.presets import Presets
 from crossfire.config.settings import DEFAULT_KEY_VARIABLE
 from crossfire.config.wishes import passing, running, seating, serving
-from crossfire.domain.agents import Agent
 from crossfire.domain.errors import UsageError
 from crossfire.domain.seats import EMBEDDED, OPENROUTER, Casting, Seat
 from crossfire.domain.spec import RunSpec, Setup
@@ -22,7 +20,6 @@ def remember(spec: RunSpec, started_at: float) -> None:
     if not spec.dry_run:
         for wish in [
             *wishes_of(spec.setup),
-            *(_unleashing(role) for role, pool in spec.setup.roster.items() if any(map(_is_dangerous, pool))),
             *workspace_wishes(spec.workspace),
             *([_writing(spec.output)] if spec.output else []),
         ]:
@@ -61,7 +58,7 @@ def wishes_of(setup: Setup) -> list[str]:
         elif endpoint.api_key_env != DEFAULT_KEY_VARIABLE:
             wishes.append(f"send {endpoint.api_key_env} to OpenRouter as the key")
     wishes += [f"load the model {seat.model}" for seat in setup.seats if seat.provider == EMBEDDED]
-    wishes += [wish for seat in setup.seats if seat.agent for wish in _agent_wishes(seat.agent)]
+    wishes += [_unleashing(role) for role, pool in setup.roster.items() if any(map(_is_dangerous, pool))]
     wishes += [f"use the prompts in {folder}" for folder in setup.prompt_dirs]
     for seat in setup.seats:
         if agent := seat.agent:
@@ -81,13 +78,6 @@ def casting_wishes(castings: Sequence[Casting], setup: Setup) -> list[str]:
     """A format's stored options can name seats too, and those are seated afresh under --config."""
     holders = [(casting.model, seat) for casting in castings for seat in setup.roster[casting.role][:1]]
     return [seating(seat.provider) for model, seat in holders if seat.agent and model and seat.id == model.strip()]
-
-
-def _agent_wishes(agent: Agent) -> list[str]:
-    command = shlex.join([*(agent.command or [agent.driver]), *agent.options])
-    wishes = [f"start {command} as {preset}" for preset in (agent.preset, *agent.turn_presets.values())]
-    servers = agent.mcp_servers.values()
-    return wishes + [f"start the MCP server {shlex.join([each.command, *each.args])}" for each in servers]
 
 
 def workspace_wishes(workspace: WorkspaceSpec | None) -> list[str]:
