@@ -62,7 +62,12 @@ class Fallback:
                 return self._conclude(place, hand, answer, waiting[:turn], failures)
         for interview in waiting:
             self._drop(place, interview, failures[interview])
-        raise _unanswered(hand.role, failures)
+        raise _unanswered(hand.role, failures) if failures else self._all_benched(hand.role, seats)
+
+    def _all_benched(self, role: str, seats: list[Seat]) -> Unanswered:
+        addresses = {seat.address for seat in seats}
+        lost = [event for event in self._recorder.state.every(run.ModelDropped) if event.benched in addresses]
+        return Unanswered(" ".join([f"No {role} is left.", *(f"{e.model} failed: {e.detail}" for e in lost[-1:])]))
 
     def _order(self, place: Place, hand: Hand) -> list[Seat]:
         """A resume may have changed the roster since the deal: models that left it are skipped, new ones follow."""
@@ -138,8 +143,6 @@ def _excerpt(error: Exception) -> str:
 
 
 def _unanswered(role: str, failures: dict[Interview[T], Exception]) -> Unanswered:
-    if not failures:
-        return Unanswered(f"No {role} is left.")
     refusers = [interview for interview, error in failures.items() if isinstance(error, Refused)]
     interview = refusers[0] if refusers else next(iter(failures))
     how = "refused" if refusers else "failed"

@@ -203,3 +203,9 @@ def test_no_more_calls_run_at_once_than_the_limit(stage):
     stage.script = lambda request: After(1)
     stage.refine("6x2x1", limits={"max_concurrent_requests": 3})
     assert max(sum(other.began <= call.began < other.ended for other in stage.sent) for call in stage.sent) == 3
+
+
+def test_a_role_whose_model_was_lost_in_another_names_the_cause(stage):
+    stage.script = lambda request: Fault(Trouble.DEAD, "No endpoints found")
+    outcome = stage.refine(roster=dict.fromkeys(("enricher", "generator"), (seat("one/m"),)), enrich=True)
+    assert outcome.message == "No generator is left. one/m failed: No endpoints found"

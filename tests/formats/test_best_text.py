@@ -153,3 +153,10 @@ def test_a_synthesis_that_repeats_its_prompt_is_asked_for_again(stage):
     echo = '<draft index="0">\nA poem.\n</draft>\n<reviews index="0">\nVerdicts: minor\n</reviews>'
     stage.script = lambda request: echo if len(stage.calls("synthesizer")) == 1 else None
     assert tag_of("r1/merge") in stage.refine().result
+
+
+@pytest.mark.parametrize("options", [{"mode": "research"}, {"instruction": "Describe the harbour in 200 words."}])
+def test_what_code_finds_wrong_outweighs_clean_reviews(stage, options):
+    stage.script = lambda request: review("clean") if request.role == "reviewer" else CITED
+    stage.refine("1x1x2", **options)
+    assert len(stage.calls("generator")) == 2

@@ -37,7 +37,7 @@ async def refine(run: Run, task: Task) -> Result:
         if (remaining := task.num_rounds + steering.extra_rounds - number) <= 0:
             break
         # Guidance for a role of the next round is a reason to hold that round.
-        if task.early_stop and rounds[-1].is_clean and not set(steering.waiting) - {"enricher", "judge"}:
+        if task.early_stop and rounds[-1].is_clean(task.target) and not set(steering.waiting) - {"enricher", "judge"}:
             run.note("early-stop", events.EarlyStop(round=number, remaining_rounds=remaining))
             ending = "early_stop"
             break

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from crossfire.domain.reviews import Finding, Review
 from crossfire.domain.trials import Trial
+from crossfire.text.length import Target
 
 
 @dataclass(frozen=True)
@@ -58,9 +59,11 @@ class Round:
     drafts: tuple[Text, ...]
     synthesis: Text  # the earlier one, if this round's was refused
 
-    @property
-    def is_clean(self) -> bool:
-        return all(draft.is_approved for draft in self.drafts) and not self.synthesis.trial.failed
+    def is_clean(self, target: Target | None) -> bool:
+        """Reviewers approve every draft, and code finds nothing wrong with the synthesis."""
+        merged = self.synthesis
+        is_sound = not merged.trial.failed and not merged.citation_faults and (not target or target.met(merged.body))
+        return is_sound and all(draft.is_approved for draft in self.drafts)
 
 
 def findings_of(review: Review) -> tuple[Finding, ...]:
