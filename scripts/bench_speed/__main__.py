@@ -8,6 +8,7 @@ import sys
 
 import calls
 import embedded
+import pool
 import starting
 from rig import running_rig
 
@@ -16,6 +17,7 @@ MEASURES = {
     "hedge": calls.hedge,
     "cache": calls.cache,
     "width": calls.width,
+    "pool": pool.pool,
     "context": starting.context,
     "first-call": starting.first_call,
     "help": starting.help_text,

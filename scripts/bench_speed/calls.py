@@ -1,5 +1,6 @@
 """What Crossfire adds to the time and the price of the calls themselves."""
 
+import heapq
 import json
 from pydoc_data.topics import topics
 
@@ -48,13 +49,22 @@ def cache(rig: Rig) -> None:
         print(f"  the server billed ${billed:.4f}, and Crossfire reported ${reported:.4f}")
 
 
+def without_overhead(calls: list[dict]) -> float:
+    """The same calls in the same order, each begun the moment that a slot is free and its draft is written."""
+    slots, ends = [0.0] * WIDTH, {}
+    for call in calls:
+        start = max([slots[0], *(ends[draft] for draft in call["quotes"])])
+        ends[call["number"]] = start + call["delay"]
+        heapq.heapreplace(slots, start + call["delay"])
+    return max(slots)
+
+
 def width(rig: Rig) -> None:
-    """The drafts and reviews make four full waves, so the ideal is four times one call."""
-    for seconds, pieces, repeats in ((2.0, 10, 3), (0.5, 10, 1), (2.0, 100, 1)):
-        script = {"seconds": {"generators": seconds, "reviewers": seconds}, "pieces": pieces}
-        runs = [rig.run(f"{WIDTH}x3x1", "--no-final-pick", width=WIDTH, **script) for _ in range(repeats)]
+    for seconds, spread, pieces, repeats in ((2, 0, 10, 3), (2, 0.3, 10, 3), (0.5, 0, 10, 1), (2, 0, 100, 1)):
+        script = {"seconds": {"generators": seconds, "reviewers": seconds}, "spread": spread, "pieces": pieces}
+        runs = [rig.run(f"{WIDTH}x3x1", "--no-final-pick", width=WIDTH, seed=n, **script) for n in range(repeats)]
         waves = [run.by("generators", "reviewers") for run in runs]
-        ratios = [on_the_wire(calls) / (len(calls) / WIDTH * seconds) for calls in waves]
-        print(f"{WIDTH} in flight over the ideal, {seconds:g} s calls in {pieces} pieces: {summary(ratios)}")
+        ratios = [on_the_wire(calls) / without_overhead(calls) for calls in waves]
+        print(f"{WIDTH} in flight over the ideal, {seconds} s, spread {spread}, {pieces} pieces: {summary(ratios)}")
         peak, cpu = max(call["in_flight"] for call in waves[0]), runs[0].cpu_seconds / len(runs[0].calls)
         print(f"  {len(waves[0])} calls, {peak} at once at most; {cpu * 1000:.1f} ms of processor time a call")
