@@ -1,7 +1,7 @@
 """The command line. Command modules import only click until they run, so that `--help` is quick."""
 
-import os
 import gc
+import os
 import sys
 from importlib import import_module
 

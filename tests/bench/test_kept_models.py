@@ -1,4 +1,5 @@
 import asyncio
+from importlib.util import find_spec
 
 import pytest
 
@@ -10,6 +11,8 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 @pytest.mark.local_model
+@pytest.mark.xdist_group("local_model")
+@pytest.mark.skipif(not find_spec("llama_cpp"), reason="the `local` extra is not installed")
 def test_one_run_after_another_uses_the_model_and_the_prompt_that_are_in_memory():
     said = []
 

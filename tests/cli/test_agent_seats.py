@@ -56,7 +56,9 @@ def test_with_nobody_to_ask_the_answer_is_deny(crossfire, programs):
     assert ended.code == 0, ended.err
     journal = crossfire.journal()
     assert {(event["allowed"], event["by"]) for event in journal if "allowed" in event} == {(False, "nobody")}
-    assert {event["use"]["state"] for event in journal if "use" in event} == {"requested", "denied"}
+    uses = [event for event in journal if "use" in event]
+    assert {event["use"]["state"] for event in uses if event["phase"] == "argument"} == {"requested", "denied"}
+    assert set({event["call"]: event["use"]["state"] for event in uses}.values()) == {"denied"}
 
 
 def test_a_program_that_is_logged_out_or_missing_is_exit_2_before_any_call(crossfire, programs, server):

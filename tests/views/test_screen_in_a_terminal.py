@@ -133,7 +133,8 @@ def test_every_way_out_restores_the_terminal(crossfire, server, way, code):
 
 def test_a_terminal_that_closes_does_not_hold_up_the_run(crossfire, server):
     server.answer(Reply(ARGUMENT, held=NEVER), model="cedar/writer")
-    terminal = Terminal(crossfire, *DEBATE)
+    # Under nohup the command would inherit, and honour, an order to ignore the signal.
+    terminal = Terminal(crossfire, *DEBATE, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))
     terminal.wait_for("challenger writing")
     os.close(terminal.ours)
     terminal.process.send_signal(signal.SIGHUP)
