@@ -16,7 +16,7 @@ from crossfire.app.rehearsing import make_fitter, rehearse
 from crossfire.app.seating import fill_seats
 from crossfire.app.session import Session, Work
 from crossfire.app.workspaces import Survey, open_workbench, survey, try_the_check
-from crossfire.domain.errors import UsageError
+from crossfire.domain.errors import CapTooSmall, UsageError
 from crossfire.domain.events import Event, run
 from crossfire.domain.money import dollars
 from crossfire.domain.ports import Workbench
@@ -129,5 +129,5 @@ def _check_cap(spec: RunSpec, rehearsal: Rehearsal, operator: Operator) -> None:
         f"--max-cost {math.ceil(needed * 100) / 100:.2f} would; so would fewer seats or cheaper models."
     )
     if not spec.dry_run:
-        raise UsageError(message)
+        raise CapTooSmall(message)
     operator.warn(message)

@@ -12,7 +12,7 @@ from typing import Any
 from crossfire import app
 from crossfire.bench.scores import Effort
 from crossfire.config.lineup import Overrides
-from crossfire.domain.errors import Halt, Stop, UsageError
+from crossfire.domain.errors import CapTooSmall, Halt, Stop
 from crossfire.domain.events import Event, run
 from crossfire.domain.money import dollars
 from crossfire.domain.places import JOURNAL
@@ -89,8 +89,8 @@ class Runs:
         choices = replace(self._choices, overrides=overrides, run_dir=folder, workspace=job.workspace)
         try:
             return app.start(job.form, job.options, job.documents, choices, self._operator)
-        except UsageError as error:
-            if others and self._cap is not None and "pay for one round" in str(error):
+        except CapTooSmall:
+            if others and self._cap is not None:
                 raise self._at_the_cap() from None
             raise
 

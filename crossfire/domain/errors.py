@@ -15,6 +15,10 @@ class UsageError(CrossfireError):
     exit_code = 2
 
 
+class CapTooSmall(UsageError):
+    """The cap cannot be sure to pay for a run's first round."""
+
+
 class Stop(StrEnum):
     """Why a run stopped short."""
 

@@ -133,13 +133,20 @@ def files_named(instruction: str) -> list[str]:
 def file_blocks(blocks: Sequence[Block], instruction: str, exists: Callable[[str], bool]) -> list[Block]:
     """Small models forget `path=`. Where the task names one new file, the first block that suits it is that file."""
     if labelled := [block for block in blocks if block.path is not None]:
-        return labelled
+        return list(map(_without_own_name, labelled))
     wanted = [name for name in files_named(instruction) if not exists(name)]
     if len(wanted) != 1:
         return []
     language = language_of(wanted[0])
     suited = [block for block in blocks if block.language in (language, "") and block.body.strip()]
-    return [replace(block, path=wanted[0]) for block in suited if not block.is_transcript][:1]
+    return [_without_own_name(replace(block, path=wanted[0])) for block in suited if not block.is_transcript][:1]
+
+
+def _without_own_name(block: Block) -> Block:
+    """Small models also put the file's name on its first line. In prose or a list of files that can be meant."""
+    first, _, rest = block.body.partition("\n")
+    is_code = language_of(block.path or "") not in ("", "txt", "md", "rst", "csv")
+    return replace(block, body=rest) if is_code and first.strip().removeprefix("path=") == block.path else block
 
 
 def has_edits(body: str) -> bool:

@@ -103,3 +103,16 @@ def test_an_edit_that_does_not_apply_says_why(edits, message):
 
 def test_mixed_line_ends_stay_where_they_were():
     assert with_line_ends_of("a\r\nb\nc\r\n", "a\nnew\nb\nc\n") == "a\r\nnew\r\nb\nc\r\n"
+
+
+@pytest.mark.parametrize(
+    ("reply", "body"),
+    [
+        ("```python\ncalc.py\nx = 1\n```", "x = 1\n"),
+        ("```python\npath=calc.py\nx = 1\n```", "x = 1\n"),
+        ("```python path=calc.py\ncalc.py\nx = 1\n```", "x = 1\n"),
+        ("```text path=files.txt\nfiles.txt\n```", "files.txt\n"),
+    ],
+)
+def test_a_files_own_name_on_its_first_line_is_not_code(reply, body):
+    assert [block.body for block in file_blocks(read_blocks(reply), "Write calc.py.", lambda path: False)] == [body]
