@@ -1,4 +1,4 @@
-"""Measures compression on the running Python's own library and reference text. See docs/compression.md.
+"""Measures compression on the running Python's own library and reference text. See docs/benchmarks.md.
 
     python scripts/bench_compression.py [FILE ...]
 
