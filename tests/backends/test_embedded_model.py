@@ -12,6 +12,7 @@ from importlib.util import find_spec
 import pytest
 
 from crossfire.backends.embedded import EmbeddedBackend
+from crossfire.backends.embedded.lookahead import Lookahead
 from crossfire.backends.embedded.sources import locate
 from crossfire.domain.calls import Fault, Request, Trouble
 from crossfire.domain.errors import UsageError
@@ -115,6 +116,29 @@ def test_a_roles_prompt_is_still_cached_after_another_role(backend):
     assert before.usage.cached_tokens < 10
     assert after.usage.cached_tokens > 120
     assert "walrus" in after.text.lower()
+
+
+@pytest.mark.parametrize("guess", [lambda rest: rest[:7], lambda rest: [*rest[:2], 9, 9, 9], lambda rest: [9, 9, 9]])
+def test_guesses_right_or_wrong_leave_the_reply_as_it_is(backend, monkeypatch, guess):
+    counting = replace(CAPITAL, stable="Count from 1 to 30: 1, 2, 3, 4, 5, 6, 7, 8,", turn="", max_tokens=40)
+    written = []
+    with monkeypatch.context() as patch:
+        patch.setattr(Lookahead, "guess", lambda self: written.append(self._tokens[-1]) or [])
+        unguessed = ask(backend, counting)
+    monkeypatch.setattr(
+        Lookahead, "guess", lambda self: guess(written[len(self._tokens) - unguessed.usage.prompt_tokens :])
+    )
+    assert ask(backend, counting).text == unguessed.text
+    assert len(written) > 20
+
+
+def test_a_guess_stays_inside_the_window(monkeypatch):
+    monkeypatch.setattr(Lookahead, "guess", lambda self: [9] * 7)
+    narrow = EmbeddedBackend(lambda _: None)
+    seat = narrow.prepare(SEAT.model_copy(update={"window": 256}))
+    reply = ask(narrow, ESSAY, seat=seat, stable="It is a fine day. " * 36 + ESSAY.stable)
+    asyncio.run(narrow.close())
+    assert (reply.finish, reply.usage.prompt_tokens + reply.usage.completion_tokens) == ("length", 256)
 
 
 def test_every_kind_of_field_follows_the_schema(backend):

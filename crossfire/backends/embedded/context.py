@@ -1,7 +1,7 @@
 """A model's working memory, which keeps what it has read from one call to the next."""
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from typing import Any
@@ -45,9 +45,12 @@ class Context:
         self._tokens: list[int] = []
         self._role = ""
         self._saved: dict[str, _Saved] = {}
+        self._can_step_back = not (llama_cpp.llama_model_is_recurrent(model) or llama_cpp.llama_model_is_hybrid(model))
+        self._guessed: list[int] = []  # the end of `_tokens`, which the reply has not reached yet
 
     def read(self, role: str, prompt: list[int], cancelled: Cancelled) -> int:
         """Takes in a prompt, and returns how many of its tokens were already there."""
+        self._guessed = []
         if role != self._role:
             self._switch(role, prompt)
         # The last token is always read again: that is what yields the scores for the next one.
@@ -59,29 +62,44 @@ class Context:
         llama_cpp.llama_set_abort_callback(self._handle, abort, ctypes.c_void_p())
         try:
             for start in range(reused, len(prompt), _BATCH_TOKENS):
-                self.append(prompt[start : start + _BATCH_TOKENS])
+                self._decode(prompt[start : start + _BATCH_TOKENS])
         finally:
             llama_cpp.llama_set_abort_callback(self._handle, never, ctypes.c_void_p())
         return reused
 
-    def append(self, tokens: Sequence[int]) -> None:
-        array = (llama_cpp.llama_token * len(tokens))(*tokens)
-        status = llama_cpp.llama_decode(self._handle, llama_cpp.llama_batch_get_one(array, len(tokens)))
-        if status:
-            self._keep(len(self._tokens))
-            if status == _ABORTED:
-                raise CancelledError
-            raise Fault(Trouble.REJECTED, f"llama.cpp failed with status {status}.")
-        self._tokens += tokens
+    def advance(self, token: int, guess: Callable[[], list[int]]) -> None:
+        """Takes in a token of the reply, and with it a guess at those that follow: a batch costs little more than one.
+
+        A guess never chooses a token. It only has the scores ready, should the same one be chosen.
+        """
+        if self._guessed[:1] == [token]:
+            del self._guessed[0]
+            return
+        if self._guessed:
+            self._keep(len(self._tokens) - len(self._guessed))
+        self._guessed = guess()[: self.window - len(self._tokens) - 1] if self._can_step_back else []
+        self._decode([token, *self._guessed], score_all=True)
 
     def logits(self) -> NDArray[np.float32]:
-        """The scores for the next token, good until the next `append`."""
-        scores: Any = llama_cpp.llama_get_logits_ith(self._handle, -1)
+        """The scores for the next token, good until the next `advance`."""
+        scores: Any = llama_cpp.llama_get_logits_ith(self._handle, -1 - len(self._guessed))
         return np.ctypeslib.as_array(scores, (self._vocabulary_size,))
 
     def free(self) -> None:
         self._saved.clear()
         llama_cpp.llama_free(self._handle)
+
+    def _decode(self, tokens: Sequence[int], *, score_all: bool = False) -> None:
+        array = (llama_cpp.llama_token * len(tokens))(*tokens)
+        batch: Any = llama_cpp.llama_batch_get_one(array, len(tokens))
+        if score_all:
+            batch.logits = (ctypes.c_int8 * len(tokens))(*[1] * len(tokens))
+        if status := llama_cpp.llama_decode(self._handle, batch):
+            self._keep(len(self._tokens))
+            if status == _ABORTED:
+                raise CancelledError
+            raise Fault(Trouble.REJECTED, f"llama.cpp failed with status {status}.")
+        self._tokens += tokens
 
     def _keep(self, count: int) -> None:
         if not llama_cpp.llama_memory_seq_rm(self._memory, 0, count, -1):  # recurrent models cannot step back

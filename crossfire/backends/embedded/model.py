@@ -17,6 +17,7 @@ import llama_cpp
 
 from crossfire.backends.embedded.context import Context
 from crossfire.backends.embedded.grammar import grammar_for
+from crossfire.backends.embedded.lookahead import Lookahead
 from crossfire.backends.embedded.sampler import Sampler
 from crossfire.backends.embedded.vocabulary import Vocabulary
 from crossfire.backends.embedded.worker import Cancelled
@@ -58,7 +59,7 @@ class Model:
         try:
             context = self._context_for(window)
             reused = context.read(request.system, prompt, cancelled)
-            text, written, ended = self._write(context, sampler, limit, emit, cancelled)
+            text, written, ended = self._write(context, sampler, Lookahead(prompt), limit, emit, cancelled)
         finally:
             sampler.free()
         usage = Usage(prompt_tokens=len(prompt), completion_tokens=written, cached_tokens=reused, cost=0.0)
@@ -69,7 +70,7 @@ class Model:
         llama_cpp.llama_model_free(self._handle)
 
     def _write(
-        self, context: Context, sampler: Sampler, limit: int, emit: OnDelta, cancelled: Cancelled
+        self, context: Context, sampler: Sampler, lookahead: Lookahead, limit: int, emit: OnDelta, cancelled: Cancelled
     ) -> tuple[str, int, bool]:
         """The text, its number of tokens, and whether the model ended it."""
         decoder = codecs.getincrementaldecoder("utf-8")("replace")  # a character may span tokens
@@ -82,7 +83,8 @@ class Model:
             pieces.append(decoder.decode(self._vocabulary.piece(token)))
             if pieces[-1]:
                 emit(pieces[-1])
-            context.append([token])
+            lookahead.add(token)
+            context.advance(token, lookahead.guess)
         raise CancelledError
 
     def _context_for(self, window: int) -> Context:
