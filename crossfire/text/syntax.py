@@ -11,9 +11,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from crossfire.text.changes import Block, language_of
+from crossfire.text.decoding import unix_lines
 
 _NAMES = {"py": "Python", "json": "JSON", "toml": "TOML"}
 _JSON_WITH_COMMENTS = re.compile(r"(?:^|/)(?:[tj]sconfig[^/]*|\.eslintrc|\.?devcontainer|deno|\.vscode/[^/]*)\.json$")
+_DEFINITION = re.compile(r"^(?:def|async def|class) ", re.MULTILINE)
 _WARNING_FILTERS = threading.Lock()  # they belong to the whole process
 
 
@@ -48,6 +50,12 @@ def block_errors(blocks: Sequence[Block]) -> list[str]:
         if block.action == "write" and block.body.strip() and not block.is_transcript
         if (flaw := _flaw(block.language, textwrap.dedent(block.body), is_file=False))
     ]
+
+
+def unfenced_python(reply: str) -> list[Block]:
+    """Asked for code alone, small models leave out the fence. A sentence can parse too, so it must define something."""
+    body = unix_lines(reply).strip("\n") + "\n"
+    return [Block(body, "py")] if _DEFINITION.search(body) and not _flaw("py", body, is_file=True) else []
 
 
 def _flaw(language: str, text: str, *, is_file: bool) -> _Flaw | None:

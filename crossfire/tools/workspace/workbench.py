@@ -9,7 +9,7 @@ from typing import Protocol
 
 from crossfire.domain.trials import CheckRun, Trial, WorkspaceSpec
 from crossfire.text.changes import file_blocks, read_blocks
-from crossfire.text.syntax import block_errors
+from crossfire.text.syntax import block_errors, unfenced_python
 from crossfire.tools.workspace.frozen import Manifest, Stored, Tree, Vault
 from crossfire.tools.workspace.patches import file_patch
 from crossfire.tools.workspace.project import Project
@@ -60,7 +60,7 @@ class Workbench:
             return self._checks[name]
 
     def _prepare(self, reply: str, shown_whole: Collection[str] | None) -> tuple[Trial, Tree]:
-        blocks = read_blocks(reply)
+        blocks = unfenced_python(reply) or read_blocks(reply)
         if not self._spec.root and not self._checker:
             return Trial(syntax_errors=tuple(block_errors(blocks))), {}
         files = file_blocks(blocks, self._instruction, self._project.has)

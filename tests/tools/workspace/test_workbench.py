@@ -104,3 +104,19 @@ def test_with_neither_only_the_syntax_is_checked(tmp_path):
 def test_a_malformed_pattern_is_refused_at_once(tmp_path):
     with pytest.raises(UsageError, match="--protect"):
         Workbench(tmp_path, WorkspaceSpec(protect=("a\\",)), "", None)
+
+
+@pytest.mark.parametrize(
+    ("reply", "files"),
+    [
+        ("import math\r\n\r\ndef area(r):\r\n    return math.pi * r * r", ("calc.py",)),
+        ('def area(r):\n    """As in:\n    ```\n    area(2)\n    ```\n    """\n', ("calc.py",)),
+        ("Done", ()),
+        ("Here it is:\ndef area(r):\n    return r", ()),
+    ],
+)
+def test_a_reply_that_is_python_from_start_to_end_needs_no_fence(tmp_path, reply, files):
+    project = Project(tmp_path, {}, task="Write calc.py.", verify="true")
+    assert project.try_out(reply).files == files
+    whole = reply.replace("\r", "").rstrip().encode() + b"\n"
+    assert project.checker.seen == [{name: whole} for name in files]
