@@ -160,3 +160,17 @@ def test_what_code_finds_wrong_outweighs_clean_reviews(stage, options):
     stage.script = lambda request: review("clean") if request.role == "reviewer" else CITED
     stage.refine("1x1x2", **options)
     assert len(stage.calls("generator")) == 2
+
+
+def test_a_round_starts_from_a_passing_draft_if_the_synthesis_broke_it(stage):
+    stage.workbench = Bench(passing=["r1/drafts/1/write"])
+    stage.refine("2x1x2", **CODE)
+    assert [shown(call.request) for call in stage.calls("generator")[2:]] == [
+        ["r1/drafts/1/write", "r1/drafts/1/review/0"]
+    ] * 2
+
+
+def test_a_round_starts_from_the_synthesis_if_it_passes_too(stage):
+    stage.workbench = Bench(passing=["r1/drafts/0/write", "r1/merge"])
+    stage.refine("1x0x2", **CODE)
+    assert shown(stage.calls("generator")[1].request) == ["r1/merge"]

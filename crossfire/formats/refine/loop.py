@@ -1,5 +1,6 @@
 """The loop, top to bottom."""
 
+from dataclasses import replace
 from functools import partial
 from itertools import count
 
@@ -25,7 +26,7 @@ async def refine(run: Run, task: Task) -> Result:
     ending = "completed"
     for number in count(1):
         previous = rounds[-1].synthesis if rounds else None
-        drafts = await Drafting(run, questions, number, previous).reviewed_drafts()
+        drafts = await Drafting(run, questions, number, starting_point(rounds)).reviewed_drafts()
         keep_if_better(run, task, best_draft(drafts), rounds)
         try:
             rounds.append(Round(drafts, await synthesize(run, questions, number, drafts, previous)))
@@ -42,6 +43,11 @@ async def refine(run: Run, task: Task) -> Result:
             ending = "early_stop"
             break
     return result_of(task, *await pick_best(run, questions, rounds), ending=ending)
+
+
+def starting_point(rounds: list[Round]) -> Text | None:
+    """The last synthesis, unless it has broken what an earlier text got right. No source met since is forgotten."""
+    return replace(best_so_far(rounds)[0], sources=rounds[-1].synthesis.sources) if rounds else None
 
 
 def keep_if_better(run: Run, task: Task, draft: Text, rounds: list[Round], *, unmerged: bool = False) -> None:
