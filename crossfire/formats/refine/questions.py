@@ -121,6 +121,8 @@ class Questions:
         common = {
             "mode": task.mode,
             "instruction": Part("instruction", task.instruction),
+            "bare_instruction": task.instruction,
+            "names_one_file": task.names_one_file,
             "reminder": len(task.instruction) <= SHORT_INSTRUCTION and Part("instruction", task.instruction),
             "feedback": [Part("feedback", feedback) for feedback in task.feedback],
             "subject": [Part("text", document.text, attributes={"name": document.name}) for document in task.subject],
@@ -144,6 +146,7 @@ class Questions:
             "text": Part(tag, text.body, cut, attributes or {}),
             "length": target and f"{target.measure(text.body):,} {target.unit}",
             "length_is_met": not target or target.met(text.body),
+            "has_failed": trial.failed,
             "faults": faults and Part("faults", faults, Cut.REVIEW),
             "check": trial.check and trial.check.model_dump(include={"passed", "exit_code"}),
             "output": trial.check and _output_of(trial.check.output, passed=trial.check.passed),

@@ -9,6 +9,7 @@ from pydantic import Field
 from crossfire.domain.record import Record
 from crossfire.domain.spec import Document
 from crossfire.domain.trials import WorkspaceSpec
+from crossfire.text.changes import files_named
 from crossfire.text.citations import addresses_in
 from crossfire.text.length import Target, asks_for_cut, stated_length
 from crossfire.text.tokens import rough_count
@@ -55,6 +56,11 @@ class Task(Record):
     @property
     def has_files(self) -> bool:
         return self.mode == "code" or self.workspace or self.verify is not None
+
+    @cached_property
+    def names_one_file(self) -> bool:
+        """Then a block needs no path."""
+        return self.verify is not None and len(files_named(self.instruction)) == 1
 
     @property
     def cites(self) -> bool:
