@@ -21,14 +21,15 @@ from typing import Any
 
 STRIDE = 7
 # Shown a docstring in a code block, a small model spends half of its reply on copying it.
-INSTRUCTION = (
-    "Write the Python function `{signature}` in solution.py.\n\n{description}\n\n"
-    "Reply with one code block: the imports and the function, with no docstring, comments, tests or explanation."
-)
+INSTRUCTION = "Write the Python function `{signature}` in solution.py.\n\n{description}"
 CHECK = """from solution import *
-for args, want in {cases!r}:
-    got = {name}(*args)
-    if got != want: exit(f"{{args}} gave {{got!r}}, expected {{want!r}}")"""
+for call, want in {cases!r}:
+    try:
+        got = eval(call)
+    except Exception as error:
+        exit(f"{{call}} raised {{error!r}}")
+    if got != want:
+        exit(f"{{call}} gave {{got!r}}, expected {{want!r}}")"""
 # The ways in which docstrings without `>>>` give an example. Each finds the arguments and the result.
 PROSE_EXAMPLES = (
     r"^ *{name}\((.*)\) *(?:==>|==|=>|=|➞|returns) *(.+)$",
@@ -67,8 +68,9 @@ def examples(text: str, name: str) -> list[Case]:
 
 
 def visible_check(name: str, cases: list[Case]) -> str:
-    """Models are shown the command, and a here-document needs no escapes."""
-    return f"python3 - <<'END'\n{CHECK.format(name=name, cases=cases)}\nEND"
+    """A here-document needs no escapes."""
+    calls = [(f"{name}({', '.join(map(repr, arguments))})", result) for arguments, result in cases]
+    return f"python3 - <<'END'\n{CHECK.format(cases=calls)}\nEND"
 
 
 def hidden_program(problem: Problem) -> str:
