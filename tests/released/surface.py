@@ -1,0 +1,56 @@
+"""Every name that a user's program or config may rely on, one a line."""
+
+import inspect
+from importlib import import_module
+from typing import get_args, get_type_hints
+
+from pydantic import BaseModel
+
+import crossfire
+from crossfire.cli import COMMANDS
+from crossfire.cli import crossfire as group
+from crossfire.config.schema import ConfigFile
+from crossfire.domain.events.base import KINDS
+
+
+def surface():
+    return sorted({*_flags(), *_config_keys(), *_events(), *_library()})
+
+
+def _flags():
+    for name in COMMANDS:
+        yield f"command {name}"
+        for option in group.get_command(None, name).params:
+            yield from (f"command {name} {flag}" for flag in option.opts + option.secondary_opts if flag[0] == "-")
+
+
+def _config_keys():
+    return (f"config {key}" for key in _fields(ConfigFile))
+
+
+def _events():
+    for name in ("debate", "teams", "roundtable"):
+        import_module(f"crossfire.domain.events.{name}")
+    for name, kind in KINDS.items():
+        yield from (f"event {name} {field}" for field in kind.model_fields)
+
+
+def _library():
+    yield from (f"library Outcome {field}" for field in _fields(crossfire.Outcome))
+    for name in crossfire.__all__:
+        yield f"library {name}"
+        if hasattr(call := getattr(crossfire, name), "aio"):
+            for parameter in inspect.signature(call).parameters.values():
+                is_many = parameter.kind == parameter.VAR_KEYWORD
+                keywords = get_type_hints(get_args(parameter.annotation)[0]) if is_many else [parameter.name]
+                yield from (f"library {name} {keyword}" for keyword in keywords)
+
+
+def _fields(annotation):
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        annotation.model_rebuild()
+        for name, field in annotation.model_fields.items():
+            yield (key := field.alias or name)
+            yield from (f"{key}.{inner}" for inner in _fields(field.annotation))
+    for argument in get_args(annotation):
+        yield from _fields(argument)
