@@ -67,7 +67,7 @@ def examples(text: str, name: str) -> list[Case]:
     ]
 
 
-def visible_check(name: str, cases: list[Case]) -> str:
+def check_of(name: str, cases: list[Case]) -> str:
     """A here-document needs no escapes."""
     calls = [(f"{name}({', '.join(map(repr, arguments))})", result) for arguments, result in cases]
     return f"python3 - <<'END'\n{CHECK.format(cases=calls)}\nEND"
@@ -89,7 +89,7 @@ def task_of(problem: Problem) -> dict[str, Any]:
         "name": name,
         "mode": "code",
         "instruction": INSTRUCTION.format(signature=signature, description=description),
-        "verify": visible_check(problem["entry_point"], cases),
+        "verify": check_of(problem["entry_point"], cases),
         "hidden_verify": "python3 hidden.py",
         "hidden_files": f"hidden/{name}",
         "verify_timeout": 20,
