@@ -1,15 +1,9 @@
 import json
-import re
 
 import pytest
 
 from crossfire.domain.calls import Completion, Fault, Trouble
-from crossfire.domain.trials import CheckRun, Trial
-from tests.support.stage import review, seat, tag_of
-
-
-def shown(request):
-    return re.findall("«(.*?)»", request.turn)
+from tests.support.stage import Bench, review, seat, shown, tag_of
 
 
 def ballot(request, *favourites):
@@ -57,19 +51,6 @@ def test_judges_come_from_other_vendors_than_the_finalists_authors(stage):
     roster = {"judge": (seat("synthesizer0/j"), seat("generator0/j"), seat("x/j"), seat("y/j"))}
     stage.refine(roster=roster, final_pick=True)
     assert [call.model for call in stage.calls("judge")] == ["x/j", "y/j"]
-
-
-class Bench:
-    def __init__(self, passing=(), unapplied=()):
-        self.passing, self.unapplied = passing, unapplied
-
-    async def try_out(self, reply, shown_whole):
-        key = re.search("«(.*?)»", reply)[1]
-        if key in self.unapplied:
-            return Trial(unapplied=("a.py: the SEARCH lines are not in the file",))
-        passed = key in self.passing
-        check = CheckRun(command="make", passed=passed, exit_code=int(not passed), seconds=1, output=f"LOG of {key}")
-        return Trial(files=("a.py",), patch=f"patch of {key}", check=check)
 
 
 CODE = {"mode": "code", "verify": "make", "workspace": True, "final_pick": True}

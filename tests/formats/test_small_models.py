@@ -2,8 +2,7 @@
 
 import pytest
 
-from tests.formats.test_best_text import Bench, shown
-from tests.support.stage import pool
+from tests.support.stage import Bench, pool, shown
 
 TASK = "Write add(a, b) in calc.py."
 CODE = {"mode": "code", "verify": "make check", "instruction": TASK}

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import selectors
 from dataclasses import dataclass, field
 
@@ -13,6 +14,7 @@ from crossfire.domain.events import run
 from crossfire.domain.seats import Casting, Price, Seat
 from crossfire.domain.spec import Limits, RunSpec, Setup
 from crossfire.domain.state import RunState
+from crossfire.domain.trials import CheckRun, Trial
 from crossfire.engine.conclusion import carry_out, conclude
 from crossfire.engine.control import Control
 from crossfire.engine.estimate import Rehearsal
@@ -48,6 +50,26 @@ def review(verdict="material", problem="A fault.", quote=""):
 def tag_of(key):
     """Stands in the ordinary reply of the step with this key."""
     return f"«{key}»"
+
+
+def shown(request):
+    """The keys of the steps whose replies a request quotes."""
+    return re.findall("«(.*?)»", request.turn)
+
+
+class Bench:
+    """A workbench whose verdict goes by the key of the step that wrote the reply."""
+
+    def __init__(self, passing=(), unapplied=()):
+        self.passing, self.unapplied = passing, unapplied
+
+    async def try_out(self, reply, shown_whole):
+        key = re.search("«(.*?)»", reply)[1]
+        if key in self.unapplied:
+            return Trial(unapplied=("a.py: the SEARCH lines are not in the file",))
+        passed = key in self.passing
+        check = CheckRun(command="make", passed=passed, exit_code=int(not passed), seconds=1, output=f"LOG of {key}")
+        return Trial(files=("a.py",), patch=f"patch of {key}", check=check)
 
 
 @dataclass
