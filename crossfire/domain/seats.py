@@ -6,6 +6,7 @@ from crossfire.domain.record import Record
 OPENROUTER = "openrouter"
 EMBEDDED = "local"
 PROGRAM_VENDORS = {"claude": "anthropic", "codex": "openai", "gemini": "google", "cursor": "cursor"}
+SMALL_WINDOW = 8192
 
 
 class Tier(Record):
@@ -73,6 +74,11 @@ class Seat(Record):
     def address(self) -> str:
         """The same for every spelling of one model."""
         return f"{self.provider}:{self.model}"
+
+    @property
+    def is_small(self) -> bool:
+        """A small window is the sign of a small model, of which less is asked."""
+        return self.window <= SMALL_WINDOW
 
     @property
     def caches_on_request(self) -> bool:

@@ -24,7 +24,6 @@ from crossfire.text.thinking import strip_thinking
 
 T = TypeVar("T")
 MAX_SEARCHES = 2
-SMALL_WINDOW = 8192  # the sign of a small model, for which a template may ask less
 
 
 class CutOff(Exception):
@@ -178,7 +177,7 @@ class Interview(Generic[T]):
         return FollowUp(
             guidance=Part("guidance", guidance.text) if guidance else None,
             is_urgent=guidance is not None and guidance.urgent,
-            small_window=self.seat.window <= SMALL_WINDOW,
+            small_window=self.seat.is_small,
             can_search=self._can_search,
             searches_left=self._searches_left,
             search_results=results,

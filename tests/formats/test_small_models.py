@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.stage import Bench, pool, shown
+from tests.support.stage import Bench, pool, seat, shown
 
 TASK = "Write add(a, b) in calc.py."
 CODE = {"mode": "code", "verify": "make check", "instruction": TASK}
@@ -65,3 +65,18 @@ def test_a_revision_never_loses_its_text(stage):
     stage.workbench = Bench()
     stage.refine("1x0x2", seats(), starting_text="«old»", feedback=("Rename it.",), **CODE)
     assert [shown(call.request) for call in stage.sent[:3]] == [["old"], ["r1/drafts/0/write"], ["r1/merge"]]
+
+
+def test_no_review_is_bought_that_no_writer_would_see(stage):
+    stage.workbench = Bench(passing=["r1/drafts/1/write"])
+    outcome = stage.refine("3x1x2", seats(), **CODE)
+    assert [call.key for call in stage.calls("reviewer")] == ["r1/drafts/1/review/0"]
+    assert [event.name for event in stage.events if event.name in ("notice", "round_failed")] == ["notice"]
+    assert (outcome.exit_code, outcome.degraded) == (0, ())
+
+
+@pytest.mark.parametrize("role", ["generator", "synthesizer"])
+def test_one_larger_writer_is_reason_to_review_a_failed_draft(stage, role):
+    stage.workbench = Bench()
+    stage.refine("1x1x1", seats() | {role: (*seats()[role], seat("large/m"))}, **CODE)
+    assert "LOG of r1/drafts/0/write" in stage.calls("reviewer")[0].text

@@ -5,15 +5,21 @@ from functools import partial
 
 from crossfire.domain.errors import Unanswered
 from crossfire.domain.events import refine as events
+from crossfire.domain.events.run import Notice
 from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Answer, Place
 from crossfire.domain.reviews import Review
-from crossfire.domain.seats import Hand, Seat
+from crossfire.domain.seats import SMALL_WINDOW, Hand, Seat
 from crossfire.formats.dealing import deal_hands, independent_of
 from crossfire.formats.refine.examining import examined, written_and_tried
 from crossfire.formats.refine.questions import Questions
 from crossfire.formats.refine.results import result_of
 from crossfire.formats.refine.texts import Text, findings_of
+
+UNREVIEWED = (
+    "Drafts that fail their check are not reviewed, since small models start afresh in place of mending them. "
+    f"A seat with a context_window above {SMALL_WINDOW:,} is not taken for small."
+)
 
 
 class Drafting:
@@ -22,11 +28,13 @@ class Drafting:
         self._number, self._previous = number, previous
         self._key = f"r{number}/drafts"
         self._landed = 0
+        self._reviews_failures = True
 
     async def reviewed_drafts(self) -> tuple[Text, ...]:
         run, task = self._run, self._task
         generators = await run.deal(f"r{self._number}/deal/generators", "generator")
         reviewers = await run.deal(f"r{self._number}/deal/reviewers", "reviewer")
+        self._reviews_failures = await self._failures_are_read(generators)
         hands = deal_hands("generator", generators, task.num_generators)
         lanes = [partial(self._lane, index, hand, reviewers) for index, hand in enumerate(hands)]
         self._mark(events.PhaseStart, "generation")
@@ -38,9 +46,19 @@ class Drafting:
         self._mark(events.PhaseEnd, "generation")
         if task.num_reviewers_per_candidate:
             self._mark(events.PhaseEnd, "review")
-            if unreviewed := [str(draft.index) for draft in drafts if not draft.reviews]:
+            if unreviewed := [str(draft.index) for draft in drafts if not draft.reviews and self._is_for_review(draft)]:
                 self._fail("insufficient_reviewers", f"no reviewer answered for draft {', '.join(unreviewed)}.")
         return drafts
+
+    async def _failures_are_read(self, generators: tuple[Seat, ...]) -> bool:
+        """Small writers see neither a failed text nor its reviews, which are then not worth buying."""
+        if self._task.feedback or not all(seat.is_small for seat in generators):
+            return True
+        synthesizers = await self._run.deal(f"r{self._number}/deal/readers", "synthesizer")
+        return not all(seat.is_small for seat in synthesizers)
+
+    def _is_for_review(self, draft: Text) -> bool:
+        return self._reviews_failures or not draft.trial.failed
 
     async def _lane(self, index: int, hand: Hand, reviewers: tuple[Seat, ...]) -> Text:
         run, task, key = self._run, self._task, f"{self._key}/{index}"
@@ -57,6 +75,9 @@ class Drafting:
         if self._landed == task.num_generators:
             self._mark(events.PhaseEnd, "generation")
         if not task.num_reviewers_per_candidate:
+            return draft
+        if not self._is_for_review(draft):
+            run.note("failures-unreviewed", Notice(message=UNREVIEWED))
             return draft
         answers = await self._reviews(key, draft, written, reviewers)
         reviews = tuple(answer.value for answer in answers)
