@@ -18,11 +18,13 @@ from crossfire.domain.calls import Request
 from crossfire.domain.seats import EMBEDDED, Seat
 
 MODEL, WINDOW, REPLY_TOKENS = "HuggingFaceTB/SmolLM2-1.7B-Instruct", 8192, 50
-PROMPT = " ".join(topics["execmodel"].split()[:400]) + "\n\nExplain all of this to a beginner, at length."
+TEXT = " ".join(topics["execmodel"].split()[:400])
+PROMPT = f"{TEXT}\n\nExplain all of this to a beginner, at length."
+COPYING = f"{TEXT}\n\nRepeat this text word for word."
 # Each differs from the first word, so nothing of it is cached, but for the last: that role comes back after another.
 SYSTEMS = ("One rule: be clear.", "Teach patiently.", "Answer in full.", "Teach patiently.")
 
-Ask = Callable[[str, Callable[[str], None]], int]  # streams a reply, and returns the prompt's tokens
+Ask = Callable[[str, str, Callable[[str], None]], int]  # streams a reply, and returns the prompt's tokens
 
 
 def through_crossfire() -> Ask:
@@ -30,8 +32,8 @@ def through_crossfire() -> Ask:
     seat = Seat(id=MODEL, provider=EMBEDDED, model=MODEL, window=WINDOW, max_output=REPLY_TOKENS, temperature=0.2)
     seat = backend.prepare(seat)
 
-    def ask(system: str, on_delta: Callable[[str], None]) -> int:
-        request = Request(seat, system, PROMPT, "", max_tokens=REPLY_TOKENS)
+    def ask(system: str, prompt: str, on_delta: Callable[[str], None]) -> int:
+        request = Request(seat, system, prompt, "", max_tokens=REPLY_TOKENS)
         return asyncio.run(backend.complete(request, on_delta)).usage.prompt_tokens
 
     return ask
@@ -42,8 +44,8 @@ def bare(**options: int) -> Ask:
 
     model = Llama(str(locate(MODEL, print)), n_ctx=WINDOW, verbose=False, **options)
 
-    def ask(system: str, on_delta: Callable[[str], None]) -> int:
-        messages = [{"role": "system", "content": system}, {"role": "user", "content": PROMPT}]
+    def ask(system: str, prompt: str, on_delta: Callable[[str], None]) -> int:
+        messages = [{"role": "system", "content": system}, {"role": "user", "content": prompt}]
         tokens = 0
         for chunk in model.create_chat_completion(messages, max_tokens=REPLY_TOKENS, stream=True):
             tokens = tokens or model.n_tokens
@@ -56,16 +58,17 @@ def bare(**options: int) -> Ask:
 
 def timed(load: Callable[[], Ask]) -> str:
     ask, reading, writing, waits, arrivals = load(), [], [], [], []
-    for system in SYSTEMS:
+    for system, prompt in [*((system, PROMPT) for system in SYSTEMS), *[(SYSTEMS[-1], COPYING)] * 3]:
         arrivals.clear()
         began = time.monotonic()
-        tokens = ask(system, lambda _: arrivals.append(time.monotonic()))
+        tokens = ask(system, prompt, lambda _: arrivals.append(time.monotonic()))
         waits.append(arrivals[0] - began)
         reading.append(tokens / waits[-1])
         writing.append((len(arrivals) - 1) / (arrivals[-1] - arrivals[0]))
     return (
-        f"reads {statistics.median(reading[:-1]):.0f} and writes {statistics.median(writing[:-1]):.1f} tokens a second "
-        f"({tokens} in, {len(arrivals)} out); a returning role's first token takes {waits[-1]:.2f} s"
+        f"reads {statistics.median(reading[:3]):.0f}, writes {statistics.median(writing[:3]):.1f} and copies "
+        f"{statistics.median(writing[4:]):.1f} tokens a second ({tokens} in, {len(arrivals)} out); "
+        f"a returning role's first token takes {waits[3]:.2f} s"
     )
 
 
