@@ -1,6 +1,8 @@
 """The embedded model beside bare llama-cpp-python, on the same file. Needs the `local` extra."""
 
 import asyncio
+import colorsys
+import inspect
 import multiprocessing
 import statistics
 import time
@@ -20,7 +22,7 @@ from crossfire.domain.seats import EMBEDDED, Seat
 MODEL, WINDOW, REPLY_TOKENS = "HuggingFaceTB/SmolLM2-1.7B-Instruct", 8192, 50
 TEXT = " ".join(topics["execmodel"].split()[:400])
 PROMPT = f"{TEXT}\n\nExplain all of this to a beginner, at length."
-COPYING = f"{TEXT}\n\nRepeat this text word for word."
+COPYING = f"```python\n{inspect.getsource(colorsys.rgb_to_hls)}```\n\nRename it to to_hls. Give only the code."
 # Each differs from the first word, so nothing of it is cached, but for the last: that role comes back after another.
 SYSTEMS = ("One rule: be clear.", "Teach patiently.", "Answer in full.", "Teach patiently.")
 
@@ -67,7 +69,7 @@ def timed(load: Callable[[], Ask]) -> str:
         writing.append((len(arrivals) - 1) / (arrivals[-1] - arrivals[0]))
     return (
         f"reads {statistics.median(reading[:3]):.0f}, writes {statistics.median(writing[:3]):.1f} and copies "
-        f"{statistics.median(writing[4:]):.1f} tokens a second ({tokens} in, {len(arrivals)} out); "
+        f"{statistics.median(writing[4:]):.1f} tokens a second (the last copy had {len(arrivals)} tokens); "
         f"a returning role's first token takes {waits[3]:.2f} s"
     )
 
