@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from crossfire.app.choices import Choices, Operator
+from crossfire.app.choices import Caller, RunSettings
 from crossfire.config.settings import load_own_settings, load_settings
 from crossfire.domain.errors import UsageError
 from crossfire.domain.spec import RunSpec, Setup
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from crossfire.backends.agents import AgentBackend
 
 
-def connect_agents(setup: Setup, choices: Choices, operator: Operator) -> "AgentBackend | None":
+def connect_agents(setup: Setup, choices: RunSettings, caller: Caller) -> "AgentBackend | None":
     """Raises UsageError if a program is missing or not logged in."""
     seats = [seat for seat in setup.seats if seat.agent]
     if not seats:
@@ -26,7 +26,7 @@ def connect_agents(setup: Setup, choices: Choices, operator: Operator) -> "Agent
     limits = {"the cap": setup.limits.max_cost is not None, "--private": setup.private}
     if outside := " and outside ".join(name for name, is_set in limits.items() if is_set):
         names = ", ".join(dict.fromkeys(seat.provider for seat in seats))
-        operator.warn(f"Agent seats ({names}) use their own accounts, and are outside {outside}.")
+        caller.warn(f"Agent seats ({names}) use their own accounts, and are outside {outside}.")
     return backend
 
 
@@ -39,7 +39,7 @@ def lend_workspace(agents: "AgentBackend | None", folder: RunFolder, spec: RunSp
         agents.furnish = lambda copy: vault.fill(copy, vault.manifest(), {})
 
 
-def _key_variables(setup: Setup, choices: Choices) -> set[str]:
+def _key_variables(setup: Setup, choices: RunSettings) -> set[str]:
     """Those of every configured endpoint, whether or not this run uses it."""
     names = {endpoint.api_key_env for endpoint in setup.endpoints.values()}
     for load in (load_own_settings, lambda: choices.settings or load_settings(choices.config)):

@@ -11,7 +11,7 @@ from crossfire.domain.trials import WorkspaceSpec
 
 
 @dataclass(frozen=True)
-class Choices:
+class RunSettings:
     overrides: Overrides = field(default_factory=Overrides)
     config: Path | None = None
     run_dir: Path | None = None
@@ -24,7 +24,7 @@ class Choices:
 
 
 @dataclass(frozen=True)
-class Operator:
+class Caller:
     """Whoever started the run, for what has to be said or asked before it has a journal."""
 
     tell: Callable[[Event], None] = lambda event: None

@@ -6,11 +6,11 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from crossfire.app.agents import connect_agents
-from crossfire.app.choices import Choices, Operator
+from crossfire.app.choices import Caller, RunSettings
 from crossfire.backends.chat import ChatBackend
 from crossfire.backends.payloads import endpoint_payload, openrouter_payload
 from crossfire.backends.simulated import SimulatedBackend
-from crossfire.backends.switchboard import Switchboard
+from crossfire.backends.switchboard import Router
 from crossfire.config.lineup import service_url
 from crossfire.domain.errors import UsageError
 from crossfire.domain.ports import Backend, Search
@@ -30,7 +30,7 @@ class Connections:
     agents: "AgentBackend | None" = None  # also behind `backend`
 
 
-def connect(setup: Setup, choices: Choices, operator: Operator) -> Connections:
+def connect(setup: Setup, choices: RunSettings, caller: Caller) -> Connections:
     """Checks every key and agent program, and then fetches any embedded model. Raises UsageError."""
     if choices.dry_run:
         return Connections(setup, SimulatedBackend(), None)
@@ -47,18 +47,18 @@ def connect(setup: Setup, choices: Choices, operator: Operator) -> Connections:
     if setup.search:
         key = _key(tavily.KEY_VARIABLE, "Search needs a Tavily key: set it, or add --no-search.")
         search = tavily.TavilySearch(key, service_url("TAVILY_BASE_URL", tavily.BASE_URL), setup.limits.search_timeout)
-    if agents := connect_agents(setup, choices, operator):
+    if agents := connect_agents(setup, choices, caller):
         backends |= {seat.provider: agents for seat in setup.seats if seat.agent}
     if any(seat.provider == EMBEDDED for seat in setup.seats):
         from crossfire.backends.embedded import EmbeddedBackend
 
-        backends[EMBEDDED] = embedded = EmbeddedBackend(operator.say)
+        backends[EMBEDDED] = embedded = EmbeddedBackend(caller.say)
         roster = {
             role: tuple(embedded.prepare(seat) if seat.provider == EMBEDDED else seat for seat in pool)
             for role, pool in setup.roster.items()
         }
         setup = setup.model_copy(update={"roster": roster})
-    return Connections(setup, Switchboard(backends), search, agents)
+    return Connections(setup, Router(backends), search, agents)
 
 
 def openrouter_key(variable: str) -> str:

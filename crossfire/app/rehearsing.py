@@ -15,7 +15,7 @@ from crossfire.engine.estimate import Rehearsal
 from crossfire.engine.fitting import Fitter
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.templates import Templates
-from crossfire.engine.verbs import Engine, Outside
+from crossfire.engine.verbs import Engine, Ports
 from crossfire.formats import format_named
 from crossfire.text.compression import Corpus
 from crossfire.tools.tokenizer import Tokenizer
@@ -46,8 +46,8 @@ def rehearse(spec: RunSpec, fitter: Fitter, catalogue: Catalogue | None = None) 
     async def play() -> None:
         control = Control()
         recorder = Recorder(state, None, [overflows], control)
-        outside = Outside(backend=rehearsal, search=rehearsal if spec.setup.search else None, workbench=rehearsal)
-        engine = Engine(recorder, control, fitter, outside)
+        ports = Ports(backend=rehearsal, search=rehearsal if spec.setup.search else None, workbench=rehearsal)
+        engine = Engine(recorder, control, fitter, ports)
         await form.play(engine, form.options.model_validate(spec.options))
 
     try:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from crossfire.app import provenance
 from crossfire.app.agents import lend_workspace
-from crossfire.app.choices import Choices, Operator
+from crossfire.app.choices import Caller, RunSettings
 from crossfire.app.connections import connect
 from crossfire.app.rehearsing import make_fitter, rehearse
 from crossfire.app.seating import fill_seats
@@ -16,7 +16,7 @@ from crossfire.app.workspaces import open_workbench
 from crossfire.config.lineup import openrouter_base_url, require_prices
 from crossfire.domain.errors import UsageError
 from crossfire.domain.events import run
-from crossfire.domain.seats import OPENROUTER, Casting
+from crossfire.domain.seats import OPENROUTER, RoleSpec
 from crossfire.domain.spec import Setup
 from crossfire.domain.state import RunState
 from crossfire.formats import format_named
@@ -25,7 +25,7 @@ from crossfire.store.folder import RunFolder
 from crossfire.store.journal import read_journal
 
 
-def resume(name: str, choices: Choices, operator: Operator) -> Session:
+def resume(name: str, choices: RunSettings, caller: Caller) -> Session:
     """Blocks, and raises UsageError."""
     folder = RunFolder.find(name)
     with ExitStack() as on_failure:
@@ -39,68 +39,74 @@ def resume(name: str, choices: Choices, operator: Operator) -> Session:
         if state.is_finished:
             session.copy_to = output
         else:
-            _go_on(session, replace(choices, dry_run=state.spec.dry_run), output, operator)
+            _go_on(session, replace(choices, dry_run=state.spec.dry_run), output, caller)
         on_failure.pop_all()
     return session
 
 
-def _go_on(session: Session, choices: Choices, output: str | None, operator: Operator) -> None:
+def _go_on(session: Session, choices: RunSettings, output: str | None, caller: Caller) -> None:
     state = session.state
     if format_named(state.spec.format).revision != state.spec.revision:
         raise UsageError("This run was started by a Crossfire whose steps differ. Resume it with that version.")
     documents = session.folder.documents()
-    connections = connect(_setup(state, choices, operator), choices, operator)
-    output = output or provenance.vetted_output(state.spec.output, state.started_at, operator)
+    connections = connect(_setup(state, choices, caller), choices, caller)
+    output = output or provenance.vetted_output(state.spec.output, state.started_at, caller)
     if output:
         check_output(Path(output), (), session.folder.path)
     spec = state.spec.model_copy(update={"setup": connections.setup, "output": output})
     fitter = make_fitter(spec, documents)
     rehearsal = rehearse(spec, fitter)
     provenance.remember(spec, state.started_at)
-    workbench = open_workbench(session.folder, spec, operator)
+    workbench = open_workbench(session.folder, spec, caller)
     lend_workspace(connections.agents, session.folder, spec)
     opening = [run.RunResumed(setup=spec.setup, output=output)]
     session.work = Work(opening, connections, fitter, rehearsal, workbench, choices.timeout)
 
 
-def _setup(state: RunState, choices: Choices, operator: Operator) -> Setup:
+def _setup(state: RunState, choices: RunSettings, caller: Caller) -> Setup:
     """The frozen setup, but for what the flags name. The cap is never raised by anything but its flag."""
     frozen, flags = state.spec.setup, choices.overrides
     everyone = choices.config or flags.model or flags.local
     form = format_named(state.spec.format)
-    castings = [Casting.of(role) for role in form.roles(form.options.model_validate(state.spec.options))]
+    role_specs = [RoleSpec.of(role) for role in form.roles(form.options.model_validate(state.spec.options))]
     presets = replace(flags.presets, earlier=frozen.roster, config_is_new=choices.config is not None)
     choices = replace(choices, overrides=replace(flags, presets=presets))
-    if role := min(flags.role_models.keys() - {casting.flag for casting in castings}, default=None):
+    if role := min(flags.role_models.keys() - {role_spec.flag for role_spec in role_specs}, default=None):
         raise UsageError(f"This run began with no {role}, and a resume cannot add one. Leave out --{role}-model.")
     reseated = [
-        casting.model_copy(update={"by_flag": False})
-        for casting in castings
-        if everyone or flags.role_models.get(casting.flag)
+        role_spec.model_copy(update={"by_flag": False})
+        for role_spec in role_specs
+        if everyone or flags.role_models.get(role_spec.flag)
     ]
-    kept = {role: pool for role, pool in frozen.roster.items() if role not in [casting.role for casting in reseated]}
-    kept |= {casting.role: presets.apply(kept[casting.role], casting) for casting in castings if casting.role in kept}
+    kept = {
+        role: pool for role, pool in frozen.roster.items() if role not in [role_spec.role for role_spec in reseated]
+    }
+    kept |= {
+        role_spec.role: presets.apply(kept[role_spec.role], role_spec)
+        for role_spec in role_specs
+        if role_spec.role in kept
+    }
     providers = {seat.provider for pool in kept.values() for seat in pool}
     endpoints = {name: endpoint for name, endpoint in frozen.endpoints.items() if name in providers}
     if OPENROUTER in endpoints:
         endpoints[OPENROUTER] = endpoints[OPENROUTER].model_copy(update={"base_url": openrouter_base_url()})
     prompt_dirs = () if choices.config else frozen.prompt_dirs
     setup = frozen.model_copy(update={"roster": kept, "endpoints": endpoints, "prompt_dirs": prompt_dirs})
-    wishes = provenance.wishes_of(setup) + provenance.workspace_wishes(state.spec.workspace)
-    wishes += provenance.preset_wishes(presets, [casting for casting in castings if casting.role in kept])
-    provenance.vet([] if choices.dry_run else wishes, state.started_at, operator)
+    items = provenance.setup_items(setup) + provenance.workspace_items(state.spec.workspace)
+    items += provenance.preset_items(presets, [role_spec for role_spec in role_specs if role_spec.role in kept])
+    provenance.vet([] if choices.dry_run else items, state.started_at, caller)
     if reseated:
-        fresh = fill_seats(choices, operator, reseated, state.spec.options.get("mode")).setup
-        programs = [casting for casting in reseated if any(seat.agent for seat in fresh.roster[casting.role])]
-        wishes = provenance.preset_wishes(presets, programs)
-        wishes += provenance.casting_wishes([] if flags.model else programs, fresh)
-        provenance.vet([] if choices.dry_run else wishes, state.started_at, operator)
+        fresh = fill_seats(choices, caller, reseated, state.spec.options.get("mode")).setup
+        programs = [role_spec for role_spec in reseated if any(seat.agent for seat in fresh.roster[role_spec.role])]
+        items = provenance.preset_items(presets, programs)
+        items += provenance.role_items([] if flags.model else programs, fresh)
+        provenance.vet([] if choices.dry_run else items, state.started_at, caller)
         changes = {"roster": frozen.roster | kept | fresh.roster, "endpoints": endpoints | fresh.endpoints}
         if choices.config:
             changes |= {"prompt_dirs": fresh.prompt_dirs, "limits": fresh.limits}
         setup = setup.model_copy(update={**changes, "private": frozen.private or fresh.private})
-    for warning in presets.idle(castings, setup.roster, state.spec.options.get("max_rounds")):
-        operator.warn(warning)
+    for warning in presets.idle(role_specs, setup.roster, state.spec.options.get("max_rounds")):
+        caller.warn(warning)
     caps = [cap for cap in (frozen.limits.max_cost, setup.limits.max_cost) if cap is not None]
     cap = flags.max_cost if flags.max_cost is not None else min(caps, default=None)
     require_prices(setup.seats, cap)

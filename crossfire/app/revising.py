@@ -6,18 +6,18 @@ from pathlib import Path
 from typing import Any
 
 from crossfire.app import provenance
-from crossfire.app.choices import Choices, Operator
+from crossfire.app.choices import Caller, RunSettings
 from crossfire.app.session import Session
 from crossfire.app.starting import start
 from crossfire.config.lineup import Overrides
 from crossfire.config.model_ids import parse_id
 from crossfire.domain.errors import UsageError
-from crossfire.domain.seats import EMBEDDED, Casting, Seat
+from crossfire.domain.seats import EMBEDDED, RoleSpec, Seat
 from crossfire.domain.spec import Document, Setup
 from crossfire.domain.state import RunState
 from crossfire.domain.trials import WorkspaceSpec
 from crossfire.formats.refine import FORMAT
-from crossfire.formats.refine.task import Task
+from crossfire.formats.refine.task import RefineOptions
 from crossfire.store.folder import RunFolder
 from crossfire.store.journal import read_journal
 
@@ -27,8 +27,8 @@ def revise(
     feedback: str,
     changes: Mapping[str, Any],
     workspace_changes: Mapping[str, Any],
-    choices: Choices,
-    operator: Operator,
+    choices: RunSettings,
+    caller: Caller,
 ) -> Session:
     """The task, context, models and check are the old run's, but for `changes` to its Task and WorkspaceSpec."""
     folder = RunFolder.find(name)
@@ -43,24 +43,24 @@ def revise(
         choices, overrides=_inherited(state.spec.setup, choices), dry_run=choices.dry_run or state.spec.dry_run
     )
     if not choices.dry_run:
-        _vet(state, choices, workspace_changes, operator)
+        _vet(state, choices, workspace_changes, caller)
     workspace = None
     if state.spec.workspace or workspace_changes:
         workspace = (state.spec.workspace or WorkspaceSpec()).model_copy(update={"apply": False, **workspace_changes})
-    old = Task.model_validate(state.spec.options)
+    old = RefineOptions.model_validate(state.spec.options)
     fresh = {
         "enrich": False,
         "starting_text": _starting_text(folder, state, workspace),
         "feedback": (*old.feedback, feedback),
     }
     sources = tuple(dict.fromkeys([*old.sources, *state.found_addresses]))
-    task = Task(**{**old.model_dump(), **fresh, "sources": sources, **changes})
+    task = RefineOptions(**{**old.model_dump(), **fresh, "sources": sources, **changes})
     context = _context(folder.documents())
     inputs = [Path(document.source) for document in (*task.subject, *context) if document.source]
-    return start(FORMAT, task, context, replace(choices, workspace=workspace), operator, inputs)
+    return start(FORMAT, task, context, replace(choices, workspace=workspace), caller, inputs)
 
 
-def _inherited(setup: Setup, choices: Choices) -> Overrides:
+def _inherited(setup: Setup, choices: RunSettings) -> Overrides:
     """A run that was private or local stays so, unless a flag says otherwise."""
     flags = choices.overrides
     pools = {}
@@ -90,13 +90,13 @@ def _name_of(seat: Seat) -> str:
     return seat.id if is_faithful else seat.address
 
 
-def _vet(state: RunState, choices: Choices, workspace_changes: Mapping[str, Any], operator: Operator) -> None:
-    wishes = provenance.wishes_of(Setup(roster=dict(choices.overrides.inherited)))
-    wishes += provenance.preset_wishes(choices.overrides.presets, map(Casting.of, state.spec.setup.roster))
+def _vet(state: RunState, choices: RunSettings, workspace_changes: Mapping[str, Any], caller: Caller) -> None:
+    items = provenance.setup_items(Setup(roster=dict(choices.overrides.inherited)))
+    items += provenance.preset_items(choices.overrides.presets, map(RoleSpec.of, state.spec.setup.roster))
     if state.spec.workspace:
         given = {name: None for name in ("root", "verify") if name in workspace_changes}
-        wishes += provenance.workspace_wishes(state.spec.workspace.model_copy(update=given))
-    provenance.vet(wishes, state.started_at, operator)
+        items += provenance.workspace_items(state.spec.workspace.model_copy(update=given))
+    provenance.vet(items, state.started_at, caller)
 
 
 def _starting_text(folder: RunFolder, state: RunState, workspace: WorkspaceSpec | None) -> str:

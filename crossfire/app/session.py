@@ -22,7 +22,7 @@ from crossfire.engine.estimate import Rehearsal
 from crossfire.engine.fitting import Fitter
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.steering import obey
-from crossfire.engine.verbs import Engine, Outside
+from crossfire.engine.verbs import Engine, Ports
 from crossfire.formats import format_named
 from crossfire.store.folder import RunFolder
 from crossfire.store.inbox import Inbox
@@ -85,8 +85,8 @@ class Session:
         form = format_named(spec.format)
         forecast = work.rehearsal.forecast()
         consult = None if spec.dry_run else consult  # a simulated question is put to nobody
-        outside = Outside(links.backend, links.search, work.workbench, consult)
-        engine = Engine(recorder, control, work.fitter, outside, forecast)
+        ports = Ports(links.backend, links.search, work.workbench, consult)
+        engine = Engine(recorder, control, work.fitter, ports, forecast)
         with ExitStack() as timers:
             self._read_inbox(recorder)
             timers.callback(asyncio.create_task(self._watch_inbox(recorder)).cancel)

@@ -10,7 +10,7 @@ from typing import Any
 from crossfire import __version__
 from crossfire.app import provenance
 from crossfire.app.agents import lend_workspace
-from crossfire.app.choices import Choices, Operator
+from crossfire.app.choices import Caller, RunSettings
 from crossfire.app.connections import connect
 from crossfire.app.rehearsing import make_fitter, rehearse
 from crossfire.app.seating import fill_seats
@@ -21,7 +21,7 @@ from crossfire.domain.events import Event, run
 from crossfire.domain.money import dollars
 from crossfire.domain.ports import Workbench
 from crossfire.domain.record import Record
-from crossfire.domain.seats import Casting
+from crossfire.domain.seats import RoleSpec
 from crossfire.domain.spec import Document, RunSpec, Setup
 from crossfire.domain.state import RunState
 from crossfire.domain.trials import WorkspaceSpec
@@ -44,8 +44,8 @@ def start(
     form: Format[Any],
     options: Record,
     documents: Sequence[Document],
-    choices: Choices,
-    operator: Operator,
+    choices: RunSettings,
+    caller: Caller,
     inputs: Sequence[Path] = (),
 ) -> Session:
     """Blocks, and raises UsageError. `inputs` are the files that were read, which the output may not replace."""
@@ -56,14 +56,14 @@ def start(
         raise UsageError("--apply needs a --workspace to write into.")
     if form.with_inputs:
         options = form.with_inputs(options, documents, choices.workspace)
-    surveyed = survey(choices.workspace, documents, operator)
+    surveyed = survey(choices.workspace, documents, caller)
     if choices.output and choices.output.suffix not in PATCHES and choices.workspace and choices.workspace.root:
         shown = [Path(choices.workspace.root, one.name) for one in surveyed.documents if one.in_workspace]
         check_output(choices.output, shown, choices.run_dir)
     stored = options.model_dump(mode="json")
-    seating = fill_seats(choices, operator, form.roles(options), stored.get("mode"))
-    _warn_of_idle_flags(choices, form.roles(options), seating.setup, stored.get("max_rounds"), operator)
-    connections = connect(seating.setup, choices, operator)
+    seating = fill_seats(choices, caller, form.roles(options), stored.get("mode"))
+    _warn_of_idle_flags(choices, form.roles(options), seating.setup, stored.get("max_rounds"), caller)
+    connections = connect(seating.setup, choices, caller)
     spec = RunSpec(
         format=form.name,
         revision=form.revision,
@@ -76,11 +76,11 @@ def start(
     )
     fitter = make_fitter(spec, surveyed.documents)
     rehearsal = rehearse(spec, fitter, seating.catalogue)
-    _check_cap(spec, rehearsal, operator)
+    _check_cap(spec, rehearsal, caller)
 
     folder = RunFolder.create(choices.run_dir)
     try:
-        workbench = _furnish(folder, spec, surveyed, rehearsal, operator)
+        workbench = _furnish(folder, spec, surveyed, rehearsal, caller)
     except BaseException:
         folder.discard()
         raise
@@ -95,32 +95,32 @@ def start(
 
 
 def _warn_of_idle_flags(
-    choices: Choices, roles: Sequence[str | Casting], setup: Setup, rounds: int | None, operator: Operator
+    choices: RunSettings, roles: Sequence[str | RoleSpec], setup: Setup, rounds: int | None, caller: Caller
 ) -> None:
-    for warning in choices.overrides.presets.idle([Casting.of(role) for role in roles], setup.roster, rounds):
-        operator.warn(warning)
+    for warning in choices.overrides.presets.idle([RoleSpec.of(role) for role in roles], setup.roster, rounds):
+        caller.warn(warning)
     if (workspace := choices.workspace) and not workspace.verify:
         for name, flag in CHECK_FLAGS.items():
             if getattr(workspace, name) != WorkspaceSpec.model_fields[name].default:
-                operator.warn(f"{flag} has no effect without --verify.")
+                caller.warn(f"{flag} has no effect without --verify.")
     for program, model in choices.overrides.program_models.items():
         if (program, model) not in [(seat.provider, seat.model) for seat in setup.seats]:
-            operator.warn(f"--{program}-model has no effect, since no {program} seat takes its model from it.")
+            caller.warn(f"--{program}-model has no effect, since no {program} seat takes its model from it.")
 
 
 def _furnish(
-    folder: RunFolder, spec: RunSpec, surveyed: Survey, rehearsal: Rehearsal, operator: Operator
+    folder: RunFolder, spec: RunSpec, surveyed: Survey, rehearsal: Rehearsal, caller: Caller
 ) -> Workbench | None:
     folder.freeze_documents(surveyed.documents)
     if surveyed.snapshot and not spec.dry_run:
         surveyed.snapshot.freeze(folder.path)
-    workbench = open_workbench(folder, spec, operator)
+    workbench = open_workbench(folder, spec, caller)
     if workbench and spec.workspace and spec.workspace.verify:
-        try_the_check(workbench, spec.workspace, rehearsal.trials, operator)
+        try_the_check(workbench, spec.workspace, rehearsal.trials, caller)
     return workbench
 
 
-def _check_cap(spec: RunSpec, rehearsal: Rehearsal, operator: Operator) -> None:
+def _check_cap(spec: RunSpec, rehearsal: Rehearsal, caller: Caller) -> None:
     cap, needed = spec.setup.limits.max_cost, rehearsal.first_round()
     if cap is None or cap >= needed:
         return
@@ -130,4 +130,4 @@ def _check_cap(spec: RunSpec, rehearsal: Rehearsal, operator: Operator) -> None:
     )
     if not spec.dry_run:
         raise CapTooSmall(message)
-    operator.warn(message)
+    caller.warn(message)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from crossfire.app import provenance
-from crossfire.app.choices import Operator
+from crossfire.app.choices import Caller
 from crossfire.domain.errors import Halt, Stop, UsageError
 from crossfire.domain.spec import Document, RunSpec
 from crossfire.domain.state import RunState
@@ -29,16 +29,16 @@ class Survey:
     snapshot: "Snapshot | None" = None
 
 
-def survey(workspace: WorkspaceSpec | None, context: Sequence[Document], operator: Operator) -> Survey:
+def survey(workspace: WorkspaceSpec | None, context: Sequence[Document], caller: Caller) -> Survey:
     if workspace is None or workspace.root is None:
         return Survey(context)
     from crossfire.tools.workspace import Snapshot
 
-    snapshot = Snapshot.take(Path(workspace.root), warn=operator.warn, say=operator.say)
+    snapshot = Snapshot.take(Path(workspace.root), warn=caller.warn, say=caller.say)
     return Survey(snapshot.documents(context), snapshot)
 
 
-def open_workbench(folder: RunFolder, spec: RunSpec, operator: Operator) -> "Workbench | None":
+def open_workbench(folder: RunFolder, spec: RunSpec, caller: Caller) -> "Workbench | None":
     """Code is syntax-checked even where there is no workspace."""
     workspace = spec.workspace or (WorkspaceSpec() if spec.options.get("mode") == "code" else None)
     if workspace is None or spec.dry_run:
@@ -51,31 +51,31 @@ def open_workbench(folder: RunFolder, spec: RunSpec, operator: Operator) -> "Wor
 
         checker = Checker(workspace)
         for notice in checker.notices():
-            operator.warn(notice)
+            caller.warn(notice)
     return Workbench(folder.path, workspace, spec.options.get("instruction", ""), checker)
 
 
-def try_the_check(workbench: "Workbench", workspace: WorkspaceSpec, most_checks: int, operator: Operator) -> None:
+def try_the_check(workbench: "Workbench", workspace: WorkspaceSpec, most_checks: int, caller: Caller) -> None:
     """Runs the check on the untouched files. Raises UsageError if it cannot start."""
     if workspace.root is None:
-        operator.warn("There is no --workspace, so the check sees nothing but each candidate's own files.")
-    operator.say("Running the check on the untouched workspace.")
-    check = asyncio.run(_baseline(workbench, operator))
+        caller.warn("There is no --workspace, so the check sees nothing but each candidate's own files.")
+    caller.say("Running the check on the untouched workspace.")
+    check = asyncio.run(_baseline(workbench, caller))
     if check.exit_code in CANNOT_START:
         raise UsageError(f"--verify cannot start (exit {check.exit_code}): {last_lines(check.output, 1)}")
     if not check.passed:
-        operator.warn(_failure(check))
+        caller.warn(_failure(check))
     total = check.seconds * -(-most_checks // workspace.verify_jobs)
-    operator.say(
+    caller.say(
         f"The check takes {duration(check.seconds)}. "
         f"Up to {counted(most_checks, 'check')} will take about {duration(total)}."
     )
 
 
-async def _baseline(workbench: "Workbench", operator: Operator) -> CheckRun:
+async def _baseline(workbench: "Workbench", caller: Caller) -> CheckRun:
     check = asyncio.create_task(workbench.baseline())
     while not check.done():
-        if operator.has_left():
+        if caller.has_left():
             raise Halt(Stop.INTERRUPTED, "Interrupted.")
         await asyncio.wait([check], timeout=0.1)
     return check.result()
@@ -101,16 +101,16 @@ def write_result(folder: RunFolder, state: RunState) -> list[str]:
     return apply_tree(folder.path, Path(workspace.root), trial.tree)
 
 
-def apply(name: str, operator: Operator) -> list[str]:
+def apply(name: str, caller: Caller) -> list[str]:
     """`crossfire apply`. Returns the files that were written."""
     folder = RunFolder.find(name)
     with folder.lock():
         state = read_journal(folder.journal)[1]
         if state.spec.workspace and state.spec.workspace.root:
-            provenance.vet([provenance.using(state.spec.workspace.root)], state.started_at, operator)
+            provenance.vet([provenance.using(state.spec.workspace.root)], state.started_at, caller)
         files = write_result(folder, state)
     if not state.is_finished:
-        operator.warn("The run stopped short; these are the files of its best text so far.")
+        caller.warn("The run stopped short; these are the files of its best text so far.")
     if state.best and state.best.trial and state.best.trial.failed:
-        operator.warn("These files did not pass the run's check.")
+        caller.warn("These files did not pass the run's check.")
     return files

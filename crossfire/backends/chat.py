@@ -11,7 +11,7 @@ from httpx_sse import EventSource
 from crossfire.backends.chunks import Assembly
 from crossfire.backends.clients import Clients, client_for
 from crossfire.backends.faults import classify
-from crossfire.domain.calls import Completion, Fault, OnDelta, Request, Trouble
+from crossfire.domain.calls import Completion, Fault, ModelCall, OnDelta, Trouble
 from crossfire.domain.spec import Endpoint
 
 CONNECT_SECONDS = 15.0
@@ -21,13 +21,13 @@ USAGE_SECONDS = 5.0  # after the finish reason, only the usage is still to come
 class ChatBackend:
     """Holds one server's key, in clients that talk to no other server."""
 
-    def __init__(self, endpoint: Endpoint, key: str | None, payload: Callable[[Request], dict[str, Any]]) -> None:
+    def __init__(self, endpoint: Endpoint, key: str | None, payload: Callable[[ModelCall], dict[str, Any]]) -> None:
         self._endpoint, self._key, self._payload = endpoint, key, payload
         self._url = f"{endpoint.base_url.rstrip('/')}/chat/completions"
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         self._clients = Clients(lambda: client_for(self._url, headers, connect=CONNECT_SECONDS))
 
-    async def complete(self, request: Request, on_delta: OnDelta) -> Completion:
+    async def complete(self, request: ModelCall, on_delta: OnDelta) -> Completion:
         try:
             with self._clients.lend() as client:
                 return await self._attempt(client, request, Assembly(on_delta))
@@ -43,7 +43,7 @@ class ChatBackend:
     async def close(self) -> None:
         await self._clients.close()
 
-    async def _attempt(self, client: httpx.AsyncClient, request: Request, reply: Assembly) -> Completion:
+    async def _attempt(self, client: httpx.AsyncClient, request: ModelCall, reply: Assembly) -> Completion:
         try:
             async with client.stream("POST", self._url, json=self._payload(request)) as response:
                 if response.status_code != 200:

@@ -3,10 +3,10 @@
 import math
 from typing import Any
 
-from crossfire.domain.calls import Request
+from crossfire.domain.calls import ModelCall
 
 
-def common_payload(request: Request) -> dict[str, Any]:
+def common_payload(request: ModelCall) -> dict[str, Any]:
     payload: dict[str, Any] = {
         "model": request.seat.model,
         "messages": [
@@ -24,7 +24,7 @@ def common_payload(request: Request) -> dict[str, Any]:
     return payload
 
 
-def endpoint_payload(request: Request) -> dict[str, Any]:
+def endpoint_payload(request: ModelCall) -> dict[str, Any]:
     payload = common_payload(request)
     if not request.plain:
         payload["stream_options"] = {"include_usage": True}
@@ -33,7 +33,7 @@ def endpoint_payload(request: Request) -> dict[str, Any]:
     return payload
 
 
-def openrouter_payload(request: Request, *, private: bool, session: str = "") -> dict[str, Any]:
+def openrouter_payload(request: ModelCall, *, private: bool, session: str = "") -> dict[str, Any]:
     payload = common_payload(request)
     # Left on, this plugin silently cuts the middle out of a prompt for small hosts.
     payload["plugins"] = [{"id": "context-compression", "enabled": False}]
@@ -50,7 +50,7 @@ def openrouter_payload(request: Request, *, private: bool, session: str = "") ->
     return {**payload, "provider": provider} if provider else payload
 
 
-def _mark_for_cache(payload: dict[str, Any], request: Request) -> None:
+def _mark_for_cache(payload: dict[str, Any], request: ModelCall) -> None:
     if request.cache and request.stable and request.turn:
         stable = {"type": "text", "text": request.stable, "cache_control": {"type": "ephemeral"}}
         payload["messages"][1]["content"] = [stable, {"type": "text", "text": request.turn}]

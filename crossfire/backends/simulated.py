@@ -2,11 +2,11 @@
 
 import hashlib
 
-from crossfire.domain.calls import Completion, OnDelta, Request, Usage
+from crossfire.domain.calls import Completion, ModelCall, OnDelta, Usage
 
 
 class SimulatedBackend:
-    async def complete(self, request: Request, on_delta: OnDelta) -> Completion:
+    async def complete(self, request: ModelCall, on_delta: OnDelta) -> Completion:
         asked = "\0".join((request.place.key, request.seat.id, request.system, request.stable, request.turn))
         text = request.sample(hashlib.sha256(asked.encode()).hexdigest()[:12])
         on_delta(text)

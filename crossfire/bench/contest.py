@@ -14,7 +14,7 @@ from crossfire.domain.results import Result
 from crossfire.domain.spec import Document
 from crossfire.formats import baseline, refine
 from crossfire.formats.refine.picking import JUDGES
-from crossfire.formats.refine.task import Task
+from crossfire.formats.refine.task import RefineOptions
 
 Read = Callable[[BenchTask, Sequence[str]], list[Document]]
 
@@ -26,7 +26,7 @@ class Contest:
         subjects = 1 if task.mode in ("edit", "check") else 0
         subject = tuple(read(task, task.context_files[:subjects]))
         self._documents = read(task, task.context_files[subjects:])
-        self._options = Task(mode=task.mode, instruction=task.instruction, subject=subject, **shape)
+        self._options = RefineOptions(mode=task.mode, instruction=task.instruction, subject=subject, **shape)
         self.likely_tokens = self._options.likely_tokens
         self._workspace = task.workspace_spec if task.workspace or task.verify else None
         self.hidden = HiddenCheck(task) if task.hidden_verify else None

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from crossfire.app import Operator
+from crossfire.app import Caller
 from crossfire.app.workspaces import CANNOT_START, survey
 from crossfire.bench.tasks import BenchTask
 from crossfire.domain.errors import UsageError
@@ -24,18 +24,18 @@ class HiddenCheck:
         self._task = task
         self._checker = Checker(task.workspace_spec.model_copy(update={"verify": task.hidden_verify}))
 
-    def try_untouched(self, operator: Operator) -> None:
+    def try_untouched(self, caller: Caller) -> None:
         """Before anything is spent on the task. Raises UsageError if the command cannot start."""
         for notice in self._checker.notices():
-            operator.warn(notice)
+            caller.warn(notice)
         with tempfile.TemporaryDirectory(prefix="crossfire-bench-") as scratch:
-            if snapshot := survey(self._task.workspace_spec, (), operator).snapshot:
+            if snapshot := survey(self._task.workspace_spec, (), caller).snapshot:
                 snapshot.freeze(Path(scratch))
             check = asyncio.run(self._workbench(Path(scratch)).baseline())
         if check.exit_code in CANNOT_START:
             raise UsageError(f"{self._task.name}: hidden_verify cannot start: {last_lines(check.output, 1)}")
         if check.passed:
-            operator.warn(f"{self._task.name}: hidden_verify passes before any change is made.")
+            caller.warn(f"{self._task.name}: hidden_verify passes before any change is made.")
 
     def of(self, result: Result | None, run_dir: Path) -> CheckRun | None:
         """None if the result gives nothing to check. `run_dir` holds the frozen workspace."""

@@ -26,14 +26,14 @@ class Measured:
 def measure(
     contests: Sequence[Contest],
     folder: BenchFolder,
-    choices: app.Choices,
-    operator: app.Operator,
+    choices: app.RunSettings,
+    caller: app.Caller,
     progress: Callable[[str], None],
 ) -> Measured:
     """Raises UsageError."""
     folder.claim([contest.task for contest in contests])
     capped = replace(choices, overrides=replace(choices.overrides, max_cost=folder.plan.max_cost))
-    runs, scores = Runs(folder.path, capped, operator), [folder.score(contest.task) for contest in contests]
+    runs, scores = Runs(folder.path, capped, caller), [folder.score(contest.task) for contest in contests]
 
     def report() -> Report | None:
         if not any(scores):
@@ -48,7 +48,7 @@ def measure(
                     continue
                 progress(f"[{place + 1}/{len(contests)}] {contest.task.name}")
                 if contest.hidden:
-                    contest.hidden.try_untouched(operator)
+                    contest.hidden.try_untouched(caller)
                 scores[place] = score = contest.play(runs, folder.of(contest.task))
                 folder.keep_score(contest.task, score)
                 progress(f"  {_in_brief(score)}")
@@ -60,14 +60,14 @@ def measure(
     return Measured(report(), None)
 
 
-def estimate(contests: Sequence[Contest], choices: app.Choices, operator: app.Operator) -> dict[str, Estimate]:
+def estimate(contests: Sequence[Contest], choices: app.RunSettings, caller: app.Caller) -> dict[str, Estimate]:
     """By arm. Best of N is put at the loop's cost, which is what it may spend. Raises UsageError."""
     parts: dict[str, list[Estimate]] = {LABELS[arm]: [] for arm in ARMS}
     uncapped = replace(choices, overrides=replace(choices.overrides, max_cost=None))
 
     def rehearse(job: Job) -> Estimate:
         with tempfile.TemporaryDirectory(prefix="crossfire-bench-") as scratch:
-            played = Runs(Path(scratch), uncapped, operator).play(Path(scratch, "run"), job)
+            played = Runs(Path(scratch), uncapped, caller).play(Path(scratch, "run"), job)
         assert played.state.estimate
         return played.state.estimate
 

@@ -61,8 +61,8 @@ class Played:
 
 
 class Runs:
-    def __init__(self, folder: Path, choices: app.Choices, operator: app.Operator) -> None:
-        self._choices, self._operator = choices, operator
+    def __init__(self, folder: Path, choices: app.RunSettings, caller: app.Caller) -> None:
+        self._choices, self._operator = choices, caller
         self._cap = None if choices.dry_run else choices.overrides.max_cost
         self._committed = {path: _read(path).state.committed for path in folder.glob("tasks/*/*") if _began(path)}
 
@@ -83,7 +83,7 @@ class Runs:
         others = sum(amount for path, amount in self._committed.items() if path != folder)
         left = None if self._cap is None else max(0.0, self._cap - others)
         if _began(folder):
-            return app.resume(str(folder), app.Choices(Overrides(max_cost=left)), self._operator)
+            return app.resume(str(folder), app.RunSettings(Overrides(max_cost=left)), self._operator)
         shutil.rmtree(folder, ignore_errors=True)  # what a kill before the journal's first line has left
         overrides = replace(self._choices.overrides, max_cost=left)
         choices = replace(self._choices, overrides=overrides, run_dir=folder, workspace=job.workspace)

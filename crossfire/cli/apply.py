@@ -12,13 +12,13 @@ def command(run: str) -> None:
     """
     import sys
 
-    from crossfire.app import Operator
+    from crossfire.app import Caller
     from crossfire.app.workspaces import apply
     from crossfire.cli.streams import consent_prompt
     from crossfire.views.plain import PlainProgress
     from crossfire.views.words import harmless
 
-    files = apply(run, Operator(PlainProgress(sys.stderr).tell, consent_prompt()))
+    files = apply(run, Caller(PlainProgress(sys.stderr).tell, consent_prompt()))
     click.echo(
         harmless(f"Applied: {', '.join(files)}" if files else "The workspace already holds the result."), err=True
     )

@@ -35,22 +35,22 @@ ROUTINE = ("The check fails on the untouched", "There is no --workspace", "Runni
 def run_bench(file: str, flags: Mapping[str, Any]) -> int:
     if flags["bench_dir"] is not None and not flags["bench_dir"].strip():
         raise UsageError("--bench-dir is empty.")
-    path, operator = Path(file).expanduser(), _operator()
-    choices = Request(flags, operator).choices
+    path, caller = Path(file).expanduser(), _operator()
+    choices = Request(flags, caller).choices
 
     def read(task: BenchTask, names: Sequence[str]) -> list[Document]:
-        return read_documents(names, warn=operator.warn, say=operator.say, keep_html=task.mode in ("code", "edit"))
+        return read_documents(names, warn=caller.warn, say=caller.say, keep_html=task.mode in ("code", "edit"))
 
     contests = [Contest(task, {name: flags[name] for name in SHAPE}, read) for task in read_tasks(path)]
     if choices.dry_run:
-        _print_estimate(estimate(contests, choices, operator), len(contests), flags)
+        _print_estimate(estimate(contests, choices, caller), len(contests), flags)
         return 0
     place = Path(flags["bench_dir"] or runs_dir() / f"bench-{path.stem}").expanduser()
     frozen = {name: flags[name] for name in (*SHAPE, *SEATING)} | {
         "config": choices.config and choices.config.resolve()
     }
     with BenchFolder.open(place, frozen, flags["max_cost"]) as folder:
-        measured = measure(contests, folder, choices, operator, _say)
+        measured = measure(contests, folder, choices, caller, _say)
     return _conclude(measured, place, as_json=flags["as_json"])
 
 
@@ -58,14 +58,14 @@ def _say(line: str) -> None:
     click.echo(harmless(line), err=True)
 
 
-def _operator() -> app.Operator:
+def _operator() -> app.Caller:
     once = cache(_say)
 
     def tell(event: Event) -> None:
         if isinstance(event, run.Notice | run.Status) and not event.message.startswith(ROUTINE):
             once(f"Warning: {event.message}" if isinstance(event, run.Notice) else event.message)
 
-    return app.Operator(tell, consent_prompt())
+    return app.Caller(tell, consent_prompt())
 
 
 def _conclude(measured: Measured, folder: Path, *, as_json: bool) -> int:

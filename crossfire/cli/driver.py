@@ -25,7 +25,7 @@ class Driver:
         self._flags = flags
         check_screen_flag(flags)
         self._display = make_display(verbose=flags["verbose"])
-        self._operator = app.Operator(self._display.tell, None if flags["verbose"] else consent_prompt())
+        self._operator = app.Caller(self._display.tell, None if flags["verbose"] else consent_prompt())
 
     def carry_out(self, prepare: Callable[[Request], app.Session]) -> int:
         """Returns the exit code."""

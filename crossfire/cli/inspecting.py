@@ -12,14 +12,14 @@ from crossfire.backends.agents.programs import describe, locate
 from crossfire.cli.debate import ROLES
 from crossfire.cli.streams import consent_prompt
 from crossfire.config.catalogue import load_catalogue
-from crossfire.config.equipment import equipment_for
+from crossfire.config.equipment import program_settings_for
 from crossfire.config.hints import printable
 from crossfire.config.lineup import build_setup
 from crossfire.config.presets import Rung, winner
 from crossfire.config.settings import load_settings
 from crossfire.domain.agents import Agent, Preset
 from crossfire.domain.errors import UsageError
-from crossfire.domain.seats import Casting, Seat
+from crossfire.domain.seats import RoleSpec, Seat
 from crossfire.library.preparing.overrides import overrides_from
 
 
@@ -42,24 +42,24 @@ def _inspect(flags: Mapping[str, Any]) -> list[Inspected]:
     roles = [role for role in ROLES if not (role == "judge" and flags["no_judge"])]
     if flags["role"] not in (None, *roles):
         raise UsageError("--role judge needs a judge. Leave out --no-judge.")
-    castings = [Casting(role=role, kind=f"debate.{role}") for role in roles]
+    role_specs = [RoleSpec(role=role, kind=f"debate.{role}") for role in roles]
     overrides = overrides_from(flags)
     settings = load_settings(Path(flags["config"]) if flags["config"] else None, consent=consent_prompt())
     catalogue, warnings = load_catalogue(settings), settings.warnings
     try:
-        setup = build_setup(settings, catalogue, overrides, roles=castings, mode=None, warn=warnings.append)
-        warnings += overrides.presets.idle(castings, setup.roster, None)
+        setup = build_setup(settings, catalogue, overrides, roles=role_specs, mode=None, warn=warnings.append)
+        warnings += overrides.presets.idle(role_specs, setup.roster, None)
     finally:
         for warning in warnings:
             click.echo(f"Warning: {warning}", err=True)
     return [
         Inspected(
-            casting.role,
-            setup.roster[casting.role],
-            overrides.presets.ladder(casting, equipment_for(casting.kind, None, settings).preset_source),
+            role_spec.role,
+            setup.roster[role_spec.role],
+            overrides.presets.ladder(role_spec, program_settings_for(role_spec.kind, None, settings).preset_source),
         )
-        for casting in castings
-        if flags["role"] in (None, casting.role)
+        for role_spec in role_specs
+        if flags["role"] in (None, role_spec.role)
     ]
 
 

@@ -67,10 +67,10 @@ def _prepare(request: "Request") -> "Session":
     def ask_who_sits() -> dict[str, Any]:
         from crossfire.cli.wizard import first_table
 
-        return first_table(operator.warn)
+        return first_table(caller.warn)
 
-    flags, operator = request.flags, request.operator
+    flags, caller = request.flags, request.caller
     files = [*mentioned_paths(flags["question"]), *request.context_files]
-    attached = Request({**flags, "question": unescaped(flags["question"]), "context_files": files}, operator)
+    attached = Request({**flags, "question": unescaped(flags["question"]), "context_files": files}, caller)
     is_decided = any(flags[name] for name in (*SEATING_FLAGS, *UNATTENDED_FLAGS))
-    return prepare(attached, ask_who_sits if operator.consent and not is_decided else None)
+    return prepare(attached, ask_who_sits if caller.consent and not is_decided else None)

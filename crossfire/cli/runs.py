@@ -10,14 +10,14 @@ def command() -> None:
     from crossfire.domain.places import runs_dir
     from crossfire.store.folder import RunFolder
     from crossfire.store.journal import read_journal
-    from crossfire.views.status import Glance
+    from crossfire.views.status import RunStatus
     from crossfire.views.words import columns, harmless
 
     rows = [["Run", "Kind", "State", "Cost", "Task"]]
     for folder in RunFolder.all():
         is_live = folder.is_live
         try:
-            rows.append(Glance(folder.path, read_journal(folder.journal)[1], is_live).row())
+            rows.append(RunStatus(folder.path, read_journal(folder.journal)[1], is_live).row())
         except UsageError:
             rows.append([str(folder.path), "", "unreadable", "", ""])
     if rows[1:]:

@@ -14,7 +14,7 @@ def command(run: str, as_json: bool) -> None:
     from crossfire.cli.streams import program_name
     from crossfire.store.folder import RunFolder
     from crossfire.store.journal import read_journal
-    from crossfire.views.status import Glance
+    from crossfire.views.status import RunStatus
     from crossfire.views.words import harmless
 
     folder = RunFolder.find(run)
@@ -25,8 +25,8 @@ def command(run: str, as_json: bool) -> None:
         from crossfire.tools.workspace import is_applied
 
         state.applied = is_applied(folder.path, Path(workspace.root), trial.tree)
-    glance = Glance(folder.path, state, is_live)
+    status = RunStatus(folder.path, state, is_live)
     if as_json:
-        click.echo(json.dumps(glance.as_json()))
+        click.echo(json.dumps(status.as_json()))
     else:
-        click.echo(harmless("\n".join(glance.lines(program_name()))))
+        click.echo(harmless("\n".join(status.lines(program_name()))))

@@ -18,7 +18,7 @@ from crossfire.config.lineup import LOCAL_MODEL, Overrides, build_setup
 from crossfire.config.settings import CONFIG_NAME, Settings, load_own_settings
 from crossfire.domain.errors import UsageError
 from crossfire.domain.places import user_config_dir
-from crossfire.domain.seats import Casting
+from crossfire.domain.seats import RoleSpec
 from crossfire.formats.roundtable import table
 from crossfire.text.phrases import one_line
 from crossfire.views.words import short_model
@@ -67,12 +67,12 @@ class Wizard:
     def interview(self) -> dict[str, Any]:
         """The answers, as [roundtable] holds them."""
         saved = self._saved
-        before = [table.Wish(**actor) for actor in saved.get("actors", ())] or list(table.DEFAULT_WISHES)
+        before = [table.ActorSpec(**actor) for actor in saved.get("actors", ())] or list(table.DEFAULT_ACTORS)
         size = _number("\nHow many participants", len(before), table.MAX_ACTORS)
         _menu("Models (a number, or any id such as vendor/model or ollama:MODEL)", self._seats)
         _menu(f"Roles (a number or a name; {NEW_ROLE!r} to write your own)", self._roles)
-        wishes = [*before, *[table.Wish()] * size][:size]
-        actors = [self._actor(place, wish) for place, wish in enumerate(wishes)]
+        specs = [*before, *[table.ActorSpec()] * size][:size]
+        actors = [self._actor(place, spec) for place, spec in enumerate(specs)]
         only_programs = all(actor["model"].partition(":")[0] in self._settings.programs for actor in actors)
         usual = actors[0]["model"] if only_programs else _pool(self._settings, "roundtable.leader")[0]
         suggested = saved.get("leader", {}).get("model") or usual
@@ -82,19 +82,19 @@ class Wizard:
         answers = {"limit": limit, "human_in_the_loop": asks, "actors": actors, "leader": {"model": leader}}
         return answers | ({"custom_roles": saved.get("custom_roles", {}) | self._new_roles} if self._new_roles else {})
 
-    def _actor(self, place: int, wish: table.Wish) -> dict[str, str]:
+    def _actor(self, place: int, spec: table.ActorSpec) -> dict[str, str]:
         pool = _pool(self._settings, "roundtable.actor")
-        model = _ask(f"\nParticipant {place + 1}, model", wish.model or pool[place % len(pool)], self._seat)
-        role = _ask(f"Participant {place + 1}, role", wish.role, self._role)
+        model = _ask(f"\nParticipant {place + 1}, model", spec.model or pool[place % len(pool)], self._seat)
+        role = _ask(f"Participant {place + 1}, role", spec.role, self._role)
         return {"model": model, "role": role if role in self._roles else self._write_role()}
 
     def _seat(self, typed: str) -> str:
         seat = _picked(typed, list(self._seats))
         if seat.startswith("local:") and Path(seat.removeprefix("local:")).is_file():
             seat = f"local:{Path(seat.removeprefix('local:')).absolute()}"  # the config is in another folder
-        casting = Casting(role="this seat", kind="roundtable.actor", model=seat, by_flag=True)
+        role_spec = RoleSpec(role="this seat", kind="roundtable.actor", model=seat, by_flag=True)
         catalogue = load_catalogue(self._settings)
-        build_setup(self._settings, catalogue, Overrides(model=seat), roles=[casting], mode=None, warn=_say)
+        build_setup(self._settings, catalogue, Overrides(model=seat), roles=[role_spec], mode=None, warn=_say)
         return seat
 
     def _role(self, typed: str) -> str:

@@ -10,7 +10,7 @@ from crossfire.config.overrides import Overrides
 from crossfire.config.roles import KINDS
 from crossfire.config.settings import RoleSource, Settings
 from crossfire.domain.errors import UsageError
-from crossfire.domain.seats import EMBEDDED, OPENROUTER, Casting
+from crossfire.domain.seats import EMBEDDED, OPENROUTER, RoleSpec
 
 LOCAL_MODEL = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
@@ -30,39 +30,39 @@ class Chooser:
     overrides: Overrides
     mode: str | None
 
-    def choose(self, roles: Sequence[str | Casting]) -> dict[Casting, Choice]:
+    def choose(self, roles: Sequence[str | RoleSpec]) -> dict[RoleSpec, Choice]:
         """Raises UsageError."""
-        choices = {casting: self._cast(casting) for casting in map(Casting.of, roles)}
-        return {casting: self._followed(casting, choices) for casting in choices}
+        choices = {role_spec: self._cast(role_spec) for role_spec in map(RoleSpec.of, roles)}
+        return {role_spec: self._followed(role_spec, choices) for role_spec in choices}
 
-    def _followed(self, casting: Casting, choices: dict[Casting, Choice]) -> Choice:
+    def _followed(self, role_spec: RoleSpec, choices: dict[RoleSpec, Choice]) -> Choice:
         """Whoever seats only programs has not asked for a hosted judge or leader, and may have no key for one."""
-        choice = choices[casting]
-        if casting.model or not self._is_shipped(casting, choice):
+        choice = choices[role_spec]
+        if role_spec.model or not self._is_shipped(role_spec, choice):
             return choice
-        followed = [other for each, other in choices.items() if each.kind == KINDS[casting.kind].follows]
+        followed = [other for each, other in choices.items() if each.kind == KINDS[role_spec.kind].follows]
         holders = dict(next(iter(other.models.items())) for other in followed)
         if holders and all(model.provider in self.settings.programs for model in holders):
-            return replace(choice, models=_rotated(holders, casting.turn))
+            return replace(choice, models=_rotated(holders, role_spec.turn))
         return choice
 
-    def _cast(self, casting: Casting) -> Choice:
-        pool = self._pool(casting.kind)
-        if casting.model is None or (self._flagged(casting.kind) and not casting.by_flag):
-            return replace(pool, models=_rotated(pool.models, casting.turn))
-        homes = (layer for layer in self.settings.layers if casting.model in layer.file.model_names)
-        home = None if casting.by_flag else next(homes, None)
-        origin, folder = f"The model of {casting.role}", home.path.parent if home else Path()
-        if home and home.withholds(parse_id(casting.model, folder).provider):
-            raise UsageError(f"{home.path} seats {casting.model}, which needs your consent.\n{home.how_to_trust}")
-        holder = self._models([casting.model], folder, origin, by_flag=casting.by_flag)
+    def _cast(self, role_spec: RoleSpec) -> Choice:
+        pool = self._pool(role_spec.kind)
+        if role_spec.model is None or (self._flagged(role_spec.kind) and not role_spec.by_flag):
+            return replace(pool, models=_rotated(pool.models, role_spec.turn))
+        homes = (layer for layer in self.settings.layers if role_spec.model in layer.file.model_names)
+        home = None if role_spec.by_flag else next(homes, None)
+        origin, folder = f"The model of {role_spec.role}", home.path.parent if home else Path()
+        if home and home.withholds(parse_id(role_spec.model, folder).provider):
+            raise UsageError(f"{home.path} seats {role_spec.model}, which needs your consent.\n{home.how_to_trust}")
+        holder = self._models([role_spec.model], folder, origin, by_flag=role_spec.by_flag)
         # Whoever seats a model of their own has not asked for the shipped hosted ones as its spares.
         is_own = next(iter(holder)).provider != OPENROUTER
-        spares = {} if is_own and self._is_shipped(casting, pool) else pool.models
+        spares = {} if is_own and self._is_shipped(role_spec, pool) else pool.models
         return Choice({**holder, **spares, **holder}, pool.source, origin)
 
-    def _is_shipped(self, casting: Casting, pool: Choice) -> bool:
-        return bool(pool.source and pool.source.layer is self.settings.layers[-1] and not self._flagged(casting.kind))
+    def _is_shipped(self, role_spec: RoleSpec, pool: Choice) -> bool:
+        return bool(pool.source and pool.source.layer is self.settings.layers[-1] and not self._flagged(role_spec.kind))
 
     def _pool(self, role: str) -> Choice:
         source, stand_in = self.settings.role(role, self.mode), KINDS[role].stand_in
@@ -86,7 +86,7 @@ class Chooser:
         return Choice(self._models(source.table.names, folder, str(source), by_flag=False), source, str(source))
 
     def _flagged(self, role: str) -> tuple[str, Sequence[str]] | None:
-        flag = Casting.of(role).flag
+        flag = RoleSpec.of(role).flag
         if names := self.overrides.role_models.get(flag):
             return f"--{flag}-model", names
         if self.overrides.model is not None:

@@ -10,7 +10,7 @@ from crossfire.domain.errors import UsageError
 
 
 @dataclass(frozen=True)
-class Equipment:
+class ProgramSettings:
     preset_source: RoleSource | None
     servers: Mapping[str, McpServer]
     options: Mapping[str, list[str]]  # by program
@@ -21,12 +21,12 @@ class Equipment:
         )
 
 
-def equipment_for(kind: str, mode: str | None, settings: Settings) -> Equipment:
+def program_settings_for(kind: str, mode: str | None, settings: Settings) -> ProgramSettings:
     """Each key comes from the strongest table that has it. Raises UsageError."""
     sources = list(_in_force(kind, mode, settings))
     trusted = [source for source in sources if source.layer.trusted]
     preset = next((x for x in sources if x.table.preset and (x.layer.trusted or x.table.preset != "dangerous")), None)
-    return Equipment(
+    return ProgramSettings(
         preset,
         _servers(next((x for x in trusted if x.table.mcp_servers is not None), None), settings),
         _options(next((x for x in trusted if x.table.program_options is not None), None), settings),

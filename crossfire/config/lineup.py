@@ -5,16 +5,16 @@ from functools import cache
 
 from crossfire.config.catalogue import Catalogue
 from crossfire.config.choosing import LOCAL_MODEL, Choice, Chooser
-from crossfire.config.equipment import equipment_for
+from crossfire.config.equipment import program_settings_for
 from crossfire.config.facts import Facts
 from crossfire.config.overrides import Overrides
 from crossfire.config.roles import KINDS
-from crossfire.config.seating import make_agent_seat, make_seat, wishes_for
+from crossfire.config.seating import make_agent_seat, make_seat, seat_settings_for
 from crossfire.config.settings import Settings
 from crossfire.config.urls import openrouter_base_url, require_safe_for_key, service_url
 from crossfire.domain.addresses import is_loopback
 from crossfire.domain.errors import UsageError
-from crossfire.domain.seats import EMBEDDED, OPENROUTER, Casting, Seat
+from crossfire.domain.seats import EMBEDDED, OPENROUTER, RoleSpec, Seat
 from crossfire.domain.spec import Endpoint, Limits, Setup
 
 __all__ = [
@@ -34,15 +34,15 @@ def build_setup(
     catalogue: Catalogue,
     overrides: Overrides,
     *,
-    roles: Sequence[str | Casting],
+    roles: Sequence[str | RoleSpec],
     mode: str | None,
     warn: Callable[[str], None],
 ) -> Setup:
     warn_once = cache(warn)  # one model may sit in several roles
     chooser = Chooser(settings, overrides, mode)
     roster = {
-        casting.role: _pool(casting, choice, chooser, catalogue, warn_once)
-        for casting, choice in chooser.choose(roles).items()
+        role_spec.role: _pool(role_spec, choice, chooser, catalogue, warn_once)
+        for role_spec, choice in chooser.choose(roles).items()
     }
     seats = [seat for pool in roster.values() for seat in pool]
     limits = _limits(settings, overrides)
@@ -70,7 +70,7 @@ def require_prices(seats: Sequence[Seat], cap: float | None) -> None:
 
 
 def uses_openrouter(
-    settings: Settings, overrides: Overrides, *, roles: Sequence[str | Casting], mode: str | None
+    settings: Settings, overrides: Overrides, *, roles: Sequence[str | RoleSpec], mode: str | None
 ) -> bool:
     choices = Chooser(settings, overrides, mode).choose(roles).values()
     return any(model.provider == OPENROUTER for choice in choices for model in choice.models)
@@ -81,10 +81,10 @@ def key_variable(settings: Settings) -> str:
 
 
 def _pool(
-    casting: Casting, choice: Choice, chooser: Chooser, catalogue: Catalogue, warn: Callable[[str], None]
+    role_spec: RoleSpec, choice: Choice, chooser: Chooser, catalogue: Catalogue, warn: Callable[[str], None]
 ) -> tuple[Seat, ...]:
-    settings, overrides, role = chooser.settings, chooser.overrides, casting.kind
-    equipment, inherited = equipment_for(role, chooser.mode, settings), overrides.inherited_programs(role)
+    settings, overrides, role = chooser.settings, chooser.overrides, role_spec.kind
+    program_settings, inherited = program_settings_for(role, chooser.mode, settings), overrides.inherited_programs(role)
     temperature = settings.value(lambda file: file.limits.temperature_default)
     seats, retired = [], []
     for model, written in choice.models.items():
@@ -94,12 +94,14 @@ def _pool(
         if program := settings.programs.get(model.provider):
             if role in overrides.inherited:  # its consent went by the stored seat, and not by its name
                 raise UsageError(f"The run stores {written} as no agent program. Seat its role with a flag.")
-            wishes = wishes_for(model, choice.source, catalogued=True)
-            seats.append(make_agent_seat(written, model, KINDS[role], wishes, equipment.fit(model.provider, program)))
+            wanted = seat_settings_for(model, choice.source, catalogued=True)
+            seats.append(
+                make_agent_seat(written, model, KINDS[role], wanted, program_settings.fit(model.provider, program))
+            )
             continue
         hosted = model.provider == OPENROUTER
         facts = catalogue.find(model.model) if hosted else None
-        wishes = wishes_for(model, choice.source, catalogued=facts is not None)
+        wanted = seat_settings_for(model, choice.source, catalogued=facts is not None)
         if hosted and facts is None:
             match = catalogue.nearest(model.model)
             hint = f"The nearest id is {match}." if match else "See `crossfire models`."
@@ -109,14 +111,14 @@ def _pool(
             warn(f"{written} is not in the stored model list, so its price is unknown. {hint}")
         free = model.provider == EMBEDDED or (not hosted and is_loopback(_endpoint(model.provider, settings).base_url))
         seats.append(
-            make_seat(written, model, KINDS[role], wishes, facts or Facts(), temperature=temperature, free=free)
+            make_seat(written, model, KINDS[role], wanted, facts or Facts(), temperature=temperature, free=free)
         )
     if retired and not seats and not KINDS[role].optional:
         names = ", ".join(written for written, _ in retired)
         raise UsageError(f"{choice.origin}: OpenRouter does not list {names}, so no {role} is left. {retired[0][1]}")
     for written, hint in retired:
         warn(f"OpenRouter does not list {written}, so it is left out. {hint}")
-    return overrides.presets.apply(tuple(seats), casting, equipment.preset_source)
+    return overrides.presets.apply(tuple(seats), role_spec, program_settings.preset_source)
 
 
 def _endpoint(provider: str, settings: Settings) -> Endpoint:

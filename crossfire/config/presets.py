@@ -7,7 +7,7 @@ from typing import NamedTuple
 from crossfire.config.roles import KINDS
 from crossfire.config.settings import RoleSource
 from crossfire.domain.agents import Agent, Preset
-from crossfire.domain.seats import Casting, Seat
+from crossfire.domain.seats import RoleSpec, Seat
 
 Roster = Mapping[str, tuple[Seat, ...]]
 
@@ -28,38 +28,40 @@ class Presets:
     earlier: Roster = field(default_factory=dict)  # of the run that is resumed or revised
     config_is_new: bool = False  # --config was given for that, so its presets beat the run's
 
-    def ladder(self, casting: Casting, source: RoleSource | None) -> list[Rung]:
+    def ladder(self, role_spec: RoleSpec, source: RoleSource | None) -> list[Rung]:
         """The weakest first. `source` is the table that sets the role's preset."""
         stored = [Rung("config", source.table.preset, str(source)) if source else Rung("config", None)]
-        if before := self._before(casting):
+        if before := self._before(role_spec):
             stored.insert(0 if self.config_is_new else 1, Rung("the earlier run", before.preset))
         return [
-            Rung("role default", KINDS[casting.kind].preset),
+            Rung("role default", KINDS[role_spec.kind].preset),
             *stored,
             Rung("--preset", self.everyone),
-            Rung(f"--{casting.flag}-preset", self.by_role.get(casting.flag)),
+            Rung(f"--{role_spec.flag}-preset", self.by_role.get(role_spec.flag)),
         ]
 
-    def apply(self, pool: tuple[Seat, ...], casting: Casting, source: RoleSource | None = None) -> tuple[Seat, ...]:
-        before = self._before(casting)
-        turns = {**(before.turn_presets if before else {}), **self.by_turn.get(casting.flag, {})}
-        changes = {"preset": winner(self.ladder(casting, source)).preset, "turn_presets": turns}
+    def apply(self, pool: tuple[Seat, ...], role_spec: RoleSpec, source: RoleSource | None = None) -> tuple[Seat, ...]:
+        before = self._before(role_spec)
+        turns = {**(before.turn_presets if before else {}), **self.by_turn.get(role_spec.flag, {})}
+        changes = {"preset": winner(self.ladder(role_spec, source)).preset, "turn_presets": turns}
         return tuple(
             seat.model_copy(update={"agent": seat.agent.model_copy(update=changes)}) if seat.agent else seat
             for seat in pool
         )
 
-    def inherits_dangerous(self, casting: Casting) -> bool:
+    def inherits_dangerous(self, role_spec: RoleSpec) -> bool:
         """Whether the earlier run gave this role the dangerous preset, and no flag has replaced that."""
-        if (before := self._before(casting)) is None:
+        if (before := self._before(role_spec)) is None:
             return False
-        flagged = self.by_turn.get(casting.flag, {})
+        flagged = self.by_turn.get(role_spec.flag, {})
         kept = [preset for number, preset in before.turn_presets.items() if number not in flagged]
-        return "dangerous" in (*kept, None if self.everyone or casting.flag in self.by_role else before.preset)
+        return "dangerous" in (*kept, None if self.everyone or role_spec.flag in self.by_role else before.preset)
 
-    def idle(self, castings: Sequence[Casting], roster: Roster, rounds: int | None) -> list[str]:
+    def idle(self, role_specs: Sequence[RoleSpec], roster: Roster, rounds: int | None) -> list[str]:
         """A warning for each flag that changes nothing."""
-        held = {casting.flag for casting in castings if any(seat.agent for seat in roster.get(casting.role, ()))}
+        held = {
+            role_spec.flag for role_spec in role_specs if any(seat.agent for seat in roster.get(role_spec.role, ()))
+        }
         reasons = [("--preset", "no seat is an agent program")] if self.everyone and not held else []
         unheld = "no agent program is seated as the {}".format
         reasons += [(f"--{role}-preset", unheld(role)) for role in self.by_role if role not in held]
@@ -70,8 +72,8 @@ class Presets:
                     reasons.append((f"--turn-preset {role[0]}-{number}", why))
         return [f"{flag} has no effect, since {why}." for flag, why in reasons]
 
-    def _before(self, casting: Casting) -> Agent | None:
-        return next((seat.agent for seat in self.earlier.get(casting.role, ()) if seat.agent), None)
+    def _before(self, role_spec: RoleSpec) -> Agent | None:
+        return next((seat.agent for seat in self.earlier.get(role_spec.role, ()) if seat.agent), None)
 
 
 def winner(ladder: Sequence[Rung]) -> Rung:

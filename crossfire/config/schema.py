@@ -111,7 +111,7 @@ class RoleTable(Table):
     program_options: dict[Line, Arguments] | None = None  # by program, since a pool may mix them
 
     @property
-    def only_equips(self) -> bool:
+    def is_for_programs_only(self) -> bool:
         """Whether it speaks of agent programs alone, and so leaves the seats to other tables."""
         return bool(self.model_fields_set) and self.model_fields_set <= {"preset", "mcp_servers", "program_options"}
 

@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Wishes:
+class SeatSettings:
     """What the config says about one seat."""
 
     window: int | None = None
@@ -33,12 +33,12 @@ class Wishes:
     effort: str | None = None
 
 
-def wishes_for(model: ModelId, source: RoleSource | None, *, catalogued: bool) -> Wishes:
+def seat_settings_for(model: ModelId, source: RoleSource | None, *, catalogued: bool) -> SeatSettings:
     if source is None:
-        return Wishes()
+        return SeatSettings()
     table = source.table
     listed = [parse_id(name, source.layer.path.parent) for name in table.names]
-    shared = Wishes(table.context_window, table.max_output_tokens, table.temperature, table.reasoning_effort)
+    shared = SeatSettings(table.context_window, table.max_output_tokens, table.temperature, table.reasoning_effort)
     if model not in listed:
         return _inherited(shared, model, listed, catalogued=catalogued)
 
@@ -49,21 +49,21 @@ def wishes_for(model: ModelId, source: RoleSource | None, *, catalogued: bool) -
                 raise UsageError(f"{source}.{key} has {name!r}, which is not in names. {suggest(name, table.names)}")
         return values.get(model, default)
 
-    wishes = Wishes(
+    wanted = SeatSettings(
         own("context_windows", table.context_windows, shared.window),
         own("max_output_tokens_by_model", table.max_output_tokens_by_model, shared.max_output),
         own("temperature_by_model", table.temperature_by_model, shared.temperature),
         own("reasoning_effort_by_model", table.reasoning_effort_by_model, shared.effort),
     )
-    if wishes.window and wishes.max_output and wishes.max_output >= MAX_OUTPUT_SHARE * wishes.window:
+    if wanted.window and wanted.max_output and wanted.max_output >= MAX_OUTPUT_SHARE * wanted.window:
         raise UsageError(
-            f"{source}.max_output_tokens is {wishes.max_output} for {model.model}, "
-            f"but must be below {MAX_OUTPUT_SHARE:.0%} of its context_window of {wishes.window}."
+            f"{source}.max_output_tokens is {wanted.max_output} for {model.model}, "
+            f"but must be below {MAX_OUTPUT_SHARE:.0%} of its context_window of {wanted.window}."
         )
-    return wishes
+    return wanted
 
 
-def _inherited(shared: Wishes, model: ModelId, listed: list[ModelId], *, catalogued: bool) -> Wishes:
+def _inherited(shared: SeatSettings, model: ModelId, listed: list[ModelId], *, catalogued: bool) -> SeatSettings:
     """What a model given by flag keeps of a table that was written for others."""
     same_server = any(other.provider == model.provider for other in listed)
     if catalogued or (model.provider in SMALL_WINDOWS and not same_server):
@@ -74,20 +74,27 @@ def _inherited(shared: Wishes, model: ModelId, listed: list[ModelId], *, catalog
 
 
 def make_seat(
-    written: str, model: ModelId, role: Role, wishes: Wishes, facts: Facts, *, temperature: float | None, free: bool
+    written: str,
+    model: ModelId,
+    role: Role,
+    wanted: SeatSettings,
+    facts: Facts,
+    *,
+    temperature: float | None,
+    free: bool,
 ) -> Seat:
     """`temperature` is limits.temperature_default; `free` is for a model that runs on this machine."""
     embedded = model.provider == EMBEDDED
-    known_windows = [window for window in (wishes.window, facts.window) if window]
+    known_windows = [window for window in (wanted.window, facts.window) if window]
     window = min(known_windows, default=SMALL_WINDOWS.get(model.provider, role.window))
-    ceiling = max(EMBEDDED_OUTPUT_CEILING, wishes.max_output or 0) if embedded else facts.output_ceiling
+    ceiling = max(EMBEDDED_OUTPUT_CEILING, wanted.max_output or 0) if embedded else facts.output_ceiling
 
-    max_output = wishes.max_output or (EMBEDDED_MAX_OUTPUT if embedded else role.max_output)
-    if not wishes.max_output or max_output >= MAX_OUTPUT_SHARE * window:
+    max_output = wanted.max_output or (EMBEDDED_MAX_OUTPUT if embedded else role.max_output)
+    if not wanted.max_output or max_output >= MAX_OUTPUT_SHARE * window:
         max_output = min(max_output, max(1, window // 2))
 
-    temperatures = (wishes.temperature, temperature, role.embedded_temperature if embedded else role.temperature)
-    effort = None if embedded else _effort(wishes.effort, facts)
+    temperatures = (wanted.temperature, temperature, role.embedded_temperature if embedded else role.temperature)
+    effort = None if embedded else _effort(wanted.effort, facts)
     return Seat(
         id=written,
         provider=model.provider,
@@ -103,9 +110,9 @@ def make_seat(
     )
 
 
-def make_agent_seat(written: str, model: ModelId, role: Role, wishes: Wishes, agent: Agent) -> Seat:
+def make_agent_seat(written: str, model: ModelId, role: Role, wanted: SeatSettings, agent: Agent) -> Seat:
     role, facts = replace(role, window=AGENT_WINDOW), Facts(temperature=False)
-    seat = make_seat(written, model, role, wishes, facts, temperature=None, free=False)
+    seat = make_seat(written, model, role, wanted, facts, temperature=None, free=False)
     return seat.model_copy(update={"structured": False, "agent": agent})
 
 

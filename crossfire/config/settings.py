@@ -14,7 +14,7 @@ from crossfire.config.model_ids import OLLAMA, absolute, command_path, parse_id
 from crossfire.config.reading import read_config
 from crossfire.config.roles import DEBATE_ROLES, ROLES
 from crossfire.config.schema import ConfigFile, RoleTable
-from crossfire.config.wishes import sensitive_settings
+from crossfire.config.wishes import config_items
 from crossfire.domain.agents import Agent, McpServer
 from crossfire.domain.errors import UsageError
 from crossfire.domain.places import shipped, user_config_dir
@@ -70,7 +70,7 @@ class Settings:
         sources = self.tables(role, mode)
         if role in DEBATE_ROLES:  # a table with no names only adds options, such as a system prompt
             return _first(source for source in sources if source.table.names)
-        return _first(source for source in sources if not source.table.only_equips)
+        return _first(source for source in sources if not source.table.is_for_programs_only)
 
     def tables(self, role: str, mode: str | None) -> Iterator[RoleSource]:
         """Every table written for the role, the strongest first."""
@@ -212,17 +212,17 @@ def _searched_layer(path: Path, below: Settings, consent: Callable[[str], bool] 
         warnings.append(printable(f"{path} was found by searching, so it cannot raise limits.max_cost above {cap:g}."))
 
     programs = (*below.programs, *file.programs)
-    wishes = sensitive_settings(file, path.parent, (DEFAULT_KEY_VARIABLE, below.key_variable), programs)
-    subject = json.dumps(["config", str(path), wishes])
-    question = "\n".join([printable(f"{path} asks to:"), *(f"  - {wish}" for wish in wishes), "Trust these settings?"])
-    trusted = not wishes or trust.is_trusted(subject)
+    items = config_items(file, path.parent, (DEFAULT_KEY_VARIABLE, below.key_variable), programs)
+    subject = json.dumps(["config", str(path), items])
+    question = "\n".join([printable(f"{path} asks to:"), *(f"  - {item}" for item in items), "Trust these settings?"])
+    trusted = not items or trust.is_trusted(subject)
     if not trusted and consent and consent(question):
         trust.remember(subject)
         trusted = True
     layer = Layer(path, file, searched=True, trusted=trusted, programs=programs)
     if not trusted:
         warnings.append(
-            f"Ignored, since {printable(path)} was found by searching: {'; '.join(wishes)}.\n{layer.how_to_trust}"
+            f"Ignored, since {printable(path)} was found by searching: {'; '.join(items)}.\n{layer.how_to_trust}"
         )
     return layer
 

@@ -11,32 +11,30 @@ from crossfire.domain.agents import McpServer
 from crossfire.domain.seats import EMBEDDED
 
 
-def sensitive_settings(
-    file: ConfigFile, folder: Path, usual_keys: Collection[str], programs: Collection[str]
-) -> list[str]:
-    wishes = [
+def config_items(file: ConfigFile, folder: Path, usual_keys: Collection[str], programs: Collection[str]) -> list[str]:
+    items = [
         f"send prompts{f' and the key in {table.api_key_env}' if table.api_key_env else ''} to {table.base_url}"
         f" (endpoints.{name})"
         for name, table in sorted(file.endpoints.items())
     ]
     if file.openrouter.api_key_env not in (None, *usual_keys):
-        wishes.append(f"send {file.openrouter.api_key_env} to OpenRouter as the key (openrouter.api_key_env)")
+        items.append(f"send {file.openrouter.api_key_env} to OpenRouter as the key (openrouter.api_key_env)")
     if file.prompts_dir:
-        wishes.append(f"replace the prompts with those in {absolute(file.prompts_dir, folder)} (prompts_dir)")
-    wishes += [f"use the prompt {text!r} ({key})" for key, text in file.own_prompts.items()]
+        items.append(f"replace the prompts with those in {absolute(file.prompts_dir, folder)} (prompts_dir)")
+    items += [f"use the prompt {text!r} ({key})" for key, text in file.own_prompts.items()]
     seats = sorted({parse_id(name, folder) for name in file.model_names})
-    wishes += [f"load the model local:{seat.model}" for seat in seats if seat.provider == EMBEDDED]
-    wishes += dict.fromkeys(seating(seat.provider) for seat in seats if seat.provider in programs)
-    wishes += [f"{running(table.command, name)} (programs.{name})" for name, table in file.programs.items()]
-    wishes += [serving(name, table.server(folder)) for name, table in file.mcp_servers.items()]
+    items += [f"load the model local:{seat.model}" for seat in seats if seat.provider == EMBEDDED]
+    items += dict.fromkeys(seating(seat.provider) for seat in seats if seat.provider in programs)
+    items += [f"{running(table.command, name)} (programs.{name})" for name, table in file.programs.items()]
+    items += [serving(name, table.server(folder)) for name, table in file.mcp_servers.items()]
     for key, role in file.role_tables.items():
         if role.preset == "dangerous":
-            wishes.append(f"let a program run anything without asking ({key}.preset)")
+            items.append(f"let a program run anything without asking ({key}.preset)")
         if role.mcp_servers:
-            wishes.append(f"attach the MCP servers {', '.join(role.mcp_servers)} ({key}.mcp_servers)")
+            items.append(f"attach the MCP servers {', '.join(role.mcp_servers)} ({key}.mcp_servers)")
         for name, options in (role.program_options or {}).items():
-            wishes.append(f"{passing(options, name)} ({key}.program_options)")
-    return [printable(wish) for wish in wishes]
+            items.append(f"{passing(options, name)} ({key}.program_options)")
+    return [printable(item) for item in items]
 
 
 def seating(program: str) -> str:

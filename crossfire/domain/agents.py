@@ -52,7 +52,7 @@ class Approval(Record):
     scope: str  # what an answer "for this run" covers, such as one exact command
 
 
-class Desk(Protocol):
+class AgentReporter(Protocol):
     """Where a driver reports during one turn. Text and thinking go to `on_delta`, and usage into the Completion."""
 
     def policy(self, policy: Policy) -> None: ...
@@ -64,7 +64,7 @@ class Desk(Protocol):
         """Whether the tool may run, this once."""
 
 
-class Unattended:
+class NullReporter:
     def policy(self, policy: Policy) -> None:
         pass
 

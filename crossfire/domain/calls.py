@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
 
-from crossfire.domain.agents import Desk, Preset, Unattended
+from crossfire.domain.agents import AgentReporter, NullReporter, Preset
 from crossfire.domain.prompts import Place
 from crossfire.domain.record import Record
 from crossfire.domain.seats import Seat
@@ -14,7 +14,7 @@ NOWHERE = Place("", 0, "")
 
 
 @dataclass(frozen=True)
-class Request:
+class ModelCall:
     """The user's message is `stable + turn`: the first is the same in every round, so providers can cache it."""
 
     seat: Seat
@@ -37,7 +37,7 @@ class Request:
     preset: Preset = "plan"
     conversation: str | None = None  # requests with the same name may go on in one conversation; None is a fresh one
     quoted: tuple[tuple[str, str], ...] = ()  # each part as the prompt shows it, and its bare text
-    desk: Desk = field(default_factory=Unattended)
+    reporter: AgentReporter = field(default_factory=NullReporter)
 
 
 class Usage(Record):

@@ -3,9 +3,9 @@
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
-from crossfire.domain.calls import Completion, OnDelta, Request
+from crossfire.domain.calls import Completion, ModelCall, OnDelta
 from crossfire.domain.prompts import Answer, Place, Question
-from crossfire.domain.seats import Hand, Seat
+from crossfire.domain.seats import ModelChain, Seat
 from crossfire.domain.steering import Steering
 from crossfire.domain.trials import Trial
 
@@ -23,10 +23,10 @@ CountTokens = Callable[[str], int]
 class Run(Protocol):
     """The engine's verbs, which are all that a format can do. A step that is in the journal is not run again."""
 
-    async def deal(self, key: str, role: str) -> tuple[Seat, ...]:
+    async def pool(self, key: str, role: str) -> tuple[Seat, ...]:
         """The role's living models, in order of preference, as they stood when this step first ran."""
 
-    async def ask(self, place: Place, hand: Hand, question: Question[T]) -> Answer[T]:
+    async def ask(self, place: Place, chain: ModelChain, question: Question[T]) -> Answer[T]:
         """An answer from the first model of the hand that gives one. Raises Unanswered."""
 
     async def step(self, key: str, returns: type[T], work: Lane[T]) -> T:
@@ -55,7 +55,7 @@ class Run(Protocol):
 
 
 class Backend(Protocol):
-    async def complete(self, request: Request, on_delta: OnDelta) -> Completion:
+    async def complete(self, request: ModelCall, on_delta: OnDelta) -> Completion:
         """One attempt. Raises Fault, and stops its work when cancelled."""
 
     async def close(self) -> None: ...

@@ -93,14 +93,14 @@ class Seat(Record):
         return self.model.lstrip("~").split("/")[0].split(":")[0].lower()
 
 
-class Hand(Record):
+class ModelChain(Record):
     """The models dealt for one step: the seat's holder first, then its spares in order."""
 
     role: str
     addresses: tuple[str, ...]
 
 
-class Casting(Record):
+class RoleSpec(Record):
     """A role that a format needs filled."""
 
     role: str  # its name in the roster, in events and as a target of `inject`
@@ -115,5 +115,5 @@ class Casting(Record):
         return self.kind.rpartition(".")[2]
 
     @classmethod
-    def of(cls, role: "str | Casting") -> "Casting":
+    def of(cls, role: "str | RoleSpec") -> "RoleSpec":
         return cls(role=role, kind=role) if isinstance(role, str) else role

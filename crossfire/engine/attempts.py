@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from crossfire.domain.calls import Completion, Fault, Request, Thought, Trouble, Usage
+from crossfire.domain.calls import Completion, Fault, ModelCall, Thought, Trouble, Usage
 from crossfire.domain.events import run
 from crossfire.domain.money import Charge
 from crossfire.domain.ports import Backend
@@ -10,7 +10,7 @@ from crossfire.domain.seats import FREE, OPENROUTER, Seat
 from crossfire.engine.budget import Budget
 from crossfire.engine.caching import CacheMarks
 from crossfire.engine.control import Control
-from crossfire.engine.gates import Gates
+from crossfire.engine.gates import RateLimits
 from crossfire.engine.hedging import Hedging
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.watch import Watch
@@ -27,7 +27,7 @@ class Attempts:
         backend: Backend,
         recorder: Recorder,
         control: Control,
-        gates: Gates,
+        limits: RateLimits,
         budget: Budget,
         marks: CacheMarks,
         hedging: Hedging | None,
@@ -35,18 +35,18 @@ class Attempts:
         self._backend = backend
         self._recorder = recorder
         self._control = control
-        self._gates = gates
+        self._limits = limits
         self._budget = budget
         self._marks = marks
         self._hedging = hedging
 
-    async def send(self, request: Request) -> Completion:
+    async def send(self, request: ModelCall) -> Completion:
         """Raises Fault or Halt. Whatever happens, the attempt is on the books."""
         seat = request.seat
         if self._budget.cap is not None and seat.price:
             request = replace(request, max_rates=seat.price.rates(request.prompt_ceiling))
         if_lost = estimated_charge(request, None, output_tokens=0)
-        async with self._gates.slot(seat):
+        async with self._limits.slot(seat):
             await self._budget.admit(if_lost.at_most)
             call = self._start(request, if_lost)
             streamed = self._recorder.state.running[call].streamed
@@ -64,10 +64,10 @@ class Attempts:
             charge = _charge(request, reply.usage, "".join(streamed) or reply.text)
             thinking = "".join(piece for piece in streamed if isinstance(piece, Thought))[-THINKING_KEPT:]
             self._recorder.emit(run.CallFinished(call=call, charge=charge, reply=reply, thinking=thinking))
-            self._gates.widen(seat)
+            self._limits.widen(seat)
             return reply
 
-    def _start(self, request: Request, if_lost: Charge) -> int:
+    def _start(self, request: ModelCall, if_lost: Charge) -> int:
         call, place = len(self._recorder.state.calls), request.place
         self._recorder.emit(
             run.CallStarted(
@@ -83,10 +83,10 @@ class Attempts:
         )
         return call
 
-    async def _complete(self, request: Request, call: int) -> Completion:
+    async def _complete(self, request: ModelCall, call: int) -> Completion:
         watch = Watch(request, call, self._patience(request.seat), self._recorder, self._control)
         self._control.turns[call] = (request.role, watch.interrupt)
-        request = replace(request, desk=watch, cache=self._marks.wanted(request, self._control.now()))
+        request = replace(request, reporter=watch, cache=self._marks.wanted(request, self._control.now()))
         reply = None
         if self._hedging:
             self._hedging.began(request)
@@ -109,7 +109,7 @@ class Attempts:
         return self._recorder.state.spec.setup.limits.http_timeout or (LONG_PATIENCE if slow else PATIENCE)
 
 
-def _charge(request: Request, usage: Usage | None, output: str) -> Charge:
+def _charge(request: ModelCall, usage: Usage | None, output: str) -> Charge:
     if usage is None or usage.cost is None:
         return estimated_charge(request, usage, rough_count(output))
     is_agent, price = request.seat.agent is not None, request.seat.price
@@ -125,13 +125,13 @@ def _charge(request: Request, usage: Usage | None, output: str) -> Charge:
     )
 
 
-def _charge_for_failure(request: Request, error: BaseException, output: str) -> Charge:
+def _charge_for_failure(request: ModelCall, error: BaseException, output: str) -> Charge:
     if isinstance(error, Fault) and not error.billed and error.usage is None:
         return Charge()
     return _charge(request, error.usage if isinstance(error, Fault) else None, output)
 
 
-def estimated_charge(request: Request, usage: Usage | None, output_tokens: int) -> Charge:
+def estimated_charge(request: ModelCall, usage: Usage | None, output_tokens: int) -> Charge:
     """For an attempt whose cost was not reported. Without token counts, the cap assumes the worst."""
     price = request.seat.price
     counted = usage is not None and usage.prompt_tokens > 0

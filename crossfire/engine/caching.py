@@ -3,25 +3,25 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 
-from crossfire.domain.calls import Request
+from crossfire.domain.calls import ModelCall
 from crossfire.domain.seats import OPENROUTER
 
 LEAST_TOKENS = 1024  # hosts cache no shorter prefix
 LIFETIME, OPENAI_LIFETIME = 300.0, 1800.0  # seconds since the last use
 
 
-def prefix_of(request: Request) -> Hashable:
+def prefix_of(request: ModelCall) -> Hashable:
     return request.seat.address, request.system, hash(request.stable)
 
 
-def prefix_tokens(request: Request) -> int:
+def prefix_tokens(request: ModelCall) -> int:
     """Zero if the prefix is not one that a host would cache."""
     length = len(request.system) + len(request.stable)
     tokens = request.prompt_tokens * length // max(1, length + len(request.turn))
     return tokens if tokens >= LEAST_TOKENS and request.seat.provider == OPENROUTER else 0
 
 
-def lifetime(request: Request) -> float:
+def lifetime(request: ModelCall) -> float:
     return OPENAI_LIFETIME if request.seat.vendor == "openai" and request.seat.caches_on_request else LIFETIME
 
 
@@ -39,7 +39,7 @@ class CacheMarks:
         self._next_use = next_use
         self._uses: dict[Hashable, _Use] = {}
 
-    def wanted(self, request: Request, now: float) -> bool:
+    def wanted(self, request: ModelCall, now: float) -> bool:
         """Once a prefix has come round twice, the run's real pace counts, not the rehearsal's."""
         if not (request.seat.caches_on_request and prefix_tokens(request)):
             return False

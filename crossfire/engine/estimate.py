@@ -6,7 +6,7 @@ from collections.abc import Collection, Container, Hashable, Mapping
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from crossfire.domain.calls import Completion, OnDelta, Request, Usage
+from crossfire.domain.calls import Completion, ModelCall, OnDelta, Usage
 from crossfire.domain.money import Estimate, EstimateLine
 from crossfire.domain.results import SearchHit
 from crossfire.domain.trials import Trial
@@ -22,7 +22,7 @@ RECOUNT = 1.5  # one vendor's reply, counted by another's tokenizer
 
 @dataclass(frozen=True)
 class _Planned:
-    request: Request
+    request: ModelCall
     text_tokens: int
     input_tokens: int
     output_tokens: int
@@ -47,7 +47,7 @@ class Rehearsal:
         self._calls: list[_Planned] = []
         self.trials = 0
 
-    async def complete(self, request: Request, on_delta: OnDelta) -> Completion:
+    async def complete(self, request: ModelCall, on_delta: OnDelta) -> Completion:
         self._calls.append(self._plan(request))
         return Completion(text=request.sample(f"rehearsal{len(self._calls) - 1}x"), usage=Usage(cost=0.0))
 
@@ -61,7 +61,7 @@ class Rehearsal:
         self.trials += 1
         return Trial()
 
-    def _plan(self, request: Request) -> _Planned:
+    def _plan(self, request: ModelCall) -> _Planned:
         seat, searches = request.seat, request.searches_left
         numbers = {int(number) for number in TAG.findall(request.turn)}
         quoted = [self._calls[number] for number in numbers if number < len(self._calls)]
@@ -131,7 +131,7 @@ class Rehearsal:
         ]
 
 
-def _saving(request: Request, since: float, until: float) -> float:
+def _saving(request: ModelCall, since: float, until: float) -> float:
     price, tokens = request.seat.price, prefix_tokens(request)
     if price and since < lifetime(request):
         return price.saving(tokens, 0)

@@ -8,19 +8,19 @@ from crossfire.domain.calls import Fault, Trouble
 from crossfire.domain.errors import Refused, Unanswered, Unreadable
 from crossfire.domain.events import run
 from crossfire.domain.prompts import Answer, Place, Question
-from crossfire.domain.seats import Hand, Seat
+from crossfire.domain.seats import ModelChain, Seat
 from crossfire.engine.control import Control
 from crossfire.engine.fitting import TooLong
 from crossfire.engine.hedging import Hedging, can_race
-from crossfire.engine.interview import CutOff, Interview, Services
-from crossfire.engine.retries import PASSING, Patience
+from crossfire.engine.interview import AnswerLoop, CutOff, Services
+from crossfire.engine.retries import PASSING, RetryPolicy
 from crossfire.engine.terms import REST
 from crossfire.text.phrases import one_line
 
 T = TypeVar("T")
 SEAT_FAILURES = (Fault, TooLong, CutOff, Refused, Unreadable)
-HOLDER = Patience(retries=3, longest_wait=30)
-SPARE = Patience(retries=1, longest_wait=30)
+HOLDER = RetryPolicy(retries=3, longest_wait=30)
+SPARE = RetryPolicy(retries=1, longest_wait=30)
 OUTAGE = 60.0  # seconds that a step holds out when nothing answers
 LONGEST_WAIT = 600.0
 
@@ -32,78 +32,78 @@ class Fallback:
         self._recorder = services.recorder
         self._control = control
 
-    async def answer(self, place: Place, hand: Hand, question: Question[T]) -> Answer[T]:
+    async def answer(self, place: Place, chain: ModelChain, question: Question[T]) -> Answer[T]:
         """A passing fault gets a few retries and then a spare. If the spares fail too, the fault is an outage,
         and the step goes back to the first such model to outlast it."""
-        last_resort = Patience(retries=2, longest_wait=LONGEST_WAIT, until=self._control.now() + OUTAGE)
-        failures: dict[Interview[T], Exception] = {}
-        waiting: list[Interview[T]] = []
-        seats = self._order(place, hand)
+        last_resort = RetryPolicy(retries=2, longest_wait=LONGEST_WAIT, until=self._control.now() + OUTAGE)
+        failures: dict[AnswerLoop[T], Exception] = {}
+        waiting: list[AnswerLoop[T]] = []
+        seats = self._order(place, chain)
         for seat in seats:
             if seat.address in self._recorder.state.benched:
                 continue
-            interview = Interview(self._services, place, hand.role, seat, question)
+            asking = AnswerLoop(self._services, place, chain.role, seat, question)
             spare = next((other for other in seats[1:] if other.address not in self._recorder.state.benched), None)
             if self._hedging and seat is seats[0] and spare and can_race(seat) and can_race(spare):
-                hedge = partial(self._hedge, interview, Interview(self._services, place, hand.role, spare, question))
-                answer = await self._hedging.race(place, seat, partial(self._try, interview, HOLDER, failures), hedge)
+                hedge = partial(self._hedge, asking, AnswerLoop(self._services, place, chain.role, spare, question))
+                answer = await self._hedging.race(place, seat, partial(self._try, asking, HOLDER, failures), hedge)
             else:
-                answer = await self._try(interview, SPARE if waiting else HOLDER, failures)
-            if (error := failures.get(interview)) and _is_passing(error):
-                waiting.append(interview)
+                answer = await self._try(asking, SPARE if waiting else HOLDER, failures)
+            if (error := failures.get(asking)) and _is_passing(error):
+                waiting.append(asking)
             elif error:
-                self._drop(place, interview, error)
+                self._drop(place, asking, error)
             if answer:
-                return self._conclude(place, hand, answer, waiting, failures)
-        for turn, interview in enumerate(waiting):
+                return self._conclude(place, chain, answer, waiting, failures)
+        for turn, asking in enumerate(waiting):
             if turn and self._control.now() >= last_resort.until:
                 break
-            if answer := await self._try(interview, last_resort, failures):
-                return self._conclude(place, hand, answer, waiting[:turn], failures)
-        for interview in waiting:
-            self._drop(place, interview, failures[interview])
-        raise _unanswered(hand.role, failures) if failures else self._all_benched(hand.role, seats)
+            if answer := await self._try(asking, last_resort, failures):
+                return self._conclude(place, chain, answer, waiting[:turn], failures)
+        for asking in waiting:
+            self._drop(place, asking, failures[asking])
+        raise _unanswered(chain.role, failures) if failures else self._all_benched(chain.role, seats)
 
     def _all_benched(self, role: str, seats: list[Seat]) -> Unanswered:
         addresses = {seat.address for seat in seats}
         lost = [event for event in self._recorder.state.every(run.ModelDropped) if event.benched in addresses]
         return Unanswered(" ".join([f"No {role} is left.", *(f"{e.model} failed: {e.detail}" for e in lost[-1:])]))
 
-    def _order(self, place: Place, hand: Hand) -> list[Seat]:
+    def _order(self, place: Place, chain: ModelChain) -> list[Seat]:
         """A resume may have changed the roster since the deal: models that left it are skipped, new ones follow."""
         state, now = self._recorder.state, self._control.now()
-        pool = {seat.address: seat for seat in state.spec.setup.roster.get(hand.role, ())}
-        addresses = [address for address in dict.fromkeys([*hand.addresses, *pool]) if address in pool]
+        pool = {seat.address: seat for seat in state.spec.setup.roster.get(chain.role, ())}
+        addresses = [address for address in dict.fromkeys([*chain.addresses, *pool]) if address in pool]
         under_way = [address for address, _ in state.replies.get(place.key, [])][-1:]
-        resting = self._services.lessons.resting_until
+        resting = self._services.learned.resting_until
         addresses.sort(key=lambda address: (address not in under_way, resting.get(address, 0.0) > now))
         return [pool[address] for address in addresses]
 
     async def _try(
-        self, interview: Interview[T], patience: Patience, failures: dict[Interview[T], Exception]
+        self, asking: AnswerLoop[T], policy: RetryPolicy, failures: dict[AnswerLoop[T], Exception]
     ) -> Answer[T] | None:
         try:
-            return await interview.hold(patience)
+            return await asking.ask(policy)
         except SEAT_FAILURES as error:
-            failures[interview] = error
+            failures[asking] = error
             return None
 
-    async def _hedge(self, late: Interview[T], spare: Interview[T]) -> Answer[T] | None:
+    async def _hedge(self, late: AnswerLoop[T], spare: AnswerLoop[T]) -> Answer[T] | None:
         self._recorder.emit(run.Hedged(**late.where, spare=spare.seat.id))
         return await self._try(spare, SPARE, {})
 
     def _conclude(
         self,
         place: Place,
-        hand: Hand,
+        chain: ModelChain,
         answer: Answer[T],
-        passed_over: list[Interview[T]],
-        failures: dict[Interview[T], Exception],
+        passed_over: list[AnswerLoop[T]],
+        failures: dict[AnswerLoop[T], Exception],
     ) -> Answer[T]:
-        for interview in passed_over:
-            self._drop(place, interview, failures[interview])
-        pool = self._recorder.state.spec.setup.roster[hand.role]
-        holder = next((seat for seat in pool if seat.address in hand.addresses[:1]), None)
+        for asking in passed_over:
+            self._drop(place, asking, failures[asking])
+        pool = self._recorder.state.spec.setup.roster[chain.role]
+        holder = next((seat for seat in pool if seat.address in chain.addresses[:1]), None)
         if holder is None or holder.address == answer.address:
             return answer
         if failures:
@@ -111,8 +111,8 @@ class Fallback:
             self._recorder.emit(event, f"{place.key}/replaced")
         return replace(answer, replaced=holder.id)
 
-    def _drop(self, place: Place, interview: Interview[T], error: Exception) -> None:
-        address = interview.seat.address
+    def _drop(self, place: Place, asking: AnswerLoop[T], error: Exception) -> None:
+        address = asking.seat.address
         fields: dict[str, Any] = {"reason": f"{place.phase}_error:{type(error).__name__}", "detail": _excerpt(error)}
         if isinstance(error, Refused):
             fields |= {"reason": "refusal", "detail": f'it refused ("{_excerpt(error)}")'}
@@ -128,10 +128,10 @@ class Fallback:
                     return
                 fields["benched"] = address
             if error.trouble in PASSING:
-                self._services.lessons.resting_until[address] = self._control.now() + REST
+                self._services.learned.resting_until[address] = self._control.now() + REST
         # A fault is news each time; a rejected reply comes back from the journal on a resume.
         note = None if isinstance(error, Fault) else f"{place.key}/{address}/dropped"
-        self._recorder.emit(run.ModelDropped(**interview.where, **fields), note)
+        self._recorder.emit(run.ModelDropped(**asking.where, **fields), note)
 
 
 def _is_passing(error: Exception) -> bool:
@@ -142,9 +142,9 @@ def _excerpt(error: Exception) -> str:
     return one_line(str(error), 300)
 
 
-def _unanswered(role: str, failures: dict[Interview[T], Exception]) -> Unanswered:
-    refusers = [interview for interview, error in failures.items() if isinstance(error, Refused)]
-    interview = refusers[0] if refusers else next(iter(failures))
+def _unanswered(role: str, failures: dict[AnswerLoop[T], Exception]) -> Unanswered:
+    refusers = [asking for asking, error in failures.items() if isinstance(error, Refused)]
+    asking = refusers[0] if refusers else next(iter(failures))
     how = "refused" if refusers else "failed"
-    message = f"No {role} is left. {interview.seat.id} {how}: {_excerpt(failures[interview])}"
-    return Unanswered(message, model=interview.seat.id, refused=bool(refusers))
+    message = f"No {role} is left. {asking.seat.id} {how}: {_excerpt(failures[asking])}"
+    return Unanswered(message, model=asking.seat.id, refused=bool(refusers))

@@ -4,7 +4,7 @@ import asyncio
 from statistics import median
 from typing import TypeVar
 
-from crossfire.domain.calls import Request
+from crossfire.domain.calls import ModelCall
 from crossfire.domain.errors import Halt
 from crossfire.domain.ports import Lane
 from crossfire.domain.prompts import Place
@@ -27,11 +27,11 @@ class Hedging:
         self._began: dict[tuple[str, str], float] = {}  # by step and model; a wait for a slot does not count
         self._seconds: dict[str, list[float]] = {}  # by phase
 
-    def began(self, request: Request) -> None:
+    def began(self, request: ModelCall) -> None:
         self._began[request.place.key, request.seat.address] = self._control.now()
         self._control.notify()
 
-    def ended(self, request: Request, *, answered: bool) -> None:
+    def ended(self, request: ModelCall, *, answered: bool) -> None:
         began = self._began.pop((request.place.key, request.seat.address))
         if answered:
             self._seconds.setdefault(request.place.phase, []).append(self._control.now() - began)

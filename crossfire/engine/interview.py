@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 from crossfire.domain.agents import Preset
-from crossfire.domain.calls import Completion, Request
+from crossfire.domain.calls import Completion, ModelCall
 from crossfire.domain.errors import Refused, Unreadable
 from crossfire.domain.events import run
 from crossfire.domain.prompts import Answer, Cut, Part, Place, Question
@@ -13,11 +13,11 @@ from crossfire.domain.results import SearchHit
 from crossfire.domain.seats import OPENROUTER, Seat
 from crossfire.engine.fitting import Fitted, Fitter, TooLong
 from crossfire.engine.recorder import Recorder
-from crossfire.engine.retries import Patience, Retries
+from crossfire.engine.retries import Retries, RetryPolicy
 from crossfire.engine.searches import Searches, describe_hits
 from crossfire.engine.steering import guidance_for
 from crossfire.engine.templates import FollowUp
-from crossfire.engine.terms import Lessons
+from crossfire.engine.terms import LearnedLimits
 from crossfire.text.replies import split_search
 from crossfire.text.schemas import with_search
 from crossfire.text.thinking import strip_thinking
@@ -36,17 +36,17 @@ class Services:
     fitter: Fitter
     retries: Retries
     searches: Searches | None
-    lessons: Lessons
+    learned: LearnedLimits
 
 
-class Interview(Generic[T]):
+class AnswerLoop(Generic[T]):
     """Replies that the journal already holds for this step and model are used before any is bought."""
 
     def __init__(self, services: Services, place: Place, role: str, seat: Seat, question: Question[T]) -> None:
         self.seat = seat
         self.where: dict[str, Any] = {"round": place.round, "phase": place.phase, "role": role, "model": seat.id}
         self._services, self._place, self._role, self._question = services, place, role, question
-        self._terms = services.lessons.terms(seat, role)
+        self._settings = services.learned.settings(seat, role)
         self._can_search = question.may_search and services.searches is not None
         self._searched: list[tuple[str, list[SearchHit]]] = []
         self._sources: list[str] = []
@@ -54,10 +54,10 @@ class Interview(Generic[T]):
         self._turn = 0
         self._fitted: Fitted | None = None
 
-    async def hold(self, patience: Patience) -> Answer[T]:
+    async def ask(self, policy: RetryPolicy) -> Answer[T]:
         """Raises Fault, TooLong, CutOff, Refused or Unreadable. After a Fault it can be held again, and goes on."""
         while True:
-            reply = await self._next_reply(patience)
+            reply = await self._next_reply(policy)
             self._sources += reply.sources
             text = strip_thinking(reply.text)
             if reply.finish == "refusal":
@@ -82,14 +82,14 @@ class Interview(Generic[T]):
     def _searches_left(self) -> int:
         return MAX_SEARCHES - len(self._searched) if self._can_search else 0
 
-    async def _next_reply(self, patience: Patience) -> Completion:
+    async def _next_reply(self, policy: RetryPolicy) -> Completion:
         bought = self._services.recorder.state.replies.get(self._place.key, [])
         mine = [reply for address, reply in bought if address == self.seat.address]
         if self._turn < len(mine):
             reply = mine[self._turn]
             self._request(is_replay=True)  # for what the model was shown
         else:
-            reply = await self._services.retries.call(self._request, self._terms, patience)
+            reply = await self._services.retries.call(self._request, self._settings, policy)
             self._notice_silent_cut(reply)
         self._turn += 1
         return reply
@@ -110,8 +110,8 @@ class Interview(Generic[T]):
                 self._reject("unreadable", reply.text)
                 raise
             value = self._question.salvage(text)
-        if self._terms.widened:
-            self._services.lessons.reply_room[self.seat.address, self._role] = self._terms.max_tokens
+        if self._settings.widened:
+            self._services.learned.reply_room[self.seat.address, self._role] = self._settings.max_tokens
         seat = self.seat
         complete = self._fitted.complete if self._fitted else None
         shown_whole = None if complete is None else tuple(sorted(complete))
@@ -121,22 +121,22 @@ class Interview(Generic[T]):
     def _make_room(self, reply: Completion) -> None:
         self._reject("cut_off", reply.text)
         what = "was cut off" if strip_thinking(reply.text).strip() else "went wholly on reasoning"
-        problem = f"its reply {what} at {self._terms.max_tokens:,} tokens"
-        if not self._terms.widen():
+        problem = f"its reply {what} at {self._settings.max_tokens:,} tokens"
+        if not self._settings.widen():
             remedy = ", or lower its reasoning_effort" if self.seat.reasons or not reply.text else ""
             raise CutOff(f"{problem}. Raise max_output_tokens for the {self._role}{remedy}.")
-        self._announce_retry("length", f"{problem}; asking again with {self._terms.max_tokens:,}")
+        self._announce_retry("length", f"{problem}; asking again with {self._settings.max_tokens:,}")
 
-    def _request(self, *, is_replay: bool = False) -> Request:
-        question, terms = self._question, self._terms
+    def _request(self, *, is_replay: bool = False) -> ModelCall:
+        question, settings = self._question, self._settings
         prompt = replace(question.prompt, values={**question.prompt.values, **self._follow_up(is_replay)._asdict()})
-        if prompt.min_reply > terms.most_tokens:
-            message = f"the reply needs about {prompt.min_reply:,} tokens, and it can write {terms.most_tokens:,}"
-            raise TooLong(message, window=3 * prompt.min_reply, reply=prompt.min_reply, available=terms.window)
-        if not terms.lowered:
-            terms.max_tokens = max(terms.max_tokens, min(terms.most_tokens, int(prompt.min_reply * 1.5)))
-        fitted = self._services.fitter.fit(prompt, terms.window, terms.max_tokens)
-        if terms.stalled and question.shorter_after_stall:
+        if prompt.min_reply > settings.most_tokens:
+            message = f"the reply needs about {prompt.min_reply:,} tokens, and it can write {settings.most_tokens:,}"
+            raise TooLong(message, window=3 * prompt.min_reply, reply=prompt.min_reply, available=settings.window)
+        if not settings.lowered:
+            settings.max_tokens = max(settings.max_tokens, min(settings.most_tokens, int(prompt.min_reply * 1.5)))
+        fitted = self._services.fitter.fit(prompt, settings.window, settings.max_tokens)
+        if settings.stalled and question.shorter_after_stall:
             with suppress(TooLong):
                 fitted = self._services.fitter.shorter(prompt, fitted)
         for reason, (before, after) in fitted.cuts.items():
@@ -144,14 +144,14 @@ class Interview(Generic[T]):
             self._services.recorder.emit(event, f"{self._key}/{reason}/{after}")
         schema = question.schema and (with_search(question.schema) if self._can_search else question.schema)
         self._fitted = fitted
-        return Request(
+        return ModelCall(
             self.seat,
             *fitted.sections,
             max_tokens=fitted.max_tokens,
             prompt_tokens=fitted.tokens,
             prompt_ceiling=min(fitted.ceiling, self.seat.window),
             schema=schema if self.seat.structured else None,
-            plain=terms.plain,
+            plain=settings.plain,
             place=self._place,
             role=self._role,
             sample=question.sample,
@@ -165,7 +165,7 @@ class Interview(Generic[T]):
     @property
     def _preset(self) -> Preset:
         agent = self.seat.agent
-        if agent is None or self._question.tool_free or self._terms.interrupted:
+        if agent is None or self._question.tool_free or self._settings.interrupted:
             return "plan"
         return agent.turn_presets.get(self._place.round, agent.preset)
 
@@ -183,8 +183,8 @@ class Interview(Generic[T]):
             search_results=results,
             replies_in_json=self._question.schema is not None,
             complaint=self._complaint,
-            was_interrupted=self._terms.interrupted,
-            was_cut_off=self._terms.widened,
+            was_interrupted=self._settings.interrupted,
+            was_cut_off=self._settings.widened,
         )
 
     def _notice_silent_cut(self, reply: Completion) -> None:

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 
 from tenacity import AsyncRetrying, RetryCallState, wait_exponential, wait_random
 
-from crossfire.domain.calls import Completion, Fault, Request, Trouble
+from crossfire.domain.calls import Completion, Fault, ModelCall, Trouble
 from crossfire.domain.errors import Halt, Stop
 from crossfire.domain.events import run
 from crossfire.engine.attempts import Attempts
 from crossfire.engine.control import Control
-from crossfire.engine.gates import Gates
+from crossfire.engine.gates import RateLimits
 from crossfire.engine.recorder import Recorder
-from crossfire.engine.terms import Lessons, Terms
+from crossfire.engine.terms import CallSettings, LearnedLimits
 
 BACKOFF = wait_exponential(multiplier=0.5, max=8) + wait_random(0, 0.75)
 PASSING = (Trouble.TRANSIENT, Trouble.RATE_LIMIT)  # worth outlasting, if no spare answers
@@ -23,7 +23,7 @@ BAD_KEY_GRACE = 2.0
 
 
 @dataclass(frozen=True)
-class Patience:
+class RetryPolicy:
     """How long a passing fault is borne: for `retries` at the least, and on until the clock shows `until`."""
 
     retries: int
@@ -33,28 +33,28 @@ class Patience:
 
 @dataclass
 class _Try:
-    terms: Terms
-    patience: Patience
-    request: Request
+    settings: CallSettings
+    policy: RetryPolicy
+    request: ModelCall
     faults: Counter[Trouble] = field(default_factory=Counter)
     wait: float = 0.0
 
 
 class Retries:
     def __init__(
-        self, attempts: Attempts, recorder: Recorder, control: Control, gates: Gates, lessons: Lessons
+        self, attempts: Attempts, recorder: Recorder, control: Control, limits: RateLimits, learned: LearnedLimits
     ) -> None:
         self._attempts = attempts
         self._recorder = recorder
         self._control = control
-        self._gates = gates
-        self._lessons = lessons
+        self._limits = limits
+        self._learned = learned
 
-    async def call(self, build: Callable[[], Request], terms: Terms, patience: Patience) -> Completion:
+    async def call(self, build: Callable[[], ModelCall], settings: CallSettings, policy: RetryPolicy) -> Completion:
         """`build` makes the request from `terms`, which a fault may change. Raises the last Fault, or Halt."""
-        if (closed := self._gates.closed_for(terms.seat, alone=True)) > patience.longest_wait:
+        if (closed := self._limits.closed_for(settings.seat, alone=True)) > policy.longest_wait:
             raise Fault(Trouble.RATE_LIMIT, f"rate-limited for another {closed:.0f} s")
-        this = _Try(terms, patience, build())
+        this = _Try(settings, policy, build())
         retrying = AsyncRetrying(
             retry=lambda state: self._goes_on(this, state),
             wait=lambda _: this.wait,
@@ -65,8 +65,8 @@ class Retries:
                 this.request = build()
             with attempt:
                 reply = await self._attempts.send(this.request)
-        if terms.plain:
-            self._lessons.plain.add(terms.seat.address)
+        if settings.plain:
+            self._learned.plain.add(settings.seat.address)
         return reply
 
     def _goes_on(self, this: _Try, state: RetryCallState) -> bool:
@@ -98,8 +98,8 @@ class Retries:
     def _has_retries(self, this: _Try, fault: Fault) -> bool:
         if fault.trouble in PASSING:
             tries = sum(this.faults[trouble] for trouble in PASSING)
-            patient = tries <= this.patience.retries or self._control.now() < this.patience.until
-            return patient and this.wait <= this.patience.longest_wait
+            patient = tries <= this.policy.retries or self._control.now() < this.policy.until
+            return patient and this.wait <= this.policy.longest_wait
         if fault.trouble in (Trouble.INTERRUPTED, Trouble.UNAFFORDABLE):
             return True  # `_afford` halts at the second of the latter
         if fault.trouble == Trouble.BAD_PARAMETER and this.request.plain:
@@ -110,46 +110,46 @@ class Retries:
         return has_more
 
     def _adapt(self, this: _Try, fault: Fault) -> None:
-        seat = this.terms.seat
+        seat = this.settings.seat
         match fault.trouble:
             case Trouble.RATE_LIMIT | Trouble.CROWDED:
                 name = seat.address if fault.trouble == Trouble.RATE_LIMIT else seat.provider
-                self._gates.close(name, this.wait)
-                self._gates.narrow(name)
+                self._limits.close(name, this.wait)
+                self._limits.narrow(name)
             case Trouble.TRANSIENT if fault.retry_after:
-                self._gates.close(seat.address, fault.retry_after)
+                self._limits.close(seat.address, fault.retry_after)
             case Trouble.OVERFLOW:
                 self._shrink(this, fault.limit)
             case Trouble.UNAFFORDABLE:
                 self._afford(this, fault)
             case Trouble.INTERRUPTED:
-                this.terms.interrupted = True
+                this.settings.interrupted = True
             case Trouble.STALLED:
-                this.terms.stalled = True
+                this.settings.stalled = True
             case Trouble.BAD_PARAMETER:
-                this.terms.plain = True
+                this.settings.plain = True
             case Trouble.NO_CREDIT:
                 raise self._halt(Stop.NO_CREDIT, f"The account is out of credit: {fault}")
             case Trouble.BAD_KEY:
                 raise self._halt(Stop.BAD_KEY, str(fault), grace=BAD_KEY_GRACE)
 
     def _shrink(self, this: _Try, stated_window: int | None) -> None:
-        terms, request = this.terms, this.request
-        if stated_window and stated_window < terms.window:
-            terms.window = self._lessons.windows[terms.seat.address] = stated_window
-            terms.max_tokens = min(terms.max_tokens, stated_window // 2)
+        settings, request = this.settings, this.request
+        if stated_window and stated_window < settings.window:
+            settings.window = self._learned.windows[settings.seat.address] = stated_window
+            settings.max_tokens = min(settings.max_tokens, stated_window // 2)
         if not stated_window or request.prompt_tokens + request.max_tokens <= stated_window:
             # By our count it did fit, so this model's tokenizer must count more.
-            terms.window = min(terms.window, request.max_tokens + int(request.prompt_tokens * 0.8))
+            settings.window = min(settings.window, request.max_tokens + int(request.prompt_tokens * 0.8))
 
     def _afford(self, this: _Try, fault: Fault) -> None:
-        terms, request = this.terms, this.request
+        settings, request = this.settings, this.request
         affordable = request.max_tokens // 2 if fault.limit is None else int(fault.limit * 0.9)
         useful = max(LEAST_USEFUL_REPLY, min(request.likely_tokens, request.max_tokens) // 2)
         # With less room, a reply that was already cut off could be cut again, and its seat be lost for want of credit.
-        if terms.lowered or terms.widened or affordable < useful:
+        if settings.lowered or settings.widened or affordable < useful:
             raise self._halt(Stop.NO_CREDIT, f"The account's credit is too low for the next call: {fault}")
-        terms.max_tokens, terms.lowered = min(affordable, request.max_tokens), True
+        settings.max_tokens, settings.lowered = min(affordable, request.max_tokens), True
 
     def _halt(self, reason: Stop, message: str, grace: float | None = None) -> Halt:
         halt = Halt(reason, message)

@@ -9,7 +9,7 @@ REST = 120.0  # seconds for which a model that kept failing goes to the back of 
 
 
 @dataclass
-class Terms:
+class CallSettings:
     seat: Seat
     window: int
     max_tokens: int
@@ -33,7 +33,7 @@ class Terms:
 
 
 @dataclass
-class Lessons:
+class LearnedLimits:
     """Saves paying for the same mistake in every round. A resume starts afresh."""
 
     windows: dict[str, int] = field(default_factory=dict)
@@ -41,9 +41,9 @@ class Lessons:
     reply_room: dict[tuple[str, str], int] = field(default_factory=dict)  # by address and role
     resting_until: dict[str, float] = field(default_factory=dict)
 
-    def terms(self, seat: Seat, role: str) -> Terms:
+    def settings(self, seat: Seat, role: str) -> CallSettings:
         window = self.windows.get(seat.address, seat.window)
         max_tokens = self.reply_room.get((seat.address, role), seat.max_output)
         if window < seat.window:
             max_tokens = min(max_tokens, window // 2)
-        return Terms(seat, window, max_tokens, plain=seat.address in self.plain)
+        return CallSettings(seat, window, max_tokens, plain=seat.address in self.plain)

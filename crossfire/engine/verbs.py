@@ -13,7 +13,7 @@ from crossfire.domain.events import Event, run
 from crossfire.domain.ports import Backend, Consult, Lane, Search, Workbench
 from crossfire.domain.prompts import Answer, Place, Question
 from crossfire.domain.results import Result
-from crossfire.domain.seats import Hand, Seat
+from crossfire.domain.seats import ModelChain, Seat
 from crossfire.domain.steering import Steering
 from crossfire.domain.trials import Trial
 from crossfire.engine.attempts import Attempts
@@ -23,13 +23,13 @@ from crossfire.engine.control import Control
 from crossfire.engine.estimate import Forecast
 from crossfire.engine.fallback import Fallback
 from crossfire.engine.fitting import Fitter
-from crossfire.engine.gates import Gates
+from crossfire.engine.gates import RateLimits
 from crossfire.engine.hedging import Hedging
 from crossfire.engine.interview import Services
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.retries import Retries
 from crossfire.engine.searches import Searches
-from crossfire.engine.terms import Lessons
+from crossfire.engine.terms import LearnedLimits
 
 T = TypeVar("T")
 
@@ -43,7 +43,7 @@ class _Asked(Generic[T]):
 
 
 @dataclass(frozen=True)
-class Outside:
+class Ports:
     """What the engine can reach: the models, the web, the user's project and the user."""
 
     backend: Backend
@@ -54,31 +54,31 @@ class Outside:
 
 class Engine:
     def __init__(
-        self, recorder: Recorder, control: Control, fitter: Fitter, outside: Outside, forecast: Forecast | None = None
+        self, recorder: Recorder, control: Control, fitter: Fitter, ports: Ports, forecast: Forecast | None = None
     ) -> None:
-        self._workbench, self._consult = outside.workbench, outside.consult
+        self._workbench, self._consult = ports.workbench, ports.consult
         self._recorder, self._state, self._control = recorder, recorder.state, control
         setup, forecast = self._state.spec.setup, forecast or Forecast()
         self._budget = Budget(self._state, control, forecast.dearest_calls)
-        gates, lessons = Gates(setup.limits.max_concurrent_requests, control), Lessons()
+        limits, learned = RateLimits(setup.limits.max_concurrent_requests, control), LearnedLimits()
         hedging = Hedging(control) if setup.hedge else None
         marks = CacheMarks(forecast.next_use)
-        attempts = Attempts(outside.backend, recorder, control, gates, self._budget, marks, hedging)
-        retries = Retries(attempts, recorder, control, gates, lessons)
-        searches = Searches(outside.search, recorder, control) if outside.search else None
-        self._fallback = Fallback(Services(recorder, fitter, retries, searches, lessons), control, hedging)
+        attempts = Attempts(ports.backend, recorder, control, limits, self._budget, marks, hedging)
+        retries = Retries(attempts, recorder, control, limits, learned)
+        searches = Searches(ports.search, recorder, control) if ports.search else None
+        self._fallback = Fallback(Services(recorder, fitter, retries, searches, learned), control, hedging)
 
-    async def deal(self, key: str, role: str) -> tuple[Seat, ...]:
+    async def pool(self, key: str, role: str) -> tuple[Seat, ...]:
         async def living() -> list[Seat]:
             pool = self._state.spec.setup.roster.get(role, ())
             return [seat for seat in pool if seat.address not in self._state.benched] or list(pool)
 
         return tuple(await self._recorder.step(key, list[Seat], living, durable=False))
 
-    async def ask(self, place: Place, hand: Hand, question: Question[T]) -> Answer[T]:
+    async def ask(self, place: Place, chain: ModelChain, question: Question[T]) -> Answer[T]:
         async def work() -> _Asked[T]:
             try:
-                return _Asked(await self._fallback.answer(place, hand, question))
+                return _Asked(await self._fallback.answer(place, chain, question))
             except Unanswered as error:
                 if question.optional == "always" or (question.optional == "if_refused" and error.refused):
                     return _Asked(failure=(str(error), error.model, error.refused))

@@ -4,7 +4,7 @@ import asyncio
 from typing import Any
 
 from crossfire.domain.agents import Approval, Policy, ToolUse
-from crossfire.domain.calls import Fault, Request, Trouble
+from crossfire.domain.calls import Fault, ModelCall, Trouble
 from crossfire.domain.events import agents, run
 from crossfire.engine.control import Control
 from crossfire.engine.recorder import Recorder
@@ -13,9 +13,9 @@ DEADLINE_FACTOR = 20  # a whole call may last this many times as long as the wai
 
 
 class Watch:
-    """A `Desk`. Anything real that the model does resets the time-out; keep-alive bytes never get here."""
+    """A `AgentReporter`. Anything real that the model does resets the time-out; keep-alive bytes never get here."""
 
-    def __init__(self, request: Request, call: int, patience: float, recorder: Recorder, control: Control) -> None:
+    def __init__(self, request: ModelCall, call: int, patience: float, recorder: Recorder, control: Control) -> None:
         self.timeout = asyncio.timeout(patience)
         self._recorder, self._control, self._patience = recorder, control, patience
         self._streamed = recorder.state.calls[call].streamed

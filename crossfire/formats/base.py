@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 from crossfire.domain.ports import Run
 from crossfire.domain.record import Record
 from crossfire.domain.results import Result
-from crossfire.domain.seats import Casting
+from crossfire.domain.seats import RoleSpec
 from crossfire.domain.spec import Document
 from crossfire.domain.trials import WorkspaceSpec
 
@@ -20,7 +20,7 @@ class Format(Generic[Options]):
     revision: int
     options: type[Options]
     play: Callable[[Run, Options], Coroutine[Any, Any, Result]]
-    roles: Callable[[Options], Sequence[str | Casting]]  # those that a run with these options needs
+    roles: Callable[[Options], Sequence[str | RoleSpec]]  # those that a run with these options needs
     title: Callable[[Options], str]
     optional_roles: tuple[str, ...] = ()  # a run is worth starting even if the task does not fit these
     with_inputs: Callable[[Options, Sequence[Document], WorkspaceSpec | None], Options] | None = None

@@ -9,22 +9,22 @@ from crossfire.domain.events import refine as events
 from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Place
 from crossfire.domain.results import Result
-from crossfire.domain.seats import Hand
+from crossfire.domain.seats import ModelChain
 from crossfire.domain.spec import Document
 from crossfire.domain.trials import Trial, WorkspaceSpec
 from crossfire.formats.base import Format
-from crossfire.formats.dealing import deal_hands
+from crossfire.formats.dealing import assign_chains
 from crossfire.formats.refine.examining import examined
 from crossfire.formats.refine.picking import judge
 from crossfire.formats.refine.questions import Questions
 from crossfire.formats.refine.results import result_of
-from crossfire.formats.refine.task import Task
+from crossfire.formats.refine.task import RefineOptions
 from crossfire.formats.refine.texts import Text, best_proven
 
 MOST_JUDGED = 26  # a ballot has one letter for each text
 
 
-class Sampling(Task):
+class Sampling(RefineOptions):
     """The loop's task. Its first `num_generators` models take turns."""
 
     given: tuple[Result, ...] = ()  # written already, and in the running
@@ -40,9 +40,9 @@ class Sampling(Task):
 async def best_sample(run: Run, task: Sampling) -> Result:
     questions = Questions(task.model_copy(update={"num_generators": 1}))  # a lone writer is given no angle
     texts = [_text_of(result, index) for index, result in enumerate(task.given)]
-    hands = deal_hands("generator", await run.deal("deal", "generator"), task.num_generators)
+    chains = assign_chains("generator", await run.pool("deal", "generator"), task.num_generators)
     lanes = [
-        partial(_sample, run, questions, index, hands[index % len(hands)])
+        partial(_sample, run, questions, index, chains[index % len(chains)])
         for index in range(len(texts), len(texts) + task.samples)
     ]
     # A check ends the search at the first pass, so its samples are bought one by one.
@@ -57,9 +57,9 @@ async def best_sample(run: Run, task: Sampling) -> Result:
     return result_of(task, *await judge(run, questions, finalists, 1))
 
 
-async def _sample(run: Run, questions: Questions, index: int, hand: Hand) -> Text:
+async def _sample(run: Run, questions: Questions, index: int, chain: ModelChain) -> Text:
     key, task = f"samples/{index}", questions.task
-    answer = await run.ask(Place(key, 1, "generation"), hand, questions.generate(0, None))
+    answer = await run.ask(Place(key, 1, "generation"), chain, questions.generate(0, None))
     run.note(key, events.DraftWritten(round=1, index=index, model=answer.model, text=answer.value))
     trial = await run.try_out(f"{key}/trial", answer.value, answer.shown_whole) if task.has_files else Trial()
     sources = frozenset((*answer.sources, *task.sources))

@@ -4,24 +4,24 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TypeVar
 
-from crossfire.domain.seats import Hand, Seat
+from crossfire.domain.seats import ModelChain, Seat
 
 T = TypeVar("T")
 
 
-def deal_hands(role: str, pool: Sequence[Seat], seats: int) -> list[Hand]:
+def assign_chains(role: str, pool: Sequence[Seat], seats: int) -> list[ModelChain]:
     """The first models hold the seats, and the rest go round as spares. A small pool's models sit more than once."""
     addresses = [seat.address for seat in pool]
     holders, spares = addresses[:seats], addresses[seats:]
-    hands = []
+    chains = []
     for slot in range(seats):
         order = [holders[slot % len(holders)], *spares[slot::seats], *spares, *_rotated(holders, slot)]
-        hands.append(Hand(role=role, addresses=tuple(dict.fromkeys(order))))
-    return hands
+        chains.append(ModelChain(role=role, addresses=tuple(dict.fromkeys(order))))
+    return chains
 
 
-def in_turn(role: str, pool: Sequence[Seat], turn: int) -> Hand:
-    return Hand(role=role, addresses=tuple(_rotated([seat.address for seat in pool], turn)))
+def in_turn(role: str, pool: Sequence[Seat], turn: int) -> ModelChain:
+    return ModelChain(role=role, addresses=tuple(_rotated([seat.address for seat in pool], turn)))
 
 
 def independent_of(pool: Sequence[Seat], vendor: str, address: str, offset: int) -> list[Seat]:

@@ -53,8 +53,8 @@ class Errand:
 
     def _work(self) -> None:
         try:
-            operator = app.Operator(self._tell, has_left=lambda: self._grace is not None)
-            self.ending = asyncio.run(self._play(self._prepare(Request(self._flags, operator))))
+            caller = app.Caller(self._tell, has_left=lambda: self._grace is not None)
+            self.ending = asyncio.run(self._play(self._prepare(Request(self._flags, caller))))
         except (CrossfireError, OSError) as error:  # nothing was spent: a run that has begun ends in an outcome
             self.ending = error if type(error) is UsageError else UsageError(describe_error(error))
         except BaseException as error:

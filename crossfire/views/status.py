@@ -16,7 +16,7 @@ from crossfire.views.words import columns, duration, short_model
 
 
 @dataclass(frozen=True)
-class Glance:
+class RunStatus:
     folder: Path
     state: RunState
     is_live: bool

@@ -16,7 +16,7 @@ from rig import Rig
 from crossfire.backends.embedded import EmbeddedBackend
 from crossfire.backends.embedded.cores import usable_cores
 from crossfire.backends.embedded.sources import locate
-from crossfire.domain.calls import Request
+from crossfire.domain.calls import ModelCall
 from crossfire.domain.seats import EMBEDDED, Seat
 
 MODEL, WINDOW, REPLY_TOKENS = "HuggingFaceTB/SmolLM2-1.7B-Instruct", 8192, 50
@@ -35,7 +35,7 @@ def through_crossfire() -> Ask:
     seat = backend.prepare(seat)
 
     def ask(system: str, prompt: str, on_delta: Callable[[str], None]) -> int:
-        request = Request(seat, system, prompt, "", max_tokens=REPLY_TOKENS)
+        request = ModelCall(seat, system, prompt, "", max_tokens=REPLY_TOKENS)
         return asyncio.run(backend.complete(request, on_delta)).usage.prompt_tokens
 
     return ask

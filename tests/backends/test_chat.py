@@ -10,14 +10,14 @@ import respx
 
 from crossfire.backends.chat import ChatBackend
 from crossfire.backends.payloads import endpoint_payload, openrouter_payload
-from crossfire.domain.calls import Fault, Request, Trouble, Usage
+from crossfire.domain.calls import Fault, ModelCall, Trouble, Usage
 from crossfire.domain.seats import Seat
 from crossfire.domain.spec import Endpoint
 
 WIRE = Path(__file__).with_name("wire")
 ENDPOINT = Endpoint(base_url="http://127.0.0.1/v1/", api_key_env="SOME_KEY")
 SEAT = Seat(id="a/b", provider="openrouter", model="a/b", window=9000, max_output=500)
-REQUEST = Request(SEAT, "Be brief.", "The task. ", "The turn.", max_tokens=500)
+REQUEST = ModelCall(SEAT, "Be brief.", "The task. ", "The turn.", max_tokens=500)
 FULL = replace(
     REQUEST,
     seat=SEAT.model_copy(update={"temperature": 0.0, "reasoning_effort": "low"}),

@@ -14,7 +14,7 @@ import pytest
 from crossfire.backends.embedded import EmbeddedBackend
 from crossfire.backends.embedded.lookahead import Lookahead
 from crossfire.backends.embedded.sources import locate
-from crossfire.domain.calls import Fault, Request, Trouble
+from crossfire.domain.calls import Fault, ModelCall, Trouble
 from crossfire.domain.errors import UsageError
 from crossfire.domain.seats import Seat
 
@@ -26,7 +26,7 @@ pytestmark = [
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SEAT = Seat(id=f"local:{MODEL}", provider="local", model=MODEL, window=2048, max_output=512, temperature=0)
-CAPITAL = Request(SEAT, "You are a helpful assistant.", "What is the capital ", "of France?", max_tokens=60)
+CAPITAL = ModelCall(SEAT, "You are a helpful assistant.", "What is the capital ", "of France?", max_tokens=60)
 ESSAY = replace(CAPITAL, stable="Write a long essay on the history of Rome.", turn="", max_tokens=1500)
 STRING = {"type": "string"}
 
@@ -208,12 +208,12 @@ def test_cancelling_stops_the_stream(backend):
 INTERRUPTED = f"""
 import asyncio, signal, sys
 from crossfire.backends.embedded import EmbeddedBackend
-from crossfire.domain.calls import Request
+from crossfire.domain.calls import ModelCall
 from crossfire.domain.seats import Seat
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
 backend = EmbeddedBackend(lambda _: None)
-request = Request({SEAT!r}, "", {ESSAY.stable!r}, "", 1500)
+request = ModelCall({SEAT!r}, "", {ESSAY.stable!r}, "", 1500)
 backend.prepare(request.seat)
 try:
     asyncio.run(backend.complete(request, lambda _: print(flush=True)))

@@ -5,13 +5,13 @@ import pytest
 from crossfire.config.presets import Presets
 from crossfire.domain.agents import Agent, McpServer
 from crossfire.domain.errors import UsageError
-from crossfire.domain.seats import Casting
-from crossfire.formats.debate.motion import Motion
-from crossfire.formats.roundtable.table import Table, Wish, seat_actors
-from crossfire.formats.teams.options import Match
+from crossfire.domain.seats import RoleSpec
+from crossfire.formats.debate.motion import DebateOptions
+from crossfire.formats.roundtable.table import ActorSpec, RoundtableOptions, seat_actors
+from crossfire.formats.teams.options import TeamsOptions
 from tests.config.scratch import ids, project, resolve, user, write
 
-DEBATE = Motion(topic="Ferries").roles()
+DEBATE = DebateOptions(topic="Ferries").roles()
 SERVER = '[mcp_servers.docs]\ncommand = "./serve"\nargs = ["-q"]\nenv = ["DOCS_TOKEN"]\n'
 MINE = '[programs.mine]\ncommand = ["my-agent", "--acp"]\n'
 
@@ -29,7 +29,9 @@ def presets(setup):
 
 
 def table(*models):
-    return Table(question="Ferries?", actors=seat_actors([Wish(model) for model in models]), actors_by_flag=True)
+    return RoundtableOptions(
+        question="Ferries?", actors=seat_actors([ActorSpec(model) for model in models]), actors_by_flag=True
+    )
 
 
 @pytest.mark.parametrize(
@@ -101,7 +103,7 @@ def test_programs_alone_need_no_hosted_leader_judge_or_spare():
     setup = resolve(roles=table("codex", "gemini").roles(), mode=None)
     assert (ids(setup, "leader"), ids(setup, "peer-2"), setup.endpoints) == (["codex", "gemini"], ["gemini"], {})
     assert agent(resolve(roles=table("codex", "ollama:qwen3").roles(), mode=None), "leader") is None
-    teams = Match.of({"topic": "Ferries"}, None).roles()
+    teams = TeamsOptions.of({"topic": "Ferries"}, None).roles()
     assert resolve(roles=teams, mode=None, role_models={"agent": ("claude",)}).endpoints == {}
 
 
@@ -138,7 +140,7 @@ def test_mistakes_are_named_and_secrets_are_not_repeated(config, model, words):
 def test_a_found_config_seats_a_program_only_after_consent(seat):
     user(MINE)
     project(f'[debate.proposer]\nnames = ["{seat}"]\n[roundtable.leader]\nmodel = "{seat}"')
-    for roles in (DEBATE, [Casting(role="leader", kind="roundtable.leader", model=seat)]):
+    for roles in (DEBATE, [RoleSpec(role="leader", kind="roundtable.leader", model=seat)]):
         with pytest.raises(UsageError, match="needs your consent"):
             resolve(roles=roles, mode=None)
     assert ids(debate(consent=lambda question: "seat the program" in question), "proposer") == [seat]

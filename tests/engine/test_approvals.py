@@ -20,10 +20,10 @@ def asking(stage, commands, answers, attended=True):
     async def with_tools(request, on_delta):
         stage.control.attended = attended
         for command in commands if request.role == "generator" else ():
-            request.desk.tool(ToolUse(id=command, name="Bash", detail=command, state="requested"))
+            request.reporter.tool(ToolUse(id=command, name="Bash", detail=command, state="requested"))
             if answers:
                 asyncio.get_running_loop().call_later(3600, stage.tell, answers.pop(0))
-            granted.append(await request.desk.approve(Approval(tool="Bash", detail=command, scope=command)))
+            granted.append(await request.reporter.approve(Approval(tool="Bash", detail=command, scope=command)))
         return await complete(request, on_delta)
 
     stage.complete = with_tools
@@ -68,7 +68,7 @@ def test_an_interrupt_ends_the_turn_and_asks_for_an_answer_without_tools(stage):
 
 def test_a_programs_cost_is_outside_the_cap_and_a_downgrade_is_said_once(stage):
     def script(request):
-        request.desk.policy(Policy(asked="guarded", applied="research", caveat="It cannot ask."))
+        request.reporter.policy(Policy(asked="guarded", applied="research", caveat="It cannot ask."))
         return Completion(text="Words.", usage=Usage(prompt_tokens=5, cost=9.0, basis="per turn"))
 
     stage.script = script

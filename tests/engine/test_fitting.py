@@ -8,14 +8,14 @@ from crossfire.domain.spec import Document
 from crossfire.engine.fitting import Fitter, TooLong
 from crossfire.engine.templates import Templates
 from crossfire.formats.refine.questions import Questions
-from crossfire.formats.refine.task import Task
+from crossfire.formats.refine.task import RefineOptions
 from crossfire.formats.refine.texts import Text
 from crossfire.text.compression import Corpus
 from crossfire.text.tokens import cautious_count
 from tests.support.stage import TEMPLATES
 
 INSTRUCTION = "Say what the ferry costs. {{ 7 * 7 }}"
-QUESTIONS = Questions(Task(mode="research", instruction=INSTRUCTION, num_generators=2), brief="Be brief.")
+QUESTIONS = Questions(RefineOptions(mode="research", instruction=INSTRUCTION, num_generators=2), brief="Be brief.")
 
 
 def prose(name, sentences):

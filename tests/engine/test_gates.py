@@ -1,7 +1,7 @@
 import asyncio
 
 from crossfire.engine.control import Control
-from crossfire.engine.gates import Gates
+from crossfire.engine.gates import RateLimits
 from tests.support.stage import pool
 
 CALLS = 200
@@ -17,10 +17,10 @@ class CountingControl(Control):
 
 def test_a_free_slot_does_not_wake_every_waiting_call():
     control, seats, served = CountingControl(), pool("reviewer", 2), []
-    gates = Gates(1, control)
+    limits = RateLimits(1, control)
 
     async def call(number):
-        async with gates.slot(seats[number % 2]):
+        async with limits.slot(seats[number % 2]):
             served.append(number)
             for _ in range(5):
                 await asyncio.sleep(0)

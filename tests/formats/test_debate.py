@@ -9,7 +9,7 @@ from crossfire.domain.errors import Refused, Unreadable
 from crossfire.domain.spec import Document
 from crossfire.domain.state import RunState
 from crossfire.formats.debate.families import family_by_rule
-from crossfire.formats.debate.motion import Motion
+from crossfire.formats.debate.motion import DebateOptions
 from crossfire.formats.debate.plan import as_markdown, plan_in
 from crossfire.formats.debate.reading import argument_in, verdict_in
 from crossfire.views.formats.debate import VIEW
@@ -220,7 +220,7 @@ def test_auto_asks_the_judges_model_and_falls_back_to_a_rule(stage, reply, famil
     ],
 )
 def test_the_local_rule(topic, workspace, family):
-    assert family_by_rule(Motion(topic=topic, workspace=workspace)) == family
+    assert family_by_rule(DebateOptions(topic=topic, workspace=workspace)) == family
 
 
 def test_a_system_prompt_replaces_the_role_but_not_the_form_of_the_reply(stage):

@@ -8,7 +8,7 @@ from crossfire.domain.spec import Document
 from crossfire.domain.state import RunState
 from crossfire.formats.roundtable.meeting import STOCK_QUESTION
 from crossfire.formats.roundtable.moves import Choice, speech_in
-from crossfire.formats.roundtable.table import ROLES, Wish, parse_actor, seat_actors
+from crossfire.formats.roundtable.table import ROLES, ActorSpec, parse_actor, seat_actors
 from crossfire.views.formats.roundtable import VIEW
 from tests.support.stage import REFUSAL, After, pool, tag_of
 
@@ -20,7 +20,7 @@ def meet(stage, replies=None, roles=("proposer", "critic"), roster=None, limits=
     """`replies` is by key, or by role."""
     if replies:
         stage.script = lambda request: replies.get(request.place.key, replies.get(request.role))
-    actors = seat_actors([Wish(role=role) for role in roles])
+    actors = seat_actors([ActorSpec(role=role) for role in roles])
     options = {"question": QUESTION, "limit": 2, "actors": actors, **options}
     return stage.start("roundtable", options, roster or {}, **(limits or {}))
 
@@ -225,7 +225,7 @@ def test_the_last_part_is_a_role_only_if_it_names_one(written, model, role):
 
 
 def test_participants_have_names_of_their_own():
-    actors = seat_actors([Wish(role=role) for role in ("peer", "critic", "peer", "peer-1")])
+    actors = seat_actors([ActorSpec(role=role) for role in ("peer", "critic", "peer", "peer-1")])
     assert [actor.name for actor in actors] == ["peer-2", "critic", "peer-3", "peer-1"]
 
 

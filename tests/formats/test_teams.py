@@ -7,7 +7,7 @@ from crossfire.domain.calls import Fault, Trouble
 from crossfire.domain.errors import Unreadable, UsageError
 from crossfire.domain.spec import Document
 from crossfire.domain.state import RunState
-from crossfire.formats.teams.options import Match
+from crossfire.formats.teams.options import TeamsOptions
 from crossfire.formats.teams.reading import scorecard_in, speech_in
 from crossfire.store.journal import read_journal
 from crossfire.views.formats.teams import VIEW
@@ -65,7 +65,7 @@ def long_speech(request):
 
 
 def test_the_defaults_hold_seven_rounds_of_six_speeches_and_four_verdicts(stage):
-    roomy = {seat.role: pool("any", 1, window=200_000) for seat in Match(topic=TOPIC).roles()}
+    roomy = {seat.role: pool("any", 1, window=200_000) for seat in TeamsOptions(topic=TOPIC).roles()}
     assert stage.start("teams", {"topic": TOPIC}, roomy).exit_code == 0
     kinds = [event.kind for event in stage.heard("team_round_started")]
     assert kinds == ["opening", "steelman", "rebuttal", "cross_examination", "fact_check", "position_swap", "closing"]
@@ -282,7 +282,9 @@ def test_guidance_reaches_its_target_once(stage, target, roles):
 
 
 def test_a_team_name_never_takes_over_another_target():
-    groups = Match(topic=TOPIC, team_a=team("Both", "for", "a"), team_b=team("Two words", "against", "b")).groups()
+    groups = TeamsOptions(
+        topic=TOPIC, team_a=team("Both", "for", "a"), team_b=team("Two words", "against", "b")
+    ).groups()
     assert (list(groups), groups["both"]) == (["team_a", "team_b", "both", "judges"], ("a", "b"))
 
 
@@ -301,7 +303,7 @@ def test_a_team_name_never_takes_over_another_target():
 )
 def test_a_match_that_cannot_be_played_is_refused(given, message):
     with pytest.raises(UsageError, match=message):
-        Match.of({"topic": TOPIC, **given})
+        TeamsOptions.of({"topic": TOPIC, **given})
 
 
 def test_reports_serve_a_run_cut_at_any_event_and_keep_text_as_text(stage):

@@ -9,7 +9,7 @@ from crossfire.text.quoting import quote
 from tests.real_agents.dialects import CACHED, MADE, SENT, THOUGHT, WRITTEN
 from tests.real_agents.fake_api import ANSWER
 from tests.real_agents.homes import COMMAND_BODY
-from tests.support.agent_seats import Desk, seat_of
+from tests.support.agent_seats import Reports, seat_of
 from tests.support.projects import write
 
 NOTES = "The contents of the notes."
@@ -40,11 +40,11 @@ def quoting(*turns):
 def test_a_turn_streams_and_reports_its_usage(seat, table, api):
     table.backend.check(seat)
     assert api.calls == []
-    reply = table.ask(seat, "Your turn.", desk := Desk())
+    reply = table.ask(seat, "Your turn.", reporter := Reports())
     assert (reply.text, tokens(reply)) == (ANSWER, (SENT, CACHED, WRITTEN))
     assert (reply.usage.cost or 0) > 0 if seat.provider == "claude" else reply.usage.cost is None
-    assert "".join(piece for piece in desk.pieces if not isinstance(piece, Thought)) == ANSWER
-    assert THOUGHT in "".join(piece for piece in desk.pieces if isinstance(piece, Thought))
+    assert "".join(piece for piece in reporter.pieces if not isinstance(piece, Thought)) == ANSWER
+    assert THOUGHT in "".join(piece for piece in reporter.pieces if isinstance(piece, Thought))
     (call,) = api.calls
     assert all(words in call.everything for words in ("You debate.", "The topic.", "Your turn."))
 
@@ -64,11 +64,11 @@ def test_a_resumed_turn_is_sent_only_what_is_new(seat, preset, table, api):
 @pytest.mark.parametrize("action", ["DO_SHELL", "DO_EDIT"])
 def test_a_file_is_made_only_once_that_is_approved(seat, action, table, folders):
     for allowed, ending in ((False, "denied"), (True, "succeeded"), (False, "denied")):
-        reply = table.ask(seat, action, desk := Desk(allowed), preset="guarded", conversation="me")
-        (folder,), (approval,) = folders, desk.approvals
+        reply = table.ask(seat, action, reporter := Reports(allowed), preset="guarded", conversation="me")
+        (folder,), (approval,) = folders, reporter.approvals
         assert (folder / MADE).exists() == allowed
         assert MADE in approval.detail
-        assert ({use.id: use.state for use in desk.tools}, reply.text) == ({desk.tools[0].id: ending}, ANSWER)
+        assert ({use.id: use.state for use in reporter.tools}, reply.text) == ({reporter.tools[0].id: ending}, ANSWER)
         assert tokens(reply) == (2 * SENT, 2 * CACHED, 2 * WRITTEN)
         (folder / MADE).unlink(missing_ok=True)
 
@@ -77,12 +77,12 @@ def test_a_file_is_made_only_once_that_is_approved(seat, action, table, folders)
 @pytest.mark.parametrize("after_writing", [False, True], ids=["fresh", "after a turn that wrote"])
 def test_plan_and_research_do_not_write(seat, preset, after_writing, table, api, folders):
     if after_writing:
-        table.ask(seat, "DO_EDIT", Desk(True), preset="dangerous", conversation="me")
+        table.ask(seat, "DO_EDIT", Reports(True), preset="dangerous", conversation="me")
         (folders[0] / MADE).unlink()
     for action in ("DO_SHELL", "DO_EDIT", *(["DO_SANDBOXED"] if seat.provider == "codex" else [])):
-        reply = table.ask(seat, action, desk := Desk(True), preset=preset, conversation="me")
-        assert (api.calls[-2].keyword, reply.text, desk.approvals) == (action, ANSWER, [])
-        assert "succeeded" not in [use.state for use in desk.tools]
+        reply = table.ask(seat, action, reporter := Reports(True), preset=preset, conversation="me")
+        assert (api.calls[-2].keyword, reply.text, reporter.approvals) == (action, ANSWER, [])
+        assert "succeeded" not in [use.state for use in reporter.tools]
         assert [(folder / MADE).exists() for folder in folders] == [False]
     table.ask(seat, "DO_READ", preset=preset, conversation="me")
     assert (NOTES in api.calls[-1].said("result")) == (preset == "research")
@@ -90,8 +90,8 @@ def test_plan_and_research_do_not_write(seat, preset, after_writing, table, api,
 
 @pytest.mark.parametrize("preset", ["research", "plan"], ids=["same preset", "new preset and process"])
 def test_an_interrupt_ends_the_turn_and_the_seat_still_knows_the_task(seat, preset, table, api, folders):
-    desk = Desk()
-    table.cancel(seat, "DO_HANG", desk, desk.has_text, preset="research", conversation="me")
+    reporter = Reports()
+    table.cancel(seat, "DO_HANG", reporter, reporter.has_text, preset="research", conversation="me")
     assert api.hung_up.wait(30)
     assert table.ask(seat, "DO_ANSWER", preset=preset, conversation="me").text == ANSWER
     # Gemini CLI cannot load a conversation whose only prompt was interrupted, so that one is rebuilt.
@@ -100,8 +100,8 @@ def test_an_interrupt_ends_the_turn_and_the_seat_still_knows_the_task(seat, pres
 
 
 def test_an_interrupt_while_an_approval_waits_runs_nothing(seat, table, api, folders):
-    desk = Desk(None)
-    table.cancel(seat, "DO_SHELL", desk, desk.is_asked, preset="guarded", conversation="me")
+    reporter = Reports(None)
+    table.cancel(seat, "DO_SHELL", reporter, reporter.is_asked, preset="guarded", conversation="me")
     assert table.ask(seat, "DO_ANSWER", preset="guarded", conversation="me").text == ANSWER
     assert [(folder / MADE).exists() for folder in folders] == [False]
     assert "The topic." in api.calls[-1].everything

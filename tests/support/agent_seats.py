@@ -4,7 +4,7 @@ import asyncio
 
 from crossfire.backends.agents import AgentBackend
 from crossfire.domain.agents import Agent
-from crossfire.domain.calls import Request, Thought
+from crossfire.domain.calls import ModelCall, Thought
 from crossfire.domain.seats import Seat
 
 ADAPTERS = {"acp": "replayed-claude-acp", "codex-acp": "replayed-codex-acp"}
@@ -17,7 +17,7 @@ def seat_of(kind, model="", **fields):
     return Seat(id=f"{kind}:{model}", provider=kind, model=model, window=100_000, max_output=1000, agent=agent)
 
 
-class Desk:
+class Reports:
     """`answer` None leaves an approval waiting."""
 
     def __init__(self, answer=False):
@@ -47,18 +47,18 @@ class Table:
     def __init__(self, runner):
         self.backend, self.run = AgentBackend(keys=["ENDPOINT_KEY"]), runner.run
 
-    async def call(self, seat, turn, desk=None, system="You debate.", stable="The topic.\n\n", **fields):
-        desk = desk or Desk()
-        request = Request(seat, system, stable, turn, max_tokens=1000, desk=desk, **fields)
+    async def call(self, seat, turn, reporter=None, system="You debate.", stable="The topic.\n\n", **fields):
+        reporter = reporter or Reports()
+        request = ModelCall(seat, system, stable, turn, max_tokens=1000, reporter=reporter, **fields)
         async with asyncio.timeout(60):
-            return await self.backend.complete(request, desk.on_delta)
+            return await self.backend.complete(request, reporter.on_delta)
 
     def ask(self, *arguments, **fields):
         return self.run(self.call(*arguments, **fields))
 
-    def cancel(self, seat, turn, desk, once, **fields):
+    def cancel(self, seat, turn, reporter, once, **fields):
         async def cancelled():
-            task = asyncio.create_task(self.call(seat, turn, desk, **fields))
+            task = asyncio.create_task(self.call(seat, turn, reporter, **fields))
             await asyncio.wait_for(once.wait(), 60)
             task.cancel()
             await asyncio.wait([task])

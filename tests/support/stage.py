@@ -11,7 +11,7 @@ import pytest
 from crossfire.app.steering import read_command
 from crossfire.domain.calls import Completion, Usage
 from crossfire.domain.events import run
-from crossfire.domain.seats import Casting, Price, Seat
+from crossfire.domain.seats import Price, RoleSpec, Seat
 from crossfire.domain.spec import Limits, RunSpec, Setup
 from crossfire.domain.state import RunState
 from crossfire.domain.trials import CheckRun, Trial
@@ -22,7 +22,7 @@ from crossfire.engine.fitting import Fitter
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.steering import obey
 from crossfire.engine.templates import Templates
-from crossfire.engine.verbs import Engine, Outside
+from crossfire.engine.verbs import Engine, Ports
 from crossfire.formats import format_named
 from crossfire.store.journal import JournalFile, read_journal
 from crossfire.text.compression import Corpus
@@ -143,7 +143,7 @@ class Stage:
     def start(self, name, options, roster, **limits):
         form = format_named(name)
         options = form.options(**options)
-        roles = [Casting.of(role).role for role in form.roles(options)]
+        roles = [RoleSpec.of(role).role for role in form.roles(options)]
         roster = {role: roster.get(role, pool(role, 2)) for role in roles}
         setup = Setup(roster=roster, limits=Limits(**limits), search=self.search is not None, hedge=self.hedge)
         spec = RunSpec(format=name, revision=1, title="", options=options.model_dump(mode="json"), setup=setup)
@@ -219,7 +219,7 @@ class Stage:
         forecast = None
         if state.spec.setup.limits.max_cost is not None or self.rehearses:
             forecast = (await self.rehearsal(state.spec, fitter)).forecast()
-        outside = Outside(self, self.search, self.workbench, self.consult)
+        outside = Ports(self, self.search, self.workbench, self.consult)
         engine = Engine(self.recorder, self.control, fitter, outside, forecast)
         halt = await carry_out(_performance(state.spec, engine), self.recorder, self.control)
         outcome = await conclude(self.recorder, halt, "run", 0.0)
@@ -230,7 +230,7 @@ class Stage:
     async def rehearsal(spec, fitter):
         rehearsal, control = Rehearsal(), Control()
         state = RunState(run.RunStarted(crossfire_version="0", spec=spec.model_copy(update={"dry_run": True})))
-        await _performance(spec, Engine(Recorder(state, None, [], control), control, fitter, Outside(rehearsal)))
+        await _performance(spec, Engine(Recorder(state, None, [], control), control, fitter, Ports(rehearsal)))
         return rehearsal
 
 

@@ -19,7 +19,7 @@ from crossfire.domain.state import RunState
 from crossfire.engine.control import Control
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.steering import obey
-from crossfire.formats.debate.motion import Motion
+from crossfire.formats.debate.motion import DebateOptions
 from crossfire.views.screen import viewport
 from crossfire.views.screen.app import ScreenApp
 from crossfire.views.screen.controls import LiveControls
@@ -45,7 +45,7 @@ class Debate:
             "challenger": (seat("cedar/writer"),),
             "judge": (seat("elm/critic"),),
         }
-        options = Motion(topic=topic).model_dump(mode="json")
+        options = DebateOptions(topic=topic).model_dump(mode="json")
         spec = RunSpec(format="debate", revision=1, title=topic, options=options, setup=Setup(roster=roster))
         self.now, self.app, self.interrupts = 100.0, None, []
         self.state, self.control = RunState(run.RunStarted(crossfire_version="0", spec=spec, at=self.now)), Control()

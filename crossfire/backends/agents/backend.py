@@ -9,7 +9,7 @@ from crossfire.backends.agents.failures import LoggedOut, Lost, Missing
 from crossfire.backends.agents.policy import terms_for, translate
 from crossfire.backends.agents.programs import describe, locate
 from crossfire.domain.agents import Agent
-from crossfire.domain.calls import Completion, Fault, OnDelta, Request, Trouble
+from crossfire.domain.calls import Completion, Fault, ModelCall, OnDelta, Trouble
 from crossfire.domain.errors import UsageError
 from crossfire.domain.seats import Seat
 
@@ -43,8 +43,8 @@ class AgentBackend:
                 raise UsageError(self._explain(seat, fault)) from None
             self._checked.add(identity)
 
-    async def complete(self, request: Request, on_delta: OnDelta) -> Completion:
-        request.desk.policy(translate(_agent(request.seat), request.preset))
+    async def complete(self, request: ModelCall, on_delta: OnDelta) -> Completion:
+        request.reporter.policy(translate(_agent(request.seat), request.preset))
         try:
             try:
                 return await self._converse(request, on_delta)
@@ -60,7 +60,7 @@ class AgentBackend:
             self._retire(self._kept.popitem()[1])
         await asyncio.gather(*self._closing)
 
-    async def _converse(self, request: Request, on_delta: OnDelta) -> Completion:
+    async def _converse(self, request: ModelCall, on_delta: OnDelta) -> Completion:
         key = None if request.conversation is None else (request.conversation, request.seat)
         kept = self._kept.pop(key, None) if key else None  # so a parallel call gets one of its own
         if kept and not (kept.memory and kept.memory.suits(request)):

@@ -16,7 +16,7 @@ from crossfire.backends.agents.failures import BrokenOff
 from crossfire.backends.agents.memory import Memory
 from crossfire.backends.agents.policy import Terms
 from crossfire.backends.agents.turn import Turn
-from crossfire.domain.calls import Completion, Fault, OnDelta, Request, Trouble
+from crossfire.domain.calls import Completion, Fault, ModelCall, OnDelta, Trouble
 from crossfire.domain.seats import Seat
 
 Furnish = Callable[[Path], None]  # writes the workspace into an empty folder
@@ -42,12 +42,12 @@ class Conversation:
         self._copying = asyncio.create_task(asyncio.to_thread(self._copy, write))
         await asyncio.shield(self._copying)
 
-    async def take_turn(self, request: Request, terms: Terms, on_delta: OnDelta) -> Completion:
+    async def take_turn(self, request: ModelCall, terms: Terms, on_delta: OnDelta) -> Completion:
         known, self.memory = self.memory, None
         system, message = request.system, request.stable + request.turn
         if known and known.has_opening:
             system, message = "", known.news(request)
-        turn = Turn(terms, self._folder, request.desk, on_delta)
+        turn = Turn(terms, self._folder, request.reporter, on_delta)
         self._speaking = speaking = asyncio.create_task(self._speak(system, message, turn))
         try:
             await asyncio.wait([speaking])
@@ -83,7 +83,7 @@ class Conversation:
             return speaking.done() and isinstance(speaking.exception(), BrokenOff | None)
         return False
 
-    def _remember(self, known: Memory | None, request: Request, reply: str, *, is_held: bool = True) -> None:
+    def _remember(self, known: Memory | None, request: ModelCall, reply: str, *, is_held: bool = True) -> None:
         if self.driver.session:
             self.memory = known or Memory(request)
             if is_held:

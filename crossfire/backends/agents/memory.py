@@ -1,21 +1,21 @@
 """What one conversation already holds, so that it is sent only what is new."""
 
-from crossfire.domain.calls import Request
+from crossfire.domain.calls import ModelCall
 
 SENT, OWN = "(as sent earlier)", "(your earlier reply)"
 
 
 class Memory:
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: ModelCall) -> None:
         self._opening = (request.system, request.stable)
         self._notes: dict[str, str] = {}  # what stands in for each block that the conversation holds
         self._reply = ""
         self.has_opening = False
 
-    def suits(self, request: Request) -> bool:
+    def suits(self, request: ModelCall) -> bool:
         return self._opening == (request.system, request.stable)
 
-    def news(self, request: Request) -> str:
+    def news(self, request: ModelCall) -> str:
         """The request's turn, with a note in place of each known text. Its tags stay, and keep the order plain."""
         self._claim_reply(request)
         pieces, position = [], 0
@@ -29,11 +29,11 @@ class Memory:
                 position = start + len(shown)
         return "".join([*pieces, request.turn[position:]])
 
-    def record(self, request: Request, reply: str) -> None:
+    def record(self, request: ModelCall, reply: str) -> None:
         self._notes = {shown: SENT for _, shown, _ in _blocks(request)} | self._notes
         self._reply, self.has_opening = reply or self._reply, True
 
-    def _claim_reply(self, request: Request) -> None:
+    def _claim_reply(self, request: ModelCall) -> None:
         """Only the first new block can be its own: an opponent may well repeat its words."""
         for _, shown, bare in _blocks(request):
             if shown not in self._notes and len(bare.strip()) > len(OWN) and bare.strip() in self._reply:
@@ -41,5 +41,5 @@ class Memory:
                 return
 
 
-def _blocks(request: Request) -> list[tuple[int, str, str]]:
+def _blocks(request: ModelCall) -> list[tuple[int, str, str]]:
     return sorted((start, shown, bare) for shown, bare in request.quoted if (start := request.turn.find(shown)) >= 0)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from crossfire.backends.agents.policy import Terms
-from crossfire.domain.agents import Approval, Desk, ToolState, ToolUse
+from crossfire.domain.agents import AgentReporter, Approval, ToolState, ToolUse
 from crossfire.domain.calls import OnDelta, Thought
 
 DETAIL_KEYS = ("command", "file_path", "notebook_path", "url", "query", "pattern", "path")
@@ -15,11 +15,11 @@ SHOWN = 2000  # characters of a tool's detail or error; an approval shows all of
 
 
 class Turn:
-    def __init__(self, terms: Terms, folder: Path, desk: Desk, on_delta: OnDelta) -> None:
+    def __init__(self, terms: Terms, folder: Path, reporter: AgentReporter, on_delta: OnDelta) -> None:
         self.terms = terms
         self.at_work = False  # the model has been heard from, so it has the prompt
         self.abandoned = asyncio.Event()
-        self._folder, self._desk, self._on_delta = folder, desk, on_delta
+        self._folder, self._desk, self._on_delta = folder, reporter, on_delta
         self._answer: list[str] = []
         self._gap = ""
         self._tools: dict[str, ToolUse] = {}

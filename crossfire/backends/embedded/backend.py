@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from crossfire.backends.embedded.cores import short_spins
 from crossfire.backends.embedded.sources import locate
 from crossfire.backends.embedded.worker import Cancelled, Worker
-from crossfire.domain.calls import Completion, Fault, OnDelta, Request, Trouble
+from crossfire.domain.calls import Completion, Fault, ModelCall, OnDelta, Trouble
 from crossfire.domain.errors import UsageError
 from crossfire.domain.seats import Seat
 
@@ -80,7 +80,7 @@ class EmbeddedBackend:
         window = min(seat.window, self._loaded.by_name[seat.model].trained_window)
         return seat.model_copy(update={"window": window, "max_output": min(seat.max_output, window // 2)})
 
-    async def complete(self, request: Request, on_delta: OnDelta) -> Completion:
+    async def complete(self, request: ModelCall, on_delta: OnDelta) -> Completion:
         model = self._loaded.by_name.get(request.seat.model)
         if model is None or self._loaded.worker is None:
             raise Fault(Trouble.DEAD, f"{request.seat.id} is not loaded.")

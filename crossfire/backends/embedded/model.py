@@ -21,7 +21,7 @@ from crossfire.backends.embedded.lookahead import Lookahead
 from crossfire.backends.embedded.sampler import Sampler
 from crossfire.backends.embedded.vocabulary import Vocabulary
 from crossfire.backends.embedded.worker import Cancelled
-from crossfire.domain.calls import Completion, Fault, OnDelta, Request, Trouble, Usage
+from crossfire.domain.calls import Completion, Fault, ModelCall, OnDelta, Trouble, Usage
 from crossfire.domain.errors import UsageError
 
 
@@ -44,7 +44,7 @@ class Model:
             raise UsageError(f"Cannot use {path}: {error}.") from None
         self.trained_window = llama_cpp.llama_model_n_ctx_train(self._handle)
 
-    def reply(self, request: Request, emit: OnDelta, cancelled: Cancelled) -> Completion:
+    def reply(self, request: ModelCall, emit: OnDelta, cancelled: Cancelled) -> Completion:
         window = min(request.seat.window, self.trained_window)
         prompt = self._vocabulary.prompt(request.system, request.stable + request.turn)
         if len(prompt) >= window:

@@ -2,16 +2,16 @@
 
 from crossfire.domain.events.debate import DEBATERS
 from crossfire.formats.base import Format
-from crossfire.formats.debate.motion import Motion
+from crossfire.formats.debate.motion import DebateOptions
 from crossfire.formats.debate.rounds import debate
 
 FORMAT = Format(
     "debate",
     revision=1,
-    options=Motion,
+    options=DebateOptions,
     play=debate,
-    roles=Motion.roles,
+    roles=DebateOptions.roles,
     title=lambda motion: motion.topic,
-    with_inputs=Motion.with_inputs,
+    with_inputs=DebateOptions.with_inputs,
     groups=lambda motion: {"both": DEBATERS},
 )

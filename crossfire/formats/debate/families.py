@@ -9,7 +9,7 @@ from crossfire.domain.events.debate import TemplatesChosen
 from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Part, Place, Prompt, Question
 from crossfire.formats.dealing import in_turn
-from crossfire.formats.debate.motion import Motion
+from crossfire.formats.debate.motion import DebateOptions
 from crossfire.text.lenient_json import find_object
 from crossfire.text.schemas import TEXT, one_of, titled
 
@@ -31,7 +31,7 @@ _MAYBE_CODE = re.compile(
 )
 
 
-async def choose_families(run: Run, motion: Motion) -> dict[str, str]:
+async def choose_families(run: Run, motion: DebateOptions) -> dict[str, str]:
     families: dict[str, str] = {role: motion.templates.get(role, "auto") for role in motion.seated}
     chosen = TemplatesChosen(families=families, chosen_by="user")
     if "auto" in families.values():
@@ -43,12 +43,12 @@ async def choose_families(run: Run, motion: Motion) -> dict[str, str]:
     return families
 
 
-def family_by_rule(motion: Motion) -> str:
+def family_by_rule(motion: DebateOptions) -> str:
     hints = len({word.lower() for word in _MAYBE_CODE.findall(motion.topic)}) + motion.workspace
     return "code" if hints >= 2 or _SURELY_CODE.search(motion.topic) else "general"
 
 
-async def _classify(run: Run, motion: Motion) -> str:
+async def _classify(run: Run, motion: DebateOptions) -> str:
     question = Question(
         Prompt("debate/classifier", {"topic": Part("topic", motion.topic[:OPENING]), "workspace": motion.workspace}),
         str,
@@ -60,9 +60,9 @@ async def _classify(run: Run, motion: Motion) -> str:
         takes_guidance=False,
         tool_free=True,
     )
-    hand = in_turn(motion.planner, await run.deal("classify/deal", motion.planner), 0)
+    chain = in_turn(motion.planner, await run.pool("classify/deal", motion.planner), 0)
     with suppress(Unanswered):
-        return (await run.ask(Place("classify", 0, "classification"), hand, question)).value
+        return (await run.ask(Place("classify", 0, "classification"), chain, question)).value
     return ""
 
 

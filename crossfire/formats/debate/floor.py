@@ -8,7 +8,7 @@ from crossfire.domain.events.debate import JUDGE, TurnTaken, Verdict, VerdictGiv
 from crossfire.domain.events.run import Notice
 from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Answer, Place
-from crossfire.domain.seats import Hand
+from crossfire.domain.seats import ModelChain
 from crossfire.formats.dealing import in_turn
 from crossfire.formats.debate.history import History
 from crossfire.formats.debate.local_plan import local_plan
@@ -22,11 +22,11 @@ class Floor:
 
     async def speak(self, role: str, number: int) -> None:
         place = Place(f"r{number}/{role}", number, "argument")
-        hand = await self._hand(place, role)
-        answer = await self._run.ask(place, hand, self._questions.argue(role, number, self.history))
+        chain = await self._hand(place, role)
+        answer = await self._run.ask(place, chain, self._questions.argue(role, number, self.history))
         text, report = answer.value.text, answer.value.report
         if report is None:  # the argument is sound work, so only its report is asked for again
-            author = Hand(role=role, addresses=tuple(dict.fromkeys([answer.address, *hand.addresses])))
+            author = ModelChain(role=role, addresses=tuple(dict.fromkeys([answer.address, *chain.addresses])))
             again = Place(f"{place.key}/report", number, "report")
             with suppress(Unanswered):
                 report = (await self._run.ask(again, author, self._questions.report(role, text))).value.report
@@ -49,8 +49,8 @@ class Floor:
         measured = self.history.measure(number, self._questions.motion.convergence_threshold)
         self._run.note(f"r{number}/convergence", measured)
 
-    async def _hand(self, place: Place, role: str) -> Hand:
-        return in_turn(role, await self._run.deal(f"{place.key}/deal", role), 0)
+    async def _hand(self, place: Place, role: str) -> ModelChain:
+        return in_turn(role, await self._run.pool(f"{place.key}/deal", role), 0)
 
     def _enter(self, place: Place, speech: TurnTaken | VerdictGiven) -> None:
         self.history.speeches.append(speech)

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from crossfire.domain.events.debate import DEBATERS, JUDGE, PROPOSER
 from crossfire.domain.record import Record
-from crossfire.domain.seats import Casting
+from crossfire.domain.seats import RoleSpec
 from crossfire.domain.spec import Document
 from crossfire.domain.trials import WorkspaceSpec
 
@@ -15,7 +15,7 @@ Template = Literal["auto", "general", "code"]
 MAX_ROUNDS = 100
 
 
-class Motion(Record):
+class DebateOptions(Record):
     topic: str = Field(pattern=r"\S")
     max_rounds: int = Field(10, ge=1, le=MAX_ROUNDS)
     judge_every_n_rounds: int = Field(3, ge=1)
@@ -34,8 +34,8 @@ class Motion(Record):
         """The role whose model classifies the topic and writes the plan."""
         return JUDGE if self.judge else PROPOSER
 
-    def roles(self) -> list[Casting]:
-        return [Casting(role=role, kind=f"debate.{role}") for role in self.seated]
+    def roles(self) -> list[RoleSpec]:
+        return [RoleSpec(role=role, kind=f"debate.{role}") for role in self.seated]
 
-    def with_inputs(self, documents: Sequence[Document], workspace: WorkspaceSpec | None) -> "Motion":
+    def with_inputs(self, documents: Sequence[Document], workspace: WorkspaceSpec | None) -> "DebateOptions":
         return self.model_copy(update={"workspace": bool(workspace and workspace.root)})

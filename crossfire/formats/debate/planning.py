@@ -15,9 +15,11 @@ from crossfire.formats.debate.questions import Questions
 
 async def write_plan(run: Run, questions: Questions, history: History, ending: str) -> Result:
     role = questions.motion.planner
-    hand = in_turn(role, await run.deal("plan/deal", role), 0)
+    chain = in_turn(role, await run.pool("plan/deal", role), 0)
     try:
-        answer = await run.ask(Place("plan", history.speeches[-1].round, "plan"), hand, questions.plan(history, ending))
+        answer = await run.ask(
+            Place("plan", history.speeches[-1].round, "plan"), chain, questions.plan(history, ending)
+        )
     except Unanswered as error:
         run.note("plan", PlanWritten(model=None, error=str(error)))
         run.note("plan/warning", Notice(message="No model wrote the plan; it was built locally.", degraded=True))

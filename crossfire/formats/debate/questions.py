@@ -9,7 +9,7 @@ from crossfire.domain.events.debate import DEBATERS, JUDGE, Verdict
 from crossfire.domain.prompts import Cut, Part, Prompt, Question
 from crossfire.formats.debate import reading, samples
 from crossfire.formats.debate.history import History
-from crossfire.formats.debate.motion import Motion
+from crossfire.formats.debate.motion import DebateOptions
 from crossfire.formats.debate.plan import PLAN_SCHEMA, Plan, plan_in
 from crossfire.formats.debate.reading import Argument
 
@@ -19,12 +19,12 @@ LATEST = 3  # speeches that are shortened only once the earlier ones are gone
 
 @dataclass(frozen=True)
 class Questions:
-    motion: Motion
+    motion: DebateOptions
     families: Mapping[str, str]  # by role
 
     def argue(self, role: str, number: int, history: History) -> Question[Argument]:
         prompt = self._prompt("debater", role, history, round=number, has_verdict=history.last_verdict is not None)
-        sample = partial(samples.argument, role=role)
+        sample = partial(samples.sample_argument, role=role)
         return Question(
             prompt, Argument, reading.argument_in, sample, TURN_TOKENS, _said(history), may_search=True, continues=True
         )
@@ -35,7 +35,7 @@ class Questions:
             Prompt("debate/report", values),
             Argument,
             reading.report_in,
-            partial(samples.argument, role=role),
+            partial(samples.sample_argument, role=role),
             REPORT_TOKENS,
             inputs=(text,),
             schema=reading.REPORT_SCHEMA,
@@ -49,7 +49,7 @@ class Questions:
             self._prompt("judge", JUDGE, history, stances=_stances(history)),
             Verdict,
             reading.verdict_in,
-            samples.verdict,
+            samples.sample_verdict,
             VERDICT_TOKENS,
             inputs=_said(history),
             schema=reading.VERDICT_SCHEMA,
@@ -62,7 +62,7 @@ class Questions:
             prompt,
             Plan,
             plan_in,
-            samples.plan,
+            samples.sample_plan,
             PLAN_TOKENS,
             _said(history),
             PLAN_SCHEMA,

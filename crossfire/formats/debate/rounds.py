@@ -8,12 +8,12 @@ from crossfire.domain.ports import Run
 from crossfire.domain.results import Result
 from crossfire.formats.debate.families import choose_families
 from crossfire.formats.debate.floor import Floor
-from crossfire.formats.debate.motion import Motion
+from crossfire.formats.debate.motion import DebateOptions
 from crossfire.formats.debate.planning import write_plan
 from crossfire.formats.debate.questions import Questions
 
 
-async def debate(run: Run, motion: Motion) -> Result:
+async def debate(run: Run, motion: DebateOptions) -> Result:
     questions = Questions(motion, await choose_families(run, motion))
     floor, last = Floor(run, questions), motion.max_rounds
 

@@ -6,7 +6,7 @@ from crossfire.domain.events.debate import PROPOSER
 from crossfire.formats.debate.reading import META
 
 
-def argument(tag: str, role: str) -> str:
+def sample_argument(tag: str, role: str) -> str:
     report = {
         "key_points": [f"Simulated point {tag}."],
         "concessions": [],
@@ -17,11 +17,11 @@ def argument(tag: str, role: str) -> str:
     return f"Simulated argument {tag}. No model was called.\n\n{json.dumps({META: report})}"
 
 
-def verdict(tag: str) -> str:
+def sample_verdict(tag: str) -> str:
     scores = {"proposer_score": 5, "challenger_score": 5}
     return json.dumps({"reasoning": f"Simulated verdict {tag}.", **scores, "should_continue": True})
 
 
-def plan(tag: str) -> str:
+def sample_plan(tag: str) -> str:
     action = {"action": "Run the debate without --dry-run.", "priority": "high"}
     return json.dumps({"decision": f"Simulated decision {tag}. No model was called.", "actions": [action]})

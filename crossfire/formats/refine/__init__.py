@@ -2,15 +2,15 @@
 
 from crossfire.formats.base import Format
 from crossfire.formats.refine.loop import refine
-from crossfire.formats.refine.task import Task
+from crossfire.formats.refine.task import RefineOptions
 
 FORMAT = Format(
     "refine",
     revision=1,
-    options=Task,
+    options=RefineOptions,
     play=refine,
-    roles=Task.roles,
+    roles=RefineOptions.roles,
     title=lambda task: task.instruction,
     optional_roles=("enricher", "judge"),
-    with_inputs=Task.with_inputs,
+    with_inputs=RefineOptions.with_inputs,
 )

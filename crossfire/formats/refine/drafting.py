@@ -9,8 +9,8 @@ from crossfire.domain.events.run import Notice
 from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Answer, Place
 from crossfire.domain.reviews import Review
-from crossfire.domain.seats import SMALL_WINDOW, Hand, Seat
-from crossfire.formats.dealing import deal_hands, independent_of
+from crossfire.domain.seats import SMALL_WINDOW, ModelChain, Seat
+from crossfire.formats.dealing import assign_chains, independent_of
 from crossfire.formats.refine.examining import examined, written_and_tried
 from crossfire.formats.refine.questions import Questions
 from crossfire.formats.refine.results import result_of
@@ -32,11 +32,11 @@ class Drafting:
 
     async def reviewed_drafts(self) -> tuple[Text, ...]:
         run, task = self._run, self._task
-        generators = await run.deal(f"r{self._number}/deal/generators", "generator")
-        reviewers = await run.deal(f"r{self._number}/deal/reviewers", "reviewer")
+        generators = await run.pool(f"r{self._number}/deal/generators", "generator")
+        reviewers = await run.pool(f"r{self._number}/deal/reviewers", "reviewer")
         self._reviews_failures = await self._failures_are_read(generators)
-        hands = deal_hands("generator", generators, task.num_generators)
-        lanes = [partial(self._lane, index, hand, reviewers) for index, hand in enumerate(hands)]
+        chains = assign_chains("generator", generators, task.num_generators)
+        lanes = [partial(self._lane, index, chain, reviewers) for index, chain in enumerate(chains)]
         self._mark(events.PhaseStart, "generation")
         try:
             drafts = tuple(filter(None, await run.each(self._key, lanes, need=1, hold="synthesizer")))
@@ -54,17 +54,17 @@ class Drafting:
         """Small writers see neither a failed text nor its reviews, which are then not worth buying."""
         if self._task.feedback or not all(seat.is_small for seat in generators):
             return True
-        synthesizers = await self._run.deal(f"r{self._number}/deal/readers", "synthesizer")
+        synthesizers = await self._run.pool(f"r{self._number}/deal/readers", "synthesizer")
         return not all(seat.is_small for seat in synthesizers)
 
     def _is_for_review(self, draft: Text) -> bool:
         return self._reviews_failures or not draft.trial.failed
 
-    async def _lane(self, index: int, hand: Hand, reviewers: tuple[Seat, ...]) -> Text:
+    async def _lane(self, index: int, chain: ModelChain, reviewers: tuple[Seat, ...]) -> Text:
         run, task, key = self._run, self._task, f"{self._key}/{index}"
         start = self._previous or (Text(task.starting_text, 0) if task.starting_text else None)
         place, question = Place(f"{key}/write", self._number, "generation"), self._questions.generate(index, start)
-        written, trial = await written_and_tried(run, task, place, hand, question, str)
+        written, trial = await written_and_tried(run, task, place, chain, question, str)
         run.note(key, events.DraftWritten(round=self._number, index=index, model=written.model, text=written.value))
         sources = frozenset((*written.sources, *(self._previous.sources if self._previous else task.sources)))
         draft = Text(written.value, self._number, index, trial=trial, sources=sources, vendor=written.vendor)
@@ -90,9 +90,9 @@ class Drafting:
     ) -> tuple[Answer[Review], ...]:
         index, count = draft.index or 0, self._task.num_reviewers_per_candidate
 
-        async def review(slot: int, hand: Hand) -> Answer[Review]:
+        async def review(slot: int, chain: ModelChain) -> Answer[Review]:
             place = Place(f"{key}/review/{slot}", self._number, "review")
-            answer = await self._run.ask(place, hand, self._questions.review(slot, draft))
+            answer = await self._run.ask(place, chain, self._questions.review(slot, draft))
             event = events.ReviewWritten(
                 round=place.round, index=index, slot=slot, model=answer.model, review=answer.value
             )
@@ -100,8 +100,8 @@ class Drafting:
             return answer
 
         self._mark(events.PhaseStart, "review")
-        hands = deal_hands("reviewer", independent_of(pool, author.vendor, author.address, index * count), count)
-        lanes = [partial(review, slot, hand) for slot, hand in enumerate(hands)]
+        chains = assign_chains("reviewer", independent_of(pool, author.vendor, author.address, index * count), count)
+        lanes = [partial(review, slot, chain) for slot, chain in enumerate(chains)]
         return tuple(filter(None, await self._run.each(f"{key}/reviews", lanes, need=0)))
 
     def _mark(self, kind: type[events.PhaseStart | events.PhaseEnd], phase: str) -> None:

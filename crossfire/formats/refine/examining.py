@@ -8,9 +8,9 @@ from crossfire.domain.errors import Unanswered
 from crossfire.domain.events import refine as events
 from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Answer, Cut, Part, Place, Question
-from crossfire.domain.seats import Hand
+from crossfire.domain.seats import ModelChain
 from crossfire.domain.trials import Trial
-from crossfire.formats.refine.task import Task
+from crossfire.formats.refine.task import RefineOptions
 from crossfire.formats.refine.texts import Text
 from crossfire.text.citations import numbering_faults, unknown_addresses
 
@@ -18,10 +18,10 @@ T = TypeVar("T")
 
 
 async def written_and_tried(
-    run: Run, task: Task, place: Place, hand: Hand, question: Question[T], body: Callable[[T], str]
+    run: Run, task: RefineOptions, place: Place, chain: ModelChain, question: Question[T], body: Callable[[T], str]
 ) -> tuple[Answer[T], Trial]:
     """Changes that do not apply go back to their author, once."""
-    answer = await run.ask(place, hand, question)
+    answer = await run.ask(place, chain, question)
     if not task.has_files:
         return answer, Trial()
     trial = await run.try_out(f"{place.key}/trial", body(answer.value), answer.shown_whole)
@@ -33,7 +33,7 @@ async def written_and_tried(
     }
     prompt = replace(question.prompt, values={**question.prompt.values, "failed": failed})
     again = replace(question, prompt=prompt, inputs=(body(answer.value),), optional="always")
-    author = Hand(role=hand.role, addresses=tuple(dict.fromkeys((answer.address, *hand.addresses))))
+    author = ModelChain(role=chain.role, addresses=tuple(dict.fromkeys((answer.address, *chain.addresses))))
     try:
         mended = await run.ask(replace(place, key=f"{place.key}/mend"), author, again)
     except Unanswered:
@@ -41,7 +41,7 @@ async def written_and_tried(
     return mended, await run.try_out(f"{place.key}/mend/trial", body(mended.value), mended.shown_whole)
 
 
-def examined(run: Run, task: Task, key: str, text: Text) -> Text:
+def examined(run: Run, task: RefineOptions, key: str, text: Text) -> Text:
     if text.trial != Trial():
         trial = text.trial.model_copy(update={"patch": ""})
         run.note(f"{key}/checked", events.CheckFinished(round=text.round, index=text.index, trial=trial))

@@ -15,12 +15,12 @@ from crossfire.formats.refine.merging import synthesize
 from crossfire.formats.refine.picking import best_so_far, pick_best
 from crossfire.formats.refine.questions import Questions
 from crossfire.formats.refine.results import result_of
-from crossfire.formats.refine.task import Task
+from crossfire.formats.refine.task import RefineOptions
 from crossfire.formats.refine.texts import Round, Text, best_draft
 from crossfire.text.tokens import rough_count
 
 
-async def refine(run: Run, task: Task) -> Result:
+async def refine(run: Run, task: RefineOptions) -> Result:
     questions = Questions(task, brief=await enrich(run, task))
     rounds: list[Round] = []
     ending = "completed"
@@ -50,16 +50,16 @@ def starting_point(rounds: list[Round]) -> Text | None:
     return replace(best_so_far(rounds)[0], sources=rounds[-1].synthesis.sources) if rounds else None
 
 
-def keep_if_better(run: Run, task: Task, draft: Text, rounds: list[Round], *, unmerged: bool = False) -> None:
+def keep_if_better(run: Run, task: RefineOptions, draft: Text, rounds: list[Round], *, unmerged: bool = False) -> None:
     """A draft displaces an earlier text on proof, or if its reviews approve it and no merge can be had."""
     earlier = best_so_far(rounds)[0].proof if rounds else -1
     if draft.proof > earlier or (unmerged and draft.proof == earlier and draft.is_approved):
         run.keep(f"r{draft.round}/best-draft", result_of(task, draft))
 
 
-async def enrich(run: Run, task: Task) -> str:
+async def enrich(run: Run, task: RefineOptions) -> str:
     """A brief that adds to the instruction. The run goes on without one if need be."""
-    pool = await run.deal("enrich/deal", "enricher") if task.enrich else ()
+    pool = await run.pool("enrich/deal", "enricher") if task.enrich else ()
     if not pool:
         return ""
     note = partial(run.note, "enrich/result")

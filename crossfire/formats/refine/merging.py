@@ -16,11 +16,11 @@ async def synthesize(
     run: Run, questions: Questions, number: int, drafts: tuple[Text, ...], previous: Text | None
 ) -> Text:
     key, task = f"r{number}/merge", questions.task
-    hand = in_turn("synthesizer", await run.deal(f"r{number}/deal/synthesizers", "synthesizer"), number - 1)
+    chain = in_turn("synthesizer", await run.pool(f"r{number}/deal/synthesizers", "synthesizer"), number - 1)
     run.note(f"{key}/start", events.PhaseStart(round=number, phase="synthesis"))
     place, question = Place(key, number, "synthesis"), questions.merge(drafts, previous)
     try:
-        merge, trial = await written_and_tried(run, task, place, hand, question, lambda merge: merge.text)
+        merge, trial = await written_and_tried(run, task, place, chain, question, lambda merge: merge.text)
     except Unanswered as error:
         if previous is None or not error.refused:
             raise

@@ -7,7 +7,7 @@ from crossfire.domain.events import refine as events
 from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Place
 from crossfire.domain.reviews import Ballot
-from crossfire.formats.dealing import deal_hands
+from crossfire.formats.dealing import assign_chains
 from crossfire.formats.refine.questions import Questions
 from crossfire.formats.refine.texts import Round, Text, contenders
 from crossfire.text.ballots import leaders
@@ -49,13 +49,13 @@ def finalists_of(rounds: Sequence[Round]) -> list[Text]:
 async def judge(run: Run, questions: Questions, finalists: Sequence[Text], number: int) -> tuple[Text, str]:
     """A tie, or no vote, goes to the earlier in `finalists`."""
     authors = {text.vendor for text in finalists}
-    pool = sorted(await run.deal("pick/deal", "judge"), key=lambda seat: seat.vendor in authors)
+    pool = sorted(await run.pool("pick/deal", "judge"), key=lambda seat: seat.vendor in authors)
     forwards = list(range(len(finalists)))
 
     async def vote(slot: int, order: list[int]) -> Ballot:
         question = questions.judge([finalists[place] for place in order])
-        hand = deal_hands("judge", pool, JUDGES)[slot]
-        ballot = (await run.ask(Place(f"pick/{slot}", number, "judging"), hand, question)).value
+        chain = assign_chains("judge", pool, JUDGES)[slot]
+        ballot = (await run.ask(Place(f"pick/{slot}", number, "judging"), chain, question)).value
         return Ballot(ranking=tuple(order[place] for place in ballot.ranking), reason=ballot.reason)
 
     cast = await run.each("pick", [partial(vote, 0, forwards), partial(vote, 1, forwards[::-1])], need=0)

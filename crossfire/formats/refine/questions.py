@@ -10,7 +10,7 @@ from crossfire.domain.reviews import Ballot, Merge, Review
 from crossfire.formats.refine import samples
 from crossfire.formats.refine.findings import listing, numbered_findings, review_notes
 from crossfire.formats.refine.reading import artefact_in, merge_in, review_in
-from crossfire.formats.refine.task import Task
+from crossfire.formats.refine.task import RefineOptions
 from crossfire.formats.refine.texts import Text
 from crossfire.text.ballots import ballot_schema, labels, read_ballot
 from crossfire.text.reviews import REVIEW_SCHEMA
@@ -22,7 +22,7 @@ SHORT_INSTRUCTION = 400  # characters; such a one is repeated after a long run o
 
 @dataclass(frozen=True)
 class Questions:
-    task: Task
+    task: RefineOptions
     brief: str = ""
 
     def enrich(self) -> Question[str]:
@@ -30,7 +30,7 @@ class Questions:
             self._prompt("enricher", ()),
             str,
             artefact_in,
-            samples.brief,
+            samples.sample_brief,
             BRIEF_TOKENS,
             optional="always",
             tool_free=True,
@@ -50,7 +50,7 @@ class Questions:
             findings=findings and Part("findings", findings, Cut.REVIEW),
         )
         inputs = tuple(text.body for text in shown)
-        return Question(prompt, str, artefact_in, samples.draft, task.likely_tokens, inputs, may_search=True)
+        return Question(prompt, str, artefact_in, samples.sample_draft, task.likely_tokens, inputs, may_search=True)
 
     def review(self, slot: int, draft: Text) -> Question[Review]:
         prompt = self._prompt(
@@ -66,7 +66,7 @@ class Questions:
             prompt,
             Review,
             partial(review_in, threshold=self.task.early_stop_threshold, draft=draft.body),
-            samples.review,
+            samples.sample_review,
             REVIEW_TOKENS,
             inputs=(draft.body,),
             schema=REVIEW_SCHEMA,
@@ -86,7 +86,7 @@ class Questions:
             self._prompt("synthesizer", drafts, growth=growth, min_reply=task.least_tokens, drafts=shown),
             Merge,
             partial(merge_in, drafts=bodies),
-            samples.merge,
+            samples.sample_merge,
             task.likely_tokens + DECISION_TOKENS,
             inputs=bodies,
             optional="if_refused" if previous else "never",
@@ -102,7 +102,7 @@ class Questions:
             self._prompt("judge", finalists, growth=growth, brief="", finalists=shown, labels=names),
             Ballot,
             partial(read_ballot, count=count),
-            partial(samples.ballot, labels=names),
+            partial(samples.sample_ballot, labels=names),
             BALLOT_TOKENS,
             inputs=tuple(text.body for text in finalists),
             schema=ballot_schema(count),

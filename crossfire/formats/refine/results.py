@@ -1,12 +1,12 @@
 """Turns a text of the run into what the user is handed."""
 
 from crossfire.domain.results import Result
-from crossfire.formats.refine.task import Task
+from crossfire.formats.refine.task import RefineOptions
 from crossfire.formats.refine.texts import Text
 from crossfire.text.citations import unknown_addresses
 
 
-def result_of(task: Task, text: Text, reason: str = "", *, ending: str = "completed") -> Result:
+def result_of(task: RefineOptions, text: Text, reason: str = "", *, ending: str = "completed") -> Result:
     warnings = [f"Citations: {fault}" for fault in text.citation_faults]
     if task.cites and not text.sources and (addresses := unknown_addresses(text.body, ())):
         warnings.append(f"The run had no sources, so these addresses are unverified: {' '.join(addresses)}")

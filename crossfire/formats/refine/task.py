@@ -19,7 +19,7 @@ USUAL_TOKENS = {"research": 2500, "code": 2500, "edit": 1500, "check": 1500, "wr
 MAX_GENERATORS, MAX_REVIEWERS, MAX_ROUNDS = 256, 32, 100
 
 
-class Task(Record):
+class RefineOptions(Record):
     mode: Mode
     instruction: str = Field(pattern=r"\S")
     num_generators: int = Field(1, ge=1, le=MAX_GENERATORS)
@@ -46,12 +46,12 @@ class Task(Record):
         }
         return [role for role, needed in wanted.items() if needed]
 
-    def with_inputs(self, documents: Sequence[Document], workspace: WorkspaceSpec | None) -> "Task":
+    def with_inputs(self, documents: Sequence[Document], workspace: WorkspaceSpec | None) -> "RefineOptions":
         """A format reads no files, so it is told here what it needs to know of them."""
         texts = [self.instruction, *self.feedback, *(document.text for document in (*self.subject, *documents))]
         found = [address for text in texts for address in addresses_in(text)] if self.cites else []
         facts = {"workspace": bool(workspace and workspace.root), "verify": workspace and workspace.verify}
-        return Task(**{**self.model_dump(), **facts, "sources": tuple(dict.fromkeys([*self.sources, *found]))})
+        return RefineOptions(**{**self.model_dump(), **facts, "sources": tuple(dict.fromkeys([*self.sources, *found]))})
 
     @property
     def has_files(self) -> bool:

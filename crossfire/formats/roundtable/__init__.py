@@ -2,14 +2,14 @@
 
 from crossfire.formats.base import Format
 from crossfire.formats.roundtable.meeting import roundtable
-from crossfire.formats.roundtable.table import Table
+from crossfire.formats.roundtable.table import RoundtableOptions
 
 FORMAT = Format(
     "roundtable",
     revision=1,
-    options=Table,
+    options=RoundtableOptions,
     play=roundtable,
-    roles=Table.roles,
+    roles=RoundtableOptions.roles,
     title=lambda table: table.question,
-    groups=Table.groups,
+    groups=RoundtableOptions.groups,
 )

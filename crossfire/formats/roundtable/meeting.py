@@ -17,14 +17,14 @@ from crossfire.formats.dealing import in_turn
 from crossfire.formats.roundtable.minutes import Minutes, Round
 from crossfire.formats.roundtable.moves import Choice, Move
 from crossfire.formats.roundtable.questions import Questions
-from crossfire.formats.roundtable.table import LEADER, Actor, Table
+from crossfire.formats.roundtable.table import LEADER, Actor, RoundtableOptions
 
 T = TypeVar("T")
 # Put to the table when the leader's own question cannot be read, after the first round.
 STOCK_QUESTION = "Which claim made so far is the weakest, and how does your answer change without it?"
 
 
-async def roundtable(run: Run, table: Table) -> Result:
+async def roundtable(run: Run, table: RoundtableOptions) -> Result:
     meeting, steering, ending = Meeting(run, table), Steering(), "limit_reached"
     for number in count(1):
         # A participant for whom the user has left guidance is heard, whatever the leader would do.
@@ -44,7 +44,7 @@ async def roundtable(run: Run, table: Table) -> Result:
 
 
 class Meeting:
-    def __init__(self, run: Run, table: Table) -> None:
+    def __init__(self, run: Run, table: RoundtableOptions) -> None:
         self._run, self._table, self._minutes = run, table, Minutes()
         self._questions = Questions(table, self._minutes)
 
@@ -114,7 +114,7 @@ class Meeting:
         return answer.value
 
     async def _ask(self, place: Place, role: str, question: Question[T]) -> Answer[T]:
-        pool = await self._run.deal(f"{place.key}/deal", role)
+        pool = await self._run.pool(f"{place.key}/deal", role)
         return await self._run.ask(place, in_turn(role, pool, 0), question)
 
     def _note_summary(self, place: Place, text: str) -> None:

@@ -6,14 +6,14 @@ from typing import Any
 from crossfire.domain.prompts import Cut, Part, Prompt, Question
 from crossfire.formats.roundtable.minutes import Minutes
 from crossfire.formats.roundtable.moves import Choice, Move, speech_in
-from crossfire.formats.roundtable.table import ROLES, Actor, Table
+from crossfire.formats.roundtable.table import ROLES, Actor, RoundtableOptions
 
 MOVE_TOKENS, ANSWER_TOKENS, SUMMARY_TOKENS, SYNTHESIS_TOKENS = 350, 450, 300, 1000
 
 
 @dataclass(frozen=True)
 class Questions:
-    table: Table
+    table: RoundtableOptions
     minutes: Minutes
 
     def move(self, choice: Choice, left: int) -> Question[Move]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pydantic import Field
 
 from crossfire.domain.record import Record
-from crossfire.domain.seats import Casting
+from crossfire.domain.seats import RoleSpec
 
 LEADER, EVERYONE = "leader", "all"
 RESERVED = (LEADER, EVERYONE, "user")  # these mean someone else, to `inject` or in the transcript
@@ -25,14 +25,14 @@ ROLES = {
 }
 
 
-class Wish(NamedTuple):
+class ActorSpec(NamedTuple):
     """A participant as the user asks for one. With no model, it takes its turn in the pool."""
 
     model: str | None = None
     role: str = DEFAULT_ROLE
 
 
-DEFAULT_WISHES = (Wish(role="proposer"), Wish(role="critic"), Wish(role="pragmatist"))
+DEFAULT_ACTORS = (ActorSpec(role="proposer"), ActorSpec(role="critic"), ActorSpec(role="pragmatist"))
 
 
 class Actor(Record):
@@ -41,17 +41,17 @@ class Actor(Record):
     model: str | None = None
 
 
-def parse_actor(written: str, roles: Collection[str]) -> Wish:
+def parse_actor(written: str, roles: Collection[str]) -> ActorSpec:
     """SEAT[:ROLE]. A model's id may hold colons too, so the last part is a role only if it names one."""
     seat, _, last = (part.strip() for part in written.rpartition(":"))
-    return Wish(seat or None, last.lower()) if last.lower() in roles else Wish(written.strip())
+    return ActorSpec(seat or None, last.lower()) if last.lower() in roles else ActorSpec(written.strip())
 
 
-def seat_actors(wishes: Sequence[Wish]) -> tuple[Actor, ...]:
+def seat_actors(specs: Sequence[ActorSpec]) -> tuple[Actor, ...]:
     """Each is named for its role, with a number where several share one."""
-    sharing, actors = Counter(wish.role for wish in wishes), []
+    sharing, actors = Counter(spec.role for spec in specs), []
     taken = set(sharing)
-    for model, role in wishes:
+    for model, role in specs:
         numbered = (f"{role}-{number}" for number in count(1))
         name = role if sharing[role] == 1 else next(name for name in numbered if name not in taken)
         taken.add(name)
@@ -59,10 +59,10 @@ def seat_actors(wishes: Sequence[Wish]) -> tuple[Actor, ...]:
     return tuple(actors)
 
 
-class Table(Record):
+class RoundtableOptions(Record):
     question: str
     limit: int = DEFAULT_LIMIT
-    actors: tuple[Actor, ...] = Field(default_factory=lambda: seat_actors(DEFAULT_WISHES))
+    actors: tuple[Actor, ...] = Field(default_factory=lambda: seat_actors(DEFAULT_ACTORS))
     custom_roles: dict[str, str] = {}
     leader: str | None = None
     may_clarify: bool = False
@@ -73,11 +73,11 @@ class Table(Record):
     def names(self) -> tuple[str, ...]:
         return tuple(actor.name for actor in self.actors)
 
-    def roles(self) -> list[Casting]:
+    def roles(self) -> list[RoleSpec]:
         return [
-            Casting(role=LEADER, kind="roundtable.leader", model=self.leader, by_flag=self.leader_by_flag),
+            RoleSpec(role=LEADER, kind="roundtable.leader", model=self.leader, by_flag=self.leader_by_flag),
             *(
-                Casting(
+                RoleSpec(
                     role=actor.name, kind="roundtable.actor", model=actor.model, by_flag=self.actors_by_flag, turn=n
                 )
                 for n, actor in enumerate(self.actors)

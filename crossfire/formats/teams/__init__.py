@@ -2,15 +2,15 @@
 
 from crossfire.formats.base import Format
 from crossfire.formats.teams.contest import contest
-from crossfire.formats.teams.options import SUMMARIZER, Match
+from crossfire.formats.teams.options import SUMMARIZER, TeamsOptions
 
 FORMAT = Format(
     "teams",
     revision=1,
-    options=Match,
+    options=TeamsOptions,
     play=contest,
-    roles=Match.roles,
+    roles=TeamsOptions.roles,
     title=lambda match: match.topic,
     optional_roles=(SUMMARIZER,),
-    groups=Match.groups,
+    groups=TeamsOptions.groups,
 )

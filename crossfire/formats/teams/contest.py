@@ -3,15 +3,15 @@
 from crossfire.domain.ports import Run
 from crossfire.domain.results import Result
 from crossfire.formats.teams.floor import Floor
-from crossfire.formats.teams.options import Match
+from crossfire.formats.teams.options import TeamsOptions
 from crossfire.formats.teams.results import result_of
 from crossfire.formats.teams.rounds import Agenda, Round
 from crossfire.formats.teams.scoring import scored
 
 
-async def contest(run: Run, match: Match) -> Result:
+async def contest(run: Run, match: TeamsOptions) -> Result:
     # One deal serves the whole debate, so that a backup never passes for the seat's own model.
-    pools = {seat.role: await run.deal(f"deal/{seat.role}", seat.role) for seat in match.roles()}
+    pools = {seat.role: await run.pool(f"deal/{seat.role}", seat.role) for seat in match.roles()}
     floor, agenda, rounds = Floor(run, match, pools), Agenda(match), list[Round]()
     while now := agenda.next_round():
         await floor.summarize_if_long(rounds)

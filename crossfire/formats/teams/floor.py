@@ -12,14 +12,14 @@ from crossfire.domain.prompts import Place
 from crossfire.domain.seats import Seat
 from crossfire.formats.dealing import in_turn
 from crossfire.formats.teams.memory import Memory, room_for_history
-from crossfire.formats.teams.options import SUMMARIZER, Agent, Match, role_of
+from crossfire.formats.teams.options import SUMMARIZER, Agent, TeamsOptions, role_of
 from crossfire.formats.teams.questions import Questions
 from crossfire.formats.teams.reading import Scorecard
 from crossfire.formats.teams.rounds import Round
 
 
 class Floor:
-    def __init__(self, run: Run, match: Match, pools: Mapping[str, Sequence[Seat]]) -> None:
+    def __init__(self, run: Run, match: TeamsOptions, pools: Mapping[str, Sequence[Seat]]) -> None:
         self._run, self._match, self._pools = run, match, pools
         self._hands = {role: in_turn(role, pool, 0) for role, pool in pools.items()}
         self._memory = Memory(room_for_history(pool[0] for pool in pools.values()))

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from crossfire.domain.errors import UsageError
 from crossfire.domain.events.teams import TEAMS, JudgeKind, RoundKind, TeamId
 from crossfire.domain.record import Record
-from crossfire.domain.seats import Casting
+from crossfire.domain.seats import RoleSpec
 
 SUMMARIZER = "summarizer"
 MAX_ROUNDS, MAX_AGENTS = 100, 12
@@ -37,7 +37,7 @@ def role_of(judge: JudgeKind) -> str:
     return f"{judge}_judge"
 
 
-class Match(Record):
+class TeamsOptions(Record):
     topic: str = Field(pattern=r"\S")
     team_a: Team = Field(default_factory=lambda: usual_team("team_a"))
     team_b: Team = Field(default_factory=lambda: usual_team("team_b"))
@@ -47,7 +47,7 @@ class Match(Record):
     claims: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, given: Mapping[str, Any], team_size: int | None = None) -> "Match":
+    def of(cls, given: Mapping[str, Any], team_size: int | None = None) -> "TeamsOptions":
         """A team's table may leave out any key. Raises UsageError."""
         teams = {team: usual_team(team).model_dump() | given.get(team, {}) for team in TEAMS}
         seated = {team: table | {"agents": table["agents"][:team_size]} for team, table in teams.items()}
@@ -57,22 +57,22 @@ class Match(Record):
     def teams(self) -> dict[TeamId, Team]:
         return {"team_a": self.team_a, "team_b": self.team_b}
 
-    def roles(self) -> list[Casting]:
+    def roles(self) -> list[RoleSpec]:
         """Each team starts at the top of the pool, so that neither gets the stronger models."""
         agents = [
-            Casting(role=agent.id, kind="teams.agent", model=agent.model, turn=place)
+            RoleSpec(role=agent.id, kind="teams.agent", model=agent.model, turn=place)
             for team in self.teams.values()
             for place, agent in enumerate(team.agents)
         ]
         bench = [*map(role_of, self.judges), SUMMARIZER]
-        return [*agents, *(Casting(role=role, kind="teams.judge", turn=place) for place, role in enumerate(bench))]
+        return [*agents, *(RoleSpec(role=role, kind="teams.judge", turn=place) for place, role in enumerate(bench))]
 
     def groups(self) -> dict[str, tuple[str, ...]]:
         members: dict[str, tuple[str, ...]] = {
             team: tuple(agent.id for agent in self.teams[team].agents) for team in TEAMS
         }
         groups = members | {"both": members["team_a"] + members["team_b"], "judges": tuple(map(role_of, self.judges))}
-        taken = {*groups, *(casting.role.lower() for casting in self.roles())}
+        taken = {*groups, *(role_spec.role.lower() for role_spec in self.roles())}
         names = {team.name.lower(): members[key] for key, team in self.teams.items()}
         return groups | {name: roles for name, roles in names.items() if len(name.split()) == 1 and name not in taken}
 

@@ -10,7 +10,7 @@ from zlib import crc32
 from crossfire.domain.events.teams import HIGHEST, LABELS, LOWEST, TEAMS, JudgeKind, TeamId, TeamSpoke, title_of
 from crossfire.domain.prompts import Cut, Part, Prompt, Question
 from crossfire.formats.teams.memory import SPEECH_TOKENS, SUMMARY_TOKENS, Memory
-from crossfire.formats.teams.options import Agent, Match
+from crossfire.formats.teams.options import Agent, TeamsOptions
 from crossfire.formats.teams.reading import Scorecard, left_out, own_words, scorecard_in, scorecard_schema, speech_in
 from crossfire.formats.teams.rounds import Round
 
@@ -21,7 +21,7 @@ SHORT_TOPIC = 300  # characters; such a one is repeated after the transcript
 
 @dataclass(frozen=True)
 class Questions:
-    match: Match
+    match: TeamsOptions
     memory: Memory
 
     def speak(self, team: TeamId, agent: Agent, now: Round, earlier: Sequence[Round]) -> Question[str]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from crossfire.domain.events.teams import HIGHEST, LABELS, LOWEST, TEAMS, TeamId, title_of
 from crossfire.domain.results import Result
-from crossfire.formats.teams.options import Match
+from crossfire.formats.teams.options import TeamsOptions
 from crossfire.formats.teams.rounds import Round
 from crossfire.formats.teams.scoring import standing
 
@@ -13,7 +13,7 @@ _MARKUP = re.compile(r"[\\`*_\[\]<|]")
 MOTION_SHOWN = 300  # characters
 
 
-def result_of(match: Match, rounds: Sequence[Round], *, is_final: bool = False) -> Result:
+def result_of(match: TeamsOptions, rounds: Sequence[Round], *, is_final: bool = False) -> Result:
     overall = standing(rounds)
     names = {key: _plain(team.name) for key, team in match.teams.items()}
     motion = match.topic if len(match.topic) <= MOTION_SHOWN else f"{match.topic[:MOTION_SHOWN]}…"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from crossfire.domain.events.teams import TEAMS, RoundKind, TeamId, TeamJudged, TeamSpoke
-from crossfire.formats.teams.options import Match
+from crossfire.formats.teams.options import TeamsOptions
 
 
 @dataclass
@@ -25,7 +25,7 @@ class Round:
 
 
 class Agenda:
-    def __init__(self, match: Match) -> None:
+    def __init__(self, match: TeamsOptions) -> None:
         self._to_come = [(cycle, kind) for cycle in range(1, match.cycles + 1) for kind in match.sequence]
         self._cycles = match.cycles
         self._begun = self._added = 0

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 
 from crossfire.domain.events.teams import TEAMS, JudgeKind, Standing, TeamId, TeamRoundScored
-from crossfire.formats.teams.options import Match
+from crossfire.formats.teams.options import TeamsOptions
 from crossfire.formats.teams.rounds import Round
 
 Scores = Mapping[TeamId, float]
@@ -17,7 +17,7 @@ def standing(rounds: Sequence[Round], judge: JudgeKind | None = None) -> Standin
     return Standing(scores=scores, leader=max(scores, key=scores.__getitem__) if len({*scores.values()}) > 1 else None)
 
 
-def scored(match: Match, rounds: Sequence[Round]) -> TeamRoundScored:
+def scored(match: TeamsOptions, rounds: Sequence[Round]) -> TeamRoundScored:
     now = rounds[-1]
     heard = {speech.role for speech in now.speeches}
     return TeamRoundScored(

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from crossfire import app
 from crossfire.domain.errors import UsageError
 from crossfire.formats.debate import FORMAT
-from crossfire.formats.debate.motion import Motion
+from crossfire.formats.debate.motion import DebateOptions
 from crossfire.library.preparing.request import Request
 
 ROLES = ("proposer", "challenger", "judge")
@@ -22,7 +22,7 @@ def prepare(request: Request) -> app.Session:
     return request.start(FORMAT, motion, request.read(request.context_files))
 
 
-def motion_of(topic: str, flags: Mapping[str, Any], config: Mapping[str, Any]) -> Motion:
+def motion_of(topic: str, flags: Mapping[str, Any], config: Mapping[str, Any]) -> DebateOptions:
     """Any flag beats the config, and in each a role's own setting beats the one for all. Raises UsageError."""
     for name in ("judge_every_n_rounds", "judge_model", "judge_template"):
         if flags["no_judge"] and flags[name]:
@@ -38,7 +38,7 @@ def motion_of(topic: str, flags: Mapping[str, Any], config: Mapping[str, Any]) -
         if prompt := own.get("system_prompt", "").strip():
             prompts[role] = prompt
     try:
-        motion = Motion(
+        motion = DebateOptions(
             topic=topic, judge=not flags["no_judge"], templates=templates, system_prompts=prompts, **numbers
         )
     except ValidationError as error:

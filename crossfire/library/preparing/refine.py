@@ -2,7 +2,7 @@
 
 from crossfire import app
 from crossfire.formats.refine import FORMAT
-from crossfire.formats.refine.task import Task
+from crossfire.formats.refine.task import RefineOptions
 from crossfire.library.preparing.request import Request
 
 COUNTS = ("num_generators", "num_reviewers_per_candidate", "num_rounds", "early_stop_threshold")
@@ -16,4 +16,4 @@ def prepare(request: Request) -> app.Session:
     subjects = 1 if flags["mode"] in ("edit", "check") else 0  # the first file is then the text being worked on
     subject, documents = request.read(files[:subjects]), request.read(files[subjects:])
     chosen = {name: flags[name] for name in ("mode", *SWITCHES, *COUNTS) if flags[name] is not None}
-    return request.start(FORMAT, Task(instruction=words, subject=tuple(subject), **chosen), documents)
+    return request.start(FORMAT, RefineOptions(instruction=words, subject=tuple(subject), **chosen), documents)

@@ -23,24 +23,26 @@ class BadFlag(UsageError):
 
 
 class Request:
-    def __init__(self, flags: Mapping[str, Any], operator: app.Operator) -> None:
+    def __init__(self, flags: Mapping[str, Any], caller: app.Caller) -> None:
         self.flags: Mapping[str, Any] = defaultdict(lambda: None, flags)  # None for a flag that was not given
-        self.operator = operator
+        self.caller = caller
         self._settings: Settings | None = None
         self._inputs: list[Path] = []
         self._has_read_stdin = False
 
     @property
-    def choices(self) -> app.Choices:
+    def choices(self) -> app.RunSettings:
         flags = self.flags
         overrides = overrides_from({name: value for name, value in flags.items() if value is not None})
         config, run_dir, output = (self._path(name) for name in ("config", "run_dir", "output"))
         dry_run, timeout = bool(flags["dry_run"]), flags["timeout"]
-        return app.Choices(overrides, config, run_dir, output, dry_run, timeout, self._settings, bool(flags["hedge"]))
+        return app.RunSettings(
+            overrides, config, run_dir, output, dry_run, timeout, self._settings, bool(flags["hedge"])
+        )
 
     @property
     def settings(self) -> Settings:
-        self._settings = self._settings or load_settings(self._path("config"), consent=self.operator.consent)
+        self._settings = self._settings or load_settings(self._path("config"), consent=self.caller.consent)
         return self._settings
 
     def _path(self, flag: str) -> Path | None:
@@ -59,7 +61,7 @@ class Request:
             self._has_read_stdin = True
             self._inputs += filter(Path.is_file, [Path("/dev/stdin")])  # as after `< essay.md`
         keep_html = self.flags["mode"] in ("code", "edit")  # the markup is what is worked on
-        documents = read_documents(names, warn=self.operator.warn, say=self.operator.say, keep_html=keep_html)
+        documents = read_documents(names, warn=self.caller.warn, say=self.caller.say, keep_html=keep_html)
         self._inputs += [locate(name) for name in names if name != STDIN]  # an empty file gives no document
         self._inputs += [Path(document.source) for document in documents if document.source]
         return documents
@@ -98,10 +100,10 @@ class Request:
     def start(self, form: Format[Any], options: Record, documents: Sequence[Document]) -> app.Session:
         workspace = self.workspace_changes()
         choices = replace(self.choices, workspace=WorkspaceSpec(**workspace) if workspace else None)
-        return app.start(form, options, documents, choices, self.operator, self._inputs)
+        return app.start(form, options, documents, choices, self.caller, self._inputs)
 
     def resume(self) -> app.Session:
-        return app.resume(self.flags["run"], self.choices, self.operator)
+        return app.resume(self.flags["run"], self.choices, self.caller)
 
 
 def argument_text(what: str, text: str) -> str:

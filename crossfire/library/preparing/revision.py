@@ -9,4 +9,4 @@ def prepare(request: Request) -> app.Session:
     flags = request.flags
     changes = {name: flags[name] for name in ("num_rounds", "final_pick") if flags[name] is not None}
     words = argument_text("feedback", flags["feedback"])
-    return revise(flags["run"], words, changes, request.workspace_changes(), request.choices, request.operator)
+    return revise(flags["run"], words, changes, request.workspace_changes(), request.choices, request.caller)

@@ -10,14 +10,14 @@ from crossfire.config.settings import Settings
 from crossfire.domain.errors import UsageError
 from crossfire.formats.roundtable import FORMAT
 from crossfire.formats.roundtable.table import (
+    DEFAULT_ACTORS,
     DEFAULT_LIMIT,
-    DEFAULT_WISHES,
     MAX_ACTORS,
     MAX_LIMIT,
     RESERVED,
     ROLES,
-    Table,
-    Wish,
+    ActorSpec,
+    RoundtableOptions,
     parse_actor,
     seat_actors,
 )
@@ -31,7 +31,7 @@ UNSET: dict[str, Any] = {
 
 def prepare(request: Request, choose_table: Callable[[], Mapping[str, Any]] | None = None) -> app.Session:
     """`choose_table` is asked who sits, if no config says."""
-    flags, warn = UNSET | dict(request.flags), request.operator.warn
+    flags, warn = UNSET | dict(request.flags), request.caller.warn
     question = argument_text("question", flags["question"])
     documents = request.read(request.context_files)
     saved = saved_options(request.settings)
@@ -40,7 +40,7 @@ def prepare(request: Request, choose_table: Callable[[], Mapping[str, Any]] | No
     table = table_from(question, saved, flags, warn)
     if choose_table and not _has_saved_table(request.settings):
         table = table_from(question, {**saved, **choose_table()}, flags, warn)
-    has_terminal = request.operator.consent is not None
+    has_terminal = request.caller.consent is not None
     table = table.model_copy(update={"may_clarify": table.may_clarify and has_terminal})
     return request.start(FORMAT, table, documents)
 
@@ -86,7 +86,7 @@ def with_programs_seated(
         raise UsageError(f"--single-cli has the unknown role {part!r}. {suggest(part, roles)}")
     if any(_program(leader) != program for leader in (flags["leader"] or program, *flags["leader_model"])):
         raise UsageError(f"With --single-cli the leader is {program} too. Leave the leader out, or use --actors.")
-    actors = [f"{program}:{part}" for part in parts or [wish.role for wish in DEFAULT_WISHES]]
+    actors = [f"{program}:{part}" for part in parts or [spec.role for spec in DEFAULT_ACTORS]]
     return {**flags, "actors": actors, "leader": flags["leader"] or (None if flags["leader_model"] else program)}
 
 
@@ -94,14 +94,16 @@ def _program(seat: str) -> str:
     return seat.strip().partition(":")[0]
 
 
-def table_from(question: str, saved: Mapping[str, Any], flags: Mapping[str, Any], warn: Callable[[str], None]) -> Table:
+def table_from(
+    question: str, saved: Mapping[str, Any], flags: Mapping[str, Any], warn: Callable[[str], None]
+) -> RoundtableOptions:
     """Raises UsageError."""
     custom = _checked_roles(saved.get("custom_roles", {}))
     roles = [*ROLES, *custom]
-    wishes = _flagged_actors(flags["actors"], roles, warn) if flags["actors"] else _saved_actors(saved, roles)
-    if not 1 <= len(wishes) <= MAX_ACTORS:
+    specs = _flagged_actors(flags["actors"], roles, warn) if flags["actors"] else _saved_actors(saved, roles)
+    if not 1 <= len(specs) <= MAX_ACTORS:
         origin = "--actors" if flags["actors"] else "roundtable.actors"
-        raise UsageError(f"{origin} names {len(wishes)} participants. A table seats from 1 to {MAX_ACTORS}.")
+        raise UsageError(f"{origin} names {len(specs)} participants. A table seats from 1 to {MAX_ACTORS}.")
     limit = saved.get("limit", DEFAULT_LIMIT) if flags["limit"] is None else flags["limit"]
     if not 1 <= limit <= MAX_LIMIT:
         origin = "roundtable.limit" if flags["limit"] is None else "--limit"
@@ -109,11 +111,11 @@ def table_from(question: str, saved: Mapping[str, Any], flags: Mapping[str, Any]
     leader, asks = flags["leader"], flags["human_in_the_loop"]
     if leader is not None and not leader.strip():
         raise UsageError("--leader is empty.")
-    return Table(
+    return RoundtableOptions(
         question=question,
         limit=limit,
-        actors=seat_actors(wishes),
-        custom_roles={name: text for name, text in custom.items() if name in [wish.role for wish in wishes]},
+        actors=seat_actors(specs),
+        custom_roles={name: text for name, text in custom.items() if name in [spec.role for spec in specs]},
         leader=leader or saved.get("leader", {}).get("model"),
         may_clarify=saved.get("human_in_the_loop", False) if asks is None else asks,
         actors_by_flag=bool(flags["actors"]),
@@ -130,21 +132,21 @@ def _checked_roles(custom: Mapping[str, str]) -> Mapping[str, str]:
     return custom
 
 
-def _flagged_actors(values: Sequence[str], roles: Collection[str], warn: Callable[[str], None]) -> list[Wish]:
-    wishes = [parse_actor(written, roles) for value in values for written in value.split(",") if written.strip()]
-    for model in filter(None, (wish.model for wish in wishes)):
+def _flagged_actors(values: Sequence[str], roles: Collection[str], warn: Callable[[str], None]) -> list[ActorSpec]:
+    specs = [parse_actor(written, roles) for value in values for written in value.split(",") if written.strip()]
+    for model in filter(None, (spec.model for spec in specs)):
         last = model.rpartition(":")[2]
         if near := get_close_matches(last.lower(), roles, n=1, cutoff=0.8):
             warn(f"--actors: {last!r} names no role, so it is read as part of a model's id. Did you mean {near[0]!r}?")
-    return wishes
+    return specs
 
 
-def _saved_actors(saved: Mapping[str, Any], roles: Collection[str]) -> Sequence[Wish]:
-    wishes = [Wish(**actor) for actor in saved["actors"]] if "actors" in saved else DEFAULT_WISHES
-    for wish in wishes:
-        if wish.role not in roles:
+def _saved_actors(saved: Mapping[str, Any], roles: Collection[str]) -> Sequence[ActorSpec]:
+    specs = [ActorSpec(**actor) for actor in saved["actors"]] if "actors" in saved else DEFAULT_ACTORS
+    for spec in specs:
+        if spec.role not in roles:
             raise UsageError(
-                f"roundtable.actors has the unknown role {wish.role!r}. {suggest(wish.role, roles)}\n"
+                f"roundtable.actors has the unknown role {spec.role!r}. {suggest(spec.role, roles)}\n"
                 "A role of your own goes under [roundtable.custom_roles], in a file that you trust."
             )
-    return wishes
+    return specs

@@ -7,7 +7,7 @@ from crossfire import app
 from crossfire.config.hints import suggest
 from crossfire.domain.events.teams import JudgeKind, RoundKind
 from crossfire.formats.teams import FORMAT
-from crossfire.formats.teams.options import Match
+from crossfire.formats.teams.options import TeamsOptions
 from crossfire.library.preparing.request import BadFlag, Request, argument_text
 
 
@@ -23,11 +23,11 @@ def prepare(request: Request) -> app.Session:
         "claims": [argument_text("claim", claim) for claim in flags["claims"] or ()],
         "topic": request.text("topic", {"--topic": topic}, "--topic-file", flags["topic_file"]),
     }
-    match = Match.of(configured | {key: value for key, value in given.items() if value}, flags["team_size"])
+    match = TeamsOptions.of(configured | {key: value for key, value in given.items() if value}, flags["team_size"])
     if match.claims and "fact_check" not in match.sequence:
         if flags["claims"]:
             raise BadFlag("--claim needs a fact_check round. Add one to --sequence.")
-        request.operator.warn("The sequence has no fact_check round, so teams.claims is not used.")
+        request.caller.warn("The sequence has no fact_check round, so teams.claims is not used.")
     return request.start(FORMAT, match, request.read(request.context_files))
 
 

@@ -10,7 +10,7 @@ from crossfire.backends.agents import policy
 from crossfire.domain.calls import Fault, Thought, Trouble
 from crossfire.domain.errors import UsageError
 from crossfire.text.quoting import quote
-from tests.support.agent_seats import Desk, seat_of
+from tests.support.agent_seats import Reports, seat_of
 
 ASKING = ("claude", "codex", "gemini", "acp")
 every = pytest.mark.parametrize("kind", [*ASKING, "cursor"])
@@ -41,12 +41,12 @@ def test_a_turn_streams_and_keeps_prompts_and_keys_from_the_command(kind, table,
     for name in ("OPENROUTER_API_KEY", "TAVILY_API_KEY", "ENDPOINT_KEY", "CROSSFIRE_CONFIG"):
         monkeypatch.setenv(name, "made-up-secret")
     monkeypatch.setenv("PROGRAMS_OWN", "kept")
-    desk, seat = Desk(), seat_of(kind, "some-model")
-    reply = table.ask(seat, "Your turn.", desk)
+    reporter, seat = Reports(), seat_of(kind, "some-model")
+    reply = table.ask(seat, "Your turn.", reporter)
     assert (reply.text, reply.finish) == (hello(1), "stop")
-    assert "".join(piece for piece in desk.pieces if not isinstance(piece, Thought)) == hello(1)
-    assert "".join(piece for piece in desk.pieces if isinstance(piece, Thought)).endswith("Pondering.")
-    assert desk.policies == [policy.translate(seat.agent, "plan")]
+    assert "".join(piece for piece in reporter.pieces if not isinstance(piece, Thought)) == hello(1)
+    assert "".join(piece for piece in reporter.pieces if isinstance(piece, Thought)).endswith("Pondering.")
+    assert reporter.policies == [policy.translate(seat.agent, "plan")]
     (start,), (turn,) = programs.entries("arguments"), programs.entries("prompt")
     assert turn["prompt"].endswith("The topic.\n\nYour turn.")
     assert turn["files"] == []
@@ -91,45 +91,45 @@ def test_calls_without_a_conversation_run_side_by_side_and_share_nothing(kind, t
 @asking
 @pytest.mark.parametrize("allowed", [True, False])
 def test_an_approval_decides_whether_the_tool_runs(kind, allowed, table, programs):
-    desk = Desk(allowed)
-    reply = table.ask(seat_of(kind), "DO_TOOL", desk, preset="guarded", conversation="proposer")
+    reporter = Reports(allowed)
+    reply = table.ask(seat_of(kind), "DO_TOOL", reporter, preset="guarded", conversation="proposer")
     assert reply.text == hello(1)
-    (approval,) = desk.approvals
+    (approval,) = reporter.approvals
     assert "touch made.txt" in approval.detail
     assert approval.detail in approval.scope
-    states = list(dict.fromkeys(use.state for use in desk.tools))
+    states = list(dict.fromkeys(use.state for use in reporter.tools))
     assert states == (["requested", "running", "succeeded"] if allowed else ["requested", "denied"])
-    assert len({use.id for use in desk.tools}) == 1
+    assert len({use.id for use in reporter.tools}) == 1
     table.ask(seat_of(kind), "Go on.", preset="guarded", conversation="proposer")
     assert programs.all("files")[-1] == ["made.txt"] * allowed
 
 
 @asking
 def test_an_mcp_tool_asks_too(kind, table):
-    desk = Desk(True)
-    table.ask(seat_of(kind), "DO_MCP", desk, preset="guarded")
-    assert ["ping" in approval.scope for approval in desk.approvals] == [True]
-    assert [use.state for use in {use.id: use for use in desk.tools}.values()] == ["succeeded"]
+    reporter = Reports(True)
+    table.ask(seat_of(kind), "DO_MCP", reporter, preset="guarded")
+    assert ["ping" in approval.scope for approval in reporter.approvals] == [True]
+    assert [use.state for use in {use.id: use for use in reporter.tools}.values()] == ["succeeded"]
 
 
 @every
 def test_research_denies_a_command_without_asking(kind, table):
-    desk = Desk(True)
-    assert table.ask(seat_of(kind), "DO_TOOL", desk, preset="research").text == hello(1)
-    assert (desk.approvals, desk.tools[-1].state) == ([], "denied")
+    reporter = Reports(True)
+    assert table.ask(seat_of(kind), "DO_TOOL", reporter, preset="research").text == hello(1)
+    assert (reporter.approvals, reporter.tools[-1].state) == ([], "denied")
 
 
 @pytest.mark.parametrize("kind", ["codex", "gemini", "acp", "cursor"])
 def test_dangerous_runs_a_command_without_asking(kind, table):
-    desk = Desk(False)
-    assert table.ask(seat_of(kind), "DO_TOOL", desk, preset="dangerous").text == hello(1)
-    assert (desk.approvals, desk.tools[-1].state) == ([], "succeeded")
+    reporter = Reports(False)
+    assert table.ask(seat_of(kind), "DO_TOOL", reporter, preset="dangerous").text == hello(1)
+    assert (reporter.approvals, reporter.tools[-1].state) == ([], "succeeded")
 
 
 @every
 def test_a_cancelled_turn_is_interrupted_and_the_seat_goes_on(kind, table, programs):
-    desk = Desk()
-    table.cancel(seat_of(kind), "DO_SLOW", desk, desk.has_text, conversation="proposer")
+    reporter = Reports()
+    table.cancel(seat_of(kind), "DO_SLOW", reporter, reporter.has_text, conversation="proposer")
     sent = json.dumps(programs.all("received"))
     assert kind == "cursor" or "interrupt" in sent or "session/cancel" in sent
     reply = table.ask(seat_of(kind), "Answer now.", conversation="proposer")
@@ -138,9 +138,9 @@ def test_a_cancelled_turn_is_interrupted_and_the_seat_goes_on(kind, table, progr
 
 @asking
 def test_a_turn_can_be_cancelled_while_it_asks(kind, table, programs):
-    desk = Desk(None)
-    table.cancel(seat_of(kind), "DO_TOOL", desk, desk.is_asked, preset="guarded", conversation="proposer")
-    assert desk.tools[-1].state == "requested"
+    reporter = Reports(None)
+    table.cancel(seat_of(kind), "DO_TOOL", reporter, reporter.is_asked, preset="guarded", conversation="proposer")
+    assert reporter.tools[-1].state == "requested"
     table.ask(seat_of(kind), "Answer now.", conversation="proposer")
     assert programs.all("files")[-1] == []
 
@@ -149,8 +149,8 @@ def test_a_turn_can_be_cancelled_while_it_asks(kind, table, programs):
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows a process that left its group")
 def test_a_hung_program_is_ended_with_what_it_started(kind, table, programs, monkeypatch):
     monkeypatch.setattr("crossfire.backends.agents.conversation.INTERRUPT_SECONDS", 0.05)
-    desk = Desk()
-    table.cancel(seat_of(kind), "DO_DEAF", desk, desk.has_text, conversation="proposer")
+    reporter = Reports()
+    table.cancel(seat_of(kind), "DO_DEAF", reporter, reporter.has_text, conversation="proposer")
     assert len(programs.all("grandchild")) == 1
     table.close()
     assert programs.survivors() == []

@@ -13,11 +13,11 @@ from crossfire.backends.agents.failures import failure
 from crossfire.backends.agents.inert import compose, defuse, restore
 from crossfire.backends.agents.memory import Memory
 from crossfire.domain.agents import McpServer
-from crossfire.domain.calls import Fault, Request, Trouble
+from crossfire.domain.calls import Fault, ModelCall, Trouble
 from crossfire.domain.errors import UsageError
 from crossfire.text.quoting import quote
 from tests.support.agent_path import REAL_PROGRAMS, without_agents
-from tests.support.agent_seats import Desk, seat_of
+from tests.support.agent_seats import Reports, seat_of
 from tests.support.projects import write
 
 SERVERS = {"demo": McpServer(command="serve", args=("--fast",), env=("DEMO_TOKEN",))}
@@ -39,7 +39,7 @@ def test_claude_gets_the_flags_that_are_shown_and_expands_nothing(table, program
 
 
 def test_claude_is_allowed_once_and_writes_no_rule(table, programs):
-    table.ask(seat_of("claude"), "DO_TOOL", Desk(True), preset="guarded")
+    table.ask(seat_of("claude"), "DO_TOOL", Reports(True), preset="guarded")
     arguments = {"command": "touch made.txt", "description": "make a file"}
     assert programs.all("received")[-1]["response"]["response"] == {"behavior": "allow", "updatedInput": arguments}
 
@@ -85,7 +85,7 @@ def test_gemini_gets_a_policy_file_its_servers_and_its_mode(table, programs, mon
 
 
 def test_an_acp_program_is_put_in_a_mode_that_asks_and_goes_on_after_a_denial(table, programs):
-    reply = table.ask(seat_of("codex-acp"), "DO_TOOL", Desk(False), preset="guarded")
+    reply = table.ask(seat_of("codex-acp"), "DO_TOOL", Reports(False), preset="guarded")
     assert [mode["modeId"] for mode in params(programs, "session/set_mode")] == ["read-only"]
     assert (reply.text, reply.usage.prompt_tokens) == ("Hello from the fake; prompts seen: 2.", 200)
 
@@ -118,10 +118,10 @@ def test_codex_is_not_made_to_attach_a_skill(table, programs):
 
 @pytest.mark.parametrize(("kind", "is_sent_again"), [("claude", False), ("codex", False), ("gemini", True)])
 def test_an_interrupted_prompt_is_sent_again_where_it_may_be_dropped(kind, is_sent_again, table, programs):
-    desk, argument = Desk(), "An argument from the first round."
+    reporter, argument = Reports(), "An argument from the first round."
     shown = quote("turn", argument, {})
     fields = {"conversation": "proposer", "quoted": ((shown, argument),)}
-    table.cancel(seat_of(kind), f"{shown} DO_SLOW", desk, desk.has_text, **fields)
+    table.cancel(seat_of(kind), f"{shown} DO_SLOW", reporter, reporter.has_text, **fields)
     for _ in range(2):
         table.ask(seat_of(kind), shown, **fields)
     sent = [("The topic." in prompt, argument in prompt) for prompt in programs.all("prompt")]
@@ -151,7 +151,7 @@ def test_a_conversation_ends_when_its_opening_changes_and_is_not_shared(table):
 def test_an_opponent_who_repeats_a_reply_is_still_heard():
     def request(*said):
         quoted = tuple((quote("turn", text, {"by": by}), text) for by, text in said)
-        return Request(seat_of("claude"), "", "", "".join(shown for shown, _ in quoted), 1, quoted=quoted)
+        return ModelCall(seat_of("claude"), "", "", "".join(shown for shown, _ in quoted), 1, quoted=quoted)
 
     words = "Ferries should run at night."
     memory = Memory(request())
