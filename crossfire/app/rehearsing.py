@@ -8,6 +8,7 @@ from crossfire.config.catalogue import Catalogue
 from crossfire.config.settings import shipped_models
 from crossfire.domain.errors import Halt, Unanswered, UsageError
 from crossfire.domain.events import Event, run
+from crossfire.domain.format import format_named
 from crossfire.domain.spec import Document, RunSpec
 from crossfire.domain.state import RunState
 from crossfire.engine.control import Control
@@ -16,7 +17,6 @@ from crossfire.engine.fitting import Fitter
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.templates import Templates
 from crossfire.engine.verbs import Engine, Ports
-from crossfire.formats import format_named
 from crossfire.text.compression import Corpus
 from crossfire.tools.tokenizer import Tokenizer
 

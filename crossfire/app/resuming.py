@@ -16,10 +16,10 @@ from crossfire.app.workspaces import open_workbench
 from crossfire.config.lineup import openrouter_base_url, require_prices
 from crossfire.domain.errors import UsageError
 from crossfire.domain.events import run
+from crossfire.domain.format import format_named
 from crossfire.domain.seats import OPENROUTER, RoleSpec
 from crossfire.domain.spec import Setup
 from crossfire.domain.state import RunState
-from crossfire.formats import format_named
 from crossfire.store.destinations import check_output
 from crossfire.store.folder import RunFolder
 from crossfire.store.journal import read_journal

@@ -16,8 +16,8 @@ from crossfire.domain.seats import EMBEDDED, RoleSpec, Seat
 from crossfire.domain.spec import Document, Setup
 from crossfire.domain.state import RunState
 from crossfire.domain.trials import WorkspaceSpec
-from crossfire.formats.refine import FORMAT
-from crossfire.formats.refine.task import RefineOptions
+from crossfire.formats.refine.flow import FORMAT
+from crossfire.formats.refine.options import RefineOptions
 from crossfire.store.folder import RunFolder
 from crossfire.store.journal import read_journal
 

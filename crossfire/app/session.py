@@ -14,6 +14,7 @@ from crossfire.app.workspaces import write_result
 from crossfire.domain.errors import Halt, Stop, UsageError, describe_error
 from crossfire.domain.events import Event, run
 from crossfire.domain.files import write_atomically
+from crossfire.domain.format import format_named
 from crossfire.domain.ports import Consult, View, Workbench
 from crossfire.domain.state import RunState
 from crossfire.engine.conclusion import carry_out, conclude
@@ -23,7 +24,6 @@ from crossfire.engine.fitting import Fitter
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.steering import obey
 from crossfire.engine.verbs import Engine, Ports
-from crossfire.formats import format_named
 from crossfire.store.folder import RunFolder
 from crossfire.store.inbox import Inbox
 from crossfire.store.journal import JournalFile

@@ -18,6 +18,7 @@ from crossfire.app.session import Session, Work
 from crossfire.app.workspaces import Survey, open_workbench, survey, try_the_check
 from crossfire.domain.errors import CapTooSmall, UsageError
 from crossfire.domain.events import Event, run
+from crossfire.domain.format import Format
 from crossfire.domain.money import dollars
 from crossfire.domain.ports import Workbench
 from crossfire.domain.record import Record
@@ -26,7 +27,6 @@ from crossfire.domain.spec import Document, RunSpec, Setup
 from crossfire.domain.state import RunState
 from crossfire.domain.trials import WorkspaceSpec
 from crossfire.engine.estimate import Rehearsal
-from crossfire.formats.base import Format
 from crossfire.store.destinations import check_output, check_run_dir
 from crossfire.store.folder import RunFolder
 

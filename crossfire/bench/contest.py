@@ -8,13 +8,13 @@ from crossfire.bench.hidden import HiddenCheck
 from crossfire.bench.runs import Job, Played, Runs
 from crossfire.bench.scores import BASELINES, Arm, ArmScore, Baseline, Effort, TaskScore, Verdict
 from crossfire.bench.tasks import BenchTask
-from crossfire.domain.events.refine import FinalPick
 from crossfire.domain.files import write_atomically
 from crossfire.domain.results import Result
 from crossfire.domain.spec import Document
-from crossfire.formats import baseline, refine
-from crossfire.formats.refine.picking import JUDGES
-from crossfire.formats.refine.task import RefineOptions
+from crossfire.formats.refine import baseline
+from crossfire.formats.refine.events import FinalPick
+from crossfire.formats.refine.flow import FORMAT, JUDGES
+from crossfire.formats.refine.options import RefineOptions
 
 Read = Callable[[BenchTask, Sequence[str]], list[Document]]
 
@@ -32,7 +32,7 @@ class Contest:
         self.hidden = HiddenCheck(task) if task.hidden_verify else None
 
     def loop(self) -> Job:
-        return Job(refine.FORMAT, self._options, self._documents, self._workspace)
+        return Job(FORMAT, self._options, self._documents, self._workspace)
 
     def sampling(self, samples: int, *given: Result) -> Job:
         options = baseline.Sampling(**dict(self._options), samples=samples, given=given)

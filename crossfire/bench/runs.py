@@ -14,6 +14,7 @@ from crossfire.bench.scores import Effort
 from crossfire.config.lineup import Overrides
 from crossfire.domain.errors import CapTooSmall, Halt, Stop
 from crossfire.domain.events import Event, run
+from crossfire.domain.format import Format
 from crossfire.domain.money import dollars
 from crossfire.domain.places import JOURNAL
 from crossfire.domain.record import Record
@@ -21,7 +22,6 @@ from crossfire.domain.spec import Document
 from crossfire.domain.state import RunState
 from crossfire.domain.trials import WorkspaceSpec
 from crossfire.engine.control import GRACE
-from crossfire.formats.base import Format
 from crossfire.store.journal import read_journal
 
 

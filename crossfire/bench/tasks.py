@@ -12,7 +12,7 @@ from crossfire.config.hints import suggest
 from crossfire.domain.errors import UsageError
 from crossfire.domain.record import Record
 from crossfire.domain.trials import WorkspaceSpec
-from crossfire.formats.refine.task import Mode
+from crossfire.formats.refine.options import Mode
 
 NOT_BLANK = r"\S"
 

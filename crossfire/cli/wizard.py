@@ -19,7 +19,7 @@ from crossfire.config.settings import CONFIG_NAME, Settings, load_own_settings
 from crossfire.domain.errors import UsageError
 from crossfire.domain.places import user_config_dir
 from crossfire.domain.seats import RoleSpec
-from crossfire.formats.roundtable import table
+from crossfire.formats.roundtable import options as table
 from crossfire.text.phrases import one_line
 from crossfire.views.words import short_model
 

@@ -12,8 +12,8 @@ from crossfire.config.model_ids import OLLAMA, command_path
 from crossfire.config.roles import DEBATE_ROLES, MODES, ROLES
 from crossfire.config.urls import checked_url
 from crossfire.domain.agents import McpServer, Preset
-from crossfire.domain.events.teams import JudgeKind, RoundKind
 from crossfire.domain.seats import EMBEDDED, OPENROUTER, PROGRAM_VENDORS
+from crossfire.formats.teams.events import JudgeKind, RoundKind
 
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from crossfire.domain.calls import Completion
 from crossfire.domain.errors import Stop
-from crossfire.domain.events import Event, agents, refine, run
+from crossfire.domain.events import Event, agents, run
 from crossfire.domain.money import Charge, Cost
 from crossfire.domain.results import Result
 from crossfire.domain.spec import RunSpec
@@ -176,10 +176,4 @@ def describe_trouble(event: Event) -> str | None:
             return f"The {event.role} {event.model} was shown shortened {what}, to fit its window."
         case run.Notice(degraded=True):
             return event.message
-        case refine.EnrichmentFailed():
-            return "The instruction was not enriched; the run used it as written."
-        case refine.SynthesisRegression():
-            return f"Round {event.round}'s synthesis was refused; the earlier one was kept."
-        case refine.RoundFailed(reason="insufficient_reviewers"):
-            return f"Round {event.round}: {event.details}"
-    return None
+    return event.degradation

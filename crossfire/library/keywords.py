@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, Required, TypedDict
 from pydantic import AfterValidator, Field, PlainValidator
 
 from crossfire.domain.agents import Preset
-from crossfire.formats.debate.motion import Template
-from crossfire.formats.refine.task import MAX_GENERATORS, MAX_REVIEWERS, MAX_ROUNDS, Mode
+from crossfire.formats.debate.options import Template
+from crossfire.formats.refine.options import MAX_GENERATORS, MAX_REVIEWERS, MAX_ROUNDS, Mode
 from crossfire.library.checking import as_argument, as_path
 
 File = Annotated[str | os.PathLike[str], PlainValidator(as_path)]

@@ -7,8 +7,7 @@ from typing import Any
 from crossfire.domain.events import Event, run
 from crossfire.domain.files import write_atomically
 from crossfire.domain.state import RunState
-from crossfire.views.archive import File, in_file_name, json_file
-from crossfire.views.formats import view_of
+from crossfire.views.base import File, in_file_name, json_file, view_of
 
 
 class RunFiles:

@@ -12,7 +12,7 @@ from crossfire.domain.events import Event, run
 from crossfire.domain.money import dollars
 from crossfire.domain.state import Call, RunState
 from crossfire.text.phrases import counted, one_line
-from crossfire.views.formats import Line
+from crossfire.views.base import Line
 from crossfire.views.narration import Narrator, stage_of
 from crossfire.views.words import duration, harmless, short_model
 

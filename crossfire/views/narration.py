@@ -4,7 +4,7 @@ from crossfire.domain.events import Event, agents, run
 from crossfire.domain.money import dollars
 from crossfire.domain.state import Call, RunState, describe_trouble
 from crossfire.text.phrases import one_line
-from crossfire.views.formats import Line, view_of
+from crossfire.views.base import Line, view_of
 from crossfire.views.summary import estimate_lines, summary_lines
 from crossfire.views.words import duration, short_model
 

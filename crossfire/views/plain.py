@@ -5,7 +5,7 @@ from typing import TextIO
 from crossfire.domain.events import Event, run
 from crossfire.domain.money import dollars
 from crossfire.domain.state import RunState
-from crossfire.views.formats import Line
+from crossfire.views.base import Line
 from crossfire.views.narration import Narrator, stage_of
 from crossfire.views.words import duration, harmless, short_model
 

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from crossfire.domain.events import Event, refine, run
+from crossfire.domain.events import Event, run
 from crossfire.domain.reviews import Review
 from crossfire.domain.state import RunState
+from crossfire.formats.refine import events as refine
 from crossfire.text.phrases import one_line
 from crossfire.views.words import short_model
 

@@ -9,7 +9,7 @@ from typing import Any
 from crossfire.domain.money import Cost, dollars
 from crossfire.domain.state import RunState
 from crossfire.text.phrases import counted, one_line
-from crossfire.views.formats import view_of
+from crossfire.views.base import view_of
 from crossfire.views.narration import stage_of
 from crossfire.views.summary import cost_line, summary_lines
 from crossfire.views.words import columns, duration, short_model

@@ -9,7 +9,7 @@ from crossfire.domain.money import Cost, Estimate, dollars
 from crossfire.domain.state import RunState, describe_trouble
 from crossfire.domain.trials import Trial
 from crossfire.text.phrases import counted, one_line
-from crossfire.views.formats import view_of
+from crossfire.views.base import view_of
 from crossfire.views.words import columns, duration, last_lines, short_model
 
 SHOWN_FINDINGS, SHOWN_OUTPUT = 5, 15

@@ -6,8 +6,8 @@ from crossfire.config.presets import Presets
 from crossfire.domain.agents import Agent, McpServer
 from crossfire.domain.errors import UsageError
 from crossfire.domain.seats import RoleSpec
-from crossfire.formats.debate.motion import DebateOptions
-from crossfire.formats.roundtable.table import ActorSpec, RoundtableOptions, seat_actors
+from crossfire.formats.debate.options import DebateOptions
+from crossfire.formats.roundtable.options import ActorSpec, RoundtableOptions, seat_actors
 from crossfire.formats.teams.options import TeamsOptions
 from tests.config.scratch import ids, project, resolve, user, write
 

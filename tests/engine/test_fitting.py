@@ -7,8 +7,8 @@ from crossfire.domain.reviews import Finding, Review
 from crossfire.domain.spec import Document
 from crossfire.engine.fitting import Fitter, TooLong
 from crossfire.engine.templates import Templates
+from crossfire.formats.refine.options import RefineOptions
 from crossfire.formats.refine.questions import Questions
-from crossfire.formats.refine.task import RefineOptions
 from crossfire.formats.refine.texts import Text
 from crossfire.text.compression import Corpus
 from crossfire.text.tokens import cautious_count

@@ -6,10 +6,10 @@ from crossfire.domain.calls import Fault, Trouble
 from crossfire.domain.errors import Refused, Unreadable
 from crossfire.domain.spec import Document
 from crossfire.domain.state import RunState
-from crossfire.formats.roundtable.meeting import STOCK_QUESTION
-from crossfire.formats.roundtable.moves import Choice, speech_in
-from crossfire.formats.roundtable.table import ROLES, ActorSpec, parse_actor, seat_actors
-from crossfire.views.formats.roundtable import VIEW
+from crossfire.formats.roundtable.flow import STOCK_QUESTION
+from crossfire.formats.roundtable.options import ROLES, ActorSpec, parse_actor, seat_actors
+from crossfire.formats.roundtable.questions import Choice, speech_in
+from crossfire.formats.roundtable.view import VIEW
 from tests.support.stage import REFUSAL, After, pool, tag_of
 
 QUESTION = "Should the ferry run at night?"

@@ -8,9 +8,9 @@ from crossfire.domain.errors import Unreadable, UsageError
 from crossfire.domain.spec import Document
 from crossfire.domain.state import RunState
 from crossfire.formats.teams.options import TeamsOptions
-from crossfire.formats.teams.reading import scorecard_in, speech_in
+from crossfire.formats.teams.questions import scorecard_in, speech_in
+from crossfire.formats.teams.view import VIEW
 from crossfire.store.journal import read_journal
-from crossfire.views.formats.teams import VIEW
 from tests.support.stage import REFUSAL, After, pool, tag_of
 
 TOPIC = "The town should build a tidal barrage."

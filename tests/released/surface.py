@@ -1,12 +1,12 @@
 """Every name that a user's program or config may rely on, one a line."""
 
 import inspect
-from importlib import import_module
 from typing import get_args, get_type_hints
 
 from pydantic import BaseModel
 
 import crossfire
+from crossfire import registry
 from crossfire.cli import COMMANDS
 from crossfire.cli import crossfire as group
 from crossfire.config.schema import ConfigFile
@@ -29,8 +29,8 @@ def _config_keys():
 
 
 def _events():
-    for name in ("debate", "teams", "roundtable"):
-        import_module(f"crossfire.domain.events.{name}")
+    for name in registry.FORMATS:
+        registry.load(name, "events")
     for name, kind in KINDS.items():
         yield from (f"event {name} {field}" for field in kind.model_fields)
 

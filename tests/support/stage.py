@@ -11,6 +11,7 @@ import pytest
 from crossfire.app.steering import read_command
 from crossfire.domain.calls import Completion, Usage
 from crossfire.domain.events import run
+from crossfire.domain.format import format_named
 from crossfire.domain.seats import Price, RoleSpec, Seat
 from crossfire.domain.spec import Limits, RunSpec, Setup
 from crossfire.domain.state import RunState
@@ -23,7 +24,6 @@ from crossfire.engine.recorder import Recorder
 from crossfire.engine.steering import obey
 from crossfire.engine.templates import Templates
 from crossfire.engine.verbs import Engine, Ports
-from crossfire.formats import format_named
 from crossfire.store.journal import JournalFile, read_journal
 from crossfire.text.compression import Corpus
 from crossfire.text.tokens import cautious_count

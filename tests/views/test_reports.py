@@ -6,7 +6,7 @@ from bs4 import BeautifulSoup
 from crossfire.domain.calls import Fault, Trouble
 from crossfire.domain.events import run
 from crossfire.domain.state import RunState
-from crossfire.views.formats import view_of
+from crossfire.views.base import view_of
 from crossfire.views.html.calls import spans
 from tests.support.projects import Project, edit
 from tests.support.server import NEVER, Reply

@@ -9,9 +9,10 @@ import pytest
 from playwright.sync_api import sync_playwright
 from pypdf import PdfReader
 
-from crossfire.formats import NAMES, format_named
+from crossfire import registry
+from crossfire.domain.format import format_named
 from crossfire.store.journal import read_journal
-from crossfire.views.formats import view_of
+from crossfire.views.base import view_of
 from tests.support.server import Server
 from tests.support.stage import Stage
 
@@ -21,7 +22,7 @@ pytestmark = [
     pytest.mark.xdist_group("chromium"),
 ]
 
-WITH_PAGES = [name for name in NAMES if name != "baseline"]
+WITH_PAGES = [name for name in (*registry.FORMATS, *registry.INTERNAL) if name != "baseline"]
 SUBJECT = "Should the ferry run at night?"
 OPTIONS = {"mode": "write", "instruction": SUBJECT, "topic": SUBJECT, "question": SUBJECT}
 SHORTER = {"num_rounds": 2, "num_reviewers_per_candidate": 1, "max_rounds": 2, "limit": 2}

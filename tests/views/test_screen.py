@@ -12,14 +12,15 @@ from textual import events as textual_events
 from crossfire.app.steering import read_command
 from crossfire.domain.agents import Agent, Approval, Policy, ToolUse
 from crossfire.domain.calls import Completion, Thought
-from crossfire.domain.events import agents, debate, run
+from crossfire.domain.events import agents, run
 from crossfire.domain.money import Charge
 from crossfire.domain.spec import RunSpec, Setup
 from crossfire.domain.state import RunState
 from crossfire.engine.control import Control
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.steering import obey
-from crossfire.formats.debate.motion import DebateOptions
+from crossfire.formats.debate import events as debate
+from crossfire.formats.debate.options import DebateOptions
 from crossfire.views.screen import viewport
 from crossfire.views.screen.app import ScreenApp
 from crossfire.views.screen.controls import LiveControls

@@ -1,12 +1,12 @@
 """Typed events, and their form as JSON objects."""
 
-from importlib import import_module
 from typing import Any
 
-from crossfire.domain.events import agents, refine, run
+from crossfire import registry
+from crossfire.domain.events import agents, run
 from crossfire.domain.events.base import KINDS, Event
 
-__all__ = ["Event", "agents", "from_json", "refine", "run", "to_json"]
+__all__ = ["Event", "agents", "from_json", "run", "to_json"]
 
 
 def to_json(event: Event) -> dict[str, Any]:
@@ -16,7 +16,7 @@ def to_json(event: Event) -> dict[str, Any]:
 def from_json(data: dict[str, Any]) -> Event | None:
     """None for an event that this version does not know. Raises ValueError."""
     if data["event"] not in KINDS:  # only a run of that format needs its events
-        for name in ("debate", "teams", "roundtable"):
-            import_module(f"{__name__}.{name}")
+        for name in registry.FORMATS:
+            registry.load(name, "events")
     kind = KINDS.get(data["event"])
     return kind.model_validate(data) if kind else None

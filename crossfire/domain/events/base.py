@@ -21,6 +21,11 @@ class Event(Record):
         if "name" in vars(cls):
             KINDS[cls.name] = cls
 
+    @property
+    def degradation(self) -> str | None:
+        """A line for the summary, if the event may have made the result worse."""
+        return None
+
 
 class SeatEvent(Event):
     round: int

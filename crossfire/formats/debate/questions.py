@@ -1,17 +1,17 @@
-"""What each role of the debate is shown."""
+"""What each role of the debate is shown, and what it replies in a dry run."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from crossfire.domain.events.debate import DEBATERS, JUDGE, Verdict
 from crossfire.domain.prompts import Cut, Part, Prompt, Question
-from crossfire.formats.debate import reading, samples
-from crossfire.formats.debate.history import History
-from crossfire.formats.debate.motion import DebateOptions
+from crossfire.formats.debate import replies
+from crossfire.formats.debate.events import DEBATERS, JUDGE, PROPOSER, Verdict
+from crossfire.formats.debate.options import DebateOptions
 from crossfire.formats.debate.plan import PLAN_SCHEMA, Plan, plan_in
-from crossfire.formats.debate.reading import Argument
+from crossfire.formats.debate.replies import META, Argument, History
 
 TURN_TOKENS, REPORT_TOKENS, VERDICT_TOKENS, PLAN_TOKENS = 800, 150, 350, 1200
 LATEST = 3  # speeches that are shortened only once the earlier ones are gone
@@ -24,9 +24,9 @@ class Questions:
 
     def argue(self, role: str, number: int, history: History) -> Question[Argument]:
         prompt = self._prompt("debater", role, history, round=number, has_verdict=history.last_verdict is not None)
-        sample = partial(samples.sample_argument, role=role)
+        sample = partial(sample_argument, role=role)
         return Question(
-            prompt, Argument, reading.argument_in, sample, TURN_TOKENS, _said(history), may_search=True, continues=True
+            prompt, Argument, replies.argument_in, sample, TURN_TOKENS, _said(history), may_search=True, continues=True
         )
 
     def report(self, role: str, text: str) -> Question[Argument]:
@@ -34,11 +34,11 @@ class Questions:
         return Question(
             Prompt("debate/report", values),
             Argument,
-            reading.report_in,
-            partial(samples.sample_argument, role=role),
+            replies.report_in,
+            partial(sample_argument, role=role),
             REPORT_TOKENS,
             inputs=(text,),
-            schema=reading.REPORT_SCHEMA,
+            schema=replies.REPORT_SCHEMA,
             optional="always",
             takes_guidance=False,
             tool_free=True,
@@ -48,11 +48,11 @@ class Questions:
         return Question(
             self._prompt("judge", JUDGE, history, stances=_stances(history)),
             Verdict,
-            reading.verdict_in,
-            samples.sample_verdict,
+            replies.verdict_in,
+            sample_verdict,
             VERDICT_TOKENS,
             inputs=_said(history),
-            schema=reading.VERDICT_SCHEMA,
+            schema=replies.VERDICT_SCHEMA,
             optional="always",
         )
 
@@ -62,7 +62,7 @@ class Questions:
             prompt,
             Plan,
             plan_in,
-            samples.sample_plan,
+            sample_plan,
             PLAN_TOKENS,
             _said(history),
             PLAN_SCHEMA,
@@ -104,3 +104,27 @@ def _stances(history: History) -> dict[str, list[str]]:
     return {
         role: [turn.report.stance if turn.report else "unknown" for turn in history.turns(role)] for role in DEBATERS
     }
+
+
+# In a dry run the sides stay apart and the judge never ends the debate, so every round runs.
+
+
+def sample_argument(tag: str, role: str) -> str:
+    report = {
+        "key_points": [f"Simulated point {tag}."],
+        "concessions": [],
+        "stance": "agree" if role == PROPOSER else "disagree",
+        "confidence": 0.5,
+        "wants_to_conclude": False,
+    }
+    return f"Simulated argument {tag}. No model was called.\n\n{json.dumps({META: report})}"
+
+
+def sample_verdict(tag: str) -> str:
+    scores = {"proposer_score": 5, "challenger_score": 5}
+    return json.dumps({"reasoning": f"Simulated verdict {tag}.", **scores, "should_continue": True})
+
+
+def sample_plan(tag: str) -> str:
+    action = {"action": "Run the debate without --dry-run.", "priority": "high"}
+    return json.dumps({"decision": f"Simulated decision {tag}. No model was called.", "actions": [action]})

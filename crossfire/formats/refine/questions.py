@@ -1,23 +1,27 @@
-"""What each role of the loop is shown."""
+"""What each role of the loop is shown, how its reply is read, and what it replies in a dry run."""
 
+import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from crossfire.domain.errors import Unreadable
 from crossfire.domain.prompts import Cut, Part, Prompt, Question
 from crossfire.domain.reviews import Ballot, Merge, Review
-from crossfire.formats.refine import samples
-from crossfire.formats.refine.findings import listing, numbered_findings, review_notes
-from crossfire.formats.refine.reading import artefact_in, merge_in, review_in
-from crossfire.formats.refine.task import RefineOptions
-from crossfire.formats.refine.texts import Text
+from crossfire.formats.refine.options import RefineOptions
+from crossfire.formats.refine.texts import Text, listing, numbered_findings, review_notes
 from crossfire.text.ballots import ballot_schema, labels, read_ballot
-from crossfire.text.reviews import REVIEW_SCHEMA
+from crossfire.text.refusal import raise_if_refusal
+from crossfire.text.replies import read_draft, read_merge
+from crossfire.text.reviews import REVIEW_SCHEMA, read_review
 from crossfire.text.tokens import rough_count
 
 BRIEF_TOKENS, REVIEW_TOKENS, DECISION_TOKENS, BALLOT_TOKENS = 400, 600, 200, 150
 SHORT_INSTRUCTION = 400  # characters; such a one is repeated after a long run of drafts
+
+_ECHO = re.compile(r'^<(?:reviews|draft)(?:-\d+)? index="\d+">$', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class Questions:
             self._prompt("enricher", ()),
             str,
             artefact_in,
-            samples.sample_brief,
+            sample_brief,
             BRIEF_TOKENS,
             optional="always",
             tool_free=True,
@@ -50,7 +54,7 @@ class Questions:
             findings=findings and Part("findings", findings, Cut.REVIEW),
         )
         inputs = tuple(text.body for text in shown)
-        return Question(prompt, str, artefact_in, samples.sample_draft, task.likely_tokens, inputs, may_search=True)
+        return Question(prompt, str, artefact_in, sample_draft, task.likely_tokens, inputs, may_search=True)
 
     def review(self, slot: int, draft: Text) -> Question[Review]:
         prompt = self._prompt(
@@ -66,7 +70,7 @@ class Questions:
             prompt,
             Review,
             partial(review_in, threshold=self.task.early_stop_threshold, draft=draft.body),
-            samples.sample_review,
+            sample_review,
             REVIEW_TOKENS,
             inputs=(draft.body,),
             schema=REVIEW_SCHEMA,
@@ -86,7 +90,7 @@ class Questions:
             self._prompt("synthesizer", drafts, growth=growth, min_reply=task.least_tokens, drafts=shown),
             Merge,
             partial(merge_in, drafts=bodies),
-            samples.sample_merge,
+            sample_merge,
             task.likely_tokens + DECISION_TOKENS,
             inputs=bodies,
             optional="if_refused" if previous else "never",
@@ -102,7 +106,7 @@ class Questions:
             self._prompt("judge", finalists, growth=growth, brief="", finalists=shown, labels=names),
             Ballot,
             partial(read_ballot, count=count),
-            partial(samples.sample_ballot, labels=names),
+            partial(sample_ballot, labels=names),
             BALLOT_TOKENS,
             inputs=tuple(text.body for text in finalists),
             schema=ballot_schema(count),
@@ -157,3 +161,56 @@ def _output_of(output: str, *, passed: bool) -> Part | None:
     """Of a pass, the closing lines say all there is to say."""
     end = "\n".join(output.strip().split("\n")[-3:]) if passed else output.strip()
     return Part("check_output", end, Cut.REVIEW) if end else None
+
+
+def artefact_in(reply: str) -> str:
+    return _usable(read_draft(reply))
+
+
+def merge_in(reply: str, drafts: tuple[str, ...]) -> Merge:
+    merge = read_merge(reply)
+    _usable(merge.text)
+    # Small models sometimes go on with the prompt in place of answering it.
+    if _ECHO.search(merge.text) and not any(map(_ECHO.search, drafts)):
+        raise Unreadable("it repeated the drafts or reviews in place of giving the finished work")
+    return merge
+
+
+def review_in(reply: str, threshold: int, draft: str) -> Review:
+    try:
+        return read_review(reply, threshold=threshold, draft=draft)
+    except Unreadable:
+        raise_if_refusal(reply)
+        raise
+
+
+def _usable(text: str) -> str:
+    if not text.strip():
+        raise Unreadable("it held no text for the user")
+    raise_if_refusal(text)
+    return text
+
+
+# Each reply of a dry run holds a tag made from its request. No review approves, so every round runs.
+
+
+def sample_brief(tag: str) -> str:
+    return f"Simulated brief {tag}."
+
+
+def sample_draft(tag: str) -> str:
+    return f"Simulated draft {tag}. No model was called."
+
+
+def sample_review(tag: str) -> str:
+    finding = {"severity": "material", "quote": "", "problem": f"Simulated finding {tag}.", "fix": ""}
+    return json.dumps({"strengths": [], "findings": [finding], "verdict": "material"})
+
+
+def sample_merge(tag: str) -> str:
+    decision = {"attributions": [{"index": 0, "kept": ["everything"], "discarded": []}], "notes": "Simulated."}
+    return f"{json.dumps({'crossfire_synthesis': decision})}\nSimulated result {tag}. No model was called."
+
+
+def sample_ballot(tag: str, labels: list[str]) -> str:
+    return json.dumps({"reason": f"Simulated ballot {tag}.", "ranking": labels})

@@ -1,11 +1,15 @@
-"""The texts of a run, with what is known about each."""
+"""The texts of a run, with what is known about each: its reviews, its findings and what code has shown."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from crossfire.domain.results import Result
 from crossfire.domain.reviews import Finding, Review
 from crossfire.domain.trials import Trial
+from crossfire.formats.refine.options import RefineOptions
+from crossfire.text.citations import unknown_addresses
 from crossfire.text.length import Target
+from crossfire.text.quoting import is_quoted_from
 
 
 @dataclass(frozen=True)
@@ -92,3 +96,73 @@ def best_proven(texts: Sequence[Text]) -> list[Text]:
         if text.proof == best_proof:
             distinct.setdefault(text.identity, text)
     return list(distinct.values())
+
+
+@dataclass(frozen=True)
+class Entry:
+    number: int
+    index: int | None  # of the draft
+    finding: Finding
+    times: int = 1
+
+
+def numbered_findings(texts: Sequence[Text]) -> list[Entry]:
+    """The synthesizer answers findings by these numbers."""
+    folded = [(text.index, *entry) for text in texts for entry in _folded(text.open_findings)]
+    return [Entry(number, *entry) for number, entry in enumerate(folded, 1)]
+
+
+def listing(entries: Iterable[Entry], quoted_from: str | None = None) -> str:
+    """A quotation that is not in `quoted_from` is marked: its finding may well be invented."""
+    lines, passage = [], ""
+    for entry in entries:
+        finding = entry.finding
+        if finding.quote != passage:
+            passage = finding.quote
+            missing = quoted_from is not None and not is_quoted_from(passage, quoted_from)
+            lines.append(f"On the passage{' (this quotation is not in the draft)' * missing}: {passage}")
+        raised = f", raised {entry.times} times" if entry.times > 1 else ""
+        lines.append(f"{'  ' * bool(passage)}Finding {entry.number} ({finding.severity}{raised}): {finding.problem}")
+        if finding.fix:
+            lines.append(f"    Fix: {finding.fix}")
+    return "\n".join(lines)
+
+
+def review_notes(draft: Text, entries: Iterable[Entry]) -> str:
+    if not draft.reviews:
+        return ""
+    strengths = dict.fromkeys(strength for review in draft.reviews for strength in review.strengths)
+    lines = [f"Verdicts: {', '.join(review.verdict for review in draft.reviews)}"]
+    lines += [f"Strength: {strength}" for strength in strengths]
+    return "\n".join([*lines, listing((entry for entry in entries if entry.index == draft.index), draft.body)]).strip()
+
+
+def _folded(findings: Iterable[Finding]) -> list[tuple[Finding, int]]:
+    by_passage: dict[str, dict[str, list[Finding]]] = {"": {}}  # those that quote nothing come first
+    for finding in findings:
+        by_passage.setdefault(finding.quote, {}).setdefault(finding.problem, []).append(finding)
+    return [(_as_one(same), len(same)) for problems in by_passage.values() for same in problems.values()]
+
+
+def _as_one(same: list[Finding]) -> Finding:
+    severity = "material" if any(finding.severity == "material" for finding in same) else "minor"
+    fixes = " Or: ".join(dict.fromkeys(finding.fix for finding in same if finding.fix))
+    return same[0].model_copy(update={"severity": severity, "fix": fixes})
+
+
+def result_of(task: RefineOptions, text: Text, reason: str = "", *, ending: str = "completed") -> Result:
+    warnings = [f"Citations: {fault}" for fault in text.citation_faults]
+    if task.cites and not text.sources and (addresses := unknown_addresses(text.body, ())):
+        warnings.append(f"The run had no sources, so these addresses are unverified: {' '.join(addresses)}")
+    if (target := task.target) and not target.met(text.body):
+        warnings.append(f"The task asks for {target.describe()}; the result has {target.measure(text.body):,}.")
+    return Result(
+        text=text.trial.patch or text.body,
+        reply=text.body if text.trial.patch else "",
+        trial=text.trial.model_copy(update={"patch": ""}) if task.has_files else None,
+        origin=text.origin,
+        reason=reason,
+        ending=ending,
+        open_findings=tuple(dict.fromkeys(f for f in text.open_findings if f.severity == "material")),
+        warnings=tuple(warnings),
+    )

@@ -7,9 +7,9 @@ from typing import Any, Self, get_args
 from pydantic import Field, model_validator
 
 from crossfire.domain.errors import UsageError
-from crossfire.domain.events.teams import TEAMS, JudgeKind, RoundKind, TeamId
 from crossfire.domain.record import Record
 from crossfire.domain.seats import RoleSpec
+from crossfire.formats.teams.events import TEAMS, JudgeKind, RoundKind, TeamId
 
 SUMMARIZER = "summarizer"
 MAX_ROUNDS, MAX_AGENTS = 100, 12

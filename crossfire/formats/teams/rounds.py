@@ -1,9 +1,27 @@
-"""The order of the rounds, and the record that each leaves."""
+"""The rounds of a team debate: their order, their scores, and what is remembered of them."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 
-from crossfire.domain.events.teams import TEAMS, RoundKind, TeamId, TeamJudged, TeamSpoke
+from crossfire.domain.seats import Seat
+from crossfire.formats.teams.events import (
+    TEAMS,
+    JudgeKind,
+    RoundKind,
+    Standing,
+    TeamId,
+    TeamJudged,
+    TeamRoundScored,
+    TeamSpoke,
+)
 from crossfire.formats.teams.options import TeamsOptions
+from crossfire.text.tokens import rough_count
+
+SPEECH_TOKENS, SUMMARY_TOKENS = 400, 600
+MOST_HISTORY = 16_000  # tokens, however large the windows: every call of every round pays for them
+
+Scores = Mapping[TeamId, float]
 
 
 @dataclass
@@ -41,3 +59,55 @@ class Agenda:
         place = len(self._to_come) - (self._to_come[-1:] == [(self._cycles, "closing")])
         self._to_come[place:place] = [(self._cycles, "rebuttal")] * (extra_rounds - self._added)
         self._added = extra_rounds
+
+
+def room_for_history(seats: Iterable[Seat]) -> int:
+    """All seats share one memory, so the smallest window decides. Its other half is for the round under way."""
+    return min(MOST_HISTORY, *((seat.window - seat.max_output) // 2 for seat in seats))
+
+
+@dataclass
+class Memory:
+    room: int
+    summary: str = ""
+    through: int = 0  # the last round that the summary covers
+
+    def verbatim(self, rounds: Sequence[Round]) -> Sequence[Round]:
+        return rounds[self.through :]
+
+    def overflow(self, rounds: Sequence[Round]) -> Sequence[Round]:
+        """The rounds to fold into the summary now. Never the last: its points and questions are yet to be answered."""
+        verbatim = self.verbatim(rounds)
+        # A short speech counts as a usual one, so that the estimate's stand-ins bring on the summaries too.
+        size = sum(max(SPEECH_TOKENS, rough_count(speech.text)) for held in verbatim for speech in held.speeches)
+        return verbatim[:-1] if size + rough_count(self.summary) > self.room else ()
+
+
+def standing(rounds: Sequence[Round], judge: JudgeKind | None = None) -> Standing:
+    """The leader is decided on the figures as they are shown."""
+    means = _mean(_mean(_cards(held, judge)) for held in rounds)
+    scores = {team: round(mean, 2) for team, mean in means.items()}
+    return Standing(scores=scores, leader=max(scores, key=scores.__getitem__) if len({*scores.values()}) > 1 else None)
+
+
+def scored(match: TeamsOptions, rounds: Sequence[Round]) -> TeamRoundScored:
+    now = rounds[-1]
+    heard = {speech.role for speech in now.speeches}
+    return TeamRoundScored(
+        round=now.number,
+        kind=now.kind,
+        this_round=standing([now]),
+        overall=standing(rounds),
+        by_judge={judge: standing(rounds, judge) for judge in match.judges},
+        absent=tuple(agent.id for team in match.teams.values() for agent in team.agents if agent.id not in heard),
+    )
+
+
+def _cards(held: Round, judge: JudgeKind | None) -> list[Scores]:
+    verdicts = [verdict for verdict in held.verdicts if judge in (None, verdict.judge)]
+    return [{team: mark.score for team, mark in verdict.marks.items()} for verdict in verdicts]
+
+
+def _mean(cards: Iterable[Scores]) -> Scores:
+    filled = [card for card in cards if card]
+    return {team: fmean(card[team] for card in filled) for team in TEAMS if filled}

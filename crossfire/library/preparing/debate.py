@@ -7,8 +7,8 @@ from pydantic import ValidationError
 
 from crossfire import app
 from crossfire.domain.errors import UsageError
-from crossfire.formats.debate import FORMAT
-from crossfire.formats.debate.motion import DebateOptions
+from crossfire.formats.debate.flow import FORMAT
+from crossfire.formats.debate.options import DebateOptions
 from crossfire.library.preparing.request import Request
 
 ROLES = ("proposer", "challenger", "judge")

@@ -1,8 +1,8 @@
 """Prepares a run of the refinement loop."""
 
 from crossfire import app
-from crossfire.formats.refine import FORMAT
-from crossfire.formats.refine.task import RefineOptions
+from crossfire.formats.refine.flow import FORMAT
+from crossfire.formats.refine.options import RefineOptions
 from crossfire.library.preparing.request import Request
 
 COUNTS = ("num_generators", "num_reviewers_per_candidate", "num_rounds", "early_stop_threshold")

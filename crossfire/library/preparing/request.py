@@ -10,10 +10,10 @@ from typing import Any
 from crossfire import app
 from crossfire.config.settings import Settings, load_settings
 from crossfire.domain.errors import UsageError
+from crossfire.domain.format import Format
 from crossfire.domain.record import Record
 from crossfire.domain.spec import Document
 from crossfire.domain.trials import WorkspaceSpec
-from crossfire.formats.base import Format
 from crossfire.library.preparing.overrides import overrides_from
 from crossfire.tools.readers import STDIN, locate, read_documents
 

@@ -8,8 +8,8 @@ from crossfire import app
 from crossfire.config.hints import suggest
 from crossfire.config.settings import Settings
 from crossfire.domain.errors import UsageError
-from crossfire.formats.roundtable import FORMAT
-from crossfire.formats.roundtable.table import (
+from crossfire.formats.roundtable.flow import FORMAT
+from crossfire.formats.roundtable.options import (
     DEFAULT_ACTORS,
     DEFAULT_LIMIT,
     MAX_ACTORS,

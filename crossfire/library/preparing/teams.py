@@ -5,8 +5,8 @@ from typing import get_args
 
 from crossfire import app
 from crossfire.config.hints import suggest
-from crossfire.domain.events.teams import JudgeKind, RoundKind
-from crossfire.formats.teams import FORMAT
+from crossfire.formats.teams.events import JudgeKind, RoundKind
+from crossfire.formats.teams.flow import FORMAT
 from crossfire.formats.teams.options import TeamsOptions
 from crossfire.library.preparing.request import BadFlag, Request, argument_text
 

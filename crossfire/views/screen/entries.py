@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from crossfire.domain.agents import Approval, ToolUse
 from crossfire.domain.calls import Thought
 from crossfire.domain.events import run
-from crossfire.views.formats import Line
+from crossfire.views.base import Line
 
 
 @dataclass(eq=False)

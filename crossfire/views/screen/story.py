@@ -8,7 +8,7 @@ from crossfire.domain.errors import UsageError
 from crossfire.domain.events import Event, agents, run
 from crossfire.domain.money import Charge
 from crossfire.domain.state import RunState
-from crossfire.views.formats import Line, view_of
+from crossfire.views.base import Line, view_of
 from crossfire.views.narration import Narrator
 from crossfire.views.screen.entries import Aside, Divider, Entry, Remark, Request, Tool, Turn
 from crossfire.views.screen.prose import prose_in

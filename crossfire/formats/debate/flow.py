@@ -1,0 +1,208 @@
+"""The debate, top to bottom."""
+
+import json
+import re
+from contextlib import suppress
+from functools import partial
+from itertools import count
+from typing import Any
+
+from crossfire.domain.errors import Unanswered
+from crossfire.domain.events.run import Notice
+from crossfire.domain.format import Format
+from crossfire.domain.ports import Run
+from crossfire.domain.prompts import Answer, Part, Place, Prompt, Question
+from crossfire.domain.results import Result
+from crossfire.domain.seats import ModelChain
+from crossfire.formats.debate.events import (
+    CHALLENGER,
+    DEBATERS,
+    JUDGE,
+    PROPOSER,
+    DebateEnded,
+    PlanWritten,
+    TemplatesChosen,
+    TurnTaken,
+    Verdict,
+    VerdictGiven,
+)
+from crossfire.formats.debate.options import DebateOptions
+from crossfire.formats.debate.plan import as_markdown, local_plan
+from crossfire.formats.debate.questions import Questions
+from crossfire.formats.debate.replies import History
+from crossfire.formats.shared.seats import in_turn
+from crossfire.text.lenient_json import find_object
+from crossfire.text.schemas import TEXT, one_of, titled
+
+FAMILIES = ("general", "code")
+OPENING = 2000  # characters of the topic; they say what kind it is
+LIKELY_TOKENS = 40
+
+_SURELY_CODE = re.compile(
+    r"```|\b\w+\.(?:py|[jt]sx?|go|rs|java|rb|cpp|cs|sql|toml|ya?ml)\b"
+    r"|\b(?:codebase|source code|refactor\w*|debug\w*|stack trace|pull request|unit tests?|microservices?|monorepo)\b",
+    re.IGNORECASE,
+)
+# Business topics use each of these too, so one alone decides nothing.
+_MAYBE_CODE = re.compile(
+    r"\b(api|auth|backend|bug|cach|code|compiler|database|data layer|deploy|endpoint|framework|frontend|function"
+    r"|implement|java|kubernetes|latency|librar|migrat|monolith|postgres|python|repositor|rewrit|rust|schema|server"
+    r"|sql|typescript)(?:s|e|es|ed|ing|ion|ation|ment|y|ies)?\b",
+    re.IGNORECASE,
+)
+
+
+async def debate(run: Run, motion: DebateOptions) -> Result:
+    questions = Questions(motion, await choose_families(run, motion))
+    floor, last = Floor(run, questions), motion.max_rounds
+
+    async def hold_round(number: int) -> None:
+        await floor.speak(PROPOSER, number)
+        await floor.speak(CHALLENGER, number)
+        floor.measure_convergence(number)
+        is_closing = number == last or floor.history.settled_by(number)
+        if motion.judge and (number % motion.judge_every_n_rounds == 0 or is_closing):
+            await floor.judge(number)
+
+    for number in count(1):
+        await run.each(f"r{number}", [partial(hold_round, number)], need=1, hold=motion.planner)
+        steering = await run.checkpoint(f"r{number}/end")
+        if JUDGE in steering.waiting:
+            await floor.judge(number, on_request=True)
+        last, settled = motion.max_rounds + steering.extra_rounds, floor.history.settled_by(number)
+        # Guidance for a debater is a reason to hold another round.
+        if number >= last or (settled and not set(steering.waiting) & set(DEBATERS)):
+            break
+    ending = "max_rounds" if number >= last and settled in ("", "judge") else settled
+    run.note("ended", DebateEnded(round=number, reason=ending))
+    return await write_plan(run, questions, floor.history, ending)
+
+
+class Floor:
+    def __init__(self, run: Run, questions: Questions) -> None:
+        self._run, self._questions = run, questions
+        self.history = History()
+
+    async def speak(self, role: str, number: int) -> None:
+        place = Place(f"r{number}/{role}", number, "argument")
+        chain = await self._hand(place, role)
+        answer = await self._run.ask(place, chain, self._questions.argue(role, number, self.history))
+        text, report = answer.value.text, answer.value.report
+        if report is None:  # the argument is sound work, so only its report is asked for again
+            author = ModelChain(role=role, addresses=tuple(dict.fromkeys([answer.address, *chain.addresses])))
+            again = Place(f"{place.key}/report", number, "report")
+            with suppress(Unanswered):
+                report = (await self._run.ask(again, author, self._questions.report(role, text))).value.report
+        if report is None:
+            self._warn(place, f"A turn of the {role} has no valid stance, so its round could not converge.")
+        self._enter(place, TurnTaken(**_credit(place, role, answer), text=text, report=report))
+
+    async def judge(self, number: int, *, on_request: bool = False) -> None:
+        phase = "requested verdict" if on_request else "verdict"
+        place = Place(f"r{number}/{phase.replace(' ', '-')}", number, phase)
+        try:
+            answer = await self._run.ask(place, await self._hand(place, JUDGE), self._questions.judge(self.history))
+        except Unanswered:
+            self._warn(place, f"The debate went on without a verdict on round {number}.")
+            return
+        verdict = answer.value
+        self._enter(place, VerdictGiven(**_credit(place, JUDGE, answer), text=_spoken(verdict), verdict=verdict))
+
+    def measure_convergence(self, number: int) -> None:
+        measured = self.history.measure(number, self._questions.motion.convergence_threshold)
+        self._run.note(f"r{number}/convergence", measured)
+
+    async def _hand(self, place: Place, role: str) -> ModelChain:
+        return in_turn(role, await self._run.pool(f"{place.key}/deal", role), 0)
+
+    def _enter(self, place: Place, speech: TurnTaken | VerdictGiven) -> None:
+        self.history.speeches.append(speech)
+        self._run.note(place.key, speech)
+        self._run.keep(f"{place.key}/best", local_plan(self.history, "the run has not finished"))
+
+    def _warn(self, place: Place, message: str) -> None:
+        self._run.note(f"{place.key}/warning", Notice(message=message, degraded=True))
+
+
+def _credit(place: Place, role: str, answer: Answer[Any]) -> dict[str, Any]:
+    seat = {"role": role, "speaker": role.capitalize(), "model": answer.model, "replaced": answer.replaced}
+    return {"round": place.round, "phase": place.phase, **seat}
+
+
+def _spoken(verdict: Verdict) -> str:
+    """The verdict as the debaters and the transcript's readers get it."""
+    paragraphs = [verdict.reasoning]
+    for title, items in (("Unsupported claims", verdict.unsupported_claims), ("Unresolved", verdict.unresolved)):
+        if items:
+            paragraphs += [f"{title}:", "\n".join(f"- {item}" for item in items)]
+    stagnation = "The debate is stagnating: the sides are repeating themselves. " * verdict.stagnant
+    ruling = "There is more to settle." if verdict.should_continue else "The debate can end."
+    return "\n\n".join(filter(None, [*paragraphs, f"Scores: {verdict.scores}. {stagnation}{ruling}"]))
+
+
+async def choose_families(run: Run, motion: DebateOptions) -> dict[str, str]:
+    families: dict[str, str] = {role: motion.templates.get(role, "auto") for role in motion.seated}
+    chosen = TemplatesChosen(families=families, chosen_by="user")
+    if "auto" in families.values():
+        found = await _classify(run, motion)
+        family = found or family_by_rule(motion)
+        families = {role: family if wish == "auto" else wish for role, wish in families.items()}
+        chosen = TemplatesChosen(families=families, chosen_by="classifier" if found else "local_rule")
+    run.note("templates", chosen)
+    return families
+
+
+def family_by_rule(motion: DebateOptions) -> str:
+    hints = len({word.lower() for word in _MAYBE_CODE.findall(motion.topic)}) + motion.workspace
+    return "code" if hints >= 2 or _SURELY_CODE.search(motion.topic) else "general"
+
+
+async def _classify(run: Run, motion: DebateOptions) -> str:
+    question = Question(
+        Prompt("debate/classifier", {"topic": Part("topic", motion.topic[:OPENING]), "workspace": motion.workspace}),
+        str,
+        _family_in,
+        lambda tag: json.dumps({"subject": f"Simulated subject {tag}.", "family": family_by_rule(motion)}),
+        LIKELY_TOKENS,
+        schema=titled("classification", subject=TEXT, family=one_of(*FAMILIES)),
+        optional="always",
+        takes_guidance=False,
+        tool_free=True,
+    )
+    chain = in_turn(motion.planner, await run.pool("classify/deal", motion.planner), 0)
+    with suppress(Unanswered):
+        return (await run.ask(Place("classify", 0, "classification"), chain, question)).value
+    return ""
+
+
+def _family_in(reply: str) -> str:
+    """An unreadable reply is not worth a second call: the rule decides."""
+    family = str((find_object(reply, ["family"]) or {}).get("family", reply)).strip(' \n."`*').lower()
+    return family if family in FAMILIES else ""
+
+
+async def write_plan(run: Run, questions: Questions, history: History, ending: str) -> Result:
+    role = questions.motion.planner
+    chain = in_turn(role, await run.pool("plan/deal", role), 0)
+    try:
+        answer = await run.ask(
+            Place("plan", history.speeches[-1].round, "plan"), chain, questions.plan(history, ending)
+        )
+    except Unanswered as error:
+        run.note("plan", PlanWritten(model=None, error=str(error)))
+        run.note("plan/warning", Notice(message="No model wrote the plan; it was built locally.", degraded=True))
+        return local_plan(history, "the call for it failed").model_copy(update={"ending": ending})
+    run.note("plan", PlanWritten(model=answer.model))
+    return Result(text=as_markdown(answer.value), origin=f"the plan that the {role}'s model wrote", ending=ending)
+
+
+FORMAT = Format(
+    "debate",
+    revision=1,
+    options=DebateOptions,
+    play=debate,
+    roles=DebateOptions.roles,
+    title=lambda motion: motion.topic,
+    with_inputs=DebateOptions.with_inputs,
+    groups=lambda motion: {"both": DEBATERS},
+)

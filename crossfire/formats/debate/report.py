@@ -1,0 +1,75 @@
+"""The action plan and the transcript, in HTML and Markdown."""
+
+import re
+from itertools import groupby
+
+from crossfire.domain.events import run
+from crossfire.domain.state import RunState
+from crossfire.formats.debate import events as debate
+from crossfire.formats.debate.standing import Standing
+from crossfire.views import html
+from crossfire.views.html import markdown as md
+from crossfire.views.words import short_model
+
+NO_PLAN = "There is no plan yet: nobody has spoken."
+SIDES = (*debate.DEBATERS, debate.JUDGE)
+_HEADING = re.compile(r"\n\n## (.+)\n\n")
+
+
+def reports(state: RunState) -> dict[str, str]:
+    remark, chapters = _plan_of(state)
+    opening, *others = chapters or [("Decision", NO_PLAN)]
+    answer = html.answer(opening[0], html.prose(opening[1]), html.note(remark, tone="warning"))
+    topic = state.spec.options["topic"]
+    about = html.section("The debate", html.prose(topic), html.facts(_about(state)), *_charts(state))
+    details = [html.section(title, html.prose(text)) for title, text in others]
+    plan = [f"## {md.line(title)}\n\n{md.prose(text, below=2)}" for title, text in (opening, *others)]
+    about_md = ("## The debate", md.quote(topic), md.bullets(f"{k}: {v}" for k, v in _about(state).items() if v))
+
+    turns, turns_md = [], []
+    for number, speeches in groupby(state.every(run.Spoke), key=lambda speech: speech.round):
+        spoken = list(speeches)
+        cards = (html.turn(speech, side=SIDES.index(speech.role)) for speech in spoken)
+        turns.append(html.section(f"Round {number}", *cards))
+        turns_md += [f"## Round {number}", *map(md.turn, spoken)]
+    return {
+        "action-plan.html": html.page(state, "Action plan", answer, *details, about),
+        "action-plan.md": md.document(state, "Action plan", remark and f"> {md.line(remark)}", *plan, *about_md),
+        "transcript.html": html.page(state, "Debate transcript", answer, about, *turns, calls=False),
+        "transcript.md": md.document(state, "Debate transcript", *about_md, *turns_md),
+    }
+
+
+def _plan_of(state: RunState) -> tuple[str, list[tuple[str, str]]]:
+    """What the plan says of its own origin, and its sections by title."""
+    head, *pieces = _HEADING.split(state.best.text if state.best else "")
+    return head.partition("\n> ")[2], list(zip(pieces[::2], pieces[1::2], strict=True))
+
+
+def _about(state: RunState) -> dict[str, str]:
+    standing = Standing(state)
+    models: dict[str, list[str]] = {role: [] for role in SIDES}
+    for speech in state.every(run.Spoke):
+        models[speech.role].append(short_model(speech.model))
+    plan = standing.last(debate.PlanWritten)
+    return {
+        **standing.in_words(),
+        **{role.capitalize(): ", ".join(dict.fromkeys(names)) for role, names in models.items()},
+        "Plan by": short_model(plan.model) if plan and plan.model else "",
+    }
+
+
+def _charts(state: RunState) -> list[html.Html]:
+    turns = state.every(debate.TurnTaken)
+    rounds = sorted({turn.round for turn in turns})
+    stance = {(turn.role, turn.round): 4 * turn.report.agreement - 2 for turn in turns if turn.report}
+    stances = {role.capitalize(): [stance.get((role, number)) for number in rounds] for role in debate.DEBATERS}
+    verdicts = {ruling.round: ruling.verdict for ruling in state.every(debate.VerdictGiven)}
+    scores = {
+        "Proposer": [verdict.proposer_score for verdict in verdicts.values()],
+        "Challenger": [verdict.challenger_score for verdict in verdicts.values()],
+    }
+    return [
+        html.line_chart("Stance, from -2 (strongly disagrees) to 2 (strongly agrees)", rounds, stances, low=-2, high=2),
+        html.line_chart("The judge's scores", list(verdicts), scores, low=0, high=debate.TOP_SCORE),
+    ]

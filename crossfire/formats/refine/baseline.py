@@ -1,0 +1,81 @@
+"""What the loop is measured against: independent samples, of which the check or the blind judges choose one."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from pydantic import Field
+
+from crossfire.domain.format import Format
+from crossfire.domain.ports import Run
+from crossfire.domain.prompts import Place
+from crossfire.domain.results import Result
+from crossfire.domain.seats import ModelChain
+from crossfire.domain.spec import Document
+from crossfire.domain.trials import Trial, WorkspaceSpec
+from crossfire.formats.refine import events
+from crossfire.formats.refine.drafting import examined
+from crossfire.formats.refine.flow import judge
+from crossfire.formats.refine.options import RefineOptions
+from crossfire.formats.refine.questions import Questions
+from crossfire.formats.refine.texts import Text, best_proven, result_of
+from crossfire.formats.shared.seats import assign_chains
+
+MOST_JUDGED = 26  # a ballot has one letter for each text
+
+
+class Sampling(RefineOptions):
+    """The loop's task. Its first `num_generators` models take turns."""
+
+    given: tuple[Result, ...] = ()  # written already, and in the running
+    samples: int = Field(1, ge=0)  # to write, at most
+
+    def roles(self) -> list[str]:
+        return ["generator"] if self.verify else ["generator", "judge"]
+
+    def with_inputs(self, documents: Sequence[Document], workspace: WorkspaceSpec | None) -> "Sampling":
+        return Sampling(**{**dict(self), **super().with_inputs(documents, workspace).model_dump()})
+
+
+async def best_sample(run: Run, task: Sampling) -> Result:
+    questions = Questions(task.model_copy(update={"num_generators": 1}))  # a lone writer is given no angle
+    texts = [_text_of(result, index) for index, result in enumerate(task.given)]
+    chains = assign_chains("generator", await run.pool("deal", "generator"), task.num_generators)
+    lanes = [
+        partial(_sample, run, questions, index, chains[index % len(chains)])
+        for index in range(len(texts), len(texts) + task.samples)
+    ]
+    # A check ends the search at the first pass, so its samples are bought one by one.
+    for number, batch in enumerate([[lane] for lane in lanes] if task.verify else [lanes]):
+        if task.verify and any(text.trial.check and not text.trial.failed for text in texts):
+            break
+        texts += filter(None, await run.each(f"batch/{number}", batch, need=0 if texts else 1))
+        run.keep(f"batch/{number}/best", result_of(task, best_proven(texts)[0]))
+    finalists = best_proven(texts)
+    if task.verify or len(finalists) == 1:
+        return result_of(task, finalists[0])
+    return result_of(task, *await judge(run, questions, finalists, 1))
+
+
+async def _sample(run: Run, questions: Questions, index: int, chain: ModelChain) -> Text:
+    key, task = f"samples/{index}", questions.task
+    answer = await run.ask(Place(key, 1, "generation"), chain, questions.generate(0, None))
+    run.note(key, events.DraftWritten(round=1, index=index, model=answer.model, text=answer.value))
+    trial = await run.try_out(f"{key}/trial", answer.value, answer.shown_whole) if task.has_files else Trial()
+    sources = frozenset((*answer.sources, *task.sources))
+    return examined(run, task, key, Text(answer.value, 1, index, trial=trial, sources=sources, vendor=answer.vendor))
+
+
+def _text_of(result: Result, index: int) -> Text:
+    trial = (result.trial or Trial()).model_copy(update={"patch": result.text if result.reply else ""})
+    return Text(result.reply or result.text, 1, index, trial=trial)
+
+
+FORMAT = Format(
+    "baseline",
+    revision=1,
+    options=Sampling,
+    play=best_sample,
+    roles=Sampling.roles,
+    title=lambda task: task.instruction,
+    with_inputs=Sampling.with_inputs,
+)

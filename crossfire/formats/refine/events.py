@@ -1,0 +1,114 @@
+"""Events of the refinement loop."""
+
+from crossfire.domain.events.base import Event
+from crossfire.domain.reviews import Attribution, Ballot, Review
+from crossfire.domain.trials import Trial
+
+
+class PhaseStart(Event):
+    name = "phase_start"
+    round: int
+    phase: str
+
+
+class PhaseEnd(Event):
+    name = "phase_end"
+    round: int
+    phase: str
+
+
+class PromptEnriched(Event):
+    name = "prompt_enriched"
+    model: str
+    original_tokens: int
+    enriched_tokens: int
+    brief: str
+
+
+class EnrichmentFailed(Event):
+    name, level = "enrichment_failed", "WARNING"
+    model: str
+    error: str
+
+    @property
+    def degradation(self) -> str | None:
+        return "The instruction was not enriched; the run used it as written."
+
+
+class DraftWritten(Event):
+    name, logged = "draft_written", False
+    round: int
+    index: int
+    model: str
+    text: str
+
+
+class ReviewWritten(Event):
+    name, logged = "review_written", False
+    round: int
+    index: int  # of the draft
+    slot: int
+    model: str
+    review: Review
+
+
+class SynthesisWritten(Event):
+    name, logged = "synthesis_written", False
+    round: int
+    model: str
+    text: str
+
+
+class SynthesisDecision(Event):
+    name = "synthesis_decision"
+    round: int
+    model: str
+    phase: str = "synthesis"
+    attributions: tuple[Attribution, ...]
+    selected_candidates: tuple[int, ...]
+    discarded_candidates: tuple[int, ...]
+    notes: str
+
+
+class SynthesisRegression(Event):
+    name, level = "synthesis_regression", "WARNING"
+    round: int
+    model: str
+    reason: str = "synthesis_regression"
+
+    @property
+    def degradation(self) -> str | None:
+        return f"Round {self.round}'s synthesis was refused; the earlier one was kept."
+
+
+class CheckFinished(Event):
+    name = "check_finished"
+    round: int
+    index: int | None  # of the draft; None for the synthesis
+    trial: Trial
+
+
+class FinalPick(Event):
+    name = "final_pick"
+    finalists: tuple[str, ...]
+    ballots: tuple[Ballot, ...]  # each ranks places in `finalists`
+    winner: int
+    reason: str
+
+
+class EarlyStop(Event):
+    name = "early_stop"
+    round: int
+    remaining_rounds: int
+    reason: str = "no_weaknesses"
+
+
+class RoundFailed(Event):
+    name, level = "round_failed", "WARNING"
+    round: int
+    reason: str
+    details: str
+
+    @property
+    def degradation(self) -> str | None:
+        return f"Round {self.round}: {self.details}" if self.reason == "insufficient_reviewers" else None

@@ -1,0 +1,139 @@
+"""The roundtable, top to bottom."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import count
+from typing import Any, TypeVar
+
+from crossfire.domain.errors import Unanswered
+from crossfire.domain.events.run import Notice
+from crossfire.domain.format import Format
+from crossfire.domain.ports import Run
+from crossfire.domain.prompts import Answer, Place, Question
+from crossfire.domain.results import Result
+from crossfire.domain.steering import Steering
+from crossfire.formats.roundtable import events
+from crossfire.formats.roundtable.options import LEADER, Actor, RoundtableOptions
+from crossfire.formats.roundtable.questions import Choice, Minutes, Move, Questions, Round
+from crossfire.formats.shared.seats import in_turn
+
+T = TypeVar("T")
+# Put to the table when the leader's own question cannot be read, after the first round.
+STOCK_QUESTION = "Which claim made so far is the weakest, and how does your answer change without it?"
+
+
+async def roundtable(run: Run, table: RoundtableOptions) -> Result:
+    meeting, steering, ending = Meeting(run, table), Steering(), "limit_reached"
+    for number in count(1):
+        # A participant for whom the user has left guidance is heard, whatever the leader would do.
+        summoned = [name for name in table.names if name in steering.waiting]
+        move = await meeting.lead(number, table.limit + steering.extra_rounds, summoned)
+        if move.action == "conclude":
+            ending = "leader_concluded"
+            break
+        await meeting.hear(number, move)
+        steering = await run.checkpoint(f"r{number}/end")
+        if number >= table.limit + steering.extra_rounds:
+            break
+    result = Result(text=await meeting.synthesize(), origin="the leader's synthesis", ending=ending)
+    run.keep("synthesis/best", result)
+    await meeting.complete_summary()  # last, so that it never takes money that the synthesis needs
+    return result
+
+
+class Meeting:
+    def __init__(self, run: Run, table: RoundtableOptions) -> None:
+        self._run, self._table, self._minutes = run, table, Minutes()
+        self._questions = Questions(table, self._minutes)
+
+    async def lead(self, number: int, limit: int, summoned: Sequence[str]) -> Move:
+        """The leader's next question for the table, or its decision to conclude. It may first turn to the user."""
+        table, minutes = self._table, self._minutes
+        may_clarify = table.may_clarify and minutes.clarification is None
+        choice = Choice(table.names, number == 1, may_clarify, may_conclude=number > 1 and not summoned)
+        place = Place(f"r{number}/{'move' if may_clarify else 'question'}", number, "question")
+        answer = await self._ask(place, LEADER, self._questions.move(choice, left=limit - number + 1))
+        move, turn = answer.value, _turn(place, LEADER, answer)
+        self._note_summary(place, move.summary)
+        if move.action == "conclude":
+            return move
+        if move.action == "clarify":
+            self._run.note("clarify/asked", events.ClarificationAsked(**turn, text=move.question))
+            reply = await self._run.consult("clarify", move.question) or ""
+            self._run.note("clarify/reply", events.UserReplied(round=number, text=reply))
+            minutes.clarification = (move.question, reply)
+            return await self.lead(number, limit, summoned)
+        if not move.question:
+            message = "The leader's move could not be read, so a stock question went to everyone."
+            self._run.note(f"{place.key}/unread", Notice(message=message, degraded=True))
+        question = move.question or (STOCK_QUESTION if minutes.rounds else table.question)
+        chosen = tuple(name for name in table.names if name in (*move.participants, *summoned))
+        self._run.note(f"{place.key}/put", events.QuestionPut(**turn, text=question, participants=chosen))
+        return Move(question=question, participants=chosen)
+
+    async def hear(self, number: int, move: Move) -> None:
+        """The chosen answer side by side. If all of them fail the others are asked, and if those fail the run halts."""
+
+        async def ask_all(key: str, actors: Sequence[Actor], need: int) -> dict[str, str | None]:
+            places = [Place(f"{key}/{actor.name}", number, "answer") for actor in actors]
+            lanes = [partial(self._answer, *seat, move.question) for seat in zip(places, actors, strict=True)]
+            texts = await self._run.each(key, lanes, need=need, hold=LEADER)
+            return {actor.name: text for actor, text in zip(actors, texts, strict=True)}
+
+        chosen = [actor for actor in self._table.actors if actor.name in move.participants]
+        others = [actor for actor in self._table.actors if actor not in chosen]
+        answers = await ask_all(f"r{number}/answers", chosen, need=0 if others else 1)
+        if not any(answers.values()):
+            answers |= await ask_all(f"r{number}/others", others, need=1)
+        self._minutes.rounds.append(Round(move.question, answers))
+        self._run.keep(f"r{number}/best", self._minutes.interim())
+
+    async def synthesize(self) -> str:
+        place = Place("synthesis", len(self._minutes.rounds), "synthesis")
+        answer = await self._ask(place, LEADER, self._questions.synthesis())
+        self._run.note("synthesis/said", events.SynthesisGiven(**_turn(place, LEADER, answer), text=answer.value))
+        return answer.value
+
+    async def complete_summary(self) -> None:
+        """The summary comes with each move, so at the limit it lacks the last round."""
+        place = Place("summary", len(self._minutes.rounds), "summary")
+        if self._minutes.summarized < place.round:
+            with suppress(Unanswered):
+                self._note_summary(place, (await self._ask(place, LEADER, self._questions.summary())).value)
+
+    async def _answer(self, place: Place, actor: Actor, question: str) -> str:
+        try:
+            answer = await self._ask(place, actor.name, self._questions.answer(actor, question))
+        except Unanswered as error:
+            where: dict[str, Any] = {"round": place.round, "phase": place.phase, "role": actor.name}
+            self._run.note(f"{place.key}/missed", events.AnswerMissed(**where, model=error.model, error=str(error)))
+            raise
+        self._run.note(f"{place.key}/said", events.AnswerGiven(**_turn(place, actor.name, answer), text=answer.value))
+        return answer.value
+
+    async def _ask(self, place: Place, role: str, question: Question[T]) -> Answer[T]:
+        pool = await self._run.pool(f"{place.key}/deal", role)
+        return await self._run.ask(place, in_turn(role, pool, 0), question)
+
+    def _note_summary(self, place: Place, text: str) -> None:
+        minutes = self._minutes
+        if text:
+            minutes.summary, minutes.summarized = text, len(minutes.rounds)
+            self._run.note(f"{place.key}/noted", events.SummaryUpdated(round=minutes.summarized, text=text))
+
+
+def _turn(place: Place, role: str, answer: Answer[Any]) -> dict[str, Any]:
+    who = {"role": role, "speaker": role.capitalize(), "model": answer.model, "replaced": answer.replaced}
+    return {"round": place.round, "phase": place.phase, **who}
+
+
+FORMAT = Format(
+    "roundtable",
+    revision=1,
+    options=RoundtableOptions,
+    play=roundtable,
+    roles=RoundtableOptions.roles,
+    title=lambda table: table.question,
+    groups=RoundtableOptions.groups,
+)

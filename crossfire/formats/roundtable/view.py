@@ -1,0 +1,156 @@
+"""The roundtable, as views show it."""
+
+from typing import Any
+
+from crossfire.domain.events import Event, run
+from crossfire.domain.state import RunState
+from crossfire.formats.roundtable import events
+from crossfire.text.phrases import counted, one_line
+from crossfire.views.base import FormatView, Line
+from crossfire.views.words import short_model
+
+MARKDOWN, PAGE = "report.md", "report.html"
+SEATS_HEADER = ("Seat", "Model", "Turns")
+NO_SYNTHESIS = "There is no synthesis yet."
+ENDINGS = {"limit_reached": "the limit of questions was reached", "leader_concluded": "the leader had heard enough"}
+
+
+class Proceedings:
+    """The journal, in the order in which a report tells it."""
+
+    def __init__(self, state: RunState) -> None:
+        self._state = state
+        self.question: str = state.spec.options["question"]
+        self.names: list[str] = [actor["name"] for actor in state.spec.options["actors"]]
+        self.limit: int = state.spec.options["limit"] + state.extra_rounds
+        self.questions = state.every(events.QuestionPut)
+        self.answers = sorted(state.every(events.AnswerGiven), key=lambda answer: self.names.index(answer.role))
+        self.summary = next(reversed(state.every(events.SummaryUpdated)), None)
+        self.synthesis = next(iter(state.every(events.SynthesisGiven)), None)
+        self.clarification = next(iter(state.every(events.ClarificationAsked)), None)
+        self.reply = next((event.text for event in state.every(events.UserReplied)), "")
+        answered = {(answer.round, answer.role) for answer in self.answers}
+        self.missed = [miss for miss in state.every(events.AnswerMissed) if (miss.round, miss.role) not in answered]
+
+    def answers_to(self, question: events.QuestionPut) -> list[events.AnswerGiven]:
+        return [answer for answer in self.answers if answer.round == question.round]
+
+    def attendance(self, question: events.QuestionPut) -> str:
+        silent = [miss.role for miss in self.missed if miss.round == question.round]
+        return f"Put to: {', '.join(question.participants)}." + f" No answer from: {', '.join(silent)}." * bool(silent)
+
+    @property
+    def summary_reach(self) -> str:
+        is_behind = self.summary and self.summary.round < len(self.questions)
+        return f"This covers the discussion up to round {self.summary.round}." if self.summary and is_behind else ""
+
+    @property
+    def failures(self) -> list[str]:
+        spared = [turn for turn in self._state.every(run.Spoke) if turn.replaced]
+        return [
+            *(f"Round {miss.round}: {miss.role} gave no answer. {miss.error}" for miss in self.missed),
+            *(
+                f"Round {turn.round}: {short_model(turn.model)} spoke as {turn.role}, "
+                f"in place of {short_model(turn.replaced or '')}."
+                for turn in spared
+            ),
+        ]
+
+    @property
+    def seats(self) -> list[list[str]]:
+        speakers = [turn.role for turn in self._state.every(run.Spoke)]
+        roster = self._state.spec.setup.roster
+        return [[name, short_model(pool[0].id), str(speakers.count(name))] for name, pool in roster.items()]
+
+
+def _markdown(state: RunState, held: Proceedings) -> str:
+    from crossfire.views.html import markdown as md
+
+    blocks = ["## Synthesis", md.prose(held.synthesis.text, below=2) if held.synthesis else NO_SYNTHESIS]
+    blocks += ["## Question", md.quote(held.question)]
+    if held.clarification:
+        reply = md.quote(held.reply) or "No reply."
+        blocks += ["## Clarification", md.turn(held.clarification), "### You", reply]
+    if held.summary:
+        blocks += ["## Summary", md.prose(held.summary.text, below=2), held.summary_reach]
+    for question in held.questions:
+        blocks += [f"## Round {question.round}", md.turn(question), md.line(held.attendance(question))]
+        blocks += map(md.turn, held.answers_to(question))
+    blocks += ["## Failures", md.bullets(held.failures) or "None.", "## The table", md.table(SEATS_HEADER, held.seats)]
+    return md.document(state, "Roundtable", *blocks)
+
+
+def _page(state: RunState, held: Proceedings) -> str:
+    from crossfire.views import html
+
+    rounds = [
+        html.join(
+            html.heading(f"Round {question.round}"),
+            html.turn(question, html.note(held.attendance(question))),
+            *(html.turn(answer, side=held.names.index(answer.role)) for answer in held.answers_to(question)),
+        )
+        for question in held.questions
+    ]
+    reply = html.card("You", html.prose(held.reply) if held.reply else html.note("No reply."))
+    return html.page(
+        state,
+        "Roundtable",
+        html.answer("Synthesis", html.prose(held.synthesis.text) if held.synthesis else html.note(NO_SYNTHESIS)),
+        html.section("Question", html.prose(held.question)),
+        html.section("Clarification", html.turn(held.clarification), reply) if held.clarification else None,
+        html.section("Summary", html.prose(held.summary.text), html.note(held.summary_reach)) if held.summary else None,
+        html.section("Rounds", *rounds),
+        html.section("Failures", html.bullets(held.failures)),
+        html.section("The table", html.table(SEATS_HEADER, held.seats, figures_from=2)),
+    )
+
+
+def _reports(state: RunState) -> dict[str, str]:
+    held = Proceedings(state)
+    return {MARKDOWN: _markdown(state, held), PAGE: _page(state, held)}
+
+
+def _narrate(event: Event, state: RunState) -> list[Line]:
+    match event:
+        case events.QuestionPut():
+            return [("", f"Question {event.round}, to {', '.join(event.participants)}: {one_line(event.text)}")]
+        case events.AnswerMissed():
+            return [("warning", f"Round {event.round}: {event.role} gave no answer.")]
+        case events.UserReplied():
+            return [("dim", f"Your reply: {one_line(event.text)}" if event.text else "Going on without a reply.")]
+    return []
+
+
+def _summary(state: RunState) -> list[str]:
+    held = Proceedings(state)
+    asked = f"The leader asked {len(held.questions)} of at most {counted(held.limit, 'question')}"
+    silent = dict.fromkeys(miss.role for miss in held.missed)
+    missing = [f"Answers are missing from: {', '.join(silent)}."] if silent else []
+    return [f"{asked}, and got {counted(len(held.answers), 'answer')}.", *missing]
+
+
+def _facts(state: RunState) -> dict[str, Any]:
+    held = Proceedings(state)
+    return {
+        "questions": len(held.questions),
+        "limit": held.limit,
+        "participants": held.names,
+        "summary": held.summary.text if held.summary else None,
+        "failures": [miss.model_dump(include={"round", "role", "model", "error"}) for miss in held.missed],
+    }
+
+
+def _gauge(state: RunState) -> str:
+    held = Proceedings(state)
+    return f"question {len(held.questions)} of at most {held.limit}" if held.questions else ""
+
+
+VIEW = FormatView(
+    reports=_reports,
+    narrate=_narrate,
+    summary=_summary,
+    facts=_facts,
+    gauge=_gauge,
+    endings=ENDINGS,
+    announced=(MARKDOWN, PAGE),
+)

@@ -1,0 +1,205 @@
+"""The team debate, top to bottom."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from crossfire.domain.errors import Unanswered
+from crossfire.domain.events.run import Notice
+from crossfire.domain.format import Format
+from crossfire.domain.ports import Run
+from crossfire.domain.prompts import Place
+from crossfire.domain.results import Result
+from crossfire.domain.seats import Seat
+from crossfire.formats.shared.seats import in_turn
+from crossfire.formats.teams import events
+from crossfire.formats.teams.events import HIGHEST, LABELS, LOWEST, TEAMS, TeamId, TeamJudged, TeamSpoke, title_of
+from crossfire.formats.teams.options import SUMMARIZER, Agent, TeamsOptions, role_of
+from crossfire.formats.teams.questions import Questions, Scorecard
+from crossfire.formats.teams.rounds import Agenda, Memory, Round, room_for_history, scored, standing
+
+_MARKUP = re.compile(r"[\\`*_\[\]<|]")
+MOTION_SHOWN = 300  # characters
+
+
+async def contest(run: Run, match: TeamsOptions) -> Result:
+    # One deal serves the whole debate, so that a backup never passes for the seat's own model.
+    pools = {seat.role: await run.pool(f"deal/{seat.role}", seat.role) for seat in match.roles()}
+    floor, agenda, rounds = Floor(run, match, pools), Agenda(match), list[Round]()
+    while now := agenda.next_round():
+        await floor.summarize_if_long(rounds)
+        floor.announce(now)
+        for team in now.order:
+            now.speeches += await floor.hear(team, now, rounds)
+            if not rounds:
+                run.keep(f"r1/{team}/best", result_of(match, [now]))
+        now.verdicts += await floor.judge(now, rounds)
+        rounds.append(now)
+        run.note(f"r{now.number}/scores", scored(match, rounds))
+        run.keep(f"r{now.number}/best", result_of(match, rounds))
+        steering = await run.checkpoint(f"r{now.number}/end")
+        agenda.extend_to(steering.extra_rounds)
+    return result_of(match, rounds, is_final=True)
+
+
+class Floor:
+    def __init__(self, run: Run, match: TeamsOptions, pools: Mapping[str, Sequence[Seat]]) -> None:
+        self._run, self._match, self._pools = run, match, pools
+        self._hands = {role: in_turn(role, pool, 0) for role, pool in pools.items()}
+        self._memory = Memory(room_for_history(pool[0] for pool in pools.values()))
+        self._questions = Questions(match, self._memory)
+
+    def announce(self, now: Round) -> None:
+        event = events.TeamRoundStarted(round=now.number, cycle=now.cycle, kind=now.kind, order=now.order)
+        self._run.note(f"r{now.number}/start", event)
+
+    async def hear(self, team: TeamId, now: Round, earlier: Sequence[Round]) -> list[TeamSpoke]:
+        """The team's agents speak side by side. One is enough for the debate to go on."""
+        key, agents = f"r{now.number}/{team}", self._match.teams[team].agents
+
+        async def speak(slot: int, agent: Agent) -> TeamSpoke:
+            place, question = (
+                Place(f"{key}/{slot}", now.number, now.kind),
+                self._questions.speak(team, agent, now, earlier),
+            )
+            answer = await self._run.ask(place, self._hands[agent.id], question)
+            speech = TeamSpoke(
+                round=now.number,
+                phase=now.kind,
+                role=agent.id,
+                model=answer.model,
+                replaced=answer.replaced,
+                speaker=f"{self._match.teams[team].name}, {agent.role}",
+                text=answer.value,
+                team=team,
+            )
+            self._run.note(f"{place.key}/spoke", speech)
+            return speech
+
+        speeches = await self._run.each(key, [partial(speak, *seat) for seat in enumerate(agents)], need=1)
+        for agent, speech in zip(agents, speeches, strict=True):
+            if speech is None:
+                self._warn(f"{key}/{agent.id}/absent", f"{agent.id} missed a round, since no model answered.")
+        return [speech for speech in speeches if speech]
+
+    async def judge(self, now: Round, earlier: Sequence[Round]) -> list[TeamJudged]:
+        """If no judge can be reached the run halts, so that a resume can still have the round scored."""
+        key, judges = f"r{now.number}/judges", self._match.judges
+        lanes = [
+            partial(
+                self._run.ask,
+                Place(f"{key}/{judge}", now.number, "judging"),
+                self._hands[role_of(judge)],
+                self._questions.judge(judge, now.shown_to(slot), now, earlier),
+            )
+            for slot, judge in enumerate(judges)
+        ]
+        verdicts = []
+        for slot, answer in enumerate(await self._run.each(key, lanes, need=1)):
+            judge, card = judges[slot], answer.value if answer else Scorecard(problem="no model answered")
+            verdict = TeamJudged(
+                round=now.number,
+                phase="judging",
+                role=role_of(judge),
+                model=answer.model if answer else self._pools[role_of(judge)][0].id,
+                replaced=answer.replaced if answer else None,
+                speaker=f"{judge.capitalize()} judge",
+                text=_in_words(card),
+                judge=judge,
+                shown=now.shown_to(slot),
+                marks=card.marks,
+                problem=card.problem,
+            )
+            self._run.note(f"{key}/{judge}/verdict", verdict)
+            if card.problem:
+                message = f"Round {now.number}: the {judge} judge's scores were left out: {card.problem}."
+                self._warn(f"{key}/{judge}/left-out", message)
+            verdicts.append(verdict)
+        return verdicts
+
+    async def summarize_if_long(self, rounds: Sequence[Round]) -> None:
+        if not (overflow := self._memory.overflow(rounds)):
+            return
+        place = Place(f"r{len(rounds) + 1}/summary", len(rounds) + 1, "summary")
+        try:
+            answer = await self._run.ask(place, self._hands[SUMMARIZER], self._questions.summarize(overflow))
+        except Unanswered:
+            self._warn(f"{place.key}/failed", "Earlier rounds could not be summarized, so they were cut to fit.")
+            return
+        self._memory.summary, self._memory.through = answer.value, overflow[-1].number
+        event = events.TeamSummaryWritten(through_round=self._memory.through, model=answer.model, text=answer.value)
+        self._run.note(f"{place.key}/written", event)
+
+    def _warn(self, key: str, message: str) -> None:
+        self._run.note(key, Notice(message=message, degraded=True))
+
+
+def _in_words(card: Scorecard) -> str:
+    if not card.marks:
+        return f"Left out: {card.problem}."
+    return "\n\n".join(
+        f"{LABELS[team]}: {card.marks[team].score:g}. {card.marks[team].reason}".strip() for team in TEAMS
+    )
+
+
+def result_of(match: TeamsOptions, rounds: Sequence[Round], *, is_final: bool = False) -> Result:
+    overall = standing(rounds)
+    names = {key: _plain(team.name) for key, team in match.teams.items()}
+    motion = match.topic if len(match.topic) <= MOTION_SHOWN else f"{match.topic[:MOTION_SHOWN]}…"
+    blocks = [
+        f"# {overall.in_words(names, is_final=is_final)}",
+        f"Motion: {_plain(motion)}",
+        "\n".join(f"- {LABELS[key]}: {names[key]} ({_plain(team.side)})" for key, team in match.teams.items()),
+    ]
+    if overall.scores:
+        by_round = [[f"{held.number}. {title_of(held.kind)}", *standing([held]).figures] for held in rounds]
+        blocks += [
+            _table(["Round", *names.values()], [*by_round, ["Mean", *overall.figures]]),
+            _table(["Judge", *names.values()], [[judge, *standing(rounds, judge).figures] for judge in match.judges]),
+            f"Scores run from {LOWEST} to {HIGHEST}. They say who argued better, not who is right.",
+            *_widest_gap(rounds, overall.leader),
+        ]
+        origin = "the verdict of the judges' scores" if is_final else f"the standing after round {len(rounds)}"
+    else:  # the speeches are then all that there is to hand over
+        blocks += [f"**{_plain(speech.speaker)}:** {_plain(speech.text)}" for speech in rounds[-1].speeches]
+        origin = f"the unscored speeches of round {len(rounds)}"
+    return Result(text="\n\n".join(blocks), origin=origin)
+
+
+def _widest_gap(rounds: Sequence[Round], leader: TeamId | None) -> list[str]:
+    """The judges' reasons in the leader's best round or, in a draw, in the least even one."""
+
+    def gap(held: Round) -> float:
+        scores = standing([held]).scores
+        lead = scores["team_a"] - scores["team_b"]
+        return abs(lead) if leader is None else lead if leader == "team_a" else -lead
+
+    widest = max((held for held in rounds if standing([held]).scores), key=gap)
+    reasons = [
+        f"- **{verdict.speaker}, {LABELS[team]}, {mark.score:g}.** {_plain(mark.reason)}".rstrip()
+        for verdict in widest.verdicts
+        for team in TEAMS
+        if (mark := verdict.marks.get(team))
+    ]
+    what = "The widest lead" if leader else "The judges' reasons"
+    return [f"## {what}: round {widest.number}, {title_of(widest.kind)}", "\n".join(reasons)]
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, ["---", "---:", "---:"], *rows])
+
+
+def _plain(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+FORMAT = Format(
+    "teams",
+    revision=1,
+    options=TeamsOptions,
+    play=contest,
+    roles=TeamsOptions.roles,
+    title=lambda match: match.topic,
+    optional_roles=(SUMMARIZER,),
+    groups=TeamsOptions.groups,
+)

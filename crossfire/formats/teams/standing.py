@@ -1,0 +1,107 @@
+"""A team debate's events, gathered by round."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from crossfire.domain.events import run
+from crossfire.domain.state import RunState
+from crossfire.formats.teams import events as teams
+from crossfire.formats.teams.events import HIGHEST, LABELS, LOWEST, TEAMS, Standing, TeamId, title_of
+
+
+@dataclass
+class Round:
+    started: teams.TeamRoundStarted
+    speeches: list[teams.TeamSpoke] = field(default_factory=list)
+    verdicts: list[teams.TeamJudged] = field(default_factory=list)
+    scored: teams.TeamRoundScored | None = None
+
+    @property
+    def title(self) -> str:
+        cycle = f" (cycle {self.started.cycle})" if self.started.cycle > 1 else ""
+        return f"Round {self.started.round}: {title_of(self.started.kind)}{cycle}"
+
+    @property
+    def standing(self) -> Standing:
+        return self.scored.this_round if self.scored else Standing()
+
+    @property
+    def absent(self) -> tuple[str, ...]:
+        return self.scored.absent if self.scored else ()
+
+
+def team_names(state: RunState) -> dict[TeamId, str]:
+    return {team: state.spec.options[team]["name"] for team in TEAMS}
+
+
+class Minutes:
+    def __init__(self, state: RunState) -> None:
+        self.state, self.options, self.names = state, state.spec.options, team_names(state)
+        self.labels = {team: f"{name} ({LABELS[team]})" for team, name in self.names.items()}
+        self.summaries = state.every(teams.TeamSummaryWritten)
+        rounds = {event.round: Round(event) for event in state.every(teams.TeamRoundStarted)}
+        self.rounds = list(rounds.values())
+        self.overall, self.by_judge = Standing(), dict[teams.JudgeKind, Standing]()
+        for event in state.events:
+            match event:
+                case teams.TeamSpoke():
+                    rounds[event.round].speeches.append(event)
+                case teams.TeamJudged():
+                    rounds[event.round].verdicts.append(event)
+                case teams.TeamRoundScored():
+                    rounds[event.round].scored, self.overall, self.by_judge = event, event.overall, event.by_judge
+        seats = {team: [agent["id"] for agent in self.options[team]["agents"]] for team in TEAMS}
+        for held in self.rounds:  # speeches are journaled as they arrive
+            by_seat = {speech.role: speech for speech in held.speeches}
+            held.speeches = [by_seat[seat] for team in held.started.order for seat in seats[team] if seat in by_seat]
+
+    @property
+    def verdict(self) -> str:
+        return self.overall.in_words(self.names, is_final=self.state.is_finished)
+
+    def agents(self, team: TeamId) -> list[dict[str, str]]:
+        roster = self.state.spec.setup.roster
+        return [{**agent, "model": roster[agent["id"]][0].id} for agent in self.options[team]["agents"]]
+
+    def in_brief(self) -> dict[str, Any]:
+        """A debate that stopped short has a leader, but no winner."""
+        overall = self.overall
+        return {
+            "winner": (overall.leader or "draw") if self.state.is_finished and overall.scores else None,
+            "leader": overall.leader,
+            "scores": overall.scores,
+            "scores_by_judge": {judge: standing.scores for judge, standing in self.by_judge.items()},
+            "teams": {team: {**self.options[team], "agents": self.agents(team)} for team in TEAMS},
+            "rounds": [
+                {**held.started.model_dump(mode="json", exclude={"at", "note"}), "scores": held.standing.scores}
+                for held in self.rounds
+            ],
+        }
+
+    def in_full(self) -> dict[str, Any]:
+        state, brief = self.state, self.in_brief()
+        for entry, held in zip(brief["rounds"], self.rounds, strict=True):
+            entry["messages"] = [
+                {"team": speech.team, "agent": speech.role, **_credit(speech), "text": speech.text}
+                for speech in held.speeches
+            ]
+            entry["absent"] = held.absent
+            entry["evaluations"] = [
+                verdict.model_dump(mode="json", include={"judge", "shown", "marks", "problem"}) | _credit(verdict)
+                for verdict in held.verdicts
+            ]
+        return {
+            "topic": self.options["topic"],
+            "state": state.outcome.state if state.outcome else "unfinished",
+            "dry_run": state.spec.dry_run,
+            "scale": [LOWEST, HIGHEST],
+            **brief,
+            "claims": self.options["claims"],
+            "summaries": [summary.model_dump(exclude={"at", "note"}) for summary in self.summaries],
+            "degraded": state.degraded,
+            "cost": state.cost().model_dump(),
+        }
+
+
+def _credit(spoke: run.Spoke) -> dict[str, str | None]:
+    return {"model": spoke.model, "replaced": spoke.replaced}

@@ -1,0 +1,67 @@
+"""The team debate, as views show it."""
+
+import json
+
+from crossfire.domain.events import Event
+from crossfire.domain.state import RunState
+from crossfire.formats.teams import events as teams
+from crossfire.formats.teams.events import TEAMS, Standing, title_of
+from crossfire.formats.teams.standing import Minutes, team_names
+from crossfire.text.phrases import one_line
+from crossfire.views.base import FormatView, Line
+from crossfire.views.words import columns
+
+ROUNDS_IN_A_ROW = 8
+
+
+def _reports(state: RunState) -> dict[str, str]:
+    from crossfire.formats.teams.report import report, transcript
+
+    minutes = Minutes(state)
+    return {
+        "report.html": report(minutes),
+        "transcript.md": transcript(minutes),
+        "result.json": json.dumps(minutes.in_full(), indent=2, ensure_ascii=False) + "\n",
+    }
+
+
+def _narrate(event: Event, state: RunState) -> list[Line]:
+    match event:
+        case teams.TeamRoundScored():
+            return [("", f"round {event.round} {title_of(event.kind)}: {_scores(event.this_round, state)}")]
+        case teams.TeamSummaryWritten():
+            return [("dim", f"the debate up to round {event.through_round} was summarized, to fit")]
+    return []
+
+
+def _scores(standing: Standing, state: RunState) -> str:
+    pairs = zip(team_names(state).values(), standing.figures, strict=True)
+    return ", ".join(f"{one_line(name, 30)} {figure}" for name, figure in pairs) if standing.scores else "no score"
+
+
+def _summary(state: RunState) -> list[str]:
+    minutes, scored = Minutes(state), state.every(teams.TeamRoundScored)
+    figures = [[str(event.round), *event.this_round.figures] for event in scored]
+    figures += [["Mean", *minutes.overall.figures]] if scored else []
+    names = ["Round", *(one_line(minutes.names[team], 24) for team in TEAMS)]
+    lines = [f"{minutes.verdict}."]
+    for start in range(0, len(figures), ROUNDS_IN_A_ROW):
+        rows = zip(names, *figures[start : start + ROUNDS_IN_A_ROW], strict=True)
+        lines += [f"  {line}" for line in columns(list(map(list, rows)), left=1)]
+    return lines
+
+
+def _gauge(state: RunState) -> str:
+    scored = state.every(teams.TeamRoundScored)
+    return _scores(scored[-1].overall, state) if scored else ""
+
+
+VIEW = FormatView(
+    reports=_reports,
+    narrate=_narrate,
+    summary=_summary,
+    facts=lambda state: Minutes(state).in_brief(),
+    gauge=_gauge,
+    endings={"completed": "every round was held"},
+    announced=("report.html",),
+)

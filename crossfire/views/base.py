@@ -1,0 +1,55 @@
+"""What a format adds to the views that all share. Each has a `VIEW` in its folder."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, NamedTuple
+
+from crossfire import registry
+from crossfire.domain.events import Event
+from crossfire.domain.state import RunState
+from crossfire.views.words import short_model
+
+Line = tuple[str, str]  # a tone ("bad", "warning", "good", "dim" or "") and its text
+
+
+class File(NamedTuple):
+    name: str  # relative to the run folder
+    text: str
+    replaces: bool = True  # otherwise a name that is taken gets a number: one model may sit more than once
+
+
+def json_file(name: str, data: Any) -> File:
+    return File(name, json.dumps(data, indent=2, ensure_ascii=False))
+
+
+def in_file_name(model: str) -> str:
+    return re.sub(r"[^A-Za-z0-9._-]", "_", short_model(model))[-100:]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FormatView:
+    """Each function must also serve a run that has stopped at any event."""
+
+    reports: Callable[[RunState], Mapping[str, str]] = lambda state: {}  # by file name, the main one first
+    files: Callable[[Event, RunState], Iterable[File]] = lambda event, state: ()  # written as the run goes
+    narrate: Callable[[Event, RunState], list[Line]] = lambda event, state: []
+    summary: Callable[[RunState], list[str]] = lambda state: []  # for the closing summary and `status`
+    facts: Callable[[RunState], Mapping[str, Any]] = lambda state: {}  # for `status --json`
+    gauge: Callable[[RunState], str] = lambda state: ""  # a few words on how the run stands, for a live display
+    endings: Mapping[str, str] = field(default_factory=dict)  # why it ended, in words, by `Result.ending`
+    announced: tuple[str, ...] = ()  # the reports whose paths the closing summary gives
+    convergence: Callable[[RunState], float | None] = lambda state: None  # from 0 to 1, for a bar beside the gauge
+
+
+def view_of(state: RunState) -> FormatView:
+    return _view_named(state.spec.format)
+
+
+@cache
+def _view_named(format_name: str) -> FormatView:
+    module = registry.load(format_name, "view")
+    view: FormatView = module.VIEW if module else FormatView()
+    return view
