@@ -6,8 +6,9 @@ from pathlib import Path
 
 from crossfire.config.lineup import Overrides
 from crossfire.config.settings import Settings
-from crossfire.domain.events import Event, run
-from crossfire.domain.trials import WorkspaceSpec
+from crossfire.domain import events
+from crossfire.domain.events import Event
+from crossfire.domain.results import WorkspaceSpec
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Caller:
     has_left: Callable[[], bool] = lambda: False  # for a caller whose Ctrl-C cannot reach the thread that prepares
 
     def say(self, message: str) -> None:
-        self.tell(run.Status(message=message))
+        self.tell(events.Status(message=message))
 
     def warn(self, message: str) -> None:
-        self.tell(run.Notice(message=message))
+        self.tell(events.Notice(message=message))

@@ -11,9 +11,9 @@ from crossfire.config.presets import Presets
 from crossfire.config.settings import DEFAULT_KEY_VARIABLE
 from crossfire.config.wishes import passing, running, seating, serving
 from crossfire.domain.errors import UsageError
+from crossfire.domain.results import WorkspaceSpec
 from crossfire.domain.seats import EMBEDDED, OPENROUTER, RoleSpec, Seat
 from crossfire.domain.spec import RunSpec, Setup
-from crossfire.domain.trials import WorkspaceSpec
 
 
 def remember(spec: RunSpec, started_at: float) -> None:

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from crossfire import __version__
 from crossfire.config.catalogue import Catalogue
 from crossfire.config.settings import shipped_models
+from crossfire.domain import events
 from crossfire.domain.errors import Halt, Unanswered, UsageError
-from crossfire.domain.events import Event, run
+from crossfire.domain.events import Event
 from crossfire.domain.format import format_named
 from crossfire.domain.spec import Document, RunSpec
 from crossfire.domain.state import RunState
@@ -31,17 +32,17 @@ class _Overflows:
     """A view that notes the models whose window is too small."""
 
     def __init__(self) -> None:
-        self.events: list[run.ModelDropped] = []
+        self.events: list[events.ModelDropped] = []
 
     def show(self, event: Event, state: RunState) -> None:
-        if isinstance(event, run.ModelDropped):
+        if isinstance(event, events.ModelDropped):
             self.events.append(event)
 
 
 def rehearse(spec: RunSpec, fitter: Fitter, catalogue: Catalogue | None = None) -> Rehearsal:
     """Raises UsageError."""
     form, rehearsal, overflows = format_named(spec.format), Rehearsal(), _Overflows()
-    state = RunState(run.RunStarted(crossfire_version=__version__, spec=spec.model_copy(update={"dry_run": True})))
+    state = RunState(events.RunStarted(crossfire_version=__version__, spec=spec.model_copy(update={"dry_run": True})))
 
     async def play() -> None:
         control = Control()
@@ -63,7 +64,7 @@ def rehearse(spec: RunSpec, fitter: Fitter, catalogue: Catalogue | None = None) 
     return rehearsal
 
 
-def _too_long(overflow: run.ModelDropped, spec: RunSpec, catalogue: Catalogue | None) -> str:
+def _too_long(overflow: events.ModelDropped, spec: RunSpec, catalogue: Catalogue | None) -> str:
     window, reply = overflow.tokens_before or 0, overflow.reply_tokens or 0
     seated = {seat.model for seat in spec.setup.roster[overflow.role]}
     roomy = catalogue and catalogue.roomy(max(window, 2 * reply), reply, shipped_models(), without=seated)

@@ -3,8 +3,8 @@
 import asyncio
 from collections.abc import Sequence
 
+from crossfire.domain import events
 from crossfire.domain.errors import UsageError
-from crossfire.domain.events import run
 from crossfire.domain.ports import View
 from crossfire.domain.state import RunState
 from crossfire.store.folder import RunFolder
@@ -20,7 +20,7 @@ class Replay:
             raise UsageError(f"--from-round {from_round}: the run reached round {whole.round}.")
         self._speed, self._from_round = speed, from_round or 0
         started = self._events[0]
-        assert isinstance(started, run.RunStarted)
+        assert isinstance(started, events.RunStarted)
         self.state = RunState(started)
 
     async def play(self, views: Sequence[View]) -> None:
@@ -28,9 +28,9 @@ class Replay:
         state = self.state
         for event in self._events:
             is_shown = max(state.round, getattr(event, "round", 0)) >= self._from_round
-            if is_shown and state.round >= self._from_round and not isinstance(event, run.RunResumed):
+            if is_shown and state.round >= self._from_round and not isinstance(event, events.RunResumed):
                 await asyncio.sleep(max(0.0, event.at - state.last_at) / self._speed)
             state.apply(event)
-            if is_shown and (event is self._events[-1] or not isinstance(event, run.RunFinished)):
+            if is_shown and (event is self._events[-1] or not isinstance(event, events.RunFinished)):
                 for view in views:
                     view.show(event, state)

@@ -14,8 +14,8 @@ from crossfire.app.seating import fill_seats
 from crossfire.app.session import Session, Work
 from crossfire.app.workspaces import open_workbench
 from crossfire.config.lineup import openrouter_base_url, require_prices
+from crossfire.domain import events
 from crossfire.domain.errors import UsageError
-from crossfire.domain.events import run
 from crossfire.domain.format import format_named
 from crossfire.domain.seats import OPENROUTER, RoleSpec
 from crossfire.domain.spec import Setup
@@ -59,7 +59,7 @@ def _go_on(session: Session, choices: RunSettings, output: str | None, caller: C
     provenance.remember(spec, state.started_at)
     workbench = open_workbench(session.folder, spec, caller)
     lend_workspace(connections.agents, session.folder, spec)
-    opening = [run.RunResumed(setup=spec.setup, output=output)]
+    opening = [events.RunResumed(setup=spec.setup, output=output)]
     session.work = Work(opening, connections, fitter, rehearsal, workbench, choices.timeout)
 
 

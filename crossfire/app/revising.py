@@ -12,10 +12,10 @@ from crossfire.app.starting import start
 from crossfire.config.lineup import Overrides
 from crossfire.config.model_ids import parse_id
 from crossfire.domain.errors import UsageError
+from crossfire.domain.results import WorkspaceSpec
 from crossfire.domain.seats import EMBEDDED, RoleSpec, Seat
 from crossfire.domain.spec import Document, Setup
 from crossfire.domain.state import RunState
-from crossfire.domain.trials import WorkspaceSpec
 from crossfire.formats.refine.flow import FORMAT
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.store.folder import RunFolder

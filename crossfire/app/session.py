@@ -11,8 +11,9 @@ from pathlib import Path
 from crossfire.app.connections import Connections
 from crossfire.app.steering import read_command
 from crossfire.app.workspaces import write_result
+from crossfire.domain import events
 from crossfire.domain.errors import Halt, Stop, UsageError, describe_error
-from crossfire.domain.events import Event, run
+from crossfire.domain.events import Event
 from crossfire.domain.files import write_atomically
 from crossfire.domain.format import format_named
 from crossfire.domain.ports import Consult, View, Workbench
@@ -60,7 +61,7 @@ class Session:
     def interrupt(self, grace: float = GRACE) -> None:
         self._control.stop(Halt(Stop.INTERRUPTED, "Interrupted."), grace=grace)
 
-    async def play(self, views: Sequence[View], consult: Consult | None = None) -> run.RunFinished:
+    async def play(self, views: Sequence[View], consult: Consult | None = None) -> events.RunFinished:
         """Every way in which a run can end is an outcome, not an exception."""
         async with AsyncExitStack() as stack:
             stack.enter_context(self._lock)
@@ -78,7 +79,7 @@ class Session:
             files.on_failure = recorder.emit
             return await self._carry_out(self.work, recorder, consult)
 
-    async def _carry_out(self, work: Work, recorder: Recorder, consult: Consult | None) -> run.RunFinished:
+    async def _carry_out(self, work: Work, recorder: Recorder, consult: Consult | None) -> events.RunFinished:
         for event in work.opening:
             recorder.emit(event)
         spec, control, links = self.state.spec, self._control, work.connections
@@ -124,15 +125,15 @@ class Session:
                 write_result(self.folder, self.state)
             except (UsageError, OSError) as error:
                 return Halt(Stop.NOT_APPLIED, describe_error(error))
-            recorder.emit(run.FilesApplied(files=trial.files))
+            recorder.emit(events.FilesApplied(files=trial.files))
         return None
 
-    def _repeat(self, views: Sequence[View]) -> run.RunFinished:
+    def _repeat(self, views: Sequence[View]) -> events.RunFinished:
         assert self.state.outcome
         if failure := self._deliver(self.copy_to):
             raise UsageError(str(failure))
         outcome = self.state.outcome.model_copy(update={"run_dir": str(self.folder.path.absolute())})
         for view in views:
-            view.show(run.CostSummary(at=outcome.at, **dict(outcome.cost)), self.state)
+            view.show(events.CostSummary(at=outcome.at, **dict(outcome.cost)), self.state)
             view.show(outcome, self.state)
         return outcome

@@ -16,16 +16,17 @@ from crossfire.app.rehearsing import make_fitter, rehearse
 from crossfire.app.seating import fill_seats
 from crossfire.app.session import Session, Work
 from crossfire.app.workspaces import Survey, open_workbench, survey, try_the_check
+from crossfire.domain import events
 from crossfire.domain.errors import CapTooSmall, UsageError
-from crossfire.domain.events import Event, run
+from crossfire.domain.events import Event
 from crossfire.domain.format import Format
 from crossfire.domain.money import dollars
 from crossfire.domain.ports import Workbench
 from crossfire.domain.record import Record
+from crossfire.domain.results import WorkspaceSpec
 from crossfire.domain.seats import RoleSpec
 from crossfire.domain.spec import Document, RunSpec, Setup
 from crossfire.domain.state import RunState
-from crossfire.domain.trials import WorkspaceSpec
 from crossfire.engine.estimate import Rehearsal
 from crossfire.store.destinations import check_output, check_run_dir
 from crossfire.store.folder import RunFolder
@@ -85,10 +86,10 @@ def start(
         folder.discard()
         raise
     lend_workspace(connections.agents, folder, spec)
-    started = run.RunStarted(at=time.time(), crossfire_version=__version__, spec=spec)
+    started = events.RunStarted(at=time.time(), crossfire_version=__version__, spec=spec)
     provenance.remember(spec, started.at)
-    opening: list[Event] = [run.CostEstimate(**dict(rehearsal.estimate()))]
-    opening += [run.Notice(message=message, degraded=True) for message in seating.retired]
+    opening: list[Event] = [events.CostEstimate(**dict(rehearsal.estimate()))]
+    opening += [events.Notice(message=message, degraded=True) for message in seating.retired]
     session = Session(folder, folder.lock(), RunState(started), history=[])
     session.work = Work([started, *opening], connections, fitter, rehearsal, workbench, choices.timeout)
     return session

@@ -2,10 +2,10 @@
 
 import time
 
+from crossfire.domain.commands import Command, aimed, parse_command
 from crossfire.domain.errors import UsageError
 from crossfire.domain.format import format_named
 from crossfire.domain.state import RunState
-from crossfire.domain.steering import Command, aimed, parse_command
 from crossfire.store.folder import RunFolder
 from crossfire.store.inbox import Inbox
 from crossfire.store.journal import read_journal

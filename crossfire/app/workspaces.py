@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from crossfire.app import provenance
 from crossfire.app.choices import Caller
 from crossfire.domain.errors import Halt, Stop, UsageError
+from crossfire.domain.results import CheckRun, WorkspaceSpec
 from crossfire.domain.spec import Document, RunSpec
 from crossfire.domain.state import RunState
-from crossfire.domain.trials import CheckRun, WorkspaceSpec
 from crossfire.store.folder import RunFolder
 from crossfire.store.journal import read_journal
 from crossfire.text.phrases import counted

@@ -7,7 +7,7 @@ from functools import cache
 
 import httpx
 
-from crossfire.domain.addresses import is_loopback
+from crossfire.domain.spec import is_loopback
 
 
 def client_for(url: str, headers: dict[str, str] | None = None, *, connect: float | None = None) -> httpx.AsyncClient:

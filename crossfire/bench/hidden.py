@@ -10,8 +10,7 @@ from crossfire.app import Caller
 from crossfire.app.workspaces import CANNOT_START, survey
 from crossfire.bench.tasks import BenchTask
 from crossfire.domain.errors import UsageError
-from crossfire.domain.results import Result
-from crossfire.domain.trials import CheckRun
+from crossfire.domain.results import CheckRun, Result
 from crossfire.tools.verify import Checker
 from crossfire.tools.workspace import Workbench
 from crossfire.views.words import last_lines

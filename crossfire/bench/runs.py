@@ -13,14 +13,14 @@ from crossfire import app
 from crossfire.bench.scores import Effort
 from crossfire.config.lineup import Overrides
 from crossfire.domain.errors import CapTooSmall, Halt, Stop
-from crossfire.domain.events import Event, run
+from crossfire.domain.events import Event, RunFinished
+from crossfire.domain.files import JOURNAL
 from crossfire.domain.format import Format
 from crossfire.domain.money import dollars
-from crossfire.domain.places import JOURNAL
 from crossfire.domain.record import Record
+from crossfire.domain.results import WorkspaceSpec
 from crossfire.domain.spec import Document
 from crossfire.domain.state import RunState
-from crossfire.domain.trials import WorkspaceSpec
 from crossfire.engine.control import GRACE
 from crossfire.store.journal import read_journal
 
@@ -110,7 +110,7 @@ def _read(folder: Path) -> Played:
     return Played(folder, *read_journal(folder / JOURNAL))
 
 
-async def _carry_out(session: app.Session) -> run.RunFinished:
+async def _carry_out(session: app.Session) -> RunFinished:
     loop, caught = asyncio.get_running_loop(), []
 
     def on_signal() -> None:

@@ -11,7 +11,7 @@ from pydantic import ConfigDict, Field, ValidationError
 from crossfire.config.hints import suggest
 from crossfire.domain.errors import UsageError
 from crossfire.domain.record import Record
-from crossfire.domain.trials import WorkspaceSpec
+from crossfire.domain.results import WorkspaceSpec
 from crossfire.formats.refine.options import Mode
 
 NOT_BLANK = r"\S"

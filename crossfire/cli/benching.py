@@ -15,10 +15,11 @@ from crossfire.bench.measuring import Measured, estimate, measure, total_of
 from crossfire.bench.tasks import BenchTask, read_tasks
 from crossfire.cli.run import ROLES
 from crossfire.cli.streams import consent_prompt
+from crossfire.domain import events
 from crossfire.domain.errors import Stop, UsageError
-from crossfire.domain.events import Event, run
+from crossfire.domain.events import Event
+from crossfire.domain.files import runs_dir
 from crossfire.domain.money import Estimate, dollars
-from crossfire.domain.places import runs_dir
 from crossfire.domain.spec import Document
 from crossfire.library.preparing.request import Request
 from crossfire.text.phrases import counted
@@ -62,8 +63,8 @@ def _operator() -> app.Caller:
     once = cache(_say)
 
     def tell(event: Event) -> None:
-        if isinstance(event, run.Notice | run.Status) and not event.message.startswith(ROUTINE):
-            once(f"Warning: {event.message}" if isinstance(event, run.Notice) else event.message)
+        if isinstance(event, events.Notice | events.Status) and not event.message.startswith(ROUTINE):
+            once(f"Warning: {event.message}" if isinstance(event, events.Notice) else event.message)
 
     return app.Caller(tell, consent_prompt())
 

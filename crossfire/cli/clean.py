@@ -59,7 +59,7 @@ def command(yes: bool) -> None:
 
 def _idle_runs() -> list[Path]:
     from crossfire.config.hints import printable
-    from crossfire.domain.places import runs_dir
+    from crossfire.domain.files import runs_dir
     from crossfire.store.folder import RunFolder
 
     root = runs_dir()
@@ -76,13 +76,13 @@ def _idle_runs() -> list[Path]:
 
 
 def _is_run(folder: Path) -> bool:
-    from crossfire.domain.places import is_run_folder
+    from crossfire.domain.files import is_run_folder
 
     return not any(path.is_symlink() for path in (folder, folder / JOURNAL, folder / LOCK)) and is_run_folder(folder)
 
 
 def _user_caches() -> list[Path]:
-    from crossfire.domain.places import user_cache_dir
+    from crossfire.domain.files import user_cache_dir
 
     paths = [user_cache_dir() / name for name in USER_CACHES]
     return [path for path in paths if path.exists() and not path.is_symlink()]

@@ -22,7 +22,7 @@ def _folders(ctx: click.Context, incomplete: str) -> list[CompletionItem]:
 
 
 def _runs(ctx: click.Context, incomplete: str) -> list[CompletionItem]:
-    from crossfire.domain.places import is_run_folder, runs_dir
+    from crossfire.domain.files import is_run_folder, runs_dir
 
     names = ["last", *(str(path) for path in sorted(runs_dir().glob("*")) if is_run_folder(path))]
     return [CompletionItem(name) for name in names if name.startswith(incomplete)] or _folders(ctx, incomplete)

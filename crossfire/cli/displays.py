@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Protocol
 
 from crossfire.cli.streams import can_ask, program_name
+from crossfire.domain import events
 from crossfire.domain.errors import UsageError
-from crossfire.domain.events import Event, run
+from crossfire.domain.events import Event
 from crossfire.domain.ports import View
 from crossfire.domain.spec import RunSpec
 from crossfire.domain.state import RunState
@@ -59,7 +60,7 @@ def make_screen(state: RunState, run_name: str, controls: "Controls", fallback: 
 
         return FullScreen(ScreenApp(state, run_name, controls, program_name()), fallback)
     except Exception as error:  # a broken view never ends a run
-        fallback.show(run.Notice(message=f"The full-screen view could not start: {error!r}"), state)
+        fallback.show(events.Notice(message=f"The full-screen view could not start: {error!r}"), state)
         return None
 
 

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 def _pages() -> "dict[str, Path]":
-    from crossfire.domain.places import shipped
+    from crossfire.domain.files import shipped
 
     return {path.stem: path for path in sorted(shipped("docs").glob("*.md"))}
 

@@ -14,7 +14,8 @@ from crossfire.cli.displays import check_screen_flag, make_display, make_screen,
 from crossfire.cli.printing import print_result
 from crossfire.cli.signals import Stopper, catch_signals
 from crossfire.cli.streams import consent_prompt, shares_one_pipe
-from crossfire.domain.events import Event, run
+from crossfire.domain import events
+from crossfire.domain.events import Event
 from crossfire.domain.ports import View
 from crossfire.domain.state import RunState
 from crossfire.library.preparing.request import BadFlag, Request
@@ -41,7 +42,7 @@ class Driver:
             self._display.show(outcome, session.state)
         return outcome.exit_code
 
-    async def _run(self, session: app.Session) -> run.RunFinished:
+    async def _run(self, session: app.Session) -> events.RunFinished:
         stopper, state = Stopper(session, self._operator.say), session.state
         catch_signals(stopper.on_signal)
         screen = None
@@ -75,5 +76,5 @@ class _UntilTheEnd:
         self._display = display
 
     def show(self, event: Event, state: RunState) -> None:
-        if not isinstance(event, run.RunFinished):
+        if not isinstance(event, events.RunFinished):
             self._display.show(event, state)

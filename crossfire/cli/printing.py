@@ -6,14 +6,14 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from crossfire.domain.events import run
+from crossfire.domain import events
 from crossfire.domain.money import Estimate
 from crossfire.domain.results import Outcome
 from crossfire.domain.state import RunState
 from crossfire.views.files import with_newline
 
 
-def print_result(outcome: run.RunFinished, state: RunState, warn: Callable[[str], None], *, as_json: bool) -> None:
+def print_result(outcome: events.RunFinished, state: RunState, warn: Callable[[str], None], *, as_json: bool) -> None:
     try:
         if as_json:
             print(json.dumps(outcome_json(outcome, state), ensure_ascii=False), flush=True)
@@ -25,7 +25,7 @@ def print_result(outcome: run.RunFinished, state: RunState, warn: Callable[[str]
             warn(f"Cannot write to stdout: {error.strerror}. The result is in the run's final.md.")
 
 
-def outcome_json(outcome: run.RunFinished, state: RunState) -> dict[str, Any]:
+def outcome_json(outcome: events.RunFinished, state: RunState) -> dict[str, Any]:
     data = outcome.model_dump(mode="json", include=set(Outcome.model_fields))
     if state.spec.dry_run and state.estimate:
         data["estimate"] = state.estimate.model_dump(mode="json", include=set(Estimate.model_fields))

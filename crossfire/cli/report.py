@@ -11,8 +11,7 @@ def command(run: str) -> None:
     The run may be live, stopped or finished. No model is called.
     """
     from crossfire.domain.errors import UsageError
-    from crossfire.domain.events import Event
-    from crossfire.domain.events.run import ArchiveWriteFailed
+    from crossfire.domain.events import ArchiveWriteFailed, Event
     from crossfire.store.folder import RunFolder
     from crossfire.store.journal import read_journal
     from crossfire.views.files import RunFiles

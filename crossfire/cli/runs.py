@@ -7,7 +7,7 @@ import click
 def command() -> None:
     """List the runs under runs/, the newest last."""
     from crossfire.domain.errors import UsageError
-    from crossfire.domain.places import runs_dir
+    from crossfire.domain.files import runs_dir
     from crossfire.store.folder import RunFolder
     from crossfire.store.journal import read_journal
     from crossfire.views.status import RunStatus

@@ -17,7 +17,7 @@ from crossfire.config.hints import printable, suggest
 from crossfire.config.lineup import LOCAL_MODEL, Overrides, build_setup
 from crossfire.config.settings import CONFIG_NAME, Settings, load_own_settings
 from crossfire.domain.errors import UsageError
-from crossfire.domain.places import user_config_dir
+from crossfire.domain.files import user_config_dir
 from crossfire.domain.seats import RoleSpec
 from crossfire.formats.roundtable import options as table
 from crossfire.text.phrases import one_line

@@ -15,7 +15,7 @@ from crossfire.config.facts import Facts, facts_from_listing
 from crossfire.config.hints import nearest, printable
 from crossfire.config.reading import first_problem, read_text
 from crossfire.config.settings import Settings
-from crossfire.domain.places import shipped, user_cache_dir
+from crossfire.domain.files import shipped, user_cache_dir
 from crossfire.domain.record import Record
 
 PRICING_NAME = "pricing.json"

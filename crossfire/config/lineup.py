@@ -12,10 +12,9 @@ from crossfire.config.roles import KINDS
 from crossfire.config.seating import make_agent_seat, make_seat, seat_settings_for
 from crossfire.config.settings import Settings
 from crossfire.config.urls import openrouter_base_url, require_safe_for_key, service_url
-from crossfire.domain.addresses import is_loopback
 from crossfire.domain.errors import UsageError
 from crossfire.domain.seats import EMBEDDED, OPENROUTER, RoleSpec, Seat
-from crossfire.domain.spec import Endpoint, Limits, Setup
+from crossfire.domain.spec import Endpoint, Limits, Setup, is_loopback
 
 __all__ = [
     "LOCAL_MODEL",

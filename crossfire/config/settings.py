@@ -17,7 +17,7 @@ from crossfire.config.schema import ConfigFile, RoleTable
 from crossfire.config.wishes import config_items
 from crossfire.domain.agents import Agent, McpServer
 from crossfire.domain.errors import UsageError
-from crossfire.domain.places import shipped, user_config_dir
+from crossfire.domain.files import shipped, user_config_dir
 from crossfire.domain.seats import EMBEDDED, PROGRAM_VENDORS
 from crossfire.domain.spec import Endpoint
 

@@ -4,7 +4,7 @@ import hashlib
 from contextlib import suppress
 from pathlib import Path
 
-from crossfire.domain.places import user_config_dir
+from crossfire.domain.files import user_config_dir
 
 
 def remember(subject: str) -> None:

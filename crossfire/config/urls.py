@@ -3,8 +3,8 @@
 import os
 from urllib.parse import urlsplit
 
-from crossfire.domain.addresses import is_loopback
 from crossfire.domain.errors import UsageError
+from crossfire.domain.spec import is_loopback
 
 
 def openrouter_base_url() -> str:

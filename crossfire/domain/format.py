@@ -8,10 +8,9 @@ from crossfire import registry
 from crossfire.domain.errors import UsageError
 from crossfire.domain.ports import Run
 from crossfire.domain.record import Record
-from crossfire.domain.results import Result
+from crossfire.domain.results import Result, WorkspaceSpec
 from crossfire.domain.seats import RoleSpec
 from crossfire.domain.spec import Document
-from crossfire.domain.trials import WorkspaceSpec
 
 Options = TypeVar("Options", bound=Record)
 

@@ -4,10 +4,10 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from crossfire.domain.calls import Completion, ModelCall, OnDelta
+from crossfire.domain.commands import Steering
 from crossfire.domain.prompts import Answer, Place, Question
+from crossfire.domain.results import Trial
 from crossfire.domain.seats import ModelChain, Seat
-from crossfire.domain.steering import Steering
-from crossfire.domain.trials import Trial
 
 if TYPE_CHECKING:
     from crossfire.domain.events import Event

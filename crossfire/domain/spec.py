@@ -1,10 +1,12 @@
 """What a run is started with. The run folder freezes all of it; none of it is a secret."""
 
+from ipaddress import ip_address
 from typing import Any
+from urllib.parse import urlsplit
 
 from crossfire.domain.record import Record
+from crossfire.domain.results import WorkspaceSpec
 from crossfire.domain.seats import Seat
-from crossfire.domain.trials import WorkspaceSpec
 
 
 class Document(Record):
@@ -57,3 +59,12 @@ class RunSpec(Record):
     workspace: WorkspaceSpec | None = None
     dry_run: bool = False
     output: str | None = None  # absolute, so that a resume from another folder finds it
+
+
+def is_loopback(url: str) -> bool:
+    """This machine's own addresses cost nothing, may take a key over plain HTTP, and get no proxy."""
+    host = urlsplit(url).hostname or ""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

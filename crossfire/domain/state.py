@@ -4,21 +4,22 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from crossfire.domain import events
 from crossfire.domain.calls import Completion
+from crossfire.domain.commands import Guidance
 from crossfire.domain.errors import Stop
-from crossfire.domain.events import Event, agents, run
+from crossfire.domain.events import Event
 from crossfire.domain.money import Charge, Cost
 from crossfire.domain.results import Result
 from crossfire.domain.spec import RunSpec
-from crossfire.domain.steering import Guidance
 
 E = TypeVar("E", bound=Event)
 
 
 @dataclass
 class Call:
-    started: run.CallStarted
-    finished: run.CallFinished | None = None
+    started: events.CallStarted
+    finished: events.CallFinished | None = None
     streamed: list[str] = field(default_factory=list)  # while it runs; never journaled
 
     @property
@@ -27,14 +28,14 @@ class Call:
 
 
 class RunState:
-    def __init__(self, started: run.RunStarted) -> None:
+    def __init__(self, started: events.RunStarted) -> None:
         self.spec: RunSpec = started.spec
         self.started_at = self.last_at = started.at
         self.seconds = 0.0  # spent running, without the time between a stop and its resume
         self.calls: dict[int, Call] = {}
         self.running: dict[int, Call] = {}
         self.committed = 0.0  # the most that the calls so far can cost, running ones included
-        self.steps: dict[str, run.StepFinished] = {}
+        self.steps: dict[str, events.StepFinished] = {}
         self.replies: dict[str, list[tuple[str, Completion]]] = {}  # bought for steps that are not finished
         self.notes: set[str] = set()
         self.benched: set[str] = set()
@@ -48,13 +49,13 @@ class RunState:
         self.paused = False
         self.guidance_waiting: dict[str, Guidance] = {}  # by role; a later one replaces an earlier
         self.guidance_given: dict[str, Guidance] = {}  # by occasion
-        self.approvals_asked: dict[int, agents.ApprovalRequested] = {}
+        self.approvals_asked: dict[int, events.ApprovalRequested] = {}
         self.approvals_given: dict[int, bool] = {}
         self.standing_answers: dict[str, bool] = {}  # those given "for this run"
         self.applied = False
         self.found_addresses: list[str] = []  # by searches and by providers
-        self.estimate: run.CostEstimate | None = None
-        self.outcome: run.RunFinished | None = None
+        self.estimate: events.CostEstimate | None = None
+        self.outcome: events.RunFinished | None = None
 
     @property
     def is_finished(self) -> bool:
@@ -69,7 +70,7 @@ class RunState:
         return Cost.of((call.started.model, call.charge) for call in calls)
 
     @property
-    def approvals_waiting(self) -> list[agents.ApprovalRequested]:
+    def approvals_waiting(self) -> list[events.ApprovalRequested]:
         asked = list(self.approvals_asked.values())
         return [one for one in asked if one.number not in self.approvals_given and one.call in self.running]
 
@@ -77,9 +78,9 @@ class RunState:
         return [event for event in self.events if isinstance(event, kind)]
 
     def apply(self, event: Event) -> None:
-        if not isinstance(event, run.RunStarted):
+        if not isinstance(event, events.RunStarted):
             self.events.append(event)
-        if not isinstance(event, run.RunResumed):
+        if not isinstance(event, events.RunResumed):
             self.seconds += max(0.0, event.at - self.last_at)
         self.last_at = event.at
         if event.note:
@@ -92,65 +93,65 @@ class RunState:
 
     def _apply_to_work(self, event: Event) -> None:
         match event:
-            case run.CallStarted():
+            case events.CallStarted():
                 self.calls[event.call] = self.running[event.call] = Call(event)
                 self.committed += event.if_lost.at_most
                 self.round = max(self.round, event.round)
-            case run.CallFinished():
+            case events.CallFinished():
                 call = self.running.pop(event.call)
                 call.finished, call.streamed = event, []
                 self.committed += event.charge.at_most - call.started.if_lost.at_most
                 if event.reply:
                     self.found_addresses += event.reply.sources
                     self.replies.setdefault(call.started.key, []).append((call.started.address, event.reply))
-            case run.StepFinished():
+            case events.StepFinished():
                 self.steps[event.key] = event
                 self.replies.pop(event.key, None)
-            case run.ModelDropped(benched=str(address)):
+            case events.ModelDropped(benched=str(address)):
                 self.benched.add(address)
-            case run.CompressionApplied(reason="context_truncation"):
+            case events.CompressionApplied(reason="context_truncation"):
                 cut = (event.tokens_after, event.tokens_before)
                 self.context_cuts[event.role] = min(cut, self.context_cuts.get(event.role, cut))
 
     def _apply_to_run(self, event: Event) -> None:
         match event:
-            case run.RunResumed():
+            case events.RunResumed():
                 self._resume(event)
-            case run.CostEstimate():
+            case events.CostEstimate():
                 self.estimate = event
-            case run.BestText():
+            case events.BestText():
                 self.best = event.result
-            case run.SearchFinished():
+            case events.SearchFinished():
                 self.found_addresses += [hit.url for hit in event.results]
-            case run.FilesApplied():
+            case events.FilesApplied():
                 self.applied = True
-            case run.RoundFinished():
+            case events.RoundFinished():
                 self.rounds_finished += 1
-            case run.RunFinished():
+            case events.RunFinished():
                 self.outcome = event
                 if event.stop_reason == Stop.NO_MODEL:
                     self.replies.clear()  # all were rejected, and a resume is meant to ask afresh
 
     def _apply_to_steering(self, event: Event) -> None:
         match event:
-            case run.CommandReceived(command=command):
+            case events.CommandReceived(command=command):
                 self.extra_rounds += command.rounds
                 self.paused = {"pause": True, "resume": False}.get(command.verb, self.paused)
                 if command.guidance:
                     self.guidance_waiting |= dict.fromkeys(command.roles, command.guidance)
-            case run.GuidanceGiven():
+            case events.GuidanceGiven():
                 self.guidance_given[event.occasion] = event.guidance
                 self.guidance_waiting.pop(event.role, None)
-            case agents.ApprovalRequested():
+            case events.ApprovalRequested():
                 self.approvals_asked[event.number] = event
-            case agents.ApprovalSettled():
+            case events.ApprovalSettled():
                 self.approvals_given[event.number] = event.allowed
                 if event.standing:
                     self.standing_answers[event.standing] = event.allowed
-            case run.RunResumed() | run.RunFinished():
+            case events.RunResumed() | events.RunFinished():
                 self.paused = False
 
-    def _resume(self, event: run.RunResumed) -> None:
+    def _resume(self, event: events.RunResumed) -> None:
         self.spec = self.spec.model_copy(update={"setup": event.setup, "output": event.output})
         self.outcome = None
         self.running.clear()
@@ -163,17 +164,17 @@ class RunState:
 def describe_trouble(event: Event) -> str | None:
     """A line for the summary, if the event may have made the result worse."""
     match event:
-        case run.ModelDropped():
+        case events.ModelDropped():
             fate = "was lost for the run" if event.benched else "failed"
             return f"The {event.role} {event.model} {fate}: {event.detail}"
-        case run.SearchFailure():
+        case events.SearchFailure():
             return f"A search failed: {event.error}"
-        case run.CompressionApplied(reason="candidate_truncation" | "review_truncation"):
+        case events.CompressionApplied(reason="candidate_truncation" | "review_truncation"):
             what = "drafts" if event.reason == "candidate_truncation" else "findings"
             seat = (event.role, event.phase)
             if seat != ("judge", "judging") and event.role not in ("generator", "reviewer", "synthesizer"):
                 what = "turns"  # only the loop has drafts and findings
             return f"The {event.role} {event.model} was shown shortened {what}, to fit its window."
-        case run.Notice(degraded=True):
+        case events.Notice(degraded=True):
             return event.message
     return event.degradation

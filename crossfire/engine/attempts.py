@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from crossfire.domain import events
 from crossfire.domain.calls import Completion, Fault, ModelCall, Thought, Trouble, Usage
-from crossfire.domain.events import run
 from crossfire.domain.money import Charge
 from crossfire.domain.ports import Backend
 from crossfire.domain.seats import FREE, OPENROUTER, Seat
@@ -53,24 +53,24 @@ class Attempts:
             try:
                 self._control.check()  # the start may have been what filled the disk
             except BaseException:
-                self._recorder.emit(run.CallFinished(call=call, charge=Charge(), fault="not sent"))
+                self._recorder.emit(events.CallFinished(call=call, charge=Charge(), fault="not sent"))
                 raise
             try:
                 reply = await self._complete(request, call)
             except BaseException as error:
                 charge = _charge_for_failure(request, error, "".join(streamed))
-                self._recorder.emit(run.CallFinished(call=call, charge=charge, fault=str(error) or "abandoned"))
+                self._recorder.emit(events.CallFinished(call=call, charge=charge, fault=str(error) or "abandoned"))
                 raise
             charge = _charge(request, reply.usage, "".join(streamed) or reply.text)
             thinking = "".join(piece for piece in streamed if isinstance(piece, Thought))[-THINKING_KEPT:]
-            self._recorder.emit(run.CallFinished(call=call, charge=charge, reply=reply, thinking=thinking))
+            self._recorder.emit(events.CallFinished(call=call, charge=charge, reply=reply, thinking=thinking))
             self._limits.widen(seat)
             return reply
 
     def _start(self, request: ModelCall, if_lost: Charge) -> int:
         call, place = len(self._recorder.state.calls), request.place
         self._recorder.emit(
-            run.CallStarted(
+            events.CallStarted(
                 call=call,
                 key=place.key,
                 round=place.round,

@@ -3,8 +3,8 @@
 from collections.abc import Coroutine
 from typing import Any, Literal
 
+from crossfire.domain import events
 from crossfire.domain.errors import Halt, Stop
-from crossfire.domain.events import run
 from crossfire.domain.results import Result
 from crossfire.domain.state import RunState
 from crossfire.engine.control import Control
@@ -17,25 +17,27 @@ State = Literal["finished", "stopped", "interrupted", "failed"]
 async def carry_out(work: Coroutine[Any, Any, Result], recorder: Recorder, control: Control) -> Halt | None:
     """Returns what stopped the format, if anything did. The state then holds the best text."""
     try:
-        recorder.emit(run.BestText(result=await control.supervise(work)), "result")
+        recorder.emit(events.BestText(result=await control.supervise(work)), "result")
     except Exception as error:
         return control.halt or as_halt(error)
     # Any other halt came too late to matter. Without its journal, though, the run folder is not finished.
     return control.halt if control.halt and control.halt.reason == Stop.DISK else None
 
 
-async def conclude(recorder: Recorder, halt: Halt | None, run_dir: str, cap_to_finish: float) -> run.RunFinished:
+async def conclude(recorder: Recorder, halt: Halt | None, run_dir: str, cap_to_finish: float) -> events.RunFinished:
     state = recorder.state
     best, cost = state.best, state.cost()
     ending, exit_code = _ending(state, halt)
     if halt and halt.reason in (Stop.NO_MODEL, Stop.BAD_KEY, Stop.NO_CREDIT, Stop.DISK, Stop.ERROR):
         last_phase = state.calls[len(state.calls) - 1].started.phase if state.calls else ""
         reason = "synth_failure" if (halt.reason, last_phase) == (Stop.NO_MODEL, "synthesis") else halt.reason.value
-        recorder.emit(run.RunFailed(round=state.round, reason=reason, details=str(halt)))
+        recorder.emit(events.RunFailed(round=state.round, reason=reason, details=str(halt)))
     if state.guidance_waiting and not halt:
-        recorder.emit(run.Notice(message=f"Guidance for {', '.join(state.guidance_waiting)} came too late to be used."))
-    recorder.emit(run.CostSummary(**dict(cost)))
-    outcome = run.RunFinished(
+        recorder.emit(
+            events.Notice(message=f"Guidance for {', '.join(state.guidance_waiting)} came too late to be used.")
+        )
+    recorder.emit(events.CostSummary(**dict(cost)))
+    outcome = events.RunFinished(
         state=ending,
         exit_code=exit_code,
         stop_reason=halt.reason.value if halt else best.ending if best else "",

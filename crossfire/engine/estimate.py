@@ -8,8 +8,7 @@ from itertools import accumulate
 
 from crossfire.domain.calls import Completion, ModelCall, OnDelta, Usage
 from crossfire.domain.money import Estimate, EstimateLine
-from crossfire.domain.results import SearchHit
-from crossfire.domain.trials import Trial
+from crossfire.domain.results import SearchHit, Trial
 from crossfire.engine.caching import lifetime, prefix_of, prefix_tokens
 
 TAG = re.compile(r"rehearsal(\d+)x")

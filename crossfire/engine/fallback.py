@@ -4,9 +4,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
+from crossfire.domain import events
 from crossfire.domain.calls import Fault, Trouble
 from crossfire.domain.errors import Refused, Unanswered, Unreadable
-from crossfire.domain.events import run
 from crossfire.domain.prompts import Answer, Place, Question
 from crossfire.domain.seats import ModelChain, Seat
 from crossfire.engine.control import Control
@@ -66,7 +66,7 @@ class Fallback:
 
     def _all_benched(self, role: str, seats: list[Seat]) -> Unanswered:
         addresses = {seat.address for seat in seats}
-        lost = [event for event in self._recorder.state.every(run.ModelDropped) if event.benched in addresses]
+        lost = [event for event in self._recorder.state.every(events.ModelDropped) if event.benched in addresses]
         return Unanswered(" ".join([f"No {role} is left.", *(f"{e.model} failed: {e.detail}" for e in lost[-1:])]))
 
     def _order(self, place: Place, chain: ModelChain) -> list[Seat]:
@@ -89,7 +89,7 @@ class Fallback:
             return None
 
     async def _hedge(self, late: AnswerLoop[T], spare: AnswerLoop[T]) -> Answer[T] | None:
-        self._recorder.emit(run.Hedged(**late.where, spare=spare.seat.id))
+        self._recorder.emit(events.Hedged(**late.where, spare=spare.seat.id))
         return await self._try(spare, SPARE, {})
 
     def _conclude(
@@ -107,7 +107,7 @@ class Fallback:
         if holder is None or holder.address == answer.address:
             return answer
         if failures:
-            event = run.Retry(**next(iter(failures)).where, attempt=3, reason=f"replaced by {answer.model}")
+            event = events.Retry(**next(iter(failures)).where, attempt=3, reason=f"replaced by {answer.model}")
             self._recorder.emit(event, f"{place.key}/replaced")
         return replace(answer, replaced=holder.id)
 
@@ -131,7 +131,7 @@ class Fallback:
                 self._services.learned.resting_until[address] = self._control.now() + REST
         # A fault is news each time; a rejected reply comes back from the journal on a resume.
         note = None if isinstance(error, Fault) else f"{place.key}/{address}/dropped"
-        self._recorder.emit(run.ModelDropped(**asking.where, **fields), note)
+        self._recorder.emit(events.ModelDropped(**asking.where, **fields), note)
 
 
 def _is_passing(error: Exception) -> bool:

@@ -4,10 +4,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
+from crossfire.domain import events
 from crossfire.domain.agents import Preset
 from crossfire.domain.calls import Completion, ModelCall
 from crossfire.domain.errors import Refused, Unreadable
-from crossfire.domain.events import run
 from crossfire.domain.prompts import Answer, Cut, Part, Place, Question
 from crossfire.domain.results import SearchHit
 from crossfire.domain.seats import OPENROUTER, Seat
@@ -140,7 +140,7 @@ class AnswerLoop(Generic[T]):
             with suppress(TooLong):
                 fitted = self._services.fitter.shorter(prompt, fitted)
         for reason, (before, after) in fitted.cuts.items():
-            event = run.CompressionApplied(**self.where, tokens_before=before, tokens_after=after, reason=reason)
+            event = events.CompressionApplied(**self.where, tokens_before=before, tokens_after=after, reason=reason)
             self._services.recorder.emit(event, f"{self._key}/{reason}/{after}")
         schema = question.schema and (with_search(question.schema) if self._can_search else question.schema)
         self._fitted = fitted
@@ -196,13 +196,13 @@ class AnswerLoop(Generic[T]):
                 f"{self.seat.id} reports reading {read:,} of about {sent:,} prompt tokens. "
                 "Its server may have cut the prompt: raise the server's context length, or lower context_window."
             )
-            self._services.recorder.emit(run.Notice(message=message, degraded=True), f"cut-by/{self.seat.address}")
+            self._services.recorder.emit(events.Notice(message=message, degraded=True), f"cut-by/{self.seat.address}")
 
     def _reject(self, reason: str, text: str) -> None:
         if text.strip():
-            event = run.ReplyRejected(**self.where, key=self._place.key, reason=reason, text=text)
+            event = events.ReplyRejected(**self.where, key=self._place.key, reason=reason, text=text)
             self._services.recorder.emit(event, f"{self._key}/rejected")
 
     def _announce_retry(self, reason: str, detail: str) -> None:
-        event = run.Retry(**self.where, attempt=self._turn, reason=reason, detail=detail)
+        event = events.Retry(**self.where, attempt=self._turn, reason=reason, detail=detail)
         self._services.recorder.emit(event, f"{self._key}/retry")

@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
+from crossfire.domain import events
 from crossfire.domain.errors import Halt, Stop
-from crossfire.domain.events import Event, run
+from crossfire.domain.events import Event
 from crossfire.domain.ports import Journal, Lane, View
 from crossfire.domain.state import RunState
 from crossfire.engine.control import Control
@@ -46,7 +47,7 @@ class Recorder:
             return value
         value = await work()
         stored = _adapter(kind).dump_python(value, mode="json")
-        self.emit(run.StepFinished(key=key, fingerprint=fingerprint, value=stored))
+        self.emit(events.StepFinished(key=key, fingerprint=fingerprint, value=stored))
         if durable:
             await self.sync()
         return value
@@ -71,7 +72,7 @@ class Recorder:
             except Exception as error:  # a broken view never ends a run
                 if view in self._views:
                     self._views.remove(view)
-                    self.emit(run.Notice(message=f"{type(view).__name__} broke and was switched off: {error!r}"))
+                    self.emit(events.Notice(message=f"{type(view).__name__} broke and was switched off: {error!r}"))
 
 
 @cache

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from tenacity import AsyncRetrying, RetryCallState, wait_exponential, wait_random
 
+from crossfire.domain import events
 from crossfire.domain.calls import Completion, Fault, ModelCall, Trouble
 from crossfire.domain.errors import Halt, Stop
-from crossfire.domain.events import run
 from crossfire.engine.attempts import Attempts
 from crossfire.engine.control import Control
 from crossfire.engine.gates import RateLimits
@@ -82,7 +82,7 @@ class Retries:
             return False
         request = this.request
         self._recorder.emit(
-            run.Retry(
+            events.Retry(
                 round=request.place.round,
                 phase=request.place.phase,
                 role=request.role,

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from crossfire.domain import events
 from crossfire.domain.errors import SearchFailed
-from crossfire.domain.events import run
 from crossfire.domain.ports import Search
 from crossfire.domain.results import SearchHit
 from crossfire.engine.control import Control
@@ -25,9 +25,9 @@ class Searches:
             try:
                 hits = await self._search.search(query)
             except SearchFailed as error:
-                self._recorder.emit(run.SearchFailure(**where, query=query, error=str(error)))
+                self._recorder.emit(events.SearchFailure(**where, query=query, error=str(error)))
                 return []
-            self._recorder.emit(run.SearchFinished(**where, query=query, results=tuple(hits)))
+            self._recorder.emit(events.SearchFinished(**where, query=query, results=tuple(hits)))
             return hits
 
         return await self._recorder.step(f"{key}/{query}", list[SearchHit], search)

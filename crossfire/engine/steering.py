@@ -1,9 +1,9 @@
 """Makes a user's commands take effect: at once, at the next prompt of a role, or at the end of a round."""
 
+from crossfire.domain import events
+from crossfire.domain.commands import Command, Guidance
 from crossfire.domain.errors import Halt, Stop
-from crossfire.domain.events import agents, run
 from crossfire.domain.prompts import Place
-from crossfire.domain.steering import Command, Guidance
 from crossfire.engine.control import GRACE, Control
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.watch import standing_key
@@ -14,7 +14,7 @@ def obey(command: Command, name: str, recorder: Recorder, control: Control) -> N
     note = f"command/{name}"
     if note in recorder.state.notes:
         return
-    recorder.emit(run.CommandReceived(command=command), note)
+    recorder.emit(events.CommandReceived(command=command), note)
     match command.verb:
         case "stop":
             control.stop(Halt(Stop.TOLD, "The run was told to stop."), grace=GRACE)
@@ -30,7 +30,7 @@ def obey(command: Command, name: str, recorder: Recorder, control: Control) -> N
                     standing = standing_key(request) if command.for_the_run else None
                     allowed = command.verb == "approve"
                     recorder.emit(
-                        agents.ApprovalSettled(number=request.number, allowed=allowed, by="user", standing=standing)
+                        events.ApprovalSettled(number=request.number, allowed=allowed, by="user", standing=standing)
                     )
     control.notify()
 
@@ -42,5 +42,5 @@ def guidance_for(place: Place, role: str, recorder: Recorder, *, is_replay: bool
     """
     state, occasion = recorder.state, f"{place.round}/{place.phase}/{role}"
     if not is_replay and occasion not in state.guidance_given and role in state.guidance_waiting:
-        recorder.emit(run.GuidanceGiven(occasion=occasion, role=role, guidance=state.guidance_waiting[role]))
+        recorder.emit(events.GuidanceGiven(occasion=occasion, role=role, guidance=state.guidance_waiting[role]))
     return state.guidance_given.get(occasion)

@@ -8,14 +8,14 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from crossfire.domain import events
+from crossfire.domain.commands import Steering
 from crossfire.domain.errors import Halt, Stop, Unanswered, describe_error
-from crossfire.domain.events import Event, run
+from crossfire.domain.events import Event
 from crossfire.domain.ports import Backend, Consult, Lane, Search, Workbench
 from crossfire.domain.prompts import Answer, Place, Question
-from crossfire.domain.results import Result
+from crossfire.domain.results import Result, Trial
 from crossfire.domain.seats import ModelChain, Seat
-from crossfire.domain.steering import Steering
-from crossfire.domain.trials import Trial
 from crossfire.engine.attempts import Attempts
 from crossfire.engine.budget import Budget
 from crossfire.engine.caching import CacheMarks
@@ -139,7 +139,7 @@ class Engine:
                 await self._control.until(lambda: not self._control.paused)
             return Steering(extra_rounds=self._state.extra_rounds, waiting=tuple(self._state.guidance_waiting))
 
-        self._recorder.emit(run.RoundFinished(), key)
+        self._recorder.emit(events.RoundFinished(), key)
         return await self._recorder.step(key, Steering, steering, durable=False)
 
     async def consult(self, key: str, question: str) -> str | None:
@@ -150,7 +150,7 @@ class Engine:
         return await self._recorder.step(key, str, answer) or None
 
     def keep(self, key: str, best: Result) -> None:
-        self._recorder.emit(run.BestText(result=best), key)
+        self._recorder.emit(events.BestText(result=best), key)
 
     def note(self, key: str, event: Event) -> None:
         self._recorder.emit(event, key)

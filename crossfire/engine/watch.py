@@ -3,9 +3,9 @@
 import asyncio
 from typing import Any
 
+from crossfire.domain import events
 from crossfire.domain.agents import Approval, Policy, ToolUse
 from crossfire.domain.calls import Fault, ModelCall, Trouble
-from crossfire.domain.events import agents, run
 from crossfire.engine.control import Control
 from crossfire.engine.recorder import Recorder
 
@@ -32,35 +32,35 @@ class Watch:
         self._reset()
 
     def policy(self, policy: Policy) -> None:
-        self._recorder.emit(agents.PolicyApplied(**self._where, policy=policy))
+        self._recorder.emit(events.PolicyApplied(**self._where, policy=policy))
         if policy.applied != policy.asked:
             message = f"{self._where['model']} runs as {policy.applied}, not {policy.asked}. {policy.caveat}".strip()
-            self._recorder.emit(run.Notice(message=message, degraded=True), f"policy/{self._address}/{policy.asked}")
+            self._recorder.emit(events.Notice(message=message, degraded=True), f"policy/{self._address}/{policy.asked}")
 
     def tool(self, use: ToolUse) -> None:
         if self._tools.get(use.id) != use:
             self._tools[use.id] = use
-            self._recorder.emit(agents.ToolUsed(**self._where, use=use))
+            self._recorder.emit(events.ToolUsed(**self._where, use=use))
         self._reset()
 
     async def approve(self, approval: Approval) -> bool:
         state, control = self._recorder.state, self._control
         number = len(state.approvals_asked) + 1
-        self._recorder.emit(agents.ApprovalRequested(**self._where, number=number, approval=approval))
+        self._recorder.emit(events.ApprovalRequested(**self._where, number=number, approval=approval))
         asked_at, self._asking = control.now(), self._asking + 1
         self._reset()
         try:
             while number not in state.approvals_given:
                 standing = state.standing_answers.get(standing_key(state.approvals_asked[number]))
                 if standing is not None:
-                    self._recorder.emit(agents.ApprovalSettled(number=number, allowed=standing, by="standing"))
+                    self._recorder.emit(events.ApprovalSettled(number=number, allowed=standing, by="standing"))
                 elif control.attended and not control.halt and not self._over:
                     await control.changed()
                 else:
                     break
         finally:
             if number not in state.approvals_given:
-                self._recorder.emit(agents.ApprovalSettled(number=number, allowed=False, by="nobody"))
+                self._recorder.emit(events.ApprovalSettled(number=number, allowed=False, by="nobody"))
             self._asking -= 1
             self._deadline += control.now() - asked_at
             self._reset()
@@ -93,5 +93,5 @@ class Watch:
             self.timeout.reschedule(None if self._asking else min(self._control.now() + self._patience, self._deadline))
 
 
-def standing_key(request: agents.ApprovalRequested) -> str:
+def standing_key(request: events.ApprovalRequested) -> str:
     return f"{request.role}\n{request.model}\n{request.approval.scope}"

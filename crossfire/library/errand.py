@@ -9,8 +9,9 @@ from functools import partial
 from typing import Any
 
 from crossfire import app
+from crossfire.domain import events
 from crossfire.domain.errors import CrossfireError, UsageError, describe_error
-from crossfire.domain.events import Event, run, to_json
+from crossfire.domain.events import Event, to_json
 from crossfire.domain.money import Estimate
 from crossfire.domain.state import RunState
 from crossfire.library.outcome import Outcome
@@ -44,7 +45,7 @@ class Errand:
         self._tell(event)
 
     def _tell(self, event: Event) -> None:
-        if isinstance(event, run.Notice):  # one that was told before the run began comes again from its journal
+        if isinstance(event, events.Notice):  # one that was told before the run began comes again from its journal
             if event.message in self._warnings:
                 return
             self._warnings.append(event.message)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from crossfire.domain.errors import UsageError
-from crossfire.domain.places import JOURNAL, is_run_folder, runs_dir
+from crossfire.domain.files import JOURNAL, is_run_folder, runs_dir
 
 NOT_TEXT = (".docx", ".doc", ".odt", ".pdf")
 

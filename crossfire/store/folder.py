@@ -14,7 +14,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from crossfire.domain.errors import UsageError
-from crossfire.domain.places import JOURNAL, is_run_folder, runs_dir
+from crossfire.domain.files import JOURNAL, is_run_folder, runs_dir
 from crossfire.domain.spec import Document
 from crossfire.store.destinations import check_run_dir
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from crossfire.domain.commands import Command
 from crossfire.domain.files import write_atomically
-from crossfire.domain.steering import Command
 
 
 class Inbox:

@@ -6,8 +6,9 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from crossfire.domain import events
 from crossfire.domain.errors import UsageError
-from crossfire.domain.events import Event, from_json, run, to_json
+from crossfire.domain.events import Event, from_json, to_json
 from crossfire.domain.state import RunState
 
 
@@ -44,7 +45,7 @@ def replay_journal(path: Path) -> Iterator[tuple[Event, RunState]]:
         try:
             event = _read_line(path, line)
             if state is None:
-                if not isinstance(event, run.RunStarted):
+                if not isinstance(event, events.RunStarted):
                     raise ValueError("the first event is not run_started")
                 state = RunState(event)
             elif event:
@@ -67,6 +68,6 @@ def _read_line(path: Path, line: bytes) -> Event | None:
     if not line.strip():
         return None
     data = json.loads(line)
-    if data["event"] == run.RunStarted.name and data["schema_version"] > run.SCHEMA_VERSION:
+    if data["event"] == events.RunStarted.name and data["schema_version"] > events.SCHEMA_VERSION:
         raise UsageError(f"{path} was written by a newer Crossfire. Upgrade to read it.")
     return from_json(data)

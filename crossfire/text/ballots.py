@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from string import ascii_uppercase
 
 from crossfire.domain.errors import Unreadable
-from crossfire.domain.reviews import Ballot
+from crossfire.domain.results import Ballot
 from crossfire.text.lenient_json import find_object
 from crossfire.text.schemas import TEXT, Schema, list_of, one_of, titled
 

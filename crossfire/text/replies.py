@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from crossfire.domain.reviews import Attribution, Merge
+from crossfire.domain.results import Attribution, Merge
 from crossfire.text.control import SEARCH, SYNTHESIS, at_head, at_tail
 from crossfire.text.fences import trim, with_fence
 from crossfire.text.lenient_json import objects, strings

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from crossfire.domain.errors import Unreadable
-from crossfire.domain.reviews import Finding, Review, Severity, Verdict
+from crossfire.domain.results import Finding, Review, Severity, Verdict
 from crossfire.text.fences import fences
 from crossfire.text.labelled_review import read_labelled
 from crossfire.text.lenient_json import Found, objects, strings

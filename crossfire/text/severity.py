@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from crossfire.domain.reviews import Severity, Verdict
+from crossfire.domain.results import Severity, Verdict
 
 # A middling grade counts as material: a needless round costs less than a fault that is waved through.
 MATERIAL = r"material|critical|major|severe|serious|significant|substantive|blocker|blocking|fatal|high|medium|moderate"

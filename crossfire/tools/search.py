@@ -7,9 +7,9 @@ from typing import Any
 import httpx
 from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_random_exponential
 
-from crossfire.domain.addresses import is_loopback
 from crossfire.domain.errors import SearchFailed
 from crossfire.domain.results import SearchHit
+from crossfire.domain.spec import is_loopback
 
 BASE_URL = "https://api.tavily.com"
 KEY_VARIABLE = "TAVILY_API_KEY"

@@ -12,8 +12,7 @@ import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from crossfire.domain.files import write_atomically
-from crossfire.domain.places import user_cache_dir
+from crossfire.domain.files import user_cache_dir, write_atomically
 from crossfire.text.tokens import cautious_count
 
 if TYPE_CHECKING:

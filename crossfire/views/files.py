@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from crossfire.domain.events import Event, run
+from crossfire.domain import events
+from crossfire.domain.events import Event
 from crossfire.domain.files import write_atomically
 from crossfire.domain.state import RunState
 from crossfire.views.base import File, in_file_name, json_file, view_of
@@ -20,7 +21,7 @@ class RunFiles:
     def show(self, event: Event, state: RunState) -> None:
         for name, text in self._files(event, state):
             self._write(name, text)
-        if isinstance(event, run.RunFinished):
+        if isinstance(event, events.RunFinished):
             self.write_reports(state)
 
     def write_reports(self, state: RunState) -> list[Path]:
@@ -43,7 +44,7 @@ class RunFiles:
                 raise OSError(0, "it is a link that leads out of the run folder")
             write_atomically(path, with_newline(text))
         except OSError as error:
-            self.on_failure(run.ArchiveWriteFailed(path=str(path), error=error.strerror or str(error)))
+            self.on_failure(events.ArchiveWriteFailed(path=str(path), error=error.strerror or str(error)))
 
     def _files(self, event: Event, state: RunState) -> Iterator[tuple[str, str]]:
         for file in (*self._in_every_format(event), *view_of(state).files(event, state)):
@@ -51,15 +52,15 @@ class RunFiles:
 
     def _in_every_format(self, event: Event) -> Iterator[File]:
         match event:
-            case run.BestText():
+            case events.BestText():
                 yield File("final.md", event.result.text)
                 if event.result.reply:
                     yield File("result.patch", event.result.text)
                     yield File("result-reply.md", event.result.reply)
-            case run.ReplyRejected():
+            case events.ReplyRejected():
                 name = f"rejected-{in_file_name(event.role)}-{in_file_name(event.model)}.md"
                 yield File(f"round-{event.round}/{name}" if event.round else name, event.text, replaces=False)
-            case run.SearchFinished():
+            case events.SearchFinished():
                 self._searches.append(event.model_dump(include={"round", "role", "model", "query", "results"}))
                 yield json_file("searches.json", self._searches)
 

@@ -8,7 +8,8 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from crossfire.domain.events import Event, run
+from crossfire.domain import events
+from crossfire.domain.events import Event
 from crossfire.domain.money import dollars
 from crossfire.domain.state import Call, RunState
 from crossfire.text.phrases import counted, one_line
@@ -29,7 +30,7 @@ class LiveProgress:
         self._state: RunState | None = None
         self._live: Live | None = None
         self._spinner = Spinner("dots")
-        self._waits: dict[str, run.Retry] = {}
+        self._waits: dict[str, events.Retry] = {}
         self._first_call = 0  # of the round on show
 
     def tell(self, event: Event) -> None:
@@ -38,20 +39,20 @@ class LiveProgress:
     def show(self, event: Event, state: RunState) -> None:
         self._state = state
         match event:
-            case run.RunResumed():
+            case events.RunResumed():
                 self._first_call = len(state.calls)
-            case run.CallStarted() if self._live is None and not state.spec.dry_run:
+            case events.CallStarted() if self._live is None and not state.spec.dry_run:
                 self._live = Live(
                     get_renderable=self._render, console=self._console, transient=True, redirect_stdout=False
                 )
                 self._live.start()
-            case run.Retry() if event.wait:
+            case events.Retry() if event.wait:
                 self._waits[event.model] = event
                 return
-            case run.RoundFinished() if not state.spec.dry_run:
+            case events.RoundFinished() if not state.spec.dry_run:
                 self._first_call = len(state.calls)
                 self._write([("dim", f"Round {state.rounds_finished} finished. {self._totals(state)}")])
-            case run.RunFinished():
+            case events.RunFinished():
                 self.close()
         self._write(self._narrator.lines(event, state))
 

@@ -1,6 +1,7 @@
 """What is said about each event as it happens."""
 
-from crossfire.domain.events import Event, agents, run
+from crossfire.domain import events
+from crossfire.domain.events import Event
 from crossfire.domain.money import dollars
 from crossfire.domain.state import Call, RunState, describe_trouble
 from crossfire.text.phrases import one_line
@@ -17,43 +18,43 @@ class Narrator:
     def aside(self, event: Event) -> list[Line]:
         """For events that need no run."""
         match event:
-            case run.Status():
+            case events.Status():
                 return [("dim", event.message)]
-            case run.Notice() if event.message not in self._said:
+            case events.Notice() if event.message not in self._said:
                 self._said.add(event.message)
                 return [("warning", f"Warning: {event.message}")]
         return []
 
     def lines(self, event: Event, state: RunState) -> list[Line]:
         match event:
-            case run.Status() | run.Notice():
+            case events.Status() | events.Notice():
                 return self.aside(event)
-            case run.CostEstimate():
+            case events.CostEstimate():
                 return [("", line) for line in estimate_lines(event, state)]
-            case run.RunResumed():
+            case events.RunResumed():
                 return [("", f"Resuming; {dollars(state.cost().total_cost)} has been spent so far.")]
-            case run.Retry() if event.detail:
+            case events.Retry() if event.detail:
                 when = f" in {duration(event.wait)}" if event.wait else ""
                 return [("dim", f"{short_model(event.model)}: {one_line(event.detail)}. Trying again{when}.")]
-            case run.Hedged():
+            case events.Hedged():
                 return [("dim", f"{short_model(event.model)} is slow; racing it against {short_model(event.spare)}.")]
-            case run.SearchFinished():
+            case events.SearchFinished():
                 return [("dim", f"{short_model(event.model)} searched for: {one_line(event.query)}")]
-            case run.CommandReceived():
+            case events.CommandReceived():
                 return [("", f"Told: {one_line(event.command.line)}")]
-            case run.ArchiveWriteFailed():
+            case events.ArchiveWriteFailed():
                 return [("warning", f"Warning: cannot write {event.path}: {event.error}.")]
-            case run.RunFinished():
+            case events.RunFinished():
                 return summary_lines(event, state, self._program)
-            case agents.ApprovalRequested() | agents.ApprovalSettled():
+            case events.ApprovalRequested() | events.ApprovalSettled():
                 return self._approval_lines(event, state)
         trouble = describe_trouble(event)
         return (
             [("warning", trouble)] if trouble and state.troubles[trouble] == 1 else view_of(state).narrate(event, state)
         )
 
-    def _approval_lines(self, event: agents.ApprovalRequested | agents.ApprovalSettled, state: RunState) -> list[Line]:
-        if isinstance(event, agents.ApprovalSettled):
+    def _approval_lines(self, event: events.ApprovalRequested | events.ApprovalSettled, state: RunState) -> list[Line]:
+        if isinstance(event, events.ApprovalSettled):
             why = {"nobody": ", with nobody to ask", "standing": ", as before"}.get(event.by, "")
             return [("dim", f"Request {event.number} was {'allowed' if event.allowed else 'denied'}{why}.")]
         asked = f"Request {event.number}, from the {event.role}: {event.approval.tool} {event.approval.detail}"

@@ -2,7 +2,8 @@
 
 from typing import TextIO
 
-from crossfire.domain.events import Event, run
+from crossfire.domain import events
+from crossfire.domain.events import Event
 from crossfire.domain.money import dollars
 from crossfire.domain.state import RunState
 from crossfire.views.base import Line
@@ -19,7 +20,7 @@ class PlainProgress:
         self._write(self._narrator.aside(event))
 
     def show(self, event: Event, state: RunState) -> None:
-        if isinstance(event, run.CallFinished) and event.reply and not state.spec.dry_run:
+        if isinstance(event, events.CallFinished) and event.reply and not state.spec.dry_run:
             call, charge = state.calls[event.call], event.charge
             figures = [duration(event.at - call.started.at), f"{charge.output_tokens:,} tokens"]
             figures += [dollars(charge.cost)] if charge.cost else []

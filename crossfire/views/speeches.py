@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from crossfire.domain.events import Event, run
-from crossfire.domain.reviews import Review
+from crossfire.domain.events import Event, RunFinished, Spoke
+from crossfire.domain.results import Review
 from crossfire.domain.state import RunState
 from crossfire.formats.refine import events as refine
 from crossfire.text.phrases import one_line
@@ -20,7 +20,7 @@ class Speech:
 
 def speech_in(event: Event) -> Speech | None:
     match event:
-        case run.Spoke():
+        case Spoke():
             return Speech(event.round, f"{event.speaker} ({credit(event)})", event.text)
         case refine.PromptEnriched():
             return Speech(0, f"Brief ({short_model(event.model)})", event.brief)
@@ -45,7 +45,7 @@ def review_as_markdown(review: Review) -> str:
     return "\n\n".join(filter(None, [*sections, review.prose]))
 
 
-def credit(event: run.Spoke) -> str:
+def credit(event: Spoke) -> str:
     """A spare's reply names both models."""
     return short_model(event.model) + (f", in place of {short_model(event.replaced)}" if event.replaced else "")
 
@@ -60,5 +60,5 @@ class Transcript:
         if speech := speech_in(event):
             where = f"Round {speech.round}: " if speech.round else ""
             self._write(f"## {one_line(where + speech.heading)}\n\n{speech.text}\n\n")
-        elif isinstance(event, run.RunFinished) and event.result is not None:
+        elif isinstance(event, RunFinished) and event.result is not None:
             self._write(f"## Result\n\n{event.result}\n")

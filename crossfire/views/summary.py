@@ -3,11 +3,11 @@
 import shlex
 from pathlib import Path
 
+from crossfire.domain import events
 from crossfire.domain.errors import Stop
-from crossfire.domain.events import run
 from crossfire.domain.money import Cost, Estimate, dollars
+from crossfire.domain.results import Trial
 from crossfire.domain.state import RunState, describe_trouble
-from crossfire.domain.trials import Trial
 from crossfire.text.phrases import counted, one_line
 from crossfire.views.base import view_of
 from crossfire.views.words import columns, duration, last_lines, short_model
@@ -53,7 +53,7 @@ def cost_line(cost: Cost) -> str:
     return line
 
 
-def summary_lines(outcome: run.RunFinished, state: RunState, program: str = "crossfire") -> list[tuple[str, str]]:
+def summary_lines(outcome: events.RunFinished, state: RunState, program: str = "crossfire") -> list[tuple[str, str]]:
     """Each line with its tone: "bad", "warning", "good" or "". What went wrong comes first."""
     lines = [("bad", f"{outcome.state.capitalize()}: {outcome.message}")] if outcome.message else []
     if outcome.stop_reason == Stop.INTERRUPTED:
@@ -68,7 +68,7 @@ def summary_lines(outcome: run.RunFinished, state: RunState, program: str = "cro
     return lines
 
 
-def _work_lines(outcome: run.RunFinished, state: RunState) -> list[tuple[str, str]]:
+def _work_lines(outcome: events.RunFinished, state: RunState) -> list[tuple[str, str]]:
     view, facts = view_of(state), _context_lines(state)
     if state.spec.dry_run and outcome.state == "finished":
         lines = [("good", "Dry run: no model was called, nothing was spent, and the result is simulated.")]
@@ -79,14 +79,14 @@ def _work_lines(outcome: run.RunFinished, state: RunState) -> list[tuple[str, st
     return lines + [("", fact) for fact in facts]
 
 
-def _other_troubles(outcome: run.RunFinished, state: RunState) -> list[str]:
+def _other_troubles(outcome: events.RunFinished, state: RunState) -> list[str]:
     """Leaves out the failure that the closing message quotes."""
-    quoted = [event for event in state.every(run.ModelDropped) if f" {event.model} " in outcome.message]
+    quoted = [event for event in state.every(events.ModelDropped) if f" {event.model} " in outcome.message]
     said = describe_trouble(quoted[-1]) if quoted and outcome.stop_reason == Stop.NO_MODEL else None
     return [trouble for trouble in outcome.degraded if not (said and trouble.startswith(said))]
 
 
-def _came_to_nothing(outcome: run.RunFinished, state: RunState) -> bool:
+def _came_to_nothing(outcome: events.RunFinished, state: RunState) -> bool:
     cost = outcome.cost
     return not (state.best or cost.total_cost or cost.total_output_tokens or cost.unpriced_calls)
 
@@ -96,7 +96,7 @@ def _can_be_applied(state: RunState) -> bool:
     return bool(workspace and workspace.root and trial and trial.files and not trial.failed and not state.applied)
 
 
-def resume_command(outcome: run.RunFinished, state: RunState, program: str) -> str:
+def resume_command(outcome: events.RunFinished, state: RunState, program: str) -> str:
     command = f"{shlex.quote(program)} resume {shlex.quote(outcome.run_dir)}"
     if outcome.cap_to_finish:
         command += f" --max-cost {max(outcome.cap_to_finish, (state.spec.setup.limits.max_cost or 0) + 0.01):.2f}"
@@ -105,7 +105,7 @@ def resume_command(outcome: run.RunFinished, state: RunState, program: str) -> s
     return command
 
 
-def _result_lines(outcome: run.RunFinished, state: RunState) -> list[tuple[str, str]]:
+def _result_lines(outcome: events.RunFinished, state: RunState) -> list[tuple[str, str]]:
     best, rounds, took = state.best, counted(state.rounds_finished, "round"), duration(state.seconds)
     if best is None:
         progress = f": {rounds} finished in {took}" if state.rounds_finished else ""

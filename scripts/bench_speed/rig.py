@@ -15,7 +15,7 @@ from pathlib import Path
 import httpx
 import server
 
-from crossfire.domain.places import user_cache_dir
+from crossfire.domain.files import user_cache_dir
 
 CROSSFIRE = [str(Path(sys.executable).with_name("crossfire"))]
 TASK = "Describe the harbour, and explain when the finally clause runs."

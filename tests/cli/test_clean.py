@@ -6,7 +6,7 @@ from filelock import FileLock
 
 from crossfire.cli import clean
 from crossfire.domain.errors import CrossfireError, UsageError
-from crossfire.domain.places import user_cache_dir
+from crossfire.domain.files import user_cache_dir
 from tests.config.scratch import project, scratch_home, write  # noqa: F401
 
 LITTER = [".venv/pyvenv.cfg", "build/x", "crossfire.egg-info/x", "crossfire/cli/__pycache__/x.pyc", "tests/x.pyc"]

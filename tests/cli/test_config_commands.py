@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from crossfire.cli import init, models, prices, validate_config
 from crossfire.domain.errors import CrossfireError, UsageError
-from crossfire.domain.places import user_cache_dir
+from crossfire.domain.files import user_cache_dir
 from tests.config.scratch import entry, project, resolve, scratch_home, write  # noqa: F401
 
 LISTING = "http://127.0.0.1:1/api/v1/models"

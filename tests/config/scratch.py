@@ -9,7 +9,7 @@ from crossfire.config.catalogue import load_catalogue
 from crossfire.config.lineup import Overrides, build_setup
 from crossfire.config.roles import ROLES
 from crossfire.config.settings import load_settings
-from crossfire.domain.places import user_config_dir
+from crossfire.domain.files import user_config_dir
 
 
 @pytest.fixture(autouse=True)

@@ -4,7 +4,7 @@ import pytest
 
 from crossfire.config.catalogue import Catalogue, load_catalogue
 from crossfire.config.settings import load_settings
-from crossfire.domain.places import user_cache_dir
+from crossfire.domain.files import user_cache_dir
 from crossfire.domain.seats import FREE, Price, Tier
 from tests.config.scratch import entry, project, write
 

@@ -5,7 +5,7 @@ import pytest
 from crossfire.config import trust
 from crossfire.config.settings import load_settings
 from crossfire.domain.errors import UsageError
-from crossfire.domain.places import shipped, user_config_dir
+from crossfire.domain.files import shipped, user_config_dir
 from tests.config.scratch import ids, project, resolve, user, write
 
 LAB = '[endpoints.lab]\nbase_url = "https://lab.example/v1/"\napi_key_env = "LAB_KEY"\n'

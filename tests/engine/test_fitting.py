@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crossfire.domain.errors import UsageError
-from crossfire.domain.reviews import Finding, Review
+from crossfire.domain.results import Finding, Review
 from crossfire.domain.spec import Document
 from crossfire.engine.fitting import Fitter, TooLong
 from crossfire.engine.templates import Templates

@@ -3,10 +3,10 @@ import asyncio
 import pytest
 
 from crossfire.domain.calls import Fault, Trouble
+from crossfire.domain.commands import parse_command
 from crossfire.domain.errors import UsageError
 from crossfire.domain.seats import Price
 from crossfire.domain.spec import Document
-from crossfire.domain.steering import parse_command
 from tests.support.stage import After, review, seat
 
 

@@ -10,7 +10,7 @@ from crossfire import registry
 from crossfire.cli import COMMANDS
 from crossfire.cli import crossfire as group
 from crossfire.config.schema import ConfigFile
-from crossfire.domain.events.base import KINDS
+from crossfire.domain.events import KINDS
 
 
 def surface():

@@ -3,13 +3,13 @@ import json
 import pytest
 
 from crossfire.domain.errors import UsageError
-from crossfire.domain.events import run, to_json
+from crossfire.domain.events import Notice, RunStarted, Status, to_json
 from crossfire.domain.spec import RunSpec, Setup
 from crossfire.store.journal import JournalFile, read_journal
 
 SPEC = RunSpec(format="refine", revision=1, title="A toast", options={}, setup=Setup(roster={}))
-STARTED = run.RunStarted(at=5.0, crossfire_version="1", spec=SPEC)
-NOTICE = run.Notice(message="one\u2028two\x85three\r\nfour 🚢")
+STARTED = RunStarted(at=5.0, crossfire_version="1", spec=SPEC)
+NOTICE = Notice(message="one\u2028two\x85three\r\nfour 🚢")
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def test_a_torn_last_line_is_no_record_and_the_writer_cuts_it_off(path):
 
 def test_events_and_fields_of_a_later_version_are_skipped(path):
     path.write_bytes(path.read_bytes() + b'{"event": "novelty"}\n{"event": "status", "message": "m", "mood": 1}\n')
-    assert read_journal(path)[0] == [STARTED, NOTICE, run.Status(message="m")]
+    assert read_journal(path)[0] == [STARTED, NOTICE, Status(message="m")]
 
 
 @pytest.mark.parametrize(

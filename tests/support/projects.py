@@ -4,7 +4,7 @@ import asyncio
 import tempfile
 from pathlib import Path
 
-from crossfire.domain.trials import CheckRun, WorkspaceSpec
+from crossfire.domain.results import CheckRun, WorkspaceSpec
 from crossfire.tools.workspace import Snapshot, Workbench
 
 

@@ -10,12 +10,12 @@ import pytest
 
 from crossfire.app.steering import read_command
 from crossfire.domain.calls import Completion, Usage
-from crossfire.domain.events import run
+from crossfire.domain.events import RunResumed, RunStarted
 from crossfire.domain.format import format_named
+from crossfire.domain.results import CheckRun, Trial
 from crossfire.domain.seats import Price, RoleSpec, Seat
 from crossfire.domain.spec import Limits, RunSpec, Setup
 from crossfire.domain.state import RunState
-from crossfire.domain.trials import CheckRun, Trial
 from crossfire.engine.conclusion import carry_out, conclude
 from crossfire.engine.control import Control
 from crossfire.engine.estimate import Rehearsal
@@ -147,7 +147,7 @@ class Stage:
         roster = {role: roster.get(role, pool(role, 2)) for role in roles}
         setup = Setup(roster=roster, limits=Limits(**limits), search=self.search is not None, hedge=self.hedge)
         spec = RunSpec(format=name, revision=1, title="", options=options.model_dump(mode="json"), setup=setup)
-        started = run.RunStarted(crossfire_version="0", spec=spec, at=1.0)
+        started = RunStarted(crossfire_version="0", spec=spec, at=1.0)
         self.path.unlink(missing_ok=True)
         return self._play(RunState(started), started)
 
@@ -169,7 +169,7 @@ class Stage:
         state = read_journal(self.path)[1]
         setup = state.spec.setup
         changes = {"roster": setup.roster | (roster or {}), "limits": setup.limits.model_copy(update=limits)}
-        return self._play(state, run.RunResumed(setup=setup.model_copy(update=changes)))
+        return self._play(state, RunResumed(setup=setup.model_copy(update=changes)))
 
     def tell(self, line):
         """Steers the run; call it from a script."""
@@ -229,7 +229,7 @@ class Stage:
     @staticmethod
     async def rehearsal(spec, fitter):
         rehearsal, control = Rehearsal(), Control()
-        state = RunState(run.RunStarted(crossfire_version="0", spec=spec.model_copy(update={"dry_run": True})))
+        state = RunState(RunStarted(crossfire_version="0", spec=spec.model_copy(update={"dry_run": True})))
         await _performance(spec, Engine(Recorder(state, None, [], control), control, fitter, Ports(rehearsal)))
         return rehearsal
 

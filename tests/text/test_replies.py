@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crossfire.domain.reviews import Attribution, Merge
+from crossfire.domain.results import Attribution, Merge
 from crossfire.text.replies import read_draft, read_merge, split_search
 from crossfire.text.thinking import strip_thinking
 

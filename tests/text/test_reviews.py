@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crossfire.domain.errors import Unreadable
-from crossfire.domain.reviews import Finding, Review
+from crossfire.domain.results import Finding, Review
 from crossfire.text.reviews import REVIEW_SCHEMA, read_review
 from crossfire.text.schemas import with_search
 

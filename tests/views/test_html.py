@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from crossfire.domain.events import run
+from crossfire.domain import events
 from crossfire.views import html
 from crossfire.views.html import markdown as md
 from crossfire.views.html.diff import changes, patch
@@ -51,7 +51,7 @@ def texts(markup, selector):
 
 
 def spoke(text, **fields):
-    return run.Spoke(round=1, phase="", role="", model="openrouter:a/spare", speaker="Red", text=text, **fields)
+    return events.Spoke(round=1, phase="", role="", model="openrouter:a/spare", speaker="Red", text=text, **fields)
 
 
 def test_content_and_attributes_are_escaped():

@@ -4,7 +4,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from crossfire.domain.calls import Fault, Trouble
-from crossfire.domain.events import run
+from crossfire.domain.events import RunResumed
 from crossfire.domain.state import RunState
 from crossfire.views.base import view_of
 from crossfire.views.html.calls import spans
@@ -121,7 +121,7 @@ def test_the_timeline_leaves_out_the_time_between_a_kill_and_its_resume(stage):
         return event.model_copy(update={"at": seconds, **changes})
 
     first = [at(100, opening), at(101, started, call=0), at(102, started, call=1), at(104, finished, call=0)]
-    resumed = run.RunResumed(setup=opening.spec.setup, at=9000)
+    resumed = RunResumed(setup=opening.spec.setup, at=9000)
     state = fold([*first, resumed, at(9001, started, call=2), at(9006, finished, call=2)])
 
     assert [(span.start, span.end) for span in spans(state)] == [(1, 4), (2, 4), (5, 10)]

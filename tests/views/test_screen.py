@@ -12,7 +12,16 @@ from textual import events as textual_events
 from crossfire.app.steering import read_command
 from crossfire.domain.agents import Agent, Approval, Policy, ToolUse
 from crossfire.domain.calls import Completion, Thought
-from crossfire.domain.events import agents, run
+from crossfire.domain.events import (
+    ApprovalRequested,
+    CallFinished,
+    CallStarted,
+    Notice,
+    PolicyApplied,
+    RunResumed,
+    RunStarted,
+    ToolUsed,
+)
 from crossfire.domain.money import Charge
 from crossfire.domain.spec import RunSpec, Setup
 from crossfire.domain.state import RunState
@@ -49,7 +58,7 @@ class Debate:
         options = DebateOptions(topic=topic).model_dump(mode="json")
         spec = RunSpec(format="debate", revision=1, title=topic, options=options, setup=Setup(roster=roster))
         self.now, self.app, self.interrupts = 100.0, None, []
-        self.state, self.control = RunState(run.RunStarted(crossfire_version="0", spec=spec, at=self.now)), Control()
+        self.state, self.control = RunState(RunStarted(crossfire_version="0", spec=spec, at=self.now)), Control()
         self.recorder = Recorder(self.state, None, [self], self.control)
 
     def show(self, event, state):
@@ -62,22 +71,22 @@ class Debate:
     def begin(self, role, number):
         model, self.call = self.state.spec.setup.roster[role][0].id, len(self.state.calls)
         self.where = {"round": number, "phase": "argument", "role": role, "model": model}
-        self.emit(run.CallStarted(**self.where, call=self.call, key=f"r{number}/{role}", address="", if_lost=Charge()))
+        self.emit(CallStarted(**self.where, call=self.call, key=f"r{number}/{role}", address="", if_lost=Charge()))
 
     def stream(self, *pieces):
         self.state.running[self.call].streamed.extend(pieces)
 
     def tool(self, name, state, detail="", error=""):
         use = ToolUse(id=name, name=name.rstrip("0123456789"), detail=detail, state=state, error=error)
-        self.emit(agents.ToolUsed(**self.where, call=self.call, use=use))
+        self.emit(ToolUsed(**self.where, call=self.call, use=use))
 
     def ask(self, detail):
         number, approval = len(self.state.approvals_asked) + 1, Approval(tool="Bash", detail=detail, scope=detail)
-        self.emit(agents.ApprovalRequested(**self.where, call=self.call, number=number, approval=approval))
+        self.emit(ApprovalRequested(**self.where, call=self.call, number=number, approval=approval))
 
     def finish(self, text, thinking="", **charge):
         reply = Completion(text=f"{text}\n{META}")
-        self.emit(run.CallFinished(call=self.call, charge=Charge(**charge), reply=reply, thinking=thinking))
+        self.emit(CallFinished(call=self.call, charge=Charge(**charge), reply=reply, thinking=thinking))
         self.emit(debate.TurnTaken(**self.where, speaker=self.where["role"].capitalize(), text=text, report=None))
 
     def rounds(self, count):
@@ -95,7 +104,7 @@ class Debate:
         self.app = ScreenApp(self.state, "the-run", controls)
         async with self.app.run_test(size=(80, 24)) as self.pilot:
             yield self
-        assert (self.app.failure, self.state.every(run.Notice)) == (None, [])
+        assert (self.app.failure, self.state.every(Notice)) == (None, [])
 
     async def seen(self):
         self.app.draw()
@@ -115,13 +124,13 @@ class Debate:
 async def test_the_four_regions_at_80_by_24():
     async with Debate().on_screen() as shown:
         shown.begin("proposer", 1)
-        shown.emit(agents.PolicyApplied(**shown.where, call=0, policy=Policy(asked="guarded", applied="research")))
+        shown.emit(PolicyApplied(**shown.where, call=0, policy=Policy(asked="guarded", applied="research")))
         shown.finish("**Open** it.", "Rent matters.", input_tokens=1200, cost=None, basis="thread cumulative")
         measured = {"concessions": 0, "both_want_to_conclude": False, "converged": False}
         shown.emit(debate.ConvergenceMeasured(round=1, distance=0.3, **measured))
         verdict = debate.Verdict(reasoning="", proposer_score=8, challenger_score=6)
         shown.begin("judge", 1)
-        shown.emit(run.CallFinished(call=1, charge=Charge(output_tokens=9, cost=0.25), reply=Completion(text="{}")))
+        shown.emit(CallFinished(call=1, charge=Charge(output_tokens=9, cost=0.25), reply=Completion(text="{}")))
         shown.emit(debate.VerdictGiven(**shown.where, speaker="Judge", text="Close.", verdict=verdict))
         shown.begin("challenger", 2)
         shown.stream(Thought("Is it wise? "), "It will not pay.\n", META[:30])
@@ -320,7 +329,7 @@ def test_a_resume_closes_the_call_that_was_lost():
     lost = Debate()
     lost.begin("proposer", 1)
     lost.tool("Bash", "running")
-    lost.emit(run.RunResumed(setup=lost.state.spec.setup))
+    lost.emit(RunResumed(setup=lost.state.spec.setup))
     story = Story(lost.state)
     assert (story.running, story.settled[1].tools[0].use.state) == ({}, "unknown")
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from crossfire.domain.errors import UsageError
-from crossfire.domain.places import user_cache_dir
+from crossfire.domain.files import user_cache_dir
 
 Say = Callable[[str], None]
 

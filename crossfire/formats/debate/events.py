@@ -4,8 +4,7 @@ from typing import Literal, get_args
 
 from pydantic import Field
 
-from crossfire.domain.events.base import Event
-from crossfire.domain.events.run import Spoke
+from crossfire.domain.events import Event, Spoke
 from crossfire.domain.record import Record
 
 Stance = Literal["strongly_disagree", "disagree", "neutral", "agree", "strongly_agree"]

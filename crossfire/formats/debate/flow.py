@@ -8,7 +8,7 @@ from itertools import count
 from typing import Any
 
 from crossfire.domain.errors import Unanswered
-from crossfire.domain.events.run import Notice
+from crossfire.domain.events import Notice
 from crossfire.domain.format import Format
 from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Answer, Part, Place, Prompt, Question

@@ -6,9 +6,9 @@ from typing import Literal
 from pydantic import Field
 
 from crossfire.domain.record import Record
+from crossfire.domain.results import WorkspaceSpec
 from crossfire.domain.seats import RoleSpec
 from crossfire.domain.spec import Document
-from crossfire.domain.trials import WorkspaceSpec
 from crossfire.formats.debate.events import DEBATERS, JUDGE, PROPOSER
 
 Template = Literal["auto", "general", "code"]

@@ -3,7 +3,7 @@
 import re
 from itertools import groupby
 
-from crossfire.domain.events import run
+from crossfire.domain.events import Spoke
 from crossfire.domain.state import RunState
 from crossfire.formats.debate import events as debate
 from crossfire.formats.debate.standing import Standing
@@ -27,7 +27,7 @@ def reports(state: RunState) -> dict[str, str]:
     about_md = ("## The debate", md.quote(topic), md.bullets(f"{k}: {v}" for k, v in _about(state).items() if v))
 
     turns, turns_md = [], []
-    for number, speeches in groupby(state.every(run.Spoke), key=lambda speech: speech.round):
+    for number, speeches in groupby(state.every(Spoke), key=lambda speech: speech.round):
         spoken = list(speeches)
         cards = (html.turn(speech, side=SIDES.index(speech.role)) for speech in spoken)
         turns.append(html.section(f"Round {number}", *cards))
@@ -49,7 +49,7 @@ def _plan_of(state: RunState) -> tuple[str, list[tuple[str, str]]]:
 def _about(state: RunState) -> dict[str, str]:
     standing = Standing(state)
     models: dict[str, list[str]] = {role: [] for role in SIDES}
-    for speech in state.every(run.Spoke):
+    for speech in state.every(Spoke):
         models[speech.role].append(short_model(speech.model))
     plan = standing.last(debate.PlanWritten)
     return {

@@ -8,10 +8,9 @@ from pydantic import Field
 from crossfire.domain.format import Format
 from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Place
-from crossfire.domain.results import Result
+from crossfire.domain.results import Result, Trial, WorkspaceSpec
 from crossfire.domain.seats import ModelChain
 from crossfire.domain.spec import Document
-from crossfire.domain.trials import Trial, WorkspaceSpec
 from crossfire.formats.refine import events
 from crossfire.formats.refine.drafting import examined
 from crossfire.formats.refine.flow import judge

@@ -6,12 +6,11 @@ from functools import partial
 from typing import TypeVar
 
 from crossfire.domain.errors import Unanswered
-from crossfire.domain.events.run import Notice
+from crossfire.domain.events import Notice
 from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Answer, Cut, Part, Place, Question
-from crossfire.domain.reviews import Review
+from crossfire.domain.results import Review, Trial
 from crossfire.domain.seats import SMALL_WINDOW, ModelChain, Seat
-from crossfire.domain.trials import Trial
 from crossfire.formats.refine import events
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.formats.refine.questions import Questions

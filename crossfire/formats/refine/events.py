@@ -1,8 +1,7 @@
 """Events of the refinement loop."""
 
-from crossfire.domain.events.base import Event
-from crossfire.domain.reviews import Attribution, Ballot, Review
-from crossfire.domain.trials import Trial
+from crossfire.domain.events import Event
+from crossfire.domain.results import Attribution, Ballot, Review, Trial
 
 
 class PhaseStart(Event):

@@ -9,8 +9,7 @@ from crossfire.domain.errors import Unanswered
 from crossfire.domain.format import Format
 from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Answer, Place
-from crossfire.domain.results import Result
-from crossfire.domain.reviews import Ballot, Merge
+from crossfire.domain.results import Ballot, Merge, Result
 from crossfire.formats.refine import events
 from crossfire.formats.refine.drafting import Drafting, examined, written_and_tried
 from crossfire.formats.refine.options import RefineOptions

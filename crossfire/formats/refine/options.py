@@ -7,8 +7,8 @@ from typing import Literal
 from pydantic import Field
 
 from crossfire.domain.record import Record
+from crossfire.domain.results import WorkspaceSpec
 from crossfire.domain.spec import Document
-from crossfire.domain.trials import WorkspaceSpec
 from crossfire.text.changes import files_named
 from crossfire.text.citations import addresses_in
 from crossfire.text.length import Target, asks_for_cut, stated_length

@@ -9,7 +9,7 @@ from typing import Any
 
 from crossfire.domain.errors import Unreadable
 from crossfire.domain.prompts import Cut, Part, Prompt, Question
-from crossfire.domain.reviews import Ballot, Merge, Review
+from crossfire.domain.results import Ballot, Merge, Review
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.formats.refine.texts import Text, listing, numbered_findings, review_notes
 from crossfire.text.ballots import ballot_schema, labels, read_ballot

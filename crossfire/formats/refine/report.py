@@ -4,10 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from crossfire.domain.results import Result
-from crossfire.domain.reviews import Finding
+from crossfire.domain.results import Finding, Result, Trial
 from crossfire.domain.state import RunState
-from crossfire.domain.trials import Trial
 from crossfire.formats.refine import events as refine
 from crossfire.text.phrases import counted
 from crossfire.views import html

@@ -3,9 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from crossfire.domain.results import Result
-from crossfire.domain.reviews import Finding, Review
-from crossfire.domain.trials import Trial
+from crossfire.domain.results import Finding, Result, Review, Trial
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.text.citations import unknown_addresses
 from crossfire.text.length import Target

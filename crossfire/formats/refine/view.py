@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from crossfire.domain.events import Event, run
+from crossfire.domain.events import Event, ReplyRejected, RunFinished, RunStarted
 from crossfire.domain.state import RunState
 from crossfire.formats.refine import events as refine
 from crossfire.text.phrases import one_line
@@ -16,7 +16,7 @@ META_OPTIONS = ("num_generators", "num_reviewers_per_candidate", "num_rounds", "
 def files(event: Event, state: RunState) -> Iterator[File]:
     options = state.spec.options
     match event:
-        case run.RunStarted():
+        case RunStarted():
             yield File("original-instruction.md", options["instruction"])
         case refine.PromptEnriched():
             yield File("enriched-instruction.md", event.brief)
@@ -25,9 +25,9 @@ def files(event: Event, state: RunState) -> Iterator[File]:
         case refine.ReviewWritten():
             name = f"round-{event.round}/review-c{event.index}-{in_file_name(event.model)}.md"
             yield File(name, review_as_markdown(event.review), replaces=False)
-        case refine.SynthesisWritten() | run.ReplyRejected(phase="synthesis"):  # an accepted one comes last
+        case refine.SynthesisWritten() | ReplyRejected(phase="synthesis"):  # an accepted one comes last
             yield File(f"round-{event.round}/synthesis.md", event.text)
-        case run.RunFinished():
+        case RunFinished():
             brief = next((enriched.brief for enriched in state.every(refine.PromptEnriched)), "")
             meta = {
                 "mode": options["mode"],

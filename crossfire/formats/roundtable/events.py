@@ -1,7 +1,6 @@
 """Events of the roundtable."""
 
-from crossfire.domain.events.base import Event, SeatEvent
-from crossfire.domain.events.run import Spoke
+from crossfire.domain.events import Event, SeatEvent, Spoke
 
 
 class QuestionPut(Spoke):

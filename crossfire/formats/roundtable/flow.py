@@ -6,13 +6,13 @@ from functools import partial
 from itertools import count
 from typing import Any, TypeVar
 
+from crossfire.domain.commands import Steering
 from crossfire.domain.errors import Unanswered
-from crossfire.domain.events.run import Notice
+from crossfire.domain.events import Notice
 from crossfire.domain.format import Format
 from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Answer, Place, Question
 from crossfire.domain.results import Result
-from crossfire.domain.steering import Steering
 from crossfire.formats.roundtable import events
 from crossfire.formats.roundtable.options import LEADER, Actor, RoundtableOptions
 from crossfire.formats.roundtable.questions import Choice, Minutes, Move, Questions, Round

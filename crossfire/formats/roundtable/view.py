@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from crossfire.domain.events import Event, run
+from crossfire.domain.events import Event, Spoke
 from crossfire.domain.state import RunState
 from crossfire.formats.roundtable import events
 from crossfire.text.phrases import counted, one_line
@@ -46,7 +46,7 @@ class Proceedings:
 
     @property
     def failures(self) -> list[str]:
-        spared = [turn for turn in self._state.every(run.Spoke) if turn.replaced]
+        spared = [turn for turn in self._state.every(Spoke) if turn.replaced]
         return [
             *(f"Round {miss.round}: {miss.role} gave no answer. {miss.error}" for miss in self.missed),
             *(
@@ -58,7 +58,7 @@ class Proceedings:
 
     @property
     def seats(self) -> list[list[str]]:
-        speakers = [turn.role for turn in self._state.every(run.Spoke)]
+        speakers = [turn.role for turn in self._state.every(Spoke)]
         roster = self._state.spec.setup.roster
         return [[name, short_model(pool[0].id), str(speakers.count(name))] for name, pool in roster.items()]
 

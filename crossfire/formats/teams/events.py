@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal
 
-from crossfire.domain.events.base import Event
-from crossfire.domain.events.run import Spoke
+from crossfire.domain.events import Event, Spoke
 from crossfire.domain.record import Record
 
 RoundKind = Literal["opening", "steelman", "rebuttal", "cross_examination", "fact_check", "position_swap", "closing"]

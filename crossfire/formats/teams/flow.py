@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from crossfire.domain.errors import Unanswered
-from crossfire.domain.events.run import Notice
+from crossfire.domain.events import Notice
 from crossfire.domain.format import Format
 from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Place

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from crossfire.domain.events import run
+from crossfire.domain.events import Spoke
 from crossfire.domain.state import RunState
 from crossfire.formats.teams import events as teams
 from crossfire.formats.teams.events import HIGHEST, LABELS, LOWEST, TEAMS, Standing, TeamId, title_of
@@ -103,5 +103,5 @@ class Minutes:
         }
 
 
-def _credit(spoke: run.Spoke) -> dict[str, str | None]:
+def _credit(spoke: Spoke) -> dict[str, str | None]:
     return {"model": spoke.model, "replaced": spoke.replaced}

@@ -12,8 +12,8 @@ from crossfire.config.settings import Settings, load_settings
 from crossfire.domain.errors import UsageError
 from crossfire.domain.format import Format
 from crossfire.domain.record import Record
+from crossfire.domain.results import WorkspaceSpec
 from crossfire.domain.spec import Document
-from crossfire.domain.trials import WorkspaceSpec
 from crossfire.library.preparing.overrides import overrides_from
 from crossfire.tools.readers import STDIN, locate, read_documents
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from crossfire.domain.errors import UsageError
-from crossfire.domain.places import is_run_folder
+from crossfire.domain.files import is_run_folder
 from crossfire.tools.readers.ignoring import Rules, is_ignored, rules_above, rules_within
 from crossfire.tools.readers.limits import MAX_FOLDER_ENTRIES
 from crossfire.tools.readers.secrets import is_secret_name

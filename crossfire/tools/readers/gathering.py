@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from crossfire.domain.errors import UsageError
-from crossfire.domain.places import is_run_folder
+from crossfire.domain.files import is_run_folder
 from crossfire.domain.spec import Document
 from crossfire.text.decoding import SNIFF_BYTES
 from crossfire.text.phrases import counted

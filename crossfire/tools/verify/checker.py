@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from crossfire.domain.errors import UsageError
-from crossfire.domain.trials import CheckRun, WorkspaceSpec
+from crossfire.domain.results import CheckRun, WorkspaceSpec
 from crossfire.tools.verify import sandbox
 from crossfire.tools.verify.output import presentable
 from crossfire.tools.verify.process import run_shell

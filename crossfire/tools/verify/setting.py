@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from crossfire.domain.trials import WorkspaceSpec
+from crossfire.domain.results import WorkspaceSpec
 from crossfire.tools.verify import environments, extras, sandbox, variables
 from crossfire.tools.verify.scratch import Scratch
 

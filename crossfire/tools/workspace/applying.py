@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from crossfire.domain.errors import UsageError, describe_error
-from crossfire.domain.places import is_run_folder
+from crossfire.domain.files import is_run_folder
 from crossfire.tools.readers.extraction import some
 from crossfire.tools.workspace.frozen import Stored, Tree, Vault, digest_of
 from crossfire.tools.workspace.paths import escape_of, label, parents

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from crossfire.domain.trials import WorkspaceSpec
+from crossfire.domain.results import WorkspaceSpec
 from crossfire.text.changes import Block, DoesNotApply, apply_edits, files_named, has_edits, with_line_ends_of
 from crossfire.text.decoding import Decoded, decode, unix_lines
 from crossfire.text.syntax import file_error

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from crossfire.domain.errors import UsageError
-from crossfire.domain.trials import WorkspaceSpec
+from crossfire.domain.results import WorkspaceSpec
 from crossfire.tools.workspace.commands import CheckCommand
 from crossfire.tools.workspace.paths import folded, parents
 

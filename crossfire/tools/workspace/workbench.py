@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
-from crossfire.domain.trials import CheckRun, Trial, WorkspaceSpec
+from crossfire.domain.results import CheckRun, Trial, WorkspaceSpec
 from crossfire.text.changes import file_blocks, read_blocks
 from crossfire.text.syntax import block_errors, unfenced_python
 from crossfire.tools.workspace.frozen import Manifest, Stored, Tree, Vault

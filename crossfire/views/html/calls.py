@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from crossfire.domain.events import run
+from crossfire.domain import events
 from crossfire.domain.money import Cost, dollars
 from crossfire.domain.state import Call, RunState
 from crossfire.text.phrases import counted, one_line
@@ -29,7 +29,7 @@ def spans(state: RunState) -> list[Span]:
     running: dict[int, Span] = {}
     clock, last_at, sitting = 0.0, state.started_at, 0
     for event in state.events:
-        if isinstance(event, run.RunResumed):
+        if isinstance(event, events.RunResumed):
             sitting += 1
             running.clear()
         else:
@@ -37,9 +37,9 @@ def spans(state: RunState) -> list[Span]:
         last_at = event.at
         for span in running.values():
             span.end = clock
-        if isinstance(event, run.CallStarted):
+        if isinstance(event, events.CallStarted):
             found[event.call] = running[event.call] = Span(state.calls[event.call], sitting, clock, clock)
-        elif isinstance(event, run.CallFinished):
+        elif isinstance(event, events.CallFinished):
             running.pop(event.call, None)
     return list(found.values())
 

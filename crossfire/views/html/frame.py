@@ -2,7 +2,7 @@
 
 from importlib.resources import files
 
-from crossfire.domain.events import run
+from crossfire.domain import events
 from crossfire.domain.state import RunState
 from crossfire.text.phrases import one_line
 from crossfire.views.html.calls import cost_by_model, timeline
@@ -45,7 +45,7 @@ def _banner(caveat: Caveat) -> Html:
 
 
 def _record(state: RunState) -> list[Section]:
-    commands = [tag("code", event.command.line) for event in state.every(run.CommandReceived)]
+    commands = [tag("code", event.command.line) for event in state.every(events.CommandReceived)]
     return [
         section("Steering", bullets(commands, numbered=True)),
         section("Timeline", timeline(state)),

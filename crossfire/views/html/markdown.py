@@ -6,7 +6,7 @@ from functools import cache
 
 from markdown_it import MarkdownIt
 
-from crossfire.domain.events import run
+from crossfire.domain import events
 from crossfire.domain.state import RunState
 from crossfire.views.html.model_text import LONGEST_PARSED
 from crossfire.views.html.standing import byline, caveats
@@ -63,7 +63,7 @@ def quote(text: str) -> str:
     return "\n".join(f"> {row}".rstrip() for row in prose(text.expandtabs(4)).split("\n")) if text.strip() else ""
 
 
-def turn(spoke: run.Spoke) -> str:
+def turn(spoke: events.Spoke) -> str:
     return f"### {line(spoke.speaker)} ({line(credit(spoke))})\n\n{quote(spoke.text)}".rstrip()
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from crossfire.domain.events import run
+from crossfire.domain import events
 from crossfire.views.html.elements import Content, Html, join, tag
 from crossfire.views.html.model_text import prose
 from crossfire.views.words import short_model
@@ -86,7 +86,7 @@ def card(title: Content, *content: Content, aside: Content = None, side: int | N
     return tag("article", head, *content, class_="card" if side is None else f"card side c{side % COLOURS}")
 
 
-def turn(spoke: run.Spoke, *after: Content, side: int | None = None) -> Html:
+def turn(spoke: events.Spoke, *after: Content, side: int | None = None) -> Html:
     """`after` is what a format knows beyond the words."""
     spare = spoke.replaced and join(" ", badge(f"in place of {short_model(spoke.replaced)}", "warning"))
     return card(spoke.speaker, prose(spoke.text), *after, aside=join(short_model(spoke.model), spare), side=side)

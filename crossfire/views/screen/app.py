@@ -11,8 +11,9 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.driver import Driver
 
+from crossfire.domain import events
 from crossfire.domain.errors import UsageError
-from crossfire.domain.events import Event, run
+from crossfire.domain.events import Event
 from crossfire.domain.state import RunState
 from crossfire.text.phrases import one_line
 from crossfire.views.live import STYLES
@@ -74,7 +75,7 @@ class ScreenApp(App[None]):
         if state is not self.story.state:  # a replay has skipped ahead
             self.story = Story(state, self.story.program)
         self.story.catch_up()
-        if isinstance(event, run.CommandReceived) and event.command.verb == "stop" and self._is_live:
+        if isinstance(event, events.CommandReceived) and event.command.verb == "stop" and self._is_live:
             self.say_stopping(STOPPING)
 
     def say_stopping(self, message: str) -> None:

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
+from crossfire.domain import events
 from crossfire.domain.agents import Approval, ToolUse
 from crossfire.domain.calls import Thought
-from crossfire.domain.events import run
 from crossfire.views.base import Line
 
 
@@ -46,8 +46,8 @@ class Turn:
     round: int
     role: str
     heading: str
-    started: run.CallStarted | None = None
-    finished: run.CallFinished | None = None
+    started: events.CallStarted | None = None
+    finished: events.CallFinished | None = None
     preset: str = ""
     speech: str | None = None
     fault: str = ""

@@ -5,7 +5,7 @@ import signal
 from contextlib import suppress
 from typing import Self
 
-from crossfire.domain.events import Event, run
+from crossfire.domain.events import ArchiveWriteFailed, CostEstimate, Event, Notice, Status
 from crossfire.domain.ports import Consult, View
 from crossfire.domain.state import RunState
 from crossfire.views.screen.app import ScreenApp
@@ -46,7 +46,7 @@ class FullScreen:
 
     def say_stopping(self, message: str) -> None:
         if self.closing.done():
-            self._fallback.show(run.Status(message=message), self.app.story.state)
+            self._fallback.show(Status(message=message), self.app.story.state)
         else:
             self.app.say_stopping(message)
 
@@ -81,15 +81,15 @@ class FullScreen:
             self._fallback.show(event, state)
 
 
-def broken(error: BaseException) -> run.Notice:
-    return run.Notice(message=f"The full-screen view broke, and this display takes over: {error!r}")
+def broken(error: BaseException) -> Notice:
+    return Notice(message=f"The full-screen view broke, and this display takes over: {error!r}")
 
 
 def _outlasts_the_screen(event: Event, state: RunState) -> bool:
     """What the closing summary does not repeat, and should not vanish with the screen."""
     match event:
-        case run.Notice():
+        case Notice():
             return not event.degraded
-        case run.CostEstimate():
+        case CostEstimate():
             return state.spec.dry_run
-    return isinstance(event, run.ArchiveWriteFailed)
+    return isinstance(event, ArchiveWriteFailed)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from crossfire.domain.events import agents
+from crossfire.domain import events
 from crossfire.domain.money import dollars
 from crossfire.text.phrases import counted
 from crossfire.views.screen.drawing import Page, activity, preset_style
@@ -100,7 +100,7 @@ def _gauge(story: Story, page: Page) -> Text:
     return spread(left, right if left.cell_len + right.cell_len < page.width else row((spent, "bold")), page.width)
 
 
-def approval_cards(waiting: Sequence[agents.ApprovalRequested], width: int, room: int) -> list[Text]:
+def approval_cards(waiting: Sequence[events.ApprovalRequested], width: int, room: int) -> list[Text]:
     """As many as fit in `room` rows, the oldest first."""
     shown = waiting[: max(1, (room - 1) // 3)]
     rows: list[Text] = []

@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass, field
 from posixpath import commonpath
 
+from crossfire.domain import events
 from crossfire.domain.errors import UsageError
-from crossfire.domain.events import Event, agents, run
+from crossfire.domain.events import Event
 from crossfire.domain.money import Charge
 from crossfire.domain.state import RunState
 from crossfire.views.base import Line, view_of
@@ -73,7 +74,7 @@ class Story:
         self._unspoken: list[Turn] = []  # those with a reply that no speech has claimed
         self._standing: tuple[str, float | None] | None = None
         first = self.state.events[0]
-        assert isinstance(first, run.RunStarted)
+        assert isinstance(first, events.RunStarted)
         self._then = RunState(first)  # as of the last event that was taken in
         self._seat(self._then)
         self.catch_up()
@@ -105,16 +106,16 @@ class Story:
     def _add(self, event: Event, state: RunState) -> None:
         self._standing = None
         match event:
-            case run.CallStarted():
+            case events.CallStarted():
                 self._begin(event)
-            case run.CallFinished():
+            case events.CallFinished():
                 self._finish(event)
-            case agents.PolicyApplied() | agents.ToolUsed() | agents.ApprovalRequested():
+            case events.PolicyApplied() | events.ToolUsed() | events.ApprovalRequested():
                 if turn := self.running.get(event.call):
                     self._note_step(turn, event)
-            case agents.ApprovalSettled():
+            case events.ApprovalSettled():
                 self._answer(event, state)
-            case run.ReplyRejected():
+            case events.ReplyRejected():
                 self._reject(event)
             case _ if speech := speech_in(event):
                 self._speak(event, speech)
@@ -122,13 +123,13 @@ class Story:
                 self._narrate(event, state)
 
     def _narrate(self, event: Event, state: RunState) -> None:
-        if isinstance(event, run.RunResumed):
+        if isinstance(event, events.RunResumed):
             self._seat(state)
             for number in list(self.running):
                 self._lose(number, state)
-        if isinstance(event, run.RunFinished) and event.state == "finished" and event.result is not None:
+        if isinstance(event, events.RunFinished) and event.state == "finished" and event.result is not None:
             self.settled.append(Turn(0, "", "Result", speech=event.result))
-        elif isinstance(event, run.RunFinished):
+        elif isinstance(event, events.RunFinished):
             self._remark([("bad", event.message)])
         else:
             self._remark(self._narrator.lines(event, state))
@@ -148,7 +149,7 @@ class Story:
             self._round, self._unspoken = number, [turn for turn in self._unspoken if turn.round >= number - 1]
             self.settled.append(Divider(number))
 
-    def _begin(self, event: run.CallStarted) -> None:
+    def _begin(self, event: events.CallStarted) -> None:
         self._open_round(event.round)
         self.phase, model = event.phase.replace("_", " "), short_model(event.model)
         account = self.accounts.setdefault(event.role, Account(model))
@@ -158,7 +159,7 @@ class Story:
         self.running[event.call] = Turn(event.round, event.role, heading, event)
         self.running[event.call].pieces = self.state.calls[event.call].streamed
 
-    def _finish(self, event: run.CallFinished) -> None:
+    def _finish(self, event: events.CallFinished) -> None:
         turn = self.running.pop(event.call)
         turn.finished, turn.fault, turn.pieces = event, event.fault or "", []
         self.accounts[turn.role].add(event.charge)
@@ -177,14 +178,14 @@ class Story:
         self.accounts[turn.role].add(state.calls[number].charge)
         self.settled.append(turn)
 
-    def _note_step(self, turn: Turn, event: agents.PolicyApplied | agents.ToolUsed | agents.ApprovalRequested) -> None:
-        if isinstance(event, agents.PolicyApplied):
+    def _note_step(self, turn: Turn, event: events.PolicyApplied | events.ToolUsed | events.ApprovalRequested) -> None:
+        if isinstance(event, events.PolicyApplied):
             turn.preset = self.accounts[turn.role].preset = event.policy.applied
             return
-        key = f"tool/{event.use.id}" if isinstance(event, agents.ToolUsed) else f"request/{event.number}"
+        key = f"tool/{event.use.id}" if isinstance(event, events.ToolUsed) else f"request/{event.number}"
         if key not in turn.steps and (said := prose_in(turn.said, is_whole=True)):
             turn.steps[f"before/{key}"], turn.pieces_set_aside = Aside(said), len(turn.pieces)
-        if isinstance(event, agents.ApprovalRequested):
+        if isinstance(event, events.ApprovalRequested):
             turn.steps[key] = Request(event.number, event.approval)
             return
         earlier, is_open = turn.steps.get(key), event.use.state in ("requested", "running")
@@ -194,13 +195,13 @@ class Story:
             tool.since = earlier.since
         turn.steps[key] = tool
 
-    def _answer(self, event: agents.ApprovalSettled, state: RunState) -> None:
+    def _answer(self, event: events.ApprovalSettled, state: RunState) -> None:
         turn = self.running.get(state.approvals_asked[event.number].call)
         if turn and isinstance(request := turn.steps.get(f"request/{event.number}"), Request):
             how = " for this run" if event.standing else ANSWERED_BY.get(event.by, "")
             request.answer = ("allowed" if event.allowed else "denied") + how
 
-    def _reject(self, event: run.ReplyRejected) -> None:
+    def _reject(self, event: events.ReplyRejected) -> None:
         for turn in reversed(self._unspoken):
             if turn.started and turn.started.key == event.key:
                 turn.fault, turn.revision = f"not used: {event.reason}", turn.revision + 1

@@ -3,7 +3,7 @@ import tempfile
 
 import pytest
 
-from crossfire.domain.trials import WorkspaceSpec
+from crossfire.domain.results import WorkspaceSpec
 from crossfire.tools.verify import Checker
 from tests.support.checks import require_sandbox, write
 

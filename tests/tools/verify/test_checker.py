@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from crossfire.domain.trials import WorkspaceSpec
+from crossfire.domain.results import WorkspaceSpec
 from crossfire.tools.verify import Checker
 from tests.support.checks import write
 

@@ -1,6 +1,6 @@
 import pytest
 
-from crossfire.domain.trials import WorkspaceSpec
+from crossfire.domain.results import WorkspaceSpec
 from crossfire.tools.workspace.protection import Protection
 from tests.support.projects import Project, block, edit
 

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from crossfire.domain.errors import UsageError
-from crossfire.domain.trials import WorkspaceSpec
+from crossfire.domain.results import WorkspaceSpec
 from crossfire.tools.workspace import Workbench
 from tests.support.projects import Project, RecordingChecker, block, contents, edit, write
 

@@ -1,15 +1,59 @@
-"""Events of the engine, the same in every format."""
+"""The events that every format's journal holds, and the form of any event as a JSON object."""
 
-from typing import Any
+from typing import Any, ClassVar, Literal
 
+from crossfire import registry
+from crossfire.domain.agents import Approval, Policy, ToolUse
 from crossfire.domain.calls import Completion
-from crossfire.domain.events.base import Event, SeatEvent
+from crossfire.domain.commands import Command, Guidance
 from crossfire.domain.money import Charge, Cost, Estimate
+from crossfire.domain.record import Record
 from crossfire.domain.results import Outcome, Result, SearchHit
 from crossfire.domain.spec import RunSpec, Setup
-from crossfire.domain.steering import Command, Guidance
+
+Level = Literal["INFO", "WARNING", "ERROR"]
+KINDS: dict[str, type["Event"]] = {}
 
 SCHEMA_VERSION = 1
+
+
+class Event(Record):
+    name: ClassVar[str]
+    level: ClassVar[Level] = "INFO"
+    logged: ClassVar[bool] = True  # False for the journal's own bookkeeping, which `-v` leaves out
+
+    at: float = 0.0  # seconds since the epoch
+    note: str | None = None  # a key that keeps a resume from writing the event again
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        if "name" in vars(cls):
+            KINDS[cls.name] = cls
+
+    @property
+    def degradation(self) -> str | None:
+        """A line for the summary, if the event may have made the result worse."""
+        return None
+
+
+class SeatEvent(Event):
+    round: int
+    phase: str
+    role: str
+    model: str
+
+
+def to_json(event: Event) -> dict[str, Any]:
+    return {"event": event.name, **event.model_dump(mode="json", exclude=None if event.note else {"note"})}
+
+
+def from_json(data: dict[str, Any]) -> Event | None:
+    """None for an event that this version does not know. Raises ValueError."""
+    if data["event"] not in KINDS:  # only a run of that format needs its events
+        for name in registry.FORMATS:
+            registry.load(name, "events")
+    kind = KINDS.get(data["event"])
+    return kind.model_validate(data) if kind else None
 
 
 class RunStarted(Event):
@@ -168,3 +212,33 @@ class RunFinished(Event, Outcome):
     name = "run_finished"
     run_dir: str
     cap_to_finish: float | None = None  # after a stop at the cap: one under which every step left can be paid
+
+
+# Events of a turn that an agent program takes. `call` is the number of the call that they belong to.
+
+
+class PolicyApplied(SeatEvent):
+    name = "policy_applied"
+    call: int
+    policy: Policy
+
+
+class ToolUsed(SeatEvent):
+    name = "tool_used"
+    call: int
+    use: ToolUse
+
+
+class ApprovalRequested(SeatEvent):
+    name = "approval_requested"
+    call: int
+    number: int  # never used twice in a run, so a late answer cannot hit another request
+    approval: Approval
+
+
+class ApprovalSettled(Event):
+    name = "approval_settled"
+    number: int
+    allowed: bool
+    by: str  # "user", "standing" (an earlier answer for this run) or "nobody"
+    standing: str | None = None  # the seat and scope that this answer now covers for the run
