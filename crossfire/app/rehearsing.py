@@ -14,9 +14,8 @@ from crossfire.domain.spec import Document, RunSpec
 from crossfire.domain.state import RunState
 from crossfire.engine.control import Control
 from crossfire.engine.estimate import Rehearsal
-from crossfire.engine.fitting import Fitter
+from crossfire.engine.fitting import Fitter, Templates
 from crossfire.engine.recorder import Recorder
-from crossfire.engine.templates import Templates
 from crossfire.engine.verbs import Engine, Ports
 from crossfire.text.compression import Corpus
 from crossfire.tools.tokenizer import Tokenizer

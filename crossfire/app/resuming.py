@@ -20,8 +20,7 @@ from crossfire.domain.format import format_named
 from crossfire.domain.seats import OPENROUTER, RoleSpec
 from crossfire.domain.spec import Setup
 from crossfire.domain.state import RunState
-from crossfire.store.destinations import check_output
-from crossfire.store.folder import RunFolder
+from crossfire.store.folder import RunFolder, check_output
 from crossfire.store.journal import read_journal
 
 

@@ -18,15 +18,13 @@ from crossfire.domain.files import write_atomically
 from crossfire.domain.format import format_named
 from crossfire.domain.ports import Consult, View, Workbench
 from crossfire.domain.state import RunState
-from crossfire.engine.conclusion import carry_out, conclude
 from crossfire.engine.control import GRACE, Control
 from crossfire.engine.estimate import Rehearsal
 from crossfire.engine.fitting import Fitter
+from crossfire.engine.guidance import obey
 from crossfire.engine.recorder import Recorder
-from crossfire.engine.steering import obey
-from crossfire.engine.verbs import Engine, Ports
-from crossfire.store.folder import RunFolder
-from crossfire.store.inbox import Inbox
+from crossfire.engine.verbs import Engine, Ports, carry_out, conclude
+from crossfire.store.folder import Inbox, RunFolder
 from crossfire.store.journal import JournalFile
 from crossfire.views.files import RunFiles, with_newline
 

@@ -28,8 +28,7 @@ from crossfire.domain.seats import RoleSpec
 from crossfire.domain.spec import Document, RunSpec, Setup
 from crossfire.domain.state import RunState
 from crossfire.engine.estimate import Rehearsal
-from crossfire.store.destinations import check_output, check_run_dir
-from crossfire.store.folder import RunFolder
+from crossfire.store.folder import RunFolder, check_output, check_run_dir
 
 TITLE_LENGTH = 200
 CHECK_FLAGS = {

@@ -6,8 +6,7 @@ from crossfire.domain.commands import Command, aimed, parse_command
 from crossfire.domain.errors import UsageError
 from crossfire.domain.format import format_named
 from crossfire.domain.state import RunState
-from crossfire.store.folder import RunFolder
-from crossfire.store.inbox import Inbox
+from crossfire.store.folder import Inbox, RunFolder
 from crossfire.store.journal import read_journal
 
 PATIENCE = 3.0  # seconds

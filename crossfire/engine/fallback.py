@@ -9,12 +9,11 @@ from crossfire.domain.calls import Fault, Trouble
 from crossfire.domain.errors import Refused, Unanswered, Unreadable
 from crossfire.domain.prompts import Answer, Place, Question
 from crossfire.domain.seats import ModelChain, Seat
+from crossfire.engine.answer import AnswerLoop, CutOff, Services
 from crossfire.engine.control import Control
 from crossfire.engine.fitting import TooLong
 from crossfire.engine.hedging import Hedging, can_race
-from crossfire.engine.interview import AnswerLoop, CutOff, Services
-from crossfire.engine.retries import PASSING, RetryPolicy
-from crossfire.engine.terms import REST
+from crossfire.engine.retries import PASSING, REST, RetryPolicy
 from crossfire.text.phrases import one_line
 
 T = TypeVar("T")

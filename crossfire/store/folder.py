@@ -1,24 +1,27 @@
-"""A run's folder: making it, finding it, locking it, and the inputs that it freezes."""
+"""A run's folder: where it may be made, finding it, locking it, the inputs that it freezes and its inbox."""
 
 import json
 import os
 import shutil
 import sys
+import tempfile
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from crossfire.domain.commands import Command
 from crossfire.domain.errors import UsageError
-from crossfire.domain.files import JOURNAL, is_run_folder, runs_dir
+from crossfire.domain.files import JOURNAL, is_run_folder, runs_dir, write_atomically
 from crossfire.domain.spec import Document
-from crossfire.store.destinations import check_run_dir
 
 OWNER_ONLY = 0o700
+
+NOT_TEXT = (".docx", ".doc", ".odt", ".pdf")
 
 
 @dataclass(frozen=True)
@@ -149,3 +152,69 @@ def _new_folder(parent: Path) -> Path:
             path = parent / f"{stamp}-{next(numbers)}"
         else:
             return path
+
+
+def check_run_dir(path: Path | None) -> None:
+    try:
+        if path and path.exists() and (not path.is_dir() or any(path.iterdir())):
+            hint = f" To go on with the run in it: crossfire resume {path}" if is_run_folder(path) else ""
+            raise UsageError(f"--run-dir must be a new or empty folder, and {path} is not.{hint}")
+        _probe(path or runs_dir())
+    except OSError as error:
+        raise UsageError(
+            f"Cannot make a run folder at {path or runs_dir()}: {error.strerror}. Choose another with --run-dir."
+        ) from None
+
+
+def check_output(path: Path, inputs: Sequence[Path], run_dir: Path | None) -> None:
+    if path.suffix.lower() in NOT_TEXT:
+        raise UsageError(f"--output {path}: the result is Markdown text. Name a .md file, and convert it afterwards.")
+    try:
+        if path.is_dir() or (run_dir and path.resolve() in (run_dir.resolve(), *run_dir.resolve().parents)):
+            raise UsageError(f"--output {path} is a folder. Name a file.")
+        in_a_run = is_run_folder(path.parent) or (run_dir and path.resolve().parent == run_dir.resolve())
+        if in_a_run and path.name in (JOURNAL, "inputs.json"):
+            raise UsageError(f"--output {path} is a file that a run needs. Name another.")
+        if path.exists():
+            if any(source.exists() and path.samefile(source) for source in inputs):
+                raise UsageError(f"--output {path} is one of the inputs, and would be lost. Name another file.")
+            if not os.access(path, os.W_OK):
+                raise UsageError(f"--output {path} is read-only.")
+        if path.is_file() or not path.exists():
+            _probe(path.resolve().parent)
+    except OSError as error:
+        raise UsageError(f"Cannot write --output {path}: {error.strerror}.") from None
+    except RuntimeError:  # from `resolve`
+        raise UsageError(f"Cannot write --output {path}: its links lead in a circle.") from None
+
+
+def _probe(folder: Path) -> None:
+    """Writes a byte in the nearest folder that exists, and leaves nothing behind."""
+    folder = folder.absolute()
+    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    with tempfile.TemporaryFile(dir=nearest, buffering=0) as probe:
+        probe.write(b"\0")
+
+
+class Inbox:
+    """Commands for a run, a file each. Only the holder of the run's lock writes its journal, so others leave word here."""
+
+    def __init__(self, run_dir: Path) -> None:
+        self._folder = run_dir / "inbox"
+
+    def drop(self, command: Command) -> Path:
+        """The file is gone once the command is in the journal."""
+        path = self._folder / f"{time.time_ns():020d}-{os.urandom(4).hex()}.json"
+        write_atomically(path, command.model_dump_json())
+        return path
+
+    def collect(self) -> Iterator[tuple[str, Command]]:
+        """The oldest first, each with a name of its own. A file is deleted only after its command has been taken."""
+        for path in [] if self._folder.is_symlink() else sorted(self._folder.glob("*.json")):
+            try:
+                command = Command.model_validate_json(path.read_bytes())
+            except (OSError, ValueError):
+                continue
+            yield path.stem, command
+            with suppress(OSError):
+                path.unlink()

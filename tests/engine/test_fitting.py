@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 from crossfire.domain.errors import UsageError
 from crossfire.domain.results import Finding, Review
 from crossfire.domain.spec import Document
-from crossfire.engine.fitting import Fitter, TooLong
-from crossfire.engine.templates import Templates
+from crossfire.engine.fitting import Fitter, Templates, TooLong
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.formats.refine.questions import Questions
 from crossfire.formats.refine.texts import Text

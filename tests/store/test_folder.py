@@ -7,8 +7,7 @@ import pytest
 
 from crossfire.domain.errors import UsageError
 from crossfire.domain.spec import Document
-from crossfire.store.destinations import check_output, check_run_dir
-from crossfire.store.folder import RunFolder
+from crossfire.store.folder import RunFolder, check_output, check_run_dir
 
 
 @pytest.fixture(autouse=True)

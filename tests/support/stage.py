@@ -16,14 +16,12 @@ from crossfire.domain.results import CheckRun, Trial
 from crossfire.domain.seats import Price, RoleSpec, Seat
 from crossfire.domain.spec import Limits, RunSpec, Setup
 from crossfire.domain.state import RunState
-from crossfire.engine.conclusion import carry_out, conclude
 from crossfire.engine.control import Control
 from crossfire.engine.estimate import Rehearsal
-from crossfire.engine.fitting import Fitter
+from crossfire.engine.fitting import Fitter, Templates
+from crossfire.engine.guidance import obey
 from crossfire.engine.recorder import Recorder
-from crossfire.engine.steering import obey
-from crossfire.engine.templates import Templates
-from crossfire.engine.verbs import Engine, Ports
+from crossfire.engine.verbs import Engine, Ports, carry_out, conclude
 from crossfire.store.journal import JournalFile, read_journal
 from crossfire.text.compression import Corpus
 from crossfire.text.tokens import cautious_count

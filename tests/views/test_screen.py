@@ -26,8 +26,8 @@ from crossfire.domain.money import Charge
 from crossfire.domain.spec import RunSpec, Setup
 from crossfire.domain.state import RunState
 from crossfire.engine.control import Control
+from crossfire.engine.guidance import obey
 from crossfire.engine.recorder import Recorder
-from crossfire.engine.steering import obey
 from crossfire.formats.debate import events as debate
 from crossfire.formats.debate.options import DebateOptions
 from crossfire.views.screen import viewport

@@ -1,7 +1,7 @@
 import asyncio
 
 from crossfire.engine.control import Control
-from crossfire.engine.gates import RateLimits
+from crossfire.engine.limits import RateLimits
 from tests.support.stage import pool
 
 CALLS = 200

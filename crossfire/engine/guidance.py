@@ -4,9 +4,9 @@ from crossfire.domain import events
 from crossfire.domain.commands import Command, Guidance
 from crossfire.domain.errors import Halt, Stop
 from crossfire.domain.prompts import Place
+from crossfire.engine.attempts import standing_key
 from crossfire.engine.control import GRACE, Control
 from crossfire.engine.recorder import Recorder
-from crossfire.engine.watch import standing_key
 
 
 def obey(command: Command, name: str, recorder: Recorder, control: Control) -> None:

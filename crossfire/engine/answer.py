@@ -11,13 +11,11 @@ from crossfire.domain.errors import Refused, Unreadable
 from crossfire.domain.prompts import Answer, Cut, Part, Place, Question
 from crossfire.domain.results import SearchHit
 from crossfire.domain.seats import OPENROUTER, Seat
-from crossfire.engine.fitting import Fitted, Fitter, TooLong
+from crossfire.engine.fitting import Fitted, Fitter, FollowUp, TooLong
+from crossfire.engine.guidance import guidance_for
 from crossfire.engine.recorder import Recorder
-from crossfire.engine.retries import Retries, RetryPolicy
+from crossfire.engine.retries import LearnedLimits, Retries, RetryPolicy
 from crossfire.engine.searches import Searches, describe_hits
-from crossfire.engine.steering import guidance_for
-from crossfire.engine.templates import FollowUp
-from crossfire.engine.terms import LearnedLimits
 from crossfire.text.replies import split_search
 from crossfire.text.schemas import with_search
 from crossfire.text.thinking import strip_thinking
