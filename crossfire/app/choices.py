@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from crossfire.config.lineup import Overrides
+from crossfire.config.choosing import Overrides
 from crossfire.config.settings import Settings
 from crossfire.domain import events
 from crossfire.domain.events import Event

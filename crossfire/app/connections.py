@@ -11,7 +11,7 @@ from crossfire.backends.chat import ChatBackend
 from crossfire.backends.payloads import endpoint_payload, openrouter_payload
 from crossfire.backends.simulated import SimulatedBackend
 from crossfire.backends.switchboard import Router
-from crossfire.config.lineup import service_url
+from crossfire.config.schema import service_url
 from crossfire.domain.errors import UsageError
 from crossfire.domain.ports import Backend, Search
 from crossfire.domain.seats import EMBEDDED, OPENROUTER

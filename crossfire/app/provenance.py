@@ -5,15 +5,14 @@ import json
 from collections.abc import Iterable, Sequence
 
 from crossfire.app.choices import Caller
-from crossfire.config import trust
-from crossfire.config.hints import printable
-from crossfire.config.presets import Presets
+from crossfire.config.consent import is_trusted, passing, remember_consent, running, seating, serving
+from crossfire.config.programs import Presets
 from crossfire.config.settings import DEFAULT_KEY_VARIABLE
-from crossfire.config.wishes import passing, running, seating, serving
 from crossfire.domain.errors import UsageError
 from crossfire.domain.results import WorkspaceSpec
 from crossfire.domain.seats import EMBEDDED, OPENROUTER, RoleSpec, Seat
 from crossfire.domain.spec import RunSpec, Setup
+from crossfire.text.phrases import printable
 
 
 def remember(spec: RunSpec, started_at: float) -> None:
@@ -23,12 +22,12 @@ def remember(spec: RunSpec, started_at: float) -> None:
             *workspace_items(spec.workspace),
             *([_writing(spec.output)] if spec.output else []),
         ]:
-            trust.remember(_subject(item, started_at))
+            remember_consent(_subject(item, started_at))
 
 
 def vet(items: list[str], started_at: float, caller: Caller) -> None:
     """Raises UsageError."""
-    unknown = [item for item in dict.fromkeys(items) if not trust.is_trusted(_subject(item, started_at))]
+    unknown = [item for item in dict.fromkeys(items) if not is_trusted(_subject(item, started_at))]
     if not unknown:
         return
     shown = [printable(item) for item in unknown]
@@ -39,11 +38,11 @@ def vet(items: list[str], started_at: float, caller: Caller) -> None:
             "Run the command on a terminal to agree. Models and endpoints can also be replaced with --config."
         )
     for item in unknown:
-        trust.remember(_subject(item, started_at))
+        remember_consent(_subject(item, started_at))
 
 
 def vetted_output(output: str | None, started_at: float, caller: Caller) -> str | None:
-    if output is None or trust.is_trusted(_subject(_writing(output), started_at)):
+    if output is None or is_trusted(_subject(_writing(output), started_at)):
         return output
     caller.warn(f"This run was made elsewhere, so {output} is not written. Name a file with --output.")
     return None

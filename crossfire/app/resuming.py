@@ -13,7 +13,8 @@ from crossfire.app.rehearsing import make_fitter, rehearse
 from crossfire.app.seating import fill_seats
 from crossfire.app.session import Session, Work
 from crossfire.app.workspaces import open_workbench
-from crossfire.config.lineup import openrouter_base_url, require_prices
+from crossfire.config.schema import openrouter_base_url
+from crossfire.config.seats import require_prices
 from crossfire.domain import events
 from crossfire.domain.errors import UsageError
 from crossfire.domain.format import format_named

@@ -9,7 +9,7 @@ from crossfire.app import provenance
 from crossfire.app.choices import Caller, RunSettings
 from crossfire.app.session import Session
 from crossfire.app.starting import start
-from crossfire.config.lineup import Overrides
+from crossfire.config.choosing import Overrides
 from crossfire.config.model_ids import parse_id
 from crossfire.domain.errors import UsageError
 from crossfire.domain.results import WorkspaceSpec

@@ -8,7 +8,8 @@ from crossfire.app.choices import Caller, RunSettings
 from crossfire.app.connections import openrouter_key
 from crossfire.backends.listing import fetch_models
 from crossfire.config.catalogue import Catalogue, load_catalogue
-from crossfire.config.lineup import build_setup, key_variable, openrouter_base_url, uses_openrouter
+from crossfire.config.schema import openrouter_base_url
+from crossfire.config.seats import build_setup, uses_openrouter
 from crossfire.config.settings import Settings, load_settings
 from crossfire.domain.errors import CrossfireError
 from crossfire.domain.seats import RoleSpec
@@ -27,7 +28,7 @@ def fill_seats(choices: RunSettings, caller: Caller, roles: Sequence[str | RoleS
     _pass_on_warnings(settings, caller)
     catalogue = None
     if not choices.dry_run and uses_openrouter(settings, choices.overrides, roles=roles, mode=mode):
-        openrouter_key(key_variable(settings))  # a missing key is reported before any request
+        openrouter_key(settings.key_variable)  # a missing key is reported before any request
         catalogue = _live_catalogue(caller)
     catalogue = catalogue or load_catalogue(settings)
     _pass_on_warnings(settings, caller)

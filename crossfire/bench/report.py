@@ -1,15 +1,34 @@
-"""Adds the tasks' scores up, and says what they show."""
+"""Adds the tasks' scores up, and says what they show, with intervals and tests that hold for small samples."""
 
 from collections.abc import Sequence
+from math import comb, sqrt
+from statistics import NormalDist
 
 from crossfire.bench.scores import ARMS, BASELINES, LABELS, Arm, Baseline, Effort, TaskScore
-from crossfire.bench.statistics import LEVEL, Interval, sign_test, wilson
 from crossfire.domain.money import dollars
 from crossfire.domain.record import Record
 from crossfire.text.phrases import counted
 from crossfire.views.words import columns, duration
 
+LEVEL = 0.05
+Interval = tuple[float, float]
+
 RIVALS: dict[Baseline, str] = {"one-call": "one call", "best-of-n": "best of N"}
+
+
+def wilson(successes: int, trials: int) -> Interval:
+    """The 95% score interval of a proportion."""
+    z, share = NormalDist().inv_cdf(1 - LEVEL / 2), successes / trials
+    centre = share + z * z / (2 * trials)
+    spread = z * sqrt(share * (1 - share) / trials + z * z / (4 * trials * trials))
+    scale = 1 + z * z / trials
+    return max(0.0, (centre - spread) / scale), min(1.0, (centre + spread) / scale)
+
+
+def sign_test(wins: int, losses: int) -> float:
+    """The exact two-sided chance of a split this uneven between equals. On paired passes it is McNemar's test."""
+    tail = sum(comb(wins + losses, count) for count in range(min(wins, losses) + 1))
+    return min(1.0, 2 * tail / (1 << (wins + losses)))
 
 
 class Share(Record):

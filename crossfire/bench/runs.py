@@ -11,7 +11,7 @@ from typing import Any
 
 from crossfire import app
 from crossfire.bench.scores import Effort
-from crossfire.config.lineup import Overrides
+from crossfire.config.choosing import Overrides
 from crossfire.domain.errors import CapTooSmall, Halt, Stop
 from crossfire.domain.events import Event, RunFinished
 from crossfire.domain.files import JOURNAL

@@ -8,11 +8,11 @@ from typing import Any
 
 from pydantic import ConfigDict, Field, ValidationError
 
-from crossfire.config.hints import suggest
 from crossfire.domain.errors import UsageError
 from crossfire.domain.record import Record
 from crossfire.domain.results import WorkspaceSpec
 from crossfire.formats.refine.options import Mode
+from crossfire.text.phrases import suggest
 
 NOT_BLANK = r"\S"
 

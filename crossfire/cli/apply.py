@@ -15,7 +15,7 @@ def command(run: str) -> None:
     from crossfire.app import Caller
     from crossfire.app.workspaces import apply
     from crossfire.cli.streams import consent_prompt
-    from crossfire.views.plain import PlainProgress
+    from crossfire.views.narration import PlainProgress
     from crossfire.views.words import harmless
 
     files = apply(run, Caller(PlainProgress(sys.stderr).tell, consent_prompt()))

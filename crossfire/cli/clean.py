@@ -27,8 +27,8 @@ def command(yes: bool) -> None:
     deletes .venv, build output and the caches of the development tools.
     """
     from crossfire.cli.streams import can_ask
-    from crossfire.config.hints import printable
     from crossfire.domain.errors import CrossfireError, UsageError
+    from crossfire.text.phrases import printable
 
     runs = _idle_runs()
     targets = [*runs, *_user_caches(), *_checkout_litter()]
@@ -58,9 +58,9 @@ def command(yes: bool) -> None:
 
 
 def _idle_runs() -> list[Path]:
-    from crossfire.config.hints import printable
     from crossfire.domain.files import runs_dir
     from crossfire.store.folder import RunFolder
+    from crossfire.text.phrases import printable
 
     root = runs_dir()
     if root.is_symlink():

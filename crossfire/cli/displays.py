@@ -14,7 +14,7 @@ from crossfire.domain.ports import View
 from crossfire.domain.spec import RunSpec
 from crossfire.domain.state import RunState
 from crossfire.views.log import JsonLog
-from crossfire.views.plain import PlainProgress
+from crossfire.views.narration import PlainProgress
 
 if TYPE_CHECKING:
     from crossfire.views.screen.controls import Controls

@@ -23,8 +23,8 @@ def _complete(ctx: click.Context, param: click.Parameter, begun: str) -> list[st
 def command(topic: str | None) -> None:
     """Print the manual's page on TOPIC, or list the topics."""
     from crossfire.cli.printing import print_text
-    from crossfire.config.hints import suggest
     from crossfire.domain.errors import UsageError
+    from crossfire.text.phrases import suggest
     from crossfire.views.words import columns
 
     pages = _pages()

@@ -21,8 +21,8 @@ def command(what: str | None) -> None:
 def _write_starter() -> None:
     from pathlib import Path
 
+    from crossfire.config.editing import starter_config
     from crossfire.config.settings import CONFIG_NAME, load_own_settings
-    from crossfire.config.starter import starter_config
     from crossfire.domain.errors import UsageError
 
     text = starter_config(load_own_settings())

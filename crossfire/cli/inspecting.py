@@ -12,15 +12,14 @@ from crossfire.backends.agents.programs import describe, locate
 from crossfire.cli.debate import ROLES
 from crossfire.cli.streams import consent_prompt
 from crossfire.config.catalogue import load_catalogue
-from crossfire.config.equipment import program_settings_for
-from crossfire.config.hints import printable
-from crossfire.config.lineup import build_setup
-from crossfire.config.presets import Rung, winner
+from crossfire.config.programs import Rung, program_settings_for, winner
+from crossfire.config.seats import build_setup
 from crossfire.config.settings import load_settings
 from crossfire.domain.agents import Agent, Preset
 from crossfire.domain.errors import UsageError
 from crossfire.domain.seats import RoleSpec, Seat
 from crossfire.library.preparing.overrides import overrides_from
+from crossfire.text.phrases import printable
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from crossfire.domain.errors import UsageError
 from crossfire.domain.events import Event
 from crossfire.domain.ports import View
 from crossfire.domain.state import RunState
-from crossfire.views.plain import PlainProgress
+from crossfire.views.narration import PlainProgress
 from crossfire.views.screen.controls import ReplayControls
 from crossfire.views.speeches import Transcript
 

@@ -15,11 +15,11 @@ def command(config: str | None) -> None:
 
     from crossfire.backends.listing import fetch_models
     from crossfire.config.catalogue import Catalogue, pricing_destination
-    from crossfire.config.hints import printable
+    from crossfire.config.schema import openrouter_base_url
     from crossfire.config.settings import project_config
-    from crossfire.config.urls import openrouter_base_url
     from crossfire.domain.errors import CrossfireError, UsageError
     from crossfire.domain.files import write_atomically
+    from crossfire.text.phrases import printable
 
     path = pricing_destination(project_config(Path(config) if config else None))
     catalogue = Catalogue.from_listing(asyncio.run(fetch_models(openrouter_base_url(), timeout=30.0)))

@@ -36,7 +36,7 @@ def print_text(text: str, *, is_code: bool = False) -> None:
     if sys.stdout.isatty():
         from rich.console import Console
 
-        from crossfire.views.result import render_result
+        from crossfire.views.live import render_result
 
         console = Console()
         console.print()

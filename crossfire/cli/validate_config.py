@@ -12,12 +12,13 @@ def command(config: str | None) -> None:
 
     from crossfire.cli.streams import consent_prompt
     from crossfire.config.catalogue import load_catalogue
-    from crossfire.config.hints import printable
-    from crossfire.config.lineup import Overrides, build_setup
+    from crossfire.config.choosing import Overrides
     from crossfire.config.roles import MODES, ROLES
+    from crossfire.config.seats import build_setup
     from crossfire.config.settings import load_settings
     from crossfire.config.tables import seat_lines, without_repeated_spares
     from crossfire.library.preparing.configured import configured_castings
+    from crossfire.text.phrases import printable
 
     settings = load_settings(Path(config) if config else None, consent=consent_prompt())
     catalogue = load_catalogue(settings)

@@ -12,15 +12,15 @@ from crossfire.backends.agents import installed
 from crossfire.backends.agents.programs import describe
 from crossfire.cli.streams import can_ask
 from crossfire.config.catalogue import load_catalogue
+from crossfire.config.choosing import LOCAL_MODEL, Overrides
 from crossfire.config.editing import update_config
-from crossfire.config.hints import printable, suggest
-from crossfire.config.lineup import LOCAL_MODEL, Overrides, build_setup
+from crossfire.config.seats import build_setup
 from crossfire.config.settings import CONFIG_NAME, Settings, load_own_settings
 from crossfire.domain.errors import UsageError
 from crossfire.domain.files import user_config_dir
 from crossfire.domain.seats import RoleSpec
 from crossfire.formats.roundtable import options as table
-from crossfire.text.phrases import one_line
+from crossfire.text.phrases import one_line, printable, suggest
 from crossfire.views.words import short_model
 
 NEW_ROLE = "new"

@@ -1,20 +1,38 @@
 """Which models the flags and the config want for each role."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from crossfire.config.hints import suggest
 from crossfire.config.model_ids import ModelId, parse_id
-from crossfire.config.overrides import Overrides
+from crossfire.config.programs import Presets
 from crossfire.config.roles import KINDS
 from crossfire.config.settings import RoleSource, Settings
 from crossfire.domain.errors import UsageError
-from crossfire.domain.seats import EMBEDDED, OPENROUTER, RoleSpec
+from crossfire.domain.seats import EMBEDDED, OPENROUTER, RoleSpec, Seat
+from crossfire.text.phrases import suggest
 
 LOCAL_MODEL = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 Models = dict[ModelId, str]  # each with the id as it was written
+
+
+@dataclass(frozen=True)
+class Overrides:
+    model: str | None = None
+    role_models: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    local: bool = False
+    max_cost: float | None = None
+    max_context_tokens: int | None = None
+    private: bool = False
+    search: bool | None = None
+    presets: Presets = field(default_factory=Presets)
+    program_models: Mapping[str, str] = field(default_factory=dict)  # by program
+    # The pools that `role_models` repeats from an earlier run. Their programs need be in no config.
+    inherited: Mapping[str, tuple[Seat, ...]] = field(default_factory=dict)
+
+    def inherited_programs(self, role: str) -> dict[str, Seat]:
+        return {seat.address: seat for seat in self.inherited.get(role, ()) if seat.agent}
 
 
 @dataclass(frozen=True)

@@ -1,31 +1,47 @@
-"""Finding the config files, deciding how far each is trusted, and laying them over each other."""
+"""Finding and reading the config files, deciding how far each is trusted, and laying them over each other."""
 
 import json
 import math
 import os
+import re
+import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from crossfire.config import trust
-from crossfire.config.hints import printable
+from pydantic import ValidationError
+
+from crossfire.config.consent import config_items, is_trusted, remember_consent
 from crossfire.config.model_ids import OLLAMA, absolute, command_path, parse_id
-from crossfire.config.reading import read_config
 from crossfire.config.roles import DEBATE_ROLES, ROLES
 from crossfire.config.schema import ConfigFile, RoleTable
-from crossfire.config.wishes import config_items
 from crossfire.domain.agents import Agent, McpServer
 from crossfire.domain.errors import UsageError
 from crossfire.domain.files import shipped, user_config_dir
 from crossfire.domain.seats import EMBEDDED, PROGRAM_VENDORS
 from crossfire.domain.spec import Endpoint
+from crossfire.text.decoding import decode, unix_lines
+from crossfire.text.phrases import printable
 
 CONFIG_NAME = "crossfire.toml"
 DEFAULT_KEY_VARIABLE = "OPENROUTER_API_KEY"
 OLLAMA_URL = "http://127.0.0.1:11434/v1"
 
 T = TypeVar("T")
+
+MAX_CONFIG_BYTES = 1_000_000
+
+_PROBLEMS = {
+    "missing": "is missing",
+    "model_type": "must be a [table]",
+    "dict_type": "must be a [table]",
+    "list_type": 'must be a list, such as ["vendor/model"]',
+    "string_type": "must be text in quotes",
+    "bool_type": "must be true or false, without quotes",
+    "int_type": "must be a whole number, without quotes",
+    "float_type": "must be a number, without quotes",
+}
 
 
 @dataclass(frozen=True)
@@ -215,9 +231,9 @@ def _searched_layer(path: Path, below: Settings, consent: Callable[[str], bool] 
     items = config_items(file, path.parent, (DEFAULT_KEY_VARIABLE, below.key_variable), programs)
     subject = json.dumps(["config", str(path), items])
     question = "\n".join([printable(f"{path} asks to:"), *(f"  - {item}" for item in items), "Trust these settings?"])
-    trusted = not items or trust.is_trusted(subject)
+    trusted = not items or is_trusted(subject)
     if not trusted and consent and consent(question):
-        trust.remember(subject)
+        remember_consent(subject)
         trusted = True
     layer = Layer(path, file, searched=True, trusted=trusted, programs=programs)
     if not trusted:
@@ -246,3 +262,61 @@ def _is_file(path: Path) -> bool:
 
 def _first(values: Iterable[T | None]) -> T | None:
     return next((value for value in values if value is not None), None)
+
+
+def read_config(path: Path) -> ConfigFile:
+    try:
+        return ConfigFile.model_validate(_read_toml(path))
+    except ValidationError as error:
+        raise UsageError(printable(f"{path}: {first_problem(error)}")) from None
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    """Raises ValueError with the reason, worded to follow the file's name."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(max_bytes + 1)
+    except OSError as error:
+        raise ValueError(f"cannot be read: {error.strerror}") from None
+    if len(data) > max_bytes:
+        raise ValueError(f"is larger than {max_bytes:,} bytes")
+    try:
+        return unix_lines(decode(data).text).lstrip("\ufeff")
+    except ValueError:
+        raise ValueError("is not text that can be read; save it as UTF-8") from None
+
+
+def first_problem(error: ValidationError) -> str:
+    """Names the key and never its value, which may be a secret that was pasted in the wrong place."""
+    first = error.errors()[0]
+    key = ".".join(part for part in first["loc"] if isinstance(part, str) and part != "[key]")
+    problem = _PROBLEMS.get(first["type"]) or first["msg"].removeprefix("Value error, ").replace("Input should", "must")
+    return f"{key or 'the file'} {problem}{'' if problem.endswith(('.', '?')) else '.'}"
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    text = ""
+    try:
+        text = read_text(path, MAX_CONFIG_BYTES)
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        problem = f"is not valid TOML: {_with_line_and_hint(str(error), text)}"
+    except RecursionError:
+        problem = "is nested too deeply."
+    except ValueError as error:
+        problem = f"{error}."
+    raise UsageError(printable(f"{path} {problem}"))
+
+
+def _with_line_and_hint(message: str, text: str) -> str:
+    lines = text.rstrip("\n").split("\n")
+    message = message.replace("at end of document", f"at line {len(lines)}, the end of the file")
+    found = re.search(r"at line (\d+)", message)
+    line = lines[min(int(found[1]), len(lines)) - 1] if found else ""
+    if re.search("[“”‘’]", line):
+        return f"{message}. Use straight quotes."
+    if "\u00a0" in line:
+        return f"{message}. That line holds a no-break space; use an ordinary one."
+    if "\\" in line:
+        return f"{message}. Write a Windows path in 'single quotes'."
+    return f"{message}."

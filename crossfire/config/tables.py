@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from crossfire.config.facts import Facts
+from crossfire.config.catalogue import Facts
 from crossfire.domain.seats import Price, Seat
 
 

@@ -12,7 +12,7 @@ from crossfire.domain.errors import UsageError
 from crossfire.domain.ports import CountTokens
 from crossfire.domain.prompts import Cut, Part, Prompt
 from crossfire.text.compression import Corpus, Extract, shorten
-from crossfire.text.quoting import quote
+from crossfire.text.phrases import quote
 from crossfire.text.tokens import both_counts, token_ceiling
 
 SHIPPED = Path(__file__).resolve().parents[1] / "prompts"

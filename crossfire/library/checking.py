@@ -7,8 +7,8 @@ from typing import Any, Required, get_args, get_origin, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
-from crossfire.config.hints import suggest
 from crossfire.domain.errors import UsageError
+from crossfire.text.phrases import suggest
 
 
 def checked_keywords(keywords: type, given: Mapping[str, Any]) -> dict[str, Any]:

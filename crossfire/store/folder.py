@@ -197,7 +197,7 @@ def _probe(folder: Path) -> None:
 
 
 class Inbox:
-    """Commands for a run, a file each. Only the holder of the run's lock writes its journal, so others leave word here."""
+    """Commands for a run, a file each. Only the lock's holder writes the journal, so others leave word here."""
 
     def __init__(self, run_dir: Path) -> None:
         self._folder = run_dir / "inbox"

@@ -1,9 +1,11 @@
-"""Progress on a terminal: a live line for each seat of the round, and the running cost."""
+"""On a terminal: a live line for each seat of the round, the running cost, and the rendered result."""
 
 import time
 
+from markdown_it import MarkdownIt
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
+from rich.markdown import Markdown
 from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
@@ -101,3 +103,19 @@ class LiveProgress:
         spent = dollars(cost.total_cost) + ("" if cap is None else f" of {dollars(cap)}")
         unknown = f", and {counted(cost.unpriced_calls, 'call')} of unknown cost" if cost.unpriced_calls else ""
         return f"{duration(state.seconds + since_last_event)}, {spent} so far{unknown}{', paused' * state.paused}"
+
+
+def render_result(text: str, console: Console, *, is_code: bool = False) -> None:
+    text = harmless(text)
+    if is_code:  # Markdown would eat its stars and underscores, and padding would spoil it for copying
+        console.print(Text(text), soft_wrap=True)
+        return
+    markdown = Markdown("", hyperlinks=False)
+    # Rich's own parser drops anything that looks like HTML, and joins the lines of a poem.
+    markdown.parsed = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).parse(text)
+    for block in markdown.parsed:
+        for token in block.children or ():
+            token.content = harmless(token.content)  # an entity such as &#x202e; has only now become a character
+            if token.type == "softbreak":
+                token.type = "hardbreak"
+    console.print(markdown)

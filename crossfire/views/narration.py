@@ -1,4 +1,6 @@
-"""What is said about each event as it happens."""
+"""What is said about each event as it happens, and progress as plain lines for a stream that is no terminal."""
+
+from typing import TextIO
 
 from crossfire.domain import events
 from crossfire.domain.events import Event
@@ -7,7 +9,7 @@ from crossfire.domain.state import Call, RunState, describe_trouble
 from crossfire.text.phrases import one_line
 from crossfire.views.base import Line, view_of
 from crossfire.views.summary import estimate_lines, summary_lines
-from crossfire.views.words import duration, short_model
+from crossfire.views.words import duration, harmless, short_model
 
 
 class Narrator:
@@ -65,3 +67,27 @@ class Narrator:
 def stage_of(call: Call) -> str:
     started = call.started
     return f"round {started.round} {started.phase}" if started.round else started.phase
+
+
+class PlainProgress:
+    def __init__(self, stream: TextIO, program: str = "crossfire") -> None:
+        self._stream = stream
+        self._narrator = Narrator(program)
+
+    def tell(self, event: Event) -> None:
+        self._write(self._narrator.aside(event))
+
+    def show(self, event: Event, state: RunState) -> None:
+        if isinstance(event, events.CallFinished) and event.reply and not state.spec.dry_run:
+            call, charge = state.calls[event.call], event.charge
+            figures = [duration(event.at - call.started.at), f"{charge.output_tokens:,} tokens"]
+            figures += [dollars(charge.cost)] if charge.cost else []
+            self._write([("", f"{stage_of(call)}: {short_model(call.started.model)}, {', '.join(figures)}")])
+        self._write(self._narrator.lines(event, state))
+
+    def close(self) -> None:
+        pass
+
+    def _write(self, lines: list[Line]) -> None:
+        for _, text in lines:
+            print(harmless(text), file=self._stream, flush=True)

@@ -3,9 +3,8 @@ from xml.etree import ElementTree
 import pytest
 
 from crossfire.bench.plot import LEFT, SPAN, plot
-from crossfire.bench.report import Report
+from crossfire.bench.report import Report, sign_test, wilson
 from crossfire.bench.scores import ARMS, BASELINES, ArmScore, Effort, TaskScore
-from crossfire.bench.statistics import sign_test, wilson
 
 
 def report(wins, losses, ties, effort=None):

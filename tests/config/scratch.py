@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from crossfire.config.catalogue import load_catalogue
-from crossfire.config.lineup import Overrides, build_setup
+from crossfire.config.choosing import Overrides
 from crossfire.config.roles import ROLES
+from crossfire.config.seats import build_setup
 from crossfire.config.settings import load_settings
 from crossfire.domain.files import user_config_dir
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from crossfire.config.presets import Presets
+from crossfire.config.programs import Presets
 from crossfire.domain.agents import Agent, McpServer
 from crossfire.domain.errors import UsageError
 from crossfire.domain.seats import RoleSpec

@@ -6,8 +6,7 @@ import tomli_w
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from crossfire.config.reading import MAX_CONFIG_BYTES, read_config
-from crossfire.config.settings import load_settings
+from crossfire.config.settings import MAX_CONFIG_BYTES, load_settings, read_config
 from crossfire.domain.errors import UsageError
 from tests.config.scratch import project, resolve
 

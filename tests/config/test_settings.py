@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from crossfire.config import trust
+from crossfire.config import consent as trust
 from crossfire.config.settings import load_settings
 from crossfire.domain.errors import UsageError
 from crossfire.domain.files import shipped, user_config_dir

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from crossfire.domain.calls import Thought
-from crossfire.text.quoting import quote
+from crossfire.text.phrases import quote
 from tests.real_agents.dialects import CACHED, MADE, SENT, THOUGHT, WRITTEN
 from tests.real_agents.fake_api import ANSWER
 from tests.real_agents.homes import COMMAND_BODY

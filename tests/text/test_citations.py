@@ -6,7 +6,7 @@ from crossfire.backends.embedded.grammar import grammar_for
 from crossfire.domain.errors import Unreadable
 from crossfire.text.ballots import ballot_schema, leaders, read_ballot
 from crossfire.text.citations import addresses_in, numbering_faults, unknown_addresses
-from crossfire.text.quoting import is_quoted_from
+from crossfire.text.phrases import is_quoted_from
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crossfire.text.quoting import quote
+from crossfire.text.phrases import quote
 
 
 def test_text_stands_unchanged_between_the_tags():

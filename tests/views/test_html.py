@@ -10,7 +10,7 @@ from crossfire.domain import events
 from crossfire.views import html
 from crossfire.views.html import markdown as md
 from crossfire.views.html.diff import changes, patch
-from crossfire.views.html.model_text import LONGEST_PARSED
+from crossfire.views.html.parts import LONGEST_PARSED
 
 PIECES = [
     *(

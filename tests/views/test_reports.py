@@ -7,7 +7,7 @@ from crossfire.domain.calls import Fault, Trouble
 from crossfire.domain.events import RunResumed
 from crossfire.domain.state import RunState
 from crossfire.views.base import view_of
-from crossfire.views.html.calls import spans
+from crossfire.views.html.frame import spans
 from tests.support.projects import Project, edit
 from tests.support.server import NEVER, Reply
 from tests.support.stage import Stage, review

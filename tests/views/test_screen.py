@@ -33,8 +33,7 @@ from crossfire.formats.debate.options import DebateOptions
 from crossfire.views.screen import viewport
 from crossfire.views.screen.app import ScreenApp
 from crossfire.views.screen.controls import LiveControls
-from crossfire.views.screen.prose import prose_in
-from crossfire.views.screen.story import Story
+from crossfire.views.screen.story import Story, prose_in
 from tests.support.stage import Stage, seat
 
 MARKUP = "[/INST] list[int] [bold]x[/bold] [@click=app.quit]y[/] :ship: <b>z</b>"

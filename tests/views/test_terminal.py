@@ -10,7 +10,7 @@ from contextlib import suppress
 import pytest
 from rich.console import Console
 
-from crossfire.views.result import render_result
+from crossfire.views.live import render_result
 from crossfire.views.words import harmless
 from tests.support.server import Reply, error
 

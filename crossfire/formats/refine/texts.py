@@ -7,7 +7,7 @@ from crossfire.domain.results import Finding, Result, Review, Trial
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.text.citations import unknown_addresses
 from crossfire.text.length import Target
-from crossfire.text.quoting import is_quoted_from
+from crossfire.text.phrases import is_quoted_from
 
 
 @dataclass(frozen=True)

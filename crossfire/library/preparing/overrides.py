@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from crossfire.config.overrides import Overrides
-from crossfire.config.presets import Presets
+from crossfire.config.choosing import Overrides
+from crossfire.config.programs import Presets
 from crossfire.domain.agents import Preset
 from crossfire.domain.errors import UsageError
 from crossfire.domain.seats import PROGRAM_VENDORS

@@ -5,7 +5,6 @@ from difflib import get_close_matches
 from typing import Any
 
 from crossfire import app
-from crossfire.config.hints import suggest
 from crossfire.config.settings import Settings
 from crossfire.domain.errors import UsageError
 from crossfire.formats.roundtable.flow import FORMAT
@@ -22,6 +21,7 @@ from crossfire.formats.roundtable.options import (
     seat_actors,
 )
 from crossfire.library.preparing.request import Request, argument_text
+from crossfire.text.phrases import suggest
 
 UNSET: dict[str, Any] = {
     **dict.fromkeys(("clis", "single_cli", "leader", "limit", "human_in_the_loop")),

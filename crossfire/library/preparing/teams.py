@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import get_args
 
 from crossfire import app
-from crossfire.config.hints import suggest
 from crossfire.formats.teams.events import JudgeKind, RoundKind
 from crossfire.formats.teams.flow import FORMAT
 from crossfire.formats.teams.options import TeamsOptions
 from crossfire.library.preparing.request import BadFlag, Request, argument_text
+from crossfire.text.phrases import suggest
 
 
 def prepare(request: Request) -> app.Session:

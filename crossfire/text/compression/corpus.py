@@ -9,7 +9,7 @@ from crossfire.domain.spec import Document
 from crossfire.text.compression.library import Library
 from crossfire.text.compression.ranking import Ranking, rank_for_draft, rank_for_task
 from crossfire.text.compression.selection import Selection
-from crossfire.text.quoting import quote
+from crossfire.text.phrases import quote
 
 _SHORT_DOCUMENTS_SHARE = 0.25  # of the budget, at most, goes to keeping short documents whole
 _MOST_CHARACTERS_A_TOKEN = 8  # spares counting a document that is plainly not short

@@ -23,10 +23,10 @@ by model. Wherever content is taken, None and "" are left out; so is a section, 
 """
 
 from crossfire.views.html.chart import line_chart
-from crossfire.views.html.elements import Content, Html, join, tag
 from crossfire.views.html.frame import page
-from crossfire.views.html.model_text import prose
 from crossfire.views.html.parts import (
+    Content,
+    Html,
     Section,
     answer,
     badge,
@@ -36,10 +36,13 @@ from crossfire.views.html.parts import (
     facts,
     folded,
     heading,
+    join,
     note,
     paragraph,
+    prose,
     section,
     table,
+    tag,
     turn,
 )
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from math import ceil, isfinite
 
-from crossfire.views.html.elements import Html, join, tag
-from crossfire.views.html.parts import COLOURS, folded, table
+from crossfire.views.html.parts import COLOURS, Html, folded, join, table, tag
 
 TOP, BOTTOM, HEIGHT = 12, 192, 236
 MOST_LABELS, GRID_STEPS = 10, 4

@@ -7,8 +7,7 @@ from difflib import Match, SequenceMatcher
 from itertools import accumulate
 
 from crossfire.text.phrases import counted
-from crossfire.views.html.elements import Html, join, tag
-from crossfire.views.html.parts import note
+from crossfire.views.html.parts import Html, join, note, tag
 
 EFFORT = 2_000_000  # comparisons
 CONTEXT = 2  # lines

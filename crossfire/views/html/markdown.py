@@ -8,8 +8,8 @@ from markdown_it import MarkdownIt
 
 from crossfire.domain import events
 from crossfire.domain.state import RunState
-from crossfire.views.html.model_text import LONGEST_PARSED
-from crossfire.views.html.standing import byline, caveats
+from crossfire.views.html.frame import byline, caveats
+from crossfire.views.html.parts import LONGEST_PARSED
 from crossfire.views.speeches import credit
 from crossfire.views.words import harmless
 

@@ -2,28 +2,33 @@
 
 import asyncio
 import sys
+from collections.abc import Callable
 from typing import ClassVar
 
 from rich.console import RenderableType
+from rich.segment import Segment
+from rich.style import Style
 from rich.text import Text
+from textual import events
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.driver import Driver
+from textual.strip import Strip
+from textual.widget import Widget
+from textual.widgets import Input
 
-from crossfire.domain import events
 from crossfire.domain.errors import UsageError
-from crossfire.domain.events import Event
+from crossfire.domain.events import CommandReceived, Event
 from crossfire.domain.state import RunState
 from crossfire.text.phrases import one_line
 from crossfire.views.live import STYLES
 from crossfire.views.screen import panels
 from crossfire.views.screen.controls import Controls, LiveControls, ReplayControls
-from crossfire.views.screen.drawing import Page
-from crossfire.views.screen.rows import row, wrapped
+from crossfire.views.screen.drawing import Page, row, wrapped
 from crossfire.views.screen.story import Story, Target
 from crossfire.views.screen.viewport import Viewport
-from crossfire.views.screen.widgets import CommandLine, Rows
+from crossfire.views.words import harmless
 
 FRAMES_A_SECOND = 8
 SCROLL_KEYS, EDITING_KEYS = ("up", "down", "pageup", "pagedown"), ("home", "end", "ctrl+u", "ctrl+d")
@@ -34,6 +39,45 @@ LIVE_HELP = (
 )
 REPLAY_HELP = f"In a replay: /quit or Esc leaves\n{SCROLL_HELP}"
 STOPPING = "Stopping. Calls under way get 10 s to finish; Ctrl-C exits sooner."
+
+
+class Rows(Widget):
+    """Shows rows that are laid out already, so that Textual never reads outside text as markup."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(id=name)
+        self._shown: list[Strip] = []
+
+    def show(self, rows: list[Text]) -> None:
+        strips = [Strip(Segment.apply_style(row.render(self.app.console), Style())) for row in rows]
+        if len(strips) != len(self._shown):
+            self.styles.height = len(strips)
+        if strips != self._shown:
+            self._shown = strips
+            self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        strip = self._shown[y] if y < len(self._shown) else Strip.blank(0)
+        return strip.adjust_cell_length(self.size.width, Style()).apply_style(self.rich_style)
+
+
+class CommandLine(Input):
+    def __init__(self, take: Callable[[str], bool]) -> None:
+        """A line that `take` refuses stays, to be mended."""
+        super().__init__(select_on_focus=False)
+        self._take = take
+
+    def on_key(self, event: events.Key) -> None:
+        """As bindings, these two would act late, on what was typed ahead of them too."""
+        if event.key in ("enter", "ctrl+u"):
+            event.stop()
+            event.prevent_default()
+            if event.key == "ctrl+u" or self._take(self.value):
+                self.clear()
+
+    def on_paste(self, event: events.Paste) -> None:
+        """Runs before Input's own handler, which would keep only the first line."""
+        event.text = harmless(" ".join(event.text.split()))
 
 
 class ScreenApp(App[None]):
@@ -75,7 +119,7 @@ class ScreenApp(App[None]):
         if state is not self.story.state:  # a replay has skipped ahead
             self.story = Story(state, self.story.program)
         self.story.catch_up()
-        if isinstance(event, events.CommandReceived) and event.command.verb == "stop" and self._is_live:
+        if isinstance(event, CommandReceived) and event.command.verb == "stop" and self._is_live:
             self.say_stopping(STOPPING)
 
     def say_stopping(self, message: str) -> None:

@@ -7,8 +7,7 @@ from rich.text import Text
 from crossfire.domain import events
 from crossfire.domain.money import dollars
 from crossfire.text.phrases import counted
-from crossfire.views.screen.drawing import Page, activity, preset_style
-from crossfire.views.screen.rows import cut, label, row, spread, wrapped
+from crossfire.views.screen.drawing import Page, activity, cut, label, preset_style, row, spread, wrapped
 from crossfire.views.screen.story import Account, Story
 from crossfire.views.words import columns, duration, short_model
 

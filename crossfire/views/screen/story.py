@@ -1,23 +1,129 @@
-"""The fold from a run's events to what the screen shows."""
+"""The fold from a run's events to the entries that the screen shows."""
 
 import re
 from dataclasses import dataclass, field
 from posixpath import commonpath
 
 from crossfire.domain import events
+from crossfire.domain.agents import Approval, ToolUse
+from crossfire.domain.calls import Thought
 from crossfire.domain.errors import UsageError
 from crossfire.domain.events import Event
 from crossfire.domain.money import Charge
 from crossfire.domain.state import RunState
+from crossfire.text.fences import trim
+from crossfire.text.lenient_json import object_end
+from crossfire.text.thinking import strip_thinking
 from crossfire.views.base import Line, view_of
 from crossfire.views.narration import Narrator
-from crossfire.views.screen.entries import Aside, Divider, Entry, Remark, Request, Tool, Turn
-from crossfire.views.screen.prose import prose_in
 from crossfire.views.speeches import Speech, speech_in
 from crossfire.views.words import short_model
 
+# Any object that opens a line is held back. If it belongs to the speech, it comes with the finished text.
+_BLOCK = re.compile(r"""^\{(?=\s*+["'])|\{(?=\s*+["']?(?:crossfire_|debate_meta|stance\b))""", re.MULTILINE)
+_FENCE = r"^[ \t]*+(?:`{3,}+|~{3,}+)"
+_LABEL = r"^[#*` ]{0,8}+(?:debate_meta|crossfire_\w++)[*`: ]{0,8}+|<debate_meta>"
+_LEAD_IN = re.compile(rf"(?:(?:{_FENCE}[ \t]*+(?:json)?[ \t]*+(?:debate_meta)?|{_LABEL}|`)\s*+)++\Z", re.I | re.M)
+_LEAD_OUT = re.compile(r"(?:\s*+(?:`++(?=[ \t]*+(?:\n|\Z))|</debate_meta>))*+")
+_UNDECIDED = re.compile(r"(?:\{\s*+)?[!-~]{0,32}+\Z")  # a word that may yet turn out to open a block
+_REACH = 120  # characters in which to look for the last two
+
 ANSWERED_BY = {"nobody": ", with nobody to ask", "standing": ", as before"}
 _TARGET = re.compile(r"(?:round\s+|r-?)?(\d{1,9})|(?:turn\s+)?(\S+)-(\d{1,9})")
+
+
+@dataclass(eq=False)
+class Divider:
+    round: int
+
+
+@dataclass(eq=False)
+class Remark:
+    lines: list[Line]
+
+
+@dataclass
+class Tool:
+    use: ToolUse
+    since: float
+    until: float | None = None
+
+
+@dataclass
+class Request:
+    number: int
+    approval: Approval
+    answer: str = ""  # empty while it waits
+
+
+@dataclass
+class Aside:
+    """What a model said before it turned to a tool."""
+
+    text: str
+
+
+@dataclass(eq=False)
+class Turn:
+    """One call, and the speech that came of it. Either may be missing."""
+
+    round: int
+    role: str
+    heading: str
+    started: events.CallStarted | None = None
+    finished: events.CallFinished | None = None
+    preset: str = ""
+    speech: str | None = None
+    fault: str = ""
+    steps: dict[str, Tool | Request | Aside] = field(default_factory=dict)
+    pieces: list[str] = field(default_factory=list)  # the very list that the engine streams into
+    pieces_set_aside: int = 0
+    revision: int = 0
+
+    @property
+    def is_running(self) -> bool:
+        return bool(self.started and not self.finished and not self.fault)
+
+    @property
+    def said(self) -> str:
+        """Since its last tool."""
+        return "".join([piece for piece in self.pieces[self.pieces_set_aside :] if not isinstance(piece, Thought)])
+
+    @property
+    def thinking(self) -> str:
+        if self.finished:
+            return self.finished.thinking
+        return "".join([piece for piece in self.pieces if isinstance(piece, Thought)])
+
+    @property
+    def tools(self) -> list[Tool]:
+        return [step for step in self.steps.values() if isinstance(step, Tool)]
+
+    @property
+    def requests_waiting(self) -> list[Request]:
+        return [step for step in self.steps.values() if isinstance(step, Request) and not step.answer]
+
+
+Entry = Divider | Remark | Turn
+
+
+def prose_in(reply: str, *, is_whole: bool) -> str:
+    text = strip_thinking(reply + "\n" * is_whole)
+    if not is_whole:
+        text = _without(_UNDECIDED, text)
+    passages, position = [], 0
+    while block := _BLOCK.search(text, position):
+        passages.append(_without(_LEAD_IN, text[position : block.start()]))
+        end, is_closed = object_end(text, block.start())
+        closers = _LEAD_OUT.match(text, end)
+        position = closers.end() if closers and is_closed else len(text)
+    passages.append(text[position:] if is_whole else _without(_LEAD_IN, text[position:]))
+    return "\n\n".join(filter(None, map(trim, passages)))
+
+
+def _without(ending: re.Pattern[str], text: str) -> str:
+    found = ending.search(text, max(0, len(text) - _REACH))
+    return text[: found.start()] if found else text
 
 
 @dataclass

@@ -7,7 +7,7 @@ costs more than one screenful.
 from rich.text import Text
 
 from crossfire.views.screen.drawing import Page, draw
-from crossfire.views.screen.entries import Entry, Turn
+from crossfire.views.screen.story import Entry, Turn
 
 
 class Viewport:

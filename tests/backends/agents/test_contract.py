@@ -9,7 +9,7 @@ import pytest
 from crossfire.backends.agents import policy
 from crossfire.domain.calls import Fault, Thought, Trouble
 from crossfire.domain.errors import UsageError
-from crossfire.text.quoting import quote
+from crossfire.text.phrases import quote
 from tests.support.agent_seats import Reports, seat_of
 
 ASKING = ("claude", "codex", "gemini", "acp")

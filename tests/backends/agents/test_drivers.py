@@ -15,7 +15,7 @@ from crossfire.backends.agents.memory import Memory
 from crossfire.domain.agents import McpServer
 from crossfire.domain.calls import Fault, ModelCall, Trouble
 from crossfire.domain.errors import UsageError
-from crossfire.text.quoting import quote
+from crossfire.text.phrases import quote
 from tests.support.agent_path import REAL_PROGRAMS, without_agents
 from tests.support.agent_seats import Reports, seat_of
 from tests.support.projects import write

@@ -1,17 +1,21 @@
-"""What a config asks for that needs consent. Consent is tied to these words, so they hold every value that matters."""
+"""What a config asks for that needs consent, and what this user has agreed to."""
 
+import hashlib
 import shlex
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
-from crossfire.config.hints import printable
 from crossfire.config.model_ids import absolute, parse_id
 from crossfire.config.schema import ConfigFile
 from crossfire.domain.agents import McpServer
+from crossfire.domain.files import user_config_dir
 from crossfire.domain.seats import EMBEDDED
+from crossfire.text.phrases import printable
 
 
 def config_items(file: ConfigFile, folder: Path, usual_keys: Collection[str], programs: Collection[str]) -> list[str]:
+    """Consent is tied to these words, so they hold every value that matters."""
     items = [
         f"send prompts{f' and the key in {table.api_key_env}' if table.api_key_env else ''} to {table.base_url}"
         f" (endpoints.{name})"
@@ -52,3 +56,23 @@ def passing(options: Collection[str], program: str) -> str:
 def serving(name: str, server: McpServer) -> str:
     given = f", given {', '.join(server.env)}" if server.env else ""
     return running((server.command, *server.args), f"the MCP server {name}{given}")
+
+
+def remember_consent(subject: str) -> None:
+    """Where nothing can be stored, the user is asked again next time."""
+    with suppress(OSError, RuntimeError):
+        mark = _mark(subject)
+        mark.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        mark.touch(mode=0o600)
+
+
+def is_trusted(subject: str) -> bool:
+    try:
+        return _mark(subject).is_file()
+    except (OSError, RuntimeError):
+        return False
+
+
+def _mark(subject: str) -> Path:
+    """One empty file a digest, so that processes never contend."""
+    return user_config_dir() / "trusted" / hashlib.sha256(subject.encode(errors="surrogatepass")).hexdigest()

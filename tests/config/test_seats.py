@@ -3,8 +3,10 @@ from pathlib import Path
 import pytest
 
 from crossfire.config.catalogue import Catalogue
-from crossfire.config.lineup import LOCAL_MODEL, Overrides, service_url, uses_openrouter
+from crossfire.config.choosing import LOCAL_MODEL, Overrides
 from crossfire.config.roles import MODES
+from crossfire.config.schema import service_url
+from crossfire.config.seats import uses_openrouter
 from crossfire.config.settings import load_settings
 from crossfire.domain.errors import UsageError
 from crossfire.domain.seats import FREE
