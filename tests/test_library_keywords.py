@@ -12,7 +12,7 @@ import pytest
 import crossfire as library
 from crossfire.cli import crossfire as group
 from crossfire.library import keywords
-from crossfire.library.checking import checked
+from crossfire.service.validation import checked
 
 COMMANDS = ("run", "debate", "teams", "roundtable", "resume")
 TERMINAL_ONLY = {"as_json", "verbose", "headless", "human_in_the_loop"}

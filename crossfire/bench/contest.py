@@ -7,8 +7,6 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from crossfire.app import Caller
-from crossfire.app.workspaces import CANNOT_START, survey
 from crossfire.bench.runs import Job, Played, Runs
 from crossfire.bench.scores import BASELINES, Arm, ArmScore, Baseline, Effort, TaskScore, Verdict
 from crossfire.bench.tasks import BenchTask
@@ -20,6 +18,8 @@ from crossfire.formats.refine import baseline
 from crossfire.formats.refine.events import FinalPick
 from crossfire.formats.refine.flow import FORMAT, JUDGES
 from crossfire.formats.refine.options import RefineOptions
+from crossfire.service import Caller
+from crossfire.service.workspace import CANNOT_START, take_inventory
 from crossfire.tools.verify import Checker
 from crossfire.tools.workspace import Workbench
 from crossfire.views.words import last_lines
@@ -155,7 +155,7 @@ class HiddenCheck:
         for notice in self._checker.notices():
             caller.warn(notice)
         with tempfile.TemporaryDirectory(prefix="crossfire-bench-") as scratch:
-            if snapshot := survey(self._task.workspace_spec, (), caller).snapshot:
+            if snapshot := take_inventory(self._task.workspace_spec, (), caller).snapshot:
                 snapshot.freeze(Path(scratch))
             check = asyncio.run(self._workbench(Path(scratch)).baseline())
         if check.exit_code in CANNOT_START:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from crossfire import app
+from crossfire import service
 from crossfire.backends.embedded.backend import models_kept_loaded
 from crossfire.bench.contest import Contest
 from crossfire.bench.folder import BenchFolder
@@ -26,8 +26,8 @@ class Measured:
 def measure(
     contests: Sequence[Contest],
     folder: BenchFolder,
-    choices: app.RunSettings,
-    caller: app.Caller,
+    choices: service.RunSettings,
+    caller: service.Caller,
     progress: Callable[[str], None],
 ) -> Measured:
     """Raises UsageError."""
@@ -60,7 +60,7 @@ def measure(
     return Measured(report(), None)
 
 
-def estimate(contests: Sequence[Contest], choices: app.RunSettings, caller: app.Caller) -> dict[str, Estimate]:
+def estimate(contests: Sequence[Contest], choices: service.RunSettings, caller: service.Caller) -> dict[str, Estimate]:
     """By arm. Best of N is put at the loop's cost, which is what it may spend. Raises UsageError."""
     parts: dict[str, list[Estimate]] = {LABELS[arm]: [] for arm in ARMS}
     uncapped = replace(choices, overrides=replace(choices.overrides, max_cost=None))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from crossfire import app
+from crossfire import service
 from crossfire.bench.scores import Effort
 from crossfire.config.choosing import Overrides
 from crossfire.domain.errors import CapTooSmall, Halt, Stop
@@ -22,6 +22,8 @@ from crossfire.domain.results import WorkspaceSpec
 from crossfire.domain.spec import Document
 from crossfire.domain.state import RunState
 from crossfire.engine.control import GRACE
+from crossfire.service.resume import resume
+from crossfire.service.start import start
 from crossfire.store.journal import read_journal
 
 
@@ -61,7 +63,7 @@ class Played:
 
 
 class Runs:
-    def __init__(self, folder: Path, choices: app.RunSettings, caller: app.Caller) -> None:
+    def __init__(self, folder: Path, choices: service.RunSettings, caller: service.Caller) -> None:
         self._choices, self._operator = choices, caller
         self._cap = None if choices.dry_run else choices.overrides.max_cost
         self._committed = {path: _read(path).state.committed for path in folder.glob("tasks/*/*") if _began(path)}
@@ -79,16 +81,16 @@ class Runs:
             raise Halt(Stop(outcome.stop_reason), outcome.message)
         return played
 
-    def _session(self, folder: Path, job: Job) -> app.Session:
+    def _session(self, folder: Path, job: Job) -> service.Session:
         others = sum(amount for path, amount in self._committed.items() if path != folder)
         left = None if self._cap is None else max(0.0, self._cap - others)
         if _began(folder):
-            return app.resume(str(folder), app.RunSettings(Overrides(max_cost=left)), self._operator)
+            return resume(str(folder), service.RunSettings(Overrides(max_cost=left)), self._operator)
         shutil.rmtree(folder, ignore_errors=True)  # what a kill before the journal's first line has left
         overrides = replace(self._choices.overrides, max_cost=left)
         choices = replace(self._choices, overrides=overrides, run_dir=folder, workspace=job.workspace)
         try:
-            return app.start(job.form, job.options, job.documents, choices, self._operator)
+            return start(job.form, job.options, job.documents, choices, self._operator)
         except CapTooSmall:
             if others and self._cap is not None:
                 raise self._at_the_cap() from None
@@ -110,7 +112,7 @@ def _read(folder: Path) -> Played:
     return Played(folder, *read_journal(folder / JOURNAL))
 
 
-async def _carry_out(session: app.Session) -> RunFinished:
+async def _carry_out(session: service.Session) -> RunFinished:
     loop, caught = asyncio.get_running_loop(), []
 
     def on_signal() -> None:

@@ -12,9 +12,9 @@ def command(run: str) -> None:
     """
     import sys
 
-    from crossfire.app import Caller
-    from crossfire.app.workspaces import apply
     from crossfire.cli.streams import consent_prompt
+    from crossfire.service import Caller
+    from crossfire.service.workspace import apply
     from crossfire.views.narration import PlainProgress
     from crossfire.views.words import harmless
 

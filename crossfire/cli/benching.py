@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from crossfire import app
+from crossfire import service
 from crossfire.bench.contest import Contest
 from crossfire.bench.folder import PLOT, BenchFolder
 from crossfire.bench.measuring import Measured, estimate, measure, total_of
@@ -21,7 +21,7 @@ from crossfire.domain.events import Event
 from crossfire.domain.files import runs_dir
 from crossfire.domain.money import Estimate, dollars
 from crossfire.domain.spec import Document
-from crossfire.library.preparing.request import Request
+from crossfire.service.inputs import Request
 from crossfire.text.phrases import counted
 from crossfire.tools.readers import read_documents
 from crossfire.views.words import columns, harmless
@@ -59,14 +59,14 @@ def _say(line: str) -> None:
     click.echo(harmless(line), err=True)
 
 
-def _operator() -> app.Caller:
+def _operator() -> service.Caller:
     once = cache(_say)
 
     def tell(event: Event) -> None:
         if isinstance(event, events.Notice | events.Status) and not event.message.startswith(ROUTINE):
             once(f"Warning: {event.message}" if isinstance(event, events.Notice) else event.message)
 
-    return app.Caller(tell, consent_prompt())
+    return service.Caller(tell, consent_prompt())
 
 
 def _conclude(measured: Measured, folder: Path, *, as_json: bool) -> int:

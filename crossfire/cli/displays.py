@@ -1,18 +1,22 @@
-"""Which display a command gets: JSON lines, plain lines, live lines or the full screen."""
+"""What a command shows: JSON lines, plain lines, live lines or the full screen on stderr, and the result on stdout."""
 
+import json
 import os
 import stat
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Protocol
 
 from crossfire.cli.streams import can_ask, program_name
 from crossfire.domain import events
 from crossfire.domain.errors import UsageError
 from crossfire.domain.events import Event
+from crossfire.domain.money import Estimate
 from crossfire.domain.ports import View
+from crossfire.domain.results import Outcome
 from crossfire.domain.spec import RunSpec
 from crossfire.domain.state import RunState
+from crossfire.views.files import with_newline
 from crossfire.views.log import JsonLog
 from crossfire.views.narration import PlainProgress
 
@@ -79,3 +83,37 @@ def _has_keyboard() -> bool:
         return os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
     except OSError:  # the terminal controls no jobs of ours
         return True
+
+
+def print_result(outcome: events.RunFinished, state: RunState, warn: Callable[[str], None], *, as_json: bool) -> None:
+    try:
+        if as_json:
+            print(json.dumps(outcome_json(outcome, state), ensure_ascii=False), flush=True)
+        elif outcome.result is not None:
+            print_text(outcome.result, is_code=bool(state.best and state.best.trial))
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again at exit
+        if not isinstance(error, BrokenPipeError):
+            warn(f"Cannot write to stdout: {error.strerror}. The result is in the run's final.md.")
+
+
+def outcome_json(outcome: events.RunFinished, state: RunState) -> dict[str, Any]:
+    data = outcome.model_dump(mode="json", include=set(Outcome.model_fields))
+    if state.spec.dry_run and state.estimate:
+        data["estimate"] = state.estimate.model_dump(mode="json", include=set(Estimate.model_fields))
+    return data
+
+
+def print_text(text: str, *, is_code: bool = False) -> None:
+    if sys.stdout.isatty():
+        from rich.console import Console
+
+        from crossfire.views.live import render_result
+
+        console = Console()
+        console.print()
+        render_result(text, console, is_code=is_code)
+        console.print()
+    else:
+        sys.stdout.buffer.write(with_newline(text).encode())
+        sys.stdout.flush()

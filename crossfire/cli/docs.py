@@ -22,7 +22,7 @@ def _complete(ctx: click.Context, param: click.Parameter, begun: str) -> list[st
 @click.argument("topic", required=False, shell_complete=_complete)
 def command(topic: str | None) -> None:
     """Print the manual's page on TOPIC, or list the topics."""
-    from crossfire.cli.printing import print_text
+    from crossfire.cli.displays import print_text
     from crossfire.domain.errors import UsageError
     from crossfire.text.phrases import suggest
     from crossfire.views.words import columns

@@ -18,7 +18,7 @@ from crossfire.config.settings import load_settings
 from crossfire.domain.agents import Agent, Preset
 from crossfire.domain.errors import UsageError
 from crossfire.domain.seats import RoleSpec, Seat
-from crossfire.library.preparing.overrides import overrides_from
+from crossfire.service.inputs import overrides_from
 from crossfire.text.phrases import printable
 
 

@@ -23,6 +23,6 @@ def command(**flags: Any) -> int:
     including what it has spent. A debate takes the model flags of its own command.
     """
     from crossfire.cli.driver import Driver
-    from crossfire.library.preparing.request import Request
+    from crossfire.service.inputs import Request
 
     return Driver(flags).carry_out(Request.resume)

@@ -7,8 +7,8 @@ import click
 from crossfire.cli.flags import combined, context_flag, model_flags, new_run_flags, session_flags, workspace_flag
 
 if TYPE_CHECKING:
-    from crossfire.app import Session
-    from crossfire.library.preparing.request import Request
+    from crossfire.service import Session
+    from crossfire.service.inputs import Request
 
 SEATING_FLAGS = ("actors", "clis", "single_cli", "leader", "model", "local", "actor_model", "leader_model")
 UNATTENDED_FLAGS = ("as_json", "verbose", "dry_run")
@@ -61,8 +61,8 @@ def command(**flags: Any) -> int:
 def _prepare(request: "Request") -> "Session":
     """Adds what only a command has: the @ of a question, and the wizard."""
     from crossfire.cli.mentions import mentioned_paths, unescaped
-    from crossfire.library.preparing.request import Request
     from crossfire.library.preparing.roundtable import prepare
+    from crossfire.service.inputs import Request
 
     def ask_who_sits() -> dict[str, Any]:
         from crossfire.cli.wizard import first_table

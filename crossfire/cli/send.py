@@ -19,6 +19,6 @@ def command(run: str, words: tuple[str, ...]) -> None:
       approve [N|all] [2]   Allow an agent program's request; 2 is for the whole run
       deny [N|all] [2]      Refuse it
     """
-    from crossfire.app.steering import send
+    from crossfire.service.service import send
 
     click.echo(send(run, " ".join(words).encode(errors="replace").decode()), err=True)

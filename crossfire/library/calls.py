@@ -6,15 +6,15 @@ from inspect import signature
 from typing import Any, Generic, ParamSpec, Unpack
 
 from crossfire.library import keywords as declared
-from crossfire.library.checking import checked, checked_keywords
 from crossfire.library.errand import Prepare
 from crossfire.library.outcome import Outcome
 from crossfire.library.preparing.debate import prepare as prepare_debate
 from crossfire.library.preparing.refine import prepare as prepare_loop
-from crossfire.library.preparing.request import Request
 from crossfire.library.preparing.roundtable import prepare as prepare_roundtable
 from crossfire.library.preparing.teams import prepare as prepare_teams
 from crossfire.library.waiting import wait_async, wait_blocking
+from crossfire.service.inputs import Request
+from crossfire.service.validation import checked, checked_keywords
 
 P = ParamSpec("P")
 Order = tuple[Prepare, dict[str, Any]]

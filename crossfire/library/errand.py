@@ -8,17 +8,17 @@ from contextvars import copy_context
 from functools import partial
 from typing import Any
 
-from crossfire import app
+from crossfire import service
 from crossfire.domain import events
 from crossfire.domain.errors import CrossfireError, UsageError, describe_error
 from crossfire.domain.events import Event, to_json
 from crossfire.domain.money import Estimate
 from crossfire.domain.state import RunState
 from crossfire.library.outcome import Outcome
-from crossfire.library.preparing.request import Request
+from crossfire.service.inputs import Request
 from crossfire.views.log import log_entry
 
-Prepare = Callable[[Request], app.Session]
+Prepare = Callable[[Request], service.Session]
 Entry = dict[str, Any]
 
 
@@ -54,7 +54,7 @@ class Errand:
 
     def _work(self) -> None:
         try:
-            caller = app.Caller(self._tell, has_left=lambda: self._grace is not None)
+            caller = service.Caller(self._tell, has_left=lambda: self._grace is not None)
             self.ending = asyncio.run(self._play(self._prepare(Request(self._flags, caller))))
         except (CrossfireError, OSError) as error:  # nothing was spent: a run that has begun ends in an outcome
             self.ending = error if type(error) is UsageError else UsageError(describe_error(error))
@@ -62,7 +62,7 @@ class Errand:
             self.ending = error
         self._post(None)
 
-    async def _play(self, session: app.Session) -> Outcome:
+    async def _play(self, session: service.Session) -> Outcome:
         self._interrupt = partial(asyncio.get_running_loop().call_soon_threadsafe, session.interrupt)
         if self._grace is not None:
             session.interrupt(self._grace)

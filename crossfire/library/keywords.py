@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, PlainValidator
 from crossfire.domain.agents import Preset
 from crossfire.formats.debate.options import Template
 from crossfire.formats.refine.options import MAX_GENERATORS, MAX_REVIEWERS, MAX_ROUNDS, Mode
-from crossfire.library.checking import as_argument, as_path
+from crossfire.service.validation import as_argument, as_path
 
 File = Annotated[str | os.PathLike[str], PlainValidator(as_path)]
 Argument = Annotated[str, AfterValidator(as_argument)]

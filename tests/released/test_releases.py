@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from crossfire import __version__
-from crossfire.app import provenance
+from crossfire.service import consent
 from crossfire.store.journal import read_journal
 from tests.released.samples import MENDED, PROJECT, WORK, script
 from tests.released.surface import surface
@@ -30,7 +30,7 @@ def restore(crossfire, server, monkeypatch):
         write(crossfire.folder / "project", PROJECT)
         monkeypatch.setenv("XDG_CONFIG_HOME", str(crossfire.home / ".config"))
         started = read_journal(crossfire.run_dir / "events.jsonl")[0][0]
-        provenance.remember(started.spec, started.at)
+        consent.remember(started.spec, started.at)
         server.script = script
         return stored["status"]
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from crossfire.app.steering import read_command
 from crossfire.domain.calls import Completion, Usage
 from crossfire.domain.events import RunResumed, RunStarted
 from crossfire.domain.format import format_named
@@ -22,6 +21,7 @@ from crossfire.engine.fitting import Fitter, Templates
 from crossfire.engine.guidance import obey
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.verbs import Engine, Ports, carry_out, conclude
+from crossfire.service.service import read_command
 from crossfire.store.journal import JournalFile, read_journal
 from crossfire.text.compression import Corpus
 from crossfire.text.tokens import cautious_count

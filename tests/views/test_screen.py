@@ -9,7 +9,6 @@ from contextlib import asynccontextmanager
 import pytest
 from textual import events as textual_events
 
-from crossfire.app.steering import read_command
 from crossfire.domain.agents import Agent, Approval, Policy, ToolUse
 from crossfire.domain.calls import Completion, Thought
 from crossfire.domain.events import (
@@ -30,6 +29,7 @@ from crossfire.engine.guidance import obey
 from crossfire.engine.recorder import Recorder
 from crossfire.formats.debate import events as debate
 from crossfire.formats.debate.options import DebateOptions
+from crossfire.service.service import read_command
 from crossfire.views.screen import viewport
 from crossfire.views.screen.app import ScreenApp
 from crossfire.views.screen.controls import LiveControls

@@ -5,17 +5,17 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from crossfire import app
+from crossfire import service
 from crossfire.domain.errors import UsageError
 from crossfire.formats.debate.flow import FORMAT
 from crossfire.formats.debate.options import DebateOptions
-from crossfire.library.preparing.request import Request
+from crossfire.service.inputs import Request
 
 ROLES = ("proposer", "challenger", "judge")
 NUMBERS = ("max_rounds", "judge_every_n_rounds", "convergence_threshold")
 
 
-def prepare(request: Request) -> app.Session:
+def prepare(request: Request) -> service.Session:
     flags = request.flags
     words = request.text("topic", {"--topic": flags["topic"]}, "--topic-file", flags["topic_file"])
     motion = motion_of(words, flags, request.settings.options_of("debate"))

@@ -1,15 +1,15 @@
 """Prepares a run of the refinement loop."""
 
-from crossfire import app
+from crossfire import service
 from crossfire.formats.refine.flow import FORMAT
 from crossfire.formats.refine.options import RefineOptions
-from crossfire.library.preparing.request import Request
+from crossfire.service.inputs import Request
 
 COUNTS = ("num_generators", "num_reviewers_per_candidate", "num_rounds", "early_stop_threshold")
 SWITCHES = ("enrich", "early_stop", "final_pick")
 
 
-def prepare(request: Request) -> app.Session:
+def prepare(request: Request) -> service.Session:
     flags, files = request.flags, request.context_files
     given = {"TASK": flags["task"], "--instruction": flags["instruction"]}
     words = request.text("instruction", given, "--instruction-file", flags["instruction_file"])

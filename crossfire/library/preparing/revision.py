@@ -1,11 +1,11 @@
 """Prepares a new run from an old one's result."""
 
-from crossfire import app
-from crossfire.app.revising import revise
-from crossfire.library.preparing.request import Request, argument_text
+from crossfire import service
+from crossfire.service.inputs import Request, argument_text
+from crossfire.service.resume import revise
 
 
-def prepare(request: Request) -> app.Session:
+def prepare(request: Request) -> service.Session:
     flags = request.flags
     changes = {name: flags[name] for name in ("num_rounds", "final_pick") if flags[name] is not None}
     words = argument_text("feedback", flags["feedback"])

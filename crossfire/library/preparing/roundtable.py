@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any
 
-from crossfire import app
+from crossfire import service
 from crossfire.config.settings import Settings
 from crossfire.domain.errors import UsageError
 from crossfire.formats.roundtable.flow import FORMAT
@@ -20,7 +20,7 @@ from crossfire.formats.roundtable.options import (
     parse_actor,
     seat_actors,
 )
-from crossfire.library.preparing.request import Request, argument_text
+from crossfire.service.inputs import Request, argument_text
 from crossfire.text.phrases import suggest
 
 UNSET: dict[str, Any] = {
@@ -29,7 +29,7 @@ UNSET: dict[str, Any] = {
 }
 
 
-def prepare(request: Request, choose_table: Callable[[], Mapping[str, Any]] | None = None) -> app.Session:
+def prepare(request: Request, choose_table: Callable[[], Mapping[str, Any]] | None = None) -> service.Session:
     """`choose_table` is asked who sits, if no config says."""
     flags, warn = UNSET | dict(request.flags), request.caller.warn
     question = argument_text("question", flags["question"])

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from typing import get_args
 
-from crossfire import app
+from crossfire import service
 from crossfire.formats.teams.events import JudgeKind, RoundKind
 from crossfire.formats.teams.flow import FORMAT
 from crossfire.formats.teams.options import TeamsOptions
-from crossfire.library.preparing.request import BadFlag, Request, argument_text
+from crossfire.service.inputs import BadFlag, Request, argument_text
 from crossfire.text.phrases import suggest
 
 
-def prepare(request: Request) -> app.Session:
+def prepare(request: Request) -> service.Session:
     flags, configured = request.flags, request.settings.options_of("teams")
     topic = flags["topic"]
     if topic is None and flags["topic_file"] is None:

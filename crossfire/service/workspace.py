@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from crossfire.app import provenance
-from crossfire.app.choices import Caller
 from crossfire.domain.errors import Halt, Stop, UsageError
 from crossfire.domain.results import CheckRun, WorkspaceSpec
 from crossfire.domain.spec import Document, RunSpec
 from crossfire.domain.state import RunState
+from crossfire.service import consent as provenance
+from crossfire.service.caller import Caller
 from crossfire.store.folder import RunFolder
 from crossfire.store.journal import read_journal
 from crossfire.text.phrases import counted
@@ -24,18 +24,18 @@ CANNOT_START = (126, 127)  # the shell's codes for a command that is not executa
 
 
 @dataclass(frozen=True)
-class Survey:
+class Inventory:
     documents: Sequence[Document]
     snapshot: "Snapshot | None" = None
 
 
-def survey(workspace: WorkspaceSpec | None, context: Sequence[Document], caller: Caller) -> Survey:
+def take_inventory(workspace: WorkspaceSpec | None, context: Sequence[Document], caller: Caller) -> Inventory:
     if workspace is None or workspace.root is None:
-        return Survey(context)
+        return Inventory(context)
     from crossfire.tools.workspace import Snapshot
 
     snapshot = Snapshot.take(Path(workspace.root), warn=caller.warn, say=caller.say)
-    return Survey(snapshot.documents(context), snapshot)
+    return Inventory(snapshot.documents(context), snapshot)
 
 
 def open_workbench(folder: RunFolder, spec: RunSpec, caller: Caller) -> "Workbench | None":
@@ -107,7 +107,7 @@ def apply(name: str, caller: Caller) -> list[str]:
     with folder.lock():
         state = read_journal(folder.journal)[1]
         if state.spec.workspace and state.spec.workspace.root:
-            provenance.vet([provenance.using(state.spec.workspace.root)], state.started_at, caller)
+            provenance.require_consent([provenance.using(state.spec.workspace.root)], state.started_at, caller)
         files = write_result(folder, state)
     if not state.is_finished:
         caller.warn("The run stopped short; these are the files of its best text so far.")

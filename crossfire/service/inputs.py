@@ -7,14 +7,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from crossfire import app
+from crossfire import service as app
+from crossfire.config.choosing import Overrides
+from crossfire.config.programs import Presets
 from crossfire.config.settings import Settings, load_settings
+from crossfire.domain.agents import Preset
 from crossfire.domain.errors import UsageError
 from crossfire.domain.format import Format
 from crossfire.domain.record import Record
 from crossfire.domain.results import WorkspaceSpec
+from crossfire.domain.seats import PROGRAM_VENDORS
 from crossfire.domain.spec import Document
-from crossfire.library.preparing.overrides import overrides_from
+from crossfire.service.resume import resume
+from crossfire.service.start import start
 from crossfire.tools.readers import STDIN, locate, read_documents
 
 
@@ -100,10 +105,10 @@ class Request:
     def start(self, form: Format[Any], options: Record, documents: Sequence[Document]) -> app.Session:
         workspace = self.workspace_changes()
         choices = replace(self.choices, workspace=WorkspaceSpec(**workspace) if workspace else None)
-        return app.start(form, options, documents, choices, self.caller, self._inputs)
+        return start(form, options, documents, choices, self.caller, self._inputs)
 
     def resume(self) -> app.Session:
-        return app.resume(self.flags["run"], self.choices, self.caller)
+        return resume(self.flags["run"], self.choices, self.caller)
 
 
 def argument_text(what: str, text: str) -> str:
@@ -111,3 +116,29 @@ def argument_text(what: str, text: str) -> str:
     if not text.strip():
         raise UsageError(f"The {what} is empty.")
     return text.encode(errors="surrogateescape").decode(errors="replace").strip()
+
+
+def overrides_from(flags: Mapping[str, Any]) -> Overrides:
+    models = _ending_in("_model", flags)
+    program_models = {name: models.pop(name).strip() for name in PROGRAM_VENDORS if name in models}
+    for name in (name for name, model in program_models.items() if not model):
+        raise UsageError(f"--{name}-model is empty.")
+    turns: dict[str, dict[int, Preset]] = {}
+    for role, number, preset in flags.get("turn_presets", ()):
+        turns.setdefault(role, {})[number] = preset
+    return Overrides(
+        model=flags.get("model"),
+        role_models=models,
+        local=flags.get("local", False),
+        max_cost=flags.get("max_cost"),
+        max_context_tokens=flags.get("max_context_tokens"),
+        private=flags.get("private", False),
+        search=flags.get("search"),
+        presets=Presets(flags.get("preset"), _ending_in("_preset", flags), turns),
+        program_models=program_models,
+    )
+
+
+def _ending_in(suffix: str, flags: Mapping[str, Any]) -> dict[str, Any]:
+    given = {name: value for name, value in flags.items() if value not in (None, (), [])}
+    return {name.removesuffix(suffix): value for name, value in given.items() if name.endswith(suffix)}

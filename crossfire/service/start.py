@@ -8,14 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from crossfire import __version__
-from crossfire.app import provenance
-from crossfire.app.agents import lend_workspace
-from crossfire.app.choices import Caller, RunSettings
-from crossfire.app.connections import connect
-from crossfire.app.rehearsing import make_fitter, rehearse
-from crossfire.app.seating import fill_seats
-from crossfire.app.session import Session, Work
-from crossfire.app.workspaces import Survey, open_workbench, survey, try_the_check
 from crossfire.domain import events
 from crossfire.domain.errors import CapTooSmall, UsageError
 from crossfire.domain.events import Event
@@ -28,6 +20,12 @@ from crossfire.domain.seats import RoleSpec
 from crossfire.domain.spec import Document, RunSpec, Setup
 from crossfire.domain.state import RunState
 from crossfire.engine.estimate import Rehearsal
+from crossfire.service import consent as provenance
+from crossfire.service.caller import Caller, RunSettings
+from crossfire.service.connections import connect, fill_seats, share_workspace
+from crossfire.service.estimate import make_fitter, rehearse
+from crossfire.service.session import Session, Work
+from crossfire.service.workspace import Inventory, open_workbench, take_inventory, try_the_check
 from crossfire.store.folder import RunFolder, check_output, check_run_dir
 
 TITLE_LENGTH = 200
@@ -56,9 +54,9 @@ def start(
         raise UsageError("--apply needs a --workspace to write into.")
     if form.with_inputs:
         options = form.with_inputs(options, documents, choices.workspace)
-    surveyed = survey(choices.workspace, documents, caller)
+    inventory = take_inventory(choices.workspace, documents, caller)
     if choices.output and choices.output.suffix not in PATCHES and choices.workspace and choices.workspace.root:
-        shown = [Path(choices.workspace.root, one.name) for one in surveyed.documents if one.in_workspace]
+        shown = [Path(choices.workspace.root, one.name) for one in inventory.documents if one.in_workspace]
         check_output(choices.output, shown, choices.run_dir)
     stored = options.model_dump(mode="json")
     seating = fill_seats(choices, caller, form.roles(options), stored.get("mode"))
@@ -74,17 +72,17 @@ def start(
         dry_run=choices.dry_run,
         output=os.path.abspath(choices.output) if choices.output and not choices.dry_run else None,  # noqa: PTH100
     )
-    fitter = make_fitter(spec, surveyed.documents)
+    fitter = make_fitter(spec, inventory.documents)
     rehearsal = rehearse(spec, fitter, seating.catalogue)
     _check_cap(spec, rehearsal, caller)
 
     folder = RunFolder.create(choices.run_dir)
     try:
-        workbench = _furnish(folder, spec, surveyed, rehearsal, caller)
+        workbench = _freeze_inputs(folder, spec, inventory, rehearsal, caller)
     except BaseException:
         folder.discard()
         raise
-    lend_workspace(connections.agents, folder, spec)
+    share_workspace(connections.agents, folder, spec)
     started = events.RunStarted(at=time.time(), crossfire_version=__version__, spec=spec)
     provenance.remember(spec, started.at)
     opening: list[Event] = [events.CostEstimate(**dict(rehearsal.estimate()))]
@@ -108,12 +106,12 @@ def _warn_of_idle_flags(
             caller.warn(f"--{program}-model has no effect, since no {program} seat takes its model from it.")
 
 
-def _furnish(
-    folder: RunFolder, spec: RunSpec, surveyed: Survey, rehearsal: Rehearsal, caller: Caller
+def _freeze_inputs(
+    folder: RunFolder, spec: RunSpec, inventory: Inventory, rehearsal: Rehearsal, caller: Caller
 ) -> Workbench | None:
-    folder.freeze_documents(surveyed.documents)
-    if surveyed.snapshot and not spec.dry_run:
-        surveyed.snapshot.freeze(folder.path)
+    folder.freeze_documents(inventory.documents)
+    if inventory.snapshot and not spec.dry_run:
+        inventory.snapshot.freeze(folder.path)
     workbench = open_workbench(folder, spec, caller)
     if workbench and spec.workspace and spec.workspace.verify:
         try_the_check(workbench, spec.workspace, rehearsal.trials, caller)

@@ -4,7 +4,6 @@ started that run, or agrees."""
 import json
 from collections.abc import Iterable, Sequence
 
-from crossfire.app.choices import Caller
 from crossfire.config.consent import is_trusted, passing, remember_consent, running, seating, serving
 from crossfire.config.programs import Presets
 from crossfire.config.settings import DEFAULT_KEY_VARIABLE
@@ -12,6 +11,7 @@ from crossfire.domain.errors import UsageError
 from crossfire.domain.results import WorkspaceSpec
 from crossfire.domain.seats import EMBEDDED, OPENROUTER, RoleSpec, Seat
 from crossfire.domain.spec import RunSpec, Setup
+from crossfire.service.caller import Caller
 from crossfire.text.phrases import printable
 
 
@@ -25,7 +25,7 @@ def remember(spec: RunSpec, started_at: float) -> None:
             remember_consent(_subject(item, started_at))
 
 
-def vet(items: list[str], started_at: float, caller: Caller) -> None:
+def require_consent(items: list[str], started_at: float, caller: Caller) -> None:
     """Raises UsageError."""
     unknown = [item for item in dict.fromkeys(items) if not is_trusted(_subject(item, started_at))]
     if not unknown:
@@ -41,7 +41,7 @@ def vet(items: list[str], started_at: float, caller: Caller) -> None:
         remember_consent(_subject(item, started_at))
 
 
-def vetted_output(output: str | None, started_at: float, caller: Caller) -> str | None:
+def consented_output(output: str | None, started_at: float, caller: Caller) -> str | None:
     if output is None or is_trusted(_subject(_writing(output), started_at)):
         return output
     caller.warn(f"This run was made elsewhere, so {output} is not written. Name a file with --output.")

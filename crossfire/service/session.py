@@ -8,9 +8,6 @@ from contextlib import AsyncExitStack, ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from crossfire.app.connections import Connections
-from crossfire.app.steering import read_command
-from crossfire.app.workspaces import write_result
 from crossfire.domain import events
 from crossfire.domain.errors import Halt, Stop, UsageError, describe_error
 from crossfire.domain.events import Event
@@ -24,6 +21,9 @@ from crossfire.engine.fitting import Fitter
 from crossfire.engine.guidance import obey
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.verbs import Engine, Ports, carry_out, conclude
+from crossfire.service.connections import Connections
+from crossfire.service.service import read_command
+from crossfire.service.workspace import write_result
 from crossfire.store.folder import Inbox, RunFolder
 from crossfire.store.journal import JournalFile
 from crossfire.views.files import RunFiles, with_newline

@@ -1,0 +1,164 @@
+"""Fills a run's seats, and connects each to its backend, with the keys that it needs."""
+
+import asyncio
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from crossfire.backends.chat import ChatBackend
+from crossfire.backends.listing import fetch_models
+from crossfire.backends.payloads import endpoint_payload, openrouter_payload
+from crossfire.backends.simulated import SimulatedBackend
+from crossfire.backends.switchboard import Router
+from crossfire.config.catalogue import Catalogue, load_catalogue
+from crossfire.config.schema import openrouter_base_url, service_url
+from crossfire.config.seats import build_setup, uses_openrouter
+from crossfire.config.settings import Settings, load_own_settings, load_settings
+from crossfire.domain.errors import CrossfireError, UsageError
+from crossfire.domain.ports import Backend, Search
+from crossfire.domain.seats import EMBEDDED, OPENROUTER, RoleSpec
+from crossfire.domain.spec import RunSpec, Setup
+from crossfire.service.caller import Caller, RunSettings
+from crossfire.store.folder import RunFolder
+from crossfire.tools import search as tavily
+
+if TYPE_CHECKING:
+    from crossfire.backends.agents import AgentBackend
+
+if TYPE_CHECKING:
+    from crossfire.backends.agents import AgentBackend
+
+
+@dataclass(frozen=True)
+class Seating:
+    setup: Setup
+    catalogue: Catalogue
+    retired: tuple[str, ...]  # a message for each model that was left out
+
+
+def fill_seats(choices: RunSettings, caller: Caller, roles: Sequence[str | RoleSpec], mode: str | None) -> Seating:
+    settings = choices.settings or load_settings(choices.config, consent=caller.consent)
+    _pass_on_warnings(settings, caller)
+    catalogue = None
+    if not choices.dry_run and uses_openrouter(settings, choices.overrides, roles=roles, mode=mode):
+        openrouter_key(settings.key_variable)  # a missing key is reported before any request
+        catalogue = _live_catalogue(caller)
+    catalogue = catalogue or load_catalogue(settings)
+    _pass_on_warnings(settings, caller)
+    warnings: list[str] = []
+    setup = build_setup(settings, catalogue, choices.overrides, roles=roles, mode=mode, warn=warnings.append)
+    for warning in warnings:
+        caller.warn(warning)
+    if setup.private and setup.search:
+        caller.warn("Searches go to Tavily, which --private does not cover. Add --no-search to keep them back.")
+    setup = setup.model_copy(update={"hedge": choices.hedge})
+    return Seating(setup, catalogue, tuple(warnings) if catalogue.live else ())
+
+
+def _live_catalogue(caller: Caller) -> Catalogue | None:
+    url = openrouter_base_url()
+    try:
+        return Catalogue.from_listing(asyncio.run(fetch_models(url)))
+    except CrossfireError as error:
+        caller.warn(f"{error} Using the stored prices.")
+        return None
+
+
+def _pass_on_warnings(settings: Settings, caller: Caller) -> None:
+    while settings.warnings:
+        caller.warn(settings.warnings.pop(0))
+
+
+@dataclass(frozen=True)
+class Connections:
+    setup: Setup  # with the windows that embedded models turned out to have
+    backend: Backend
+    search: Search | None
+    agents: "AgentBackend | None" = None  # also behind `backend`
+
+
+def connect(setup: Setup, choices: RunSettings, caller: Caller) -> Connections:
+    """Checks every key and agent program, and then fetches any embedded model. Raises UsageError."""
+    if choices.dry_run:
+        return Connections(setup, SimulatedBackend(), None)
+    backends: dict[str, Backend] = {}
+    for name, endpoint in setup.endpoints.items():
+        variable = endpoint.api_key_env
+        if name == OPENROUTER:
+            payload = partial(openrouter_payload, private=setup.private, session=f"crossfire-{os.urandom(8).hex()}")
+            backends[name] = ChatBackend(endpoint, openrouter_key(variable or ""), payload)
+        else:
+            key = variable and _key(variable, f"The endpoint {name} needs its key there.")
+            backends[name] = ChatBackend(endpoint, key, endpoint_payload)
+    search = None
+    if setup.search:
+        key = _key(tavily.KEY_VARIABLE, "Search needs a Tavily key: set it, or add --no-search.")
+        search = tavily.TavilySearch(key, service_url("TAVILY_BASE_URL", tavily.BASE_URL), setup.limits.search_timeout)
+    if agents := connect_agents(setup, choices, caller):
+        backends |= {seat.provider: agents for seat in setup.seats if seat.agent}
+    if any(seat.provider == EMBEDDED for seat in setup.seats):
+        from crossfire.backends.embedded import EmbeddedBackend
+
+        backends[EMBEDDED] = embedded = EmbeddedBackend(caller.say)
+        roster = {
+            role: tuple(embedded.prepare(seat) if seat.provider == EMBEDDED else seat for seat in pool)
+            for role, pool in setup.roster.items()
+        }
+        setup = setup.model_copy(update={"roster": roster})
+    return Connections(setup, Router(backends), search, agents)
+
+
+def openrouter_key(variable: str) -> str:
+    return _key(
+        variable,
+        "Set it to a key from https://openrouter.ai/keys,\n"
+        "or add --local to run a small model on this machine, or --dry-run to see the plan and its cost.",
+    )
+
+
+def _key(variable: str, remedy: str) -> str:
+    key = os.environ.get(variable, "").strip()
+    if not key:
+        raise UsageError(f"{variable} is not set. {remedy}")
+    if not key.isascii() or not key.isprintable() or " " in key:
+        raise UsageError(f"{variable} holds characters that no key has. Copy the key again.")
+    return key
+
+
+def connect_agents(setup: Setup, choices: RunSettings, caller: Caller) -> "AgentBackend | None":
+    """Raises UsageError if a program is missing or not logged in."""
+    seats = [seat for seat in setup.seats if seat.agent]
+    if not seats:
+        return None
+    from crossfire.backends.agents import AgentBackend
+
+    backend = AgentBackend(_key_variables(setup, choices))
+    for seat in seats:
+        backend.check(seat)
+    limits = {"the cap": setup.limits.max_cost is not None, "--private": setup.private}
+    if outside := " and outside ".join(name for name, is_set in limits.items() if is_set):
+        names = ", ".join(dict.fromkeys(seat.provider for seat in seats))
+        caller.warn(f"Agent seats ({names}) use their own accounts, and are outside {outside}.")
+    return backend
+
+
+def share_workspace(agents: "AgentBackend | None", folder: RunFolder, spec: RunSpec) -> None:
+    """Programs get copies of the frozen workspace, never the user's folder."""
+    if agents and spec.workspace and spec.workspace.root:
+        from crossfire.tools.workspace.frozen import Vault
+
+        vault = Vault(folder.path)
+        agents.furnish = lambda copy: vault.fill(copy, vault.manifest(), {})
+
+
+def _key_variables(setup: Setup, choices: RunSettings) -> set[str]:
+    """Those of every configured endpoint, whether or not this run uses it."""
+    names = {endpoint.api_key_env for endpoint in setup.endpoints.values()}
+    for load in (load_own_settings, lambda: choices.settings or load_settings(choices.config)):
+        with suppress(UsageError):  # a resume needs no config, so a broken one does not stop it
+            settings = load()
+            names |= {settings.key_variable, *(endpoint.api_key_env for endpoint in settings.endpoints.values())}
+    return {name for name in names if name}
