@@ -1,23 +1,22 @@
 """Crossfire gets a better answer out of many language models than out of one. See `crossfire docs library`."""
 
 __version__ = "0.1.0"
-__all__ = ["Outcome", "UsageError", "debate", "resume", "roundtable", "run", "teams"]
 
-TYPE_CHECKING = False  # type checkers go by the name, and `typing` is slow to import
-if TYPE_CHECKING:
-    from crossfire.domain.errors import UsageError
-    from crossfire.library.calls import debate, resume, roundtable, run, teams
-    from crossfire.library.outcome import Outcome
-else:
 
-    def __getattr__(name):
-        """Loads the library at its first use, so that the command's `--help` does not pay for it."""
-        if name not in __all__:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from importlib import import_module
+def __getattr__(name):
+    """Loads the library at its first use, so that the command's `--help` does not pay for it."""
+    from importlib import import_module
 
-        home = {"UsageError": "domain.errors", "Outcome": "library.outcome"}.get(name, "library.calls")
-        return getattr(import_module(f"{__name__}.{home}"), name)
+    registry = import_module(f"{__name__}.registry")
+    public = ["Outcome", "UsageError", *sorted(["resume", *registry.FORMATS.values()])]
+    if name == "__all__":
+        return public
+    if name not in public:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    library = import_module(f"{__name__}.library")
+    found = getattr(library, name) if name[0].isupper() else library.Call(name, registry.request_for(name))
+    return globals().setdefault(name, found)
 
-    def __dir__():
-        return [*__all__, "__version__"]
+
+def __dir__():
+    return [*__getattr__("__all__"), "__version__"]

@@ -1,12 +1,16 @@
 """The formats, and the one way to their parts. A part is loaded when it is first needed."""
 
+from functools import cache
 from importlib import import_module
 from types import ModuleType
-from typing import Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+if TYPE_CHECKING:
+    from crossfire.request import SessionOptions
 
 Part = Literal["request", "options", "events", "flow", "view"]
 
-# Each folder of formats/, with the name of its command and its library call.
+# Each folder of formats/, with the name of its command and its library call. The first is the main one.
 FORMATS = {
     "refine": "run",
     "debate": "debate",
@@ -15,6 +19,7 @@ FORMATS = {
 }
 # Formats that only Crossfire itself starts, each with the module that holds its flow.
 INTERNAL = {"baseline": "refine.baseline"}
+MAIN = next(iter(FORMATS))
 
 
 def load(format_name: str, part: Part) -> ModuleType | None:
@@ -24,3 +29,31 @@ def load(format_name: str, part: Part) -> ModuleType | None:
     if format_name in INTERNAL and part == "flow":
         return import_module(f"crossfire.formats.{INTERNAL[format_name]}")
     return None
+
+
+@cache
+def request_for(command: str) -> "type[SessionOptions]":
+    """For a format's command, `revise` or `resume`."""
+    if command == "resume":
+        return _resume_request()
+    name = MAIN if command == "revise" else next(name for name in FORMATS if FORMATS[name] == command)
+    request: type[SessionOptions] = getattr(load(name, "request"), "REVISE" if command == "revise" else "REQUEST")
+    return request
+
+
+def _resume_request() -> "type[SessionOptions]":
+    """A resume may reseat a run of any format. Its help lists only the main one's roles."""
+    from dataclasses import KW_ONLY
+
+    from crossfire.request import ResumeRequest, fields_of
+
+    hints: dict[str, Any] = {"_": KW_ONLY}
+    defaults = {}
+    for name, command in FORMATS.items():
+        for field in fields_of(request_for(command)):
+            if field.option and field.option.section in ("models", "presets") and field.name not in hints:
+                option = field.option._replace(hidden=name != MAIN and field.option.section == "models")
+                hints[field.name], defaults[field.name] = Annotated[field.hint, option], field.default
+    return type(
+        "ResumeRequest", (ResumeRequest,), {"__annotations__": hints, "__doc__": ResumeRequest.__doc__, **defaults}
+    )

@@ -155,7 +155,7 @@ def test_cancelling_ends_the_check_of_the_untouched_workspace(server):
 
 
 def test_ctrl_c_twice_leaves_a_resumable_run(server, monkeypatch):
-    from crossfire.service import Session
+    from crossfire.service.session import Session
 
     def press():
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)

@@ -4,19 +4,14 @@ import asyncio
 import math
 import re
 from pathlib import Path
-from typing import get_type_hints
 
 import click
 import pytest
 
 import crossfire as library
 from crossfire.cli import crossfire as group
-from crossfire.library import keywords
-from crossfire.service.validation import checked
-
-COMMANDS = ("run", "debate", "teams", "roundtable", "resume")
-TERMINAL_ONLY = {"as_json", "verbose", "headless", "human_in_the_loop"}
-POSITIONAL = {"task", "instruction", "topic", "question", "run"}
+from crossfire.registry import request_for
+from crossfire.service.validation import validated
 
 
 @pytest.fixture(autouse=True)
@@ -25,26 +20,19 @@ def empty_folder(tmp_path, monkeypatch, closed_port):
     monkeypatch.setenv("OPENROUTER_BASE_URL", closed_port)
 
 
-def hints_of(name):
-    return get_type_hints(getattr(keywords, f"{name.title()}Keywords"), include_extras=True)
-
-
-@pytest.mark.parametrize("name", COMMANDS)
-def test_every_flag_is_a_keyword(name):
-    flags = {param.name.replace("root", "workspace") for param in group.get_command(None, name).params}
-    assert set(hints_of(name)) - {"on_event"} == flags - TERMINAL_ONLY - POSITIONAL
-
-
-@pytest.mark.parametrize("name", COMMANDS[:3])
+@pytest.mark.parametrize("name", ["run", "debate", "teams"])
 def test_ranges_are_those_of_the_flags(name):
+    def checked(**given):
+        return validated(request_for(name)(**({"mode": "write"} if name == "run" else {}), **given), has_stdio=False)
+
     ranged = [p for p in group.get_command(None, name).params if isinstance(p.type, click.IntRange | click.FloatRange)]
     assert ranged
     for param in ranged:
         for edge, step in ((param.type.min, -1), (param.type.max, 1)):
             if edge is not None:
-                assert checked(param.name, hints_of(name)[param.name], edge) == edge
+                assert getattr(checked(**{param.name: edge}), param.name) == edge
                 with pytest.raises(library.UsageError, match=param.name):
-                    checked(param.name, hints_of(name)[param.name], edge + step)
+                    checked(**{param.name: edge + step})
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,12 @@
 """One task, through all three arms."""
 
-import asyncio
 import shutil
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from crossfire.bench.runs import Job, Played, Runs
+from crossfire.bench.runs import Played, Runs
 from crossfire.bench.scores import BASELINES, Arm, ArmScore, Baseline, Effort, TaskScore, Verdict
 from crossfire.bench.tasks import BenchTask
 from crossfire.domain.errors import UsageError
@@ -18,7 +17,9 @@ from crossfire.formats.refine import baseline
 from crossfire.formats.refine.events import FinalPick
 from crossfire.formats.refine.flow import FORMAT, JUDGES
 from crossfire.formats.refine.options import RefineOptions
-from crossfire.service import Caller
+from crossfire.formats.refine.request import subject_files
+from crossfire.service.caller import Caller
+from crossfire.service.inputs import Job
 from crossfire.service.workspace import CANNOT_START, take_inventory
 from crossfire.tools.verify import Checker
 from crossfire.tools.workspace import Workbench
@@ -33,7 +34,7 @@ class Contest:
     def __init__(self, task: BenchTask, shape: Mapping[str, Any], read: Read) -> None:
         """Reads the task's files. Raises UsageError."""
         self.task = task
-        subjects = 1 if task.mode in ("edit", "check") else 0
+        subjects = subject_files(task.mode)
         subject = tuple(read(task, task.context_files[:subjects]))
         self._documents = read(task, task.context_files[subjects:])
         self._options = RefineOptions(mode=task.mode, instruction=task.instruction, subject=subject, **shape)
@@ -48,21 +49,21 @@ class Contest:
         options = baseline.Sampling(**dict(self._options), samples=samples, given=given)
         return Job(baseline.FORMAT, options, self._documents, self._workspace)
 
-    def play(self, runs: Runs, folder: Path) -> TaskScore:
+    async def play(self, runs: Runs, folder: Path) -> TaskScore:
         """Raises Halt and UsageError."""
-        one = runs.play(folder / "one-call", self.sampling(1))
-        loop = runs.play(folder / "loop", self.loop())
+        one = await runs.play(folder / "one-call", self.sampling(1))
+        loop = await runs.play(folder / "loop", self.loop())
         allowed = samples_for(loop.effort, one, judged=not self.task.verify)
         first = one.state.best
         best, more = one, Effort()
         if allowed > 1 and not self._passes_visible(first):
-            best = runs.play(folder / "best-of-n", self.sampling(allowed - 1, *filter(None, [first])))
+            best = await runs.play(folder / "best-of-n", self.sampling(allowed - 1, *filter(None, [first])))
             more = best.effort
         checked: dict[str, bool] = {}
         arms: dict[Arm, ArmScore] = {
-            "one-call": self._score(one, one.effort, checked),
-            "best-of-n": self._score(best, one.effort + more, checked),
-            "loop": self._score(loop, loop.effort, checked),
+            "one-call": await self._score(one, one.effort, checked),
+            "best-of-n": await self._score(best, one.effort + more, checked),
+            "loop": await self._score(loop, loop.effort, checked),
         }
         verdicts: dict[Baseline, Verdict] = {}
         duels: list[Played] = []
@@ -70,7 +71,7 @@ class Contest:
             if self.task.is_checked:
                 verdicts[name] = _verdict(bool(arms["loop"].passed), bool(arms[name].passed))
             else:
-                verdicts[name], duel = self._duel(runs, folder / f"loop-against-{name}", loop, rival)
+                verdicts[name], duel = await self._duel(runs, folder / f"loop-against-{name}", loop, rival)
                 duels += filter(None, [duel])
         return TaskScore(
             name=self.task.name,
@@ -87,14 +88,14 @@ class Contest:
             return None
         return bool(result and result.trial and result.trial.check and not result.trial.failed)
 
-    def _score(self, played: Played, effort: Effort, checked: dict[str, bool]) -> ArmScore:
+    async def _score(self, played: Played, effort: Effort, checked: dict[str, bool]) -> ArmScore:
         """`checked` holds the hidden check's word on each text so far, so that equal results score the same."""
         result = played.state.best
         passed = visible = self._passes_visible(result)
         if self.hidden:
             text = result.text if result else ""
             if text not in checked:
-                check = self.hidden.of(result, played.folder)
+                check = await self.hidden.of(result, played.folder)
                 checked[text] = bool(check and check.passed)
                 if check:
                     write_atomically(played.folder / "hidden-check.json", check.model_dump_json(indent=2))
@@ -103,14 +104,14 @@ class Contest:
         origin = result.origin if result else ""
         return ArmScore(effort=effort, passed=passed, passed_visible=visible, origin=origin, degraded=degraded)
 
-    def _duel(self, runs: Runs, folder: Path, loop: Played, rival: Played) -> tuple[Verdict, Played | None]:
+    async def _duel(self, runs: Runs, folder: Path, loop: Played, rival: Played) -> tuple[Verdict, Played | None]:
         """A text wins only if it is ranked first in both orders."""
         ours, theirs = loop.state.best, rival.state.best
         if not ours or not theirs:
             return _verdict(bool(ours), bool(theirs)), None
         if _is_broken(ours) != _is_broken(theirs):
             return _verdict(not _is_broken(ours), not _is_broken(theirs)), None
-        duel = runs.play(folder, self.sampling(0, ours, theirs))
+        duel = await runs.play(folder, self.sampling(0, ours, theirs))
         votes = [ballot.ranking[0] for pick in _picks(duel) for ballot in pick.ballots]
         return _verdict(votes.count(0) == JUDGES, votes.count(1) == JUDGES), duel
 
@@ -150,26 +151,29 @@ class HiddenCheck:
         self._task = task
         self._checker = Checker(task.workspace_spec.model_copy(update={"verify": task.hidden_verify}))
 
-    def try_untouched(self, caller: Caller) -> None:
+    async def try_untouched(self, caller: Caller) -> None:
         """Before anything is spent on the task. Raises UsageError if the command cannot start."""
         for notice in self._checker.notices():
             caller.warn(notice)
         with tempfile.TemporaryDirectory(prefix="crossfire-bench-") as scratch:
-            if snapshot := take_inventory(self._task.workspace_spec, (), caller).snapshot:
-                snapshot.freeze(Path(scratch))
-            check = asyncio.run(self._workbench(Path(scratch)).baseline())
+            await caller.blocking(lambda: self._freeze(Path(scratch), caller))
+            check = await self._workbench(Path(scratch)).baseline()
         if check.exit_code in CANNOT_START:
             raise UsageError(f"{self._task.name}: hidden_verify cannot start: {last_lines(check.output, 1)}")
         if check.passed:
             caller.warn(f"{self._task.name}: hidden_verify passes before any change is made.")
 
-    def of(self, result: Result | None, run_dir: Path) -> CheckRun | None:
+    async def of(self, result: Result | None, run_dir: Path) -> CheckRun | None:
         """None if the result gives nothing to check. `run_dir` holds the frozen workspace."""
         if result is None or (result.trial and result.trial.unapplied):
             return None
         if result.trial is None:
-            return asyncio.run(self.run(lambda folder: _write(folder, result.text)))
-        return asyncio.run(self._workbench(run_dir).try_out(result.reply or result.text, None)).check
+            return await self.run(lambda folder: _write(folder, result.text))
+        return (await self._workbench(run_dir).try_out(result.reply or result.text, None)).check
+
+    def _freeze(self, folder: Path, caller: Caller) -> None:
+        if snapshot := take_inventory(self._task.workspace_spec, (), caller).snapshot:
+            snapshot.freeze(folder)
 
     def _workbench(self, folder: Path) -> Workbench:
         """With the runs' own spec, so that what was protected there is protected here."""

@@ -1,20 +1,23 @@
 """A bench from start to end: task by task, so that one which stops short is still paired."""
 
+import asyncio
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from crossfire import service
 from crossfire.backends.embedded.backend import models_kept_loaded
 from crossfire.bench.contest import Contest
 from crossfire.bench.folder import BenchFolder
 from crossfire.bench.report import RIVALS, Report
-from crossfire.bench.runs import Job, Runs
+from crossfire.bench.runs import Runs
 from crossfire.bench.scores import ARMS, BASELINES, LABELS, TaskScore
 from crossfire.domain.errors import Halt, Stop
 from crossfire.domain.money import Estimate
 from crossfire.domain.results import Result
+from crossfire.service.caller import Caller
+from crossfire.service.inputs import Job, RunSettings
+from crossfire.service.service import Service
 
 
 @dataclass(frozen=True)
@@ -23,17 +26,18 @@ class Measured:
     halt: Halt | None
 
 
-def measure(
+async def measure(
+    service: Service,
     contests: Sequence[Contest],
     folder: BenchFolder,
-    choices: service.RunSettings,
-    caller: service.Caller,
+    settings: RunSettings,
+    caller: Caller,
     progress: Callable[[str], None],
 ) -> Measured:
     """Raises UsageError."""
     folder.claim([contest.task for contest in contests])
-    capped = replace(choices, overrides=replace(choices.overrides, max_cost=folder.plan.max_cost))
-    runs, scores = Runs(folder.path, capped, caller), [folder.score(contest.task) for contest in contests]
+    capped = replace(settings, overrides=replace(settings.overrides, max_cost=folder.plan.max_cost))
+    runs, scores = Runs(service, folder.path, capped, caller), [folder.score(contest.task) for contest in contests]
 
     def report() -> Report | None:
         if not any(scores):
@@ -48,36 +52,38 @@ def measure(
                     continue
                 progress(f"[{place + 1}/{len(contests)}] {contest.task.name}")
                 if contest.hidden:
-                    contest.hidden.try_untouched(caller)
-                scores[place] = score = contest.play(runs, folder.of(contest.task))
+                    await contest.hidden.try_untouched(caller)
+                scores[place] = score = await contest.play(runs, folder.of(contest.task))
                 folder.keep_score(contest.task, score)
                 progress(f"  {_in_brief(score)}")
                 report()
     except Halt as halt:
         return Measured(report(), halt)
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, asyncio.CancelledError):
         return Measured(report(), Halt(Stop.INTERRUPTED, "Interrupted."))
     return Measured(report(), None)
 
 
-def estimate(contests: Sequence[Contest], choices: service.RunSettings, caller: service.Caller) -> dict[str, Estimate]:
+async def estimate(
+    service: Service, contests: Sequence[Contest], settings: RunSettings, caller: Caller
+) -> dict[str, Estimate]:
     """By arm. Best of N is put at the loop's cost, which is what it may spend. Raises UsageError."""
     parts: dict[str, list[Estimate]] = {LABELS[arm]: [] for arm in ARMS}
-    uncapped = replace(choices, overrides=replace(choices.overrides, max_cost=None))
+    uncapped = replace(settings, overrides=replace(settings.overrides, max_cost=None))
 
-    def rehearse(job: Job) -> Estimate:
+    async def rehearse(job: Job) -> Estimate:
         with tempfile.TemporaryDirectory(prefix="crossfire-bench-") as scratch:
-            played = Runs(Path(scratch), uncapped, caller).play(Path(scratch, "run"), job)
+            played = await Runs(service, Path(scratch), uncapped, caller).play(Path(scratch, "run"), job)
         assert played.state.estimate
         return played.state.estimate
 
     for contest in contests:
-        one, loop = rehearse(contest.sampling(1)), rehearse(contest.loop())
+        one, loop = await rehearse(contest.sampling(1)), await rehearse(contest.loop())
         for arm, part in zip(ARMS, (one, loop, loop), strict=True):
             parts[LABELS[arm]].append(part)
         if not contest.task.is_checked:
             texts = [Result(text=f"{word} " * contest.likely_tokens, origin="") for word in ("one", "two")]
-            parts.setdefault("Blind scoring", []).extend([rehearse(contest.sampling(0, *texts))] * len(BASELINES))
+            parts.setdefault("Blind scoring", []).extend([await rehearse(contest.sampling(0, *texts))] * len(BASELINES))
     return {name: total_of(estimates) for name, estimates in parts.items()}
 
 

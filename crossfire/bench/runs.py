@@ -1,38 +1,21 @@
 """Carries out a bench's runs, one after another, under one cap."""
 
-import asyncio
 import shutil
-import signal
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from crossfire import service
 from crossfire.bench.scores import Effort
-from crossfire.config.choosing import Overrides
 from crossfire.domain.errors import CapTooSmall, Halt, Stop
-from crossfire.domain.events import Event, RunFinished
+from crossfire.domain.events import Event
 from crossfire.domain.files import JOURNAL
-from crossfire.domain.format import Format
 from crossfire.domain.money import dollars
-from crossfire.domain.record import Record
-from crossfire.domain.results import WorkspaceSpec
-from crossfire.domain.spec import Document
 from crossfire.domain.state import RunState
-from crossfire.engine.control import GRACE
-from crossfire.service.resume import resume
-from crossfire.service.start import start
+from crossfire.request import ResumeRequest
+from crossfire.service.caller import Caller
+from crossfire.service.inputs import Job, RunSettings
+from crossfire.service.service import RunId, Service
 from crossfire.store.journal import read_journal
-
-
-@dataclass(frozen=True)
-class Job:
-    form: Format[Any]
-    options: Record
-    documents: Sequence[Document]
-    workspace: WorkspaceSpec | None
 
 
 @dataclass(frozen=True)
@@ -63,16 +46,16 @@ class Played:
 
 
 class Runs:
-    def __init__(self, folder: Path, choices: service.RunSettings, caller: service.Caller) -> None:
-        self._choices, self._operator = choices, caller
-        self._cap = None if choices.dry_run else choices.overrides.max_cost
+    def __init__(self, service: Service, folder: Path, settings: RunSettings, caller: Caller) -> None:
+        self._service, self._settings, self._caller = service, settings, caller
+        self._cap = None if settings.dry_run else settings.overrides.max_cost
         self._committed = {path: _read(path).state.committed for path in folder.glob("tasks/*/*") if _began(path)}
 
-    def play(self, folder: Path, job: Job) -> Played:
+    async def play(self, folder: Path, job: Job) -> Played:
         """Starts the run, resumes it or only reads it. Raises Halt if it stops short, and UsageError."""
         if _began(folder) and (played := _read(folder)).is_over:
             return played
-        outcome = asyncio.run(_carry_out(self._session(folder, job)))
+        outcome = await self._service.wait(await self._begin(folder, job))
         played = _read(folder)
         self._committed[folder] = played.state.committed
         if outcome.stop_reason == Stop.CAP and self._cap is not None:
@@ -81,16 +64,15 @@ class Runs:
             raise Halt(Stop(outcome.stop_reason), outcome.message)
         return played
 
-    def _session(self, folder: Path, job: Job) -> service.Session:
+    async def _begin(self, folder: Path, job: Job) -> RunId:
         others = sum(amount for path, amount in self._committed.items() if path != folder)
         left = None if self._cap is None else max(0.0, self._cap - others)
         if _began(folder):
-            return resume(str(folder), service.RunSettings(Overrides(max_cost=left)), self._operator)
+            return await self._service.resume(ResumeRequest(folder, max_cost=left), self._caller)
         shutil.rmtree(folder, ignore_errors=True)  # what a kill before the journal's first line has left
-        overrides = replace(self._choices.overrides, max_cost=left)
-        choices = replace(self._choices, overrides=overrides, run_dir=folder, workspace=job.workspace)
+        settings = replace(self._settings, overrides=replace(self._settings.overrides, max_cost=left), run_dir=folder)
         try:
-            return start(job.form, job.options, job.documents, choices, self._operator)
+            return await self._service.start_job(job, settings, self._caller)
         except CapTooSmall:
             if others and self._cap is not None:
                 raise self._at_the_cap() from None
@@ -110,19 +92,3 @@ def _began(folder: Path) -> bool:
 
 def _read(folder: Path) -> Played:
     return Played(folder, *read_journal(folder / JOURNAL))
-
-
-async def _carry_out(session: service.Session) -> RunFinished:
-    loop, caught = asyncio.get_running_loop(), []
-
-    def on_signal() -> None:
-        caught.append(True)
-        session.interrupt(grace=0 if len(caught) > 1 else GRACE)
-
-    for number in (signal.SIGINT, signal.SIGTERM):
-        with suppress(NotImplementedError, RuntimeError):  # on Windows, and off the main thread
-            loop.add_signal_handler(number, on_signal)
-    outcome = await session.play([])
-    if caught and session.state.is_finished:  # its last call ended within the grace
-        raise Halt(Stop.INTERRUPTED, "Interrupted.")
-    return outcome

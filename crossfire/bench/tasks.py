@@ -11,7 +11,7 @@ from pydantic import ConfigDict, Field, ValidationError
 from crossfire.domain.errors import UsageError
 from crossfire.domain.record import Record
 from crossfire.domain.results import WorkspaceSpec
-from crossfire.formats.refine.options import Mode
+from crossfire.formats.refine.request import Mode
 from crossfire.text.phrases import suggest
 
 NOT_BLANK = r"\S"

@@ -7,31 +7,18 @@ from importlib import import_module
 
 import click
 
-from crossfire import __version__
+from crossfire import __version__, registry
 
-COMMANDS = (
-    "run",
-    "debate",
-    "teams",
-    "roundtable",
-    "resume",
-    "revise",
-    "apply",
-    "bench",
-    "status",
-    "runs",
-    "report",
-    "replay",
-    "send",
-    "init",
-    "validate-config",
-    "inspect-policy",
-    "inspect-tools",
-    "models",
-    "prices",
-    "clean",
-    "docs",
-)
+# Each command, with the module that has it.
+COMMANDS = {
+    **dict.fromkeys([*registry.FORMATS.values(), "resume", "revise"], "run"),
+    "apply": "runs",
+    "bench": "run",
+    **dict.fromkeys(["status", "runs", "report", "replay", "send"], "runs"),
+    **dict.fromkeys(["init", "validate-config", "inspect-policy", "inspect-tools", "models", "prices"], "config"),
+    "clean": "clean",
+    "docs": "config",
+}
 
 
 class LazyGroup(click.Group):
@@ -41,7 +28,8 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"{__name__}.{cmd_name.replace('-', '_')}").command
+        module, name = import_module(f"{__name__}.{COMMANDS[cmd_name]}"), cmd_name.replace("-", "_")
+        command: click.Command = module.command(name) if COMMANDS[cmd_name] == "run" else getattr(module, name)
         if "_CROSSFIRE_COMPLETE" in os.environ:
             from crossfire.cli.completion import complete_values
 

@@ -1,45 +1,124 @@
-"""`crossfire bench`."""
+"""Carries a bench out for its command: what is said on stderr, and the report on stdout."""
 
-from typing import Any
+import asyncio
+import json
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
 
 import click
 
-from crossfire.cli.flags import Dollars, model_flags
-from crossfire.cli.run import ROLES, count_flag
+from crossfire.bench.contest import Contest
+from crossfire.bench.folder import PLOT, BenchFolder
+from crossfire.bench.measuring import Measured, estimate, measure, total_of
+from crossfire.bench.request import BenchRequest
+from crossfire.bench.tasks import BenchTask, read_tasks
+from crossfire.cli.driver import Stopper, catch_signals
+from crossfire.cli.streams import command_caller, consent_prompt
+from crossfire.domain import events
+from crossfire.domain.errors import Stop, UsageError
+from crossfire.domain.events import Event
+from crossfire.domain.files import runs_dir
+from crossfire.domain.money import Estimate, dollars
+from crossfire.domain.spec import Document
+from crossfire.formats.refine.request import LoopModels, keeps_markup
+from crossfire.request import fields_of
+from crossfire.service.caller import Audience, Caller
+from crossfire.service.inputs import RunSettings
+from crossfire.service.service import Service
+from crossfire.service.session import Session
+from crossfire.text.phrases import counted
+from crossfire.tools.readers import read_documents
+from crossfire.views.words import columns, harmless
+
+# What a bench's folder stores and compares. A name that is added here must not bar an older bench's resume.
+SHAPE = ("num_generators", "num_reviewers_per_candidate", "num_rounds", "enrich", "early_stop", "final_pick")
+SEATING = ("model", *(field.name for field in fields_of(LoopModels)), "local", "search", "private")
+EXIT_CODES = {Stop.INTERRUPTED: 130, Stop.BAD_KEY: 2, Stop.ERROR: 1}
+# A run says these of its own check, and a bench would say them for every task.
+ROUTINE = ("The check fails on the untouched", "There is no --workspace", "Running the check", "The check takes")
 
 
-@click.command("bench", short_help="Measure whether the loop helps on your own tasks.")
-@click.argument("tasks")
-@count_flag("--num-generators", default=1, least=1, most=256, text="Drafts in each round.")
-@count_flag("--num-reviewers-per-candidate", default=3, least=0, most=32, text="Reviews of each draft.")
-@count_flag("--num-rounds", "--rounds", "num_rounds", default=3, least=1, most=100, text="Rounds, at most.")
-@click.option("--enrich/--no-enrich", default=True, show_default=True, help="Have a cheap model add a brief first.")
-@click.option("--early-stop/--no-early-stop", default=True, show_default=True, help="Stop once nothing is material.")
-@click.option("--final-pick/--no-final-pick", default=True, show_default=True, help="Have judges pick the loop's text.")
-@model_flags(ROLES)
-@click.option("--bench-dir", metavar="DIR", help="The bench's folder. Default: runs/bench-NAME, after the task file.")
-@click.option("--max-cost", type=Dollars(), help="Never spend more on the whole bench; stop short, resumably, instead.")
-@click.option("--dry-run", is_flag=True, help="Estimate the cost. Makes no request and runs no check.")
-@click.option("--search/--no-search", default=None, help="Let models search the web, through Tavily.")
-@click.option("--private", is_flag=True, help="Use only hosts that keep no prompts.")
-@click.option("--config", metavar="FILE", help="The config to use. Default: the nearest crossfire.toml.")
-@click.option("--json", "as_json", is_flag=True, help="Print the report as one JSON object.")
-def command(tasks: str, **flags: Any) -> int:
-    """Compare one call, best-of-N at the loop's cost, and the loop, on the tasks in the file TASKS.
+def run_bench(request: BenchRequest, *, as_json: bool) -> int:
+    return asyncio.run(_run(request, as_json=as_json))
 
-    TASKS is TOML, or JSON lines in a .jsonl file. Run the same command again to resume.
 
-    \b
-      [[task]]
-      mode = "code"
-      instruction = "Make parse_date accept ISO weeks."
-      workspace = "project"
-      verify = "pytest -q"                  # models see this check and its output
-      hidden_verify = "pytest -q held_out"  # this one gives the score
-      hidden_files = "hidden"               # a folder, laid over the project for it
+async def _run(request: BenchRequest, *, as_json: bool) -> int:
+    if request.bench_dir is not None and not str(request.bench_dir).strip():
+        raise UsageError("--bench-dir is empty.")
+    path, caller, settings = Path(request.tasks).expanduser(), _caller(), RunSettings.of(request)
 
-    A task with no check is scored by blind judges, in both orders.
-    """
-    from crossfire.cli.benching import run_bench
+    def read(task: BenchTask, names: Sequence[str]) -> list[Document]:
+        return read_documents(names, warn=caller.warn, say=caller.say, keep_html=keeps_markup(task.mode))
 
-    return run_bench(tasks, flags)
+    shape = {name: getattr(request, name) for name in SHAPE}
+    contests = await caller.blocking(lambda: [Contest(task, shape, read) for task in read_tasks(path)])
+    async with Service() as service:
+        if settings.dry_run:
+            _print_estimate(await estimate(service, contests, settings, caller), len(contests), request, as_json)
+            return 0
+        place = Path(request.bench_dir or runs_dir() / f"bench-{path.stem}").expanduser()
+        frozen = shape | {name: getattr(request, name) for name in SEATING}
+        frozen["config"] = settings.config and settings.config.resolve()
+        with BenchFolder.open(place, frozen, request.max_cost) as folder:
+            measured = await measure(service, contests, folder, settings, caller, _say)
+    return _conclude(measured, place, as_json=as_json)
+
+
+def _say(line: str) -> None:
+    click.echo(harmless(line), err=True)
+
+
+def _caller() -> Caller:
+    @asynccontextmanager
+    async def attend(session: Session) -> AsyncIterator[Audience]:
+        """A signal ends the bench too, even if the run's last call ends within the grace."""
+        stopper = Stopper(session, lambda message: None)
+        with catch_signals(stopper.on_signal):
+            yield Audience()
+        if stopper.was_asked and bench:
+            bench.cancel()
+
+    bench = asyncio.current_task()
+    once = cache(_say)
+
+    def tell(event: Event) -> None:
+        if isinstance(event, events.Notice | events.Status) and not event.message.startswith(ROUTINE):
+            once(f"Warning: {event.message}" if isinstance(event, events.Notice) else event.message)
+
+    return replace(command_caller(tell, consent_prompt()), attend=attend)
+
+
+def _conclude(measured: Measured, folder: Path, *, as_json: bool) -> int:
+    report, halt = measured.report, measured.halt
+    code = EXIT_CODES.get(halt.reason, 3) if halt else 0
+    if as_json:
+        ending = {"exit_code": code, "stop_reason": halt.reason.value if halt else "completed"}
+        data = {**ending, "message": str(halt or ""), "bench_dir": str(folder.absolute())}
+        click.echo(json.dumps(data | {"report": report and report.model_dump(mode="json")}))
+    elif report:
+        _say("")
+        click.echo("\n".join(report.lines()))
+    if report:
+        _say(f"Plot: {folder / PLOT}")
+    if halt:
+        higher = " with a higher --max-cost" if halt.reason == Stop.CAP else ""
+        _say(f"Stopped short. {halt}\nTo go on, run the same command again{higher}.")
+    return code
+
+
+def _print_estimate(parts: Mapping[str, Estimate], tasks: int, request: BenchRequest, as_json: bool) -> None:
+    total = total_of(list(parts.values()))
+    if as_json:
+        click.echo(json.dumps({"tasks": tasks, "estimate": total.model_dump(mode="json", exclude={"lines"})}))
+        return
+    rows = [[name, dollars(part.likely), dollars(part.upper)] for name, part in {**parts, "In all": total}.items()]
+    lines = [f"Estimate for {counted(tasks, 'task')}; no request was made.", ""]
+    lines += columns([["", "Likely", "Upper bound"], *rows], left=1)
+    if total.unknown:
+        lines.append(f"Left out, as no price is known: {', '.join(total.unknown)}.")
+    if request.max_cost is not None and request.max_cost < total.likely:
+        lines.append(f"The cap of {dollars(request.max_cost)} will probably stop the bench short.")
+    click.echo(harmless("\n".join(lines)))

@@ -20,7 +20,7 @@ CHECKOUT_LITTER = (
 
 @click.command("clean", short_help="Delete run folders and caches.")
 @click.option("--yes", "-y", is_flag=True, help="Delete without asking.")
-def command(yes: bool) -> None:
+def clean(yes: bool) -> None:
     """Delete run folders and Crossfire's caches, downloaded models included.
 
     Lists them first. Runs that are still going, links and your own files stay. In Crossfire's own checkout it also

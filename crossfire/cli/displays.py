@@ -4,7 +4,7 @@ import json
 import os
 import stat
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Protocol
 
 from crossfire.cli.streams import can_ask, program_name
@@ -14,8 +14,8 @@ from crossfire.domain.events import Event
 from crossfire.domain.money import Estimate
 from crossfire.domain.ports import View
 from crossfire.domain.results import Outcome
-from crossfire.domain.spec import RunSpec
 from crossfire.domain.state import RunState
+from crossfire.views.base import view_of
 from crossfire.views.files import with_newline
 from crossfire.views.log import JsonLog
 from crossfire.views.narration import PlainProgress
@@ -43,18 +43,18 @@ def make_display(*, verbose: bool) -> Display:
     return LiveProgress(Console(stderr=True), program_name())
 
 
-def check_screen_flag(flags: Mapping[str, Any]) -> None:
-    if flags.get("headless") is False and flags.get("verbose"):
+def check_screen_flag(headless: bool | None, *, verbose: bool = False) -> None:
+    if headless is False and verbose:
         raise UsageError("-v and --no-headless both need stderr. Leave one out.")
-    if flags.get("headless") is False and not _has_terminal():
+    if headless is False and not _has_terminal():
         raise UsageError("--no-headless needs a terminal that can show a full screen, on stdin and stderr.")
 
 
-def wants_screen(flags: Mapping[str, Any], spec: RunSpec) -> bool:
-    if flags.get("headless") is not None:
-        return not flags["headless"]
-    is_plain = flags.get("verbose") or flags.get("as_json") or spec.dry_run
-    return spec.format == "debate" and not is_plain and _has_terminal() and _has_keyboard()
+def wants_screen(headless: bool | None, state: RunState, *, is_scripted: bool = False) -> bool:
+    if headless is not None:
+        return not headless
+    is_plain = is_scripted or state.spec.dry_run
+    return view_of(state).full_screen and not is_plain and _has_terminal() and _has_keyboard()
 
 
 def make_screen(state: RunState, run_name: str, controls: "Controls", fallback: View) -> "FullScreen | None":

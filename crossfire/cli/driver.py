@@ -4,69 +4,78 @@ import asyncio
 import os
 import signal
 import sys
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Callable
+from contextlib import ExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import click
 
-from crossfire import service
 from crossfire.cli.displays import check_screen_flag, make_display, make_screen, print_result, wants_screen
-from crossfire.cli.streams import consent_prompt, shares_one_pipe
+from crossfire.cli.streams import command_caller, consent_prompt, shares_one_pipe
 from crossfire.domain import events
+from crossfire.domain.errors import BadFlag
 from crossfire.domain.events import Event
 from crossfire.domain.ports import View
 from crossfire.domain.state import RunState
-from crossfire.service.inputs import BadFlag, Request
+from crossfire.request import SessionOptions
+from crossfire.service.caller import Audience
+from crossfire.service.service import Service
+from crossfire.service.session import Session
 from crossfire.views.words import harmless
 
 TERMINATION_GRACE = 5.0  # service managers commonly follow SIGTERM with SIGKILL after ten seconds
 
 
 class Driver:
-    def __init__(self, flags: Mapping[str, Any]) -> None:
-        self._flags = flags
-        check_screen_flag(flags)
-        self._display = make_display(verbose=flags["verbose"])
-        self._operator = service.Caller(self._display.tell, None if flags["verbose"] else consent_prompt())
+    def __init__(self, *, as_json: bool, verbose: bool, headless: bool | None) -> None:
+        self._as_json, self._verbose, self._headless = as_json, verbose, headless
+        check_screen_flag(headless, verbose=verbose)
+        self._display = make_display(verbose=verbose)
+        caller = command_caller(self._display.tell, None if verbose else consent_prompt())
+        self._caller = replace(caller, attend=self._attend)
 
-    def carry_out(self, prepare: Callable[[Request], service.Session]) -> int:
+    def carry_out(self, request: SessionOptions) -> int:
         """Returns the exit code."""
         try:
-            session = prepare(Request(self._flags, self._operator))
+            outcome = asyncio.run(self._run(request))
         except BadFlag as error:
             raise click.UsageError(str(error)) from None
-        try:
-            outcome = asyncio.run(self._run(session))
         finally:
             self._display.close()
         with suppress(OSError):  # a closed stderr changes nothing about how the run ended
-            self._display.show(outcome, session.state)
+            self._display.show(outcome, self._state)
         return outcome.exit_code
 
-    async def _run(self, session: service.Session) -> events.RunFinished:
-        stopper, state = Stopper(session, self._operator.say), session.state
-        catch_signals(stopper.on_signal)
+    async def _run(self, request: SessionOptions) -> events.RunFinished:
+        caller = self._caller
+        if getattr(request, "format", None) == "roundtable":
+            from crossfire.cli.roundtable import at_the_command_line
+
+            request, caller = at_the_command_line(request, caller, is_scripted=self._as_json)
+        async with Service() as service:
+            outcome = await service.wait(await service.submit(request, caller))
+        self._display.close()
+        if not (self._verbose and shares_one_pipe()):
+            print_result(outcome, self._state, caller.warn, as_json=self._as_json)
+        return outcome
+
+    @asynccontextmanager
+    async def _attend(self, session: Session) -> AsyncIterator[Audience]:
+        stopper, self._state = Stopper(session, self._caller.say), session.state
+        catch_signals(stopper.on_signal)  # for good: the result is still to be printed when the run is over
         screen = None
-        if session.work and wants_screen(self._flags, state.spec):
+        if session.work and wants_screen(self._headless, session.state, is_scripted=self._verbose or self._as_json):
             from crossfire.views.screen.controls import LiveControls
 
             controls = LiveControls(session.command, stopper.on_signal)
-            screen = make_screen(state, session.folder.path.name, controls, self._display)
+            screen = make_screen(session.state, session.folder.path.name, controls, self._display)
         if screen:
             stopper.say = screen.say_stopping
             async with screen:
-                outcome = await session.play([_UntilTheEnd(screen)], partial(screen.consult, otherwise=self._consult))
+                yield Audience([_UntilTheEnd(screen)], partial(screen.consult, otherwise=self._consult))
         else:
-            outcome = await session.play(
-                [_UntilTheEnd(self._display)], self._consult if self._operator.consent else None
-            )
-        self._display.close()
-        if not (self._flags["verbose"] and shares_one_pipe()):
-            print_result(outcome, state, self._operator.warn, as_json=self._flags["as_json"])
-        return outcome
+            yield Audience([_UntilTheEnd(self._display)], self._consult if self._caller.consent else None)
 
     async def _consult(self, question: str) -> str | None:
         self._display.close()  # a live display comes back with the next call
@@ -88,7 +97,7 @@ class _UntilTheEnd:
 class Stopper:
     """The first request gives the calls under way some time to finish, and the second none."""
 
-    session: service.Session
+    session: Session
     say: Callable[[str], None]
     was_asked: bool = False
 
@@ -104,16 +113,20 @@ class Stopper:
             self.session.interrupt(grace=TERMINATION_GRACE)
 
 
-def catch_signals(on_signal: Callable[[int], None]) -> None:
-    loop = asyncio.get_running_loop()
+def catch_signals(on_signal: Callable[[int], None]) -> ExitStack:
+    """Closing the stack puts the earlier handlers back."""
+    loop, undo = asyncio.get_running_loop(), ExitStack()
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         number = getattr(signal, name, None)
         if number is None or (name, signal.getsignal(number)) == ("SIGHUP", signal.SIG_IGN):  # as nohup asks
             continue
+        undo.callback(signal.signal, number, signal.getsignal(number))
         try:
             loop.add_signal_handler(number, on_signal, number)
+            undo.callback(loop.remove_signal_handler, number)
         except NotImplementedError:
             signal.signal(number, lambda number, _: loop.call_soon_threadsafe(on_signal, number))
+    return undo
 
 
 async def read_answer(question: str) -> str | None:

@@ -1,112 +1,77 @@
-"""The flags that several commands share."""
+"""From a request's fields to a command's flags, and from the flags back to a request."""
 
-import math
-import re
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import click
 
-from crossfire.cli.preset_flags import preset_flag
+from crossfire.request import Field, Option, Request, fields_of, ways_to_give, without_none
 
-Command = TypeVar("Command", bound=Callable[..., Any])
-Decorator = Callable[[Any], Any]
-UNITS = {"h": 3600, "m": 60, "s": 1, "": 1}
+R = TypeVar("R", bound=Request)
+TASK = "task"  # the argument that a task's flag may also be given as
 
 
-class Dollars(click.ParamType[float]):
-    name = "USD"
+class _Parsed(click.ParamType[Any]):
+    def __init__(self, option: Option, parse: Callable[[str], Any]) -> None:
+        self.name, self._parse = option.metavar or "TEXT", parse
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         try:
-            amount = float(str(value).removeprefix("$"))
-        except ValueError:
-            amount = math.nan
-        if not 0 <= amount < math.inf:
-            self.fail(f"{value!r} is not an amount such as 0.50.", param, ctx)
-        return amount
+            return self._parse(value)
+        except ValueError as error:
+            self.fail(str(error), param, ctx)
 
 
-class Duration(click.ParamType[float]):
-    name = "DURATION"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        text = str(value).lower().replace(" ", "")
-        pieces = re.findall(r"(\d{1,9}(?:\.\d+)?)([hms]|$)", text)
-        seconds = sum(float(number) * UNITS[unit] for number, unit in pieces)
-        if not seconds or "".join(number + unit for number, unit in pieces) != text:
-            self.fail(f"{value!r} is not a duration such as 90s, 30m or 1h30m.", param, ctx)
-        return seconds
+def parameters_of(request: type[Request], only: Callable[[Field], bool] = lambda field: True) -> list[click.Parameter]:
+    parameters: list[click.Parameter] = []
+    for field in filter(only, fields_of(request)):
+        if field.option and field.option.argument:
+            parameters.append(click.Argument([TASK if field.flag else field.name], required=field.is_required))
+        if field.option and field.flag:
+            parameters.append(_flag(field, field.option))
+    return parameters
 
 
-def combined(*decorators: Decorator) -> Callable[[Command], Command]:
-    def decorate(command: Command) -> Command:
-        for decorator in reversed(decorators):
-            command = decorator(command)
-        return command
+def request_from(kind: type[R], flags: Mapping[str, Any]) -> R:
+    """Flags that are no fields of the request are left out."""
+    given = {field.name: flags[field.name] for field in fields_of(kind) if flags.get(field.name) not in (None, ())}
+    if flags.get(TASK) is not None:
+        field = next(field for field in fields_of(kind) if field.is_positional)
+        if field.name in given:
+            from crossfire.domain.errors import UsageError
 
-    return decorate
-
-
-def model_flags(roles: Sequence[str], *, hidden: Sequence[str] = ()) -> Decorator:
-    return combined(
-        click.option(
-            "-m",
-            "--model",
-            metavar="MODEL",
-            help="Seat this model in every role: vendor/model (see `crossfire models`), ollama:NAME or local:FILE.",
-        ),
-        *(
-            click.option(
-                f"--{role}-model",
-                metavar="MODEL",
-                multiple=True,
-                hidden=role in hidden,
-                help=f"The {role}'s model. Repeat it for a pool.",
-            )
-            for role in roles
-        ),
-        click.option("--local", is_flag=True, help="Seat a small model on this machine everywhere. Needs no key."),
-    )
+            raise UsageError(f"Give the {field.name} in one way: {ways_to_give(field)}.")
+        given[field.name] = flags[TASK]
+    return kind(**given)
 
 
-headless_flag = click.option(
-    "--headless/--no-headless",
-    default=None,
-    help="Turn the full-screen view off or on. Default: on for a debate at a terminal.",
-)
+def _flag(field: Field, option: Option) -> click.Option:
+    hint, names = without_none(field.hint), [field.flag, *filter(None, [option.alias]), field.name]
+    settings: dict[str, Any] = {"help": option.help, "metavar": option.metavar, "hidden": option.hidden}
+    if field.is_required:
+        settings["required"] = True
+    elif field.default not in (None, ()):
+        settings |= {"default": field.default, "show_default": field.default is not False}
+    if hint is bool and option.kind != "truth":
+        if field.default is not False:
+            names[0] += f"/--no-{field.flag.removeprefix('--')}"
+        settings["default"] = field.default
+        return click.Option(names, is_flag=True, **settings)
+    multiple = get_origin(hint) is Sequence and option.kind != "list"
+    return click.Option(names, type=_type(hint, option), multiple=multiple, **settings)
 
-session_flags = combined(
-    preset_flag,
-    click.option("--max-cost", type=Dollars(), help="Never spend more; stop short, resumably, instead."),
-    click.option("--timeout", type=Duration(), help="Stop short, resumably, after this long (90s, 30m)."),
-    click.option("--output", metavar="FILE", help="Also write the result to this file, as Markdown or a patch."),
-    click.option("--config", metavar="FILE", help="The config to use. Default: the nearest crossfire.toml."),
-    click.option("--json", "as_json", is_flag=True, help="Print one JSON object with the result, state and cost."),
-    click.option("-v", "--verbose", is_flag=True, help="Print events to stderr as JSON lines, in place of progress."),
-    headless_flag,
-)
 
-new_run_flags = combined(
-    click.option("--run-dir", metavar="DIR", help="A new or empty folder for the run. Default: one under runs/."),
-    click.option("--dry-run", is_flag=True, help="Simulate the run and estimate its cost. Makes no request."),
-    click.option("--search/--no-search", default=None, help="Let models search the web, through Tavily."),
-    click.option("--hedge", is_flag=True, help="Race a call that lags far behind against its spare. Spends more."),
-    click.option("--private", is_flag=True, help="Use only hosts that keep no prompts."),
-    click.option(
-        "--max-context-tokens",
-        type=click.IntRange(min=0),
-        metavar="N",
-        help="The most reference material in one call. Default: 100,000.",
-    ),
-)
+def _type(hint: Any, option: Option) -> Any:
+    if parse := (lambda typed: tuple(typed.split(","))) if option.kind == "list" else option.parse:
+        return _Parsed(option, parse)
+    if get_origin(hint) is Literal:
+        return click.Choice(get_args(hint), case_sensitive=False)
+    if (option.min, option.max) != (None, None):
+        ranged: Any = click.IntRange if hint is int else click.FloatRange
+        return ranged(option.min, option.max)
+    return hint if hint in (int, float, bool) else str
 
-context_flag = click.option(
-    "--context-file",
-    "context_files",
-    metavar="PATH",
-    multiple=True,
-    help="Reference material: text, code, HTML, CSV, PDF, DOCX, a folder, or - for stdin. Repeatable.",
-)
 
-workspace_flag = click.option("--workspace", "root", metavar="DIR", help="A project that the models are shown.")
+def headless_flag() -> click.Option:
+    words = "Turn the full-screen view off or on. Default: on for a debate at a terminal."
+    return click.Option(["--headless/--no-headless"], default=None, help=words)

@@ -1,15 +1,12 @@
 """What the two inspect commands share: a debate's seats, resolved with no request and no program started."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 import click
 
 from crossfire.backends.agents import policy
 from crossfire.backends.agents.programs import describe, locate
-from crossfire.cli.debate import ROLES
 from crossfire.cli.streams import consent_prompt
 from crossfire.config.catalogue import load_catalogue
 from crossfire.config.programs import Rung, program_settings_for, winner
@@ -18,7 +15,8 @@ from crossfire.config.settings import load_settings
 from crossfire.domain.agents import Agent, Preset
 from crossfire.domain.errors import UsageError
 from crossfire.domain.seats import RoleSpec, Seat
-from crossfire.service.inputs import overrides_from
+from crossfire.formats.debate.request import ROLES, DebateRequest
+from crossfire.service.inputs import RunSettings
 from crossfire.text.phrases import printable
 
 
@@ -29,21 +27,21 @@ class Inspected:
     ladder: list[Rung]
 
 
-def show(flags: Mapping[str, Any], *, tools: bool) -> None:
-    roles = _inspect(flags)
+def show(request: DebateRequest, role: str | None, *, tools: bool) -> None:
+    roles = _inspect(request, role)
     reports = ["\n".join(map(printable, _lines(each, tools=tools))) for each in roles]
     if any(seat.agent for each in roles for seat in each.pool):
         reports.append("The topic's classification, a request for a missing report and the final plan always use plan.")
     click.echo("\n\n".join(reports))
 
 
-def _inspect(flags: Mapping[str, Any]) -> list[Inspected]:
-    roles = [role for role in ROLES if not (role == "judge" and flags["no_judge"])]
-    if flags["role"] not in (None, *roles):
+def _inspect(request: DebateRequest, only: str | None) -> list[Inspected]:
+    roles = [role for role in ROLES if not (role == "judge" and request.no_judge)]
+    if only not in (None, *roles):
         raise UsageError("--role judge needs a judge. Leave out --no-judge.")
     role_specs = [RoleSpec(role=role, kind=f"debate.{role}") for role in roles]
-    overrides = overrides_from(flags)
-    settings = load_settings(Path(flags["config"]) if flags["config"] else None, consent=consent_prompt())
+    given = RunSettings.of(request)
+    overrides, settings = given.overrides, load_settings(given.config, consent=consent_prompt())
     catalogue, warnings = load_catalogue(settings), settings.warnings
     try:
         setup = build_setup(settings, catalogue, overrides, roles=role_specs, mode=None, warn=warnings.append)
@@ -58,7 +56,7 @@ def _inspect(flags: Mapping[str, Any]) -> list[Inspected]:
             overrides.presets.ladder(role_spec, program_settings_for(role_spec.kind, None, settings).preset_source),
         )
         for role_spec in role_specs
-        if flags["role"] in (None, role_spec.role)
+        if only in (None, role_spec.role)
     ]
 
 

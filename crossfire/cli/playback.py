@@ -50,11 +50,10 @@ class Replay:
 
 def play_back(run: str, speed: float, from_round: int | None, headless: bool | None) -> int:
     """Returns the exit code."""
-    flags = {"headless": headless}
-    check_screen_flag(flags)
+    check_screen_flag(headless)
     replay, progress = Replay(run, speed, from_round), PlainProgress(sys.stderr, program_name())
     # A replay that is redirected is wanted for its transcript.
-    if wants_screen(flags, replay.state.spec) and (sys.stdout.isatty() or headless is False):
+    if wants_screen(headless, replay.state) and (sys.stdout.isatty() or headless is False):
         playback = Playback(replay, speed)
         if asyncio.run(playback.show_on_screen(progress)):
             if playback.has_ended():

@@ -1,11 +1,20 @@
-"""What the process's streams are attached to."""
+"""What the process's streams are attached to, and how a command asks and tells through them."""
 
 import os
 import shutil
+import signal
 import sys
+import threading
 from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
 
 import click
+
+if TYPE_CHECKING:
+    from crossfire.domain.events import Event
+    from crossfire.service.caller import Caller
+
+T = TypeVar("T")
 
 
 def shares_one_pipe() -> bool:
@@ -31,3 +40,21 @@ def program_name() -> str:
     """How the user can call this program again."""
     started_as = sys.argv[0]
     return "crossfire" if shutil.which("crossfire") or not os.access(started_as, os.X_OK) else started_as
+
+
+def command_caller(tell: "Callable[[Event], None]", consent: Callable[[str], bool] | None) -> "Caller":
+    from crossfire.service.caller import Caller
+
+    return Caller(tell, consent, blocking=_on_this_thread, has_stdio=True)
+
+
+async def _on_this_thread(work: Callable[[], T]) -> T:
+    """A command has its event loop to itself, and Ctrl-C can end a download or a question only on this thread."""
+    handler = signal.getsignal(signal.SIGINT)
+    if not callable(handler) or threading.current_thread() is not threading.main_thread():
+        return work()
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return work()
+    finally:
+        signal.signal(signal.SIGINT, handler)

@@ -1,10 +1,12 @@
 """The roles that a config can seat, and what each gets where the config is silent."""
 
 from dataclasses import dataclass, replace
+from typing import get_args
 
 from crossfire.domain.agents import Preset
+from crossfire.formats.refine.request import Mode
 
-MODES = ("research", "code", "edit", "check", "write")
+MODES: tuple[str, ...] = get_args(Mode)
 
 
 @dataclass(frozen=True)
@@ -40,3 +42,4 @@ DEBATE_ROLES = {
     "roundtable.actor": replace(_DEBATER, table="actor", max_output=4_000, preset="research"),
 }
 KINDS = ROLES | DEBATE_ROLES
+FORMAT_TABLES = tuple(dict.fromkeys(kind.partition(".")[0] for kind in DEBATE_ROLES))

@@ -15,7 +15,7 @@ from crossfire.domain.agents import McpServer, Preset
 from crossfire.domain.errors import UsageError
 from crossfire.domain.seats import EMBEDDED, OPENROUTER, PROGRAM_VENDORS
 from crossfire.domain.spec import is_loopback
-from crossfire.formats.teams.events import JudgeKind, RoundKind
+from crossfire.formats.teams.request import JudgeKind, RoundKind
 from crossfire.text.phrases import suggest
 
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]

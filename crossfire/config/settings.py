@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from crossfire.config.consent import config_items, is_trusted, remember_consent
 from crossfire.config.model_ids import OLLAMA, absolute, command_path, parse_id
-from crossfire.config.roles import DEBATE_ROLES, ROLES
+from crossfire.config.roles import DEBATE_ROLES, FORMAT_TABLES, ROLES
 from crossfire.config.schema import ConfigFile, RoleTable
 from crossfire.domain.agents import Agent, McpServer
 from crossfire.domain.errors import UsageError
@@ -98,7 +98,7 @@ class Settings:
     def options_of(self, section: str) -> dict[str, Any]:
         """What a format's table sets besides its pools of models, each key from the strongest layer that has it."""
         options: dict[str, Any] = {}
-        for layer in reversed(self.layers):
+        for layer in reversed(self.layers) if section in FORMAT_TABLES else ():
             for key, value in getattr(layer.file, section).model_dump(exclude_none=True).items():
                 if f"{section}.{key}" in DEBATE_ROLES:
                     hidden = [*RoleTable.model_fields, *(() if layer.trusted else ("system_prompt",))]
@@ -107,6 +107,16 @@ class Settings:
                     value = options.get(key, {}) | (value if layer.trusted else {})
                 if value != {}:
                     options[key] = value
+        return self._without_unseated(options) if section == "roundtable" else options
+
+    def _without_unseated(self, options: dict[str, Any]) -> dict[str, Any]:
+        """A file that names a pool has seated that role, so the models that a weaker file saved for it do not count."""
+        tables = [layer.file.roundtable for layer in self.layers]
+        leader = _first(x.leader for x in tables if x.leader and (x.leader.model or x.leader.names))
+        options["leader"] = {"model": leader and leader.model}
+        seating = _first(table for table in tables if table.actors or (table.actor and table.actor.names))
+        if "actors" in options and not (seating and seating.actors):
+            options["actors"] = [{"role": actor["role"]} for actor in options["actors"]]
         return options
 
     @property

@@ -3,9 +3,9 @@
 from typing import Literal, Protocol
 
 from crossfire.domain.record import Record
+from crossfire.request import Preset as Preset
 
 Driver = Literal["claude", "codex", "gemini", "cursor", "acp"]
-Preset = Literal["plan", "research", "guarded", "dangerous"]  # the strictest first
 ToolState = Literal["requested", "running", "succeeded", "failed", "denied", "unknown"]
 
 

@@ -15,6 +15,10 @@ class UsageError(CrossfireError):
     exit_code = 2
 
 
+class BadFlag(UsageError):
+    """A mistake that a command's help would clear up."""
+
+
 class CapTooSmall(UsageError):
     """The cap cannot be sure to pay for a run's first round."""
 

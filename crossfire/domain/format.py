@@ -1,6 +1,6 @@
 """What the rest of Crossfire needs to know of a format."""
 
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections.abc import Callable, Collection, Coroutine, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -10,9 +10,52 @@ from crossfire.domain.ports import Run
 from crossfire.domain.record import Record
 from crossfire.domain.results import Result, WorkspaceSpec
 from crossfire.domain.seats import RoleSpec
-from crossfire.domain.spec import Document
+from crossfire.domain.spec import Document, RunSpec
+from crossfire.request import CheckOptions, Request
 
-Options = TypeVar("Options", bound=Record)
+
+@dataclass(frozen=True, kw_only=True)
+class Inputs:
+    """What has been read for a request. A format's `from_request` makes its options from this, and reads nothing."""
+
+    task: str
+    subject: tuple[Document, ...] = ()
+    programs: Collection[str] = ()  # the agent programs that can be seated
+    can_ask: bool = False  # whether a user is there to answer a question
+    warn: Callable[[str], None] = lambda message: None
+
+
+class FormatOptions(Record):
+    """What a run stores of its request. A new field's default must leave older runs' steps as they were."""
+
+    @classmethod
+    def copied_from(cls, request: Request) -> dict[str, Any]:
+        """The format's own options that were given, and that are stored under the same name."""
+        names = cls.model_fields.keys() - CheckOptions.__dataclass_fields__.keys()
+        return {name: value for name, value in vars(request).items() if name in names and value is not None}
+
+    @property
+    def config_mode(self) -> str | None:
+        """The MODE of the config's [modes.MODE] that seats the run."""
+        return None
+
+    @property
+    def own_documents(self) -> Sequence[Document]:
+        """Those that are stored here, and not with the context."""
+        return ()
+
+    @property
+    def last_round(self) -> int | None:
+        """For the flags that name a round."""
+        return None
+
+    @property
+    def writes_code(self) -> bool:
+        """Its replies are then syntax-checked even where there is no workspace."""
+        return False
+
+
+Options = TypeVar("Options", bound=FormatOptions)
 
 
 @dataclass(frozen=True)
@@ -33,3 +76,8 @@ def format_named(name: str) -> Format[Any]:
         raise UsageError(f"This Crossfire does not know the format {name!r}. Upgrade it.")
     found: Format[Any] = flow.FORMAT
     return found
+
+
+def options_of(spec: RunSpec) -> FormatOptions:
+    options: FormatOptions = format_named(spec.format).options.model_validate(spec.options)
+    return options

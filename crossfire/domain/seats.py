@@ -81,10 +81,35 @@ class Seat(Record):
         return self.window <= SMALL_WINDOW
 
     @property
+    def is_in_process(self) -> bool:
+        """Its model is loaded before the run, and takes one call at a time."""
+        return self.provider == EMBEDDED
+
+    @property
+    def can_race(self) -> bool:
+        """Whether two calls may compete for one step. A program may have side effects."""
+        return not self.agent and not self.is_in_process
+
+    @property
+    def is_slow_to_start(self) -> bool:
+        """It may think, use tools or read on this machine's processor for minutes before its first word."""
+        return self.reasons or bool(self.agent) or (self.provider != OPENROUTER and self.price == FREE)
+
+    @property
+    def may_cut_prompts(self) -> bool:
+        """Its server may drop what does not fit its own window and say nothing, as Ollama does."""
+        return self.provider != OPENROUTER and not self.agent
+
+    @property
+    def caches_prompts(self) -> bool:
+        """Whether a prefix that is sent again costs less."""
+        return self.provider == OPENROUTER
+
+    @property
     def caches_on_request(self) -> bool:
         """Whether its host caches what a request marks, for a fee. The others cache unasked and for nothing."""
         has_fee = bool(self.price and (self.price.cache_write or 0.0) > self.price.prompt)
-        return self.provider == OPENROUTER and self.vendor != "google" and (has_fee or self.vendor == "anthropic")
+        return self.caches_prompts and self.vendor != "google" and (has_fee or self.vendor == "anthropic")
 
     @property
     def vendor(self) -> str:

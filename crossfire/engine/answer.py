@@ -10,7 +10,7 @@ from crossfire.domain.calls import Completion, ModelCall
 from crossfire.domain.errors import Refused, Unreadable
 from crossfire.domain.prompts import Answer, Cut, Part, Place, Question
 from crossfire.domain.results import SearchHit
-from crossfire.domain.seats import OPENROUTER, Seat
+from crossfire.domain.seats import Seat
 from crossfire.engine.fitting import Fitted, Fitter, FollowUp, TooLong
 from crossfire.engine.guidance import guidance_for
 from crossfire.engine.recorder import Recorder
@@ -53,7 +53,7 @@ class AnswerLoop(Generic[T]):
         self._fitted: Fitted | None = None
 
     async def ask(self, policy: RetryPolicy) -> Answer[T]:
-        """Raises Fault, TooLong, CutOff, Refused or Unreadable. After a Fault it can be held again, and goes on."""
+        """Raises Fault, TooLong, CutOff, Refused or Unreadable. After a Fault it can be asked again, and goes on."""
         while True:
             reply = await self._next_reply(policy)
             self._sources += reply.sources
@@ -186,10 +186,9 @@ class AnswerLoop(Generic[T]):
         )
 
     def _notice_silent_cut(self, reply: Completion) -> None:
-        """Ollama drops what does not fit its own window, and says nothing."""
         read = reply.usage.prompt_tokens if reply.usage else 0
         sent = self._fitted.tokens if self._fitted else 0
-        if self.seat.provider != OPENROUTER and not self.seat.agent and 0 < read < sent * 0.6 - 100:
+        if self.seat.may_cut_prompts and 0 < read < sent * 0.6 - 100:
             message = (
                 f"{self.seat.id} reports reading {read:,} of about {sent:,} prompt tokens. "
                 "Its server may have cut the prompt: raise the server's context length, or lower context_window."

@@ -9,7 +9,7 @@ from crossfire.domain.agents import Approval, Policy, ToolUse
 from crossfire.domain.calls import Completion, Fault, ModelCall, Thought, Trouble, Usage
 from crossfire.domain.money import Charge
 from crossfire.domain.ports import Backend
-from crossfire.domain.seats import FREE, OPENROUTER, Seat
+from crossfire.domain.seats import FREE, Seat
 from crossfire.engine.budget import Budget
 from crossfire.engine.caching import CacheMarks
 from crossfire.engine.control import Control
@@ -109,8 +109,9 @@ class Attempts:
         return reply
 
     def _patience(self, seat: Seat) -> float:
-        slow = seat.reasons or seat.agent or (seat.provider != OPENROUTER and seat.price == FREE)
-        return self._recorder.state.spec.setup.limits.http_timeout or (LONG_PATIENCE if slow else PATIENCE)
+        return self._recorder.state.spec.setup.limits.http_timeout or (
+            LONG_PATIENCE if seat.is_slow_to_start else PATIENCE
+        )
 
 
 def _charge(request: ModelCall, usage: Usage | None, output: str) -> Charge:

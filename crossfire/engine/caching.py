@@ -4,7 +4,6 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 
 from crossfire.domain.calls import ModelCall
-from crossfire.domain.seats import OPENROUTER
 
 LEAST_TOKENS = 1024  # hosts cache no shorter prefix
 LIFETIME, OPENAI_LIFETIME = 300.0, 1800.0  # seconds since the last use
@@ -18,7 +17,7 @@ def prefix_tokens(request: ModelCall) -> int:
     """Zero if the prefix is not one that a host would cache."""
     length = len(request.system) + len(request.stable)
     tokens = request.prompt_tokens * length // max(1, length + len(request.turn))
-    return tokens if tokens >= LEAST_TOKENS and request.seat.provider == OPENROUTER else 0
+    return tokens if tokens >= LEAST_TOKENS and request.seat.caches_prompts else 0
 
 
 def lifetime(request: ModelCall) -> float:

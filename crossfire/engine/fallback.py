@@ -12,7 +12,7 @@ from crossfire.domain.seats import ModelChain, Seat
 from crossfire.engine.answer import AnswerLoop, CutOff, Services
 from crossfire.engine.control import Control
 from crossfire.engine.fitting import TooLong
-from crossfire.engine.hedging import Hedging, can_race
+from crossfire.engine.hedging import Hedging
 from crossfire.engine.retries import PASSING, REST, RetryPolicy
 from crossfire.text.phrases import one_line
 
@@ -43,7 +43,7 @@ class Fallback:
                 continue
             asking = AnswerLoop(self._services, place, chain.role, seat, question)
             spare = next((other for other in seats[1:] if other.address not in self._recorder.state.benched), None)
-            if self._hedging and seat is seats[0] and spare and can_race(seat) and can_race(spare):
+            if self._hedging and seat is seats[0] and spare and seat.can_race and spare.can_race:
                 hedge = partial(self._hedge, asking, AnswerLoop(self._services, place, chain.role, spare, question))
                 answer = await self._hedging.race(place, seat, partial(self._try, asking, HOLDER, failures), hedge)
             else:

@@ -1,12 +1,21 @@
 """Makes a user's commands take effect: at once, at the next prompt of a role, or at the end of a round."""
 
 from crossfire.domain import events
-from crossfire.domain.commands import Command, Guidance
+from crossfire.domain.commands import Command, Guidance, aimed, parse_command
 from crossfire.domain.errors import Halt, Stop
+from crossfire.domain.format import format_named, options_of
 from crossfire.domain.prompts import Place
+from crossfire.domain.state import RunState
 from crossfire.engine.attempts import standing_key
 from crossfire.engine.control import GRACE, Control
 from crossfire.engine.recorder import Recorder
+
+
+def read_command(line: str, state: RunState) -> Command:
+    spec = state.spec
+    groups = format_named(spec.format).groups(options_of(spec))
+    command = parse_command(line, {**{role: (role,) for role in spec.setup.roster}, **groups})
+    return aimed(command, [request.number for request in state.approvals_waiting])
 
 
 def obey(command: Command, name: str, recorder: Recorder, control: Control) -> None:

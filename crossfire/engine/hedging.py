@@ -8,17 +8,12 @@ from crossfire.domain.calls import ModelCall
 from crossfire.domain.errors import Halt
 from crossfire.domain.ports import Lane
 from crossfire.domain.prompts import Place
-from crossfire.domain.seats import EMBEDDED, Seat
+from crossfire.domain.seats import Seat
 from crossfire.engine.control import Control
 
 T = TypeVar("T")
 LATE = 3.0  # times the median of the phase's finished calls
 LEAST_SECONDS = 1.0
-
-
-def can_race(seat: Seat) -> bool:
-    """A program may have side effects, and the embedded model takes one call at a time."""
-    return seat.agent is None and seat.provider != EMBEDDED
 
 
 class Hedging:

@@ -1,12 +1,13 @@
-"""How many calls may run at once: in all, at one provider, and on one model."""
+"""How many calls may run at once: in one run, on one account, and on one model."""
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Hashable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from crossfire.domain.seats import EMBEDDED, Seat
+from crossfire.domain.seats import Seat
+from crossfire.domain.spec import Setup
 from crossfire.engine.control import Control
 
 
@@ -18,26 +19,30 @@ class Limit:
     recovers: bool = False  # narrowed by a rate limit, and widened again by successes
 
 
+class SharedLimits:
+    """The counters of the runs on one event loop. Queues, pauses and halts stay with each run."""
+
+    def __init__(self) -> None:
+        self.limits: dict[Hashable, Limit] = {}
+        self.waiting: list[Control] = []  # one entry for each queue's first in line, the longest wait first
+
+    def wake(self) -> None:
+        for control in dict.fromkeys(self.waiting):
+            control.notify()
+
+
 class RateLimits:
-    def __init__(self, width: int, control: Control) -> None:
-        self._control = control
-        self._all = Limit(width)
-        self._limits: defaultdict[str, Limit] = defaultdict(Limit, {EMBEDDED: Limit(1)})
+    def __init__(self, setup: Setup, control: Control, shared: SharedLimits | None = None) -> None:
+        self._control, self._shared, self._endpoints = control, shared or SharedLimits(), setup.endpoints
+        self._run = Limit(setup.limits.max_concurrent_requests)
         self._queues: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     @asynccontextmanager
     async def slot(self, seat: Seat) -> AsyncIterator[None]:
         """A call that waits for its own model holds no slot meanwhile."""
-        limits = (self._all, self._limits[seat.provider], self._limits[seat.address])
+        limits = (self._run, self._account(seat), self._model(seat))
         async with self._queues[seat.address]:  # a free slot wakes the first in line for each model, not hundreds
-            self._control.check()
-            while (
-                (closed := self.closed_for(seat))
-                or self._control.paused
-                or any(limit.active >= limit.width for limit in limits)
-            ):
-                await self._control.changed(closed or None)
-                self._control.check()
+            await self._wait_for(seat, limits)
         for limit in limits:
             limit.active += 1
         try:
@@ -45,23 +50,51 @@ class RateLimits:
         finally:
             for limit in limits:
                 limit.active -= 1
+            self._shared.wake()
             self._control.notify()
+
+    async def _wait_for(self, seat: Seat, limits: tuple[Limit, ...]) -> None:
+        self._control.check()
+        self._shared.waiting.append(self._control)
+        try:
+            while (
+                (closed := self.closed_for(seat))
+                or self._control.paused
+                or any(limit.active >= limit.width for limit in limits)
+            ):
+                await self._control.changed(closed or None)
+                self._control.check()
+        finally:
+            self._shared.waiting.remove(self._control)
 
     def closed_for(self, seat: Seat, *, alone: bool = False) -> float:
         """Seconds until the seat may be called; `alone` leaves out a wait that its spares would share."""
-        opens = max(self._limits[seat.address].closed_until, 0.0 if alone else self._limits[seat.provider].closed_until)
+        opens = max(self._model(seat).closed_until, 0.0 if alone else self._account(seat).closed_until)
         return max(0.0, opens - self._control.now())
 
-    def close(self, name: str, seconds: float) -> None:
-        """`name` is a provider, or a model's address."""
-        limit = self._limits[name]
-        limit.closed_until = max(limit.closed_until, self._control.now() + seconds)
+    def close(self, seat: Seat, seconds: float) -> None:
+        self._close(self._model(seat), seconds)
 
-    def narrow(self, name: str) -> None:
-        limit = self._limits[name]
+    def slow_down(self, seat: Seat, seconds: float, *, whole_account: bool) -> None:
+        limit = self._account(seat) if whole_account else self._model(seat)
+        self._close(limit, seconds)
         limit.width, limit.recovers = max(1, min(limit.width, limit.active + 1) // 2), True
 
     def widen(self, seat: Seat) -> None:
-        for limit in (self._limits[seat.provider], self._limits[seat.address]):
+        for limit in (self._account(seat), self._model(seat)):
             if limit.recovers:
                 limit.width += 0.5
+
+    def _close(self, limit: Limit, seconds: float) -> None:
+        limit.closed_until = max(limit.closed_until, self._control.now() + seconds)
+
+    def _account(self, seat: Seat) -> Limit:
+        return self._shared.limits.setdefault(self._key(seat), Limit(1) if seat.is_in_process else Limit())
+
+    def _model(self, seat: Seat) -> Limit:
+        return self._shared.limits.setdefault((self._key(seat), seat.model), Limit())
+
+    def _key(self, seat: Seat) -> Hashable:
+        """Two configs may give one name to different servers."""
+        endpoint = self._endpoints.get(seat.provider)
+        return seat.provider, endpoint and (endpoint.base_url, endpoint.api_key_env)

@@ -16,7 +16,7 @@ from crossfire.engine.limits import RateLimits
 from crossfire.engine.recorder import Recorder
 
 MORE_ROOM = 4  # a cut reply is asked for again with this many times the room
-REST = 120.0  # seconds for which a model that kept failing goes to the back of every hand
+REST = 120.0  # seconds for which a model that kept failing goes to the back of every chain
 
 BACKOFF = wait_exponential(multiplier=0.5, max=8) + wait_random(0, 0.75)
 PASSING = (Trouble.TRANSIENT, Trouble.RATE_LIMIT)  # worth outlasting, if no spare answers
@@ -157,11 +157,9 @@ class Retries:
         seat = this.settings.seat
         match fault.trouble:
             case Trouble.RATE_LIMIT | Trouble.CROWDED:
-                name = seat.address if fault.trouble == Trouble.RATE_LIMIT else seat.provider
-                self._limits.close(name, this.wait)
-                self._limits.narrow(name)
+                self._limits.slow_down(seat, this.wait, whole_account=fault.trouble == Trouble.CROWDED)
             case Trouble.TRANSIENT if fault.retry_after:
-                self._limits.close(seat.address, fault.retry_after)
+                self._limits.close(seat, fault.retry_after)
             case Trouble.OVERFLOW:
                 self._shrink(this, fault.limit)
             case Trouble.UNAFFORDABLE:

@@ -26,7 +26,7 @@ from crossfire.engine.estimate import Forecast
 from crossfire.engine.fallback import Fallback
 from crossfire.engine.fitting import Fitter
 from crossfire.engine.hedging import Hedging
-from crossfire.engine.limits import RateLimits
+from crossfire.engine.limits import RateLimits, SharedLimits
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.retries import LearnedLimits, Retries
 from crossfire.engine.searches import Searches
@@ -52,6 +52,7 @@ class Ports:
     search: Search | None = None
     workbench: Workbench | None = None
     consult: Consult | None = None
+    shared_limits: SharedLimits | None = None
 
 
 class Engine:
@@ -62,7 +63,7 @@ class Engine:
         self._recorder, self._state, self._control = recorder, recorder.state, control
         setup, forecast = self._state.spec.setup, forecast or Forecast()
         self._budget = Budget(self._state, control, forecast.dearest_calls)
-        limits, learned = RateLimits(setup.limits.max_concurrent_requests, control), LearnedLimits()
+        limits, learned = RateLimits(setup, control, ports.shared_limits), LearnedLimits()
         hedging = Hedging(control) if setup.hedge else None
         marks = CacheMarks(forecast.next_use)
         attempts = Attempts(ports.backend, recorder, control, limits, self._budget, marks, hedging)

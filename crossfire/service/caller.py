@@ -1,36 +1,53 @@
-"""What a caller decides about a run, whatever its format."""
+"""Whoever uses the service: how they are told, asked and shown things."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from pathlib import Path
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
-from crossfire.config.choosing import Overrides
-from crossfire.config.settings import Settings
 from crossfire.domain import events
-from crossfire.domain.events import Event
-from crossfire.domain.results import WorkspaceSpec
+from crossfire.domain.ports import Consult, View
+
+if TYPE_CHECKING:
+    from crossfire.config.settings import Settings
+    from crossfire.service.session import Session
+
+T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class RunSettings:
-    overrides: Overrides = field(default_factory=Overrides)
-    config: Path | None = None
-    run_dir: Path | None = None
-    output: Path | None = None
-    dry_run: bool = False
-    timeout: float | None = None
-    settings: Settings | None = None  # if the caller has loaded them already
-    hedge: bool = False
-    workspace: WorkspaceSpec | None = None
+class Blocking(Protocol):
+    def __call__(self, work: Callable[[], T], /) -> Awaitable[T]: ...
+
+
+class Audience(NamedTuple):
+    """Who watches a run as it plays. Streamed text reaches views through the state, and is in no event."""
+
+    views: Sequence[View] = ()
+    consult: Consult | None = None  # only where someone can answer a question or an approval
+
+
+async def on_a_thread(work: Callable[[], T]) -> T:
+    """A thread cannot be stopped, so a cancellation waits for it: only then can what it made be cleared away."""
+    done = asyncio.ensure_future(asyncio.to_thread(work))
+    try:
+        return await asyncio.shield(done)
+    finally:
+        while not done.done():
+            with suppress(asyncio.CancelledError, Exception):
+                await asyncio.shield(done)
 
 
 @dataclass(frozen=True)
 class Caller:
-    """Whoever started the run, for what has to be said or asked before it has a journal."""
+    """`tell`, `consent` and `complete_config` are for what comes before the journal, and may be called on a thread."""
 
-    tell: Callable[[Event], None] = lambda event: None
+    tell: Callable[[events.Event], None] = lambda event: None
     consent: Callable[[str], bool] | None = None  # only where there is a terminal
-    has_left: Callable[[], bool] = lambda: False  # for a caller whose Ctrl-C cannot reach the thread that prepares
+    attend: Callable[["Session"], AbstractAsyncContextManager[Audience]] = lambda session: nullcontext(Audience())
+    complete_config: Callable[["Settings"], Mapping[str, Any]] | None = None  # asks for what the format's table lacks
+    blocking: Blocking = on_a_thread  # how files are read, models loaded and questions asked
+    has_stdio: bool = False  # whether "-" may stand for a file
 
     def say(self, message: str) -> None:
         self.tell(events.Status(message=message))

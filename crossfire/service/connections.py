@@ -1,6 +1,5 @@
 """Fills a run's seats, and connects each to its backend, with the keys that it needs."""
 
-import asyncio
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -21,12 +20,10 @@ from crossfire.domain.errors import CrossfireError, UsageError
 from crossfire.domain.ports import Backend, Search
 from crossfire.domain.seats import EMBEDDED, OPENROUTER, RoleSpec
 from crossfire.domain.spec import RunSpec, Setup
-from crossfire.service.caller import Caller, RunSettings
+from crossfire.service.caller import Caller
+from crossfire.service.inputs import RunSettings
 from crossfire.store.folder import RunFolder
 from crossfire.tools import search as tavily
-
-if TYPE_CHECKING:
-    from crossfire.backends.agents import AgentBackend
 
 if TYPE_CHECKING:
     from crossfire.backends.agents import AgentBackend
@@ -39,37 +36,41 @@ class Seating:
     retired: tuple[str, ...]  # a message for each model that was left out
 
 
-def fill_seats(choices: RunSettings, caller: Caller, roles: Sequence[str | RoleSpec], mode: str | None) -> Seating:
-    settings = choices.settings or load_settings(choices.config, consent=caller.consent)
-    _pass_on_warnings(settings, caller)
-    catalogue = None
-    if not choices.dry_run and uses_openrouter(settings, choices.overrides, roles=roles, mode=mode):
-        openrouter_key(settings.key_variable)  # a missing key is reported before any request
-        catalogue = _live_catalogue(caller)
-    catalogue = catalogue or load_catalogue(settings)
-    _pass_on_warnings(settings, caller)
+async def fill_seats(
+    settings: RunSettings, caller: Caller, roles: Sequence[str | RoleSpec], mode: str | None
+) -> Seating:
+    config = settings.loaded_config or await caller.blocking(
+        lambda: load_settings(settings.config, consent=caller.consent)
+    )
+    _pass_on_warnings(config, caller)
+    live = None
+    if not settings.dry_run and uses_openrouter(config, settings.overrides, roles=roles, mode=mode):
+        openrouter_key(config.key_variable)  # a missing key is reported before any request
+        live = await _live_catalogue(caller)
+    catalogue = live or await caller.blocking(lambda: load_catalogue(config))
+    _pass_on_warnings(config, caller)
     warnings: list[str] = []
-    setup = build_setup(settings, catalogue, choices.overrides, roles=roles, mode=mode, warn=warnings.append)
+    setup = build_setup(config, catalogue, settings.overrides, roles=roles, mode=mode, warn=warnings.append)
     for warning in warnings:
         caller.warn(warning)
     if setup.private and setup.search:
         caller.warn("Searches go to Tavily, which --private does not cover. Add --no-search to keep them back.")
-    setup = setup.model_copy(update={"hedge": choices.hedge})
+    setup = setup.model_copy(update={"hedge": settings.hedge})
     return Seating(setup, catalogue, tuple(warnings) if catalogue.live else ())
 
 
-def _live_catalogue(caller: Caller) -> Catalogue | None:
+async def _live_catalogue(caller: Caller) -> Catalogue | None:
     url = openrouter_base_url()
     try:
-        return Catalogue.from_listing(asyncio.run(fetch_models(url)))
+        return Catalogue.from_listing(await fetch_models(url))
     except CrossfireError as error:
         caller.warn(f"{error} Using the stored prices.")
         return None
 
 
-def _pass_on_warnings(settings: Settings, caller: Caller) -> None:
-    while settings.warnings:
-        caller.warn(settings.warnings.pop(0))
+def _pass_on_warnings(config: Settings, caller: Caller) -> None:
+    while config.warnings:
+        caller.warn(config.warnings.pop(0))
 
 
 @dataclass(frozen=True)
@@ -80,9 +81,9 @@ class Connections:
     agents: "AgentBackend | None" = None  # also behind `backend`
 
 
-def connect(setup: Setup, choices: RunSettings, caller: Caller) -> Connections:
+async def connect(setup: Setup, settings: RunSettings, caller: Caller) -> Connections:
     """Checks every key and agent program, and then fetches any embedded model. Raises UsageError."""
-    if choices.dry_run:
+    if settings.dry_run:
         return Connections(setup, SimulatedBackend(), None)
     backends: dict[str, Backend] = {}
     for name, endpoint in setup.endpoints.items():
@@ -97,18 +98,22 @@ def connect(setup: Setup, choices: RunSettings, caller: Caller) -> Connections:
     if setup.search:
         key = _key(tavily.KEY_VARIABLE, "Search needs a Tavily key: set it, or add --no-search.")
         search = tavily.TavilySearch(key, service_url("TAVILY_BASE_URL", tavily.BASE_URL), setup.limits.search_timeout)
-    if agents := connect_agents(setup, choices, caller):
+    if agents := await _connect_agents(setup, settings, caller):
         backends |= {seat.provider: agents for seat in setup.seats if seat.agent}
-    if any(seat.provider == EMBEDDED for seat in setup.seats):
-        from crossfire.backends.embedded import EmbeddedBackend
-
-        backends[EMBEDDED] = embedded = EmbeddedBackend(caller.say)
-        roster = {
-            role: tuple(embedded.prepare(seat) if seat.provider == EMBEDDED else seat for seat in pool)
-            for role, pool in setup.roster.items()
-        }
-        setup = setup.model_copy(update={"roster": roster})
+    if any(seat.is_in_process for seat in setup.seats):
+        backends[EMBEDDED], setup = await caller.blocking(partial(_load_embedded, setup, caller))
     return Connections(setup, Router(backends), search, agents)
+
+
+def _load_embedded(setup: Setup, caller: Caller) -> tuple[Backend, Setup]:
+    from crossfire.backends.embedded import EmbeddedBackend
+
+    backend = EmbeddedBackend(caller.say)
+    roster = {
+        role: tuple(backend.prepare(seat) if seat.is_in_process else seat for seat in pool)
+        for role, pool in setup.roster.items()
+    }
+    return backend, setup.model_copy(update={"roster": roster})
 
 
 def openrouter_key(variable: str) -> str:
@@ -128,16 +133,16 @@ def _key(variable: str, remedy: str) -> str:
     return key
 
 
-def connect_agents(setup: Setup, choices: RunSettings, caller: Caller) -> "AgentBackend | None":
+async def _connect_agents(setup: Setup, settings: RunSettings, caller: Caller) -> "AgentBackend | None":
     """Raises UsageError if a program is missing or not logged in."""
     seats = [seat for seat in setup.seats if seat.agent]
     if not seats:
         return None
     from crossfire.backends.agents import AgentBackend
 
-    backend = AgentBackend(_key_variables(setup, choices))
+    backend = AgentBackend(_key_variables(setup, settings))
     for seat in seats:
-        backend.check(seat)
+        await backend.check(seat)
     limits = {"the cap": setup.limits.max_cost is not None, "--private": setup.private}
     if outside := " and outside ".join(name for name, is_set in limits.items() if is_set):
         names = ", ".join(dict.fromkeys(seat.provider for seat in seats))
@@ -154,11 +159,11 @@ def share_workspace(agents: "AgentBackend | None", folder: RunFolder, spec: RunS
         agents.furnish = lambda copy: vault.fill(copy, vault.manifest(), {})
 
 
-def _key_variables(setup: Setup, choices: RunSettings) -> set[str]:
+def _key_variables(setup: Setup, settings: RunSettings) -> set[str]:
     """Those of every configured endpoint, whether or not this run uses it."""
     names = {endpoint.api_key_env for endpoint in setup.endpoints.values()}
-    for load in (load_own_settings, lambda: choices.settings or load_settings(choices.config)):
+    for load in (load_own_settings, lambda: settings.loaded_config or load_settings(settings.config)):
         with suppress(UsageError):  # a resume needs no config, so a broken one does not stop it
-            settings = load()
-            names |= {settings.key_variable, *(endpoint.api_key_env for endpoint in settings.endpoints.values())}
+            config = load()
+            names |= {config.key_variable, *(endpoint.api_key_env for endpoint in config.endpoints.values())}
     return {name for name in names if name}

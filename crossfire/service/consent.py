@@ -9,7 +9,7 @@ from crossfire.config.programs import Presets
 from crossfire.config.settings import DEFAULT_KEY_VARIABLE
 from crossfire.domain.errors import UsageError
 from crossfire.domain.results import WorkspaceSpec
-from crossfire.domain.seats import EMBEDDED, OPENROUTER, RoleSpec, Seat
+from crossfire.domain.seats import OPENROUTER, RoleSpec, Seat
 from crossfire.domain.spec import RunSpec, Setup
 from crossfire.service.caller import Caller
 from crossfire.text.phrases import printable
@@ -56,7 +56,7 @@ def setup_items(setup: Setup) -> list[str]:
             items.append(f"send prompts{key} to {endpoint.base_url}")
         elif endpoint.api_key_env != DEFAULT_KEY_VARIABLE:
             items.append(f"send {endpoint.api_key_env} to OpenRouter as the key")
-    items += [f"load the model {seat.model}" for seat in setup.seats if seat.provider == EMBEDDED]
+    items += [f"load the model {seat.model}" for seat in setup.seats if seat.is_in_process]
     items += [_unleashing(role) for role, pool in setup.roster.items() if any(map(_is_dangerous, pool))]
     items += [f"use the prompts in {folder}" for folder in setup.prompt_dirs]
     for seat in setup.seats:

@@ -1,6 +1,5 @@
 """Plays a run through with no model, to price it and to find what cannot work before anything is spent."""
 
-import asyncio
 from collections.abc import Sequence
 
 from crossfire import __version__
@@ -9,7 +8,7 @@ from crossfire.config.settings import shipped_models
 from crossfire.domain import events
 from crossfire.domain.errors import Halt, Unanswered, UsageError
 from crossfire.domain.events import Event
-from crossfire.domain.format import format_named
+from crossfire.domain.format import format_named, options_of
 from crossfire.domain.spec import Document, RunSpec
 from crossfire.domain.state import RunState
 from crossfire.engine.control import Control
@@ -38,20 +37,15 @@ class _Overflows:
             self.events.append(event)
 
 
-def rehearse(spec: RunSpec, fitter: Fitter, catalogue: Catalogue | None = None) -> Rehearsal:
+async def rehearse(spec: RunSpec, fitter: Fitter, catalogue: Catalogue | None = None) -> Rehearsal:
     """Raises UsageError."""
     form, rehearsal, overflows = format_named(spec.format), Rehearsal(), _Overflows()
     state = RunState(events.RunStarted(crossfire_version=__version__, spec=spec.model_copy(update={"dry_run": True})))
 
-    async def play() -> None:
-        control = Control()
-        recorder = Recorder(state, None, [overflows], control)
-        ports = Ports(backend=rehearsal, search=rehearsal if spec.setup.search else None, workbench=rehearsal)
-        engine = Engine(recorder, control, fitter, ports)
-        await form.play(engine, form.options.model_validate(spec.options))
-
+    control = Control()
+    ports = Ports(backend=rehearsal, search=rehearsal if spec.setup.search else None, workbench=rehearsal)
     try:
-        asyncio.run(play())
+        await form.play(Engine(Recorder(state, None, [overflows], control), control, fitter, ports), options_of(spec))
     except Unanswered:  # only a window can be at fault here
         raise UsageError(_too_long(overflows.events[-1], spec, catalogue)) from None
     except Halt as halt:

@@ -1,144 +1,170 @@
-"""What every format takes from its flags: the models and limits, the inputs and the workspace."""
+"""From a request to what a run is started with: its files are read, and its options laid over the config."""
 
 import os
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from crossfire import service as app
+from crossfire import registry
 from crossfire.config.choosing import Overrides
 from crossfire.config.programs import Presets
+from crossfire.config.roles import FORMAT_TABLES
 from crossfire.config.settings import Settings, load_settings
-from crossfire.domain.agents import Preset
-from crossfire.domain.errors import UsageError
-from crossfire.domain.format import Format
-from crossfire.domain.record import Record
+from crossfire.domain.errors import BadFlag, UsageError
+from crossfire.domain.format import Format, FormatOptions, Inputs, format_named
 from crossfire.domain.results import WorkspaceSpec
-from crossfire.domain.seats import PROGRAM_VENDORS
+from crossfire.domain.seats import PROGRAM_VENDORS, RoleSpec
 from crossfire.domain.spec import Document
-from crossfire.service.resume import resume
-from crossfire.service.start import start
+from crossfire.request import ModelOptions, NewRunOptions, Preset, RunRequest, fields_of, ways_to_give
+from crossfire.service.caller import Caller
+from crossfire.service.validation import clean_text
 from crossfire.tools.readers import STDIN, locate, read_documents
 
 
-class BadFlag(UsageError):
-    """A mistake that a command's help would clear up."""
+@dataclass(frozen=True)
+class RunSettings:
+    """What is decided about a run, whatever its format."""
+
+    overrides: Overrides = field(default_factory=Overrides)
+    config: Path | None = None
+    run_dir: Path | None = None
+    output: Path | None = None
+    dry_run: bool = False
+    timeout: float | None = None
+    hedge: bool = False
+    loaded_config: Settings | None = None  # so that nobody is asked for consent twice
+
+    @classmethod
+    def of(cls, request: ModelOptions) -> "RunSettings":
+        given = vars(request)
+        config, run_dir, output = (_path(name, given.get(name)) for name in ("config", "run_dir", "output"))
+        plain = {name: given[name] for name in ("dry_run", "timeout", "hedge") if name in given}
+        return cls(_overrides(given), config, run_dir, output, **plain)
 
 
-class Request:
-    def __init__(self, flags: Mapping[str, Any], caller: app.Caller) -> None:
-        self.flags: Mapping[str, Any] = defaultdict(lambda: None, flags)  # None for a flag that was not given
-        self.caller = caller
-        self._settings: Settings | None = None
-        self._inputs: list[Path] = []
+@dataclass(frozen=True)
+class Job:
+    """The work that a run is to do."""
+
+    format: Format[Any]
+    options: FormatOptions
+    documents: Sequence[Document]
+    workspace: WorkspaceSpec | None = None
+    files: Sequence[Path] = ()  # those that were read, which the output may not replace
+
+
+def read_request(request: RunRequest, caller: Caller) -> tuple[Job, RunSettings]:
+    """Blocks, and raises UsageError."""
+    settings, workspace = RunSettings.of(request), workspace_changes(request)
+    config = load_settings(settings.config, consent=caller.consent)
+    table, reader = config.options_of(request.format), _Reader(request, caller)
+    task, names = reader.task(table), [os.fspath(name) for name in request.context_files]
+    subject, documents = reader.read(names[: request.subject_files]), reader.read(names[request.subject_files :])
+    can_ask = caller.consent is not None
+    inputs = Inputs(task=task, subject=tuple(subject), programs=config.programs, can_ask=can_ask, warn=caller.warn)
+    options = _options(request, table, inputs)  # first, so that a bad flag is reported before anyone is asked
+    if caller.complete_config and (answers := caller.complete_config(config)):
+        options = _options(request, {**table, **answers}, inputs)
+    spec = WorkspaceSpec(**workspace) if workspace else None
+    job = Job(format_named(request.format), options, documents, spec, reader.files)
+    return job, replace(settings, loaded_config=config)
+
+
+def configured_roles(config: Settings) -> dict[str, Sequence[str | RoleSpec]]:
+    """The roles of each format that has a table, as the config alone would set it up. Raises UsageError."""
+    inputs, roles = Inputs(task="Any task", programs=config.programs, warn=config.warnings.append), {}
+    for name in FORMAT_TABLES:
+        kind: Any = registry.request_for(registry.FORMATS[name])
+        roles[name] = format_named(name).roles(_options(kind(inputs.task), config.options_of(name), inputs))
+    return roles
+
+
+def _options(request: RunRequest, table: Mapping[str, Any], inputs: Inputs) -> FormatOptions:
+    module: Any = registry.load(request.format, "options")
+    options: FormatOptions = module.from_request(request, table, inputs)
+    return options
+
+
+def workspace_changes(request: NewRunOptions) -> dict[str, Any]:
+    """The fields of a WorkspaceSpec that were given."""
+    named = {"root": request.workspace, **vars(request)}
+    given = {name: named[name] for name in WorkspaceSpec.model_fields if named.get(name) not in (None, (), False)}
+    for name, flag in (("root", "--workspace"), ("verify", "--verify")):
+        if not given.get(name, "unset").strip():
+            raise BadFlag(f"{flag} is empty.")
+    if "root" in given:
+        given["root"] = os.path.realpath(os.path.expanduser(given["root"]))  # noqa: PTH111
+    return given | ({"sandbox": False} if named.get("no_sandbox") else {})
+
+
+class _Reader:
+    def __init__(self, request: RunRequest, caller: Caller) -> None:
+        self.files: list[Path] = []
+        self._request, self._caller = request, caller
         self._has_read_stdin = False
 
-    @property
-    def choices(self) -> app.RunSettings:
-        flags = self.flags
-        overrides = overrides_from({name: value for name, value in flags.items() if value is not None})
-        config, run_dir, output = (self._path(name) for name in ("config", "run_dir", "output"))
-        dry_run, timeout = bool(flags["dry_run"]), flags["timeout"]
-        return app.RunSettings(
-            overrides, config, run_dir, output, dry_run, timeout, self._settings, bool(flags["hedge"])
-        )
-
-    @property
-    def settings(self) -> Settings:
-        self._settings = self._settings or load_settings(self._path("config"), consent=self.caller.consent)
-        return self._settings
-
-    def _path(self, flag: str) -> Path | None:
-        if (value := self.flags[flag]) is None or (flag, value) == ("output", "-"):
-            return None
-        if not value.strip():
-            raise UsageError(f"--{flag.replace('_', '-')} is empty.")
-        if flag == "output" and value.endswith(("/", os.sep)):
-            raise UsageError(f"--output {value} is a folder. Name a file.")
-        return Path(value).expanduser()
+    def task(self, table: Mapping[str, Any]) -> str:
+        """From the request's positional field, or else from its file, or else from the config."""
+        field = next(field for field in fields_of(type(self._request)) if field.is_positional)
+        what, given = field.name, vars(self._request)
+        text, file = given[what], given.get(f"{what}_file")
+        if f"{what}_file" not in given:
+            return str(text or "")
+        if text is None and file is None:
+            text = table.get(what)
+        if (text is None) == (file is None):
+            how = "with one of these" if text is None else "in one way"
+            raise UsageError(f"Give the {what} {how}: {ways_to_give(field)}.")
+        if file and file != STDIN and os.path.isdir(locate(file)):  # noqa: PTH112  never raises
+            raise UsageError(f"--{what}-file {file} is a folder. Name a file; a folder goes to --context-file.")
+        if text and Path(text).suffix and os.path.isfile(text):  # noqa: PTH113  never raises
+            raise UsageError(
+                f"{text} is a file, and the models would be given only its name.\n"
+                f"Say what to do and add it with --context-file, or read the {what} from it with --{what}-file."
+            )
+        return clean_text(what, "\n\n".join(one.text for one in self.read([file])) if file else text or "")
 
     def read(self, names: Sequence[str]) -> list[Document]:
         if STDIN in names:
             if self._has_read_stdin:
                 raise UsageError("stdin can be read only once. Give - to one flag, and a file to the other.")
             self._has_read_stdin = True
-            self._inputs += filter(Path.is_file, [Path("/dev/stdin")])  # as after `< essay.md`
-        keep_html = self.flags["mode"] in ("code", "edit")  # the markup is what is worked on
-        documents = read_documents(names, warn=self.caller.warn, say=self.caller.say, keep_html=keep_html)
-        self._inputs += [locate(name) for name in names if name != STDIN]  # an empty file gives no document
-        self._inputs += [Path(document.source) for document in documents if document.source]
+            self.files += filter(Path.is_file, [Path("/dev/stdin")])  # as after `< essay.md`
+        caller = self._caller
+        documents = read_documents(names, warn=caller.warn, say=caller.say, keep_html=self._request.keeps_markup)
+        self.files += [locate(name) for name in names if name != STDIN]  # an empty file gives no document
+        self.files += [Path(document.source) for document in documents if document.source]
         return documents
 
-    def text(self, what: str, given: Mapping[str, str | None], file_flag: str, file: str | None) -> str:
-        """The one of several flags that gives a task its words."""
-        sources = [name for name, value in {**given, file_flag: file}.items() if value is not None]
-        if len(sources) != 1:
-            how = "in one way" if sources else "with one of these"
-            raise UsageError(f"Give the {what} {how}: {', '.join(given)} or {file_flag}.")
-        if file and file != STDIN and os.path.isdir(locate(file)):  # noqa: PTH112  never raises
-            raise UsageError(f"{file_flag} {file} is a folder. Name a file; a folder goes to --context-file.")
-        text = "\n\n".join(document.text for document in self.read([file])) if file else given.get(sources[0]) or ""
-        if not file and Path(text).suffix and os.path.isfile(text):  # noqa: PTH113  never raises
-            raise UsageError(
-                f"{text} is a file, and the models would be given only its name.\n"
-                f"Say what to do and add it with --context-file, or read the {what} from it with {file_flag}."
-            )
-        return argument_text(what, text)
 
-    @property
-    def context_files(self) -> Sequence[str]:
-        return self.flags["context_files"] or ()
-
-    def workspace_changes(self) -> dict[str, Any]:
-        """The fields of a WorkspaceSpec that were given."""
-        names = ("root", "verify", "verify_timeout", "verify_jobs", "verify_env", "allow_edit", "protect", "apply")
-        given = {name: self.flags[name] for name in names if self.flags[name] not in (None, (), False)}
-        for name, flag in (("root", "--workspace"), ("verify", "--verify")):
-            if not given.get(name, "unset").strip():
-                raise BadFlag(f"{flag} is empty.")
-        if "root" in given:
-            given["root"] = os.path.realpath(os.path.expanduser(given["root"]))  # noqa: PTH111
-        return given | ({"sandbox": False} if self.flags["no_sandbox"] else {})
-
-    def start(self, form: Format[Any], options: Record, documents: Sequence[Document]) -> app.Session:
-        workspace = self.workspace_changes()
-        choices = replace(self.choices, workspace=WorkspaceSpec(**workspace) if workspace else None)
-        return start(form, options, documents, choices, self.caller, self._inputs)
-
-    def resume(self) -> app.Session:
-        return resume(self.flags["run"], self.choices, self.caller)
+def _path(name: str, value: str | None) -> Path | None:
+    if value is None or (name, value) == ("output", "-"):
+        return None
+    if not value.strip():
+        raise UsageError(f"--{name.replace('_', '-')} is empty.")
+    if name == "output" and value.endswith(("/", os.sep)):
+        raise UsageError(f"--output {value} is a folder. Name a file.")
+    return Path(value).expanduser()
 
 
-def argument_text(what: str, text: str) -> str:
-    """Bytes in an argument that are not text could be neither sent nor stored."""
-    if not text.strip():
-        raise UsageError(f"The {what} is empty.")
-    return text.encode(errors="surrogateescape").decode(errors="replace").strip()
-
-
-def overrides_from(flags: Mapping[str, Any]) -> Overrides:
-    models = _ending_in("_model", flags)
+def _overrides(given: Mapping[str, Any]) -> Overrides:
+    models = _ending_in("_model", given)
     program_models = {name: models.pop(name).strip() for name in PROGRAM_VENDORS if name in models}
     for name in (name for name, model in program_models.items() if not model):
         raise UsageError(f"--{name}-model is empty.")
     turns: dict[str, dict[int, Preset]] = {}
-    for role, number, preset in flags.get("turn_presets", ()):
+    for role, number, preset in given.get("turn_presets", ()):
         turns.setdefault(role, {})[number] = preset
+    names = ("model", "local", "max_cost", "max_context_tokens", "private", "search")
     return Overrides(
-        model=flags.get("model"),
+        **{name: given[name] for name in names if name in given},
         role_models=models,
-        local=flags.get("local", False),
-        max_cost=flags.get("max_cost"),
-        max_context_tokens=flags.get("max_context_tokens"),
-        private=flags.get("private", False),
-        search=flags.get("search"),
-        presets=Presets(flags.get("preset"), _ending_in("_preset", flags), turns),
+        presets=Presets(given.get("preset"), _ending_in("_preset", given), turns),
         program_models=program_models,
     )
 
 
-def _ending_in(suffix: str, flags: Mapping[str, Any]) -> dict[str, Any]:
-    given = {name: value for name, value in flags.items() if value not in (None, (), [])}
-    return {name.removesuffix(suffix): value for name, value in given.items() if name.endswith(suffix)}
+def _ending_in(suffix: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    named = {name: value for name, value in given.items() if value not in (None, ())}
+    return {name.removesuffix(suffix): value for name, value in named.items() if name.endswith(suffix)}

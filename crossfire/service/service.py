@@ -1,43 +1,175 @@
-"""`crossfire send`."""
+"""The one way in for the command line, the library and the bench: starts runs, and acts on stored ones."""
 
+import asyncio
 import time
+from collections.abc import AsyncIterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
 
-from crossfire.domain.commands import Command, aimed, parse_command
 from crossfire.domain.errors import UsageError
-from crossfire.domain.format import format_named
-from crossfire.domain.state import RunState
+from crossfire.domain.events import Event, RunFinished
+from crossfire.engine.control import GRACE
+from crossfire.engine.guidance import read_command
+from crossfire.engine.limits import SharedLimits
+from crossfire.request import ResumeRequest, ReviseRequest, RunRequest, SessionOptions
+from crossfire.service.caller import Caller, on_a_thread
+from crossfire.service.validation import validated
+from crossfire.service.workspace import apply_result, holds_result
 from crossfire.store.folder import Inbox, RunFolder
 from crossfire.store.journal import read_journal
+from crossfire.views.status import RunStatus
 
-PATIENCE = 3.0  # seconds
+if TYPE_CHECKING:  # what prepares a run is loaded when one is prepared, so that `status` and `send` stay quick
+    from crossfire.service.inputs import Job, RunSettings
+    from crossfire.service.session import Session
 
-
-def read_command(line: str, state: RunState) -> Command:
-    spec = state.spec
-    form = format_named(spec.format)
-    groups = form.groups(form.options.model_validate(spec.options))
-    command = parse_command(line, {**{role: (role,) for role in spec.setup.roster}, **groups})
-    return aimed(command, [request.number for request in state.approvals_waiting])
+RunId = str  # a run's folder. Where a stored run is meant, also its name under runs/, or `last`
+SEND_SECONDS, POLL_SECONDS = 3.0, 0.05
 
 
-def send(name: str, line: str) -> str:
-    """Returns what to tell the sender. Raises UsageError."""
-    folder = RunFolder.find(name)
-    is_live, state = folder.is_live, read_journal(folder.journal)[1]
-    command = read_command(line, state)
-    if state.is_finished:
-        raise UsageError(f"The run in {folder.path} has finished.")
-    if not is_live and command.verb not in ("extend", "inject"):
-        raise UsageError(f"The run in {folder.path} is not live. `crossfire resume` goes on with it.")
-    letter = Inbox(folder.path).drop(command)
-    deadline = time.monotonic() + PATIENCE * is_live
-    while letter.exists() and time.monotonic() < deadline:
-        time.sleep(0.05)
-    if not letter.exists():
-        return "The run has taken the command."
-    if folder.is_live:
-        return "Sent. The run is busy, and has not taken the command yet."
-    if command.verb in ("extend", "inject"):
-        return "The run is not live. If it is resumed, it takes the command then."
-    letter.unlink(missing_ok=True)
-    return "The run has ended."
+class Service:
+    """Holds any number of runs on one event loop. They share rate limits, and each keeps its own cap.
+
+    Whatever is wrong before a run begins raises UsageError. Leaving `async with` stops the runs, resumably.
+    """
+
+    def __init__(self) -> None:
+        self._limits = SharedLimits()
+        self._sessions: dict[Path, Session] = {}  # the live ones
+        self._tasks: dict[Path, asyncio.Task[RunFinished]] = {}
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        for session in self._sessions.values():
+            session.interrupt(0)
+        await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+
+    async def submit(self, request: SessionOptions, caller: Caller) -> RunId:
+        """Starts, resumes or revises, as the request's kind says."""
+        if isinstance(request, ResumeRequest):
+            return await self.resume(request, caller)
+        if isinstance(request, ReviseRequest):
+            return await self.revise(request, caller)
+        assert isinstance(request, RunRequest)
+        return await self.start(request, caller)
+
+    async def start(self, request: RunRequest, caller: Caller) -> RunId:
+        """Returns once the run is prepared. It then plays in a task of its own."""
+        from crossfire.service.inputs import read_request
+
+        request = validated(request, has_stdio=caller.has_stdio)
+        return await self.start_job(*await caller.blocking(lambda: read_request(request, caller)), caller)
+
+    async def revise(self, request: ReviseRequest, caller: Caller) -> RunId:
+        """Starts a new run from an old one's result. The old run is only read."""
+        from crossfire.service.resume import read_revision
+
+        request = validated(request, has_stdio=caller.has_stdio)
+        return await self.start_job(*await caller.blocking(lambda: read_revision(request, caller)), caller)
+
+    async def start_job(self, job: "Job", settings: "RunSettings", caller: Caller) -> RunId:
+        from crossfire.service.start import prepare_start
+
+        return self._play(await prepare_start(job, settings, caller), caller)
+
+    async def resume(self, request: ResumeRequest, caller: Caller) -> RunId:
+        from crossfire.service.resume import prepare_resume
+
+        return self._play(await prepare_resume(validated(request, has_stdio=caller.has_stdio), caller), caller)
+
+    async def wait(self, run: RunId) -> RunFinished:
+        """How a run of this service ended. Cancelling the wait leaves the run alone."""
+        return await asyncio.shield(self._tasks[Path(run).resolve()])
+
+    def cancel(self, run: RunId, grace: float = GRACE) -> None:
+        """Stops a run of this service, resumably. Calls under way get `grace` seconds, since they are paid for."""
+        if session := self._sessions.get(Path(run).resolve()):
+            session.interrupt(grace)
+
+    async def events(self, run: RunId, after: int = 0) -> AsyncIterator[Event]:
+        """The journal without its first `after` events, and then each new event for as long as the run is live."""
+        folder, size = RunFolder.find(run), None
+        session = self._sessions.get(folder.path.resolve())
+        while True:
+            known: Sequence[Event] = ()
+            if session:
+                is_live, known = not session.is_over, session.state.events
+            else:
+                is_live = folder.is_live
+                if size != (size := folder.journal.stat().st_size):
+                    known = (await on_a_thread(lambda: read_journal(folder.journal)))[0]
+            while after < len(known):
+                after += 1
+                yield known[after - 1]
+            if not is_live:
+                return
+            await (session.changed() if session else asyncio.sleep(4 * POLL_SECONDS))
+
+    async def send(self, run: RunId, line: str) -> str:
+        """Steers a run, through its inbox if another process holds it. Returns what to tell the sender."""
+        folder = RunFolder.find(run)
+        if (session := self._sessions.get(folder.path.resolve())) and session.is_playing:
+            session.command(line)
+            return "The run has taken the command."
+        status = await on_a_thread(lambda: _read(folder))
+        is_live, state = status.is_live, status.state
+        command = read_command(line, state)
+        if state.is_finished:
+            raise UsageError(f"The run in {folder.path} has finished.")
+        if not is_live and command.verb not in ("extend", "inject"):
+            raise UsageError(f"The run in {folder.path} is not live. `crossfire resume` goes on with it.")
+        letter = Inbox(folder.path).drop(command)
+        deadline = time.monotonic() + SEND_SECONDS * is_live
+        while letter.exists() and time.monotonic() < deadline:  # noqa: ASYNC110  another process takes it
+            await asyncio.sleep(POLL_SECONDS)
+        if not letter.exists():
+            return "The run has taken the command."
+        if folder.is_live:
+            return "Sent. The run is busy, and has not taken the command yet."
+        if command.verb in ("extend", "inject"):
+            return "The run is not live. If it is resumed, it takes the command then."
+        letter.unlink(missing_ok=True)
+        return "The run has ended."
+
+    async def apply(self, run: RunId, caller: Caller) -> Sequence[str]:
+        """Writes the result's files into the workspace, all or none, and returns their names."""
+        return await caller.blocking(lambda: apply_result(RunFolder.find(run), caller))
+
+    async def status(self, run: RunId) -> RunStatus:
+        return await on_a_thread(lambda: _status(RunFolder.find(run)))
+
+    async def list(self) -> dict[Path, RunStatus | None]:
+        """The runs under runs/, the oldest first; None for one that cannot be read."""
+        return await on_a_thread(lambda: {folder.path: _listed(folder) for folder in RunFolder.all()})
+
+    def _play(self, session: "Session", caller: Caller) -> RunId:
+        async def play() -> RunFinished:
+            try:
+                return await session.play(caller, self._limits)
+            finally:
+                if self._sessions[path] is session:
+                    del self._sessions[path]
+
+        path = session.folder.path.resolve()
+        self._sessions[path], self._tasks[path] = session, asyncio.create_task(play())
+        return str(session.folder.path.absolute())
+
+
+def _read(folder: RunFolder) -> RunStatus:
+    is_live = folder.is_live  # asked first, so that a run which ends meanwhile is not taken for dead
+    return RunStatus(folder.path, read_journal(folder.journal)[1], is_live)
+
+
+def _status(folder: RunFolder) -> RunStatus:
+    state = (status := _read(folder)).state
+    state.applied = state.applied or holds_result(folder, state, state.spec.workspace)
+    return status
+
+
+def _listed(folder: RunFolder) -> RunStatus | None:
+    try:
+        return _read(folder)
+    except UsageError:
+        return None

@@ -12,17 +12,18 @@ from crossfire.domain import events
 from crossfire.domain.errors import Halt, Stop, UsageError, describe_error
 from crossfire.domain.events import Event
 from crossfire.domain.files import write_atomically
-from crossfire.domain.format import format_named
+from crossfire.domain.format import format_named, options_of
 from crossfire.domain.ports import Consult, View, Workbench
 from crossfire.domain.state import RunState
 from crossfire.engine.control import GRACE, Control
 from crossfire.engine.estimate import Rehearsal
 from crossfire.engine.fitting import Fitter
-from crossfire.engine.guidance import obey
+from crossfire.engine.guidance import obey, read_command
+from crossfire.engine.limits import SharedLimits
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.verbs import Engine, Ports, carry_out, conclude
+from crossfire.service.caller import Caller
 from crossfire.service.connections import Connections
-from crossfire.service.service import read_command
 from crossfire.service.workspace import write_result
 from crossfire.store.folder import Inbox, RunFolder
 from crossfire.store.journal import JournalFile
@@ -49,18 +50,42 @@ class Session:
         self.work: Work | None = None  # None if nothing is left to do
         self._control = Control()
         self._recorder: Recorder | None = None
+        self._changed = asyncio.Event()
+        self.is_over = False
+
+    @property
+    def is_playing(self) -> bool:
+        return self._recorder is not None and not self.state.outcome
 
     def command(self, line: str) -> None:
         """Steers the run from inside its own event loop, as `send` does from outside. Raises UsageError."""
-        if self._recorder is None or self.state.outcome:
+        if self._recorder is None or not self.is_playing:
             raise UsageError("The run is not live.")
         obey(read_command(line, self.state), os.urandom(8).hex(), self._recorder, self._control)
 
     def interrupt(self, grace: float = GRACE) -> None:
         self._control.stop(Halt(Stop.INTERRUPTED, "Interrupted."), grace=grace)
 
-    async def play(self, views: Sequence[View], consult: Consult | None = None) -> events.RunFinished:
+    def show(self, event: Event, state: RunState) -> None:
+        self._changed.set()
+
+    async def changed(self) -> None:
+        """Returns at the next event, or when the run is over."""
+        if not self.is_over:
+            self._changed.clear()
+            await self._changed.wait()
+
+    async def play(self, caller: Caller, limits: SharedLimits) -> events.RunFinished:
         """Every way in which a run can end is an outcome, not an exception."""
+        try:
+            with self._lock:  # in case the caller's display fails to open
+                async with caller.attend(self) as audience:
+                    return await self._play(*audience, limits)
+        finally:
+            self.is_over = True
+            self._changed.set()
+
+    async def _play(self, views: Sequence[View], consult: Consult | None, limits: SharedLimits) -> events.RunFinished:
         async with AsyncExitStack() as stack:
             stack.enter_context(self._lock)
             self._control.attended = consult is not None
@@ -73,18 +98,20 @@ class Session:
                 journal = stack.enter_context(closing(JournalFile(self.folder.journal)))
             except OSError as error:
                 raise UsageError(f"Cannot write {self.folder.journal}: {error.strerror}.") from None
-            self._recorder = recorder = Recorder(self.state, journal, [files, *views], self._control)
+            self._recorder = recorder = Recorder(self.state, journal, [files, *views, self], self._control)
             files.on_failure = recorder.emit
-            return await self._carry_out(self.work, recorder, consult)
+            return await self._carry_out(self.work, recorder, consult, limits)
 
-    async def _carry_out(self, work: Work, recorder: Recorder, consult: Consult | None) -> events.RunFinished:
+    async def _carry_out(
+        self, work: Work, recorder: Recorder, consult: Consult | None, limits: SharedLimits
+    ) -> events.RunFinished:
         for event in work.opening:
             recorder.emit(event)
         spec, control, links = self.state.spec, self._control, work.connections
         form = format_named(spec.format)
         forecast = work.rehearsal.forecast()
         consult = None if spec.dry_run else consult  # a simulated question is put to nobody
-        ports = Ports(links.backend, links.search, work.workbench, consult)
+        ports = Ports(links.backend, links.search, work.workbench, consult, None if spec.dry_run else limits)
         engine = Engine(recorder, control, work.fitter, ports, forecast)
         with ExitStack() as timers:
             self._read_inbox(recorder)
@@ -93,7 +120,7 @@ class Session:
                 halt = Halt(Stop.TIMEOUT, f"The time limit of {work.timeout:g} s was reached.")
                 timer = asyncio.get_running_loop().call_later(work.timeout, lambda: control.stop(halt, grace=GRACE))
                 timers.callback(timer.cancel)
-            stop = await carry_out(form.play(engine, form.options.model_validate(spec.options)), recorder, control)
+            stop = await carry_out(form.play(engine, options_of(spec)), recorder, control)
         stop = self._deliver(spec.output) or stop or self._apply(recorder)
         enough = self.state.committed + work.rehearsal.upper_without(self.state.steps)
         return await conclude(recorder, stop, str(self.folder.path.absolute()), math.ceil(enough * 100) / 100)

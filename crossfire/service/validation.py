@@ -1,32 +1,64 @@
-"""Holds a call's keywords to their annotations, as click holds a command's flags to their types."""
+"""Holds a request's values to the types and ranges of its fields."""
 
 import os
 import reprlib
-from collections.abc import Mapping
-from typing import Any, Required, get_args, get_origin, get_type_hints
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from types import NoneType
+from typing import Annotated, Any, TypeVar, get_args, get_origin
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import AfterValidator, Field, PlainValidator, TypeAdapter, ValidationError
 
 from crossfire.domain.errors import UsageError
-from crossfire.text.phrases import suggest
+from crossfire.request import Option, Request, fields_of, without_none
+
+R = TypeVar("R", bound=Request)
 
 
-def checked_keywords(keywords: type, given: Mapping[str, Any]) -> dict[str, Any]:
-    """`keywords` is a TypedDict. Raises UsageError."""
-    hints = get_type_hints(keywords, include_extras=True)
-    for name in given:
-        if name not in hints:
-            raise UsageError(f"There is no keyword {name!r}. {suggest(name, list(hints))}")
-    for name, hint in hints.items():
-        if get_origin(hint) is Required:
-            if name not in given:
-                raise UsageError(f"The keyword {name!r} is missing.")
-            hints[name] = get_args(hint)[0]
-    return {name: checked(name, hints[name], value) for name, value in given.items()}
+def validated(request: R, *, has_stdio: bool) -> R:
+    """With each path as a string, each list as a tuple, and each text fit to be sent and stored. Raises UsageError."""
+    changes = {}
+    for field in fields_of(type(request)):
+        option = field.option or Option()
+        if (value := getattr(request, field.name)) is not field.default:
+            hint = _constrained(field.hint, option, has_stdio)
+            changes[field.name] = value = _checked(field.name, hint, value)
+            if option.kind == "text":
+                clean = partial(clean_text, field.flag.removeprefix("--") or field.name)
+                changes[field.name] = tuple(map(clean, value)) if isinstance(value, tuple) else clean(value)
+    return replace(request, **changes)
 
 
-def checked(name: str, hint: Any, value: object) -> Any:
-    """The value as click would give it: a path as a string, and a list as a tuple. Raises UsageError."""
+def clean_text(what: str, text: str) -> str:
+    """Bytes in an argument that are not text could be neither sent nor stored."""
+    if not text.strip():
+        raise UsageError(f"The {what} is empty.")
+    return text.encode(errors="surrogateescape").decode(errors="replace").strip()
+
+
+def _constrained(hint: Any, option: Option, has_stdio: bool) -> Any:
+    plain, is_optional = without_none(hint), NoneType in get_args(hint)
+    origin, members = get_origin(plain), get_args(plain)
+    if origin is Annotated:
+        plain = _constrained(members[0], members[1], has_stdio)
+    elif origin is Sequence:
+        least = Field(min_length=1 if option.kind == "list" else None)
+        plain = Annotated[origin[_constrained(members[0], option, has_stdio)], least]
+    elif origin is tuple:
+        plain = origin[tuple(_constrained(member, option, has_stdio) for member in members)]
+    elif option.kind == "path":
+        plain = Annotated[Any, PlainValidator(os.fspath if has_stdio else _as_path)]
+    elif plain is str and option.kind != "text":
+        plain = Annotated[str, AfterValidator(_as_argument)]
+    elif plain is float:
+        plain = Annotated[float, Field(ge=option.min, le=option.max, gt=option.above, allow_inf_nan=False)]
+    elif plain is int:
+        plain = Annotated[int, Field(ge=option.min, le=option.max)]
+    return plain | None if is_optional else plain
+
+
+def _checked(name: str, hint: Any, value: object) -> Any:
     try:
         valid = TypeAdapter(hint).validate_python(value, strict=True)
     except ValidationError as error:
@@ -41,19 +73,19 @@ def checked(name: str, hint: Any, value: object) -> Any:
     return tuple(valid) if isinstance(valid, list) else valid
 
 
-def as_argument(text: str) -> str:
+def _as_argument(text: str) -> str:
     if "\0" in text:
         raise ValueError("should hold no NUL")
     return text
 
 
-def as_path(value: object) -> str:
+def _as_path(value: object) -> str:
     path = os.fspath(value) if isinstance(value, str | os.PathLike) else None
     if not isinstance(path, str) or not path.strip():
         raise ValueError("should be a path")
     if path == "-":
         raise ValueError("should name a file, since the library uses neither stdin nor stdout")
-    as_argument(path)
+    _as_argument(path)
     if path.startswith("~") and os.path.expanduser(path) == path and not os.path.lexists(path):  # noqa: PTH111
         raise ValueError("should start with a home folder that exists")
     return path

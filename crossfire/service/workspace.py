@@ -1,16 +1,16 @@
 """Wires a run to the user's project: what models are shown, the check, and writing the result back."""
 
-import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from crossfire.domain.errors import Halt, Stop, UsageError
+from crossfire.domain.errors import UsageError
+from crossfire.domain.format import format_named, options_of
 from crossfire.domain.results import CheckRun, WorkspaceSpec
 from crossfire.domain.spec import Document, RunSpec
 from crossfire.domain.state import RunState
-from crossfire.service import consent as provenance
+from crossfire.service import consent
 from crossfire.service.caller import Caller
 from crossfire.store.folder import RunFolder
 from crossfire.store.journal import read_journal
@@ -39,8 +39,8 @@ def take_inventory(workspace: WorkspaceSpec | None, context: Sequence[Document],
 
 
 def open_workbench(folder: RunFolder, spec: RunSpec, caller: Caller) -> "Workbench | None":
-    """Code is syntax-checked even where there is no workspace."""
-    workspace = spec.workspace or (WorkspaceSpec() if spec.options.get("mode") == "code" else None)
+    options = options_of(spec)
+    workspace = spec.workspace or (WorkspaceSpec() if options.writes_code else None)
     if workspace is None or spec.dry_run:
         return None
     from crossfire.tools.workspace import Workbench
@@ -52,15 +52,15 @@ def open_workbench(folder: RunFolder, spec: RunSpec, caller: Caller) -> "Workben
         checker = Checker(workspace)
         for notice in checker.notices():
             caller.warn(notice)
-    return Workbench(folder.path, workspace, spec.options.get("instruction", ""), checker)
+    return Workbench(folder.path, workspace, format_named(spec.format).title(options), checker)
 
 
-def try_the_check(workbench: "Workbench", workspace: WorkspaceSpec, most_checks: int, caller: Caller) -> None:
+async def try_the_check(workbench: "Workbench", workspace: WorkspaceSpec, most_checks: int, caller: Caller) -> None:
     """Runs the check on the untouched files. Raises UsageError if it cannot start."""
     if workspace.root is None:
         caller.warn("There is no --workspace, so the check sees nothing but each candidate's own files.")
     caller.say("Running the check on the untouched workspace.")
-    check = asyncio.run(_baseline(workbench, caller))
+    check = await workbench.baseline()
     if check.exit_code in CANNOT_START:
         raise UsageError(f"--verify cannot start (exit {check.exit_code}): {last_lines(check.output, 1)}")
     if not check.passed:
@@ -70,15 +70,6 @@ def try_the_check(workbench: "Workbench", workspace: WorkspaceSpec, most_checks:
         f"The check takes {duration(check.seconds)}. "
         f"Up to {counted(most_checks, 'check')} will take about {duration(total)}."
     )
-
-
-async def _baseline(workbench: "Workbench", caller: Caller) -> CheckRun:
-    check = asyncio.create_task(workbench.baseline())
-    while not check.done():
-        if caller.has_left():
-            raise Halt(Stop.INTERRUPTED, "Interrupted.")
-        await asyncio.wait([check], timeout=0.1)
-    return check.result()
 
 
 def _failure(check: CheckRun) -> str:
@@ -101,16 +92,24 @@ def write_result(folder: RunFolder, state: RunState) -> list[str]:
     return apply_tree(folder.path, Path(workspace.root), trial.tree)
 
 
-def apply(name: str, caller: Caller) -> list[str]:
-    """`crossfire apply`. Returns the files that were written."""
-    folder = RunFolder.find(name)
+def apply_result(folder: RunFolder, caller: Caller) -> list[str]:
+    """For a run that is not live. Returns the files that were written."""
     with folder.lock():
         state = read_journal(folder.journal)[1]
         if state.spec.workspace and state.spec.workspace.root:
-            provenance.require_consent([provenance.using(state.spec.workspace.root)], state.started_at, caller)
+            consent.require_consent([consent.using(state.spec.workspace.root)], state.started_at, caller)
         files = write_result(folder, state)
     if not state.is_finished:
         caller.warn("The run stopped short; these are the files of its best text so far.")
     if state.best and state.best.trial and state.best.trial.failed:
         caller.warn("These files did not pass the run's check.")
     return files
+
+
+def holds_result(folder: RunFolder, state: RunState, workspace: WorkspaceSpec | None) -> bool:
+    """Asks the files themselves, since `apply` and `git apply` leave no record."""
+    if not (workspace and workspace.root and state.best and state.best.trial):
+        return False
+    from crossfire.tools.workspace import is_applied
+
+    return is_applied(folder.path, Path(workspace.root), state.best.trial.tree)

@@ -13,7 +13,7 @@ LITTER = [".venv/pyvenv.cfg", "build/x", "crossfire.egg-info/x", "crossfire/cli/
 
 
 def run(*arguments):
-    return CliRunner().invoke(clean.command, arguments, catch_exceptions=False)
+    return CliRunner().invoke(clean.clean, arguments, catch_exceptions=False)
 
 
 def run_folder(name):

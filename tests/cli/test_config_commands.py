@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from crossfire.cli import init, models, prices, validate_config
+from crossfire.cli.config import init, models, prices, validate_config
 from crossfire.domain.errors import CrossfireError, UsageError
 from crossfire.domain.files import user_cache_dir
 from tests.config.scratch import entry, project, resolve, scratch_home, write  # noqa: F401
@@ -13,8 +13,8 @@ from tests.config.scratch import entry, project, resolve, scratch_home, write  #
 LISTING = "http://127.0.0.1:1/api/v1/models"
 
 
-def run(module, *arguments):
-    result = CliRunner().invoke(module.command, arguments, catch_exceptions=False)
+def run(command, *arguments):
+    result = CliRunner().invoke(command, arguments, catch_exceptions=False)
     assert result.exit_code == 0
     return result
 

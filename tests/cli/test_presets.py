@@ -4,10 +4,11 @@ from collections import defaultdict
 
 import pytest
 
-from crossfire.cli.wizard import seats_on_offer
+from crossfire.cli.roundtable import seats_on_offer
 from crossfire.config.settings import load_own_settings
 from crossfire.domain.errors import UsageError
-from crossfire.library.preparing.roundtable import with_programs_seated
+from crossfire.formats.roundtable.options import with_programs_seated
+from crossfire.formats.roundtable.request import RoundtableRequest
 from tests.support.stand_ins import StandIns
 
 DEBATE = ("debate", "--topic", "Night ferries?", "--max-rounds", 2)
@@ -162,9 +163,10 @@ def test_validate_config_checks_the_debate_formats(crossfire):
 
 
 def seated(**flags):
-    absent = {"clis": None, "single_cli": None, "actors": (), "leader": None, "leader_model": ()}
-    flags = with_programs_seated(absent | flags, {"custom_roles": {"cook": "Cooks."}}, ["claude", "codex"])
-    return flags["actors"], flags["leader"]
+    clis = {"clis": flags["clis"].split(",")} if "clis" in flags else {}
+    saved = {"custom_roles": {"cook": "Cooks."}}
+    request = with_programs_seated(RoundtableRequest("Ferries?", **flags | clis), saved, ["claude", "codex"])
+    return request.actors, request.leader
 
 
 def test_the_roundtables_short_ways_to_seat_programs():

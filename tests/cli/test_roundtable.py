@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 
-from crossfire.cli.mentions import mentioned_paths, unescaped
+from crossfire.cli.roundtable import mentioned_paths, unescaped
 from crossfire.config.editing import update_config
 from crossfire.domain.errors import UsageError
 from tests.support.server import Reply

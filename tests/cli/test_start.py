@@ -5,7 +5,6 @@ import sys
 
 import pytest
 
-from crossfire.cli import COMMANDS
 from tests.support.command import TASK
 
 LIST_IMPORTS = """
@@ -27,7 +26,7 @@ def imported_by(crossfire, *arguments):
     return set(json.loads(ended.out.splitlines()[-1]))
 
 
-@pytest.mark.parametrize("command", [(), (COMMANDS[0],)])
+@pytest.mark.parametrize("command", [(), ("run",)])
 def test_help_imports_only_click(crossfire, command):
     modules = imported_by(crossfire, *command, "--help")
     packages = {name.partition(".")[0] for name in modules}

@@ -1,5 +1,6 @@
 import asyncio
 
+from crossfire.domain.spec import Limits, Setup
 from crossfire.engine.control import Control
 from crossfire.engine.limits import RateLimits
 from tests.support.stage import pool
@@ -17,7 +18,7 @@ class CountingControl(Control):
 
 def test_a_free_slot_does_not_wake_every_waiting_call():
     control, seats, served = CountingControl(), pool("reviewer", 2), []
-    limits = RateLimits(1, control)
+    limits = RateLimits(Setup(roster={}, limits=Limits(max_concurrent_requests=1)), control)
 
     async def call(number):
         async with limits.slot(seats[number % 2]):

@@ -1,5 +1,6 @@
 """Each real program through AgentBackend."""
 
+import asyncio
 from pathlib import Path
 
 import pytest
@@ -38,7 +39,7 @@ def quoting(*turns):
 
 
 def test_a_turn_streams_and_reports_its_usage(seat, table, api):
-    table.backend.check(seat)
+    asyncio.run(table.backend.check(seat))
     assert api.calls == []
     reply = table.ask(seat, "Your turn.", reporter := Reports())
     assert (reply.text, tokens(reply)) == (ANSWER, (SENT, CACHED, WRITTEN))

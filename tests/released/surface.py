@@ -1,7 +1,7 @@
 """Every name that a user's program or config may rely on, one a line."""
 
 import inspect
-from typing import get_args, get_type_hints
+from typing import get_args
 
 from pydantic import BaseModel
 
@@ -40,10 +40,7 @@ def _library():
     for name in crossfire.__all__:
         yield f"library {name}"
         if hasattr(call := getattr(crossfire, name), "aio"):
-            for parameter in inspect.signature(call).parameters.values():
-                is_many = parameter.kind == parameter.VAR_KEYWORD
-                keywords = get_type_hints(get_args(parameter.annotation)[0]) if is_many else [parameter.name]
-                yield from (f"library {name} {keyword}" for keyword in keywords)
+            yield from (f"library {name} {keyword}" for keyword in inspect.signature(call).parameters)
 
 
 def _fields(annotation):

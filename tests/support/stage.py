@@ -18,10 +18,9 @@ from crossfire.domain.state import RunState
 from crossfire.engine.control import Control
 from crossfire.engine.estimate import Rehearsal
 from crossfire.engine.fitting import Fitter, Templates
-from crossfire.engine.guidance import obey
+from crossfire.engine.guidance import obey, read_command
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.verbs import Engine, Ports, carry_out, conclude
-from crossfire.service.service import read_command
 from crossfire.store.journal import JournalFile, read_journal
 from crossfire.text.compression import Corpus
 from crossfire.text.tokens import cautious_count

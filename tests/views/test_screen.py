@@ -25,11 +25,10 @@ from crossfire.domain.money import Charge
 from crossfire.domain.spec import RunSpec, Setup
 from crossfire.domain.state import RunState
 from crossfire.engine.control import Control
-from crossfire.engine.guidance import obey
+from crossfire.engine.guidance import obey, read_command
 from crossfire.engine.recorder import Recorder
 from crossfire.formats.debate import events as debate
 from crossfire.formats.debate.options import DebateOptions
-from crossfire.service.service import read_command
 from crossfire.views.screen import viewport
 from crossfire.views.screen.app import ScreenApp
 from crossfire.views.screen.controls import LiveControls

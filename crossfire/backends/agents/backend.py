@@ -27,8 +27,8 @@ class AgentBackend:
         self._kept: dict[tuple[str, Seat], Conversation] = {}
         self._closing: set[asyncio.Task[None]] = set()
 
-    def check(self, seat: Seat) -> None:
-        """Blocks, calls no model, and raises UsageError."""
+    async def check(self, seat: Seat) -> None:
+        """Calls no model, and raises UsageError."""
         agent = _agent(seat)
         for name, server in agent.mcp_servers.items():
             for variable in filter(self._withholds, server.env):
@@ -38,7 +38,7 @@ class AgentBackend:
                 )
         if (identity := (agent.driver, agent.command, agent.options)) not in self._checked:
             try:
-                asyncio.run(self._check(seat))
+                await self._check(seat)
             except Fault as fault:
                 raise UsageError(self._explain(seat, fault)) from None
             self._checked.add(identity)

@@ -1,21 +1,22 @@
-"""What the user asks to have debated, and on which terms."""
+"""What a debate stores of its request."""
 
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
-from crossfire.domain.record import Record
+from crossfire.domain.errors import UsageError
+from crossfire.domain.format import FormatOptions, Inputs
 from crossfire.domain.results import WorkspaceSpec
 from crossfire.domain.seats import RoleSpec
 from crossfire.domain.spec import Document
 from crossfire.formats.debate.events import DEBATERS, JUDGE, PROPOSER
+from crossfire.formats.debate.request import MAX_ROUNDS, ROLES, DebateRequest, Template
 
-Template = Literal["auto", "general", "code"]
-MAX_ROUNDS = 100
+NUMBERS = ("max_rounds", "judge_every_n_rounds", "convergence_threshold")
 
 
-class DebateOptions(Record):
+class DebateOptions(FormatOptions):
     topic: str = Field(pattern=r"\S")
     max_rounds: int = Field(10, ge=1, le=MAX_ROUNDS)
     judge_every_n_rounds: int = Field(3, ge=1)
@@ -34,8 +35,37 @@ class DebateOptions(Record):
         """The role whose model classifies the topic and writes the plan."""
         return JUDGE if self.judge else PROPOSER
 
+    @property
+    def last_round(self) -> int:
+        return self.max_rounds
+
     def roles(self) -> list[RoleSpec]:
         return [RoleSpec(role=role, kind=f"debate.{role}") for role in self.seated]
 
     def with_inputs(self, documents: Sequence[Document], workspace: WorkspaceSpec | None) -> "DebateOptions":
         return self.model_copy(update={"workspace": bool(workspace and workspace.root)})
+
+
+def from_request(request: DebateRequest, config: Mapping[str, Any], inputs: Inputs) -> DebateOptions:
+    """Any flag beats the config, and in each a role's own setting beats the one for all. Raises UsageError."""
+    for name in ("judge_every_n_rounds", "judge_model", "judge_template"):
+        if request.no_judge and getattr(request, name):
+            raise UsageError(f"--{name.replace('_', '-')} needs a judge. Leave out that flag or --no-judge.")
+    templates: dict[str, Any] = {}
+    prompts: dict[str, str] = {}
+    for role in ROLES:
+        own = config.get(role, {})
+        named = (getattr(request, f"{role}_template"), request.template, own.get("template"), config.get("template"))
+        templates[role] = next(filter(None, named), "auto")
+        if prompt := own.get("system_prompt", "").strip():
+            prompts[role] = prompt
+    given = {name: config[name] for name in NUMBERS if name in config} | DebateOptions.copied_from(request)
+    given |= {"topic": inputs.task, "judge": not request.no_judge}
+    try:
+        options = DebateOptions(**given, templates=templates, system_prompts=prompts)
+    except ValidationError as error:  # the request is checked already
+        first = error.errors()[0]
+        raise UsageError(f"debate.{first['loc'][0]} in the config {first['msg'].removeprefix('Input ')}.") from None
+    if (every := request.judge_every_n_rounds) and every >= options.max_rounds:
+        raise UsageError(f"--judge-every-n-rounds ({every}) must be less than --max-rounds ({options.max_rounds}).")
+    return options

@@ -1,25 +1,33 @@
-"""What the user asks of the loop."""
+"""What a run of the loop stores of its request."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Literal
+from typing import Any
 
 from pydantic import Field
 
-from crossfire.domain.record import Record
+from crossfire.domain.format import FormatOptions, Inputs
 from crossfire.domain.results import WorkspaceSpec
+from crossfire.domain.seats import Seat
 from crossfire.domain.spec import Document
+from crossfire.domain.state import RunState
+from crossfire.formats.refine.request import (
+    MAX_GENERATORS,
+    MAX_REVIEWERS,
+    MAX_ROUNDS,
+    Mode,
+    RefineRequest,
+    RevisionRequest,
+)
 from crossfire.text.changes import files_named
 from crossfire.text.citations import addresses_in
 from crossfire.text.length import Target, asks_for_cut, stated_length
 from crossfire.text.tokens import rough_count
 
-Mode = Literal["research", "code", "edit", "check", "write"]
 USUAL_TOKENS = {"research": 2500, "code": 2500, "edit": 1500, "check": 1500, "write": 1500}
-MAX_GENERATORS, MAX_REVIEWERS, MAX_ROUNDS = 256, 32, 100
 
 
-class RefineOptions(Record):
+class RefineOptions(FormatOptions):
     mode: Mode
     instruction: str = Field(pattern=r"\S")
     num_generators: int = Field(1, ge=1, le=MAX_GENERATORS)
@@ -52,6 +60,18 @@ class RefineOptions(Record):
         found = [address for text in texts for address in addresses_in(text)] if self.cites else []
         facts = {"workspace": bool(workspace and workspace.root), "verify": workspace and workspace.verify}
         return RefineOptions(**{**self.model_dump(), **facts, "sources": tuple(dict.fromkeys([*self.sources, *found]))})
+
+    @property
+    def config_mode(self) -> str:
+        return self.mode
+
+    @property
+    def own_documents(self) -> Sequence[Document]:
+        return self.subject
+
+    @property
+    def writes_code(self) -> bool:
+        return self.mode == "code"
 
     @property
     def has_files(self) -> bool:
@@ -90,3 +110,25 @@ class RefineOptions(Record):
             return self.least_tokens
         usual = USUAL_TOKENS[self.mode]
         return max(self.least_tokens, min(usual, self.target.likely_tokens) if self.target else usual)
+
+
+def from_request(request: RefineRequest, config: Mapping[str, Any], inputs: Inputs) -> RefineOptions:
+    read = {"instruction": inputs.task, "subject": inputs.subject}
+    return RefineOptions.model_validate(RefineOptions.copied_from(request) | read)
+
+
+def from_revision(request: RevisionRequest, earlier: RunState, starting_text: str) -> RefineOptions:
+    old = RefineOptions.model_validate(earlier.spec.options)
+    changes = {
+        "enrich": False,
+        "starting_text": starting_text,
+        "feedback": (*old.feedback, request.feedback),
+        "sources": tuple(dict.fromkeys([*old.sources, *earlier.found_addresses])),
+    }
+    return RefineOptions.model_validate(old.model_dump() | RefineOptions.copied_from(request) | changes)
+
+
+def revision_pools(earlier: Mapping[str, tuple[Seat, ...]]) -> dict[str, tuple[Seat, ...]]:
+    """A revision may need judges or reviewers that the earlier run did without."""
+    judges = earlier.get("judge", earlier.get("reviewer") or earlier["generator"])
+    return {**earlier, "judge": judges, "reviewer": earlier.get("reviewer", judges)}

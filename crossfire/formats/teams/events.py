@@ -5,9 +5,9 @@ from typing import Literal
 
 from crossfire.domain.events import Event, Spoke
 from crossfire.domain.record import Record
+from crossfire.formats.teams.request import JudgeKind as JudgeKind
+from crossfire.formats.teams.request import RoundKind as RoundKind
 
-RoundKind = Literal["opening", "steelman", "rebuttal", "cross_examination", "fact_check", "position_swap", "closing"]
-JudgeKind = Literal["logic", "evidence", "clarity", "adversarial"]
 TeamId = Literal["team_a", "team_b"]
 
 TEAMS: tuple[TeamId, TeamId] = ("team_a", "team_b")

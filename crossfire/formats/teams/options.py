@@ -1,18 +1,21 @@
-"""What the user asks of a team debate."""
+"""What a team debate stores of its request."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self, get_args
 
 from pydantic import Field, model_validator
 
-from crossfire.domain.errors import UsageError
+from crossfire.domain.errors import BadFlag, UsageError
+from crossfire.domain.format import FormatOptions, Inputs
 from crossfire.domain.record import Record
 from crossfire.domain.seats import RoleSpec
-from crossfire.formats.teams.events import TEAMS, JudgeKind, RoundKind, TeamId
+from crossfire.formats.teams.events import TEAMS, TeamId
+from crossfire.formats.teams.request import MAX_ROUNDS, JudgeKind, RoundKind, TeamsRequest
+from crossfire.text.phrases import suggest
 
 SUMMARIZER = "summarizer"
-MAX_ROUNDS, MAX_AGENTS = 100, 12
+MAX_AGENTS = 12
 USUAL_ROLES = ("economist", "historian", "strategist")
 
 
@@ -37,7 +40,7 @@ def role_of(judge: JudgeKind) -> str:
     return f"{judge}_judge"
 
 
-class TeamsOptions(Record):
+class TeamsOptions(FormatOptions):
     topic: str = Field(pattern=r"\S")
     team_a: Team = Field(default_factory=lambda: usual_team("team_a"))
     team_b: Team = Field(default_factory=lambda: usual_team("team_b"))
@@ -106,6 +109,30 @@ class TeamsOptions(Record):
         if taken := _repeated([*ids, *TEAMS, "both", "judges", SUMMARIZER, *map(role_of, get_args(JudgeKind))]):
             return f"An agent cannot have the id {taken!r}, which `inject` uses for something else."
         return None
+
+
+def from_request(request: TeamsRequest, config: Mapping[str, Any], inputs: Inputs) -> TeamsOptions:
+    given = TeamsOptions.copied_from(request) | {
+        "topic": inputs.task,
+        "sequence": _names("--sequence", request.sequence, get_args(RoundKind)),
+        "judges": _names("--judges", request.judges, get_args(JudgeKind)),
+    }
+    options = TeamsOptions.of(
+        {**config, **{key: value for key, value in given.items() if value != ()}}, request.team_size
+    )
+    if options.claims and "fact_check" not in options.sequence:
+        if request.claims:
+            raise BadFlag("--claim needs a fact_check round. Add one to --sequence.")
+        inputs.warn("The sequence has no fact_check round, so teams.claims is not used.")
+    return options
+
+
+def _names(flag: str, listed: Sequence[str] | None, valid: tuple[str, ...]) -> tuple[str, ...]:
+    names = [name.strip().lower().replace("-", "_") for name in listed or ()]
+    for name in names:
+        if name not in valid:
+            raise BadFlag(f"{flag} has an unknown name {name!r}. {suggest(name, valid)}")
+    return tuple(names)
 
 
 def _repeated(names: list[str]) -> str | None:

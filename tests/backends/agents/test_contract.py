@@ -179,14 +179,14 @@ def test_a_long_line_arrives_whole(kind, table):
 
 @every
 def test_the_check_spends_nothing_and_names_a_program_that_is_logged_out_or_missing(kind, table, programs):
-    table.backend.check(seat_of(kind))
-    table.backend.check(seat_of(kind, "another-model"))
+    asyncio.run(table.backend.check(seat_of(kind)))
+    asyncio.run(table.backend.check(seat_of(kind, "another-model")))
     assert len(programs.all("arguments")) == 1
     programs.log_out()
     with pytest.raises(UsageError, match=rf"{TITLES[kind]}.* is not logged in.*\. (Run|Log in)"):
-        type(table.backend)().check(seat_of(kind))
+        asyncio.run(type(table.backend)().check(seat_of(kind)))
     for program in programs.bin.iterdir():
         program.unlink()
     with pytest.raises(UsageError, match=rf"needs {TITLES[kind]}.* was not found\. Install"):
-        type(table.backend)().check(seat_of(kind))
+        asyncio.run(type(table.backend)().check(seat_of(kind)))
     assert programs.all("prompt") == []

@@ -1,5 +1,6 @@
 """What is particular to one program, and the surroundings that all are given."""
 
+import asyncio
 import json
 import os
 import shutil
@@ -177,14 +178,14 @@ def test_errors_are_sorted_by_what_helps(said, trouble):
 def test_a_server_cannot_have_crossfires_keys(programs):
     seat = seat_of("claude", mcp_servers={"web": McpServer(command="serve", env=("TAVILY_API_KEY",))})
     with pytest.raises(UsageError, match=r"mcp_servers\.web asks for TAVILY_API_KEY"):
-        AgentBackend().check(seat)
+        asyncio.run(AgentBackend().check(seat))
 
 
 def test_a_logged_out_program_is_told_of_the_key_that_was_held_back(programs, monkeypatch):
     monkeypatch.setenv("GEMINI_API_KEY", "made-up")
     programs.log_out()
     with pytest.raises(UsageError, match="not given GEMINI_API_KEY"):
-        AgentBackend(keys=["GEMINI_API_KEY"]).check(seat_of("gemini"))
+        asyncio.run(AgentBackend(keys=["GEMINI_API_KEY"]).check(seat_of("gemini")))
 
 
 def test_installed_runs_nothing_and_takes_no_stranger_for_cursor(programs):

@@ -1,0 +1,18 @@
+from crossfire.domain.errors import UsageError
+from crossfire.formats.debate.request import DebateRequest, DebateSeats
+from crossfire.formats.refine.request import LoopModels, RefineRequest
+from crossfire.formats.roundtable.request import RoundtableModels, RoundtableRequest
+from crossfire.formats.teams.request import TeamsModels, TeamsRequest
+from crossfire.library import Call, Outcome
+from crossfire.request import ResumeRequest
+
+__version__: str
+__all__ = ["Outcome", "UsageError", "debate", "resume", "roundtable", "run", "teams"]
+
+class _Resume(LoopModels, DebateSeats, TeamsModels, RoundtableModels, ResumeRequest): ...
+
+run = Call("run", RefineRequest)
+debate = Call("debate", DebateRequest)
+teams = Call("teams", TeamsRequest)
+roundtable = Call("roundtable", RoundtableRequest)
+resume = Call("resume", _Resume)

@@ -1,0 +1,65 @@
+"""What a user can ask of a roundtable."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY
+from typing import Annotated
+
+from crossfire.request import Option, Request, RunRequest, pool
+
+
+def _model_of(program: str) -> Option:
+    return Option(f"The model of the {program} seats.", "MODEL", "task")
+
+
+class RoundtableModels(Request):
+    _: KW_ONLY
+    leader_model: Annotated[Sequence[str], pool("leader")] = ()
+    actor_model: Annotated[Sequence[str], pool("actor")] = ()
+
+
+class RoundtableRequest(RoundtableModels, RunRequest):
+    """Put QUESTION to a roundtable: a leader asks, the participants whom it picks answer, and it writes a synthesis.
+
+    @path in the question attaches a file or folder. `crossfire init roundtable` saves who sits at your table.
+
+    \b
+      crossfire roundtable "What could sink this launch? @docs/plan.md"
+      crossfire roundtable "Queue or cron?" --actors proposer,critic,verifier --limit 3
+      crossfire roundtable "Queue or cron?" --actors ollama:qwen3:8b:proposer,x-ai/grok-4.7:critic
+      crossfire roundtable "Queue or cron?" --clis codex,gemini --leader claude
+    """
+
+    format = "roundtable"
+    summary = "A leader questions a table of peers, and writes one answer."
+
+    question: Annotated[str, Option(section="task", flag="", argument=True, kind="text")]
+    _: KW_ONLY
+    actors: Annotated[
+        Sequence[str],
+        Option(
+            "The participants. Roles: peer, proposer, critic, verifier, contrarian, pragmatist, or your own.",
+            "SEAT[:ROLE],...",
+            "task",
+        ),
+    ] = ()
+    leader: Annotated[
+        str | None, Option("The model that asks the questions and writes the synthesis.", "SEAT", "task")
+    ] = None
+    clis: Annotated[
+        Sequence[str] | None,
+        Option("Seat these agent programs as peers: claude,codex,gemini,cursor.", "PROGRAM,...", "task", kind="list"),
+    ] = None
+    single_cli: Annotated[
+        str | None, Option("One agent program in all these roles, and leading.", "PROGRAM:ROLE,...", "task")
+    ] = None
+    claude_model: Annotated[str | None, _model_of("claude")] = None
+    codex_model: Annotated[str | None, _model_of("codex")] = None
+    gemini_model: Annotated[str | None, _model_of("gemini")] = None
+    cursor_model: Annotated[str | None, _model_of("cursor")] = None
+    limit: Annotated[int | None, Option("The most questions that the leader may ask. Default: 5.", "N", "task")] = None
+    human_in_the_loop: Annotated[
+        bool | None, Option("Let the leader ask you one question.", "true|false", "task", kind="truth", library=False)
+    ] = None
+
+
+REQUEST = RoundtableRequest

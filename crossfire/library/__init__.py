@@ -1,1 +1,0 @@
-"""The library that `import crossfire` exports, and the preparation of runs that it shares with the commands."""

@@ -1,1 +1,0 @@
-"""From flags to a prepared run, for the commands and the library alike. It blocks, and raises UsageError."""

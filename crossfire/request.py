@@ -1,0 +1,247 @@
+"""What a user asks for. Each option is one field, from which its flag, its help and the library's keyword are made.
+
+Requests import only the standard library, so that `--help` stays quick. None means "not given" for every option that
+the config can also set.
+"""
+
+import math
+import os
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, MISSING, dataclass, fields
+from types import NoneType, UnionType
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Union, dataclass_transform, get_args, get_origin
+
+File = str | os.PathLike[str]
+Preset = Literal["plan", "research", "guarded", "dangerous"]  # the strictest first
+Section = Literal["task", "inputs", "rounds", "check", "models", "local", "presets", "run", "session", "config"]
+SECONDS = {"h": 3600, "m": 60, "s": 1, "": 1}
+
+
+class Option(NamedTuple):
+    help: str = ""
+    metavar: str | None = None
+    section: Section = "rounds"  # options are listed by section, in the order above
+    flag: str | None = None  # if it is not the field's name; empty for none
+    alias: str | None = None
+    argument: bool = False  # a command takes it by position
+    # "text" is for a model to read; "list" is one flag with commas; "truth" is a flag that takes true or false.
+    kind: Literal["text", "path", "list", "truth"] | None = None
+    parse: Callable[[str], Any] | None = None  # reads it from what was typed; raises ValueError
+    min: float | None = None
+    max: float | None = None
+    above: float | None = None
+    hidden: bool = False
+    library: bool = True  # False if it needs a terminal
+
+
+class Field(NamedTuple):
+    """One option of a request, as those who make flags, keywords and forms need it."""
+
+    name: str
+    hint: Any
+    option: Option | None  # None for a keyword that has no flag
+    default: Any
+    is_positional: bool
+
+    @property
+    def flag(self) -> str:
+        return (
+            f"--{self.name.replace('_', '-')}" if self.option is None or self.option.flag is None else self.option.flag
+        )
+
+    @property
+    def is_required(self) -> bool:
+        return self.default is MISSING
+
+
+def fields_of(request: "type[Request]") -> list[Field]:
+    found = []
+    for field in fields(request):
+        hint, option = get_args(field.type) if get_origin(field.type) is Annotated else (field.type, None)
+        found.append(Field(field.name, hint, option, field.default, not field.kw_only))
+    return sorted(found, key=lambda field: get_args(Section).index(field.option.section if field.option else "config"))
+
+
+def ways_to_give(task: Field) -> str:
+    """For a message about a task that was given twice, or not at all."""
+    return f"{'TASK, ' if task.option and task.option.argument else ''}{task.flag} or {task.flag}-file"
+
+
+def without_none(hint: Any) -> Any:
+    """The first type of a union, which for a `File` is `str`."""
+    is_union = get_origin(hint) in (Union, UnionType)
+    return next(member for member in get_args(hint) if member is not NoneType) if is_union else hint
+
+
+def parse_dollars(typed: str) -> float:
+    try:
+        amount = float(typed.removeprefix("$"))
+    except ValueError:
+        amount = math.nan
+    if not 0 <= amount < math.inf:
+        raise ValueError(f"{typed!r} is not an amount such as 0.50.")
+    return amount
+
+
+def parse_duration(typed: str) -> float:
+    text = typed.lower().replace(" ", "")
+    pieces = re.findall(r"(\d{1,9}(?:\.\d+)?)([hms]|$)", text)
+    seconds = sum(float(number) * SECONDS[unit] for number, unit in pieces)
+    if not seconds or "".join(number + unit for number, unit in pieces) != text:
+        raise ValueError(f"{typed!r} is not a duration such as 90s, 30m or 1h30m.")
+    return seconds
+
+
+def dollars(words: str, section: Section) -> Option:
+    return Option(words, "USD", section, parse=parse_dollars, min=0)
+
+
+def duration(words: str, section: Section) -> Option:
+    return Option(words, "DURATION", section, parse=parse_duration, above=0)
+
+
+def pool(role: str) -> Option:
+    """For a field named ROLE_model."""
+    return Option(f"The {role}'s model. Repeat it for a pool.", "MODEL", "models")
+
+
+Search = Annotated[bool | None, Option("Let models search the web, through Tavily.", section="run")]
+Private = Annotated[bool, Option("Use only hosts that keep no prompts.", section="run")]
+StoredRun = Annotated[File, Option(section="task", flag="", argument=True, kind="path")]
+
+
+@dataclass_transform(frozen_default=True)
+class Request:
+    """Every subclass is a frozen dataclass. The docstring of one that a command takes is that command's help."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+    summary: ClassVar[str]  # for the list of commands
+
+    def __init_subclass__(cls) -> None:
+        cls.__doc__ = cls.__doc__ or cls.__name__  # or dataclass spends time on making one up
+        dataclass(cls, frozen=True, eq=False, repr=False)
+
+
+class ModelOptions(Request):
+    _: KW_ONLY
+    model: Annotated[
+        str | None,
+        Option(
+            "Seat this model in every role: vendor/model (see `crossfire models`), ollama:NAME or local:FILE.",
+            "MODEL",
+            "models",
+            alias="-m",
+        ),
+    ] = None
+    local: Annotated[bool, Option("Seat a small model on this machine everywhere. Needs no key.", None, "local")] = (
+        False
+    )
+    config: Annotated[
+        File | None, Option("The config to use. Default: the nearest crossfire.toml.", "FILE", "config", kind="path")
+    ] = None
+
+
+class SessionOptions(ModelOptions):
+    """What can be chosen each time that a run is started or resumed."""
+
+    _: KW_ONLY
+    preset: Annotated[
+        Preset | None,
+        Option(
+            "What agent programs may do: plan (no tools), research (read), guarded (ask first) or dangerous.",
+            "PRESET",
+            "session",
+        ),
+    ] = None
+    max_cost: Annotated[float | None, dollars("Never spend more; stop short, resumably, instead.", "session")] = None
+    timeout: Annotated[float | None, duration("Stop short, resumably, after this long (90s, 30m).", "session")] = None
+    output: Annotated[
+        File | None,
+        Option("Also write the result to this file, as Markdown or a patch.", "FILE", "session", kind="path"),
+    ] = None
+    on_event: Callable[[dict[str, Any]], object] | None = None
+
+
+class NewRunOptions(SessionOptions):
+    format: ClassVar[str]  # its name in the registry
+
+    _: KW_ONLY
+    workspace: Annotated[File | None, Option("A project that the models are shown.", "DIR", "inputs", kind="path")] = (
+        None
+    )
+    run_dir: Annotated[
+        File | None, Option("A new or empty folder for the run. Default: one under runs/.", "DIR", "run", kind="path")
+    ] = None
+    dry_run: Annotated[bool, Option("Simulate the run and estimate its cost. Makes no request.", None, "run")] = False
+    search: Search = None
+    hedge: Annotated[bool, Option("Race a call that lags far behind against its spare. Spends more.", None, "run")] = (
+        False
+    )
+    private: Private = False
+    max_context_tokens: Annotated[
+        int | None, Option("The most reference material in one call. Default: 100,000.", "N", "run", min=0)
+    ] = None
+
+
+class CheckOptions(NewRunOptions):
+    """For a run whose result is a change to a project."""
+
+    _: KW_ONLY
+    workspace: Annotated[
+        File | None, Option("The project that models are shown. The result is a patch.", "DIR", "check", kind="path")
+    ] = None
+    verify: Annotated[
+        str | None, Option("A check to run on a copy of the workspace, for every candidate.", "CMD", "check")
+    ] = None
+    verify_timeout: Annotated[float | None, duration("The time limit of one check. Default: 600 s.", "check")] = None
+    verify_jobs: Annotated[int | None, Option("Checks at once. Default: 1.", "N", "check", min=1, max=64)] = None
+    verify_env: Annotated[Sequence[str], Option("Pass this variable to the check. Repeatable.", "NAME", "check")] = ()
+    no_sandbox: Annotated[bool, Option("Run the check without bubblewrap.", None, "check")] = False
+    allow_edit: Annotated[Sequence[str], Option("Let models change these protected files.", "GLOB", "check")] = ()
+    protect: Annotated[Sequence[str], Option("Keep models from changing these files.", "GLOB", "check")] = ()
+    apply: Annotated[bool, Option("Write the result's files into the workspace, if they pass.", None, "check")] = False
+
+
+class RunRequest(NewRunOptions):
+    """A format adds its own options. Its one positional field holds the task; NAME_file may stand in for that."""
+
+    _: KW_ONLY
+    context_files: Annotated[
+        Sequence[File],
+        Option(
+            "Reference material: text, code, HTML, CSV, PDF, DOCX, a folder, or - for stdin. Repeatable.",
+            "PATH",
+            "inputs",
+            flag="--context-file",
+            kind="path",
+        ),
+    ] = ()
+
+    @property
+    def subject_files(self) -> int:
+        """How many of the first context files are the text that is worked on."""
+        return 0
+
+    @property
+    def keeps_markup(self) -> bool:
+        """Whether HTML is given to models as it is."""
+        return False
+
+
+class ReviseRequest(CheckOptions):
+    run: StoredRun
+    _: KW_ONLY
+    feedback: Annotated[str, Option("What to change.", "TEXT", "task", kind="text")]
+
+
+class ResumeRequest(SessionOptions):
+    """Finish the stopped run in the folder RUN, or `last`. No finished call is bought again.
+
+    The run keeps its inputs, models, presets and cap, except what a flag changes. --max-cost is for the whole run,
+    including what it has spent. A debate takes the model flags of its own command.
+    """
+
+    summary = "Finish a stopped run, without paying for anything twice."
+
+    run: StoredRun
