@@ -69,10 +69,13 @@ def _advice(head: bytes, suffix: str) -> str:
 def _read_text(data: bytes, suffix: str, *, keep_html: bool) -> Extracted:
     if data.startswith(b"{\\rtf"):
         raise NotReadable("is in Rich Text Format. Save it as DOCX or plain text.")
-    decoded = decode(data)
+    try:
+        decoded = decode(data)
+    except ValueError:  # only its start was text
+        raise NotReadable(_advice(data, suffix)) from None
     text = unix_lines(decoded.text).lstrip("\ufeff").removesuffix("\x1a").replace("\0", "")
     warnings = []
-    if decoded.in_doubt:
+    if decoded.is_guess:
         warnings.append(f"is not UTF-8, and was read as {decoded.encoding}, a guess. To be sure, save it as UTF-8.")
     elif decoded.lossy:
         warnings.append(f"has bytes that are not valid {decoded.encoding}, so a few characters may be wrong.")
