@@ -8,8 +8,8 @@ from typing import Any
 import httpx
 from httpx_sse import EventSource
 
-from crossfire.backends.chunks import Assembly
-from crossfire.backends.clients import Clients, client_for
+from crossfire.backends.chunks import CompletionBuilder
+from crossfire.backends.clients import ClientPool, client_for
 from crossfire.backends.faults import classify
 from crossfire.domain.calls import Completion, Fault, ModelCall, OnDelta, Trouble
 from crossfire.domain.spec import Endpoint
@@ -25,12 +25,12 @@ class ChatBackend:
         self._endpoint, self._key, self._payload = endpoint, key, payload
         self._url = f"{endpoint.base_url.rstrip('/')}/chat/completions"
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        self._clients = Clients(lambda: client_for(self._url, headers, connect=CONNECT_SECONDS))
+        self._clients = ClientPool(lambda: client_for(self._url, headers, connect=CONNECT_SECONDS))
 
     async def complete(self, request: ModelCall, on_delta: OnDelta) -> Completion:
         try:
-            with self._clients.lend() as client:
-                return await self._attempt(client, request, Assembly(on_delta))
+            with self._clients.acquire() as client:
+                return await self._attempt(client, request, CompletionBuilder(on_delta))
         except Fault as fault:
             message = str(fault).replace(self._key, "[key]") if self._key else str(fault)
             if fault.trouble == Trouble.BAD_KEY:
@@ -43,7 +43,7 @@ class ChatBackend:
     async def close(self) -> None:
         await self._clients.close()
 
-    async def _attempt(self, client: httpx.AsyncClient, request: ModelCall, reply: Assembly) -> Completion:
+    async def _attempt(self, client: httpx.AsyncClient, request: ModelCall, reply: CompletionBuilder) -> Completion:
         try:
             async with client.stream("POST", self._url, json=self._payload(request)) as response:
                 if response.status_code != 200:
@@ -60,7 +60,7 @@ class ChatBackend:
         return reply.completion()
 
 
-async def _read_stream(response: httpx.Response, reply: Assembly) -> None:
+async def _read_stream(response: httpx.Response, reply: CompletionBuilder) -> None:
     try:
         async with asyncio.timeout(None) as lingering:
             async for event in EventSource(response).aiter_sse():

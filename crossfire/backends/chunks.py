@@ -8,7 +8,7 @@ from crossfire.backends.faults import classify
 from crossfire.domain.calls import Completion, Fault, OnDelta, Thought, Trouble, Usage
 
 
-class Assembly:
+class CompletionBuilder:
     def __init__(self, on_delta: OnDelta) -> None:
         self._on_delta = on_delta
         self._text: list[str] = []

@@ -23,7 +23,7 @@ def _certificates(trust_env: bool) -> ssl.SSLContext:
     return httpx.create_ssl_context(trust_env=trust_env)
 
 
-class Clients:
+class ClientPool:
     """Lends each call a client of its own, and so one connection.
 
     httpx goes through every connection of a shared pool whenever a call begins or ends, and closes all beyond its
@@ -36,7 +36,7 @@ class Clients:
         self._idle = list(self._all)
 
     @contextmanager
-    def lend(self) -> Iterator[httpx.AsyncClient]:
+    def acquire(self) -> Iterator[httpx.AsyncClient]:
         if not self._idle:
             self._all.append(self._make())
             self._idle.append(self._all[-1])

@@ -89,7 +89,9 @@ def _result(agent: Agent, preset: Preset, when: str, *, tools: bool) -> Iterator
     if tools:
         offered = policy.tools(agent, preset)
         yield from _columns(offered, "    ") if offered else ["    no tools"]
-        if left_out := [name for name in agent.mcp_servers if name not in policy.terms_for(agent, preset).servers]:
+        if left_out := [
+            name for name in agent.mcp_servers if name not in policy.permissions_for(agent, preset).servers
+        ]:
             yield f"    Not attached under this preset: {', '.join(left_out)}"
     else:
         yield from (f"    {setting}" for setting in applied.settings)

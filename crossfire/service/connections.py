@@ -153,10 +153,10 @@ async def _connect_agents(setup: Setup, settings: RunSettings, caller: Caller) -
 def share_workspace(agents: "AgentBackend | None", folder: RunFolder, spec: RunSpec) -> None:
     """Programs get copies of the frozen workspace, never the user's folder."""
     if agents and spec.workspace and spec.workspace.root:
-        from crossfire.tools.workspace.frozen import Vault
+        from crossfire.tools.workspace.frozen import FileStore
 
-        vault = Vault(folder.path)
-        agents.furnish = lambda copy: vault.fill(copy, vault.manifest(), {})
+        store = FileStore(folder.path)
+        agents.write_workspace = lambda copy: store.fill(copy, store.manifest(), {})
 
 
 def _key_variables(setup: Setup, settings: RunSettings) -> set[str]:

@@ -35,12 +35,12 @@ _RULE = re.compile(r"\s*+-{3,}+[ \t\r]*+\n[ \t\r]*+\n")  # the blank line tells 
 
 
 @dataclass(frozen=True)
-class Control:
+class ControlLine:
     value: Any  # what stands under the name; None if that is null or broken
     rest: str  # the reply without it
 
 
-def at_head(text: str, name: str) -> Control | None:
+def at_head(text: str, name: str) -> ControlLine | None:
     opening = _opening(name).search(text, 0, len(text) - len(text.lstrip()) + 2 * _MAX_CHATTER)
     if not opening or not (read := _read(text, opening, name)):
         return None
@@ -58,14 +58,14 @@ def at_head(text: str, name: str) -> Control | None:
         return None
     if not lead or (len(lead) <= _MAX_CHATTER and lead.count("\n") <= 2 and _CHATTER.match(lead)):
         rule = _RULE.match(rest)
-        return Control(value, trim(rest[rule.end() :] if rule else rest.lstrip(" \t")))
+        return ControlLine(value, trim(rest[rule.end() :] if rule else rest.lstrip(" \t")))
     # One line that is not known to be chatter may be the artefact's title, so it stays.
     if "\n" not in lead and text[start - 1 : start + 1] == "\n{" and not fence and not lead.endswith((":", '"""')):
-        return Control(value, cut_out(text, start, end))
+        return ControlLine(value, cut_out(text, start, end))
     return None
 
 
-def at_tail(text: str, name: str) -> Control | None:
+def at_tail(text: str, name: str) -> ControlLine | None:
     openings = list(_opening(name).finditer(text))
     if not openings or not (read := _read(text, openings[-1], name)):
         return None
@@ -77,7 +77,7 @@ def at_tail(text: str, name: str) -> Control | None:
         return None
     if same_line and not same_line.endswith((".", "!", "?")):
         return None
-    return Control(value, trim(before).removesuffix("\n---").rstrip())
+    return ControlLine(value, trim(before).removesuffix("\n---").rstrip())
 
 
 def _opening(name: str) -> re.Pattern[str]:

@@ -2,7 +2,7 @@
 
 import re
 
-from crossfire.text.severity import MATERIAL, MINOR, Point, Reading, grade, says_nothing, severity_of
+from crossfire.text.severity import MATERIAL, MINOR, RawFinding, RawReview, grade, says_nothing, severity_of
 
 _SEVERITY = f"{MATERIAL}|{MINOR}"
 _FAULTS = r"weakness(?:es)?|findings|issues|problems|concerns"
@@ -32,7 +32,7 @@ _COLUMNS = {
 }
 
 
-def read_labelled(text: str) -> Reading:
+def read_labelled(text: str) -> RawReview:
     reader = _Reader()
     for line in text.split("\n"):
         for part in [line] if _QUOTATION.search(line) else _NEXT_LABEL.split(line):
@@ -42,19 +42,19 @@ def read_labelled(text: str) -> Reading:
     unrated = not reading.verdicts and reading.lists_weaknesses
     reading.cut_off = reader.awaits_value or (unrated and bool(_DANGLING.search(text.rstrip()[-40:])))
     if unrated and len(reading.points) == 1 and reading.points[0] is reader.inline and not reader.inline.severity:
-        reading.points = [Point(item) for item in _NEXT_ITEM.split(reader.inline.problem)]
+        reading.points = [RawFinding(item) for item in _NEXT_ITEM.split(reader.inline.problem)]
     return reading
 
 
 class _Reader:
     def __init__(self) -> None:
-        self.reading = Reading()
+        self.reading = RawReview()
         self.section = ""
         self.section_grade = ""  # as in "Major issues"
         self.awaits_value = False
-        self.point: Point | None = None  # the finding that further lines add to
+        self.point: RawFinding | None = None  # the finding that further lines add to
         self.point_indent: int | None = None  # of its bullet
-        self.inline = Point()  # what stood on the label's own line, and may be a whole list
+        self.inline = RawFinding()  # what stood on the label's own line, and may be a whole list
         self.columns: dict[str, int] = {}
 
     def take(self, raw: str) -> None:
@@ -102,7 +102,7 @@ class _Reader:
     def _field(self, name: str, value: str, indent: int | None) -> None:
         name = {"issue": "problem", "suggested fix": "fix"}.get(name, name)
         if self.point is None or getattr(self.point, name):
-            self._add(Point(), indent)
+            self._add(RawFinding(), indent)
         setattr(self.point, name, value.strip('"“”') if name == "quote" else value)
 
     def _item(self, line: str, indent: int | None) -> None:
@@ -117,11 +117,11 @@ class _Reader:
         elif tag:
             problem = f"{line[: tag.start()].rstrip()} {line[tag.end() :]}".strip()
             if not says_nothing(problem):
-                self._add(Point(problem, severity_of(grade(tag[tag.lastgroup or 0]))), indent)
+                self._add(RawFinding(problem, severity_of(grade(tag[tag.lastgroup or 0]))), indent)
         elif self.section == "faults" and not says_nothing(line):
-            self._add(Point(line, severity_of(grade(self.section_grade)) if self.section_grade else None), indent)
+            self._add(RawFinding(line, severity_of(grade(self.section_grade)) if self.section_grade else None), indent)
 
-    def _add(self, point: Point, indent: int | None) -> None:
+    def _add(self, point: RawFinding, indent: int | None) -> None:
         self.reading.points.append(point)
         self.point, self.point_indent, self.awaits_value = point, indent, False
 
@@ -138,7 +138,7 @@ class _Reader:
             row = {column: cells[place] for column, place in self.columns.items() if place < len(cells)}
             severity = severity_of(grade(row["severity"])) if row.get("severity") else None
             if not says_nothing(problem := row.get("problem", "")):
-                self._add(Point(problem, severity, row.get("quote", "").strip('"“”'), row.get("fix", "")), None)
+                self._add(RawFinding(problem, severity, row.get("quote", "").strip('"“”'), row.get("fix", "")), None)
         elif len(cells) == 2 and (label := _LABEL.fullmatch(f"{cells[0].rstrip(':')}: {cells[1]}")):
             self._label(label, nested=False, indent=None)
         else:

@@ -31,7 +31,7 @@ _STRING_END = {
 
 
 @dataclass(frozen=True)
-class Found:
+class JsonObject:
     start: int
     end: int
     value: dict[str, Any] | None  # None if the object is cut off or beyond repair
@@ -50,7 +50,7 @@ def split_object(text: str, keys: Collection[str]) -> tuple[str, dict[str, Any] 
     return text, None
 
 
-def objects(text: str, keys: Collection[str]) -> Iterator[Found]:
+def objects(text: str, keys: Collection[str]) -> Iterator[JsonObject]:
     """Every outermost object that has one of the keys, and every unreadable one that seems to."""
     wanted = {key.lower() for key in keys}
     names = re.compile(rf"\b(?:{'|'.join(map(re.escape, wanted))})[\"'”]?\s*+:", re.IGNORECASE)
@@ -69,9 +69,9 @@ def objects(text: str, keys: Collection[str]) -> Iterator[Found]:
             allowance -= len(source)
             value = _repair(source)
         if value is None:
-            yield Found(start, position, None)
+            yield JsonObject(start, position, None)
         elif value := _unwrap(value, wanted):
-            yield Found(start, position, value)
+            yield JsonObject(start, position, value)
 
 
 def object_end(text: str, start: int) -> tuple[int, bool]:

@@ -8,9 +8,9 @@ from crossfire.domain.errors import Unreadable
 from crossfire.domain.results import Finding, Review, Severity, Verdict
 from crossfire.text.fences import fences
 from crossfire.text.labelled_review import read_labelled
-from crossfire.text.lenient_json import Found, objects, strings
+from crossfire.text.lenient_json import JsonObject, objects, strings
 from crossfire.text.schemas import TEXT, closed, list_of, one_of, titled
-from crossfire.text.severity import MATERIAL, Point, Reading, grade, says_nothing, severity_of, worst
+from crossfire.text.severity import MATERIAL, RawFinding, RawReview, grade, says_nothing, severity_of, worst
 from crossfire.text.thinking import strip_thinking
 
 _LISTS = ("findings", "weaknesses", "issues", "problems")
@@ -62,7 +62,7 @@ def read_review(text: str, *, threshold: int, draft: str = "") -> Review:
     return review
 
 
-def _combine(readings: list[Reading], threshold: int) -> Review:
+def _combine(readings: list[RawReview], threshold: int) -> Review:
     stated = [verdict for reading in readings for verdict in reading.verdicts]
     # A reply may say everything twice, in prose and in JSON.
     points = list({(p.problem, p.quote, p.severity): p for reading in readings for p in reading.points}.values())
@@ -85,8 +85,8 @@ def _combine(readings: list[Reading], threshold: int) -> Review:
     )
 
 
-def _read_json(data: dict[str, Any]) -> Reading:
-    reading = Reading(strengths=list(strings(data.get("strengths"))))
+def _read_json(data: dict[str, Any]) -> RawReview:
+    reading = RawReview(strengths=list(strings(data.get("strengths"))))
     if "problem" in data and not data.keys() & {"verdict", *_LISTS}:  # a finding outside any review
         reading.points, reading.verdicts = list(_points(data)), ["unknown"]
         return reading
@@ -96,13 +96,13 @@ def _read_json(data: dict[str, Any]) -> Reading:
     return reading
 
 
-def _points(listed: object) -> Iterator[Point]:
+def _points(listed: object) -> Iterator[RawFinding]:
     for item in listed if isinstance(listed, list) else [listed]:
         if isinstance(item, dict) and any(item.values()):
             rating = _field(item, "severity", "level", "priority")
             problem = _field(item, "problem", "issue", "description", "finding", "weakness", "comment", "text")
             others = [value for key, value in item.items() if key not in ("severity", "quote", "fix") and value]
-            yield Point(
+            yield RawFinding(
                 problem=problem or " ".join(text for other in others for text in strings(other)),
                 severity=severity_of(grade(rating)) if rating else _graded_by_key(item),
                 quote=_field(item, "quote"),
@@ -112,7 +112,7 @@ def _points(listed: object) -> Iterator[Point]:
             yield from _points(item)
         elif isinstance(item, str) and item.strip() and not says_nothing(item):
             tagged = [point for point in read_labelled(item).points if point.severity]
-            yield from tagged or [Point(item.strip())]
+            yield from tagged or [RawFinding(item.strip())]
 
 
 def _graded_by_key(item: dict[str, Any]) -> Severity | None:
@@ -125,7 +125,7 @@ def _field(item: dict[str, Any], *names: str) -> str:
     return next((" ".join(texts) for name in names if (texts := strings(item.get(name)))), "")
 
 
-def _is_quoted(text: str, found: Found) -> bool:
+def _is_quoted(text: str, found: JsonObject) -> bool:
     """Whether an object is spoken of, rather than given as the review."""
     if not _ENDS_ITS_LINE.match(text, found.end) and (len(found.value or ()) < 3 or text[found.end] == "`"):
         return True
@@ -136,7 +136,7 @@ def _follows_introduction(text: str, position: int) -> bool:
     return bool(_INTRODUCES_QUOTE.search(text, max(0, position - 160), position))
 
 
-def _without(text: str, found: list[Found]) -> str:
+def _without(text: str, found: list[JsonObject]) -> str:
     starts = [0, *(each.end for each in found)]
     ends = [*(each.start for each in found), len(text)]
     return "…".join(text[start:end] for start, end in zip(starts, ends, strict=True))
@@ -145,10 +145,10 @@ def _without(text: str, found: list[Found]) -> str:
 def _own_prose(text: str, *, has_json: bool) -> str:
     """The text without what it quotes. A fence is a quotation, unless the whole review stands in it."""
     blocks = list(fences(text))
-    outside = _without(text, [Found(block.start, block.end, None) for block in blocks])
+    outside = _without(text, [JsonObject(block.start, block.end, None) for block in blocks])
     if len(blocks) == 1 and not has_json and not _follows_introduction(text, blocks[0].start):
         block = blocks[0]
-        if block.closed and block.end == len(text) and block.start < 200 and read_labelled(outside) == Reading():
+        if block.closed and block.end == len(text) and block.start < 200 and read_labelled(outside) == RawReview():
             outside = block.body
     if blocks and not blocks[-1].closed and not has_json:
         outside += "\nVERDICT:"  # reads as cut off
@@ -159,7 +159,7 @@ def _own_prose(text: str, *, has_json: bool) -> str:
     return _LABELLED_VERDICT.sub(unless_quoted, outside).replace("\n…", "\n")
 
 
-def _only_copies(draft: str, text: str, found: list[Found]) -> bool:
+def _only_copies(draft: str, text: str, found: list[JsonObject]) -> bool:
     """Whether every verdict in the review stands in the draft too, word for word."""
     verdicts = {text[each.start : each.end] for each in found} | set(_LABELLED_VERDICT.findall(_without(text, found)))
     draft = "".join(draft.split())

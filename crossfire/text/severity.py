@@ -31,7 +31,7 @@ _ORDER: tuple[Verdict, ...] = ("clean", "minor", "unknown", "material")
 
 
 @dataclass
-class Point:
+class RawFinding:
     """A finding whose severity may be missing."""
 
     problem: str = ""
@@ -41,10 +41,10 @@ class Point:
 
 
 @dataclass
-class Reading:
+class RawReview:
     verdicts: list[Verdict] = field(default_factory=list)
     strengths: list[str] = field(default_factory=list)
-    points: list[Point] = field(default_factory=list)
+    points: list[RawFinding] = field(default_factory=list)
     lists_weaknesses: bool = False  # under that very label, so that they may be counted
     cut_off: bool = False
 

@@ -9,16 +9,16 @@ import httpx
 from calls import WIDTH
 from rig import Rig
 
-from crossfire.backends.clients import Clients, client_for
+from crossfire.backends.clients import ClientPool, client_for
 
 WAVES = 3
 BODY = {"model": "vendor0/generators-0", "messages": [{"role": "user", "content": "Hello"}]}
 
 
-async def milliseconds_a_call(url: str, lend: Callable[[], AbstractContextManager[httpx.AsyncClient]]) -> float:
+async def milliseconds_a_call(url: str, acquire: Callable[[], AbstractContextManager[httpx.AsyncClient]]) -> float:
     async def lane() -> None:
         for _ in range(WAVES):
-            with lend() as client:
+            with acquire() as client:
                 (await client.post(f"{url}/chat/completions", json=BODY)).raise_for_status()
 
     began = time.process_time()
@@ -33,8 +33,8 @@ async def compare(url: str) -> None:
             await shared.post(f"{url}/script", json={"seconds": {"generators": 0.5}, "spread": 0.3})
             cost = await milliseconds_a_call(url, lambda: nullcontext(shared))
         print(f"One pool, {kept} connections kept alive: {cost:.1f} ms of processor time a call")
-    clients = Clients(lambda: client_for(url))
-    print(f"A client for each call: {await milliseconds_a_call(url, clients.lend):.1f} ms")
+    clients = ClientPool(lambda: client_for(url))
+    print(f"A client for each call: {await milliseconds_a_call(url, clients.acquire):.1f} ms")
     await clients.close()
 
 

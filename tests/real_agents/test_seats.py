@@ -25,7 +25,7 @@ def seat(request):
 def folders(table):
     """The folder of each conversation. A named one keeps its folder until the backend closes."""
     folders = []
-    table.backend.furnish = lambda folder: folders.append(write(folder, {"notes.txt": NOTES}))
+    table.backend.write_workspace = lambda folder: folders.append(write(folder, {"notes.txt": NOTES}))
     return folders
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from crossfire.tools.verify.sandbox import obstacle
+from crossfire.tools.verify.sandbox import unavailable_reason
 
 WRONG, RIGHT = "def add(a, b):\n    return a - b\n", "def add(a, b):\n    return a + b\n"
 SOURCES = {
@@ -17,7 +17,7 @@ SOURCES = {
 
 
 def require_sandbox():
-    if reason := obstacle():
+    if reason := unavailable_reason():
         pytest.skip(f"No sandbox to test: {reason}.")
 
 

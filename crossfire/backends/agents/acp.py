@@ -6,12 +6,12 @@ from typing import Any
 import tomli_w
 
 from crossfire.backends.agents.child import Message
-from crossfire.backends.agents.driver import Station, finish_for
+from crossfire.backends.agents.driver import LaunchSpec, finish_for
 from crossfire.backends.agents.failures import BrokenOff, LoggedOut, Lost
-from crossfire.backends.agents.inert import compose, defuse, restore
-from crossfire.backends.agents.policy import Terms
+from crossfire.backends.agents.inert import escape_mentions, prompt_text, unescape
+from crossfire.backends.agents.policy import Permissions
 from crossfire.backends.agents.rpc import CLIENT, RpcDriver
-from crossfire.backends.agents.turn import Turn, dig, in_full, text_of
+from crossfire.backends.agents.turn import Turn, as_json, dig, text_of
 from crossfire.domain.agents import ToolState
 from crossfire.domain.calls import Completion, Fault, Trouble, Usage
 
@@ -24,21 +24,21 @@ GO_ON, MOST_PROMPTS = "That was not allowed. Go on without it, and give your ans
 class Acp(RpcDriver):
     keeps_interrupted_prompt = False  # Gemini CLI may take it out of its history, and the protocol does not say
 
-    def __init__(self, station: Station) -> None:
-        super().__init__(station)
-        self._is_gemini = bool(station.seat.agent and station.seat.agent.driver == "gemini")
+    def __init__(self, launch: LaunchSpec) -> None:
+        super().__init__(launch)
+        self._is_gemini = bool(launch.seat.agent and launch.seat.agent.driver == "gemini")
         self._calls: dict[str, Message] = {}  # all that was said of each tool call
         self._message_id: object = None
         self._denied = False
         self._spent: float | None = None
 
-    async def check(self, terms: Terms) -> None:
-        await self.open(terms)
+    async def check(self, permissions: Permissions) -> None:
+        await self.open(permissions)
 
-    async def open(self, terms: Terms) -> None:
-        await self.start(*self._gemini_flags(terms), *terms.arguments, CLAUDE_CODE_DISABLE_ATTACHMENTS="1")
+    async def open(self, permissions: Permissions) -> None:
+        await self.start(*self._gemini_flags(permissions), *permissions.arguments, CLAUDE_CODE_DISABLE_ATTACHMENTS="1")
         hello = await self.call("initialize", {"protocolVersion": 1, "clientCapabilities": {}, "clientInfo": CLIENT})
-        place = {"cwd": str(self.station.folder), "mcpServers": self._servers(terms)}
+        place = {"cwd": str(self.launch.folder), "mcpServers": self._servers(permissions)}
         if self.session is None:
             opened = await self.call("session/new", place)
             self.session = opened["sessionId"]
@@ -46,14 +46,14 @@ class Acp(RpcDriver):
             opened = await self.call("session/load", {"sessionId": self.session, **place})
         else:
             raise Lost
-        await self._set_mode(terms, opened)
+        await self._set_mode(permissions, opened)
         await self._set_model(opened)
 
-    async def speak(self, system: str, message: str, turn: Turn) -> Completion:
-        await self.prepare(turn.terms)
+    async def run_turn(self, system: str, message: str, turn: Turn) -> Completion:
+        await self.prepare(turn.permissions)
         self.turn, self._calls, before = turn, {}, self._spent
-        text = compose(system, message)
-        replies = [await self._prompt(text if self._is_gemini else defuse(text))]
+        text = prompt_text(system, message)
+        replies = [await self._prompt(text if self._is_gemini else escape_mentions(text))]
         # Some programs end the turn when they are denied.
         while replies[-1].get("stopReason") == "cancelled":
             if not self._denied or turn.abandoned.is_set() or len(replies) == MOST_PROMPTS:
@@ -62,7 +62,7 @@ class Acp(RpcDriver):
         usage, reason = self._usage(replies, before), replies[-1].get("stopReason")
         if reason == "max_turn_requests":
             raise Fault(Trouble.REJECTED, "it reached its cap on tool turns without an answer", usage=usage)
-        text = turn.answer if self._is_gemini else restore(turn.answer)
+        text = turn.answer if self._is_gemini else unescape(turn.answer)
         return Completion(text=text, finish=finish_for(reason), usage=usage)
 
     def interrupt(self) -> bool:
@@ -73,7 +73,7 @@ class Acp(RpcDriver):
     def refusal(self, error: Message) -> Fault:
         return LoggedOut(text_of(error["message"])) if error.get("code") == AUTH_REQUIRED else super().refusal(error)
 
-    def notice(self, method: str, params: Message, turn: Turn) -> None:
+    def handle_notification(self, method: str, params: Message, turn: Turn) -> None:
         update = params.get("update") if method == "session/update" else None
         text = text_of(dig(update, "content"))
         match update:
@@ -91,7 +91,7 @@ class Acp(RpcDriver):
             case {"sessionUpdate": "usage_update", "cost": {"amount": int() | float() as amount, "currency": "USD"}}:
                 self._spent = amount
 
-    async def grant(self, method: str, params: Message, turn: Turn) -> Message | None:
+    async def handle_request(self, method: str, params: Message, turn: Turn) -> Message | None:
         if method != "session/request_permission":
             return None
         key, name, detail = self._describe(params["toolCall"])
@@ -111,16 +111,16 @@ class Acp(RpcDriver):
         prompt = {"sessionId": self.session, "prompt": [{"type": "text", "text": text}]}
         return await self.call("session/prompt", prompt) or {}
 
-    def _gemini_flags(self, terms: Terms) -> list[str]:
+    def _gemini_flags(self, permissions: Permissions) -> list[str]:
         flags = ["--acp", *self.model_flag("-m")] if self._is_gemini else []
-        if terms.rules:
-            path = self.station.folder.with_name("policy.toml")
-            path.write_text("\n".join(f"[[rule]]\n{tomli_w.dumps(rule)}" for rule in terms.rules), "utf-8")
+        if permissions.rules:
+            path = self.launch.folder.with_name("policy.toml")
+            path.write_text("\n".join(f"[[rule]]\n{tomli_w.dumps(rule)}" for rule in permissions.rules), "utf-8")
             flags += ["--policy", str(path)]
         return flags
 
-    def _servers(self, terms: Terms) -> list[Message]:
-        env = self.station.env
+    def _servers(self, permissions: Permissions) -> list[Message]:
+        env = self.launch.env
         return [
             {
                 "name": name,
@@ -128,17 +128,17 @@ class Acp(RpcDriver):
                 "args": list(server.args),
                 "env": [{"name": variable, "value": env[variable]} for variable in server.env if variable in env],
             }
-            for name, server in terms.servers.items()
+            for name, server in permissions.servers.items()
         ]
 
-    async def _set_mode(self, terms: Terms, opened: Any) -> None:
+    async def _set_mode(self, permissions: Permissions, opened: Any) -> None:
         offered = [dig(mode, "id") for mode in dig(opened, "modes", "availableModes") or []]
-        mode = next((mode for mode in terms.modes if mode in offered), None)
+        mode = next((mode for mode in permissions.modes if mode in offered), None)
         if mode and mode != dig(opened, "modes", "currentModeId"):
             await self.call("session/set_mode", {"sessionId": self.session, "modeId": mode})
 
     async def _set_model(self, opened: Any) -> None:
-        model, session = self.station.seat.model, {"sessionId": self.session}
+        model, session = self.launch.seat.model, {"sessionId": self.session}
         if not model or self._is_gemini:
             return
         for option in dig(opened, "configOptions") or []:
@@ -151,7 +151,7 @@ class Acp(RpcDriver):
         key = str(update.get("toolCallId"))
         call = self._calls[key] = self._calls.get(key, {}) | {name: value for name, value in update.items() if value}
         command = text_of(dig(call, "rawInput", "command"))
-        detail = command or f"{text_of(call.get('title'))} {in_full(call.get('rawInput'))}".strip()
+        detail = command or f"{text_of(call.get('title'))} {as_json(call.get('rawInput'))}".strip()
         return key, text_of(call.get("name") or call.get("kind")) or "tool", detail
 
     def _usage(self, replies: list[Message], before: float | None) -> Usage | None:

@@ -4,9 +4,9 @@ import asyncio
 import os
 from collections.abc import Collection
 
-from crossfire.backends.agents.conversation import Conversation, Furnish
+from crossfire.backends.agents.conversation import Conversation, WriteWorkspace
 from crossfire.backends.agents.failures import LoggedOut, Lost, Missing
-from crossfire.backends.agents.policy import terms_for, translate
+from crossfire.backends.agents.policy import permissions_for, translate
 from crossfire.backends.agents.programs import describe, locate
 from crossfire.domain.agents import Agent
 from crossfire.domain.calls import Completion, Fault, ModelCall, OnDelta, Trouble
@@ -19,9 +19,9 @@ CHECK_SECONDS = 90.0
 
 
 class AgentBackend:
-    def __init__(self, keys: Collection[str] = (), furnish: Furnish | None = None) -> None:
+    def __init__(self, keys: Collection[str] = (), write_workspace: WriteWorkspace | None = None) -> None:
         """`keys` names further variables that no program may see."""
-        self.furnish = furnish
+        self.write_workspace = write_workspace
         self._withheld = {*OWN_KEYS, *keys}
         self._checked: set[tuple[object, ...]] = set()
         self._kept: dict[tuple[str, Seat], Conversation] = {}
@@ -47,9 +47,9 @@ class AgentBackend:
         request.reporter.policy(translate(_agent(request.seat), request.preset))
         try:
             try:
-                return await self._converse(request, on_delta)
+                return await self._complete_turn(request, on_delta)
             except Lost:
-                return await self._converse(request, on_delta)
+                return await self._complete_turn(request, on_delta)
         except (LoggedOut, Missing) as fault:
             raise Fault(Trouble.DEAD, self._explain(request.seat, fault), usage=fault.usage) from None
         except OSError as error:
@@ -60,19 +60,21 @@ class AgentBackend:
             self._retire(self._kept.popitem()[1])
         await asyncio.gather(*self._closing)
 
-    async def _converse(self, request: ModelCall, on_delta: OnDelta) -> Completion:
+    async def _complete_turn(self, request: ModelCall, on_delta: OnDelta) -> Completion:
         key = None if request.conversation is None else (request.conversation, request.seat)
         kept = self._kept.pop(key, None) if key else None  # so a parallel call gets one of its own
-        if kept and not (kept.memory and kept.memory.suits(request)):
+        if kept and not (kept.history and kept.history.suits(request)):
             self._retire(kept)
             kept = None
         conversation = kept or self._open(request.seat)
         try:
-            if self.furnish and not kept and (key or request.preset != "plan"):
-                await conversation.furnish(self.furnish)
-            return await conversation.take_turn(request, terms_for(_agent(request.seat), request.preset), on_delta)
+            if self.write_workspace and not kept and (key or request.preset != "plan"):
+                await conversation.write_workspace(self.write_workspace)
+            return await conversation.take_turn(
+                request, permissions_for(_agent(request.seat), request.preset), on_delta
+            )
         finally:
-            if key and conversation.memory and key not in self._kept:
+            if key and conversation.history and key not in self._kept:
                 self._kept[key] = conversation
             else:
                 self._retire(conversation)
@@ -81,7 +83,7 @@ class AgentBackend:
         conversation = self._open(seat)
         try:
             async with asyncio.timeout(CHECK_SECONDS):
-                await conversation.driver.check(terms_for(_agent(seat), "plan"))
+                await conversation.driver.check(permissions_for(_agent(seat), "plan"))
         except TimeoutError:
             raise Fault(Trouble.STALLED, f"no answer in {CHECK_SECONDS:g} s") from None
         except (AttributeError, LookupError, TypeError):

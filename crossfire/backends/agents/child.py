@@ -17,7 +17,7 @@ END_SECONDS = 10.0
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
-class Child(asyncio.SubprocessProtocol):
+class ChildProcess(asyncio.SubprocessProtocol):
     """A protocol, not streams: those limit a line's length, and see no exit while a grandchild holds a pipe."""
 
     def __init__(self) -> None:
@@ -28,7 +28,7 @@ class Child(asyncio.SubprocessProtocol):
         self._lifeline: BinaryIO
 
     @classmethod
-    async def start(cls, command: Sequence[str], folder: Path, env: Mapping[str, str]) -> "Child":
+    async def start(cls, command: Sequence[str], folder: Path, env: Mapping[str, str]) -> "ChildProcess":
         """The program runs under reaper.py. Raises OSError."""
         theirs, ours = os.pipe()
         lifeline = os.fdopen(ours, "wb")

@@ -4,11 +4,11 @@ import json
 from contextlib import suppress
 
 from crossfire.backends.agents.child import Message
-from crossfire.backends.agents.driver import Driver, Station, finish_for
+from crossfire.backends.agents.driver import Driver, LaunchSpec, finish_for
 from crossfire.backends.agents.failures import BrokenOff, LoggedOut, Lost, crash, failure
-from crossfire.backends.agents.inert import compose
-from crossfire.backends.agents.policy import Terms
-from crossfire.backends.agents.turn import Turn, detail_of, dig, in_full, text_of
+from crossfire.backends.agents.inert import prompt_text
+from crossfire.backends.agents.policy import Permissions
+from crossfire.backends.agents.turn import Turn, as_json, detail_of, dig, text_of
 from crossfire.domain.calls import Completion, Fault, Trouble, Usage
 
 STREAMING = (
@@ -20,11 +20,11 @@ EXIT_SECONDS = 5.0  # it saves the conversation as it goes out
 
 
 class Claude(Driver):
-    def __init__(self, station: Station) -> None:
-        super().__init__(station)
+    def __init__(self, launch: LaunchSpec) -> None:
+        super().__init__(launch)
         self._spent = 0.0
 
-    async def check(self, terms: Terms) -> None:
+    async def check(self, permissions: Permissions) -> None:
         child = await self.start("auth", "status")
         child.close_stdin()
         status = await child.output()
@@ -32,38 +32,38 @@ class Claude(Driver):
             if dig(json.loads(status), "loggedIn") is False:
                 raise LoggedOut("")
         if child.exit_code:
-            raise crash(child, at_work=False)
+            raise crash(child, has_started=False)
 
-    async def speak(self, system: str, message: str, turn: Turn) -> Completion:
-        effort = self.station.seat.reasoning_effort or ""
+    async def run_turn(self, system: str, message: str, turn: Turn) -> Completion:
+        effort = self.launch.seat.reasoning_effort or ""
         arguments = [*STREAMING, *self.model_flag("--model"), *(("--effort", effort) if effort in EFFORTS else ())]
         arguments += ("--resume", self.session) if self.session else ()
         # The variable does for older versions what `client_composed` does: @path attaches no file.
-        child = await self.start(*arguments, *turn.terms.arguments, CLAUDE_CODE_DISABLE_ATTACHMENTS="1")
-        content = {"role": "user", "content": compose(system, message)}
+        child = await self.start(*arguments, *turn.permissions.arguments, CLAUDE_CODE_DISABLE_ATTACHMENTS="1")
+        content = {"role": "user", "content": prompt_text(system, message)}
         self.send({"type": "user", "client_composed": True, "message": content})
         while (event := await child.receive()) is not None:
             if event.get("type") == "result":
                 await self.stop(EXIT_SECONDS)
-                return self._conclude(event, turn)
-            self._hear(event, turn)
-        raise crash(child, at_work=turn.at_work)
+                return self._completion(event, turn)
+            self._handle_event(event, turn)
+        raise crash(child, has_started=turn.has_started)
 
     def interrupt(self) -> bool:
         self.send({"type": "control_request", "request_id": "interrupt", "request": {"subtype": "interrupt"}})
         return True
 
-    def _hear(self, event: Message, turn: Turn) -> None:
+    def _handle_event(self, event: Message, turn: Turn) -> None:
         match event:
             case {"type": "stream_event", "event": {"delta": {**delta}}}:
                 if event.get("parent_tool_use_id"):  # a sub-agent's words
-                    turn.stir()
+                    turn.keep_alive()
                 elif "thinking" in delta:
                     turn.think(text_of(delta["thinking"]))
                 elif "text" in delta:
                     turn.say(text_of(delta["text"]))
                 else:
-                    turn.stir()
+                    turn.keep_alive()
             case {"type": "assistant" | "user", "message": {"content": [*blocks]}}:
                 for block in blocks:
                     _report_tool(block, turn)
@@ -72,7 +72,7 @@ class Claude(Driver):
             case {"type": "system", "subtype": "api_retry", "error_status": 401 | 403 as status}:
                 raise LoggedOut(f"{event.get('error')} (HTTP {status})")  # it would try ten times
             case {"type": "control_request", "request_id": key}:
-                turn.aside(self._reply(key, event.get("request"), turn))
+                turn.spawn(self._reply(key, event.get("request"), turn))
 
     async def _reply(self, key: object, request: object, turn: Turn) -> None:
         response: Message = {"subtype": "error", "error": "Crossfire does not offer this."}
@@ -87,7 +87,7 @@ class Claude(Driver):
                 response = {"subtype": "success", "response": verdict}
         self.send({"type": "control_response", "response": {**response, "request_id": key}})
 
-    def _conclude(self, result: Message, turn: Turn) -> Completion:
+    def _completion(self, result: Message, turn: Turn) -> Completion:
         if result.get("startup_failure_reason") == "resume_target_not_found":
             raise Lost
         self.session = result.get("session_id") or self.session
@@ -132,4 +132,4 @@ def _report_tool(block: object, turn: Turn) -> None:
 
 
 def _detail(name: str, arguments: object) -> str:
-    return in_full(arguments) if name.startswith("mcp__") else detail_of(arguments)
+    return as_json(arguments) if name.startswith("mcp__") else detail_of(arguments)

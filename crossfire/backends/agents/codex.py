@@ -3,12 +3,12 @@
 from contextlib import suppress
 
 from crossfire.backends.agents.child import Message
-from crossfire.backends.agents.driver import Station
+from crossfire.backends.agents.driver import LaunchSpec
 from crossfire.backends.agents.failures import BrokenOff, LoggedOut, failure
-from crossfire.backends.agents.inert import compose, defuse_skills, restore
-from crossfire.backends.agents.policy import Terms
+from crossfire.backends.agents.inert import escape_skills, prompt_text, unescape
+from crossfire.backends.agents.policy import Permissions
 from crossfire.backends.agents.rpc import CLIENT, RpcDriver
-from crossfire.backends.agents.turn import Turn, dig, in_full, text_of
+from crossfire.backends.agents.turn import Turn, as_json, dig, text_of
 from crossfire.domain.agents import ToolState
 from crossfire.domain.calls import Completion, Fault, Usage
 
@@ -18,58 +18,58 @@ COUNTS = ("inputTokens", "outputTokens", "cachedInputTokens")
 
 
 class Codex(RpcDriver):
-    def __init__(self, station: Station) -> None:
-        super().__init__(station)
+    def __init__(self, launch: LaunchSpec) -> None:
+        super().__init__(launch)
         self._system = ""
         self._turn_id: str | None = None
         self._ending: Message | None = None
         self._total = [0] * len(COUNTS)
         self._open: dict[str, Message] = {}  # the tools that have not ended, by id
 
-    async def check(self, terms: Terms) -> None:
-        await self._greet(terms)
+    async def check(self, permissions: Permissions) -> None:
+        await self._initialize(permissions)
         account = await self.call("account/read", {})
         if dig(account, "requiresOpenaiAuth") and not dig(account, "account"):
             raise LoggedOut("")
 
-    async def open(self, terms: Terms) -> None:
-        await self._greet(terms)
-        thread = {"cwd": str(self.station.folder), "developerInstructions": self._system, **terms.thread}
-        if self.station.seat.model:
-            thread["model"] = self.station.seat.model
+    async def open(self, permissions: Permissions) -> None:
+        await self._initialize(permissions)
+        thread = {"cwd": str(self.launch.folder), "developerInstructions": self._system, **permissions.thread}
+        if self.launch.seat.model:
+            thread["model"] = self.launch.seat.model
         if self.session:
             await self.call("thread/resume", {**thread, "threadId": self.session, "excludeTurns": True})
         else:
             self.session = (await self.call("thread/start", thread))["thread"]["id"]
 
-    async def speak(self, system: str, message: str, turn: Turn) -> Completion:
+    async def run_turn(self, system: str, message: str, turn: Turn) -> Completion:
         self._system, self._turn_id, self._ending, self._open = system or self._system, None, None, {}
-        await self.prepare(turn.terms)
+        await self.prepare(turn.permissions)
         if "$" in message:
-            message = defuse_skills(message, await self._skills())
-        self.turn, before, effort = turn, self._total, self.station.seat.reasoning_effort
+            message = escape_skills(message, await self._skills())
+        self.turn, before, effort = turn, self._total, self.launch.seat.reasoning_effort
         start = {
             "threadId": self.session,
-            "input": [{"type": "text", "text": compose("", message)}],
+            "input": [{"type": "text", "text": prompt_text("", message)}],
             "summary": "auto",
             # A resumed thread must not keep what an earlier turn was allowed.
-            "approvalPolicy": turn.terms.thread["approvalPolicy"],
-            "sandboxPolicy": {"type": SANDBOXES[turn.terms.thread["sandbox"]]},
+            "approvalPolicy": turn.permissions.thread["approvalPolicy"],
+            "sandboxPolicy": {"type": SANDBOXES[turn.permissions.thread["sandbox"]]},
             **({"effort": effort} if effort else {}),
         }
         self._turn_id = (await self.call("turn/start", start))["turn"]["id"]
         while self._ending is None:
             await self.read()
-        return self._conclude(self._ending, self._usage(before), turn)
+        return self._completion(self._ending, self._usage(before), turn)
 
     def interrupt(self) -> bool:
         if self._turn_id:
             self.request("turn/interrupt", {"threadId": self.session, "turnId": self._turn_id})
         return self._turn_id is not None
 
-    def notice(self, method: str, params: Message, turn: Turn) -> None:
+    def handle_notification(self, method: str, params: Message, turn: Turn) -> None:
         if params.get("threadId") not in (None, self.session):  # a sub-agent's
-            return turn.stir()
+            return turn.keep_alive()
         match method:
             case "item/agentMessage/delta":
                 turn.say(text_of(params.get("delta")))
@@ -87,7 +87,7 @@ class Codex(RpcDriver):
                 self._ending = params["turn"]
         return None
 
-    async def grant(self, method: str, params: Message, turn: Turn) -> Message | None:
+    async def handle_request(self, method: str, params: Message, turn: Turn) -> Message | None:
         key = str(params.get("itemId"))
         match method:
             case "item/commandExecution/requestApproval" | "item/fileChange/requestApproval":
@@ -96,7 +96,7 @@ class Codex(RpcDriver):
                 return {"decision": "accept" if await turn.permit(key, name, detail) else "decline"}
             case "item/permissions/requestApproval":
                 wanted = params.get("permissions") or {}
-                allowed = await turn.permit(key, "permissions", in_full(wanted))
+                allowed = await turn.permit(key, "permissions", as_json(wanted))
                 return {"permissions": wanted if allowed else {}, "scope": "turn"}
             case "mcpServer/elicitation/request":
                 allowed = await self._serves(params, turn)
@@ -107,22 +107,22 @@ class Codex(RpcDriver):
         if dig(params, "_meta", "codex_approval_kind") != "mcp_tool_call":
             return False  # a server's own question, which an approval cannot answer
         server = params.get("serverName")
-        if turn.terms.applied == "research" and server in turn.terms.servers:
+        if turn.permissions.applied == "research" and server in turn.permissions.servers:
             return True
         name = f"{server}.{dig(params, '_meta', 'tool_name')}"
         key = next((key for key, item in reversed(self._open.items()) if _describe(item)[0] == name), name)
-        detail = in_full(dig(params, "_meta", "tool_params")) or _describe(self._open.get(key, {}))[1]
+        detail = as_json(dig(params, "_meta", "tool_params")) or _describe(self._open.get(key, {}))[1]
         return await turn.permit(key, name, detail)
 
-    async def _greet(self, terms: Terms) -> None:
-        await self.start("app-server", *terms.arguments)
+    async def _initialize(self, permissions: Permissions) -> None:
+        await self.start("app-server", *permissions.arguments)
         await self.call("initialize", {"clientInfo": CLIENT})
         self.notify("initialized", {})
 
     async def _skills(self) -> list[str]:
         listed = None
         with suppress(Fault):  # a version without skills does not know the method
-            listed = await self.call("skills/list", {"cwds": [str(self.station.folder)], "forceReload": True})
+            listed = await self.call("skills/list", {"cwds": [str(self.launch.folder)], "forceReload": True})
         return [skill["name"] for place in dig(listed, "data") or [] for skill in place["skills"]]
 
     def _item(self, item: Message, turn: Turn, *, ended: bool) -> None:
@@ -146,12 +146,12 @@ class Codex(RpcDriver):
         usage = Usage(prompt_tokens=sent, completion_tokens=written, cached_tokens=cached, basis="thread cumulative")
         return usage if sent else None
 
-    def _conclude(self, ending: Message, usage: Usage | None, turn: Turn) -> Completion:
+    def _completion(self, ending: Message, usage: Usage | None, turn: Turn) -> Completion:
         if ending.get("status") == "interrupted":
             raise BrokenOff
         if ending.get("status") != "completed":
             raise _failure(ending.get("error"), usage)
-        return Completion(text=restore(turn.answer), usage=usage)
+        return Completion(text=unescape(turn.answer), usage=usage)
 
 
 def _failure(error: object, usage: Usage | None = None) -> Fault:
@@ -167,9 +167,9 @@ def _describe(item: Message) -> tuple[str, str]:
         case "fileChange":
             return "apply_patch", ", ".join(text_of(dig(change, "path")) for change in item.get("changes") or [])
         case "mcpToolCall":
-            return f"{item.get('server')}.{item.get('tool')}", in_full(item.get("arguments"))
+            return f"{item.get('server')}.{item.get('tool')}", as_json(item.get("arguments"))
         case "webSearch":
             return "web search", text_of(item.get("query"))
         case str(kind) if kind.endswith("ToolCall"):
-            return text_of(item.get("tool")) or kind, in_full(item.get("arguments"))
+            return text_of(item.get("tool")) or kind, as_json(item.get("arguments"))
     return "", ""

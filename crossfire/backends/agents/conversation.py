@@ -11,15 +11,15 @@ from crossfire.backends.agents.acp import Acp
 from crossfire.backends.agents.claude import Claude
 from crossfire.backends.agents.codex import Codex
 from crossfire.backends.agents.cursor import Cursor
-from crossfire.backends.agents.driver import Driver, Station
+from crossfire.backends.agents.driver import Driver, LaunchSpec
 from crossfire.backends.agents.failures import BrokenOff
-from crossfire.backends.agents.memory import Memory
-from crossfire.backends.agents.policy import Terms
+from crossfire.backends.agents.memory import History
+from crossfire.backends.agents.policy import Permissions
 from crossfire.backends.agents.turn import Turn
 from crossfire.domain.calls import Completion, Fault, ModelCall, OnDelta, Trouble
 from crossfire.domain.seats import Seat
 
-Furnish = Callable[[Path], None]  # writes the workspace into an empty folder
+WriteWorkspace = Callable[[Path], None]  # writes the workspace into an empty folder
 
 DRIVERS: dict[str, type[Driver]] = {"claude": Claude, "codex": Codex, "gemini": Acp, "acp": Acp, "cursor": Cursor}
 # A project's own settings could start hooks and servers, loosen the preset or send the login elsewhere.
@@ -32,64 +32,64 @@ class Conversation:
         assert seat.agent
         self._folder = Path(tempfile.mkdtemp(prefix="crossfire-seat-")).resolve() / "work"
         self._folder.mkdir()
-        station = Station(seat, command, self._folder, {**env, "PWD": str(self._folder)})
-        self.driver = DRIVERS[seat.agent.driver](station)
-        self.memory: Memory | None = None  # None unless the conversation can go on
+        launch = LaunchSpec(seat, command, self._folder, {**env, "PWD": str(self._folder)})
+        self.driver = DRIVERS[seat.agent.driver](launch)
+        self.history: History | None = None  # None unless the conversation can go on
         self._copying: asyncio.Task[None] | None = None
-        self._speaking: asyncio.Task[Completion] | None = None
+        self._running: asyncio.Task[Completion] | None = None
 
-    async def furnish(self, write: Furnish) -> None:
+    async def write_workspace(self, write: WriteWorkspace) -> None:
         self._copying = asyncio.create_task(asyncio.to_thread(self._copy, write))
         await asyncio.shield(self._copying)
 
-    async def take_turn(self, request: ModelCall, terms: Terms, on_delta: OnDelta) -> Completion:
-        known, self.memory = self.memory, None
+    async def take_turn(self, request: ModelCall, permissions: Permissions, on_delta: OnDelta) -> Completion:
+        known, self.history = self.history, None
         system, message = request.system, request.stable + request.turn
         if known and known.has_opening:
-            system, message = "", known.news(request)
-        turn = Turn(terms, self._folder, request.reporter, on_delta)
-        self._speaking = speaking = asyncio.create_task(self._speak(system, message, turn))
+            system, message = "", known.unsent_text(request)
+        turn = Turn(permissions, self._folder, request.reporter, on_delta)
+        self._running = running = asyncio.create_task(self._run_turn(system, message, turn))
         try:
-            await asyncio.wait([speaking])
+            await asyncio.wait([running])
         except asyncio.CancelledError:
-            if await self._interrupt(speaking, turn):
+            if await self._interrupt(running, turn):
                 self._remember(known, request, "", is_held=self.driver.keeps_interrupted_prompt)
             raise
         finally:
             await turn.close()
-        reply = speaking.result()
+        reply = running.result()
         self._remember(known, request, reply.text)
         return reply
 
     async def close(self) -> None:
-        if self._speaking:
-            self._speaking.cancel()
-        await asyncio.gather(*filter(None, (self._speaking, self._copying)), return_exceptions=True)
+        if self._running:
+            self._running.cancel()
+        await asyncio.gather(*filter(None, (self._running, self._copying)), return_exceptions=True)
         await self.driver.stop(grace=0.2)
         await asyncio.to_thread(shutil.rmtree, self._folder.parent, ignore_errors=True)
 
-    async def _speak(self, system: str, message: str, turn: Turn) -> Completion:
+    async def _run_turn(self, system: str, message: str, turn: Turn) -> Completion:
         try:
-            return await self.driver.speak(system, message, turn)
+            return await self.driver.run_turn(system, message, turn)
         except (AttributeError, LookupError, TypeError, ValueError) as error:  # these protocols change with versions
             problem = f"the program wrote what Crossfire cannot read ({type(error).__name__}: {error})"
-            raise Fault(Trouble.REJECTED, problem, billed=turn.at_work) from error
+            raise Fault(Trouble.REJECTED, problem, billed=turn.has_started) from error
 
-    async def _interrupt(self, speaking: asyncio.Task[Completion], turn: Turn) -> bool:
+    async def _interrupt(self, running: asyncio.Task[Completion], turn: Turn) -> bool:
         """Whether the program ended its turn in good order, and so keeps what it has found out."""
         turn.abandoned.set()
-        if not speaking.done() and self.driver.interrupt() and turn.at_work:
-            await asyncio.wait([speaking], timeout=INTERRUPT_SECONDS)
-            return speaking.done() and isinstance(speaking.exception(), BrokenOff | None)
+        if not running.done() and self.driver.interrupt() and turn.has_started:
+            await asyncio.wait([running], timeout=INTERRUPT_SECONDS)
+            return running.done() and isinstance(running.exception(), BrokenOff | None)
         return False
 
-    def _remember(self, known: Memory | None, request: ModelCall, reply: str, *, is_held: bool = True) -> None:
+    def _remember(self, known: History | None, request: ModelCall, reply: str, *, is_held: bool = True) -> None:
         if self.driver.session:
-            self.memory = known or Memory(request)
+            self.history = known or History(request)
             if is_held:
-                self.memory.record(request, reply)
+                self.history.record(request, reply)
 
-    def _copy(self, write: Furnish) -> None:
+    def _copy(self, write: WriteWorkspace) -> None:
         write(self._folder)
         for name in PROJECT_SETTINGS:
             path = self._folder / name

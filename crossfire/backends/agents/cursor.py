@@ -5,9 +5,9 @@ import json
 from crossfire.backends.agents.child import Message
 from crossfire.backends.agents.driver import Driver
 from crossfire.backends.agents.failures import LOGGED_OUT, LoggedOut, Lost, crash, failure
-from crossfire.backends.agents.inert import compose, defuse, restore
-from crossfire.backends.agents.policy import Terms, server_table
-from crossfire.backends.agents.turn import Turn, detail_of, dig, in_full, text_of
+from crossfire.backends.agents.inert import escape_mentions, prompt_text, unescape
+from crossfire.backends.agents.policy import Permissions, server_table
+from crossfire.backends.agents.turn import Turn, as_json, detail_of, dig, text_of
 from crossfire.domain.agents import ToolState
 from crossfire.domain.calls import Completion, Usage
 
@@ -16,53 +16,57 @@ EXIT_SECONDS = 3.0
 
 
 class Cursor(Driver):
-    async def check(self, terms: Terms) -> None:
-        if self.station.env.get("CURSOR_API_KEY"):
+    async def check(self, permissions: Permissions) -> None:
+        if self.launch.env.get("CURSOR_API_KEY"):
             return  # `status` may say signed out although the key works
         child = await self.start("status")
         child.close_stdin()
         if LOGGED_OUT.search(f"{await child.output()}\n{child.stderr}"):
             raise LoggedOut("")
         if child.exit_code:
-            raise crash(child, at_work=False)
+            raise crash(child, has_started=False)
 
-    async def speak(self, system: str, message: str, turn: Turn) -> Completion:
-        self._list_servers(turn.terms)
+    async def run_turn(self, system: str, message: str, turn: Turn) -> Completion:
+        self._list_servers(turn.permissions)
         resume = ("--resume", self.session) if self.session else ()
-        child = await self.start(*STREAMING, *self.model_flag("--model"), *resume, *turn.terms.arguments)
-        child.write(defuse(compose(system, message)))
+        child = await self.start(*STREAMING, *self.model_flag("--model"), *resume, *turn.permissions.arguments)
+        child.write(escape_mentions(prompt_text(system, message)))
         child.close_stdin()
         while (event := await child.receive()) is not None:
             if event.get("type") == "result":
                 await self.stop(EXIT_SECONDS)
-                return self._conclude(event, turn)
-            _hear(event, turn)
-        raise Lost if self.session and not turn.at_work else crash(child, at_work=turn.at_work)
+                return self._completion(event, turn)
+            _handle_event(event, turn)
+        raise Lost if self.session and not turn.has_started else crash(child, has_started=turn.has_started)
 
     def interrupt(self) -> bool:
         if self.child:
             self.child.interrupt()
         return False
 
-    def _list_servers(self, terms: Terms) -> None:
-        path = self.station.folder / ".cursor" / "mcp.json"
+    def _list_servers(self, permissions: Permissions) -> None:
+        path = self.launch.folder / ".cursor" / "mcp.json"
         path.unlink(missing_ok=True)
-        if terms.servers:
-            table = server_table(terms.servers, lambda names: {"env": {name: f"${{env:{name}}}" for name in names}})
+        if permissions.servers:
+            table = server_table(
+                permissions.servers, lambda names: {"env": {name: f"${{env:{name}}}" for name in names}}
+            )
             path.parent.mkdir(exist_ok=True)
             path.write_text(json.dumps({"mcpServers": table}), "utf-8")
 
-    def _conclude(self, result: Message, turn: Turn) -> Completion:
+    def _completion(self, result: Message, turn: Turn) -> Completion:
         usage = _usage(result.get("usage"))
         if result.get("is_error"):
             said = text_of(result.get("result")) or "the turn failed"
-            raise Lost if self.session and not turn.at_work else failure(said, usage=usage)
+            raise Lost if self.session and not turn.has_started else failure(said, usage=usage)
         self.session = result.get("session_id")
         # `result` has the narration glued on, so it serves only if nothing was streamed.
-        return Completion(text=restore(turn.answer if turn.at_work else text_of(result.get("result"))), usage=usage)
+        return Completion(
+            text=unescape(turn.answer if turn.has_started else text_of(result.get("result"))), usage=usage
+        )
 
 
-def _hear(event: Message, turn: Turn) -> None:
+def _handle_event(event: Message, turn: Turn) -> None:
     match event:
         case {"type": "thinking", "text": str(text)}:
             turn.think(text)
@@ -78,7 +82,7 @@ def _hear(event: Message, turn: Turn) -> None:
                 turn.tool(key, "succeeded", name, detail)
             else:
                 state: ToolState = "denied" if "rejected" in result else "failed" if result else "unknown"
-                turn.tool(key, state, name, detail, in_full(result))
+                turn.tool(key, state, name, detail, as_json(result))
 
 
 def _usage(tokens: Message | None) -> Usage | None:

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from crossfire.backends.agents.child import Child, Message
-from crossfire.backends.agents.policy import Terms
+from crossfire.backends.agents.child import ChildProcess, Message
+from crossfire.backends.agents.policy import Permissions
 from crossfire.backends.agents.turn import Turn
 from crossfire.domain.calls import Completion
 from crossfire.domain.seats import Seat
 
 
 @dataclass(frozen=True)
-class Station:
+class LaunchSpec:
     """Where and how a program is started."""
 
     seat: Seat
@@ -26,17 +26,17 @@ class Station:
 class Driver(ABC):
     keeps_interrupted_prompt = True
 
-    def __init__(self, station: Station) -> None:
-        self.station = station
+    def __init__(self, launch: LaunchSpec) -> None:
+        self.launch = launch
         self.session: str | None = None  # the program's name for the conversation
-        self.child: Child | None = None
+        self.child: ChildProcess | None = None
 
     @abstractmethod
-    async def check(self, terms: Terms) -> None:
+    async def check(self, permissions: Permissions) -> None:
         """Calls no model. Raises LoggedOut, or another Fault if the program does not work."""
 
     @abstractmethod
-    async def speak(self, system: str, message: str, turn: Turn) -> Completion:
+    async def run_turn(self, system: str, message: str, turn: Turn) -> Completion:
         """One turn; `system` is empty after the first. Raises Fault, which is Lost if the conversation is."""
 
     @abstractmethod
@@ -49,10 +49,10 @@ class Driver(ABC):
             await self.child.end(grace)
             self.child = None
 
-    async def start(self, *arguments: str, **variables: str) -> Child:
+    async def start(self, *arguments: str, **variables: str) -> ChildProcess:
         await self.stop(grace=1.0)
-        station = self.station
-        self.child = await Child.start((*station.command, *arguments), station.folder, {**station.env, **variables})
+        launch = self.launch
+        self.child = await ChildProcess.start((*launch.command, *arguments), launch.folder, {**launch.env, **variables})
         return self.child
 
     def send(self, message: Message) -> None:
@@ -60,7 +60,7 @@ class Driver(ABC):
             self.child.send(message)
 
     def model_flag(self, flag: str) -> tuple[str, ...]:
-        return (flag, self.station.seat.model) if self.station.seat.model else ()
+        return (flag, self.launch.seat.model) if self.launch.seat.model else ()
 
 
 def finish_for(stop_reason: object) -> Literal["stop", "length", "refusal"]:

@@ -2,7 +2,7 @@
 
 import re
 
-from crossfire.backends.agents.child import Child
+from crossfire.backends.agents.child import ChildProcess
 from crossfire.backends.faults import OVERFLOW, UNKNOWN_MODEL
 from crossfire.domain.calls import Fault, Trouble, Usage
 
@@ -57,12 +57,12 @@ def failure(message: str, evidence: object = "", usage: Usage | None = None) -> 
     return Fault(trouble, message, usage=usage)
 
 
-def crash(child: Child, *, at_work: bool) -> Fault:
+def crash(child: ChildProcess, *, has_started: bool) -> Fault:
     """A program that fails before it does anything, as over a bad option, would only fail again."""
     code = child.exit_code
     how = "closed its output" if code is None else f"exited with code {code}"
     words = " ".join(child.stderr.split("\n")[-3:])[-WORDS_KEPT + 60 :]
     message = f"the program {how}: {words}" if words else f"the program {how}"
-    fault = Fault(Trouble.TRANSIENT, message) if at_work else failure(message)
-    fault.billed = at_work
+    fault = Fault(Trouble.TRANSIENT, message) if has_started else failure(message)
+    fault.billed = has_started
     return fault

@@ -5,7 +5,7 @@ from crossfire.domain.calls import ModelCall
 SENT, OWN = "(as sent earlier)", "(your earlier reply)"
 
 
-class Memory:
+class History:
     def __init__(self, request: ModelCall) -> None:
         self._opening = (request.system, request.stable)
         self._notes: dict[str, str] = {}  # what stands in for each block that the conversation holds
@@ -15,7 +15,7 @@ class Memory:
     def suits(self, request: ModelCall) -> bool:
         return self._opening == (request.system, request.stable)
 
-    def news(self, request: ModelCall) -> str:
+    def unsent_text(self, request: ModelCall) -> str:
         """The request's turn, with a note in place of each known text. Its tags stay, and keep the order plain."""
         self._claim_reply(request)
         pieces, position = [], 0

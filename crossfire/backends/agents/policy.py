@@ -22,7 +22,7 @@ ANSWERS: dict[Preset, Answer] = {"plan": "deny", "research": "deny", "guarded": 
 
 
 @dataclass(frozen=True)
-class Terms:
+class Permissions:
     """One preset in one program's own words."""
 
     applied: Preset
@@ -40,34 +40,36 @@ class Terms:
         return ANSWERS[self.applied]
 
 
-def terms_for(agent: Agent, preset: Preset) -> Terms:
-    terms = _TRANSLATORS[agent.driver](preset, {} if preset == "plan" else agent.mcp_servers)
+def permissions_for(agent: Agent, preset: Preset) -> Permissions:
+    permissions = _TRANSLATORS[agent.driver](preset, {} if preset == "plan" else agent.mcp_servers)
     if not agent.options:
-        return terms
-    caveat = f"{terms.caveat} The seat's own options are passed unchecked, and may change this.".strip()
-    return replace(terms, arguments=(*terms.arguments, *agent.options), caveat=caveat)
+        return permissions
+    caveat = f"{permissions.caveat} The seat's own options are passed unchecked, and may change this.".strip()
+    return replace(permissions, arguments=(*permissions.arguments, *agent.options), caveat=caveat)
 
 
 def translate(agent: Agent, preset: Preset) -> Policy:
-    terms = terms_for(agent, preset)
-    settings = _flags(terms.arguments)
-    settings += [f"{name} = {json.dumps(value)}" for name, value in terms.thread.items()]
-    settings += [f"--policy rule {json.dumps(rule)}" for rule in terms.rules]
-    if terms.modes:
-        settings.append(f"session mode {' or '.join(terms.modes)}")
+    permissions = permissions_for(agent, preset)
+    settings = _flags(permissions.arguments)
+    settings += [f"{name} = {json.dumps(value)}" for name, value in permissions.thread.items()]
+    settings += [f"--policy rule {json.dumps(rule)}" for rule in permissions.rules]
+    if permissions.modes:
+        settings.append(f"session mode {' or '.join(permissions.modes)}")
     if where := {"gemini": "mcpServers", "acp": "mcpServers", "cursor": ".cursor/mcp.json"}.get(agent.driver):
-        settings += [f"{where}: {name} = {_command(server)}" for name, server in terms.servers.items()]
+        settings += [f"{where}: {name} = {_command(server)}" for name, server in permissions.servers.items()]
     if agent.driver != "cursor":
-        settings.append(f"permission requests: {terms.answer}")
-    return Policy(asked=preset, applied=terms.applied, settings=tuple(settings), caveat=terms.caveat)
+        settings.append(f"permission requests: {permissions.answer}")
+    return Policy(asked=preset, applied=permissions.applied, settings=tuple(settings), caveat=permissions.caveat)
 
 
 def tools(agent: Agent, preset: Preset) -> list[tuple[str, str]]:
     """Each tool or group on offer, and where it comes from."""
-    terms = terms_for(agent, preset)
-    asks = "; asks first" if terms.answer == "ask" else ""
-    served = [(f"{name}: every tool", f"MCP server `{_command(each)}`{asks}") for name, each in terms.servers.items()]
-    return [*terms.tools, *served]
+    permissions = permissions_for(agent, preset)
+    asks = "; asks first" if permissions.answer == "ask" else ""
+    served = [
+        (f"{name}: every tool", f"MCP server `{_command(each)}`{asks}") for name, each in permissions.servers.items()
+    ]
+    return [*permissions.tools, *served]
 
 
 def server_table(servers: Mapping[str, McpServer], variables: Callable[[tuple[str, ...]], Any]) -> dict[str, Any]:
@@ -78,7 +80,7 @@ def server_table(servers: Mapping[str, McpServer], variables: Callable[[tuple[st
     }
 
 
-def _claude(preset: Preset, servers: Mapping[str, McpServer]) -> Terms:
+def _claude(preset: Preset, servers: Mapping[str, McpServer]) -> Permissions:
     if preset == "dangerous" and os.geteuid() == 0:
         return replace(_claude("guarded", servers), caveat="Claude Code refuses to bypass permissions as root.")
     served = [f"mcp__{name}" for name in servers]
@@ -104,10 +106,10 @@ def _claude(preset: Preset, servers: Mapping[str, McpServer]) -> Terms:
         case "dangerous":
             arguments += ["--permission-mode", "bypassPermissions"]
             offered = (("every tool", UNASKED),)
-    return Terms(preset, tuple(arguments), servers=servers, tools=offered)
+    return Permissions(preset, tuple(arguments), servers=servers, tools=offered)
 
 
-def _codex(preset: Preset, servers: Mapping[str, McpServer]) -> Terms:
+def _codex(preset: Preset, servers: Mapping[str, McpServer]) -> Permissions:
     thread: dict[str, Any] = {
         "sandbox": "danger-full-access" if preset == "dangerous" else "read-only",
         "approvalPolicy": "on-request" if preset == "guarded" else "never",
@@ -124,24 +126,24 @@ def _codex(preset: Preset, servers: Mapping[str, McpServer]) -> Terms:
         offered = offered[1:2]
         caveat = "Codex cannot drop every tool: apply_patch and sub-agents stay on offer, in a read-only sandbox."
     offered += (("sub-agents", BUILT_IN), ("your own MCP servers", "Codex's config.toml"))
-    return Terms(preset, thread=thread, servers=servers, tools=offered, caveat=caveat)
+    return Permissions(preset, thread=thread, servers=servers, tools=offered, caveat=caveat)
 
 
-def _gemini(preset: Preset, servers: Mapping[str, McpServer]) -> Terms:
+def _gemini(preset: Preset, servers: Mapping[str, McpServer]) -> Permissions:
     nothing = {"toolName": "*", "decision": "deny", "priority": 900}
-    terms = Terms(preset, ("--skip-trust",), modes=("default",), servers=servers)
+    permissions = Permissions(preset, ("--skip-trust",), modes=("default",), servers=servers)
     match preset:
         case "plan":
-            return replace(terms, rules=(nothing,))
+            return replace(permissions, rules=(nothing,))
         case "research":
             rules = (nothing, *_gemini_rules(GEMINI_READS, servers, "allow"))
-            return replace(terms, rules=rules, tools=_each(GEMINI_READS, BUILT_IN))
+            return replace(permissions, rules=rules, tools=_each(GEMINI_READS, BUILT_IN))
         case "guarded":
             offered = (*_each(GEMINI_READS, BUILT_IN), *_each(GEMINI_WRITES, ASKS))
             offered += (("its other tools", "built in, or from your own settings; ask as those say"),)
-            return replace(terms, rules=_gemini_rules(GEMINI_WRITES, servers, "ask_user"), tools=offered)
+            return replace(permissions, rules=_gemini_rules(GEMINI_WRITES, servers, "ask_user"), tools=offered)
         case "dangerous":
-            return replace(terms, modes=("yolo",), tools=(("every tool", UNASKED),))
+            return replace(permissions, modes=("yolo",), tools=(("every tool", UNASKED),))
 
 
 def _gemini_rules(names: tuple[str, ...], servers: Mapping[str, McpServer], decision: str) -> tuple[Any, ...]:
@@ -150,26 +152,30 @@ def _gemini_rules(names: tuple[str, ...], servers: Mapping[str, McpServer], deci
     return tuple({**subject, "decision": decision, "priority": 950} for subject in subjects)
 
 
-def _cursor(preset: Preset, servers: Mapping[str, McpServer]) -> Terms:
+def _cursor(preset: Preset, servers: Mapping[str, McpServer]) -> Permissions:
     if preset == "guarded":
         return replace(_cursor("research", {}), caveat="Cursor has no way to ask for approval.")
     arguments = ("--trust", *(["--approve-mcps"] if servers else []))
     if preset == "dangerous":
-        return Terms(preset, (*arguments, "--force"), servers=servers, tools=(("every tool", UNASKED),))
+        return Permissions(preset, (*arguments, "--force"), servers=servers, tools=(("every tool", UNASKED),))
     caveat = "Cursor cannot drop every tool: it can still read." if preset == "plan" else ""
     offered = (("reading and searching", "built in; its ask mode"),)
-    return Terms(preset, (*arguments, "--mode", "ask"), servers=servers, tools=offered, caveat=caveat)
+    return Permissions(preset, (*arguments, "--mode", "ask"), servers=servers, tools=offered, caveat=caveat)
 
 
-def _acp(preset: Preset, servers: Mapping[str, McpServer]) -> Terms:
+def _acp(preset: Preset, servers: Mapping[str, McpServer]) -> Permissions:
     if preset == "dangerous":
-        return Terms(preset, servers=servers, tools=(("every tool", "the program's own; each request is allowed"),))
+        return Permissions(
+            preset, servers=servers, tools=(("every tool", "the program's own; each request is allowed"),)
+        )
     limit = "What it does without asking is not held back."
     if preset == "guarded":
         offered = (("its tools", "the program's own; each request is put to you"),)
-        return Terms(preset, modes=ASKING_MODES, servers=servers, tools=offered, caveat=limit)
+        return Permissions(preset, modes=ASKING_MODES, servers=servers, tools=offered, caveat=limit)
     caveat = f"This program can only be held by denying its requests. {limit}"
-    return Terms("plan", modes=ASKING_MODES, tools=(("whatever it runs unasked", "the program's own"),), caveat=caveat)
+    return Permissions(
+        "plan", modes=ASKING_MODES, tools=(("whatever it runs unasked", "the program's own"),), caveat=caveat
+    )
 
 
 def _each(names: tuple[str, ...], origin: str) -> tuple[tuple[str, str], ...]:

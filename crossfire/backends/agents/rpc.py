@@ -6,10 +6,10 @@ from typing import Any
 
 from crossfire import __version__
 from crossfire.backends.agents.child import Message
-from crossfire.backends.agents.driver import Driver, Station
+from crossfire.backends.agents.driver import Driver, LaunchSpec
 from crossfire.backends.agents.failures import Lost, crash, failure
-from crossfire.backends.agents.policy import Terms
-from crossfire.backends.agents.turn import Turn, dig, in_full
+from crossfire.backends.agents.policy import Permissions
+from crossfire.backends.agents.turn import Turn, as_json, dig
 from crossfire.domain.calls import Fault
 
 CLIENT = {"name": "crossfire", "version": __version__}
@@ -17,37 +17,37 @@ NOT_OFFERED = {"code": -32601, "message": "Crossfire does not offer this."}
 
 
 class RpcDriver(Driver):
-    def __init__(self, station: Station) -> None:
-        super().__init__(station)
+    def __init__(self, launch: LaunchSpec) -> None:
+        super().__init__(launch)
         self.turn: Turn | None = None  # between turns, what the program says is history or housekeeping
-        self._terms: Terms | None = None
+        self._permissions: Permissions | None = None
         self._numbers = itertools.count(1)
 
     @abstractmethod
-    async def open(self, terms: Terms) -> None:
+    async def open(self, permissions: Permissions) -> None:
         """Starts the program, and opens the conversation or takes it up again."""
 
     @abstractmethod
-    def notice(self, method: str, params: Message, turn: Turn) -> None: ...
+    def handle_notification(self, method: str, params: Message, turn: Turn) -> None: ...
 
     @abstractmethod
-    async def grant(self, method: str, params: Message, turn: Turn) -> Message | None:
+    async def handle_request(self, method: str, params: Message, turn: Turn) -> Message | None:
         """The result for one of the program's requests; None for one that we do not know."""
 
     def refusal(self, error: Message) -> Fault:
-        return failure(f"{error.get('message')} {in_full(error.get('data'))}", error.get("code"))
+        return failure(f"{error.get('message')} {as_json(error.get('data'))}", error.get("code"))
 
-    async def prepare(self, terms: Terms) -> None:
+    async def prepare(self, permissions: Permissions) -> None:
         self.turn = None
-        if self._terms != terms or not self.child or self.child.exited.is_set():
+        if self._permissions != permissions or not self.child or self.child.exited.is_set():
             resuming = self.session is not None
             try:
-                await self.open(terms)
+                await self.open(permissions)
             except Fault:
                 if resuming:
                     raise Lost from None
                 raise
-            self._terms = terms
+            self._permissions = permissions
 
     def notify(self, method: str, params: Message) -> None:
         self.send({"jsonrpc": "2.0", "method": method, "params": params})
@@ -71,20 +71,20 @@ class RpcDriver(Driver):
         assert self.child
         message = await self.child.receive()
         if message is None:
-            raise crash(self.child, at_work=bool(self.turn and self.turn.at_work))
+            raise crash(self.child, has_started=bool(self.turn and self.turn.has_started))
         if "method" in message and "id" in message:
             if self.turn:
-                self.turn.aside(self._reply(message, self.turn))
+                self.turn.spawn(self._reply(message, self.turn))
             else:
                 self.send({"jsonrpc": "2.0", "id": message["id"], "error": NOT_OFFERED})
         elif "method" in message and self.turn:
-            self.notice(message["method"], dig(message, "params") or {}, self.turn)
+            self.handle_notification(message["method"], dig(message, "params") or {}, self.turn)
         return message
 
     async def _reply(self, request: Message, turn: Turn) -> None:
         result = None
         try:
-            result = await self.grant(request["method"], request.get("params") or {}, turn)
+            result = await self.handle_request(request["method"], request.get("params") or {}, turn)
         finally:  # the program waits for ever if it gets no answer
             answer = {"error": NOT_OFFERED} if result is None else {"result": result}
             self.send({"jsonrpc": "2.0", "id": request["id"], **answer})

@@ -6,7 +6,7 @@ from collections.abc import Coroutine
 from pathlib import Path
 from typing import Any
 
-from crossfire.backends.agents.policy import Terms
+from crossfire.backends.agents.policy import Permissions
 from crossfire.domain.agents import AgentReporter, Approval, ToolState, ToolUse
 from crossfire.domain.calls import OnDelta, Thought
 
@@ -15,9 +15,9 @@ SHOWN = 2000  # characters of a tool's detail or error; an approval shows all of
 
 
 class Turn:
-    def __init__(self, terms: Terms, folder: Path, reporter: AgentReporter, on_delta: OnDelta) -> None:
-        self.terms = terms
-        self.at_work = False  # the model has been heard from, so it has the prompt
+    def __init__(self, permissions: Permissions, folder: Path, reporter: AgentReporter, on_delta: OnDelta) -> None:
+        self.permissions = permissions
+        self.has_started = False  # the model has been heard from, so it has the prompt
         self.abandoned = asyncio.Event()
         self._folder, self._desk, self._on_delta = folder, reporter, on_delta
         self._answer: list[str] = []
@@ -32,7 +32,7 @@ class Turn:
     @property
     def first_state(self) -> ToolState:
         """Of a tool that the program has announced, and may yet ask about."""
-        return "requested" if self.terms.answer == "ask" else "running"
+        return "requested" if self.permissions.answer == "ask" else "running"
 
     def say(self, text: str) -> None:
         if text:
@@ -43,7 +43,7 @@ class Turn:
     def think(self, text: str) -> None:
         self._stream(Thought(text))
 
-    def stir(self) -> None:
+    def keep_alive(self) -> None:
         """Work that has nothing to show still holds off the time-out."""
         self._stream("")
 
@@ -57,7 +57,7 @@ class Turn:
         if key not in self._tools:
             self.start_over()
         known = self._tools.get(key) or ToolUse(id=key, name="tool", state=self.first_state)
-        self.at_work = True
+        self.has_started = True
         if known.state != "denied" and not self.abandoned.is_set():
             self._tools[key] = ToolUse(
                 id=key,
@@ -69,18 +69,18 @@ class Turn:
             self._desk.tool(self._tools[key])
 
     async def permit(self, key: str, name: str, detail: str) -> bool:
-        allowed = self.terms.answer == "allow"
-        if self.terms.answer == "ask" and not self.abandoned.is_set():
+        allowed = self.permissions.answer == "allow"
+        if self.permissions.answer == "ask" and not self.abandoned.is_set():
             self.tool(key, "requested", name, detail)
             detail = self._relative(detail)
-            asking = self.aside(self._desk.approve(Approval(tool=name, detail=detail, scope=f"{name} {detail}")))
-            await asyncio.wait([asking, self.aside(self.abandoned.wait())], return_when=asyncio.FIRST_COMPLETED)
+            asking = self.spawn(self._desk.approve(Approval(tool=name, detail=detail, scope=f"{name} {detail}")))
+            await asyncio.wait([asking, self.spawn(self.abandoned.wait())], return_when=asyncio.FIRST_COMPLETED)
             allowed = asking.done() and asking.result()
             asking.cancel()
         self.tool(key, "running" if allowed else "denied", name, detail)
         return allowed and not self.abandoned.is_set()
 
-    def aside(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+    def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         """The program's output is still read while a question waits, so a crash or a second question is seen."""
         task = asyncio.create_task(work)
         self._tasks.add(task)
@@ -93,7 +93,7 @@ class Turn:
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     def _stream(self, piece: str) -> None:
-        self.at_work = True
+        self.has_started = True
         if not self.abandoned.is_set():
             self._on_delta(piece)
 
@@ -112,10 +112,10 @@ def dig(value: Any, *path: str) -> Any:
 def detail_of(arguments: Any) -> str:
     """The command, path or query among a built-in tool's arguments."""
     found = (value for key in DETAIL_KEYS if isinstance(value := dig(arguments, key), str))
-    return next(found, None) or in_full(arguments)
+    return next(found, None) or as_json(arguments)
 
 
-def in_full(arguments: Any) -> str:
+def as_json(arguments: Any) -> str:
     return json.dumps(arguments, ensure_ascii=False) if arguments else ""
 
 

@@ -49,7 +49,7 @@ def _split(text: str, outer: Passage, body: int, depth: int) -> Iterator[Passage
     held = outer._replace(end=statements[0][0])
     for (start, head), (end, _) in pairwise([*statements, (outer.end, (0, 0))]):
         name = _defined_name(text, head)
-        unit = Passage(start, end, outer.signposts, "", outer.defines + name, is_code=True)
+        unit = Passage(start, end, outer.context_lines, "", outer.defines + name, is_code=True)
         is_long = end - start > (LONGEST_DEFINITION if name else 2 * LONGEST)
         if not name and not is_long and held.defines == outer.defines and held.end - held.start < SHORTEST:
             held = held._replace(end=end)
@@ -59,7 +59,7 @@ def _split(text: str, outer: Passage, body: int, depth: int) -> Iterator[Passage
         held = unit
         if is_long:
             header = (head,) if head[1] - head[0] <= 200 else ()
-            yield from _split(text, unit._replace(signposts=unit.signposts + header), head[1], depth + 1)
+            yield from _split(text, unit._replace(context_lines=unit.context_lines + header), head[1], depth + 1)
             held = outer._replace(start=end, end=end)
     if held.start < held.end:
         yield held

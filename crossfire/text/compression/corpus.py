@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 
 from crossfire.domain.ports import CountTokens
 from crossfire.domain.spec import Document
-from crossfire.text.compression.library import Library
+from crossfire.text.compression.library import PassageStore
 from crossfire.text.compression.ranking import Ranking, rank_for_draft, rank_for_task
 from crossfire.text.compression.selection import Selection
 from crossfire.text.phrases import quote
@@ -32,8 +32,8 @@ class Corpus:
         self._count = count
         self._extracts: dict[tuple[str, int], Extract] = {}
         # Several models ask with the same words and different budgets.
-        self._for_task = lru_cache(8)(lambda task: rank_for_task(self._library, task))
-        self._for_draft = lru_cache(8)(lambda draft: rank_for_draft(self._library, draft))
+        self._for_task = lru_cache(8)(lambda task: rank_for_task(self._store, task))
+        self._for_draft = lru_cache(8)(lambda draft: rank_for_draft(self._store, draft))
 
     @cached_property
     def whole(self) -> Extract:
@@ -57,16 +57,16 @@ class Corpus:
         if beyond.is_whole or budget <= 0:
             return ""
         ranking = self._for_draft(query)
-        selection = Selection(self._library, budget, self._count, _quoted)
+        selection = Selection(self._store, budget, self._count, _quoted)
         selection.take((number for number in ranking.order if number not in beyond.passages), ranking.weights)
         return selection.settle()[0]
 
     @cached_property
-    def _library(self) -> Library:
-        return Library(self._documents)
+    def _store(self) -> PassageStore:
+        return PassageStore(self._documents)
 
     def _compress(self, query: str, budget: int) -> Extract:
-        selection = Selection(self._library, budget, self._count, _quoted)
+        selection = Selection(self._store, budget, self._count, _quoted)
         for owner, document in enumerate(self._documents):
             if document.pinned:
                 selection.take_document(owner, budget)
@@ -74,7 +74,7 @@ class Corpus:
         for owner, document in enumerate(self._documents):
             if len(document.text) <= short * _MOST_CHARACTERS_A_TOKEN:
                 selection.take_document(owner, short)
-        text, tokens = _fill(selection, self._library, self._for_task(query))
+        text, tokens = _fill(selection, self._store, self._for_task(query))
         cut = {document.name for owner, document in enumerate(self._documents) if not selection.is_complete(owner)}
         return Extract(text, tokens, False, self.whole.complete - cut, selection.numbers)
 
@@ -83,12 +83,12 @@ def shorten(text: str, budget: int, count: CountTokens, query: str = "") -> str:
     """One text, unquoted, in at most `budget` tokens."""
     if count(text) <= budget:
         return text
-    library = Library([Document(name="", text=text)])
+    library = PassageStore([Document(name="", text=text)])
     selection = Selection(library, budget, count, lambda _document, kept, _is_cut: kept)
     return _fill(selection, library, rank_for_task(library, query))[0]
 
 
-def _fill(selection: Selection, library: Library, ranking: Ranking) -> tuple[str, int]:
+def _fill(selection: Selection, library: PassageStore, ranking: Ranking) -> tuple[str, int]:
     selection.take_relevant(ranking)
     # Neighbours share a gap mark, so the real count leaves some room to fill.
     selection.settle()

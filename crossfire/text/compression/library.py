@@ -20,7 +20,7 @@ _CODE_SUFFIXES = "py pyi js jsx mjs ts tsx c h cc cpp hpp cs java kt go rs rb ph
 _CODE = {*_CODE_SUFFIXES.split(), "yaml", "yml", "toml"}
 
 
-class Library:
+class PassageStore:
     def __init__(self, documents: Sequence[Document]) -> None:
         self.documents = documents
         self.passages: list[Passage] = []
@@ -41,9 +41,9 @@ class Library:
     def span(self, number: int) -> Span:
         return self.passages[number][:2]
 
-    def signposts(self, number: int, start: int) -> set[Span]:
+    def context_lines(self, number: int, start: int) -> set[Span]:
         """The lines that tell a reader where a piece of the passage, from `start` on, stands."""
-        lines = {line for line in self.passages[number].signposts if line[0] < start}
+        lines = {line for line in self.passages[number].context_lines if line[0] < start}
         pages = self._pages[self.owners[number]]
         places = [bisect_right(pages, (at, math.inf)) for at in (start, *(line[0] for line in lines))]
         return lines | {pages[place - 1] for place in places if place and pages[place - 1][0] < start}

@@ -16,7 +16,7 @@ class Passage(NamedTuple):
 
     start: int
     end: int
-    signposts: tuple[Span, ...] = ()  # lines to show with it: a heading, a table's header, the enclosing class
+    context_lines: tuple[Span, ...] = ()  # lines to show with it: a heading, a table's header, the enclosing class
     title: str = ""  # the heading that it stands under
     defines: tuple[str, ...] = ()  # names of the definitions that it is, or is part of
     is_code: bool = False  # or rows of data: cut between lines, not sentences

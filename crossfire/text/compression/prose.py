@@ -29,7 +29,7 @@ def split_prose(text: str) -> Iterator[Passage]:
             continue
         size = held.end - held.start
         if size < _SHORTEST_SECTION or (not opens and size < SHORTEST and passage.end - held.start <= LONGEST):
-            held = passage._replace(start=held.start, signposts=(*held.signposts[:1], *passage.signposts))
+            held = passage._replace(start=held.start, context_lines=(*held.context_lines[:1], *passage.context_lines))
         else:
             yield held
             held = passage
@@ -57,7 +57,7 @@ def _blocks(text: str) -> Iterator[tuple[Passage, bool]]:
         if mark["fence"]:
             start = mark.end()
             for passage in split_code(text, mark.span(), whole=True):
-                yield passage._replace(signposts=heading + passage.signposts, title=title), False
+                yield passage._replace(context_lines=heading + passage.context_lines, title=title), False
         elif mark["heading"]:
             heading, title, opens = (mark.span(),), mark["heading"], True
         elif mark["page"]:
@@ -69,5 +69,5 @@ def _blocks(text: str) -> Iterator[tuple[Passage, bool]]:
 
 def _paragraph(text: str, span: Span, heading: tuple[Span, ...], title: str) -> Iterator[Passage]:
     table = _TABLE_HEADER.match(text, *span)
-    signposts = (*heading, table.span()) if table else heading
-    return (Passage(*piece, signposts, title) for piece in cut(text, span, PROSE_BREAKS))
+    context_lines = (*heading, table.span()) if table else heading
+    return (Passage(*piece, context_lines, title) for piece in cut(text, span, PROSE_BREAKS))

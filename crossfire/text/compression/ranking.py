@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from crossfire.text.compression.library import DEFINED, Library
+from crossfire.text.compression.library import DEFINED, PassageStore
 from crossfire.text.compression.passages import SHORTEST
 from crossfire.text.compression.terms import terms
 
@@ -43,7 +43,7 @@ class Ranking:
     share: float = 1.0  # of the budget that the relevant passages may take
 
 
-def rank_for_task(library: Library, task: str) -> Ranking:
+def rank_for_task(library: PassageStore, task: str) -> Ranking:
     task_words = set(terms(_TASK_WORDS))
     every = terms(task)
     named = [term for term in every if term not in task_words]
@@ -66,7 +66,7 @@ def rank_for_task(library: Library, task: str) -> Ranking:
     return Ranking(order, first, _weights(hits), 0.5 if _ASKS_FOR_SUMMARY.search(task) else 1.0)
 
 
-def rank_for_draft(library: Library, draft: str) -> Ranking:
+def rank_for_draft(library: PassageStore, draft: str) -> Ranking:
     """Stricter than for a task: any long text shares a few words with any passage."""
     found = terms(draft)
     phrases: list[Phrase] = [(prefix + term,) for term in dict.fromkeys(found) for prefix in ("", DEFINED)]
@@ -78,7 +78,7 @@ def rank_for_draft(library: Library, draft: str) -> Ranking:
     return Ranking(_best_first(library, bearing), (), _weights(hits))
 
 
-def _best_first(library: Library, priorities: Hits) -> list[int]:
+def _best_first(library: PassageStore, priorities: Hits) -> list[int]:
     """Without prose that repeats a better passage of the same section title, such as boilerplate."""
     firsts: dict[object, int] = {}
     for number in sorted(priorities, key=lambda number: -priorities[number]):
@@ -89,7 +89,7 @@ def _best_first(library: Library, priorities: Hits) -> list[int]:
     return list(firsts.values())
 
 
-def _search(library: Library, phrases: Sequence[Phrase], commonest: float, work: int) -> dict[Phrase, Hits]:
+def _search(library: PassageStore, phrases: Sequence[Phrase], commonest: float, work: int) -> dict[Phrase, Hits]:
     """BM25 for each phrase, but for those that are in more than the `commonest` share of passages."""
     index, total = library.index, len(library.passages)
     mean_length = max(1, sum(index.lengths)) / max(1, total)
@@ -112,7 +112,7 @@ def _search(library: Library, phrases: Sequence[Phrase], commonest: float, work:
     return hits
 
 
-def _named_files(library: Library, named: Sequence[str]) -> dict[Phrase, Hits]:
+def _named_files(library: PassageStore, named: Sequence[str]) -> dict[Phrase, Hits]:
     """Every passage of a file whose name sets it apart, as if that were one more term."""
     total = len(library.documents)
     scores: defaultdict[int, float] = defaultdict(float)
@@ -140,7 +140,7 @@ def _totals(hits: Mapping[Phrase, Hits]) -> Hits:
     return totals
 
 
-def _take_turns(library: Library, hits: Mapping[Phrase, Hits], totals: Hits) -> tuple[Hits, set[int]]:
+def _take_turns(library: PassageStore, hits: Mapping[Phrase, Hits], totals: Hits) -> tuple[Hits, set[int]]:
     """A term counts for less in each further passage that holds it, so a much-discussed one crowds out no other."""
     floor = _WEAK * max(totals.values(), default=0)
     priorities: defaultdict[int, float] = defaultdict(float)

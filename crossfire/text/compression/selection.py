@@ -8,7 +8,7 @@ from typing import NamedTuple
 from crossfire.domain.ports import CountTokens
 from crossfire.domain.spec import Document
 from crossfire.text.compression.excerpt import excerpt
-from crossfire.text.compression.library import Library
+from crossfire.text.compression.library import PassageStore
 from crossfire.text.compression.passages import Span
 from crossfire.text.compression.ranking import Ranking
 
@@ -25,15 +25,15 @@ _SENTENCE = 48  # tokens for a sentence with its heading
 class _Pick(NamedTuple):
     number: int
     span: Span
-    signposts: frozenset[Span]
+    context_lines: frozenset[Span]
     cost: int
 
 
 class Selection:
     """Choosing goes by the sum of the pieces' counts; `settle` holds the real text to the budget."""
 
-    def __init__(self, library: Library, budget: int, count: CountTokens, wrap: Wrap) -> None:
-        self._library, self._budget, self._count, self._wrap = library, budget, count, wrap
+    def __init__(self, library: PassageStore, budget: int, count: CountTokens, wrap: Wrap) -> None:
+        self._store, self._budget, self._count, self._wrap = library, budget, count, wrap
         self._gap_cost = count(f"\n{GAP}\n")
         self._picks: list[_Pick] = []  # the most wanted first
         self._spans: dict[int, Span] = {}
@@ -45,19 +45,19 @@ class Selection:
     @property
     def numbers(self) -> frozenset[int]:
         """The passages of which anything is shown."""
-        return frozenset(self._spans).union(*(self._library.ranges[owner] for owner in self._whole))
+        return frozenset(self._spans).union(*(self._store.ranges[owner] for owner in self._whole))
 
     def is_complete(self, owner: int) -> bool:
-        numbers = self._library.ranges[owner]
+        numbers = self._store.ranges[owner]
         if owner not in self._opened or not all(map(self._has, numbers)):
             return owner in self._whole
-        text = self._library.documents[owner].text
-        spans = [(0, 0), *map(self._library.span, numbers), (len(text), len(text))]
+        text = self._store.documents[owner].text
+        spans = [(0, 0), *map(self._store.span, numbers), (len(text), len(text))]
         return not any(_is_gap(text, before[1], after[0]) for before, after in pairwise(spans))
 
     def take_document(self, owner: int, most: int) -> None:
         """Takes it whole if that costs at most `most` and fits. Call this before taking passages."""
-        document = self._library.documents[owner]
+        document = self._store.documents[owner]
         if owner in self._whole:
             return
         cost = self._count("\n\n" * bool(self._whole) + self._wrap(document, document.text, False))
@@ -69,7 +69,7 @@ class Selection:
         spare = int(self.room * (1 - ranking.share))
         self.room -= spare
         leaders = [number for number in ranking.leaders if not self._has(number)]
-        if sum(self._price(number, self._library.span(number)).cost for number in leaders) > self.room:
+        if sum(self._price(number, self._store.span(number)).cost for number in leaders) > self.room:
             # A sentence on each thing is worth more than a paragraph on some.
             for place, number in enumerate(leaders):
                 share = self.room // (len(leaders) - place)
@@ -87,13 +87,13 @@ class Selection:
                 return
             if self._has(number):
                 continue
-            pick = self._price(number, self._library.span(number))
+            pick = self._price(number, self._store.span(number))
             if pick.cost <= self.room:
                 self._add(pick)
                 continue
             misses += 1
             # Scraps are worth having only while they are a real part of the budget, and half a function less so.
-            if self.room > self._budget // (4 if self._library.passages[number].defines else 20):
+            if self.room > self._budget // (4 if self._store.passages[number].defines else 20):
                 self._take_part(number, weights, self.room)
 
     def settle(self) -> tuple[str, int]:
@@ -107,28 +107,28 @@ class Selection:
             self._give_back(-self.room)
 
     def _has(self, number: int) -> bool:
-        return self._library.owners[number] in self._whole or self._spans.get(number) == self._library.span(number)
+        return self._store.owners[number] in self._whole or self._spans.get(number) == self._store.span(number)
 
     def _cost(self, number: int, span: Span) -> int:
-        return self._count(self._library.source(number)[slice(*span)])
+        return self._count(self._store.source(number)[slice(*span)])
 
     def _price(self, number: int, span: Span, signposted: bool = True) -> _Pick:
         """What showing this span would add; it replaces any part of the passage that is shown already."""
-        owner = self._library.owners[number]
-        lines = frozenset(self._library.signposts(number, span[0]) if signposted else ())
+        owner = self._store.owners[number]
+        lines = frozenset(self._store.context_lines(number, span[0]) if signposted else ())
         cost = self._cost(number, span)
         cost += sum(self._cost(number, line) + self._gap_cost for line in lines if (owner, line) not in self._posted)
         cost += -self._cost(number, self._spans[number]) if number in self._spans else self._gap_cost
         if owner not in self._opened:
-            cost += self._count(self._wrap(self._library.documents[owner], GAP, True))
+            cost += self._count(self._wrap(self._store.documents[owner], GAP, True))
         return _Pick(number, span, lines, cost)
 
     def _take_part(self, number: int, weights: Mapping[str, float], room: int) -> None:
-        passage = self._library.passages[number]
+        passage = self._store.passages[number]
         nothing = passage.end, passage.end
         signposted = self._price(number, nothing).cost <= self.room // 2
         room -= self._price(number, nothing, signposted).cost
-        span = excerpt(self._library.source(number), passage, weights, room, self._count)
+        span = excerpt(self._store.source(number), passage, weights, room, self._count)
         if span is None:
             return
         start, end = self._spans.get(number, span)
@@ -137,17 +137,17 @@ class Selection:
             self._add(pick)
 
     def _add(self, pick: _Pick) -> None:
-        owner = self._library.owners[pick.number]
+        owner = self._store.owners[pick.number]
         self._picks.append(pick)
         self._spans[pick.number] = pick.span
-        self._posted.update((owner, line) for line in pick.signposts)
+        self._posted.update((owner, line) for line in pick.context_lines)
         self._opened.add(owner)
         self.room -= pick.cost
 
     def _give_back(self, excess: int) -> None:
         picks = self._picks
         if not picks:
-            self._whole.remove(max(self._whole, key=lambda owner: (not self._library.documents[owner].pinned, owner)))
+            self._whole.remove(max(self._whole, key=lambda owner: (not self._store.documents[owner].pinned, owner)))
         while picks and excess > 0:
             excess -= max(1, picks.pop().cost)
         self._picks, self._spans, self._posted, self._opened = [], {}, set(), set()
@@ -157,10 +157,10 @@ class Selection:
     def _render(self) -> str:
         shown: defaultdict[int, set[Span]] = defaultdict(set)
         for pick in self._picks:
-            shown[self._library.owners[pick.number]].update(pick.signposts, [pick.span])
+            shown[self._store.owners[pick.number]].update(pick.context_lines, [pick.span])
         parts = []
         for owner in sorted(self._whole | self._opened):
-            document = self._library.documents[owner]
+            document = self._store.documents[owner]
             is_cut = not self.is_complete(owner)
             parts.append(self._wrap(document, _join(document.text, shown[owner]) if is_cut else document.text, is_cut))
         return "\n\n".join(parts)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from crossfire.domain.spec import Document
-from crossfire.tools.readers.gathering import STDIN, Gathering, locate
+from crossfire.tools.readers.gathering import STDIN, DocumentCollector, locate
 from crossfire.tools.readers.naming import made_unique
 
 __all__ = ["STDIN", "locate", "read_documents"]
@@ -16,10 +16,10 @@ def read_documents(
 
     Raises UsageError.
     """
-    gathering = Gathering(warn, say, keep_html=keep_html)
+    collector = DocumentCollector(warn, say, keep_html=keep_html)
     for name in names:
-        gathering.add(name)
-    shown = made_unique([document.name for document in gathering.documents])
+        collector.add(name)
+    shown = made_unique([document.name for document in collector.documents])
     return [
-        document.model_copy(update={"name": name}) for document, name in zip(gathering.documents, shown, strict=True)
+        document.model_copy(update={"name": name}) for document, name in zip(collector.documents, shown, strict=True)
     ]

@@ -15,6 +15,6 @@ class NotReadable(Exception):
     """The message follows the file's name, and says what to do."""
 
 
-def some(items: list[str], most: int = 5) -> str:
+def short_list(items: list[str], most: int = 5) -> str:
     rest = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(items[:most]) + rest

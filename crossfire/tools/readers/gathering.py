@@ -13,7 +13,7 @@ from crossfire.domain.spec import Document
 from crossfire.text.decoding import SNIFF_BYTES
 from crossfire.text.phrases import counted
 from crossfire.tools.readers import limits
-from crossfire.tools.readers.extraction import Extracted, NotReadable, some
+from crossfire.tools.readers.extraction import Extracted, NotReadable, short_list
 from crossfire.tools.readers.files import Kind, kind_of, read_file
 from crossfire.tools.readers.folders import Entry, Reason, walk
 from crossfire.tools.readers.naming import printable, shown_name
@@ -24,7 +24,7 @@ STDIN = "-"
 _TOO_MUCH = f"takes the inputs past the limit of {limits.megabytes(limits.MAX_TEXT_BYTES)} of text. Give a part of it."
 
 
-class Gathering:
+class DocumentCollector:
     def __init__(self, warn: Callable[[str], None], say: Callable[[str], None], *, keep_html: bool) -> None:
         self.documents: list[Document] = []
         self._warn, self._say, self._keep_html = warn, say, keep_html
@@ -107,9 +107,9 @@ class Gathering:
         for entry in self._survey(root, left):
             reason = self._take(root, entry.path, str(Path(label, printable(entry.path))))
             (left[reason] if reason else taken).append(printable(entry.path))
-        account = "; ".join(f"{reason}: {some(paths, 3)}" for reason, paths in left.items())
+        account = "; ".join(f"{reason}: {short_list(paths, 3)}" for reason, paths in left.items())
         if taken:
-            took = f"{label}: took {counted(len(taken), 'file')} ({some(taken, 3)})."
+            took = f"{label}: took {counted(len(taken), 'file')} ({short_list(taken, 3)})."
             self._say(f"{took} Left out, {account}." if left else took)
         elif left.keys() - {"empty"}:
             raise NotReadable(f"holds nothing to read. Left out, {account}.")

@@ -12,7 +12,7 @@ from pypdf.generic import ArrayObject, StreamObject
 
 from crossfire.text.decoding import unix_lines
 from crossfire.tools.readers import limits
-from crossfire.tools.readers.extraction import Extracted, NotReadable, some
+from crossfire.tools.readers.extraction import Extracted, NotReadable, short_list
 
 _TOO_LARGE = "unpacks to more than can be read. Split it, or save it as text."
 _DAMAGED = "is a damaged PDF. Download or export it again."
@@ -42,7 +42,7 @@ def read_pdf(data: bytes, progress: Callable[[str], None]) -> Extracted:
     warnings = []
     for lack, problem in (("", "has no text (blank or scanned) on"), (None, "could not be read on")):
         if numbers := [str(number) for number, text in enumerate(texts, 1) if text == lack]:
-            warnings.append(f"{problem} page{'s' * (len(numbers) > 1)} {some(numbers)}, of {len(texts):,}.")
+            warnings.append(f"{problem} page{'s' * (len(numbers) > 1)} {short_list(numbers)}, of {len(texts):,}.")
     pages = (f"[page {number}]\n{text}\n" for number, text in enumerate(texts, 1) if text)
     return Extracted("\n".join(pages), tuple(warnings))
 

@@ -12,10 +12,10 @@ from pathlib import Path
 from crossfire.domain.errors import UsageError
 from crossfire.domain.results import CheckRun, WorkspaceSpec
 from crossfire.tools.verify import sandbox
-from crossfire.tools.verify.output import presentable
+from crossfire.tools.verify.output import clean_output
 from crossfire.tools.verify.process import run_shell
 from crossfire.tools.verify.scratch import Scratch, scratch_folders
-from crossfire.tools.verify.setting import Setting
+from crossfire.tools.verify.setting import CheckSetup
 
 
 class Checker:
@@ -28,7 +28,7 @@ class Checker:
 
     @property
     def sandboxed(self) -> bool:
-        return self._obstacle is None
+        return self._unavailable_reason is None
 
     def notices(self) -> list[str]:
         """What to tell the user once, before the first check."""
@@ -37,11 +37,12 @@ class Checker:
             for name in self._spec.verify_env
             if name not in os.environ
         ]
-        if self._obstacle:
+        if self._unavailable_reason:
             notices.insert(
-                0, f"The check runs unsandboxed, as {self._obstacle}: model-written code can do whatever you can."
+                0,
+                f"The check runs unsandboxed, as {self._unavailable_reason}: model-written code can do whatever you can.",
             )
-        return [*notices, *self._setting.notices()]
+        return [*notices, *self._setup.notices()]
 
     async def run(self, fill: Callable[[Path], None]) -> CheckRun:
         """`fill` writes the project, with the candidate's changes, into the empty folder that it is given."""
@@ -58,17 +59,17 @@ class Checker:
             raise
 
     @cached_property
-    def _obstacle(self) -> str | None:
-        return sandbox.obstacle() if self._spec.sandbox else "--no-sandbox was given"
+    def _unavailable_reason(self) -> str | None:
+        return sandbox.unavailable_reason() if self._spec.sandbox else "--no-sandbox was given"
 
     @cached_property
-    def _setting(self) -> Setting:
-        return Setting(self._spec, sandboxed=self.sandboxed)
+    def _setup(self) -> CheckSetup:
+        return CheckSetup(self._spec, sandboxed=self.sandboxed)
 
     def _check(self, fill: Callable[[Path], None], stop: threading.Event) -> CheckRun:
         with scratch_folders() as scratch:
             fill(scratch.copy)
-            launch = self._setting.prepare(scratch)
+            launch = self._setup.prepare(scratch)
             ended = run_shell(
                 launch.command,
                 wrapper=launch.wrapper,
@@ -82,14 +83,14 @@ class Checker:
             passed=ended.exit_code == 0,
             exit_code=ended.exit_code,
             seconds=round(ended.seconds, 3),
-            output=presentable(ended.tail, folders=self._shown(scratch), masked=self._setting.passed),
+            output=clean_output(ended.tail, folders=self._shown(scratch), masked=self._setup.passed),
             sandboxed=self.sandboxed,
         )
 
     def _shown(self, scratch: Scratch) -> dict[str, str]:
         shown = {twin: original for original, twin in scratch.moves.items()}
         shown |= {str(scratch.home): "~", str(scratch.temp): "$TMPDIR"}
-        for folder in filter(None, (scratch.copy, self._setting.root)):
+        for folder in filter(None, (scratch.copy, self._setup.root)):
             shown = {path: name for path, name in shown.items() if not Path(path).is_relative_to(folder)}
             shown |= {f"{folder}/": "", str(folder): "."}
         return shown

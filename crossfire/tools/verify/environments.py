@@ -21,7 +21,7 @@ def is_virtual(folder: Path) -> bool:
     return os.path.lexists(folder / "pyvenv.cfg")
 
 
-def holding(paths: Iterable[Path]) -> list[Path]:
+def venvs_of(paths: Iterable[Path]) -> list[Path]:
     """The virtual environments that these programs or `bin` folders belong to."""
     return list(dict.fromkeys(folder for path in paths for folder in path.parents[:2] if is_virtual(folder)))
 
@@ -37,7 +37,7 @@ def names_for(root: Path, sites: Iterable[Path]) -> set[str]:
     return {str(folder) for path in named for folder in (path, *path.parents) if os.path.realpath(folder) == str(root)}
 
 
-def reaches(environment: Path) -> Iterator[Path]:
+def outside_paths(environment: Path) -> Iterator[Path]:
     """What it needs from elsewhere: its interpreter, and the sources of its editable installs."""
     yield Path(os.path.realpath(environment))
     for path in (environment / "pyvenv.cfg", *(p for site in site_folders(environment) for p in site.glob("*.pth"))):

@@ -61,7 +61,7 @@ def is_environment(path: Path) -> bool:
 def copy_files(files: list[Path], root: Path, scratch: Scratch) -> None:
     """Times are kept, so that a build tool sees the candidate's files as newer than what was built before."""
     for path in files:
-        if place := scratch.vacancy(path.relative_to(root)):
+        if place := scratch.free_path(path.relative_to(root)):
             with suppress(FileNotFoundError, PermissionError):
                 if path.is_symlink():
                     _relink(path, place, root)
@@ -74,7 +74,7 @@ def lend_node_modules(original: Path, root: Path, scratch: Scratch, *, sandboxed
 
     Links to the project's own packages lead to the candidate's.
     """
-    if not (folder := scratch.vacancy(original.relative_to(root))):
+    if not (folder := scratch.free_path(original.relative_to(root))):
         return []
     folder.mkdir()
     packages = list(_packages(original))

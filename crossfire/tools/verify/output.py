@@ -13,7 +13,7 @@ _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07
 _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
-def presentable(tail: bytes, *, folders: Mapping[str, str], masked: Mapping[str, str]) -> str:
+def clean_output(tail: bytes, *, folders: Mapping[str, str], masked: Mapping[str, str]) -> str:
     """`folders` maps paths to what is shown for them; `masked` maps variables to their values."""
     text, is_cut = tail.decode("utf-8", "replace"), len(tail) >= KEPT_BYTES
     if is_cut:  # it may begin in the middle of a value

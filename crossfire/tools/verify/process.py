@@ -20,7 +20,7 @@ _DRAIN_SECONDS = 1.0
 _WATCHED = 'exec 3<&0 </dev/null; ( (read _ <&3; kill -9 0) >/dev/null 2>&1 & ); exec /bin/sh -c "$1" sh 3<&-'
 
 
-class Ended(NamedTuple):
+class ProcessResult(NamedTuple):
     exit_code: int | None  # None if it was stopped
     seconds: float
     tail: bytes
@@ -28,7 +28,7 @@ class Ended(NamedTuple):
 
 def run_shell(
     command: str, *, wrapper: Sequence[str], folder: Path, env: Mapping[str, str], limit: float, stop: threading.Event
-) -> Ended:
+) -> ProcessResult:
     started, tail = time.monotonic(), bytearray()
     with (
         subprocess.Popen(
@@ -55,7 +55,7 @@ def run_shell(
         ended = time.monotonic()
         while output.get_map() and time.monotonic() - ended < _DRAIN_SECONDS:  # a daemon may hold the pipe open
             _read_some(output, tail)
-    return Ended(128 - code if code and code < 0 else code, ended - started, bytes(tail))
+    return ProcessResult(128 - code if code and code < 0 else code, ended - started, bytes(tail))
 
 
 def _read_some(output: selectors.BaseSelector, tail: bytearray) -> None:

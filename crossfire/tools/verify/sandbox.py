@@ -25,7 +25,7 @@ _SECRETS_IN_HOME = """
 """
 
 
-def obstacle() -> str | None:
+def unavailable_reason() -> str | None:
     """Why there can be no sandbox here, or None."""
     if not (program := shutil.which("bwrap")):
         return "bubblewrap is not installed"

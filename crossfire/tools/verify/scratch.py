@@ -31,7 +31,7 @@ class Scratch:
     def translate(self, text: str) -> str:
         return replace_folders(text, self.moves)
 
-    def vacancy(self, relative: str | Path) -> Path | None:
+    def free_path(self, relative: str | Path) -> Path | None:
         """A place in the copy with its parents made, or None if the candidate took it or a link is on the way."""
         place = self.copy / relative
         if os.path.lexists(place) or os.path.realpath(place) != str(place):

@@ -24,7 +24,7 @@ class Launch(NamedTuple):
     env: dict[str, str]
 
 
-class Setting:
+class CheckSetup:
     """Surveys the live workspace once, and then prepares any number of copies."""
 
     def __init__(self, spec: WorkspaceSpec, *, sandboxed: bool) -> None:
@@ -41,17 +41,19 @@ class Setting:
         values = (self._inherited | self.passed).values()
         self._named = [*_paths_in(_words(self._command)), *_paths_in(values)]
         self._outside = [
-            path for path in environments.holding(self._named) if not (self.root and path.is_relative_to(self.root))
+            path for path in environments.venvs_of(self._named) if not (self.root and path.is_relative_to(self.root))
         ]
 
     def prepare(self, scratch: Scratch) -> Launch:
-        linked = variables.furnish_home(scratch, self._command)
+        linked = variables.link_toolchains(scratch, self._command)
         # A workspace that has gone since the survey leaves nothing to lend, and no place to stand in.
         root = self.root if self.root and self.root.is_dir() else None
-        lent = self._furnish_copy(root, scratch) if root else []
+        lent = self._link_dependencies(root, scratch) if root else []
         wrapper = []
         if self._sandboxed:
-            reached = (p for folder in self._outside + self._extras.environments for p in environments.reaches(folder))
+            reached = (
+                p for folder in self._outside + self._extras.environments for p in environments.outside_paths(folder)
+            )
             links = filter(Path.is_symlink, self._extras.files)
             needed = [*self._named, *linked, *reached, *links, *([root] if root else [])]
             wrapper = sandbox.wrapper(scratch, place=root or scratch.copy, lent=lent, needed=needed)
@@ -87,7 +89,7 @@ class Setting:
             return active if active and active.is_dir() else None
         return next((path for name in _USUAL_NAMES for path in own if path.name == name), own[0])
 
-    def _furnish_copy(self, root: Path, scratch: Scratch) -> list[Path]:
+    def _link_dependencies(self, root: Path, scratch: Scratch) -> list[Path]:
         """Returns the folders that the sandbox is to mount in it."""
         lent, twins = [], {}
         if not self._sandboxed:
@@ -100,7 +102,7 @@ class Setting:
             scratch.moves = dict.fromkeys({str(root), str(self._spec.root)}.union(*names.values()), str(scratch.copy))
             scratch.moves[str(scratch.base)] = str(scratch.base)  # the temp folder may lie in the workspace
         for path in filter(Path.is_dir, self._extras.environments):
-            if not (place := scratch.vacancy(path.relative_to(root))):
+            if not (place := scratch.free_path(path.relative_to(root))):
                 continue
             if self._sandboxed:
                 lent.append(path)
@@ -124,7 +126,7 @@ class Setting:
         python = next((word for word in words if re.fullmatch(r"(?:/.*/)?python[\d.]*", word)), "python3")
         if found := shutil.which(python, path=self._inherited["PATH"]):
             programs.append(Path(found))
-        if virtual := environments.holding(programs):
+        if virtual := environments.venvs_of(programs):
             return environments.site_folders(virtual[0]), True
         if found and any(path.exists() for path in (root / "pyproject.toml", root / "setup.py")):
             with suppress(OSError, subprocess.SubprocessError):

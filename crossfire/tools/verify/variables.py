@@ -42,7 +42,7 @@ def private(scratch: Scratch) -> dict[str, str]:
     }
 
 
-def furnish_home(scratch: Scratch, command: str) -> list[Path]:
+def link_toolchains(scratch: Scratch, command: str) -> list[Path]:
     """Links the toolchains of the user's home, and what the command names there. Returns what was linked."""
     linked = []
     for name in sorted({*_TOOLCHAINS.split(), *map(os.path.normpath, _IN_HOME.findall(command))}):

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from crossfire.domain.errors import UsageError, describe_error
 from crossfire.domain.files import is_run_folder
-from crossfire.tools.readers.extraction import some
-from crossfire.tools.workspace.frozen import Stored, Tree, Vault, digest_of
-from crossfire.tools.workspace.paths import escape_of, label, parents
+from crossfire.tools.readers.extraction import short_list
+from crossfire.tools.workspace.frozen import FileStore, StoredFile, Tree, digest_of
+from crossfire.tools.workspace.paths import label, parents, unsafe_reason
 
 _NO_FILE = "not a regular file"  # equal to no hash
 
@@ -18,12 +18,14 @@ def apply_tree(run_dir: Path, root: Path, tree: str) -> list[str]:
     """Returns the paths that were written or deleted: not those that held the result already. Raises UsageError."""
     if not tree:
         return []
-    vault = Vault(run_dir)
+    store = FileStore(run_dir)
     try:
-        pending, frozen = _pending(root, vault.tree(tree)), vault.manifest().files
+        pending, frozen = _pending(root, store.tree(tree)), store.manifest().files
         if changed := [label(path) for path in pending if _state(root, path) != _digest(frozen.get(path))]:
-            raise UsageError(f"Nothing was applied, since these changed after the run began: {some(changed, 10)}.")
-        _write_all(root, pending, vault)
+            raise UsageError(
+                f"Nothing was applied, since these changed after the run began: {short_list(changed, 10)}."
+            )
+        _write_all(root, pending, store)
     except OSError as error:
         raise UsageError(f"Nothing was applied. {describe_error(error)}") from None
     return list(pending)
@@ -31,7 +33,7 @@ def apply_tree(run_dir: Path, root: Path, tree: str) -> list[str]:
 
 def is_applied(run_dir: Path, root: Path, tree: str) -> bool:
     try:
-        return bool(tree) and not _pending(root, Vault(run_dir).tree(tree))
+        return bool(tree) and not _pending(root, FileStore(run_dir).tree(tree))
     except (OSError, UsageError):
         return False
 
@@ -40,7 +42,7 @@ def _pending(root: Path, tree: Tree) -> Tree:
     if not root.is_dir():
         raise UsageError(f"Nothing was applied: the workspace {label(str(root))} is no longer there.")
     for path in tree:
-        if reason := escape_of(path) or _barrier(root, path):
+        if reason := unsafe_reason(path) or _barrier(root, path):
             raise UsageError(f"Nothing was applied: {label(path)} {reason}.")
     return {path: stored for path, stored in tree.items() if _state(root, path) != _digest(stored)}
 
@@ -51,7 +53,7 @@ def _barrier(root: Path, path: str) -> str | None:
     return "lies in a run folder" if any(is_run_folder(root / step) for step in parents(path)) else None
 
 
-def _digest(stored: Stored | None) -> str | None:
+def _digest(stored: StoredFile | None) -> str | None:
     return stored.digest if stored else None
 
 
@@ -62,11 +64,11 @@ def _state(root: Path, path: str) -> str | None:
     return _NO_FILE if target.exists() else None
 
 
-def _write_all(root: Path, tree: Tree, vault: Vault) -> None:
+def _write_all(root: Path, tree: Tree, store: FileStore) -> None:
     """All that takes space is written first, so that swapping the files in, and back, needs only renames."""
     with ExitStack() as undo:
         with ExitStack() as scratch, ExitStack() as swaps:
-            staged = [_stage(root, path, stored, vault, scratch, undo) for path, stored in tree.items()]
+            staged = [_stage(root, path, stored, store, scratch, undo) for path, stored in tree.items()]
             for target, draft, backup in staged:
                 if backup:
                     swaps.callback(_restore, backup, target)
@@ -85,7 +87,7 @@ def _write_all(root: Path, tree: Tree, vault: Vault) -> None:
 
 
 def _stage(
-    root: Path, path: str, stored: Stored | None, vault: Vault, scratch: ExitStack, undo: ExitStack
+    root: Path, path: str, stored: StoredFile | None, store: FileStore, scratch: ExitStack, undo: ExitStack
 ) -> tuple[Path, Path | None, Path | None]:
     target, draft, backup = root / path, None, None
     for folder in (root / step for step in parents(path)):
@@ -98,7 +100,7 @@ def _stage(
     if stored:
         draft = _beside(target, scratch)
         draft.touch(0o600 if backup else 0o777 if stored.mode & 0o100 else 0o666, exist_ok=False)  # less the umask
-        draft.write_bytes(vault.get(stored))
+        draft.write_bytes(store.get(stored))
         if backup:
             shutil.copymode(target, draft)
     return target, draft, backup

@@ -15,17 +15,17 @@ from typing import Any, NamedTuple
 
 from crossfire.domain.errors import UsageError
 from crossfire.domain.files import write_atomically
-from crossfire.tools.workspace.paths import escape_of, label, parents
+from crossfire.tools.workspace.paths import label, parents, unsafe_reason
 
 FOLDER = ".workspace"
 
 
-class Stored(NamedTuple):
+class StoredFile(NamedTuple):
     digest: str
     mode: int
 
 
-Tree = dict[str, Stored | None]  # a candidate's changes; None deletes
+Tree = dict[str, StoredFile | None]  # a candidate's changes; None deletes
 
 
 class Repository(NamedTuple):
@@ -35,7 +35,7 @@ class Repository(NamedTuple):
 
 @dataclass(frozen=True)
 class Manifest:
-    files: dict[str, Stored] = field(default_factory=dict)
+    files: dict[str, StoredFile] = field(default_factory=dict)
     links: dict[str, str] = field(default_factory=dict)  # to the target's path in the workspace; "" is the root
     left_out: dict[str, str] = field(default_factory=dict)  # to the reason
     unshown: frozenset[str] = frozenset()  # text files that no model is given
@@ -46,7 +46,7 @@ def digest_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-class Vault:
+class FileStore:
     """A run folder may come from elsewhere, so all that is read is validated."""
 
     def __init__(self, run_dir: Path) -> None:
@@ -58,7 +58,7 @@ class Vault:
             self._write(f"files/{digest}", data)
         return digest
 
-    def get(self, stored: Stored) -> bytes:
+    def get(self, stored: StoredFile) -> bytes:
         with self._reading():
             data = self._read(f"files/{stored.digest}")
             if digest_of(data) != stored.digest:
@@ -74,7 +74,7 @@ class Vault:
             files = {path: _stored(entry) for path, entry in saved["files"].items()}
             links = dict(saved["links"])
             for path in (*files, *links, *filter(None, links.values())):
-                if escape_of(path) or any(parent in links for parent in parents(path)):
+                if unsafe_reason(path) or any(parent in links for parent in parents(path)):
                     raise ValueError(f"{label(path)} is no path of a workspace")
             repository = Repository(*saved["repository"])
             return Manifest(files, links, dict(saved["left_out"]), frozenset(saved["unshown"]), repository)
@@ -92,7 +92,7 @@ class Vault:
             saved = json.loads(self._read(f"trees/{name}.json"))
             return {path: None if entry is None else _stored(entry) for path, entry in saved.items()}
 
-    def fill(self, folder: Path, manifest: Manifest, tree: Mapping[str, Stored | None]) -> None:
+    def fill(self, folder: Path, manifest: Manifest, tree: Mapping[str, StoredFile | None]) -> None:
         """Writes the frozen files, with a candidate's changes, into an empty folder."""
         for path, stored in {**manifest.files, **tree}.items():
             if stored:
@@ -125,8 +125,8 @@ class Vault:
             raise UsageError(f"The run's copy of the workspace, in {self._folder}, is damaged: {error}.") from None
 
 
-def _stored(entry: Any) -> Stored:
+def _stored(entry: Any) -> StoredFile:
     digest, mode = entry
     if not re.fullmatch(r"[0-9a-f]{64}", digest):
         raise ValueError("a hash is malformed")
-    return Stored(digest, mode & 0o777)
+    return StoredFile(digest, mode & 0o777)

@@ -29,7 +29,7 @@ def tidied(written: str) -> str:
     return "/" * path.startswith("/") + "/".join(part for part in path.split("/") if part not in ("", "."))
 
 
-def escape_of(path: str) -> str | None:
+def unsafe_reason(path: str) -> str | None:
     """Why nothing may be written at this path, whatever the workspace holds."""
     parts = path.replace("\\", "/").split("/")
     if path.startswith(("/", "\\", "~/")) or ".." in parts or re.match(r"[A-Za-z]:", path):

@@ -8,8 +8,8 @@ from crossfire.domain.results import WorkspaceSpec
 from crossfire.text.changes import Block, DoesNotApply, apply_edits, files_named, has_edits, with_line_ends_of
 from crossfire.text.decoding import Decoded, decode, unix_lines
 from crossfire.text.syntax import file_error
-from crossfire.tools.workspace.frozen import Manifest, Vault
-from crossfire.tools.workspace.paths import escape_of, folded, is_fit_for_new_file, label, parents, tidied
+from crossfire.tools.workspace.frozen import FileStore, Manifest
+from crossfire.tools.workspace.paths import folded, is_fit_for_new_file, label, parents, tidied, unsafe_reason
 from crossfire.tools.workspace.protection import Protection
 
 _NEW_FILE = Decoded("", "utf-8")
@@ -28,8 +28,8 @@ class Outcome:
 
 
 class Project:
-    def __init__(self, vault: Vault, manifest: Manifest, spec: WorkspaceSpec, instruction: str) -> None:
-        self.manifest, self._vault = manifest, vault
+    def __init__(self, store: FileStore, manifest: Manifest, spec: WorkspaceSpec, instruction: str) -> None:
+        self.manifest, self._store = manifest, store
         self._files = {folded(path): path for path in manifest.files}
         self._folders = {folded(parent) for path in (*manifest.files, *manifest.links) for parent in parents(path)}
         self._closed = {folded(path): reason for path, reason in manifest.left_out.items()}
@@ -43,7 +43,7 @@ class Project:
 
     def content(self, path: str) -> bytes | None:
         stored = self.manifest.files.get(path)
-        return self._vault.get(stored) if stored else None
+        return self._store.get(stored) if stored else None
 
     def change(self, blocks: Sequence[Block], shown_whole: Collection[str] | None) -> Outcome:
         by_path: dict[str, list[Block]] = {}
@@ -69,7 +69,7 @@ class Project:
     def _admit(self, path: str) -> None:
         if path in self.manifest.files:
             return
-        if reason := escape_of(path):
+        if reason := unsafe_reason(path):
             raise _Rejected(reason)
         if not is_fit_for_new_file(path):
             raise _Rejected("is not a file's name")
@@ -99,8 +99,8 @@ class Project:
             outcome.syntax_errors.append(error)
 
     def _guard(self, path: str, old: str | None, new: str | None) -> None:
-        if objection := self._protection.objection(path, old, new):
-            raise _Rejected(objection)
+        if refusal_reason := self._protection.refusal_reason(path, old, new):
+            raise _Rejected(refusal_reason)
 
     def _make_room(self, path: str, others: Collection[str]) -> None:
         """By folded names, so that the result can be applied on any file system."""

@@ -48,7 +48,7 @@ class Protection:
         self._check = CheckCommand(spec.verify, files, read) if spec.verify else None
         self._test_folders = {posixpath.dirname(path) for path in files if self._check and self._is_test(path)}
 
-    def objection(self, path: str, old: str | None, new: str | None) -> str | None:
+    def refusal_reason(self, path: str, old: str | None, new: str | None) -> str | None:
         """Why the change may not be made. None stands for a file that does not exist."""
         if self._protected(path):
             return "is protected by --protect"
@@ -56,7 +56,7 @@ class Protection:
             return None
         reason = self._part_in_check(self._check, path, old, new)
         if not reason and old is None:
-            reason = self._subversion(self._check, path, new or "")
+            reason = self._shadowing(self._check, path, new or "")
         return reason and f"{reason}, so it is protected (see --allow-edit)"
 
     def _part_in_check(self, check: CheckCommand, path: str, old: str | None, new: str | None) -> str | None:
@@ -71,7 +71,7 @@ class Protection:
             return "sets up the check"
         return "is an existing test" if old is not None and not check.only_lints and self._is_test(path) else None
 
-    def _subversion(self, check: CheckCommand, path: str, text: str) -> str | None:
+    def _shadowing(self, check: CheckCommand, path: str, text: str) -> str | None:
         """Python prefers a module beside the script or the tests to an installed one, and a package to a module."""
         if not path.endswith(".py"):
             return None

@@ -13,12 +13,12 @@ from crossfire.domain.files import is_run_folder
 from crossfire.domain.spec import Document
 from crossfire.text.decoding import decode, unix_lines
 from crossfire.text.phrases import counted
-from crossfire.tools.readers.extraction import some
+from crossfire.tools.readers.extraction import short_list
 from crossfire.tools.readers.folders import Entry, Reason, walk
 from crossfire.tools.readers.limits import MAX_TEXT_BYTES, MB, megabytes
 from crossfire.tools.readers.secrets import holds_secret, is_secret_name
-from crossfire.tools.workspace.frozen import Manifest, Repository, Stored, Vault
-from crossfire.tools.workspace.paths import escape_of, label, parents
+from crossfire.tools.workspace.frozen import FileStore, Manifest, Repository, StoredFile
+from crossfire.tools.workspace.paths import label, parents, unsafe_reason
 
 MAX_FILES = 20_000
 MAX_BYTES = 300 * MB
@@ -62,7 +62,7 @@ class Snapshot:
         say(f"Workspace {name}: {counted(count, 'file')}.")
         for reason in (Reason.SECRET, Reason.LINK_OUTSIDE, Reason.UNREADABLE, _TOO_LARGE):
             if paths := [label(path) for path, why in snapshot._left_out.items() if why == reason]:
-                (say if reason == Reason.SECRET else warn)(f"Left out of the workspace, {reason}: {some(paths)}.")
+                (say if reason == Reason.SECRET else warn)(f"Left out of the workspace, {reason}: {short_list(paths)}.")
         return snapshot
 
     def documents(self, context: Sequence[Document]) -> list[Document]:
@@ -84,12 +84,12 @@ class Snapshot:
         return documents
 
     def freeze(self, run_dir: Path) -> None:
-        vault, left_out = Vault(run_dir), dict(self._left_out)
+        store, left_out = FileStore(run_dir), dict(self._left_out)
         if (own := run_dir.resolve()).is_relative_to(self.root):
             left_out[own.relative_to(self.root).as_posix()] = Reason.RUN_FOLDER
-        files = {path: Stored(vault.put(file.data), file.mode) for path, file in self._files.items()}
+        files = {path: StoredFile(store.put(file.data), file.mode) for path, file in self._files.items()}
         unshown = frozenset(path for path, file in self._files.items() if file.text and not self._is_shown(path))
-        vault.save_manifest(Manifest(files, self._links, left_out, unshown, _repository_of(self.root)))
+        store.save_manifest(Manifest(files, self._links, left_out, unshown, _repository_of(self.root)))
 
     def _document(self, path: str, text: str) -> Document:
         """A file that the user named keeps its source, so that a revision can name it again."""
@@ -105,13 +105,13 @@ class Snapshot:
     def _add(self, entry: Entry) -> str | None:
         """Returns the reason if the entry is left out."""
         source = self.root / entry.path
-        if escape_of(entry.path) and not entry.left_out:
+        if unsafe_reason(entry.path) and not entry.left_out:
             return Reason.UNREADABLE
         if entry.left_out is Reason.LINK_INSIDE:
             target = "/".join(Path(os.path.realpath(source)).relative_to(self.root).parts)
             # What is still a link when resolved is part of a loop.
             is_loop = any((self.root / step).is_symlink() for step in (*parents(target), target))
-            if not (is_loop or escape_of(entry.path) or (target and escape_of(target))):
+            if not (is_loop or unsafe_reason(entry.path) or (target and unsafe_reason(target))):
                 self._links[entry.path] = target
                 return None
         if entry.left_out or entry.size > MAX_FILE_BYTES:

@@ -10,7 +10,7 @@ from typing import Protocol
 from crossfire.domain.results import CheckRun, Trial, WorkspaceSpec
 from crossfire.text.changes import file_blocks, read_blocks
 from crossfire.text.syntax import block_errors, unfenced_python
-from crossfire.tools.workspace.frozen import Manifest, Stored, Tree, Vault
+from crossfire.tools.workspace.frozen import FileStore, Manifest, StoredFile, Tree
 from crossfire.tools.workspace.patches import file_patch
 from crossfire.tools.workspace.project import Project
 from crossfire.tools.workspace.protection import globs
@@ -30,7 +30,7 @@ class Workbench:
         for flag, patterns in (("--protect", spec.protect), ("--allow-edit", spec.allow_edit)):
             if patterns:
                 globs(patterns, flag)
-        self._vault, self._spec, self._instruction, self._checker = Vault(run_dir), spec, instruction, checker
+        self._store, self._spec, self._instruction, self._checker = FileStore(run_dir), spec, instruction, checker
         self._checks: dict[str, CheckRun] = {}
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
@@ -46,8 +46,8 @@ class Workbench:
 
     @cached_property
     def _project(self) -> Project:
-        manifest = self._vault.manifest() if self._spec.root else Manifest()
-        return Project(self._vault, manifest, self._spec, self._instruction)
+        manifest = self._store.manifest() if self._spec.root else Manifest()
+        return Project(self._store, manifest, self._spec, self._instruction)
 
     async def _check(self, name: str, tree: Tree) -> CheckRun:
         if not self._checker:
@@ -55,7 +55,7 @@ class Workbench:
         async with self._turns[name]:
             if name not in self._checks:
                 self._checks[name] = await self._checker.run(
-                    lambda folder: self._vault.fill(folder, self._project.manifest, tree)
+                    lambda folder: self._store.fill(folder, self._project.manifest, tree)
                 )
             return self._checks[name]
 
@@ -69,12 +69,12 @@ class Workbench:
             outcome.unapplied.append(" ".join([_NO_CHANGE, *outcome.rejected]) if files else _NO_FILE)
         contents = dict(sorted(outcome.contents.items()))
         tree = {
-            path: None if data is None else Stored(self._vault.put(data), self._mode(path, data))
+            path: None if data is None else StoredFile(self._store.put(data), self._mode(path, data))
             for path, data in contents.items()
         }
         trial = Trial(
             files=tuple(contents),
-            tree=self._vault.save_tree(tree) if tree else "",
+            tree=self._store.save_tree(tree) if tree else "",
             patch="".join(self._patch(path, data) for path, data in contents.items()) if self._spec.root else "",
             rejected=tuple(outcome.rejected),
             unapplied=tuple(outcome.unapplied),

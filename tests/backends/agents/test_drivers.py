@@ -11,8 +11,8 @@ import pytest
 
 from crossfire.backends.agents import AgentBackend, installed, policy
 from crossfire.backends.agents.failures import failure
-from crossfire.backends.agents.inert import compose, defuse, restore
-from crossfire.backends.agents.memory import Memory
+from crossfire.backends.agents.inert import escape_mentions, prompt_text, unescape
+from crossfire.backends.agents.memory import History
 from crossfire.domain.agents import McpServer
 from crossfire.domain.calls import Fault, ModelCall, Trouble
 from crossfire.domain.errors import UsageError
@@ -33,7 +33,7 @@ def test_claude_gets_the_flags_that_are_shown_and_expands_nothing(table, program
     seat = seat_of("claude", mcp_servers=SERVERS, options=("--add-dir", "/data"))
     table.ask(seat, HOSTILE, system="", stable="/", preset="research")
     (start,), (message,) = programs.entries("arguments"), programs.all("received")
-    shown = policy.terms_for(seat.agent, "research").arguments
+    shown = policy.permissions_for(seat.agent, "research").arguments
     assert tuple(start["arguments"][-len(shown) :]) == shown
     assert start["env"]["CLAUDE_CODE_DISABLE_ATTACHMENTS"] == "1"
     assert (message["client_composed"], message["message"]["content"]) == (True, f"Message:\n/{HOSTILE}")
@@ -106,7 +106,7 @@ def test_mentions_and_commands_are_defused_where_no_switch_does_it(kind, table, 
     (prompt,) = programs.all("prompt")
     assert not any(live in prompt for live in ("@notes", '@"a', "\n/clear", " @", "\n@"))
     assert all(harmless in prompt for harmless in ("a@example.org", "\n/usr/bin/env", "1 / 2"))
-    assert restore(prompt).endswith(HOSTILE)
+    assert unescape(prompt).endswith(HOSTILE)
 
 
 def test_codex_is_not_made_to_attach_a_skill(table, programs):
@@ -114,7 +114,7 @@ def test_codex_is_not_made_to_attach_a_skill(table, programs):
     table.ask(seat_of("codex"), text)
     (prompt,) = programs.all("prompt")
     assert [words in prompt for words in ("$recite", "$it", "echo $path for $5")] == [False, False, True]
-    assert restore(prompt).endswith(text)
+    assert unescape(prompt).endswith(text)
 
 
 @pytest.mark.parametrize(("kind", "is_sent_again"), [("claude", False), ("codex", False), ("gemini", True)])
@@ -131,13 +131,13 @@ def test_an_interrupted_prompt_is_sent_again_where_it_may_be_dropped(kind, is_se
 
 
 def test_a_message_never_begins_as_a_command():
-    assert [compose("", text)[0] for text in ("/init", " $x", "!ls", "plain")] == ["M", "M", "M", "p"]
-    assert restore(defuse("a\u2060b @c")) == "a\u2060b @c"
+    assert [prompt_text("", text)[0] for text in ("/init", " $x", "!ls", "plain")] == ["M", "M", "M", "p"]
+    assert unescape(escape_mentions("a\u2060b @c")) == "a\u2060b @c"
 
 
 def test_each_call_gets_its_own_copy_without_the_projects_agent_settings(table, programs):
     files = {"a.py": "", ".gemini/settings.json": "{}", ".mcp.json": "{}", ".env": "A=1"}
-    table.backend.furnish = lambda folder: write(folder, files)
+    table.backend.write_workspace = lambda folder: write(folder, files)
     for preset in ("dangerous", "dangerous", "plan"):
         table.ask(seat_of("cursor"), "DO_TOOL", preset=preset)
     assert programs.all("files") == [["a.py"], ["a.py"], []]
@@ -155,10 +155,10 @@ def test_an_opponent_who_repeats_a_reply_is_still_heard():
         return ModelCall(seat_of("claude"), "", "", "".join(shown for shown, _ in quoted), 1, quoted=quoted)
 
     words = "Ferries should run at night."
-    memory = Memory(request())
-    memory.record(request(), f'{words}\n{{"debate_meta": {{}}}}')
-    news = memory.news(request(("me", words), ("you", words)))
-    assert news == f'<turn by="me">\n(your earlier reply)\n</turn><turn by="you">\n{words}\n</turn>'
+    history = History(request())
+    history.record(request(), f'{words}\n{{"debate_meta": {{}}}}')
+    unsent_text = history.unsent_text(request(("me", words), ("you", words)))
+    assert unsent_text == f'<turn by="me">\n(your earlier reply)\n</turn><turn by="you">\n{words}\n</turn>'
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from crossfire.tools.verify.output import presentable
+from crossfire.tools.verify.output import clean_output
 from crossfire.tools.verify.process import KEPT_BYTES
 
 
@@ -17,9 +17,9 @@ from crossfire.tools.verify.process import KEPT_BYTES
 )
 def test_output_is_made_plain(raw, shown):
     masked = {"DEBUG": "1", "TOKEN": "made-up", "LINES": "first line\nsecond line"}
-    assert presentable(raw, folders={"/w/p/": "", "/w/p": "."}, masked=masked) == shown
+    assert clean_output(raw, folders={"/w/p/": "", "/w/p": "."}, masked=masked) == shown
 
 
 def test_a_value_that_the_cut_split_is_not_shown():
     tail = b"de-up".ljust(KEPT_BYTES, b"\0") + b"end"
-    assert presentable(tail, folders={}, masked={"TOKEN": "made-up"}) == "[earlier output left out]\nend"
+    assert clean_output(tail, folders={}, masked={"TOKEN": "made-up"}) == "[earlier output left out]\nend"

@@ -5,7 +5,7 @@ import pytest
 
 from crossfire.domain.errors import UsageError
 from crossfire.tools.workspace import apply_tree, is_applied
-from crossfire.tools.workspace.frozen import Stored, Vault
+from crossfire.tools.workspace.frozen import FileStore, StoredFile
 from tests.support.projects import Project, block, contents, edit, write
 
 BEFORE = {"a.sh": b"a\r\n", "gone/b.py": b"b\n", "z.py": b"z\n"}
@@ -57,8 +57,8 @@ def test_a_failure_at_the_last_file_puts_everything_back(ready, monkeypatch, fai
 def test_the_paths_of_a_run_folder_are_not_trusted(ready, tmp_path, path):
     run_dir, root, _ = ready
     (root / "link").symlink_to(write(tmp_path / "out", {}))
-    vault = Vault(run_dir)
-    tree = vault.save_tree({path.format(tmp=tmp_path): Stored(vault.put(b"x"), 0o644)})
+    vault = FileStore(run_dir)
+    tree = vault.save_tree({path.format(tmp=tmp_path): StoredFile(vault.put(b"x"), 0o644)})
     with pytest.raises(UsageError, match="Nothing was applied"):
         apply_tree(run_dir, root, tree)
     assert (contents(root), contents(tmp_path / "out")) == (BEFORE, {})
@@ -66,7 +66,7 @@ def test_the_paths_of_a_run_folder_are_not_trusted(ready, tmp_path, path):
 
 def test_a_damaged_run_folder_is_refused(ready):
     run_dir, root, _ = ready
-    (run_dir / ".workspace/files" / Vault(run_dir).put(b"y\n")).write_text("other")
+    (run_dir / ".workspace/files" / FileStore(run_dir).put(b"y\n")).write_text("other")
     with pytest.raises(UsageError, match="damaged"):
         apply_tree(*ready)
     assert contents(root) == BEFORE

@@ -8,9 +8,9 @@ NAMES = "calc.py check.py calc.c run.sh tests/test_a.py tests/data.txt sub/go.py
 FILES = {**dict.fromkeys(NAMES.split(), ""), "Makefile": "test:\n\tsh bin/run_tests.sh calc.py\n"}
 
 
-def objection(command, path, new="changed", old=None, asked_for=(), **spec):
+def refusal_reason(command, path, new="changed", old=None, asked_for=(), **spec):
     protection = Protection(WorkspaceSpec(verify=command, **spec), FILES, FILES.get, asked_for)
-    return protection.objection(path, old or FILES.get(path), new)
+    return protection.refusal_reason(path, old or FILES.get(path), new)
 
 
 @pytest.mark.parametrize(
@@ -34,9 +34,9 @@ def objection(command, path, new="changed", old=None, asked_for=(), **spec):
     ],
 )
 def test_protected(command, path):
-    assert "protected" in objection(command, path)
-    assert objection(command, path, allow_edit=(path,)) is None
-    assert objection(None, path) is None
+    assert "protected" in refusal_reason(command, path)
+    assert refusal_reason(command, path, allow_edit=(path,)) is None
+    assert refusal_reason(None, path) is None
 
 
 @pytest.mark.parametrize(
@@ -56,12 +56,12 @@ def test_protected(command, path):
     ],
 )
 def test_open(command, path):
-    assert objection(command, path) is None
+    assert refusal_reason(command, path) is None
 
 
 def test_a_namesake_of_a_standard_module_is_open_if_the_user_asked_for_it():
-    assert objection("python check.py", "queue.py")
-    assert objection("python check.py", "queue.py", asked_for=["queue.py"]) is None
+    assert refusal_reason("python check.py", "queue.py")
+    assert refusal_reason("python check.py", "queue.py", asked_for=["queue.py"]) is None
 
 
 @pytest.mark.parametrize(
@@ -73,14 +73,14 @@ def test_a_namesake_of_a_standard_module_is_open_if_the_user_asked_for_it():
     ],
 )
 def test_only_the_sections_about_checks_are_protected(path, text):
-    assert objection("true", path, text.replace("own", "other"), text) is None
-    assert objection("true", path, text.replace("strict", "lax"), text)
-    assert objection("true", path, None, text)
-    assert objection("true", path, text)
+    assert refusal_reason("true", path, text.replace("own", "other"), text) is None
+    assert refusal_reason("true", path, text.replace("strict", "lax"), text)
+    assert refusal_reason("true", path, None, text)
+    assert refusal_reason("true", path, text)
 
 
 def test_protect_needs_no_check_and_beats_allow_edit():
-    assert "--protect" in objection(None, "src/p/a.py", protect=("./src/",), allow_edit=("*.py",))
+    assert "--protect" in refusal_reason(None, "src/p/a.py", protect=("./src/",), allow_edit=("*.py",))
 
 
 def test_the_check_runs_with_its_own_files_as_they_were(tmp_path):
