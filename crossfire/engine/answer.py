@@ -16,9 +16,8 @@ from crossfire.engine.guidance import guidance_for
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.retries import LearnedLimits, Retries, RetryPolicy
 from crossfire.engine.searches import Searches, describe_hits
-from crossfire.text.replies import split_search
-from crossfire.text.schemas import with_search
-from crossfire.text.thinking import strip_thinking
+from crossfire.text.replies import split_search, strip_thinking
+from crossfire.text.structured_output import with_search
 
 T = TypeVar("T")
 MAX_SEARCHES = 2

@@ -3,7 +3,7 @@
 import re
 
 from crossfire.domain.errors import Refused
-from crossfire.text.thinking import strip_thinking
+from crossfire.text.replies import strip_thinking
 
 # Lengths in characters.
 _OPENING = 700  # a refusal is stated within this

@@ -1,19 +1,170 @@
-"""Takes the artefact out of a generator's or synthesizer's reply."""
+"""A model's reply taken apart: its thinking, its control lines and its artefact."""
 
 import re
+from dataclasses import dataclass
 from typing import Any
 
 from crossfire.domain.results import Attribution, Merge
-from crossfire.text.control import SEARCH, SYNTHESIS, at_head, at_tail
-from crossfire.text.fences import trim, with_fence
-from crossfire.text.lenient_json import objects, strings
-from crossfire.text.thinking import strip_thinking
+from crossfire.text.fences import cut_out, in_fence, trim, with_fence
+from crossfire.text.structured_output import find_object, object_end, objects, parse_strictly, strings
+
+_NAMES = "(?i:think|thinking|thoughts?|reasoning|reflection|scratchpad)"
+_OPENING = re.compile(rf"<{_NAMES}>|\[THINK\]")
+_CLOSING = re.compile(rf"(?<!`)(?:</{_NAMES}>|\[/THINK\])")
+_LEADING = re.compile(rf"\s*+(?:{_OPENING.pattern})")
+_SPOKEN_OF = re.compile(r"[,:]| (?:tags?|blocks?|elements?|tokens?|is|are|and|or|marks|opens|starts|begins)\b")
+_RUNS_ON = re.compile(r"""[`"'”’),.;]|[ \t]++[a-z]""")
+_ALREADY_ANSWERING = re.compile(r'\s*+(?:```|\{\s*+"|[#* -]*+(?:STRENGTHS|WEAKNESSES|SEVERITY)\b)')
+_ANSWER = re.compile(
+    r"""<answer>|^[#* ]{0,8}+final answer(?::\*{0,2}|\*{0,2}:|\*{0,2}$)|^(?=\{\s*+"crossfire_synthesis")""",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+SEARCH = "crossfire_search"
+SYNTHESIS = "crossfire_synthesis"
+_MAX_CHATTER = 300  # characters
+
+_CHATTER = re.compile(
+    r"\W{0,3}(?:sure|ok(?:ay)?|alright|certainly|of course|understood|got it|here(?: is| are|['’]s)|below|let me"
+    r"|(?:I|after|having)\b[^\n]{0,80}\b(?:merg|combin|synthesi|draft|candidate|review)\w*"
+    r"|(?:my |the )?(?:synthesis|attributions?|control line)(?: \w+)?(?=\W*$)|merg(?:ed|ing))\b",
+    re.IGNORECASE,
+)
+_EXAMPLE = re.compile(
+    r"\b(?:examples?|for instance|e\.g|like (?:this|so)|looks? like|such as|format|form|syntax|shape"
+    r"|this line|emits?|writes|sends?|prints?|(?:begins|starts|ends|replies) with)\b[^\n]{0,80}:[*_]*\Z",
+    re.IGNORECASE,
+)
+_FIELD = r"(?:crossfire_\w+|attributions|index|kept|discarded|notes|resolved|rejected|query)"
+_JSON_LINE = re.compile(
+    rf"""[\s\[\]{{}},]*+["']?{_FIELD}["']?\s*+:|\s*+[\]}}]|\s++(?:["'](?!"")|//|[\[{{\d][\d\s,\[\]{{}}]*+$)"""
+)
+_STRAY_CLOSERS = re.compile(r"(?:[ \t]*+[}\],;])*+(?:\s*+\}++(?=[ \t\r]*+(?:\n|\Z)))?")
+_OPEN_FENCE = re.compile(r"(`{3,}+|~{3,}+)[ \t]*+([^`\n]*+)")
+_RULE = re.compile(r"\s*+-{3,}+[ \t\r]*+\n[ \t\r]*+\n")  # the blank line tells it from front matter
 
 MAX_QUERY = 400  # characters; the search service takes no more
 _MAX_LAYERS = 8  # of control lines and tags around one artefact; the bound keeps the time linear
 
 _PROMPT_TAG = re.compile(r"\s*+<((?:draft|current_text|your_reply|text)(?:-\d++)?)(?:\s[^<>]*+)?>")
 _NUMBER = re.compile(r"\D{0,12}(\d{1,6})\D?")
+
+
+def strip_thinking(text: str) -> str:
+    """The answer alone. Thinking that is never closed leaves nothing, unless the answer's start is marked."""
+    position = 0
+    while (opening := _LEADING.match(text, position)) and not _SPOKEN_OF.match(text, opening.end()):
+        closing = _CLOSING.search(text, opening.end()) or _ANSWER.search(text, opening.end())
+        if not closing:
+            return ""
+        position = closing.end()
+    position = position or _end_of_unopened(text)
+    if not position:
+        return text
+    answer = trim(text[position:].lstrip(" \t"))
+    if answer.startswith("<answer>") or text.endswith("<answer>", 0, position):
+        return trim(answer.removeprefix("<answer>").removesuffix("</answer>"))
+    return answer
+
+
+def _end_of_unopened(text: str) -> int:
+    """Some chat templates write the opening tag themselves, so that the reply holds only the closing one."""
+    closing = _CLOSING.search(text)
+    if not closing or _OPENING.search(text, 0, closing.start()) or in_fence(text, closing.start()):
+        return 0
+    before = text[: closing.start()]
+    line = before[before.rfind("\n") + 1 :]
+    if _ALREADY_ANSWERING.match(text) or line.startswith(">") or line.count('"') % 2 or '{"' in line:
+        return 0  # the tag is being quoted
+    ends_a_thought = not line or line[-1].isalnum() or line.rstrip().endswith((".", "!", "?", "…", "。"))
+    if ends_a_thought and not before.rstrip().endswith(":") and not _RUNS_ON.match(text, closing.end()):
+        return closing.end()
+    return 0
+
+
+@dataclass(frozen=True)
+class ControlLine:
+    value: Any  # what stands under the name; None if that is null or broken
+    rest: str  # the reply without it
+
+
+def at_head(text: str, name: str) -> ControlLine | None:
+    opening = _opening(name).search(text, 0, len(text) - len(text.lstrip()) + 2 * _MAX_CHATTER)
+    if not opening or not (read := _read(text, opening, name)):
+        return None
+    value, end = read
+    start, end = with_fence(text, opening.start(), end)
+    lead, rest = text[:start].strip(), text[end:]
+    if lead and rest.partition("\n")[0].strip():
+        return None
+    above, _, last_line = lead.rpartition("\n")
+    if (fence := _OPEN_FENCE.fullmatch(last_line.strip())) and in_fence(text, start):
+        if rest.split(maxsplit=1)[:1] == [fence[1]]:  # a file that holds such a line and no more
+            return None
+        lead, rest = above.strip(), _out_of_shared_fence(fence, rest)
+    if _EXAMPLE.search(lead):
+        return None
+    if not lead or (len(lead) <= _MAX_CHATTER and lead.count("\n") <= 2 and _CHATTER.match(lead)):
+        rule = _RULE.match(rest)
+        return ControlLine(value, trim(rest[rule.end() :] if rule else rest.lstrip(" \t")))
+    # One line that is not known to be chatter may be the artefact's title, so it stays.
+    if "\n" not in lead and text[start - 1 : start + 1] == "\n{" and not fence and not lead.endswith((":", '"""')):
+        return ControlLine(value, cut_out(text, start, end))
+    return None
+
+
+def at_tail(text: str, name: str) -> ControlLine | None:
+    openings = list(_opening(name).finditer(text))
+    if not openings or not (read := _read(text, openings[-1], name)):
+        return None
+    value, end = read
+    start, end = with_fence(text, openings[-1].start(), end)
+    before = text[:start]
+    same_line = before[before.rfind("\n") + 1 :].strip()
+    if text[end:].strip() or in_fence(text, start) or _EXAMPLE.search(before.rstrip()[-_MAX_CHATTER:]):
+        return None
+    if same_line and not same_line.endswith((".", "!", "?")):
+        return None
+    return ControlLine(value, trim(before).removesuffix("\n---").rstrip())
+
+
+def _opening(name: str) -> re.Pattern[str]:
+    return re.compile(rf"""\{{\s*+["'“]?{name}\b|^"?{name}"?:[ \t]*+(?P<inner>\{{)""", re.IGNORECASE | re.MULTILINE)
+
+
+def _read(text: str, opening: re.Match[str], name: str) -> tuple[Any, int] | None:
+    """The control line's value and its end, or None if the object is a reply of its own with such a field."""
+    start = opening.start("inner") if opening["inner"] else opening.start()
+    end, complete = object_end(text, start)
+    if not complete or parse_strictly(text[start:end]) is None:
+        # Braces further down, in the artefact, must not pass for the end of a broken line.
+        end, _ = object_end(text[: _end_of_json_lines(text, start)], start)
+    source = text[start:end]
+    data = find_object(f'{{"{name}": {source}}}' if opening["inner"] else source, [name]) or {}
+    if name == SEARCH and data.keys() - {SEARCH, "query"}:
+        return None
+    if name == SYNTHESIS and isinstance(data.get(name), dict):
+        data[name] = data | data[name]  # a brace closed too early leaves fields outside
+    stray = _STRAY_CLOSERS.match(text, end)
+    return data.get(name), stray.end() if stray else end
+
+
+def _end_of_json_lines(text: str, start: int) -> int:
+    first, *others = text[start:].split("\n")
+    end = start + len(first)
+    for line in others:
+        if not _JSON_LINE.match(line):
+            break
+        end += 1 + len(line)
+    return end
+
+
+def _out_of_shared_fence(fence: re.Match[str], rest: str) -> str:
+    """The control line opens a fence that goes on to hold the artefact."""
+    if fence[2].strip().lower() not in ("", "json", "text", "markdown", "md"):
+        return f"{fence[0]}\n{trim(rest)}"
+    body, _, last_line = rest.rstrip().rpartition("\n")
+    return body if last_line.strip() == fence[1] and not in_fence(body, len(body)) else rest
 
 
 def split_search(text: str) -> tuple[str, str | None]:

@@ -1,17 +1,36 @@
-"""Reads a review. Every verdict and severity in the reviewer's own voice counts, and the worst decides."""
+"""Reads verdicts on texts: a review, in which the reviewer's worst verdict decides, and judges' rankings."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from string import ascii_uppercase
 from typing import Any
 
 from crossfire.domain.errors import Unreadable
-from crossfire.domain.results import Finding, Review, Severity, Verdict
+from crossfire.domain.results import Ballot, Finding, Review, Severity, Verdict
 from crossfire.text.fences import fences
-from crossfire.text.labelled_review import read_labelled
-from crossfire.text.lenient_json import JsonObject, objects, strings
-from crossfire.text.schemas import TEXT, closed, list_of, one_of, titled
-from crossfire.text.severity import MATERIAL, RawFinding, RawReview, grade, says_nothing, severity_of, worst
-from crossfire.text.thinking import strip_thinking
+from crossfire.text.replies import strip_thinking
+from crossfire.text.review_prose import (
+    MATERIAL,
+    RawFinding,
+    RawReview,
+    grade,
+    read_labelled,
+    says_nothing,
+    severity_of,
+    worst,
+)
+from crossfire.text.structured_output import (
+    TEXT,
+    JsonObject,
+    Schema,
+    closed,
+    find_object,
+    list_of,
+    objects,
+    one_of,
+    strings,
+    titled,
+)
 
 _LISTS = ("findings", "weaknesses", "issues", "problems")
 _KEYS = ("verdict", "severity", "strengths", *_LISTS)
@@ -36,6 +55,8 @@ _FINDING = closed(severity=one_of("material", "minor"), quote=TEXT, problem=TEXT
 REVIEW_SCHEMA = titled(
     "review", strengths=list_of(TEXT), findings=list_of(_FINDING), verdict=one_of("material", "minor", "clean")
 )
+
+_LABEL = re.compile(r"\W*+(?:(?:text|finalist|candidate|version|option)\s++)?([a-z])\W*+", re.IGNORECASE)
 
 
 def read_review(text: str, *, threshold: int, draft: str = "") -> Review:
@@ -164,3 +185,28 @@ def _only_copies(draft: str, text: str, found: list[JsonObject]) -> bool:
     verdicts = {text[each.start : each.end] for each in found} | set(_LABELLED_VERDICT.findall(_without(text, found)))
     draft = "".join(draft.split())
     return 0 < len(verdicts) <= 20 and all("".join(verdict.split()) in draft for verdict in verdicts)
+
+
+def labels(count: int) -> list[str]:
+    return list(ascii_uppercase[:count])
+
+
+def ballot_schema(count: int) -> Schema:
+    return titled("ballot", reason=TEXT, ranking={**list_of(one_of(*labels(count))), "title": "ranking"})
+
+
+def read_ballot(reply: str, count: int) -> Ballot:
+    """Raises Unreadable unless every finalist is ranked exactly once."""
+    data = find_object(reply, ["ranking"]) or {}
+    ranking = data.get("ranking")
+    items = re.split("[,>]", ranking) if isinstance(ranking, str) else ranking if isinstance(ranking, list) else []
+    given = [match[1].upper() if (match := _LABEL.fullmatch(str(item))) else "" for item in items]
+    if sorted(given) != labels(count):
+        raise Unreadable(f'"ranking" must list each of {", ".join(labels(count))} exactly once, the best first')
+    return Ballot(ranking=tuple(map(ascii_uppercase.index, given)), reason=str(data.get("reason") or ""))
+
+
+def leaders(rankings: Sequence[Sequence[int]], count: int) -> list[int]:
+    """The finalists with the lowest sum of places. Two judges who only follow the order shown cancel out."""
+    sums = [sum(ranking.index(finalist) for ranking in rankings) for finalist in range(count)]
+    return [finalist for finalist in range(count) if sums[finalist] == min(sums)]

@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 
 from crossfire.backends.embedded.grammar import grammar_for
 from crossfire.domain.errors import Unreadable
-from crossfire.text.ballots import ballot_schema, leaders, read_ballot
 from crossfire.text.citations import addresses_in, numbering_faults, unknown_addresses
 from crossfire.text.phrases import is_quoted_from
+from crossfire.text.reviews import ballot_schema, leaders, read_ballot
 
 
 @pytest.mark.parametrize(

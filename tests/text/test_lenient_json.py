@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crossfire.text.lenient_json import find_object, split_object
+from crossfire.text.structured_output import find_object, split_object
 
 seeded = settings(derandomize=True, max_examples=100, deadline=None, database=None)
 tricky = st.lists(st.sampled_from([*"{}[]\"',:\\ \n\u2028a", "//", "```", '{"ranking": []}'])).map("".join)

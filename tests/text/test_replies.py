@@ -5,8 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crossfire.domain.results import Attribution, Merge
-from crossfire.text.replies import read_draft, read_merge, split_search
-from crossfire.text.thinking import strip_thinking
+from crossfire.text.replies import read_draft, read_merge, split_search, strip_thinking
 
 seeded = settings(derandomize=True, max_examples=200, deadline=None, database=None)
 DECISION = {"attributions": [{"index": 1, "kept": ["a }"]}], "notes": "n", "resolved": [1, 2], "rejected": [3]}

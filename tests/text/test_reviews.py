@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from crossfire.domain.errors import Unreadable
 from crossfire.domain.results import Finding, Review
 from crossfire.text.reviews import REVIEW_SCHEMA, read_review
-from crossfire.text.schemas import with_search
+from crossfire.text.structured_output import with_search
 
 seeded = settings(derandomize=True, max_examples=100, deadline=None, database=None)
 CLEAN = '{"strengths": [], "findings": [], "verdict": "clean"}'

@@ -31,8 +31,7 @@ from crossfire.formats.debate.plan import as_markdown, local_plan
 from crossfire.formats.debate.questions import Questions
 from crossfire.formats.debate.replies import History
 from crossfire.formats.shared.seats import in_turn
-from crossfire.text.lenient_json import find_object
-from crossfire.text.schemas import TEXT, one_of, titled
+from crossfire.text.structured_output import TEXT, find_object, one_of, titled
 
 FAMILIES = ("general", "code")
 OPENING = 2000  # characters of the topic; they say what kind it is

@@ -9,9 +9,8 @@ from crossfire.domain.record import Record
 from crossfire.domain.results import Result
 from crossfire.formats.debate.events import CHALLENGER, DEBATERS, PROPOSER, TurnTaken
 from crossfire.formats.debate.replies import History, points
-from crossfire.text.lenient_json import find_object
 from crossfire.text.refusal import is_refusal
-from crossfire.text.schemas import TEXT, closed, list_of, one_of, titled
+from crossfire.text.structured_output import TEXT, closed, find_object, list_of, one_of, titled
 
 PRIORITIES = ("high", "medium", "low")
 PLAN_SCHEMA = titled(

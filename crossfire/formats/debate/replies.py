@@ -18,9 +18,8 @@ from crossfire.formats.debate.events import (
     VerdictGiven,
 )
 from crossfire.text.fences import cut_out, trim, with_fence
-from crossfire.text.lenient_json import find_object, objects, strings
 from crossfire.text.refusal import raise_if_refusal
-from crossfire.text.schemas import TEXT, Schema, list_of, one_of, titled
+from crossfire.text.structured_output import TEXT, Schema, find_object, list_of, objects, one_of, strings, titled
 
 META = "debate_meta"
 _FLAG: Schema = {"type": "boolean"}

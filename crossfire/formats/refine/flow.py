@@ -16,7 +16,7 @@ from crossfire.formats.refine.options import RefineOptions
 from crossfire.formats.refine.questions import Questions
 from crossfire.formats.refine.texts import Round, Text, best_draft, contenders, numbered_findings, result_of
 from crossfire.formats.shared.seats import assign_chains, in_turn
-from crossfire.text.ballots import leaders
+from crossfire.text.reviews import leaders
 from crossfire.text.tokens import rough_count
 
 JUDGES = 2

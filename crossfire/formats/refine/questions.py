@@ -12,10 +12,9 @@ from crossfire.domain.prompts import Cut, Part, Prompt, Question
 from crossfire.domain.results import Ballot, Merge, Review
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.formats.refine.texts import Text, listing, numbered_findings, review_notes
-from crossfire.text.ballots import ballot_schema, labels, read_ballot
 from crossfire.text.refusal import raise_if_refusal
 from crossfire.text.replies import read_draft, read_merge
-from crossfire.text.reviews import REVIEW_SCHEMA, read_review
+from crossfire.text.reviews import REVIEW_SCHEMA, ballot_schema, labels, read_ballot, read_review
 from crossfire.text.tokens import rough_count
 
 BRIEF_TOKENS, REVIEW_TOKENS, DECISION_TOKENS, BALLOT_TOKENS = 400, 600, 200, 150

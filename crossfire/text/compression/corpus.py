@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 
 from crossfire.domain.ports import CountTokens
 from crossfire.domain.spec import Document
-from crossfire.text.compression.library import PassageStore
+from crossfire.text.compression.index import PassageStore
 from crossfire.text.compression.ranking import Ranking, rank_for_draft, rank_for_task
 from crossfire.text.compression.selection import Selection
 from crossfire.text.phrases import quote

@@ -7,9 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from crossfire.text.compression.library import DEFINED, PassageStore
+from crossfire.text.compression.index import DEFINED, PassageStore, terms
 from crossfire.text.compression.passages import SHORTEST
-from crossfire.text.compression.terms import terms
 
 Phrase = tuple[str, ...]
 Hits = dict[int, float]  # a phrase's score, by passage

@@ -12,8 +12,8 @@ from crossfire.domain.events import Event
 from crossfire.domain.money import Charge
 from crossfire.domain.state import RunState
 from crossfire.text.fences import trim
-from crossfire.text.lenient_json import object_end
-from crossfire.text.thinking import strip_thinking
+from crossfire.text.replies import strip_thinking
+from crossfire.text.structured_output import object_end
 from crossfire.views.base import Line, view_of
 from crossfire.views.narration import Narrator
 from crossfire.views.speeches import Speech, speech_in

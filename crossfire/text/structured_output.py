@@ -1,16 +1,15 @@
-"""JSON objects as models write them: amid prose, in fences, and not always valid.
-
-An object's extent is found here, in one pass. json-repair sees only objects that are known to be complete,
-because it would close a cut-off list of findings and so turn a rejection into an approval.
-"""
+"""JSON from models: the strict schemas that ask for it, and the lenient reading of what comes back."""
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from crossfire.text.fences import cut_out, with_fence
+
+Schema = Mapping[str, Any]
+TEXT: Schema = {"type": "string"}
 
 MAX_DEPTH = 32
 MAX_REPAIRED = 16_000  # characters of one reply; json-repair's time grows faster than its input
@@ -28,6 +27,28 @@ _STRING_END = {
     opening: re.compile(rf'\\.|(?P<end>{closing}(?=[ \t\r]*+(?:[\n,:}}\]]|//|/\*|\Z))|\n(?=\{{\s*+"))', re.DOTALL)
     for opening, closing in _CLOSING_QUOTE.items()
 }
+
+
+def closed(**fields: Schema) -> Schema:
+    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+
+
+def titled(title: str, /, **fields: Schema) -> Schema:
+    return {"title": title, **closed(**fields)}
+
+
+def list_of(item: Schema) -> Schema:
+    return {"type": "array", "items": item}
+
+
+def one_of(*words: str) -> Schema:
+    return {**TEXT, "enum": list(words)}
+
+
+def with_search(schema: Schema) -> Schema:
+    """A model that is held to a schema can only ask for a search inside it."""
+    request = {"anyOf": [closed(query=TEXT), {"type": "null"}]}
+    return titled(schema["title"], **schema["properties"], crossfire_search=request)
 
 
 @dataclass(frozen=True)
