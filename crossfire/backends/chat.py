@@ -2,20 +2,170 @@
 
 import asyncio
 import json
-from collections.abc import Callable
-from typing import Any
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
 
 import httpx
 from httpx_sse import EventSource
 
-from crossfire.backends.chunks import CompletionBuilder
 from crossfire.backends.clients import ClientPool, client_for
 from crossfire.backends.faults import classify
-from crossfire.domain.calls import Completion, Fault, ModelCall, OnDelta, Trouble
+from crossfire.domain.calls import Completion, Fault, ModelCall, OnDelta, Thought, Trouble, Usage
 from crossfire.domain.spec import Endpoint
 
 CONNECT_SECONDS = 15.0
 USAGE_SECONDS = 5.0  # after the finish reason, only the usage is still to come
+
+
+def common_payload(request: ModelCall) -> dict[str, Any]:
+    payload: dict[str, Any] = {
+        "model": request.seat.model,
+        "messages": [
+            {"role": "system", "content": request.system},
+            {"role": "user", "content": request.stable + request.turn},
+        ],
+        "max_tokens": request.max_tokens,
+        "stream": True,
+    }
+    if request.seat.temperature is not None and not request.plain:
+        payload["temperature"] = request.seat.temperature
+    if request.schema and not request.plain:
+        schema = {"name": request.schema.get("title", "reply"), "strict": True, "schema": request.schema}
+        payload["response_format"] = {"type": "json_schema", "json_schema": schema}
+    return payload
+
+
+def endpoint_payload(request: ModelCall) -> dict[str, Any]:
+    payload = common_payload(request)
+    if not request.plain:
+        payload["stream_options"] = {"include_usage": True}
+        if request.seat.reasoning_effort:
+            payload["reasoning_effort"] = request.seat.reasoning_effort
+    return payload
+
+
+def openrouter_payload(request: ModelCall, *, private: bool, session: str = "") -> dict[str, Any]:
+    payload = common_payload(request)
+    # Left on, this plugin silently cuts the middle out of a prompt for small hosts.
+    payload["plugins"] = [{"id": "context-compression", "enabled": False}]
+    if request.seat.reasoning_effort and not request.plain:
+        payload["reasoning"] = {"effort": request.seat.reasoning_effort}
+    if session:  # keeps a model on one host, where its cache is
+        payload["session_id"] = session
+    if not request.plain:
+        _mark_for_cache(payload, request)
+    # Neither of these is ever relaxed: they are promises to the user.
+    provider: dict[str, Any] = {"data_collection": "deny", "zdr": True} if private else {}
+    if request.max_rates:
+        provider["max_price"] = dict(zip(("prompt", "completion"), map(_per_million, request.max_rates), strict=True))
+    return {**payload, "provider": provider} if provider else payload
+
+
+def _mark_for_cache(payload: dict[str, Any], request: ModelCall) -> None:
+    if request.cache and request.stable and request.turn:
+        stable = {"type": "text", "text": request.stable, "cache_control": {"type": "ephemeral"}}
+        payload["messages"][1]["content"] = [stable, {"type": "text", "text": request.turn}]
+    if request.seat.caches_on_request and request.seat.vendor == "openai":  # or it charges for caching unasked
+        payload["prompt_cache_options"] = {"mode": "explicit"}
+
+
+def _per_million(rate: float) -> str:
+    """Rounded up in the sixth decimal, or the very host whose price this is would be ruled out."""
+    return f"{math.ceil(round(rate * 1e12, 3)) / 1e6:.6f}".rstrip("0").rstrip(".")
+
+
+class CompletionBuilder:
+    def __init__(self, on_delta: OnDelta) -> None:
+        self._on_delta = on_delta
+        self._text: list[str] = []
+        self._refusal: list[str] = []
+        self._sources: list[str] = []
+        self._finish: str | None = None
+        self.usage: Usage | None = None
+
+    @property
+    def is_complete(self) -> bool:
+        return self._finish is not None
+
+    def add(self, chunk: Any, headers: Mapping[str, str]) -> None:
+        """Raises Fault if the chunk holds an error. Any chunk may, whatever its finish reason says."""
+        chunk = _mapping(chunk)
+        if not chunk.get("choices") and _mapping(chunk.get("provider")).get("choices"):
+            chunk = chunk["provider"]
+        self.usage = _read_usage(chunk.get("usage")) or self.usage
+        choices = chunk.get("choices")
+        choice = _mapping(choices[0]) if isinstance(choices, list) and choices else {}
+        if (error := chunk.get("error") or choice.get("error")) or choice.get("finish_reason") == "error":
+            fault = classify(200, {"error": error or "the reply ended in an error"}, headers)
+            fault.usage = self.usage
+            raise fault
+        self._add_message(_mapping(choice.get("delta") or choice.get("message")))
+        if choice.get("native_finish_reason") == "refusal":
+            self._finish = "content_filter"
+        elif choice.get("finish_reason") and self._finish is None:
+            self._finish = str(choice["finish_reason"])
+
+    def _add_message(self, message: Mapping[str, Any]) -> None:
+        thinking = _text_of(message.get("reasoning") or message.get("reasoning_content"))
+        if thinking or message.get("reasoning_details"):
+            self._on_delta(Thought(thinking))
+        if text := _text_of(message.get("content")):
+            self._text.append(text)
+            self._on_delta(text)
+        self._refusal.append(_text_of(message.get("refusal")))
+        for annotation in message.get("annotations") or ():
+            if url := _mapping(_mapping(annotation).get("url_citation")).get("url"):
+                self._sources.append(str(url))
+
+    def completion(self) -> Completion:
+        """Raises Fault if the reply never finished."""
+        if self._finish is None:
+            raise Fault(Trouble.TRANSIENT, "the reply ended with no finish reason", usage=self.usage, billed=True)
+        refusal = "".join(self._refusal)
+        finish: Literal["stop", "length", "refusal"] = "stop"
+        if refusal or self._finish == "content_filter":
+            finish = "refusal"
+        elif self._finish.lower() in ("length", "max_tokens", "max_output_tokens", "model_length"):
+            finish = "length"
+        # An emoji's two halves can come in two chunks, and a lone half could not be stored.
+        text = (refusal or "".join(self._text)).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return Completion(text=text, finish=finish, usage=self.usage, sources=tuple(dict.fromkeys(self._sources)))
+
+
+def _mapping(value: Any) -> Mapping[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _text_of(content: Any) -> str:
+    if isinstance(content, list):
+        return "".join(_text_of(_mapping(part).get("text")) for part in content)
+    return content if isinstance(content, str) else ""
+
+
+def _amount(value: Any) -> float | None:
+    try:
+        amount = float(value)
+    except (TypeError, ValueError):
+        return None
+    return amount if math.isfinite(amount) and amount >= 0 else None
+
+
+def _read_usage(usage: Any) -> Usage | None:
+    if not (usage := _mapping(usage)):
+        return None
+    cost = _amount(usage.get("cost"))
+    if usage.get("is_byok"):  # `cost` is then OpenRouter's fee alone; otherwise the upstream cost only repeats it
+        upstream = _amount(_mapping(usage.get("cost_details")).get("upstream_inference_cost"))
+        cost = None if upstream is None else (cost or 0.0) + upstream
+    details = _mapping(usage.get("prompt_tokens_details"))
+    return Usage(
+        prompt_tokens=int(_amount(usage.get("prompt_tokens")) or 0),
+        completion_tokens=int(_amount(usage.get("completion_tokens")) or 0),
+        cached_tokens=int(_amount(details.get("cached_tokens")) or 0),
+        cache_write_tokens=int(_amount(details.get("cache_write_tokens")) or 0),
+        cost=cost,
+    )
 
 
 class ChatBackend:

@@ -197,7 +197,7 @@ def prices(config: str | None) -> None:
     import asyncio
     from pathlib import Path
 
-    from crossfire.backends.listing import fetch_models
+    from crossfire.backends.clients import fetch_models
     from crossfire.config.catalogue import Catalogue, pricing_destination
     from crossfire.config.schema import openrouter_base_url
     from crossfire.config.settings import project_config

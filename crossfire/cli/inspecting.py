@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import click
 
 from crossfire.backends.agents import policy
-from crossfire.backends.agents.programs import describe, locate
+from crossfire.backends.agents.backend import describe, locate
 from crossfire.cli.streams import consent_prompt
 from crossfire.config.catalogue import load_catalogue
 from crossfire.config.programs import Rung, program_settings_for, winner

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from crossfire.backends.agents import installed
-from crossfire.backends.agents.programs import describe
+from crossfire.backends.agents.backend import describe
 from crossfire.cli.streams import can_ask
 from crossfire.config.catalogue import load_catalogue
 from crossfire.config.choosing import LOCAL_MODEL, Overrides

@@ -7,11 +7,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from crossfire.backends.chat import ChatBackend
-from crossfire.backends.listing import fetch_models
-from crossfire.backends.payloads import endpoint_payload, openrouter_payload
-from crossfire.backends.simulated import SimulatedBackend
-from crossfire.backends.switchboard import Router
+from crossfire.backends.chat import ChatBackend, endpoint_payload, openrouter_payload
+from crossfire.backends.clients import fetch_models
+from crossfire.backends.router import Router, SimulatedBackend
 from crossfire.config.catalogue import Catalogue, load_catalogue
 from crossfire.config.schema import openrouter_base_url, service_url
 from crossfire.config.seats import build_setup, uses_openrouter

@@ -84,6 +84,8 @@ def _end_of_unopened(text: str) -> int:
 
 @dataclass(frozen=True)
 class ControlLine:
+    """Such as {"crossfire_search": ...}, at a reply's head or tail. In the middle it is part of the artefact."""
+
     value: Any  # what stands under the name; None if that is null or broken
     rest: str  # the reply without it
 

@@ -1,4 +1,8 @@
-"""JSON from models: the strict schemas that ask for it, and the lenient reading of what comes back."""
+"""JSON from models: the strict schemas that ask for it, and the lenient reading of what comes back.
+
+An object's extent is found here, in one pass. json-repair sees only objects that are known to be complete,
+because it would close a cut-off list of findings and so turn a rejection into an approval.
+"""
 
 import json
 import re

@@ -8,8 +8,7 @@ import httpx
 import pytest
 import respx
 
-from crossfire.backends.chat import ChatBackend
-from crossfire.backends.payloads import endpoint_payload, openrouter_payload
+from crossfire.backends.chat import ChatBackend, endpoint_payload, openrouter_payload
 from crossfire.domain.calls import Fault, ModelCall, Trouble, Usage
 from crossfire.domain.seats import Seat
 from crossfire.domain.spec import Endpoint

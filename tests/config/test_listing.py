@@ -3,7 +3,7 @@ import asyncio
 import httpx
 import pytest
 
-from crossfire.backends.listing import fetch_models
+from crossfire.backends.clients import fetch_models
 from crossfire.domain.errors import CrossfireError
 
 BASE = "http://127.0.0.1:1/api/v1"

@@ -1,7 +1,6 @@
 """Installed agent programs as seats."""
 
 from crossfire.backends.agents import policy
-from crossfire.backends.agents.backend import AgentBackend
-from crossfire.backends.agents.programs import installed
+from crossfire.backends.agents.backend import AgentBackend, installed
 
 __all__ = ["AgentBackend", "installed", "policy"]

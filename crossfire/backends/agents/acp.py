@@ -6,12 +6,22 @@ from typing import Any
 import tomli_w
 
 from crossfire.backends.agents.child import Message
-from crossfire.backends.agents.driver import LaunchSpec, finish_for
-from crossfire.backends.agents.failures import BrokenOff, LoggedOut, Lost
-from crossfire.backends.agents.inert import escape_mentions, prompt_text, unescape
+from crossfire.backends.agents.driver import (
+    BrokenOff,
+    LaunchSpec,
+    LoggedOut,
+    Lost,
+    Turn,
+    as_json,
+    dig,
+    escape_mentions,
+    finish_for,
+    prompt_text,
+    text_of,
+    unescape,
+)
 from crossfire.backends.agents.policy import Permissions
 from crossfire.backends.agents.rpc import CLIENT, RpcDriver
-from crossfire.backends.agents.turn import Turn, as_json, dig, text_of
 from crossfire.domain.agents import ToolState
 from crossfire.domain.calls import Completion, Fault, Trouble, Usage
 

@@ -1,13 +1,14 @@
-"""The backend of every seat that an installed program holds."""
+"""The backend of seats that installed programs hold: it finds, checks and calls them."""
 
 import asyncio
 import os
+import shutil
 from collections.abc import Collection
+from typing import NamedTuple
 
 from crossfire.backends.agents.conversation import Conversation, WriteWorkspace
-from crossfire.backends.agents.failures import LoggedOut, Lost, Missing
+from crossfire.backends.agents.driver import LoggedOut, Lost, Missing
 from crossfire.backends.agents.policy import permissions_for, translate
-from crossfire.backends.agents.programs import describe, locate
 from crossfire.domain.agents import Agent
 from crossfire.domain.calls import Completion, Fault, ModelCall, OnDelta, Trouble
 from crossfire.domain.errors import UsageError
@@ -16,6 +17,56 @@ from crossfire.domain.seats import Seat
 OWN_KEYS = ("OPENROUTER_API_KEY", "TAVILY_API_KEY")
 OWN_PLACES = ("OLDPWD", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")  # these lead back to the user's own folder
 CHECK_SECONDS = 90.0
+
+
+class Program(NamedTuple):
+    title: str
+    command: str
+    install: str
+    log_in: str
+    key: str = ""  # the variable that it may take a key from
+
+
+def _from_npm(package: str) -> str:
+    return f"Install it with `npm install -g {package}`"
+
+
+KNOWN = {
+    "claude": Program(
+        "Claude Code", "claude", _from_npm("@anthropic-ai/claude-code"), "Run `claude auth login`", "ANTHROPIC_API_KEY"
+    ),
+    "codex": Program("Codex", "codex", _from_npm("@openai/codex"), "Run `codex login`", "OPENAI_API_KEY"),
+    "gemini": Program(
+        "Gemini CLI", "gemini", _from_npm("@google/gemini-cli"), "Run `gemini` once to sign in", "GEMINI_API_KEY"
+    ),
+    "cursor": Program(
+        "Cursor", "cursor-agent", "Install Cursor's command-line agent", "Run `cursor-agent login`", "CURSOR_API_KEY"
+    ),
+}
+
+
+def installed() -> list[str]:
+    """The provider names whose programs are on PATH. Nothing is run."""
+    return [name for name in KNOWN if _usual(name)]
+
+
+def describe(agent: Agent) -> Program:
+    name = agent.command[0] if agent.command else "The ACP program"
+    return KNOWN.get(agent.driver) or Program(name, name, "Install it, or correct its `command`", "Log in with it")
+
+
+def locate(agent: Agent) -> tuple[str, ...] | None:
+    """The command, with an absolute path: it is started in another folder."""
+    path = shutil.which(agent.command[0]) if agent.command else _usual(agent.driver)
+    return (os.path.abspath(path), *agent.command[1:]) if path else None  # noqa: PTH100
+
+
+def _usual(driver: str) -> str | None:
+    path = shutil.which(KNOWN[driver].command) if driver in KNOWN else None
+    if path is None and driver == "cursor":  # its other name is one that many programs have
+        generic = shutil.which("agent")
+        return generic if generic and "cursor" in os.path.realpath(generic).lower() else None
+    return path
 
 
 class AgentBackend:

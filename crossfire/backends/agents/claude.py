@@ -4,11 +4,23 @@ import json
 from contextlib import suppress
 
 from crossfire.backends.agents.child import Message
-from crossfire.backends.agents.driver import Driver, LaunchSpec, finish_for
-from crossfire.backends.agents.failures import BrokenOff, LoggedOut, Lost, crash, failure
-from crossfire.backends.agents.inert import prompt_text
+from crossfire.backends.agents.driver import (
+    BrokenOff,
+    Driver,
+    LaunchSpec,
+    LoggedOut,
+    Lost,
+    Turn,
+    as_json,
+    crash,
+    detail_of,
+    dig,
+    failure,
+    finish_for,
+    prompt_text,
+    text_of,
+)
 from crossfire.backends.agents.policy import Permissions
-from crossfire.backends.agents.turn import Turn, as_json, detail_of, dig, text_of
 from crossfire.domain.calls import Completion, Fault, Trouble, Usage
 
 STREAMING = (

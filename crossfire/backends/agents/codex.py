@@ -3,12 +3,21 @@
 from contextlib import suppress
 
 from crossfire.backends.agents.child import Message
-from crossfire.backends.agents.driver import LaunchSpec
-from crossfire.backends.agents.failures import BrokenOff, LoggedOut, failure
-from crossfire.backends.agents.inert import escape_skills, prompt_text, unescape
+from crossfire.backends.agents.driver import (
+    BrokenOff,
+    LaunchSpec,
+    LoggedOut,
+    Turn,
+    as_json,
+    dig,
+    escape_skills,
+    failure,
+    prompt_text,
+    text_of,
+    unescape,
+)
 from crossfire.backends.agents.policy import Permissions
 from crossfire.backends.agents.rpc import CLIENT, RpcDriver
-from crossfire.backends.agents.turn import Turn, as_json, dig, text_of
 from crossfire.domain.agents import ToolState
 from crossfire.domain.calls import Completion, Fault, Usage
 

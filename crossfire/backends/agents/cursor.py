@@ -3,11 +3,23 @@
 import json
 
 from crossfire.backends.agents.child import Message
-from crossfire.backends.agents.driver import Driver
-from crossfire.backends.agents.failures import LOGGED_OUT, LoggedOut, Lost, crash, failure
-from crossfire.backends.agents.inert import escape_mentions, prompt_text, unescape
+from crossfire.backends.agents.driver import (
+    LOGGED_OUT,
+    Driver,
+    LoggedOut,
+    Lost,
+    Turn,
+    as_json,
+    crash,
+    detail_of,
+    dig,
+    escape_mentions,
+    failure,
+    prompt_text,
+    text_of,
+    unescape,
+)
 from crossfire.backends.agents.policy import Permissions, server_table
-from crossfire.backends.agents.turn import Turn, as_json, detail_of, dig, text_of
 from crossfire.domain.agents import ToolState
 from crossfire.domain.calls import Completion, Usage
 

@@ -6,10 +6,8 @@ from typing import Any
 
 from crossfire import __version__
 from crossfire.backends.agents.child import Message
-from crossfire.backends.agents.driver import Driver, LaunchSpec
-from crossfire.backends.agents.failures import Lost, crash, failure
+from crossfire.backends.agents.driver import Driver, LaunchSpec, Lost, Turn, as_json, crash, dig, failure
 from crossfire.backends.agents.policy import Permissions
-from crossfire.backends.agents.turn import Turn, as_json, dig
 from crossfire.domain.calls import Fault
 
 CLIENT = {"name": "crossfire", "version": __version__}

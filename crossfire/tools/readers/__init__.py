@@ -3,8 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from crossfire.domain.spec import Document
-from crossfire.tools.readers.gathering import STDIN, DocumentCollector, locate
-from crossfire.tools.readers.naming import made_unique
+from crossfire.tools.readers.documents import STDIN, DocumentCollector, locate, made_unique
 
 __all__ = ["STDIN", "locate", "read_documents"]
 

@@ -9,7 +9,7 @@ import mammoth
 from bs4 import BeautifulSoup
 
 from crossfire.text.decoding import decode
-from crossfire.tools.readers import html, limits
+from crossfire.tools.readers import extraction, html
 from crossfire.tools.readers.extraction import Extracted, NotReadable
 
 _STYLES = """
@@ -61,13 +61,13 @@ def read_docx(data: bytes, progress: Callable[[str], None]) -> Extracted:
 def _text_parts(data: bytes) -> dict[str, str]:
     """Measures before it unpacks, and never unpacks a picture."""
     too_large = NotReadable("unpacks to more than can be read. Split it, or save it as text.")
-    if data.count(b"PK\x01\x02") > limits.MAX_DOCX_PARTS:  # the entries of the archive's index
+    if data.count(b"PK\x01\x02") > extraction.MAX_DOCX_PARTS:  # the entries of the archive's index
         raise too_large
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if not any(name.startswith("word/") for name in archive.namelist()):
             raise NotReadable("is an archive or office file, but not DOCX. Unpack it, or export it as PDF or CSV.")
         members = [member for member in archive.infolist() if member.filename.endswith((".xml", ".rels"))]
-        if sum(member.file_size for member in members) > limits.MAX_DOCX_UNPACKED_BYTES:
+        if sum(member.file_size for member in members) > extraction.MAX_DOCX_UNPACKED_BYTES:
             raise too_large
         parts = {}
         for member in members:
@@ -75,7 +75,7 @@ def _text_parts(data: bytes) -> dict[str, str]:
                 raise NotReadable(_DAMAGED)
             with archive.open(member) as part:
                 parts[member.filename] = decode(part.read(member.file_size)).text  # the stated size may be a lie
-    if sum(xml.count("<") for xml in parts.values()) > limits.MAX_TAGS:
+    if sum(xml.count("<") for xml in parts.values()) > extraction.MAX_TAGS:
         raise too_large
     if any("<!ENTITY" in xml for xml in parts.values()):
         raise NotReadable(_DAMAGED)

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import BinaryIO
 
 from crossfire.text.decoding import SNIFF_BYTES, decode, looks_binary, unix_lines
-from crossfire.tools.readers import limits
+from crossfire.tools.readers import extraction
 from crossfire.tools.readers.extraction import Extracted, NotReadable
 
 _IMAGE = re.compile(
@@ -40,11 +40,11 @@ def read_file(file: BinaryIO, suffix: str, size: int, *, keep_html: bool, progre
     kind = kind_of(data, suffix)
     if kind is Kind.BINARY:
         raise NotReadable(_advice(data, suffix))
-    most = limits.MAX_TEXT_BYTES if kind is Kind.TEXT else limits.MAX_FILE_BYTES
+    most = extraction.MAX_TEXT_BYTES if kind is Kind.TEXT else extraction.MAX_FILE_BYTES
     # A short read was the end, and a terminal would wait for a second one.
     rest = file.read(size or most) if size <= most and len(data) == SNIFF_BYTES else b""
     if max(size, len(data) + len(rest)) > most:
-        raise NotReadable(f"is larger than the limit of {limits.megabytes(most)}. Give the part that matters.")
+        raise NotReadable(f"is larger than the limit of {extraction.megabytes(most)}. Give the part that matters.")
     if kind is Kind.PDF:
         from crossfire.tools.readers.pdf import read_pdf
 

@@ -6,7 +6,7 @@ from typing import Any
 from bs4 import BeautifulSoup, Tag
 from markdownify import MarkdownConverter
 
-from crossfire.tools.readers.limits import MAX_TAGS
+from crossfire.tools.readers.extraction import MAX_TAGS
 
 _UNSEEN = ("script", "style", "template", "svg", "iframe", "nav", "title")
 

@@ -11,7 +11,7 @@ from pypdf.errors import LimitReachedError
 from pypdf.generic import ArrayObject, StreamObject
 
 from crossfire.text.decoding import unix_lines
-from crossfire.tools.readers import limits
+from crossfire.tools.readers import extraction
 from crossfire.tools.readers.extraction import Extracted, NotReadable, short_list
 
 _TOO_LARGE = "unpacks to more than can be read. Split it, or save it as text."
@@ -20,7 +20,7 @@ _MANY_PAGES, _PAGES_A_LINE = 20, 100
 
 
 def read_pdf(data: bytes, progress: Callable[[str], None]) -> Extracted:
-    log, most = logging.getLogger("pypdf"), limits.MAX_PDF_STREAM_BYTES
+    log, most = logging.getLogger("pypdf"), extraction.MAX_PDF_STREAM_BYTES
     if not log.handlers:  # or every flaw that pypdf works around is printed
         log.addHandler(logging.NullHandler())
     with apply_configuration(
@@ -34,7 +34,7 @@ def read_pdf(data: bytes, progress: Callable[[str], None]) -> Extracted:
             if len(sheets) >= _MANY_PAGES and done % _PAGES_A_LINE == 0:
                 progress(f"{f'{done:,} of ' if done else ''}{len(sheets):,} pages")
             texts.append(_text_of(page))
-            if (size := size + len(texts[-1] or "")) > limits.MAX_TEXT_BYTES:
+            if (size := size + len(texts[-1] or "")) > extraction.MAX_TEXT_BYTES:
                 raise NotReadable(_TOO_LARGE)
     if not any(texts):
         scan = "has no text; it may be a scan. Run it through OCR (ocrmypdf, for one) and give the result."
@@ -53,11 +53,11 @@ def _pages(data: bytes) -> list[PageObject]:
         # Many PDFs are encrypted with an empty password, and open anywhere without one.
         if reader.is_encrypted and reader.decrypt("") == PasswordType.NOT_DECRYPTED:
             raise NotReadable("is encrypted. Save a copy without the password and give that.")
-        if len(reader.pages) > limits.MAX_PAGES:
-            raise NotReadable(f"has {len(reader.pages):,} pages, and the limit is {limits.MAX_PAGES:,}. Split it.")
+        if len(reader.pages) > extraction.MAX_PAGES:
+            raise NotReadable(f"has {len(reader.pages):,} pages, and the limit is {extraction.MAX_PAGES:,}. Split it.")
         size = 0
         for page in reader.pages:  # unpacking is quick and parsing is slow, so all is measured first
-            if (size := size + _unpacked_size(page)) > limits.MAX_PDF_UNPACKED_BYTES:
+            if (size := size + _unpacked_size(page)) > extraction.MAX_PDF_UNPACKED_BYTES:
                 raise NotReadable(_TOO_LARGE)
         return list(reader.pages)
     except NotReadable:
@@ -75,7 +75,7 @@ def _unpacked_size(page: PageObject) -> int:
         for part in contents if isinstance(contents, ArrayObject) else [contents]:
             if isinstance(stream := part.get_object(), StreamObject):
                 size += len(stream.get_data())
-            if size > limits.MAX_PDF_STREAM_BYTES:
+            if size > extraction.MAX_PDF_STREAM_BYTES:
                 raise LimitReachedError
     except LimitReachedError:
         raise

@@ -1,21 +1,114 @@
-"""Runs the check for one candidate after another, a few at a time."""
+"""Runs the check for each candidate under a time limit, and makes its output fit to show."""
 
 import asyncio
 import os
+import re
+import selectors
+import signal
+import subprocess
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from crossfire.domain.errors import UsageError
 from crossfire.domain.results import CheckRun, WorkspaceSpec
 from crossfire.tools.verify import sandbox
-from crossfire.tools.verify.output import clean_output
-from crossfire.tools.verify.process import run_shell
-from crossfire.tools.verify.scratch import Scratch, scratch_folders
-from crossfire.tools.verify.setting import CheckSetup
+from crossfire.tools.verify.check_setup import CheckSetup
+from crossfire.tools.verify.scratch import Scratch, replace_folders, scratch_folders
+
+KEPT_BYTES = 128 * 1024
+_POLL_SECONDS = 0.02
+_DRAIN_SECONDS = 1.0
+
+# Our pipe arrives as stdin and is handed to a watcher, which ends the group once the pipe closes. That happens even
+# if Crossfire is killed. The command itself reads /dev/null.
+_WATCHED = 'exec 3<&0 </dev/null; ( (read _ <&3; kill -9 0) >/dev/null 2>&1 & ); exec /bin/sh -c "$1" sh 3<&-'
+
+KEPT_CHARACTERS = 4000
+_CUT = "[earlier output left out]\n"
+_SHORTEST_MASKED = 5  # masking "1" or "true" would garble the output and hide nothing
+_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+class ProcessResult(NamedTuple):
+    exit_code: int | None  # None if it was stopped
+    seconds: float
+    tail: bytes
+
+
+def run_shell(
+    command: str, *, wrapper: Sequence[str], folder: Path, env: Mapping[str, str], limit: float, stop: threading.Event
+) -> ProcessResult:
+    started, tail = time.monotonic(), bytearray()
+    with (
+        subprocess.Popen(
+            [*wrapper, "/bin/sh", "-c", _WATCHED, "sh", command],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            cwd=folder,
+            env=env,
+            start_new_session=True,
+        ) as process,
+        selectors.DefaultSelector() as output,
+    ):
+        assert process.stdin
+        assert process.stdout
+        try:
+            output.register(process.stdout, selectors.EVENT_READ)
+            while (code := process.poll()) is None and time.monotonic() - started < limit and not stop.is_set():
+                _read_some(output, tail)
+        finally:
+            process.stdin.close()
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+        ended = time.monotonic()
+        while output.get_map() and time.monotonic() - ended < _DRAIN_SECONDS:  # a daemon may hold the pipe open
+            _read_some(output, tail)
+    return ProcessResult(128 - code if code and code < 0 else code, ended - started, bytes(tail))
+
+
+def _read_some(output: selectors.BaseSelector, tail: bytearray) -> None:
+    for key, _ in output.select(_POLL_SECONDS):
+        if chunk := os.read(key.fd, KEPT_BYTES):
+            tail += chunk
+            del tail[:-KEPT_BYTES]
+        else:
+            output.unregister(key.fileobj)
+
+
+def clean_output(tail: bytes, *, folders: Mapping[str, str], masked: Mapping[str, str]) -> str:
+    """`folders` maps paths to what is shown for them; `masked` maps variables to their values."""
+    text, is_cut = tail.decode("utf-8", "replace"), len(tail) >= KEPT_BYTES
+    if is_cut:  # it may begin in the middle of a value
+        text = text[max(map(len, masked.values()), default=0) :]
+    text = _CONTROLS.sub("", _ESCAPES.sub("", text))
+    text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))  # as a terminal redraws it
+    text = replace_folders(_mask(text, masked), folders).strip("\n").rstrip()
+    if len(text) > KEPT_CHARACTERS:
+        text, is_cut = text[len(_CUT) - KEPT_CHARACTERS :], True
+        if "\n" in text[:200]:
+            text = text.partition("\n")[2]
+    return _CUT + text if is_cut else text
+
+
+def _mask(text: str, masked: Mapping[str, str]) -> str:
+    names = {
+        part: name
+        for name, value in masked.items()
+        for part in (value, *map(str.strip, value.splitlines()))
+        if len(part) >= _SHORTEST_MASKED
+    }
+    if not names:
+        return text
+    values = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    return re.sub(values, lambda found: f"[${names[found[0]]}]", text)
 
 
 class Checker:
@@ -38,10 +131,8 @@ class Checker:
             if name not in os.environ
         ]
         if self._unavailable_reason:
-            notices.insert(
-                0,
-                f"The check runs unsandboxed, as {self._unavailable_reason}: model-written code can do whatever you can.",
-            )
+            why = self._unavailable_reason
+            notices.insert(0, f"The check runs unsandboxed, as {why}: model-written code can do whatever you can.")
         return [*notices, *self._setup.notices()]
 
     async def run(self, fill: Callable[[Path], None]) -> CheckRun:

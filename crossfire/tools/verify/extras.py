@@ -9,9 +9,8 @@ from itertools import filterfalse
 from pathlib import Path
 
 from crossfire.domain.errors import UsageError
-from crossfire.tools.readers.folders import Reason, walk
-from crossfire.tools.readers.limits import MB
-from crossfire.tools.readers.secrets import holds_secret, is_secret_name
+from crossfire.tools.readers.extraction import MB
+from crossfire.tools.readers.folders import Reason, holds_secret, is_secret_name, walk
 from crossfire.tools.verify.scratch import Scratch, children
 
 MAX_BYTES = 200 * MB  # copied anew for every check

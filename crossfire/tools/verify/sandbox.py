@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from crossfire.domain.files import user_config_dir
-from crossfire.tools.readers.secrets import is_secret_name
+from crossfire.tools.readers.folders import is_secret_name
 from crossfire.tools.verify.extras import caches_in
 from crossfire.tools.verify.scratch import Scratch, children
 

@@ -8,8 +8,7 @@ from pathlib import Path
 from crossfire.domain.errors import UsageError, describe_error
 from crossfire.domain.files import is_run_folder
 from crossfire.tools.readers.extraction import short_list
-from crossfire.tools.workspace.frozen import FileStore, StoredFile, Tree, digest_of
-from crossfire.tools.workspace.paths import label, parents, unsafe_reason
+from crossfire.tools.workspace.frozen import FileStore, StoredFile, Tree, digest_of, label, parents, unsafe_reason
 
 _NO_FILE = "not a regular file"  # equal to no hash
 

@@ -13,12 +13,9 @@ from crossfire.domain.files import is_run_folder
 from crossfire.domain.spec import Document
 from crossfire.text.decoding import decode, unix_lines
 from crossfire.text.phrases import counted
-from crossfire.tools.readers.extraction import short_list
-from crossfire.tools.readers.folders import Entry, Reason, walk
-from crossfire.tools.readers.limits import MAX_TEXT_BYTES, MB, megabytes
-from crossfire.tools.readers.secrets import holds_secret, is_secret_name
-from crossfire.tools.workspace.frozen import FileStore, Manifest, Repository, StoredFile
-from crossfire.tools.workspace.paths import label, parents, unsafe_reason
+from crossfire.tools.readers.extraction import MAX_TEXT_BYTES, MB, megabytes, short_list
+from crossfire.tools.readers.folders import Entry, Reason, holds_secret, is_secret_name, walk
+from crossfire.tools.workspace.frozen import FileStore, Manifest, Repository, StoredFile, label, parents, unsafe_reason
 
 MAX_FILES = 20_000
 MAX_BYTES = 300 * MB

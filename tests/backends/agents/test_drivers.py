@@ -10,9 +10,8 @@ from pathlib import Path
 import pytest
 
 from crossfire.backends.agents import AgentBackend, installed, policy
-from crossfire.backends.agents.failures import failure
-from crossfire.backends.agents.inert import escape_mentions, prompt_text, unescape
-from crossfire.backends.agents.memory import History
+from crossfire.backends.agents.conversation import History
+from crossfire.backends.agents.driver import escape_mentions, failure, prompt_text, unescape
 from crossfire.domain.agents import McpServer
 from crossfire.domain.calls import Fault, ModelCall, Trouble
 from crossfire.domain.errors import UsageError

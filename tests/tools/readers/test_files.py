@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from crossfire.domain.errors import UsageError
-from crossfire.tools.readers import limits
+from crossfire.tools.readers import extraction
 from tests.tools.readers.samples import PNG, PRIVATE_KEY, Read, archive, docx, paragraph, pdf, run, write
 
 PAGE = "<!DOCTYPE html><title>Tides</title><script>track()</script><nav>Home</nav><p>High at <b>noon</b>.</p>"
@@ -152,14 +152,14 @@ def peak_of_refusing(name, words):
 
 
 def test_a_huge_file_is_refused_unread():
-    os.truncate(write("huge.txt", "word " * 2000), limits.MAX_TEXT_BYTES + 1)
-    assert peak_of_refusing("huge.txt", "50 MB") < limits.MB
+    os.truncate(write("huge.txt", "word " * 2000), extraction.MAX_TEXT_BYTES + 1)
+    assert peak_of_refusing("huge.txt", "50 MB") < extraction.MB
 
 
 def test_a_zip_bomb_is_refused_unpacked():
     Read(write("memo.docx", MEMO))  # the libraries are loaded before memory is measured
-    write("bomb.docx", docx(" " * limits.MAX_DOCX_UNPACKED_BYTES))
-    assert peak_of_refusing("bomb.docx", "unpacks") < limits.MB
+    write("bomb.docx", docx(" " * extraction.MAX_DOCX_UNPACKED_BYTES))
+    assert peak_of_refusing("bomb.docx", "unpacks") < extraction.MB
 
 
 @pytest.mark.parametrize(
@@ -175,13 +175,13 @@ def test_a_zip_bomb_is_refused_unpacked():
 )
 def test_each_limit_holds(monkeypatch, limit, value, content, words):
     assert Read(write("file", content)).text
-    monkeypatch.setattr(limits, limit, value)
+    monkeypatch.setattr(extraction, limit, value)
     with pytest.raises(UsageError, match=words):
         Read("file")
 
 
 def test_the_limit_on_text_is_for_all_inputs_together(monkeypatch):
-    monkeypatch.setattr(limits, "MAX_TEXT_BYTES", 7)
+    monkeypatch.setattr(extraction, "MAX_TEXT_BYTES", 7)
     with pytest.raises(UsageError, match=r"^b\.md takes the inputs past"):
         Read(write("a.md"), write("b.md"))
 

@@ -7,9 +7,8 @@ from pathlib import Path
 import pytest
 
 from crossfire.domain.errors import UsageError
-from crossfire.tools.readers import folders, limits
-from crossfire.tools.readers.folders import Reason, walk
-from crossfire.tools.readers.secrets import holds_secret, is_secret_name
+from crossfire.tools.readers import extraction, folders
+from crossfire.tools.readers.folders import Reason, holds_secret, is_secret_name, walk
 from tests.tools.readers.samples import PNG, PRIVATE_KEY, Read, pdf, write
 
 JOURNAL = '{"event": "run_started"}\n'
@@ -98,7 +97,8 @@ def test_a_run_folder_points_at_its_result():
 
 
 @pytest.mark.parametrize(
-    ("module", "limit"), [(limits, "MAX_FOLDER_FILES"), (limits, "MAX_TEXT_BYTES"), (folders, "MAX_FOLDER_ENTRIES")]
+    ("module", "limit"),
+    [(extraction, "MAX_FOLDER_FILES"), (extraction, "MAX_TEXT_BYTES"), (folders, "MAX_FOLDER_ENTRIES")],
 )
 def test_too_large_a_folder_is_refused(monkeypatch, module, limit):
     for name in "abc":

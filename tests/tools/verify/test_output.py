@@ -1,7 +1,6 @@
 import pytest
 
-from crossfire.tools.verify.output import clean_output
-from crossfire.tools.verify.process import KEPT_BYTES
+from crossfire.tools.verify.checker import KEPT_BYTES, clean_output
 
 
 @pytest.mark.parametrize(

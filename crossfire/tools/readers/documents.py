@@ -1,27 +1,58 @@
-"""Collects the documents of one command, and tells the user what was taken and what was left."""
+"""Collects and names the documents of one command, and tells the user what was taken and what was left."""
 
 import os
 import stat
 import sys
 from collections import defaultdict
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from pathlib import Path, PurePosixPath
 
 from crossfire.domain.errors import UsageError
 from crossfire.domain.files import is_run_folder
 from crossfire.domain.spec import Document
 from crossfire.text.decoding import SNIFF_BYTES
 from crossfire.text.phrases import counted
-from crossfire.tools.readers import limits
+from crossfire.tools.readers import extraction
 from crossfire.tools.readers.extraction import Extracted, NotReadable, short_list
 from crossfire.tools.readers.files import Kind, kind_of, read_file
-from crossfire.tools.readers.folders import Entry, Reason, walk
-from crossfire.tools.readers.naming import printable, shown_name
-from crossfire.tools.readers.secrets import holds_secret, is_secret_name
+from crossfire.tools.readers.folders import Entry, Reason, holds_secret, is_secret_name, walk
 
 STDIN = "-"
 
-_TOO_MUCH = f"takes the inputs past the limit of {limits.megabytes(limits.MAX_TEXT_BYTES)} of text. Give a part of it."
+_MOST = extraction.megabytes(extraction.MAX_TEXT_BYTES)
+_TOO_MUCH = f"takes the inputs past the limit of {_MOST} of text. Give a part of it."
+
+
+# The names that models see say nothing of where the user keeps things.
+def shown_name(path: Path, *, within: str = "") -> str:
+    """Of a file, or of the file `within` a folder. Both paths are absolute."""
+    here, home = Path.cwd(), Path(os.path.realpath(os.path.expanduser("~")))  # noqa: PTH111  never raises
+    file = path / within
+    spells_out_home = here in home.parents and file.is_relative_to(home)
+    if file.is_relative_to(here) and not spells_out_home:
+        return printable(file.relative_to(here).as_posix())
+    if file.is_relative_to(home) and home.is_relative_to(path):
+        return printable(file.relative_to(home).as_posix())
+    return printable(PurePosixPath(path.name, within).as_posix())
+
+
+def printable(name: str) -> str:
+    """A file's name may hold line ends, escape sequences, and bytes that are no text at all."""
+    return "".join(char if char.isprintable() else " " if char.isspace() else "\ufffd" for char in name)
+
+
+def made_unique(names: Sequence[str]) -> list[str]:
+    """A repeat gets a number before its suffix, which still tells its kind."""
+    taken, seen, unique = set(names), set(), []
+    for name in names:
+        if name in seen:
+            path, number = PurePosixPath(name), 2
+            while (name := str(path.with_name(f"{path.stem} ({number}){path.suffix}"))) in taken:
+                number += 1
+        taken.add(name)
+        seen.add(name)
+        unique.append(name)
+    return unique
 
 
 class DocumentCollector:
@@ -29,7 +60,7 @@ class DocumentCollector:
         self.documents: list[Document] = []
         self._warn, self._say, self._keep_html = warn, say, keep_html
         self._taken: set[object] = set()
-        self._room = limits.MAX_TEXT_BYTES
+        self._room = extraction.MAX_TEXT_BYTES
 
     def add(self, name: str) -> None:
         if not name:
@@ -128,9 +159,9 @@ class DocumentCollector:
                 left[reason].append(printable(entry.path) + "/" * entry.is_folder)
             else:
                 wanted.append(entry)
-            if len(wanted) > limits.MAX_FOLDER_FILES:
-                raise NotReadable(f"holds more than {limits.MAX_FOLDER_FILES:,} files to read. Name a part of it.")
-            if size > limits.MAX_TEXT_BYTES:
+            if len(wanted) > extraction.MAX_FOLDER_FILES:
+                raise NotReadable(f"holds more than {extraction.MAX_FOLDER_FILES:,} files to read. Name a part of it.")
+            if size > extraction.MAX_TEXT_BYTES:
                 raise NotReadable(_TOO_MUCH)
         return wanted
 
@@ -179,6 +210,6 @@ def _first_look(path: Path, size: int) -> tuple[str | None, int]:
     if kind is not Kind.TEXT:
         is_document = suffix in (".pdf", ".docx") and not path.name.startswith(("~$", "._"))  # Word's and macOS's own
         return None if is_document else "binary", 0
-    if size > limits.MAX_FOLDER_TEXT_FILE_BYTES:
-        return f"over {limits.megabytes(limits.MAX_FOLDER_TEXT_FILE_BYTES)}", 0
+    if size > extraction.MAX_FOLDER_TEXT_FILE_BYTES:
+        return f"over {extraction.megabytes(extraction.MAX_FOLDER_TEXT_FILE_BYTES)}", 0
     return None, size
