@@ -4,6 +4,7 @@ Requests import only the standard library, so that `--help` stays quick. None me
 the config can also set.
 """
 
+import dataclasses
 import math
 import os
 import re
@@ -111,7 +112,7 @@ Private = Annotated[bool, Option("Use only hosts that keep no prompts.", section
 StoredRun = Annotated[File, Option(section="task", flag="", argument=True, kind="path")]
 
 
-@dataclass_transform(frozen_default=True)
+@dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
 class Request:
     """Every subclass is a frozen dataclass. The docstring of one that a command takes is that command's help."""
 

@@ -56,7 +56,7 @@ class Service:
         return await self.start(request, caller)
 
     async def start(self, request: RunRequest, caller: Caller) -> RunId:
-        """Returns once the run is prepared. It then plays in a task of its own."""
+        """Returns once the run has begun. It plays in a task of its own."""
         from crossfire.service.inputs import read_request
 
         request = validated(request, has_stdio=caller.has_stdio)
@@ -72,12 +72,12 @@ class Service:
     async def start_job(self, job: "Job", settings: "RunSettings", caller: Caller) -> RunId:
         from crossfire.service.start import prepare_start
 
-        return self._play(await prepare_start(job, settings, caller), caller)
+        return await self._play(await prepare_start(job, settings, caller), caller)
 
     async def resume(self, request: ResumeRequest, caller: Caller) -> RunId:
         from crossfire.service.resume import prepare_resume
 
-        return self._play(await prepare_resume(validated(request, has_stdio=caller.has_stdio), caller), caller)
+        return await self._play(await prepare_resume(validated(request, has_stdio=caller.has_stdio), caller), caller)
 
     async def wait(self, run: RunId) -> RunFinished:
         """How a run of this service ended. Cancelling the wait leaves the run alone."""
@@ -144,7 +144,7 @@ class Service:
         """The runs under runs/, the oldest first; None for one that cannot be read."""
         return await on_a_thread(lambda: {folder.path: _listed(folder) for folder in RunFolder.all()})
 
-    def _play(self, session: "Session", caller: Caller) -> RunId:
+    async def _play(self, session: "Session", caller: Caller) -> RunId:
         async def play() -> RunFinished:
             try:
                 return await session.play(caller, self._limits)
@@ -154,6 +154,7 @@ class Service:
 
         path = session.folder.path.resolve()
         self._sessions[path], self._tasks[path] = session, asyncio.create_task(play())
+        await session.changed()  # from its first event on, the run can be found by its folder
         return str(session.folder.path.absolute())
 
 
