@@ -43,7 +43,7 @@ class Halt(CrossfireError):
 
 
 class Unanswered(CrossfireError):
-    """Every model that was dealt for a step has failed."""
+    """Every model of a step's chain has failed."""
 
     def __init__(self, message: str, *, model: str = "", refused: bool = False) -> None:
         super().__init__(message)

@@ -27,7 +27,7 @@ class Run(Protocol):
         """The role's living models, in order of preference, as they stood when this step first ran."""
 
     async def ask(self, place: Place, chain: ModelChain, question: Question[T]) -> Answer[T]:
-        """An answer from the first model of the hand that gives one. Raises Unanswered."""
+        """An answer from the first model of the chain that gives one. Raises Unanswered."""
 
     async def step(self, key: str, returns: type[T], work: Lane[T]) -> T:
         """Any other work whose result must be the same after a resume."""

@@ -1,4 +1,4 @@
-"""Goes through a hand until one model answers."""
+"""Goes through a model chain until one model answers."""
 
 from dataclasses import replace
 from functools import partial
@@ -41,26 +41,26 @@ class Fallback:
         for seat in seats:
             if seat.address in self._recorder.state.benched:
                 continue
-            asking = AnswerLoop(self._services, place, chain.role, seat, question)
+            loop = AnswerLoop(self._services, place, chain.role, seat, question)
             spare = next((other for other in seats[1:] if other.address not in self._recorder.state.benched), None)
             if self._hedging and seat is seats[0] and spare and can_race(seat) and can_race(spare):
-                hedge = partial(self._hedge, asking, AnswerLoop(self._services, place, chain.role, spare, question))
-                answer = await self._hedging.race(place, seat, partial(self._try, asking, HOLDER, failures), hedge)
+                hedge = partial(self._hedge, loop, AnswerLoop(self._services, place, chain.role, spare, question))
+                answer = await self._hedging.race(place, seat, partial(self._try, loop, HOLDER, failures), hedge)
             else:
-                answer = await self._try(asking, SPARE if waiting else HOLDER, failures)
-            if (error := failures.get(asking)) and _is_passing(error):
-                waiting.append(asking)
+                answer = await self._try(loop, SPARE if waiting else HOLDER, failures)
+            if (error := failures.get(loop)) and _is_passing(error):
+                waiting.append(loop)
             elif error:
-                self._drop(place, asking, error)
+                self._drop(place, loop, error)
             if answer:
                 return self._conclude(place, chain, answer, waiting, failures)
-        for turn, asking in enumerate(waiting):
+        for turn, loop in enumerate(waiting):
             if turn and self._control.now() >= last_resort.until:
                 break
-            if answer := await self._try(asking, last_resort, failures):
+            if answer := await self._try(loop, last_resort, failures):
                 return self._conclude(place, chain, answer, waiting[:turn], failures)
-        for asking in waiting:
-            self._drop(place, asking, failures[asking])
+        for loop in waiting:
+            self._drop(place, loop, failures[loop])
         raise _unanswered(chain.role, failures) if failures else self._all_benched(chain.role, seats)
 
     def _all_benched(self, role: str, seats: list[Seat]) -> Unanswered:
@@ -69,7 +69,7 @@ class Fallback:
         return Unanswered(" ".join([f"No {role} is left.", *(f"{e.model} failed: {e.detail}" for e in lost[-1:])]))
 
     def _order(self, place: Place, chain: ModelChain) -> list[Seat]:
-        """A resume may have changed the roster since the deal: models that left it are skipped, new ones follow."""
+        """A resume may have changed the roster since the chain was assigned: models that left it are skipped, new ones follow."""
         state, now = self._recorder.state, self._control.now()
         pool = {seat.address: seat for seat in state.spec.setup.roster.get(chain.role, ())}
         addresses = [address for address in dict.fromkeys([*chain.addresses, *pool]) if address in pool]
@@ -79,12 +79,12 @@ class Fallback:
         return [pool[address] for address in addresses]
 
     async def _try(
-        self, asking: AnswerLoop[T], policy: RetryPolicy, failures: dict[AnswerLoop[T], Exception]
+        self, loop: AnswerLoop[T], policy: RetryPolicy, failures: dict[AnswerLoop[T], Exception]
     ) -> Answer[T] | None:
         try:
-            return await asking.ask(policy)
+            return await loop.ask(policy)
         except SEAT_FAILURES as error:
-            failures[asking] = error
+            failures[loop] = error
             return None
 
     async def _hedge(self, late: AnswerLoop[T], spare: AnswerLoop[T]) -> Answer[T] | None:
@@ -99,8 +99,8 @@ class Fallback:
         passed_over: list[AnswerLoop[T]],
         failures: dict[AnswerLoop[T], Exception],
     ) -> Answer[T]:
-        for asking in passed_over:
-            self._drop(place, asking, failures[asking])
+        for loop in passed_over:
+            self._drop(place, loop, failures[loop])
         pool = self._recorder.state.spec.setup.roster[chain.role]
         holder = next((seat for seat in pool if seat.address in chain.addresses[:1]), None)
         if holder is None or holder.address == answer.address:
@@ -110,8 +110,8 @@ class Fallback:
             self._recorder.emit(event, f"{place.key}/replaced")
         return replace(answer, replaced=holder.id)
 
-    def _drop(self, place: Place, asking: AnswerLoop[T], error: Exception) -> None:
-        address = asking.seat.address
+    def _drop(self, place: Place, loop: AnswerLoop[T], error: Exception) -> None:
+        address = loop.seat.address
         fields: dict[str, Any] = {"reason": f"{place.phase}_error:{type(error).__name__}", "detail": _excerpt(error)}
         if isinstance(error, Refused):
             fields |= {"reason": "refusal", "detail": f'it refused ("{_excerpt(error)}")'}
@@ -130,7 +130,7 @@ class Fallback:
                 self._services.learned.resting_until[address] = self._control.now() + REST
         # A fault is news each time; a rejected reply comes back from the journal on a resume.
         note = None if isinstance(error, Fault) else f"{place.key}/{address}/dropped"
-        self._recorder.emit(events.ModelDropped(**asking.where, **fields), note)
+        self._recorder.emit(events.ModelDropped(**loop.where, **fields), note)
 
 
 def _is_passing(error: Exception) -> bool:
@@ -142,8 +142,8 @@ def _excerpt(error: Exception) -> str:
 
 
 def _unanswered(role: str, failures: dict[AnswerLoop[T], Exception]) -> Unanswered:
-    refusers = [asking for asking, error in failures.items() if isinstance(error, Refused)]
-    asking = refusers[0] if refusers else next(iter(failures))
+    refusers = [loop for loop, error in failures.items() if isinstance(error, Refused)]
+    loop = refusers[0] if refusers else next(iter(failures))
     how = "refused" if refusers else "failed"
-    message = f"No {role} is left. {asking.seat.id} {how}: {_excerpt(failures[asking])}"
-    return Unanswered(message, model=asking.seat.id, refused=bool(refusers))
+    message = f"No {role} is left. {loop.seat.id} {how}: {_excerpt(failures[loop])}"
+    return Unanswered(message, model=loop.seat.id, refused=bool(refusers))

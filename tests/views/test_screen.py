@@ -311,17 +311,17 @@ async def test_markup_and_escapes_do_nothing():
 @in_a_loop
 async def test_a_question_for_the_user():
     async with Debate().on_screen() as shown:
-        asking = asyncio.create_task(shown.app.consult("Which town?"))
+        answer = asyncio.create_task(shown.app.consult("Which town?"))
         await asyncio.sleep(0)
         assert re.search(r"Which town\?\nanswer> ", await shown.enter("/extend 1"))
         shown.app.post_message(textual_events.Paste("Oban,\nor Mull"))
         await shown.pilot.pause()
         await shown.pilot.press("enter")
-        assert (await asking, shown.state.extra_rounds) == ("Oban, or Mull", 1)
-        asking = asyncio.create_task(shown.app.consult("And when?"))
+        assert (await answer, shown.state.extra_rounds) == ("Oban, or Mull", 1)
+        answer = asyncio.create_task(shown.app.consult("And when?"))
         await asyncio.sleep(0)
         await shown.enter("")
-        assert await asking is None
+        assert await answer is None
 
 
 def test_a_resume_closes_the_call_that_was_lost():

@@ -52,40 +52,40 @@ _MAYBE_CODE = re.compile(
 )
 
 
-async def debate(run: Run, motion: DebateOptions) -> Result:
-    questions = Questions(motion, await choose_families(run, motion))
-    floor, last = Floor(run, questions), motion.max_rounds
+async def play(run: Run, options: DebateOptions) -> Result:
+    questions = Questions(options, await choose_families(run, options))
+    debate, last = Debate(run, questions), options.max_rounds
 
     async def hold_round(number: int) -> None:
-        await floor.speak(PROPOSER, number)
-        await floor.speak(CHALLENGER, number)
-        floor.measure_convergence(number)
-        is_closing = number == last or floor.history.settled_by(number)
-        if motion.judge and (number % motion.judge_every_n_rounds == 0 or is_closing):
-            await floor.judge(number)
+        await debate.speak(PROPOSER, number)
+        await debate.speak(CHALLENGER, number)
+        debate.measure_convergence(number)
+        is_closing = number == last or debate.history.settled_by(number)
+        if options.judge and (number % options.judge_every_n_rounds == 0 or is_closing):
+            await debate.judge(number)
 
     for number in count(1):
-        await run.each(f"r{number}", [partial(hold_round, number)], need=1, hold=motion.planner)
+        await run.each(f"r{number}", [partial(hold_round, number)], need=1, hold=options.planner)
         steering = await run.checkpoint(f"r{number}/end")
         if JUDGE in steering.waiting:
-            await floor.judge(number, on_request=True)
-        last, settled = motion.max_rounds + steering.extra_rounds, floor.history.settled_by(number)
+            await debate.judge(number, on_request=True)
+        last, settled = options.max_rounds + steering.extra_rounds, debate.history.settled_by(number)
         # Guidance for a debater is a reason to hold another round.
         if number >= last or (settled and not set(steering.waiting) & set(DEBATERS)):
             break
     ending = "max_rounds" if number >= last and settled in ("", "judge") else settled
     run.note("ended", DebateEnded(round=number, reason=ending))
-    return await write_plan(run, questions, floor.history, ending)
+    return await write_plan(run, questions, debate.history, ending)
 
 
-class Floor:
+class Debate:
     def __init__(self, run: Run, questions: Questions) -> None:
         self._run, self._questions = run, questions
         self.history = History()
 
     async def speak(self, role: str, number: int) -> None:
         place = Place(f"r{number}/{role}", number, "argument")
-        chain = await self._hand(place, role)
+        chain = await self._chain(place, role)
         answer = await self._run.ask(place, chain, self._questions.argue(role, number, self.history))
         text, report = answer.value.text, answer.value.report
         if report is None:  # the argument is sound work, so only its report is asked for again
@@ -95,27 +95,27 @@ class Floor:
                 report = (await self._run.ask(again, author, self._questions.report(role, text))).value.report
         if report is None:
             self._warn(place, f"A turn of the {role} has no valid stance, so its round could not converge.")
-        self._enter(place, TurnTaken(**_credit(place, role, answer), text=text, report=report))
+        self._record(place, TurnTaken(**_credit(place, role, answer), text=text, report=report))
 
     async def judge(self, number: int, *, on_request: bool = False) -> None:
         phase = "requested verdict" if on_request else "verdict"
         place = Place(f"r{number}/{phase.replace(' ', '-')}", number, phase)
         try:
-            answer = await self._run.ask(place, await self._hand(place, JUDGE), self._questions.judge(self.history))
+            answer = await self._run.ask(place, await self._chain(place, JUDGE), self._questions.judge(self.history))
         except Unanswered:
             self._warn(place, f"The debate went on without a verdict on round {number}.")
             return
         verdict = answer.value
-        self._enter(place, VerdictGiven(**_credit(place, JUDGE, answer), text=_spoken(verdict), verdict=verdict))
+        self._record(place, VerdictGiven(**_credit(place, JUDGE, answer), text=_spoken(verdict), verdict=verdict))
 
     def measure_convergence(self, number: int) -> None:
-        measured = self.history.measure(number, self._questions.motion.convergence_threshold)
+        measured = self.history.measure(number, self._questions.options.convergence_threshold)
         self._run.note(f"r{number}/convergence", measured)
 
-    async def _hand(self, place: Place, role: str) -> ModelChain:
+    async def _chain(self, place: Place, role: str) -> ModelChain:
         return in_turn(role, await self._run.pool(f"{place.key}/deal", role), 0)
 
-    def _enter(self, place: Place, speech: TurnTaken | VerdictGiven) -> None:
+    def _record(self, place: Place, speech: TurnTaken | VerdictGiven) -> None:
         self.history.speeches.append(speech)
         self._run.note(place.key, speech)
         self._run.keep(f"{place.key}/best", local_plan(self.history, "the run has not finished"))
@@ -140,36 +140,36 @@ def _spoken(verdict: Verdict) -> str:
     return "\n\n".join(filter(None, [*paragraphs, f"Scores: {verdict.scores}. {stagnation}{ruling}"]))
 
 
-async def choose_families(run: Run, motion: DebateOptions) -> dict[str, str]:
-    families: dict[str, str] = {role: motion.templates.get(role, "auto") for role in motion.seated}
+async def choose_families(run: Run, options: DebateOptions) -> dict[str, str]:
+    families: dict[str, str] = {role: options.templates.get(role, "auto") for role in options.seated}
     chosen = TemplatesChosen(families=families, chosen_by="user")
     if "auto" in families.values():
-        found = await _classify(run, motion)
-        family = found or family_by_rule(motion)
-        families = {role: family if wish == "auto" else wish for role, wish in families.items()}
+        found = await _classify(run, options)
+        family = found or family_by_rule(options)
+        families = {role: family if given == "auto" else given for role, given in families.items()}
         chosen = TemplatesChosen(families=families, chosen_by="classifier" if found else "local_rule")
     run.note("templates", chosen)
     return families
 
 
-def family_by_rule(motion: DebateOptions) -> str:
-    hints = len({word.lower() for word in _MAYBE_CODE.findall(motion.topic)}) + motion.workspace
-    return "code" if hints >= 2 or _SURELY_CODE.search(motion.topic) else "general"
+def family_by_rule(options: DebateOptions) -> str:
+    hints = len({word.lower() for word in _MAYBE_CODE.findall(options.topic)}) + options.workspace
+    return "code" if hints >= 2 or _SURELY_CODE.search(options.topic) else "general"
 
 
-async def _classify(run: Run, motion: DebateOptions) -> str:
+async def _classify(run: Run, options: DebateOptions) -> str:
     question = Question(
-        Prompt("debate/classifier", {"topic": Part("topic", motion.topic[:OPENING]), "workspace": motion.workspace}),
+        Prompt("debate/classifier", {"topic": Part("topic", options.topic[:OPENING]), "workspace": options.workspace}),
         str,
         _family_in,
-        lambda tag: json.dumps({"subject": f"Simulated subject {tag}.", "family": family_by_rule(motion)}),
+        lambda tag: json.dumps({"subject": f"Simulated subject {tag}.", "family": family_by_rule(options)}),
         LIKELY_TOKENS,
         schema=titled("classification", subject=TEXT, family=one_of(*FAMILIES)),
         optional="always",
         takes_guidance=False,
         tool_free=True,
     )
-    chain = in_turn(motion.planner, await run.pool("classify/deal", motion.planner), 0)
+    chain = in_turn(options.planner, await run.pool("classify/deal", options.planner), 0)
     with suppress(Unanswered):
         return (await run.ask(Place("classify", 0, "classification"), chain, question)).value
     return ""
@@ -182,7 +182,7 @@ def _family_in(reply: str) -> str:
 
 
 async def write_plan(run: Run, questions: Questions, history: History, ending: str) -> Result:
-    role = questions.motion.planner
+    role = questions.options.planner
     chain = in_turn(role, await run.pool("plan/deal", role), 0)
     try:
         answer = await run.ask(
@@ -200,9 +200,9 @@ FORMAT = Format(
     "debate",
     revision=1,
     options=DebateOptions,
-    play=debate,
+    play=play,
     roles=DebateOptions.roles,
-    title=lambda motion: motion.topic,
+    title=lambda options: options.topic,
     with_inputs=DebateOptions.with_inputs,
-    groups=lambda motion: {"both": DEBATERS},
+    groups=lambda options: {"both": DEBATERS},
 )

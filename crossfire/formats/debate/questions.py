@@ -19,7 +19,7 @@ LATEST = 3  # speeches that are shortened only once the earlier ones are gone
 
 @dataclass(frozen=True)
 class Questions:
-    motion: DebateOptions
+    options: DebateOptions
     families: Mapping[str, str]  # by role
 
     def argue(self, role: str, number: int, history: History) -> Question[Argument]:
@@ -30,7 +30,7 @@ class Questions:
         )
 
     def report(self, role: str, text: str) -> Question[Argument]:
-        values = {"role": role, "topic": Part("topic", self.motion.topic), "said": Part("turn", text, Cut.CANDIDATE)}
+        values = {"role": role, "topic": Part("topic", self.options.topic), "said": Part("turn", text, Cut.CANDIDATE)}
         return Question(
             Prompt("debate/report", values),
             Argument,
@@ -57,7 +57,7 @@ class Questions:
         )
 
     def plan(self, history: History, ending: str) -> Question[Plan]:
-        prompt = self._prompt("plan", self.motion.planner, history, stances=_stances(history), ending=ending)
+        prompt = self._prompt("plan", self.options.planner, history, stances=_stances(history), ending=ending)
         return Question(
             prompt,
             Plan,
@@ -71,7 +71,7 @@ class Questions:
         )
 
     def _prompt(self, template: str, role: str, history: History, **values: Any) -> Prompt:
-        motion, recent = self.motion, len(history.speeches) - LATEST
+        options, recent = self.options, len(history.speeches) - LATEST
         transcript = [
             Part(
                 "turn",
@@ -85,14 +85,14 @@ class Questions:
         common = {
             "role": role,
             "family": self.families[role],
-            "system_prompt": motion.system_prompts.get(role, ""),
-            "topic": Part("topic", motion.topic),
+            "system_prompt": options.system_prompts.get(role, ""),
+            "topic": Part("topic", options.topic),
             "transcript": transcript,
             "concessions": conceded and Part("concessions", conceded, Cut.CANDIDATE),
         }
         further = history.speeches[-1].text if history.speeches else ""
-        growth = motion.max_rounds * 2 * TURN_TOKENS
-        return Prompt(f"debate/{template}", common | values, motion.topic, further, growth)
+        growth = options.max_rounds * 2 * TURN_TOKENS
+        return Prompt(f"debate/{template}", common | values, options.topic, further, growth)
 
 
 def _said(history: History) -> tuple[str, ...]:

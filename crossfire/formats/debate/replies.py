@@ -164,11 +164,11 @@ class History:
         and later only once something was conceded or both sides are done."""
         first, second = (self.turns(role)[-1].report for role in DEBATERS)
         distance = abs(first.agreement - second.agreement) if first and second else None
-        wished = bool(first and second and first.wants_to_conclude and second.wants_to_conclude)
+        both_done = bool(first and second and first.wants_to_conclude and second.wants_to_conclude)
         conceded = sum(len(self.concessions(role)) for role in DEBATERS)
-        converged = number > 1 and distance is not None and distance < threshold and (wished or conceded > 0)
+        converged = number > 1 and distance is not None and distance < threshold and (both_done or conceded > 0)
         self.measures[number] = ConvergenceMeasured(
-            round=number, distance=distance, concessions=conceded, both_want_to_conclude=wished, converged=converged
+            round=number, distance=distance, concessions=conceded, both_want_to_conclude=both_done, converged=converged
         )
         return self.measures[number]
 

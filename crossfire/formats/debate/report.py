@@ -5,14 +5,14 @@ from itertools import groupby
 
 from crossfire.domain.events import Spoke
 from crossfire.domain.state import RunState
-from crossfire.formats.debate import events as debate
+from crossfire.formats.debate import events
 from crossfire.formats.debate.standing import Standing
 from crossfire.views import html
 from crossfire.views.html import markdown as md
 from crossfire.views.words import short_model
 
 NO_PLAN = "There is no plan yet: nobody has spoken."
-SIDES = (*debate.DEBATERS, debate.JUDGE)
+SIDES = (*events.DEBATERS, events.JUDGE)
 _HEADING = re.compile(r"\n\n## (.+)\n\n")
 
 
@@ -51,7 +51,7 @@ def _about(state: RunState) -> dict[str, str]:
     models: dict[str, list[str]] = {role: [] for role in SIDES}
     for speech in state.every(Spoke):
         models[speech.role].append(short_model(speech.model))
-    plan = standing.last(debate.PlanWritten)
+    plan = standing.last(events.PlanWritten)
     return {
         **standing.in_words(),
         **{role.capitalize(): ", ".join(dict.fromkeys(names)) for role, names in models.items()},
@@ -60,16 +60,16 @@ def _about(state: RunState) -> dict[str, str]:
 
 
 def _charts(state: RunState) -> list[html.Html]:
-    turns = state.every(debate.TurnTaken)
+    turns = state.every(events.TurnTaken)
     rounds = sorted({turn.round for turn in turns})
     stance = {(turn.role, turn.round): 4 * turn.report.agreement - 2 for turn in turns if turn.report}
-    stances = {role.capitalize(): [stance.get((role, number)) for number in rounds] for role in debate.DEBATERS}
-    verdicts = {ruling.round: ruling.verdict for ruling in state.every(debate.VerdictGiven)}
+    stances = {role.capitalize(): [stance.get((role, number)) for number in rounds] for role in events.DEBATERS}
+    verdicts = {ruling.round: ruling.verdict for ruling in state.every(events.VerdictGiven)}
     scores = {
         "Proposer": [verdict.proposer_score for verdict in verdicts.values()],
         "Challenger": [verdict.challenger_score for verdict in verdicts.values()],
     }
     return [
         html.line_chart("Stance, from -2 (strongly disagrees) to 2 (strongly agrees)", rounds, stances, low=-2, high=2),
-        html.line_chart("The judge's scores", list(verdicts), scores, low=0, high=debate.TOP_SCORE),
+        html.line_chart("The judge's scores", list(verdicts), scores, low=0, high=events.TOP_SCORE),
     ]

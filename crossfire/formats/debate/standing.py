@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from crossfire.domain.events import Event
 from crossfire.domain.state import RunState
-from crossfire.formats.debate import events as debate
+from crossfire.formats.debate import events
 
 E = TypeVar("E", bound=Event)
 ENDINGS = {
@@ -29,12 +29,12 @@ class Standing:
         return int(self.state.spec.options["max_rounds"]) + self.state.extra_rounds
 
     @property
-    def latest_reports(self) -> dict[str, debate.Report]:
-        return {turn.role: turn.report for turn in self.state.every(debate.TurnTaken) if turn.report}
+    def latest_reports(self) -> dict[str, events.Report]:
+        return {turn.role: turn.report for turn in self.state.every(events.TurnTaken) if turn.report}
 
     @property
     def templates(self) -> str:
-        if not (chosen := self.last(debate.TemplatesChosen)):
+        if not (chosen := self.last(events.TemplatesChosen)):
             return ""
         families = set(chosen.families.values())
         by_role = ", ".join(f"{family} for the {role}" for role, family in chosen.families.items())
@@ -42,7 +42,7 @@ class Standing:
 
     def in_words(self) -> dict[str, str]:
         """What is not known yet is empty."""
-        options, ended, ruling = self.state.spec.options, self.last(debate.DebateEnded), self.last(debate.VerdictGiven)
+        options, ended, ruling = self.state.spec.options, self.last(events.DebateEnded), self.last(events.VerdictGiven)
         judging = f"the judge's interval {options['judge_every_n_rounds']}" if options["judge"] else "no judge"
         threshold = f"convergence threshold {options['convergence_threshold']:g}"
         return {
@@ -54,6 +54,6 @@ class Standing:
         }
 
 
-def position(report: debate.Report) -> str:
+def position(report: events.Report) -> str:
     verb = "is neutral" if report.stance == "neutral" else f"{report.stance.replace('_', ' ')}s"
     return f"{verb}, {report.confidence:.0%} sure"

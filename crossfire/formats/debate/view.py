@@ -5,7 +5,7 @@ from typing import Any
 
 from crossfire.domain.events import Event
 from crossfire.domain.state import RunState
-from crossfire.formats.debate import events as debate
+from crossfire.formats.debate import events
 from crossfire.formats.debate.standing import ENDINGS, Standing, position
 from crossfire.text.phrases import one_line
 from crossfire.views.base import FormatView, Line
@@ -19,12 +19,12 @@ def _reports(state: RunState) -> Mapping[str, str]:
 
 def _narrate(event: Event, state: RunState) -> list[Line]:
     match event:
-        case debate.TemplatesChosen() if event.chosen_by != "user":
+        case events.TemplatesChosen() if event.chosen_by != "user":
             return [("dim", f"Templates: {Standing(state).templates}.")]
-        case debate.TurnTaken(report=debate.Report() as report):
+        case events.TurnTaken(report=events.Report() as report):
             point = f": {one_line(report.key_points[0], 100)}" if report.key_points else ""
             return [("", f"Round {event.round} {event.role} ({position(report)}){point}")]
-        case debate.VerdictGiven(verdict=verdict):
+        case events.VerdictGiven(verdict=verdict):
             remarks = " It finds the debate stagnant." * verdict.stagnant
             remarks += "" if verdict.should_continue else " It sees no need for another round."
             return [("", f"Round {event.round} judge: {verdict.scores}.{remarks}")]
@@ -38,9 +38,9 @@ def _summary(state: RunState) -> list[str]:
 
 def _facts(state: RunState) -> dict[str, Any]:
     standing, options = Standing(state), state.spec.options
-    ruling, measured = standing.last(debate.VerdictGiven), standing.last(debate.ConvergenceMeasured)
-    ended, chosen = standing.last(debate.DebateEnded), standing.last(debate.TemplatesChosen)
-    plan = standing.last(debate.PlanWritten)
+    ruling, measured = standing.last(events.VerdictGiven), standing.last(events.ConvergenceMeasured)
+    ended, chosen = standing.last(events.DebateEnded), standing.last(events.TemplatesChosen)
+    plan = standing.last(events.PlanWritten)
     return {
         **{name: options[name] for name in ("topic", "judge", "judge_every_n_rounds", "convergence_threshold")},
         "max_rounds": standing.max_rounds,
@@ -55,7 +55,7 @@ def _facts(state: RunState) -> dict[str, Any]:
 
 def _gauge(state: RunState) -> str:
     standing = Standing(state)
-    measured, ruling = standing.last(debate.ConvergenceMeasured), standing.last(debate.VerdictGiven)
+    measured, ruling = standing.last(events.ConvergenceMeasured), standing.last(events.VerdictGiven)
     words = [f"round {max(1, state.round)} of {standing.max_rounds}"]
     if measured and measured.distance is not None:
         words.append(f"agreement {1 - measured.distance:.0%}")
@@ -65,7 +65,7 @@ def _gauge(state: RunState) -> str:
 
 
 def _convergence(state: RunState) -> float:
-    measured = Standing(state).last(debate.ConvergenceMeasured)
+    measured = Standing(state).last(events.ConvergenceMeasured)
     return 1 - measured.distance if measured and measured.distance is not None else 0.0
 
 

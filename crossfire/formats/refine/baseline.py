@@ -35,33 +35,33 @@ class Sampling(RefineOptions):
         return Sampling(**{**dict(self), **super().with_inputs(documents, workspace).model_dump()})
 
 
-async def best_sample(run: Run, task: Sampling) -> Result:
-    questions = Questions(task.model_copy(update={"num_generators": 1}))  # a lone writer is given no angle
-    texts = [_text_of(result, index) for index, result in enumerate(task.given)]
-    chains = assign_chains("generator", await run.pool("deal", "generator"), task.num_generators)
+async def best_sample(run: Run, options: Sampling) -> Result:
+    questions = Questions(options.model_copy(update={"num_generators": 1}))  # a lone writer is given no angle
+    texts = [_text_of(result, index) for index, result in enumerate(options.given)]
+    chains = assign_chains("generator", await run.pool("deal", "generator"), options.num_generators)
     lanes = [
         partial(_sample, run, questions, index, chains[index % len(chains)])
-        for index in range(len(texts), len(texts) + task.samples)
+        for index in range(len(texts), len(texts) + options.samples)
     ]
     # A check ends the search at the first pass, so its samples are bought one by one.
-    for number, batch in enumerate([[lane] for lane in lanes] if task.verify else [lanes]):
-        if task.verify and any(text.trial.check and not text.trial.failed for text in texts):
+    for number, batch in enumerate([[lane] for lane in lanes] if options.verify else [lanes]):
+        if options.verify and any(text.trial.check and not text.trial.failed for text in texts):
             break
         texts += filter(None, await run.each(f"batch/{number}", batch, need=0 if texts else 1))
-        run.keep(f"batch/{number}/best", result_of(task, best_proven(texts)[0]))
+        run.keep(f"batch/{number}/best", result_of(options, best_proven(texts)[0]))
     finalists = best_proven(texts)
-    if task.verify or len(finalists) == 1:
-        return result_of(task, finalists[0])
-    return result_of(task, *await judge(run, questions, finalists, 1))
+    if options.verify or len(finalists) == 1:
+        return result_of(options, finalists[0])
+    return result_of(options, *await judge(run, questions, finalists, 1))
 
 
 async def _sample(run: Run, questions: Questions, index: int, chain: ModelChain) -> Text:
-    key, task = f"samples/{index}", questions.task
+    key, options = f"samples/{index}", questions.options
     answer = await run.ask(Place(key, 1, "generation"), chain, questions.generate(0, None))
     run.note(key, events.DraftWritten(round=1, index=index, model=answer.model, text=answer.value))
-    trial = await run.try_out(f"{key}/trial", answer.value, answer.shown_whole) if task.has_files else Trial()
-    sources = frozenset((*answer.sources, *task.sources))
-    return examined(run, task, key, Text(answer.value, 1, index, trial=trial, sources=sources, vendor=answer.vendor))
+    trial = await run.try_out(f"{key}/trial", answer.value, answer.shown_whole) if options.has_files else Trial()
+    sources = frozenset((*answer.sources, *options.sources))
+    return examined(run, options, key, Text(answer.value, 1, index, trial=trial, sources=sources, vendor=answer.vendor))
 
 
 def _text_of(result: Result, index: int) -> Text:
@@ -75,6 +75,6 @@ FORMAT = Format(
     options=Sampling,
     play=best_sample,
     roles=Sampling.roles,
-    title=lambda task: task.instruction,
+    title=lambda options: options.instruction,
     with_inputs=Sampling.with_inputs,
 )

@@ -28,18 +28,18 @@ T = TypeVar("T")
 
 class Drafting:
     def __init__(self, run: Run, questions: Questions, number: int, previous: Text | None) -> None:
-        self._run, self._questions, self._task = run, questions, questions.task
+        self._run, self._questions, self._options = run, questions, questions.options
         self._number, self._previous = number, previous
         self._key = f"r{number}/drafts"
         self._landed = 0
         self._reviews_failures = True
 
     async def reviewed_drafts(self) -> tuple[Text, ...]:
-        run, task = self._run, self._task
+        run, options = self._run, self._options
         generators = await run.pool(f"r{self._number}/deal/generators", "generator")
         reviewers = await run.pool(f"r{self._number}/deal/reviewers", "reviewer")
         self._reviews_failures = await self._failures_are_read(generators)
-        chains = assign_chains("generator", generators, task.num_generators)
+        chains = assign_chains("generator", generators, options.num_generators)
         lanes = [partial(self._lane, index, chain, reviewers) for index, chain in enumerate(chains)]
         self._mark(events.PhaseStart, "generation")
         try:
@@ -48,7 +48,7 @@ class Drafting:
             self._fail("no_candidates", str(error))
             raise
         self._mark(events.PhaseEnd, "generation")
-        if task.num_reviewers_per_candidate:
+        if options.num_reviewers_per_candidate:
             self._mark(events.PhaseEnd, "review")
             if unreviewed := [str(draft.index) for draft in drafts if not draft.reviews and self._is_for_review(draft)]:
                 self._fail("insufficient_reviewers", f"no reviewer answered for draft {', '.join(unreviewed)}.")
@@ -56,7 +56,7 @@ class Drafting:
 
     async def _failures_are_read(self, generators: tuple[Seat, ...]) -> bool:
         """Small writers see neither a failed text nor its reviews, which are then not worth buying."""
-        if self._task.feedback or not all(seat.is_small for seat in generators):
+        if self._options.feedback or not all(seat.is_small for seat in generators):
             return True
         synthesizers = await self._run.pool(f"r{self._number}/deal/readers", "synthesizer")
         return not all(seat.is_small for seat in synthesizers)
@@ -65,20 +65,20 @@ class Drafting:
         return self._reviews_failures or not draft.trial.failed
 
     async def _lane(self, index: int, chain: ModelChain, reviewers: tuple[Seat, ...]) -> Text:
-        run, task, key = self._run, self._task, f"{self._key}/{index}"
-        start = self._previous or (Text(task.starting_text, 0) if task.starting_text else None)
+        run, options, key = self._run, self._options, f"{self._key}/{index}"
+        start = self._previous or (Text(options.starting_text, 0) if options.starting_text else None)
         place, question = Place(f"{key}/write", self._number, "generation"), self._questions.generate(index, start)
-        written, trial = await written_and_tried(run, task, place, chain, question, str)
+        written, trial = await written_and_tried(run, options, place, chain, question, str)
         run.note(key, events.DraftWritten(round=self._number, index=index, model=written.model, text=written.value))
-        sources = frozenset((*written.sources, *(self._previous.sources if self._previous else task.sources)))
+        sources = frozenset((*written.sources, *(self._previous.sources if self._previous else options.sources)))
         draft = Text(written.value, self._number, index, trial=trial, sources=sources, vendor=written.vendor)
-        draft = examined(run, task, key, draft)
+        draft = examined(run, options, key, draft)
         if self._previous is None:
-            run.keep("first-draft", result_of(task, draft))
+            run.keep("first-draft", result_of(options, draft))
         self._landed += 1
-        if self._landed == task.num_generators:
+        if self._landed == options.num_generators:
             self._mark(events.PhaseEnd, "generation")
-        if not task.num_reviewers_per_candidate:
+        if not options.num_reviewers_per_candidate:
             return draft
         if not self._is_for_review(draft):
             run.note("failures-unreviewed", Notice(message=UNREVIEWED))
@@ -92,7 +92,7 @@ class Drafting:
     async def _reviews(
         self, key: str, draft: Text, author: Answer[str], pool: tuple[Seat, ...]
     ) -> tuple[Answer[Review], ...]:
-        index, count = draft.index or 0, self._task.num_reviewers_per_candidate
+        index, count = draft.index or 0, self._options.num_reviewers_per_candidate
 
         async def review(slot: int, chain: ModelChain) -> Answer[Review]:
             place = Place(f"{key}/review/{slot}", self._number, "review")
@@ -116,11 +116,11 @@ class Drafting:
 
 
 async def written_and_tried(
-    run: Run, task: RefineOptions, place: Place, chain: ModelChain, question: Question[T], body: Callable[[T], str]
+    run: Run, options: RefineOptions, place: Place, chain: ModelChain, question: Question[T], body: Callable[[T], str]
 ) -> tuple[Answer[T], Trial]:
     """Changes that do not apply go back to their author, once."""
     answer = await run.ask(place, chain, question)
-    if not task.has_files:
+    if not options.has_files:
         return answer, Trial()
     trial = await run.try_out(f"{place.key}/trial", body(answer.value), answer.shown_whole)
     if not trial.unapplied:
@@ -139,11 +139,11 @@ async def written_and_tried(
     return mended, await run.try_out(f"{place.key}/mend/trial", body(mended.value), mended.shown_whole)
 
 
-def examined(run: Run, task: RefineOptions, key: str, text: Text) -> Text:
+def examined(run: Run, options: RefineOptions, key: str, text: Text) -> Text:
     if text.trial != Trial():
         trial = text.trial.model_copy(update={"patch": ""})
         run.note(f"{key}/checked", events.CheckFinished(round=text.round, index=text.index, trial=trial))
-    if not task.cites:
+    if not options.cites:
         return text
     faults = numbering_faults(text.body)
     if text.sources:  # with none, every address would be a fault, and models would learn to leave them out

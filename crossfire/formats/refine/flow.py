@@ -22,29 +22,33 @@ from crossfire.text.tokens import rough_count
 JUDGES = 2
 
 
-async def refine(run: Run, task: RefineOptions) -> Result:
-    questions = Questions(task, brief=await enrich(run, task))
+async def play(run: Run, options: RefineOptions) -> Result:
+    questions = Questions(options, brief=await enrich(run, options))
     rounds: list[Round] = []
     ending = "completed"
     for number in count(1):
         previous = rounds[-1].synthesis if rounds else None
         drafts = await Drafting(run, questions, number, starting_point(rounds)).reviewed_drafts()
-        keep_if_better(run, task, best_draft(drafts), rounds)
+        keep_if_better(run, options, best_draft(drafts), rounds)
         try:
             rounds.append(Round(drafts, await synthesize(run, questions, number, drafts, previous)))
         except Unanswered:
-            keep_if_better(run, task, best_draft(drafts), rounds, unmerged=True)
+            keep_if_better(run, options, best_draft(drafts), rounds, unmerged=True)
             raise
-        run.keep(f"r{number}/best", result_of(task, *best_so_far(rounds)))
+        run.keep(f"r{number}/best", result_of(options, *best_so_far(rounds)))
         steering = await run.checkpoint(f"r{number}/end")
-        if (remaining := task.num_rounds + steering.extra_rounds - number) <= 0:
+        if (remaining := options.num_rounds + steering.extra_rounds - number) <= 0:
             break
         # Guidance for a role of the next round is a reason to hold that round.
-        if task.early_stop and rounds[-1].is_clean(task.target) and not set(steering.waiting) - {"enricher", "judge"}:
+        if (
+            options.early_stop
+            and rounds[-1].is_clean(options.target)
+            and not set(steering.waiting) - {"enricher", "judge"}
+        ):
             run.note("early-stop", events.EarlyStop(round=number, remaining_rounds=remaining))
             ending = "early_stop"
             break
-    return result_of(task, *await pick_best(run, questions, rounds), ending=ending)
+    return result_of(options, *await pick_best(run, questions, rounds), ending=ending)
 
 
 def starting_point(rounds: list[Round]) -> Text | None:
@@ -52,25 +56,29 @@ def starting_point(rounds: list[Round]) -> Text | None:
     return replace(best_so_far(rounds)[0], sources=rounds[-1].synthesis.sources) if rounds else None
 
 
-def keep_if_better(run: Run, task: RefineOptions, draft: Text, rounds: list[Round], *, unmerged: bool = False) -> None:
+def keep_if_better(
+    run: Run, options: RefineOptions, draft: Text, rounds: list[Round], *, unmerged: bool = False
+) -> None:
     """A draft displaces an earlier text on proof, or if its reviews approve it and no merge can be had."""
     earlier = best_so_far(rounds)[0].proof if rounds else -1
     if draft.proof > earlier or (unmerged and draft.proof == earlier and draft.is_approved):
-        run.keep(f"r{draft.round}/best-draft", result_of(task, draft))
+        run.keep(f"r{draft.round}/best-draft", result_of(options, draft))
 
 
-async def enrich(run: Run, task: RefineOptions) -> str:
+async def enrich(run: Run, options: RefineOptions) -> str:
     """A brief that adds to the instruction. The run goes on without one if need be."""
-    pool = await run.pool("enrich/deal", "enricher") if task.enrich else ()
+    pool = await run.pool("enrich/deal", "enricher") if options.enrich else ()
     if not pool:
         return ""
     note = partial(run.note, "enrich/result")
     try:
-        brief = await run.ask(Place("enrich", 0, "enrichment"), in_turn("enricher", pool, 0), Questions(task).enrich())
+        brief = await run.ask(
+            Place("enrich", 0, "enrichment"), in_turn("enricher", pool, 0), Questions(options).enrich()
+        )
     except Unanswered as error:
         note(events.EnrichmentFailed(model=error.model or pool[0].id, error=str(error)))
         return ""
-    before, after = rough_count(task.instruction), rough_count(brief.value)
+    before, after = rough_count(options.instruction), rough_count(brief.value)
     note(events.PromptEnriched(model=brief.model, original_tokens=before, enriched_tokens=after, brief=brief.value))
     return brief.value
 
@@ -78,12 +86,12 @@ async def enrich(run: Run, task: RefineOptions) -> str:
 async def synthesize(
     run: Run, questions: Questions, number: int, drafts: tuple[Text, ...], previous: Text | None
 ) -> Text:
-    key, task = f"r{number}/merge", questions.task
+    key, options = f"r{number}/merge", questions.options
     chain = in_turn("synthesizer", await run.pool(f"r{number}/deal/synthesizers", "synthesizer"), number - 1)
     run.note(f"{key}/start", events.PhaseStart(round=number, phase="synthesis"))
     place, question = Place(key, number, "synthesis"), questions.merge(drafts, previous)
     try:
-        merge, trial = await written_and_tried(run, task, place, chain, question, lambda merge: merge.text)
+        merge, trial = await written_and_tried(run, options, place, chain, question, lambda merge: merge.text)
     except Unanswered as error:
         if previous is None or not error.refused:
             raise
@@ -96,7 +104,7 @@ async def synthesize(
         still_open = tuple(entry.finding for entry in numbered_findings(drafts) if entry.number not in settled)
         sources = frozenset(merge.sources).union(*(draft.sources for draft in drafts))
         text = Text(merge.value.text, number, None, (), still_open, trial, sources=sources, vendor=merge.vendor)
-        synthesis = examined(run, task, key, text)
+        synthesis = examined(run, options, key, text)
     run.note(f"{key}/end", events.PhaseEnd(round=number, phase="synthesis"))
     return synthesis
 
@@ -130,7 +138,7 @@ async def pick_best(run: Run, questions: Questions, rounds: Sequence[Round]) -> 
     """The winner, and why it won."""
     finalists = finalists_of(rounds)
     default, proven = best_so_far(rounds)
-    if not questions.task.final_pick or len(finalists) == 1:
+    if not questions.options.final_pick or len(finalists) == 1:
         return default, proven
     winner, reason = await judge(run, questions, finalists, len(rounds))
     return winner, "; ".join(filter(None, [proven, reason]))
@@ -182,9 +190,9 @@ FORMAT = Format(
     "refine",
     revision=1,
     options=RefineOptions,
-    play=refine,
+    play=play,
     roles=RefineOptions.roles,
-    title=lambda task: task.instruction,
+    title=lambda options: options.instruction,
     optional_roles=("enricher", "judge"),
     with_inputs=RefineOptions.with_inputs,
 )

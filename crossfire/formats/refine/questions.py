@@ -26,7 +26,7 @@ _ECHO = re.compile(r'^<(?:reviews|draft)(?:-\d+)? index="\d+">$', re.MULTILINE)
 
 @dataclass(frozen=True)
 class Questions:
-    task: RefineOptions
+    options: RefineOptions
     brief: str = ""
 
     def enrich(self) -> Question[str]:
@@ -41,35 +41,35 @@ class Questions:
         )
 
     def generate(self, index: int, previous: Text | None) -> Question[str]:
-        task, shown = self.task, [previous] if previous else []
+        options, shown = self.options, [previous] if previous else []
         findings = listing(numbered_findings(shown))
         prompt = self._prompt(
             "generator",
             shown,
             growth=self._room_per_draft,
-            min_reply=task.least_tokens,
+            min_reply=options.least_tokens,
             seat=index,
-            seats=task.num_generators,
+            seats=options.num_generators,
             previous=previous and self._shown(previous, "current_text"),
             findings=findings and Part("findings", findings, Cut.REVIEW),
         )
         inputs = tuple(text.body for text in shown)
-        return Question(prompt, str, artefact_in, sample_draft, task.likely_tokens, inputs, may_search=True)
+        return Question(prompt, str, artefact_in, sample_draft, options.likely_tokens, inputs, may_search=True)
 
     def review(self, slot: int, draft: Text) -> Question[Review]:
         prompt = self._prompt(
             "reviewer",
             [draft],
-            growth=self.task.likely_tokens * 2,
+            growth=self.options.likely_tokens * 2,
             further=draft.body,
             seat=slot,
-            seats=self.task.num_reviewers_per_candidate,
+            seats=self.options.num_reviewers_per_candidate,
             draft=self._shown(draft, "draft"),
         )
         return Question(
             prompt,
             Review,
-            partial(review_in, threshold=self.task.early_stop_threshold, draft=draft.body),
+            partial(review_in, threshold=self.options.early_stop_threshold, draft=draft.body),
             sample_review,
             REVIEW_TOKENS,
             inputs=(draft.body,),
@@ -79,19 +79,19 @@ class Questions:
         )
 
     def merge(self, drafts: Sequence[Text], previous: Text | None) -> Question[Merge]:
-        task, entries, shown = self.task, numbered_findings(drafts), []
+        options, entries, shown = self.options, numbered_findings(drafts), []
         for draft in drafts:
             label, notes = {"index": str(draft.index)}, review_notes(draft, entries)
             reviews = notes and Part("reviews", notes, Cut.REVIEW, label)
             shown.append({**self._shown(draft, "draft", label), "reviews": reviews})
-        growth = self._room_per_draft * task.num_generators
+        growth = self._room_per_draft * options.num_generators
         bodies = tuple(draft.body for draft in drafts)
         return Question(
-            self._prompt("synthesizer", drafts, growth=growth, min_reply=task.least_tokens, drafts=shown),
+            self._prompt("synthesizer", drafts, growth=growth, min_reply=options.least_tokens, drafts=shown),
             Merge,
             partial(merge_in, drafts=bodies),
             sample_merge,
-            task.likely_tokens + DECISION_TOKENS,
+            options.likely_tokens + DECISION_TOKENS,
             inputs=bodies,
             optional="if_refused" if previous else "never",
             tool_free=True,
@@ -101,7 +101,7 @@ class Questions:
         """Judges go by the user's words alone, so they are not shown the brief."""
         count, names = len(finalists), labels(len(finalists))
         shown = [self._shown(text, "finalist", {"label": name}) for text, name in zip(finalists, names, strict=True)]
-        growth = self.task.likely_tokens * count
+        growth = self.options.likely_tokens * count
         return Question(
             self._prompt("judge", finalists, growth=growth, brief="", finalists=shown, labels=names),
             Ballot,
@@ -116,36 +116,40 @@ class Questions:
 
     @property
     def _room_per_draft(self) -> int:
-        return 2 * (self.task.likely_tokens + REVIEW_TOKENS * self.task.num_reviewers_per_candidate)
+        return 2 * (self.options.likely_tokens + REVIEW_TOKENS * self.options.num_reviewers_per_candidate)
 
     def _prompt(
         self, role: str, texts: Sequence[Text], *, growth: int = 0, further: str = "", min_reply: int = 0, **values: Any
     ) -> Prompt:
-        task = self.task
+        options = self.options
         common = {
-            "mode": task.mode,
-            "instruction": Part("instruction", task.instruction),
-            "bare_instruction": task.instruction,
-            "names_one_file": task.names_one_file,
-            "reminder": len(task.instruction) <= SHORT_INSTRUCTION and Part("instruction", task.instruction),
-            "feedback": [Part("feedback", feedback) for feedback in task.feedback],
-            "subject": [Part("text", document.text, attributes={"name": document.name}) for document in task.subject],
+            "mode": options.mode,
+            "instruction": Part("instruction", options.instruction),
+            "bare_instruction": options.instruction,
+            "names_one_file": options.names_one_file,
+            "reminder": len(options.instruction) <= SHORT_INSTRUCTION and Part("instruction", options.instruction),
+            "feedback": [Part("feedback", feedback) for feedback in options.feedback],
+            "subject": [
+                Part("text", document.text, attributes={"name": document.name}) for document in options.subject
+            ],
             "brief": self.brief and Part("brief", self.brief, Cut.REVIEW),
-            "length": task.target and task.target.describe(),
-            "workspace": task.workspace,
-            "verify": task.verify and Part("command", task.verify),
+            "length": options.target and options.target.describe(),
+            "workspace": options.workspace,
+            "verify": options.verify and Part("command", options.verify),
             "failed": None,
         }
         # An edited text is never cut. The rehearsal's stand-ins are short, so they must show room for real ones.
-        missing = sum(max(0, task.least_tokens - rough_count(text.body)) for text in texts) * (task.mode == "edit")
-        focus = "\n".join([task.instruction, *task.feedback, *(document.text for document in task.subject)])
+        missing = sum(max(0, options.least_tokens - rough_count(text.body)) for text in texts) * (
+            options.mode == "edit"
+        )
+        focus = "\n".join([options.instruction, *options.feedback, *(document.text for document in options.subject)])
         return Prompt(f"refine/{role}", common | values, focus, further, growth, min_reply, spare_room=missing)
 
     def _shown(self, text: Text, tag: str, attributes: dict[str, str] | None = None) -> dict[str, Any]:
         """A text, with what code has established about it."""
-        target, trial = self.task.target, text.trial
+        target, trial = self.options.target, text.trial
         faults = "\n".join([*trial.rejected, *trial.unapplied, *trial.syntax_errors, *text.citation_faults])
-        cut = Cut.NEVER if self.task.mode == "edit" else Cut.CANDIDATE
+        cut = Cut.NEVER if self.options.mode == "edit" else Cut.CANDIDATE
         return {
             "text": Part(tag, text.body, cut, attributes or {}),
             "length": target and f"{target.measure(text.body):,} {target.unit}",

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from crossfire.domain.results import Finding, Result, Trial
 from crossfire.domain.state import RunState
-from crossfire.formats.refine import events as refine
+from crossfire.formats.refine import events
 from crossfire.text.phrases import counted
 from crossfire.views import html
 from crossfire.views.html.diff import EFFORT, changes, patch
@@ -29,7 +29,7 @@ def report(state: RunState, endings: Mapping[str, str]) -> str:
         _task(state),
         *round_sections(state),
         _checks(state),
-        *map(_final_pick, state.every(refine.FinalPick)),
+        *map(_final_pick, state.every(events.FinalPick)),
     )
 
 
@@ -68,13 +68,13 @@ def _task(state: RunState) -> html.Section:
         *(html.folded("Feedback", html.prose(text), unfolded=True) for text in options.get("feedback", ())),
         *(
             html.folded(f"Brief by {short_model(enriched.model)}", html.prose(enriched.brief))
-            for enriched in state.every(refine.PromptEnriched)
+            for enriched in state.every(events.PromptEnriched)
         ),
     )
 
 
 def _checks(state: RunState) -> html.Section:
-    checked = [event for event in state.every(refine.CheckFinished) if event.trial.check or event.trial.failed]
+    checked = [event for event in state.every(events.CheckFinished) if event.trial.check or event.trial.failed]
     rows = [
         [
             f"Round {event.round} {'synthesis' if event.index is None else f'draft {event.index}'}",
@@ -86,7 +86,7 @@ def _checks(state: RunState) -> html.Section:
     return html.section("Checks", html.table(["Text", "Result", "Time"], rows, figures_from=2))
 
 
-def _final_pick(pick: refine.FinalPick) -> html.Section:
+def _final_pick(pick: events.FinalPick) -> html.Section:
     judges = [f"Ballot {number}" for number in range(1, len(pick.ballots) + 1)]
     rows = [
         [
@@ -108,11 +108,11 @@ def _final_pick(pick: refine.FinalPick) -> html.Section:
 
 @dataclass
 class Round:
-    drafts: dict[int, refine.DraftWritten] = field(default_factory=dict)
-    reviews: dict[int, list[refine.ReviewWritten]] = field(default_factory=lambda: defaultdict(list))  # by draft
+    drafts: dict[int, events.DraftWritten] = field(default_factory=dict)
+    reviews: dict[int, list[events.ReviewWritten]] = field(default_factory=lambda: defaultdict(list))  # by draft
     trials: dict[int | None, Trial] = field(default_factory=dict)  # by draft; None is the synthesis
-    synthesis: refine.SynthesisWritten | None = None
-    decision: refine.SynthesisDecision | None = None
+    synthesis: events.SynthesisWritten | None = None
+    decision: events.SynthesisDecision | None = None
     troubles: list[str] = field(default_factory=list)
 
 
@@ -134,17 +134,17 @@ def _rounds_of(state: RunState) -> dict[int, Round]:
     rounds: dict[int, Round] = defaultdict(Round)
     for event in state.events:
         match event:
-            case refine.DraftWritten():
+            case events.DraftWritten():
                 rounds[event.round].drafts[event.index] = event
-            case refine.ReviewWritten():
+            case events.ReviewWritten():
                 rounds[event.round].reviews[event.index].append(event)
-            case refine.CheckFinished():
+            case events.CheckFinished():
                 rounds[event.round].trials[event.index] = event.trial
-            case refine.SynthesisWritten():
+            case events.SynthesisWritten():
                 rounds[event.round].synthesis = event
-            case refine.SynthesisDecision():
+            case events.SynthesisDecision():
                 rounds[event.round].decision = event
-            case refine.SynthesisRegression():
+            case events.SynthesisRegression():
                 rounds[event.round].troubles.append("The synthesis was refused, and the earlier one was kept.")
     return rounds
 
@@ -166,9 +166,9 @@ def _draft(played: Round, index: int) -> html.Html:
 
 def _text(
     name: str,
-    written: refine.DraftWritten | refine.SynthesisWritten,
+    written: events.DraftWritten | events.SynthesisWritten,
     trial: Trial | None,
-    *reviews: refine.ReviewWritten,
+    *reviews: events.ReviewWritten,
 ) -> html.Html:
     labels = [html.tag("strong", name), html.tag("span", short_model(written.model), class_="aside")]
     labels += [*verdict_badges(reviews), trial_badge(trial or Trial())]
@@ -180,7 +180,7 @@ def _text(
     )
 
 
-def _decision(decision: refine.SynthesisDecision | None) -> html.Html:
+def _decision(decision: events.SynthesisDecision | None) -> html.Html:
     if decision is None:
         return html.Html()
     rows = [
@@ -203,7 +203,7 @@ def finding_card(finding: Finding) -> html.Html:
     )
 
 
-def review_card(written: refine.ReviewWritten) -> html.Html:
+def review_card(written: events.ReviewWritten) -> html.Html:
     review = written.review
     return html.card(
         html.join("Review ", html.badge(review.verdict, TONES[review.verdict])),
@@ -214,7 +214,7 @@ def review_card(written: refine.ReviewWritten) -> html.Html:
     )
 
 
-def verdict_badges(reviews: Sequence[refine.ReviewWritten]) -> list[html.Html]:
+def verdict_badges(reviews: Sequence[events.ReviewWritten]) -> list[html.Html]:
     verdicts = Counter[str](written.review.verdict for written in reviews)
     return [
         html.badge(counted(verdicts[name], f"{name} review"), tone) for name, tone in TONES.items() if verdicts[name]

@@ -148,16 +148,16 @@ def _as_one(same: list[Finding]) -> Finding:
     return same[0].model_copy(update={"severity": severity, "fix": fixes})
 
 
-def result_of(task: RefineOptions, text: Text, reason: str = "", *, ending: str = "completed") -> Result:
+def result_of(options: RefineOptions, text: Text, reason: str = "", *, ending: str = "completed") -> Result:
     warnings = [f"Citations: {fault}" for fault in text.citation_faults]
-    if task.cites and not text.sources and (addresses := unknown_addresses(text.body, ())):
+    if options.cites and not text.sources and (addresses := unknown_addresses(text.body, ())):
         warnings.append(f"The run had no sources, so these addresses are unverified: {' '.join(addresses)}")
-    if (target := task.target) and not target.met(text.body):
+    if (target := options.target) and not target.met(text.body):
         warnings.append(f"The task asks for {target.describe()}; the result has {target.measure(text.body):,}.")
     return Result(
         text=text.trial.patch or text.body,
         reply=text.body if text.trial.patch else "",
-        trial=text.trial.model_copy(update={"patch": ""}) if task.has_files else None,
+        trial=text.trial.model_copy(update={"patch": ""}) if options.has_files else None,
         origin=text.origin,
         reason=reason,
         ending=ending,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from crossfire.domain.events import Event, ReplyRejected, RunFinished, RunStarted
 from crossfire.domain.state import RunState
-from crossfire.formats.refine import events as refine
+from crossfire.formats.refine import events
 from crossfire.text.phrases import one_line
 from crossfire.views.base import File, FormatView, Line, in_file_name, json_file
 from crossfire.views.speeches import review_as_markdown
@@ -18,17 +18,17 @@ def files(event: Event, state: RunState) -> Iterator[File]:
     match event:
         case RunStarted():
             yield File("original-instruction.md", options["instruction"])
-        case refine.PromptEnriched():
+        case events.PromptEnriched():
             yield File("enriched-instruction.md", event.brief)
-        case refine.DraftWritten():
+        case events.DraftWritten():
             yield File(f"round-{event.round}/candidate-{event.index}-{in_file_name(event.model)}.md", event.text)
-        case refine.ReviewWritten():
+        case events.ReviewWritten():
             name = f"round-{event.round}/review-c{event.index}-{in_file_name(event.model)}.md"
             yield File(name, review_as_markdown(event.review), replaces=False)
-        case refine.SynthesisWritten() | ReplyRejected(phase="synthesis"):  # an accepted one comes last
+        case events.SynthesisWritten() | ReplyRejected(phase="synthesis"):  # an accepted one comes last
             yield File(f"round-{event.round}/synthesis.md", event.text)
         case RunFinished():
-            brief = next((enriched.brief for enriched in state.every(refine.PromptEnriched)), "")
+            brief = next((enriched.brief for enriched in state.every(events.PromptEnriched)), "")
             meta = {
                 "mode": options["mode"],
                 "original_instruction": options["instruction"],
@@ -41,7 +41,7 @@ def files(event: Event, state: RunState) -> Iterator[File]:
 
 
 def _narrate(event: Event, state: RunState) -> list[Line]:
-    if not isinstance(event, refine.CheckFinished):
+    if not isinstance(event, events.CheckFinished):
         return []
     what = f"round {event.round} {'synthesis' if event.index is None else f'draft {event.index}'}"
     lines = [("warning", f"{what}: {message}") for message in event.trial.rejected]

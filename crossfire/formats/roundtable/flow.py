@@ -15,43 +15,43 @@ from crossfire.domain.prompts import Answer, Place, Question
 from crossfire.domain.results import Result
 from crossfire.formats.roundtable import events
 from crossfire.formats.roundtable.options import LEADER, Actor, RoundtableOptions
-from crossfire.formats.roundtable.questions import Choice, Minutes, Move, Questions, Round
+from crossfire.formats.roundtable.questions import Choice, History, Move, Questions, Round
 from crossfire.formats.shared.seats import in_turn
 
 T = TypeVar("T")
-# Put to the table when the leader's own question cannot be read, after the first round.
+# Put to everyone when the leader's own question cannot be read, after the first round.
 STOCK_QUESTION = "Which claim made so far is the weakest, and how does your answer change without it?"
 
 
-async def roundtable(run: Run, table: RoundtableOptions) -> Result:
-    meeting, steering, ending = Meeting(run, table), Steering(), "limit_reached"
+async def play(run: Run, options: RoundtableOptions) -> Result:
+    discussion, steering, ending = Discussion(run, options), Steering(), "limit_reached"
     for number in count(1):
         # A participant for whom the user has left guidance is heard, whatever the leader would do.
-        summoned = [name for name in table.names if name in steering.waiting]
-        move = await meeting.lead(number, table.limit + steering.extra_rounds, summoned)
+        summoned = [name for name in options.names if name in steering.waiting]
+        move = await discussion.lead(number, options.limit + steering.extra_rounds, summoned)
         if move.action == "conclude":
             ending = "leader_concluded"
             break
-        await meeting.hear(number, move)
+        await discussion.hear(number, move)
         steering = await run.checkpoint(f"r{number}/end")
-        if number >= table.limit + steering.extra_rounds:
+        if number >= options.limit + steering.extra_rounds:
             break
-    result = Result(text=await meeting.synthesize(), origin="the leader's synthesis", ending=ending)
+    result = Result(text=await discussion.synthesize(), origin="the leader's synthesis", ending=ending)
     run.keep("synthesis/best", result)
-    await meeting.complete_summary()  # last, so that it never takes money that the synthesis needs
+    await discussion.complete_summary()  # last, so that it never takes money that the synthesis needs
     return result
 
 
-class Meeting:
-    def __init__(self, run: Run, table: RoundtableOptions) -> None:
-        self._run, self._table, self._minutes = run, table, Minutes()
-        self._questions = Questions(table, self._minutes)
+class Discussion:
+    def __init__(self, run: Run, options: RoundtableOptions) -> None:
+        self._run, self._options, self._history = run, options, History()
+        self._questions = Questions(options, self._history)
 
     async def lead(self, number: int, limit: int, summoned: Sequence[str]) -> Move:
-        """The leader's next question for the table, or its decision to conclude. It may first turn to the user."""
-        table, minutes = self._table, self._minutes
-        may_clarify = table.may_clarify and minutes.clarification is None
-        choice = Choice(table.names, number == 1, may_clarify, may_conclude=number > 1 and not summoned)
+        """The leader's next question for the participants, or its decision to conclude. It may first turn to the user."""
+        options, history = self._options, self._history
+        may_clarify = options.may_clarify and history.clarification is None
+        choice = Choice(options.names, number == 1, may_clarify, may_conclude=number > 1 and not summoned)
         place = Place(f"r{number}/{'move' if may_clarify else 'question'}", number, "question")
         answer = await self._ask(place, LEADER, self._questions.move(choice, left=limit - number + 1))
         move, turn = answer.value, _turn(place, LEADER, answer)
@@ -62,13 +62,13 @@ class Meeting:
             self._run.note("clarify/asked", events.ClarificationAsked(**turn, text=move.question))
             reply = await self._run.consult("clarify", move.question) or ""
             self._run.note("clarify/reply", events.UserReplied(round=number, text=reply))
-            minutes.clarification = (move.question, reply)
+            history.clarification = (move.question, reply)
             return await self.lead(number, limit, summoned)
         if not move.question:
             message = "The leader's move could not be read, so a stock question went to everyone."
             self._run.note(f"{place.key}/unread", Notice(message=message, degraded=True))
-        question = move.question or (STOCK_QUESTION if minutes.rounds else table.question)
-        chosen = tuple(name for name in table.names if name in (*move.participants, *summoned))
+        question = move.question or (STOCK_QUESTION if history.rounds else options.question)
+        chosen = tuple(name for name in options.names if name in (*move.participants, *summoned))
         self._run.note(f"{place.key}/put", events.QuestionPut(**turn, text=question, participants=chosen))
         return Move(question=question, participants=chosen)
 
@@ -81,24 +81,24 @@ class Meeting:
             texts = await self._run.each(key, lanes, need=need, hold=LEADER)
             return {actor.name: text for actor, text in zip(actors, texts, strict=True)}
 
-        chosen = [actor for actor in self._table.actors if actor.name in move.participants]
-        others = [actor for actor in self._table.actors if actor not in chosen]
+        chosen = [actor for actor in self._options.actors if actor.name in move.participants]
+        others = [actor for actor in self._options.actors if actor not in chosen]
         answers = await ask_all(f"r{number}/answers", chosen, need=0 if others else 1)
         if not any(answers.values()):
             answers |= await ask_all(f"r{number}/others", others, need=1)
-        self._minutes.rounds.append(Round(move.question, answers))
-        self._run.keep(f"r{number}/best", self._minutes.interim())
+        self._history.rounds.append(Round(move.question, answers))
+        self._run.keep(f"r{number}/best", self._history.interim())
 
     async def synthesize(self) -> str:
-        place = Place("synthesis", len(self._minutes.rounds), "synthesis")
+        place = Place("synthesis", len(self._history.rounds), "synthesis")
         answer = await self._ask(place, LEADER, self._questions.synthesis())
         self._run.note("synthesis/said", events.SynthesisGiven(**_turn(place, LEADER, answer), text=answer.value))
         return answer.value
 
     async def complete_summary(self) -> None:
         """The summary comes with each move, so at the limit it lacks the last round."""
-        place = Place("summary", len(self._minutes.rounds), "summary")
-        if self._minutes.summarized < place.round:
+        place = Place("summary", len(self._history.rounds), "summary")
+        if self._history.summarized < place.round:
             with suppress(Unanswered):
                 self._note_summary(place, (await self._ask(place, LEADER, self._questions.summary())).value)
 
@@ -117,10 +117,10 @@ class Meeting:
         return await self._run.ask(place, in_turn(role, pool, 0), question)
 
     def _note_summary(self, place: Place, text: str) -> None:
-        minutes = self._minutes
+        history = self._history
         if text:
-            minutes.summary, minutes.summarized = text, len(minutes.rounds)
-            self._run.note(f"{place.key}/noted", events.SummaryUpdated(round=minutes.summarized, text=text))
+            history.summary, history.summarized = text, len(history.rounds)
+            self._run.note(f"{place.key}/noted", events.SummaryUpdated(round=history.summarized, text=text))
 
 
 def _turn(place: Place, role: str, answer: Answer[Any]) -> dict[str, Any]:
@@ -132,8 +132,8 @@ FORMAT = Format(
     "roundtable",
     revision=1,
     options=RoundtableOptions,
-    play=roundtable,
+    play=play,
     roles=RoundtableOptions.roles,
-    title=lambda table: table.question,
+    title=lambda options: options.question,
     groups=RoundtableOptions.groups,
 )

@@ -32,7 +32,7 @@ class Round:
 
 
 @dataclass
-class Minutes:
+class History:
     rounds: list[Round] = field(default_factory=list)
     summary: str = ""
     summarized: int = 0  # the rounds that the summary covers
@@ -41,9 +41,9 @@ class Minutes:
     def transcript(self) -> list[Part]:
         """Where room is short, the rounds that the summary covers give way first, but for the latest."""
         turns = []
-        for number, held in enumerate(self.rounds, 1):
+        for number, played in enumerate(self.rounds, 1):
             cut = Cut.REVIEW if number <= self.summarized and number < len(self.rounds) else Cut.CANDIDATE
-            for speaker, text in [("leader", held.question), *held.answers.items()]:
+            for speaker, text in [("leader", played.question), *played.answers.items()]:
                 turns.append(Part("turn", text or "(gave no answer)", cut, {"speaker": speaker, "round": str(number)}))
         return turns
 
@@ -133,15 +133,15 @@ def _text(value: object) -> str:
 
 
 def _named(written: Sequence[str], names: tuple[str, ...]) -> tuple[str, ...]:
-    """In the table's order. Naming nobody who is there means everyone."""
+    """In seat order. Naming nobody who is there means everyone."""
     given = {"-".join(name.lower().replace("_", " ").split()) for item in written for name in item.split(",")}
     return tuple(name for name in names if name in given) or names
 
 
 @dataclass(frozen=True)
 class Questions:
-    table: RoundtableOptions
-    minutes: Minutes
+    options: RoundtableOptions
+    history: History
 
     def move(self, choice: Choice, left: int) -> Question[Move]:
         prompt = self._prompt("leader", opening=choice.is_opening, actions=choice.actions, left=left)
@@ -151,7 +151,7 @@ class Questions:
             choice.read,
             choice.sample,
             MOVE_TOKENS,
-            inputs=self.minutes.texts(),
+            inputs=self.history.texts(),
             schema=choice.schema,
             salvage=lambda text: Move(participants=choice.names),
         )
@@ -163,7 +163,7 @@ class Questions:
             self._speech_in,
             lambda tag: f"Simulated answer {tag}. No model was called.",
             ANSWER_TOKENS,
-            inputs=(*self.minutes.texts(), asked),
+            inputs=(*self.history.texts(), asked),
             may_search=True,
             continues=True,
         )
@@ -176,7 +176,7 @@ class Questions:
             lambda tag: f"Simulated synthesis {tag}. No model was called.",
             SYNTHESIS_TOKENS,
             tool_free=True,
-            inputs=self.minutes.texts(),
+            inputs=self.history.texts(),
         )
 
     def summary(self) -> Question[str]:
@@ -186,29 +186,29 @@ class Questions:
             self._speech_in,
             lambda tag: f"Simulated summary {tag}.",
             SUMMARY_TOKENS,
-            inputs=self.minutes.texts(),
+            inputs=self.history.texts(),
             optional="always",
             tool_free=True,
         )
 
     def _speech_in(self, reply: str) -> str:
-        return speech_in(reply, self.table.names)
+        return speech_in(reply, self.options.names)
 
     def _described(self, actor: Actor) -> dict[str, Any]:
-        custom = self.table.custom_roles.get(actor.role)
+        custom = self.options.custom_roles.get(actor.role)
         instructions = custom and Part("role", custom, attributes={"of": actor.name})
         return {"name": actor.name, "role": actor.role, "does": ROLES.get(actor.role), "custom": instructions}
 
     def _prompt(self, template: str, further: str = "", **values: Any) -> Prompt:
-        table, minutes = self.table, self.minutes
-        asked, reply = minutes.clarification or ("", "")
+        options, history = self.options, self.history
+        asked, reply = history.clarification or ("", "")
         common = {
-            "question": Part("user_question", table.question),
-            "actors": [self._described(actor) for actor in table.actors],
-            "transcript": minutes.transcript(),
-            "summary": minutes.summary and Part("summary", minutes.summary, Cut.CANDIDATE),
+            "question": Part("user_question", options.question),
+            "actors": [self._described(actor) for actor in options.actors],
+            "transcript": history.transcript(),
+            "summary": history.summary and Part("summary", history.summary, Cut.CANDIDATE),
             "clarification": asked and Part("asked_of_user", asked),
             "user_reply": reply and Part("user_reply", reply),
         }
-        growth = table.limit * (MOVE_TOKENS + ANSWER_TOKENS * len(table.actors))
-        return Prompt(f"roundtable/{template}", common | values, table.question, further, growth)
+        growth = options.limit * (MOVE_TOKENS + ANSWER_TOKENS * len(options.actors))
+        return Prompt(f"roundtable/{template}", common | values, options.question, further, growth)

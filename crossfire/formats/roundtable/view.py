@@ -15,7 +15,7 @@ NO_SYNTHESIS = "There is no synthesis yet."
 ENDINGS = {"limit_reached": "the limit of questions was reached", "leader_concluded": "the leader had heard enough"}
 
 
-class Proceedings:
+class Standing:
     """The journal, in the order in which a report tells it."""
 
     def __init__(self, state: RunState) -> None:
@@ -63,51 +63,60 @@ class Proceedings:
         return [[name, short_model(pool[0].id), str(speakers.count(name))] for name, pool in roster.items()]
 
 
-def _markdown(state: RunState, held: Proceedings) -> str:
+def _markdown(state: RunState, standing: Standing) -> str:
     from crossfire.views.html import markdown as md
 
-    blocks = ["## Synthesis", md.prose(held.synthesis.text, below=2) if held.synthesis else NO_SYNTHESIS]
-    blocks += ["## Question", md.quote(held.question)]
-    if held.clarification:
-        reply = md.quote(held.reply) or "No reply."
-        blocks += ["## Clarification", md.turn(held.clarification), "### You", reply]
-    if held.summary:
-        blocks += ["## Summary", md.prose(held.summary.text, below=2), held.summary_reach]
-    for question in held.questions:
-        blocks += [f"## Round {question.round}", md.turn(question), md.line(held.attendance(question))]
-        blocks += map(md.turn, held.answers_to(question))
-    blocks += ["## Failures", md.bullets(held.failures) or "None.", "## The table", md.table(SEATS_HEADER, held.seats)]
+    blocks = ["## Synthesis", md.prose(standing.synthesis.text, below=2) if standing.synthesis else NO_SYNTHESIS]
+    blocks += ["## Question", md.quote(standing.question)]
+    if standing.clarification:
+        reply = md.quote(standing.reply) or "No reply."
+        blocks += ["## Clarification", md.turn(standing.clarification), "### You", reply]
+    if standing.summary:
+        blocks += ["## Summary", md.prose(standing.summary.text, below=2), standing.summary_reach]
+    for question in standing.questions:
+        blocks += [f"## Round {question.round}", md.turn(question), md.line(standing.attendance(question))]
+        blocks += map(md.turn, standing.answers_to(question))
+    blocks += [
+        "## Failures",
+        md.bullets(standing.failures) or "None.",
+        "## The table",
+        md.table(SEATS_HEADER, standing.seats),
+    ]
     return md.document(state, "Roundtable", *blocks)
 
 
-def _page(state: RunState, held: Proceedings) -> str:
+def _page(state: RunState, standing: Standing) -> str:
     from crossfire.views import html
 
     rounds = [
         html.join(
             html.heading(f"Round {question.round}"),
-            html.turn(question, html.note(held.attendance(question))),
-            *(html.turn(answer, side=held.names.index(answer.role)) for answer in held.answers_to(question)),
+            html.turn(question, html.note(standing.attendance(question))),
+            *(html.turn(answer, side=standing.names.index(answer.role)) for answer in standing.answers_to(question)),
         )
-        for question in held.questions
+        for question in standing.questions
     ]
-    reply = html.card("You", html.prose(held.reply) if held.reply else html.note("No reply."))
+    reply = html.card("You", html.prose(standing.reply) if standing.reply else html.note("No reply."))
     return html.page(
         state,
         "Roundtable",
-        html.answer("Synthesis", html.prose(held.synthesis.text) if held.synthesis else html.note(NO_SYNTHESIS)),
-        html.section("Question", html.prose(held.question)),
-        html.section("Clarification", html.turn(held.clarification), reply) if held.clarification else None,
-        html.section("Summary", html.prose(held.summary.text), html.note(held.summary_reach)) if held.summary else None,
+        html.answer(
+            "Synthesis", html.prose(standing.synthesis.text) if standing.synthesis else html.note(NO_SYNTHESIS)
+        ),
+        html.section("Question", html.prose(standing.question)),
+        html.section("Clarification", html.turn(standing.clarification), reply) if standing.clarification else None,
+        html.section("Summary", html.prose(standing.summary.text), html.note(standing.summary_reach))
+        if standing.summary
+        else None,
         html.section("Rounds", *rounds),
-        html.section("Failures", html.bullets(held.failures)),
-        html.section("The table", html.table(SEATS_HEADER, held.seats, figures_from=2)),
+        html.section("Failures", html.bullets(standing.failures)),
+        html.section("The table", html.table(SEATS_HEADER, standing.seats, figures_from=2)),
     )
 
 
 def _reports(state: RunState) -> dict[str, str]:
-    held = Proceedings(state)
-    return {MARKDOWN: _markdown(state, held), PAGE: _page(state, held)}
+    standing = Standing(state)
+    return {MARKDOWN: _markdown(state, standing), PAGE: _page(state, standing)}
 
 
 def _narrate(event: Event, state: RunState) -> list[Line]:
@@ -122,27 +131,27 @@ def _narrate(event: Event, state: RunState) -> list[Line]:
 
 
 def _summary(state: RunState) -> list[str]:
-    held = Proceedings(state)
-    asked = f"The leader asked {len(held.questions)} of at most {counted(held.limit, 'question')}"
-    silent = dict.fromkeys(miss.role for miss in held.missed)
+    standing = Standing(state)
+    asked = f"The leader asked {len(standing.questions)} of at most {counted(standing.limit, 'question')}"
+    silent = dict.fromkeys(miss.role for miss in standing.missed)
     missing = [f"Answers are missing from: {', '.join(silent)}."] if silent else []
-    return [f"{asked}, and got {counted(len(held.answers), 'answer')}.", *missing]
+    return [f"{asked}, and got {counted(len(standing.answers), 'answer')}.", *missing]
 
 
 def _facts(state: RunState) -> dict[str, Any]:
-    held = Proceedings(state)
+    standing = Standing(state)
     return {
-        "questions": len(held.questions),
-        "limit": held.limit,
-        "participants": held.names,
-        "summary": held.summary.text if held.summary else None,
-        "failures": [miss.model_dump(include={"round", "role", "model", "error"}) for miss in held.missed],
+        "questions": len(standing.questions),
+        "limit": standing.limit,
+        "participants": standing.names,
+        "summary": standing.summary.text if standing.summary else None,
+        "failures": [miss.model_dump(include={"round", "role", "model", "error"}) for miss in standing.missed],
     }
 
 
 def _gauge(state: RunState) -> str:
-    held = Proceedings(state)
-    return f"question {len(held.questions)} of at most {held.limit}" if held.questions else ""
+    standing = Standing(state)
+    return f"question {len(standing.questions)} of at most {standing.limit}" if standing.questions else ""
 
 
 VIEW = FormatView(

@@ -1,4 +1,4 @@
-"""Deals a pool of models to seats, each with its spares, so that no two seats race for one spare."""
+"""Assigns a pool of models to seats, each with its spares, so that no two seats race for one spare."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -19,35 +19,35 @@ from crossfire.formats.teams.questions import Questions, Scorecard
 from crossfire.formats.teams.rounds import Agenda, Memory, Round, room_for_history, scored, standing
 
 _MARKUP = re.compile(r"[\\`*_\[\]<|]")
-MOTION_SHOWN = 300  # characters
+TOPIC_SHOWN = 300  # characters
 
 
-async def contest(run: Run, match: TeamsOptions) -> Result:
-    # One deal serves the whole debate, so that a backup never passes for the seat's own model.
-    pools = {seat.role: await run.pool(f"deal/{seat.role}", seat.role) for seat in match.roles()}
-    floor, agenda, rounds = Floor(run, match, pools), Agenda(match), list[Round]()
+async def play(run: Run, options: TeamsOptions) -> Result:
+    # The pools are fixed once for the whole debate, so that a spare never passes for the seat's own model.
+    pools = {seat.role: await run.pool(f"deal/{seat.role}", seat.role) for seat in options.roles()}
+    debate, agenda, rounds = TeamDebate(run, options, pools), Agenda(options), list[Round]()
     while now := agenda.next_round():
-        await floor.summarize_if_long(rounds)
-        floor.announce(now)
+        await debate.summarize_if_long(rounds)
+        debate.announce(now)
         for team in now.order:
-            now.speeches += await floor.hear(team, now, rounds)
+            now.speeches += await debate.hear(team, now, rounds)
             if not rounds:
-                run.keep(f"r1/{team}/best", result_of(match, [now]))
-        now.verdicts += await floor.judge(now, rounds)
+                run.keep(f"r1/{team}/best", result_of(options, [now]))
+        now.verdicts += await debate.judge(now, rounds)
         rounds.append(now)
-        run.note(f"r{now.number}/scores", scored(match, rounds))
-        run.keep(f"r{now.number}/best", result_of(match, rounds))
+        run.note(f"r{now.number}/scores", scored(options, rounds))
+        run.keep(f"r{now.number}/best", result_of(options, rounds))
         steering = await run.checkpoint(f"r{now.number}/end")
         agenda.extend_to(steering.extra_rounds)
-    return result_of(match, rounds, is_final=True)
+    return result_of(options, rounds, is_final=True)
 
 
-class Floor:
-    def __init__(self, run: Run, match: TeamsOptions, pools: Mapping[str, Sequence[Seat]]) -> None:
-        self._run, self._match, self._pools = run, match, pools
-        self._hands = {role: in_turn(role, pool, 0) for role, pool in pools.items()}
+class TeamDebate:
+    def __init__(self, run: Run, options: TeamsOptions, pools: Mapping[str, Sequence[Seat]]) -> None:
+        self._run, self._options, self._pools = run, options, pools
+        self._chains = {role: in_turn(role, pool, 0) for role, pool in pools.items()}
         self._memory = Memory(room_for_history(pool[0] for pool in pools.values()))
-        self._questions = Questions(match, self._memory)
+        self._questions = Questions(options, self._memory)
 
     def announce(self, now: Round) -> None:
         event = events.TeamRoundStarted(round=now.number, cycle=now.cycle, kind=now.kind, order=now.order)
@@ -55,21 +55,21 @@ class Floor:
 
     async def hear(self, team: TeamId, now: Round, earlier: Sequence[Round]) -> list[TeamSpoke]:
         """The team's agents speak side by side. One is enough for the debate to go on."""
-        key, agents = f"r{now.number}/{team}", self._match.teams[team].agents
+        key, agents = f"r{now.number}/{team}", self._options.teams[team].agents
 
         async def speak(slot: int, agent: Agent) -> TeamSpoke:
             place, question = (
                 Place(f"{key}/{slot}", now.number, now.kind),
                 self._questions.speak(team, agent, now, earlier),
             )
-            answer = await self._run.ask(place, self._hands[agent.id], question)
+            answer = await self._run.ask(place, self._chains[agent.id], question)
             speech = TeamSpoke(
                 round=now.number,
                 phase=now.kind,
                 role=agent.id,
                 model=answer.model,
                 replaced=answer.replaced,
-                speaker=f"{self._match.teams[team].name}, {agent.role}",
+                speaker=f"{self._options.teams[team].name}, {agent.role}",
                 text=answer.value,
                 team=team,
             )
@@ -84,12 +84,12 @@ class Floor:
 
     async def judge(self, now: Round, earlier: Sequence[Round]) -> list[TeamJudged]:
         """If no judge can be reached the run halts, so that a resume can still have the round scored."""
-        key, judges = f"r{now.number}/judges", self._match.judges
+        key, judges = f"r{now.number}/judges", self._options.judges
         lanes = [
             partial(
                 self._run.ask,
                 Place(f"{key}/{judge}", now.number, "judging"),
-                self._hands[role_of(judge)],
+                self._chains[role_of(judge)],
                 self._questions.judge(judge, now.shown_to(slot), now, earlier),
             )
             for slot, judge in enumerate(judges)
@@ -122,7 +122,7 @@ class Floor:
             return
         place = Place(f"r{len(rounds) + 1}/summary", len(rounds) + 1, "summary")
         try:
-            answer = await self._run.ask(place, self._hands[SUMMARIZER], self._questions.summarize(overflow))
+            answer = await self._run.ask(place, self._chains[SUMMARIZER], self._questions.summarize(overflow))
         except Unanswered:
             self._warn(f"{place.key}/failed", "Earlier rounds could not be summarized, so they were cut to fit.")
             return
@@ -142,20 +142,20 @@ def _in_words(card: Scorecard) -> str:
     )
 
 
-def result_of(match: TeamsOptions, rounds: Sequence[Round], *, is_final: bool = False) -> Result:
+def result_of(options: TeamsOptions, rounds: Sequence[Round], *, is_final: bool = False) -> Result:
     overall = standing(rounds)
-    names = {key: _plain(team.name) for key, team in match.teams.items()}
-    motion = match.topic if len(match.topic) <= MOTION_SHOWN else f"{match.topic[:MOTION_SHOWN]}…"
+    names = {key: _plain(team.name) for key, team in options.teams.items()}
+    topic = options.topic if len(options.topic) <= TOPIC_SHOWN else f"{options.topic[:TOPIC_SHOWN]}…"
     blocks = [
         f"# {overall.in_words(names, is_final=is_final)}",
-        f"Motion: {_plain(motion)}",
-        "\n".join(f"- {LABELS[key]}: {names[key]} ({_plain(team.side)})" for key, team in match.teams.items()),
+        f"Motion: {_plain(topic)}",
+        "\n".join(f"- {LABELS[key]}: {names[key]} ({_plain(team.side)})" for key, team in options.teams.items()),
     ]
     if overall.scores:
-        by_round = [[f"{held.number}. {title_of(held.kind)}", *standing([held]).figures] for held in rounds]
+        by_round = [[f"{played.number}. {title_of(played.kind)}", *standing([played]).figures] for played in rounds]
         blocks += [
             _table(["Round", *names.values()], [*by_round, ["Mean", *overall.figures]]),
-            _table(["Judge", *names.values()], [[judge, *standing(rounds, judge).figures] for judge in match.judges]),
+            _table(["Judge", *names.values()], [[judge, *standing(rounds, judge).figures] for judge in options.judges]),
             f"Scores run from {LOWEST} to {HIGHEST}. They say who argued better, not who is right.",
             *_widest_gap(rounds, overall.leader),
         ]
@@ -169,12 +169,12 @@ def result_of(match: TeamsOptions, rounds: Sequence[Round], *, is_final: bool = 
 def _widest_gap(rounds: Sequence[Round], leader: TeamId | None) -> list[str]:
     """The judges' reasons in the leader's best round or, in a draw, in the least even one."""
 
-    def gap(held: Round) -> float:
-        scores = standing([held]).scores
+    def gap(played: Round) -> float:
+        scores = standing([played]).scores
         lead = scores["team_a"] - scores["team_b"]
         return abs(lead) if leader is None else lead if leader == "team_a" else -lead
 
-    widest = max((held for held in rounds if standing([held]).scores), key=gap)
+    widest = max((played for played in rounds if standing([played]).scores), key=gap)
     reasons = [
         f"- **{verdict.speaker}, {LABELS[team]}, {mark.score:g}.** {_plain(mark.reason)}".rstrip()
         for verdict in widest.verdicts
@@ -197,9 +197,9 @@ FORMAT = Format(
     "teams",
     revision=1,
     options=TeamsOptions,
-    play=contest,
+    play=play,
     roles=TeamsOptions.roles,
-    title=lambda match: match.topic,
+    title=lambda options: options.topic,
     optional_roles=(SUMMARIZER,),
     groups=TeamsOptions.groups,
 )

@@ -39,15 +39,15 @@ class Scorecard(Record):
 
 @dataclass(frozen=True)
 class Questions:
-    match: TeamsOptions
+    options: TeamsOptions
     memory: Memory
 
     def speak(self, team: TeamId, agent: Agent, now: Round, earlier: Sequence[Round]) -> Question[str]:
         past, present = self._past(earlier), self._speeches(now, now.speeches, Cut.CANDIDATE)
-        mates = [mate.role for mate in self.match.teams[team].agents if mate.id != agent.id]
+        mates = [mate.role for mate in self.options.teams[team].agents if mate.id != agent.id]
         other = next(other for other in TEAMS if other != team)
         argued = other if now.kind in ("steelman", "position_swap") else team
-        side, topic = self.match.teams[argued].side.lower(), self.match.topic
+        side, topic = self.options.teams[argued].side.lower(), self.options.topic
         prompt = self._prompt(
             "agent",
             team=LABELS[team],
@@ -106,7 +106,10 @@ class Questions:
         )
 
     def summarize(self, rounds: Sequence[Round]) -> Question[str]:
-        transcript = [*self._summary(), *(part for held in rounds for part in self._speeches(held, held.speeches))]
+        transcript = [
+            *self._summary(),
+            *(part for played in rounds for part in self._speeches(played, played.speeches)),
+        ]
         return Question(
             self._prompt("summarizer", transcript=transcript),
             str,
@@ -121,34 +124,34 @@ class Questions:
 
     def _prompt(self, template: str, further: str = "", **values: Any) -> Prompt:
         common = {
-            "topic": Part("motion", self.match.topic),
-            "is_question": self.match.topic.endswith("?"),
+            "topic": Part("motion", self.options.topic),
+            "is_question": self.options.topic.endswith("?"),
             "positions": [self._position(team) for team in TEAMS],
             "lowest": LOWEST,
             "highest": HIGHEST,
         }
-        focus = "\n".join([self.match.topic, *self.match.claims])
+        focus = "\n".join([self.options.topic, *self.options.claims])
         return Prompt(f"teams/{template}", common | values, focus, further, growth=self.memory.room)
 
     def _position(self, team: TeamId) -> Part:
-        side = self.match.teams[team].side
+        side = self.options.teams[team].side
         return Part("position", SIDES.get(side.lower(), side), attributes={"of": LABELS[team]})
 
     def _round(self, now: Round) -> dict[str, Any]:
-        claims = [Part("claim", claim) for claim in self.match.claims if now.kind == "fact_check"]
+        claims = [Part("claim", claim) for claim in self.options.claims if now.kind == "fact_check"]
         return {"number": now.number, "kind": now.kind, "round_title": title_of(now.kind), "claims": claims}
 
     def _past(self, rounds: Sequence[Round]) -> list[Part]:
         verbatim = self.memory.verbatim(rounds)
-        return [*self._summary(), *(part for held in verbatim for part in self._speeches(held, held.speeches))]
+        return [*self._summary(), *(part for played in verbatim for part in self._speeches(played, played.speeches))]
 
     def _summary(self) -> list[Part]:
         covers = {"rounds": f"1 to {self.memory.through}"}
         return [Part("summary", self.memory.summary, Cut.CANDIDATE, covers)] if self.memory.summary else []
 
-    def _speeches(self, held: Round, speeches: Sequence[TeamSpoke], cut: Cut = Cut.REVIEW) -> list[Part]:
-        roles = {agent.id: agent.role for team in self.match.teams.values() for agent in team.agents}
-        when = f"{held.number}, {title_of(held.kind)}"
+    def _speeches(self, played: Round, speeches: Sequence[TeamSpoke], cut: Cut = Cut.REVIEW) -> list[Part]:
+        roles = {agent.id: agent.role for team in self.options.teams.values() for agent in team.agents}
+        when = f"{played.number}, {title_of(played.kind)}"
         return [
             Part("speech", speech.text, cut, {"round": when, "by": f"{LABELS[speech.team]}, {roles[speech.role]}"})
             for speech in speeches

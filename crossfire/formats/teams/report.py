@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from crossfire.formats.teams.events import HIGHEST, LOWEST, TEAMS, TeamJudged, TeamSummaryWritten, title_of
-from crossfire.formats.teams.standing import Minutes, Round
+from crossfire.formats.teams.standing import History, Round
 from crossfire.views import html
 from crossfire.views.html import markdown as md
 from crossfire.views.speeches import credit
@@ -13,94 +13,96 @@ SCALE = f"Each figure is a mean of scores from {LOWEST} to {HIGHEST}. They say w
 LINEUP = ("Team", "Side", "Agent", "Role", "Model")
 
 
-def report(minutes: Minutes) -> str:
-    names, topic, rounds = list(minutes.names.values()), minutes.options["topic"], minutes.rounds
-    series = {name: [held.standing.scores.get(team) for held in rounds] for team, name in minutes.names.items()}
+def report(history: History) -> str:
+    names, topic, rounds = list(history.names.values()), history.options["topic"], history.rounds
+    series = {name: [played.standing.scores.get(team) for played in rounds] for team, name in history.names.items()}
     return html.page(
-        minutes.state,
+        history.state,
         "Team debate",
         html.answer(
             "Verdict",
-            html.heading(minutes.verdict),
-            html.table(["Round", *names], _by_round(minutes), figures_from=1),
-            html.note(SCALE) if minutes.overall.scores else None,
+            html.heading(history.verdict),
+            html.table(["Round", *names], _by_round(history), figures_from=1),
+            html.note(SCALE) if history.overall.scores else None,
         ),
         html.section(
             "Scores",
-            html.line_chart("Scores by round", [held.started.round for held in rounds], series, low=0, high=HIGHEST),
-            html.table(["Judge", *names], _by_judge(minutes), figures_from=1),
+            html.line_chart(
+                "Scores by round", [played.started.round for played in rounds], series, low=0, high=HIGHEST
+            ),
+            html.table(["Judge", *names], _by_judge(history), figures_from=1),
         ),
-        html.section("Motion", html.prose(topic) if topic != minutes.state.spec.title else None),
-        html.section("Teams", html.table(LINEUP, _lineup(minutes))),
-        html.section("Claims to check", html.bullets(minutes.options["claims"])),
-        html.section("Transcript", *(part for held in rounds for part in _round_as_html(held, minutes))),
-        html.section("Summaries", *(html.folded(_covers(each), html.prose(each.text)) for each in minutes.summaries)),
+        html.section("Motion", html.prose(topic) if topic != history.state.spec.title else None),
+        html.section("Teams", html.table(LINEUP, _lineup(history))),
+        html.section("Claims to check", html.bullets(history.options["claims"])),
+        html.section("Transcript", *(part for played in rounds for part in _round_as_html(played, history))),
+        html.section("Summaries", *(html.folded(_covers(each), html.prose(each.text)) for each in history.summaries)),
     )
 
 
-def _round_as_html(held: Round, minutes: Minutes) -> Iterator[html.Html]:
-    yield html.heading(held.title)
-    for speech in held.speeches:
+def _round_as_html(played: Round, history: History) -> Iterator[html.Html]:
+    yield html.heading(played.title)
+    for speech in played.speeches:
         yield html.turn(speech, side=TEAMS.index(speech.team))
-    yield html.note(_absences(held), tone="warning")
-    cards = [_verdict_as_html(verdict, minutes) for verdict in held.verdicts]
-    yield html.folded(_round_score(held, minutes), *cards)
+    yield html.note(_absences(played), tone="warning")
+    cards = [_verdict_as_html(verdict, history) for verdict in played.verdicts]
+    yield html.folded(_round_score(played, history), *cards)
 
 
-def _verdict_as_html(verdict: TeamJudged, minutes: Minutes) -> html.Html:
+def _verdict_as_html(verdict: TeamJudged, history: History) -> html.Html:
     marks = [
-        html.paragraph(html.tag("strong", f"{minutes.labels[team]}: {mark.score:g}."), " ", mark.reason)
+        html.paragraph(html.tag("strong", f"{history.labels[team]}: {mark.score:g}."), " ", mark.reason)
         for team, mark in verdict.marks.items()
     ]
     return html.card(verdict.speaker, *marks or [html.note(verdict.text, tone="warning")], aside=credit(verdict))
 
 
-def transcript(minutes: Minutes) -> str:
-    names, claims = list(minutes.names.values()), minutes.options["claims"]
+def transcript(history: History) -> str:
+    names, claims = list(history.names.values()), history.options["claims"]
     blocks = [
-        f"## {md.line(minutes.verdict)}",
-        md.table(["Round", *names], _by_round(minutes)),
-        md.table(["Judge", *names], _by_judge(minutes)),
+        f"## {md.line(history.verdict)}",
+        md.table(["Round", *names], _by_round(history)),
+        md.table(["Judge", *names], _by_judge(history)),
         "## Motion",
-        md.quote(minutes.options["topic"]),
-        md.table(LINEUP, _lineup(minutes)),
+        md.quote(history.options["topic"]),
+        md.table(LINEUP, _lineup(history)),
         *(["## Claims to check", md.bullets(claims)] if claims else []),
     ]
-    for held in minutes.rounds:
-        blocks += [f"## {held.title}", *map(md.turn, held.speeches), md.line(_absences(held))]
-        blocks += [*map(md.turn, held.verdicts), md.line(_round_score(held, minutes))]
-    for summary in minutes.summaries:
+    for played in history.rounds:
+        blocks += [f"## {played.title}", *map(md.turn, played.speeches), md.line(_absences(played))]
+        blocks += [*map(md.turn, played.verdicts), md.line(_round_score(played, history))]
+    for summary in history.summaries:
         blocks += [f"## {md.line(_covers(summary))}", md.quote(summary.text)]
-    return md.document(minutes.state, "Team debate", *blocks)
+    return md.document(history.state, "Team debate", *blocks)
 
 
-def _by_round(minutes: Minutes) -> list[list[str]]:
-    scored = [held.scored for held in minutes.rounds if held.scored]
+def _by_round(history: History) -> list[list[str]]:
+    scored = [played.scored for played in history.rounds if played.scored]
     rows = [[f"{event.round}. {title_of(event.kind)}", *event.this_round.figures] for event in scored]
-    return [*rows, ["Mean", *minutes.overall.figures]] if rows else []
+    return [*rows, ["Mean", *history.overall.figures]] if rows else []
 
 
-def _by_judge(minutes: Minutes) -> list[list[str]]:
-    return [[judge.capitalize(), *standing.figures] for judge, standing in minutes.by_judge.items()]
+def _by_judge(history: History) -> list[list[str]]:
+    return [[judge.capitalize(), *standing.figures] for judge, standing in history.by_judge.items()]
 
 
-def _lineup(minutes: Minutes) -> list[list[str]]:
+def _lineup(history: History) -> list[list[str]]:
     return [
-        [label, minutes.options[team]["side"], agent["id"], agent["role"], short_model(agent["model"])]
-        for team, label in minutes.labels.items()
-        for agent in minutes.agents(team)
+        [label, history.options[team]["side"], agent["id"], agent["role"], short_model(agent["model"])]
+        for team, label in history.labels.items()
+        for agent in history.agents(team)
     ]
 
 
-def _round_score(held: Round, minutes: Minutes) -> str:
-    if not held.standing.scores:
+def _round_score(played: Round, history: History) -> str:
+    if not played.standing.scores:
         return "This round has no score."
-    pairs = zip(minutes.names.values(), held.standing.figures, strict=True)
+    pairs = zip(history.names.values(), played.standing.figures, strict=True)
     return f"The judges' scores: {', '.join(f'{name} {figure}' for name, figure in pairs)}"
 
 
-def _absences(held: Round) -> str:
-    return f"No model answered for {', '.join(held.absent)}." if held.absent else ""
+def _absences(played: Round) -> str:
+    return f"No model answered for {', '.join(played.absent)}." if played.absent else ""
 
 
 def _covers(summary: TeamSummaryWritten) -> str:

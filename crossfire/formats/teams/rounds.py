@@ -43,9 +43,9 @@ class Round:
 
 
 class Agenda:
-    def __init__(self, match: TeamsOptions) -> None:
-        self._to_come = [(cycle, kind) for cycle in range(1, match.cycles + 1) for kind in match.sequence]
-        self._cycles = match.cycles
+    def __init__(self, options: TeamsOptions) -> None:
+        self._to_come = [(cycle, kind) for cycle in range(1, options.cycles + 1) for kind in options.sequence]
+        self._cycles = options.cycles
         self._begun = self._added = 0
 
     def next_round(self) -> Round | None:
@@ -79,18 +79,18 @@ class Memory:
         """The rounds to fold into the summary now. Never the last: its points and questions are yet to be answered."""
         verbatim = self.verbatim(rounds)
         # A short speech counts as a usual one, so that the estimate's stand-ins bring on the summaries too.
-        size = sum(max(SPEECH_TOKENS, rough_count(speech.text)) for held in verbatim for speech in held.speeches)
+        size = sum(max(SPEECH_TOKENS, rough_count(speech.text)) for played in verbatim for speech in played.speeches)
         return verbatim[:-1] if size + rough_count(self.summary) > self.room else ()
 
 
 def standing(rounds: Sequence[Round], judge: JudgeKind | None = None) -> Standing:
     """The leader is decided on the figures as they are shown."""
-    means = _mean(_mean(_cards(held, judge)) for held in rounds)
+    means = _mean(_mean(_cards(played, judge)) for played in rounds)
     scores = {team: round(mean, 2) for team, mean in means.items()}
     return Standing(scores=scores, leader=max(scores, key=scores.__getitem__) if len({*scores.values()}) > 1 else None)
 
 
-def scored(match: TeamsOptions, rounds: Sequence[Round]) -> TeamRoundScored:
+def scored(options: TeamsOptions, rounds: Sequence[Round]) -> TeamRoundScored:
     now = rounds[-1]
     heard = {speech.role for speech in now.speeches}
     return TeamRoundScored(
@@ -98,13 +98,13 @@ def scored(match: TeamsOptions, rounds: Sequence[Round]) -> TeamRoundScored:
         kind=now.kind,
         this_round=standing([now]),
         overall=standing(rounds),
-        by_judge={judge: standing(rounds, judge) for judge in match.judges},
-        absent=tuple(agent.id for team in match.teams.values() for agent in team.agents if agent.id not in heard),
+        by_judge={judge: standing(rounds, judge) for judge in options.judges},
+        absent=tuple(agent.id for team in options.teams.values() for agent in team.agents if agent.id not in heard),
     )
 
 
-def _cards(held: Round, judge: JudgeKind | None) -> list[Scores]:
-    verdicts = [verdict for verdict in held.verdicts if judge in (None, verdict.judge)]
+def _cards(played: Round, judge: JudgeKind | None) -> list[Scores]:
+    verdicts = [verdict for verdict in played.verdicts if judge in (None, verdict.judge)]
     return [{team: mark.score for team, mark in verdict.marks.items()} for verdict in verdicts]
 
 

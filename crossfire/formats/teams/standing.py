@@ -5,16 +5,16 @@ from typing import Any
 
 from crossfire.domain.events import Spoke
 from crossfire.domain.state import RunState
-from crossfire.formats.teams import events as teams
+from crossfire.formats.teams import events
 from crossfire.formats.teams.events import HIGHEST, LABELS, LOWEST, TEAMS, Standing, TeamId, title_of
 
 
 @dataclass
 class Round:
-    started: teams.TeamRoundStarted
-    speeches: list[teams.TeamSpoke] = field(default_factory=list)
-    verdicts: list[teams.TeamJudged] = field(default_factory=list)
-    scored: teams.TeamRoundScored | None = None
+    started: events.TeamRoundStarted
+    speeches: list[events.TeamSpoke] = field(default_factory=list)
+    verdicts: list[events.TeamJudged] = field(default_factory=list)
+    scored: events.TeamRoundScored | None = None
 
     @property
     def title(self) -> str:
@@ -34,26 +34,28 @@ def team_names(state: RunState) -> dict[TeamId, str]:
     return {team: state.spec.options[team]["name"] for team in TEAMS}
 
 
-class Minutes:
+class History:
     def __init__(self, state: RunState) -> None:
         self.state, self.options, self.names = state, state.spec.options, team_names(state)
         self.labels = {team: f"{name} ({LABELS[team]})" for team, name in self.names.items()}
-        self.summaries = state.every(teams.TeamSummaryWritten)
-        rounds = {event.round: Round(event) for event in state.every(teams.TeamRoundStarted)}
+        self.summaries = state.every(events.TeamSummaryWritten)
+        rounds = {event.round: Round(event) for event in state.every(events.TeamRoundStarted)}
         self.rounds = list(rounds.values())
-        self.overall, self.by_judge = Standing(), dict[teams.JudgeKind, Standing]()
+        self.overall, self.by_judge = Standing(), dict[events.JudgeKind, Standing]()
         for event in state.events:
             match event:
-                case teams.TeamSpoke():
+                case events.TeamSpoke():
                     rounds[event.round].speeches.append(event)
-                case teams.TeamJudged():
+                case events.TeamJudged():
                     rounds[event.round].verdicts.append(event)
-                case teams.TeamRoundScored():
+                case events.TeamRoundScored():
                     rounds[event.round].scored, self.overall, self.by_judge = event, event.overall, event.by_judge
         seats = {team: [agent["id"] for agent in self.options[team]["agents"]] for team in TEAMS}
-        for held in self.rounds:  # speeches are journaled as they arrive
-            by_seat = {speech.role: speech for speech in held.speeches}
-            held.speeches = [by_seat[seat] for team in held.started.order for seat in seats[team] if seat in by_seat]
+        for played in self.rounds:  # speeches are journaled as they arrive
+            by_seat = {speech.role: speech for speech in played.speeches}
+            played.speeches = [
+                by_seat[seat] for team in played.started.order for seat in seats[team] if seat in by_seat
+            ]
 
     @property
     def verdict(self) -> str:
@@ -73,22 +75,22 @@ class Minutes:
             "scores_by_judge": {judge: standing.scores for judge, standing in self.by_judge.items()},
             "teams": {team: {**self.options[team], "agents": self.agents(team)} for team in TEAMS},
             "rounds": [
-                {**held.started.model_dump(mode="json", exclude={"at", "note"}), "scores": held.standing.scores}
-                for held in self.rounds
+                {**played.started.model_dump(mode="json", exclude={"at", "note"}), "scores": played.standing.scores}
+                for played in self.rounds
             ],
         }
 
     def in_full(self) -> dict[str, Any]:
         state, brief = self.state, self.in_brief()
-        for entry, held in zip(brief["rounds"], self.rounds, strict=True):
+        for entry, played in zip(brief["rounds"], self.rounds, strict=True):
             entry["messages"] = [
                 {"team": speech.team, "agent": speech.role, **_credit(speech), "text": speech.text}
-                for speech in held.speeches
+                for speech in played.speeches
             ]
-            entry["absent"] = held.absent
+            entry["absent"] = played.absent
             entry["evaluations"] = [
                 verdict.model_dump(mode="json", include={"judge", "shown", "marks", "problem"}) | _credit(verdict)
-                for verdict in held.verdicts
+                for verdict in played.verdicts
             ]
         return {
             "topic": self.options["topic"],

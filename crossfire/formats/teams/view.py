@@ -4,9 +4,9 @@ import json
 
 from crossfire.domain.events import Event
 from crossfire.domain.state import RunState
-from crossfire.formats.teams import events as teams
+from crossfire.formats.teams import events
 from crossfire.formats.teams.events import TEAMS, Standing, title_of
-from crossfire.formats.teams.standing import Minutes, team_names
+from crossfire.formats.teams.standing import History, team_names
 from crossfire.text.phrases import one_line
 from crossfire.views.base import FormatView, Line
 from crossfire.views.words import columns
@@ -17,19 +17,19 @@ ROUNDS_IN_A_ROW = 8
 def _reports(state: RunState) -> dict[str, str]:
     from crossfire.formats.teams.report import report, transcript
 
-    minutes = Minutes(state)
+    history = History(state)
     return {
-        "report.html": report(minutes),
-        "transcript.md": transcript(minutes),
-        "result.json": json.dumps(minutes.in_full(), indent=2, ensure_ascii=False) + "\n",
+        "report.html": report(history),
+        "transcript.md": transcript(history),
+        "result.json": json.dumps(history.in_full(), indent=2, ensure_ascii=False) + "\n",
     }
 
 
 def _narrate(event: Event, state: RunState) -> list[Line]:
     match event:
-        case teams.TeamRoundScored():
+        case events.TeamRoundScored():
             return [("", f"round {event.round} {title_of(event.kind)}: {_scores(event.this_round, state)}")]
-        case teams.TeamSummaryWritten():
+        case events.TeamSummaryWritten():
             return [("dim", f"the debate up to round {event.through_round} was summarized, to fit")]
     return []
 
@@ -40,11 +40,11 @@ def _scores(standing: Standing, state: RunState) -> str:
 
 
 def _summary(state: RunState) -> list[str]:
-    minutes, scored = Minutes(state), state.every(teams.TeamRoundScored)
+    history, scored = History(state), state.every(events.TeamRoundScored)
     figures = [[str(event.round), *event.this_round.figures] for event in scored]
-    figures += [["Mean", *minutes.overall.figures]] if scored else []
-    names = ["Round", *(one_line(minutes.names[team], 24) for team in TEAMS)]
-    lines = [f"{minutes.verdict}."]
+    figures += [["Mean", *history.overall.figures]] if scored else []
+    names = ["Round", *(one_line(history.names[team], 24) for team in TEAMS)]
+    lines = [f"{history.verdict}."]
     for start in range(0, len(figures), ROUNDS_IN_A_ROW):
         rows = zip(names, *figures[start : start + ROUNDS_IN_A_ROW], strict=True)
         lines += [f"  {line}" for line in columns(list(map(list, rows)), left=1)]
@@ -52,7 +52,7 @@ def _summary(state: RunState) -> list[str]:
 
 
 def _gauge(state: RunState) -> str:
-    scored = state.every(teams.TeamRoundScored)
+    scored = state.every(events.TeamRoundScored)
     return _scores(scored[-1].overall, state) if scored else ""
 
 
@@ -60,7 +60,7 @@ VIEW = FormatView(
     reports=_reports,
     narrate=_narrate,
     summary=_summary,
-    facts=lambda state: Minutes(state).in_brief(),
+    facts=lambda state: History(state).in_brief(),
     gauge=_gauge,
     endings={"completed": "every round was held"},
     announced=("report.html",),

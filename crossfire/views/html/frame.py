@@ -82,7 +82,7 @@ class Span:
     """A call on the run's own clock, which stands still between a stop and its resume."""
 
     call: Call
-    sitting: int  # how many resumes came before it
+    resumes: int  # how many resumes came before it
     start: float
     end: float
 
@@ -90,10 +90,10 @@ class Span:
 def spans(state: RunState) -> list[Span]:
     found: dict[int, Span] = {}
     running: dict[int, Span] = {}
-    clock, last_at, sitting = 0.0, state.started_at, 0
+    clock, last_at, resumes = 0.0, state.started_at, 0
     for event in state.events:
         if isinstance(event, events.RunResumed):
-            sitting += 1
+            resumes += 1
             running.clear()
         else:
             clock += max(0.0, event.at - last_at)
@@ -101,7 +101,7 @@ def spans(state: RunState) -> list[Span]:
         for span in running.values():
             span.end = clock
         if isinstance(event, events.CallStarted):
-            found[event.call] = running[event.call] = Span(state.calls[event.call], sitting, clock, clock)
+            found[event.call] = running[event.call] = Span(state.calls[event.call], resumes, clock, clock)
         elif isinstance(event, events.CallFinished):
             running.pop(event.call, None)
     return list(found.values())
@@ -113,14 +113,14 @@ def timeline(state: RunState) -> Html:
         return Html()
     total = max(span.end for span in calls)
     roles = list(dict.fromkeys(span.call.started.role for span in calls))
-    rows, sitting = [], 0
+    rows, resumes = [], 0
     for span in calls:
-        if span.sitting != sitting:
+        if span.resumes != resumes:
             rows.append(tag("li", "Resumed", class_="resumed"))
-            sitting = span.sitting
+            resumes = span.resumes
         rows.append(_row(span, total or 1.0, roles.index(span.call.started.role)))
     summary = f"{counted(len(calls), 'call')} in {duration(total)}"
-    summary += ", without the time that the run was stopped" if sitting else ""
+    summary += ", without the time that the run was stopped" if resumes else ""
     return folded(summary, tag("ol", *rows, class_="timeline"), unfolded=len(calls) <= MOST_UNFOLDED)
 
 

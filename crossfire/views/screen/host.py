@@ -51,12 +51,12 @@ class FullScreen:
             self.app.say_stopping(message)
 
     async def consult(self, question: str, otherwise: Consult) -> str | None:
-        asking = asyncio.create_task(self.app.consult(question))
+        answer = asyncio.create_task(self.app.consult(question))
         try:
-            await asyncio.wait([asking, self.closing], return_when=asyncio.FIRST_COMPLETED)
-            return asking.result() if asking.done() else await otherwise(question)
+            await asyncio.wait([answer, self.closing], return_when=asyncio.FIRST_COMPLETED)
+            return answer.result() if answer.done() else await otherwise(question)
         finally:
-            asking.cancel()
+            answer.cancel()
 
     async def _keep_up(self) -> None:
         numbers = [getattr(signal, name) for name in TEXTUALS_SIGNALS if hasattr(signal, name)]
