@@ -56,6 +56,18 @@ def parse_command(line: str, targets: Mapping[str, tuple[str, ...]]) -> Command:
     raise UsageError(f"{line[:60]!r} is not a command. Use {USAGE}.")
 
 
+def aimed(command: Command, waiting: Sequence[int]) -> Command:
+    """An answer covers the requests that were waiting when it was given, never one that comes later."""
+    if command.verb not in ("approve", "deny"):
+        return command
+    named = command.approvals
+    numbers = waiting if named == "all" else waiting[:1] if named == "first" else [n for n in waiting if n in named]
+    if not numbers:
+        others = f" Waiting: {', '.join(map(str, waiting))}." if waiting else ""
+        raise UsageError(f"No such approval is waiting.{others}")
+    return command.model_copy(update={"approvals": tuple(numbers)})
+
+
 def _roles(target: str, targets: Mapping[str, tuple[str, ...]]) -> tuple[str, ...]:
     if roles := {name.lower(): roles for name, roles in targets.items()}.get(target.lower()):
         return roles
@@ -72,15 +84,3 @@ def _answer(verb: str, words: list[str], line: str) -> Command:
         raise UsageError(f"{verb} takes a request's number or `all`, and then 1 (this once) or 2 (for this run).")
     approvals = (int(which),) if which.isdecimal() else which
     return Command.model_validate({"verb": verb, "approvals": approvals, "for_the_run": option == "2", "line": line})
-
-
-def aimed(command: Command, waiting: Sequence[int]) -> Command:
-    """An answer covers the requests that were waiting when it was given, never one that comes later."""
-    if command.verb not in ("approve", "deny"):
-        return command
-    named = command.approvals
-    numbers = waiting if named == "all" else waiting[:1] if named == "first" else [n for n in waiting if n in named]
-    if not numbers:
-        others = f" Waiting: {', '.join(map(str, waiting))}." if waiting else ""
-        raise UsageError(f"No such approval is waiting.{others}")
-    return command.model_copy(update={"approvals": tuple(numbers)})

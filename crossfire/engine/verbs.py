@@ -158,14 +158,6 @@ class Engine:
         self._recorder.emit(event, key)
 
 
-def as_halt(error: Exception) -> Halt:
-    if isinstance(error, Halt):
-        return error
-    if isinstance(error, Unanswered):
-        return Halt(Stop.NO_MODEL, str(error))
-    return Halt(Stop.ERROR, describe_error(error))
-
-
 async def carry_out(work: Coroutine[Any, Any, Result], recorder: Recorder, control: Control) -> Halt | None:
     """Returns what stopped the format, if anything did. The state then holds the best text."""
     try:
@@ -218,3 +210,11 @@ def _ending(state: RunState, halt: Halt | None) -> tuple[State, int]:
     if state.best or halt.reason in (Stop.CAP, Stop.TIMEOUT, Stop.TOLD):
         return "stopped", 3
     return "failed", 2 if halt.reason == Stop.BAD_KEY and not state.committed else 1
+
+
+def as_halt(error: Exception) -> Halt:
+    if isinstance(error, Halt):
+        return error
+    if isinstance(error, Unanswered):
+        return Halt(Stop.NO_MODEL, str(error))
+    return Halt(Stop.ERROR, describe_error(error))

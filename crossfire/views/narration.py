@@ -64,11 +64,6 @@ class Narrator:
         return [("warning", asked), ("dim", how)]
 
 
-def stage_of(call: Call) -> str:
-    started = call.started
-    return f"round {started.round} {started.phase}" if started.round else started.phase
-
-
 class PlainProgress:
     def __init__(self, stream: TextIO, program: str = "crossfire") -> None:
         self._stream = stream
@@ -91,3 +86,8 @@ class PlainProgress:
     def _write(self, lines: list[Line]) -> None:
         for _, text in lines:
             print(harmless(text), file=self._stream, flush=True)
+
+
+def stage_of(call: Call) -> str:
+    started = call.started
+    return f"round {started.round} {started.phase}" if started.round else started.phase

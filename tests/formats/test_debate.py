@@ -8,9 +8,9 @@ from crossfire.domain.calls import Fault, Trouble
 from crossfire.domain.errors import Refused, Unreadable
 from crossfire.domain.spec import Document
 from crossfire.domain.state import RunState
-from crossfire.formats.debate.flow import family_by_rule
 from crossfire.formats.debate.options import DebateOptions
 from crossfire.formats.debate.plan import as_markdown, plan_in
+from crossfire.formats.debate.questions import family_by_rule
 from crossfire.formats.debate.replies import argument_in, verdict_in
 from crossfire.formats.debate.view import VIEW
 from tests.support.stage import REFUSAL, pool, tag_of

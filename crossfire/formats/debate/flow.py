@@ -1,7 +1,5 @@
 """The debate, top to bottom."""
 
-import json
-import re
 from contextlib import suppress
 from functools import partial
 from itertools import count
@@ -11,7 +9,7 @@ from crossfire.domain.errors import Unanswered
 from crossfire.domain.events import Notice
 from crossfire.domain.format import Format
 from crossfire.domain.ports import Run
-from crossfire.domain.prompts import Answer, Part, Place, Prompt, Question
+from crossfire.domain.prompts import Answer, Place
 from crossfire.domain.results import Result
 from crossfire.domain.seats import ModelChain
 from crossfire.formats.debate.events import (
@@ -28,28 +26,9 @@ from crossfire.formats.debate.events import (
 )
 from crossfire.formats.debate.options import DebateOptions
 from crossfire.formats.debate.plan import as_markdown, local_plan
-from crossfire.formats.debate.questions import Questions
+from crossfire.formats.debate.questions import Questions, classification, family_by_rule
 from crossfire.formats.debate.replies import History
 from crossfire.formats.shared.seats import in_turn
-from crossfire.text.lenient_json import find_object
-from crossfire.text.schemas import TEXT, one_of, titled
-
-FAMILIES = ("general", "code")
-OPENING = 2000  # characters of the topic; they say what kind it is
-LIKELY_TOKENS = 40
-
-_SURELY_CODE = re.compile(
-    r"```|\b\w+\.(?:py|[jt]sx?|go|rs|java|rb|cpp|cs|sql|toml|ya?ml)\b"
-    r"|\b(?:codebase|source code|refactor\w*|debug\w*|stack trace|pull request|unit tests?|microservices?|monorepo)\b",
-    re.IGNORECASE,
-)
-# Business topics use each of these too, so one alone decides nothing.
-_MAYBE_CODE = re.compile(
-    r"\b(api|auth|backend|bug|cach|code|compiler|database|data layer|deploy|endpoint|framework|frontend|function"
-    r"|implement|java|kubernetes|latency|librar|migrat|monolith|postgres|python|repositor|rewrit|rust|schema|server"
-    r"|sql|typescript)(?:s|e|es|ed|ing|ion|ation|ment|y|ies)?\b",
-    re.IGNORECASE,
-)
 
 
 async def play(run: Run, options: DebateOptions) -> Result:
@@ -124,22 +103,6 @@ class Debate:
         self._run.note(f"{place.key}/warning", Notice(message=message, degraded=True))
 
 
-def _credit(place: Place, role: str, answer: Answer[Any]) -> dict[str, Any]:
-    seat = {"role": role, "speaker": role.capitalize(), "model": answer.model, "replaced": answer.replaced}
-    return {"round": place.round, "phase": place.phase, **seat}
-
-
-def _spoken(verdict: Verdict) -> str:
-    """The verdict as the debaters and the transcript's readers get it."""
-    paragraphs = [verdict.reasoning]
-    for title, items in (("Unsupported claims", verdict.unsupported_claims), ("Unresolved", verdict.unresolved)):
-        if items:
-            paragraphs += [f"{title}:", "\n".join(f"- {item}" for item in items)]
-    stagnation = "The debate is stagnating: the sides are repeating themselves. " * verdict.stagnant
-    ruling = "There is more to settle." if verdict.should_continue else "The debate can end."
-    return "\n\n".join(filter(None, [*paragraphs, f"Scores: {verdict.scores}. {stagnation}{ruling}"]))
-
-
 async def choose_families(run: Run, options: DebateOptions) -> dict[str, str]:
     families: dict[str, str] = {role: options.templates.get(role, "auto") for role in options.seated}
     chosen = TemplatesChosen(families=families, chosen_by="user")
@@ -152,33 +115,11 @@ async def choose_families(run: Run, options: DebateOptions) -> dict[str, str]:
     return families
 
 
-def family_by_rule(options: DebateOptions) -> str:
-    hints = len({word.lower() for word in _MAYBE_CODE.findall(options.topic)}) + options.workspace
-    return "code" if hints >= 2 or _SURELY_CODE.search(options.topic) else "general"
-
-
 async def _classify(run: Run, options: DebateOptions) -> str:
-    question = Question(
-        Prompt("debate/classifier", {"topic": Part("topic", options.topic[:OPENING]), "workspace": options.workspace}),
-        str,
-        _family_in,
-        lambda tag: json.dumps({"subject": f"Simulated subject {tag}.", "family": family_by_rule(options)}),
-        LIKELY_TOKENS,
-        schema=titled("classification", subject=TEXT, family=one_of(*FAMILIES)),
-        optional="always",
-        takes_guidance=False,
-        tool_free=True,
-    )
     chain = in_turn(options.planner, await run.pool("classify/deal", options.planner), 0)
     with suppress(Unanswered):
-        return (await run.ask(Place("classify", 0, "classification"), chain, question)).value
+        return (await run.ask(Place("classify", 0, "classification"), chain, classification(options))).value
     return ""
-
-
-def _family_in(reply: str) -> str:
-    """An unreadable reply is not worth a second call: the rule decides."""
-    family = str((find_object(reply, ["family"]) or {}).get("family", reply)).strip(' \n."`*').lower()
-    return family if family in FAMILIES else ""
 
 
 async def write_plan(run: Run, questions: Questions, history: History, ending: str) -> Result:
@@ -194,6 +135,22 @@ async def write_plan(run: Run, questions: Questions, history: History, ending: s
         return local_plan(history, "the call for it failed").model_copy(update={"ending": ending})
     run.note("plan", PlanWritten(model=answer.model))
     return Result(text=as_markdown(answer.value), origin=f"the plan that the {role}'s model wrote", ending=ending)
+
+
+def _credit(place: Place, role: str, answer: Answer[Any]) -> dict[str, Any]:
+    seat = {"role": role, "speaker": role.capitalize(), "model": answer.model, "replaced": answer.replaced}
+    return {"round": place.round, "phase": place.phase, **seat}
+
+
+def _spoken(verdict: Verdict) -> str:
+    """The verdict as the debaters and the transcript's readers get it."""
+    paragraphs = [verdict.reasoning]
+    for title, items in (("Unsupported claims", verdict.unsupported_claims), ("Unresolved", verdict.unresolved)):
+        if items:
+            paragraphs += [f"{title}:", "\n".join(f"- {item}" for item in items)]
+    stagnation = "The debate is stagnating: the sides are repeating themselves. " * verdict.stagnant
+    ruling = "There is more to settle." if verdict.should_continue else "The debate can end."
+    return "\n\n".join(filter(None, [*paragraphs, f"Scores: {verdict.scores}. {stagnation}{ruling}"]))
 
 
 FORMAT = Format(

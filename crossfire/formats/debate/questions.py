@@ -1,6 +1,7 @@
 """What each role of the debate is shown, and what it replies in a dry run."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -12,9 +13,27 @@ from crossfire.formats.debate.events import DEBATERS, JUDGE, PROPOSER, Verdict
 from crossfire.formats.debate.options import DebateOptions
 from crossfire.formats.debate.plan import PLAN_SCHEMA, Plan, plan_in
 from crossfire.formats.debate.replies import META, Argument, History
+from crossfire.text.lenient_json import find_object
+from crossfire.text.schemas import TEXT, one_of, titled
 
 TURN_TOKENS, REPORT_TOKENS, VERDICT_TOKENS, PLAN_TOKENS = 800, 150, 350, 1200
 LATEST = 3  # speeches that are shortened only once the earlier ones are gone
+FAMILIES = ("general", "code")
+OPENING = 2000  # characters of the topic; they say what kind it is
+LIKELY_TOKENS = 40
+
+_SURELY_CODE = re.compile(
+    r"```|\b\w+\.(?:py|[jt]sx?|go|rs|java|rb|cpp|cs|sql|toml|ya?ml)\b"
+    r"|\b(?:codebase|source code|refactor\w*|debug\w*|stack trace|pull request|unit tests?|microservices?|monorepo)\b",
+    re.IGNORECASE,
+)
+# Business topics use each of these too, so one alone decides nothing.
+_MAYBE_CODE = re.compile(
+    r"\b(api|auth|backend|bug|cach|code|compiler|database|data layer|deploy|endpoint|framework|frontend|function"
+    r"|implement|java|kubernetes|latency|librar|migrat|monolith|postgres|python|repositor|rewrit|rust|schema|server"
+    r"|sql|typescript)(?:s|e|es|ed|ing|ion|ation|ment|y|ies)?\b",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -93,6 +112,31 @@ class Questions:
         further = history.speeches[-1].text if history.speeches else ""
         growth = options.max_rounds * 2 * TURN_TOKENS
         return Prompt(f"debate/{template}", common | values, options.topic, further, growth)
+
+
+def classification(options: DebateOptions) -> Question[str]:
+    return Question(
+        Prompt("debate/classifier", {"topic": Part("topic", options.topic[:OPENING]), "workspace": options.workspace}),
+        str,
+        _family_in,
+        lambda tag: json.dumps({"subject": f"Simulated subject {tag}.", "family": family_by_rule(options)}),
+        LIKELY_TOKENS,
+        schema=titled("classification", subject=TEXT, family=one_of(*FAMILIES)),
+        optional="always",
+        takes_guidance=False,
+        tool_free=True,
+    )
+
+
+def _family_in(reply: str) -> str:
+    """An unreadable reply is not worth a second call: the rule decides."""
+    family = str((find_object(reply, ["family"]) or {}).get("family", reply)).strip(' \n."`*').lower()
+    return family if family in FAMILIES else ""
+
+
+def family_by_rule(options: DebateOptions) -> str:
+    hints = len({word.lower() for word in _MAYBE_CODE.findall(options.topic)}) + options.workspace
+    return "code" if hints >= 2 or _SURELY_CODE.search(options.topic) else "general"
 
 
 def _said(history: History) -> tuple[str, ...]:

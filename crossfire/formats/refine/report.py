@@ -18,6 +18,16 @@ ROUNDS_AT_FULL_EFFORT = 4  # more rounds share the same effort on their diffs
 TONES: dict[str, Tone] = {"material": "bad", "minor": "warning", "clean": "good", "unknown": ""}
 
 
+@dataclass
+class Round:
+    drafts: dict[int, events.DraftWritten] = field(default_factory=dict)
+    reviews: dict[int, list[events.ReviewWritten]] = field(default_factory=lambda: defaultdict(list))  # by draft
+    trials: dict[int | None, Trial] = field(default_factory=dict)  # by draft; None is the synthesis
+    synthesis: events.SynthesisWritten | None = None
+    decision: events.SynthesisDecision | None = None
+    troubles: list[str] = field(default_factory=list)
+
+
 def report(state: RunState, endings: Mapping[str, str]) -> str:
     best = state.best
     return html.page(
@@ -104,16 +114,6 @@ def _final_pick(pick: events.FinalPick) -> html.Section:
         else None,
         *(html.card(judge, html.prose(b.reason)) for judge, b in zip(judges, pick.ballots, strict=True) if b.reason),
     )
-
-
-@dataclass
-class Round:
-    drafts: dict[int, events.DraftWritten] = field(default_factory=dict)
-    reviews: dict[int, list[events.ReviewWritten]] = field(default_factory=lambda: defaultdict(list))  # by draft
-    trials: dict[int | None, Trial] = field(default_factory=dict)  # by draft; None is the synthesis
-    synthesis: events.SynthesisWritten | None = None
-    decision: events.SynthesisDecision | None = None
-    troubles: list[str] = field(default_factory=list)
 
 
 def round_sections(state: RunState) -> Iterator[html.Section]:

@@ -96,6 +96,24 @@ def best_proven(texts: Sequence[Text]) -> list[Text]:
     return list(distinct.values())
 
 
+def result_of(options: RefineOptions, text: Text, reason: str = "", *, ending: str = "completed") -> Result:
+    warnings = [f"Citations: {fault}" for fault in text.citation_faults]
+    if options.cites and not text.sources and (addresses := unknown_addresses(text.body, ())):
+        warnings.append(f"The run had no sources, so these addresses are unverified: {' '.join(addresses)}")
+    if (target := options.target) and not target.met(text.body):
+        warnings.append(f"The task asks for {target.describe()}; the result has {target.measure(text.body):,}.")
+    return Result(
+        text=text.trial.patch or text.body,
+        reply=text.body if text.trial.patch else "",
+        trial=text.trial.model_copy(update={"patch": ""}) if options.has_files else None,
+        origin=text.origin,
+        reason=reason,
+        ending=ending,
+        open_findings=tuple(dict.fromkeys(f for f in text.open_findings if f.severity == "material")),
+        warnings=tuple(warnings),
+    )
+
+
 @dataclass(frozen=True)
 class Entry:
     number: int
@@ -146,21 +164,3 @@ def _as_one(same: list[Finding]) -> Finding:
     severity = "material" if any(finding.severity == "material" for finding in same) else "minor"
     fixes = " Or: ".join(dict.fromkeys(finding.fix for finding in same if finding.fix))
     return same[0].model_copy(update={"severity": severity, "fix": fixes})
-
-
-def result_of(options: RefineOptions, text: Text, reason: str = "", *, ending: str = "completed") -> Result:
-    warnings = [f"Citations: {fault}" for fault in text.citation_faults]
-    if options.cites and not text.sources and (addresses := unknown_addresses(text.body, ())):
-        warnings.append(f"The run had no sources, so these addresses are unverified: {' '.join(addresses)}")
-    if (target := options.target) and not target.met(text.body):
-        warnings.append(f"The task asks for {target.describe()}; the result has {target.measure(text.body):,}.")
-    return Result(
-        text=text.trial.patch or text.body,
-        reply=text.body if text.trial.patch else "",
-        trial=text.trial.model_copy(update={"patch": ""}) if options.has_files else None,
-        origin=text.origin,
-        reason=reason,
-        ending=ending,
-        open_findings=tuple(dict.fromkeys(f for f in text.open_findings if f.severity == "material")),
-        warnings=tuple(warnings),
-    )

@@ -113,31 +113,6 @@ class Choice:
         return json.dumps({**texts, "action": action, "participants": self.names})
 
 
-def speech_in(reply: str, names: Sequence[str]) -> str:
-    """An answer, a summary or the synthesis. Small models make up a tag for it, or go on with the transcript."""
-    text = reply.strip()
-    if (tag := _OPENING_TAG.match(text)) and {*tag[1].lower().split("_")} & {*_TAG_WORDS, *names}:
-        text = text[tag.end() :].replace(f"</{tag[1]}>", "").strip()
-    if not text:
-        raise Unreadable("it was empty")
-    raise_if_refusal(text)
-    if _ECHO.search(text):
-        raise Unreadable("it wrote out turns of the discussion in place of your own words")
-    return text
-
-
-def _text(value: object) -> str:
-    """A model that is held to no schema may give a list, or leave the form's dots in."""
-    text = "\n".join(strings(value))
-    return text if text.strip(".… ") else ""
-
-
-def _named(written: Sequence[str], names: tuple[str, ...]) -> tuple[str, ...]:
-    """In seat order. Naming nobody who is there means everyone."""
-    given = {"-".join(name.lower().replace("_", " ").split()) for item in written for name in item.split(",")}
-    return tuple(name for name in names if name in given) or names
-
-
 @dataclass(frozen=True)
 class Questions:
     options: RoundtableOptions
@@ -212,3 +187,28 @@ class Questions:
         }
         growth = options.limit * (MOVE_TOKENS + ANSWER_TOKENS * len(options.actors))
         return Prompt(f"roundtable/{template}", common | values, options.question, further, growth)
+
+
+def speech_in(reply: str, names: Sequence[str]) -> str:
+    """An answer, a summary or the synthesis. Small models make up a tag for it, or go on with the transcript."""
+    text = reply.strip()
+    if (tag := _OPENING_TAG.match(text)) and {*tag[1].lower().split("_")} & {*_TAG_WORDS, *names}:
+        text = text[tag.end() :].replace(f"</{tag[1]}>", "").strip()
+    if not text:
+        raise Unreadable("it was empty")
+    raise_if_refusal(text)
+    if _ECHO.search(text):
+        raise Unreadable("it wrote out turns of the discussion in place of your own words")
+    return text
+
+
+def _text(value: object) -> str:
+    """A model that is held to no schema may give a list, or leave the form's dots in."""
+    text = "\n".join(strings(value))
+    return text if text.strip(".… ") else ""
+
+
+def _named(written: Sequence[str], names: tuple[str, ...]) -> tuple[str, ...]:
+    """In seat order. Naming nobody who is there means everyone."""
+    given = {"-".join(name.lower().replace("_", " ").split()) for item in written for name in item.split(",")}
+    return tuple(name for name in names if name in given) or names

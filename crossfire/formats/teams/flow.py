@@ -134,14 +134,6 @@ class TeamDebate:
         self._run.note(key, Notice(message=message, degraded=True))
 
 
-def _in_words(card: Scorecard) -> str:
-    if not card.marks:
-        return f"Left out: {card.problem}."
-    return "\n\n".join(
-        f"{LABELS[team]}: {card.marks[team].score:g}. {card.marks[team].reason}".strip() for team in TEAMS
-    )
-
-
 def result_of(options: TeamsOptions, rounds: Sequence[Round], *, is_final: bool = False) -> Result:
     overall = standing(rounds)
     names = {key: _plain(team.name) for key, team in options.teams.items()}
@@ -164,6 +156,14 @@ def result_of(options: TeamsOptions, rounds: Sequence[Round], *, is_final: bool 
         blocks += [f"**{_plain(speech.speaker)}:** {_plain(speech.text)}" for speech in rounds[-1].speeches]
         origin = f"the unscored speeches of round {len(rounds)}"
     return Result(text="\n\n".join(blocks), origin=origin)
+
+
+def _in_words(card: Scorecard) -> str:
+    if not card.marks:
+        return f"Left out: {card.problem}."
+    return "\n\n".join(
+        f"{LABELS[team]}: {card.marks[team].score:g}. {card.marks[team].reason}".strip() for team in TEAMS
+    )
 
 
 def _widest_gap(rounds: Sequence[Round], leader: TeamId | None) -> list[str]:

@@ -162,15 +162,6 @@ def _texts(*groups: Sequence[Part]) -> tuple[str, ...]:
     return tuple(part.text for group in groups for part in group)
 
 
-def _simulated_speech(tag: str) -> str:
-    return f"Simulated speech {tag}. No model was called."
-
-
-def _simulated_scorecard(tag: str, shown: Sequence[TeamId]) -> str:
-    scores = {team: 4 + crc32(f"{team}{tag}".encode()) % 5 for team in shown}
-    return json.dumps({team: {"reason": f"Simulated reason {tag}.", "score": scores[team]} for team in shown})
-
-
 def speech_in(reply: str) -> str:
     text = _PROMPT_PART.sub("", read_draft(reply)).strip()
     if wrapped := _WRAPPED.fullmatch(text):
@@ -220,3 +211,12 @@ def _mark(team: TeamId, entry: object) -> Mark:
     if not LOWEST <= (score := float(number[1])) <= HIGHEST:
         raise Unreadable(f"{LABELS[team]}'s score of {score:g} is outside {LOWEST} to {HIGHEST}")
     return Mark(score=score, reason=" ".join(strings(fields.get("reason") or fields.get("reasoning"))))
+
+
+def _simulated_speech(tag: str) -> str:
+    return f"Simulated speech {tag}. No model was called."
+
+
+def _simulated_scorecard(tag: str, shown: Sequence[TeamId]) -> str:
+    scores = {team: 4 + crc32(f"{team}{tag}".encode()) % 5 for team in shown}
+    return json.dumps({team: {"reason": f"Simulated reason {tag}.", "score": scores[team]} for team in shown})

@@ -63,6 +63,30 @@ def page(state: RunState, kind: str, *sections: Section | None, calls: bool = Tr
     return f"<!doctype html>\n{tag('html', head, tag('body', header, tag('main', *parts)), lang='en')}\n"
 
 
+def byline(state: RunState) -> str:
+    cost = state.cost()
+    words = [time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(state.started_at))]
+    words += [counted(state.rounds_finished, "round"), counted(cost.calls, "call"), duration(state.seconds)]
+    if not state.spec.dry_run and cost.unpriced_calls < cost.calls:
+        words.append(("at least " if cost.unpriced_calls else "") + dollars(cost.total_cost))
+    return " · ".join(words)
+
+
+def caveats(state: RunState) -> list[Caveat]:
+    found = []
+    if state.spec.dry_run:
+        found.append(Caveat("warning", "Simulated", "This is a dry run: no model was called, and no text is real."))
+    if state.outcome is None:
+        text = "The run was still going when this was written, or its process had died."
+        found.append(Caveat("bad", "Unfinished", text))
+    elif not state.is_finished:
+        text = f"{state.outcome.message} This is what the run had reached; resuming it goes on from there."
+        found.append(Caveat("bad", state.outcome.state.capitalize(), text.strip()))
+    if state.degraded:
+        found.append(Caveat("warning", "Degraded", "The result may be the worse for this:", state.degraded))
+    return found
+
+
 def _banner(caveat: Caveat) -> Html:
     text = join(paragraph(tag("strong", f"{caveat.label}."), " ", caveat.text), bullets(caveat.details))
     return tag("div", text, class_=f"callout {caveat.tone}", role="note")
@@ -157,27 +181,3 @@ def cost_by_model(state: RunState) -> Html:
     ]
     header = ["Model", "Cost", "Calls", "Tokens in", "Out"]
     return join(table(header, rows, figures_from=1), note(cost_line(state.cost())))
-
-
-def caveats(state: RunState) -> list[Caveat]:
-    found = []
-    if state.spec.dry_run:
-        found.append(Caveat("warning", "Simulated", "This is a dry run: no model was called, and no text is real."))
-    if state.outcome is None:
-        text = "The run was still going when this was written, or its process had died."
-        found.append(Caveat("bad", "Unfinished", text))
-    elif not state.is_finished:
-        text = f"{state.outcome.message} This is what the run had reached; resuming it goes on from there."
-        found.append(Caveat("bad", state.outcome.state.capitalize(), text.strip()))
-    if state.degraded:
-        found.append(Caveat("warning", "Degraded", "The result may be the worse for this:", state.degraded))
-    return found
-
-
-def byline(state: RunState) -> str:
-    cost = state.cost()
-    words = [time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(state.started_at))]
-    words += [counted(state.rounds_finished, "round"), counted(cost.calls, "call"), duration(state.seconds)]
-    if not state.spec.dry_run and cost.unpriced_calls < cost.calls:
-        words.append(("at least " if cost.unpriced_calls else "") + dollars(cost.total_cost))
-    return " · ".join(words)

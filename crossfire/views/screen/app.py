@@ -41,45 +41,6 @@ REPLAY_HELP = f"In a replay: /quit or Esc leaves\n{SCROLL_HELP}"
 STOPPING = "Stopping. Calls under way get 10 s to finish; Ctrl-C exits sooner."
 
 
-class Rows(Widget):
-    """Shows rows that are laid out already, so that Textual never reads outside text as markup."""
-
-    def __init__(self, name: str) -> None:
-        super().__init__(id=name)
-        self._shown: list[Strip] = []
-
-    def show(self, rows: list[Text]) -> None:
-        strips = [Strip(Segment.apply_style(row.render(self.app.console), Style())) for row in rows]
-        if len(strips) != len(self._shown):
-            self.styles.height = len(strips)
-        if strips != self._shown:
-            self._shown = strips
-            self.refresh()
-
-    def render_line(self, y: int) -> Strip:
-        strip = self._shown[y] if y < len(self._shown) else Strip.blank(0)
-        return strip.adjust_cell_length(self.size.width, Style()).apply_style(self.rich_style)
-
-
-class CommandLine(Input):
-    def __init__(self, take: Callable[[str], bool]) -> None:
-        """A line that `take` refuses stays, to be mended."""
-        super().__init__(select_on_focus=False)
-        self._take = take
-
-    def on_key(self, event: events.Key) -> None:
-        """As bindings, these two would act late, on what was typed ahead of them too."""
-        if event.key in ("enter", "ctrl+u"):
-            event.stop()
-            event.prevent_default()
-            if event.key == "ctrl+u" or self._take(self.value):
-                self.clear()
-
-    def on_paste(self, event: events.Paste) -> None:
-        """Runs before Input's own handler, which would keep only the first line."""
-        event.text = harmless(" ".join(event.text.split()))
-
-
 class ScreenApp(App[None]):
     """Events change only the story. Widgets change in `draw`, so a burst of events costs one frame."""
 
@@ -287,3 +248,42 @@ class ScreenApp(App[None]):
         """Textual's own prints a traceback, with the value of every variable."""
         self.failure = self.failure or error
         self.exit()
+
+
+class Rows(Widget):
+    """Shows rows that are laid out already, so that Textual never reads outside text as markup."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(id=name)
+        self._shown: list[Strip] = []
+
+    def show(self, rows: list[Text]) -> None:
+        strips = [Strip(Segment.apply_style(row.render(self.app.console), Style())) for row in rows]
+        if len(strips) != len(self._shown):
+            self.styles.height = len(strips)
+        if strips != self._shown:
+            self._shown = strips
+            self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        strip = self._shown[y] if y < len(self._shown) else Strip.blank(0)
+        return strip.adjust_cell_length(self.size.width, Style()).apply_style(self.rich_style)
+
+
+class CommandLine(Input):
+    def __init__(self, take: Callable[[str], bool]) -> None:
+        """A line that `take` refuses stays, to be mended."""
+        super().__init__(select_on_focus=False)
+        self._take = take
+
+    def on_key(self, event: events.Key) -> None:
+        """As bindings, these two would act late, on what was typed ahead of them too."""
+        if event.key in ("enter", "ctrl+u"):
+            event.stop()
+            event.prevent_default()
+            if event.key == "ctrl+u" or self._take(self.value):
+                self.clear()
+
+    def on_paste(self, event: events.Paste) -> None:
+        """Runs before Input's own handler, which would keep only the first line."""
+        event.text = harmless(" ".join(event.text.split()))

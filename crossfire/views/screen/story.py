@@ -107,25 +107,6 @@ class Turn:
 Entry = Divider | Remark | Turn
 
 
-def prose_in(reply: str, *, is_whole: bool) -> str:
-    text = strip_thinking(reply + "\n" * is_whole)
-    if not is_whole:
-        text = _without(_UNDECIDED, text)
-    passages, position = [], 0
-    while block := _BLOCK.search(text, position):
-        passages.append(_without(_LEAD_IN, text[position : block.start()]))
-        end, is_closed = object_end(text, block.start())
-        closers = _LEAD_OUT.match(text, end)
-        position = closers.end() if closers and is_closed else len(text)
-    passages.append(text[position:] if is_whole else _without(_LEAD_IN, text[position:]))
-    return "\n\n".join(filter(None, map(trim, passages)))
-
-
-def _without(ending: re.Pattern[str], text: str) -> str:
-    found = ending.search(text, max(0, len(text) - _REACH))
-    return text[: found.start()] if found else text
-
-
 @dataclass
 class Account:
     """One role's calls so far."""
@@ -331,3 +312,22 @@ class Story:
             self._open_round(speech.round)
             self.settled.append(turn := Turn(speech.round, role, ""))
         turn.heading, turn.speech, turn.revision = speech.heading, speech.text, turn.revision + 1
+
+
+def prose_in(reply: str, *, is_whole: bool) -> str:
+    text = strip_thinking(reply + "\n" * is_whole)
+    if not is_whole:
+        text = _without(_UNDECIDED, text)
+    passages, position = [], 0
+    while block := _BLOCK.search(text, position):
+        passages.append(_without(_LEAD_IN, text[position : block.start()]))
+        end, is_closed = object_end(text, block.start())
+        closers = _LEAD_OUT.match(text, end)
+        position = closers.end() if closers and is_closed else len(text)
+    passages.append(text[position:] if is_whole else _without(_LEAD_IN, text[position:]))
+    return "\n\n".join(filter(None, map(trim, passages)))
+
+
+def _without(ending: re.Pattern[str], text: str) -> str:
+    found = ending.search(text, max(0, len(text) - _REACH))
+    return text[: found.start()] if found else text
