@@ -1,7 +1,7 @@
 """What the rest of Crossfire needs to know of a format."""
 
 from collections.abc import Callable, Coroutine, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from crossfire import registry
@@ -26,6 +26,10 @@ class Format(Generic[Options]):
     optional_roles: tuple[str, ...] = ()  # a run is worth starting even if the task does not fit these
     with_inputs: Callable[[Options, Sequence[Document], WorkspaceSpec | None], Options] | None = None
     groups: Callable[[Options], Mapping[str, tuple[str, ...]]] = lambda options: {}  # more targets for `inject`
+    # By phase: the `reason` of `run_failed` when no model is left there, if it is not the usual one.
+    failure_reasons: Mapping[str, str] = field(default_factory=dict)
+    # By the `reason` of a compression: what the format calls the shortened parts, if not "turns".
+    shortened_parts: Mapping[str, str] = field(default_factory=dict)
 
 
 def format_named(name: str) -> Format[Any]:

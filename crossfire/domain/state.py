@@ -1,14 +1,16 @@
 """The fold from a journal's events to the state of its run."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 from crossfire.domain import events
 from crossfire.domain.calls import Completion
 from crossfire.domain.commands import Guidance
-from crossfire.domain.errors import Stop
+from crossfire.domain.errors import Stop, UsageError
 from crossfire.domain.events import Event
+from crossfire.domain.format import format_named
 from crossfire.domain.money import Charge, Cost
 from crossfire.domain.results import Result
 from crossfire.domain.spec import RunSpec
@@ -77,6 +79,23 @@ class RunState:
     def every(self, kind: type[E]) -> list[E]:
         return [event for event in self.events if isinstance(event, kind)]
 
+    def describe_trouble(self, event: Event) -> str | None:
+        """A line for the summary, if the event may have made the result worse."""
+        match event:
+            case events.ModelDropped():
+                fate = "was lost for the run" if event.benched else "failed"
+                return f"The {event.role} {event.model} {fate}: {event.detail}"
+            case events.SearchFailure():
+                return f"A search failed: {event.error}"
+            case events.CompressionApplied(reason="candidate_truncation" | "review_truncation"):
+                what = "turns"
+                with suppress(UsageError):  # a run of a later version's format can still be read
+                    what = format_named(self.spec.format).shortened_parts.get(event.reason, what)
+                return f"The {event.role} {event.model} was shown shortened {what}, to fit its window."
+            case events.Notice(degraded=True):
+                return event.message
+        return event.degradation
+
     def apply(self, event: Event) -> None:
         if not isinstance(event, events.RunStarted):
             self.events.append(event)
@@ -85,7 +104,7 @@ class RunState:
         self.last_at = event.at
         if event.note:
             self.notes.add(event.note)
-        if trouble := describe_trouble(event):
+        if trouble := self.describe_trouble(event):
             self.troubles[trouble] += 1
         self._apply_to_work(event)
         self._apply_to_run(event)
@@ -159,22 +178,3 @@ class RunState:
             addresses = {seat.address for seat in pool}
             if addresses <= self.benched:  # a role with no model left gives them all another chance
                 self.benched -= addresses
-
-
-def describe_trouble(event: Event) -> str | None:
-    """A line for the summary, if the event may have made the result worse."""
-    match event:
-        case events.ModelDropped():
-            fate = "was lost for the run" if event.benched else "failed"
-            return f"The {event.role} {event.model} {fate}: {event.detail}"
-        case events.SearchFailure():
-            return f"A search failed: {event.error}"
-        case events.CompressionApplied(reason="candidate_truncation" | "review_truncation"):
-            what = "drafts" if event.reason == "candidate_truncation" else "findings"
-            seat = (event.role, event.phase)
-            if seat != ("judge", "judging") and event.role not in ("generator", "reviewer", "synthesizer"):
-                what = "turns"  # only the loop has drafts and findings
-            return f"The {event.role} {event.model} was shown shortened {what}, to fit its window."
-        case events.Notice(degraded=True):
-            return event.message
-    return event.degradation

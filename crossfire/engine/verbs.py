@@ -12,6 +12,7 @@ from crossfire.domain import events
 from crossfire.domain.commands import Steering
 from crossfire.domain.errors import Halt, Stop, Unanswered, describe_error
 from crossfire.domain.events import Event
+from crossfire.domain.format import format_named
 from crossfire.domain.ports import Backend, Consult, Lane, Search, Workbench
 from crossfire.domain.prompts import Answer, Place, Question
 from crossfire.domain.results import Result, Trial
@@ -173,9 +174,7 @@ async def conclude(recorder: Recorder, halt: Halt | None, run_dir: str, cap_to_f
     best, cost = state.best, state.cost()
     ending, exit_code = _ending(state, halt)
     if halt and halt.reason in (Stop.NO_MODEL, Stop.BAD_KEY, Stop.NO_CREDIT, Stop.DISK, Stop.ERROR):
-        last_phase = state.calls[len(state.calls) - 1].started.phase if state.calls else ""
-        reason = "synth_failure" if (halt.reason, last_phase) == (Stop.NO_MODEL, "synthesis") else halt.reason.value
-        recorder.emit(events.RunFailed(round=state.round, reason=reason, details=str(halt)))
+        recorder.emit(events.RunFailed(round=state.round, reason=_failure_reason(state, halt), details=str(halt)))
     if state.guidance_waiting and not halt:
         recorder.emit(
             events.Notice(message=f"Guidance for {', '.join(state.guidance_waiting)} came too late to be used.")
@@ -198,6 +197,13 @@ async def conclude(recorder: Recorder, halt: Halt | None, run_dir: str, cap_to_f
     recorder.emit(outcome)
     await recorder.sync()
     return outcome
+
+
+def _failure_reason(state: RunState, halt: Halt) -> str:
+    if halt.reason != Stop.NO_MODEL or not state.calls:
+        return halt.reason.value
+    last_phase = state.calls[len(state.calls) - 1].started.phase
+    return format_named(state.spec.format).failure_reasons.get(last_phase, halt.reason.value)
 
 
 def _ending(state: RunState, halt: Halt | None) -> tuple[State, int]:

@@ -21,6 +21,19 @@ class File(NamedTuple):
     replaces: bool = True  # otherwise a name that is taken gets a number: one model may sit more than once
 
 
+class Speech(NamedTuple):
+    round: int
+    heading: str
+    text: str
+
+
+class DataBlock(NamedTuple):
+    """A JSON object that a format asks for inside a reply. The screen hides it while the reply streams."""
+
+    name: str
+    key: str  # by which it is known when a model leaves the name out
+
+
 def json_file(name: str, data: Any) -> File:
     return File(name, json.dumps(data, indent=2, ensure_ascii=False))
 
@@ -42,6 +55,13 @@ class FormatView:
     endings: Mapping[str, str] = field(default_factory=dict)  # why it ended, in words, by `Result.ending`
     announced: tuple[str, ...] = ()  # the reports whose paths the closing summary gives
     convergence: Callable[[RunState], float | None] = lambda state: None  # from 0 to 1, for a bar beside the gauge
+    speech: Callable[[Event], Speech | None] = lambda event: None  # for a model's words in an event that is no `Spoke`
+    kind: Callable[[RunState], str] = lambda state: state.spec.format  # the run in one word, for lists
+    task: Callable[[RunState], str] = lambda state: state.spec.title  # in full, for the screen's header
+    writes_code: Callable[[RunState], bool] = lambda state: False  # the summary then says if it was never run
+    changes_files: Callable[[RunState], bool] = lambda state: False  # and warns if the workspace is left as it was
+    data_block: DataBlock | None = None
+    full_screen: bool = False  # a terminal gets the full screen by default
 
 
 def view_of(state: RunState) -> FormatView:
@@ -50,6 +70,8 @@ def view_of(state: RunState) -> FormatView:
 
 @cache
 def _view_named(format_name: str) -> FormatView:
-    module = registry.load(format_name, "view")
-    view: FormatView = module.VIEW if module else FormatView()
-    return view
+    if internal := registry.INTERNAL.get(
+        format_name
+    ):  # its view stands beside that of the format whose folder it shares
+        return getattr(registry.load(internal.partition(".")[0], "view"), "INTERNAL_VIEW", FormatView())
+    return getattr(registry.load(format_name, "view"), "VIEW", FormatView())

@@ -5,7 +5,7 @@ from typing import TextIO
 from crossfire.domain import events
 from crossfire.domain.events import Event
 from crossfire.domain.money import dollars
-from crossfire.domain.state import Call, RunState, describe_trouble
+from crossfire.domain.state import Call, RunState
 from crossfire.text.phrases import one_line
 from crossfire.views.base import Line, view_of
 from crossfire.views.summary import estimate_lines, summary_lines
@@ -50,10 +50,9 @@ class Narrator:
                 return summary_lines(event, state, self._program)
             case events.ApprovalRequested() | events.ApprovalSettled():
                 return self._approval_lines(event, state)
-        trouble = describe_trouble(event)
-        return (
-            [("warning", trouble)] if trouble and state.troubles[trouble] == 1 else view_of(state).narrate(event, state)
-        )
+        if (trouble := state.describe_trouble(event)) and state.troubles[trouble] == 1:
+            return [("warning", trouble)]
+        return view_of(state).narrate(event, state)
 
     def _approval_lines(self, event: events.ApprovalRequested | events.ApprovalSettled, state: RunState) -> list[Line]:
         if isinstance(event, events.ApprovalSettled):

@@ -89,8 +89,7 @@ class RunStatus:
 
     @property
     def _kind(self) -> str:
-        spec = self.state.spec
-        return f"{spec.options.get('mode', spec.format)}{' (dry run)' if spec.dry_run else ''}"
+        return view_of(self.state).kind(self.state) + " (dry run)" * self.state.spec.dry_run
 
     @property
     def _started(self) -> str:

@@ -7,9 +7,9 @@ from crossfire.domain import events
 from crossfire.domain.errors import Stop
 from crossfire.domain.money import Cost, Estimate, dollars
 from crossfire.domain.results import Trial
-from crossfire.domain.state import RunState, describe_trouble
+from crossfire.domain.state import RunState
 from crossfire.text.phrases import counted, one_line
-from crossfire.views.base import view_of
+from crossfire.views.base import Line, view_of
 from crossfire.views.words import columns, duration, last_lines, short_model
 
 SHOWN_FINDINGS, SHOWN_OUTPUT = 5, 15
@@ -53,8 +53,8 @@ def cost_line(cost: Cost) -> str:
     return line
 
 
-def summary_lines(outcome: events.RunFinished, state: RunState, program: str = "crossfire") -> list[tuple[str, str]]:
-    """Each line with its tone: "bad", "warning", "good" or "". What went wrong comes first."""
+def summary_lines(outcome: events.RunFinished, state: RunState, program: str = "crossfire") -> list[Line]:
+    """What went wrong comes first."""
     lines = [("bad", f"{outcome.state.capitalize()}: {outcome.message}")] if outcome.message else []
     if outcome.stop_reason == Stop.INTERRUPTED:
         lines = [("bad", outcome.message)]
@@ -68,7 +68,7 @@ def summary_lines(outcome: events.RunFinished, state: RunState, program: str = "
     return lines
 
 
-def _work_lines(outcome: events.RunFinished, state: RunState) -> list[tuple[str, str]]:
+def _work_lines(outcome: events.RunFinished, state: RunState) -> list[Line]:
     view, facts = view_of(state), _context_lines(state)
     if state.spec.dry_run and outcome.state == "finished":
         lines = [("good", "Dry run: no model was called, nothing was spent, and the result is simulated.")]
@@ -82,7 +82,7 @@ def _work_lines(outcome: events.RunFinished, state: RunState) -> list[tuple[str,
 def _other_troubles(outcome: events.RunFinished, state: RunState) -> list[str]:
     """Leaves out the failure that the closing message quotes."""
     quoted = [event for event in state.every(events.ModelDropped) if f" {event.model} " in outcome.message]
-    said = describe_trouble(quoted[-1]) if quoted and outcome.stop_reason == Stop.NO_MODEL else None
+    said = state.describe_trouble(quoted[-1]) if quoted and outcome.stop_reason == Stop.NO_MODEL else None
     return [trouble for trouble in outcome.degraded if not (said and trouble.startswith(said))]
 
 
@@ -105,7 +105,7 @@ def resume_command(outcome: events.RunFinished, state: RunState, program: str) -
     return command
 
 
-def _result_lines(outcome: events.RunFinished, state: RunState) -> list[tuple[str, str]]:
+def _result_lines(outcome: events.RunFinished, state: RunState) -> list[Line]:
     best, rounds, took = state.best, counted(state.rounds_finished, "round"), duration(state.seconds)
     if best is None:
         progress = f": {rounds} finished in {took}" if state.rounds_finished else ""
@@ -127,8 +127,8 @@ def _result_lines(outcome: events.RunFinished, state: RunState) -> list[tuple[st
     return lines
 
 
-def _trial_lines(trial: Trial, state: RunState) -> list[tuple[str, str]]:
-    workspace, mode = state.spec.workspace, state.spec.options.get("mode")
+def _trial_lines(trial: Trial, state: RunState) -> list[Line]:
+    workspace, view = state.spec.workspace, view_of(state)
     lines = [("warning", f"Rejected: {message}") for message in trial.rejected]
     lines += [("bad", f"Does not apply: {message}") for message in trial.unapplied]
     lines += [("warning", f"Syntax error: {message}") for message in trial.syntax_errors]
@@ -139,13 +139,13 @@ def _trial_lines(trial: Trial, state: RunState) -> list[tuple[str, str]]:
         lines.append(("bad", f"The result fails `{check.command}` ({how}):"))
         shown = last_lines(check.output, SHOWN_OUTPUT).split("\n")
         lines += [("", f"  | {line}") for line in shown if line != PYTHON_BANNER]
-    elif mode == "code":
+    elif view.writes_code(state):
         lines.append(
             ("", "The code was not run" + ("." if trial.failed else "; --verify CMD would run your check on it."))
         )
     if not (workspace and workspace.root):
         return lines
-    if not trial.files and not trial.failed and (workspace.apply or mode in ("code", "edit")):
+    if not trial.files and not trial.failed and (workspace.apply or view.changes_files(state)):
         lines.append(("warning", "The result changes no file of the workspace."))
     if trial.files:
         where = "Applied to the workspace" if state.applied else "Not applied to the workspace"

@@ -30,6 +30,7 @@ from crossfire.engine.guidance import obey
 from crossfire.engine.recorder import Recorder
 from crossfire.formats.debate import events as debate
 from crossfire.formats.debate.options import DebateOptions
+from crossfire.formats.debate.view import VIEW
 from crossfire.views.screen import viewport
 from crossfire.views.screen.app import ScreenApp
 from crossfire.views.screen.controls import LiveControls
@@ -38,6 +39,7 @@ from tests.support.stage import Stage, seat
 
 MARKUP = "[/INST] list[int] [bold]x[/bold] [@click=app.quit]y[/] :ship: <b>z</b>"
 ESCAPES = "\x1b]0;title\x07 \x1b[2J \x9b31m \u202e"
+BLOCK = VIEW.data_block
 META = json.dumps({"debate_meta": {"stance": "agree", "confidence": 0.9}})
 
 
@@ -164,13 +166,13 @@ async def test_the_four_regions_at_80_by_24():
     ],
 )
 def test_no_part_of_a_structured_block_flashes_by(reply):
-    assert all("It pays.".startswith(prose_in(reply[:end], is_whole=False)) for end in range(len(reply) + 1))
-    assert prose_in(reply, is_whole=True) == "It pays."
+    assert all("It pays.".startswith(prose_in(reply[:end], BLOCK, is_whole=False)) for end in range(len(reply) + 1))
+    assert prose_in(reply, BLOCK, is_whole=True) == "It pays."
 
 
 def test_code_is_no_structured_block():
     code = "Use:\n```c\nint main()\n{\n  return f({1});\n}\n```\nThat is all."
-    assert prose_in(f"{code} ", is_whole=False) == code
+    assert prose_in(f"{code} ", BLOCK, is_whole=False) == code
 
 
 @in_a_loop

@@ -12,6 +12,7 @@ STANCES: tuple[Stance, ...] = get_args(Stance)
 PROPOSER, CHALLENGER, JUDGE = "proposer", "challenger", "judge"
 DEBATERS = (PROPOSER, CHALLENGER)
 TOP_SCORE = 10
+META = "debate_meta"  # the name of the JSON block in which a debater gives their Report
 
 
 class Report(Record):

@@ -9,10 +9,10 @@ from typing import Any
 
 from crossfire.domain.prompts import Cut, Part, Prompt, Question
 from crossfire.formats.debate import replies
-from crossfire.formats.debate.events import DEBATERS, JUDGE, PROPOSER, Verdict
+from crossfire.formats.debate.events import DEBATERS, JUDGE, META, PROPOSER, Verdict
 from crossfire.formats.debate.options import DebateOptions
 from crossfire.formats.debate.plan import PLAN_SCHEMA, Plan, plan_in
-from crossfire.formats.debate.replies import META, Argument, History
+from crossfire.formats.debate.replies import Argument, History
 from crossfire.text.lenient_json import find_object
 from crossfire.text.schemas import TEXT, one_of, titled
 

@@ -9,6 +9,7 @@ from crossfire.domain.errors import Unreadable
 from crossfire.domain.record import Record
 from crossfire.formats.debate.events import (
     DEBATERS,
+    META,
     STANCES,
     TOP_SCORE,
     ConvergenceMeasured,
@@ -22,7 +23,6 @@ from crossfire.text.lenient_json import find_object, objects, strings
 from crossfire.text.refusal import raise_if_refusal
 from crossfire.text.schemas import TEXT, Schema, list_of, one_of, titled
 
-META = "debate_meta"
 _FLAG: Schema = {"type": "boolean"}
 _SCORE: Schema = {"type": "integer", "enum": list(range(TOP_SCORE + 1))}
 REPORT_SCHEMA = titled(

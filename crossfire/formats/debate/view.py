@@ -8,7 +8,7 @@ from crossfire.domain.state import RunState
 from crossfire.formats.debate import events
 from crossfire.formats.debate.standing import ENDINGS, Standing, position
 from crossfire.text.phrases import one_line
-from crossfire.views.base import FormatView, Line
+from crossfire.views.base import DataBlock, FormatView, Line
 
 
 def _reports(state: RunState) -> Mapping[str, str]:
@@ -78,4 +78,7 @@ VIEW = FormatView(
     endings=ENDINGS,
     convergence=_convergence,
     announced=("action-plan.html",),
+    task=lambda state: state.spec.options["topic"],
+    data_block=DataBlock(events.META, "stance"),
+    full_screen=True,
 )

@@ -195,4 +195,6 @@ FORMAT = Format(
     title=lambda options: options.instruction,
     optional_roles=("enricher", "judge"),
     with_inputs=RefineOptions.with_inputs,
+    failure_reasons={"synthesis": "synth_failure"},
+    shortened_parts={"candidate_truncation": "drafts", "review_truncation": "findings"},
 )

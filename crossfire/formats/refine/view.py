@@ -1,19 +1,20 @@
 """The refinement loop, as views show it, and the files that it keeps in its run folder."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from crossfire.domain.events import Event, ReplyRejected, RunFinished, RunStarted
+from crossfire.domain.results import Review
 from crossfire.domain.state import RunState
 from crossfire.formats.refine import events
 from crossfire.text.phrases import one_line
-from crossfire.views.base import File, FormatView, Line, in_file_name, json_file
-from crossfire.views.speeches import review_as_markdown
-from crossfire.views.words import duration
+from crossfire.views.base import File, FormatView, Line, Speech, in_file_name, json_file
+from crossfire.views.words import duration, short_model
 
 META_OPTIONS = ("num_generators", "num_reviewers_per_candidate", "num_rounds", "early_stop", "early_stop_threshold")
 
 
-def files(event: Event, state: RunState) -> Iterator[File]:
+def _files(event: Event, state: RunState) -> Iterator[File]:
     options = state.spec.options
     match event:
         case RunStarted():
@@ -24,7 +25,7 @@ def files(event: Event, state: RunState) -> Iterator[File]:
             yield File(f"round-{event.round}/candidate-{event.index}-{in_file_name(event.model)}.md", event.text)
         case events.ReviewWritten():
             name = f"round-{event.round}/review-c{event.index}-{in_file_name(event.model)}.md"
-            yield File(name, review_as_markdown(event.review), replaces=False)
+            yield File(name, _review_as_markdown(event.review), replaces=False)
         case events.SynthesisWritten() | ReplyRejected(phase="synthesis"):  # an accepted one comes last
             yield File(f"round-{event.round}/synthesis.md", event.text)
         case RunFinished():
@@ -38,6 +39,31 @@ def files(event: Event, state: RunState) -> Iterator[File]:
                 "cost": event.cost.model_dump(),
             }
             yield json_file("meta.json", meta)
+
+
+def _speech(event: Event) -> Speech | None:
+    match event:
+        case events.PromptEnriched():
+            return Speech(0, f"Brief ({short_model(event.model)})", event.brief)
+        case events.DraftWritten():
+            return Speech(event.round, f"Draft {event.index} ({short_model(event.model)})", event.text)
+        case events.ReviewWritten():
+            heading = f"Review of draft {event.index} ({short_model(event.model)})"
+            return Speech(event.round, heading, _review_as_markdown(event.review))
+        case events.SynthesisWritten():
+            return Speech(event.round, f"Synthesis ({short_model(event.model)})", event.text)
+    return None
+
+
+def _review_as_markdown(review: Review) -> str:
+    sections = [f"Verdict: {review.verdict}"]
+    if review.strengths:
+        sections.append("\n".join(["## Strengths", "", *(f"- {strength}" for strength in review.strengths)]))
+    for finding in review.findings:
+        quote = "\n".join(f"> {line}" for line in finding.quote.split("\n")) if finding.quote else ""
+        fix = finding.fix and f"Fix: {finding.fix}"
+        sections += [f"## {finding.severity.capitalize()} finding", quote, finding.problem, fix]
+    return "\n\n".join(filter(None, [*sections, review.prose]))
 
 
 def _narrate(event: Event, state: RunState) -> list[Line]:
@@ -58,9 +84,18 @@ def _reports(state: RunState) -> dict[str, str]:
     return {"report.html": report(state, VIEW.endings)}
 
 
-VIEW: FormatView = FormatView(
+# The baseline's runs share the loop's options and events, but keep no files or report of their own.
+INTERNAL_VIEW = FormatView(
+    speech=_speech,
+    kind=lambda state: state.spec.options["mode"],
+    task=lambda state: state.spec.options["instruction"],
+    writes_code=lambda state: state.spec.options["mode"] == "code",
+    changes_files=lambda state: state.spec.options["mode"] in ("code", "edit"),
+)
+VIEW: FormatView = replace(
+    INTERNAL_VIEW,
     reports=_reports,
-    files=files,
+    files=_files,
     narrate=_narrate,
     endings={"early_stop": "the reviews found nothing material"},
     announced=("report.html",),

@@ -136,4 +136,5 @@ FORMAT = Format(
     roles=RoundtableOptions.roles,
     title=lambda options: options.question,
     groups=RoundtableOptions.groups,
+    failure_reasons={"synthesis": "synth_failure"},
 )

@@ -162,4 +162,5 @@ VIEW = FormatView(
     gauge=_gauge,
     endings=ENDINGS,
     announced=(MARKDOWN, PAGE),
+    task=lambda state: state.spec.options["question"],
 )

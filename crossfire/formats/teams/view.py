@@ -64,4 +64,5 @@ VIEW = FormatView(
     gauge=_gauge,
     endings={"completed": "every round was held"},
     announced=("report.html",),
+    task=lambda state: state.spec.options["topic"],
 )

@@ -5,18 +5,12 @@
 
     page = html.page(
         state,
-        "Debate",
-        html.answer("Action plan", html.prose(plan) if plan else html.note("There is no plan yet.")),
-        html.section("Topic", html.prose(topic), html.facts({"Ended": "The sides agreed"})),
-        html.section("Stance", html.line_chart("Stance by round", [1, 2], {"Proposer": [0.9, None]}, low=-1, high=1)),
-        html.section("Scores", html.table(["Team", "Score"], [["Red", "7.5"]], figures_from=1)),
-        html.section(
-            "Transcript",
-            html.heading("Round 1"),
-            *(html.turn(spoke, html.folded("Key points", html.bullets(points)), side=0) for spoke in spoken),
-        ),
+        "Report",
+        html.answer("Answer", html.prose(text) if text else html.note("There is no answer yet.")),
+        html.section("Scores", html.table(["Seat", "Score"], [["Red", "7.5"]], figures_from=1)),
+        html.section("Transcript", html.heading("Round 1"), *map(html.turn, spoken)),
     )
-    transcript = md.document(state, "Debate", "## Round 1", *map(md.turn, spoken), f"Winner: {md.line(name)}")
+    transcript = md.document(state, "Transcript", "## Round 1", *map(md.turn, spoken), f"Winner: {md.line(name)}")
 
 `page` adds the title, the run's state, its troubles, the commands that steered it, the timeline of calls and the cost
 by model. Wherever content is taken, None and "" are left out; so is a section, list or table with nothing in it.

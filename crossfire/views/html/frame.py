@@ -45,7 +45,7 @@ class Caveat(NamedTuple):
 
 
 def page(state: RunState, kind: str, *sections: Section | None, calls: bool = True) -> str:
-    """`kind` says what the page is, such as "Debate transcript". `calls=False` ends it after the given sections."""
+    """`kind` says what the page is, such as "Transcript". `calls=False` ends it after the given sections."""
     shown = [part for part in (*sections, *(_record(state) if calls else ())) if part and part.body]
     title = one_line(state.spec.title) or kind
     links = [tag("a", part.title, href=f"#s{place}") for place, part in enumerate(shown)]

@@ -121,7 +121,7 @@ class ScreenApp(App[None]):
 
     def draw(self) -> None:
         story, (width, height) = self.story, self.size
-        page = Page(width, self._controls.now(), tuple(story.accounts), is_crowded=len(story.running) > 1)
+        page = Page(width, self._controls.now(), tuple(story.accounts), len(story.running) > 1, story.data_block)
         self._arrive()
         cards = self._cards(width, room=max(3, height // 3 - 1))
         header = panels.header(story, page, self._run_name)[: 3 if height >= 20 else 1]

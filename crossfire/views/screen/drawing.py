@@ -13,6 +13,7 @@ from rich.text import Text
 from crossfire.domain.calls import Thought
 from crossfire.domain.money import dollars
 from crossfire.text.phrases import counted, one_line
+from crossfire.views.base import DataBlock
 from crossfire.views.live import CHARACTERS_PER_TOKEN, STYLES, render_result
 from crossfire.views.screen.story import Aside, Divider, Entry, Remark, Request, Tool, Turn, prose_in
 from crossfire.views.words import duration, harmless
@@ -42,6 +43,7 @@ class Page:
     now: float
     roles: Sequence[str]
     is_crowded: bool = False  # several turns are running, so each shows only its latest rows
+    data_block: DataBlock | None = None
 
     def colour(self, role: str) -> str:
         return COLOURS[self.roles.index(role) % len(COLOURS)] if role in self.roles else "green"
@@ -121,7 +123,7 @@ def _running(turn: Turn, page: Page, margin: tuple[str, str]) -> list[Text]:
     rows += _failures([tool for tool in turn.tools if tool.use.state == "failed"], "recent failures", page, margin)
     for tool in [tool for tool in turn.tools if tool.until is None and tool.use.detail not in asked][-STEPS_SHOWN:]:
         rows += _tool(tool, page, margin)
-    if said := prose_in(turn.said, is_whole=False):
+    if said := prose_in(turn.said, page.data_block, is_whole=False):
         rows += wrapped(said, page.width, "", margin)
     rows = rows[-CROWDED_ROWS:] if page.is_crowded else rows
     return rows + [one for request in turn.requests_waiting for one in _request(request, page, margin)]
@@ -129,7 +131,9 @@ def _running(turn: Turn, page: Page, margin: tuple[str, str]) -> list[Text]:
 
 def _settled(turn: Turn, page: Page, margin: tuple[str, str]) -> list[Text]:
     reply = turn.finished.reply if turn.finished and not turn.fault else None
-    text = turn.speech if turn.speech is not None else prose_in(reply.text, is_whole=True) if reply else ""
+    text = turn.speech
+    if text is None:
+        text = prose_in(reply.text, page.data_block, is_whole=True) if reply else ""
     failed = [tool for tool in turn.tools if tool.use.state == "failed"]
     kinds = Counter(map(_kind_of_failure, failed))
     repeated = {id(tool): tool for tool in failed if kinds[_kind_of_failure(tool)] > 1}

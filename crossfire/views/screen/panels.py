@@ -7,6 +7,7 @@ from rich.text import Text
 from crossfire.domain import events
 from crossfire.domain.money import dollars
 from crossfire.text.phrases import counted
+from crossfire.views.base import view_of
 from crossfire.views.screen.drawing import Page, activity, cut, label, preset_style, row, spread, wrapped
 from crossfire.views.screen.story import Account, Story
 from crossfire.views.words import columns, duration, short_model
@@ -29,8 +30,7 @@ def header(story: Story, page: Page, run_name: str) -> list[Text]:
     ]
     if sum(seat.cell_len + 3 for seat in seats) - 3 > width:
         seats = [row((role, f"bold {page.colour(role)}")) for role in story.accounts]
-    topic = next(filter(None, map(state.spec.options.get, ("topic", "question", "instruction"))), state.spec.title)
-    about = [row((label(str(topic), 400), "bold")), row((" · ", "dim")).join(seats)]
+    about = [row((label(view_of(state).task(state), 400), "bold")), row((" · ", "dim")).join(seats)]
     return [banner, *(cut(one, width) for one in about)]
 
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cache
 from posixpath import commonpath
 
 from crossfire.domain import events
@@ -14,19 +15,14 @@ from crossfire.domain.state import RunState
 from crossfire.text.fences import trim
 from crossfire.text.lenient_json import object_end
 from crossfire.text.thinking import strip_thinking
-from crossfire.views.base import Line, view_of
+from crossfire.views.base import DataBlock, Line, Speech, view_of
 from crossfire.views.narration import Narrator
-from crossfire.views.speeches import Speech, speech_in
+from crossfire.views.speeches import speech_in
 from crossfire.views.words import short_model
 
-# Any object that opens a line is held back. If it belongs to the speech, it comes with the finished text.
-_BLOCK = re.compile(r"""^\{(?=\s*+["'])|\{(?=\s*+["']?(?:crossfire_|debate_meta|stance\b))""", re.MULTILINE)
 _FENCE = r"^[ \t]*+(?:`{3,}+|~{3,}+)"
-_LABEL = r"^[#*` ]{0,8}+(?:debate_meta|crossfire_\w++)[*`: ]{0,8}+|<debate_meta>"
-_LEAD_IN = re.compile(rf"(?:(?:{_FENCE}[ \t]*+(?:json)?[ \t]*+(?:debate_meta)?|{_LABEL}|`)\s*+)++\Z", re.I | re.M)
-_LEAD_OUT = re.compile(r"(?:\s*+(?:`++(?=[ \t]*+(?:\n|\Z))|</debate_meta>))*+")
 _UNDECIDED = re.compile(r"(?:\{\s*+)?[!-~]{0,32}+\Z")  # a word that may yet turn out to open a block
-_REACH = 120  # characters in which to look for the last two
+_REACH = 120  # characters in which to look for such a word, or for what leads into a block
 
 ANSWERED_BY = {"nobody": ", with nobody to ask", "standing": ", as before"}
 _TARGET = re.compile(r"(?:round\s+|r-?)?(\d{1,9})|(?:turn\s+)?(\S+)-(\d{1,9})")
@@ -157,6 +153,7 @@ class Story:
 
     def __post_init__(self) -> None:
         self._narrator = Narrator(self.program)
+        self.data_block = view_of(self.state).data_block
         self._round = 0
         self._unspoken: list[Turn] = []  # those with a reply that no speech has claimed
         self._standing: tuple[str, float | None] | None = None
@@ -204,7 +201,7 @@ class Story:
                 self._answer(event, state)
             case events.ReplyRejected():
                 self._reject(event)
-            case _ if speech := speech_in(event):
+            case _ if speech := speech_in(event, state):
                 self._speak(event, speech)
             case _:
                 self._narrate(event, state)
@@ -270,7 +267,7 @@ class Story:
             turn.preset = self.accounts[turn.role].preset = event.policy.applied
             return
         key = f"tool/{event.use.id}" if isinstance(event, events.ToolUsed) else f"request/{event.number}"
-        if key not in turn.steps and (said := prose_in(turn.said, is_whole=True)):
+        if key not in turn.steps and (said := prose_in(turn.said, self.data_block, is_whole=True)):
             turn.steps[f"before/{key}"], turn.pieces_set_aside = Aside(said), len(turn.pieces)
         if isinstance(event, events.ApprovalRequested):
             turn.steps[key] = Request(event.number, event.approval)
@@ -314,18 +311,32 @@ class Story:
         turn.heading, turn.speech, turn.revision = speech.heading, speech.text, turn.revision + 1
 
 
-def prose_in(reply: str, *, is_whole: bool) -> str:
+def prose_in(reply: str, data_block: DataBlock | None, *, is_whole: bool) -> str:
+    """What is worth watching in a raw reply: not its thinking, and not the blocks that are meant for Crossfire."""
+    opening, lead_in, lead_out = _block_patterns(data_block)
     text = strip_thinking(reply + "\n" * is_whole)
     if not is_whole:
         text = _without(_UNDECIDED, text)
     passages, position = [], 0
-    while block := _BLOCK.search(text, position):
-        passages.append(_without(_LEAD_IN, text[position : block.start()]))
+    while block := opening.search(text, position):
+        passages.append(_without(lead_in, text[position : block.start()]))
         end, is_closed = object_end(text, block.start())
-        closers = _LEAD_OUT.match(text, end)
+        closers = lead_out.match(text, end)
         position = closers.end() if closers and is_closed else len(text)
-    passages.append(text[position:] if is_whole else _without(_LEAD_IN, text[position:]))
+    passages.append(text[position:] if is_whole else _without(lead_in, text[position:]))
     return "\n\n".join(filter(None, map(trim, passages)))
+
+
+@cache
+def _block_patterns(data_block: DataBlock | None) -> tuple[re.Pattern[str], re.Pattern[str], re.Pattern[str]]:
+    """A block's opening, and the fences, labels and tags that models put before and after it."""
+    name, key = map(re.escape, data_block) if data_block else ("(?!)", "(?!)")
+    # Any object that opens a line is held back. If it belongs to the speech, it comes with the finished text.
+    opening = rf"""^\{{(?=\s*+["'])|\{{(?=\s*+["']?(?:crossfire_|{name}|{key}\b))"""
+    label = rf"^[#*` ]{{0,8}}+(?:{name}|crossfire_\w++)[*`: ]{{0,8}}+|<{name}>"
+    lead_in = rf"(?:(?:{_FENCE}[ \t]*+(?:json)?[ \t]*+(?:{name})?|{label}|`)\s*+)++\Z"
+    lead_out = rf"(?:\s*+(?:`++(?=[ \t]*+(?:\n|\Z))|</{name}>))*+"
+    return re.compile(opening, re.M), re.compile(lead_in, re.I | re.M), re.compile(lead_out)
 
 
 def _without(ending: re.Pattern[str], text: str) -> str:
