@@ -7,6 +7,7 @@ from crossfire.domain.agents import Approval, Policy, ToolUse
 from crossfire.domain.calls import Completion
 from crossfire.domain.commands import Command, Guidance
 from crossfire.domain.money import Charge, Cost, Estimate
+from crossfire.domain.prompts import Answer, Place
 from crossfire.domain.record import Record
 from crossfire.domain.results import Outcome, Result, SearchHit
 from crossfire.domain.spec import RunSpec, Setup
@@ -112,6 +113,12 @@ class Spoke(SeatEvent):
     speaker: str
     text: str
     replaced: str | None = None  # the seat's holder, if a spare spoke
+
+
+def speaker_fields(place: Place, role: str, answer: Answer[Any], speaker: str = "") -> dict[str, Any]:
+    """Every field of a `Spoke` but its text."""
+    who = {"role": role, "speaker": speaker or role.capitalize(), "model": answer.model, "replaced": answer.replaced}
+    return {"round": place.round, "phase": place.phase, **who}
 
 
 class CommandReceived(Event):

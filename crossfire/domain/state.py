@@ -79,6 +79,9 @@ class RunState:
     def every(self, kind: type[E]) -> list[E]:
         return [event for event in self.events if isinstance(event, kind)]
 
+    def last(self, kind: type[E]) -> E | None:
+        return next((event for event in reversed(self.events) if isinstance(event, kind)), None)
+
     def describe_trouble(self, event: Event) -> str | None:
         """A line for the summary, if the event may have made the result worse."""
         match event:

@@ -11,6 +11,8 @@ from crossfire.views.base import Line, view_of
 from crossfire.views.summary import estimate_lines, summary_lines
 from crossfire.views.words import duration, harmless, short_model
 
+ANSWERED_BY = {"nobody": ", with nobody to ask", "standing": ", as before"}
+
 
 class Narrator:
     def __init__(self, program: str) -> None:
@@ -56,7 +58,7 @@ class Narrator:
 
     def _approval_lines(self, event: events.ApprovalRequested | events.ApprovalSettled, state: RunState) -> list[Line]:
         if isinstance(event, events.ApprovalSettled):
-            why = {"nobody": ", with nobody to ask", "standing": ", as before"}.get(event.by, "")
+            why = ANSWERED_BY.get(event.by, "")
             return [("dim", f"Request {event.number} was {'allowed' if event.allowed else 'denied'}{why}.")]
         asked = f"Request {event.number}, from the {event.role}: {event.approval.tool} {event.approval.detail}"
         how = f"To answer from another terminal: {self._program} send RUN approve {event.number} (or deny)"

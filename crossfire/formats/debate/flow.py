@@ -3,13 +3,12 @@
 from contextlib import suppress
 from functools import partial
 from itertools import count
-from typing import Any
 
 from crossfire.domain.errors import Unanswered
-from crossfire.domain.events import Notice
+from crossfire.domain.events import Notice, speaker_fields
 from crossfire.domain.format import Format
 from crossfire.domain.ports import Run
-from crossfire.domain.prompts import Answer, Place
+from crossfire.domain.prompts import Place
 from crossfire.domain.results import Result
 from crossfire.domain.seats import ModelChain
 from crossfire.formats.debate.events import (
@@ -28,7 +27,7 @@ from crossfire.formats.debate.options import DebateOptions
 from crossfire.formats.debate.plan import as_markdown, local_plan
 from crossfire.formats.debate.questions import Questions, classification, family_by_rule
 from crossfire.formats.debate.replies import History
-from crossfire.formats.shared.seats import in_turn
+from crossfire.formats.shared.seats import in_turn, led_by
 
 
 async def play(run: Run, options: DebateOptions) -> Result:
@@ -64,35 +63,36 @@ class Debate:
 
     async def speak(self, role: str, number: int) -> None:
         place = Place(f"r{number}/{role}", number, "argument")
-        chain = await self._chain(place, role)
+        chain = await _chain(self._run, place.key, role)
         answer = await self._run.ask(place, chain, self._questions.argue(role, number, self.history))
         text, report = answer.value.text, answer.value.report
         if report is None:  # the argument is sound work, so only its report is asked for again
-            author = ModelChain(role=role, addresses=tuple(dict.fromkeys([answer.address, *chain.addresses])))
+            author = led_by(answer.address, chain)
             again = Place(f"{place.key}/report", number, "report")
             with suppress(Unanswered):
                 report = (await self._run.ask(again, author, self._questions.report(role, text))).value.report
         if report is None:
             self._warn(place, f"A turn of the {role} has no valid stance, so its round could not converge.")
-        self._record(place, TurnTaken(**_credit(place, role, answer), text=text, report=report))
+        self._record(place, TurnTaken(**speaker_fields(place, role, answer), text=text, report=report))
 
     async def judge(self, number: int, *, on_request: bool = False) -> None:
         phase = "requested verdict" if on_request else "verdict"
         place = Place(f"r{number}/{phase.replace(' ', '-')}", number, phase)
         try:
-            answer = await self._run.ask(place, await self._chain(place, JUDGE), self._questions.judge(self.history))
+            answer = await self._run.ask(
+                place, await _chain(self._run, place.key, JUDGE), self._questions.judge(self.history)
+            )
         except Unanswered:
             self._warn(place, f"The debate went on without a verdict on round {number}.")
             return
         verdict = answer.value
-        self._record(place, VerdictGiven(**_credit(place, JUDGE, answer), text=_spoken(verdict), verdict=verdict))
+        self._record(
+            place, VerdictGiven(**speaker_fields(place, JUDGE, answer), text=_spoken(verdict), verdict=verdict)
+        )
 
     def measure_convergence(self, number: int) -> None:
         measured = self.history.measure(number, self._questions.options.convergence_threshold)
         self._run.note(f"r{number}/convergence", measured)
-
-    async def _chain(self, place: Place, role: str) -> ModelChain:
-        return in_turn(role, await self._run.pool(f"{place.key}/deal", role), 0)
 
     def _record(self, place: Place, speech: TurnTaken | VerdictGiven) -> None:
         self.history.speeches.append(speech)
@@ -116,7 +116,7 @@ async def choose_families(run: Run, options: DebateOptions) -> dict[str, str]:
 
 
 async def _classify(run: Run, options: DebateOptions) -> str:
-    chain = in_turn(options.planner, await run.pool("classify/deal", options.planner), 0)
+    chain = await _chain(run, "classify", options.planner)
     with suppress(Unanswered):
         return (await run.ask(Place("classify", 0, "classification"), chain, classification(options))).value
     return ""
@@ -124,7 +124,7 @@ async def _classify(run: Run, options: DebateOptions) -> str:
 
 async def write_plan(run: Run, questions: Questions, history: History, ending: str) -> Result:
     role = questions.options.planner
-    chain = in_turn(role, await run.pool("plan/deal", role), 0)
+    chain = await _chain(run, "plan", role)
     try:
         answer = await run.ask(
             Place("plan", history.speeches[-1].round, "plan"), chain, questions.plan(history, ending)
@@ -137,9 +137,8 @@ async def write_plan(run: Run, questions: Questions, history: History, ending: s
     return Result(text=as_markdown(answer.value), origin=f"the plan that the {role}'s model wrote", ending=ending)
 
 
-def _credit(place: Place, role: str, answer: Answer[Any]) -> dict[str, Any]:
-    seat = {"role": role, "speaker": role.capitalize(), "model": answer.model, "replaced": answer.replaced}
-    return {"round": place.round, "phase": place.phase, **seat}
+async def _chain(run: Run, key: str, role: str) -> ModelChain:
+    return in_turn(role, await run.pool(f"{key}/deal", role), 0)
 
 
 def _spoken(verdict: Verdict) -> str:

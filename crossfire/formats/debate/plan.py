@@ -7,7 +7,7 @@ from typing import Any
 from crossfire.domain.errors import Refused, Unreadable
 from crossfire.domain.record import Record
 from crossfire.domain.results import Result
-from crossfire.formats.debate.events import CHALLENGER, DEBATERS, PROPOSER, TurnTaken
+from crossfire.formats.debate.events import DEBATERS, TurnTaken
 from crossfire.formats.debate.replies import History, points
 from crossfire.text.lenient_json import find_object
 from crossfire.text.refusal import is_refusal
@@ -145,7 +145,7 @@ def _points(turn: TurnTaken) -> tuple[str, ...]:
 
 def _standing(history: History) -> str:
     sentences = []
-    for role in (PROPOSER, CHALLENGER):
+    for role in DEBATERS:
         if not (turns := history.turns(role)):
             sentences.append(f"The {role} has not spoken yet.")
         elif report := turns[-1].report:

@@ -47,13 +47,12 @@ def _plan_of(state: RunState) -> tuple[str, list[tuple[str, str]]]:
 
 
 def _about(state: RunState) -> dict[str, str]:
-    standing = Standing(state)
     models: dict[str, list[str]] = {role: [] for role in SIDES}
     for speech in state.every(Spoke):
         models[speech.role].append(short_model(speech.model))
-    plan = standing.last(events.PlanWritten)
+    plan = state.last(events.PlanWritten)
     return {
-        **standing.in_words(),
+        **Standing(state).in_words(),
         **{role.capitalize(): ", ".join(dict.fromkeys(names)) for role, names in models.items()},
         "Plan by": short_model(plan.model) if plan and plan.model else "",
     }

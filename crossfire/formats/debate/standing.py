@@ -1,13 +1,10 @@
 """How a debate stands, at any point of its journal."""
 
 from dataclasses import dataclass
-from typing import TypeVar
 
-from crossfire.domain.events import Event
 from crossfire.domain.state import RunState
 from crossfire.formats.debate import events
 
-E = TypeVar("E", bound=Event)
 ENDINGS = {
     "convergence": "the two sides converged",
     "concluded": "both sides wanted to conclude, though they still differ",
@@ -21,9 +18,6 @@ CHOOSERS = {"user": "", "classifier": ", as a model classified the topic", "loca
 class Standing:
     state: RunState
 
-    def last(self, kind: type[E]) -> E | None:
-        return next((event for event in reversed(self.state.events) if isinstance(event, kind)), None)
-
     @property
     def max_rounds(self) -> int:
         return int(self.state.spec.options["max_rounds"]) + self.state.extra_rounds
@@ -34,7 +28,7 @@ class Standing:
 
     @property
     def templates(self) -> str:
-        if not (chosen := self.last(events.TemplatesChosen)):
+        if not (chosen := self.state.last(events.TemplatesChosen)):
             return ""
         families = set(chosen.families.values())
         by_role = ", ".join(f"{family} for the {role}" for role, family in chosen.families.items())
@@ -42,7 +36,11 @@ class Standing:
 
     def in_words(self) -> dict[str, str]:
         """What is not known yet is empty."""
-        options, ended, ruling = self.state.spec.options, self.last(events.DebateEnded), self.last(events.VerdictGiven)
+        options, ended, ruling = (
+            self.state.spec.options,
+            self.state.last(events.DebateEnded),
+            self.state.last(events.VerdictGiven),
+        )
         judging = f"the judge's interval {options['judge_every_n_rounds']}" if options["judge"] else "no judge"
         threshold = f"convergence threshold {options['convergence_threshold']:g}"
         return {

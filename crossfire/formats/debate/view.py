@@ -38,9 +38,9 @@ def _summary(state: RunState) -> list[str]:
 
 def _facts(state: RunState) -> dict[str, Any]:
     standing, options = Standing(state), state.spec.options
-    ruling, measured = standing.last(events.VerdictGiven), standing.last(events.ConvergenceMeasured)
-    ended, chosen = standing.last(events.DebateEnded), standing.last(events.TemplatesChosen)
-    plan = standing.last(events.PlanWritten)
+    ruling, measured = state.last(events.VerdictGiven), state.last(events.ConvergenceMeasured)
+    ended, chosen = state.last(events.DebateEnded), state.last(events.TemplatesChosen)
+    plan = state.last(events.PlanWritten)
     return {
         **{name: options[name] for name in ("topic", "judge", "judge_every_n_rounds", "convergence_threshold")},
         "max_rounds": standing.max_rounds,
@@ -54,9 +54,8 @@ def _facts(state: RunState) -> dict[str, Any]:
 
 
 def _gauge(state: RunState) -> str:
-    standing = Standing(state)
-    measured, ruling = standing.last(events.ConvergenceMeasured), standing.last(events.VerdictGiven)
-    words = [f"round {max(1, state.round)} of {standing.max_rounds}"]
+    measured, ruling = state.last(events.ConvergenceMeasured), state.last(events.VerdictGiven)
+    words = [f"round {max(1, state.round)} of {Standing(state).max_rounds}"]
     if measured and measured.distance is not None:
         words.append(f"agreement {1 - measured.distance:.0%}")
     if ruling:
@@ -65,7 +64,7 @@ def _gauge(state: RunState) -> str:
 
 
 def _convergence(state: RunState) -> float:
-    measured = Standing(state).last(events.ConvergenceMeasured)
+    measured = state.last(events.ConvergenceMeasured)
     return 1 - measured.distance if measured and measured.distance is not None else 0.0
 
 

@@ -15,7 +15,7 @@ from crossfire.formats.refine import events
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.formats.refine.questions import Questions
 from crossfire.formats.refine.texts import Text, findings_of, result_of
-from crossfire.formats.shared.seats import assign_chains, independent_of
+from crossfire.formats.shared.seats import assign_chains, independent_of, led_by
 from crossfire.text.citations import numbering_faults, unknown_addresses
 
 UNREVIEWED = (
@@ -131,9 +131,8 @@ async def written_and_tried(
     }
     prompt = replace(question.prompt, values={**question.prompt.values, "failed": failed})
     again = replace(question, prompt=prompt, inputs=(body(answer.value),), optional="always")
-    author = ModelChain(role=chain.role, addresses=tuple(dict.fromkeys((answer.address, *chain.addresses))))
     try:
-        mended = await run.ask(replace(place, key=f"{place.key}/mend"), author, again)
+        mended = await run.ask(replace(place, key=f"{place.key}/mend"), led_by(answer.address, chain), again)
     except Unanswered:
         return answer, trial
     return mended, await run.try_out(f"{place.key}/mend/trial", body(mended.value), mended.shown_whole)

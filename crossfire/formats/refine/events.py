@@ -86,6 +86,10 @@ class CheckFinished(Event):
     index: int | None  # of the draft; None for the synthesis
     trial: Trial
 
+    @property
+    def subject(self) -> str:
+        return f"round {self.round} {'synthesis' if self.index is None else f'draft {self.index}'}"
+
 
 class FinalPick(Event):
     name = "final_pick"

@@ -35,9 +35,9 @@ def report(state: RunState, endings: Mapping[str, str]) -> str:
         f"{str(state.spec.options['mode']).capitalize()} report",
         _answer(state),
         html.section("Why this one", _why(best, state, endings) if best else None),
-        html.section("Open findings", *map(finding_card, best.open_findings if best else ())),
+        html.section("Open findings", *map(_finding_card, best.open_findings if best else ())),
         _task(state),
-        *round_sections(state),
+        *_round_sections(state),
         _checks(state),
         *map(_final_pick, state.every(events.FinalPick)),
     )
@@ -65,7 +65,7 @@ def _why(best: Result, state: RunState, endings: Mapping[str, str]) -> html.Html
         html.paragraph(ending and f"The run ended early: {ending}."),
         *(html.note(warning, tone="warning") for warning in best.warnings),
         html.facts({applied if workspace and workspace.root else "Files": files}),
-        trial_details(trial) if trial else None,
+        _trial_details(trial) if trial else None,
         html.note("The code was not run.") if trial and not trial.check else None,
     )
 
@@ -87,9 +87,9 @@ def _checks(state: RunState) -> html.Section:
     checked = [event for event in state.every(events.CheckFinished) if event.trial.check or event.trial.failed]
     rows = [
         [
-            f"Round {event.round} {'synthesis' if event.index is None else f'draft {event.index}'}",
-            trial_badge(event.trial),
-            duration(event.trial.check.seconds) if event.trial.check else "",
+            event.subject.capitalize(),
+            _trial_badge(event.trial),
+            duration(check.seconds) if (check := event.trial.check) else "",
         ]
         for event in sorted(checked, key=lambda event: (event.round, event.index is None, event.index or 0))
     ]
@@ -116,7 +116,7 @@ def _final_pick(pick: events.FinalPick) -> html.Section:
     )
 
 
-def round_sections(state: RunState) -> Iterator[html.Section]:
+def _round_sections(state: RunState) -> Iterator[html.Section]:
     rounds, earlier = _rounds_of(state), _starting_point(state)
     effort = EFFORT * ROUNDS_AT_FULL_EFFORT // max(ROUNDS_AT_FULL_EFFORT, len(rounds))
     for number, played in sorted(rounds.items()):
@@ -171,12 +171,12 @@ def _text(
     *reviews: events.ReviewWritten,
 ) -> html.Html:
     labels = [html.tag("strong", name), html.tag("span", short_model(written.model), class_="aside")]
-    labels += [*verdict_badges(reviews), trial_badge(trial or Trial())]
+    labels += [*_verdict_badges(reviews), _trial_badge(trial or Trial())]
     return html.folded(
         html.Html(" ").join(labels),
         html.prose(written.text),
-        trial_details(trial or Trial()),
-        *map(review_card, reviews),
+        _trial_details(trial or Trial()),
+        *map(_review_card, reviews),
     )
 
 
@@ -192,7 +192,7 @@ def _decision(decision: events.SynthesisDecision | None) -> html.Html:
     )
 
 
-def finding_card(finding: Finding) -> html.Html:
+def _finding_card(finding: Finding) -> html.Html:
     return html.tag(
         "div",
         html.badge(finding.severity, TONES[finding.severity]),
@@ -203,25 +203,25 @@ def finding_card(finding: Finding) -> html.Html:
     )
 
 
-def review_card(written: events.ReviewWritten) -> html.Html:
+def _review_card(written: events.ReviewWritten) -> html.Html:
     review = written.review
     return html.card(
         html.join("Review ", html.badge(review.verdict, TONES[review.verdict])),
-        *map(finding_card, review.findings),
+        *map(_finding_card, review.findings),
         html.facts({"Strengths": html.bullets(review.strengths)}),
         html.prose(review.prose),
         aside=short_model(written.model),
     )
 
 
-def verdict_badges(reviews: Sequence[events.ReviewWritten]) -> list[html.Html]:
+def _verdict_badges(reviews: Sequence[events.ReviewWritten]) -> list[html.Html]:
     verdicts = Counter[str](written.review.verdict for written in reviews)
     return [
         html.badge(counted(verdicts[name], f"{name} review"), tone) for name, tone in TONES.items() if verdicts[name]
     ]
 
 
-def trial_badge(trial: Trial) -> html.Html:
+def _trial_badge(trial: Trial) -> html.Html:
     if trial.unapplied:
         return html.badge("does not apply", "bad")
     if trial.check:
@@ -229,14 +229,14 @@ def trial_badge(trial: Trial) -> html.Html:
     return html.badge("syntax error", "bad") if trial.syntax_errors else html.Html()
 
 
-def trial_details(trial: Trial) -> html.Html:
+def _trial_details(trial: Trial) -> html.Html:
     notes = [html.note(f"Rejected: {message}", tone="warning") for message in trial.rejected]
     notes += [html.note(f"Does not apply: {message}", tone="bad") for message in trial.unapplied]
     notes += [html.note(f"Syntax error: {message}", tone="warning") for message in trial.syntax_errors]
     if check := trial.check:
         how = "ran out of time" if check.exit_code is None else f"exit {check.exit_code}"
         aside = html.tag("span", f"{how}, {duration(check.seconds)}", class_="aside")
-        summary = html.join(trial_badge(trial), " ", html.tag("code", check.command), " ", aside)
+        summary = html.join(_trial_badge(trial), " ", html.tag("code", check.command), " ", aside)
         output = html.code(check.output.strip()) or html.note("It printed nothing.")
         notes.append(html.folded(summary, output, unfolded=not check.passed))
     return html.join(*notes)

@@ -69,7 +69,7 @@ def _review_as_markdown(review: Review) -> str:
 def _narrate(event: Event, state: RunState) -> list[Line]:
     if not isinstance(event, events.CheckFinished):
         return []
-    what = f"round {event.round} {'synthesis' if event.index is None else f'draft {event.index}'}"
+    what = event.subject
     lines = [("warning", f"{what}: {message}") for message in event.trial.rejected]
     if event.trial.unapplied:
         lines.append(("dim", f"{what}: {one_line(event.trial.unapplied[0])}"))

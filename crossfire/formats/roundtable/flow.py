@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from crossfire.domain.commands import Steering
 from crossfire.domain.errors import Unanswered
-from crossfire.domain.events import Notice
+from crossfire.domain.events import Notice, speaker_fields
 from crossfire.domain.format import Format
 from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Answer, Place, Question
@@ -54,7 +54,7 @@ class Discussion:
         choice = Choice(options.names, number == 1, may_clarify, may_conclude=number > 1 and not summoned)
         place = Place(f"r{number}/{'move' if may_clarify else 'question'}", number, "question")
         answer = await self._ask(place, LEADER, self._questions.move(choice, left=limit - number + 1))
-        move, turn = answer.value, _turn(place, LEADER, answer)
+        move, turn = answer.value, speaker_fields(place, LEADER, answer)
         self._note_summary(place, move.summary)
         if move.action == "conclude":
             return move
@@ -92,7 +92,9 @@ class Discussion:
     async def synthesize(self) -> str:
         place = Place("synthesis", len(self._history.rounds), "synthesis")
         answer = await self._ask(place, LEADER, self._questions.synthesis())
-        self._run.note("synthesis/said", events.SynthesisGiven(**_turn(place, LEADER, answer), text=answer.value))
+        self._run.note(
+            "synthesis/said", events.SynthesisGiven(**speaker_fields(place, LEADER, answer), text=answer.value)
+        )
         return answer.value
 
     async def complete_summary(self) -> None:
@@ -109,7 +111,9 @@ class Discussion:
             where: dict[str, Any] = {"round": place.round, "phase": place.phase, "role": actor.name}
             self._run.note(f"{place.key}/missed", events.AnswerMissed(**where, model=error.model, error=str(error)))
             raise
-        self._run.note(f"{place.key}/said", events.AnswerGiven(**_turn(place, actor.name, answer), text=answer.value))
+        self._run.note(
+            f"{place.key}/said", events.AnswerGiven(**speaker_fields(place, actor.name, answer), text=answer.value)
+        )
         return answer.value
 
     async def _ask(self, place: Place, role: str, question: Question[T]) -> Answer[T]:
@@ -121,11 +125,6 @@ class Discussion:
         if text:
             history.summary, history.summarized = text, len(history.rounds)
             self._run.note(f"{place.key}/noted", events.SummaryUpdated(round=history.summarized, text=text))
-
-
-def _turn(place: Place, role: str, answer: Answer[Any]) -> dict[str, Any]:
-    who = {"role": role, "speaker": role.capitalize(), "model": answer.model, "replaced": answer.replaced}
-    return {"round": place.round, "phase": place.phase, **who}
 
 
 FORMAT = Format(

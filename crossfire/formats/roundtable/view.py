@@ -25,7 +25,7 @@ class Standing:
         self.limit: int = state.spec.options["limit"] + state.extra_rounds
         self.questions = state.every(events.QuestionPut)
         self.answers = sorted(state.every(events.AnswerGiven), key=lambda answer: self.names.index(answer.role))
-        self.summary = next(reversed(state.every(events.SummaryUpdated)), None)
+        self.summary = state.last(events.SummaryUpdated)
         self.synthesis = next(iter(state.every(events.SynthesisGiven)), None)
         self.clarification = next(iter(state.every(events.ClarificationAsked)), None)
         self.reply = next((event.text for event in state.every(events.UserReplied)), "")

@@ -24,6 +24,11 @@ def in_turn(role: str, pool: Sequence[Seat], turn: int) -> ModelChain:
     return ModelChain(role=role, addresses=tuple(_rotated([seat.address for seat in pool], turn)))
 
 
+def led_by(address: str, chain: ModelChain) -> ModelChain:
+    """For a question that goes back to the author of a reply."""
+    return ModelChain(role=chain.role, addresses=tuple(dict.fromkeys((address, *chain.addresses))))
+
+
 def independent_of(pool: Sequence[Seat], vendor: str, address: str, offset: int) -> list[Seat]:
     """The pool in the order best suited to judge one author: other vendors first, one model of each before a second,
     and the author last. `offset` spreads the work over a large pool."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from crossfire.domain.errors import Unanswered
-from crossfire.domain.events import Notice
+from crossfire.domain.events import Notice, speaker_fields
 from crossfire.domain.format import Format
 from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Place
@@ -58,21 +58,12 @@ class TeamDebate:
         key, agents = f"r{now.number}/{team}", self._options.teams[team].agents
 
         async def speak(slot: int, agent: Agent) -> TeamSpoke:
-            place, question = (
-                Place(f"{key}/{slot}", now.number, now.kind),
-                self._questions.speak(team, agent, now, earlier),
+            place = Place(f"{key}/{slot}", now.number, now.kind)
+            answer = await self._run.ask(
+                place, self._chains[agent.id], self._questions.speak(team, agent, now, earlier)
             )
-            answer = await self._run.ask(place, self._chains[agent.id], question)
-            speech = TeamSpoke(
-                round=now.number,
-                phase=now.kind,
-                role=agent.id,
-                model=answer.model,
-                replaced=answer.replaced,
-                speaker=f"{self._options.teams[team].name}, {agent.role}",
-                text=answer.value,
-                team=team,
-            )
+            speaker = f"{self._options.teams[team].name}, {agent.role}"
+            speech = TeamSpoke(**speaker_fields(place, agent.id, answer, speaker), text=answer.value, team=team)
             self._run.note(f"{place.key}/spoke", speech)
             return speech
 

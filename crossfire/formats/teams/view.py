@@ -52,8 +52,8 @@ def _summary(state: RunState) -> list[str]:
 
 
 def _gauge(state: RunState) -> str:
-    scored = state.every(events.TeamRoundScored)
-    return _scores(scored[-1].overall, state) if scored else ""
+    scored = state.last(events.TeamRoundScored)
+    return _scores(scored.overall, state) if scored else ""
 
 
 VIEW = FormatView(

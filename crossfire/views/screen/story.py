@@ -16,7 +16,7 @@ from crossfire.text.fences import trim
 from crossfire.text.lenient_json import object_end
 from crossfire.text.thinking import strip_thinking
 from crossfire.views.base import DataBlock, Line, Speech, view_of
-from crossfire.views.narration import Narrator
+from crossfire.views.narration import ANSWERED_BY, Narrator
 from crossfire.views.speeches import speech_in
 from crossfire.views.words import short_model
 
@@ -24,7 +24,6 @@ _FENCE = r"^[ \t]*+(?:`{3,}+|~{3,}+)"
 _UNDECIDED = re.compile(r"(?:\{\s*+)?[!-~]{0,32}+\Z")  # a word that may yet turn out to open a block
 _REACH = 120  # characters in which to look for such a word, or for what leads into a block
 
-ANSWERED_BY = {"nobody": ", with nobody to ask", "standing": ", as before"}
 _TARGET = re.compile(r"(?:round\s+|r-?)?(\d{1,9})|(?:turn\s+)?(\S+)-(\d{1,9})")
 
 
