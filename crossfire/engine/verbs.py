@@ -170,6 +170,7 @@ async def carry_out(work: Coroutine[Any, Any, Result], recorder: Recorder, contr
 
 
 async def conclude(recorder: Recorder, halt: Halt | None, run_dir: str, cap_to_finish: float) -> events.RunFinished:
+    """Journals how the run ended."""
     state = recorder.state
     best, cost = state.best, state.cost()
     ending, exit_code = _ending(state, halt)

@@ -1,4 +1,4 @@
-"""The debate, top to bottom."""
+"""The debate, top to bottom: a proposer against a challenger, before a judge, ending in an action plan."""
 
 from contextlib import suppress
 from functools import partial
@@ -57,6 +57,8 @@ async def play(run: Run, options: DebateOptions) -> Result:
 
 
 class Debate:
+    """Asks one speaker at a time, and keeps the history."""
+
     def __init__(self, run: Run, questions: Questions) -> None:
         self._run, self._questions = run, questions
         self.history = History()
@@ -104,6 +106,7 @@ class Debate:
 
 
 async def choose_families(run: Run, options: DebateOptions) -> dict[str, str]:
+    """Each role's family of prompt templates."""
     families: dict[str, str] = {role: options.templates.get(role, "auto") for role in options.seated}
     chosen = TemplatesChosen(families=families, chosen_by="user")
     if "auto" in families.values():
@@ -123,6 +126,7 @@ async def _classify(run: Run, options: DebateOptions) -> str:
 
 
 async def write_plan(run: Run, questions: Questions, history: History, ending: str) -> Result:
+    """One model, shown the whole history, writes the plan."""
     role = questions.options.planner
     chain = await _chain(run, "plan", role)
     try:

@@ -110,6 +110,7 @@ def _bullets(items: Sequence[str]) -> str:
 
 
 def local_plan(history: History, why: str) -> Result:
+    """A plan that needs no model: the debaters' own points and the judge's, sorted under the plan's headings."""
     proposals, objections = ([_points(turn) for turn in history.turns(role)] for role in DEBATERS)
     ruling = history.last_verdict
     gaps = ruling.verdict.unresolved if ruling else ()

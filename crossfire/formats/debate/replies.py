@@ -145,6 +145,8 @@ def _says(value: object, *words: str) -> bool:
 
 @dataclass
 class History:
+    """What has been said so far, and whether it settles the debate."""
+
     speeches: list[TurnTaken | VerdictGiven] = field(default_factory=list)
     measures: dict[int, ConvergenceMeasured] = field(default_factory=dict)  # by round
 

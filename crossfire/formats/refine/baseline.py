@@ -22,7 +22,7 @@ MOST_JUDGED = 26  # a ballot has one letter for each text
 
 
 class Sampling(RefineOptions):
-    """The loop's task. Its first `num_generators` models take turns."""
+    """The loop's options. Its first `num_generators` models take turns."""
 
     given: tuple[Result, ...] = ()  # written already, and in the running
     samples: int = Field(1, ge=0)  # to write, at most

@@ -139,6 +139,7 @@ async def written_and_tried(
 
 
 def examined(run: Run, options: RefineOptions, key: str, text: Text) -> Text:
+    """Journals the text's trial, and audits its citations."""
     if text.trial != Trial():
         trial = text.trial.model_copy(update={"patch": ""})
         run.note(f"{key}/checked", events.CheckFinished(round=text.round, index=text.index, trial=trial))

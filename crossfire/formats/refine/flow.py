@@ -86,6 +86,7 @@ async def enrich(run: Run, options: RefineOptions) -> str:
 async def synthesize(
     run: Run, questions: Questions, number: int, drafts: tuple[Text, ...], previous: Text | None
 ) -> Text:
+    """The second half of a round: one model merges the drafts and answers the findings."""
     key, options = f"r{number}/merge", questions.options
     chain = in_turn("synthesizer", await run.pool(f"r{number}/deal/synthesizers", "synthesizer"), number - 1)
     run.note(f"{key}/start", events.PhaseStart(round=number, phase="synthesis"))
@@ -154,7 +155,7 @@ def finalists_of(rounds: Sequence[Round]) -> list[Text]:
 
 
 async def judge(run: Run, questions: Questions, finalists: Sequence[Text], number: int) -> tuple[Text, str]:
-    """A tie, or no vote, goes to the earlier in `finalists`."""
+    """Two judges rank the finalists blind, in opposite orders. A tie, or no vote, goes to the earlier finalist."""
     authors = {text.vendor for text in finalists}
     pool = sorted(await run.pool("pick/deal", "judge"), key=lambda seat: seat.vendor in authors)
     forwards = list(range(len(finalists)))

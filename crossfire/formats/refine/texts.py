@@ -97,6 +97,7 @@ def best_proven(texts: Sequence[Text]) -> list[Text]:
 
 
 def result_of(options: RefineOptions, text: Text, reason: str = "", *, ending: str = "completed") -> Result:
+    """What the user gets for this text."""
     warnings = [f"Citations: {fault}" for fault in text.citation_faults]
     if options.cites and not text.sources and (addresses := unknown_addresses(text.body, ())):
         warnings.append(f"The run had no sources, so these addresses are unverified: {' '.join(addresses)}")
@@ -154,6 +155,7 @@ def review_notes(draft: Text, entries: Iterable[Entry]) -> str:
 
 
 def _folded(findings: Iterable[Finding]) -> list[tuple[Finding, int]]:
+    """Findings stand under the passage that they quote, and only word-for-word repeats are folded."""
     by_passage: dict[str, dict[str, list[Finding]]] = {"": {}}  # those that quote nothing come first
     for finding in findings:
         by_passage.setdefault(finding.quote, {}).setdefault(finding.problem, []).append(finding)

@@ -1,4 +1,4 @@
-"""The roundtable, top to bottom."""
+"""The roundtable, top to bottom: a leader questions the participants, and writes the synthesis."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -43,6 +43,8 @@ async def play(run: Run, options: RoundtableOptions) -> Result:
 
 
 class Discussion:
+    """Asks the leader and the participants in turn, and keeps the history."""
+
     def __init__(self, run: Run, options: RoundtableOptions) -> None:
         self._run, self._options, self._history = run, options, History()
         self._questions = Questions(options, self._history)

@@ -33,6 +33,8 @@ class Round:
 
 @dataclass
 class History:
+    """What has been said so far."""
+
     rounds: list[Round] = field(default_factory=list)
     summary: str = ""
     summarized: int = 0  # the rounds that the summary covers
@@ -62,6 +64,8 @@ class History:
 
 
 class Move(Record):
+    """What the leader does between rounds."""
+
     action: Action = "ask"
     question: str = ""  # empty if the leader concludes, or gave none that could be read
     participants: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""The roundtable, as views show it."""
+"""The roundtable, as views show it, and its two reports."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The team debate, top to bottom."""
+"""The team debate, top to bottom: two teams go through a sequence of rounds, and judges score each."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -43,6 +43,8 @@ async def play(run: Run, options: TeamsOptions) -> Result:
 
 
 class TeamDebate:
+    """Asks a team, the judges or the summarizer, and journals what is said."""
+
     def __init__(self, run: Run, options: TeamsOptions, pools: Mapping[str, Sequence[Seat]]) -> None:
         self._run, self._options, self._pools = run, options, pools
         self._chains = {role: in_turn(role, pool, 0) for role, pool in pools.items()}
@@ -126,6 +128,7 @@ class TeamDebate:
 
 
 def result_of(options: TeamsOptions, rounds: Sequence[Round], *, is_final: bool = False) -> Result:
+    """The verdict is worked out from the scores, and no model has a say in it."""
     overall = standing(rounds)
     names = {key: _plain(team.name) for key, team in options.teams.items()}
     topic = options.topic if len(options.topic) <= TOPIC_SHOWN else f"{options.topic[:TOPIC_SHOWN]}…"

@@ -1,4 +1,4 @@
-"""What each seat is shown. Teams appear as A and B and agents by role, since a name or an id may give a model away."""
+"""What each seat is shown, how its reply is read, and what it replies in a dry run."""
 
 import json
 import re
@@ -39,6 +39,8 @@ class Scorecard(Record):
 
 @dataclass(frozen=True)
 class Questions:
+    """Teams appear as A and B and agents by role, since a name or an id may give a model away."""
+
     options: TeamsOptions
     memory: Memory
 

@@ -1,4 +1,4 @@
-"""report.html and transcript.md."""
+"""The team debate's report.html and transcript.md."""
 
 from collections.abc import Iterator
 

@@ -68,6 +68,8 @@ def room_for_history(seats: Iterable[Seat]) -> int:
 
 @dataclass
 class Memory:
+    """What is remembered of earlier rounds: the latest word for word, and a summary of the rest."""
+
     room: int
     summary: str = ""
     through: int = 0  # the last round that the summary covers
@@ -84,7 +86,7 @@ class Memory:
 
 
 def standing(rounds: Sequence[Round], judge: JudgeKind | None = None) -> Standing:
-    """The leader is decided on the figures as they are shown."""
+    """The mean over the rounds of the mean over each round's judges. The figures as shown decide the leader."""
     means = _mean(_mean(_cards(played, judge)) for played in rounds)
     scores = {team: round(mean, 2) for team, mean in means.items()}
     return Standing(scores=scores, leader=max(scores, key=scores.__getitem__) if len({*scores.values()}) > 1 else None)

@@ -38,6 +38,8 @@ MOST_UNFOLDED = 40
 
 
 class Caveat(NamedTuple):
+    """What a reader must know about a run before trusting its report."""
+
     tone: Literal["warning", "bad"]
     label: str
     text: str

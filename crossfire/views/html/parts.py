@@ -121,7 +121,7 @@ def turn(spoke: events.Spoke, *after: Content, side: int | None = None) -> Html:
 
 
 def prose(text: str, *, below: int = 3) -> Html:
-    """The text's headings rank below `<h{below}>`, so that they cannot pass for the report's own."""
+    """Markdown as HTML that runs and fetches nothing. Its headings rank below `<h{below}>`, the report's own."""
     text = harmless(text)
     if not text.strip():
         return Html()
