@@ -69,7 +69,7 @@ class Fallback:
         return Unanswered(" ".join([f"No {role} is left.", *(f"{e.model} failed: {e.detail}" for e in lost[-1:])]))
 
     def _order(self, place: Place, chain: ModelChain) -> list[Seat]:
-        """A resume may have changed the roster since the chain was assigned: models that left it are skipped, new ones follow."""
+        """A resume may have changed the roster: the chain's models that left it are skipped, and new ones follow."""
         state, now = self._recorder.state, self._control.now()
         pool = {seat.address: seat for seat in state.spec.setup.roster.get(chain.role, ())}
         addresses = [address for address in dict.fromkeys([*chain.addresses, *pool]) if address in pool]

@@ -50,7 +50,7 @@ class Discussion:
         self._questions = Questions(options, self._history)
 
     async def lead(self, number: int, limit: int, summoned: Sequence[str]) -> Move:
-        """The leader's next question for the participants, or its decision to conclude. It may first turn to the user."""
+        """The leader's next question, or its decision to conclude. It may first turn to the user."""
         options, history = self._options, self._history
         may_clarify = options.may_clarify and history.clarification is None
         choice = Choice(options.names, number == 1, may_clarify, may_conclude=number > 1 and not summoned)

@@ -19,7 +19,6 @@ by model. Wherever content is taken, None and "" are left out; so is a section, 
 from crossfire.views.html.chart import line_chart
 from crossfire.views.html.frame import page
 from crossfire.views.html.parts import (
-    Content,
     Html,
     Section,
     answer,
@@ -41,7 +40,6 @@ from crossfire.views.html.parts import (
 )
 
 __all__ = [
-    "Content",
     "Html",
     "Section",
     "answer",
