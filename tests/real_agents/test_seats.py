@@ -1,5 +1,6 @@
 """Each real program through AgentBackend."""
 
+import asyncio
 from pathlib import Path
 
 import pytest
@@ -24,7 +25,7 @@ def seat(request):
 def folders(table):
     """The folder of each conversation. A named one keeps its folder until the backend closes."""
     folders = []
-    table.backend.furnish = lambda folder: folders.append(write(folder, {"notes.txt": NOTES}))
+    table.backend.write_workspace = lambda folder: folders.append(write(folder, {"notes.txt": NOTES}))
     return folders
 
 
@@ -38,7 +39,7 @@ def quoting(*turns):
 
 
 def test_a_turn_streams_and_reports_its_usage(seat, table, api):
-    table.backend.check(seat)
+    asyncio.run(table.backend.check(seat))
     assert api.calls == []
     reply = table.ask(seat, "Your turn.", reporter := Reports())
     assert (reply.text, tokens(reply)) == (ANSWER, (SENT, CACHED, WRITTEN))

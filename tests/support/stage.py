@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from crossfire.app.steering import read_command
 from crossfire.domain.calls import Completion, Usage
 from crossfire.domain.events import RunResumed, RunStarted
 from crossfire.domain.format import format_named
@@ -19,7 +18,7 @@ from crossfire.domain.state import RunState
 from crossfire.engine.control import Control
 from crossfire.engine.estimate import Rehearsal
 from crossfire.engine.fitting import Fitter, Templates
-from crossfire.engine.guidance import obey
+from crossfire.engine.guidance import obey, read_command
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.verbs import Engine, Ports, carry_out, conclude
 from crossfire.store.journal import JournalFile, read_journal

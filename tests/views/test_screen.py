@@ -9,7 +9,6 @@ from contextlib import asynccontextmanager
 import pytest
 from textual import events as textual_events
 
-from crossfire.app.steering import read_command
 from crossfire.domain.agents import Agent, Approval, Policy, ToolUse
 from crossfire.domain.calls import Completion, Thought
 from crossfire.domain.events import (
@@ -26,7 +25,7 @@ from crossfire.domain.money import Charge
 from crossfire.domain.spec import RunSpec, Setup
 from crossfire.domain.state import RunState
 from crossfire.engine.control import Control
-from crossfire.engine.guidance import obey
+from crossfire.engine.guidance import obey, read_command
 from crossfire.engine.recorder import Recorder
 from crossfire.formats.debate import events as debate
 from crossfire.formats.debate.options import DebateOptions

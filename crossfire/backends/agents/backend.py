@@ -1,13 +1,14 @@
-"""The backend of every seat that an installed program holds."""
+"""The backend of seats that installed programs hold: it finds, checks and calls them."""
 
 import asyncio
 import os
+import shutil
 from collections.abc import Collection
+from typing import NamedTuple
 
-from crossfire.backends.agents.conversation import Conversation, Furnish
-from crossfire.backends.agents.failures import LoggedOut, Lost, Missing
-from crossfire.backends.agents.policy import terms_for, translate
-from crossfire.backends.agents.programs import describe, locate
+from crossfire.backends.agents.conversation import Conversation, WriteWorkspace
+from crossfire.backends.agents.driver import LoggedOut, Lost, Missing
+from crossfire.backends.agents.policy import permissions_for, translate
 from crossfire.domain.agents import Agent
 from crossfire.domain.calls import Completion, Fault, ModelCall, OnDelta, Trouble
 from crossfire.domain.errors import UsageError
@@ -18,17 +19,67 @@ OWN_PLACES = ("OLDPWD", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")  # these l
 CHECK_SECONDS = 90.0
 
 
+class Program(NamedTuple):
+    title: str
+    command: str
+    install: str
+    log_in: str
+    key: str = ""  # the variable that it may take a key from
+
+
+def _from_npm(package: str) -> str:
+    return f"Install it with `npm install -g {package}`"
+
+
+KNOWN = {
+    "claude": Program(
+        "Claude Code", "claude", _from_npm("@anthropic-ai/claude-code"), "Run `claude auth login`", "ANTHROPIC_API_KEY"
+    ),
+    "codex": Program("Codex", "codex", _from_npm("@openai/codex"), "Run `codex login`", "OPENAI_API_KEY"),
+    "gemini": Program(
+        "Gemini CLI", "gemini", _from_npm("@google/gemini-cli"), "Run `gemini` once to sign in", "GEMINI_API_KEY"
+    ),
+    "cursor": Program(
+        "Cursor", "cursor-agent", "Install Cursor's command-line agent", "Run `cursor-agent login`", "CURSOR_API_KEY"
+    ),
+}
+
+
+def installed() -> list[str]:
+    """The provider names whose programs are on PATH. Nothing is run."""
+    return [name for name in KNOWN if _usual(name)]
+
+
+def describe(agent: Agent) -> Program:
+    name = agent.command[0] if agent.command else "The ACP program"
+    return KNOWN.get(agent.driver) or Program(name, name, "Install it, or correct its `command`", "Log in with it")
+
+
+def locate(agent: Agent) -> tuple[str, ...] | None:
+    """The command, with an absolute path: it is started in another folder."""
+    path = shutil.which(agent.command[0]) if agent.command else _usual(agent.driver)
+    return (os.path.abspath(path), *agent.command[1:]) if path else None  # noqa: PTH100
+
+
+def _usual(driver: str) -> str | None:
+    path = shutil.which(KNOWN[driver].command) if driver in KNOWN else None
+    if path is None and driver == "cursor":  # its other name is one that many programs have
+        generic = shutil.which("agent")
+        return generic if generic and "cursor" in os.path.realpath(generic).lower() else None
+    return path
+
+
 class AgentBackend:
-    def __init__(self, keys: Collection[str] = (), furnish: Furnish | None = None) -> None:
+    def __init__(self, keys: Collection[str] = (), write_workspace: WriteWorkspace | None = None) -> None:
         """`keys` names further variables that no program may see."""
-        self.furnish = furnish
+        self.write_workspace = write_workspace
         self._withheld = {*OWN_KEYS, *keys}
         self._checked: set[tuple[object, ...]] = set()
         self._kept: dict[tuple[str, Seat], Conversation] = {}
         self._closing: set[asyncio.Task[None]] = set()
 
-    def check(self, seat: Seat) -> None:
-        """Blocks, calls no model, and raises UsageError."""
+    async def check(self, seat: Seat) -> None:
+        """Calls no model, and raises UsageError."""
         agent = _agent(seat)
         for name, server in agent.mcp_servers.items():
             for variable in filter(self._withholds, server.env):
@@ -38,7 +89,7 @@ class AgentBackend:
                 )
         if (identity := (agent.driver, agent.command, agent.options)) not in self._checked:
             try:
-                asyncio.run(self._check(seat))
+                await self._check(seat)
             except Fault as fault:
                 raise UsageError(self._explain(seat, fault)) from None
             self._checked.add(identity)
@@ -47,9 +98,9 @@ class AgentBackend:
         request.reporter.policy(translate(_agent(request.seat), request.preset))
         try:
             try:
-                return await self._converse(request, on_delta)
+                return await self._complete_turn(request, on_delta)
             except Lost:
-                return await self._converse(request, on_delta)
+                return await self._complete_turn(request, on_delta)
         except (LoggedOut, Missing) as fault:
             raise Fault(Trouble.DEAD, self._explain(request.seat, fault), usage=fault.usage) from None
         except OSError as error:
@@ -60,19 +111,21 @@ class AgentBackend:
             self._retire(self._kept.popitem()[1])
         await asyncio.gather(*self._closing)
 
-    async def _converse(self, request: ModelCall, on_delta: OnDelta) -> Completion:
+    async def _complete_turn(self, request: ModelCall, on_delta: OnDelta) -> Completion:
         key = None if request.conversation is None else (request.conversation, request.seat)
         kept = self._kept.pop(key, None) if key else None  # so a parallel call gets one of its own
-        if kept and not (kept.memory and kept.memory.suits(request)):
+        if kept and not (kept.history and kept.history.suits(request)):
             self._retire(kept)
             kept = None
         conversation = kept or self._open(request.seat)
         try:
-            if self.furnish and not kept and (key or request.preset != "plan"):
-                await conversation.furnish(self.furnish)
-            return await conversation.take_turn(request, terms_for(_agent(request.seat), request.preset), on_delta)
+            if self.write_workspace and not kept and (key or request.preset != "plan"):
+                await conversation.write_workspace(self.write_workspace)
+            return await conversation.take_turn(
+                request, permissions_for(_agent(request.seat), request.preset), on_delta
+            )
         finally:
-            if key and conversation.memory and key not in self._kept:
+            if key and conversation.history and key not in self._kept:
                 self._kept[key] = conversation
             else:
                 self._retire(conversation)
@@ -81,7 +134,7 @@ class AgentBackend:
         conversation = self._open(seat)
         try:
             async with asyncio.timeout(CHECK_SECONDS):
-                await conversation.driver.check(terms_for(_agent(seat), "plan"))
+                await conversation.driver.check(permissions_for(_agent(seat), "plan"))
         except TimeoutError:
             raise Fault(Trouble.STALLED, f"no answer in {CHECK_SECONDS:g} s") from None
         except (AttributeError, LookupError, TypeError):

@@ -1,4 +1,4 @@
-"""One conversation with a program, in a folder of its own."""
+"""One conversation with a program, in a folder of its own, which is sent only what is new."""
 
 import asyncio
 import shutil
@@ -11,15 +11,14 @@ from crossfire.backends.agents.acp import Acp
 from crossfire.backends.agents.claude import Claude
 from crossfire.backends.agents.codex import Codex
 from crossfire.backends.agents.cursor import Cursor
-from crossfire.backends.agents.driver import Driver, Station
-from crossfire.backends.agents.failures import BrokenOff
-from crossfire.backends.agents.memory import Memory
-from crossfire.backends.agents.policy import Terms
-from crossfire.backends.agents.turn import Turn
+from crossfire.backends.agents.driver import BrokenOff, Driver, LaunchSpec, Turn
+from crossfire.backends.agents.policy import Permissions
 from crossfire.domain.calls import Completion, Fault, ModelCall, OnDelta, Trouble
 from crossfire.domain.seats import Seat
 
-Furnish = Callable[[Path], None]  # writes the workspace into an empty folder
+SENT, OWN = "(as sent earlier)", "(your earlier reply)"
+
+WriteWorkspace = Callable[[Path], None]  # writes the workspace into an empty folder
 
 DRIVERS: dict[str, type[Driver]] = {"claude": Claude, "codex": Codex, "gemini": Acp, "acp": Acp, "cursor": Cursor}
 # A project's own settings could start hooks and servers, loosen the preset or send the login elsewhere.
@@ -27,69 +26,109 @@ PROJECT_SETTINGS = (".claude", ".codex", ".cursor", ".gemini", ".mcp.json", ".en
 INTERRUPT_SECONDS = 3.0
 
 
+class History:
+    def __init__(self, request: ModelCall) -> None:
+        self._opening = (request.system, request.stable)
+        self._notes: dict[str, str] = {}  # what stands in for each block that the conversation holds
+        self._reply = ""
+        self.has_opening = False
+
+    def suits(self, request: ModelCall) -> bool:
+        return self._opening == (request.system, request.stable)
+
+    def unsent_text(self, request: ModelCall) -> str:
+        """The request's turn, with a note in place of each known text. Its tags stay, and keep the order plain."""
+        self._claim_reply(request)
+        pieces, position = [], 0
+        for start, shown, bare in _blocks(request):
+            note = self._notes.get(shown)
+            if start >= position:  # otherwise it is quoted inside another block
+                opening, _, rest = shown.partition("\n")
+                is_worth_it = note and len(bare) > len(note) and rest.startswith(bare)
+                pieces += [request.turn[position:start]]
+                pieces += [f"{opening}\n{note}{rest.removeprefix(bare)}" if is_worth_it else shown]
+                position = start + len(shown)
+        return "".join([*pieces, request.turn[position:]])
+
+    def record(self, request: ModelCall, reply: str) -> None:
+        self._notes = {shown: SENT for _, shown, _ in _blocks(request)} | self._notes
+        self._reply, self.has_opening = reply or self._reply, True
+
+    def _claim_reply(self, request: ModelCall) -> None:
+        """Only the first new block can be its own: an opponent may well repeat its words."""
+        for _, shown, bare in _blocks(request):
+            if shown not in self._notes and len(bare.strip()) > len(OWN) and bare.strip() in self._reply:
+                self._notes[shown], self._reply = OWN, ""
+                return
+
+
+def _blocks(request: ModelCall) -> list[tuple[int, str, str]]:
+    return sorted((start, shown, bare) for shown, bare in request.quoted if (start := request.turn.find(shown)) >= 0)
+
+
 class Conversation:
     def __init__(self, seat: Seat, command: tuple[str, ...], env: Mapping[str, str]) -> None:
         assert seat.agent
         self._folder = Path(tempfile.mkdtemp(prefix="crossfire-seat-")).resolve() / "work"
         self._folder.mkdir()
-        station = Station(seat, command, self._folder, {**env, "PWD": str(self._folder)})
-        self.driver = DRIVERS[seat.agent.driver](station)
-        self.memory: Memory | None = None  # None unless the conversation can go on
+        launch = LaunchSpec(seat, command, self._folder, {**env, "PWD": str(self._folder)})
+        self.driver = DRIVERS[seat.agent.driver](launch)
+        self.history: History | None = None  # None unless the conversation can go on
         self._copying: asyncio.Task[None] | None = None
-        self._speaking: asyncio.Task[Completion] | None = None
+        self._running: asyncio.Task[Completion] | None = None
 
-    async def furnish(self, write: Furnish) -> None:
+    async def write_workspace(self, write: WriteWorkspace) -> None:
         self._copying = asyncio.create_task(asyncio.to_thread(self._copy, write))
         await asyncio.shield(self._copying)
 
-    async def take_turn(self, request: ModelCall, terms: Terms, on_delta: OnDelta) -> Completion:
-        known, self.memory = self.memory, None
+    async def take_turn(self, request: ModelCall, permissions: Permissions, on_delta: OnDelta) -> Completion:
+        known, self.history = self.history, None
         system, message = request.system, request.stable + request.turn
         if known and known.has_opening:
-            system, message = "", known.news(request)
-        turn = Turn(terms, self._folder, request.reporter, on_delta)
-        self._speaking = speaking = asyncio.create_task(self._speak(system, message, turn))
+            system, message = "", known.unsent_text(request)
+        turn = Turn(permissions, self._folder, request.reporter, on_delta)
+        self._running = running = asyncio.create_task(self._run_turn(system, message, turn))
         try:
-            await asyncio.wait([speaking])
+            await asyncio.wait([running])
         except asyncio.CancelledError:
-            if await self._interrupt(speaking, turn):
+            if await self._interrupt(running, turn):
                 self._remember(known, request, "", is_held=self.driver.keeps_interrupted_prompt)
             raise
         finally:
             await turn.close()
-        reply = speaking.result()
+        reply = running.result()
         self._remember(known, request, reply.text)
         return reply
 
     async def close(self) -> None:
-        if self._speaking:
-            self._speaking.cancel()
-        await asyncio.gather(*filter(None, (self._speaking, self._copying)), return_exceptions=True)
+        if self._running:
+            self._running.cancel()
+        await asyncio.gather(*filter(None, (self._running, self._copying)), return_exceptions=True)
         await self.driver.stop(grace=0.2)
         await asyncio.to_thread(shutil.rmtree, self._folder.parent, ignore_errors=True)
 
-    async def _speak(self, system: str, message: str, turn: Turn) -> Completion:
+    async def _run_turn(self, system: str, message: str, turn: Turn) -> Completion:
         try:
-            return await self.driver.speak(system, message, turn)
+            return await self.driver.run_turn(system, message, turn)
         except (AttributeError, LookupError, TypeError, ValueError) as error:  # these protocols change with versions
             problem = f"the program wrote what Crossfire cannot read ({type(error).__name__}: {error})"
-            raise Fault(Trouble.REJECTED, problem, billed=turn.at_work) from error
+            raise Fault(Trouble.REJECTED, problem, billed=turn.has_started) from error
 
-    async def _interrupt(self, speaking: asyncio.Task[Completion], turn: Turn) -> bool:
+    async def _interrupt(self, running: asyncio.Task[Completion], turn: Turn) -> bool:
         """Whether the program ended its turn in good order, and so keeps what it has found out."""
         turn.abandoned.set()
-        if not speaking.done() and self.driver.interrupt() and turn.at_work:
-            await asyncio.wait([speaking], timeout=INTERRUPT_SECONDS)
-            return speaking.done() and isinstance(speaking.exception(), BrokenOff | None)
+        if not running.done() and self.driver.interrupt() and turn.has_started:
+            await asyncio.wait([running], timeout=INTERRUPT_SECONDS)
+            return running.done() and isinstance(running.exception(), BrokenOff | None)
         return False
 
-    def _remember(self, known: Memory | None, request: ModelCall, reply: str, *, is_held: bool = True) -> None:
+    def _remember(self, known: History | None, request: ModelCall, reply: str, *, is_held: bool = True) -> None:
         if self.driver.session:
-            self.memory = known or Memory(request)
+            self.history = known or History(request)
             if is_held:
-                self.memory.record(request, reply)
+                self.history.record(request, reply)
 
-    def _copy(self, write: Furnish) -> None:
+    def _copy(self, write: WriteWorkspace) -> None:
         write(self._folder)
         for name in PROJECT_SETTINGS:
             path = self._folder / name

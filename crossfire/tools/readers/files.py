@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import BinaryIO
 
 from crossfire.text.decoding import SNIFF_BYTES, decode, looks_binary, unix_lines
-from crossfire.tools.readers import limits
+from crossfire.tools.readers import extraction
 from crossfire.tools.readers.extraction import Extracted, NotReadable
 
 _IMAGE = re.compile(
@@ -40,11 +40,11 @@ def read_file(file: BinaryIO, suffix: str, size: int, *, keep_html: bool, progre
     kind = kind_of(data, suffix)
     if kind is Kind.BINARY:
         raise NotReadable(_advice(data, suffix))
-    most = limits.MAX_TEXT_BYTES if kind is Kind.TEXT else limits.MAX_FILE_BYTES
+    most = extraction.MAX_TEXT_BYTES if kind is Kind.TEXT else extraction.MAX_FILE_BYTES
     # A short read was the end, and a terminal would wait for a second one.
     rest = file.read(size or most) if size <= most and len(data) == SNIFF_BYTES else b""
     if max(size, len(data) + len(rest)) > most:
-        raise NotReadable(f"is larger than the limit of {limits.megabytes(most)}. Give the part that matters.")
+        raise NotReadable(f"is larger than the limit of {extraction.megabytes(most)}. Give the part that matters.")
     if kind is Kind.PDF:
         from crossfire.tools.readers.pdf import read_pdf
 
@@ -69,10 +69,13 @@ def _advice(head: bytes, suffix: str) -> str:
 def _read_text(data: bytes, suffix: str, *, keep_html: bool) -> Extracted:
     if data.startswith(b"{\\rtf"):
         raise NotReadable("is in Rich Text Format. Save it as DOCX or plain text.")
-    decoded = decode(data)
+    try:
+        decoded = decode(data)
+    except ValueError:  # only its start was text
+        raise NotReadable(_advice(data, suffix)) from None
     text = unix_lines(decoded.text).lstrip("\ufeff").removesuffix("\x1a").replace("\0", "")
     warnings = []
-    if decoded.in_doubt:
+    if decoded.is_guess:
         warnings.append(f"is not UTF-8, and was read as {decoded.encoding}, a guess. To be sure, save it as UTF-8.")
     elif decoded.lossy:
         warnings.append(f"has bytes that are not valid {decoded.encoding}, so a few characters may be wrong.")

@@ -1,21 +1,114 @@
-"""Runs the check for one candidate after another, a few at a time."""
+"""Runs the check for each candidate under a time limit, and makes its output fit to show."""
 
 import asyncio
 import os
+import re
+import selectors
+import signal
+import subprocess
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from crossfire.domain.errors import UsageError
 from crossfire.domain.results import CheckRun, WorkspaceSpec
 from crossfire.tools.verify import sandbox
-from crossfire.tools.verify.output import presentable
-from crossfire.tools.verify.process import run_shell
-from crossfire.tools.verify.scratch import Scratch, scratch_folders
-from crossfire.tools.verify.setting import Setting
+from crossfire.tools.verify.check_setup import CheckSetup
+from crossfire.tools.verify.scratch import Scratch, replace_folders, scratch_folders
+
+KEPT_BYTES = 128 * 1024
+_POLL_SECONDS = 0.02
+_DRAIN_SECONDS = 1.0
+
+# Our pipe arrives as stdin and is handed to a watcher, which ends the group once the pipe closes. That happens even
+# if Crossfire is killed. The command itself reads /dev/null.
+_WATCHED = 'exec 3<&0 </dev/null; ( (read _ <&3; kill -9 0) >/dev/null 2>&1 & ); exec /bin/sh -c "$1" sh 3<&-'
+
+KEPT_CHARACTERS = 4000
+_CUT = "[earlier output left out]\n"
+_SHORTEST_MASKED = 5  # masking "1" or "true" would garble the output and hide nothing
+_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+class ProcessResult(NamedTuple):
+    exit_code: int | None  # None if it was stopped
+    seconds: float
+    tail: bytes
+
+
+def run_shell(
+    command: str, *, wrapper: Sequence[str], folder: Path, env: Mapping[str, str], limit: float, stop: threading.Event
+) -> ProcessResult:
+    started, tail = time.monotonic(), bytearray()
+    with (
+        subprocess.Popen(
+            [*wrapper, "/bin/sh", "-c", _WATCHED, "sh", command],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            cwd=folder,
+            env=env,
+            start_new_session=True,
+        ) as process,
+        selectors.DefaultSelector() as output,
+    ):
+        assert process.stdin
+        assert process.stdout
+        try:
+            output.register(process.stdout, selectors.EVENT_READ)
+            while (code := process.poll()) is None and time.monotonic() - started < limit and not stop.is_set():
+                _read_some(output, tail)
+        finally:
+            process.stdin.close()
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+        ended = time.monotonic()
+        while output.get_map() and time.monotonic() - ended < _DRAIN_SECONDS:  # a daemon may hold the pipe open
+            _read_some(output, tail)
+    return ProcessResult(128 - code if code and code < 0 else code, ended - started, bytes(tail))
+
+
+def _read_some(output: selectors.BaseSelector, tail: bytearray) -> None:
+    for key, _ in output.select(_POLL_SECONDS):
+        if chunk := os.read(key.fd, KEPT_BYTES):
+            tail += chunk
+            del tail[:-KEPT_BYTES]
+        else:
+            output.unregister(key.fileobj)
+
+
+def clean_output(tail: bytes, *, folders: Mapping[str, str], masked: Mapping[str, str]) -> str:
+    """`folders` maps paths to what is shown for them; `masked` maps variables to their values."""
+    text, is_cut = tail.decode("utf-8", "replace"), len(tail) >= KEPT_BYTES
+    if is_cut:  # it may begin in the middle of a value
+        text = text[max(map(len, masked.values()), default=0) :]
+    text = _CONTROLS.sub("", _ESCAPES.sub("", text))
+    text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))  # as a terminal redraws it
+    text = replace_folders(_mask(text, masked), folders).strip("\n").rstrip()
+    if len(text) > KEPT_CHARACTERS:
+        text, is_cut = text[len(_CUT) - KEPT_CHARACTERS :], True
+        if "\n" in text[:200]:
+            text = text.partition("\n")[2]
+    return _CUT + text if is_cut else text
+
+
+def _mask(text: str, masked: Mapping[str, str]) -> str:
+    names = {
+        part: name
+        for name, value in masked.items()
+        for part in (value, *map(str.strip, value.splitlines()))
+        if len(part) >= _SHORTEST_MASKED
+    }
+    if not names:
+        return text
+    values = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    return re.sub(values, lambda found: f"[${names[found[0]]}]", text)
 
 
 class Checker:
@@ -28,7 +121,7 @@ class Checker:
 
     @property
     def sandboxed(self) -> bool:
-        return self._obstacle is None
+        return self._unavailable_reason is None
 
     def notices(self) -> list[str]:
         """What to tell the user once, before the first check."""
@@ -37,11 +130,10 @@ class Checker:
             for name in self._spec.verify_env
             if name not in os.environ
         ]
-        if self._obstacle:
-            notices.insert(
-                0, f"The check runs unsandboxed, as {self._obstacle}: model-written code can do whatever you can."
-            )
-        return [*notices, *self._setting.notices()]
+        if self._unavailable_reason:
+            why = self._unavailable_reason
+            notices.insert(0, f"The check runs unsandboxed, as {why}: model-written code can do whatever you can.")
+        return [*notices, *self._setup.notices()]
 
     async def run(self, fill: Callable[[Path], None]) -> CheckRun:
         """`fill` writes the project, with the candidate's changes, into the empty folder that it is given."""
@@ -58,17 +150,17 @@ class Checker:
             raise
 
     @cached_property
-    def _obstacle(self) -> str | None:
-        return sandbox.obstacle() if self._spec.sandbox else "--no-sandbox was given"
+    def _unavailable_reason(self) -> str | None:
+        return sandbox.unavailable_reason() if self._spec.sandbox else "--no-sandbox was given"
 
     @cached_property
-    def _setting(self) -> Setting:
-        return Setting(self._spec, sandboxed=self.sandboxed)
+    def _setup(self) -> CheckSetup:
+        return CheckSetup(self._spec, sandboxed=self.sandboxed)
 
     def _check(self, fill: Callable[[Path], None], stop: threading.Event) -> CheckRun:
         with scratch_folders() as scratch:
             fill(scratch.copy)
-            launch = self._setting.prepare(scratch)
+            launch = self._setup.prepare(scratch)
             ended = run_shell(
                 launch.command,
                 wrapper=launch.wrapper,
@@ -82,14 +174,14 @@ class Checker:
             passed=ended.exit_code == 0,
             exit_code=ended.exit_code,
             seconds=round(ended.seconds, 3),
-            output=presentable(ended.tail, folders=self._shown(scratch), masked=self._setting.passed),
+            output=clean_output(ended.tail, folders=self._shown(scratch), masked=self._setup.passed),
             sandboxed=self.sandboxed,
         )
 
     def _shown(self, scratch: Scratch) -> dict[str, str]:
         shown = {twin: original for original, twin in scratch.moves.items()}
         shown |= {str(scratch.home): "~", str(scratch.temp): "$TMPDIR"}
-        for folder in filter(None, (scratch.copy, self._setting.root)):
+        for folder in filter(None, (scratch.copy, self._setup.root)):
             shown = {path: name for path, name in shown.items() if not Path(path).is_relative_to(folder)}
             shown |= {f"{folder}/": "", str(folder): "."}
         return shown

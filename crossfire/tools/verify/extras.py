@@ -9,9 +9,8 @@ from itertools import filterfalse
 from pathlib import Path
 
 from crossfire.domain.errors import UsageError
-from crossfire.tools.readers.folders import Reason, walk
-from crossfire.tools.readers.limits import MB
-from crossfire.tools.readers.secrets import holds_secret, is_secret_name
+from crossfire.tools.readers.extraction import MB
+from crossfire.tools.readers.folders import Reason, holds_secret, is_secret_name, walk
 from crossfire.tools.verify.scratch import Scratch, children
 
 MAX_BYTES = 200 * MB  # copied anew for every check
@@ -61,7 +60,7 @@ def is_environment(path: Path) -> bool:
 def copy_files(files: list[Path], root: Path, scratch: Scratch) -> None:
     """Times are kept, so that a build tool sees the candidate's files as newer than what was built before."""
     for path in files:
-        if place := scratch.vacancy(path.relative_to(root)):
+        if place := scratch.free_path(path.relative_to(root)):
             with suppress(FileNotFoundError, PermissionError):
                 if path.is_symlink():
                     _relink(path, place, root)
@@ -74,7 +73,7 @@ def lend_node_modules(original: Path, root: Path, scratch: Scratch, *, sandboxed
 
     Links to the project's own packages lead to the candidate's.
     """
-    if not (folder := scratch.vacancy(original.relative_to(root))):
+    if not (folder := scratch.free_path(original.relative_to(root))):
         return []
     folder.mkdir()
     packages = list(_packages(original))

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from crossfire.domain.files import user_config_dir
-from crossfire.tools.readers.secrets import is_secret_name
+from crossfire.tools.readers.folders import is_secret_name
 from crossfire.tools.verify.extras import caches_in
 from crossfire.tools.verify.scratch import Scratch, children
 
@@ -25,7 +25,7 @@ _SECRETS_IN_HOME = """
 """
 
 
-def obstacle() -> str | None:
+def unavailable_reason() -> str | None:
     """Why there can be no sandbox here, or None."""
     if not (program := shutil.which("bwrap")):
         return "bubblewrap is not installed"

@@ -1,12 +1,10 @@
-"""What a run folder keeps of a workspace: each content once under its hash, and lists that give it names.
-
-Nothing there has a source file's name, so the user's test runner and linter find nothing to collect.
-"""
+"""What a run folder keeps of a workspace: each content once under its hash, and the paths that may name it."""
 
 import hashlib
 import json
 import os
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -15,17 +13,64 @@ from typing import Any, NamedTuple
 
 from crossfire.domain.errors import UsageError
 from crossfire.domain.files import write_atomically
-from crossfire.tools.workspace.paths import escape_of, label, parents
+
+MAX_NAME_BYTES = 255
+MAX_PATH_BYTES = 800
+
+# With the spellings that Windows takes for the same folder.
+_GIT = re.compile(r"(?:\.git|git~1)[. ]*(?::.*)?", re.DOTALL)
 
 FOLDER = ".workspace"
 
 
-class Stored(NamedTuple):
+def folded(path: str) -> str:
+    """Equal for names that some file system takes for the same."""
+    if path.isascii():
+        return path.lower()
+    return "".join(char for char in unicodedata.normalize("NFC", path).casefold() if unicodedata.category(char) != "Cf")
+
+
+def parents(path: str) -> list[str]:
+    """From the top down, without the root."""
+    parts = path.split("/")
+    return ["/".join(parts[:depth]) for depth in range(1, len(parts))]
+
+
+def tidied(written: str) -> str:
+    """A model's path without `./`, doubled slashes or backslashes."""
+    path = written.replace("\\", "/")
+    return "/" * path.startswith("/") + "/".join(part for part in path.split("/") if part not in ("", "."))
+
+
+def unsafe_reason(path: str) -> str | None:
+    """Why nothing may be written at this path, whatever the workspace holds."""
+    parts = path.replace("\\", "/").split("/")
+    if path.startswith(("/", "\\", "~/")) or ".." in parts or re.match(r"[A-Za-z]:", path):
+        return "lies outside the workspace"
+    if any(_GIT.fullmatch(folded(part)) for part in parts):
+        return "leads into .git"
+    if "\0" in path or any(part in ("", ".") for part in path.split("/")):
+        return "is not a file's name"
+    return None
+
+
+def is_fit_for_new_file(path: str) -> bool:
+    data = path.encode(errors="replace")
+    is_short = len(data) <= MAX_PATH_BYTES and all(len(name) <= MAX_NAME_BYTES for name in data.split(b"/"))
+    return is_short and path.isprintable()
+
+
+def label(path: str) -> str:
+    """For a message."""
+    return "".join(char if char.isprintable() else "?" for char in path[:200]) or '""'
+
+
+class StoredFile(NamedTuple):
     digest: str
     mode: int
 
 
-Tree = dict[str, Stored | None]  # a candidate's changes; None deletes
+Tree = dict[str, StoredFile | None]  # a candidate's changes; None deletes
 
 
 class Repository(NamedTuple):
@@ -35,7 +80,7 @@ class Repository(NamedTuple):
 
 @dataclass(frozen=True)
 class Manifest:
-    files: dict[str, Stored] = field(default_factory=dict)
+    files: dict[str, StoredFile] = field(default_factory=dict)
     links: dict[str, str] = field(default_factory=dict)  # to the target's path in the workspace; "" is the root
     left_out: dict[str, str] = field(default_factory=dict)  # to the reason
     unshown: frozenset[str] = frozenset()  # text files that no model is given
@@ -46,8 +91,11 @@ def digest_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-class Vault:
-    """A run folder may come from elsewhere, so all that is read is validated."""
+class FileStore:
+    """A run folder may come from elsewhere, so all that is read is validated.
+
+    Nothing there has a source file's name, so the user's test runner and linter find nothing to collect.
+    """
 
     def __init__(self, run_dir: Path) -> None:
         self._folder = run_dir.absolute() / FOLDER
@@ -58,7 +106,7 @@ class Vault:
             self._write(f"files/{digest}", data)
         return digest
 
-    def get(self, stored: Stored) -> bytes:
+    def get(self, stored: StoredFile) -> bytes:
         with self._reading():
             data = self._read(f"files/{stored.digest}")
             if digest_of(data) != stored.digest:
@@ -74,7 +122,7 @@ class Vault:
             files = {path: _stored(entry) for path, entry in saved["files"].items()}
             links = dict(saved["links"])
             for path in (*files, *links, *filter(None, links.values())):
-                if escape_of(path) or any(parent in links for parent in parents(path)):
+                if unsafe_reason(path) or any(parent in links for parent in parents(path)):
                     raise ValueError(f"{label(path)} is no path of a workspace")
             repository = Repository(*saved["repository"])
             return Manifest(files, links, dict(saved["left_out"]), frozenset(saved["unshown"]), repository)
@@ -92,7 +140,7 @@ class Vault:
             saved = json.loads(self._read(f"trees/{name}.json"))
             return {path: None if entry is None else _stored(entry) for path, entry in saved.items()}
 
-    def fill(self, folder: Path, manifest: Manifest, tree: Mapping[str, Stored | None]) -> None:
+    def fill(self, folder: Path, manifest: Manifest, tree: Mapping[str, StoredFile | None]) -> None:
         """Writes the frozen files, with a candidate's changes, into an empty folder."""
         for path, stored in {**manifest.files, **tree}.items():
             if stored:
@@ -125,8 +173,8 @@ class Vault:
             raise UsageError(f"The run's copy of the workspace, in {self._folder}, is damaged: {error}.") from None
 
 
-def _stored(entry: Any) -> Stored:
+def _stored(entry: Any) -> StoredFile:
     digest, mode = entry
     if not re.fullmatch(r"[0-9a-f]{64}", digest):
         raise ValueError("a hash is malformed")
-    return Stored(digest, mode & 0o777)
+    return StoredFile(digest, mode & 0o777)

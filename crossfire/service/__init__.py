@@ -1,0 +1,1 @@
+"""The only place that wires the parts together. Preparing a run checks everything, and spends nothing."""

@@ -1,0 +1,56 @@
+"""Whoever uses the service: how they are told, asked and shown things."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
+
+from crossfire.domain import events
+from crossfire.domain.ports import Consult, View
+
+if TYPE_CHECKING:
+    from crossfire.config.settings import Settings
+    from crossfire.service.session import Session
+
+T = TypeVar("T")
+
+
+class Blocking(Protocol):
+    def __call__(self, work: Callable[[], T], /) -> Awaitable[T]: ...
+
+
+class Audience(NamedTuple):
+    """Who watches a run as it plays. Streamed text reaches views through the state, and is in no event."""
+
+    views: Sequence[View] = ()
+    consult: Consult | None = None  # only where someone can answer a question or an approval
+
+
+async def on_a_thread(work: Callable[[], T]) -> T:
+    """A thread cannot be stopped, so a cancellation waits for it: only then can what it made be cleared away."""
+    done = asyncio.ensure_future(asyncio.to_thread(work))
+    try:
+        return await asyncio.shield(done)
+    finally:
+        while not done.done():
+            with suppress(asyncio.CancelledError, Exception):
+                await asyncio.shield(done)
+
+
+@dataclass(frozen=True)
+class Caller:
+    """`tell`, `consent` and `complete_config` are for what comes before the journal, and may be called on a thread."""
+
+    tell: Callable[[events.Event], None] = lambda event: None
+    consent: Callable[[str], bool] | None = None  # only where there is a terminal
+    attend: Callable[["Session"], AbstractAsyncContextManager[Audience]] = lambda session: nullcontext(Audience())
+    complete_config: Callable[["Settings"], Mapping[str, Any]] | None = None  # asks for what the format's table lacks
+    blocking: Blocking = on_a_thread  # how files are read, models loaded and questions asked
+    has_stdio: bool = False  # whether "-" may stand for a file
+
+    def say(self, message: str) -> None:
+        self.tell(events.Status(message=message))
+
+    def warn(self, message: str) -> None:
+        self.tell(events.Notice(message=message))

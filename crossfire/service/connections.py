@@ -1,0 +1,167 @@
+"""Fills a run's seats, and connects each to its backend, with the keys that it needs."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from crossfire.backends.chat import ChatBackend, endpoint_payload, openrouter_payload
+from crossfire.backends.clients import fetch_models
+from crossfire.backends.router import Router, SimulatedBackend
+from crossfire.config.catalogue import Catalogue, load_catalogue
+from crossfire.config.schema import openrouter_base_url, service_url
+from crossfire.config.seats import build_setup, uses_openrouter
+from crossfire.config.settings import Settings, load_own_settings, load_settings
+from crossfire.domain.errors import CrossfireError, UsageError
+from crossfire.domain.ports import Backend, Search
+from crossfire.domain.seats import EMBEDDED, OPENROUTER, RoleSpec
+from crossfire.domain.spec import RunSpec, Setup
+from crossfire.service.caller import Caller
+from crossfire.service.inputs import RunSettings
+from crossfire.store.folder import RunFolder
+from crossfire.tools import search as tavily
+
+if TYPE_CHECKING:
+    from crossfire.backends.agents import AgentBackend
+
+
+@dataclass(frozen=True)
+class Seating:
+    setup: Setup
+    catalogue: Catalogue
+    retired: tuple[str, ...]  # a message for each model that was left out
+
+
+async def fill_seats(
+    settings: RunSettings, caller: Caller, roles: Sequence[str | RoleSpec], mode: str | None
+) -> Seating:
+    config = settings.loaded_config or await caller.blocking(
+        lambda: load_settings(settings.config, consent=caller.consent)
+    )
+    _pass_on_warnings(config, caller)
+    live = None
+    if not settings.dry_run and uses_openrouter(config, settings.overrides, roles=roles, mode=mode):
+        openrouter_key(config.key_variable)  # a missing key is reported before any request
+        live = await _live_catalogue(caller)
+    catalogue = live or await caller.blocking(lambda: load_catalogue(config))
+    _pass_on_warnings(config, caller)
+    warnings: list[str] = []
+    setup = build_setup(config, catalogue, settings.overrides, roles=roles, mode=mode, warn=warnings.append)
+    for warning in warnings:
+        caller.warn(warning)
+    if setup.private and setup.search:
+        caller.warn("Searches go to Tavily, which --private does not cover. Add --no-search to keep them back.")
+    setup = setup.model_copy(update={"hedge": settings.hedge})
+    return Seating(setup, catalogue, tuple(warnings) if catalogue.live else ())
+
+
+async def _live_catalogue(caller: Caller) -> Catalogue | None:
+    url = openrouter_base_url()
+    try:
+        return Catalogue.from_listing(await fetch_models(url))
+    except CrossfireError as error:
+        caller.warn(f"{error} Using the stored prices.")
+        return None
+
+
+def _pass_on_warnings(config: Settings, caller: Caller) -> None:
+    while config.warnings:
+        caller.warn(config.warnings.pop(0))
+
+
+@dataclass(frozen=True)
+class Connections:
+    setup: Setup  # with the windows that embedded models turned out to have
+    backend: Backend
+    search: Search | None
+    agents: "AgentBackend | None" = None  # also behind `backend`
+
+
+async def connect(setup: Setup, settings: RunSettings, caller: Caller) -> Connections:
+    """Checks every key and agent program, and then fetches any embedded model. Raises UsageError."""
+    if settings.dry_run:
+        return Connections(setup, SimulatedBackend(), None)
+    backends: dict[str, Backend] = {}
+    for name, endpoint in setup.endpoints.items():
+        variable = endpoint.api_key_env
+        if name == OPENROUTER:
+            payload = partial(openrouter_payload, private=setup.private, session=f"crossfire-{os.urandom(8).hex()}")
+            backends[name] = ChatBackend(endpoint, openrouter_key(variable or ""), payload)
+        else:
+            key = variable and _key(variable, f"The endpoint {name} needs its key there.")
+            backends[name] = ChatBackend(endpoint, key, endpoint_payload)
+    search = None
+    if setup.search:
+        key = _key(tavily.KEY_VARIABLE, "Search needs a Tavily key: set it, or add --no-search.")
+        search = tavily.TavilySearch(key, service_url("TAVILY_BASE_URL", tavily.BASE_URL), setup.limits.search_timeout)
+    if agents := await _connect_agents(setup, settings, caller):
+        backends |= {seat.provider: agents for seat in setup.seats if seat.agent}
+    if any(seat.is_in_process for seat in setup.seats):
+        backends[EMBEDDED], setup = await caller.blocking(partial(_load_embedded, setup, caller))
+    return Connections(setup, Router(backends), search, agents)
+
+
+def _load_embedded(setup: Setup, caller: Caller) -> tuple[Backend, Setup]:
+    from crossfire.backends.embedded import EmbeddedBackend
+
+    backend = EmbeddedBackend(caller.say)
+    roster = {
+        role: tuple(backend.prepare(seat) if seat.is_in_process else seat for seat in pool)
+        for role, pool in setup.roster.items()
+    }
+    return backend, setup.model_copy(update={"roster": roster})
+
+
+def openrouter_key(variable: str) -> str:
+    return _key(
+        variable,
+        "Set it to a key from https://openrouter.ai/keys,\n"
+        "or add --local to run a small model on this machine, or --dry-run to see the plan and its cost.",
+    )
+
+
+def _key(variable: str, remedy: str) -> str:
+    key = os.environ.get(variable, "").strip()
+    if not key:
+        raise UsageError(f"{variable} is not set. {remedy}")
+    if not key.isascii() or not key.isprintable() or " " in key:
+        raise UsageError(f"{variable} holds characters that no key has. Copy the key again.")
+    return key
+
+
+async def _connect_agents(setup: Setup, settings: RunSettings, caller: Caller) -> "AgentBackend | None":
+    """Raises UsageError if a program is missing or not logged in."""
+    seats = [seat for seat in setup.seats if seat.agent]
+    if not seats:
+        return None
+    from crossfire.backends.agents import AgentBackend
+
+    backend = AgentBackend(_key_variables(setup, settings))
+    for seat in seats:
+        await backend.check(seat)
+    limits = {"the cap": setup.limits.max_cost is not None, "--private": setup.private}
+    if outside := " and outside ".join(name for name, is_set in limits.items() if is_set):
+        names = ", ".join(dict.fromkeys(seat.provider for seat in seats))
+        caller.warn(f"Agent seats ({names}) use their own accounts, and are outside {outside}.")
+    return backend
+
+
+def share_workspace(agents: "AgentBackend | None", folder: RunFolder, spec: RunSpec) -> None:
+    """Programs get copies of the frozen workspace, never the user's folder."""
+    if agents and spec.workspace and spec.workspace.root:
+        from crossfire.tools.workspace.frozen import FileStore
+
+        store = FileStore(folder.path)
+        agents.write_workspace = lambda copy: store.fill(copy, store.manifest(), {})
+
+
+def _key_variables(setup: Setup, settings: RunSettings) -> set[str]:
+    """Those of every configured endpoint, whether or not this run uses it."""
+    names = {endpoint.api_key_env for endpoint in setup.endpoints.values()}
+    for load in (load_own_settings, lambda: settings.loaded_config or load_settings(settings.config)):
+        with suppress(UsageError):  # a resume needs no config, so a broken one does not stop it
+            config = load()
+            names |= {config.key_variable, *(endpoint.api_key_env for endpoint in config.endpoints.values())}
+    return {name for name in names if name}

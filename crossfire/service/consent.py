@@ -1,0 +1,107 @@
+"""A run folder may come from a stranger. What it would send elsewhere, run or overwrite counts only if this user
+started that run, or agrees."""
+
+import json
+from collections.abc import Iterable, Sequence
+
+from crossfire.config.consent import is_trusted, passing, remember_consent, running, seating, serving
+from crossfire.config.programs import Presets
+from crossfire.config.settings import DEFAULT_KEY_VARIABLE
+from crossfire.domain.errors import UsageError
+from crossfire.domain.results import WorkspaceSpec
+from crossfire.domain.seats import OPENROUTER, RoleSpec, Seat
+from crossfire.domain.spec import RunSpec, Setup
+from crossfire.service.caller import Caller
+from crossfire.text.phrases import printable
+
+
+def remember(spec: RunSpec, started_at: float) -> None:
+    if not spec.dry_run:
+        for item in [
+            *setup_items(spec.setup),
+            *workspace_items(spec.workspace),
+            *([_writing(spec.output)] if spec.output else []),
+        ]:
+            remember_consent(_subject(item, started_at))
+
+
+def require_consent(items: list[str], started_at: float, caller: Caller) -> None:
+    """Raises UsageError."""
+    unknown = [item for item in dict.fromkeys(items) if not is_trusted(_subject(item, started_at))]
+    if not unknown:
+        return
+    shown = [printable(item) for item in unknown]
+    question = "\n".join(["This run was made elsewhere, and asks to:", *(f"  - {w}" for w in shown), "Trust it?"])
+    if not (caller.consent and caller.consent(question)):
+        raise UsageError(
+            f"This run was made elsewhere, and asks to: {'; '.join(shown)}.\n"
+            "Run the command on a terminal to agree. Models and endpoints can also be replaced with --config."
+        )
+    for item in unknown:
+        remember_consent(_subject(item, started_at))
+
+
+def consented_output(output: str | None, started_at: float, caller: Caller) -> str | None:
+    if output is None or is_trusted(_subject(_writing(output), started_at)):
+        return output
+    caller.warn(f"This run was made elsewhere, so {output} is not written. Name a file with --output.")
+    return None
+
+
+def setup_items(setup: Setup) -> list[str]:
+    items = []
+    for name, endpoint in setup.endpoints.items():
+        if name != OPENROUTER:
+            key = f" and the key in {endpoint.api_key_env}" if endpoint.api_key_env else ""
+            items.append(f"send prompts{key} to {endpoint.base_url}")
+        elif endpoint.api_key_env != DEFAULT_KEY_VARIABLE:
+            items.append(f"send {endpoint.api_key_env} to OpenRouter as the key")
+    items += [f"load the model {seat.model}" for seat in setup.seats if seat.is_in_process]
+    items += [_unleashing(role) for role, pool in setup.roster.items() if any(map(_is_dangerous, pool))]
+    items += [f"use the prompts in {folder}" for folder in setup.prompt_dirs]
+    for seat in setup.seats:
+        if agent := seat.agent:
+            items.append(seating(seat.provider))
+            items += [running(agent.command, seat.provider)] if agent.command else []
+            items += [passing(agent.options, seat.provider)] if agent.options else []
+            items += [serving(name, server) for name, server in agent.mcp_servers.items()]
+    return list(dict.fromkeys(items))
+
+
+def preset_items(presets: Presets, role_specs: Iterable[RoleSpec]) -> list[str]:
+    """A preset outlives a change of seats, so these stand apart from what the seats ask for."""
+    return [_unleashing(role_spec.role) for role_spec in role_specs if presets.inherits_dangerous(role_spec)]
+
+
+def role_items(role_specs: Sequence[RoleSpec], setup: Setup) -> list[str]:
+    """A format's stored options can name seats too, and those are seated afresh under --config."""
+    holders = [(role_spec.model, seat) for role_spec in role_specs for seat in setup.roster[role_spec.role][:1]]
+    return [seating(seat.provider) for model, seat in holders if seat.agent and model and seat.id == model.strip()]
+
+
+def workspace_items(workspace: WorkspaceSpec | None) -> list[str]:
+    items = [using(workspace.root)] if workspace and workspace.root else []
+    if workspace and workspace.verify:
+        given = f", given {', '.join(workspace.verify_env)}" if workspace.verify_env else ""
+        items.append(f"run `{workspace.verify}`{given}{'' if workspace.sandbox else ', with no sandbox'}")
+    return items
+
+
+def using(root: str) -> str:
+    return f"use {root} as its workspace"
+
+
+def _is_dangerous(seat: Seat) -> bool:
+    return seat.agent is not None and "dangerous" in (seat.agent.preset, *seat.agent.turn_presets.values())
+
+
+def _unleashing(role: str) -> str:
+    return f"let the {role}'s program run anything without asking (the dangerous preset)"
+
+
+def _writing(output: str) -> str:
+    return f"write {output}"
+
+
+def _subject(item: str, started_at: float) -> str:
+    return json.dumps(["run", started_at, item])

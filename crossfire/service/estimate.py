@@ -1,0 +1,65 @@
+"""Plays a run through with no model, to price it and to find what cannot work before anything is spent."""
+
+from collections.abc import Sequence
+
+from crossfire import __version__
+from crossfire.config.catalogue import Catalogue
+from crossfire.config.settings import shipped_models
+from crossfire.domain import events
+from crossfire.domain.errors import Halt, Unanswered, UsageError
+from crossfire.domain.events import Event
+from crossfire.domain.format import format_named, options_of
+from crossfire.domain.spec import Document, RunSpec
+from crossfire.domain.state import RunState
+from crossfire.engine.control import Control
+from crossfire.engine.estimate import Rehearsal
+from crossfire.engine.fitting import Fitter, Templates
+from crossfire.engine.recorder import Recorder
+from crossfire.engine.verbs import Engine, Ports
+from crossfire.text.compression import Corpus
+from crossfire.tools.tokenizer import Tokenizer
+
+
+def make_fitter(spec: RunSpec, documents: Sequence[Document]) -> Fitter:
+    count = Tokenizer(download=not spec.dry_run).count
+    setup = spec.setup
+    return Fitter(Templates(setup.prompt_dirs), Corpus(documents, count), count, setup.limits.max_context_tokens)
+
+
+class _Overflows:
+    """A view that notes the models whose window is too small."""
+
+    def __init__(self) -> None:
+        self.events: list[events.ModelDropped] = []
+
+    def show(self, event: Event, state: RunState) -> None:
+        if isinstance(event, events.ModelDropped):
+            self.events.append(event)
+
+
+async def rehearse(spec: RunSpec, fitter: Fitter, catalogue: Catalogue | None = None) -> Rehearsal:
+    """Raises UsageError."""
+    form, rehearsal, overflows = format_named(spec.format), Rehearsal(), _Overflows()
+    state = RunState(events.RunStarted(crossfire_version=__version__, spec=spec.model_copy(update={"dry_run": True})))
+
+    control = Control()
+    ports = Ports(backend=rehearsal, search=rehearsal if spec.setup.search else None, workbench=rehearsal)
+    try:
+        await form.play(Engine(Recorder(state, None, [overflows], control), control, fitter, ports), options_of(spec))
+    except Unanswered:  # only a window can be at fault here
+        raise UsageError(_too_long(overflows.events[-1], spec, catalogue)) from None
+    except Halt as halt:
+        raise UsageError(str(halt)) from None
+    heard = {call.started.role for call in state.calls.values()}
+    for overflow in overflows.events:
+        if overflow.role not in heard and overflow.role not in form.optional_roles:
+            raise UsageError(_too_long(overflow, spec, catalogue))
+    return rehearsal
+
+
+def _too_long(overflow: events.ModelDropped, spec: RunSpec, catalogue: Catalogue | None) -> str:
+    window, reply = overflow.tokens_before or 0, overflow.reply_tokens or 0
+    seated = {seat.model for seat in spec.setup.roster[overflow.role]}
+    roomy = catalogue and catalogue.roomy(max(window, 2 * reply), reply, shipped_models(), without=seated)
+    remedy = f"-m {roomy} would do; or split the text" if roomy else "Split the text, or seat a larger model"
+    return f"The task fits no {overflow.role}. For {overflow.model}, {overflow.detail}.\n{remedy}."

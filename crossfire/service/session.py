@@ -1,0 +1,164 @@
+"""One process's turn at a run, from taking its lock to delivering its result."""
+
+import asyncio
+import math
+import os
+from collections.abc import Sequence
+from contextlib import AsyncExitStack, ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from crossfire.domain import events
+from crossfire.domain.errors import Halt, Stop, UsageError, describe_error
+from crossfire.domain.events import Event
+from crossfire.domain.files import write_atomically
+from crossfire.domain.format import format_named, options_of
+from crossfire.domain.ports import Consult, View, Workbench
+from crossfire.domain.state import RunState
+from crossfire.engine.control import GRACE, Control
+from crossfire.engine.estimate import Rehearsal
+from crossfire.engine.fitting import Fitter
+from crossfire.engine.guidance import obey, read_command
+from crossfire.engine.limits import SharedLimits
+from crossfire.engine.recorder import Recorder
+from crossfire.engine.verbs import Engine, Ports, carry_out, conclude
+from crossfire.service.caller import Caller
+from crossfire.service.connections import Connections
+from crossfire.service.workspace import write_result
+from crossfire.store.folder import Inbox, RunFolder
+from crossfire.store.journal import JournalFile
+from crossfire.views.files import RunFiles, with_newline
+
+INBOX_SECONDS = 0.2
+
+
+@dataclass(frozen=True)
+class Work:
+    opening: Sequence[Event]
+    connections: Connections
+    fitter: Fitter
+    rehearsal: Rehearsal
+    workbench: Workbench | None
+    timeout: float | None
+
+
+class Session:
+    def __init__(self, folder: RunFolder, lock: ExitStack, state: RunState, history: Sequence[Event]) -> None:
+        self.folder, self.state, self.history = folder, state, history
+        self.copy_to: str | None = None  # for the result of a run that was finished already
+        self._lock = lock
+        self.work: Work | None = None  # None if nothing is left to do
+        self._control = Control()
+        self._recorder: Recorder | None = None
+        self._changed = asyncio.Event()
+        self.is_over = False
+
+    @property
+    def is_playing(self) -> bool:
+        return self._recorder is not None and not self.state.outcome
+
+    def command(self, line: str) -> None:
+        """Steers the run from inside its own event loop, as `send` does from outside. Raises UsageError."""
+        if self._recorder is None or not self.is_playing:
+            raise UsageError("The run is not live.")
+        obey(read_command(line, self.state), os.urandom(8).hex(), self._recorder, self._control)
+
+    def interrupt(self, grace: float = GRACE) -> None:
+        self._control.stop(Halt(Stop.INTERRUPTED, "Interrupted."), grace=grace)
+
+    def show(self, event: Event, state: RunState) -> None:
+        self._changed.set()
+
+    async def changed(self) -> None:
+        """Returns at the next event, or when the run is over."""
+        if not self.is_over:
+            self._changed.clear()
+            await self._changed.wait()
+
+    async def play(self, caller: Caller, limits: SharedLimits) -> events.RunFinished:
+        """Every way in which a run can end is an outcome, not an exception."""
+        try:
+            with self._lock:  # in case the caller's display fails to open
+                async with caller.attend(self) as audience:
+                    return await self._play(*audience, limits)
+        finally:
+            self.is_over = True
+            self._changed.set()
+
+    async def _play(self, views: Sequence[View], consult: Consult | None, limits: SharedLimits) -> events.RunFinished:
+        async with AsyncExitStack() as stack:
+            stack.enter_context(self._lock)
+            self._control.attended = consult is not None
+            files = RunFiles(self.folder.path)
+            files.restore(self.history, self.state)
+            if self.work is None:
+                return self._repeat(views)
+            stack.push_async_callback(self.work.connections.backend.close)
+            try:
+                journal = stack.enter_context(closing(JournalFile(self.folder.journal)))
+            except OSError as error:
+                raise UsageError(f"Cannot write {self.folder.journal}: {error.strerror}.") from None
+            self._recorder = recorder = Recorder(self.state, journal, [files, *views, self], self._control)
+            files.on_failure = recorder.emit
+            return await self._carry_out(self.work, recorder, consult, limits)
+
+    async def _carry_out(
+        self, work: Work, recorder: Recorder, consult: Consult | None, limits: SharedLimits
+    ) -> events.RunFinished:
+        for event in work.opening:
+            recorder.emit(event)
+        spec, control, links = self.state.spec, self._control, work.connections
+        form = format_named(spec.format)
+        forecast = work.rehearsal.forecast()
+        consult = None if spec.dry_run else consult  # a simulated question is put to nobody
+        ports = Ports(links.backend, links.search, work.workbench, consult, None if spec.dry_run else limits)
+        engine = Engine(recorder, control, work.fitter, ports, forecast)
+        with ExitStack() as timers:
+            self._read_inbox(recorder)
+            timers.callback(asyncio.create_task(self._watch_inbox(recorder)).cancel)
+            if work.timeout is not None:
+                halt = Halt(Stop.TIMEOUT, f"The time limit of {work.timeout:g} s was reached.")
+                timer = asyncio.get_running_loop().call_later(work.timeout, lambda: control.stop(halt, grace=GRACE))
+                timers.callback(timer.cancel)
+            stop = await carry_out(form.play(engine, options_of(spec)), recorder, control)
+        stop = self._deliver(spec.output) or stop or self._apply(recorder)
+        enough = self.state.committed + work.rehearsal.upper_without(self.state.steps)
+        return await conclude(recorder, stop, str(self.folder.path.absolute()), math.ceil(enough * 100) / 100)
+
+    async def _watch_inbox(self, recorder: Recorder) -> None:
+        while True:
+            await asyncio.sleep(INBOX_SECONDS)
+            self._read_inbox(recorder)
+
+    def _read_inbox(self, recorder: Recorder) -> None:
+        for name, command in Inbox(self.folder.path).collect():
+            obey(command, name, recorder, self._control)
+
+    def _deliver(self, output: str | None) -> Halt | None:
+        if output and self.state.best:
+            try:
+                write_atomically(Path(output), with_newline(self.state.best.text))
+            except OSError as error:
+                return Halt(Stop.DISK, f"Cannot write {output}: {error.strerror}.")
+        return None
+
+    def _apply(self, recorder: Recorder) -> Halt | None:
+        """Only a result that passed is applied unasked; `crossfire apply` takes any."""
+        workspace, trial = self.state.spec.workspace, self.state.best and self.state.best.trial
+        if workspace and workspace.apply and trial and trial.files and not trial.failed and not self.state.applied:
+            try:
+                write_result(self.folder, self.state)
+            except (UsageError, OSError) as error:
+                return Halt(Stop.NOT_APPLIED, describe_error(error))
+            recorder.emit(events.FilesApplied(files=trial.files))
+        return None
+
+    def _repeat(self, views: Sequence[View]) -> events.RunFinished:
+        assert self.state.outcome
+        if failure := self._deliver(self.copy_to):
+            raise UsageError(str(failure))
+        outcome = self.state.outcome.model_copy(update={"run_dir": str(self.folder.path.absolute())})
+        for view in views:
+            view.show(events.CostSummary(at=outcome.at, **dict(outcome.cost)), self.state)
+            view.show(outcome, self.state)
+        return outcome

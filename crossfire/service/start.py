@@ -1,0 +1,127 @@
+"""Prepares a new run."""
+
+import math
+import os
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from crossfire import __version__
+from crossfire.domain import events
+from crossfire.domain.errors import CapTooSmall, UsageError
+from crossfire.domain.events import Event
+from crossfire.domain.money import dollars
+from crossfire.domain.results import WorkspaceSpec
+from crossfire.domain.seats import RoleSpec
+from crossfire.domain.spec import RunSpec, Setup
+from crossfire.domain.state import RunState
+from crossfire.engine.estimate import Rehearsal
+from crossfire.service import consent
+from crossfire.service.caller import Caller
+from crossfire.service.connections import connect, fill_seats, share_workspace
+from crossfire.service.estimate import make_fitter, rehearse
+from crossfire.service.inputs import Job, RunSettings
+from crossfire.service.session import Session, Work
+from crossfire.service.workspace import Inventory, open_workbench, take_inventory, try_the_check
+from crossfire.store.folder import RunFolder, check_output, check_run_dir
+
+if TYPE_CHECKING:
+    from crossfire.tools.workspace import Workbench
+
+TITLE_LENGTH = 200
+CHECK_FLAGS = {
+    "verify_timeout": "--verify-timeout",
+    "verify_jobs": "--verify-jobs",
+    "verify_env": "--verify-env",
+    "sandbox": "--no-sandbox",
+}
+PATCHES = (".patch", ".diff")  # an earlier run's may lie in the workspace, and may be replaced
+
+
+async def prepare_start(job: Job, settings: RunSettings, caller: Caller) -> Session:
+    """Raises UsageError."""
+    form, options, workspace = job.format, job.options, job.workspace
+    inventory = await caller.blocking(lambda: _check_places(job, settings, caller))
+    if form.with_inputs:
+        options = form.with_inputs(options, job.documents, workspace)
+    seating = await fill_seats(settings, caller, form.roles(options), options.config_mode)
+    _warn_of_idle_flags(job, settings, seating.setup, caller)
+    connections = await connect(seating.setup, settings, caller)
+    spec = RunSpec(
+        format=form.name,
+        revision=form.revision,
+        title=" ".join(form.title(options)[: TITLE_LENGTH * 2].split())[:TITLE_LENGTH],
+        options=options.model_dump(mode="json"),
+        setup=connections.setup,
+        workspace=workspace,
+        dry_run=settings.dry_run,
+        output=os.path.abspath(settings.output) if settings.output and not settings.dry_run else None,  # noqa: PTH100
+    )
+    fitter = await caller.blocking(lambda: make_fitter(spec, inventory.documents))
+    rehearsal = await rehearse(spec, fitter, seating.catalogue)
+    _check_cap(spec, rehearsal, caller)
+
+    folder = RunFolder.create(settings.run_dir)
+    try:
+        workbench = await caller.blocking(lambda: _freeze_inputs(folder, spec, inventory, caller))
+        if workbench and workspace and workspace.verify:
+            await try_the_check(workbench, workspace, rehearsal.trials, caller)
+    except BaseException:
+        folder.discard()
+        raise
+    share_workspace(connections.agents, folder, spec)
+    started = events.RunStarted(at=time.time(), crossfire_version=__version__, spec=spec)
+    consent.remember(spec, started.at)
+    opening: list[Event] = [events.CostEstimate(**dict(rehearsal.estimate()))]
+    opening += [events.Notice(message=message, degraded=True) for message in seating.retired]
+    session = Session(folder, folder.lock(), RunState(started), history=[])
+    session.work = Work([started, *opening], connections, fitter, rehearsal, workbench, settings.timeout)
+    return session
+
+
+def _check_places(job: Job, settings: RunSettings, caller: Caller) -> Inventory:
+    """Finds out whether the run can write where it must, and what its workspace holds."""
+    workspace, output = job.workspace, settings.output
+    check_run_dir(settings.run_dir)
+    if output:
+        check_output(output, job.files, settings.run_dir)
+    if workspace and workspace.apply and not workspace.root:
+        raise UsageError("--apply needs a --workspace to write into.")
+    inventory = take_inventory(workspace, job.documents, caller)
+    if output and output.suffix not in PATCHES and workspace and workspace.root:
+        shown = [Path(workspace.root, one.name) for one in inventory.documents if one.in_workspace]
+        check_output(output, shown, settings.run_dir)
+    return inventory
+
+
+def _warn_of_idle_flags(job: Job, settings: RunSettings, setup: Setup, caller: Caller) -> None:
+    roles = [RoleSpec.of(role) for role in job.format.roles(job.options)]
+    for warning in settings.overrides.presets.idle(roles, setup.roster, job.options.last_round):
+        caller.warn(warning)
+    if (workspace := job.workspace) and not workspace.verify:
+        for name, flag in CHECK_FLAGS.items():
+            if getattr(workspace, name) != WorkspaceSpec.model_fields[name].default:
+                caller.warn(f"{flag} has no effect without --verify.")
+    for program, model in settings.overrides.program_models.items():
+        if (program, model) not in [(seat.provider, seat.model) for seat in setup.seats]:
+            caller.warn(f"--{program}-model has no effect, since no {program} seat takes its model from it.")
+
+
+def _freeze_inputs(folder: RunFolder, spec: RunSpec, inventory: Inventory, caller: Caller) -> "Workbench | None":
+    folder.freeze_documents(inventory.documents)
+    if inventory.snapshot and not spec.dry_run:
+        inventory.snapshot.freeze(folder.path)
+    return open_workbench(folder, spec, caller)
+
+
+def _check_cap(spec: RunSpec, rehearsal: Rehearsal, caller: Caller) -> None:
+    cap, needed = spec.setup.limits.max_cost, rehearsal.first_round()
+    if cap is None or cap >= needed:
+        return
+    message = (
+        f"The cap of {dollars(cap)} cannot be sure to pay for one round. "
+        f"--max-cost {math.ceil(needed * 100) / 100:.2f} would; so would fewer seats or cheaper models."
+    )
+    if not spec.dry_run:
+        raise CapTooSmall(message)
+    caller.warn(message)

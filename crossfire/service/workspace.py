@@ -1,0 +1,115 @@
+"""Wires a run to the user's project: what models are shown, the check, and writing the result back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from crossfire.domain.errors import UsageError
+from crossfire.domain.format import format_named, options_of
+from crossfire.domain.results import CheckRun, WorkspaceSpec
+from crossfire.domain.spec import Document, RunSpec
+from crossfire.domain.state import RunState
+from crossfire.service import consent
+from crossfire.service.caller import Caller
+from crossfire.store.folder import RunFolder
+from crossfire.store.journal import read_journal
+from crossfire.text.phrases import counted
+from crossfire.views.words import duration, last_lines
+
+if TYPE_CHECKING:
+    from crossfire.tools.workspace import Snapshot, Workbench
+
+CANNOT_START = (126, 127)  # the shell's codes for a command that is not executable, and one that is not found
+
+
+@dataclass(frozen=True)
+class Inventory:
+    documents: Sequence[Document]
+    snapshot: "Snapshot | None" = None
+
+
+def take_inventory(workspace: WorkspaceSpec | None, context: Sequence[Document], caller: Caller) -> Inventory:
+    if workspace is None or workspace.root is None:
+        return Inventory(context)
+    from crossfire.tools.workspace import Snapshot
+
+    snapshot = Snapshot.take(Path(workspace.root), warn=caller.warn, say=caller.say)
+    return Inventory(snapshot.documents(context), snapshot)
+
+
+def open_workbench(folder: RunFolder, spec: RunSpec, caller: Caller) -> "Workbench | None":
+    options = options_of(spec)
+    workspace = spec.workspace or (WorkspaceSpec() if options.writes_code else None)
+    if workspace is None or spec.dry_run:
+        return None
+    from crossfire.tools.workspace import Workbench
+
+    checker = None
+    if workspace.verify:
+        from crossfire.tools.verify import Checker
+
+        checker = Checker(workspace)
+        for notice in checker.notices():
+            caller.warn(notice)
+    return Workbench(folder.path, workspace, format_named(spec.format).title(options), checker)
+
+
+async def try_the_check(workbench: "Workbench", workspace: WorkspaceSpec, most_checks: int, caller: Caller) -> None:
+    """Runs the check on the untouched files. Raises UsageError if it cannot start."""
+    if workspace.root is None:
+        caller.warn("There is no --workspace, so the check sees nothing but each candidate's own files.")
+    caller.say("Running the check on the untouched workspace.")
+    check = await workbench.baseline()
+    if check.exit_code in CANNOT_START:
+        raise UsageError(f"--verify cannot start (exit {check.exit_code}): {last_lines(check.output, 1)}")
+    if not check.passed:
+        caller.warn(_failure(check))
+    total = check.seconds * -(-most_checks // workspace.verify_jobs)
+    caller.say(
+        f"The check takes {duration(check.seconds)}. "
+        f"Up to {counted(most_checks, 'check')} will take about {duration(total)}."
+    )
+
+
+def _failure(check: CheckRun) -> str:
+    if check.exit_code is None:
+        return "The check runs out of time on the untouched workspace. If it needs longer, raise --verify-timeout."
+    return f"The check fails on the untouched workspace (exit {check.exit_code}): {last_lines(check.output, 1)}"
+
+
+def write_result(folder: RunFolder, state: RunState) -> list[str]:
+    """Writes the best text's files into the workspace, all or nothing. Raises UsageError."""
+    from crossfire.tools.workspace import apply_tree
+
+    workspace, trial = state.spec.workspace, state.best and state.best.trial
+    if not (workspace and workspace.root and trial and trial.files):
+        raise UsageError(
+            f"The run in {folder.path} has no files to apply: it needs a --workspace and a result with files."
+        )
+    if trial.unapplied:
+        raise UsageError(f"The result is incomplete, so nothing was applied. {trial.unapplied[0]}")
+    return apply_tree(folder.path, Path(workspace.root), trial.tree)
+
+
+def apply_result(folder: RunFolder, caller: Caller) -> list[str]:
+    """For a run that is not live. Returns the files that were written."""
+    with folder.lock():
+        state = read_journal(folder.journal)[1]
+        if state.spec.workspace and state.spec.workspace.root:
+            consent.require_consent([consent.using(state.spec.workspace.root)], state.started_at, caller)
+        files = write_result(folder, state)
+    if not state.is_finished:
+        caller.warn("The run stopped short; these are the files of its best text so far.")
+    if state.best and state.best.trial and state.best.trial.failed:
+        caller.warn("These files did not pass the run's check.")
+    return files
+
+
+def holds_result(folder: RunFolder, state: RunState, workspace: WorkspaceSpec | None) -> bool:
+    """Asks the files themselves, since `apply` and `git apply` leave no record."""
+    if not (workspace and workspace.root and state.best and state.best.trial):
+        return False
+    from crossfire.tools.workspace import is_applied
+
+    return is_applied(folder.path, Path(workspace.root), state.best.trial.tree)
