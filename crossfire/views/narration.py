@@ -5,11 +5,13 @@ from typing import TextIO
 from crossfire.domain import events
 from crossfire.domain.events import Event
 from crossfire.domain.money import dollars
-from crossfire.domain.state import Call, RunState, describe_trouble
+from crossfire.domain.state import Call, RunState
 from crossfire.text.phrases import one_line
 from crossfire.views.base import Line, view_of
 from crossfire.views.summary import estimate_lines, summary_lines
 from crossfire.views.words import duration, harmless, short_model
+
+ANSWERED_BY = {"nobody": ", with nobody to ask", "standing": ", as before"}
 
 
 class Narrator:
@@ -50,23 +52,17 @@ class Narrator:
                 return summary_lines(event, state, self._program)
             case events.ApprovalRequested() | events.ApprovalSettled():
                 return self._approval_lines(event, state)
-        trouble = describe_trouble(event)
-        return (
-            [("warning", trouble)] if trouble and state.troubles[trouble] == 1 else view_of(state).narrate(event, state)
-        )
+        if (trouble := state.describe_trouble(event)) and state.troubles[trouble] == 1:
+            return [("warning", trouble)]
+        return view_of(state).narrate(event, state)
 
     def _approval_lines(self, event: events.ApprovalRequested | events.ApprovalSettled, state: RunState) -> list[Line]:
         if isinstance(event, events.ApprovalSettled):
-            why = {"nobody": ", with nobody to ask", "standing": ", as before"}.get(event.by, "")
+            why = ANSWERED_BY.get(event.by, "")
             return [("dim", f"Request {event.number} was {'allowed' if event.allowed else 'denied'}{why}.")]
         asked = f"Request {event.number}, from the {event.role}: {event.approval.tool} {event.approval.detail}"
         how = f"To answer from another terminal: {self._program} send RUN approve {event.number} (or deny)"
         return [("warning", asked), ("dim", how)]
-
-
-def stage_of(call: Call) -> str:
-    started = call.started
-    return f"round {started.round} {started.phase}" if started.round else started.phase
 
 
 class PlainProgress:
@@ -91,3 +87,8 @@ class PlainProgress:
     def _write(self, lines: list[Line]) -> None:
         for _, text in lines:
             print(harmless(text), file=self._stream, flush=True)
+
+
+def stage_of(call: Call) -> str:
+    started = call.started
+    return f"round {started.round} {started.phase}" if started.round else started.phase

@@ -29,6 +29,7 @@ from crossfire.engine.guidance import obey, read_command
 from crossfire.engine.recorder import Recorder
 from crossfire.formats.debate import events as debate
 from crossfire.formats.debate.options import DebateOptions
+from crossfire.formats.debate.view import VIEW
 from crossfire.views.screen import viewport
 from crossfire.views.screen.app import ScreenApp
 from crossfire.views.screen.controls import LiveControls
@@ -37,6 +38,7 @@ from tests.support.stage import Stage, seat
 
 MARKUP = "[/INST] list[int] [bold]x[/bold] [@click=app.quit]y[/] :ship: <b>z</b>"
 ESCAPES = "\x1b]0;title\x07 \x1b[2J \x9b31m \u202e"
+BLOCK = VIEW.data_block
 META = json.dumps({"debate_meta": {"stance": "agree", "confidence": 0.9}})
 
 
@@ -163,13 +165,13 @@ async def test_the_four_regions_at_80_by_24():
     ],
 )
 def test_no_part_of_a_structured_block_flashes_by(reply):
-    assert all("It pays.".startswith(prose_in(reply[:end], is_whole=False)) for end in range(len(reply) + 1))
-    assert prose_in(reply, is_whole=True) == "It pays."
+    assert all("It pays.".startswith(prose_in(reply[:end], BLOCK, is_whole=False)) for end in range(len(reply) + 1))
+    assert prose_in(reply, BLOCK, is_whole=True) == "It pays."
 
 
 def test_code_is_no_structured_block():
     code = "Use:\n```c\nint main()\n{\n  return f({1});\n}\n```\nThat is all."
-    assert prose_in(f"{code} ", is_whole=False) == code
+    assert prose_in(f"{code} ", BLOCK, is_whole=False) == code
 
 
 @in_a_loop
@@ -310,17 +312,17 @@ async def test_markup_and_escapes_do_nothing():
 @in_a_loop
 async def test_a_question_for_the_user():
     async with Debate().on_screen() as shown:
-        asking = asyncio.create_task(shown.app.consult("Which town?"))
+        answer = asyncio.create_task(shown.app.consult("Which town?"))
         await asyncio.sleep(0)
         assert re.search(r"Which town\?\nanswer> ", await shown.enter("/extend 1"))
         shown.app.post_message(textual_events.Paste("Oban,\nor Mull"))
         await shown.pilot.pause()
         await shown.pilot.press("enter")
-        assert (await asking, shown.state.extra_rounds) == ("Oban, or Mull", 1)
-        asking = asyncio.create_task(shown.app.consult("And when?"))
+        assert (await answer, shown.state.extra_rounds) == ("Oban, or Mull", 1)
+        answer = asyncio.create_task(shown.app.consult("And when?"))
         await asyncio.sleep(0)
         await shown.enter("")
-        assert await asking is None
+        assert await answer is None
 
 
 def test_a_resume_closes_the_call_that_was_lost():

@@ -7,7 +7,7 @@ from typing import Any
 from crossfire.domain.errors import Refused, Unreadable
 from crossfire.domain.record import Record
 from crossfire.domain.results import Result
-from crossfire.formats.debate.events import CHALLENGER, DEBATERS, PROPOSER, TurnTaken
+from crossfire.formats.debate.events import DEBATERS, TurnTaken
 from crossfire.formats.debate.replies import History, points
 from crossfire.text.refusal import is_refusal
 from crossfire.text.structured_output import TEXT, closed, find_object, list_of, one_of, titled
@@ -109,6 +109,7 @@ def _bullets(items: Sequence[str]) -> str:
 
 
 def local_plan(history: History, why: str) -> Result:
+    """A plan that needs no model: the debaters' own points and the judge's, sorted under the plan's headings."""
     proposals, objections = ([_points(turn) for turn in history.turns(role)] for role in DEBATERS)
     ruling = history.last_verdict
     gaps = ruling.verdict.unresolved if ruling else ()
@@ -144,7 +145,7 @@ def _points(turn: TurnTaken) -> tuple[str, ...]:
 
 def _standing(history: History) -> str:
     sentences = []
-    for role in (PROPOSER, CHALLENGER):
+    for role in DEBATERS:
         if not (turns := history.turns(role)):
             sentences.append(f"The {role} has not spoken yet.")
         elif report := turns[-1].report:

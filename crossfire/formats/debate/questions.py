@@ -1,6 +1,7 @@
 """What each role of the debate is shown, and what it replies in a dry run."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -8,18 +9,35 @@ from typing import Any
 
 from crossfire.domain.prompts import Cut, Part, Prompt, Question
 from crossfire.formats.debate import replies
-from crossfire.formats.debate.events import DEBATERS, JUDGE, PROPOSER, Verdict
+from crossfire.formats.debate.events import DEBATERS, JUDGE, META, PROPOSER, Verdict
 from crossfire.formats.debate.options import DebateOptions
 from crossfire.formats.debate.plan import PLAN_SCHEMA, Plan, plan_in
-from crossfire.formats.debate.replies import META, Argument, History
+from crossfire.formats.debate.replies import Argument, History
+from crossfire.text.structured_output import TEXT, find_object, one_of, titled
 
 TURN_TOKENS, REPORT_TOKENS, VERDICT_TOKENS, PLAN_TOKENS = 800, 150, 350, 1200
 LATEST = 3  # speeches that are shortened only once the earlier ones are gone
+FAMILIES = ("general", "code")
+OPENING = 2000  # characters of the topic; they say what kind it is
+LIKELY_TOKENS = 40
+
+_SURELY_CODE = re.compile(
+    r"```|\b\w+\.(?:py|[jt]sx?|go|rs|java|rb|cpp|cs|sql|toml|ya?ml)\b"
+    r"|\b(?:codebase|source code|refactor\w*|debug\w*|stack trace|pull request|unit tests?|microservices?|monorepo)\b",
+    re.IGNORECASE,
+)
+# Business topics use each of these too, so one alone decides nothing.
+_MAYBE_CODE = re.compile(
+    r"\b(api|auth|backend|bug|cach|code|compiler|database|data layer|deploy|endpoint|framework|frontend|function"
+    r"|implement|java|kubernetes|latency|librar|migrat|monolith|postgres|python|repositor|rewrit|rust|schema|server"
+    r"|sql|typescript)(?:s|e|es|ed|ing|ion|ation|ment|y|ies)?\b",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
 class Questions:
-    motion: DebateOptions
+    options: DebateOptions
     families: Mapping[str, str]  # by role
 
     def argue(self, role: str, number: int, history: History) -> Question[Argument]:
@@ -30,7 +48,7 @@ class Questions:
         )
 
     def report(self, role: str, text: str) -> Question[Argument]:
-        values = {"role": role, "topic": Part("topic", self.motion.topic), "said": Part("turn", text, Cut.CANDIDATE)}
+        values = {"role": role, "topic": Part("topic", self.options.topic), "said": Part("turn", text, Cut.CANDIDATE)}
         return Question(
             Prompt("debate/report", values),
             Argument,
@@ -57,7 +75,7 @@ class Questions:
         )
 
     def plan(self, history: History, ending: str) -> Question[Plan]:
-        prompt = self._prompt("plan", self.motion.planner, history, stances=_stances(history), ending=ending)
+        prompt = self._prompt("plan", self.options.planner, history, stances=_stances(history), ending=ending)
         return Question(
             prompt,
             Plan,
@@ -71,7 +89,7 @@ class Questions:
         )
 
     def _prompt(self, template: str, role: str, history: History, **values: Any) -> Prompt:
-        motion, recent = self.motion, len(history.speeches) - LATEST
+        options, recent = self.options, len(history.speeches) - LATEST
         transcript = [
             Part(
                 "turn",
@@ -85,14 +103,39 @@ class Questions:
         common = {
             "role": role,
             "family": self.families[role],
-            "system_prompt": motion.system_prompts.get(role, ""),
-            "topic": Part("topic", motion.topic),
+            "system_prompt": options.system_prompts.get(role, ""),
+            "topic": Part("topic", options.topic),
             "transcript": transcript,
             "concessions": conceded and Part("concessions", conceded, Cut.CANDIDATE),
         }
         further = history.speeches[-1].text if history.speeches else ""
-        growth = motion.max_rounds * 2 * TURN_TOKENS
-        return Prompt(f"debate/{template}", common | values, motion.topic, further, growth)
+        growth = options.max_rounds * 2 * TURN_TOKENS
+        return Prompt(f"debate/{template}", common | values, options.topic, further, growth)
+
+
+def classification(options: DebateOptions) -> Question[str]:
+    return Question(
+        Prompt("debate/classifier", {"topic": Part("topic", options.topic[:OPENING]), "workspace": options.workspace}),
+        str,
+        _family_in,
+        lambda tag: json.dumps({"subject": f"Simulated subject {tag}.", "family": family_by_rule(options)}),
+        LIKELY_TOKENS,
+        schema=titled("classification", subject=TEXT, family=one_of(*FAMILIES)),
+        optional="always",
+        takes_guidance=False,
+        tool_free=True,
+    )
+
+
+def _family_in(reply: str) -> str:
+    """An unreadable reply is not worth a second call: the rule decides."""
+    family = str((find_object(reply, ["family"]) or {}).get("family", reply)).strip(' \n."`*').lower()
+    return family if family in FAMILIES else ""
+
+
+def family_by_rule(options: DebateOptions) -> str:
+    hints = len({word.lower() for word in _MAYBE_CODE.findall(options.topic)}) + options.workspace
+    return "code" if hints >= 2 or _SURELY_CODE.search(options.topic) else "general"
 
 
 def _said(history: History) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from crossfire.domain.errors import Unreadable
 from crossfire.domain.record import Record
 from crossfire.formats.debate.events import (
     DEBATERS,
+    META,
     STANCES,
     TOP_SCORE,
     ConvergenceMeasured,
@@ -21,7 +22,6 @@ from crossfire.text.fences import cut_out, trim, with_fence
 from crossfire.text.refusal import raise_if_refusal
 from crossfire.text.structured_output import TEXT, Schema, find_object, list_of, objects, one_of, strings, titled
 
-META = "debate_meta"
 _FLAG: Schema = {"type": "boolean"}
 _SCORE: Schema = {"type": "integer", "enum": list(range(TOP_SCORE + 1))}
 REPORT_SCHEMA = titled(
@@ -144,6 +144,8 @@ def _says(value: object, *words: str) -> bool:
 
 @dataclass
 class History:
+    """What has been said so far, and whether it settles the debate."""
+
     speeches: list[TurnTaken | VerdictGiven] = field(default_factory=list)
     measures: dict[int, ConvergenceMeasured] = field(default_factory=dict)  # by round
 
@@ -163,11 +165,11 @@ class History:
         and later only once something was conceded or both sides are done."""
         first, second = (self.turns(role)[-1].report for role in DEBATERS)
         distance = abs(first.agreement - second.agreement) if first and second else None
-        wished = bool(first and second and first.wants_to_conclude and second.wants_to_conclude)
+        both_done = bool(first and second and first.wants_to_conclude and second.wants_to_conclude)
         conceded = sum(len(self.concessions(role)) for role in DEBATERS)
-        converged = number > 1 and distance is not None and distance < threshold and (wished or conceded > 0)
+        converged = number > 1 and distance is not None and distance < threshold and (both_done or conceded > 0)
         self.measures[number] = ConvergenceMeasured(
-            round=number, distance=distance, concessions=conceded, both_want_to_conclude=wished, converged=converged
+            round=number, distance=distance, concessions=conceded, both_want_to_conclude=both_done, converged=converged
         )
         return self.measures[number]
 

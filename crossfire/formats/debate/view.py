@@ -5,10 +5,10 @@ from typing import Any
 
 from crossfire.domain.events import Event
 from crossfire.domain.state import RunState
-from crossfire.formats.debate import events as debate
+from crossfire.formats.debate import events
 from crossfire.formats.debate.standing import ENDINGS, Standing, position
 from crossfire.text.phrases import one_line
-from crossfire.views.base import FormatView, Line
+from crossfire.views.base import DataBlock, FormatView, Line
 
 
 def _reports(state: RunState) -> Mapping[str, str]:
@@ -19,12 +19,12 @@ def _reports(state: RunState) -> Mapping[str, str]:
 
 def _narrate(event: Event, state: RunState) -> list[Line]:
     match event:
-        case debate.TemplatesChosen() if event.chosen_by != "user":
+        case events.TemplatesChosen() if event.chosen_by != "user":
             return [("dim", f"Templates: {Standing(state).templates}.")]
-        case debate.TurnTaken(report=debate.Report() as report):
+        case events.TurnTaken(report=events.Report() as report):
             point = f": {one_line(report.key_points[0], 100)}" if report.key_points else ""
             return [("", f"Round {event.round} {event.role} ({position(report)}){point}")]
-        case debate.VerdictGiven(verdict=verdict):
+        case events.VerdictGiven(verdict=verdict):
             remarks = " It finds the debate stagnant." * verdict.stagnant
             remarks += "" if verdict.should_continue else " It sees no need for another round."
             return [("", f"Round {event.round} judge: {verdict.scores}.{remarks}")]
@@ -38,9 +38,9 @@ def _summary(state: RunState) -> list[str]:
 
 def _facts(state: RunState) -> dict[str, Any]:
     standing, options = Standing(state), state.spec.options
-    ruling, measured = standing.last(debate.VerdictGiven), standing.last(debate.ConvergenceMeasured)
-    ended, chosen = standing.last(debate.DebateEnded), standing.last(debate.TemplatesChosen)
-    plan = standing.last(debate.PlanWritten)
+    ruling, measured = state.last(events.VerdictGiven), state.last(events.ConvergenceMeasured)
+    ended, chosen = state.last(events.DebateEnded), state.last(events.TemplatesChosen)
+    plan = state.last(events.PlanWritten)
     return {
         **{name: options[name] for name in ("topic", "judge", "judge_every_n_rounds", "convergence_threshold")},
         "max_rounds": standing.max_rounds,
@@ -54,9 +54,8 @@ def _facts(state: RunState) -> dict[str, Any]:
 
 
 def _gauge(state: RunState) -> str:
-    standing = Standing(state)
-    measured, ruling = standing.last(debate.ConvergenceMeasured), standing.last(debate.VerdictGiven)
-    words = [f"round {max(1, state.round)} of {standing.max_rounds}"]
+    measured, ruling = state.last(events.ConvergenceMeasured), state.last(events.VerdictGiven)
+    words = [f"round {max(1, state.round)} of {Standing(state).max_rounds}"]
     if measured and measured.distance is not None:
         words.append(f"agreement {1 - measured.distance:.0%}")
     if ruling:
@@ -65,7 +64,7 @@ def _gauge(state: RunState) -> str:
 
 
 def _convergence(state: RunState) -> float:
-    measured = Standing(state).last(debate.ConvergenceMeasured)
+    measured = state.last(events.ConvergenceMeasured)
     return 1 - measured.distance if measured and measured.distance is not None else 0.0
 
 
@@ -78,4 +77,7 @@ VIEW = FormatView(
     endings=ENDINGS,
     convergence=_convergence,
     announced=("action-plan.html",),
+    task=lambda state: state.spec.options["topic"],
+    data_block=DataBlock(events.META, "stance"),
+    full_screen=True,
 )

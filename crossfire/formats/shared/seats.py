@@ -1,4 +1,4 @@
-"""Deals a pool of models to seats, each with its spares, so that no two seats race for one spare."""
+"""Assigns a pool of models to seats, each with its spares, so that no two seats race for one spare."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -22,6 +22,11 @@ def assign_chains(role: str, pool: Sequence[Seat], seats: int) -> list[ModelChai
 
 def in_turn(role: str, pool: Sequence[Seat], turn: int) -> ModelChain:
     return ModelChain(role=role, addresses=tuple(_rotated([seat.address for seat in pool], turn)))
+
+
+def led_by(address: str, chain: ModelChain) -> ModelChain:
+    """For a question that goes back to the author of a reply."""
+    return ModelChain(role=chain.role, addresses=tuple(dict.fromkeys((address, *chain.addresses))))
 
 
 def independent_of(pool: Sequence[Seat], vendor: str, address: str, offset: int) -> list[Seat]:

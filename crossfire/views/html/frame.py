@@ -38,6 +38,8 @@ MOST_UNFOLDED = 40
 
 
 class Caveat(NamedTuple):
+    """What a reader must know about a run before trusting its report."""
+
     tone: Literal["warning", "bad"]
     label: str
     text: str
@@ -45,7 +47,7 @@ class Caveat(NamedTuple):
 
 
 def page(state: RunState, kind: str, *sections: Section | None, calls: bool = True) -> str:
-    """`kind` says what the page is, such as "Debate transcript". `calls=False` ends it after the given sections."""
+    """`kind` says what the page is, such as "Transcript". `calls=False` ends it after the given sections."""
     shown = [part for part in (*sections, *(_record(state) if calls else ())) if part and part.body]
     title = one_line(state.spec.title) or kind
     links = [tag("a", part.title, href=f"#s{place}") for place, part in enumerate(shown)]
@@ -61,6 +63,30 @@ def page(state: RunState, kind: str, *sections: Section | None, calls: bool = Tr
     style = Html(files(__package__).joinpath("style.css").read_text(encoding="utf-8"))
     head = tag("head", Html(_HEAD), tag("title", f"{title} · {kind}"), tag("style", style))
     return f"<!doctype html>\n{tag('html', head, tag('body', header, tag('main', *parts)), lang='en')}\n"
+
+
+def byline(state: RunState) -> str:
+    cost = state.cost()
+    words = [time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(state.started_at))]
+    words += [counted(state.rounds_finished, "round"), counted(cost.calls, "call"), duration(state.seconds)]
+    if not state.spec.dry_run and cost.unpriced_calls < cost.calls:
+        words.append(("at least " if cost.unpriced_calls else "") + dollars(cost.total_cost))
+    return " · ".join(words)
+
+
+def caveats(state: RunState) -> list[Caveat]:
+    found = []
+    if state.spec.dry_run:
+        found.append(Caveat("warning", "Simulated", "This is a dry run: no model was called, and no text is real."))
+    if state.outcome is None:
+        text = "The run was still going when this was written, or its process had died."
+        found.append(Caveat("bad", "Unfinished", text))
+    elif not state.is_finished:
+        text = f"{state.outcome.message} This is what the run had reached; resuming it goes on from there."
+        found.append(Caveat("bad", state.outcome.state.capitalize(), text.strip()))
+    if state.degraded:
+        found.append(Caveat("warning", "Degraded", "The result may be the worse for this:", state.degraded))
+    return found
 
 
 def _banner(caveat: Caveat) -> Html:
@@ -82,7 +108,7 @@ class Span:
     """A call on the run's own clock, which stands still between a stop and its resume."""
 
     call: Call
-    sitting: int  # how many resumes came before it
+    resumes: int  # how many resumes came before it
     start: float
     end: float
 
@@ -90,10 +116,10 @@ class Span:
 def spans(state: RunState) -> list[Span]:
     found: dict[int, Span] = {}
     running: dict[int, Span] = {}
-    clock, last_at, sitting = 0.0, state.started_at, 0
+    clock, last_at, resumes = 0.0, state.started_at, 0
     for event in state.events:
         if isinstance(event, events.RunResumed):
-            sitting += 1
+            resumes += 1
             running.clear()
         else:
             clock += max(0.0, event.at - last_at)
@@ -101,7 +127,7 @@ def spans(state: RunState) -> list[Span]:
         for span in running.values():
             span.end = clock
         if isinstance(event, events.CallStarted):
-            found[event.call] = running[event.call] = Span(state.calls[event.call], sitting, clock, clock)
+            found[event.call] = running[event.call] = Span(state.calls[event.call], resumes, clock, clock)
         elif isinstance(event, events.CallFinished):
             running.pop(event.call, None)
     return list(found.values())
@@ -113,14 +139,14 @@ def timeline(state: RunState) -> Html:
         return Html()
     total = max(span.end for span in calls)
     roles = list(dict.fromkeys(span.call.started.role for span in calls))
-    rows, sitting = [], 0
+    rows, resumes = [], 0
     for span in calls:
-        if span.sitting != sitting:
+        if span.resumes != resumes:
             rows.append(tag("li", "Resumed", class_="resumed"))
-            sitting = span.sitting
+            resumes = span.resumes
         rows.append(_row(span, total or 1.0, roles.index(span.call.started.role)))
     summary = f"{counted(len(calls), 'call')} in {duration(total)}"
-    summary += ", without the time that the run was stopped" if sitting else ""
+    summary += ", without the time that the run was stopped" if resumes else ""
     return folded(summary, tag("ol", *rows, class_="timeline"), unfolded=len(calls) <= MOST_UNFOLDED)
 
 
@@ -157,27 +183,3 @@ def cost_by_model(state: RunState) -> Html:
     ]
     header = ["Model", "Cost", "Calls", "Tokens in", "Out"]
     return join(table(header, rows, figures_from=1), note(cost_line(state.cost())))
-
-
-def caveats(state: RunState) -> list[Caveat]:
-    found = []
-    if state.spec.dry_run:
-        found.append(Caveat("warning", "Simulated", "This is a dry run: no model was called, and no text is real."))
-    if state.outcome is None:
-        text = "The run was still going when this was written, or its process had died."
-        found.append(Caveat("bad", "Unfinished", text))
-    elif not state.is_finished:
-        text = f"{state.outcome.message} This is what the run had reached; resuming it goes on from there."
-        found.append(Caveat("bad", state.outcome.state.capitalize(), text.strip()))
-    if state.degraded:
-        found.append(Caveat("warning", "Degraded", "The result may be the worse for this:", state.degraded))
-    return found
-
-
-def byline(state: RunState) -> str:
-    cost = state.cost()
-    words = [time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(state.started_at))]
-    words += [counted(state.rounds_finished, "round"), counted(cost.calls, "call"), duration(state.seconds)]
-    if not state.spec.dry_run and cost.unpriced_calls < cost.calls:
-        words.append(("at least " if cost.unpriced_calls else "") + dollars(cost.total_cost))
-    return " · ".join(words)
