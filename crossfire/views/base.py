@@ -70,8 +70,6 @@ def view_of(state: RunState) -> FormatView:
 
 @cache
 def _view_named(format_name: str) -> FormatView:
-    if internal := registry.INTERNAL.get(
-        format_name
-    ):  # its view stands beside that of the format whose folder it shares
+    if internal := registry.INTERNAL.get(format_name):  # its view is in the folder that it shares
         return getattr(registry.load(internal.partition(".")[0], "view"), "INTERNAL_VIEW", FormatView())
     return getattr(registry.load(format_name, "view"), "VIEW", FormatView())
