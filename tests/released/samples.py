@@ -1,37 +1,126 @@
-"""The runs that are stored for each release, and the stand-in's replies to them."""
+"""The runs that are stored for each release, and the stand-in's replies to them.
+
+Stored runs are resumed against this script, so add to it, but change no reply. It goes by the model, the schema and
+the user's own words, never by a prompt's wording or the order of the calls.
+"""
 
 import json
+from dataclasses import dataclass, field
 
-from tests.support.server import Reply
+from tests.support.command import SEARCH_KEY
+from tests.support.projects import write
+from tests.support.server import HIT, Reply
 
 WORK = "{the working folder}"
 PROJECT = {"calc.py": "def add(a, b):\n    return a - b\n", "notes.md": "She has never missed a crossing.\n"}
-MENDED = "def add(a, b):\n    return a + b\n"
-SHAPE = ("--rounds", 2, "--num-generators", 2, "--num-reviewers-per-candidate", 1)
-ONE_MODEL = ("--model", "birch/writer")
-COMMANDS = {
-    "prose": ("run", "--mode", "write", "A toast for a ferry captain.", "--context-file", "project/notes.md", *SHAPE),
-    "code": ("run", "--mode", "code", "Mend add.", "--workspace", "project", "--verify", "grep + calc.py", *SHAPE),
-    "debate": ("debate", "--topic", "Should we open a second shop?", "--headless", *ONE_MODEL),
-    "teams": ("teams", "--topic", "Ferries beat bridges.", "--cycles", 1, "--team-size", 1, *ONE_MODEL),
-    "roundtable": ("roundtable", "Which harbour is safest?", *ONE_MODEL),
+MENDED, STILL_WRONG = "def add(a, b):\n    return a + b\n", "def add(a, b):\n    return a * b\n"
+MEND, TIDES, SHOP = "Mend add.", "When is high water?", "Should we open a second shop?"
+
+
+@dataclass(frozen=True)
+class Sample:
+    arguments: tuple
+    config: dict = field(default_factory=dict)
+    consent: tuple[str, ...] = ()  # what starting the run marks as agreed to
+    cut: str | None = None  # how a second run of it ends half-way: "killed", "interrupted" or "unpaid"
+
+    def prepare(self, crossfire):
+        crossfire.configure(**self.config)
+        crossfire.env["TAVILY_API_KEY"] = SEARCH_KEY
+        write(crossfire.folder / "project", PROJECT)
+
+
+def seats(*names, window=200_000):
+    return {"names": list(names), "context_window": window, "max_output_tokens": 1000}
+
+
+def loop(mode, task, *flags, rounds=1, drafts=1, window=200_000, **more):
+    shape = ("--rounds", rounds, "--num-generators", drafts, "--num-reviewers-per-candidate", 1)
+    models = {
+        "enricher": ["ash/brief"],
+        "generators": ["birch/writer", "cedar/writer"],
+        "reviewers": ["elm/critic", "fir/critic"],
+        "synthesizer": ["hazel/editor", "ivy/editor"],
+        "judge": ["gum/critic"],
+    }
+    config = {"models": {role: seats(*names, window=window) for role, names in models.items()}}
+    return Sample(("run", "--mode", mode, task, *shape, *flags), config, **more)
+
+
+def debate(*flags, window=200_000, **more):
+    models = {"proposer": "birch/writer", "challenger": "cedar/writer", "judge": "hazel/editor"}
+    config = {"debate": {role: seats(name, window=window) for role, name in models.items()}}
+    return Sample(("debate", "--topic", SHOP, "--max-rounds", 2, "--judge-every-n-rounds", 1, *flags), config, **more)
+
+
+def teams(*flags, window=200_000, **more):
+    config = {"teams": {"agent": seats("birch/writer", "cedar/writer", window=window), "judge": seats("hazel/editor")}}
+    return Sample(("teams", "--topic", "Ferries beat bridges.", *flags), config, **more)
+
+
+def roundtable(*flags, window=200_000, **more):
+    leader, actor = seats("hazel/editor", window=window), seats("birch/writer", "cedar/writer", window=window)
+    config = {"roundtable": {"leader": leader, "actor": actor}}
+    return Sample(("roundtable", "Which harbour is safest?", *flags), config, **more)
+
+
+NOTES, CHECK = ("--context-file", "project/notes.md"), ("--workspace", "project", "--verify", "grep + calc.py")
+CHECK_CONSENT = (f"use {WORK}/project as its workspace", "run `grep + calc.py`")
+SAMPLES = {
+    "prose": loop("write", "A toast for a ferry captain.", *NOTES, rounds=2, cut="killed"),
+    "code": loop("code", MEND, *CHECK, "--no-enrich", drafts=2, consent=CHECK_CONSENT, cut="interrupted"),
+    "small-search": loop("research", TIDES, "--search", "--no-enrich", window=8192),
+    "debate": debate(cut="unpaid"),
+    # In so small a window, the first two rounds are summarized before the fourth.
+    "teams": teams(
+        *("--sequence", "opening,rebuttal,fact_check,closing", "--team-size", 1, "--judges", "logic"),
+        window=5000,
+        cut="killed",
+    ),
+    "roundtable": roundtable("--actors", "proposer,critic", "--limit", 2, cut="interrupted"),
 }
-STANCE = {"debate_meta": {"stance": "agree", "confidence": 0.9, "concessions": []}}
+
+STANCE = {"stance": "disagree", "confidence": 0.9, "concessions": ["Rents are high."]}
+FINDING = {"severity": "material", "quote": "at dawn", "problem": "It gives no hour.", "fix": "Give the hour."}
+MERGE = {"crossfire_synthesis": {"attributions": [{"index": 0, "kept": ["all"], "discarded": []}], "notes": ""}}
 BY_FIELD = {
     "family": {"family": "general"},
     "proposer_score": {"proposer_score": 8, "challenger_score": 6},
     "decision": {"decision": "Open it.", "actions": ["Sign the lease."]},
+    "stance": STANCE,
     "team_a": {"team_a": {"reason": "Sound.", "score": "8"}, "team_b": {"reason": "Thin.", "score": "5"}},
-    "action": {"action": "ask", "question": "What of the tides?", "participants": []},
+    "action": {"summary": "Depth matters.", "action": "ask", "question": "What of the tides?", "participants": []},
 }
 
 
 def script(call):
     fields = call.body.get("response_format", {}).get("json_schema", {}).get("schema", {}).get("properties", {})
-    if known := [reply for field, reply in BY_FIELD.items() if field in fields]:
-        return Reply(json.dumps(known[0]))
-    if "debate_meta" in call.prompt:
-        return Reply(f"The shop will pay.\n{json.dumps(STANCE)}")
-    if "Mend add." in call.prompt and call.role in ("generator", "synthesizer"):
-        return Reply(f"```python path=calc.py\n{MENDED}```")
-    return Reply()
+    if call.model == "gum/critic":
+        reply = {"reason": "It is plainer.", "ranking": _ranking(call.prompt)}
+    elif call.model.endswith("/critic"):
+        reply = {"strengths": ["Short."], "findings": [FINDING], "verdict": "material"}
+    elif TIDES in call.prompt and call.model == "birch/writer" and HIT["content"] not in call.prompt:
+        reply = {"crossfire_search": {"query": "tide tables"}}
+    else:
+        reply = next((reply for name, reply in BY_FIELD.items() if name in fields), None)
+    return Reply(json.dumps(reply) if reply else _text(call))
+
+
+def _words(model):
+    return f"The {model.partition('/')[0]} ferry crosses at dawn."
+
+
+def _text(call):
+    text = _words(call.model)
+    if SHOP in call.prompt and call.model == "birch/writer":  # the challenger gives no stance, and is asked for it
+        text += "\n" + json.dumps({"debate_meta": STANCE | {"stance": "agree"}})
+    if MEND in call.prompt and call.model != "ash/brief":
+        text += f"\n```python path=calc.py\n{STILL_WRONG if call.model == 'cedar/writer' else MENDED}```"
+    return f"{json.dumps(MERGE)}\n{text}" if call.role == "synthesizer" else text
+
+
+def _ranking(prompt):
+    """The first synthesis wins wherever it is shown, so a run that skips its final pick ends on another text."""
+    liked = [_words(name) for name in ("hazel", "ivy", "birch", "cedar") if _words(name) in prompt]
+    shown = sorted(liked, key=prompt.index)
+    return ["ABCD"[shown.index(text)] for text in liked] or ["A", "B"]

@@ -2,45 +2,101 @@
 
 import json
 import shutil
+from collections import Counter
 from pathlib import Path
 
+import jinja2
 import pytest
 
-from crossfire import __version__
-from crossfire.app import provenance
-from crossfire.store.journal import read_journal
+import crossfire as library
+from tests.released.marks import put_marks, run_marks
 from tests.released.samples import MENDED, PROJECT, WORK, script
 from tests.released.surface import surface
+from tests.support.command import SEARCH_KEY
 from tests.support.projects import write
 
 HERE = Path(__file__).parent
+ENDING = ("state", "exit_code", "stop_reason", "result", "files", "degraded")
 
 
 def each(pattern):
-    return pytest.mark.parametrize("path", sorted(HERE.glob(pattern)), ids=lambda path: str(path.relative_to(HERE)))
+    paths = sorted(HERE.glob(pattern))
+    assert paths, f"Nothing is stored as {pattern}."  # pytest would skip the test
+    return pytest.mark.parametrize("path", paths, ids=lambda path: str(path.relative_to(HERE)))
 
 
 @pytest.fixture
-def restore(crossfire, server, monkeypatch):
-    """Puts a stored run back as its owner had it, and returns its status of then."""
+def restore(crossfire, server):
+    """Puts a stored run back as its owner had it, and returns what was stored."""
 
     def put_back(path):
-        stored = json.loads(path.read_text("utf-8").replace(WORK, str(crossfire.folder)))
+        stored = load(path, crossfire)
+        shutil.rmtree(crossfire.run_dir, ignore_errors=True)
         write(crossfire.run_dir, stored["files"])
         write(crossfire.folder / "project", PROJECT)
-        monkeypatch.setenv("XDG_CONFIG_HOME", str(crossfire.home / ".config"))
-        started = read_journal(crossfire.run_dir / "events.jsonl")[0][0]
-        provenance.remember(started.spec, started.at)
-        server.script = script
-        return stored["status"]
+        put_marks(crossfire, run_marks(crossfire, stored["consent"]))
+        return stored
 
+    server.script = script
+    crossfire.env["TAVILY_API_KEY"] = SEARCH_KEY
     return put_back
 
 
-def cut_before_the_last(crossfire, event):
-    events = crossfire.journal()
-    end = max(place for place, line in enumerate(events) if line["event"] == event)
-    (crossfire.run_dir / "events.jsonl").write_text("".join(f"{json.dumps(line)}\n" for line in events[:end]))
+@pytest.fixture
+def in_process(crossfire, restore, monkeypatch):
+    """Gives the library the command's surroundings. Each template is compiled once, which halves a resume's time."""
+    monkeypatch.chdir(crossfire.folder)
+    monkeypatch.delenv("XDG_CONFIG_HOME")
+    for name, value in crossfire.env.items():
+        monkeypatch.setenv(name, value)
+    compiled, compile_anew = {}, jinja2.Environment.compile
+
+    def compile_once(environment, *source):
+        if source not in compiled:
+            compiled[source] = compile_anew(environment, *source)
+        return compiled[source]
+
+    monkeypatch.setattr(jinja2.Environment, "compile", compile_once)
+
+
+def load(path, crossfire):
+    return json.loads(path.read_text("utf-8").replace(WORK, str(crossfire.folder)))
+
+
+def finished_twin(path, crossfire):
+    """The status and journal of prose.json, for both prose.json and prose.killed.json."""
+    stored = load(path.with_name(f"{path.name.partition('.')[0]}.json"), crossfire)
+    return stored["status"], [json.loads(line) for line in lines_of(stored)]
+
+
+def lines_of(stored):
+    return [f"{line}\n" for line in stored["files"]["events.jsonl"].split("\n")[:-1]]
+
+
+def replies_in(journal):
+    calls = {line["call"]: line for line in journal if line["event"] == "call_started"}
+    answered = [calls[line["call"]] for line in journal if line["event"] == "call_finished" and line["reply"]]
+    return Counter((call["key"], call["model"]) for call in answered)
+
+
+def steps_in(journal):
+    return sorted(line["key"] for line in journal if line["event"] == "step_finished")
+
+
+def searches_in(journal):
+    return sum("/search/" in key for key in steps_in(journal))
+
+
+def assert_ends_like(twin, outcome, before, crossfire, server):
+    """By the same steps, and having bought just what the journal lacked."""
+    status, whole = twin
+    after = crossfire.journal()
+    assert {key: outcome[key] for key in ENDING} == {key: status[key] for key in ENDING}, outcome["message"]
+    assert after[: len(before)] == before
+    assert (steps_in(after), replies_in(after)) == (steps_in(whole), replies_in(whole))
+    lacked = replies_in(whole) - replies_in(before)
+    assert sorted(call.model for call in server.calls) == sorted(model for _, model in lacked.elements())
+    assert len(server.searches) == searches_in(whole) - searches_in(before)
 
 
 def within(now, then):
@@ -53,7 +109,7 @@ def within(now, then):
 
 
 def test_this_version_is_stored():
-    assert (HERE / __version__ / "surface.txt").is_file(), "run: python -m tests.released.freeze"
+    assert (HERE / library.__version__ / "surface.txt").is_file(), "run: python -m tests.released.freeze"
 
 
 @each("*/surface.txt")
@@ -62,29 +118,35 @@ def test_no_name_has_gone(path):
 
 
 @each("*/runs/*.json")
-def test_a_finished_run_reads_as_it_did(path, restore, crossfire):
-    status = restore(path)
+def test_a_run_reads_as_it_did(path, restore, crossfire):
+    status = restore(path)["status"]
     assert within(crossfire("status", "run", "--json").json, status) == status
     reported = crossfire("report", "run")
     assert (reported.code, ".html" in reported.out) == (0, True)
 
 
-@each("*/runs/*.json")
-def test_a_run_that_was_killed_at_its_end_buys_nothing_again(path, restore, crossfire, server):
-    status = restore(path)
-    cut_before_the_last(crossfire, "run_finished")
-    ended = crossfire.resume("--json")
-    assert (ended.code, server.calls) == (0, []), ended.err
-    assert (ended.json["result"], ended.json["degraded"]) == (status["result"], status["degraded"])
-
-
-@each("*/runs/*.json")
-def test_a_run_that_was_killed_before_its_last_call_buys_that_one(path, restore, crossfire, server):
+@each("*/runs/*.*.json")
+def test_the_command_finishes_a_run_that_was_cut(path, restore, crossfire, server):
     restore(path)
-    cut_before_the_last(crossfire, "call_started")
-    events = [line["event"] for line in crossfire.journal()]
-    ended = crossfire.resume()
-    assert (ended.code, len(server.calls)) == (0, 1 + events.count("call_started") - events.count("call_finished"))
+    before = crossfire.journal()
+    ended = crossfire.resume("--json")
+    assert (ended.code, bool(server.calls)) == (0, True), ended.err
+    assert_ends_like(finished_twin(path, crossfire), ended.json, before, crossfire, server)
+
+
+@each("*/runs/*.json")
+@pytest.mark.usefixtures("in_process")
+def test_a_run_cut_at_any_line_ends_the_same_and_buys_nothing_again(path, restore, crossfire, server):
+    twin, lines = finished_twin(path, crossfire), lines_of(load(path, crossfire))
+    for kept in range(1, len(lines) + 1):
+        print(f"Cut after line {kept}.")
+        restore(path)
+        write(crossfire.run_dir, {"events.jsonl": "".join(lines[:kept])})
+        before = crossfire.journal()
+        server.calls.clear()
+        server.searches.clear()
+        outcome = library.resume(crossfire.run_dir)
+        assert_ends_like(twin, outcome.model_dump(mode="json"), before, crossfire, server)
 
 
 @each("*/runs/code.json")
