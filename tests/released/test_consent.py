@@ -11,7 +11,8 @@ import pytest
 
 from tests.released.marks import config_mark, marks_of, put_marks, run_marks
 from tests.support.command import KEY
-from tests.support.projects import write
+from tests.support.projects import block, write
+from tests.support.server import Reply
 from tests.support.stand_ins import StandIns
 
 CONFIG = """
@@ -103,7 +104,8 @@ def test_a_config_that_was_agreed_to_is_trusted(crossfire, asking):
     assert (ended.code, "MCP server notes" in ended.out) == (0, True), ended.err
 
 
-def test_starting_a_run_leaves_the_same_marks(crossfire, asking):
+def test_starting_a_run_leaves_the_same_marks(crossfire, server, asking):
+    server.answer(Reply(block("a.txt", "b\n")))
     check = ("--verify", "true", "--verify-env", "NOTES_A", "--verify-env", "NOTES_B", "--no-sandbox")
     flags = ("--config", "crossfire.toml", "--workspace", "project", *check, "--output", "out.patch")
     ended = crossfire.run(*flags, "--no-enrich", reviewers=0)

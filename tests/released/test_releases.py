@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections import Counter
+from itertools import takewhile
 from pathlib import Path
 
 import jinja2
@@ -73,6 +74,12 @@ def lines_of(stored):
     return [f"{line}\n" for line in stored["files"]["events.jsonl"].split("\n")[:-1]]
 
 
+def lines_alike(journal, other):
+    pairs = zip(journal, other, strict=False)
+    alike = (all(a.get(key) == b.get(key) for key in ("event", "key", "call")) for a, b in pairs)
+    return sum(takewhile(bool, alike))
+
+
 def replies_in(journal):
     calls = {line["call"]: line for line in journal if line["event"] == "call_started"}
     answered = [calls[line["call"]] for line in journal if line["event"] == "call_finished" and line["reply"]]
@@ -138,7 +145,9 @@ def test_the_command_finishes_a_run_that_was_cut(path, restore, crossfire, serve
 @pytest.mark.usefixtures("in_process")
 def test_a_run_cut_at_any_line_ends_the_same_and_buys_nothing_again(path, restore, crossfire, server):
     twin, lines = finished_twin(path, crossfire), lines_of(load(path, crossfire))
-    for kept in range(1, len(lines) + 1):
+    # As far as a cut run went the way of its twin, the twin's cuts are its cuts too.
+    shared = lines_alike(map(json.loads, lines), twin[1]) if path.suffixes[1:] else 1
+    for kept in range(shared, len(lines) + 1):
         print(f"Cut after line {kept}.")
         restore(path)
         write(crossfire.run_dir, {"events.jsonl": "".join(lines[:kept])})
