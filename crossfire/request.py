@@ -15,7 +15,9 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Union, datacla
 
 File = str | os.PathLike[str]
 Preset = Literal["plan", "research", "guarded", "dangerous"]  # the strictest first
-Section = Literal["task", "inputs", "rounds", "check", "models", "local", "presets", "run", "session", "config"]
+Section = Literal[
+    "task", "context", "workspace", "rounds", "check", "models", "local", "presets", "run", "session", "config"
+]
 SECONDS = {"h": 3600, "m": 60, "s": 1, "": 1}
 
 
@@ -168,9 +170,9 @@ class NewRunOptions(SessionOptions):
     format: ClassVar[str]  # its name in the registry
 
     _: KW_ONLY
-    workspace: Annotated[File | None, Option("A project that the models are shown.", "DIR", "inputs", kind="path")] = (
-        None
-    )
+    workspace: Annotated[
+        File | None, Option("A project that the models are shown.", "DIR", "workspace", kind="path")
+    ] = None
     run_dir: Annotated[
         File | None, Option("A new or empty folder for the run. Default: one under runs/.", "DIR", "run", kind="path")
     ] = None
@@ -213,7 +215,7 @@ class RunRequest(NewRunOptions):
         Option(
             "Reference material: text, code, HTML, CSV, PDF, DOCX, a folder, or - for stdin. Repeatable.",
             "PATH",
-            "inputs",
+            "context",
             flag="--context-file",
             kind="path",
         ),
