@@ -23,7 +23,7 @@ def validated(request: R, *, has_stdio: bool) -> R:
         option = field.option or Option()
         if (value := getattr(request, field.name)) is not field.default:
             hint = _constrained(field.hint, option, has_stdio)
-            changes[field.name] = value = _checked(field.name, hint, value)
+            changes[field.name] = value = _checked(field.flag if has_stdio else field.name, hint, value)
             if option.kind == "text":
                 clean = partial(clean_text, field.flag.removeprefix("--") or field.name)
                 changes[field.name] = tuple(map(clean, value)) if isinstance(value, tuple) else clean(value)

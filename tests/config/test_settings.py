@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from crossfire.config import consent as trust
+from crossfire.config import consent
 from crossfire.config.settings import load_settings
 from crossfire.domain.errors import UsageError
 from crossfire.domain.files import shipped, user_config_dir
@@ -130,14 +130,14 @@ def test_harmless_settings_need_no_consent():
 
 
 def test_the_trust_store_keeps_digests_only():
-    trust.remember("my run \udc80")
-    assert trust.is_trusted("my run \udc80")
-    assert not trust.is_trusted("my run")
+    consent.remember_consent("my run \udc80")
+    assert consent.is_trusted("my run \udc80")
+    assert not consent.is_trusted("my run")
     [mark] = (user_config_dir() / "trusted").iterdir()
     assert (len(mark.name), mark.read_bytes()) == (64, b"")
 
 
 def test_an_unwritable_trust_store_forgets():
     write(user_config_dir(), "a file in the way")
-    trust.remember("subject")
-    assert not trust.is_trusted("subject")
+    consent.remember_consent("subject")
+    assert not consent.is_trusted("subject")

@@ -55,7 +55,7 @@ def test_deep_nesting_is_no_object():
 
 def test_valid_json_does_not_load_the_repair_library():
     code = (
-        "import sys; from crossfire.text.lenient_json import find_object;"
+        "import sys; from crossfire.text.structured_output import find_object;"
         "assert find_object('{\"a\": 1}', ['a']) and 'json_repair' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
