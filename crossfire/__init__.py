@@ -8,7 +8,7 @@ def __getattr__(name):
     from importlib import import_module
 
     registry = import_module(f"{__name__}.registry")
-    public = ["Outcome", "UsageError", *sorted(["resume", *registry.FORMATS.values()])]
+    public = ["Outcome", "UsageError", *sorted(["resume", *registry.COMMANDS])]
     if name == "__all__":
         return public
     if name not in public:

@@ -41,7 +41,7 @@ class Call(Generic[P]):
     def __init__(self, name: str, request: Callable[P, SessionOptions]) -> None:
         self._kind = cast(Any, request)
         self.__name__ = self.__qualname__ = name
-        self.__doc__ = f"{self._kind.summary} The keywords are the flags of `crossfire {name}`."
+        self.__doc__ = f"`crossfire {name}` as a call. The keywords are its flags. See `crossfire docs library`."
         offered = [field.name for field in fields_of(self._kind) if not field.option or field.option.library]
         parameters = [one for one in inspect.signature(request).parameters.values() if one.name in offered]
         self.__signature__ = inspect.Signature(parameters, return_annotation=Outcome)

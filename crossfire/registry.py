@@ -10,13 +10,14 @@ if TYPE_CHECKING:
 
 Part = Literal["request", "options", "events", "flow", "view"]
 
-# Each folder of formats/, with the name of its command and its library call. The first is the main one.
+# Each folder of formats/, with the name of its command and its library call, and a summary. The first is the main one.
 FORMATS = {
-    "refine": "run",
-    "debate": "debate",
-    "teams": "teams",
-    "roundtable": "roundtable",
+    "refine": ("run", "Draft, review and merge, round after round."),
+    "debate": ("debate", "A proposer against a challenger, ending in an action plan."),
+    "teams": ("teams", "Have two teams debate a motion, with judges who score each round."),
+    "roundtable": ("roundtable", "A leader questions a table of peers, and writes one answer."),
 }
+COMMANDS = {command: name for name, (command, _) in FORMATS.items()}
 # Formats that only Crossfire itself starts, each with the module that holds its flow.
 INTERNAL = {"baseline": "refine.baseline"}
 MAIN = next(iter(FORMATS))
@@ -36,7 +37,7 @@ def request_for(command: str) -> "type[SessionOptions]":
     """For a format's command, `revise` or `resume`."""
     if command == "resume":
         return _resume_request()
-    name = MAIN if command == "revise" else next(name for name in FORMATS if FORMATS[name] == command)
+    name = MAIN if command == "revise" else COMMANDS[command]
     request: type[SessionOptions] = getattr(load(name, "request"), "REVISE" if command == "revise" else "REQUEST")
     return request
 
@@ -49,7 +50,7 @@ def _resume_request() -> "type[SessionOptions]":
 
     hints: dict[str, Any] = {"_": KW_ONLY}
     defaults = {}
-    for name, command in FORMATS.items():
+    for command, name in COMMANDS.items():
         for field in fields_of(request_for(command)):
             if field.option and field.option.section in ("models", "presets") and field.name not in hints:
                 option = field.option._replace(hidden=name != MAIN and field.option.section == "models")

@@ -119,7 +119,6 @@ class Request:
     """Every subclass is a frozen dataclass. The docstring of one that a command takes is that command's help."""
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
-    summary: ClassVar[str]  # for the list of commands
 
     def __init_subclass__(cls) -> None:
         cls.__doc__ = cls.__doc__ or cls.__name__  # or dataclass spends time on making one up
@@ -244,7 +243,5 @@ class ResumeRequest(SessionOptions):
     The run keeps its inputs, models, presets and cap, except what a flag changes. --max-cost is for the whole run,
     including what it has spent. A debate takes the model flags of its own command.
     """
-
-    summary = "Finish a stopped run, without paying for anything twice."
 
     run: StoredRun

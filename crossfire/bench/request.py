@@ -24,8 +24,6 @@ class BenchRequest(LoopShape, ModelOptions):
     A task with no check is scored by blind judges, in both orders.
     """
 
-    summary = "Measure whether the loop helps on your own tasks."
-
     tasks: Annotated[File, Option(section="task", flag="", argument=True, kind="path")]
     _: KW_ONLY
     final_pick: Annotated[bool, Option("Have judges pick the loop's text.")] = True

@@ -9,15 +9,26 @@ import click
 
 from crossfire import __version__, registry
 
-# Each command, with the module that has it.
+# Each command, with the module that has it and a summary, so that listing the commands loads none of them.
 COMMANDS = {
-    **dict.fromkeys([*registry.FORMATS.values(), "resume", "revise"], "run"),
-    "apply": "runs",
-    "bench": "run",
-    **dict.fromkeys(["status", "runs", "report", "replay", "send"], "runs"),
-    **dict.fromkeys(["init", "validate-config", "inspect-policy", "inspect-tools", "models", "prices"], "config"),
-    "clean": "clean",
-    "docs": "config",
+    **{command: ("run", summary) for command, summary in registry.FORMATS.values()},
+    "resume": ("run", "Finish a stopped run, without paying for anything twice."),
+    "revise": ("run", "Start a new run from a result, with your feedback."),
+    "apply": ("runs", "Write a run's files into its workspace."),
+    "bench": ("run", "Measure whether the loop helps on your own tasks."),
+    "status": ("runs", "Show how a run stands, or how it ended."),
+    "runs": ("runs", "List the runs under runs/, the newest last."),
+    "report": ("runs", "Write a run's reports again, from its journal."),
+    "replay": ("runs", "Play a run back, with no network."),
+    "send": ("runs", "Steer a live run."),
+    "init": ("config", "Write a commented crossfire.toml, or set up your roundtable."),
+    "validate-config": ("config", "Check the config, and show the seats that it gives."),
+    "inspect-policy": ("config", "Show what each agent program in a debate would be allowed."),
+    "inspect-tools": ("config", "Show the tools that an agent program in a debate would get."),
+    "models": ("config", "List OpenRouter's models, or those whose id holds WORD."),
+    "prices": ("config", "Refresh pricing.json from OpenRouter's model list."),
+    "clean": ("clean", "Delete run folders and caches."),
+    "docs": ("config", "Print a page of the manual."),
 }
 
 
@@ -25,11 +36,17 @@ class LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        module, name = import_module(f"{__name__}.{COMMANDS[cmd_name]}"), cmd_name.replace("-", "_")
-        command: click.Command = module.command(name) if COMMANDS[cmd_name] == "run" else getattr(module, name)
+        home, summary = COMMANDS[cmd_name]
+        module, name = import_module(f"{__name__}.{home}"), cmd_name.replace("-", "_")
+        command: click.Command = module.command(name) if home == "run" else getattr(module, name)
+        command.short_help = summary
         if "_CROSSFIRE_COMPLETE" in os.environ:
             from crossfire.cli.completion import complete_values
 

@@ -18,7 +18,7 @@ CHECKOUT_LITTER = (
 )
 
 
-@click.command("clean", short_help="Delete run folders and caches.")
+@click.command("clean")
 @click.option("--yes", "-y", is_flag=True, help="Delete without asking.")
 def clean(yes: bool) -> None:
     """Delete run folders and Crossfire's caches, downloaded models included.

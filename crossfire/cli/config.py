@@ -26,7 +26,7 @@ def _seat_flags(role_help: str) -> list[click.Parameter]:
     ]
 
 
-@click.command("init", short_help="Write a commented crossfire.toml, or set up your roundtable.")
+@click.command("init")
 @click.argument("what", type=click.Choice(["roundtable"]), required=False)
 def init(what: str | None) -> None:
     """Write a commented crossfire.toml in this folder.
@@ -59,7 +59,7 @@ def _write_starter() -> None:
     click.echo(f"Wrote {CONFIG_NAME}. After editing it, check it with `crossfire validate-config`.", err=True)
 
 
-@click.command("validate-config", short_help="Check the config, and show the seats that it gives.")
+@click.command("validate-config")
 @click.option("--config", metavar="FILE", help="The config to check. Default: the nearest crossfire.toml.")
 def validate_config(config: str | None) -> None:
     """Check the config for every mode and format, and show the seats that it gives. Makes no request."""
@@ -120,7 +120,6 @@ def validate_config(config: str | None) -> None:
 
 @click.command(
     "inspect-policy",
-    short_help="Show what each agent program in a debate would be allowed.",
     params=_seat_flags("Show this role alone."),
 )
 def inspect_policy(role: str | None, **flags: Any) -> None:
@@ -138,7 +137,6 @@ def inspect_policy(role: str | None, **flags: Any) -> None:
 
 @click.command(
     "inspect-tools",
-    short_help="Show the tools that an agent program in a debate would get.",
     params=_seat_flags("The role to show. Default: all three."),
 )
 def inspect_tools(role: str | None, **flags: Any) -> None:
@@ -226,7 +224,7 @@ def _complete(ctx: click.Context, param: click.Parameter, begun: str) -> list[st
     return [topic for topic in _pages() if topic.startswith(begun)]
 
 
-@click.command("docs", short_help="Print a page of the manual.")
+@click.command("docs")
 @click.argument("topic", required=False, shell_complete=_complete)
 def docs(topic: str | None) -> None:
     """Print the manual's page on TOPIC, or list the topics."""

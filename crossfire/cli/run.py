@@ -47,4 +47,4 @@ def _json_flag(words: str) -> click.Option:
 
 def _command(name: str, kind: type[Request], display: list[click.Option], callback: Any) -> click.Command:
     parameters = [*parameters_of(kind), *display]
-    return click.Command(name, callback=callback, params=parameters, help=kind.__doc__, short_help=kind.summary)
+    return click.Command(name, callback=callback, params=parameters, help=kind.__doc__)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-@click.command("status", short_help="Show how a run stands, or how it ended.")
+@click.command("status")
 @click.argument("run")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def status(run: str, as_json: bool) -> None:
@@ -45,7 +45,7 @@ def runs() -> None:
         click.echo(f"There are no runs in {runs_dir().absolute()}.", err=True)
 
 
-@click.command("report", short_help="Write a run's reports again, from its journal.")
+@click.command("report")
 @click.argument("run")
 def report(run: str) -> None:
     """Write the reports of the run in the folder RUN, or `last`, and print their paths.
@@ -76,7 +76,7 @@ def report(run: str) -> None:
     click.echo(harmless("\n".join(map(str, paths))))
 
 
-@click.command("replay", short_help="Play a run back, with no network.")
+@click.command("replay")
 @click.argument("run")
 @click.option("--speed", type=click.FloatRange(min=0, min_open=True), default=1.0, metavar="N", help="Times as fast.")
 @click.option("--from-round", type=click.IntRange(min=1), metavar="N", help="Skip the rounds before this one.")
@@ -94,7 +94,7 @@ def replay(run: str, speed: float, from_round: int | None, headless: bool | None
 replay.params.append(headless_flag())
 
 
-@click.command("send", short_help="Steer a live run.", context_settings={"ignore_unknown_options": True})
+@click.command("send", context_settings={"ignore_unknown_options": True})
 @click.argument("run")
 @click.argument("words", metavar="COMMAND", nargs=-1, required=True)
 def send(run: str, words: tuple[str, ...]) -> None:
@@ -114,7 +114,7 @@ def send(run: str, words: tuple[str, ...]) -> None:
     click.echo(_served(lambda service: service.send(run, line)), err=True)
 
 
-@click.command("apply", short_help="Write a run's files into its workspace.")
+@click.command("apply")
 @click.argument("run")
 def apply(run: str) -> None:
     """Write the files of RUN, a folder or `last`, into its workspace: all of them, or none.

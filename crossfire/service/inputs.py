@@ -75,7 +75,7 @@ def configured_roles(config: Settings) -> dict[str, Sequence[str | RoleSpec]]:
     """The roles of each format that has a table, as the config alone would set it up. Raises UsageError."""
     inputs, roles = Inputs(task="Any task", programs=config.programs, warn=config.warnings.append), {}
     for name in FORMAT_TABLES:
-        kind: Any = registry.request_for(registry.FORMATS[name])
+        kind: Any = registry.request_for(registry.FORMATS[name][0])
         roles[name] = format_named(name).roles(_options(kind(inputs.task), config.options_of(name), inputs))
     return roles
 

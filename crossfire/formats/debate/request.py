@@ -57,7 +57,6 @@ class DebateRequest(DebateSeats, RunRequest):
     """
 
     format = "debate"
-    summary = "A proposer against a challenger, ending in an action plan."
 
     topic: Annotated[str | None, Option("The decision to debate.", "TEXT", "task", kind="text")] = None
     _: KW_ONLY

@@ -62,7 +62,6 @@ class RefineRequest(LoopShape, CheckOptions, RunRequest):
     """
 
     format = "refine"
-    summary = "Draft, review and merge, round after round."
 
     mode: Annotated[Mode, Option("The kind of work.", None, "task")] = field(kw_only=True)
     instruction: Annotated[
@@ -91,7 +90,6 @@ class RevisionRequest(LoopModels, ReviseRequest):
     """
 
     format = "refine"
-    summary = "Start a new run from a result, with your feedback."
 
     _: KW_ONLY
     num_rounds: Rounds = 1

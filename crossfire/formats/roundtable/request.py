@@ -30,7 +30,6 @@ class RoundtableRequest(RoundtableModels, RunRequest):
     """
 
     format = "roundtable"
-    summary = "A leader questions a table of peers, and writes one answer."
 
     question: Annotated[str, Option(section="task", flag="", argument=True, kind="text")]
     _: KW_ONLY

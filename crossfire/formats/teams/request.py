@@ -28,7 +28,6 @@ class TeamsRequest(TeamsModels, RunRequest):
     """
 
     format = "teams"
-    summary = "Have two teams debate a motion, with judges who score each round."
 
     topic: Annotated[
         str | None, Option("The motion. Default: teams.topic in the config.", "TEXT", "task", kind="text")
