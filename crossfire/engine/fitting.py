@@ -1,7 +1,10 @@
 """Renders a prompt from its template, so that it fits one model's window."""
 
-from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
+import math
+from collections.abc import Callable, Container, Iterator, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +23,8 @@ SHIPPED = Path(__file__).resolve().parents[1] / "prompts"
 USABLE = 0.9  # of the room for the prompt: other vendors' tokenizers count differently
 FRAMING = 32  # tokens that a chat template adds
 FURTHER = 1500  # tokens, at most, for the extract that follows a cut context
+MANY = 8  # a list of more parts than this is a record, whose oldest parts may be left out
+LEAST_SHARE = 64  # tokens; a turn that is shortened further says nothing
 REASONS = {Cut.SEARCH: "search_truncation", Cut.REVIEW: "review_truncation", Cut.CANDIDATE: "candidate_truncation"}
 
 
@@ -103,13 +108,17 @@ class Fitter:
         self.corpus = corpus
         self.count = count
         self.max_context_tokens = max_context_tokens
+        # A record comes again in every call, so each of its turns is counted and shortened once.
+        self.count_part = lru_cache(4096)(count)
+        self.shorten = lru_cache(4096)(lambda text, share, focus: shorten(text, share, count, focus))
 
     def fit(self, prompt: Prompt, window: int, max_tokens: int) -> Fitted:
         """Raises TooLong."""
         draft = _Layout(self, prompt)
         whole = self.corpus.whole
         # No text has more tokens than bytes, so most prompts are never counted.
-        if len(whole.text) <= self.max_context_tokens and len(whole.text.encode()) <= self.max_context_tokens:
+        may_fit = len(whole.text) <= self.max_context_tokens and draft.characters <= window
+        if may_fit and len(whole.text.encode()) <= self.max_context_tokens:
             sections = draft.render(whole)
             text = "".join(sections)
             if len(text.encode()) + prompt.spare_room <= _room(window, max_tokens):
@@ -145,6 +154,17 @@ class _Layout:
         self._texts = {id(part): part.text for part in self._parts}
         self._quoted: dict[int, str] = {}
         self._cuts: dict[str, tuple[int, int]] = {}
+        self._left_out: set[int] = set()
+
+    @property
+    def characters(self) -> int:
+        """Of the parts that a template is sure to show."""
+        return sum(len(part.text) for record in self._records for part in record)
+
+    @property
+    def _records(self) -> list[list[Part]]:
+        lists = (value for value in self._prompt.values.values() if isinstance(value, list) and len(value) > MANY)
+        return [value for value in lists if all(isinstance(part, Part) for part in value)]
 
     @property
     def quoted(self) -> tuple[tuple[str, str], ...]:
@@ -161,7 +181,7 @@ class _Layout:
         extra = further or " " * (context is None and is_cut and bool(self._prompt.further))
         values = {
             **FollowUp()._asdict(),
-            **_shown(self._prompt.values, show),
+            **_shown(self._prompt.values, show, self._left_out),
             "context": text,
             "context_is_cut": is_cut,
             "further": extra,
@@ -223,26 +243,55 @@ class _Layout:
 
     def fixed_size(self) -> int:
         """The tokens that no cut can save."""
-        return self._size(None) - sum(self._count(part.text) for part in self._parts if part.cut != Cut.NEVER)
+        return self._size(None) - sum(
+            self._fitter.count_part(part.text) for part in self._parts if part.cut != Cut.NEVER
+        )
 
     def _size(self, context: Extract | None) -> int:
         return self._count("".join(self.render(context)))
 
     def _shrink(self, cut: Cut, room: int) -> None:
         """Shortens the longest parts of one kind to a common length, until the prompt fits or they are gone."""
-        parts = [part for part in self._parts if part.cut == cut]
-        if not parts or (excess := self._size(None) - room) <= 0:
+        count, everything = self._fitter.count_part, [part for part in self._parts if part.cut == cut]
+        if not everything:
             return
-        sizes = [self._count(part.text) for part in parts]
+        for record in self._records:
+            self._thin([part for part in record if part.cut == cut], room)
+        parts = [part for part in everything if id(part) not in self._left_out]
+        sizes = [count(self._texts[id(part)]) for part in parts]
         allowed = sum(sizes)
-        while excess > 0 and allowed > 0:
+        while allowed > 0 and (excess := self._size(None) - room) > 0:
             allowed = max(0, allowed - excess - len(parts))
-            share = _common_length(sizes, allowed)
-            for part, size in zip(parts, sizes, strict=True):
-                if size > share:
-                    self._texts[id(part)] = shorten(part.text, share, self._count, self._prompt.focus)
-            excess = self._size(None) - room
-        self._cuts[REASONS[cut]] = (sum(sizes), sum(self._count(self._texts[id(part)]) for part in parts))
+            self._shorten(parts, _common_length(sizes, allowed))
+        before, after = (
+            sum(count(part.text) for part in everything),
+            sum(count(self._texts[id(part)]) for part in parts),
+        )
+        if after < before:
+            self._cuts[REASONS[cut]] = (before, after)
+
+    def _thin(self, turns: list[Part], room: int) -> None:
+        """Fits a long record without rendering the whole of it, which would make a run's time grow with its square."""
+        if len(turns) <= MANY:
+            return
+        self._left_out.update(map(id, turns))
+        count, free = self._fitter.count_part, room - self._size(None)
+        tags = count(quote(turns[-1].tag, "", turns[-1].attributes)) + 2
+        sizes = [count(part.text) for part in turns]
+        share, kept = _common_length(sizes, max(0, free - tags * len(turns))), turns
+        if share < max(sizes):
+            share = max(
+                LEAST_SHARE, int(2 ** (int(math.log2(share or 1) * 4) / 4))
+            )  # steps, so that it is often the same
+            costs = accumulate(min(size, share) + tags for size in reversed(sizes))
+            kept = turns[sum(cost > free for cost in costs) :]
+        self._left_out.difference_update(map(id, kept))
+        self._shorten(kept, share)
+
+    def _shorten(self, parts: list[Part], share: int) -> None:
+        for part in parts:
+            if self._fitter.count_part(self._texts[id(part)]) > share:
+                self._texts[id(part)] = self._fitter.shorten(part.text, share, self._prompt.focus)
 
 
 def _common_length(sizes: list[int], total: int) -> int:
@@ -262,11 +311,13 @@ def _parts_in(value: Any) -> Iterator[Part]:
             yield from _parts_in(item)
 
 
-def _shown(value: Any, show: Callable[[Part], str]) -> Any:
+def _shown(value: Any, show: Callable[[Part], str], left_out: Container[int]) -> Any:
     if isinstance(value, Part):
         return show(value)
     if isinstance(value, Mapping):
-        return {name: _shown(item, show) for name, item in value.items()}
+        return {name: _shown(item, show, left_out) for name, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_shown(item, show) for item in value]
+        kept = [_shown(item, show, left_out) for item in value if id(item) not in left_out]
+        missing = len(value) - len(kept)
+        return [f"[For lack of room, {missing} earlier turns are left out.]", *kept] if missing else kept
     return value

@@ -1,8 +1,11 @@
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crossfire.domain.errors import UsageError
+from crossfire.domain.prompts import Cut, Part, Prompt
 from crossfire.domain.results import Finding, Review
 from crossfire.domain.spec import Document
 from crossfire.engine.fitting import Fitter, Templates, TooLong
@@ -110,3 +113,32 @@ def test_a_users_template_is_sandboxed_and_its_mistakes_are_named(tmp_path, temp
     (tmp_path / "own.md").write_text(template)
     with pytest.raises(UsageError, match=message):
         Templates([str(tmp_path)]).render("own", {})
+
+
+def record_of(turns):
+    transcript = [Part("turn", prose(f"turn {n}", 30), Cut.REVIEW, {"round": str(n)}) for n in range(turns)]
+    values = {"question": Part("question", "Why?"), "actors": [], "summary": "", "clarification": ""}
+    return Prompt("roundtable/synthesis", values | {"transcript": transcript})
+
+
+def test_a_long_record_loses_its_oldest_turns_and_says_so():
+    fitted = fitter(1).fit(record_of(300), 4000, 500)
+    shown = re.findall(r'<turn round="(\d+)">\n(.*?)\n</turn>', fitted.sections.turn, re.DOTALL)
+    assert [int(number) for number, _ in shown] == list(range(300 - len(shown), 300))
+    assert len(shown) > 10
+    assert all(f"turn {number} has" in text for number, text in shown)
+    assert f"{300 - len(shown)} earlier turns are left out" in fitted.sections.turn
+    assert (fitted.tokens <= 3500, "review_truncation" in fitted.cuts) == (True, True)
+
+
+def test_the_work_of_fitting_a_record_does_not_grow_with_it():
+    def counted(turns):
+        texts = []
+        count = lambda text: texts.append(text) or cautious_count(text)  # noqa: E731
+        growing = Fitter(TEMPLATES, Corpus([], count), count, 100_000)
+        growing.fit(record_of(turns), 4000, 500)
+        texts.clear()
+        growing.fit(record_of(turns + 1), 4000, 500)
+        return sum(map(len, texts))
+
+    assert counted(400) < 1.2 * counted(100)
