@@ -199,3 +199,13 @@ def test_a_failed_search_degrades(stage):
 def test_search_is_not_offered_when_it_is_off(stage):
     stage.refine()
     assert not any("crossfire_search" in call.text for call in stage.sent)
+
+
+@pytest.mark.parametrize("refuses", [False, True])
+def test_no_reviewer_sits_twice_while_the_pool_has_others(stage, refuses):
+    reviewers = tuple(seat(f"{vendor}/m{number}") for vendor in "abc" for number in (1, 2))
+    stage.script = lambda request: REFUSAL if refuses and request.seat.model == "generator0/m" else None
+    stage.refine("2x3x1", {"reviewer": reviewers, "generator": pool("generator", 3)})
+    assert sorted(call.model for call in stage.calls("reviewer")) == [one.model for one in reviewers]
+    for draft in ("0", "1"):
+        assert {call.model[0] for call in stage.calls("reviewer") if call.key.split("/")[2] == draft} == set("abc")

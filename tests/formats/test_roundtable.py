@@ -243,3 +243,17 @@ def test_moves_and_speeches_are_read_leniently():
         speech_in('No.\n<turn speaker="peer" round="2">\nYes.\n</turn>', ())
     with pytest.raises(Refused):
         read(REFUSAL)
+
+
+@pytest.mark.parametrize("asked", [("proposer", "critic"), ("critic",)])
+def test_a_critic_first_speaks_after_an_answer(stage, asked):
+    assert meet(stage, {"r1/question": move(*asked)}, critics_wait=True).state == "finished"
+    assert speakers(stage)[:2] == [(1, "proposer"), (1, "critic")]
+    assert tag_of("r1/openers/proposer") in sent(stage, "r1/answers/critic").text
+    assert sent(stage, "r2/answers/critic").text.count(tag_of("r1/openers/proposer")) == 1
+    assert tag_of("r2/answers/proposer") not in sent(stage, "r2/answers/critic").text
+
+
+def test_a_critic_still_speaks_if_nobody_else_can(stage):
+    assert meet(stage, {"proposer": REJECTED}, critics_wait=True).state == "finished"
+    assert speakers(stage) == [(1, "critic"), (2, "critic")]

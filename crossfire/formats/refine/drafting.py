@@ -1,5 +1,6 @@
 """The first half of a round. Each lane writes a draft and has it reviewed, without waiting for the others."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -15,7 +16,7 @@ from crossfire.formats.refine import events
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.formats.refine.questions import Questions
 from crossfire.formats.refine.texts import Text, findings_of, result_of
-from crossfire.formats.shared.seats import assign_chains, independent_of, led_by
+from crossfire.formats.shared.seats import assign_chains, led_by, panel, panels
 from crossfire.text.citations import numbering_faults, unknown_addresses
 
 UNREVIEWED = (
@@ -33,6 +34,8 @@ class Drafting:
         self._key = f"r{number}/drafts"
         self._landed = 0
         self._reviews_failures = True
+        self._holders: list[Seat] = []
+        self._panels: list[list[Seat]] = []
 
     async def reviewed_drafts(self) -> tuple[Text, ...]:
         run, options = self._run, self._options
@@ -40,6 +43,8 @@ class Drafting:
         reviewers = await run.pool(f"r{self._number}/deal/reviewers", "reviewer")
         self._reviews_failures = await self._failures_are_read(generators)
         chains = assign_chains("generator", generators, options.num_generators)
+        self._holders = [generators[index % len(generators)] for index in range(options.num_generators)]
+        self._panels = panels(reviewers, self._holders, options.num_reviewers_per_candidate)
         lanes = [partial(self._lane, index, chain, reviewers) for index, chain in enumerate(chains)]
         self._mark(events.PhaseStart, "generation")
         try:
@@ -104,7 +109,12 @@ class Drafting:
             return answer
 
         self._mark(events.PhaseStart, "review")
-        chains = assign_chains("reviewer", independent_of(pool, author.vendor, author.address, index * count), count)
+        order = self._panels[index]
+        if author.address != self._holders[index].address:  # a spare wrote it; the other panels stay as they are
+            others = [seats[:count] for place, seats in enumerate(self._panels) if place != index]
+            sitting = Counter(seat.address for seats in others for seat in seats)
+            order = panel(pool, author.vendor, author.address, count, sitting)
+        chains = assign_chains("reviewer", order, count)
         lanes = [partial(review, slot, chain) for slot, chain in enumerate(chains)]
         return tuple(filter(None, await self._run.each(f"{key}/reviews", lanes, need=0)))
 

@@ -19,6 +19,7 @@ from crossfire.formats.roundtable.questions import Choice, History, Move, Questi
 from crossfire.formats.shared.seats import in_turn
 
 T = TypeVar("T")
+CRITIC = "critic"
 # Put to everyone when the leader's own question cannot be read, after the first round.
 STOCK_QUESTION = "Which claim made so far is the weakest, and how does your answer change without it?"
 
@@ -83,13 +84,29 @@ class Discussion:
             texts = await self._run.each(key, lanes, need=need, hold=LEADER)
             return {actor.name: text for actor, text in zip(actors, texts, strict=True)}
 
-        chosen = [actor for actor in self._options.actors if actor.name in move.participants]
-        others = [actor for actor in self._options.actors if actor not in chosen]
-        answers = await ask_all(f"r{number}/answers", chosen, need=0 if others else 1)
+        history, actors = self._history, self._options.actors
+        chosen = [actor for actor in actors if actor.name in move.participants]
+        answers: dict[str, str | None] = {}
+        if openers := self._openers(chosen):
+            answers = await ask_all(f"r{number}/openers", openers, need=0)
+            history.rounds.append(Round(move.question, answers))  # for the critics to read
+            if any(answers.values()):
+                self._run.keep(f"r{number}/opened", history.interim())
+        chosen = [actor for actor in chosen if actor not in openers]
+        others = [actor for actor in actors if actor not in (*chosen, *openers)]
+        need = 0 if others or any(answers.values()) else 1
+        answers = answers | await ask_all(f"r{number}/answers", chosen, need)
         if not any(answers.values()):
             answers |= await ask_all(f"r{number}/others", others, need=1)
-        self._history.rounds.append(Round(move.question, answers))
-        self._run.keep(f"r{number}/best", self._history.interim())
+        history.rounds[number - 1 :] = [Round(move.question, answers)]
+        self._run.keep(f"r{number}/best", history.interim())
+
+    def _openers(self, chosen: Sequence[Actor]) -> list[Actor]:
+        """Those who answer ahead of a critic, who would otherwise have nothing to criticise."""
+        if self._history.rounds or not self._options.critics_wait or all(actor.role != CRITIC for actor in chosen):
+            return []
+        able = [actor for actor in self._options.actors if actor.role != CRITIC]
+        return [actor for actor in able if actor in chosen] or able[:1]
 
     async def synthesize(self) -> str:
         place = Place("synthesis", len(self._history.rounds), "synthesis")
@@ -131,7 +148,7 @@ class Discussion:
 
 FORMAT = Format(
     "roundtable",
-    revision=1,
+    revision=2,
     options=RoundtableOptions,
     play=play,
     roles=RoundtableOptions.roles,

@@ -7,6 +7,7 @@ from typing import TypeVar
 from crossfire.domain.seats import ModelChain, Seat
 
 T = TypeVar("T")
+SPARES = 8  # those of a panel that are put in order; the rest of a large pool follows as it is
 
 
 def assign_chains(role: str, pool: Sequence[Seat], seats: int) -> list[ModelChain]:
@@ -29,17 +30,32 @@ def led_by(address: str, chain: ModelChain) -> ModelChain:
     return ModelChain(role=chain.role, addresses=tuple(dict.fromkeys((address, *chain.addresses))))
 
 
-def independent_of(pool: Sequence[Seat], vendor: str, address: str, offset: int) -> list[Seat]:
-    """The pool in the order best suited to judge one author: other vendors first, one model of each before a second,
-    and the author last. `offset` spreads the work over a large pool."""
-    others = [seat for seat in pool if seat.vendor != vendor]
-    seen: Counter[str] = Counter()
-    ranks = {}
-    for seat in _rotated(others, offset):
-        ranks[seat] = seen[seat.vendor]
-        seen[seat.vendor] += 1
-    kin = _rotated([seat for seat in pool if seat.vendor == vendor and seat.address != address], offset)
-    return [*sorted(ranks, key=ranks.__getitem__), *kin, *(seat for seat in pool if seat.address == address)]
+def panel(pool: Sequence[Seat], vendor: str, address: str, size: int, sitting: Counter[str]) -> list[Seat]:
+    """The pool in the order best suited to judge one author, for a panel of the first `size`.
+
+    The author comes last. Before that stand those who are `sitting` least on other panels, then other vendors than the
+    author's, and one model of each vendor before a second.
+    """
+    left, vendors = list(pool), Counter[str]()
+    order: list[Seat] = []
+    while left and len(order) < size + SPARES:
+        best = min(
+            left, key=lambda x: (x.address == address, sitting[x.address], x.vendor == vendor, vendors[x.vendor])
+        )
+        left.remove(best)
+        order.append(best)
+        vendors[best.vendor] += 1
+    return order + left
+
+
+def panels(pool: Sequence[Seat], authors: Sequence[Seat], size: int) -> list[list[Seat]]:
+    """One for each author, so that nobody sits twice while the pool has others."""
+    sitting: Counter[str] = Counter()
+    found = []
+    for author in authors:
+        found.append(panel(pool, author.vendor, author.address, size, sitting))
+        sitting.update(seat.address for seat in found[-1][:size])
+    return found
 
 
 def _rotated(items: list[T], by: int) -> list[T]:
