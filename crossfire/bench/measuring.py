@@ -12,6 +12,7 @@ from crossfire.bench.folder import BenchFolder
 from crossfire.bench.report import RIVALS, Report
 from crossfire.bench.runs import Runs
 from crossfire.bench.scores import ARMS, BASELINES, LABELS, TaskScore
+from crossfire.config.settings import carried_cap
 from crossfire.domain.errors import Halt, Stop
 from crossfire.domain.money import Estimate
 from crossfire.domain.results import Result
@@ -36,7 +37,8 @@ async def measure(
 ) -> Measured:
     """Raises UsageError."""
     folder.claim([contest.task for contest in contests])
-    capped = replace(settings, overrides=replace(settings.overrides, max_cost=folder.plan.max_cost))
+    cap = carried_cap(settings.overrides.max_cost, folder.plan.max_cost)
+    capped = replace(settings, overrides=replace(settings.overrides, max_cost=cap))
     runs, scores = Runs(service, folder.path, capped, caller), [folder.score(contest.task) for contest in contests]
 
     def report() -> Report | None:

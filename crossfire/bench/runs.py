@@ -9,7 +9,7 @@ from crossfire.bench.scores import Effort
 from crossfire.domain.errors import CapTooSmall, Halt, Stop
 from crossfire.domain.events import Event
 from crossfire.domain.files import JOURNAL
-from crossfire.domain.money import dollars
+from crossfire.domain.money import ROUNDING, dollars
 from crossfire.domain.state import RunState
 from crossfire.request import ResumeRequest
 from crossfire.service.caller import Caller
@@ -58,6 +58,8 @@ class Runs:
         outcome = await self._service.wait(await self._begin(folder, job))
         played = _read(folder)
         self._committed[folder] = played.state.committed
+        if self._is_past_the_cap:
+            self._caller.warn(f"The bench has spent {self._spent}, above its cap of {dollars(self._cap or 0.0)}.")
         if outcome.stop_reason == Stop.CAP and self._cap is not None:
             raise self._at_the_cap()
         if not played.is_over:
@@ -65,6 +67,8 @@ class Runs:
         return played
 
     async def _begin(self, folder: Path, job: Job) -> RunId:
+        if self._is_past_the_cap:  # a new run would take a gateway for free again
+            raise self._at_the_cap()
         others = sum(amount for path, amount in self._committed.items() if path != folder)
         left = None if self._cap is None else max(0.0, self._cap - others)
         if _began(folder):
@@ -78,8 +82,18 @@ class Runs:
                 raise self._at_the_cap() from None
             raise
 
+    @property
+    def _is_past_the_cap(self) -> bool:
+        return self._cap is not None and sum(self._committed.values()) > self._cap + ROUNDING
+
+    @property
+    def _spent(self) -> str:
+        return dollars(sum(self._committed.values()))
+
     def _at_the_cap(self) -> Halt:
-        spent, cap = dollars(sum(self._committed.values())), dollars(self._cap or 0.0)
+        spent, cap = self._spent, dollars(self._cap or 0.0)
+        if self._is_past_the_cap:
+            return Halt(Stop.CAP, f"{spent} is spent, which is above the cap of {cap}.")
         return Halt(Stop.CAP, f"{spent} of the cap of {cap} is spent, and the rest may not pay for the next step.")
 
 

@@ -15,7 +15,7 @@ from pydantic import BeforeValidator, PositiveInt, ValidationError
 from crossfire.config.settings import Settings, first_problem, read_text
 from crossfire.domain.files import shipped, user_cache_dir
 from crossfire.domain.record import Record
-from crossfire.domain.seats import Price, Tier
+from crossfire.domain.seats import Price, Tier, always_searches
 from crossfire.text.phrases import nearest, printable
 
 PRICING_NAME = "pricing.json"
@@ -79,7 +79,7 @@ def facts_from_listing(entry: dict[str, Any]) -> Facts:
     efforts = _list(reasoning.get("supported_efforts"))
     must_reason = reasoning.get("mandatory") is True or (bool(efforts) and "none" not in efforts)
     return Facts(
-        **_rates(_table(entry.get("pricing"))),
+        **_rates(_table(entry.get("pricing")), searches=always_searches(str(entry.get("id")))),
         window=_count(entry.get("context_length")) or _count(host.get("context_length")),
         output_ceiling=_count(host.get("max_completion_tokens")),
         temperature="temperature" in listed if listed else None,
@@ -90,7 +90,7 @@ def facts_from_listing(entry: dict[str, Any]) -> Facts:
     )
 
 
-def _rates(pricing: dict[str, Any]) -> dict[str, Any]:
+def _rates(pricing: dict[str, Any], *, searches: bool) -> dict[str, Any]:
     variants = [pricing, *({**pricing, **_table(override)} for override in _list(pricing.get("overrides")))]
     if any(_rate(variant.get(side)) is None for variant in variants for side in ("prompt", "completion")):
         return {}
@@ -110,12 +110,13 @@ def _rates(pricing: dict[str, Any]) -> dict[str, Any]:
         for variant in variants
         if (size := _count(variant.get("min_prompt_tokens")))
     ]
+    fees = ("request", "web_search") if searches else ("request",)
     return {
         "prompt": dearest(any_size, "prompt"),
         "completion": dearest(any_size, "completion", "internal_reasoning"),
         "cache_read": dearest(any_size, "input_cache_read"),
         "cache_write": dearest(any_size, "input_cache_write"),
-        "request": dearest(variants, "request") or None,
+        "request": sum(dearest(variants, fee) or 0.0 for fee in fees) or None,
         "tiers": tiers or None,
     }
 

@@ -253,6 +253,13 @@ def _searched_layer(path: Path, below: Settings, consent: Callable[[str], bool] 
     return layer
 
 
+def carried_cap(flag: float | None, *stored: float | None) -> float | None:
+    """For work that goes on from earlier work. Only the flag raises a stored cap; the environment may lower it."""
+    if flag is not None:
+        return flag
+    return min((cap for cap in (*stored, _cap_from_environment()) if cap is not None), default=None)
+
+
 def _cap_from_environment() -> float | None:
     written = os.environ.get("CROSSFIRE_MAX_COST", "").strip()
     if not written:

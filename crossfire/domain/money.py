@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 from crossfire.domain.record import Record
 
+ROUNDING = 1e-12
+
 
 class Charge(Record):
     """What one attempt counts for."""

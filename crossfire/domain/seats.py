@@ -8,6 +8,9 @@ EMBEDDED = "local"
 PROGRAM_VENDORS = {"claude": "anthropic", "codex": "openai", "gemini": "google", "cursor": "cursor"}
 SMALL_WINDOW = 8192
 
+HOST_MARGIN = 1.15  # the listed price is one host's; others, such as regional ones, ask a little more
+LEAST_SEARCH_FEE, MOST_SEARCH_FEE = 0.005, 0.014  # Perplexity's, for each call; it grows with what the search found
+
 
 class Tier(Record):
     """Rates that replace the base ones for every token of a call whose prompt is above a size."""
@@ -113,9 +116,66 @@ class Seat(Record):
 
     @property
     def vendor(self) -> str:
-        if self.agent:
-            return PROGRAM_VENDORS.get(self.provider, self.provider)
-        return self.model.lstrip("~").split("/")[0].split(":")[0].lower()
+        return PROGRAM_VENDORS.get(self.provider, self.provider) if self.agent else vendor_of(self.model)
+
+    @property
+    def is_taken_as_free(self) -> bool:
+        """It is on this machine, but may be a gateway to models that are paid for."""
+        return self.price == FREE and self.provider not in (OPENROUTER, EMBEDDED)
+
+    @property
+    def reasons_past_limit(self) -> bool:
+        """xAI's output limit covers the visible text alone."""
+        return self.provider == OPENROUTER and self.vendor == "x-ai"
+
+    @property
+    def pays_search_fee(self) -> bool:
+        return self.provider == OPENROUTER and always_searches(self.model)
+
+    @property
+    def searches_without_limit(self) -> bool:
+        """It pays for as many searches as it likes, so a call has no worst case."""
+        return self.pays_search_fee and "deep-research" in self.model.lower()
+
+    def most_output(self, max_tokens: int) -> int:
+        """The output tokens that are reserved for a call with this limit."""
+        return max_tokens * (2 if self.reasons_past_limit else 1)
+
+    def max_rates(self, prompt_tokens: int) -> tuple[float, float] | None:
+        """The dearest prompt and completion rates at which a host may take a call under a cap."""
+        if self.price is None:
+            return None
+        prompt, completion = self.price.rates(prompt_tokens)
+        return prompt * self._margin, completion * self._margin
+
+    def cost(self, prompt_tokens: int, completion_tokens: int) -> float | None:
+        """At list prices."""
+        if self.price is None:
+            return None
+        return self.price.cost(prompt_tokens, completion_tokens) + self._unlisted_fee(LEAST_SEARCH_FEE)
+
+    def worst_cost(self, prompt_tokens: int, completion_tokens: int) -> float:
+        """On the dearest host that `max_rates` admits. Zero if the price is unknown."""
+        if self.price is None:
+            return 0.0
+        listed = self.price.worst_cost(prompt_tokens, completion_tokens)
+        return listed * self._margin + self._unlisted_fee(MOST_SEARCH_FEE)
+
+    @property
+    def _margin(self) -> float:
+        return HOST_MARGIN if self.provider == OPENROUTER else 1.0
+
+    def _unlisted_fee(self, fee: float) -> float:
+        return max(0.0, fee - self.price.request) if self.price and self.pays_search_fee else 0.0
+
+
+def vendor_of(model: str) -> str:
+    return model.lstrip("~").split("/")[0].split(":")[0].lower()
+
+
+def always_searches(model: str) -> bool:
+    """Other vendors' models search, and pay for it, only when asked."""
+    return vendor_of(model) == "perplexity"
 
 
 class ModelChain(Record):

@@ -11,7 +11,7 @@ from crossfire.domain.commands import Guidance
 from crossfire.domain.errors import Stop, UsageError
 from crossfire.domain.events import Event
 from crossfire.domain.format import format_named
-from crossfire.domain.money import Charge, Cost
+from crossfire.domain.money import ROUNDING, Charge, Cost, dollars
 from crossfire.domain.results import Result
 from crossfire.domain.spec import RunSpec
 
@@ -37,6 +37,8 @@ class RunState:
         self.calls: dict[int, Call] = {}
         self.running: dict[int, Call] = {}
         self.committed = 0.0  # the most that the calls so far can cost, running ones included
+        # By the address of each model that has answered or billed: its dearest bill above what was reserved, or 0.
+        self.overruns: dict[str, float] = {}
         self.steps: dict[str, events.StepFinished] = {}
         self.replies: dict[str, list[tuple[str, Completion]]] = {}  # bought for steps that are not finished
         self.notes: set[str] = set()
@@ -65,7 +67,21 @@ class RunState:
 
     @property
     def degraded(self) -> tuple[str, ...]:
-        return tuple(what if times == 1 else f"{what} ({times} times)" for what, times in self.troubles.items())
+        troubles = [what if times == 1 else f"{what} ({times} times)" for what, times in self.troubles.items()]
+        return (*self._above_the_cap(), *troubles)
+
+    def _above_the_cap(self) -> list[str]:
+        """Worked out from the calls, so that it is said of a killed run too."""
+        cap = self.spec.setup.limits.max_cost
+        if cap is None or self.spec.dry_run or self.committed <= cap:
+            return []
+        charges = [call.charge for call in list(self.calls.values()) if call.finished]
+        billed = sum(min(charge.cost or 0.0, charge.at_most) for charge in charges)  # agent programs are outside it
+        if billed <= cap + ROUNDING:
+            return []
+        models = {call.started.model for call in list(self.calls.values()) if self.overruns.get(call.started.address)}
+        why = f" More was billed than had been reserved for {', '.join(sorted(models))}." if models else ""
+        return [f"The bill of {dollars(billed)} is {dollars(billed - cap)} above the cap of {dollars(cap)}.{why}"]
 
     def cost(self, *, running: bool = True) -> Cost:
         calls = [call for number, call in list(self.calls.items()) if running or number not in self.running]
@@ -123,6 +139,7 @@ class RunState:
                 call = self.running.pop(event.call)
                 call.finished, call.streamed = event, []
                 self.committed += event.charge.at_most - call.started.if_lost.at_most
+                self._note_overrun(call.started, event)
                 if event.reply:
                     self.found_addresses += event.reply.sources
                     self.replies.setdefault(call.started.key, []).append((call.started.address, event.reply))
@@ -134,6 +151,12 @@ class RunState:
             case events.CompressionApplied(reason="context_truncation"):
                 cut = (event.tokens_after, event.tokens_before)
                 self.context_cuts[event.role] = min(cut, self.context_cuts.get(event.role, cut))
+
+    def _note_overrun(self, started: events.CallStarted, finished: events.CallFinished) -> None:
+        charge = finished.charge
+        overrun = charge.at_most if not charge.estimated and charge.at_most > started.if_lost.at_most + ROUNDING else 0
+        if overrun or finished.reply:
+            self.overruns[started.address] = max(overrun, self.overruns.get(started.address, 0.0))
 
     def _apply_to_run(self, event: Event) -> None:
         match event:

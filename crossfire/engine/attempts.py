@@ -21,6 +21,7 @@ from crossfire.text.tokens import rough_count
 
 PATIENCE, LONG_PATIENCE = 120.0, 600.0  # seconds for the next real token
 THINKING_KEPT = 600  # characters
+COUNTED_AT_ONCE = 200  # characters; a count of each small piece would be rounded up too often
 
 DEADLINE_FACTOR = 20  # a whole call may last this many times as long as the wait for one token
 
@@ -47,12 +48,13 @@ class Attempts:
     async def send(self, request: ModelCall) -> Completion:
         """Raises Fault or Halt. Whatever happens, the attempt is on the books."""
         seat = request.seat
-        if self._budget.cap is not None and seat.price:
-            request = replace(request, max_rates=seat.price.rates(request.prompt_ceiling))
+        if self._budget.cap is not None:
+            request = replace(request, max_rates=seat.max_rates(request.prompt_ceiling))
         if_lost = estimated_charge(request, None, output_tokens=0)
         async with self._limits.slot(seat):
-            await self._budget.admit(if_lost.at_most)
-            call = self._start(request, if_lost)
+            reserved = await self._budget.admit(seat, if_lost.at_most)
+            call = self._start(request, if_lost.model_copy(update={"at_most": reserved}))
+            guess = self._budget.guess(seat)
             streamed = self._recorder.state.running[call].streamed
             try:
                 self._control.check()  # the start may have been what filled the disk
@@ -62,10 +64,10 @@ class Attempts:
             try:
                 reply = await self._complete(request, call)
             except BaseException as error:
-                charge = _charge_for_failure(request, error, "".join(streamed))
+                charge = _charge_for_failure(request, error, "".join(streamed), guess)
                 self._recorder.emit(events.CallFinished(call=call, charge=charge, fault=str(error) or "abandoned"))
                 raise
-            charge = _charge(request, reply.usage, "".join(streamed) or reply.text)
+            charge = _charge(request, reply.usage, "".join(streamed) or reply.text, guess)
             thinking = "".join(piece for piece in streamed if isinstance(piece, Thought))[-THINKING_KEPT:]
             self._recorder.emit(events.CallFinished(call=call, charge=charge, reply=reply, thinking=thinking))
             self._limits.widen(seat)
@@ -89,6 +91,8 @@ class Attempts:
 
     async def _complete(self, request: ModelCall, call: int) -> Completion:
         watch = Watch(request, call, self._patience(request.seat), self._recorder, self._control)
+        if self._budget.cap is not None and request.seat.reasons_past_limit:
+            watch.most_output = request.seat.most_output(request.max_tokens)
         self._control.turns[call] = (request.role, watch.interrupt)
         request = replace(request, reporter=watch, cache=self._marks.wanted(request, self._control.now()))
         reply = None
@@ -98,7 +102,9 @@ class Attempts:
             async with watch.timeout:
                 reply = await self._backend.complete(request, watch.on_delta)
         except TimeoutError:
-            raise watch.fault() from None
+            if not watch.outgrown:
+                raise watch.fault() from None
+            reply = Completion(text=watch.text, finish="length")  # as any other vendor would have ended it
         finally:
             del self._control.turns[call]
             watch.close()
@@ -114,9 +120,11 @@ class Attempts:
         )
 
 
-def _charge(request: ModelCall, usage: Usage | None, output: str) -> Charge:
+def _charge(request: ModelCall, usage: Usage | None, output: str, guess: float) -> Charge:
+    """`guess` is what the model's earlier bills say that a call may cost."""
     if usage is None or usage.cost is None:
-        return estimated_charge(request, usage, rough_count(output))
+        charge = estimated_charge(request, usage, rough_count(output))
+        return charge.model_copy(update={"at_most": max(charge.at_most, guess)})
     is_agent, price = request.seat.agent is not None, request.seat.price
     return Charge(
         input_tokens=usage.prompt_tokens,
@@ -130,26 +138,26 @@ def _charge(request: ModelCall, usage: Usage | None, output: str) -> Charge:
     )
 
 
-def _charge_for_failure(request: ModelCall, error: BaseException, output: str) -> Charge:
+def _charge_for_failure(request: ModelCall, error: BaseException, output: str, guess: float) -> Charge:
     if isinstance(error, Fault) and not error.billed and error.usage is None:
         return Charge()
-    return _charge(request, error.usage if isinstance(error, Fault) else None, output)
+    return _charge(request, error.usage if isinstance(error, Fault) else None, output, guess)
 
 
 def estimated_charge(request: ModelCall, usage: Usage | None, output_tokens: int) -> Charge:
-    """For an attempt whose cost was not reported. Without token counts, the cap assumes the worst."""
-    price = request.seat.price
-    counted = usage is not None and usage.prompt_tokens > 0
-    sent, written = (usage.prompt_tokens, usage.completion_tokens) if usage and counted else (0, output_tokens)
-    worst = (sent, written) if counted else (request.prompt_ceiling, request.max_tokens)
-    sent = sent or request.prompt_tokens
+    """For an attempt whose cost was not reported. For a side with no token count, the cap assumes the worst."""
+    seat, usage = request.seat, usage or Usage()
+    sent, written = usage.prompt_tokens or request.prompt_tokens, usage.completion_tokens or output_tokens
+    most_written = usage.completion_tokens
+    if most_written <= output_tokens / 2:  # absent, or not the count of what came
+        most_written = max(seat.most_output(request.max_tokens), output_tokens if seat.reasons_past_limit else 0)
     return Charge(
         input_tokens=sent,
         output_tokens=written,
-        cost=price.cost(sent, written) if price else None,
-        estimated=price is not None and price != FREE,
-        at_most=price.worst_cost(*worst) if price else 0.0,
-        basis=usage.basis if usage else "",
+        cost=seat.cost(sent, written),
+        estimated=seat.price is not None and seat.price != FREE,
+        at_most=seat.worst_cost(usage.prompt_tokens or request.prompt_ceiling, most_written),
+        basis=usage.basis,
     )
 
 
@@ -167,10 +175,24 @@ class Watch:
         self._tools: dict[str, ToolUse] = {}
         self._asking = 0
         self._interrupted = self._over = False
+        self.most_output: int | None = None  # tokens, thinking included, after which the stream is dropped
+        self.outgrown = False
+        self._tokens, self._uncounted = 0, ""
+
+    @property
+    def text(self) -> str:
+        return "".join(piece for piece in self._streamed if not isinstance(piece, Thought))
 
     def on_delta(self, text: str) -> None:
         self._streamed.append(text)
         self._reset()
+        if self.most_output is not None:
+            self._uncounted += text
+            if len(self._uncounted) >= COUNTED_AT_ONCE:
+                self._tokens, self._uncounted = self._tokens + rough_count(self._uncounted), ""
+            if self._tokens > self.most_output and not self.outgrown and not self.timeout.expired():
+                self.outgrown = True
+                self.timeout.reschedule(self._control.now())
 
     def policy(self, policy: Policy) -> None:
         self._recorder.emit(events.PolicyApplied(**self._where, policy=policy))
@@ -230,7 +252,7 @@ class Watch:
 
     def _reset(self) -> None:
         """The clock stands still while an approval waits."""
-        if not (self._over or self._interrupted or self.timeout.expired()):
+        if not (self._over or self._interrupted or self.outgrown or self.timeout.expired()):
             self.timeout.reschedule(None if self._asking else min(self._control.now() + self._patience, self._deadline))
 
 

@@ -4,11 +4,23 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from crossfire.domain.errors import Halt, Stop
-from crossfire.domain.money import dollars
+from crossfire.domain.money import ROUNDING, dollars
+from crossfire.domain.seats import Seat
 from crossfire.domain.state import RunState
 from crossfire.engine.control import Control
 
-ROUNDING = 1e-12
+BILL_MARGIN = 2.0  # on a bill that the price list did not foresee, since prompts grow in a run
+
+
+def guess_from_bills(state: RunState, seat: Seat) -> float:
+    """What to reserve for a model whose bills have shown its price to be wrong; otherwise zero."""
+    if seat.is_taken_as_free and seat.address not in state.overruns:
+        return BILL_MARGIN * max(_overruns_at(state, seat.provider), default=0.0)
+    return BILL_MARGIN * state.overruns.get(seat.address, 0.0)
+
+
+def _overruns_at(state: RunState, provider: str) -> list[float]:
+    return [bill for address, bill in state.overruns.items() if address.startswith(f"{provider}:")]
 
 
 class Budget:
@@ -22,12 +34,29 @@ class Budget:
         self._held = 0.0
         self._last_group = 0.0
 
-    async def admit(self, worst: float) -> None:
-        """Returns when `worst` fits; the caller must journal its start before it next awaits."""
-        # Running calls nearly always settle far below their reservations, so they are waited for.
-        await self._control.until(lambda: not self._control.paused and (self._fits(worst) or not self._state.running))
-        if not self._fits(worst):
-            raise self._halt(worst)
+    async def admit(self, seat: Seat, listed_worst: float) -> float:
+        """Returns what to reserve, once that fits; the caller must journal its start before it next awaits."""
+
+        def worst() -> float:
+            return max(listed_worst, self.guess(seat))
+
+        def has_room() -> bool:
+            # Running calls nearly always settle far below their reservations, so they are waited for.
+            return not self._state.running or (self._fits(worst()) and not self._awaits_first_bill(seat))
+
+        await self._control.until(lambda: not self._control.paused and has_room())
+        if not self._fits(worst()):
+            raise self._halt(worst())
+        return worst()
+
+    def guess(self, seat: Seat) -> float:
+        return 0.0 if self.cap is None else guess_from_bills(self._state, seat)
+
+    def _awaits_first_bill(self, seat: Seat) -> bool:
+        """Only a reply shows whether a server on this machine is free, so its first call goes alone."""
+        if self.cap is None or not seat.is_taken_as_free or _overruns_at(self._state, seat.provider):
+            return False
+        return any(call.started.address.startswith(f"{seat.provider}:") for call in self._state.running.values())
 
     @contextmanager
     def holding(self, role: str, key: str) -> Iterator[None]:

@@ -2,13 +2,15 @@
 
 import math
 import re
-from collections.abc import Collection, Container, Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, field
 from itertools import accumulate
 
 from crossfire.domain.calls import Completion, ModelCall, OnDelta, Usage
 from crossfire.domain.money import Estimate, EstimateLine
 from crossfire.domain.results import SearchHit, Trial
+from crossfire.domain.state import RunState
+from crossfire.engine.budget import guess_from_bills
 from crossfire.engine.caching import lifetime, prefix_of, prefix_tokens
 
 TAG = re.compile(r"rehearsal(\d+)x")
@@ -73,8 +75,8 @@ class Rehearsal:
         written = min(text + thinking, request.max_tokens)
         if searches:  # one search is usual: the prompt is sent twice, the second time with the results
             sent += min(room, sent + SEARCH_RESULT_TOKENS)
-        likely = seat.price.cost(sent, written) if seat.price else 0.0
-        dearest = seat.price.worst_cost(most_sent, request.max_tokens) if seat.price else 0.0
+        likely = seat.cost(sent, written) or 0.0
+        dearest = seat.worst_cost(most_sent, seat.most_output(request.max_tokens))
         return _Planned(request, text, sent, written, likely, dearest, dearest * (1 + searches))
 
     def estimate(self) -> Estimate:
@@ -95,9 +97,10 @@ class Rehearsal:
         """The most that the calls up to the end of round 1 can cost."""
         return sum(call.upper for call in self._calls if call.request.place.round <= 1)
 
-    def upper_without(self, finished: Container[str]) -> float:
+    def upper_to_finish(self, state: RunState) -> float:
         """The most that the steps still to come can cost."""
-        return sum(call.upper for call in self._calls if call.request.place.key not in finished)
+        to_come = [call for call in self._calls if call.request.place.key not in state.steps]
+        return sum(max(call.upper, guess_from_bills(state, call.request.seat)) for call in to_come)
 
     def forecast(self) -> Forecast:
         dearest: dict[str, float] = {}
@@ -140,7 +143,7 @@ def _saving(request: ModelCall, since: float, until: float) -> float:
 def _line(priced_calls: list[tuple[_Planned, float]]) -> EstimateLine:
     calls = [call for call, _ in priced_calls]
     request = calls[0].request
-    is_known = request.seat.price is not None
+    is_known = request.seat.price is not None and not request.seat.searches_without_limit
     return EstimateLine(
         role=request.role,
         model=request.seat.id,

@@ -37,11 +37,13 @@ class _Overflows:
             self.events.append(event)
 
 
-async def rehearse(spec: RunSpec, fitter: Fitter, catalogue: Catalogue | None = None) -> Rehearsal:
+async def rehearse(
+    spec: RunSpec, fitter: Fitter, catalogue: Catalogue | None = None, extra_rounds: int = 0
+) -> Rehearsal:
     """Raises UsageError."""
     form, rehearsal, overflows = format_named(spec.format), Rehearsal(), _Overflows()
     state = RunState(events.RunStarted(crossfire_version=__version__, spec=spec.model_copy(update={"dry_run": True})))
-
+    state.extra_rounds = extra_rounds
     control = Control()
     ports = Ports(backend=rehearsal, search=rehearsal if spec.setup.search else None, workbench=rehearsal)
     try:

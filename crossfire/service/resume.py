@@ -12,6 +12,7 @@ from crossfire.config.choosing import Overrides
 from crossfire.config.model_ids import parse_id
 from crossfire.config.schema import openrouter_base_url
 from crossfire.config.seats import require_prices
+from crossfire.config.settings import carried_cap
 from crossfire.domain import events
 from crossfire.domain.errors import UsageError
 from crossfire.domain.format import format_named, options_of
@@ -118,8 +119,7 @@ async def _setup(state: RunState, settings: RunSettings, caller: Caller) -> Setu
         setup = setup.model_copy(update={**changes, "private": frozen.private or fresh.private})
     for warning in presets.idle(role_specs, setup.roster, options.last_round):
         caller.warn(warning)
-    caps = [cap for cap in (frozen.limits.max_cost, setup.limits.max_cost) if cap is not None]
-    cap = flags.max_cost if flags.max_cost is not None else min(caps, default=None)
+    cap = carried_cap(flags.max_cost, frozen.limits.max_cost, setup.limits.max_cost)
     require_prices(setup.seats, cap)
     return setup.model_copy(update={"limits": setup.limits.model_copy(update={"max_cost": cap})})
 
@@ -165,7 +165,7 @@ def _inherited(setup: Setup, pools: Mapping[str, tuple[Seat, ...]], settings: Ru
         presets=replace(flags.presets, earlier=setup.roster, config_is_new=settings.config is not None),
         private=flags.private or setup.private,
         search=setup.search if flags.search is None else flags.search,
-        max_cost=setup.limits.max_cost if flags.max_cost is None else flags.max_cost,
+        max_cost=carried_cap(flags.max_cost, setup.limits.max_cost),
         max_context_tokens=setup.limits.max_context_tokens
         if flags.max_context_tokens is None
         else flags.max_context_tokens,

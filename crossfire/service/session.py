@@ -4,7 +4,7 @@ import asyncio
 import math
 import os
 from collections.abc import Sequence
-from contextlib import AsyncExitStack, ExitStack, closing
+from contextlib import AsyncExitStack, ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +24,7 @@ from crossfire.engine.recorder import Recorder
 from crossfire.engine.verbs import Engine, Ports, carry_out, conclude
 from crossfire.service.caller import Caller
 from crossfire.service.connections import Connections
+from crossfire.service.estimate import rehearse
 from crossfire.service.workspace import write_result
 from crossfire.store.folder import Inbox, RunFolder
 from crossfire.store.journal import JournalFile
@@ -122,8 +123,15 @@ class Session:
                 timers.callback(timer.cancel)
             stop = await carry_out(form.play(engine, options_of(spec)), recorder, control)
         stop = self._deliver(spec.output) or stop or self._apply(recorder)
-        enough = self.state.committed + work.rehearsal.upper_without(self.state.steps)
-        return await conclude(recorder, stop, str(self.folder.path.absolute()), math.ceil(enough * 100) / 100)
+        enough = await self._cap_to_finish(work) if stop and stop.reason == Stop.CAP else 0.0
+        return await conclude(recorder, stop, str(self.folder.path.absolute()), enough)
+
+    async def _cap_to_finish(self, work: Work) -> float:
+        state, rehearsal = self.state, work.rehearsal
+        if state.extra_rounds:
+            with suppress(UsageError):  # the run must end with its summary all the same
+                rehearsal = await rehearse(state.spec, work.fitter, extra_rounds=state.extra_rounds)
+        return math.ceil((state.committed + rehearsal.upper_to_finish(state)) * 100) / 100
 
     async def _watch_inbox(self, recorder: Recorder) -> None:
         while True:

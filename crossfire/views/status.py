@@ -67,7 +67,9 @@ class RunStatus:
                 )
             lines += [*columns(rows, left=1), ""]
         if state.outcome:
-            outcome = state.outcome.model_copy(update={"run_dir": str(self.folder.absolute())})
+            outcome = state.outcome.model_copy(
+                update={"run_dir": str(self.folder.absolute()), "degraded": state.degraded}
+            )
             return lines + [text for _, text in summary_lines(outcome, state, program)]
         lines += state.degraded
         lines.append(f"{counted(state.rounds_finished, 'round')} finished in {duration(state.seconds)}.")
