@@ -1,11 +1,8 @@
 """One attempt: take a slot, reserve the worst case, journal the start, send, settle."""
 
-import asyncio
 from dataclasses import replace
-from typing import Any
 
 from crossfire.domain import events
-from crossfire.domain.agents import Approval, Policy, ToolUse
 from crossfire.domain.calls import Completion, Fault, ModelCall, Thought, Trouble, Usage
 from crossfire.domain.money import Charge
 from crossfire.domain.ports import Backend
@@ -16,14 +13,12 @@ from crossfire.engine.control import Control
 from crossfire.engine.hedging import Hedging
 from crossfire.engine.limits import RateLimits
 from crossfire.engine.recorder import Recorder
+from crossfire.engine.watch import Watch
 from crossfire.text.replies import strip_thinking
 from crossfire.text.tokens import rough_count
 
 PATIENCE, LONG_PATIENCE = 120.0, 600.0  # seconds for the next real token
 THINKING_KEPT = 600  # characters
-COUNTED_AT_ONCE = 200  # characters; a count of each small piece would be rounded up too often
-
-DEADLINE_FACTOR = 20  # a whole call may last this many times as long as the wait for one token
 
 
 class Attempts:
@@ -159,102 +154,3 @@ def estimated_charge(request: ModelCall, usage: Usage | None, output_tokens: int
         at_most=seat.worst_cost(usage.prompt_tokens or request.prompt_ceiling, most_written),
         basis=usage.basis,
     )
-
-
-class Watch:
-    """A `AgentReporter`. Anything real that the model does resets the time-out; keep-alive bytes never get here."""
-
-    def __init__(self, request: ModelCall, call: int, patience: float, recorder: Recorder, control: Control) -> None:
-        self.timeout = asyncio.timeout(patience)
-        self._recorder, self._control, self._patience = recorder, control, patience
-        self._streamed = recorder.state.calls[call].streamed
-        self._deadline = control.now() + patience * DEADLINE_FACTOR
-        place, self._address = request.place, request.seat.address
-        self._where: dict[str, Any] = {"call": call, "round": place.round, "phase": place.phase}
-        self._where |= {"role": request.role, "model": request.seat.id}
-        self._tools: dict[str, ToolUse] = {}
-        self._asking = 0
-        self._interrupted = self._over = False
-        self.most_output: int | None = None  # tokens, thinking included, after which the stream is dropped
-        self.outgrown = False
-        self._tokens, self._uncounted = 0, ""
-
-    @property
-    def text(self) -> str:
-        return "".join(piece for piece in self._streamed if not isinstance(piece, Thought))
-
-    def on_delta(self, text: str) -> None:
-        self._streamed.append(text)
-        self._reset()
-        if self.most_output is not None:
-            self._uncounted += text
-            if len(self._uncounted) >= COUNTED_AT_ONCE:
-                self._tokens, self._uncounted = self._tokens + rough_count(self._uncounted), ""
-            if self._tokens > self.most_output and not self.outgrown and not self.timeout.expired():
-                self.outgrown = True
-                self.timeout.reschedule(self._control.now())
-
-    def policy(self, policy: Policy) -> None:
-        self._recorder.emit(events.PolicyApplied(**self._where, policy=policy))
-        if policy.applied != policy.asked:
-            message = f"{self._where['model']} runs as {policy.applied}, not {policy.asked}. {policy.caveat}".strip()
-            self._recorder.emit(events.Notice(message=message, degraded=True), f"policy/{self._address}/{policy.asked}")
-
-    def tool(self, use: ToolUse) -> None:
-        if self._tools.get(use.id) != use:
-            self._tools[use.id] = use
-            self._recorder.emit(events.ToolUsed(**self._where, use=use))
-        self._reset()
-
-    async def approve(self, approval: Approval) -> bool:
-        state, control = self._recorder.state, self._control
-        number = len(state.approvals_asked) + 1
-        self._recorder.emit(events.ApprovalRequested(**self._where, number=number, approval=approval))
-        asked_at, self._asking = control.now(), self._asking + 1
-        self._reset()
-        try:
-            while number not in state.approvals_given:
-                standing = state.standing_answers.get(standing_key(state.approvals_asked[number]))
-                if standing is not None:
-                    self._recorder.emit(events.ApprovalSettled(number=number, allowed=standing, by="standing"))
-                elif control.attended and not control.halt and not self._over:
-                    await control.changed()
-                else:
-                    break
-        finally:
-            if number not in state.approvals_given:
-                self._recorder.emit(events.ApprovalSettled(number=number, allowed=False, by="nobody"))
-            self._asking -= 1
-            self._deadline += control.now() - asked_at
-            self._reset()
-        return state.approvals_given[number]
-
-    def interrupt(self) -> None:
-        if not self._over and not self.timeout.expired():
-            self._interrupted = True
-            self.timeout.reschedule(self._control.now())
-
-    def fault(self) -> Fault:
-        """Why the time-out fired."""
-        if self._interrupted:
-            return Fault(Trouble.INTERRUPTED, "interrupted by the user", billed=True)
-        overdue = self._control.now() >= self._deadline
-        seconds = self._patience * (DEADLINE_FACTOR if overdue else 1)
-        what = "still writing after" if overdue else "silent for"
-        return Fault(Trouble.STALLED, f"{what} {seconds:g} s (limits.http_timeout)", billed=True)
-
-    def close(self) -> None:
-        self._over = True
-        for use in list(self._tools.values()):
-            if use.state in ("requested", "running"):
-                self.tool(use.model_copy(update={"state": "unknown"}))
-        self._control.notify()
-
-    def _reset(self) -> None:
-        """The clock stands still while an approval waits."""
-        if not (self._over or self._interrupted or self.outgrown or self.timeout.expired()):
-            self.timeout.reschedule(None if self._asking else min(self._control.now() + self._patience, self._deadline))
-
-
-def standing_key(request: events.ApprovalRequested) -> str:
-    return f"{request.role}\n{request.model}\n{request.approval.scope}"

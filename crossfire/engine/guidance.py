@@ -6,9 +6,9 @@ from crossfire.domain.errors import Halt, Stop
 from crossfire.domain.format import format_named, options_of
 from crossfire.domain.prompts import Place
 from crossfire.domain.state import RunState
-from crossfire.engine.attempts import standing_key
 from crossfire.engine.control import GRACE, Control
 from crossfire.engine.recorder import Recorder
+from crossfire.engine.watch import standing_key
 
 
 def read_command(line: str, state: RunState) -> Command:
