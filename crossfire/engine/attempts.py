@@ -94,7 +94,7 @@ class Attempts:
         if self._hedging:
             self._hedging.began(request)
         try:
-            async with watch.timeout:
+            async with watch.timing():
                 reply = await self._backend.complete(request, watch.on_delta)
         except TimeoutError:
             if not watch.outgrown:

@@ -1,14 +1,49 @@
 """Waiting and stopping. Every wait in the engine goes through here, so a halt ends them all."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 from crossfire.domain.errors import Halt
 
 T = TypeVar("T")
 GRACE = 10.0  # seconds that running calls get to finish when the user or the clock stops the run
+BEAT = 0.5  # seconds; a beat that is missed shows that the process stood still
+
+
+class WakingClock:
+    """Leaves out the time for which the process stood still, as after Ctrl-Z, since no reply could be read in it."""
+
+    def __init__(self) -> None:
+        self._seen = self._slept = 0.0
+        self._users = 0
+        self._next_beat: asyncio.TimerHandle | None = None
+
+    def now(self) -> float:
+        now = asyncio.get_running_loop().time()
+        if self._next_beat and now - self._seen > 2 * BEAT:
+            self._slept += now - self._seen
+        self._seen = now
+        return now - self._slept
+
+    @contextmanager
+    def beating(self) -> Iterator[None]:
+        """It notices a standstill only inside this."""
+        if not self._users:
+            self._beat()
+        self._users += 1
+        try:
+            yield
+        finally:
+            self._users -= 1
+            if not self._users and self._next_beat:
+                self._next_beat.cancel()
+                self._next_beat = None
+
+    def _beat(self) -> None:
+        self.now()
+        self._next_beat = asyncio.get_running_loop().call_later(BEAT, self._beat)
 
 
 class Control:
@@ -17,6 +52,7 @@ class Control:
         self.paused = False
         self.attended = False  # whether anyone is there to answer an approval
         self.turns: dict[int, tuple[str, Callable[[], None]]] = {}  # by call: its role, and how to interrupt it
+        self.waking = WakingClock()  # for whatever gives up on a call that is paid for
         self._abandon_at: float | None = None
         self._changed = asyncio.Event()
 
@@ -24,7 +60,7 @@ class Control:
         """Starts no more calls. Those under way are paid for, so they may finish, within `grace` seconds if given."""
         self.halt = self.halt or halt
         if grace is not None:
-            self._abandon_at = min(self.now() + grace, self._abandon_at or float("inf"))
+            self._abandon_at = min(self.waking.now() + grace, self._abandon_at or float("inf"))
         self.notify()
 
     def check(self) -> None:
@@ -73,8 +109,8 @@ class Control:
         task = asyncio.create_task(work)
         task.add_done_callback(lambda _: self.notify())
         try:
-            while not task.done() and (self._abandon_at is None or self._abandon_at > self.now()):
-                await self.changed(None if self._abandon_at is None else self._abandon_at - self.now())
+            while not task.done() and (self._abandon_at is None or self._abandon_at > self.waking.now()):
+                await self.changed(None if self._abandon_at is None else self._abandon_at - self.waking.now())
         finally:
             task.cancel()
             await asyncio.wait([task])

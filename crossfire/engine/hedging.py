@@ -23,13 +23,13 @@ class Hedging:
         self._seconds: dict[str, list[float]] = {}  # by phase
 
     def began(self, request: ModelCall) -> None:
-        self._began[request.place.key, request.seat.address] = self._control.now()
+        self._began[request.place.key, request.seat.address] = self._control.waking.now()
         self._control.notify()
 
     def ended(self, request: ModelCall, *, answered: bool) -> None:
         began = self._began.pop((request.place.key, request.seat.address))
         if answered:
-            self._seconds.setdefault(request.place.phase, []).append(self._control.now() - began)
+            self._seconds.setdefault(request.place.phase, []).append(self._control.waking.now() - began)
 
     async def race(self, place: Place, seat: Seat, holder: Lane[T | None], spare: Lane[T | None]) -> T | None:
         """The first answer. The loser is cancelled, which puts its cost on the books."""
@@ -68,7 +68,7 @@ class Hedging:
         peers, began = self._seconds.get(place.phase), self._began.get((place.key, seat.address))
         if not peers or began is None:
             return None
-        return max(0.0, began + max(LEAST_SECONDS, LATE * median(peers)) - self._control.now())
+        return max(0.0, began + max(LEAST_SECONDS, LATE * median(peers)) - self._control.waking.now())
 
 
 async def _unless_halted(spare: Lane[T | None]) -> T | None:

@@ -1,6 +1,8 @@
 """Watches a call under way: its time-outs, its stream, and an agent program's tools and approvals."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any
 
 from crossfire.domain import events
@@ -11,6 +13,7 @@ from crossfire.engine.recorder import Recorder
 from crossfire.text.tokens import rough_count
 
 DEADLINE_FACTOR = 20  # a whole call may last this many times as long as the wait for one token
+INSTANT = 0.001  # seconds; a timer may fire this much early
 COUNTED_AT_ONCE = 200  # characters; a count of each small piece would be rounded up too often
 
 
@@ -18,10 +21,12 @@ class Watch:
     """A `AgentReporter`. Anything real that the model does resets the time-out; keep-alive bytes never get here."""
 
     def __init__(self, request: ModelCall, call: int, patience: float, recorder: Recorder, control: Control) -> None:
-        self.timeout = asyncio.timeout(patience)
+        self._timeout = asyncio.timeout(None)
+        self._timer: asyncio.TimerHandle | None = None
         self._recorder, self._control, self._patience = recorder, control, patience
         self._streamed = recorder.state.calls[call].streamed
-        self._deadline = control.now() + patience * DEADLINE_FACTOR
+        self._now = control.waking.now
+        self._due, self._deadline = self._now() + patience, self._now() + patience * DEADLINE_FACTOR
         place, self._address = request.place, request.seat.address
         self._where: dict[str, Any] = {"call": call, "round": place.round, "phase": place.phase}
         self._where |= {"role": request.role, "model": request.seat.id}
@@ -36,6 +41,14 @@ class Watch:
     def text(self) -> str:
         return "".join(piece for piece in self._streamed if not isinstance(piece, Thought))
 
+    @asynccontextmanager
+    async def timing(self) -> AsyncIterator[None]:
+        """Raises TimeoutError when the call is given up."""
+        with self._control.waking.beating():
+            async with self._timeout:
+                self._reset()
+                yield
+
     def on_delta(self, text: str) -> None:
         self._streamed.append(text)
         self._reset()
@@ -43,9 +56,9 @@ class Watch:
             self._uncounted += text
             if len(self._uncounted) >= COUNTED_AT_ONCE:
                 self._tokens, self._uncounted = self._tokens + rough_count(self._uncounted), ""
-            if self._tokens > self.most_output and not self.outgrown and not self.timeout.expired():
+            if self._tokens > self.most_output:
                 self.outgrown = True
-                self.timeout.reschedule(self._control.now())
+                self._give_up()
 
     def policy(self, policy: Policy) -> None:
         self._recorder.emit(events.PolicyApplied(**self._where, policy=policy))
@@ -63,7 +76,7 @@ class Watch:
         state, control = self._recorder.state, self._control
         number = len(state.approvals_asked) + 1
         self._recorder.emit(events.ApprovalRequested(**self._where, number=number, approval=approval))
-        asked_at, self._asking = control.now(), self._asking + 1
+        asked_at, self._asking = self._now(), self._asking + 1
         self._reset()
         try:
             while number not in state.approvals_given:
@@ -78,35 +91,51 @@ class Watch:
             if number not in state.approvals_given:
                 self._recorder.emit(events.ApprovalSettled(number=number, allowed=False, by="nobody"))
             self._asking -= 1
-            self._deadline += control.now() - asked_at
+            self._deadline += self._now() - asked_at
             self._reset()
         return state.approvals_given[number]
 
     def interrupt(self) -> None:
-        if not self._over and not self.timeout.expired():
+        if not self._over and not self._timeout.expired():
             self._interrupted = True
-            self.timeout.reschedule(self._control.now())
+            self._give_up()
 
     def fault(self) -> Fault:
         """Why the time-out fired."""
         if self._interrupted:
             return Fault(Trouble.INTERRUPTED, "interrupted by the user", billed=True)
-        overdue = self._control.now() >= self._deadline
+        overdue = self._due >= self._deadline
         seconds = self._patience * (DEADLINE_FACTOR if overdue else 1)
         what = "still writing after" if overdue else "silent for"
         return Fault(Trouble.STALLED, f"{what} {seconds:g} s (limits.http_timeout)", billed=True)
 
     def close(self) -> None:
         self._over = True
+        if self._timer:
+            self._timer.cancel()
         for use in list(self._tools.values()):
             if use.state in ("requested", "running"):
                 self.tool(use.model_copy(update={"state": "unknown"}))
         self._control.notify()
 
     def _reset(self) -> None:
-        """The clock stands still while an approval waits."""
-        if not (self._over or self._interrupted or self.outgrown or self.timeout.expired()):
-            self.timeout.reschedule(None if self._asking else min(self._control.now() + self._patience, self._deadline))
+        self._due = min(self._now() + self._patience, self._deadline)
+        if self._timer is None:
+            self._look()
+
+    def _look(self) -> None:
+        """The clock stands still while an approval waits, and while the process does."""
+        self._timer = None
+        if self._over or self._asking:
+            return
+        if (left := self._due - self._now()) > INSTANT:
+            self._timer = asyncio.get_running_loop().call_later(left, self._look)
+        else:
+            self._give_up()
+
+    def _give_up(self) -> None:
+        if not self._over and self._timeout.when() is None:
+            self._timeout.reschedule(self._control.now())
 
 
 def standing_key(request: events.ApprovalRequested) -> str:
