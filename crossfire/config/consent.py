@@ -1,15 +1,18 @@
 """What a config asks for that needs consent, and what this user has agreed to."""
 
 import hashlib
+import os
 import shlex
-from collections.abc import Collection
+import stat
+import sys
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from crossfire.config.model_ids import absolute, parse_id
 from crossfire.config.schema import ConfigFile
 from crossfire.domain.agents import McpServer
-from crossfire.domain.files import user_config_dir
+from crossfire.domain.files import probe_folder, user_config_dir
 from crossfire.domain.seats import EMBEDDED
 from crossfire.text.phrases import printable
 
@@ -58,21 +61,56 @@ def serving(name: str, server: McpServer) -> str:
     return running((server.command, *server.args), f"the MCP server {name}{given}")
 
 
-def remember_consent(subject: str) -> None:
-    """Where nothing can be stored, the user is asked again next time."""
-    with suppress(OSError, RuntimeError):
-        mark = _mark(subject)
-        mark.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        mark.touch(mode=0o600)
+def remember_consent(subject: str, *, or_in_temp: bool = False) -> bool:
+    """False if nothing can be stored. The user is then asked again next time."""
+    for mark in _marks(subject, or_in_temp=or_in_temp, create=True):
+        with suppress(OSError):
+            mark.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            mark.touch(mode=0o600)
+            return True
+    return False
 
 
-def is_trusted(subject: str) -> bool:
+def is_trusted(subject: str, *, or_in_temp: bool = False) -> bool:
+    return any(map(os.path.isfile, _marks(subject, or_in_temp=or_in_temp, create=False)))
+
+
+def _marks(subject: str, *, or_in_temp: bool, create: bool) -> Iterator[Path]:
+    """One empty file a digest, so that processes never contend. A temp folder may stand in for a closed home."""
+    yield (usual := user_config_dir() / "trusted") / _digest(subject)
+    if sys.platform == "win32" or not or_in_temp:
+        return
+    for temp in map(Path, (os.environ.get("TMPDIR", ""), "/var/tmp", "/tmp")):
+        folder = temp / f"crossfire-trusted-{os.getuid()}"
+        if temp.is_absolute() and (seal := _seal(folder, create=create)) and not _is_writable(usual):
+            yield folder / _digest(f"{seal}\n{user_config_dir()}\n{subject}")
+
+
+def _is_writable(folder: Path) -> bool:
     try:
-        return _mark(subject).is_file()
-    except (OSError, RuntimeError):
+        probe_folder(folder)
+    except OSError:
         return False
+    return True
 
 
-def _mark(subject: str) -> Path:
-    """One empty file a digest, so that processes never contend."""
-    return user_config_dir() / "trusted" / hashlib.sha256(subject.encode(errors="surrogatepass")).hexdigest()
+def _seal(folder: Path, *, create: bool) -> str | None:
+    """None unless the folder is this user's alone. Even then a stranger's archive may have been unpacked there, so
+    digests hold what no archive can set or foresee: a file's inode, and the nanosecond at which it was made."""
+    try:
+        if create:
+            folder.mkdir(mode=0o700, exist_ok=True)
+        found = folder.lstat()
+        if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o077:
+            return None
+        if create:
+            with suppress(FileExistsError):
+                (folder / "seal").touch(mode=0o600, exist_ok=False)
+        seal = (folder / "seal").lstat()
+    except OSError:
+        return None
+    return f"{seal.st_ino} {seal.st_ctime_ns}"
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()

@@ -3,9 +3,18 @@
 import os
 import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 JOURNAL = "events.jsonl"
+
+
+def home_dir() -> Path:
+    """For a user who has none, as in some containers, a place where nothing is found and nothing can be made."""
+    try:
+        return Path.home()
+    except RuntimeError:
+        return Path(os.devnull)
 
 
 def user_config_dir() -> Path:
@@ -29,7 +38,7 @@ def shipped(name: str) -> Path:
 
 def _user_dir(variable: str, windows_variable: str, default: str) -> Path:
     base = os.environ.get(variable) or (os.environ.get(windows_variable) if sys.platform == "win32" else None)
-    return (Path(base) if base else Path.home() / default) / "crossfire"
+    return (Path(base) if base else home_dir() / default) / "crossfire"
 
 
 def is_run_folder(path: Path) -> bool:
@@ -40,6 +49,14 @@ def is_run_folder(path: Path) -> bool:
             return journal.read(64).startswith(b'{"event": "run_started"')
     except OSError:
         return False
+
+
+def probe_folder(folder: Path) -> None:
+    """Writes a byte in the nearest folder that exists, and leaves nothing behind."""
+    folder = folder.absolute()
+    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    with tempfile.TemporaryFile(dir=nearest, buffering=0) as probe:
+        probe.write(b"\0")
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:

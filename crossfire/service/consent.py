@@ -15,19 +15,18 @@ from crossfire.service.caller import Caller
 from crossfire.text.phrases import printable
 
 
-def remember(spec: RunSpec, started_at: float) -> None:
-    if not spec.dry_run:
-        for item in [
-            *setup_items(spec.setup),
-            *workspace_items(spec.workspace),
-            *([_writing(spec.output)] if spec.output else []),
-        ]:
-            remember_consent(_subject(item, started_at))
+def remember(spec: RunSpec, started_at: float, caller: Caller) -> None:
+    items = [*setup_items(spec.setup), *workspace_items(spec.workspace), *map(_writing, filter(None, [spec.output]))]
+    if not spec.dry_run and not all(_remember(item, started_at) for item in items):
+        caller.warn(
+            "Neither the config folder nor a temp folder can be written, so `resume` and `apply` will take this run "
+            "for a stranger's. Set XDG_CONFIG_HOME to a folder of your own."
+        )
 
 
 def require_consent(items: list[str], started_at: float, caller: Caller) -> None:
     """Raises UsageError."""
-    unknown = [item for item in dict.fromkeys(items) if not is_trusted(_subject(item, started_at))]
+    unknown = [item for item in dict.fromkeys(items) if not _is_trusted(item, started_at)]
     if not unknown:
         return
     shown = [printable(item) for item in unknown]
@@ -38,11 +37,11 @@ def require_consent(items: list[str], started_at: float, caller: Caller) -> None
             "Run the command on a terminal to agree. Models and endpoints can also be replaced with --config."
         )
     for item in unknown:
-        remember_consent(_subject(item, started_at))
+        _remember(item, started_at)
 
 
 def consented_output(output: str | None, started_at: float, caller: Caller) -> str | None:
-    if output is None or is_trusted(_subject(_writing(output), started_at)):
+    if output is None or _is_trusted(_writing(output), started_at):
         return output
     caller.warn(f"This run was made elsewhere, so {output} is not written. Name a file with --output.")
     return None
@@ -101,6 +100,14 @@ def _unleashing(role: str) -> str:
 
 def _writing(output: str) -> str:
     return f"write {output}"
+
+
+def _remember(item: str, started_at: float) -> bool:
+    return remember_consent(_subject(item, started_at), or_in_temp=True)
+
+
+def _is_trusted(item: str, started_at: float) -> bool:
+    return is_trusted(_subject(item, started_at), or_in_temp=True)
 
 
 def _subject(item: str, started_at: float) -> str:

@@ -63,7 +63,7 @@ async def _go_on(session: Session, settings: RunSettings, output: str | None, ca
     spec = state.spec.model_copy(update={"setup": connections.setup, "output": output})
     fitter = await caller.blocking(lambda: make_fitter(spec, documents))
     rehearsal = await rehearse(spec, fitter)
-    consent.remember(spec, state.started_at)
+    consent.remember(spec, state.started_at, caller)
     workbench = await caller.blocking(lambda: open_workbench(session.folder, spec, caller))
     share_workspace(connections.agents, session.folder, spec)
     opening = [events.RunResumed(setup=spec.setup, output=output)]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from crossfire import __version__
 from crossfire.domain import events
-from crossfire.domain.errors import CapTooSmall, UsageError
+from crossfire.domain.errors import CapTooSmall, Halt, UsageError
 from crossfire.domain.events import Event
 from crossfire.domain.money import dollars
 from crossfire.domain.results import WorkspaceSpec
@@ -66,12 +66,14 @@ async def prepare_start(job: Job, settings: RunSettings, caller: Caller) -> Sess
         workbench = await caller.blocking(lambda: _freeze_inputs(folder, spec, inventory, caller))
         if workbench and workspace and workspace.verify:
             await try_the_check(workbench, workspace, rehearsal.trials, caller)
-    except BaseException:
+    except BaseException as error:
         folder.discard()
+        if isinstance(error, Halt):  # there is no run yet to halt
+            raise UsageError(str(error)) from None
         raise
     share_workspace(connections.agents, folder, spec)
     started = events.RunStarted(at=time.time(), crossfire_version=__version__, spec=spec)
-    consent.remember(spec, started.at)
+    consent.remember(spec, started.at, caller)
     opening: list[Event] = [events.CostEstimate(**dict(rehearsal.estimate()))]
     opening += [events.Notice(message=message, degraded=True) for message in seating.retired]
     session = Session(folder, folder.lock(), RunState(started), history=[])

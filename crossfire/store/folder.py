@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import sys
-import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
@@ -16,7 +15,7 @@ from filelock import FileLock, Timeout
 
 from crossfire.domain.commands import Command
 from crossfire.domain.errors import UsageError
-from crossfire.domain.files import JOURNAL, is_run_folder, runs_dir, write_atomically
+from crossfire.domain.files import JOURNAL, is_run_folder, probe_folder, runs_dir, write_atomically
 from crossfire.domain.spec import Document
 
 OWNER_ONLY = 0o700
@@ -159,7 +158,7 @@ def check_run_dir(path: Path | None) -> None:
         if path and path.exists() and (not path.is_dir() or any(path.iterdir())):
             hint = f" To go on with the run in it: crossfire resume {path}" if is_run_folder(path) else ""
             raise UsageError(f"--run-dir must be a new or empty folder, and {path} is not.{hint}")
-        _probe(path or runs_dir())
+        probe_folder(path or runs_dir())
     except OSError as error:
         raise UsageError(
             f"Cannot make a run folder at {path or runs_dir()}: {error.strerror}. Choose another with --run-dir."
@@ -181,19 +180,11 @@ def check_output(path: Path, inputs: Sequence[Path], run_dir: Path | None) -> No
             if not os.access(path, os.W_OK):
                 raise UsageError(f"--output {path} is read-only.")
         if path.is_file() or not path.exists():
-            _probe(path.resolve().parent)
+            probe_folder(path.resolve().parent)
     except OSError as error:
         raise UsageError(f"Cannot write --output {path}: {error.strerror}.") from None
     except RuntimeError:  # from `resolve`
         raise UsageError(f"Cannot write --output {path}: its links lead in a circle.") from None
-
-
-def _probe(folder: Path) -> None:
-    """Writes a byte in the nearest folder that exists, and leaves nothing behind."""
-    folder = folder.absolute()
-    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
-    with tempfile.TemporaryFile(dir=nearest, buffering=0) as probe:
-        probe.write(b"\0")
 
 
 class Inbox:

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from crossfire.domain.files import home_dir
 from crossfire.domain.results import WorkspaceSpec
 from crossfire.tools.verify import environments, extras, sandbox
 from crossfire.tools.verify.scratch import Scratch
@@ -56,7 +57,7 @@ def link_toolchains(scratch: Scratch, command: str) -> list[Path]:
     """Links the toolchains of the user's home, and what the command names there. Returns what was linked."""
     linked = []
     for name in sorted({*_TOOLCHAINS.split(), *map(os.path.normpath, _IN_HOME.findall(command))}):
-        original, link = Path.home() / name, scratch.home / name
+        original, link = home_dir() / name, scratch.home / name
         with suppress(OSError):
             if original.exists() and link.resolve().is_relative_to(scratch.home):
                 link.parent.mkdir(parents=True, exist_ok=True)
@@ -177,7 +178,7 @@ class CheckSetup:
             return environments.site_folders(virtual[0]), True
         if found and any(path.exists() for path in (root / "pyproject.toml", root / "setup.py")):
             with suppress(OSError, subprocess.SubprocessError):
-                env = self._inherited | {"HOME": str(Path.home()), "PYTHONDONTWRITEBYTECODE": "1"}
+                env = self._inherited | {"HOME": str(home_dir()), "PYTHONDONTWRITEBYTECODE": "1"}
                 said = subprocess.check_output(
                     [found, "-I", "-B", "-c", _PRINT_SITES],
                     stdin=subprocess.DEVNULL,

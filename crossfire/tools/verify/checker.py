@@ -19,11 +19,13 @@ from crossfire.domain.errors import UsageError
 from crossfire.domain.results import CheckRun, WorkspaceSpec
 from crossfire.tools.verify import sandbox
 from crossfire.tools.verify.check_setup import CheckSetup
+from crossfire.tools.verify.room import Room
 from crossfire.tools.verify.scratch import Scratch, replace_folders, scratch_folders
 
 KEPT_BYTES = 128 * 1024
 _POLL_SECONDS = 0.02
 _DRAIN_SECONDS = 1.0
+_STANDSTILL_SECONDS = 1.0  # between two polls, as after Ctrl-Z: the check may have been waiting for us to read
 
 # Our pipe arrives as stdin and is handed to a watcher, which ends the group once the pipe closes. That happens even
 # if Crossfire is killed. The command itself reads /dev/null.
@@ -43,7 +45,14 @@ class ProcessResult(NamedTuple):
 
 
 def run_shell(
-    command: str, *, wrapper: Sequence[str], folder: Path, env: Mapping[str, str], limit: float, stop: threading.Event
+    command: str,
+    *,
+    wrapper: Sequence[str],
+    folder: Path,
+    env: Mapping[str, str],
+    limit: float,
+    stop: threading.Event,
+    on_poll: Callable[[], None] = lambda: None,
 ) -> ProcessResult:
     started, tail = time.monotonic(), bytearray()
     with (
@@ -62,8 +71,13 @@ def run_shell(
         assert process.stdout
         try:
             output.register(process.stdout, selectors.EVENT_READ)
-            while (code := process.poll()) is None and time.monotonic() - started < limit and not stop.is_set():
+            polled = time.monotonic()
+            while (code := process.poll()) is None and polled - started < limit and not stop.is_set():
                 _read_some(output, tail)
+                on_poll()
+                before, polled = polled, time.monotonic()
+                if polled - before > _STANDSTILL_SECONDS:
+                    started += polled - before
         finally:
             process.stdin.close()
             with suppress(ProcessLookupError, PermissionError):
@@ -160,7 +174,7 @@ class Checker:
     def _check(self, fill: Callable[[Path], None], stop: threading.Event) -> CheckRun:
         with scratch_folders() as scratch:
             fill(scratch.copy)
-            launch = self._setup.prepare(scratch)
+            launch, room = self._setup.prepare(scratch), Room(scratch.base)
             ended = run_shell(
                 launch.command,
                 wrapper=launch.wrapper,
@@ -168,7 +182,10 @@ class Checker:
                 env=launch.env,
                 limit=self._spec.verify_timeout,
                 stop=stop,
+                on_poll=room.look,
             )
+            if ended.exit_code != 0:
+                room.require(ended.tail)
         return CheckRun(
             command=self._spec.verify or "",
             passed=ended.exit_code == 0,

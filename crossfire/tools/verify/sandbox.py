@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from crossfire.domain.files import user_config_dir
+from crossfire.domain.files import home_dir, user_config_dir
 from crossfire.tools.readers.folders import is_secret_name
 from crossfire.tools.verify.extras import caches_in
 from crossfire.tools.verify.scratch import Scratch, children
@@ -76,7 +76,7 @@ def _replaced(path: Path) -> Iterator[Path]:
 
 def _secrets(place: Path) -> list[Path]:
     """By name alone: those of the home, and such files as .env in the current folder and above the workspace."""
-    home = Path.home()
+    home = home_dir()
     found = [user_config_dir(), *(home / name for name in _SECRETS_IN_HOME.split())]
     for folder in {home, Path(os.curdir), *place.parents} - set(_TEMP):
         found += [path for path in children(folder) if is_secret_name(path.name, is_folder=os.path.isdir(path))]  # noqa: PTH112

@@ -10,6 +10,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from crossfire.tools.verify.room import NO_ROOM, unusable
+
 
 @dataclass
 class Scratch:
@@ -45,11 +47,19 @@ class Scratch:
 
 @contextmanager
 def scratch_folders() -> Iterator[Scratch]:
-    scratch = Scratch(Path(tempfile.mkdtemp(prefix="crossfire-check-")).resolve())
+    """Raises Halt if the temp folder cannot take them, or what is written into them."""
+    try:
+        scratch = Scratch(Path(tempfile.mkdtemp(prefix="crossfire-check-")).resolve())
+    except OSError as error:
+        raise unusable(error.strerror) from None
     try:
         for folder in (scratch.copy, scratch.home / ".cache", scratch.temp):
             folder.mkdir(parents=True)
         yield scratch
+    except OSError as error:
+        if error.errno in NO_ROOM or not scratch.base.is_dir():
+            raise unusable(error.strerror) from None
+        raise
     finally:
         _remove(scratch.base)
 
