@@ -25,6 +25,7 @@ from crossfire.service.service import Service
 class Measured:
     report: Report | None  # None if no task was finished
     halt: Halt | None
+    warning: str = ""  # of a bench that finished
 
 
 async def measure(
@@ -63,7 +64,9 @@ async def measure(
         return Measured(report(), halt)
     except (KeyboardInterrupt, asyncio.CancelledError):
         return Measured(report(), Halt(Stop.INTERRUPTED, "Interrupted."))
-    return Measured(report(), None)
+    if runs.overspent:
+        caller.warn(runs.overspent)
+    return Measured(report(), None, runs.overspent)
 
 
 async def estimate(

@@ -58,8 +58,6 @@ class Runs:
         outcome = await self._service.wait(await self._begin(folder, job))
         played = _read(folder)
         self._committed[folder] = played.state.committed
-        if self._is_past_the_cap:
-            self._caller.warn(f"The bench has spent {self._spent}, above its cap of {dollars(self._cap or 0.0)}.")
         if outcome.stop_reason == Stop.CAP and self._cap is not None:
             raise self._at_the_cap()
         if not played.is_over:
@@ -67,7 +65,7 @@ class Runs:
         return played
 
     async def _begin(self, folder: Path, job: Job) -> RunId:
-        if self._is_past_the_cap:  # a new run would take a gateway for free again
+        if self.overspent:  # a new run would take a gateway for free again
             raise self._at_the_cap()
         others = sum(amount for path, amount in self._committed.items() if path != folder)
         left = None if self._cap is None else max(0.0, self._cap - others)
@@ -83,18 +81,17 @@ class Runs:
             raise
 
     @property
-    def _is_past_the_cap(self) -> bool:
-        return self._cap is not None and sum(self._committed.values()) > self._cap + ROUNDING
-
-    @property
-    def _spent(self) -> str:
-        return dollars(sum(self._committed.values()))
+    def overspent(self) -> str:
+        """What to say if the cap has been passed."""
+        spent = sum(self._committed.values())
+        if self._cap is None or spent <= self._cap + ROUNDING:
+            return ""
+        return f"{dollars(spent)} is spent, which is above the cap of {dollars(self._cap)}."
 
     def _at_the_cap(self) -> Halt:
-        spent, cap = self._spent, dollars(self._cap or 0.0)
-        if self._is_past_the_cap:
-            return Halt(Stop.CAP, f"{spent} is spent, which is above the cap of {cap}.")
-        return Halt(Stop.CAP, f"{spent} of the cap of {cap} is spent, and the rest may not pay for the next step.")
+        spent, cap = dollars(sum(self._committed.values())), dollars(self._cap or 0.0)
+        short = f"{spent} of the cap of {cap} is spent, and the rest may not pay for the next step."
+        return Halt(Stop.CAP, self.overspent or short)
 
 
 def _began(folder: Path) -> bool:

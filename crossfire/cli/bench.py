@@ -96,7 +96,7 @@ def _conclude(measured: Measured, folder: Path, *, as_json: bool) -> int:
     code = EXIT_CODES.get(halt.reason, 3) if halt else 0
     if as_json:
         ending = {"exit_code": code, "stop_reason": halt.reason.value if halt else "completed"}
-        data = {**ending, "message": str(halt or ""), "bench_dir": str(folder.absolute())}
+        data = {**ending, "message": str(halt or measured.warning), "bench_dir": str(folder.absolute())}
         click.echo(json.dumps(data | {"report": report and report.model_dump(mode="json")}))
     elif report:
         _say("")

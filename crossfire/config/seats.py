@@ -64,7 +64,8 @@ def require_prices(seats: Sequence[Seat], cap: float | None) -> None:
     if unpriced and cap is not None:
         raise UsageError(
             f"The cap of ${cap:g} cannot be kept, since no price is known for {', '.join(unpriced)}.\n"
-            "Choose models that `crossfire models` lists with a price, or run without --max-cost or limits.max_cost."
+            "Choose models that `crossfire models` lists with a price, "
+            "or run without --max-cost, CROSSFIRE_MAX_COST or limits.max_cost."
         )
     unbounded = dict.fromkeys(seat.id for seat in seats if seat.searches_without_limit)
     if unbounded and cap is not None:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from crossfire.domain import events
 from crossfire.domain.calls import Completion
-from crossfire.domain.commands import Guidance
+from crossfire.domain.commands import Guidance, Steering
 from crossfire.domain.errors import Stop, UsageError
 from crossfire.domain.events import Event
 from crossfire.domain.format import format_named
@@ -57,6 +57,7 @@ class RunState:
         self.approvals_given: dict[int, bool] = {}
         self.standing_answers: dict[str, bool] = {}  # those given "for this run"
         self.applied = False
+        self.folder_is_lost = False  # known only to the process that it was taken from
         self.found_addresses: list[str] = []  # by searches and by providers
         self.estimate: events.CostEstimate | None = None
         self.outcome: events.RunFinished | None = None
@@ -91,6 +92,13 @@ class RunState:
     def approvals_waiting(self) -> list[events.ApprovalRequested]:
         asked = list(self.approvals_asked.values())
         return [one for one in asked if one.number not in self.approvals_given and one.call in self.running]
+
+    @property
+    def unseen_rounds(self) -> int:
+        """Those that `extend` has added since the format last looked, at the end of a round."""
+        ended = self.last(events.RoundFinished)
+        step = self.steps.get(ended.note or "") if ended else None
+        return self.extra_rounds - (Steering.model_validate(step.value).extra_rounds if step else 0)
 
     def every(self, kind: type[E]) -> list[E]:
         return [event for event in self.events if isinstance(event, kind)]

@@ -64,7 +64,8 @@ class Budget:
 
         A group that would probably run out of money halfway, going by the one before, is not begun.
         """
-        self._held = self._dearest_calls.get(role, 0.0)
+        holders = self._state.spec.setup.roster.get(role, ())[:1]
+        self._held = max([self._dearest_calls.get(role, 0.0), *map(self.guess, holders)])
         try:
             begun = key in self._state.steps or self._cost_under(key)
             if not begun and not self._fits(self._last_group):

@@ -120,16 +120,20 @@ class Service:
             raise UsageError(f"The run in {folder.path} has finished.")
         if not is_live and command.verb not in ("extend", "inject"):
             raise UsageError(f"The run in {folder.path} is not live. `crossfire resume` goes on with it.")
+        caveat = " It adds no round if the last one is already over." if command.verb == "extend" else ""
         letter = Inbox(folder.path).drop(command)
         deadline = time.monotonic() + SEND_SECONDS * is_live
         while letter.exists() and time.monotonic() < deadline:  # noqa: ASYNC110  another process takes it
             await asyncio.sleep(POLL_SECONDS)
         if not letter.exists():
-            return "The run has taken the command."
+            return f"The run has taken the command.{caveat}"
         if folder.is_live:
-            return "Sent. The run is busy, and has not taken the command yet."
+            return f"Sent. The run is busy, and has not taken the command yet.{caveat}"
         if command.verb in ("extend", "inject"):
-            return "The run is not live. If it is resumed, it takes the command then."
+            if not (await on_a_thread(lambda: _read(folder))).state.is_finished:
+                return f"The run is not live. If it is resumed, it takes the command then.{caveat}"
+            letter.unlink(missing_ok=True)
+            raise UsageError(f"The run in {folder.path} finished before it could take the command.")
         letter.unlink(missing_ok=True)
         return "The run has ended."
 

@@ -28,6 +28,7 @@ from crossfire.service.estimate import rehearse
 from crossfire.service.workspace import write_result
 from crossfire.store.folder import Inbox, RunFolder
 from crossfire.store.journal import JournalFile
+from crossfire.text.phrases import counted
 from crossfire.views.files import RunFiles, with_newline
 
 INBOX_SECONDS = 0.2
@@ -101,10 +102,10 @@ class Session:
                 raise UsageError(f"Cannot write {self.folder.journal}: {error.strerror}.") from None
             self._recorder = recorder = Recorder(self.state, journal, [files, *views, self], self._control)
             files.on_failure = recorder.emit
-            return await self._carry_out(self.work, recorder, consult, limits)
+            return await self._carry_out(self.work, recorder, journal, consult, limits)
 
     async def _carry_out(
-        self, work: Work, recorder: Recorder, consult: Consult | None, limits: SharedLimits
+        self, work: Work, recorder: Recorder, journal: JournalFile, consult: Consult | None, limits: SharedLimits
     ) -> events.RunFinished:
         for event in work.opening:
             recorder.emit(event)
@@ -122,6 +123,14 @@ class Session:
                 timer = asyncio.get_running_loop().call_later(work.timeout, lambda: control.stop(halt, grace=GRACE))
                 timers.callback(timer.cancel)
             stop = await carry_out(form.play(engine, options_of(spec)), recorder, control)
+        self._read_inbox(recorder)
+        if not stop and (rounds := self.state.unseen_rounds):
+            message = f"The extension by {counted(rounds, 'round')} came too late: the last round was over."
+            recorder.emit(events.Notice(message=message, degraded=True), f"late-extension/{self.state.extra_rounds}")
+        if not journal.is_in_place:
+            self.state.folder_is_lost = True
+            message = "The run folder was deleted or moved during the run. `resume` and `apply` need it as it was."
+            recorder.emit(events.Notice(message=message, degraded=True))
         stop = self._deliver(spec.output) or stop or self._apply(recorder)
         enough = await self._cap_to_finish(work) if stop and stop.reason == Stop.CAP else 0.0
         return await conclude(recorder, stop, str(self.folder.path.absolute()), enough)

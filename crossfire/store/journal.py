@@ -16,9 +16,18 @@ class JournalFile:
     """The writer. Only the holder of the run's lock may have one."""
 
     def __init__(self, path: Path) -> None:
+        self._path = path
         self._file = path.open("a+b", buffering=0)
         self._file.seek(0)
         self._file.truncate(self._file.readall().rfind(b"\n") + 1)  # a crash may have torn the last line
+
+    @property
+    def is_in_place(self) -> bool:
+        """A file that was deleted or moved still takes what is written."""
+        try:
+            return os.path.samestat(os.fstat(self._file.fileno()), self._path.stat())
+        except OSError:
+            return False
 
     def append(self, event: Event) -> None:
         data = memoryview(json.dumps(to_json(event), ensure_ascii=False).encode(errors="replace") + b"\n")

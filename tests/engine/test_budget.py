@@ -14,7 +14,7 @@ from tests.support.stage import PRICE, TEMPLATES, After, Stage, pool
 
 
 def dearest_reply(request):
-    cost = PRICE.cost(request.prompt_ceiling, request.max_tokens)
+    cost = 1.15 * PRICE.cost(request.prompt_ceiling, request.max_tokens)  # on the dearest host that is let in
     return Completion(text=request.sample("x"), usage=Usage(prompt_tokens=1, cost=cost))
 
 
@@ -69,7 +69,7 @@ def test_the_amount_named_for_one_round_ends_in_a_merge_even_at_the_dearest(stag
     outcome = stage.refine("3x3x5", limits={"max_cost": cap})
     assert (outcome.exit_code, stage.state.best.origin) == (3, "the synthesis of round 1")
     assert len(stage.calls("generator")) == 3, "a round that could not be finished was begun"
-    assert stage.sent[0].request.max_rates == (1e-6, 5e-6)
+    assert stage.sent[0].request.max_rates == pytest.approx((1.15e-6, 5.75e-6))
 
 
 def test_the_upper_estimate_bounds_a_run_of_the_dearest_replies(stage):
