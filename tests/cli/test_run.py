@@ -59,7 +59,7 @@ def test_json_and_the_event_log_of_a_run_that_loses_a_seat(crossfire, server):
     assert all({"ts", "level"} < set(entry) for entry in ended.log)
     assert log["model_dropped"]["reason"] == "refusal"
     assert log["cost_summary"]["total_cost"] == pytest.approx(server.billed)
-    promises = {"data_collection": "deny", "zdr": True, "max_price": {"prompt": "2", "completion": "8"}}
+    promises = {"data_collection": "deny", "zdr": True, "max_price": {"prompt": "2.3", "completion": "9.2"}}
     assert all(call.body["provider"] == promises for call in server.calls)
 
 
