@@ -61,6 +61,8 @@ def summary_lines(outcome: events.RunFinished, state: RunState, program: str = "
     lines += [("warning", trouble) for trouble in _other_troubles(outcome, state)]
     lines += [("", "Nothing was spent.")] if _came_to_nothing(outcome, state) else _work_lines(outcome, state)
     lines.append(("", f"Run folder: {outcome.run_dir}"))
+    if state.folder_is_lost:
+        return lines
     if outcome.state != "finished":
         lines.append(("", f"To go on: {resume_command(outcome, state, program)}"))
     elif _can_be_applied(state):
