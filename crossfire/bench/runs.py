@@ -9,7 +9,7 @@ from crossfire.bench.scores import Effort
 from crossfire.domain.errors import CapTooSmall, Halt, Stop
 from crossfire.domain.events import Event
 from crossfire.domain.files import JOURNAL
-from crossfire.domain.money import dollars
+from crossfire.domain.money import ROUNDING, dollars
 from crossfire.domain.state import RunState
 from crossfire.request import ResumeRequest
 from crossfire.service.caller import Caller
@@ -65,6 +65,8 @@ class Runs:
         return played
 
     async def _begin(self, folder: Path, job: Job) -> RunId:
+        if self.overspent:  # a new run would take a gateway for free again
+            raise self._at_the_cap()
         others = sum(amount for path, amount in self._committed.items() if path != folder)
         left = None if self._cap is None else max(0.0, self._cap - others)
         if _began(folder):
@@ -78,9 +80,18 @@ class Runs:
                 raise self._at_the_cap() from None
             raise
 
+    @property
+    def overspent(self) -> str:
+        """What to say if the cap has been passed."""
+        spent = sum(self._committed.values())
+        if self._cap is None or spent <= self._cap + ROUNDING:
+            return ""
+        return f"{dollars(spent)} is spent, which is above the cap of {dollars(self._cap)}."
+
     def _at_the_cap(self) -> Halt:
         spent, cap = dollars(sum(self._committed.values())), dollars(self._cap or 0.0)
-        return Halt(Stop.CAP, f"{spent} of the cap of {cap} is spent, and the rest may not pay for the next step.")
+        short = f"{spent} of the cap of {cap} is spent, and the rest may not pay for the next step."
+        return Halt(Stop.CAP, self.overspent or short)
 
 
 def _began(folder: Path) -> bool:

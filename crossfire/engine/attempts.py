@@ -1,11 +1,8 @@
 """One attempt: take a slot, reserve the worst case, journal the start, send, settle."""
 
-import asyncio
 from dataclasses import replace
-from typing import Any
 
 from crossfire.domain import events
-from crossfire.domain.agents import Approval, Policy, ToolUse
 from crossfire.domain.calls import Completion, Fault, ModelCall, Thought, Trouble, Usage
 from crossfire.domain.money import Charge
 from crossfire.domain.ports import Backend
@@ -16,13 +13,12 @@ from crossfire.engine.control import Control
 from crossfire.engine.hedging import Hedging
 from crossfire.engine.limits import RateLimits
 from crossfire.engine.recorder import Recorder
+from crossfire.engine.watch import Watch
 from crossfire.text.replies import strip_thinking
 from crossfire.text.tokens import rough_count
 
 PATIENCE, LONG_PATIENCE = 120.0, 600.0  # seconds for the next real token
 THINKING_KEPT = 600  # characters
-
-DEADLINE_FACTOR = 20  # a whole call may last this many times as long as the wait for one token
 
 
 class Attempts:
@@ -47,12 +43,13 @@ class Attempts:
     async def send(self, request: ModelCall) -> Completion:
         """Raises Fault or Halt. Whatever happens, the attempt is on the books."""
         seat = request.seat
-        if self._budget.cap is not None and seat.price:
-            request = replace(request, max_rates=seat.price.rates(request.prompt_ceiling))
+        if self._budget.cap is not None:
+            request = replace(request, max_rates=seat.max_rates(request.prompt_ceiling))
         if_lost = estimated_charge(request, None, output_tokens=0)
         async with self._limits.slot(seat):
-            await self._budget.admit(if_lost.at_most)
-            call = self._start(request, if_lost)
+            reserved = await self._budget.admit(seat, if_lost.at_most)
+            call = self._start(request, if_lost.model_copy(update={"at_most": reserved}))
+            guess = self._budget.guess(seat)
             streamed = self._recorder.state.running[call].streamed
             try:
                 self._control.check()  # the start may have been what filled the disk
@@ -62,10 +59,10 @@ class Attempts:
             try:
                 reply = await self._complete(request, call)
             except BaseException as error:
-                charge = _charge_for_failure(request, error, "".join(streamed))
+                charge = _charge_for_failure(request, error, "".join(streamed), guess)
                 self._recorder.emit(events.CallFinished(call=call, charge=charge, fault=str(error) or "abandoned"))
                 raise
-            charge = _charge(request, reply.usage, "".join(streamed) or reply.text)
+            charge = _charge(request, reply.usage, "".join(streamed) or reply.text, guess)
             thinking = "".join(piece for piece in streamed if isinstance(piece, Thought))[-THINKING_KEPT:]
             self._recorder.emit(events.CallFinished(call=call, charge=charge, reply=reply, thinking=thinking))
             self._limits.widen(seat)
@@ -89,16 +86,20 @@ class Attempts:
 
     async def _complete(self, request: ModelCall, call: int) -> Completion:
         watch = Watch(request, call, self._patience(request.seat), self._recorder, self._control)
+        if self._budget.cap is not None and request.seat.reasons_past_limit:
+            watch.most_output = request.seat.most_output(request.max_tokens)
         self._control.turns[call] = (request.role, watch.interrupt)
         request = replace(request, reporter=watch, cache=self._marks.wanted(request, self._control.now()))
         reply = None
         if self._hedging:
             self._hedging.began(request)
         try:
-            async with watch.timeout:
+            async with watch.timing():
                 reply = await self._backend.complete(request, watch.on_delta)
         except TimeoutError:
-            raise watch.fault() from None
+            if not watch.outgrown:
+                raise watch.fault() from None
+            reply = Completion(text=watch.text, finish="length")  # as any other vendor would have ended it
         finally:
             del self._control.turns[call]
             watch.close()
@@ -114,9 +115,11 @@ class Attempts:
         )
 
 
-def _charge(request: ModelCall, usage: Usage | None, output: str) -> Charge:
+def _charge(request: ModelCall, usage: Usage | None, output: str, guess: float) -> Charge:
+    """`guess` is what the model's earlier bills say that a call may cost."""
     if usage is None or usage.cost is None:
-        return estimated_charge(request, usage, rough_count(output))
+        charge = estimated_charge(request, usage, rough_count(output))
+        return charge.model_copy(update={"at_most": max(charge.at_most, guess)})
     is_agent, price = request.seat.agent is not None, request.seat.price
     return Charge(
         input_tokens=usage.prompt_tokens,
@@ -130,109 +133,24 @@ def _charge(request: ModelCall, usage: Usage | None, output: str) -> Charge:
     )
 
 
-def _charge_for_failure(request: ModelCall, error: BaseException, output: str) -> Charge:
+def _charge_for_failure(request: ModelCall, error: BaseException, output: str, guess: float) -> Charge:
     if isinstance(error, Fault) and not error.billed and error.usage is None:
         return Charge()
-    return _charge(request, error.usage if isinstance(error, Fault) else None, output)
+    return _charge(request, error.usage if isinstance(error, Fault) else None, output, guess)
 
 
 def estimated_charge(request: ModelCall, usage: Usage | None, output_tokens: int) -> Charge:
-    """For an attempt whose cost was not reported. Without token counts, the cap assumes the worst."""
-    price = request.seat.price
-    counted = usage is not None and usage.prompt_tokens > 0
-    sent, written = (usage.prompt_tokens, usage.completion_tokens) if usage and counted else (0, output_tokens)
-    worst = (sent, written) if counted else (request.prompt_ceiling, request.max_tokens)
-    sent = sent or request.prompt_tokens
+    """For an attempt whose cost was not reported. For a side with no token count, the cap assumes the worst."""
+    seat, usage = request.seat, usage or Usage()
+    sent, written = usage.prompt_tokens or request.prompt_tokens, usage.completion_tokens or output_tokens
+    most_written = usage.completion_tokens
+    if most_written <= output_tokens / 2:  # absent, or not the count of what came
+        most_written = max(seat.most_output(request.max_tokens), output_tokens if seat.reasons_past_limit else 0)
     return Charge(
         input_tokens=sent,
         output_tokens=written,
-        cost=price.cost(sent, written) if price else None,
-        estimated=price is not None and price != FREE,
-        at_most=price.worst_cost(*worst) if price else 0.0,
-        basis=usage.basis if usage else "",
+        cost=seat.cost(sent, written),
+        estimated=seat.price is not None and seat.price != FREE,
+        at_most=seat.worst_cost(usage.prompt_tokens or request.prompt_ceiling, most_written),
+        basis=usage.basis,
     )
-
-
-class Watch:
-    """A `AgentReporter`. Anything real that the model does resets the time-out; keep-alive bytes never get here."""
-
-    def __init__(self, request: ModelCall, call: int, patience: float, recorder: Recorder, control: Control) -> None:
-        self.timeout = asyncio.timeout(patience)
-        self._recorder, self._control, self._patience = recorder, control, patience
-        self._streamed = recorder.state.calls[call].streamed
-        self._deadline = control.now() + patience * DEADLINE_FACTOR
-        place, self._address = request.place, request.seat.address
-        self._where: dict[str, Any] = {"call": call, "round": place.round, "phase": place.phase}
-        self._where |= {"role": request.role, "model": request.seat.id}
-        self._tools: dict[str, ToolUse] = {}
-        self._asking = 0
-        self._interrupted = self._over = False
-
-    def on_delta(self, text: str) -> None:
-        self._streamed.append(text)
-        self._reset()
-
-    def policy(self, policy: Policy) -> None:
-        self._recorder.emit(events.PolicyApplied(**self._where, policy=policy))
-        if policy.applied != policy.asked:
-            message = f"{self._where['model']} runs as {policy.applied}, not {policy.asked}. {policy.caveat}".strip()
-            self._recorder.emit(events.Notice(message=message, degraded=True), f"policy/{self._address}/{policy.asked}")
-
-    def tool(self, use: ToolUse) -> None:
-        if self._tools.get(use.id) != use:
-            self._tools[use.id] = use
-            self._recorder.emit(events.ToolUsed(**self._where, use=use))
-        self._reset()
-
-    async def approve(self, approval: Approval) -> bool:
-        state, control = self._recorder.state, self._control
-        number = len(state.approvals_asked) + 1
-        self._recorder.emit(events.ApprovalRequested(**self._where, number=number, approval=approval))
-        asked_at, self._asking = control.now(), self._asking + 1
-        self._reset()
-        try:
-            while number not in state.approvals_given:
-                standing = state.standing_answers.get(standing_key(state.approvals_asked[number]))
-                if standing is not None:
-                    self._recorder.emit(events.ApprovalSettled(number=number, allowed=standing, by="standing"))
-                elif control.attended and not control.halt and not self._over:
-                    await control.changed()
-                else:
-                    break
-        finally:
-            if number not in state.approvals_given:
-                self._recorder.emit(events.ApprovalSettled(number=number, allowed=False, by="nobody"))
-            self._asking -= 1
-            self._deadline += control.now() - asked_at
-            self._reset()
-        return state.approvals_given[number]
-
-    def interrupt(self) -> None:
-        if not self._over and not self.timeout.expired():
-            self._interrupted = True
-            self.timeout.reschedule(self._control.now())
-
-    def fault(self) -> Fault:
-        """Why the time-out fired."""
-        if self._interrupted:
-            return Fault(Trouble.INTERRUPTED, "interrupted by the user", billed=True)
-        overdue = self._control.now() >= self._deadline
-        seconds = self._patience * (DEADLINE_FACTOR if overdue else 1)
-        what = "still writing after" if overdue else "silent for"
-        return Fault(Trouble.STALLED, f"{what} {seconds:g} s (limits.http_timeout)", billed=True)
-
-    def close(self) -> None:
-        self._over = True
-        for use in list(self._tools.values()):
-            if use.state in ("requested", "running"):
-                self.tool(use.model_copy(update={"state": "unknown"}))
-        self._control.notify()
-
-    def _reset(self) -> None:
-        """The clock stands still while an approval waits."""
-        if not (self._over or self._interrupted or self.timeout.expired()):
-            self.timeout.reschedule(None if self._asking else min(self._control.now() + self._patience, self._deadline))
-
-
-def standing_key(request: events.ApprovalRequested) -> str:
-    return f"{request.role}\n{request.model}\n{request.approval.scope}"

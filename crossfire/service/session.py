@@ -4,7 +4,7 @@ import asyncio
 import math
 import os
 from collections.abc import Sequence
-from contextlib import AsyncExitStack, ExitStack, closing
+from contextlib import AsyncExitStack, ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,9 +24,11 @@ from crossfire.engine.recorder import Recorder
 from crossfire.engine.verbs import Engine, Ports, carry_out, conclude
 from crossfire.service.caller import Caller
 from crossfire.service.connections import Connections
+from crossfire.service.estimate import rehearse
 from crossfire.service.workspace import write_result
 from crossfire.store.folder import Inbox, RunFolder
 from crossfire.store.journal import JournalFile
+from crossfire.text.phrases import counted
 from crossfire.views.files import RunFiles, with_newline
 
 INBOX_SECONDS = 0.2
@@ -100,10 +102,10 @@ class Session:
                 raise UsageError(f"Cannot write {self.folder.journal}: {error.strerror}.") from None
             self._recorder = recorder = Recorder(self.state, journal, [files, *views, self], self._control)
             files.on_failure = recorder.emit
-            return await self._carry_out(self.work, recorder, consult, limits)
+            return await self._carry_out(self.work, recorder, journal, consult, limits)
 
     async def _carry_out(
-        self, work: Work, recorder: Recorder, consult: Consult | None, limits: SharedLimits
+        self, work: Work, recorder: Recorder, journal: JournalFile, consult: Consult | None, limits: SharedLimits
     ) -> events.RunFinished:
         for event in work.opening:
             recorder.emit(event)
@@ -121,9 +123,24 @@ class Session:
                 timer = asyncio.get_running_loop().call_later(work.timeout, lambda: control.stop(halt, grace=GRACE))
                 timers.callback(timer.cancel)
             stop = await carry_out(form.play(engine, options_of(spec)), recorder, control)
+        self._read_inbox(recorder)
+        if not stop and (rounds := self.state.unseen_rounds):
+            message = f"The extension by {counted(rounds, 'round')} came too late: the last round was over."
+            recorder.emit(events.Notice(message=message, degraded=True), f"late-extension/{self.state.extra_rounds}")
+        if not journal.is_in_place:
+            self.state.folder_is_lost = True
+            message = "The run folder was deleted or moved during the run. `resume` and `apply` need it as it was."
+            recorder.emit(events.Notice(message=message, degraded=True))
         stop = self._deliver(spec.output) or stop or self._apply(recorder)
-        enough = self.state.committed + work.rehearsal.upper_without(self.state.steps)
-        return await conclude(recorder, stop, str(self.folder.path.absolute()), math.ceil(enough * 100) / 100)
+        enough = await self._cap_to_finish(work) if stop and stop.reason == Stop.CAP else 0.0
+        return await conclude(recorder, stop, str(self.folder.path.absolute()), enough)
+
+    async def _cap_to_finish(self, work: Work) -> float:
+        state, rehearsal = self.state, work.rehearsal
+        if state.extra_rounds:
+            with suppress(UsageError):  # the run must end with its summary all the same
+                rehearsal = await rehearse(state.spec, work.fitter, extra_rounds=state.extra_rounds)
+        return math.ceil((state.committed + rehearsal.upper_to_finish(state)) * 100) / 100
 
     async def _watch_inbox(self, recorder: Recorder) -> None:
         while True:
