@@ -165,7 +165,7 @@ def sample_argument(tag: str, role: str) -> str:
 
 def sample_verdict(tag: str) -> str:
     scores = {"proposer_score": 5, "challenger_score": 5}
-    return json.dumps({"reasoning": f"Simulated verdict {tag}.", **scores, "should_continue": True})
+    return json.dumps({"reason": f"Simulated verdict {tag}.", **scores, "should_continue": True})
 
 
 def sample_plan(tag: str) -> str:

@@ -23,18 +23,18 @@ from crossfire.text.refusal import raise_if_refusal
 from crossfire.text.structured_output import TEXT, Schema, find_object, list_of, objects, one_of, strings, titled
 
 _FLAG: Schema = {"type": "boolean"}
-_SCORE: Schema = {"type": "integer", "enum": list(range(TOP_SCORE + 1))}
+_SCORE = one_of(*map(str, range(TOP_SCORE + 1)))  # Gemini takes no enum of numbers
 REPORT_SCHEMA = titled(
     META,
     key_points=list_of(TEXT),
     concessions=list_of(TEXT),
     stance=one_of(*STANCES),
-    confidence={"type": "number", "enum": [tenths / 10 for tenths in range(11)]},
+    confidence=one_of(*(str(tenths / 10) for tenths in range(11))),
     wants_to_conclude=_FLAG,
 )
 VERDICT_SCHEMA = titled(
     "judge_verdict",
-    reasoning=TEXT,
+    reason=TEXT,  # Claude may refuse to fill a field called "reasoning"
     unsupported_claims=list_of(TEXT),
     unresolved=list_of(TEXT),
     proposer_score=_SCORE,
@@ -92,7 +92,8 @@ def verdict_in(reply: str) -> Verdict:
         return Verdict.model_validate(
             {
                 **scores,
-                "reasoning": "\n\n".join(strings(data.get("reasoning"))),
+                # Users' own templates may ask for it by the name under which it is stored.
+                "reasoning": "\n\n".join(strings(data.get("reason") or data.get("reasoning"))),
                 "unsupported_claims": points(data.get("unsupported_claims")),
                 "unresolved": points(data.get("unresolved")),
                 "stagnant": _says(data.get("stagnant"), "true", "yes"),
