@@ -7,7 +7,9 @@ from typing import Any
 
 from crossfire.domain.errors import Unreadable
 from crossfire.domain.results import Ballot, Finding, Review, Severity, Verdict
+from crossfire.text.ballot_prose import ranking_in, ranking_in_prose
 from crossfire.text.fences import fences
+from crossfire.text.phrases import one_line
 from crossfire.text.replies import strip_thinking
 from crossfire.text.review_prose import (
     MATERIAL,
@@ -24,7 +26,6 @@ from crossfire.text.structured_output import (
     JsonObject,
     Schema,
     closed,
-    find_object,
     list_of,
     objects,
     one_of,
@@ -56,7 +57,9 @@ REVIEW_SCHEMA = titled(
     "review", strengths=list_of(TEXT), findings=list_of(_FINDING), verdict=one_of("material", "minor", "clean")
 )
 
-_LABEL = re.compile(r"\W*+(?:(?:text|finalist|candidate|version|option)\s++)?([a-z])\W*+", re.IGNORECASE)
+_RANKING_KEYS = ("ranking", "rankings", "ranked", "order")
+_BALLOT_KEYS = (*_RANKING_KEYS, "winner", "best")
+_LONGEST_REASON = 400  # characters, of a ballot in prose
 
 
 def read_review(text: str, *, threshold: int, draft: str = "") -> Review:
@@ -197,13 +200,18 @@ def ballot_schema(count: int) -> Schema:
 
 def read_ballot(reply: str, count: int) -> Ballot:
     """Raises Unreadable unless every finalist is ranked exactly once."""
-    data = find_object(reply, ["ranking"]) or {}
-    ranking = data.get("ranking")
-    items = re.split("[,>]", ranking) if isinstance(ranking, str) else ranking if isinstance(ranking, list) else []
-    given = [match[1].upper() if (match := _LABEL.fullmatch(str(item))) else "" for item in items]
+    found = list(objects(reply, _BALLOT_KEYS))
+    if found:  # one that is cut off is not completed from the prose around it
+        data = next((each.value for each in reversed(found) if each.value), {})
+        stated = next((data[key] for key in _BALLOT_KEYS if data.get(key)), None)
+        given, reason = ranking_in(stated), _field(data, "reason", "reasoning", "rationale", "explanation")
+        if count == 2 and len(given) == 1 and data.keys().isdisjoint(_RANKING_KEYS):
+            given += [label for label in labels(count) if label not in given]
+    else:
+        given, reason = ranking_in_prose(reply, labels(count)), one_line(reply, _LONGEST_REASON)
     if sorted(given) != labels(count):
         raise Unreadable(f'"ranking" must list each of {", ".join(labels(count))} exactly once, the best first')
-    return Ballot(ranking=tuple(map(ascii_uppercase.index, given)), reason=str(data.get("reason") or ""))
+    return Ballot(ranking=tuple(map(ascii_uppercase.index, given)), reason=reason)
 
 
 def leaders(rankings: Sequence[Sequence[int]], count: int) -> list[int]:

@@ -47,7 +47,7 @@ def test_ballots_are_read_leniently(ranking):
     assert read_ballot(f'So:\n```json\n{{"Ranking": {ranking},}}\n```', 3).ranking == (1, 0, 2)
 
 
-@pytest.mark.parametrize("reply", ['{"ranking": ["A", "A"]}', '{"ranking": ["A"]}', '{"ranking": ["A", "B"', "A wins"])
+@pytest.mark.parametrize("reply", ['{"ranking": ["A", "A"]}', '{"ranking": ["A"]}', '{"ranking": ["A", "B"', "A or B"])
 def test_an_incomplete_ballot_is_none(reply):
     with pytest.raises(Unreadable):
         read_ballot(reply, 2)
