@@ -44,6 +44,9 @@ ARTEFACTS = [
         "I should muse.</think>Answer",
         "<think>Muse.\n\n**Final answer:**\nAnswer",
         "<think>Muse.</think><answer>Answer</answer>",
+        "\ufeff<think>Of <reasoning>this</reasoning> and more.</think>Answer",
+        "◁think▷Muse.◁/think▷Answer",
+        "<|channel|>analysis<|message|>Muse.<|end|><|start|>assistant<|channel|>final<|message|>Answer<|return|>",
     ],
 )
 def test_thinking_is_removed(text):
@@ -52,6 +55,27 @@ def test_thinking_is_removed(text):
 
 def test_thinking_that_never_ends_is_no_answer():
     assert strip_thinking("<think>Muse.\n\nMuse on") == ""
+    assert strip_thinking("<|channel|>analysis<|message|>Muse.") == ""
+
+
+@pytest.mark.parametrize("thinking", ["", "<think>One typo to mend, I see.</think>\n"])
+@pytest.mark.parametrize(
+    ("given", "edited"),
+    [
+        ("<reasoning>\nRead teh table.\n</reasoning>\nGo.", "<reasoning>\nLisez le tableau.\n</reasoning>\nAllez."),
+        ("<think>Read teh tide table first.</think>\nGo.", "<think>Read the tide table first.</think>\nGo."),
+        ("<scratchpad>\nRead teh tide table first.", "<scratchpad>\nRead the tide table first."),
+        ("Read teh tide table first.\n</think>\nGo.", "Read the tide table first.\n</think>\nGo."),
+    ],
+)
+def test_a_users_own_text_keeps_its_tags(given, edited, thinking):
+    assert read_draft(strip_thinking(thinking + edited, f"Mend this.\n<text>\n{given}\n</text>")) == edited
+
+
+@pytest.mark.parametrize("material", ["Explain <thinking> tags.", "<text>\n<think>Read the table.</think>\n</text>"])
+@pytest.mark.parametrize("tag", ["think", "thinking"])
+def test_thinking_is_removed_although_the_material_has_such_tags(material, tag):
+    assert strip_thinking(f"<{tag}>What do they want?</{tag}>Answer", material) == "Answer"
 
 
 @pytest.mark.parametrize("artefact", ARTEFACTS)
@@ -72,7 +96,7 @@ def test_an_artefact_comes_out_whole(artefact):
     st.sampled_from(["", "<think>Muse.</think>\n"]),
 )
 def test_a_merge_is_taken_apart(artefact, control, fence, layout, thinking):
-    reply = thinking + layout.format(c=fence.format(control), a=artefact)
+    reply = strip_thinking(thinking + layout.format(c=fence.format(control), a=artefact))
     attributions = (Attribution(index=1, kept=("a }",)),)
     assert read_merge(reply) == Merge(
         text=artefact, attributions=attributions, notes="n", resolved=(1, 2), rejected=(3,)
