@@ -1,29 +1,20 @@
 """HTTP to a provider: clients that stay quick with hundreds of calls in flight, and its list of models."""
 
 import asyncio
-import ssl
 from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack, contextmanager
-from functools import cache
 from typing import Any
 
 import httpx
 
-from crossfire.domain.errors import CrossfireError
-from crossfire.domain.spec import is_loopback
+from crossfire.domain.errors import CrossfireError, UsageError
+from crossfire.domain.network import client_options, obstacle
+from crossfire.domain.spec import url_under
 
 
 def client_for(url: str, headers: dict[str, str] | None = None, *, connect: float | None = None) -> httpx.AsyncClient:
-    """Only connecting is timed: the caller times the rest."""
-    trust_env = not is_loopback(url)  # a proxy cannot reach this machine's servers
-    timeout = httpx.Timeout(None, connect=connect)
-    return httpx.AsyncClient(headers=headers, timeout=timeout, verify=_certificates(trust_env), trust_env=trust_env)
-
-
-@cache
-def _certificates(trust_env: bool) -> ssl.SSLContext:
-    """Loading them takes far longer than all else in making a client."""
-    return httpx.create_ssl_context(trust_env=trust_env)
+    """Only connecting is timed: the caller times the rest. Raises UsageError."""
+    return httpx.AsyncClient(headers=headers, timeout=httpx.Timeout(None, connect=connect), **client_options(url))
 
 
 class ClientPool:
@@ -61,16 +52,16 @@ async def fetch_models(
     client: httpx.AsyncClient | None = None,
 ) -> list[dict[str, Any]]:
     """The entries of `GET /models`, which needs no key. `timeout` bounds the whole exchange."""
-    url = f"{base_url.rstrip('/')}/models"
+    url = url_under(base_url, "models")
     try:
         async with asyncio.timeout(timeout), AsyncExitStack() as stack:
             client = client or await stack.enter_async_context(client_for(url))
             response = await client.get(url, timeout=timeout)
     except (TimeoutError, httpx.TimeoutException):
         raise _failure(url, f"no answer within {timeout:g} s") from None
-    # The last three come from making a client where the proxy or certificate variables are wrong.
-    except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, ImportError) as error:
-        raise _failure(url, str(error) or type(error).__name__) from None
+    except (httpx.HTTPError, httpx.InvalidURL, UsageError) as error:
+        found = obstacle(error, url)
+        raise _failure(url, found.message if found else str(error) or type(error).__name__) from None
     if response.status_code != httpx.codes.OK:
         raise _failure(url, f"HTTP {response.status_code}")
     try:

@@ -33,6 +33,8 @@ def service_url(variable: str, default: str) -> str:
         url = checked_url(os.environ.get(variable, "").strip() or default)
     except ValueError as error:
         raise UsageError(f"{variable} {error}.") from None
+    if "?" in url:
+        raise UsageError(f"{variable} must hold no query.")
     require_safe_for_key(url, variable)
     return url
 
@@ -47,9 +49,13 @@ def checked_url(url: str) -> str:
         well_formed = False
     if not well_formed or not url.isprintable() or " " in url or "\\" in url:
         raise ValueError("must be an address such as https://example.com/v1")
-    if "@" in parts.netloc or "?" in url or "#" in url:
-        raise ValueError("must hold no user name, password or query; a key belongs in an environment variable")
-    return url.rstrip("/")
+    base, mark, query = url.partition("?")
+    if "@" in parts.netloc or "#" in url or (mark and not re.fullmatch(r"api-version=[\w.-]+", query)):
+        raise ValueError(
+            "must hold no user name, no password and no query but ?api-version=; "
+            "a key belongs in an environment variable"
+        )
+    return base.rstrip("/") + mark + query
 
 
 def require_safe_for_key(url: str, source: str) -> None:

@@ -61,6 +61,12 @@ class RunSpec(Record):
     output: str | None = None  # absolute, so that a resume from another folder finds it
 
 
+def url_under(base_url: str, path: str) -> str:
+    """A base address may end in a query, as Azure's `?api-version=` does."""
+    base, mark, query = base_url.partition("?")
+    return f"{base.rstrip('/')}/{path}{mark}{query}"
+
+
 def is_loopback(url: str) -> bool:
     """This machine's own addresses cost nothing, may take a key over plain HTTP, and get no proxy."""
     host = urlsplit(url).hostname or ""

@@ -9,9 +9,11 @@ import contextlib
 import hashlib
 import os
 import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from crossfire.domain.errors import UsageError
 from crossfire.domain.files import user_cache_dir, write_atomically
 from crossfire.text.tokens import cautious_count
 
@@ -34,9 +36,9 @@ _MOST_BYTES = 4_000_000  # the vocabulary has 1.7 MB
 class Tokenizer:
     """Settles on one method at the first count and keeps it, so that counts stay comparable."""
 
-    def __init__(self, download: bool) -> None:
+    def __init__(self, download: bool, warn: Callable[[str], None] = lambda message: None) -> None:
         self.estimated = False
-        self._download = download
+        self._download, self._warn = download, warn
         self._encoding: tiktoken.Encoding | None = None
         self._loading = threading.Lock()
 
@@ -49,7 +51,10 @@ class Tokenizer:
     def _load(self) -> "tiktoken.Encoding | None":
         with self._loading:
             if self._encoding is None and not self.estimated:
-                self._encoding = _encoding(self._download)
+                try:
+                    self._encoding = _encoding(self._download)
+                except UsageError as error:
+                    self._warn(f"Token counts are estimates, as the tokenizer could not be fetched. {error}")
                 self.estimated = self._encoding is None
             return self._encoding
 
@@ -86,34 +91,44 @@ def _read(path: Path) -> bytes | None:
 def _download_in_time(path: Path) -> bytes | None:
     """No socket time-out covers a name look-up or a trickle, so a daemon thread does the waiting.
 
-    A download that ends late still fills the cache for the next run.
+    A download that ends late still fills the cache for the next run. Raises UsageError if a setting is in the way.
     """
     arrived: list[bytes] = []
+    errors: list[UsageError] = []
 
     def download() -> None:
-        if data := _fetch():
-            arrived.append(data)
-            _save(path, data)
+        try:
+            if data := _fetch():
+                arrived.append(data)
+                _save(path, data)
+        except UsageError as error:
+            errors.append(error)
 
     thread = threading.Thread(target=download, name="vocabulary", daemon=True)
     thread.start()
     thread.join(DOWNLOAD_SECONDS)
+    if errors:
+        raise errors[0]
     return arrived[0] if arrived else None
 
 
 def _fetch() -> bytes | None:
     import httpx
 
-    data = bytearray()
-    # Bad proxy or certificate settings raise more than httpx's own errors; the estimate serves for all of them.
-    with (
-        contextlib.suppress(Exception),
-        httpx.stream("GET", VOCABULARY_URL, timeout=30, follow_redirects=True) as response,
-    ):
-        for chunk in response.iter_bytes():
-            data += chunk
-            if len(data) > _MOST_BYTES:
-                break
+    from crossfire.domain.network import client_options, obstacle
+
+    data, options = bytearray(), client_options(VOCABULARY_URL)
+    try:
+        with httpx.stream("GET", VOCABULARY_URL, timeout=30, follow_redirects=True, **options) as response:
+            for chunk in response.iter_bytes():
+                data += chunk
+                if len(data) > _MOST_BYTES:
+                    break
+    except Exception as error:  # the estimate serves, whatever went wrong
+        blocked = obstacle(error, VOCABULARY_URL)
+        # A proxy that bars the host is like having no network: there is no setting to mend.
+        if blocked and blocked.lasting and not str(error).startswith("403"):
+            raise UsageError(f"{blocked.message[0].upper()}{blocked.message[1:]}.") from None
     return bytes(data) if _is_vocabulary(bytes(data)) else None
 
 

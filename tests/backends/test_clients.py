@@ -15,8 +15,3 @@ def test_calls_at_once_get_a_client_each_and_later_calls_reuse_them():
         assert (third, fourth) == (first, second)
     asyncio.run(clients.close())
     assert (first.is_closed, second.is_closed) == (True, True)
-
-
-@pytest.mark.parametrize(("url", "uses_proxies"), [("http://localhost:1/v1", False), ("https://a.example/v1", True)])
-def test_only_other_machines_are_reached_through_a_proxy(url, uses_proxies):
-    assert client_for(url).trust_env is uses_proxies

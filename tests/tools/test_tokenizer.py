@@ -94,3 +94,12 @@ print(counter.estimated, "tiktoken" in sys.modules)
     environment = os.environ | {"no_proxy": "127.0.0.1", "NO_PROXY": "127.0.0.1"}
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=25, env=environment)
     assert (done.stdout, done.stderr, done.returncode) == ("True False\n", "", 0)
+
+
+def test_a_setting_that_bars_the_download_is_named(host, monkeypatch, tmp_path):
+    monkeypatch.setattr("crossfire.tools.tokenizer.VOCABULARY_URL", "https://127.0.0.1:1/vocabulary")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "gone.pem"))
+    warnings = []
+    counter = Tokenizer(download=True, warn=warnings.append)
+    assert counter.count(TEXT) == counter.count(TEXT) == cautious_count(TEXT)
+    assert ["SSL_CERT_FILE" in warning for warning in warnings] == [True]
