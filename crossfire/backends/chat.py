@@ -11,37 +11,55 @@ from httpx_sse import EventSource
 
 from crossfire.backends.clients import ClientPool, client_for
 from crossfire.backends.faults import classify
+from crossfire.backends.silent_cuts import raise_if_cut
 from crossfire.domain.calls import Completion, Fault, ModelCall, OnDelta, Thought, Trouble, Usage
-from crossfire.domain.spec import Endpoint
+from crossfire.domain.network import obstacle
+from crossfire.domain.spec import Endpoint, url_under
 
 CONNECT_SECONDS = 15.0
 USAGE_SECONDS = 5.0  # after the finish reason, only the usage is still to come
 
+# Finish reasons are an open set, in any letter case. One that is not known counts as a proper end.
+CUT_OFF = ("length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded")
+FILTERED = ("content_filter", "refusal", "safety", "recitation", "prohibited_content", "blocklist", "spii")
+BROKEN_OFF = ("abort", "aborted", "cancelled", "canceled", "timeout", "incomplete", "insufficient_system_resource")
+LOOPING = "repetition"
+THINKING_FIELDS = ("reasoning", "reasoning_content", "reasoning_text", "thinking")
+
 
 def common_payload(request: ModelCall) -> dict[str, Any]:
+    messages = [{"role": "user", "content": _opening(request) + request.turn}]
+    if "system" not in request.refused:
+        messages.insert(0, {"role": "system", "content": request.system})
     payload: dict[str, Any] = {
         "model": request.seat.model,
-        "messages": [
-            {"role": "system", "content": request.system},
-            {"role": "user", "content": request.stable + request.turn},
-        ],
-        "max_tokens": request.max_tokens,
-        "stream": True,
+        "messages": messages,
+        "max_completion_tokens" if "max_tokens" in request.refused else "max_tokens": request.max_tokens,
+        "stream": "stream" not in request.refused,
     }
-    if request.seat.temperature is not None and not request.plain:
+    if request.seat.temperature is not None and _takes(request, "temperature"):
         payload["temperature"] = request.seat.temperature
-    if request.schema and not request.plain:
+    if request.schema and _takes(request, "response_format"):
         schema = {"name": request.schema.get("title", "reply"), "strict": True, "schema": request.schema}
         payload["response_format"] = {"type": "json_schema", "json_schema": schema}
     return payload
 
 
+def _opening(request: ModelCall) -> str:
+    """The part of the user's message that is the same in every round."""
+    return f"{request.system}\n\n{request.stable}" if "system" in request.refused else request.stable
+
+
+def _takes(request: ModelCall, parameter: str) -> bool:
+    return not request.plain and parameter not in request.refused
+
+
 def endpoint_payload(request: ModelCall) -> dict[str, Any]:
     payload = common_payload(request)
-    if not request.plain:
+    if _takes(request, "stream_options"):
         payload["stream_options"] = {"include_usage": True}
-        if request.seat.reasoning_effort:
-            payload["reasoning_effort"] = request.seat.reasoning_effort
+    if request.seat.reasoning_effort and _takes(request, "reasoning_effort"):
+        payload["reasoning_effort"] = request.seat.reasoning_effort
     return payload
 
 
@@ -49,7 +67,7 @@ def openrouter_payload(request: ModelCall, *, private: bool, session: str = "") 
     payload = common_payload(request)
     # Left on, this plugin silently cuts the middle out of a prompt for small hosts.
     payload["plugins"] = [{"id": "context-compression", "enabled": False}]
-    if request.seat.reasoning_effort and not request.plain:
+    if request.seat.reasoning_effort and _takes(request, "reasoning_effort"):
         payload["reasoning"] = {"effort": request.seat.reasoning_effort}
     if session:  # keeps a model on one host, where its cache is
         payload["session_id"] = session
@@ -64,8 +82,8 @@ def openrouter_payload(request: ModelCall, *, private: bool, session: str = "") 
 
 def _mark_for_cache(payload: dict[str, Any], request: ModelCall) -> None:
     if request.cache and request.stable and request.turn:
-        stable = {"type": "text", "text": request.stable, "cache_control": {"type": "ephemeral"}}
-        payload["messages"][1]["content"] = [stable, {"type": "text", "text": request.turn}]
+        stable = {"type": "text", "text": _opening(request), "cache_control": {"type": "ephemeral"}}
+        payload["messages"][-1]["content"] = [stable, {"type": "text", "text": request.turn}]
     if request.seat.caches_on_request and request.seat.vendor == "openai":  # or it charges for caching unasked
         payload["prompt_cache_options"] = {"mode": "explicit"}
 
@@ -76,8 +94,8 @@ def _per_million(rate: float) -> str:
 
 
 class CompletionBuilder:
-    def __init__(self, on_delta: OnDelta) -> None:
-        self._on_delta = on_delta
+    def __init__(self, on_delta: OnDelta, max_tokens: int) -> None:
+        self._on_delta, self._max_tokens = on_delta, max_tokens
         self._text: list[str] = []
         self._refusal: list[str] = []
         self._sources: list[str] = []
@@ -90,27 +108,36 @@ class CompletionBuilder:
 
     def add(self, chunk: Any, headers: Mapping[str, str]) -> None:
         """Raises Fault if the chunk holds an error. Any chunk may, whatever its finish reason says."""
-        chunk = _mapping(chunk)
+        chunk = _mapping(chunk[0] if isinstance(chunk, list) and chunk else chunk)
         if not chunk.get("choices") and _mapping(chunk.get("provider")).get("choices"):
             chunk = chunk["provider"]
         self.usage = _read_usage(chunk.get("usage")) or self.usage
         choices = chunk.get("choices")
         choice = _mapping(choices[0]) if isinstance(choices, list) and choices else {}
-        if (error := chunk.get("error") or choice.get("error")) or choice.get("finish_reason") == "error":
-            fault = classify(200, {"error": error or "the reply ended in an error"}, headers)
+        if error := _error_in(chunk, choice):
+            fault = classify(200, error, headers)
             fault.usage = self.usage
             raise fault
         self._add_message(_mapping(choice.get("delta") or choice.get("message")))
-        if choice.get("native_finish_reason") == "refusal":
-            self._finish = "content_filter"
-        elif choice.get("finish_reason") and self._finish is None:
-            self._finish = str(choice["finish_reason"])
+        finish, native = (str(choice.get(key) or "").lower() for key in ("finish_reason", "native_finish_reason"))
+        if finish in ("", "stop") and native in (*FILTERED, *BROKEN_OFF, LOOPING):
+            finish = native  # a gateway passes off reasons that it does not know as "stop"
+        if finish and self._finish in (None, "stop"):
+            self._finish = finish
+
+    def end(self) -> None:
+        """The server has said that nothing more will come. With the usage, that stands in for a finish reason."""
+        if self._finish is None and self.usage:
+            self._finish = "length" if self.usage.completion_tokens >= self._max_tokens else "stop"
 
     def _add_message(self, message: Mapping[str, Any]) -> None:
-        thinking = _text_of(message.get("reasoning") or message.get("reasoning_content"))
-        if thinking or message.get("reasoning_details"):
-            self._on_delta(Thought(thinking))
-        if text := _text_of(message.get("content")):
+        content = message.get("content")
+        parts = content if isinstance(content, list) else [content]
+        thoughts = [part for part in parts if _is_thought(part)]
+        thoughts += [message[name] for name in THINKING_FIELDS if message.get(name)][:1]  # some send it twice
+        if thoughts or message.get("reasoning_details") or message.get("thinking_blocks"):
+            self._on_delta(Thought(_text_of(thoughts)))
+        if text := _text_of([part for part in parts if not _is_thought(part)]):
             self._text.append(text)
             self._on_delta(text)
         self._refusal.append(_text_of(message.get("refusal")))
@@ -122,24 +149,45 @@ class CompletionBuilder:
         """Raises Fault if the reply never finished."""
         if self._finish is None:
             raise Fault(Trouble.TRANSIENT, "the reply ended with no finish reason", usage=self.usage, billed=True)
+        if self._finish in (*BROKEN_OFF, LOOPING):
+            # A loop is the model's own doing, so it is not waited out like an outage.
+            trouble = Trouble.EMPTY if self._finish == LOOPING else Trouble.TRANSIENT
+            raise Fault(
+                trouble, f"the server left the reply unfinished ({self._finish})", usage=self.usage, billed=True
+            )
         refusal = "".join(self._refusal)
         finish: Literal["stop", "length", "refusal"] = "stop"
-        if refusal or self._finish == "content_filter":
+        if refusal or self._finish.startswith(FILTERED):
             finish = "refusal"
-        elif self._finish.lower() in ("length", "max_tokens", "max_output_tokens", "model_length"):
+        elif self._finish in CUT_OFF:
             finish = "length"
         # An emoji's two halves can come in two chunks, and a lone half could not be stored.
         text = (refusal or "".join(self._text)).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         return Completion(text=text, finish=finish, usage=self.usage, sources=tuple(dict.fromkeys(self._sources)))
 
 
+def _error_in(chunk: Mapping[str, Any], choice: Mapping[str, Any]) -> Mapping[str, Any] | None:
+    if chunk.get("error") or chunk.get("object") == "error":
+        return chunk
+    if choice.get("error") or str(choice.get("finish_reason")).lower() == "error":
+        return {"error": choice.get("error") or "the reply ended in an error"}
+    return None
+
+
 def _mapping(value: Any) -> Mapping[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
+def _is_thought(part: Any) -> bool:
+    kind = str(_mapping(part).get("type"))
+    return "thinking" in kind or "reasoning" in kind or bool(_mapping(part).get("thought"))
+
+
 def _text_of(content: Any) -> str:
     if isinstance(content, list):
-        return "".join(_text_of(_mapping(part).get("text")) for part in content)
+        return "".join(map(_text_of, content))
+    if isinstance(content, dict):
+        return _text_of(content.get("text") or content.get("thinking"))
     return content if isinstance(content, str) else ""
 
 
@@ -173,14 +221,16 @@ class ChatBackend:
 
     def __init__(self, endpoint: Endpoint, key: str | None, payload: Callable[[ModelCall], dict[str, Any]]) -> None:
         self._endpoint, self._key, self._payload = endpoint, key, payload
-        self._url = f"{endpoint.base_url.rstrip('/')}/chat/completions"
+        self._url = url_under(endpoint.base_url, "chat/completions")
         headers = {"Authorization": f"Bearer {key}"} if key else {}
+        if key and "?api-version=" in self._url:  # Azure's classic addresses look for it here
+            headers["api-key"] = key
         self._clients = ClientPool(lambda: client_for(self._url, headers, connect=CONNECT_SECONDS))
 
     async def complete(self, request: ModelCall, on_delta: OnDelta) -> Completion:
         try:
             with self._clients.acquire() as client:
-                return await self._attempt(client, request, CompletionBuilder(on_delta))
+                return await self._attempt(client, request, CompletionBuilder(on_delta, request.max_tokens))
         except Fault as fault:
             message = str(fault).replace(self._key, "[key]") if self._key else str(fault)
             if fault.trouble == Trouble.BAD_KEY:
@@ -196,28 +246,47 @@ class ChatBackend:
     async def _attempt(self, client: httpx.AsyncClient, request: ModelCall, reply: CompletionBuilder) -> Completion:
         try:
             async with client.stream("POST", self._url, json=self._payload(request)) as response:
+                if response.status_code == 407:  # over plain HTTP, a proxy answers in the server's place
+                    raise httpx.ProxyError("407 Proxy Authentication Required")
                 if response.status_code != 200:
                     raise classify(response.status_code, _parse(await response.aread()), response.headers)
                 if "text/event-stream" in response.headers.get("content-type", ""):
                     await _read_stream(response, reply)
                 else:
-                    reply.add(_parse(await response.aread()), response.headers)
+                    _read_whole(_parse(await response.aread()), response.headers, reply)
         except httpx.HTTPError as error:
             if not reply.is_complete:  # a finished reply is not thrown away for want of its usage
-                sent = not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError)
-                what = "the connection was lost" if sent else f"cannot reach {self._endpoint.base_url}"
-                raise Fault(Trouble.TRANSIENT, f"{what}: {str(error) or type(error).__name__}", billed=sent) from None
-        return reply.completion()
+                raise self._connection_fault(error) from None
+        completion = reply.completion()
+        raise_if_cut(request, completion.usage)
+        return completion
+
+    def _connection_fault(self, error: httpx.HTTPError) -> Fault:
+        reason = str(error) or type(error).__name__
+        if not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
+            return Fault(Trouble.TRANSIENT, f"the connection was lost: {reason}", billed=True)
+        blocked = obstacle(error, self._url)
+        trouble = Trouble.BLOCKED if blocked and blocked.lasting else Trouble.TRANSIENT
+        return Fault(trouble, f"cannot reach {self._endpoint.base_url}: {blocked.message if blocked else reason}")
+
+
+def _read_whole(body: Any, headers: Mapping[str, str], reply: CompletionBuilder) -> None:
+    if _mapping(body).keys() & {"message", "detail", "errors"} and not body.get("choices"):
+        raise classify(200, body, headers)
+    reply.add(body, headers)
+    reply.end()
 
 
 async def _read_stream(response: httpx.Response, reply: CompletionBuilder) -> None:
     try:
         async with asyncio.timeout(None) as lingering:
             async for event in EventSource(response).aiter_sse():
-                if event.data.strip() in ("", "[DONE]"):
-                    continue  # reading on to the end keeps the connection for the next call
                 chunk = _parse(event.data)
-                if isinstance(chunk, str) and not reply.is_complete:
+                if event.event == "error" and not _mapping(chunk).get("error"):
+                    chunk = {"error": chunk}
+                if event.data.strip() == "[DONE]":
+                    reply.end()  # reading on to the end keeps the connection for the next call
+                elif isinstance(chunk, str) and chunk.strip() and not reply.is_complete:
                     raise Fault(Trouble.TRANSIENT, "the stream held a chunk that is not JSON", billed=True)
                 reply.add(chunk, response.headers)
                 if reply.is_complete and lingering.when() is None:

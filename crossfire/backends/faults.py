@@ -12,10 +12,40 @@ from crossfire.domain.calls import Fault, Trouble
 
 OVERFLOW = re.compile(
     r"context[ _](length|window|size)|context the overflows|prompt is too long|input is too long|too many tokens"
-    r"|exceeds the maximum number of tokens|reduce the length",
+    r"|exceeds the maximum number of tokens|reduce the length|max_model_len|maximum model length",
     re.IGNORECASE,
 )
-WINDOW = re.compile(r"(?:context length(?: is| of)?(?: only)?|\"n_ctx\":|tokens >) ([\d,]+)", re.IGNORECASE)
+ABOVE_TOKEN_RATE = re.compile(r"request too large", re.IGNORECASE)  # more than a whole minute's allowance
+WINDOW = re.compile(
+    r"(?:(?:context|maximum model) length(?: is| of)?(?: only)? |\"n_ctx\": |tokens > |\(TPM\): Limit "
+    r"|max_model_len=(?:max_total_tokens=)?)(\d[\d,]*)",
+    re.IGNORECASE,
+)
+OUTPUT_CEILING = re.compile(
+    r"max_(?:completion_|new_)?tokens\b.{0,80}?(?:at most|less than or equal to|<=|\d >|\[1,) `?(\d[\d,]*)"
+)
+NO_SYSTEM_ROLE = re.compile(
+    r"(?:system|developer)['\"`]? (?:role|message|prompt|instruction)s?\b"
+    r".{0,30}(?:not |un)(?:supported|enabled|allowed)"
+    r"|(?:not support|unsupported|invalid role|unknown role)\b.{0,30}\bsystem\b"
+    r"|only user and assistant roles|roles must alternate",
+    re.IGNORECASE,
+)
+OPTIONAL = {
+    "temperature": r"temperature",
+    "response_format": r"response_?(?:format|schema)|json[_ ]schema|structured output",
+    "stream_options": r"stream_options|include_usage",
+    "reasoning_effort": r"reasoning[_. ]effort",
+}
+UNSUPPORTED = re.compile(r"unsupported|not (?:supported|permitted)|unrecognized|unknown|deprecated|instead", re.I)
+SPENT = re.compile(r"insufficient_quota|credit[_ ]balance|(?:spend|usage)_limit_exceeded|billing_hard_limit")
+WRONG_KEY = re.compile(r"API key (?:not valid|expired)|pass a valid API key|incorrect API key", re.IGNORECASE)
+RATE = re.compile(
+    r"(\d+) (?:(?:requests?|calls?) ?(?:per|a|/) ?(?:min|(?P<second>sec))|RPM\b)|\(RPM\): Limit (\d+)", re.IGNORECASE
+)
+NEW_ACCOUNT_RATE = 20  # calls a minute
+MESSAGE_KEYS = ("message", "msg", "detail", "error", "errors", "error_description", "error_message", "title")
+PRIVATE_KEYS = ("input", "metadata", "user_id", "prompt", "messages", "request")
 AFFORDABLE = re.compile(r"can only afford (\d+)")
 UNKNOWN_MODEL = re.compile(r"not a valid model|model.{0,80}(not found|does not exist)|no such model", re.IGNORECASE)
 POLICY = re.compile(r"content[ _](policy|filter|management)|refus|flagged|moderation|safety", re.IGNORECASE)
@@ -29,19 +59,23 @@ def classify(status: int, body: Any, headers: Mapping[str, str]) -> Fault:
     metadata = error["metadata"] if isinstance(error.get("metadata"), dict) else {}
     message = _message(error, metadata)
     status = _status(status, error)
-    evidence = f"{message} {error.get('type')} {error.get('code')} {metadata.get('error_type')}"
+    evidence = f"{message or _page_title(body)} {error.get('type')} {error.get('code')} {metadata.get('error_type')}"
     if "n_ctx" in error:
         evidence += f' "n_ctx": {error["n_ctx"]}'
-    trouble = _trouble(status, evidence, metadata)
+    details = str(error.get("details"))  # Google's
+    trouble = Trouble.DEAD if status == 429 and "PerDay" in details else _trouble(status, evidence, metadata)
     if not error and status == 403 and "html" in headers.get("content-type", ""):
         trouble = Trouble.TRANSIENT  # a firewall's page, not the provider's verdict
-    number = (WINDOW if trouble == Trouble.OVERFLOW else AFFORDABLE).search(evidence)
+    limits = {Trouble.OVERFLOW: WINDOW, Trouble.BAD_PARAMETER: OUTPUT_CEILING}
+    number = limits.get(trouble, AFFORDABLE).search(evidence)
     return Fault(
         trouble,
         f"{message or _page_title(body)} (HTTP {status})".strip(),
         status=status,
         retry_after=_retry_after(headers, error, metadata),
-        limit=int(number[1].replace(",", "") or 0) if number else None,
+        limit=int(number[1].replace(",", "")) if number else None,
+        refused=_refused(evidence, error.get("param")) if trouble == Trouble.BAD_PARAMETER else frozenset(),
+        pace=_pace(evidence, headers, metadata) if trouble == Trouble.RATE_LIMIT else None,
     )
 
 
@@ -51,21 +85,69 @@ def _trouble(status: int, evidence: str, metadata: Mapping[str, Any]) -> Trouble
         return Trouble.NO_CREDIT
     if status == 402:
         return _money_trouble(evidence, source, metadata.get("reason"))
-    if status == 429:
-        daily = source == "openrouter_free_tier_daily" or "free-models-per-day" in evidence
-        return Trouble.DEAD if daily else Trouble.RATE_LIMIT
-    if status == 401:
-        # With `provider_name`, it is a host that turned down a key, and other models may still work.
+    # With `provider_name`, it is a host's own key or credit that failed, and other models may still work.
+    if SPENT.search(evidence):
+        return Trouble.DEAD if metadata.get("provider_name") else Trouble.NO_CREDIT
+    if status == 401 or (status == 400 and WRONG_KEY.search(evidence)):
         return Trouble.DEAD if metadata.get("provider_name") else Trouble.BAD_KEY
+    if status == 429:
+        if source == "openrouter_free_tier_daily" or "free-models-per-day" in evidence:
+            return Trouble.DEAD
+        return Trouble.OVERFLOW if ABOVE_TOKEN_RATE.search(evidence) else Trouble.RATE_LIMIT
+    return _request_trouble(status, evidence, metadata)
+
+
+def _request_trouble(status: int, evidence: str, metadata: Mapping[str, Any]) -> Trouble:
+    if status != 403 and NO_SYSTEM_ROLE.search(evidence):  # some servers send this as a 500
+        return Trouble.BAD_PARAMETER
+    if status in (400, 422) and OUTPUT_CEILING.search(evidence) and not WINDOW.search(evidence):
+        return Trouble.BAD_PARAMETER
     if status == 413 or (status != 403 and OVERFLOW.search(evidence)):
         return Trouble.OVERFLOW
-    if status >= 500 or status in (408, 409, 425):
+    if (status >= 500 and status not in (501, 505)) or status in (408, 409, 425):
         return Trouble.TRANSIENT
     if status == 404 and metadata.get("failed_routing_step") == "Filter by Parameters":
         return Trouble.BAD_PARAMETER
-    if status in (404, 405, 410) or status < 400 or UNKNOWN_MODEL.search(evidence):
+    if status in (404, 405, 410, 505) or status < 400 or UNKNOWN_MODEL.search(evidence):
         return Trouble.DEAD
-    return Trouble.BAD_PARAMETER if status == 400 and not POLICY.search(evidence) else Trouble.REJECTED
+    return Trouble.BAD_PARAMETER if status in (400, 422, 501) and not POLICY.search(evidence) else Trouble.REJECTED
+
+
+def _refused(evidence: str, parameter: Any) -> frozenset[str]:
+    evidence = f"{evidence} {parameter}"
+    refused = {name for name, words in OPTIONAL.items() if re.search(words, evidence, re.IGNORECASE)}
+    if NO_SYSTEM_ROLE.search(evidence):
+        refused.add("system")
+    if parameter == "stream":
+        refused |= {"stream", "stream_options"}
+    # Never on a guess: a server that ignores the other name would write without any limit.
+    wants_other_name = "max_completion_tokens" in evidence or parameter == "max_tokens"
+    if wants_other_name and "max_tokens" in evidence and UNSUPPORTED.search(evidence):
+        refused.add("max_tokens")
+    return frozenset(refused)
+
+
+def _pace(evidence: str, headers: Mapping[str, str], metadata: Mapping[str, Any]) -> float | None:
+    """A number counts only where its period is known. A host that is merely busy states none."""
+    source = f"{metadata.get('limit_source')} {evidence}"
+    stated = _header("X-RateLimit-Limit", headers, metadata)
+    is_new = bool(re.search("new[_-]account", source))
+    seconds, calls = 60, ""
+    if stated and (is_new or "headers" in metadata or re.search(r"per[ _-]min|\brpm\b", source, re.IGNORECASE)):
+        calls = stated
+    elif rate := RATE.search(evidence):
+        seconds, calls = 1 if rate["second"] else 60, rate[1] or rate[3]
+    elif headers.get("x-ratelimit-remaining-requests") == "0":
+        calls = headers.get("x-ratelimit-limit-requests", "")
+    elif is_new:
+        calls = str(NEW_ACCOUNT_RATE)
+    return seconds / float(calls) if calls.isdecimal() and float(calls) else None
+
+
+def _header(name: str, headers: Mapping[str, str], metadata: Mapping[str, Any]) -> str:
+    """OpenRouter repeats its own in the body, which is all there is in mid-stream."""
+    repeated = metadata["headers"] if isinstance(metadata.get("headers"), dict) else {}
+    return str(headers.get(name.lower()) or repeated.get(name) or "")
 
 
 def _money_trouble(evidence: str, source: Any, reason: Any) -> Trouble:
@@ -77,10 +159,12 @@ def _money_trouble(evidence: str, source: Any, reason: Any) -> Trouble:
 
 
 def _error_in(body: Any) -> dict[str, Any]:
+    if isinstance(body, list) and body:  # Google wraps its error in a list
+        body = body[0] if len(body) == 1 and isinstance(body[0], dict) else {"message": body}
     if not isinstance(body, dict):
         return {}
     error = body.get("error") or body  # older vLLM sends the fields flat
-    return error if isinstance(error, dict) else {"message": str(error)}
+    return error if isinstance(error, dict) else body
 
 
 def _status(status: int, error: Mapping[str, Any]) -> int:
@@ -94,15 +178,29 @@ def _status(status: int, error: Mapping[str, Any]) -> int:
 
 def _message(error: Mapping[str, Any], metadata: Mapping[str, Any]) -> str:
     """The provider's words alone: the rest of a body can hold the account's id and a piece of the prompt."""
-    message, raw = str(error.get("message") or error.get("detail") or ""), metadata.get("raw")
+    message, raw = _words(error), metadata.get("raw")
     if isinstance(raw, str):
         try:
             raw = json.loads(raw)
         except ValueError:
             raw = {"message": raw}
-    if cause := _error_in(raw).get("message"):
-        message = f"{message}: {cause}" if message else str(cause)
+    if cause := _words(_error_in(raw)):
+        message = f"{message}: {cause}" if message else cause
     return _shortened(message, 500)
+
+
+def _words(value: Any, depth: int = 6) -> str:
+    """The message in an error of any shape. A validator's entry keeps the name of the field that it is about."""
+    if isinstance(value, str):
+        return value
+    if not depth or not isinstance(value, list | dict):
+        return ""
+    if isinstance(value, list):
+        return "; ".join(filter(None, (_words(item, depth - 1) for item in value)))
+    named = [value[key] for key in MESSAGE_KEYS if value.get(key)]
+    found = (_words(item, depth - 1) for item in named or [v for key, v in value.items() if key not in PRIVATE_KEYS])
+    words = ": ".join(dict.fromkeys(filter(None, found)))
+    return f"{'.'.join(map(str, value['loc']))}: {words}" if isinstance(value.get("loc"), list) else words
 
 
 def _shortened(text: str, length: int) -> str:
@@ -121,8 +219,9 @@ def _page_title(body: Any) -> str:
 def _retry_after(headers: Mapping[str, str], error: Mapping[str, Any], metadata: Mapping[str, Any]) -> float | None:
     availability = error.get("availability")
     stated = headers.get("retry-after") or (availability.get("retry_after") if isinstance(availability, dict) else None)
-    repeated = metadata["headers"] if isinstance(metadata.get("headers"), dict) else {}
-    reset = headers.get("x-ratelimit-reset") or repeated.get("X-RateLimit-Reset")
+    if stated is None and (delay := re.search(r"retryDelay': '([\d.]+)s", str(error.get("details")))):  # Google's
+        stated = delay[1]
+    reset = _header("X-RateLimit-Reset", headers, metadata)
     try:
         if stated is None:
             seconds = float(reset) / 1000 - time.time() if reset else math.nan

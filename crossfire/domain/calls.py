@@ -26,6 +26,8 @@ class ModelCall:
     schema: Mapping[str, Any] | None = None  # a JSON schema for the reply, with a `title`
     max_rates: tuple[float, float] | None = None  # USD per prompt and completion token that no host may exceed
     plain: bool = False  # leave out every optional parameter: a host has rejected one
+    refused: frozenset[str] = frozenset()  # what the server is known not to take: parameters by name, and "system"
+    material: str = ""  # text that the reply may repeat; a thinking tag that comes from there is no thinking
     cache: bool = False  # mark `system` and `stable` for the provider's cache
     place: Place = NOWHERE
     role: str = ""
@@ -67,11 +69,12 @@ class Trouble(StrEnum):
     EMPTY = "empty"  # retry twice
     OVERFLOW = "overflow"  # shrink the prompt and retry
     UNAFFORDABLE = "unaffordable"  # lower the output limit and retry
-    BAD_PARAMETER = "bad_parameter"  # retry without optional parameters
+    BAD_PARAMETER = "bad_parameter"  # retry without what was refused, or else without any optional parameter
     REJECTED = "rejected"  # replace the model for this step
     DEAD = "dead"  # replace the model for the run
     BAD_KEY = "bad_key"  # halt
     NO_CREDIT = "no_credit"  # halt
+    BLOCKED = "blocked"  # halt: a certificate or a proxy is in the way
 
 
 class Fault(Exception):
@@ -85,6 +88,8 @@ class Fault(Exception):
         status: int | None = None,
         retry_after: float | None = None,
         limit: int | None = None,
+        refused: frozenset[str] = frozenset(),
+        pace: float | None = None,
         usage: Usage | None = None,
         billed: bool = False,
     ) -> None:
@@ -92,7 +97,9 @@ class Fault(Exception):
         self.trouble = trouble
         self.status = status
         self.retry_after = retry_after
-        self.limit = limit  # tokens: the real window after OVERFLOW, the affordable output after UNAFFORDABLE
+        self.limit = limit  # tokens: the real window after OVERFLOW, and otherwise the most output that may be asked
+        self.refused = refused  # as in ModelCall
+        self.pace = pace  # the seconds between calls that a stated rate limit comes to
         self.usage = usage
         self.billed = billed  # the provider may charge for the attempt although it reported no usage
 

@@ -56,7 +56,7 @@ class AnswerLoop(Generic[T]):
         while True:
             reply = await self._next_reply(policy)
             self._sources += reply.sources
-            text = strip_thinking(reply.text)
+            text = strip_thinking(reply.text, self._material)
             if reply.finish == "refusal":
                 self._reject("refusal", reply.text)
                 raise Refused(text or "the provider's content filter stopped the reply")
@@ -79,6 +79,12 @@ class AnswerLoop(Generic[T]):
     def _searches_left(self) -> int:
         return MAX_SEARCHES - len(self._searched) if self._can_search else 0
 
+    @property
+    def _material(self) -> str:
+        """What the reply may repeat. A review or a verdict repeats nothing."""
+        sections = self._fitted.sections if self._fitted and self._question.schema is None else None
+        return sections.stable + sections.turn if sections else ""
+
     async def _next_reply(self, policy: RetryPolicy) -> Completion:
         bought = self._services.recorder.state.replies.get(self._place.key, [])
         mine = [reply for address, reply in bought if address == self.seat.address]
@@ -87,7 +93,6 @@ class AnswerLoop(Generic[T]):
             self._request(is_replay=True)  # for what the model was shown
         else:
             reply = await self._services.retries.call(self._request, self._settings, policy)
-            self._notice_silent_cut(reply)
         self._turn += 1
         return reply
 
@@ -117,7 +122,7 @@ class AnswerLoop(Generic[T]):
 
     def _make_room(self, reply: Completion) -> None:
         self._reject("cut_off", reply.text)
-        what = "was cut off" if strip_thinking(reply.text).strip() else "went wholly on reasoning"
+        what = "was cut off" if strip_thinking(reply.text, self._material).strip() else "went wholly on reasoning"
         problem = f"its reply {what} at {self._settings.max_tokens:,} tokens"
         if not self._settings.widen():
             remedy = ", or lower its reasoning_effort" if self.seat.reasons or not reply.text else ""
@@ -149,6 +154,8 @@ class AnswerLoop(Generic[T]):
             prompt_ceiling=min(fitted.ceiling, self.seat.window),
             schema=schema if self.seat.structured else None,
             plain=settings.plain,
+            refused=settings.refused,
+            material=self._material,
             place=self._place,
             role=self._role,
             sample=question.sample,
@@ -183,16 +190,6 @@ class AnswerLoop(Generic[T]):
             was_interrupted=self._settings.interrupted,
             was_cut_off=self._settings.widened,
         )
-
-    def _notice_silent_cut(self, reply: Completion) -> None:
-        read = reply.usage.prompt_tokens if reply.usage else 0
-        sent = self._fitted.tokens if self._fitted else 0
-        if self.seat.may_cut_prompts and 0 < read < sent * 0.6 - 100:
-            message = (
-                f"{self.seat.id} reports reading {read:,} of about {sent:,} prompt tokens. "
-                "Its server may have cut the prompt: raise the server's context length, or lower context_window."
-            )
-            self._services.recorder.emit(events.Notice(message=message, degraded=True), f"cut-by/{self.seat.address}")
 
     def _reject(self, reason: str, text: str) -> None:
         if text.strip():

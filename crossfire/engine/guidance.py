@@ -45,11 +45,11 @@ def obey(command: Command, name: str, recorder: Recorder, control: Control) -> N
 
 
 def guidance_for(place: Place, role: str, recorder: Recorder, *, is_replay: bool) -> Guidance | None:
-    """Guidance is used up by one phase of one round, and every seat of the role in that phase gets it.
+    """Guidance is used up by one phase of one round, and every prompt of the role from then on in that phase gets it.
 
     A prompt that is only rebuilt, for a reply from the journal, reaches no model and so uses up none.
     """
     state, occasion = recorder.state, f"{place.round}/{place.phase}/{role}"
-    if not is_replay and occasion not in state.guidance_given and role in state.guidance_waiting:
+    if not is_replay and role in state.guidance_waiting:
         recorder.emit(events.GuidanceGiven(occasion=occasion, role=role, guidance=state.guidance_waiting[role]))
     return state.guidance_given.get(occasion)

@@ -1,4 +1,4 @@
-"""How many calls may run at once: in one run, on one account, and on one model."""
+"""How many calls may run at once, and how often: in one run, on one account, and on one model."""
 
 import asyncio
 from collections import defaultdict
@@ -10,6 +10,8 @@ from crossfire.domain.seats import Seat
 from crossfire.domain.spec import Setup
 from crossfire.engine.control import Control
 
+PACE_MARGIN = 1.05  # calls do not arrive as evenly as they leave
+
 
 @dataclass
 class Limit:
@@ -17,6 +19,8 @@ class Limit:
     active: int = 0
     closed_until: float = 0.0
     recovers: bool = False  # narrowed by a rate limit, and widened again by successes
+    interval: float = 0.0  # seconds between the starts of calls, once a rate limit is known
+    next_start: float = 0.0
 
 
 class SharedLimits:
@@ -45,6 +49,7 @@ class RateLimits:
             await self._wait_for(seat, limits)
         for limit in limits:
             limit.active += 1
+            limit.next_start = self._control.now() + limit.interval
         try:
             yield
         finally:
@@ -58,7 +63,7 @@ class RateLimits:
         self._shared.waiting.append(self._control)
         try:
             while (
-                (closed := self.closed_for(seat))
+                (closed := max(self.closed_for(seat), self._model(seat).next_start - self._control.now()))
                 or self._control.paused
                 or any(limit.active >= limit.width for limit in limits)
             ):
@@ -74,6 +79,10 @@ class RateLimits:
 
     def close(self, seat: Seat, seconds: float) -> None:
         self._close(self._model(seat), seconds)
+
+    def pace(self, seat: Seat, interval: float, *, wait: float) -> None:
+        self._model(seat).interval = interval * PACE_MARGIN
+        self.close(seat, wait)
 
     def slow_down(self, seat: Seat, seconds: float, *, whole_account: bool) -> None:
         limit = self._account(seat) if whole_account else self._model(seat)

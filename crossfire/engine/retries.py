@@ -20,7 +20,7 @@ REST = 120.0  # seconds for which a model that kept failing goes to the back of 
 
 BACKOFF = wait_exponential(multiplier=0.5, max=8) + wait_random(0, 0.75)
 PASSING = (Trouble.TRANSIENT, Trouble.RATE_LIMIT)  # worth outlasting, if no spare answers
-RETRIES = {Trouble.CROWDED: 8, Trouble.STALLED: 1, Trouble.EMPTY: 2, Trouble.OVERFLOW: 3, Trouble.BAD_PARAMETER: 1}
+RETRIES = {Trouble.CROWDED: 8, Trouble.STALLED: 1, Trouble.EMPTY: 2, Trouble.OVERFLOW: 3}
 LEAST_USEFUL_REPLY = 256
 BAD_KEY_GRACE = 2.0
 
@@ -30,7 +30,9 @@ class CallSettings:
     seat: Seat
     window: int
     max_tokens: int
+    ceiling: int | None = None  # the most that the model can write, if known
     plain: bool = False
+    refused: frozenset[str] = frozenset()
     interrupted: bool = False
     stalled: bool = False
     widened: bool = False
@@ -39,7 +41,7 @@ class CallSettings:
     @property
     def most_tokens(self) -> int:
         """The longest reply that can be asked for."""
-        return max(self.max_tokens, min(self.seat.output_ceiling or self.window, self.window // 2))
+        return max(self.max_tokens, min(self.ceiling or self.window, self.window // 2))
 
     def widen(self) -> bool:
         """Makes more room for the reply, once, if the model has any."""
@@ -54,16 +56,26 @@ class LearnedLimits:
     """Saves paying for the same mistake in every round. A resume starts afresh."""
 
     windows: dict[str, int] = field(default_factory=dict)
+    ceilings: dict[str, int] = field(default_factory=dict)
     plain: set[str] = field(default_factory=set)
+    refused: dict[str, frozenset[str]] = field(default_factory=dict)
     reply_room: dict[tuple[str, str], int] = field(default_factory=dict)  # by address and role
     resting_until: dict[str, float] = field(default_factory=dict)
 
     def settings(self, seat: Seat, role: str) -> CallSettings:
-        window = self.windows.get(seat.address, seat.window)
         max_tokens = self.reply_room.get((seat.address, role), seat.max_output)
-        if window < seat.window:
-            max_tokens = min(max_tokens, window // 2)
-        return CallSettings(seat, window, max_tokens, plain=seat.address in self.plain)
+        settings = CallSettings(seat, seat.window, max_tokens, seat.output_ceiling)
+        self.apply_to(settings)
+        return settings
+
+    def apply_to(self, settings: CallSettings) -> None:
+        address = settings.seat.address
+        if (window := self.windows.get(address, settings.window)) < settings.window:
+            settings.window, settings.max_tokens = window, min(settings.max_tokens, window // 2)
+        if ceiling := self.ceilings.get(address):
+            settings.ceiling, settings.max_tokens = ceiling, min(settings.max_tokens, ceiling)
+        settings.plain |= address in self.plain
+        settings.refused = self.refused.get(address, frozenset())
 
 
 @dataclass(frozen=True)
@@ -95,7 +107,7 @@ class Retries:
         self._learned = learned
 
     async def call(self, build: Callable[[], ModelCall], settings: CallSettings, policy: RetryPolicy) -> Completion:
-        """`build` makes the request from `terms`, which a fault may change. Raises the last Fault, or Halt."""
+        """`build` makes the request from `settings`, which a fault may change. Raises the last Fault, or Halt."""
         if (closed := self._limits.closed_for(settings.seat, alone=True)) > policy.longest_wait:
             raise Fault(Trouble.RATE_LIMIT, f"rate-limited for another {closed:.0f} s")
         this = _Try(settings, policy, build())
@@ -106,6 +118,7 @@ class Retries:
         )
         async for attempt in retrying:
             if attempt.retry_state.attempt_number > 1:
+                self._learned.apply_to(settings)
                 this.request = build()
             with attempt:
                 reply = await self._attempts.send(this.request)
@@ -146,8 +159,8 @@ class Retries:
             return patient and this.wait <= this.policy.longest_wait
         if fault.trouble in (Trouble.INTERRUPTED, Trouble.UNAFFORDABLE):
             return True  # `_afford` halts at the second of the latter
-        if fault.trouble == Trouble.BAD_PARAMETER and this.request.plain:
-            return False
+        if fault.trouble == Trouble.BAD_PARAMETER:
+            return _names_a_remedy(fault, this.request) or not this.request.plain
         has_more = this.faults[fault.trouble] <= RETRIES.get(fault.trouble, 0)
         if fault.trouble == Trouble.CROWDED and not has_more:  # a spare would draw on the same account
             raise self._halt(Stop.NO_CREDIT, f"The account's credit is too low for these calls: {fault}")
@@ -156,12 +169,14 @@ class Retries:
     def _adapt(self, this: _Try, fault: Fault) -> None:
         seat = this.settings.seat
         match fault.trouble:
+            case Trouble.RATE_LIMIT if fault.pace:
+                self._limits.pace(seat, fault.pace, wait=this.wait)
             case Trouble.RATE_LIMIT | Trouble.CROWDED:
                 self._limits.slow_down(seat, this.wait, whole_account=fault.trouble == Trouble.CROWDED)
             case Trouble.TRANSIENT if fault.retry_after:
                 self._limits.close(seat, fault.retry_after)
             case Trouble.OVERFLOW:
-                self._shrink(this, fault.limit)
+                self._shrink(this, fault)
             case Trouble.UNAFFORDABLE:
                 self._afford(this, fault)
             case Trouble.INTERRUPTED:
@@ -169,17 +184,35 @@ class Retries:
             case Trouble.STALLED:
                 this.settings.stalled = True
             case Trouble.BAD_PARAMETER:
-                this.settings.plain = True
+                self._do_without(this, fault)
             case Trouble.NO_CREDIT:
                 raise self._halt(Stop.NO_CREDIT, f"The account is out of credit: {fault}")
             case Trouble.BAD_KEY:
                 raise self._halt(Stop.BAD_KEY, str(fault), grace=BAD_KEY_GRACE)
+            case Trouble.BLOCKED:
+                raise self._halt(Stop.ERROR, f"{seat.id} {fault}.")
 
-    def _shrink(self, this: _Try, stated_window: int | None) -> None:
-        settings, request = this.settings, this.request
+    def _do_without(self, this: _Try, fault: Fault) -> None:
+        learned, address = self._learned, this.settings.seat.address
+        if not _names_a_remedy(fault, this.request):
+            this.settings.plain = True  # a guess, so it is remembered only once it has worked
+        elif fault.limit and fault.limit < this.request.max_tokens:
+            learned.ceilings[address] = fault.limit
+        else:
+            learned.refused[address] = learned.refused.get(address, frozenset()) | fault.refused
+
+    def _shrink(self, this: _Try, fault: Fault) -> None:
+        settings, request, stated_window = this.settings, this.request, fault.limit
+        if fault.billed and stated_window:  # the server answered, and it was its usage that showed the cut
+            message = (
+                f"{settings.seat.id}: {fault}. That reply is not used, and prompts are now fitted to a window of "
+                f"{min(stated_window, settings.window):,}. Raise the server's context length, or set context_window."
+            )
+            self._recorder.emit(events.Notice(message=message, degraded=True), f"cut-by/{settings.seat.address}")
         if stated_window and stated_window < settings.window:
-            settings.window = self._learned.windows[settings.seat.address] = stated_window
-            settings.max_tokens = min(settings.max_tokens, stated_window // 2)
+            windows, address = self._learned.windows, settings.seat.address
+            windows[address] = min(stated_window, windows.get(address, stated_window))
+            self._learned.apply_to(settings)
         if not stated_window or request.prompt_tokens + request.max_tokens <= stated_window:
             # By our count it did fit, so this model's tokenizer must count more.
             settings.window = min(settings.window, request.max_tokens + int(request.prompt_tokens * 0.8))
@@ -197,3 +230,8 @@ class Retries:
         halt = Halt(reason, message)
         self._control.stop(halt, grace=grace)
         return halt
+
+
+def _names_a_remedy(fault: Fault, request: ModelCall) -> bool:
+    """Whether the server objects to something that this request had not yet given up."""
+    return bool(fault.refused - request.refused) or 0 < (fault.limit or 0) < request.max_tokens

@@ -9,7 +9,8 @@ import pytest
 import respx
 
 from crossfire.backends.chat import ChatBackend, endpoint_payload, openrouter_payload
-from crossfire.domain.calls import Fault, ModelCall, Trouble, Usage
+from crossfire.config.schema import checked_url
+from crossfire.domain.calls import Fault, ModelCall, Thought, Trouble, Usage
 from crossfire.domain.seats import Seat
 from crossfire.domain.spec import Endpoint
 
@@ -214,3 +215,61 @@ def test_a_plain_request_drops_its_options_but_not_its_promises(build, kept):
 def test_another_server_gets_none_of_openrouters_fields():
     optional = {"temperature", "response_format", "stream_options", "reasoning_effort"}
     assert set(endpoint_payload(FULL)) == {"model", "messages", "max_tokens", "stream", *optional}
+
+
+def usage(written):
+    return (
+        f"data: {json.dumps({'choices': [], 'usage': {'prompt_tokens': 9, 'completion_tokens': written}})}\n\n".encode()
+    )
+
+
+@pytest.mark.parametrize(("written", "finish"), [(2, "stop"), (500, "length")])
+def test_usage_and_done_stand_in_for_a_finish_reason(written, finish):
+    assert complete(stream(chunk("Whole."), usage(written), b"data: [DONE]\n\n")).finish == finish
+    assert fault_of(stream(chunk("Half"), usage(written))).trouble == Trouble.TRANSIENT
+
+
+@pytest.mark.parametrize(("finish", "trouble"), [("abort", Trouble.TRANSIENT), ("REPETITION", Trouble.EMPTY)])
+def test_an_unfinished_reply_is_paid_for_but_is_no_reply(finish, trouble):
+    fault = fault_of(stream(chunk("Half", finish), usage(2), b"data: [DONE]\n\n"))
+    assert (fault.trouble, fault.usage.completion_tokens) == (trouble, 2)
+    passed_on = {"message": {"content": "Half"}, "finish_reason": "stop", "native_finish_reason": finish}
+    assert fault_of(httpx.Response(200, json={"choices": [passed_on]})).trouble == trouble
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        {"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]},
+        {"type": "reasoning", "text": "Hm."},
+        {"type": "text", "text": "Hm.", "thought": True},
+    ],
+)
+def test_a_thinking_part_is_a_sign_of_life_and_no_part_of_the_answer(part):
+    deltas = []
+    assert complete(stream(chunk([part]), chunk("Yes.", "stop")), deltas.append).text == "Yes."
+    assert [(type(delta), delta) for delta in deltas] == [(Thought, "Hm."), (str, "Yes.")]
+
+
+@pytest.mark.parametrize(
+    "event", [b'event: error\ndata: {"message": "No luck."}', b'data: {"object": "error", "message": "No luck."}']
+)
+def test_an_error_in_mid_stream_keeps_its_message(event):
+    assert "No luck." in str(fault_of(stream(chunk("Half"), event + b"\n\n")))
+
+
+def test_only_what_was_refused_is_changed():
+    payload = endpoint_payload(replace(FULL, refused=frozenset({"system", "max_tokens", "temperature"})))
+    assert payload["messages"] == [{"role": "user", "content": "Be brief.\n\nThe task. The turn."}]
+    assert payload["max_completion_tokens"] == 500
+    assert set(endpoint_payload(FULL)) - set(payload) == {"max_tokens", "temperature"}
+
+
+@respx.mock
+def test_a_classic_azure_address_keeps_its_query_and_gets_the_key_its_own_way():
+    route = respx.post("http://127.0.0.1/d/chat/completions?api-version=1").mock(stream(chunk("Yes.", "stop")))
+    backend = ChatBackend(Endpoint(base_url=checked_url("http://127.0.0.1/d/?api-version=1")), "k", endpoint_payload)
+    assert asyncio.run(backend.complete(REQUEST, lambda _: None)).text == "Yes."
+    assert route.calls.last.request.headers["api-key"] == "k"
+    with pytest.raises(ValueError, match="no query but"):
+        checked_url("http://127.0.0.1/d?api-version=1&key=secret")

@@ -209,3 +209,41 @@ def test_a_role_whose_model_was_lost_in_another_names_the_cause(stage):
     stage.script = lambda request: Fault(Trouble.DEAD, "No endpoints found")
     outcome = stage.refine(roster=dict.fromkeys(("enricher", "generator"), (seat("one/m"),)), enrich=True)
     assert outcome.message == "No generator is left. one/m failed: No endpoints found"
+
+
+def test_each_named_refusal_is_met_once_and_remembered(stage):
+    def script(request):
+        if request.role == "generator" and request.max_tokens > 1500:
+            return Fault(Trouble.BAD_PARAMETER, "too large", limit=1500)
+        missing = [name for name in ("system", "max_tokens") if name not in request.refused]
+        if request.role == "generator" and missing:
+            return Fault(Trouble.BAD_PARAMETER, "no", refused=frozenset(missing[:1]))
+        return None
+
+    stage.script = script
+    assert stage.refine("1x0x3", ALONE).exit_code == 0
+    assert [call.request.plain for call in stage.calls("generator")] == [False] * 6
+
+
+def test_a_refusal_that_nothing_cures_is_given_up(stage):
+    stage.script = lambda request: Fault(Trouble.BAD_PARAMETER, "no", refused=frozenset({"system"}))
+    assert stage.refine("1x0x1", ALONE).stop_reason == "no_model_left"
+    assert len(stage.sent) == 3
+
+
+def test_an_untrusted_certificate_halts_at_once_and_drops_no_seat(stage):
+    first_calls(stage, "generator", Fault(Trouble.BLOCKED, "set SSL_CERT_FILE"))
+    assert (stage.refine().exit_code, len(stage.sent), stage.heard("model_dropped")) == (1, 1, [])
+    assert stage.resume().exit_code == 0
+
+
+def test_calls_keep_to_the_pace_that_the_first_429_states(stage):
+    def script(request):
+        this_minute = [call for call in stage.calls("generator") if call.began // 60 == now() // 60]
+        if request.role == "generator" and len(this_minute) > 4:
+            return Fault(Trouble.RATE_LIMIT, "4 a minute", retry_after=60 - now() % 60, pace=15)
+        return None
+
+    stage.script = script
+    assert stage.refine("5x0x4", ALONE).exit_code == 0
+    assert (len(stage.heard("draft_written")), len(stage.calls("generator"))) == (20, 21)
