@@ -1,6 +1,7 @@
 """One attempt: take a slot, reserve the worst case, journal the start, send, settle."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -44,14 +45,22 @@ class Attempts:
         self._marks = marks
         self._hedging = hedging
 
-    async def send(self, request: ModelCall) -> Completion:
-        """Raises Fault or Halt. Whatever happens, the attempt is on the books."""
-        seat = request.seat
-        if self._budget.cap is not None and seat.price:
-            request = replace(request, max_rates=seat.price.rates(request.prompt_ceiling))
-        if_lost = estimated_charge(request, None, output_tokens=0)
+    async def send(self, seat: Seat, build: Callable[[], ModelCall]) -> Completion:
+        """Raises Fault or Halt. Whatever happens, the attempt is on the books.
+
+        The request is built once it has a slot, and again if guidance comes while it waits for money.
+        """
+        state = self._recorder.state
         async with self._limits.slot(seat):
-            await self._budget.admit(if_lost.at_most)
+            while True:
+                request = build()
+                guidance = (dict(state.guidance_waiting), dict(state.guidance_given))
+                if self._budget.cap is not None and seat.price:
+                    request = replace(request, max_rates=seat.price.rates(request.prompt_ceiling))
+                if_lost = estimated_charge(request, None, output_tokens=0)
+                await self._budget.admit(if_lost.at_most)
+                if guidance == (state.guidance_waiting, state.guidance_given):
+                    break
             call = self._start(request, if_lost)
             streamed = self._recorder.state.running[call].streamed
             try:
@@ -104,7 +113,7 @@ class Attempts:
             watch.close()
             if self._hedging:
                 self._hedging.ended(request, answered=reply is not None)
-        if reply.finish == "stop" and not strip_thinking(reply.text).strip():
+        if reply.finish == "stop" and not strip_thinking(reply.text, request.material).strip():
             raise Fault(Trouble.EMPTY, "an empty reply", usage=reply.usage, billed=True)
         return reply
 

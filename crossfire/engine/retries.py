@@ -91,7 +91,7 @@ class RetryPolicy:
 class _Try:
     settings: CallSettings
     policy: RetryPolicy
-    request: ModelCall
+    request: ModelCall = field(init=False)  # the latest
     faults: Counter[Trouble] = field(default_factory=Counter)
     wait: float = 0.0
 
@@ -110,18 +110,21 @@ class Retries:
         """`build` makes the request from `settings`, which a fault may change. Raises the last Fault, or Halt."""
         if (closed := self._limits.closed_for(settings.seat, alone=True)) > policy.longest_wait:
             raise Fault(Trouble.RATE_LIMIT, f"rate-limited for another {closed:.0f} s")
-        this = _Try(settings, policy, build())
+        this = _Try(settings, policy)
+
+        def build_afresh() -> ModelCall:
+            self._learned.apply_to(settings)  # other calls may have learned something while this one waited
+            this.request = build()
+            return this.request
+
         retrying = AsyncRetrying(
             retry=lambda state: self._goes_on(this, state),
             wait=lambda _: this.wait,
             sleep=self._control.sleep,
         )
         async for attempt in retrying:
-            if attempt.retry_state.attempt_number > 1:
-                self._learned.apply_to(settings)
-                this.request = build()
             with attempt:
-                reply = await self._attempts.send(this.request)
+                reply = await self._attempts.send(settings.seat, build_afresh)
         if settings.plain:
             self._learned.plain.add(settings.seat.address)
         return reply

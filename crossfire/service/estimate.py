@@ -1,6 +1,6 @@
 """Plays a run through with no model, to price it and to find what cannot work before anything is spent."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from crossfire import __version__
 from crossfire.config.catalogue import Catalogue
@@ -20,8 +20,8 @@ from crossfire.text.compression import Corpus
 from crossfire.tools.tokenizer import Tokenizer
 
 
-def make_fitter(spec: RunSpec, documents: Sequence[Document]) -> Fitter:
-    count = Tokenizer(download=not spec.dry_run).count
+def make_fitter(spec: RunSpec, documents: Sequence[Document], warn: Callable[[str], None]) -> Fitter:
+    count = Tokenizer(download=not spec.dry_run, warn=warn).count
     setup = spec.setup
     return Fitter(Templates(setup.prompt_dirs), Corpus(documents, count), count, setup.limits.max_context_tokens)
 

@@ -60,7 +60,7 @@ async def _go_on(session: Session, settings: RunSettings, output: str | None, ca
     if output:
         check_output(Path(output), (), session.folder.path)
     spec = state.spec.model_copy(update={"setup": connections.setup, "output": output})
-    fitter = await caller.blocking(lambda: make_fitter(spec, documents))
+    fitter = await caller.blocking(lambda: make_fitter(spec, documents, caller.warn))
     rehearsal = await rehearse(spec, fitter)
     consent.remember(spec, state.started_at)
     workbench = await caller.blocking(lambda: open_workbench(session.folder, spec, caller))

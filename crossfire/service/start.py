@@ -57,7 +57,7 @@ async def prepare_start(job: Job, settings: RunSettings, caller: Caller) -> Sess
         dry_run=settings.dry_run,
         output=os.path.abspath(settings.output) if settings.output and not settings.dry_run else None,  # noqa: PTH100
     )
-    fitter = await caller.blocking(lambda: make_fitter(spec, inventory.documents))
+    fitter = await caller.blocking(lambda: make_fitter(spec, inventory.documents, caller.warn))
     rehearsal = await rehearse(spec, fitter, seating.catalogue)
     _check_cap(spec, rehearsal, caller)
 

@@ -247,3 +247,9 @@ def test_calls_keep_to_the_pace_that_the_first_429_states(stage):
     stage.script = script
     assert stage.refine("5x0x4", ALONE).exit_code == 0
     assert (len(stage.heard("draft_written")), len(stage.calls("generator"))) == (20, 21)
+
+
+def test_a_text_that_is_all_one_tagged_section_is_no_empty_reply(stage):
+    text = "<reasoning>\nRead the tide table first.\n</reasoning>"
+    stage.script = lambda request: text
+    assert stage.refine("1x0x1", mode="edit", subject=[Document(name="prompt.md", text=text)]).result == text

@@ -61,6 +61,20 @@ def test_a_pause_holds_a_call_that_was_waiting_for_room_under_the_cap(stage):
     assert [call.began for call in stage.calls("generator")] == [0, 900]
 
 
+@pytest.mark.parametrize("limits", [{"max_cost": 1.5}, {"max_concurrent_requests": 1}])
+def test_guidance_given_in_a_pause_reaches_a_call_that_was_already_waiting(stage, limits):
+    def script(request):
+        for seconds, line in enumerate(["pause", f"inject generator Gulls{len(stage.sent)}.", "resume"]):
+            asyncio.get_running_loop().call_later(1 + 10 * seconds, stage.tell, line)
+        return After(5)
+
+    stage.script = script
+    dear = seat("dear/m", price=Price(prompt=0.0, completion=5e-4))  # a call may cost $1
+    stage.refine("3x0x1", {"generator": (dear,)}, limits)
+    _, second, third = stage.calls("generator")
+    assert ("Gulls1." in second.text, "Gulls2." in third.text) == (True, True)
+
+
 def test_a_stop_keeps_the_running_call_and_is_not_replayed(stage):
     during(stage, "r1/merge", "stop", then=After(3))
     outcome = stage.refine("1x1x2")
