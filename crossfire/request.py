@@ -212,7 +212,8 @@ class RunRequest(NewRunOptions):
     context_files: Annotated[
         Sequence[File],
         Option(
-            "Reference material: text, code, HTML, CSV, PDF, DOCX, a folder, or - for stdin. Repeatable.",
+            "Reference material: text, code, HTML, PDF, DOCX, XLSX, PPTX, a notebook, a saved email, a folder, "
+            "an http(s) address, or - for stdin. Repeatable.",
             "PATH",
             "context",
             flag="--context-file",

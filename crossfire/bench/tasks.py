@@ -3,6 +3,7 @@
 import json
 import tomllib
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,10 @@ from crossfire.domain.errors import UsageError
 from crossfire.domain.record import Record
 from crossfire.domain.results import WorkspaceSpec
 from crossfire.formats.refine.request import Mode
+from crossfire.text.decoding import decode
 from crossfire.text.phrases import suggest
+from crossfire.tools.readers import is_address
+from crossfire.tools.readers.extraction import MAX_TEXT_BYTES, megabytes
 
 NOT_BLANK = r"\S"
 
@@ -39,10 +43,10 @@ class BenchTask(Record):
         return WorkspaceSpec(root=self.workspace, verify=self.verify, verify_timeout=self.verify_timeout)
 
 
-def read_tasks(path: Path) -> list[BenchTask]:
+def read_tasks(path: Path, warn: Callable[[str], None]) -> list[BenchTask]:
     """With absolute paths. Raises UsageError."""
     tasks = []
-    for number, entry in enumerate(_entries(path), 1):
+    for number, entry in enumerate(_entries(path, warn), 1):
         where = f"{path}, task {number}"
         if not isinstance(entry, dict):
             raise UsageError(f"{where} is not a table of keys and values.")
@@ -59,9 +63,16 @@ def read_tasks(path: Path) -> list[BenchTask]:
     return tasks
 
 
-def _entries(path: Path) -> list[Any]:
+def _entries(path: Path, warn: Callable[[str], None]) -> list[Any]:
     try:
-        text = path.read_bytes().decode("utf-8-sig")
+        with path.open("rb") as file:
+            data = file.read(MAX_TEXT_BYTES + 1)
+        if len(data) > MAX_TEXT_BYTES:
+            raise UsageError(f"{path} is larger than the limit of {megabytes(MAX_TEXT_BYTES)}.")
+        decoded = decode(data)
+        if decoded.warning:
+            warn(f"{path} {decoded.warning}")
+        text = decoded.plain
         if path.suffix.lower() in (".jsonl", ".ndjson"):
             return [_json(line, number) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
         tables = tomllib.loads(text)
@@ -107,14 +118,15 @@ def _located(task: BenchTask, file: Path, where: str) -> BenchTask:
             raise UsageError(f"{where}: {key} must be a folder, and {name} is not.")
         return path
 
-    context = [find(name, "context_files", folder=False) for name in task.context_files]
+    files = {name: find(name, "context_files", folder=False) for name in task.context_files if not is_address(name)}
     workspace = find(task.workspace, "workspace", folder=True) if task.workspace else None
     hidden = find(task.hidden_files, "hidden_files", folder=True) if task.hidden_files else None
     if hidden and not task.hidden_verify:
         raise UsageError(f"{where}: hidden_files needs a hidden_verify command.")
-    for shown in filter(None, [*context, workspace]):
+    for shown in filter(None, [*files.values(), workspace]):
         for secret in filter(None, [hidden, file if task.hidden_verify else None]):
             if secret.is_relative_to(shown) or shown.is_relative_to(secret):
                 raise UsageError(f"{where}: models are shown {shown}, so {secret} would not be hidden. Move it out.")
     paths = {"workspace": workspace and str(workspace), "hidden_files": hidden and str(hidden)}
-    return task.model_copy(update={"context_files": list(map(str, context)), **paths})
+    context = [str(files.get(name, name)) for name in task.context_files]
+    return task.model_copy(update={"context_files": context, **paths})

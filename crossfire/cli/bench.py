@@ -54,7 +54,7 @@ async def _run(request: BenchRequest, *, as_json: bool) -> int:
         return read_documents(names, warn=caller.warn, say=caller.say, keep_html=keeps_markup(task.mode))
 
     shape = {name: getattr(request, name) for name in SHAPE}
-    contests = await caller.blocking(lambda: [Contest(task, shape, read) for task in read_tasks(path)])
+    contests = await caller.blocking(lambda: [Contest(task, shape, read) for task in read_tasks(path, caller.warn)])
     async with Service() as service:
         if settings.dry_run:
             _print_estimate(await estimate(service, contests, settings, caller), len(contests), request, as_json)

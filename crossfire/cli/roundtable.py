@@ -26,7 +26,7 @@ from crossfire.formats.roundtable.request import RoundtableRequest
 from crossfire.request import SessionOptions
 from crossfire.service.caller import Caller
 from crossfire.text.phrases import one_line, printable, suggest
-from crossfire.tools.readers import locate
+from crossfire.tools.readers import is_address, locate
 from crossfire.views.words import short_model
 
 SEATING = ("actors", "clis", "single_cli", "leader", "model", "local", "actor_model", "leader_model")
@@ -70,6 +70,10 @@ def unescaped(question: str) -> str:
 
 
 def _existing(name: str) -> str:
+    if is_address(name):
+        while (mark := _PUNCTUATION.search(name)) and not (mark[0] == ")" and name.count("(") >= name.count(")")):
+            name = name[: mark.start()]
+        return name
     while not os.path.lexists(locate(name)):
         if not (mark := _PUNCTUATION.search(name, max(1, len(name) - 3))):
             raise UsageError(

@@ -19,7 +19,7 @@ from crossfire.domain.spec import Document
 from crossfire.request import ModelOptions, NewRunOptions, Preset, RunRequest, fields_of, ways_to_give
 from crossfire.service.caller import Caller
 from crossfire.service.validation import clean_text
-from crossfire.tools.readers import STDIN, locate, read_documents
+from crossfire.tools.readers import STDIN, is_address, locate, read_documents
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,8 @@ class _Reader:
             self.files += filter(Path.is_file, [Path("/dev/stdin")])  # as after `< essay.md`
         caller = self._caller
         documents = read_documents(names, warn=caller.warn, say=caller.say, keep_html=self._request.keeps_markup)
-        self.files += [locate(name) for name in names if name != STDIN]  # an empty file gives no document
+        paths = [name for name in names if name != STDIN and not is_address(name)]
+        self.files += map(locate, paths)  # an empty file gives no document
         self.files += [Path(document.source) for document in documents if document.source]
         return documents
 

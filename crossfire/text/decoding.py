@@ -1,6 +1,7 @@
 """Bytes to text, however the text was saved."""
 
 import codecs
+from contextlib import suppress
 from typing import NamedTuple
 
 SNIFF_BYTES = 8192
@@ -28,19 +29,43 @@ class Decoded(NamedTuple):
     encoding: str
     bom: bytes = b""
     lossy: bool = False  # `encode` cannot give the bytes back, as when some were invalid
+    is_declared: bool = False
 
     @property
     def is_guess(self) -> bool:
-        return not self.encoding.startswith("utf-")
+        return not (self.is_declared or self.encoding.startswith("utf-"))
+
+    @property
+    def plain(self) -> str:
+        """With LF line ends, and without a second mark or DOS's end-of-file sign."""
+        return unix_lines(self.text).lstrip("\ufeff").removesuffix("\x1a")
+
+    @property
+    def warning(self) -> str | None:
+        """Worded to follow the file's name."""
+        if self.is_guess:
+            return f"is not UTF-8, and was read as {self.encoding}, a guess. To be sure, save it as UTF-8."
+        if self.lossy:
+            return f"has bytes that are not valid {self.encoding}, so a few characters may be wrong."
+        return None
 
     def encode(self, text: str) -> bytes:
         """Saves text as this was saved. Raises UnicodeEncodeError if a code page lacks one of its characters."""
         return self.bom + text.encode(self.encoding)
 
 
-def decode(data: bytes) -> Decoded:
-    """Raises ValueError if the bytes are not text."""
-    if not (encoding := _detect(data)):
+def decode(data: bytes, declared: str | None = None) -> Decoded:
+    """`declared` is the code page that a web page or an email names. Raises ValueError if the bytes are not text."""
+    encoding = _detect(data)
+    # A label often outlives a conversion to Unicode. ISO 2022, though, looks like ASCII.
+    is_unicode = encoding and encoding.startswith("utf-") and not (data.isascii() and b"\x1b$" in data)
+    if declared and not is_unicode:
+        with suppress(LookupError, ValueError):
+            name = codecs.lookup(declared).name
+            if not name.startswith("utf-") and "escape" not in name:
+                name = "cp1252" if name == "iso8859-1" else name  # as browsers read it
+                return Decoded(data.decode(name), name, is_declared=True)
+    if not encoding:
         raise ValueError("is not text")
     bom = next((mark for mark in _MARKS if data.startswith(mark)), b"")
     encoding, body = _MARKS.get(bom, encoding), data.removeprefix(bom)

@@ -13,7 +13,7 @@ def read(tmp_path):
 
     def read(text, name="tasks.toml"):
         (tmp_path / name).write_text(text, "utf-8")
-        return read_tasks(tmp_path / name)
+        return read_tasks(tmp_path / name, pytest.fail)
 
     return read
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 
 from crossfire.domain.spec import Document
-from crossfire.tools.readers.documents import STDIN, DocumentCollector, locate, made_unique
+from crossfire.tools.readers.documents import STDIN, DocumentCollector, is_address, locate, made_unique
 
-__all__ = ["STDIN", "locate", "read_documents"]
+__all__ = ["STDIN", "is_address", "locate", "read_documents"]
 
 
 def read_documents(

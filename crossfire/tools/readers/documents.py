@@ -1,6 +1,9 @@
 """Collects and names the documents of one command, and tells the user what was taken and what was left."""
 
+import io
 import os
+import posixpath
+import re
 import stat
 import sys
 from collections import defaultdict
@@ -14,7 +17,7 @@ from crossfire.text.decoding import SNIFF_BYTES
 from crossfire.text.phrases import counted
 from crossfire.tools.readers import extraction
 from crossfire.tools.readers.extraction import Extracted, NotReadable, short_list
-from crossfire.tools.readers.files import Kind, kind_of, read_file
+from crossfire.tools.readers.files import DOCUMENT_SUFFIXES, Kind, kind_of, read_file
 from crossfire.tools.readers.folders import Entry, Reason, holds_secret, is_secret_name, walk
 
 STDIN = "-"
@@ -46,8 +49,8 @@ def made_unique(names: Sequence[str]) -> list[str]:
     taken, seen, unique = set(names), set(), []
     for name in names:
         if name in seen:
-            path, number = PurePosixPath(name), 2
-            while (name := str(path.with_name(f"{path.stem} ({number}){path.suffix}"))) in taken:
+            (stem, suffix), number = posixpath.splitext(name), 2
+            while (name := f"{stem} ({number}){suffix}") in taken:
                 number += 1
         taken.add(name)
         seen.add(name)
@@ -65,10 +68,12 @@ class DocumentCollector:
     def add(self, name: str) -> None:
         if not name:
             raise UsageError("A file's name is empty.")
-        label = "stdin" if name == STDIN else printable(name)
+        label = "stdin" if name == STDIN else printable(_public_part(name) if is_address(name) else name)
         try:
             if name == STDIN:
                 self._add_stdin()
+            elif is_address(name):
+                self._add_address(name, label)
             elif (path := locate(name)).is_dir():
                 self._add_folder(path, label)
             else:
@@ -76,8 +81,7 @@ class DocumentCollector:
         except NotReadable as error:
             raise UsageError(f"{label} {error}") from None
         except OSError as error:
-            hint = " Save the page to a file and name that." if name.startswith(("http://", "https://")) else ""
-            raise UsageError(f"Cannot read {label}: {error.strerror}.{hint}") from None
+            raise UsageError(f"Cannot read {label}: {error.strerror}.") from None
 
     def _add_stdin(self) -> None:
         if sys.stdin is None:
@@ -88,6 +92,21 @@ class DocumentCollector:
                 self._say("Reading from the terminal. End with Ctrl-D.")
             extracted = read_file(sys.stdin.buffer, "", 0, keep_html=self._keep_html, progress=self._progress("stdin"))
             self._keep_named(extracted, "stdin", "stdin", None)
+
+    def _add_address(self, address: str, label: str) -> None:
+        from crossfire.tools.readers.download import download
+
+        if address in self._taken:
+            return
+        self._taken.add(address)
+        self._say(f"Fetching {label}")
+        body, suffix, charset, origin = download(address)
+        if (moved := printable(_public_part(origin))).rstrip("/") != label.rstrip("/"):  # perhaps to a login page
+            self._say(f"{label} led to {moved}")
+        extracted = read_file(
+            io.BytesIO(body), suffix, len(body), keep_html=False, progress=self._progress(label), charset=charset
+        )
+        self._keep_named(extracted, label, label, None)
 
     def _progress(self, label: str) -> Callable[[str], None]:
         return lambda extent: self._say(f"Reading {label}: {extent}.")
@@ -108,6 +127,8 @@ class DocumentCollector:
 
     def _keep_named(self, extracted: Extracted, label: str, name: str, path: Path | None) -> None:
         if not extracted.text.strip():
+            for warning in extracted.warnings:
+                self._warn(f"{label} {printable(warning)}")
             self._warn(f"{label} is empty.")
             return
         if (path and (is_secret_name(path.name) or is_secret_name(path.resolve().name))) or holds_secret(
@@ -121,7 +142,7 @@ class DocumentCollector:
         if self._room < 0:
             raise NotReadable(_TOO_MUCH)
         for warning in extracted.warnings:
-            self._warn(f"{label} {warning}")
+            self._warn(f"{label} {printable(warning)}")
         for note in extracted.notes:
             self._say(f"{label} {note}")
         source = os.fsencode(path.resolve()).decode(errors="replace") if path else None
@@ -189,6 +210,15 @@ class DocumentCollector:
         return None
 
 
+def is_address(name: str) -> bool:
+    return name.lower().startswith(("http://", "https://"))
+
+
+def _public_part(address: str) -> str:
+    """Without its password and its query, which may hold a token."""
+    return re.sub(r"(?<=://)[^/]*@", "", re.split("[?#]", address)[0], count=1)
+
+
 def locate(name: str) -> Path:
     """The shell leaves the tilde of `--flag=~/file` alone."""
     return Path(name if os.path.lexists(name) else os.path.expanduser(name))  # noqa: PTH111  never raises
@@ -208,7 +238,7 @@ def _first_look(path: Path, size: int) -> tuple[str | None, int]:
     except OSError:
         return Reason.UNREADABLE, 0
     if kind is not Kind.TEXT:
-        is_document = suffix in (".pdf", ".docx") and not path.name.startswith(("~$", "._"))  # Word's and macOS's own
+        is_document = suffix in DOCUMENT_SUFFIXES and not path.name.startswith(("~$", "._"))  # Office's and macOS's
         return None if is_document else "binary", 0
     if size > extraction.MAX_FOLDER_TEXT_FILE_BYTES:
         return f"over {extraction.megabytes(extraction.MAX_FOLDER_TEXT_FILE_BYTES)}", 0

@@ -3,23 +3,32 @@
 import re
 from collections.abc import Callable
 from enum import Enum, auto
+from threading import Event
 from typing import BinaryIO
 
-from crossfire.text.decoding import SNIFF_BYTES, decode, looks_binary, unix_lines
+from crossfire.text.decoding import SNIFF_BYTES, decode, looks_binary
 from crossfire.tools.readers import extraction
 from crossfire.tools.readers.extraction import Extracted, NotReadable
+
+_PACKED = (".pdf", ".docx", ".xlsx", ".pptx")
+_MAIL = (".eml", ".mbox", ".mht", ".mhtml")
+DOCUMENT_SUFFIXES = (*_PACKED, *_MAIL)
 
 _IMAGE = re.compile(
     rb"(?s)\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF....WEBP|\0...ftyp(?:hei|avif|mif)|BM....\0\0"
 )
-_OLD_OFFICE = b"\xd0\xcf\x11\xe0"  # also the wrapping of an encrypted DOCX
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"  # also the wrapping of an encrypted Office file, and of Outlook's .msg
 _PAGE = re.compile(r"(?i)\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html)\b")
+_CHARSET = re.compile(rb"""(?i)<(?:meta\s[^>]{0,200}charset|\?xml\s[^>]{0,200}encoding)\s*=\s*["']?([\w-]+)""")
+_NOTEBOOK = re.compile(r'\s*\{\s*"cells"\s*:\s*\[\s*\{')
+_HEADERS = re.compile(rb"(?:[\w-]+:.*\n(?:[ \t].*\n)*)+")
 
 
 class Kind(Enum):
     TEXT = auto()
     PDF = auto()
-    DOCX = auto()
+    OFFICE = auto()
+    MAIL = auto()
     BINARY = auto()
 
 
@@ -27,12 +36,29 @@ def kind_of(head: bytes, suffix: str) -> Kind:
     if re.match(rb"%PDF-\d", head) or (suffix == ".pdf" and b"%PDF-" in head[:1024]):
         return Kind.PDF
     if head.startswith(b"PK\x03\x04"):
-        return Kind.DOCX  # or another archive, which the index at its end will show
-    return Kind.BINARY if _IMAGE.match(head) or head.startswith(_OLD_OFFICE) or looks_binary(head) else Kind.TEXT
+        return Kind.OFFICE  # or another archive, which the index at its end will show
+    if _IMAGE.match(head) or head.startswith(_OLD_OFFICE):
+        return Kind.BINARY
+    if suffix in _MAIL or (not suffix and _opens_like_mail(head)):
+        return Kind.MAIL
+    return Kind.BINARY if looks_binary(head) else Kind.TEXT
 
 
-def read_file(file: BinaryIO, suffix: str, size: int, *, keep_html: bool, progress: Callable[[str], None]) -> Extracted:
-    """`size` is 0 where it is not known, as for a pipe. `progress` hears of a long document.
+def _opens_like_mail(head: bytes) -> bool:
+    headers = _HEADERS.match(head)
+    return bool(headers and all(re.search(rb"(?im)^%s:" % name, headers[0]) for name in (b"from", b"mime-version")))
+
+
+def read_file(
+    file: BinaryIO,
+    suffix: str,
+    size: int,
+    *,
+    keep_html: bool,
+    progress: Callable[[str], None],
+    charset: str | None = None,
+) -> Extracted:
+    """`size` is 0 where it is not known, as for a pipe. `progress` hears of a long document. `charset` is a server's.
 
     Raises NotReadable and OSError.
     """
@@ -40,51 +66,72 @@ def read_file(file: BinaryIO, suffix: str, size: int, *, keep_html: bool, progre
     kind = kind_of(data, suffix)
     if kind is Kind.BINARY:
         raise NotReadable(_advice(data, suffix))
-    most = extraction.MAX_TEXT_BYTES if kind is Kind.TEXT else extraction.MAX_FILE_BYTES
+    most = extraction.MAX_FILE_BYTES if kind in (Kind.PDF, Kind.OFFICE) else extraction.MAX_TEXT_BYTES
     # A short read was the end, and a terminal would wait for a second one.
-    rest = file.read(size or most) if size <= most and len(data) == SNIFF_BYTES else b""
-    if max(size, len(data) + len(rest)) > most:
+    data += file.read(size or most) if size <= most and len(data) == SNIFF_BYTES else b""
+    if max(size, len(data)) > most:
         raise NotReadable(f"is larger than the limit of {extraction.megabytes(most)}. Give the part that matters.")
+    if kind is Kind.TEXT:
+        return _read_text(data, suffix, charset, keep_html=keep_html)
+    return _in_time(lambda is_over: _read_document(kind, data, progress, is_over))
+
+
+def _in_time(work: Callable[[Event], Extracted]) -> Extracted:
+    seconds = extraction.MAX_SECONDS
+    return extraction.in_time(
+        work, seconds, f"takes more than {seconds} seconds to read. Split it, or save it as text."
+    )
+
+
+def _read_document(kind: Kind, data: bytes, progress: Callable[[str], None], is_over: Event) -> Extracted:
     if kind is Kind.PDF:
         from crossfire.tools.readers.pdf import read_pdf
 
-        return read_pdf(data + rest, progress)
-    if kind is Kind.DOCX:
-        from crossfire.tools.readers.docx import read_docx
+        return read_pdf(data, progress, is_over)
+    if kind is Kind.OFFICE:
+        from crossfire.tools.readers.office import read_office
 
-        return read_docx(data + rest, progress)
-    return _read_text(data + rest, suffix, keep_html=keep_html)
+        return read_office(data, progress)
+    from crossfire.tools.readers.mail import read_mail
+
+    return read_mail(data)
 
 
 def _advice(head: bytes, suffix: str) -> str:
     if _IMAGE.match(head):
         return "is an image, and only text is read. Run it through OCR, or describe it in a text file."
+    if head.startswith(_OLD_OFFICE) and suffix == ".msg":
+        return "is in Outlook's own format. Save the message as .eml."
     if head.startswith(_OLD_OFFICE):
-        return "is encrypted, or in an old Office format. Save it as DOCX, PDF or CSV, without a password."
-    if suffix in (".pdf", ".docx"):
+        return "is encrypted, or in an old Office format. Save it as DOCX, XLSX, PPTX or PDF, without a password."
+    if suffix in _PACKED:
         return "is damaged. Download or export it again."
-    return "is not text, PDF or DOCX. Convert it to one of these."
+    return "is not text, PDF, DOCX, XLSX or PPTX. Convert it to one of these."
 
 
-def _read_text(data: bytes, suffix: str, *, keep_html: bool) -> Extracted:
+def _read_text(data: bytes, suffix: str, charset: str | None, *, keep_html: bool) -> Extracted:
     if data.startswith(b"{\\rtf"):
         raise NotReadable("is in Rich Text Format. Save it as DOCX or plain text.")
+    is_named_page, is_unnamed = suffix in (".html", ".htm", ".xhtml"), suffix in ("", *_PACKED)
+    if not charset and (is_named_page or is_unnamed) and (found := _CHARSET.search(data, 0, SNIFF_BYTES)):
+        charset = found[1].decode()
     try:
-        decoded = decode(data)
+        decoded = decode(data, charset)
     except ValueError:  # only its start was text
         raise NotReadable(_advice(data, suffix)) from None
-    text = unix_lines(decoded.text).lstrip("\ufeff").removesuffix("\x1a").replace("\0", "")
-    warnings = []
-    if decoded.is_guess:
-        warnings.append(f"is not UTF-8, and was read as {decoded.encoding}, a guess. To be sure, save it as UTF-8.")
-    elif decoded.lossy:
-        warnings.append(f"has bytes that are not valid {decoded.encoding}, so a few characters may be wrong.")
-    if suffix in (".pdf", ".docx") and text.strip():
+    text = decoded.plain.replace("\0", "")
+    warnings = [decoded.warning] if decoded.warning else []
+    if not text.strip():
+        return Extracted(text)
+    if suffix in _PACKED:
         warnings.append(f"is not the {suffix[1:].upper()} that its name says, and was read as text.")
-    is_page = suffix in (".html", ".htm", ".xhtml") or (suffix in ("", ".pdf", ".docx") and _PAGE.match(text))
-    if is_page and not keep_html:
-        from crossfire.tools.readers.html import page_to_markdown
+    read = Extracted(text)
+    if suffix == ".ipynb" or (is_unnamed and _NOTEBOOK.match(text)):
+        from crossfire.tools.readers.notebook import read_notebook
 
-        if markdown := page_to_markdown(text):
-            return Extracted(markdown, tuple(warnings), ("was read as a web page, without its markup and scripts.",))
-    return Extracted(text, tuple(warnings))
+        read = _in_time(lambda is_over: read_notebook(text))
+    elif not keep_html and (is_named_page or (is_unnamed and _PAGE.match(text))):
+        from crossfire.tools.readers.html import read_page
+
+        read = _in_time(lambda is_over: read_page(text))
+    return read._replace(warnings=(*warnings, *read.warnings))

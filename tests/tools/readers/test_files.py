@@ -158,7 +158,7 @@ def test_a_huge_file_is_refused_unread():
 
 def test_a_zip_bomb_is_refused_unpacked():
     Read(write("memo.docx", MEMO))  # the libraries are loaded before memory is measured
-    write("bomb.docx", docx(" " * extraction.MAX_DOCX_UNPACKED_BYTES))
+    write("bomb.docx", docx(" " * extraction.MAX_OFFICE_UNPACKED_BYTES))
     assert peak_of_refusing("bomb.docx", "unpacks") < extraction.MB
 
 
@@ -169,7 +169,7 @@ def test_a_zip_bomb_is_refused_unpacked():
         ("MAX_PDF_STREAM_BYTES", 1000, pdf("a" * 2000), "unpacks"),
         ("MAX_PDF_UNPACKED_BYTES", 1000, pdf("a" * 600, "b" * 600), "unpacks"),
         ("MAX_TAGS", 5, MEMO, "unpacks"),
-        ("MAX_DOCX_PARTS", 1, MEMO, "unpacks"),
+        ("MAX_OFFICE_PARTS", 1, MEMO, "unpacks"),
     ],
     ids=range(5),
 )

@@ -1,121 +1,255 @@
-"""A Word document as Markdown."""
+"""A Word document, as it prints with its tracked changes accepted."""
 
-import io
-import re
-import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
-import mammoth
-from bs4 import BeautifulSoup
+from lxml import etree
 
-from crossfire.text.decoding import decode
-from crossfire.tools.readers import extraction, html
-from crossfire.tools.readers.extraction import Extracted, NotReadable
+from crossfire.tools.readers import extraction, symbols
+from crossfire.tools.readers.office.package import (
+    SCHEMAS,
+    Element,
+    Package,
+    choose_alternatives,
+    has,
+    is_true,
+    replace,
+    require_text,
+    shifted,
+    verbatim,
+)
 
-_STYLES = """
-p[style-name='Title'] => h1:fresh
-p[style-name='Quote'] => blockquote > p:fresh
-p[style-name='Intense Quote'] => blockquote > p:fresh
-p[style-name='Quotations'] => blockquote > p:fresh
-p[style-name='Block Quotation'] => blockquote > p:fresh
-p[style-name='Preformatted Text'] => pre:separator('\\n')
-p[style-name='Source Code'] => pre:separator('\\n')
-r[style-name='Emphasis'] => em
-r[style-name='Strong Emphasis'] => strong
-"""
-_REMARKS = {
-    r"<w:(?:ins|del|moveFrom|moveTo)\s": "has tracked changes; it is read with all of them accepted.",
-    r"<w:commentReference\s": "has comments, which are left out.",
-    r"<m:oMath[\s>]": "has equations; models see their symbols without the layout.",
-    r"<w:altChunk\s": "has imported parts, which are left out. Saving it again in Word takes them in.",
-}
-_NOTE = re.compile(r"(?:foot|end)note--?\d+$")
-_DAMAGED = "is a damaged Word document. Open it and save it again as .docx."
+W = f"{{{SCHEMAS}/wordprocessingml/2006/main}}"
+
 _MANY_PARAGRAPHS = 300
+_REMARKS = {
+    ("ins", "del", "moveFrom", "moveTo"): "has tracked changes; it is read with all of them accepted",
+    ("commentReference",): extraction.COMMENTS,
+    ("altChunk", "subDoc"): "has imported parts, which are left out. Saving it again in Word takes them in",
+}
+_CHARACTERS = {f"{W}noBreakHyphen": "-", f"{W}ptab": " "}
+_TICKS = "☐☑☒✓✔✗✘"
 
 
-def read_docx(data: bytes, progress: Callable[[str], None]) -> Extracted:
-    try:
-        parts = _text_parts(data)
-        if (paragraphs := sum(xml.count("</w:p>") for xml in parts.values())) >= _MANY_PARAGRAPHS:
-            progress(f"{paragraphs:,} paragraphs")
-        converted = mammoth.convert_to_html(
-            _repacked(parts),
-            style_map=_STYLES,
-            include_embedded_style_map=False,
-            convert_image=mammoth.images.img_element(lambda image: {}),
+def read_docx(package: Package, progress: Callable[[str], None]) -> str:
+    body = package.tree(package.main)
+    if (paragraphs := sum(1 for _ in body.iter(f"{W}p"))) >= _MANY_PARAGRAPHS:
+        progress(f"{paragraphs:,} paragraphs")
+    stories, rewriter = [body, package.beside("footnotes"), package.beside("endnotes")], _Rewriter(package)
+    for story in stories:
+        rewriter.rewrite(story)
+    _name_margins(package)
+    return require_text(package.to_markdown(text.text or "" for text in body.iter(f"{W}t")))
+
+
+def _name_margins(package: Package) -> None:
+    """They would be out of place in a text that is edited, but may say DRAFT."""
+    for name in (*package.related(package.main, "header"), *package.related(package.main, "footer")):
+        margin = package.tree(name)
+        watermarks = [mark.get("string", "") for mark in margin.iter("{*}textpath")]
+        for line in (*watermarks, *map(_text, margin.iter(f"{W}p"))):
+            if any(word.isalpha() for word in line.lower().split() if word not in ("page", "of")):
+                package.losses.add("has page headers or footers, which are left out", line)
+
+
+class _Styles:
+    def __init__(self, package: Package) -> None:
+        self._by_id = {style.get(f"{W}styleId"): style for style in package.beside("styles").iter(f"{W}style")}
+        self._lines: dict[str | None, list[Element]] = {None: []}
+
+    def line(self, name: str | None) -> list[Element]:
+        """A style, and those that it is based on."""
+        if name not in self._lines:
+            line, style = [], self._by_id.get(name)
+            while style is not None and style not in line:
+                line.append(style)
+                style = self._by_id.get(_value(style, "basedOn"))
+            self._lines[name] = line
+        return self._lines[name]
+
+    def of_paragraph(self, paragraph: Element) -> list[Element]:
+        return self.line(_value(paragraph, "pPr", "pStyle"))
+
+    def of_run(self, run: Element, inherited: list[Element]) -> dict[str, Element]:
+        """Its properties by tag, from its paragraph's style, its own style and itself."""
+        found = {}
+        for holder in reversed([run, *self.line(_value(run, "rPr", "rStyle")), *inherited]):
+            for setting in holder.iterfind(f"{W}rPr/*"):
+                if setting.tag != f"{W}rFonts" or setting.get(f"{W}ascii") or setting.get(f"{W}asciiTheme"):
+                    found[setting.tag] = setting
+        return found
+
+
+class _Rewriter:
+    def __init__(self, package: Package) -> None:
+        self._package, self._losses, self._styles = package, package.losses, _Styles(package)
+        self._ticks = dict(_ticked_bullets(package.beside("numbering")))
+
+    def rewrite(self, story: Element) -> None:
+        choose_alternatives(story)
+        for names, remark in _REMARKS.items():
+            if next(story.iter(*(W + name for name in names)), None) is not None:
+                self._losses.add(remark)
+        _accept_changes(story)
+        _write_out_controls(story)
+        for ruby in list(story.iter(f"{W}ruby")):
+            base, reading = (_text(ruby.find(W + name)) for name in ("rubyBase", "rt"))
+            replace(ruby, _text_element(f"{base}({reading})"))
+        for paragraph in list(story.iter(f"{W}p")):
+            self._rewrite_paragraph(paragraph)
+        for drawing in reversed(list(story.iter(f"{W}drawing", f"{W}pict", f"{W}object"))):
+            self._rewrite_drawing(drawing)
+        for link in story.iter(f"{W}hyperlink"):
+            if link.get(f"{W}anchor") and not any(name.endswith("}id") for name in link.attrib):
+                link.tag = f"{W}customXml"  # a bookmark's name means nothing in Markdown
+        etree.strip_elements(story, f"{W}bookmarkStart", f"{W}customXmlPr")
+        etree.strip_tags(story, f"{W}customXml")
+
+    def _rewrite_paragraph(self, paragraph: Element) -> None:
+        styles = self._styles.of_paragraph(paragraph)
+        for run in list(paragraph.iter(f"{W}r")):
+            if next(run.iterancestors(f"{W}p"), None) is paragraph:  # and not in a text box of it
+                self._rewrite_run(run, self._styles.of_run(run, styles))
+        properties = paragraph.find(f"{W}pPr")
+        if properties is None:
+            return
+        if _is_on(self._styles.of_run(properties, styles).get(f"{W}vanish")) and not has(paragraph, "r", "oMath"):
+            replace(paragraph)  # or it would take a number
+            return
+        # anydoc takes a style's list level only if that level names the style.
+        number, level = (
+            next(filter(None, (_value(holder, "pPr", "numPr", name) for holder in (paragraph, *styles))), None)
+            for name in ("numId", "ilvl")
         )
-        soup = html.parse(converted.value)
-        if soup.img and not soup.get_text().strip():
-            raise NotReadable("holds pictures and no text. Run them through OCR and give the result.")
-        _write_notes_as_markdown(soup)
-        text = html.to_markdown(soup)
-    except NotReadable:
-        raise
-    except Exception:  # a damaged file raises errors of every type
-        raise NotReadable(_DAMAGED) from None
-    remarks = (remark for mark, remark in _REMARKS.items() if any(re.search(mark, xml) for xml in parts.values()))
-    return Extracted(text, tuple(remarks))
+        if number and level:
+            etree.strip_elements(properties, f"{W}numPr")
+            numbering = etree.SubElement(properties, f"{W}numPr")
+            etree.SubElement(numbering, f"{W}ilvl", {f"{W}val": level})
+            etree.SubElement(numbering, f"{W}numId", {f"{W}val": number})
+        if tick := self._ticks.get((number, level or "0")):
+            properties.addnext(_run(f"{tick} "))
+
+    def _rewrite_run(self, run: Element, settings: dict[str, Element]) -> None:
+        if _is_on(settings.get(f"{W}vanish")):
+            if _text(run).strip() or has(run, "drawing", "pict", "sym"):
+                self._losses.add(extraction.HIDDEN_TEXT)
+            kept = [child for child in run if child.tag in (f"{W}fldChar", f"{W}instrText")]  # or a field never ends
+            run[:] = kept
+            if not kept:
+                replace(run)
+            return
+        font = settings[f"{W}rFonts"].get(f"{W}ascii", "") if f"{W}rFonts" in settings else ""
+        shift = settings[f"{W}vertAlign"].get(f"{W}val") if f"{W}vertAlign" in settings else None
+        for child in list(run):
+            if child.tag == f"{W}t":
+                text = self._package.signs(child.text or "", font)
+            elif child.tag == f"{W}sym":
+                text = self._package.signs(chr(int(child.get(f"{W}char", "FFFD"), 16)), child.get(f"{W}font", font))
+            elif not (text := _CHARACTERS.get(child.tag, "")):
+                continue
+            if shift in ("superscript", "subscript"):
+                text = shifted(text, is_raised=shift == "superscript")
+            if text != child.text:
+                replace(child, _text_element(text))
+
+    def _rewrite_drawing(self, drawing: Element) -> None:
+        if has(drawing, "relIds", "cxnSp", "cNvCnPr", "wgp", "wpc", "group"):
+            self._losses.add(extraction.DIAGRAMS)
+        if has(drawing, "relIds", "chart"):  # anydoc reads their words and numbers
+            return
+        paragraph = next(drawing.iterancestors(f"{W}p"), None)
+        for box in reversed(list(drawing.iter(f"{W}txbxContent"))) if paragraph is not None else ():
+            for block in reversed(box):
+                paragraph.addnext(block)
+        texts = [art.get("string", "") for art in drawing.iter("{*}textpath")]
+        if drawing.tag == f"{W}object":
+            self._losses.add(extraction.EMBEDDED)
+            texts.append(verbatim("[object]"))
+        elif has(drawing, "pic", "blip", "imagedata"):
+            self._losses.add(extraction.PICTURES)
+            described = (about.get("descr") or about.get("alt") for about in drawing.iter("{*}docPr", "{*}shape"))
+            texts.append(verbatim(extraction.picture(next(filter(None, described), ""))))
+        replace(drawing, _text_element(" ".join(texts)))
 
 
-def _text_parts(data: bytes) -> dict[str, str]:
-    """Measures before it unpacks, and never unpacks a picture."""
-    too_large = NotReadable("unpacks to more than can be read. Split it, or save it as text.")
-    if data.count(b"PK\x01\x02") > extraction.MAX_DOCX_PARTS:  # the entries of the archive's index
-        raise too_large
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if not any(name.startswith("word/") for name in archive.namelist()):
-            raise NotReadable("is an archive or office file, but not DOCX. Unpack it, or export it as PDF or CSV.")
-        members = [member for member in archive.infolist() if member.filename.endswith((".xml", ".rels"))]
-        if sum(member.file_size for member in members) > extraction.MAX_DOCX_UNPACKED_BYTES:
-            raise too_large
-        parts = {}
-        for member in members:
-            if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # others unpack unbounded
-                raise NotReadable(_DAMAGED)
-            with archive.open(member) as part:
-                parts[member.filename] = decode(part.read(member.file_size)).text  # the stated size may be a lie
-    if sum(xml.count("<") for xml in parts.values()) > extraction.MAX_TAGS:
-        raise too_large
-    if any("<!ENTITY" in xml for xml in parts.values()):
-        raise NotReadable(_DAMAGED)
-    return parts
+def _accept_changes(story: Element) -> None:
+    """anydoc keeps a deleted row, and gives a deleted paragraph a number."""
+    for mark in list(story.iter(f"{W}del", f"{W}moveFrom", f"{W}cellDel")):
+        holder = mark.getparent()
+        if holder.tag in (f"{W}trPr", f"{W}tcPr"):
+            replace(holder.getparent())
+        elif holder.tag != f"{W}rPr":
+            replace(mark)
+    for mark in list(story.iter(f"{W}del", f"{W}moveFrom")):
+        if (
+            mark.getparent().getparent().tag != f"{W}pPr"
+            or (paragraph := next(mark.iterancestors(f"{W}p"), None)) is None
+        ):
+            continue
+        content, following = paragraph[1:], paragraph.getnext()
+        if following is not None and following.tag == f"{W}p":
+            start = int(following.find(f"{W}pPr") is not None)
+            following[start:start] = content
+        if not has(paragraph, "r", "oMath") and paragraph.getparent() is not None:
+            replace(paragraph)
 
 
-def _repacked(parts: dict[str, str]) -> io.BytesIO:
-    """With equations and simple fields as ordinary text, since mammoth drops both."""
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
-        for name, xml in parts.items():
-            xml = re.sub(r"\A<\?xml[^>]*>|</?(?:w:fldSimple|m:oMathPara)\b[^<>]*>", "", xml)
-            archive.writestr(name, re.sub(r"(?s)<m:oMath[\s>].*?(?:</m:oMath>|\Z)", _equation, xml))
-    return packed
+def _write_out_controls(story: Element) -> None:
+    """Form fields, old and new. anydoc drops the old ones, and table rows that are within a new one."""
+    for field in list(story.iter(f"{W}ffData")):
+        run = next(field.iterancestors(f"{W}r"))
+        if (box := field.find(f"{W}checkBox")) is not None:
+            state = box.find(f"{W}checked")
+            run.addprevious(_run("☒" if _is_on(box.find(f"{W}default") if state is None else state) else "☐"))
+        elif (menu := field.find(f"{W}ddList")) is not None:
+            chosen = int(_value(menu, "result") or _value(menu, "default") or 0)
+            for entry in menu.findall(f"{W}listEntry")[chosen : chosen + 1]:
+                run.addprevious(_run(entry.get(f"{W}val", "")))
+    for control in reversed(list(story.iter(f"{W}sdt"))):
+        runs = [text.getparent() for text in control.iter(f"{W}t", f"{W}sym")]
+        if (box := control.find(f"{W}sdtPr/{{*}}checkbox")) is not None:
+            is_ticked = any(is_true(value) for state in box.iter("{*}checked") for value in state.values() or ["1"])
+            if runs:
+                replace(runs[0], _run("☒" if is_ticked else "☐"))
+            elif control.getparent().tag == f"{W}p":
+                control.addprevious(_run("☒" if is_ticked else "☐"))
+        elif runs and _is_on(control.find(f"{W}sdtPr/{W}showingPlcHdr")):
+            runs[0].addprevious(_run(verbatim("[not filled in: ")))
+            runs[-1].addnext(_run(verbatim("]")))
+        replace(control, *control.findall(f"{W}sdtContent/*"))
 
 
-def _equation(found: re.Match[str]) -> str:
-    symbols = " ".join(re.findall(r"<m:t(?:\s[^<>]*)?>([^<]*)", found[0]))
-    return f"<w:r><w:t>[equation: {symbols}]</w:t></w:r>"
+def _ticked_bullets(numbering: Element) -> Iterator[tuple[tuple[str | None, str], str]]:
+    """By list and level, the bullets that make a checklist."""
+    kinds = {kind.get(f"{W}abstractNumId"): kind for kind in numbering.iter(f"{W}abstractNum")}
+    for number in numbering.iter(f"{W}num"):
+        kind = kinds.get(_value(number, "abstractNumId"), number)
+        for level in (*kind.iter(f"{W}lvl"), *number.iter(f"{W}lvl")):
+            font = next((fonts.get(f"{W}ascii", "") for fonts in level.iter(f"{W}rFonts")), "")
+            sign = symbols.translate(_value(level, "lvlText") or "", font)
+            if len(sign) == 1 and sign in _TICKS:
+                yield (number.get(f"{W}numId"), level.get(f"{W}ilvl")), sign
 
 
-def _write_notes_as_markdown(soup: BeautifulSoup) -> None:
-    numbers = {}
-    for link in soup.select("sup > a[id*='note-ref-']"):
-        numbers[str(link["href"])[1:]] = number = link.get_text().strip("[]")
-        link.replace_with(f"[^{number}]")
-    for raised in soup.find_all("sup"):
-        if raised.get_text().startswith("[^"):
-            raised.unwrap()
-    for link in soup.select("a[href^='#']"):
-        if "note-ref-" in str(link["href"]):
-            link.extract()
-        else:
-            link.unwrap()  # a bookmark's name means nothing in Markdown
-    for note in soup.find_all("li", id=_NOTE):
-        for paragraph in note.find_all("p"):
-            paragraph.append(" ")
-            paragraph.unwrap()
-        note.insert(0, f"[^{numbers[str(note['id'])]}]: ")
-        note.smooth()
-        note.name = "p"
-        if note.parent and note.parent.name == "ol":
-            note.parent.name = "div"
+def _value(element: Element, *path: str) -> str | None:
+    found = element.find("/".join(W + name for name in path))
+    return None if found is None else str(found.get(f"{W}val", ""))
+
+
+def _is_on(setting: Element) -> bool:
+    return setting is not None and is_true(setting.get(f"{W}val", "1"))
+
+
+def _text(element: Element) -> str:
+    return "".join(part.text or " " for part in element.iter(f"{W}t", f"{W}tab"))
+
+
+def _text_element(text: str) -> Element:
+    element = etree.Element(f"{W}t", {"{http://www.w3.org/XML/1998/namespace}space": "preserve"})
+    element.text = text
+    return element
+
+
+def _run(text: str) -> Element:
+    run = etree.Element(f"{W}r")
+    run.append(_text_element(text))
+    return run
