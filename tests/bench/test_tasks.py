@@ -61,3 +61,17 @@ def test_a_bad_file_is_refused_with_its_fault(read, text, message):
 def test_a_bad_json_line_is_named(read):
     with pytest.raises(UsageError, match="at line 3"):
         read("{}\n\n{", "tasks.jsonl")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_a_task_file_is_decoded_like_any_other(tmp_path, encoding, end):
+    line, warnings = '{"mode": "write", "instruction": "José’s toast to the café."}' + end, []
+    (tmp_path / "tasks.jsonl").write_bytes((line * 2).encode(encoding))
+    tasks = read_tasks(tmp_path / "tasks.jsonl", warnings.append)
+    assert [task.instruction for task in tasks] == ["José’s toast to the café."] * 2
+    assert ["cp1252, a guess" in warning for warning in warnings] == [True] * (encoding == "cp1252")
+
+
+def test_an_address_is_no_path(read):
+    assert read(f'{TASK}context_files = ["http://127.0.0.1/a"]')[0].context_files == ["http://127.0.0.1/a"]

@@ -1,6 +1,8 @@
 """HTML as Markdown."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 from bs4 import BeautifulSoup, Tag
@@ -75,31 +77,39 @@ def to_markdown(html: str, losses: Losses, place: str = "") -> str | None:
     return (f"# {title}\n\n{text}\n" if title else f"{text}\n") if text else ""
 
 
-def _apply_class_rules(soup: BeautifulSoup) -> None:
-    """Copies the page's own rules for a bare class into its elements: editors export struck-out text in that way."""
-    rules: dict[tuple[str, str], str] = {}
+def _style_rules(soup: BeautifulSoup) -> Iterator[tuple[str, str, bool]]:
+    """The selectors and the body of each rule in the page itself, and whether it lies within another, as in @media."""
     for sheet in soup.find_all("style", media=lambda media: media in (None, "all", "screen")):
-        depth, selectors, before = 0, "", ""
-        for piece in re.split("([{}])", re.sub(r"(?s)/\*.*?(?:\*/|\Z)|<!--|-->", "", sheet.get_text())):
+        css = re.sub(r"(?s)/\*.*?(?:\*/|\Z)|<!--|-->", "", sheet.get_text())
+        opened, before = [], ""
+        for piece in re.split("([{}])", css):
             if piece == "{":
-                depth, selectors = depth + 1, before
-            elif piece == "}" and (depth := max(depth - 1, 0)) == 0:  # and so not within @media
-                for rule in filter(None, map(_CLASS_RULE.fullmatch, selectors.split(","))):
-                    rules[rule[1].lower(), rule[2]] = before
+                opened.append(before)
+            elif piece == "}" and opened:
+                yield opened.pop(), before, bool(opened)
             before = piece
+
+
+def _apply_class_rules(soup: BeautifulSoup) -> None:
+    """Copies the rules for a bare class into its elements: editors export struck-out text in that way."""
+    rules: defaultdict[tuple[str, str], str] = defaultdict(str)
+    shown = set()  # classes that some rule displays, as for the open one of several tabs
+    for selectors, body, is_nested in _style_rules(soup):
+        if "display" in body and not _HIDDEN.search(body):
+            shown.update(re.findall(r"\.([\w-]+)", selectors))
+        for rule in () if is_nested else filter(None, map(_CLASS_RULE.fullmatch, selectors.split(","))):
+            rules[rule[1].lower(), rule[2]] += f"{body};"
     for element in soup.find_all(class_=True) if rules else ():
-        styles = [
-            rules.get((tag, name), "") for name in element.get_attribute_list("class") for tag in ("", element.name)
-        ]
-        element["style"] = ";".join([*styles, str(element.get("style", ""))])
+        classes, own = element.get_attribute_list("class"), str(element.get("style", ""))
+        style = "".join(rules[tag, name] for name in classes for tag in ("", element.name))
+        element["style"] = (_HIDDEN.sub("", style) if "display" in own or shown.intersection(classes) else style) + own
 
 
 def _apply_styles(soup: BeautifulSoup) -> list[str]:
     losses = []
     for element in soup.find_all(True):
         style = str(element.get("style", ""))
-        last_display = style[max(style.rfind("display"), 0) :]
-        is_hidden = element.has_attr("hidden") or _HIDDEN.search(last_display)
+        is_hidden = element.has_attr("hidden") or _HIDDEN.search(style)
         if is_hidden and element.name not in ("html", "body"):  # a script shows those once it has loaded
             if element.extract().get_text().strip():
                 losses.append(extraction.HIDDEN_TEXT)
@@ -112,7 +122,7 @@ def _apply_styles(soup: BeautifulSoup) -> list[str]:
             losses += [extraction.UNKNOWN_SIGNS] * (symbols.UNKNOWN in signs)
         for tag, pattern in _STYLED.items() if style else ():
             if element.name not in (tag, "s") and re.search(pattern, style):
-                for text in element.find_all(string=str.strip):
+                for text in element.find_all(string=re.compile(r"\S")):
                     text.wrap(soup.new_tag(tag))
     return losses
 

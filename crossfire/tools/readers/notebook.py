@@ -21,7 +21,7 @@ def read_notebook(text: str) -> Extracted:
     try:
         markdown = "\n\n".join(filter(None, _blocks(json.loads(text, strict=False), losses)))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):  # as after a merge with conflicts
-        bare = _SAVED_PICTURE.sub(r'\1": "[image]"', text)
+        bare = _SAVED_PICTURE.sub(r'\1": "[image]"', _INLINE_DATA.sub("left-out", text))
         return Extracted(bare, ("is not a valid notebook, and was read as text, without its pictures.",))
     return Extracted(unix_lines(markdown).encode(errors="replace").decode() + "\n", losses.warnings())
 

@@ -11,6 +11,7 @@ from crossfire.tools.readers import read_documents
 
 SCHEMAS = "http://schemas.openxmlformats.org"
 NAMESPACES = f'xmlns:w="{SCHEMAS}/wordprocessingml/2006/main" xmlns:m="{SCHEMAS}/officeDocument/2006/math"'
+RELATED = f"{SCHEMAS}/officeDocument/2006/relationships"
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
 PRIVATE_KEY = "-----BEGIN " + "PRIVATE KEY-----\n" + "MadeUp00" * 8 + "\n"
 
@@ -57,11 +58,19 @@ def archive(parts):
     return packed.getvalue()
 
 
-def docx(body, footnotes=""):
+def relations(*links):
+    """Each is a kind and a target. Their ids are r0, r1 and so on."""
+    entries = (f'<Relationship Id="r{n}" Type="{RELATED}/{kind}" Target="{to}"/>' for n, (kind, to) in enumerate(links))
+    return f'<Relationships xmlns="{SCHEMAS}/package/2006/relationships">{"".join(entries)}</Relationships>'
+
+
+def docx(body, footnotes="", **others):
+    parts = {"footnotes": footnotes, **others}
     return archive(
         {
             "word/document.xml": f"<w:document {NAMESPACES}><w:body>{body}</w:body></w:document>",
-            "word/footnotes.xml": f"<w:footnotes {NAMESPACES}>{footnotes}</w:footnotes>",
+            "word/_rels/document.xml.rels": relations(*((kind, f"{kind}.xml") for kind in parts)),
+            **{f"word/{kind}.xml": f"<w:{kind} {NAMESPACES}>{xml}</w:{kind}>" for kind, xml in parts.items()},
         }
     )
 

@@ -44,7 +44,9 @@ def test_docx_keeps_its_structure():
         + paragraph(run("Old ", "<w:b/>"), run("and "), run("long", "<w:i/>"), note)
         + f"<w:tbl>{''.join(f'<w:tr>{row}</w:tr>' for row in rows)}</w:tbl>"
     )
-    read = Read(write("memo.docx", docx(body, f'<w:footnote w:id="5">{paragraph(run("In 1998."))}</w:footnote>')))
+    footnote = f'<w:footnote w:id="5">{paragraph(run("In 1998."))}</w:footnote>'
+    heading = '<w:style w:type="paragraph" w:styleId="Heading2"><w:name w:val="heading 2"/></w:style>'
+    read = Read(write("memo.docx", docx(body, footnote, styles=heading)))
     assert read.text == (
         "## Pier\n\n**Old** and *long*[^1]\n\n"
         "| Site | Cost |\n| --- | --- |\n| North | 7\\|8 |\n|  | 9 |\n\n[^1]: In 1998.\n"
@@ -64,8 +66,7 @@ def test_fields_and_equations_are_not_lost():
     field = f'<w:fldSimple w:instr="SEQ Table">{run("3 ")}</w:fldSimple>'
     equation = "<m:oMath><m:r><m:t>x=</m:t></m:r><m:r><m:t>2</m:t></m:r></m:oMath>"
     read = Read(write("memo.docx", docx(paragraph(run("Table "), field, equation))))
-    assert read.text == "Table 3 [equation: x= 2]\n"
-    assert "equations" in read.warnings[0]
+    assert (read.text, read.warnings) == ("Table 3 $x=2$\n", [])
 
 
 def test_a_named_page_becomes_markdown_unless_its_markup_is_wanted():
@@ -86,7 +87,9 @@ UNREADABLE = {
     "cut.pdf": (pdf("One.")[:200], "damaged"),
     "cut.docx": (MEMO[:-30], "damaged"),
     "locked.docx": (b"\xd0\xcf\x11\xe0" + bytes(500), "password"),
-    "sheet.xlsx": (archive({"xl/workbook.xml": "<a/>"}), "CSV"),
+    "sheet.ods": (archive({"content.xml": "<a/>"}), "XLSX"),
+    "half.docx": (archive({"word/document.xml": "<document><body><p>Half"}), "damaged"),
+    "note.msg": (b"\xd0\xcf\x11\xe0" + bytes(500), ".eml"),
     "entities.docx": (archive({"word/document.xml": '<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>'}), "damaged"),
     "photo.txt": (PNG, "image"),
     "letter.rtf": (rb"{\rtf1 Dear}", "DOCX"),
@@ -178,6 +181,15 @@ def test_each_limit_holds(monkeypatch, limit, value, content, words):
     monkeypatch.setattr(extraction, limit, value)
     with pytest.raises(UsageError, match=words):
         Read("file")
+
+
+def test_a_slow_conversion_is_given_up(monkeypatch):
+    release = threading.Event()
+    monkeypatch.setattr(extraction, "MAX_SECONDS", 0.01)
+    monkeypatch.setattr("anydoc.to_markdown_bytes", lambda *_: release.wait())
+    with pytest.raises(UsageError, match=r"memo\.docx takes more than"):
+        Read(write("memo.docx", MEMO))
+    release.set()
 
 
 def test_the_limit_on_text_is_for_all_inputs_together(monkeypatch):

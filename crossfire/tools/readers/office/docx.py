@@ -1,12 +1,12 @@
 """A Word document, as it prints with its tracked changes accepted."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable
 
 from lxml import etree
 
-from crossfire.tools.readers import extraction, symbols
+from crossfire.tools.readers import extraction
 from crossfire.tools.readers.office.package import (
-    SCHEMAS,
     Element,
     Package,
     choose_alternatives,
@@ -17,8 +17,7 @@ from crossfire.tools.readers.office.package import (
     shifted,
     verbatim,
 )
-
-W = f"{{{SCHEMAS}/wordprocessingml/2006/main}}"
+from crossfire.tools.readers.office.word_styles import Lists, Styles, W, is_on, value
 
 _MANY_PARAGRAPHS = 300
 _REMARKS = {
@@ -27,7 +26,6 @@ _REMARKS = {
     ("altChunk", "subDoc"): "has imported parts, which are left out. Saving it again in Word takes them in",
 }
 _CHARACTERS = {f"{W}noBreakHyphen": "-", f"{W}ptab": " "}
-_TICKS = "☐☑☒✓✔✗✘"
 
 
 def read_docx(package: Package, progress: Callable[[str], None]) -> str:
@@ -38,6 +36,7 @@ def read_docx(package: Package, progress: Callable[[str], None]) -> str:
     for story in stories:
         rewriter.rewrite(story)
     _name_margins(package)
+    package.name_unread_charts(package.main)
     return require_text(package.to_markdown(text.text or "" for text in body.iter(f"{W}t")))
 
 
@@ -47,42 +46,14 @@ def _name_margins(package: Package) -> None:
         margin = package.tree(name)
         watermarks = [mark.get("string", "") for mark in margin.iter("{*}textpath")]
         for line in (*watermarks, *map(_text, margin.iter(f"{W}p"))):
-            if any(word.isalpha() for word in line.lower().split() if word not in ("page", "of")):
+            if set(re.findall(r"[^\W\d]+", line.lower())) - {"page", "of"}:
                 package.losses.add("has page headers or footers, which are left out", line)
-
-
-class _Styles:
-    def __init__(self, package: Package) -> None:
-        self._by_id = {style.get(f"{W}styleId"): style for style in package.beside("styles").iter(f"{W}style")}
-        self._lines: dict[str | None, list[Element]] = {None: []}
-
-    def line(self, name: str | None) -> list[Element]:
-        """A style, and those that it is based on."""
-        if name not in self._lines:
-            line, style = [], self._by_id.get(name)
-            while style is not None and style not in line:
-                line.append(style)
-                style = self._by_id.get(_value(style, "basedOn"))
-            self._lines[name] = line
-        return self._lines[name]
-
-    def of_paragraph(self, paragraph: Element) -> list[Element]:
-        return self.line(_value(paragraph, "pPr", "pStyle"))
-
-    def of_run(self, run: Element, inherited: list[Element]) -> dict[str, Element]:
-        """Its properties by tag, from its paragraph's style, its own style and itself."""
-        found = {}
-        for holder in reversed([run, *self.line(_value(run, "rPr", "rStyle")), *inherited]):
-            for setting in holder.iterfind(f"{W}rPr/*"):
-                if setting.tag != f"{W}rFonts" or setting.get(f"{W}ascii") or setting.get(f"{W}asciiTheme"):
-                    found[setting.tag] = setting
-        return found
 
 
 class _Rewriter:
     def __init__(self, package: Package) -> None:
-        self._package, self._losses, self._styles = package, package.losses, _Styles(package)
-        self._ticks = dict(_ticked_bullets(package.beside("numbering")))
+        self._package, self._losses, self._styles = package, package.losses, Styles(package.beside("styles"))
+        self._lists = Lists(package.beside("numbering"))
 
     def rewrite(self, story: Element) -> None:
         choose_alternatives(story)
@@ -90,6 +61,7 @@ class _Rewriter:
             if next(story.iter(*(W + name for name in names)), None) is not None:
                 self._losses.add(remark)
         _accept_changes(story)
+        _join_paragraphs(story)
         _write_out_controls(story)
         for ruby in list(story.iter(f"{W}ruby")):
             base, reading = (_text(ruby.find(W + name)) for name in ("rubyBase", "rt"))
@@ -112,24 +84,14 @@ class _Rewriter:
         properties = paragraph.find(f"{W}pPr")
         if properties is None:
             return
-        if _is_on(self._styles.of_run(properties, styles).get(f"{W}vanish")) and not has(paragraph, "r", "oMath"):
+        if is_on(self._styles.of_run(properties, styles).get(f"{W}vanish")) and not has(paragraph, "r", "oMath"):
             replace(paragraph)  # or it would take a number
             return
-        # anydoc takes a style's list level only if that level names the style.
-        number, level = (
-            next(filter(None, (_value(holder, "pPr", "numPr", name) for holder in (paragraph, *styles))), None)
-            for name in ("numId", "ilvl")
-        )
-        if number and level:
-            etree.strip_elements(properties, f"{W}numPr")
-            numbering = etree.SubElement(properties, f"{W}numPr")
-            etree.SubElement(numbering, f"{W}ilvl", {f"{W}val": level})
-            etree.SubElement(numbering, f"{W}numId", {f"{W}val": number})
-        if tick := self._ticks.get((number, level or "0")):
+        if tick := self._lists.place(paragraph, styles):
             properties.addnext(_run(f"{tick} "))
 
     def _rewrite_run(self, run: Element, settings: dict[str, Element]) -> None:
-        if _is_on(settings.get(f"{W}vanish")):
+        if is_on(settings.get(f"{W}vanish")):
             if _text(run).strip() or has(run, "drawing", "pict", "sym"):
                 self._losses.add(extraction.HIDDEN_TEXT)
             kept = [child for child in run if child.tag in (f"{W}fldChar", f"{W}instrText")]  # or a field never ends
@@ -156,8 +118,8 @@ class _Rewriter:
             self._losses.add(extraction.DIAGRAMS)
         if has(drawing, "relIds", "chart"):  # anydoc reads their words and numbers
             return
-        paragraph = next(drawing.iterancestors(f"{W}p"), None)
-        for box in reversed(list(drawing.iter(f"{W}txbxContent"))) if paragraph is not None else ():
+        paragraph = next(drawing.iterancestors(f"{W}p"), drawing.getparent())
+        for box in reversed(list(drawing.iter(f"{W}txbxContent"))):
             for block in reversed(box):
                 paragraph.addnext(block)
         texts = [art.get("string", "") for art in drawing.iter("{*}textpath")]
@@ -172,24 +134,27 @@ class _Rewriter:
 
 
 def _accept_changes(story: Element) -> None:
-    """anydoc keeps a deleted row, and gives a deleted paragraph a number."""
+    """anydoc would keep a deleted row."""
     for mark in list(story.iter(f"{W}del", f"{W}moveFrom", f"{W}cellDel")):
         holder = mark.getparent()
         if holder.tag in (f"{W}trPr", f"{W}tcPr"):
             replace(holder.getparent())
         elif holder.tag != f"{W}rPr":
             replace(mark)
-    for mark in list(story.iter(f"{W}del", f"{W}moveFrom")):
-        if (
-            mark.getparent().getparent().tag != f"{W}pPr"
-            or (paragraph := next(mark.iterancestors(f"{W}p"), None)) is None
-        ):
+
+
+def _join_paragraphs(story: Element) -> None:
+    """One whose end was deleted runs on into the next, and so does a dropped capital."""
+    for paragraph in list(story.iter(f"{W}p")):
+        if (properties := paragraph.find(f"{W}pPr")) is None:
             continue
-        content, following = paragraph[1:], paragraph.getnext()
-        if following is not None and following.tag == f"{W}p":
+        is_capital = any(frame.get(f"{W}dropCap", "none") != "none" for frame in properties.iter(f"{W}framePr"))
+        if not (is_capital or has(properties, "del", "moveFrom")):
+            continue
+        if (following := paragraph.getnext()) is not None and following.tag == f"{W}p":
             start = int(following.find(f"{W}pPr") is not None)
-            following[start:start] = content
-        if not has(paragraph, "r", "oMath") and paragraph.getparent() is not None:
+            following[start:start] = [child for child in paragraph if child is not properties]
+        if not has(paragraph, "r", "oMath"):
             replace(paragraph)
 
 
@@ -199,44 +164,23 @@ def _write_out_controls(story: Element) -> None:
         run = next(field.iterancestors(f"{W}r"))
         if (box := field.find(f"{W}checkBox")) is not None:
             state = box.find(f"{W}checked")
-            run.addprevious(_run("☒" if _is_on(box.find(f"{W}default") if state is None else state) else "☐"))
+            run.addprevious(_run("☒" if is_on(box.find(f"{W}default") if state is None else state) else "☐"))
         elif (menu := field.find(f"{W}ddList")) is not None:
-            chosen = int(_value(menu, "result") or _value(menu, "default") or 0)
+            chosen = int(value(menu, "result") or value(menu, "default") or 0)
             for entry in menu.findall(f"{W}listEntry")[chosen : chosen + 1]:
                 run.addprevious(_run(entry.get(f"{W}val", "")))
     for control in reversed(list(story.iter(f"{W}sdt"))):
         runs = [text.getparent() for text in control.iter(f"{W}t", f"{W}sym")]
         if (box := control.find(f"{W}sdtPr/{{*}}checkbox")) is not None:
-            is_ticked = any(is_true(value) for state in box.iter("{*}checked") for value in state.values() or ["1"])
+            is_ticked = any(is_true(flag) for state in box.iter("{*}checked") for flag in state.values() or ["1"])
             if runs:
                 replace(runs[0], _run("☒" if is_ticked else "☐"))
             elif control.getparent().tag == f"{W}p":
                 control.addprevious(_run("☒" if is_ticked else "☐"))
-        elif runs and _is_on(control.find(f"{W}sdtPr/{W}showingPlcHdr")):
+        elif runs and is_on(control.find(f"{W}sdtPr/{W}showingPlcHdr")):
             runs[0].addprevious(_run(verbatim("[not filled in: ")))
             runs[-1].addnext(_run(verbatim("]")))
         replace(control, *control.findall(f"{W}sdtContent/*"))
-
-
-def _ticked_bullets(numbering: Element) -> Iterator[tuple[tuple[str | None, str], str]]:
-    """By list and level, the bullets that make a checklist."""
-    kinds = {kind.get(f"{W}abstractNumId"): kind for kind in numbering.iter(f"{W}abstractNum")}
-    for number in numbering.iter(f"{W}num"):
-        kind = kinds.get(_value(number, "abstractNumId"), number)
-        for level in (*kind.iter(f"{W}lvl"), *number.iter(f"{W}lvl")):
-            font = next((fonts.get(f"{W}ascii", "") for fonts in level.iter(f"{W}rFonts")), "")
-            sign = symbols.translate(_value(level, "lvlText") or "", font)
-            if len(sign) == 1 and sign in _TICKS:
-                yield (number.get(f"{W}numId"), level.get(f"{W}ilvl")), sign
-
-
-def _value(element: Element, *path: str) -> str | None:
-    found = element.find("/".join(W + name for name in path))
-    return None if found is None else str(found.get(f"{W}val", ""))
-
-
-def _is_on(setting: Element) -> bool:
-    return setting is not None and is_true(setting.get(f"{W}val", "1"))
 
 
 def _text(element: Element) -> str:

@@ -60,6 +60,8 @@ class Package:
         for link in self.tree(listing) if listing else ():
             target = posixpath.join(folder, unquote(link.get("Target", "")).replace("\\", "/"))
             name = self._names.get(posixpath.normpath(target).lstrip("/").lower(), "")
+            if name and not target.endswith(posixpath.basename(name)):  # anydoc minds the case, and Office does not
+                link.set("Target", f"/{name}")
             found[link.get("Id")] = link.get("Type", "").rpartition("/")[2], name
         return found
 
@@ -71,6 +73,12 @@ class Package:
         usual = posixpath.join(posixpath.dirname(self.main), f"{kind}.xml")
         names = self.related(self.main, kind) or [usual]
         return self.tree(names[0]) if names[0] in self._parts else etree.Element("none")
+
+    def name_unread_charts(self, part: str, place: str = "") -> None:
+        """anydoc makes a table of a chart that has categories, and drops any other."""
+        charts = map(self.tree, self.related(part, "chart"))
+        if self.related(part, "chartEx") or any(has(chart, "yVal") or not has(chart, "cat") for chart in charts):
+            self.losses.add("has charts whose values may be left out", place)
 
     def signs(self, text: str, font: str, place: str = "") -> str:
         translated = symbols.translate(text, font)

@@ -39,6 +39,7 @@ def read_pptx(package: Package) -> str:
         for kind, _ in package.relations(part).values():
             if kind in _RELATED:
                 package.losses.add(_RELATED[kind], place)
+        package.name_unread_charts(part, place)
         _rewrite_shapes(package, slide, place)
         _rewrite_runs(package, slide, place)
         for notes in map(package.tree, package.related(part, "notesSlide")):
@@ -59,7 +60,7 @@ def _rewrite_shapes(package: Package, slide: Element, place: str) -> None:
         if is_true(about.get("hidden")):
             package.losses.add("has hidden shapes, which are left out", place)
             replace(shape)
-        elif shape.tag == f"{P}pic":
+        elif shape.tag == f"{P}pic" and shape.getparent().tag != f"{P}oleObj":
             package.losses.add(extraction.PICTURES, place)
             replace(shape, _text_box(verbatim(extraction.picture(about.get("descr", "")))))
         elif holder is not None and holder.get("type") in _FURNITURE:

@@ -109,7 +109,9 @@ class _Cells:
         font, kind, value = self._fonts.get(cell.get("s", "0"), _Font()), cell.get("t"), cell.findtext(f"{S}v")
         formula = cell.findtext(f"{S}f")
         item = self._strings.get((value or "").strip()) if kind == "s" else cell.find(f"{S}is")
-        if cell.get("vm") and kind == "e":  # the error is for programs that know no pictures in cells
+        if kind == "s" and value and item is None:
+            losses.add("has cells whose text is missing from the file", place)
+        elif cell.get("vm") and kind == "e":  # the error is for programs that know no pictures in cells
             losses.add(extraction.PICTURES, sheet)
             _write(cell, verbatim("[image]"))
         elif item is not None:
@@ -132,7 +134,7 @@ class _Cells:
             own = run.find(f"{S}rPr")
             runs.append((run.findtext(f"{S}t", ""), font if own is None else _Font.of(own)))
         marked = "".join(self._in_font(text, font, place) for text, font in runs)
-        marked = marked.strip().replace("\n", verbatim("<br>"))
+        marked = re.sub("(?:_x000D_|\r)?\n|_x000[AD]_", verbatim("<br>"), marked.strip())
         return None if marked == "".join(text for text, _ in runs).strip() else marked
 
     def _in_font(self, text: str, font: _Font, place: str) -> str:

@@ -111,7 +111,7 @@ def _text_of(page: PageObject, losses: Losses, place: str, is_over: Event) -> st
         losses.add("has form fields or notes that could not be read", place)
     text = re.sub("[\ufb00-\ufb06]", lambda ligature: unicodedata.normalize("NFKC", ligature[0]), unix_lines(text))
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # fonts can map to half a character
-    text = re.sub("[\0-\x08\x0b-\x1f]", "", text)
+    text = re.sub("[\0-\x08\x0b\x0e-\x1f]", UNKNOWN, text.replace("\f", "\n"))  # signs for which the font has no letter
     return "\n".join(line.rstrip() for line in text.split("\n")).strip()
 
 

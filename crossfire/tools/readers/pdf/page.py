@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from threading import Event
 from typing import Any, NamedTuple
@@ -22,7 +22,7 @@ _WHITE = ([1], [1, 1, 1], [0, 0, 0, 0])
 _SMALLEST_PICTURE = 72 * 72  # square points; a smaller one is an icon or a logo
 _MANY_CURVES = 200  # more than rounded boxes and bullets need
 _CONTROL = re.compile("[\0-\x08\x0b\x0e-\x1f]")
-_NO_LETTER = re.compile("[\0-\x08\x0b\x0e-\x1f\ue000-\uf8ff\ufffd]")
+_NO_LETTER = re.compile("[\0-\x08\x0b\x0e-\x1f\ue000-\uf8ff\ufffd\U000f0000-\U0010ffff]")
 _GLYPH_NAMES = re.compile(r"(?:/(?:g|G|a|c|cid|glyph|i|uni)?[0-9A-F]{1,5}\s?){4}")
 
 
@@ -150,14 +150,17 @@ class PageReader:
     def _has_gaps(self) -> bool:
         """Whether a row has fewer cells than the fullest above it, and some in a later column than their count says."""
         columns: list[_Stroke] = []
-        for _, strokes in sorted(self._rows.items(), reverse=True):
+        above = math.inf
+        for baseline, strokes in sorted(self._rows.items(), reverse=True):
             strokes.sort()
+            is_in_formula, above = above - baseline < strokes[0].size, baseline  # such rows are raised or lowered signs
             cells = strokes[:1] + [after for before, after in pairwise(strokes) if after.x - before.end > after.size]
-            if len(cells) >= len(columns) or len(cells) < 2:
-                columns = cells if len(cells) > 2 else []
-            elif all(any(_is_under(cell, column) for column in columns) for cell in cells):
-                if not all(map(_is_under, cells, columns)):
-                    return True
+            if is_in_formula or len(cells) >= len(columns) or len(cells) < 2:
+                columns = cells if len(cells) > 2 and not is_in_formula else []
+            elif not all(map(_is_under, cells, columns)) and all(
+                any(_is_under(cell, column) for column in columns) for cell in cells
+            ):
+                return True
         return False
 
     def _mended(self, text: str) -> str:
@@ -175,6 +178,8 @@ class PageReader:
             elif symbols.is_symbol_font(name := str(piece.font.get("/BaseFont", ""))):
                 is_raw = "/ToUnicode" not in piece.font and "dings" in name.lower()  # pypdf knows Symbol
                 mended = symbols.translate(mended, name, letters_too=is_raw)
+            elif "CMSY" in name:  # TeX's minus has the code 0, which pypdf leaves as it is
+                mended = mended.replace("\0", "−")
             parts += [text[done:start], _with_shift(mended, piece, before)]
             done, before = start + len(piece.text), piece if piece.text.strip() or "\n" in piece.text else before
         return "".join(parts) + text[done:]
