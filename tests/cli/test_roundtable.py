@@ -196,3 +196,8 @@ def test_a_config_that_cannot_be_read_is_not_overwritten(tmp_path):
     with pytest.raises(UsageError, match="left as it is"):
         update_config(path, {"roundtable": ANSWERS})
     assert path.read_text() == "[limits"
+
+
+def test_an_address_may_be_mentioned():
+    question = "Compare @http://127.0.0.1/a_(b), and (@http://127.0.0.1/c)."
+    assert mentioned_paths(question) == ["http://127.0.0.1/a_(b)", "http://127.0.0.1/c"]

@@ -68,9 +68,10 @@ def read_file(
         raise NotReadable(_advice(data, suffix))
     most = extraction.MAX_FILE_BYTES if kind in (Kind.PDF, Kind.OFFICE) else extraction.MAX_TEXT_BYTES
     # A short read was the end, and a terminal would wait for a second one.
-    data += file.read(size or most) if size <= most and len(data) == SNIFF_BYTES else b""
-    if max(size, len(data)) > most:
+    rest = file.read(size or most) if size <= most and len(data) == SNIFF_BYTES else b""
+    if max(size, len(data) + len(rest)) > most:
         raise NotReadable(f"is larger than the limit of {extraction.megabytes(most)}. Give the part that matters.")
+    data += rest
     if kind is Kind.TEXT:
         return _read_text(data, suffix, charset, keep_html=keep_html)
     return _in_time(lambda is_over: _read_document(kind, data, progress, is_over))

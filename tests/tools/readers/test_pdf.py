@@ -14,7 +14,7 @@ def read_page(stream, annotations="", second_font=UNMAPPED):
     fonts = f"/F1 << /Subtype /Type1 /BaseFont /Helvetica >> /F2 << {second_font} >>"
     objects = [
         "<< /Type /Catalog /Pages 2 0 R >>",
-        "<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
+        "<< /Type /Pages /Kids [3 0 R] /Count 1 /MediaBox [0 0 612 792] >>",
         f"<< /Type /Page /Parent 2 0 R /Contents 4 0 R /Annots [{annotations}] /Resources << /Font << {fonts} >> >> >>",
         f"<< /Length {len(stream)} >>\nstream\n{stream}\nendstream",
     ]
@@ -66,6 +66,10 @@ def test_a_power_is_not_joined_to_its_number(raised):
     assert "10^(6)" in read_page(f"BT /F1 12 Tf 72 700 Td (10) Tj {raised} (6) Tj ET").text
 
 
+def test_tightly_set_lines_stay_apart():
+    assert read_page(shown("12") + shown("34", x=60, y=691)).text == "[page 1]\n12\n34\n"
+
+
 def table(*rows):
     cells = ((cell, 72 + 100 * x, 700 - 20 * y) for y, row in enumerate(rows) for x, cell in enumerate(row))
     return "".join(shown(*cell) for cell in cells if cell[0] != " ")
@@ -81,11 +85,12 @@ def table(*rows):
         (shown("900"), "<< /Subtype /Link >>", None),
         (shown("900") + "3 Tr " + shown("700", y=600), "", "invisible"),
         (shown("900") + "1 1 1 rg " + shown("700", y=600), "", "invisible"),
+        (shown("900") + shown("700", y=-50), "", "invisible"),
         ("0 0 600 800 re f 1 g " + shown("900"), "", None),
         (table("ABC", "1 3"), "", "empty cells"),
         (table("ABC", "123", "45 "), "", None),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_what_plain_text_cannot_show_is_named(stream, annotations, loss):
     warnings = read_page(stream, annotations).warnings

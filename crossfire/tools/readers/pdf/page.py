@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import pairwise
 from threading import Event
 from typing import Any, NamedTuple
@@ -57,17 +58,25 @@ class PageReader:
         self._state, self._saved = _State(), list[_State]()
         self._pen, self._rise, self._curves = (0.0, 0.0), 0.0, 0
         self._seen: set[str] = set()
+        self._box = (-math.inf, -math.inf, math.inf, math.inf)
+        self._depth = 0  # of forms, whose positions are not the page's
 
     def read(self, page: PageObject) -> tuple[str, list[str]]:
         """The text, and its flaws."""
-        text = self._mended(page.extract_text(visitor_operand_before=self._on_operator, visitor_text=self._on_text))
-        seen = self._seen
+        with suppress(ValueError):  # it states no size
+            (left, right), (bottom, top) = (sorted(map(float, page.cropbox[axis::2])) for axis in (0, 1))
+            self._box = (left, bottom, right, top)
+        plain = page.extract_text(
+            visitor_operand_before=self._on_operator, visitor_operand_after=self._after, visitor_text=self._on_text
+        )
+        text, seen = self._mended(plain), self._seen
+        # A scan's whole text is unpainted, and white text shows on a colour.
+        is_inkless = ("unpainted" in seen and "picture" not in seen) or ("white" in seen and "colour" not in seen)
         flaws = {
             extraction.UNKNOWN_SIGNS: "unmapped" in seen or _NO_LETTER.search(text),
             extraction.PICTURES: "picture" in seen,
             extraction.DIAGRAMS: self._curves > _MANY_CURVES,
-            # A scan's whole text is unpainted, and white text shows on a colour.
-            _INVISIBLE: ("unpainted" in seen and "picture" not in seen) or ("white" in seen and "colour" not in seen),
+            _INVISIBLE: is_inkless or "outside" in seen,
             STRUCK_OUT: self._has_struck_text(),
             _GAPS: self._has_gaps(),
         }
@@ -82,6 +91,7 @@ class PageReader:
     def _on_operator(self, operator: bytes, operands: Any, cm: Any, tm: Any) -> None:
         if self._is_over.is_set():
             raise TimeoutError
+        self._depth += operator == b"Do"
         try:
             if operator in _SHOW:
                 self._on_string(operands[-1], mult(tm, cm))
@@ -89,6 +99,9 @@ class PageReader:
                 self._on_drawing(operator, operands, cm)
         except (TypeError, ValueError, IndexError, OverflowError):  # pypdf passes over a malformed operator too
             pass
+
+    def _after(self, operator: bytes, *_: Any) -> None:
+        self._depth -= operator == b"Do"
 
     def _on_setting(self, operator: bytes, operands: Any) -> bool:
         state = self._state
@@ -118,6 +131,9 @@ class PageReader:
             return
         if state.is_white or state.is_unpainted:
             self._seen.add("unpainted" if state.is_unpainted else "white")
+        left, bottom, right, top = self._box
+        if not (self._depth or (left - 10 < matrix[4] < right + 10 and bottom - 10 < matrix[5] < top + 10)):
+            self._seen.add("outside")
         size, letters = state.size * abs(matrix[0]), len(data) / (2 if data[0] == 0 else 1)
         self._rows[round(matrix[5])].append(_Stroke(matrix[4], matrix[4] + letters * size / 2, size))
 
@@ -180,8 +196,9 @@ class PageReader:
                 mended = symbols.translate(mended, name, letters_too=is_raw)
             elif "CMSY" in name:  # TeX's minus has the code 0, which pypdf leaves as it is
                 mended = mended.replace("\0", "−")
-            parts += [text[done:start], _with_shift(mended, piece, before)]
-            done, before = start + len(piece.text), piece if piece.text.strip() or "\n" in piece.text else before
+            between = text[done:start] or "\n" * _lacks_break(before, piece)
+            parts += [between, _with_shift(mended.replace("\uf0b7", "•"), piece, before)]  # Word's bullet, in any font
+            done, before = start + len(piece.text), piece if piece.text != " " else before
         return "".join(parts) + text[done:]
 
 
@@ -205,6 +222,13 @@ def _names_glyphs(piece: _Piece) -> bool:
     encoding = piece.font["/Encoding"]
     names = encoding["/Differences"] if isinstance(encoding, dict) and "/Differences" in encoding else ()
     return "/" + found[0].split("/")[1].strip() in names
+
+
+def _lacks_break(before: _Piece | None, piece: _Piece) -> bool:
+    """pypdf joins lines that are set tightly, and with them their numbers."""
+    if not (before and before.text[-1].isalnum() and piece.text[0].isalnum()):
+        return False
+    return abs(before.y - piece.y) >= 0.7 * max(before.size, piece.size) > 0
 
 
 def _with_shift(text: str, piece: _Piece, before: _Piece | None) -> str:
