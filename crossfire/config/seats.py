@@ -11,7 +11,7 @@ from crossfire.config.model_ids import OLLAMA, ModelId, parse_id
 from crossfire.config.programs import program_settings_for
 from crossfire.config.roles import KINDS, Role
 from crossfire.config.schema import openrouter_base_url, require_safe_for_key
-from crossfire.config.settings import RoleSource, Settings
+from crossfire.config.settings import RoleSource, Settings, warn_of_template_encodings
 from crossfire.domain.agents import Agent
 from crossfire.domain.errors import UsageError
 from crossfire.domain.seats import EMBEDDED, FREE, OPENROUTER, RoleSpec, Seat
@@ -48,6 +48,7 @@ def build_setup(
     require_prices(seats, limits.max_cost)
     search = settings.value(lambda file: file.search.enabled) if overrides.search is None else overrides.search
     servers = [seat.provider for seat in seats if seat.provider != EMBEDDED and not seat.agent]
+    warn_of_template_encodings(settings.prompt_dirs, warn)
     return Setup(
         roster=roster,
         endpoints={provider: _endpoint(provider, settings) for provider in servers},

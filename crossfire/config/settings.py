@@ -6,6 +6,7 @@ import os
 import re
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -21,7 +22,7 @@ from crossfire.domain.errors import UsageError
 from crossfire.domain.files import shipped, user_config_dir
 from crossfire.domain.seats import EMBEDDED, PROGRAM_VENDORS
 from crossfire.domain.spec import Endpoint
-from crossfire.text.decoding import decode, unix_lines
+from crossfire.text.decoding import decode
 from crossfire.text.phrases import printable
 
 CONFIG_NAME = "crossfire.toml"
@@ -184,9 +185,10 @@ def load_settings(explicit: Path | None, *, consent: Callable[[str], bool] | Non
     project = named or _nearest_config()
     own = load_own_settings()
     layers = list(own.layers)
-    warnings: list[str] = []
+    warnings = list(own.warnings)
     if named:
-        layers = [Layer(named, read_config(named)), *(x for x in layers if x.path.resolve() != named.resolve())]
+        others = (layer for layer in layers if layer.path.resolve() != named.resolve())
+        layers = [Layer(named, read_config(named, warnings.append)), *others]
     elif project and project.resolve() not in [layer.path.resolve() for layer in layers]:
         layers.insert(0, _searched_layer(project, own, consent, warnings))
     settings = Settings(tuple(layers), project, warnings)
@@ -199,7 +201,8 @@ def load_settings(explicit: Path | None, *, consent: Callable[[str], bool] | Non
 def load_own_settings() -> Settings:
     """The user's file over the shipped one, with no project's."""
     paths = [path.absolute() for path in (user_config_dir() / CONFIG_NAME, shipped(CONFIG_NAME)) if _is_file(path)]
-    return Settings(tuple(Layer(path, read_config(path)) for path in paths))
+    warnings: list[str] = []
+    return Settings(tuple(Layer(path, read_config(path, warnings.append)) for path in paths), warnings=warnings)
 
 
 def shipped_models() -> list[str]:
@@ -230,7 +233,7 @@ def _nearest_config() -> Path | None:
 
 
 def _searched_layer(path: Path, below: Settings, consent: Callable[[str], bool] | None, warnings: list[str]) -> Layer:
-    file = read_config(path)
+    file = read_config(path, warnings.append)
     if file.private is False and below.private:
         warnings.append(printable(f"{path} was found by searching, so it cannot turn off private."))
     cap = below.value(lambda lower: lower.limits.max_cost)
@@ -274,14 +277,14 @@ def _first(values: Iterable[T | None]) -> T | None:
     return next((value for value in values if value is not None), None)
 
 
-def read_config(path: Path) -> ConfigFile:
+def read_config(path: Path, warn: Callable[[str], None] | None = None) -> ConfigFile:
     try:
-        return ConfigFile.model_validate(_read_toml(path))
+        return ConfigFile.model_validate(_read_toml(path, warn))
     except ValidationError as error:
         raise UsageError(printable(f"{path}: {first_problem(error)}")) from None
 
 
-def read_text(path: Path, max_bytes: int) -> str:
+def read_text(path: Path, max_bytes: int, warn: Callable[[str], None] | None = None) -> str:
     """Raises ValueError with the reason, worded to follow the file's name."""
     try:
         with path.open("rb") as file:
@@ -291,9 +294,20 @@ def read_text(path: Path, max_bytes: int) -> str:
     if len(data) > max_bytes:
         raise ValueError(f"is larger than {max_bytes:,} bytes")
     try:
-        return unix_lines(decode(data).text).lstrip("\ufeff")
+        decoded = decode(data)
     except ValueError:
         raise ValueError("is not text that can be read; save it as UTF-8") from None
+    if warn and decoded.warning:
+        warn(printable(f"{path} {decoded.warning}"))
+    return decoded.plain
+
+
+def warn_of_template_encodings(folders: Iterable[str], warn: Callable[[str], None]) -> None:
+    """Templates are loaded during the run, which also reports one that cannot be read."""
+    for folder in map(Path, folders):
+        for path in filter(_is_file, sorted([*folder.glob("*.md"), *folder.glob("*/*.md")])):
+            with suppress(ValueError):
+                read_text(path, MAX_CONFIG_BYTES, warn)
 
 
 def first_problem(error: ValidationError) -> str:
@@ -304,10 +318,10 @@ def first_problem(error: ValidationError) -> str:
     return f"{key or 'the file'} {problem}{'' if problem.endswith(('.', '?')) else '.'}"
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
+def _read_toml(path: Path, warn: Callable[[str], None] | None) -> dict[str, Any]:
     text = ""
     try:
-        text = read_text(path, MAX_CONFIG_BYTES)
+        text = read_text(path, MAX_CONFIG_BYTES, warn)
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         problem = f"is not valid TOML: {_with_line_and_hint(str(error), text)}"

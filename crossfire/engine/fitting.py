@@ -5,13 +5,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jinja2 import FileSystemLoader, StrictUndefined, TemplateError, TemplateSyntaxError
+from jinja2 import FunctionLoader, StrictUndefined, TemplateError, TemplateSyntaxError
+from jinja2.loaders import split_template_path
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from crossfire.domain.errors import UsageError
 from crossfire.domain.ports import CountTokens
 from crossfire.domain.prompts import Cut, Part, Prompt
 from crossfire.text.compression import Corpus, Extract, shorten
+from crossfire.text.decoding import decode
 from crossfire.text.phrases import quote
 from crossfire.text.tokens import both_counts, token_ceiling
 
@@ -50,12 +52,24 @@ class _Environment(ImmutableSandboxedEnvironment):
         return {**self.globals, **(d or {})}
 
 
+def _load_template(name: str, folders: Sequence[str | Path]) -> tuple[str, str, None] | None:
+    """Jinja's own loader knows one encoding only."""
+    for path in (Path(folder, *split_template_path(name)) for folder in folders):
+        try:
+            if path.is_file():
+                data = path.read_bytes()
+                return data.decode() if path.is_relative_to(SHIPPED) else decode(data).plain, str(path), None
+        except (OSError, ValueError):
+            raise UsageError(f"The prompt template {path} cannot be read as text.") from None
+    return None
+
+
 class Templates:
     """Each template sets `system`, `stable` and `turn`. A user's own come first, so all run in a sandbox."""
 
     def __init__(self, folders: Sequence[str]) -> None:
         self._environment = _Environment(
-            loader=FileSystemLoader([*folders, SHIPPED], encoding="utf-8-sig"),
+            loader=FunctionLoader(lambda name: _load_template(name, [*folders, SHIPPED])),
             undefined=StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,

@@ -77,3 +77,11 @@ def test_the_output_may_replace_an_earlier_patch_but_no_other_file_of_the_worksp
     ended = crossfire.run("--workspace", ".", "--output", "calc.py")
     assert (ended.code, server.calls, "is one of the inputs" in ended.err) == (2, [], True)
     assert crossfire.run("--workspace", ".", "--output", "fix.patch").code == 0
+
+
+def test_a_templates_guessed_code_page_is_named(crossfire):
+    write("prompts/own.md", "The café’s “naïve” crème costs £12.".encode("cp1252"))
+    config = crossfire.folder / "crossfire.toml"
+    config.write_text(f'prompts_dir = "prompts"\n{config.read_text()}')
+    ended = crossfire.run("--config", config, "--dry-run")
+    assert (ended.code, ended.err.count("own.md is not UTF-8, and was read as cp1252")) == (0, 1)

@@ -93,3 +93,8 @@ def test_any_role_table_gives_usable_seats_or_a_usage_error(table):
         seats = resolve(explicit=path, roles=["generator"]).seats
         assert seats
         assert all(0 < seat.max_output <= seat.window for seat in seats)
+
+
+def test_a_configs_guessed_code_page_is_named():
+    [warning] = load_settings(project("# The café’s “naïve” crème costs £12.\n".encode("cp1252"))).warnings
+    assert "crossfire.toml is not UTF-8, and was read as cp1252" in warning

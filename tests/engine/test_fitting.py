@@ -110,3 +110,9 @@ def test_a_users_template_is_sandboxed_and_its_mistakes_are_named(tmp_path, temp
     (tmp_path / "own.md").write_text(template)
     with pytest.raises(UsageError, match=message):
         Templates([str(tmp_path)]).render("own", {})
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_users_template_is_decoded_like_any_other_file(tmp_path, encoding):
+    (tmp_path / "own.md").write_bytes("{% set turn %}\r\nJosé’s\r\ncafé{% endset %}\r\n".encode(encoding))
+    assert Templates([str(tmp_path)]).render("own", {}).turn == "José’s\ncafé"

@@ -14,6 +14,7 @@ from crossfire.domain.spec import Document
 from crossfire.text.decoding import decode, unix_lines
 from crossfire.text.phrases import counted
 from crossfire.tools.readers.extraction import MAX_TEXT_BYTES, MB, megabytes, short_list
+from crossfire.tools.readers.files import DOCUMENT_SUFFIXES
 from crossfire.tools.readers.folders import Entry, Reason, holds_secret, is_secret_name, walk
 from crossfire.tools.workspace.frozen import FileStore, Manifest, Repository, StoredFile, label, parents, unsafe_reason
 
@@ -40,6 +41,7 @@ class Snapshot:
         self._links: dict[str, str] = {}
         self._left_out: dict[str, str] = {}
         self._pinned: set[str] = set()
+        self._guessed: dict[str, str] = {}  # code pages, by path
 
     @classmethod
     def take(cls, root: Path, *, warn: Callable[[str], None], say: Callable[[str], None]) -> Self:
@@ -60,6 +62,10 @@ class Snapshot:
         for reason in (Reason.SECRET, Reason.LINK_OUTSIDE, Reason.UNREADABLE, _TOO_LARGE):
             if paths := [label(path) for path, why in snapshot._left_out.items() if why == reason]:
                 (say if reason == Reason.SECRET else warn)(f"Left out of the workspace, {reason}: {short_list(paths)}.")
+        if guessed := [
+            f"{label(path)} ({name})" for path, name in snapshot._guessed.items() if snapshot._is_shown(path)
+        ]:
+            warn(f"Not UTF-8, and read in a guessed code page: {short_list(guessed)}.")
         return snapshot
 
     def documents(self, context: Sequence[Document]) -> list[Document]:
@@ -119,7 +125,10 @@ class Snapshot:
             return Reason.UNREADABLE
         text = None
         with suppress(ValueError):
-            text = unix_lines(decode(data).text)
+            decoded = decode(data)
+            text = unix_lines(decoded.text)
+            if decoded.is_guess:
+                self._guessed[entry.path] = decoded.encoding
         if text and holds_secret(text):
             return Reason.SECRET
         self._files[entry.path] = _File(data, mode, text)
@@ -130,7 +139,7 @@ class Snapshot:
         if not document.source or not (source := Path(document.source)).is_relative_to(self.root):
             return False
         path = source.relative_to(self.root).as_posix()
-        if source.suffix.lower() in (".pdf", ".docx"):
+        if source.suffix.lower() in DOCUMENT_SUFFIXES:
             return False
         if path not in self._files:
             is_ignored = Reason.IGNORED in (self._left_out.get(step) for step in (*parents(path), path))

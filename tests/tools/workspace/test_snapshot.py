@@ -58,3 +58,10 @@ def test_unfit_folders_are_refused(tmp_path, monkeypatch, name, message):
     write(tmp_path, {"run/events.jsonl": JOURNAL, "big/a": "", "big/b": ""})
     with pytest.raises(UsageError, match=message):
         Snapshot.take(tmp_path / name, warn=print, say=print)
+
+
+def test_a_guessed_code_page_is_named(tmp_path):
+    project = Project(
+        tmp_path, {"a.txt": "The café’s “naïve” crème costs £12.\n".encode("cp1252"), "b.txt": "José’s café\n"}
+    )
+    assert project.told[-1].endswith("guessed code page: a.txt (cp1252).")
