@@ -142,3 +142,9 @@ def test_the_work_of_fitting_a_record_does_not_grow_with_it():
         return sum(map(len, texts))
 
     assert counted(400) < 1.2 * counted(100)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_users_template_is_decoded_like_any_other_file(tmp_path, encoding):
+    (tmp_path / "own.md").write_bytes("{% set turn %}\r\nJosé’s\r\ncafé{% endset %}\r\n".encode(encoding))
+    assert Templates([str(tmp_path)]).render("own", {}).turn == "José’s\ncafé"
