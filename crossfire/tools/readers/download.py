@@ -1,8 +1,8 @@
 """Fetches an http(s) address that the user named."""
 
 import ipaddress
-import os
 import socket
+from http.cookiejar import CookieJar
 from pathlib import PurePosixPath
 from threading import Event
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from typing import NamedTuple
 import httpx
 
 from crossfire import __version__
+from crossfire.domain.network import client_options, obstacle
 from crossfire.tools.readers import extraction
 from crossfire.tools.readers.extraction import NotReadable
 
@@ -20,7 +21,6 @@ _SUFFIXES = {
     "application/x-ipynb+json": ".ipynb",
     "message/rfc822": ".eml",
 }
-_SETTINGS = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR")
 _ADVICE = "Save it to a file and name that."
 
 
@@ -39,31 +39,25 @@ def download(address: str) -> Download:
         return extraction.in_time(lambda is_over: _follow(address, is_over), seconds, late)
     except httpx.TimeoutException:
         raise NotReadable(late) from None
-    except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, OverflowError, ImportError) as error:
-        # The last is for a SOCKS proxy. A message about a proxy may quote its password.
-        problem = "the proxy cannot be used" if "proxy" in str(error).lower() else str(error).rstrip(".")
-        in_use = [spelt for name in _SETTINGS for spelt in (name, name.lower()) if os.environ.get(spelt)]
-        hint = f" Check the address, and {', '.join(in_use)}." if in_use else ""
-        raise NotReadable(f"cannot be fetched: {problem or type(error).__name__}.{hint}") from None
+    except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, OverflowError) as error:
+        found = obstacle(error, str(error.request.url)) if isinstance(error, httpx.TransportError) else None
+        problem = found.message if found else str(error).rstrip(".") or type(error).__name__
+        raise NotReadable(f"cannot be fetched: {problem}.") from None
 
 
 def _follow(address: str, is_over: Event) -> Download:
-    """httpx would follow redirects itself, but reads their bodies without a limit."""
-    with httpx.Client(
-        headers={"User-Agent": f"crossfire/{__version__}", "Accept-Encoding": "identity"},
-        timeout=extraction.MAX_DOWNLOAD_SECONDS,
-        mounts={"all://localhost": None, "all://127.0.0.1": None},  # a proxy has a loopback of its own
-    ) as client:
-        request = client.build_request("GET", address)
-        named = request.url.host
-        for _ in range(extraction.MAX_REDIRECTS + 1):
-            response = client.send(request, stream=True)
+    """httpx would follow redirects itself, but reads their bodies without a limit. Each host may have its own proxy."""
+    headers = {"User-Agent": f"crossfire/{__version__}", "Accept-Encoding": "identity"}
+    url, cookies = httpx.URL(address), CookieJar()
+    named = url.host
+    for _ in range(extraction.MAX_REDIRECTS + 1):
+        client = httpx.Client(cookies=cookies, timeout=extraction.MAX_DOWNLOAD_SECONDS, **client_options(str(url)))
+        with client, client.stream("GET", url, headers=headers) as response:
             if not response.next_request:
                 return _receive(response, is_over)
-            response.close()
-            request = response.next_request
-            if request.url.host != named and _is_private(request.url.host) and not _is_private(named):
-                raise NotReadable("redirects to this machine or its network. If that is meant, name that address.")
+            url = response.next_request.url
+        if url.host != named and _is_private(url.host) and not _is_private(named):
+            raise NotReadable("redirects to this machine or its network. If that is meant, name that address.")
     raise NotReadable(f"redirects more than {extraction.MAX_REDIRECTS} times. {_ADVICE}")
 
 

@@ -90,10 +90,10 @@ def test_a_public_site_may_not_redirect_to_a_private_one(site, monkeypatch):
         Read(f"{site}/inward")
 
 
-def test_a_bad_proxy_setting_is_named_without_its_value(site, monkeypatch):
+def test_a_bad_proxy_setting_is_named_without_its_value(monkeypatch):
     monkeypatch.setenv("https_proxy", "odd://zoe:made-up@127.0.0.1")
     with pytest.raises(UsageError, match="https_proxy") as refusal:
-        Read(f"{site}/log")
+        Read("https://127.1:1/log")  # loopback by a name that is given a proxy
     assert "made-up" not in str(refusal.value)
 
 
