@@ -1,11 +1,13 @@
 """What a command shows: JSON lines, plain lines, live lines or the full screen on stderr, and the result on stdout."""
 
+import errno
 import json
 import os
 import stat
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Protocol
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, Protocol, TextIO
 
 from crossfire.cli.streams import can_ask, program_name
 from crossfire.domain import events
@@ -23,6 +25,8 @@ from crossfire.views.narration import PlainProgress
 if TYPE_CHECKING:
     from crossfire.views.screen.controls import Controls
     from crossfire.views.screen.host import FullScreen
+
+READER_GONE = 141  # as shells report a program that a closed pipe has ended
 
 
 class Display(View, Protocol):
@@ -77,7 +81,7 @@ def _has_keyboard() -> bool:
     """A job in the background has none, and a pager at the end of a pipe would fight for it."""
     if sys.platform == "win32":
         return True
-    if stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode):
+    if sys.stdout is None or stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode):
         return False
     try:
         return os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
@@ -85,16 +89,30 @@ def _has_keyboard() -> bool:
         return True
 
 
-def print_result(outcome: events.RunFinished, state: RunState, warn: Callable[[str], None], *, as_json: bool) -> None:
+def print_result(outcome: events.RunFinished, state: RunState, warn: Callable[[str], None], *, as_json: bool) -> int:
+    """Returns 0 if stdout took all of it, and otherwise the exit code that says so."""
+    if not as_json and outcome.result is None:
+        return 0
     try:
+        if sys.stdout is None:
+            raise OSError(errno.EBADF, "it is closed")
         if as_json:
-            print(json.dumps(outcome_json(outcome, state), ensure_ascii=False), flush=True)
-        elif outcome.result is not None:
-            print_text(outcome.result, is_code=bool(state.best and state.best.trial))
+            _write_out(json.dumps(outcome_json(outcome, state), ensure_ascii=False) + "\n")
+        else:
+            print_text(outcome.result or "", is_code=bool(state.best and state.best.trial))
     except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again at exit
         if not isinstance(error, BrokenPipeError):
-            warn(f"Cannot write to stdout: {error.strerror}. The result is in the run's final.md.")
+            with suppress(OSError):
+                warn(f"Cannot write to stdout: {error.strerror}. The result is in the run's final.md.")
+        return give_up_on(sys.stdout, error)
+    return 0
+
+
+def give_up_on(stream: TextIO | None, error: OSError) -> int:
+    """Returns the exit code for a result that the stream could not take."""
+    if stream:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # or Python complains again at exit
+    return READER_GONE if isinstance(error, BrokenPipeError) else 1
 
 
 def outcome_json(outcome: events.RunFinished, state: RunState) -> dict[str, Any]:
@@ -115,5 +133,11 @@ def print_text(text: str, *, is_code: bool = False) -> None:
         render_result(text, console, is_code=is_code)
         console.print()
     else:
-        sys.stdout.buffer.write(with_newline(text).encode())
-        sys.stdout.flush()
+        _write_out(with_newline(text))
+
+
+def _write_out(text: str) -> None:
+    rest = memoryview(text.encode(errors="replace"))
+    while rest:  # an unbuffered stream may take a part, and say nothing of the rest
+        rest = rest[sys.stdout.buffer.write(rest) or 0 :]
+    sys.stdout.flush()

@@ -11,7 +11,7 @@ from functools import partial
 
 import click
 
-from crossfire.cli.displays import check_screen_flag, make_display, make_screen, print_result, wants_screen
+from crossfire.cli.displays import check_screen_flag, give_up_on, make_display, make_screen, print_result, wants_screen
 from crossfire.cli.streams import command_caller, consent_prompt, shares_one_pipe
 from crossfire.domain import events
 from crossfire.domain.errors import BadFlag
@@ -30,6 +30,7 @@ TERMINATION_GRACE = 5.0  # service managers commonly follow SIGTERM with SIGKILL
 class Driver:
     def __init__(self, *, as_json: bool, verbose: bool, headless: bool | None) -> None:
         self._as_json, self._verbose, self._headless = as_json, verbose, headless
+        self._result_is_logged, self._undelivered = verbose and sys.stdout is not None and shares_one_pipe(), 0
         check_screen_flag(headless, verbose=verbose)
         self._display = make_display(verbose=verbose)
         caller = command_caller(self._display.tell, None if verbose else consent_prompt())
@@ -43,9 +44,13 @@ class Driver:
             raise click.UsageError(str(error)) from None
         finally:
             self._display.close()
-        with suppress(OSError):  # a closed stderr changes nothing about how the run ended
+        try:
             self._display.show(outcome, self._state)
-        return outcome.exit_code
+        except OSError as error:  # a closed stderr changes nothing, unless the result was to go there
+            if self._result_is_logged:
+                give_up_on(sys.stderr, error)
+                self._undelivered = give_up_on(sys.stdout, error)
+        return outcome.exit_code or self._undelivered
 
     async def _run(self, request: SessionOptions) -> events.RunFinished:
         caller = self._caller
@@ -56,8 +61,8 @@ class Driver:
         async with Service() as service:
             outcome = await service.wait(await service.submit(request, caller))
         self._display.close()
-        if not (self._verbose and shares_one_pipe()):
-            print_result(outcome, self._state, caller.warn, as_json=self._as_json)
+        if not self._result_is_logged:
+            self._undelivered = print_result(outcome, self._state, caller.warn, as_json=self._as_json)
         return outcome
 
     @asynccontextmanager

@@ -48,6 +48,12 @@ class Trial(Record):
         """The user's check knows better than ours whether the syntax is right."""
         return bool(self.unapplied) or (not self.check.passed if self.check else bool(self.syntax_errors))
 
+    def is_unfit(self, workspace: WorkspaceSpec) -> bool:
+        """Whether a finished run with this result must not pass for a success."""
+        if workspace.verify or workspace.apply:
+            return self.failed or (workspace.apply and not self.files)
+        return bool(self.unapplied)
+
 
 class Finding(Record):
     severity: Severity

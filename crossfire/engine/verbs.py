@@ -211,7 +211,7 @@ def _failure_reason(state: RunState, halt: Halt) -> str:
 def _ending(state: RunState, halt: Halt | None) -> tuple[State, int]:
     if halt is None:
         workspace, trial = state.spec.workspace, state.best and state.best.trial
-        fails = workspace and (workspace.verify or workspace.apply) and trial and trial.failed
+        fails = workspace and trial and trial.is_unfit(workspace) and not state.spec.dry_run
         return "finished", 4 if fails else 0
     if halt.reason == Stop.INTERRUPTED:
         return "interrupted", 130

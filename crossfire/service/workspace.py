@@ -52,7 +52,8 @@ def open_workbench(folder: RunFolder, spec: RunSpec, caller: Caller) -> "Workben
         checker = Checker(workspace)
         for notice in checker.notices():
             caller.warn(notice)
-    return Workbench(folder.path, workspace, format_named(spec.format).title(options), checker)
+    task = format_named(spec.format).title(options)
+    return Workbench(folder.path, workspace, task, checker, for_code=options.writes_code)
 
 
 async def try_the_check(workbench: "Workbench", workspace: WorkspaceSpec, most_checks: int, caller: Caller) -> None:
@@ -94,11 +95,16 @@ def write_result(folder: RunFolder, state: RunState) -> list[str]:
 
 def apply_result(folder: RunFolder, caller: Caller) -> list[str]:
     """For a run that is not live. Returns the files that were written."""
+    from crossfire.tools.workspace import signals_held
+
     with folder.lock():
         state = read_journal(folder.journal)[1]
         if state.spec.workspace and state.spec.workspace.root:
             consent.require_consent([consent.using(state.spec.workspace.root)], state.started_at, caller)
-        files = write_result(folder, state)
+        with signals_held() as caught:
+            files = write_result(folder, state)
+            if caught:
+                caller.warn("The signal came too late to stop it: all of the files were applied.")
     if not state.is_finished:
         caller.warn("The run stopped short; these are the files of its best text so far.")
     if state.best and state.best.trial and state.best.trial.failed:

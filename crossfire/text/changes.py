@@ -1,22 +1,34 @@
-"""The files in a reply: finding their blocks, and applying search-and-replace edits."""
+"""The files in a reply: their blocks, where each ends, and which file it is for."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from difflib import SequenceMatcher, get_close_matches
+from difflib import SequenceMatcher
+from itertools import islice
 from typing import Literal
 
 from crossfire.text.decoding import unix_lines
+from crossfire.text.edits import REPLACE, SEARCH
+from crossfire.text.fences import quoted_lines
+from crossfire.text.fragments import is_prose
 
-Action = Literal["write", "edit", "delete"]
+Action = Literal["write", "edit", "delete", "diff", "unknown"]
 
 _FENCE = re.compile(r"([ \t]*+)(`{3,}+|~{3,}+)([^`]*+)")
 _PATH = re.compile(r"""(?:^|[\s:,{])path[ \t]*=[ \t]*(?:"([^"]*)"|'([^']*)'|(.*))""", re.IGNORECASE)
-_BARE_PATH_END = re.compile(r"\s(?:(?:edit|delete)(?=\s|$)|\w+=)", re.IGNORECASE)
-_SEARCH = re.compile(r"\s*<{5,9} ?SEARCH\s*")
-_DIVIDER = re.compile(r"={7}\s*")
-_REPLACE = re.compile(r"\s*>{5,9} ?REPLACE\s*")
+_UNKNOWN = r"append|prepend|insert|rename|move|remove|partial|snippet|excerpt|fragment|continued|lines?(?:=\S+| [\d-]+)"
+_BARE_PATH_END = re.compile(rf"\s(?:(?:edit|delete)(?=\s|$)|\w+=|\(?(?:new|diff|patch|{_UNKNOWN})\)?$)", re.IGNORECASE)
+_UNKNOWN_ACTION = re.compile(rf"(?<!\S)\(?(?:{_UNKNOWN})\)?(?!\S)")
+_NAME = r"((?:[\w.@-]++/)*+[\w.-]++)"
+_NAME_IN_INFO = re.compile(
+    rf"""(?:[\w+]++[: ] *+)?(?:(?:file(?:name|path)?|title|name|path)[=:] ?)?["']?{_NAME}["']?(?: edit)?"""
+)
+_NAME_ALONE = re.compile(
+    r"[\s#*_`>-]*+(?:\d+\. )?[*`]*+"
+    rf"(?:(?:(?:new|updated) )?(?:file(?:name)?|path)[*]*+ ?[:=]|updated)?[\s*`]*+{_NAME}[\s*`:]*+",
+    re.IGNORECASE,
+)
 _LINE = re.compile(r"([^\r\n]*+)(\r\r\n|\r\n|\r|\n|\Z)")
 _FILE_NAME = re.compile(r"(?<![\w./:@\\-])(?:\./)?(?:[\w.-]++/)*+[\w-]++(?:\.[\w-]++)++(?![/(])")
 _PRODUCTS = frozenset({"node.js", "next.js", "vue.js", "react.js", "express.js", "three.js", "d3.js", "chart.js"})
@@ -28,17 +40,22 @@ _LANGUAGES = """
 _LANGUAGE_OF = {name: group.split()[0] for group in _LANGUAGES.split("|") for name in group.split()}
 
 
-class DoesNotApply(Exception):
-    """The message follows the file's name, and tells the author what to do."""
-
-
 @dataclass(frozen=True)
 class Block:
     body: str  # with Unix line ends
     language: str = ""  # by its usual file extension, where it is known
     path: str | None = None  # as the model wrote it
     action: Action = "write"
-    closed: bool = True
+    closed: bool = True  # and at a fence that is surely its own
+    is_new: bool = False  # its author says that there is no such file yet
+    heading: str = ""  # what stands in place of `path=`: a name after the language, or the line above the fence
+    after: str = ""  # the text up to the next block
+
+    @property
+    def named(self) -> str | None:
+        """The file that the heading names, if it says no more than that."""
+        found = _NAME_ALONE.fullmatch(self.heading)
+        return found[1].removeprefix("./") if found else None
 
     @property
     def is_transcript(self) -> bool:
@@ -51,50 +68,79 @@ def language_of(path: str) -> str:
 
 def read_blocks(reply: str) -> list[Block]:
     """The outermost fenced blocks, in order."""
+    return split_reply(reply)[1]
+
+
+def split_reply(reply: str) -> tuple[str, list[Block]]:
+    """The text before the first block, and the blocks."""
     lines = unix_lines(reply).encode(errors="replace").decode().split("\n")
+    loose: list[list[str]] = [[]]
     blocks, at = [], 0
     while at < len(lines):
         if opener := _FENCE.fullmatch(lines[at]):
-            block = _announced(opener[3].strip())
-            end, closed = _end_of(lines, at + 1, opener, block)
-            inside = [line.removeprefix(opener[1]) for line in lines[at + 1 : end]]
-            if block.action == "write" and _SEARCH.fullmatch(next(filter(str.strip, inside), "")):
-                block = replace(block, action="edit")
-            blocks.append(replace(block, body="".join(f"{line}\n" for line in inside), closed=closed))
+            block = _announced(opener[3].strip(), next(filter(str.strip, reversed(loose[-1])), ""))
+            end, closed, is_sure = _end_of(lines, at + 1, opener, block)
+            inside = _outdented(lines[at + 1 : end], opener[1])
+            blocks.append(replace(block, body="".join(f"{line}\n" for line in inside), closed=closed and is_sure))
+            loose.append([])
             at = end if closed else end - 1
+        else:
+            loose[-1].append(lines[at])
         at += 1
-    return blocks
+    first, *others = map("\n".join, loose)
+    return first, [replace(block, after=after) for block, after in zip(blocks, others, strict=True)]
 
 
-def _announced(info: str) -> Block:
+def _outdented(lines: list[str], indent: str) -> list[str]:
+    """A block in a list is indented like its fence. Where the fence alone is, the lines stay as they are."""
+    filled = [line for line in lines if line.strip()]
+    is_even = all(line.startswith(indent) for line in filled)
+    return [line.removeprefix(indent) for line in lines] if is_even or filled[0].startswith(indent) else lines
+
+
+def _announced(info: str, above: str) -> Block:
     found = _PATH.search(info)
     words = (info[: found.start()] if found else info).lower().split()
     language = _LANGUAGE_OF.get(words[0], words[0]) if words else ""
     if not found:
-        return Block("", language)
+        name = _NAME_IN_INFO.fullmatch(info)
+        if name and "." in name[1]:
+            return Block("", "diff" if language == "diff" else language_of(name[1]), heading=name[1])
+        return Block("", language, heading=above[:300])
     if found[3] is None:
         path, rest = found[1] or found[2] or "", info[found.end() :]
     else:
         end = _BARE_PATH_END.search(found[3])
         path, rest = (found[3][: end.start()].strip(), found[3][end.start() :]) if end else (found[3], "")
-    words += rest.lower().split()
-    return Block("", language, path, "delete" if "delete" in words else "edit" if "edit" in words else "write")
+    words += [word.rpartition("=")[2].strip("\"'()") for word in rest.lower().split()]
+    action: Action = "delete" if "delete" in words else "edit" if "edit" in words else "write"
+    if action == "write" and _UNKNOWN_ACTION.search(" ".join([rest.lower(), *words])):
+        action = "unknown"
+    return Block("", language, path, action, is_new="new" in words)
 
 
-def _end_of(lines: list[str], start: int, opener: re.Match[str], block: Block) -> tuple[int, bool]:
-    """Models nest fences of one length, which Markdown does not allow, so inner ones are paired up."""
-    is_prose = language_of(block.path or "") == "md"
+def _end_of(lines: list[str], start: int, opener: re.Match[str], block: Block) -> tuple[int, bool, bool]:
+    """The line, whether a fence stands there, and whether that is surely the closing one.
+
+    Models nest fences of one length, which Markdown does not allow, so inner ones are paired up.
+    """
+    path = block.path or block.named or ""
+    holds_examples = language_of(block.path or "") == "md"
     depth = 0
     for at, fence in _fences_after(lines, start, opener):
-        if _PATH.search(fence[3]) and not is_prose:
-            return at, False
-        if fence[3].strip() or (is_prose and not depth and _opens_bare(lines, at, opener)):
+        if _PATH.search(fence[3]) and not holds_examples:
+            return at, False, True
+        if fence[3].strip():
             depth += 1
         elif depth:
             depth -= 1
+        elif path and (opens := _opens_bare(lines, start, at, opener, is_prose(path))) is not False:
+            if opens is None:
+                return at, True, False
+            depth += 1
         else:
-            return at, True
-    return len(lines), False
+            return at, True, True
+    return len(lines), False, True
 
 
 def _fences_after(lines: list[str], start: int, opener: re.Match[str]) -> Iterator[tuple[int, re.Match[str]]]:
@@ -107,22 +153,37 @@ def _fences_after(lines: list[str], start: int, opener: re.Match[str]) -> Iterat
                 yield at, fence
             else:
                 held.append((at, fence))
-        elif _SEARCH.fullmatch(lines[at]):
+        elif SEARCH.fullmatch(lines[at]):
             yield from held or ()  # the group before was never ended
             held = []
-        elif _REPLACE.fullmatch(lines[at]):
+        elif REPLACE.fullmatch(lines[at]):
             held = None
     yield from held or ()
 
 
-def _opens_bare(lines: list[str], at: int, opener: re.Match[str]) -> bool:
-    """An opener follows a gap or a colon, has text right below it, and leaves two fences to close with."""
-    before = lines[at - 1].strip()
-    if (before and not before.endswith(":")) or not "".join(lines[at + 1 : at + 2]).strip():
+def _opens_bare(lines: list[str], start: int, at: int, opener: re.Match[str], in_prose: bool) -> bool | None:
+    """Whether this bare fence opens an inner block, or closes the file; None if both readings make sense."""
+    later = list(islice(_fences_after(lines, at + 1, opener), 2))
+    above, below = lines[at - 1].strip(), "".join(lines[at + 1 : at + 2]).strip()
+    if not later or later[0][1][3].strip() or REPLACE.fullmatch(above):
         return False
-    later = _fences_after(lines, at + 1, opener)
-    first, second = next(later, None), next(later, None)
-    return bool(first and second and not first[1][3].strip() and not _PATH.search(second[1][3]))
+    second = later[0][0]
+    if not "".join(lines[at + 1 : second]).strip():
+        return False
+    if not later[1:] or _PATH.search(later[1][1][3]):  # one fence is missing, or one too many
+        return None if in_prose else False
+    is_deeper = len(lines[at]) - len(lines[at].lstrip()) > len(opener[1]) and later[0][1][1] != opener[1]
+    second_opens = bool(lines[second + 1].strip()) and later[1][0] != second + 1
+    if is_deeper or (below and not second_opens):
+        return True
+    if not in_prose:
+        return at - start in quoted_lines([*lines[start:at], ""])
+    introduces = lines[second - 1].rstrip().endswith(":") or not lines[second - 1].strip()
+    if not below:
+        return False if second_opens and (introduces or not above.endswith(":")) else None
+    if introduces:
+        return None if not above or above.endswith(":") else False
+    return True if not above or above.endswith(":") or above.startswith("#") else None
 
 
 def files_named(instruction: str) -> list[str]:
@@ -147,88 +208,6 @@ def _without_own_name(block: Block) -> Block:
     first, _, rest = block.body.partition("\n")
     is_code = language_of(block.path or "") not in ("", "txt", "md", "rst", "csv")
     return replace(block, body=rest) if is_code and first.strip().removeprefix("path=") == block.path else block
-
-
-def has_edits(body: str) -> bool:
-    return any(_SEARCH.fullmatch(line) for line in body.split("\n"))
-
-
-def apply_edits(text: str, body: str) -> str:
-    """Applies an edit block's groups in turn, to a text with Unix line ends. Raises DoesNotApply."""
-    groups = list(_groups(body))
-    if not groups:
-        raise DoesNotApply("the edit has no group of <<<<<<< SEARCH, ======= and >>>>>>> REPLACE lines.")
-    for number, group in enumerate(groups, 1):
-        try:
-            text = _apply_group(text, group)
-        except DoesNotApply as error:
-            raise DoesNotApply(f"edit {number} of {len(groups)}: {error}" if groups[1:] else str(error)) from None
-    return text
-
-
-def _groups(body: str) -> Iterator[list[str]]:
-    group: list[str] | None = None
-    for line in body.split("\n"):
-        if _SEARCH.fullmatch(line):
-            if group is not None:
-                break
-            group = []
-        elif _REPLACE.fullmatch(line):
-            if group is None:
-                raise DoesNotApply("a >>>>>>> REPLACE line has no <<<<<<< SEARCH line before it.")
-            yield group
-            group = None
-        elif group is not None:
-            group.append(line)
-    if group is not None:
-        raise DoesNotApply("a <<<<<<< SEARCH line has no >>>>>>> REPLACE line after it.")
-
-
-def _apply_group(text: str, group: list[str]) -> str:
-    dividers = [at for at, line in enumerate(group) if _DIVIDER.fullmatch(line)]
-    if not dividers:
-        raise DoesNotApply("there is no ======= line between the old lines and the new.")
-    lines = text.removesuffix("\n").split("\n") if text else []
-    # A heading's underline looks like the divider, so the longest search that is in the file wins.
-    divider = next((at for at in reversed(dividers[1:]) if _places(lines, group[:at])), dividers[0])
-    old, new = group[:divider], group[divider + 1 :]
-    if not "".join(old).strip():
-        if text.strip():
-            raise DoesNotApply("the SEARCH part is empty. Quote the lines next to which the new ones go.")
-        return "".join(f"{line}\n" for line in new)
-    places = _places(lines, old)
-    if len(places) > 1:
-        where = ", ".join(str(place + 1) for place in places[:5])
-        raise DoesNotApply(f"the SEARCH lines occur {len(places)} times (lines {where}). Add lines around them.")
-    if places:
-        lines[places[0] : places[0] + len(old)] = new
-        return "\n".join(lines) + "\n" * (bool(lines) and text.endswith("\n"))
-    # Part of one line is safe to replace by one line; more would lose its indentation.
-    if len(old) == len(new) == 1 and len(re.findall(part := _whole_words(old[0].rstrip()), text)) == 1:
-        return re.sub(part, lambda _: new[0].rstrip(), text)
-    raise DoesNotApply(f"the SEARCH lines are not in the file. {_hint(lines, old)}")
-
-
-def _whole_words(part: str) -> str:
-    return rf"(?<!\w){re.escape(part)}(?!\w)"
-
-
-def _places(lines: list[str], old: list[str], trim: Callable[[str], str] = str.rstrip) -> list[int]:
-    have, want = [trim(line) for line in lines], [trim(line) for line in old]
-    return [at for at, line in enumerate(have) if line == want[0] and have[at : at + len(want)] == want]
-
-
-def _hint(lines: list[str], old: list[str]) -> str:
-    if places := _places(lines, old, str.strip):
-        start, lead = places[0], "Their indentation differs"
-    else:
-        stripped = [line.strip()[:200] for line in lines]
-        offset, anchor = max(enumerate(old), key=lambda pair: len(pair[1].strip()))
-        if not (close := get_close_matches(anchor.strip()[:200], stripped, n=1)):
-            return "Copy them exactly from the file as it was shown."
-        start, lead = max(0, stripped.index(close[0]) - offset), "Copy them exactly"
-    nearest = "\n".join(line[:200] for line in lines[start : start + min(len(old), 12)])
-    return f"{lead}; from line {start + 1} the file has:\n{nearest}"
 
 
 def with_line_ends_of(original: str, text: str) -> str:

@@ -1,12 +1,15 @@
 """Markdown code fences: where they are, and which one holds a given piece of text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 _FENCE_LINE = re.compile(r"^[ \t]*+(`{3,}+|~{3,}+)([^`\n]*+)$", re.MULTILINE)
 _OPENER = re.compile(r"(?:`{3,}+|~{3,}+)[ \t]*+(?:json[c5]?|javascript|js|text)?|`", re.IGNORECASE)
 _CLOSER = re.compile(r"\s*+(?:`++|~{3,}+)[ \t\r]*+(?=\n|\Z)")
+_QUOTE = re.compile(
+    r"""^\s*+(`{3,}+|~{3,}+)|(\"{3}|'{3})|(?<!<)<<[-~]?['"]?([A-Z_]{3,}+)['"]?(?=$| [>|])|[=(,:] ?(`)[^`]*+$"""
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,19 @@ def fences(text: str) -> Iterator[Fence]:
 
 def in_fence(text: str, position: int) -> bool:
     return any(not fence.closed for fence in fences(text[:position]))
+
+
+def quoted_lines(lines: Sequence[str]) -> set[int]:
+    """The indexes of those in a fence, a string of several lines or a here-document, with its first and last."""
+    quoted, closer = set(), ""
+    for at, line in enumerate(lines):
+        if closer:
+            quoted.add(at)
+            closer = "" if closer in line else closer
+        elif (found := _QUOTE.search(line)) and (mark := found[found.lastindex or 0]) not in line[found.end() :]:
+            quoted.add(at)
+            closer = mark
+    return quoted
 
 
 def with_fence(text: str, start: int, end: int) -> tuple[int, int]:

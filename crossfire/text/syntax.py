@@ -8,10 +8,12 @@ import threading
 import tomllib
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from crossfire.text.changes import Block, language_of
 from crossfire.text.decoding import unix_lines
+from crossfire.text.edits import opens_with_group
 
 _NAMES = {"py": "Python", "json": "JSON", "toml": "TOML"}
 _JSON_WITH_COMMENTS = re.compile(r"(?:^|/)(?:[tj]sconfig[^/]*|\.eslintrc|\.?devcontainer|deno|\.vscode/[^/]*)\.json$")
@@ -41,6 +43,7 @@ def file_error(path: str, text: str, before: str | None = None) -> str | None:
 
 def block_errors(blocks: Sequence[Block]) -> list[str]:
     """Of a reply that is tried on no project: its files if it names any, and otherwise all of its code."""
+    blocks = [replace(block, action="edit") if opens_with_group(block.body) else block for block in blocks]
     if files := [block for block in blocks if block.path is not None]:
         errors = (file_error(block.path or "", block.body) for block in files if block.action == "write")
         return [error for error in errors if error]

@@ -145,8 +145,12 @@ def _trial_lines(trial: Trial, state: RunState) -> list[Line]:
         )
     if not (workspace and workspace.root):
         return lines
-    if not trial.files and not trial.failed and (workspace.apply or view.changes_files(state)):
+    if not trial.files and workspace.apply:
+        lines.append(("bad", "The result changes no file of the workspace, so nothing was applied."))
+    elif not trial.files and (trial.unapplied or (not trial.failed and view.changes_files(state))):
         lines.append(("warning", "The result changes no file of the workspace."))
+    elif trial.unapplied:
+        lines.append(("bad", "The patch is incomplete: it holds only some of its author's changes. Do not apply it."))
     if trial.files:
         where = "Applied to the workspace" if state.applied else "Not applied to the workspace"
         lines.append(("", f"{where}: {one_line(', '.join(trial.files), 400)}"))

@@ -1,6 +1,6 @@
 import pytest
 
-from crossfire.text.changes import DoesNotApply, apply_edits, file_blocks, files_named, read_blocks, with_line_ends_of
+from crossfire.text.changes import file_blocks, files_named, read_blocks, with_line_ends_of
 
 
 def group(old, new):
@@ -51,10 +51,6 @@ def test_an_unclosed_block_does_not_swallow_the_next_file():
     assert [(block.path, block.closed) for block in blocks] == [("a.py", False), ("b.py", True), ("c.py", False)]
 
 
-def test_groups_make_an_edit_even_without_the_word():
-    assert read_blocks("```path=a.py\n" + group("a\n", "b\n") + "```")[0].action == "edit"
-
-
 def test_file_names_are_told_from_other_dotted_words():
     task = "In Node.js, e.g. v1.2, use os.path and r.json() as https://x.org/a.html says. Write `src/a.py`, ./b.toml."
     assert files_named(task) == ["src/a.py", "b.toml"]
@@ -66,39 +62,6 @@ def test_a_forgotten_path_is_the_one_new_file_that_the_task_names():
     assert (block.path, block.body) == ("calc.py", "x = 1\n")
     assert file_blocks(blocks, "Write calc.py and more.py.", lambda name: False) == []
     assert file_blocks(blocks, "Mend calc.py.", lambda name: True) == []
-
-
-@pytest.mark.parametrize(
-    ("text", "edits", "result"),
-    [
-        ("a\nb\nc\n", group("b\n", "x\ny\n") + group("y\nc\n", ""), "a\nx\n"),
-        ("a  \nb", group("a\nb \n", "c\n"), "c"),
-        ("max = 1\nx = 1\n", group("x = 1\n", "x = 2\n"), "max = 1\nx = 2\n"),
-        ("    return a - b\n", group("a - b\n", "a + \\1\n"), "    return a + \\1\n"),
-        ("Heading\n=======\nold\n", group("Heading\n=======\nold\n", "Title\n=======\n"), "Title\n=======\n"),
-        ("", group("", "new\n"), "new\n"),
-    ],
-)
-def test_edits_apply(text, edits, result):
-    assert apply_edits(text, edits) == result
-
-
-@pytest.mark.parametrize(
-    ("edits", "message"),
-    [
-        (group("pass\n", "x\n"), r"occur 2 times \(lines 3, 4\)"),
-        (group("def f():\nreturn total\n", "x\n"), "indentation differs; from line 1"),
-        (group("    return totals\n", "x\n"), "from line 2 the file has:\n    return total"),
-        (group("def f():\n", "x\n") + group("zzz\n", ""), "edit 2 of 2: the SEARCH lines are not in the file"),
-        (group("", "x\n"), "is empty"),
-        ("<<<<<<< SEARCH\npass\n=======\n", "no >>>>>>> REPLACE"),
-        ("<<<<<<< SEARCH\npass\n>>>>>>> REPLACE\n", "no ======="),
-        ("x = 1\n", "no group"),
-    ],
-)
-def test_an_edit_that_does_not_apply_says_why(edits, message):
-    with pytest.raises(DoesNotApply, match=message):
-        apply_edits("def f():\n    return total\npass\npass\n", edits)
 
 
 def test_mixed_line_ends_stay_where_they_were():

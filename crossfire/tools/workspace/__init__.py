@@ -2,6 +2,7 @@
 
 from crossfire.tools.workspace.applying import apply_tree, is_applied
 from crossfire.tools.workspace.snapshot import Snapshot
+from crossfire.tools.workspace.swapping import signals_held
 from crossfire.tools.workspace.workbench import Checker, Workbench
 
-__all__ = ["Checker", "Snapshot", "Workbench", "apply_tree", "is_applied"]
+__all__ = ["Checker", "Snapshot", "Workbench", "apply_tree", "is_applied", "signals_held"]

@@ -113,6 +113,11 @@ class FileStore:
                 raise ValueError("a file does not match its hash")
             return data
 
+    def locate(self, stored: StoredFile) -> Path:
+        """The file that holds this content, once that is verified."""
+        self.get(stored)
+        return self._folder / "files" / stored.digest
+
     def save_manifest(self, manifest: Manifest) -> None:
         self._write("manifest.json", json.dumps({**vars(manifest), "unshown": sorted(manifest.unshown)}).encode())
 

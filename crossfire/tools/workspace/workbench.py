@@ -1,7 +1,7 @@
 """Tries a reply's files on the frozen workspace."""
 
 import asyncio
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,17 +10,10 @@ from pathlib import Path
 from typing import Protocol
 
 from crossfire.domain.results import CheckRun, Trial, WorkspaceSpec
-from crossfire.text.changes import (
-    Block,
-    DoesNotApply,
-    apply_edits,
-    file_blocks,
-    files_named,
-    has_edits,
-    read_blocks,
-    with_line_ends_of,
-)
+from crossfire.text.changes import Block, file_blocks, files_named, split_reply, with_line_ends_of
 from crossfire.text.decoding import Decoded, decode, unix_lines
+from crossfire.text.edits import DoesNotApply
+from crossfire.text.intent import FileChange, placed
 from crossfire.text.syntax import block_errors, file_error, unfenced_python
 from crossfire.tools.workspace.frozen import (
     FileStore,
@@ -34,12 +27,14 @@ from crossfire.tools.workspace.frozen import (
     tidied,
     unsafe_reason,
 )
+from crossfire.tools.workspace.lookalikes import Lookalikes
 from crossfire.tools.workspace.patches import file_patch
 from crossfire.tools.workspace.protection import Protection, globs
 
 _NEW_FILE = Decoded("", "utf-8")
 
 _NO_FILE = "no file was given. Put each file in a fenced block that names it, as in: ```python path=name.py"
+_ONLY_PART = "only some of the changes are allowed, so do without the others."
 _NO_CHANGE = "no file was given that changes the project."
 
 
@@ -63,6 +58,8 @@ class Project:
         self._closed = {folded(path): reason for path, reason in manifest.left_out.items()}
         self._closed |= {folded(path): "a link" for path in manifest.links}
         self._protection = Protection(spec, manifest.files, self._text, files_named(instruction))
+        self._instruction = instruction
+        self._lookalikes = Lookalikes(manifest.files, instruction, Path(spec.root or "").name)
 
     def has(self, name: str) -> bool:
         """A task often names a file without its folder."""
@@ -73,17 +70,26 @@ class Project:
         stored = self.manifest.files.get(path)
         return self._store.get(stored) if stored else None
 
+    def text_of(self, path: str) -> str | None:
+        return unix_lines(self._text(path)) if path in self.manifest.files else None
+
     def change(self, blocks: Sequence[Block], shown_whole: Collection[str] | None) -> Outcome:
         by_path: dict[str, list[Block]] = {}
         for block in blocks:
             written = block.path or ""
             by_path.setdefault(written if written in self.manifest.files else tidied(written), []).append(block)
         outcome = Outcome()
+        lines = {path: {x.strip() for block in own for x in block.body.split("\n")} for path, own in by_path.items()}
+        holders = Counter(line for own in lines.values() for line in own)
         for path, own in by_path.items():
             is_seen = path not in self.manifest.unshown and (shown_whole is None or path in shown_whole)
+            before = self.text_of(path) if len(by_path) > 1 and own[-1].action == "write" else None
+            moved = {x for line in (before or "").split("\n") if holders[x := line.strip()] > (x in lines[path])}
             try:
                 self._admit(path)
-                self._change_file(path, own, outcome, is_seen=is_seen)
+                if path not in self.manifest.files and not own[0].is_new:
+                    self._question(path, by_path)
+                self._change_file(FileChange(path, self._instruction, is_seen, moved), own, outcome)
             except _Rejected as error:
                 outcome.rejected.append(f"{label(path)} {error}.")
             except DoesNotApply as error:
@@ -106,14 +112,23 @@ class Project:
                 where = "is" if step == path else f"lies in {label(step)}, which is"
                 raise _Rejected(f"{where} not open to changes ({reason})")
 
-    def _change_file(self, path: str, blocks: list[Block], outcome: Outcome, *, is_seen: bool) -> None:
+    def _question(self, path: str, changed: Collection[str]) -> None:
+        """An author who also changes the other file knows of both."""
+        if (others := self._lookalikes.of(path)) and not any(other in changed for other in others):
+            raise DoesNotApply(
+                f"there is no such file, but there is {', '.join(map(label, others[:5]))}. "
+                "Give that path exactly. If you do mean a new file, write the word new after its path."
+            )
+
+    def _change_file(self, change: FileChange, blocks: list[Block], outcome: Outcome) -> None:
+        path = change.path
         content = self.content(path)
         saved = _NEW_FILE if content is None else _decoded(content)
         old = None if content is None else unix_lines(saved.text) if saved else ""
         if saved is None and blocks[-1].action != "delete":
             raise _Rejected("is not a text file")
         try:
-            new = _after(old, blocks, may_replace=is_seen or not (old or "").strip())
+            new = change.after(old, blocks)
         except DoesNotApply:
             self._guard(path, old, old)  # there is no use in mending what would then be rejected
             raise
@@ -147,31 +162,6 @@ def _decoded(content: bytes) -> Decoded | None:
     return None
 
 
-def _after(text: str | None, blocks: list[Block], *, may_replace: bool) -> str | None:
-    existed = text is not None
-    for block in blocks:
-        if not block.closed:
-            raise DoesNotApply("its block is never closed. If the file holds fences, put a longer one around it.")
-        if block.action == "edit" and has_edits(block.body):
-            try:
-                text = apply_edits(text or "", block.body)
-            except DoesNotApply:
-                if text is None:
-                    raise DoesNotApply("there is no such file to edit. Give it whole, or mend the path.") from None
-                raise
-        elif block.action == "edit" and text is not None:
-            text = apply_edits(text, block.body)
-        elif not may_replace:
-            raise DoesNotApply("you were not shown all of this file, so it accepts only SEARCH and REPLACE edits.")
-        elif block.action != "delete":
-            text = block.body.removeprefix("\ufeff")
-        elif text is None and not existed:
-            raise DoesNotApply("there is no such file to delete.")
-        else:
-            text = None
-    return text
-
-
 def _encoded(saved: Decoded, text: str) -> bytes:
     if saved.lossy:
         raise _Rejected(f"has bytes that are not valid {saved.encoding}, which a change would destroy")
@@ -188,8 +178,15 @@ class Checker(Protocol):
 
 
 class Workbench:
-    def __init__(self, run_dir: Path, spec: WorkspaceSpec, instruction: str, checker: Checker | None) -> None:
-        """Raises UsageError for a malformed pattern. The run folder is not read until it is needed."""
+    def __init__(
+        self, run_dir: Path, spec: WorkspaceSpec, instruction: str, checker: Checker | None, *, for_code: bool = True
+    ) -> None:
+        """Raises UsageError for a malformed pattern. The run folder is not read until it is needed.
+
+        An answer that is not `for_code`, checked or applied may just show a diff: it changes files only by `path=`.
+        """
+        self._needs_change = bool(checker or spec.apply)
+        self._guesses_paths = for_code or self._needs_change
         for flag, patterns in (("--protect", spec.protect), ("--allow-edit", spec.allow_edit)):
             if patterns:
                 globs(patterns, flag)
@@ -223,13 +220,19 @@ class Workbench:
             return self._checks[name]
 
     def _prepare(self, reply: str, shown_whole: Collection[str] | None) -> tuple[Trial, Tree]:
-        blocks = unfenced_python(reply) or read_blocks(reply)
+        preface, blocks = ("", bare) if (bare := unfenced_python(reply)) else split_reply(reply)
         if not self._spec.root and not self._checker:
             return Trial(syntax_errors=tuple(block_errors(blocks))), {}
+        unplaced: list[str] = []
+        if self._guesses_paths or any(block.path is not None for block in blocks):
+            blocks, unplaced = placed(preface, blocks, self._project.text_of)
         files = file_blocks(blocks, self._instruction, self._project.has)
         outcome = self._project.change(files, shown_whole)
-        if self._checker and not outcome.contents and not outcome.unapplied:
+        outcome.unapplied += unplaced
+        if self._needs_change and not outcome.contents and not outcome.unapplied:
             outcome.unapplied.append(" ".join([_NO_CHANGE, *outcome.rejected]) if files else _NO_FILE)
+        elif outcome.rejected and outcome.contents and not self._checker:  # nothing shows that the rest works alone
+            outcome.unapplied.append(" ".join([_ONLY_PART, *outcome.rejected]))
         contents = dict(sorted(outcome.contents.items()))
         tree = {
             path: None if data is None else StoredFile(self._store.put(data), self._mode(path, data))

@@ -1,4 +1,9 @@
 import errno
+import os
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -70,3 +75,48 @@ def test_a_damaged_run_folder_is_refused(ready):
     with pytest.raises(UsageError, match="damaged"):
         apply_tree(*ready)
     assert contents(root) == BEFORE
+
+
+APPLY = """
+import sys, threading
+from pathlib import Path
+from crossfire.tools.workspace import apply_tree
+
+work = lambda: apply_tree(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3])
+if sys.argv[4] == "thread":
+    threading.Thread(target=work, daemon=True).start()
+else:
+    work()
+threading.Event().wait(30)
+"""
+
+
+@pytest.fixture(scope="module")
+def many(tmp_path_factory):
+    names = [f"f{number:03}.txt" for number in range(400)]
+    project = Project(tmp_path_factory.mktemp("many"), dict.fromkeys(names, "old\n"))
+    return project.run_dir, names, project.try_out("".join(edit(name, "old", "new") for name in names)).tree
+
+
+@pytest.mark.parametrize("where", ["main", "thread"])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_signal_while_applying_ends_the_program_but_not_the_work(many, tmp_path, where, name):
+    (run_dir, names, tree), number = many, getattr(signal, name)
+    root = write(tmp_path / "live", dict.fromkeys(names, "old\n"))
+    script = f"import signal; signal.signal(2, signal.default_int_handler); signal.signal(1, signal.SIG_DFL){APPLY}"
+    command = [sys.executable, "-c", script, run_dir, root, tree, where]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True) as process:
+        while (
+            process.poll() is None and len([*root.iterdir()]) == len(names) and (root / names[0]).read_text() != "new\n"
+        ):
+            pass
+        os.killpg(process.pid, number)
+        process.communicate()
+    assert (process.returncode, contents(root)) == (-number, dict.fromkeys(names, b"new\n"))
+
+
+def test_from_a_thread_a_failure_is_reported_and_undone(ready):
+    (ready[1] / "new").write_text("in the way")
+    with ThreadPoolExecutor() as pool, pytest.raises(UsageError, match=r"Nothing was applied.*File exists"):
+        pool.submit(apply_tree, *ready).result()
+    assert contents(ready[1]) == {**BEFORE, "new": b"in the way"}
