@@ -24,7 +24,7 @@ def _lines(pattern: str) -> re.Pattern[str]:
 _MARKS = {
     "an edit's or a conflict's marker": re.compile(
         r"\s*+(?:<{5,9}+(?!<)|>{5,9}+(?![>]))\s*+[\w ./:-]*+$"
-        r"|\s*+(?://|#)?[ *]*+(?:[<>\[+\u2500-\u257f]|[-=]{3})"
+        r"|\s*+(?:&lt;){5}|\s*+(?://|#)?[ *]*+(?:[<>\[+\u2500-\u257f]|[-=]{3})"
         r"[^\w\"'`]{0,15}(?:SEARCH|REPLACE)\b[^\w\"'`]{0,15}$"
     ),
     "a line of a diff": re.compile(
@@ -49,7 +49,8 @@ _PAIRS = (
 _ORDER = _lines(
     r"sed -\w*i|(?:git apply|apply_patch|patch -p)\b|cat >|(?:#|//|/\*|<!--|--)\s*+(?:(?:add|insert|append|put|paste)"
     r" (?:this|these|the following|(?:\w+ )?(?:at|to) the (?:end|top|bottom)|after|before|below|above)\b"
-    r"|(?:replace|change|update) (?:lines? \d|the (?:existing|old)|this|these)|(?:in|at|around|after) lines? \d|lines? \d+)"
+    r"|(?:replace|change|update) (?:lines? \d|the (?:existing|old)|this|these)"
+    r"|(?:in|at|around|after) lines? \d|lines? \d+)"
 )
 _NUMBERED = re.compile(r"\s*+L?(\d{1,6}+)(?:\s?[|:\u2192\u2502]|\t| |$)")
 _DEFINITION = re.compile(
@@ -163,6 +164,8 @@ def missing_part(path: str, old: str, new: str, task: str, elsewhere: Collection
         return None
     if after and after[0][0] in " \t" and before[0][0] not in " \t" and _CODE.search(path) and len(after) < len(before):
         return "the block starts in the middle of the file"
+    if len(after) == 1 < len(before) and after[0].count("\\n") >= len(before) / 2 > 1:
+        return "the block is one line, with \\n in place of line ends"
     asks_for_a_cut = re.search(rf"{_CUT}`?(?:\S*/)?{re.escape(path.rpartition('/')[2])}))", task, re.IGNORECASE)
     if asks_for_a_cut or (is_prose(path) and _CUT_PROSE.search(task)):
         return None

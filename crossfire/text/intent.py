@@ -53,10 +53,18 @@ def _for_files(block: Block, labelled: Collection[str], text_of: TextOf) -> list
         return [block]
     if path and (path not in labelled or opens_with_group(block.body)):
         return [replace(block, path=path)]
-    if found := _CHANGE.search(block.body):
+    for name in files_named(block.heading):
+        if name not in labelled and _is_version_of(text_of(name) or "", block.body):
+            raise DoesNotApply(f"a block seems to be for {name}, but has no path= after its language.")
+    if found := _CHANGE.search(block.body) or _FENCE_IN_LINE.search(block.body):
         start = block.body[found.start() :].strip()[:80].replace("\n", " ")
         raise DoesNotApply(f"the block with `{start}` names no file. Put path= after its language, and use {FORM}.")
     return [block]
+
+
+def _is_version_of(old: str, body: str) -> bool:
+    before, after = ({line.strip() for line in text.split("\n")} - {""} for text in (old, body))
+    return bool(after - before) and len(before & after) * 2 > len(before)
 
 
 def _guessed_path(block: Block, text_of: TextOf) -> tuple[str | None, Block]:

@@ -146,7 +146,7 @@ def _trial_lines(trial: Trial, state: RunState) -> list[Line]:
     if not (workspace and workspace.root):
         return lines
     if not trial.files and workspace.apply:
-        lines.append(("bad", "The result changes no file of the workspace, so nothing was applied."))
+        lines.append(("bad", "The result changes no file of the workspace. Nothing was applied."))
     elif not trial.files and (trial.unapplied or (not trial.failed and view.changes_files(state))):
         lines.append(("warning", "The result changes no file of the workspace."))
     elif trial.unapplied:

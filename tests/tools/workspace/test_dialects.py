@@ -105,6 +105,10 @@ def test_where_the_meaning_is_sure_it_is_applied(project, reply):
         (fenced("py path=b.py", "b = 1\n") + f"shop/cart.js\n{GROUP}", "in no block"),
         (fenced("py path=b.py", "b = 1\n") + f"And then: {cart(NET)}", "in no block"),
         (fenced("py path=../b.py", "b = 1\n") + cart(NET), "only some of the changes"),
+        (fenced("py path=b.py", "b = 1\n") + "And here is shop/cart.js now:\n" + fenced("js", NET), "seems to be for"),
+        (fenced("py path=b.py", "b = 1\n") + fenced("markdown", cart(NET), "````"), "names no file"),
+        (cart(GROUP.replace("<", "&lt;").replace(">", "&gt;")), "marker"),
+        (cart(NET.replace("\n", "\\n") + "\n"), "in place of line ends"),
         ("It is fine as it is.", "no file was given"),
     ],
 )
