@@ -71,7 +71,7 @@ def _sureness(line: str, has_stubs: bool) -> int:
         return 2 if rest and (same or dots) else 0
     if _LED_BY_DOTS.match(line):
         return 3 if rest or (same and len(words.split()) <= 4) else 2
-    if is_aside and (same or rest) and len(re.findall(r"\w+", line)) <= 3:
+    if is_aside and (same or rest) and len(re.findall(r"\w+", line)) <= (6 if rest else 3):
         return 2
     if dots + same + rest > 1 or (inner and same and re.search(rf"\bpass\b|{_DOTS}|\{{\s*/\*", line)):
         return 2

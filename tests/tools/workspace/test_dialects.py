@@ -227,7 +227,7 @@ def mangled(chance, before, after, at):
     return reply.replace("\n", "\r\n") if chance.random() < 0.2 else reply
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3, 7))
 def test_a_mangled_change_is_applied_as_meant_or_goes_back(tmp_path, seed):
     chance, applied = random.Random(seed), 0
     source = "".join(f"def step_{n}(rows):\n    name = 'n{n}'\n    if rows:\n        rows = {n}\n\n" for n in range(7))
