@@ -50,7 +50,9 @@ def _answer(state: RunState) -> html.Section:
     trial = best.trial
     return html.answer(
         ("Patch" if best.reply else "Answer") if state.is_finished else "Best so far",
-        html.note("This result fails its check.", tone="bad") if trial and trial.failed else None,
+        html.note(f"This result {'does not apply' if trial.unapplied else 'fails its check'}.", tone="bad")
+        if trial and trial.failed
+        else None,
         patch(best.text) if best.reply else html.prose(best.text, below=2),
         html.folded("In the model's own words", html.prose(best.reply)),
     )
