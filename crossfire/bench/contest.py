@@ -15,8 +15,9 @@ from crossfire.domain.results import CheckRun, Result
 from crossfire.domain.spec import Document
 from crossfire.formats.refine import baseline
 from crossfire.formats.refine.events import FinalPick
-from crossfire.formats.refine.flow import FORMAT, JUDGES
+from crossfire.formats.refine.flow import FORMAT
 from crossfire.formats.refine.options import RefineOptions
+from crossfire.formats.refine.picking import JUDGES
 from crossfire.formats.refine.request import subject_files
 from crossfire.service.caller import Caller
 from crossfire.service.inputs import Job

@@ -11,9 +11,10 @@ from crossfire.domain.prompts import Place
 from crossfire.domain.results import Result, Trial, WorkspaceSpec
 from crossfire.domain.seats import ModelChain
 from crossfire.domain.spec import Document
-from crossfire.formats.refine import events, flow
+from crossfire.formats.refine import events
 from crossfire.formats.refine.drafting import examined
 from crossfire.formats.refine.options import RefineOptions
+from crossfire.formats.refine.picking import judge
 from crossfire.formats.refine.questions import Questions
 from crossfire.formats.refine.texts import Text, best_proven, result_of
 from crossfire.formats.shared.seats import assign_chains
@@ -51,7 +52,7 @@ async def best_sample(run: Run, options: Sampling) -> Result:
     finalists = best_proven(texts)
     if options.verify or len(finalists) == 1:
         return result_of(options, finalists[0])
-    return result_of(options, *await flow.judge(run, questions, finalists, 1))
+    return result_of(options, *await judge(run, questions, finalists, 1))
 
 
 async def _sample(run: Run, questions: Questions, index: int, chain: ModelChain) -> Text:

@@ -1,6 +1,5 @@
 """The refinement loop, top to bottom: draft and review, merge, repeat, and pick the best text of the run."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -9,17 +8,15 @@ from crossfire.domain.errors import Unanswered
 from crossfire.domain.format import Format
 from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Answer, Place
-from crossfire.domain.results import Ballot, Merge, Result
+from crossfire.domain.results import Merge, Result
 from crossfire.formats.refine import events
 from crossfire.formats.refine.drafting import Drafting, examined, written_and_tried
 from crossfire.formats.refine.options import RefineOptions
+from crossfire.formats.refine.picking import best_so_far, pick_best
 from crossfire.formats.refine.questions import Questions
-from crossfire.formats.refine.texts import Round, Text, best_draft, contenders, numbered_findings, result_of
-from crossfire.formats.shared.seats import assign_chains, in_turn
-from crossfire.text.reviews import leaders
+from crossfire.formats.refine.texts import Round, Text, best_draft, numbered_findings, result_of
+from crossfire.formats.shared.seats import in_turn
 from crossfire.text.tokens import rough_count
-
-JUDGES = 2
 
 
 async def play(run: Run, options: RefineOptions) -> Result:
@@ -121,70 +118,6 @@ def _decision(number: int, merge: Answer[Merge], drafts: tuple[Text, ...]) -> ev
         discarded_candidates=tuple(entry.index for entry in attributions if entry.discarded and not entry.kept),
         notes=merge.value.notes,
     )
-
-
-def best_so_far(rounds: Sequence[Round]) -> tuple[Text, str]:
-    """With no judge, the last synthesis, unless code has shown another text to be better."""
-    best, last = contenders(rounds)[0], rounds[-1].synthesis
-    if best is last:
-        return best, ""
-    verb = "passes the check" if best.trial.check and not best.trial.failed else "has fewer errors in its files"
-    return (
-        best,
-        f"it {verb}, unlike the last synthesis" if not best.trial.failed else "the last synthesis does not apply",
-    )
-
-
-async def pick_best(run: Run, questions: Questions, rounds: Sequence[Round]) -> tuple[Text, str]:
-    """The winner, and why it won."""
-    finalists = finalists_of(rounds)
-    default, proven = best_so_far(rounds)
-    if not questions.options.final_pick or len(finalists) == 1:
-        return default, proven
-    winner, reason = await judge(run, questions, finalists, len(rounds))
-    return winner, "; ".join(filter(None, [proven, reason]))
-
-
-def finalists_of(rounds: Sequence[Round]) -> list[Text]:
-    """The last synthesis, up to three earlier ones with the first among them, and the best draft."""
-    texts = contenders(rounds)
-    syntheses = [text for text in texts if text.index is None]
-    if len(syntheses) > 4:
-        syntheses = [*syntheses[:3], syntheses[-1]]
-    return syntheses + [text for text in texts if text.index is not None]
-
-
-async def judge(run: Run, questions: Questions, finalists: Sequence[Text], number: int) -> tuple[Text, str]:
-    """Two judges rank the finalists blind, in opposite orders. A tie, or no vote, goes to the earlier finalist."""
-    authors = {text.vendor for text in finalists}
-    pool = sorted(await run.pool("pick/deal", "judge"), key=lambda seat: seat.vendor in authors)
-    forwards = list(range(len(finalists)))
-
-    async def vote(slot: int, order: list[int]) -> Ballot:
-        question = questions.judge([finalists[place] for place in order])
-        chain = assign_chains("judge", pool, JUDGES)[slot]
-        ballot = (await run.ask(Place(f"pick/{slot}", number, "judging"), chain, question)).value
-        return Ballot(ranking=tuple(order[place] for place in ballot.ranking), reason=ballot.reason)
-
-    cast = await run.each("pick", [partial(vote, 0, forwards), partial(vote, 1, forwards[::-1])], need=0)
-    ballots = [ballot for ballot in cast if ballot and ballot.ranking]
-    best = leaders([ballot.ranking for ballot in ballots], len(finalists))
-    reason = _why(ballots, best, len(finalists))
-    origins = tuple(text.origin for text in finalists)
-    run.note("pick/result", events.FinalPick(finalists=origins, ballots=tuple(ballots), winner=best[0], reason=reason))
-    return finalists[best[0]], reason
-
-
-def _why(ballots: Sequence[Ballot], best: Sequence[int], count: int) -> str:
-    if not ballots:
-        return "no judge gave a usable vote, so it was kept"
-    if len(best) > 1:
-        return f"the judges were split over {count} finalists, and a tie keeps the later synthesis"
-    if len(ballots) == 1:
-        return f"the one judge who voted ranked it first of {count} finalists"
-    if all(ballot.ranking[0] == best[0] for ballot in ballots):
-        return f"both judges ranked it first of {count} finalists"
-    return f"it had the judges' best combined rank of {count} finalists"
 
 
 FORMAT = Format(
