@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from crossfire.text.phrases import one_line
+
 Unit = Literal["words", "characters", "sentences", "paragraphs", "pages", "lines"]
 Bound = Literal["about", "exactly", "at most", "at least", "between"]
 
@@ -158,12 +160,35 @@ _CUT = re.compile(
     r"|less (?:wordy|verbose))\b"
     r"|\b(?:too (?:long|wordy|verbose)|(?:shorter|condensed|abridged) version|tl;?dr)\b"
 )
-_NEGATION = re.compile(r"\b(?:not|never|without|no need)\b|n't\b")
+NEGATION = re.compile(r"\b(?:not|never|without|no need)\b|n't\b")
+_CONDITION = re.compile(
+    r"\b(?:if|unless|in case|provided that|as long as|otherwise|only when|(?:when|where|as) (?:needed|necessary)"
+    r"|optional(?:ly)?|feel free|(?:you|it) (?:may|can|could|might)(?! not\b|'t| only| please)|free to|allowed to"
+    r"|no need|need not|(?:do not|don't|does not|doesn't) (?:need|have) to|or (?:as|however) (?:long|many|much)"
+    r"|or whatever|(?:is|are|would be) (?:also )?(?:fine|ok|okay|acceptable)|for example|for instance)\b|^should (?:it|you)"
+)
+# "If" that belongs to the subject or to good manners sets no condition.
+_NO_CONDITION = re.compile(
+    r"\b(?:as|even|what|ask(?:s|ing)?|wonder(?:s|ing)?|know|see|check|decide) if\b|\bif you (?:please|would|could)\b"
+)
+_SUBJECT = re.compile(
+    r" (?:about|on|explaining|describing|arguing|saying|telling|asking|that|how|why|what|where)\b[^,(]*"
+)
+_WAIVED = re.compile(
+    r"^(?:but |or |though )?(?:(?:fewer|less|more|shorter|longer)(?: \w+){0,2} (?:is|are|will) (?:also )?(?:fine|ok|okay|do)\b"
+    r"|(?:go|make it|it (?:can|may) be) (?:longer|shorter|over) if\b|unless (?:fewer|less|more)\b)"
+    r"|\b(?:length|count|limit) (?:is (?:only |just )?(?:a (?:guide|suggestion)|flexible|optional)|does(?: not|n't) matter)"
+)
+_OPTION = re.compile(
+    rf"(?P<before>between|from|{'|'.join(_BOUNDS.values())})? ?(?P<count>{_NUMBER})"
+    rf"(?:(?: ?[-–—] ?| to | and )(?P<upper>{_NUMBER}))?(?P<plus>\+)?"
+    r"(?:[ -]?(?P<unit>word|char(?:acter)?|sentence|paragraph|page|line)s?)?"
+)
 
 
 def stated_length(instruction: str) -> Target | None:
     """The length of the whole result, if the instruction states exactly one."""
-    clauses = _clauses(instruction)
+    clauses = clauses_of(instruction)
     poem = any(_POEM.search(clause) for clause in clauses)
     targets = {
         target
@@ -182,16 +207,56 @@ def stated_length(instruction: str) -> Target | None:
     return fine[0] if len(fine) == 1 else None
 
 
+def ordered_length(instruction: str) -> Target | None:
+    """The stated length, where it is an order and not a condition or an option."""
+    for clause in clauses_of(instruction):
+        if _WAIVED.search(clause):
+            return None
+        counts = [match for match in _COUNT.finditer(clause) if _target(clause, match)]
+        if counts:
+            around = clause[: counts[-1].end()] + _SUBJECT.sub("", clause[counts[-1].end() :])
+            if _CONDITION.search(_NO_CONDITION.sub("", around)):
+                return None
+    return stated_length(instruction)
+
+
+def parse_length(text: str) -> Target:
+    """A length given outright, as by `--length`. A number alone counts words."""
+    plain = " ".join(text.lower().split())
+    match = _OPTION.match(plain)
+    rest = plain[match.end() :] if match else ""
+    after = _BOUND_AFTER.fullmatch(rest)
+    if match and (after or not rest):
+        count, upper, unit = (
+            _value(match["count"]),
+            _value(match["upper"] or "0"),
+            _UNITS[(match["unit"] or "word")[:4]],
+        )
+        bounds: set[Bound] = {bound for bound, words in _BOUNDS.items() if re.fullmatch(words, match["before"] or "")}
+        if after or match["plus"]:
+            bounds.add("at most" if after and after[1] else "at least")
+        if match["upper"]:
+            if 0 < count <= upper and bounds <= {"about"}:
+                return Target(count, unit, "between", upper)
+        elif count and len(bounds) < 2 and match["before"] not in ("between", "from"):
+            return Target(count, unit, bounds.pop() if bounds else "about")
+    raise ValueError(
+        f"{one_line(text, 60)!r} is not a length. Write it as '800 words', '900-1200 words', 'at most 280 characters', "
+        "'at least 3 pages' or 'exactly 14 lines'. Sentences and paragraphs can be counted too."
+    )
+
+
 def asks_for_cut(instruction: str) -> bool:
     """Whether a shorter text is what the user wants."""
     return any(
-        not _NEGATION.search(clause[: cut.end()].rpartition(",")[2][-60:])
-        for clause in _clauses(instruction)
+        not NEGATION.search(clause[: cut.end()].rpartition(",")[2][-60:])
+        for clause in clauses_of(instruction)
         for cut in _CUT.finditer(clause)
     ) or bool((target := stated_length(instruction)) and target.bound == "at most")
 
 
-def _clauses(instruction: str) -> list[str]:
+def clauses_of(instruction: str) -> list[str]:
+    """In lower case, and without what is quoted or pasted."""
     if len(instruction) > 2 * _MAX_INSTRUCTION:
         instruction = f"{instruction[:_MAX_INSTRUCTION]}\n{instruction[-_MAX_INSTRUCTION:]}"
     plain = _PASTED.sub("…", instruction.lower().replace("’", "'").replace("*", ""))
