@@ -6,7 +6,7 @@ from crossfire.domain.money import Cost
 from crossfire.domain.record import Record
 
 Severity = Literal["material", "minor"]
-Verdict = Literal["material", "minor", "clean", "unknown"]
+Verdict = Literal["material", "minor", "clean", "no_answer", "unknown"]
 
 
 class WorkspaceSpec(Record):

@@ -17,7 +17,8 @@ _NOT_MATERIAL = r"(?:not|non|no|nothing)[ -](?:material|critical|major|blocking)
 # An approval must stand by itself: "none of the claims hold" and "low quality" approve of nothing.
 _ALONE = r"(?: (?:only|found|severity|issues?|revisions?|weaknesses|findings)){0,2}(?= ?(?:$|[^\w ?]))"
 _GRADE = re.compile(
-    rf"\W*+(?:(?P<material>{MATERIAL}|{_REJECTION})\b(?! (?:issues|findings):? (?:none|0))"
+    rf"\W*+(?:(?P<no_answer>no[ -]?answer){_ALONE}"
+    rf"|(?P<material>{MATERIAL}|{_REJECTION})\b(?! (?:issues|findings):? (?:none|0))"
     rf"|(?P<minor>{MINOR}|{_NOT_MATERIAL}){_ALONE}|(?P<clean>{_CLEAN}){_ALONE})"
 )
 _ALTERNATIVE = re.compile(r" ?(?:[/|,]| or | to | and ) ?")
@@ -27,7 +28,7 @@ _NOTHING = re.compile(
     r"(?: (?:found|identified|noted))?)\W*+",
     re.IGNORECASE,
 )
-_ORDER: tuple[Verdict, ...] = ("clean", "minor", "unknown", "material")
+_ORDER: tuple[Verdict, ...] = ("clean", "minor", "unknown", "material", "no_answer")
 
 
 _SEVERITY = f"{MATERIAL}|{MINOR}"
@@ -83,7 +84,10 @@ def grade(words: str) -> Verdict:
     first, *others = (_one_grade(part) for part in _ALTERNATIVE.split(words))
     if {first, *others} >= {"material", "minor", "clean"}:
         return "unknown"  # the choices, copied from the prompt
-    return worst([first, *(other for other in others if other != "unknown")])
+    if first == "no_answer" and {"material", "clean"} & set(others):
+        return "material"  # undecided
+    # In "material, no answer to the second question" the later words are a reason.
+    return worst([first, *(other for other in others if other not in ("unknown", "no_answer"))])
 
 
 def worst(verdicts: list[Verdict]) -> Verdict:

@@ -54,7 +54,10 @@ _LABELLED_VERDICT = re.compile(r"^[ \t*#-]*+(?:severity|verdict|weaknesses)\b.*+
 _FINDING = closed(severity=one_of("material", "minor"), quote=TEXT, problem=TEXT, fix=TEXT)
 # The verdict comes after the findings, so that it is written in their light.
 REVIEW_SCHEMA = titled(
-    "review", strengths=list_of(TEXT), findings=list_of(_FINDING), verdict=one_of("material", "minor", "clean")
+    "review",
+    strengths=list_of(TEXT),
+    findings=list_of(_FINDING),
+    verdict=one_of("material", "minor", "clean", "no_answer"),
 )
 
 _RANKING_KEYS = ("ranking", "rankings", "ranked", "order")
@@ -74,12 +77,14 @@ def read_review(text: str, *, threshold: int, draft: str = "") -> Review:
     prose = _without(own, found)
     readings.append(read_labelled(_own_prose(prose, has_json=bool(readings))))
     review = _combine(readings, threshold)
+    if review.verdict == "no_answer" and not _only_copies(draft, own, found):
+        return review
     if review.verdict == "material":
         return review if review.findings else review.model_copy(update={"prose": text})
     broken_off = any(each.value is None for each in found) or _JUST_BEGUN.search(own[-40:])
     if broken_off or any(reading.cut_off for reading in readings):
         raise Unreadable(f"Your review is cut off or malformed. Keep it shorter. {_FORM}")
-    if review.verdict == "unknown" or _only_copies(draft, own, found):
+    if review.verdict in ("unknown", "no_answer") or _only_copies(draft, own, found):
         raise Unreadable(f"Your review has no verdict that can be read. {_FORM}")
     if _MATERIAL_FIELD.search(own):  # lost to a repeated key, or to a quotation that broke out of its string
         raise Unreadable(f"Your review contradicts itself. Escape the quotation marks inside strings. {_FORM}")

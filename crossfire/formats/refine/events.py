@@ -40,6 +40,7 @@ class DraftWritten(Event):
     index: int
     model: str
     text: str
+    carried: bool = False  # it is the last round's synthesis, reviewed as it stands
 
 
 class ReviewWritten(Event):
@@ -67,6 +68,7 @@ class SynthesisDecision(Event):
     selected_candidates: tuple[int, ...]
     discarded_candidates: tuple[int, ...]
     notes: str
+    merged: bool = True  # False if an approved lone draft became the result
 
 
 class SynthesisRegression(Event):
@@ -78,6 +80,30 @@ class SynthesisRegression(Event):
     @property
     def degradation(self) -> str | None:
         return f"Round {self.round}'s synthesis was refused; the earlier one was kept."
+
+
+class TextSetAside(Event):
+    name, level = "text_set_aside", "WARNING"
+    round: int
+    index: int | None  # of the draft; None for the synthesis
+    model: str
+    reason: str
+
+    @property
+    def degradation(self) -> str | None:
+        text = f"Round {self.round}'s synthesis" if self.index is None else f"Draft {self.index} of round {self.round}"
+        return f"{text} was set aside: {self.reason.removesuffix('.')}."
+
+
+class SectionStarted(Event):
+    """Until the next one, drafts and syntheses hold only this part of the text."""
+
+    name = "section_started"
+    section: int
+    of: int
+    round: int  # its first
+    start: int  # offsets in the starting text, or else in the subject
+    end: int
 
 
 class CheckFinished(Event):

@@ -15,7 +15,7 @@ from crossfire.views.words import duration, short_model
 
 ROUNDS_AT_FULL_EFFORT = 4  # more rounds share the same effort on their diffs
 
-TONES: dict[str, Tone] = {"material": "bad", "minor": "warning", "clean": "good", "unknown": ""}
+TONES: dict[str, Tone] = {"material": "bad", "minor": "warning", "clean": "good", "no_answer": "bad", "unknown": ""}
 
 
 @dataclass
