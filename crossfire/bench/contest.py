@@ -35,6 +35,7 @@ class Contest:
     def __init__(self, task: BenchTask, shape: Mapping[str, Any], read: Read) -> None:
         """Reads the task's files. Raises UsageError."""
         self.task = task
+        self.lean = True  # False in a bench that began with the loop of revision 1
         subjects = subject_files(task.mode)
         subject = tuple(read(task, task.context_files[:subjects]))
         self._documents = read(task, task.context_files[subjects:])
@@ -44,7 +45,7 @@ class Contest:
         self.hidden = HiddenCheck(task) if task.hidden_verify else None
 
     def loop(self) -> Job:
-        return Job(FORMAT, self._options, self._documents, self._workspace)
+        return Job(FORMAT, self._options.made_lean() if self.lean else self._options, self._documents, self._workspace)
 
     def sampling(self, samples: int, *given: Result) -> Job:
         options = baseline.Sampling(**dict(self._options), samples=samples, given=given)

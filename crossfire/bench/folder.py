@@ -24,6 +24,7 @@ class Plan(Record):
     flags: dict[str, Any]
     tasks: dict[str, str] = {}  # a fingerprint for each one that was begun
     max_cost: float | None = None
+    lean: bool = False  # which loop is measured
 
 
 class BenchFolder:
@@ -34,7 +35,7 @@ class BenchFolder:
     @contextmanager
     def open(cls, path: Path, flags: Mapping[str, Any], max_cost: float | None) -> Iterator["BenchFolder"]:
         """Holds the folder's lock. The cap stays as it was unless one is given. Raises UsageError."""
-        wanted = Plan.model_validate_json(Plan(flags=dict(flags)).model_dump_json())
+        wanted = Plan.model_validate_json(Plan(flags=dict(flags), lean=True).model_dump_json())
         if not (path / PLAN).is_file():
             if path.exists() and (not path.is_dir() or any(path.iterdir())):
                 raise UsageError(f"{path} is neither empty nor a bench's folder. Name another with --bench-dir.")

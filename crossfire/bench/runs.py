@@ -40,7 +40,7 @@ class Played:
         """Unusable replies are the arm's own failure, and count. An outage is not, and is tried again."""
         state = self.state
         if not state.outcome or state.outcome.stop_reason != Stop.NO_MODEL:
-            return state.is_finished
+            return state.is_finished or bool(state.outcome and state.outcome.stop_reason == Stop.BLOCKED)
         last = {call.started.key: call for call in state.calls.values() if call.started.key not in state.steps}
         return bool(last) and all(call.finished and call.finished.reply for call in last.values())
 

@@ -32,6 +32,7 @@ class Stop(StrEnum):
     BAD_KEY = "bad_key"
     NO_MODEL = "no_model_left"
     DISK = "disk"
+    BLOCKED = "blocked"
     NOT_APPLIED = "not_applied"
     TOLD = "stop_command"
     INTERRUPTED = "interrupted"

@@ -35,6 +35,8 @@ class Prompt:
     further: str = ""  # if the context is cut, a short further extract that bears on this follows it
     growth: int = 0  # tokens that later rounds may add; a cut context leaves room for them
     min_reply: int = 0  # tokens; a model that cannot write this many is no use for the step
+    full_reply: int = 0  # tokens; a reply may be this long, so it gets that room where the model has it
+    additions: str | None = None  # a second template, whose sections follow the first's
     spare_room: int = 0  # tokens; and so is one whose window would not hold this many more, uncut
 
 

@@ -107,6 +107,7 @@ class Result(Record):
     ending: str = "completed"  # why the format ended, if it did
     open_findings: tuple[Finding, ...] = ()
     warnings: tuple[str, ...] = ()
+    notes: str = ""  # what its author said beside the work
 
 
 class Outcome(Record):
@@ -120,6 +121,7 @@ class Outcome(Record):
     files: tuple[str, ...] = ()
     verify: CheckRun | None = None
     open_findings: tuple[Finding, ...] = ()
+    notes: str = ""
     degraded: tuple[str, ...] = ()
     cost: Cost
     run_dir: str | None  # None if the command failed before it had a run

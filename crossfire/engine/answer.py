@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import Any, Generic, TypeVar
 
 from crossfire.domain import events
@@ -136,7 +137,9 @@ class AnswerLoop(Generic[T]):
             message = f"the reply needs about {prompt.min_reply:,} tokens, and it can write {settings.most_tokens:,}"
             raise TooLong(message, window=3 * prompt.min_reply, reply=prompt.min_reply, available=settings.window)
         if not settings.lowered:
-            settings.max_tokens = max(settings.max_tokens, min(settings.most_tokens, int(prompt.min_reply * 1.5)))
+            settings.max_tokens = max(
+                settings.max_tokens, min(settings.most_tokens, int(max(prompt.min_reply, prompt.full_reply) * 1.5))
+            )
         fitted = self._services.fitter.fit(prompt, settings.window, settings.max_tokens)
         if settings.stalled and question.shorter_after_stall:
             with suppress(TooLong):
@@ -189,6 +192,7 @@ class AnswerLoop(Generic[T]):
             complaint=self._complaint,
             was_interrupted=self._settings.interrupted,
             was_cut_off=self._settings.widened,
+            today=date.fromtimestamp(self._services.recorder.state.started_at).isoformat(),
         )
 
     def _reject(self, reason: str, text: str) -> None:

@@ -25,6 +25,7 @@ SHIPPED = Path(__file__).resolve().parents[1] / "prompts"
 USABLE = 0.9  # of the room for the prompt: other vendors' tokenizers count differently
 FRAMING = 32  # tokens that a chat template adds
 FURTHER = 1500  # tokens, at most, for the extract that follows a cut context
+EDITS = 4000  # tokens; a reply that need not be whole can do with these
 MANY = 8  # a list of more parts than this is a record, whose oldest parts may be left out
 LEAST_SHARE = 64  # tokens; a turn that is shortened further says nothing
 REASONS = {Cut.SEARCH: "search_truncation", Cut.REVIEW: "review_truncation", Cut.CANDIDATE: "candidate_truncation"}
@@ -49,6 +50,7 @@ class FollowUp(NamedTuple):
     complaint: str = ""
     was_interrupted: bool = False
     was_cut_off: bool = False
+    today: str = ""  # the day on which the run began
 
 
 class _Environment(ImmutableSandboxedEnvironment):
@@ -200,9 +202,9 @@ class _Layout:
             "context_is_cut": is_cut,
             "further": extra,
         }
-        own = self._fitter.templates.render(self._prompt.template, values)
-        added = self._fitter.templates.render("shared/follow-up", values)
-        system, stable, turn = ("\n\n".join(filter(None, pair)) for pair in zip(own, added, strict=True))
+        names = filter(None, (self._prompt.template, self._prompt.additions, "shared/follow-up"))
+        rendered = [self._fitter.templates.render(name, values) for name in names]
+        system, stable, turn = ("\n\n".join(filter(None, pieces)) for pieces in zip(*rendered, strict=True))
         return Sections(system, f"{stable}\n\n" if stable and turn else stable, turn)
 
     def squeeze(self, window: int, max_tokens: int) -> Fitted:
@@ -212,7 +214,8 @@ class _Layout:
             self._shrink(cut, room - floor)
         bare, spare = self._size(None), self._prompt.spare_room
         if bare + spare > room:
-            least = max(max_tokens // 2, min(max_tokens, self._prompt.min_reply))
+            half = min(max_tokens // 2, EDITS) if self._prompt.full_reply else max_tokens // 2
+            least = max(half, min(max_tokens, self._prompt.min_reply))
             max_tokens = max(least, min(max_tokens, window - _window_for(bare + spare)))
             room = _room(window, max_tokens)
             self._shrink(Cut.CANDIDATE, room - spare)

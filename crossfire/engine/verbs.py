@@ -175,7 +175,7 @@ async def conclude(recorder: Recorder, halt: Halt | None, run_dir: str, cap_to_f
     state = recorder.state
     best, cost = state.best, state.cost()
     ending, exit_code = _ending(state, halt)
-    if halt and halt.reason in (Stop.NO_MODEL, Stop.BAD_KEY, Stop.NO_CREDIT, Stop.DISK, Stop.ERROR):
+    if halt and halt.reason in (Stop.NO_MODEL, Stop.BAD_KEY, Stop.NO_CREDIT, Stop.DISK, Stop.BLOCKED, Stop.ERROR):
         recorder.emit(events.RunFailed(round=state.round, reason=_failure_reason(state, halt), details=str(halt)))
     if state.guidance_waiting and not halt:
         recorder.emit(
@@ -191,6 +191,7 @@ async def conclude(recorder: Recorder, halt: Halt | None, run_dir: str, cap_to_f
         files=best.trial.files if best and best.trial else (),
         verify=best.trial.check if best and best.trial else None,
         open_findings=best.open_findings if best else (),
+        notes=best.notes if best else "",
         degraded=state.degraded,
         cost=cost,
         run_dir=run_dir,

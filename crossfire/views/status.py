@@ -50,6 +50,7 @@ class RunStatus:
             "files": list(best.trial.files) if best and best.trial else [],
             "verify": best.trial.check.model_dump() if best and best.trial and best.trial.check else None,
             "open_findings": [finding.model_dump() for finding in best.open_findings] if best else [],
+            "notes": best.notes if best else "",
             "degraded": list(state.degraded),
             "details": dict(view_of(state).facts(state)),
             "cost": self.cost.model_dump(),

@@ -12,7 +12,7 @@ from crossfire.text.phrases import counted, one_line
 from crossfire.views.base import Line, view_of
 from crossfire.views.words import columns, duration, last_lines, short_model
 
-SHOWN_FINDINGS, SHOWN_OUTPUT = 5, 15
+SHOWN_FINDINGS, SHOWN_OUTPUT, SHOWN_NOTES = 5, 15, 12
 PYTHON_BANNER = "Traceback (most recent call last):"  # says nothing, and would read as a crash of our own
 
 
@@ -61,7 +61,7 @@ def summary_lines(outcome: events.RunFinished, state: RunState, program: str = "
     lines += [("warning", trouble) for trouble in _other_troubles(outcome, state)]
     lines += [("", "Nothing was spent.")] if _came_to_nothing(outcome, state) else _work_lines(outcome, state)
     lines.append(("", f"Run folder: {outcome.run_dir}"))
-    if state.folder_is_lost:
+    if state.folder_is_lost or (outcome.stop_reason == Stop.BLOCKED and not state.best):  # a resume would end alike
         return lines
     if outcome.state != "finished":
         lines.append(("", f"To go on: {resume_command(outcome, state, program)}"))
@@ -119,6 +119,11 @@ def _result_lines(outcome: events.RunFinished, state: RunState) -> list[Line]:
         lines += [("", f"  - {one_line(finding.problem)}") for finding in findings[:SHOWN_FINDINGS]]
         if len(findings) > SHOWN_FINDINGS:
             lines.append(("", f"  and {len(findings) - SHOWN_FINDINGS} more, which `status --json` lists"))
+    if notes := best.notes.strip().split("\n") if best.notes.strip() else []:
+        lines.append(("", "Its author adds:" if best.ending != Stop.BLOCKED else "The reason:"))
+        lines += [("", f"  | {one_line(line, 600)}".rstrip()) for line in notes[:SHOWN_NOTES]]
+        if notes[SHOWN_NOTES:]:
+            lines.append(("", "  and more, which the report has"))
     ending = view_of(state).endings.get(best.ending)
     why = f": {best.reason}" if best.reason else ""
     if outcome.state == "finished":

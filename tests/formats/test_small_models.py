@@ -17,7 +17,9 @@ def test_the_first_prompt_is_the_task_alone(stage):
     stage.refine("1x0x1", seats(), **CODE)
     request = stage.calls("generator")[0].request
     assert (request.stable, request.turn) == (TASK, "")
-    assert request.system == "You are an expert programmer. Reply with the code alone, in a fenced block."
+    rules, today = request.system.split("\n\n")
+    assert rules == "You are an expert programmer. Reply with the code alone, in a fenced block."
+    assert today.startswith("Today's date is ")
 
 
 def test_a_larger_window_gets_the_tags_the_command_and_the_failed_texts(stage):

@@ -12,11 +12,12 @@ from crossfire.domain.results import Result, Trial, WorkspaceSpec
 from crossfire.domain.seats import ModelChain
 from crossfire.domain.spec import Document
 from crossfire.formats.refine import events
-from crossfire.formats.refine.drafting import examined
+from crossfire.formats.refine.flow import FORMAT as LOOP
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.formats.refine.picking import judge
 from crossfire.formats.refine.questions import Questions
-from crossfire.formats.refine.texts import Text, best_proven, result_of
+from crossfire.formats.refine.texts import Author, Text, best_proven, result_of
+from crossfire.formats.refine.writing import examined
 from crossfire.formats.shared.seats import assign_chains
 
 MOST_JUDGED = 26  # a ballot has one letter for each text
@@ -61,7 +62,19 @@ async def _sample(run: Run, questions: Questions, index: int, chain: ModelChain)
     run.note(key, events.DraftWritten(round=1, index=index, model=answer.model, text=answer.value))
     trial = await run.try_out(f"{key}/trial", answer.value, answer.shown_whole) if options.has_files else Trial()
     sources = frozenset((*answer.sources, *options.sources))
-    return examined(run, options, key, Text(answer.value, 1, index, trial=trial, sources=sources, vendor=answer.vendor))
+    return examined(
+        run,
+        options,
+        key,
+        Text(
+            answer.value,
+            1,
+            index,
+            trial=trial,
+            sources=sources,
+            author=Author(answer.model, answer.vendor, answer.address),
+        ),
+    )
 
 
 def _text_of(result: Result, index: int) -> Text:
@@ -77,5 +90,5 @@ FORMAT = Format(
     roles=Sampling.roles,
     title=lambda options: options.instruction,
     with_inputs=Sampling.with_inputs,
-    shortened_parts=flow.FORMAT.shortened_parts,
+    shortened_parts=LOOP.shortened_parts,
 )

@@ -1,162 +1,205 @@
 """The first half of a round. Each lane writes a draft and has it reviewed, without waiting for the others."""
 
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
 
 from crossfire.domain.errors import Unanswered
 from crossfire.domain.events import Notice
 from crossfire.domain.ports import Run
-from crossfire.domain.prompts import Answer, Cut, Part, Place, Question
-from crossfire.domain.results import Review, Trial
+from crossfire.domain.prompts import Answer, Place
+from crossfire.domain.results import Result, Review
 from crossfire.domain.seats import SMALL_WINDOW, ModelChain, Seat
 from crossfire.formats.refine import events
-from crossfire.formats.refine.options import RefineOptions
+from crossfire.formats.refine.picking import best_so_far
 from crossfire.formats.refine.questions import Questions
-from crossfire.formats.refine.texts import Text, findings_of, result_of
-from crossfire.formats.shared.seats import assign_chains, led_by, panel, panels
-from crossfire.text.citations import numbering_faults, unknown_addresses
+from crossfire.formats.refine.texts import Round, Text, findings_of, result_of
+from crossfire.formats.refine.writing import Blocked, Writer, examined, note_dropped
+from crossfire.formats.shared.seats import assign_chains, next_in_line, panel, panels, spares_of
 
 UNREVIEWED = (
     "Drafts that fail their check are not reviewed, since small models start afresh in place of mending them. "
     f"A seat with a context_window above {SMALL_WINDOW:,} is not taken for small."
 )
 
-T = TypeVar("T")
+
+@dataclass
+class _Plan:
+    """What the lanes of one round share."""
+
+    number: int
+    generators: Sequence[Seat]
+    reviewers: Sequence[Seat]
+    previous: Text | None  # the best text so far
+    failed: Sequence[Text]  # if writers start afresh: what each failed round came to
+    reviews_failures: bool
+    panels: Sequence[Sequence[Seat]] = ()
+    landed: int = 0
 
 
 class Drafting:
-    def __init__(self, run: Run, questions: Questions, number: int, previous: Text | None) -> None:
-        self._run, self._questions, self._options = run, questions, questions.options
-        self._number, self._previous = number, previous
-        self._key = f"r{number}/drafts"
-        self._landed = 0
-        self._reviews_failures = True
-        self._holders: list[Seat] = []
-        self._panels: list[list[Seat]] = []
+    def __init__(self, run: Run, questions: Questions, keep: Callable[[str, Result], None]) -> None:
+        self._run, self._questions, self._options, self._keep = run, questions, questions.options, keep
+        self._order: list[str] = []  # of the generators, since the last failed check
 
-    async def reviewed_drafts(self) -> tuple[Text, ...]:
-        run, options = self._run, self._options
-        generators = await run.pool(f"r{self._number}/deal/generators", "generator")
-        reviewers = await run.pool(f"r{self._number}/deal/reviewers", "reviewer")
-        self._reviews_failures = await self._failures_are_read(generators)
-        chains = assign_chains("generator", generators, options.num_generators)
-        self._holders = [generators[index % len(generators)] for index in range(options.num_generators)]
-        self._panels = panels(reviewers, self._holders, options.num_reviewers_per_candidate)
-        lanes = [partial(self._lane, index, chain, reviewers) for index, chain in enumerate(chains)]
-        self._mark(events.PhaseStart, "generation")
+    async def reviewed_drafts(self, number: int, rounds: Sequence[Round], guided: Collection[str]) -> tuple[Text, ...]:
+        """Raises Unanswered or Blocked. `guided` names the roles for which the user has left guidance."""
+        run, options, plan = self._run, self._options, await self._plan(number, rounds)
+        if rounds and self._stands_as_it_is(rounds[-1]) and "generator" not in guided:
+            lanes = [partial(self._carried_lane, plan, rounds[-1].synthesis)]
+        else:
+            chains = assign_chains("generator", plan.generators, options.num_generators)
+            holders = [plan.generators[index % len(plan.generators)] for index in range(len(chains))]
+            plan.panels = panels(plan.reviewers, holders, options.num_reviewers_per_candidate)
+            lanes = [partial(self._lane, plan, index, chain) for index, chain in enumerate(chains)]
+        self._mark(number, events.PhaseStart, "generation")
         try:
-            drafts = tuple(filter(None, await run.each(self._key, lanes, need=1, hold="synthesizer")))
+            ends = await run.each(f"r{number}/drafts", lanes, need=1, hold="synthesizer")
         except Unanswered as error:
-            self._fail("no_candidates", str(error))
+            self._fail(number, "no_candidates", str(error))
             raise
-        self._mark(events.PhaseEnd, "generation")
+        self._mark(number, events.PhaseEnd, "generation")
+        if not (drafts := tuple(end for end in ends if isinstance(end, Text))):
+            raise next(end for end in ends if isinstance(end, Blocked))
+        for index, end in enumerate(ends):
+            if isinstance(end, Blocked):
+                message = f"The writer of draft {index} of round {number} said that it was blocked: {end}"
+                run.note(f"r{number}/drafts/{index}/blocked", Notice(message=message, degraded=True))
         if options.num_reviewers_per_candidate:
-            self._mark(events.PhaseEnd, "review")
-            if unreviewed := [str(draft.index) for draft in drafts if not draft.reviews and self._is_for_review(draft)]:
-                self._fail("insufficient_reviewers", f"no reviewer answered for draft {', '.join(unreviewed)}.")
+            self._mark(number, events.PhaseEnd, "review")
+            if unread := [str(one.index) for one in drafts if not one.reviews and _is_for_review(plan, one)]:
+                self._fail(number, "insufficient_reviewers", f"no reviewer answered for draft {', '.join(unread)}.")
         return drafts
 
-    async def _failures_are_read(self, generators: tuple[Seat, ...]) -> bool:
+    async def _plan(self, number: int, rounds: Sequence[Round]) -> _Plan:
+        """After a failed check, another model starts afresh: one that mends a wrong approach tends to keep it."""
+        run, options = self._run, self._options
+        generators = await run.pool(f"r{number}/deal/generators", "generator")
+        reviewers = await run.pool(f"r{number}/deal/reviewers", "reviewer")
+        # The last synthesis, unless it has broken what an earlier text got right. No source met since is forgotten.
+        previous = replace(best_so_far(rounds)[0], sources=rounds[-1].synthesis.sources) if rounds else None
+        failed = []
+        if options.saves and previous and previous.fails_check:
+            failed = [replace(played.result, criticism=played.criticism) for played in rounds]
+            tried = [[draft.author.address for draft in played.drafts] for played in rounds]
+            self._order = [seat.address for seat in next_in_line(generators, tried)]
+        places = {address: place for place, address in enumerate(self._order)}
+        ordered = sorted(generators, key=lambda seat: places.get(seat.address, len(places)))
+        return _Plan(number, ordered, reviewers, previous, failed, await self._failures_are_read(number, generators))
+
+    async def _failures_are_read(self, number: int, generators: Sequence[Seat]) -> bool:
         """Small writers see neither a failed text nor its reviews, which are then not worth buying."""
         if self._options.feedback or not all(seat.is_small for seat in generators):
             return True
-        synthesizers = await self._run.pool(f"r{self._number}/deal/readers", "synthesizer")
+        synthesizers = await self._run.pool(f"r{number}/deal/readers", "synthesizer")
         return not all(seat.is_small for seat in synthesizers)
 
-    def _is_for_review(self, draft: Text) -> bool:
-        return self._reviews_failures or not draft.trial.failed
+    def _stands_as_it_is(self, last: Round) -> bool:
+        """A lone writer has nothing to add to a merge that has settled every finding."""
+        options, merged = self._options, last.synthesis
+        is_new = merged.index is None and merged.round == last.drafts[0].round
+        is_settled = is_new and not merged.open_findings and merged.is_faultless(options)
+        return is_settled and options.saves and options.num_generators == 1 and options.num_reviewers_per_candidate > 0
 
-    async def _lane(self, index: int, chain: ModelChain, reviewers: tuple[Seat, ...]) -> Text:
-        run, options, key = self._run, self._options, f"{self._key}/{index}"
-        start = self._previous or (Text(options.starting_text, 0) if options.starting_text else None)
-        place, question = Place(f"{key}/write", self._number, "generation"), self._questions.generate(index, start)
-        written, trial = await written_and_tried(run, options, place, chain, question, str)
-        run.note(key, events.DraftWritten(round=self._number, index=index, model=written.model, text=written.value))
-        sources = frozenset((*written.sources, *(self._previous.sources if self._previous else options.sources)))
-        draft = Text(written.value, self._number, index, trial=trial, sources=sources, vendor=written.vendor)
+    async def _carried_lane(self, plan: _Plan, merged: Text) -> Text | Blocked:
+        key, model = f"r{plan.number}/drafts/0", merged.author.model
+        self._run.note(
+            key, events.DraftWritten(round=plan.number, index=0, model=model, text=merged.body, carried=True)
+        )
+        self._mark(plan.number, events.PhaseEnd, "generation")
+        return await self._reviewed(plan, key, replace(merged, round=plan.number, index=0, name=merged.origin))
+
+    async def _lane(self, plan: _Plan, index: int, chain: ModelChain) -> Text | Blocked:
+        key = f"r{plan.number}/drafts/{index}"
+        try:
+            draft = await self._draft(plan, key, index, chain)
+        except Blocked as blocked:
+            return blocked
+        finally:
+            plan.landed += 1
+        if plan.landed == self._options.num_generators:
+            self._mark(plan.number, events.PhaseEnd, "generation")
+        draft = await self._reviewed(plan, key, draft)
+        if self._options.lean and draft.is_no_answer and (spares := spares_of(draft.author.address, chain)):
+            place, detail = Place(key, plan.number, "generation"), "most of its reviewers found no answer in its draft"
+            note_dropped(self._run, place, chain.role, draft.author.model, "refusal", detail)
+            with suppress(Unanswered):
+                try:
+                    second = await self._draft(plan, f"{key}/spare", index, spares, is_spare=True)
+                except Blocked as blocked:
+                    return blocked
+                return await self._reviewed(plan, f"{key}/spare", second)
+        return draft
+
+    async def _draft(self, plan: _Plan, key: str, index: int, chain: ModelChain, *, is_spare: bool = False) -> Text:
+        run, options, number = self._run, self._options, plan.number
+        holder = next(seat for seat in plan.generators if seat.address == chain.addresses[0])
+        failed = () if holder.is_small else plan.failed  # a small one is shown the check's output and no more
+        start = Text(options.starting_text, 0) if options.starting_text else None
+        previous = start if failed else plan.previous or start
+        base = previous or (Text(options.original, 0) if options.original else None)
+        ask = partial(self._questions.generate, index, previous, failed=failed)
+        is_alone = options.num_generators == 1 and not is_spare
+        writer = Writer(run, options, plan.generators, ask, str, [base] if base else [], is_alone)
+        written = await writer.write(Place(f"{key}/write", number, "generation"), chain, optional=is_spare)
+        model, sources = written.answer.model, plan.previous.sources if plan.previous else frozenset(options.sources)
+        draft = written.as_text(number, index, sources)
+        if base and (problem := written.work.problem):
+            run.note(f"{key}/set-aside", events.TextSetAside(round=number, index=index, model=model, reason=problem))
+            name = base.origin if base.round else "the text as it was given"
+            kept = {"reviews": (), "open_findings": (), "author": draft.author, "sources": draft.sources}
+            setback = f"A revision of this was set aside: {problem}"
+            draft = replace(base, round=number, index=index, name=name, setback=setback, **kept)  # type: ignore[arg-type]
+        run.note(key, events.DraftWritten(round=number, index=index, model=model, text=draft.body))
         draft = examined(run, options, key, draft)
-        if self._previous is None:
-            run.keep("first-draft", result_of(options, draft))
-        self._landed += 1
-        if self._landed == options.num_generators:
-            self._mark(events.PhaseEnd, "generation")
-        if not options.num_reviewers_per_candidate:
-            return draft
-        if not self._is_for_review(draft):
-            run.note("failures-unreviewed", Notice(message=UNREVIEWED))
-            return draft
-        answers = await self._reviews(key, draft, written, reviewers)
-        reviews = tuple(answer.value for answer in answers)
-        findings = tuple(finding for review in reviews for finding in findings_of(review))
-        sources = sources.union(*(answer.sources for answer in answers))
-        return replace(draft, reviews=reviews, open_findings=findings, sources=sources)
+        if plan.previous is None:
+            self._keep("first-draft" + "/spare" * is_spare, result_of(options, draft))
+        return draft
 
-    async def _reviews(
-        self, key: str, draft: Text, author: Answer[str], pool: tuple[Seat, ...]
-    ) -> tuple[Answer[Review], ...]:
-        index, count = draft.index or 0, self._options.num_reviewers_per_candidate
+    async def _reviewed(self, plan: _Plan, key: str, draft: Text) -> Text:
+        run, index, count = self._run, draft.index or 0, self._options.num_reviewers_per_candidate
 
         async def review(slot: int, chain: ModelChain) -> Answer[Review]:
-            place = Place(f"{key}/review/{slot}", self._number, "review")
-            answer = await self._run.ask(place, chain, self._questions.review(slot, draft))
+            place = Place(f"{key}/review/{slot}", plan.number, "review")
+            answer = await run.ask(place, chain, self._questions.review(slot, draft))
             event = events.ReviewWritten(
                 round=place.round, index=index, slot=slot, model=answer.model, review=answer.value
             )
-            self._run.note(place.key, event)
+            run.note(place.key, event)
             return answer
 
-        self._mark(events.PhaseStart, "review")
-        order = self._panels[index]
-        if author.address != self._holders[index].address:  # a spare wrote it; the other panels stay as they are
-            others = [seats[:count] for place, seats in enumerate(self._panels) if place != index]
-            sitting = Counter(seat.address for seats in others for seat in seats)
-            order = panel(pool, author.vendor, author.address, count, sitting)
-        chains = assign_chains("reviewer", order, count)
+        if not count:
+            return draft
+        if not _is_for_review(plan, draft):
+            run.note("failures-unreviewed", Notice(message=UNREVIEWED))
+            return draft
+        self._mark(plan.number, events.PhaseStart, "review")
+        chains = assign_chains("reviewer", _panel_for(plan, draft, count), count)
         lanes = [partial(review, slot, chain) for slot, chain in enumerate(chains)]
-        return tuple(filter(None, await self._run.each(f"{key}/reviews", lanes, need=0)))
+        answers = list(filter(None, await run.each(f"{key}/reviews", lanes, need=0)))
+        reviews = tuple(answer.value for answer in answers)
+        findings = tuple(finding for review in reviews for finding in findings_of(review))
+        sources = draft.sources.union(*(answer.sources for answer in answers))
+        return replace(draft, reviews=reviews, open_findings=findings, sources=sources)
 
-    def _mark(self, kind: type[events.PhaseStart | events.PhaseEnd], phase: str) -> None:
-        self._run.note(f"r{self._number}/{phase}/{kind.name}", kind(round=self._number, phase=phase))
+    def _mark(self, number: int, kind: type[events.PhaseStart | events.PhaseEnd], phase: str) -> None:
+        self._run.note(f"r{number}/{phase}/{kind.name}", kind(round=number, phase=phase))
 
-    def _fail(self, reason: str, details: str) -> None:
-        self._run.note(f"{self._key}/{reason}", events.RoundFailed(round=self._number, reason=reason, details=details))
-
-
-async def written_and_tried(
-    run: Run, options: RefineOptions, place: Place, chain: ModelChain, question: Question[T], body: Callable[[T], str]
-) -> tuple[Answer[T], Trial]:
-    """Changes that do not apply go back to their author, once."""
-    answer = await run.ask(place, chain, question)
-    if not options.has_files:
-        return answer, Trial()
-    trial = await run.try_out(f"{place.key}/trial", body(answer.value), answer.shown_whole)
-    if not trial.unapplied:
-        return answer, trial
-    failed = {
-        "reply": Part("your_reply", body(answer.value), Cut.CANDIDATE),
-        "problems": Part("failure", "\n".join(trial.unapplied), Cut.REVIEW),
-    }
-    prompt = replace(question.prompt, values={**question.prompt.values, "failed": failed})
-    again = replace(question, prompt=prompt, inputs=(body(answer.value),), optional="always")
-    try:
-        mended = await run.ask(replace(place, key=f"{place.key}/mend"), led_by(answer.address, chain), again)
-    except Unanswered:
-        return answer, trial
-    return mended, await run.try_out(f"{place.key}/mend/trial", body(mended.value), mended.shown_whole)
+    def _fail(self, number: int, reason: str, details: str) -> None:
+        self._run.note(f"r{number}/drafts/{reason}", events.RoundFailed(round=number, reason=reason, details=details))
 
 
-def examined(run: Run, options: RefineOptions, key: str, text: Text) -> Text:
-    """Journals the text's trial, and audits its citations."""
-    if text.trial != Trial():
-        trial = text.trial.model_copy(update={"patch": ""})
-        run.note(f"{key}/checked", events.CheckFinished(round=text.round, index=text.index, trial=trial))
-    if not options.cites:
-        return text
-    faults = numbering_faults(text.body)
-    if text.sources:  # with none, every address would be a fault, and models would learn to leave them out
-        unknown = unknown_addresses(text.body, text.sources)
-        faults += [f"{address} is in no search result, citation or context of this run." for address in unknown]
-    return replace(text, citation_faults=tuple(faults))
+def _is_for_review(plan: _Plan, draft: Text) -> bool:
+    return plan.reviews_failures or not draft.trial.failed
+
+
+def _panel_for(plan: _Plan, draft: Text, count: int) -> Sequence[Seat]:
+    """The planned one, unless another than the seat's holder wrote the draft. The other panels stay as they are."""
+    index, author = draft.index or 0, draft.author
+    if plan.panels and author.address == plan.generators[index % len(plan.generators)].address:
+        return plan.panels[index]
+    others = [seats[:count] for place, seats in enumerate(plan.panels) if place != index]
+    sitting = Counter(seat.address for seats in others for seat in seats)
+    return panel(plan.reviewers, author.vendor, author.address, count, sitting)

@@ -1,65 +1,47 @@
 """The refinement loop, top to bottom: draft and review, merge, repeat, and pick the best text of the run."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import count
 
-from crossfire.domain.errors import Unanswered
+from crossfire.domain.errors import Halt, Stop, Unanswered
+from crossfire.domain.events import Status
 from crossfire.domain.format import Format
 from crossfire.domain.ports import Run
-from crossfire.domain.prompts import Answer, Place
-from crossfire.domain.results import Merge, Result
+from crossfire.domain.prompts import Place
+from crossfire.domain.results import Attribution, Merge, Result
 from crossfire.formats.refine import events
-from crossfire.formats.refine.drafting import Drafting, examined, written_and_tried
+from crossfire.formats.refine.drafting import Drafting
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.formats.refine.picking import best_so_far, pick_best
 from crossfire.formats.refine.questions import Questions
+from crossfire.formats.refine.sections import Sections
 from crossfire.formats.refine.texts import Round, Text, best_draft, numbered_findings, result_of
+from crossfire.formats.refine.writing import Blocked, Writer, examined
 from crossfire.formats.shared.seats import in_turn
 from crossfire.text.tokens import rough_count
 
 
 async def play(run: Run, options: RefineOptions) -> Result:
-    questions = Questions(options, brief=await enrich(run, options))
-    rounds: list[Round] = []
-    ending = "completed"
-    for number in count(1):
-        previous = rounds[-1].synthesis if rounds else None
-        drafts = await Drafting(run, questions, number, starting_point(rounds)).reviewed_drafts()
-        keep_if_better(run, options, best_draft(drafts), rounds)
+    if options.length_is_read and options.target:
+        message = f"The task was read as asking for {options.target.describe()}; --length states another length."
+        run.note("length", Status(message=message))
+    if not (sections := await Sections.of(run, options)):
+        return await Loop(run, Questions(options, await enrich(run, options)), run.keep).play()
+    brief, played = await enrich(run, sections.next_options()), 0
+    while not sections.is_done:
+        run.note(f"r{played + 1}/section", sections.announcement(played + 1))
+        questions = Questions(sections.next_options(), brief, sections.position)
+        loop = Loop(run, questions, lambda key, best: run.keep(key, sections.whole(best)), after=played)
         try:
-            rounds.append(Round(drafts, await synthesize(run, questions, number, drafts, previous)))
-        except Unanswered:
-            keep_if_better(run, options, best_draft(drafts), rounds, unmerged=True)
-            raise
-        run.keep(f"r{number}/best", result_of(options, *best_so_far(rounds)))
-        steering = await run.checkpoint(f"r{number}/end")
-        if (remaining := options.num_rounds + steering.extra_rounds - number) <= 0:
-            break
-        # Guidance for a role of the next round is a reason to hold that round.
-        if (
-            options.early_stop
-            and rounds[-1].is_clean(options.target)
-            and not set(steering.waiting) - {"enricher", "judge"}
-        ):
-            run.note("early-stop", events.EarlyStop(round=number, remaining_rounds=remaining))
-            ending = "early_stop"
-            break
-    return result_of(options, *await pick_best(run, questions, rounds), ending=ending)
-
-
-def starting_point(rounds: list[Round]) -> Text | None:
-    """The last synthesis, unless it has broken what an earlier text got right. No source met since is forgotten."""
-    return replace(best_so_far(rounds)[0], sources=rounds[-1].synthesis.sources) if rounds else None
-
-
-def keep_if_better(
-    run: Run, options: RefineOptions, draft: Text, rounds: list[Round], *, unmerged: bool = False
-) -> None:
-    """A draft displaces an earlier text on proof, or if its reviews approve it and no merge can be had."""
-    earlier = best_so_far(rounds)[0].proof if rounds else -1
-    if draft.proof > earlier or (unmerged and draft.proof == earlier and draft.is_approved):
-        run.keep(f"r{draft.round}/best-draft", result_of(options, draft))
+            sections.add(await loop.play())
+        except Halt as halt:
+            if halt.reason != Stop.BLOCKED or not played:
+                raise
+            return sections.whole().model_copy(update={"ending": "blocked", "notes": loop.blocked})
+        played += len(loop.rounds)
+    return sections.whole()
 
 
 async def enrich(run: Run, options: RefineOptions) -> str:
@@ -67,11 +49,9 @@ async def enrich(run: Run, options: RefineOptions) -> str:
     pool = await run.pool("enrich/deal", "enricher") if options.enrich else ()
     if not pool:
         return ""
-    note = partial(run.note, "enrich/result")
+    note, question = partial(run.note, "enrich/result"), Questions(options).enrich()
     try:
-        brief = await run.ask(
-            Place("enrich", 0, "enrichment"), in_turn("enricher", pool, 0), Questions(options).enrich()
-        )
+        brief = await run.ask(Place("enrich", 0, "enrichment"), in_turn("enricher", pool, 0), question)
     except Unanswered as error:
         note(events.EnrichmentFailed(model=error.model or pool[0].id, error=str(error)))
         return ""
@@ -80,49 +60,155 @@ async def enrich(run: Run, options: RefineOptions) -> str:
     return brief.value
 
 
-async def synthesize(
-    run: Run, questions: Questions, number: int, drafts: tuple[Text, ...], previous: Text | None
-) -> Text:
-    """The second half of a round: one model merges the drafts and answers the findings."""
-    key, options = f"r{number}/merge", questions.options
-    chain = in_turn("synthesizer", await run.pool(f"r{number}/deal/synthesizers", "synthesizer"), number - 1)
-    run.note(f"{key}/start", events.PhaseStart(round=number, phase="synthesis"))
-    place, question = Place(key, number, "synthesis"), questions.merge(drafts, previous)
-    try:
-        merge, trial = await written_and_tried(run, options, place, chain, question, lambda merge: merge.text)
-    except Unanswered as error:
-        if previous is None or not error.refused:
+class Loop:
+    """The rounds for one text. `after` counts those that earlier sections of it have taken."""
+
+    def __init__(self, run: Run, questions: Questions, keep: Callable[[str, Result], None], after: int = 0) -> None:
+        self._run, self._questions, self._options = run, questions, questions.options
+        self._keep, self._after = keep, after
+        self._scope = f"r{after + 1}/" if after else ""  # for the keys that name no round
+        self._drafting = Drafting(run, questions, lambda key, best: keep(self._scope + key, best))
+        self._waiting: set[str] = set()  # the roles of a round for which the user has left guidance
+        self._extra_rounds = 0
+        self.rounds: list[Round] = []
+        self.blocked = ""
+
+    async def play(self) -> Result:
+        options, rounds, ending = self._options, self.rounds, "completed"
+        for number in count(self._after + 1):
+            try:
+                await self._round(number)
+            except Blocked as blocked:
+                return self._give_up(str(blocked))
+            if (remaining := options.num_rounds + self._extra_rounds - len(rounds)) <= 0:
+                break
+            if early := self._reason_to_stop():
+                reason = "no_weaknesses" if early == "early_stop" else early
+                event = events.EarlyStop(round=number, remaining_rounds=remaining, reason=reason)
+                self._run.note(f"{self._scope}early-stop", event)
+                ending = early
+                break
+        if rounds[-1].is_accepted:
+            return result_of(options, rounds[-1].synthesis, "its reviewers approved it", ending=ending)
+        winner, why = await pick_best(self._run, self._questions, rounds, number, self._scope)
+        return result_of(options, winner, why, ending=ending)
+
+    async def _round(self, number: int) -> None:
+        drafts = await self._drafting.reviewed_drafts(number, self.rounds, self._waiting)
+        best = best_draft(drafts)
+        is_accepted = self._options.saves and len(drafts) == 1 and best.is_approved and best.is_faultless(self._options)
+        self._keep_if_better(best, unmerged=is_accepted)
+        if is_accepted:
+            await self._checkpoint(number)
+            if "synthesizer" not in self._waiting:
+                self._run.note(f"r{number}/merge/decision", _kept_as_it_is(number, best))
+                self.rounds.append(Round(drafts, best, is_accepted=True))
+                return
+            self._waiting.remove("synthesizer")
+        try:
+            self.rounds.append(Round(drafts, await self._merge(number, drafts)))
+        except Blocked:
+            self.rounds.append(Round(drafts, best))
             raise
-        run.note(key, events.SynthesisRegression(round=number, model=error.model))
-        synthesis = previous
-    else:
-        run.note(key, events.SynthesisWritten(round=number, model=merge.model, text=merge.value.text))
-        run.note(f"{key}/decision", _decision(number, merge, drafts))
-        settled = {*merge.value.resolved, *merge.value.rejected}
-        still_open = tuple(entry.finding for entry in numbered_findings(drafts) if entry.number not in settled)
-        sources = frozenset(merge.sources).union(*(draft.sources for draft in drafts))
-        text = Text(merge.value.text, number, None, (), still_open, trial, sources=sources, vendor=merge.vendor)
-        synthesis = examined(run, options, key, text)
-    run.note(f"{key}/end", events.PhaseEnd(round=number, phase="synthesis"))
-    return synthesis
+        except Unanswered:
+            self._keep_if_better(best, unmerged=True)
+            raise
+        self._keep(f"r{number}/best", result_of(self._options, *best_so_far(self.rounds)))
+        if not is_accepted:
+            await self._checkpoint(number)
+
+    async def _merge(self, number: int, drafts: tuple[Text, ...]) -> Text:
+        """The second half of a round: one model merges the drafts and answers the findings."""
+        run, key, previous = self._run, f"r{number}/merge", self.rounds[-1].synthesis if self.rounds else None
+        pool = await run.pool(f"r{number}/deal/synthesizers", "synthesizer")
+        run.note(f"{key}/start", events.PhaseStart(round=number, phase="synthesis"))
+        place, chain = Place(key, number, "synthesis"), in_turn("synthesizer", pool, number - 1)
+        ask = partial(self._questions.merge, drafts, previous)
+        writer = Writer(run, self._options, pool, ask, lambda merge: merge.text, drafts)
+        try:
+            written = await writer.write(place, chain)
+        except Unanswered as error:
+            if previous is None or not error.refused:
+                raise
+            run.note(key, events.SynthesisRegression(round=number, model=error.model))
+            synthesis = previous
+        else:
+            merge, model = written.answer.value, written.answer.model
+            if problem := written.work.problem:
+                run.note(key, events.TextSetAside(round=number, index=None, model=model, reason=problem))
+                synthesis = replace(best_draft(drafts), setback=f"A merge of this was set aside: {problem}")
+            else:
+                run.note(key, events.SynthesisWritten(round=number, model=model, text=written.body))
+                run.note(f"{key}/decision", _decision(number, model, merge, drafts))
+                settled = {*merge.resolved, *merge.rejected}
+                still_open = tuple(one.finding for one in numbered_findings(drafts) if one.number not in settled)
+                text = written.as_text(number, None, frozenset().union(*(draft.sources for draft in drafts)))
+                notes = "\n\n".join(dict.fromkeys(filter(None, [merge.notes * self._options.lean, text.notes])))
+                synthesis = examined(run, self._options, key, replace(text, open_findings=still_open, notes=notes))
+        run.note(f"{key}/end", events.PhaseEnd(round=number, phase="synthesis"))
+        return synthesis
+
+    async def _checkpoint(self, number: int) -> None:
+        steering = await self._run.checkpoint(f"r{number}/end")
+        self._extra_rounds, self._waiting = steering.extra_rounds, set(steering.waiting) - {"enricher", "judge"}
+
+    def _reason_to_stop(self) -> str:
+        """Guidance for a role of the next round is a reason to hold that round."""
+        options, last = self._options, self.rounds[-1]
+        if not options.early_stop or self._waiting:
+            return ""
+        if last.is_clean(options):
+            return "early_stop"
+        is_repeat = len(self.rounds) > 1 and last.result.identity == self.rounds[-2].result.identity
+        return "no_progress" if options.saves and is_repeat and not last.result.setback else ""
+
+    def _keep_if_better(self, draft: Text, *, unmerged: bool = False) -> None:
+        """A draft displaces an earlier text on proof, or if its reviews approve it and there is no merge."""
+        earlier = best_so_far(self.rounds)[0].proof if self.rounds else -1
+        if draft.proof > earlier or (unmerged and draft.proof == earlier and draft.is_approved):
+            self._keep(f"r{self._after + len(self.rounds) + 1}/best-draft", result_of(self._options, draft))
+
+    def _give_up(self, reason: str) -> Result:
+        self.blocked = reason
+        if not self.rounds:
+            raise Halt(Stop.BLOCKED, f"The task cannot be done with what was given, the writers say: {reason}")
+        result = result_of(self._options, *best_so_far(self.rounds), ending="blocked")
+        return result.model_copy(update={"notes": "\n\n".join(dict.fromkeys(filter(None, [reason, result.notes])))})
 
 
-def _decision(number: int, merge: Answer[Merge], drafts: tuple[Text, ...]) -> events.SynthesisDecision:
+def _decision(number: int, model: str, merge: Merge, drafts: tuple[Text, ...]) -> events.SynthesisDecision:
     shown = {draft.index for draft in drafts}
-    attributions = tuple(entry for entry in merge.value.attributions if entry.index in shown)
+    attributions = tuple(entry for entry in merge.attributions if entry.index in shown)
     return events.SynthesisDecision(
         round=number,
-        model=merge.model,
+        model=model,
         attributions=attributions,
         selected_candidates=tuple(entry.index for entry in attributions if entry.kept),
         discarded_candidates=tuple(entry.index for entry in attributions if entry.discarded and not entry.kept),
-        notes=merge.value.notes,
+        notes=merge.notes,
     )
+
+
+def _kept_as_it_is(number: int, draft: Text) -> events.SynthesisDecision:
+    """Scripts read a decision for each round, also for one that needed no merge."""
+    kept = Attribution(index=draft.index or 0, kept=("everything",))
+    merge = Merge(text="", attributions=(kept,), notes="Its reviewers approved it, so no merge was bought.")
+    return _decision(number, draft.author.model, merge, (draft,)).model_copy(update={"merged": False})
+
+
+def _is_in_shortest_run(options: RefineOptions, place: Place) -> bool:
+    """A rehearsal plays every round, so each section of a text starts at a known one."""
+    is_first = place.round == 0 or (place.round - 1) % options.num_rounds == 0
+    if not options.early_stop:
+        return True
+    if options.saves and options.num_generators == 1 and options.num_reviewers_per_candidate:
+        return is_first and place.phase not in ("synthesis", "judging")
+    return is_first or place.phase == "judging" or not options.num_reviewers_per_candidate
 
 
 FORMAT = Format(
     "refine",
-    revision=1,
+    revision=2,
     options=RefineOptions,
     play=play,
     roles=RefineOptions.roles,

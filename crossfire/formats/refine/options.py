@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
+from crossfire.domain.errors import BadFlag
 from crossfire.domain.format import FormatOptions, Inputs
 from crossfire.domain.results import WorkspaceSpec
 from crossfire.domain.seats import Seat
@@ -21,7 +22,7 @@ from crossfire.formats.refine.request import (
 )
 from crossfire.text.changes import files_named
 from crossfire.text.citations import addresses_in
-from crossfire.text.length import Target, asks_for_cut, stated_length
+from crossfire.text.length import Target, asks_for_cut, ordered_length, parse_length, stated_length
 from crossfire.text.tokens import rough_count
 
 USUAL_TOKENS = {"research": 2500, "code": 2500, "edit": 1500, "check": 1500, "write": 1500}
@@ -43,6 +44,26 @@ class RefineOptions(FormatOptions):
     verify: str | None = None
     starting_text: str = ""  # the result that is being revised
     feedback: tuple[str, ...] = ()
+    # Runs of revision 1 have none of these, and go on by the rules that they began with.
+    lean: bool = False  # revisions may be edits, code guards them, and `early_stop` saves what it can
+    length: Target | None = None
+    length_is_read: bool = False  # from the user's words, and not from --length
+
+    def made_lean(self, length: Target | None = None) -> "RefineOptions":
+        """By today's rules. Without `length`, the one that the user last asked for in words counts."""
+        read = next(filter(None, map(ordered_length, [*reversed(self.feedback), self.instruction])), None)
+        changes = {"lean": True, "length": length or read, "length_is_read": not length}
+        return RefineOptions.model_validate(dict(self) | changes)
+
+    @property
+    def saves(self) -> bool:
+        return self.lean and self.early_stop
+
+    @property
+    def original(self) -> str:
+        """The user's own text, where a reply can be edits to it."""
+        is_one_text = self.mode == "edit" and len(self.subject) == 1 and not self.has_files
+        return self.subject[0].text if self.lean and is_one_text else ""
 
     def roles(self) -> list[str]:
         wanted = {
@@ -89,7 +110,7 @@ class RefineOptions(FormatOptions):
     @cached_property
     def target(self) -> Target | None:
         """The length that the user last asked for."""
-        stated = map(stated_length, [*reversed(self.feedback), self.instruction])
+        stated = [self.length] if self.lean else map(stated_length, [*reversed(self.feedback), self.instruction])
         return None if self.has_files else next(filter(None, stated), None)
 
     @cached_property
@@ -113,8 +134,9 @@ class RefineOptions(FormatOptions):
 
 
 def from_request(request: RefineRequest, config: Mapping[str, Any], inputs: Inputs) -> RefineOptions:
-    read = {"instruction": inputs.task, "subject": inputs.subject}
-    return RefineOptions.model_validate(RefineOptions.copied_from(request) | read)
+    read = {"instruction": inputs.task, "subject": inputs.subject, "length": None}
+    options = RefineOptions.model_validate(RefineOptions.copied_from(request) | read)
+    return options.made_lean(_given_length(request, options))
 
 
 def from_revision(request: RevisionRequest, earlier: RunState, starting_text: str) -> RefineOptions:
@@ -124,8 +146,22 @@ def from_revision(request: RevisionRequest, earlier: RunState, starting_text: st
         "starting_text": starting_text,
         "feedback": (*old.feedback, request.feedback),
         "sources": tuple(dict.fromkeys([*old.sources, *earlier.found_addresses])),
+        "length": None,
     }
-    return RefineOptions.model_validate(old.model_dump() | RefineOptions.copied_from(request) | changes)
+    options = RefineOptions.model_validate(old.model_dump() | RefineOptions.copied_from(request) | changes)
+    kept = None if old.length_is_read or ordered_length(request.feedback) else old.length
+    return options.made_lean(_given_length(request, options) or kept)
+
+
+def _given_length(request: RefineRequest | RevisionRequest, options: RefineOptions) -> Target | None:
+    if request.length is None:
+        return None
+    if options.has_files or request.workspace or request.verify:
+        raise BadFlag("--length is for a text, and this run's result is files. Say the length in the task.")
+    try:
+        return parse_length(request.length)
+    except ValueError as error:
+        raise BadFlag(f"--length: {error}") from None
 
 
 def revision_pools(earlier: Mapping[str, tuple[Seat, ...]]) -> dict[str, tuple[Seat, ...]]:

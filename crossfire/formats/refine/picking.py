@@ -27,13 +27,15 @@ def best_so_far(rounds: Sequence[Round]) -> tuple[Text, str]:
     )
 
 
-async def pick_best(run: Run, questions: Questions, rounds: Sequence[Round]) -> tuple[Text, str]:
+async def pick_best(
+    run: Run, questions: Questions, rounds: Sequence[Round], number: int, scope: str
+) -> tuple[Text, str]:
     """The winner, and why it won."""
     finalists = finalists_of(rounds)
     default, proven = best_so_far(rounds)
     if not questions.options.final_pick or len(finalists) == 1:
         return default, proven
-    winner, reason = await judge(run, questions, finalists, len(rounds))
+    winner, reason = await judge(run, questions, finalists, number, scope)
     return winner, "; ".join(filter(None, [proven, reason]))
 
 
@@ -46,24 +48,29 @@ def finalists_of(rounds: Sequence[Round]) -> list[Text]:
     return syntheses + [text for text in texts if text.index is not None]
 
 
-async def judge(run: Run, questions: Questions, finalists: Sequence[Text], number: int) -> tuple[Text, str]:
+async def judge(
+    run: Run, questions: Questions, finalists: Sequence[Text], number: int, scope: str = ""
+) -> tuple[Text, str]:
     """Two judges rank the finalists blind, in opposite orders. A tie, or no vote, goes to the earlier finalist."""
-    authors = {text.vendor for text in finalists}
-    pool = sorted(await run.pool("pick/deal", "judge"), key=lambda seat: seat.vendor in authors)
+    authors = {text.author.vendor for text in finalists}
+    pool = sorted(await run.pool(f"{scope}pick/deal", "judge"), key=lambda seat: seat.vendor in authors)
     forwards = list(range(len(finalists)))
 
     async def vote(slot: int, order: list[int]) -> Ballot:
         question = questions.judge([finalists[place] for place in order])
         chain = assign_chains("judge", pool, JUDGES)[slot]
-        ballot = (await run.ask(Place(f"pick/{slot}", number, "judging"), chain, question)).value
+        ballot = (await run.ask(Place(f"{scope}pick/{slot}", number, "judging"), chain, question)).value
         return Ballot(ranking=tuple(order[place] for place in ballot.ranking), reason=ballot.reason)
 
-    cast = await run.each("pick", [partial(vote, 0, forwards), partial(vote, 1, forwards[::-1])], need=0)
+    cast = await run.each(f"{scope}pick", [partial(vote, 0, forwards), partial(vote, 1, forwards[::-1])], need=0)
     ballots = [ballot for ballot in cast if ballot and ballot.ranking]
     best = leaders([ballot.ranking for ballot in ballots], len(finalists))
     reason = _why(ballots, best, len(finalists))
     origins = tuple(text.origin for text in finalists)
-    run.note("pick/result", events.FinalPick(finalists=origins, ballots=tuple(ballots), winner=best[0], reason=reason))
+    run.note(
+        f"{scope}pick/result",
+        events.FinalPick(finalists=origins, ballots=tuple(ballots), winner=best[0], reason=reason),
+    )
     return finalists[best[0]], reason
 
 

@@ -4,22 +4,33 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from functools import lru_cache, partial
+from typing import Any, Literal
 
-from crossfire.domain.errors import Unreadable
+from crossfire.domain.errors import Refused, Unreadable
 from crossfire.domain.prompts import Cut, Part, Prompt, Question
 from crossfire.domain.results import Ballot, Merge, Review
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.formats.refine.texts import Text, listing, numbered_findings, review_notes
+from crossfire.text.differences import changed_passages
+from crossfire.text.phrases import one_line, quote
 from crossfire.text.refusal import raise_if_refusal
 from crossfire.text.replies import read_draft, read_merge
 from crossfire.text.reviews import REVIEW_SCHEMA, ballot_schema, labels, read_ballot, read_review
+from crossfire.text.revisions import read_blocked
 from crossfire.text.tokens import rough_count
 
 BRIEF_TOKENS, REVIEW_TOKENS, DECISION_TOKENS, BALLOT_TOKENS = 400, 600, 200, 150
+LONG_TEXT = 4000  # characters; a revision of a longer one should be edits
+LEAST_EDIT_TOKENS, MOST_EDIT_TOKENS = 500, 3000
+MOST_CHANGED = 0.6  # the old and new wording together, as a share of the text
+SHOWN_ATTEMPTS = 4
 SHORT_INSTRUCTION = 400  # characters; such a one is repeated after a long run of drafts
 
+# How a revision may be given: "edits" is for a text that its writer could not write out.
+Form = Literal["whole", "either", "edits"]
+
+_SIMULATED = re.compile(r"\ASimulated \w+ \S+ No model was called\.\s*")
 _ECHO = re.compile(r'^<(?:reviews|draft)(?:-\d+)? index="\d+">$', re.MULTILINE)
 
 
@@ -27,6 +38,7 @@ _ECHO = re.compile(r'^<(?:reviews|draft)(?:-\d+)? index="\d+">$', re.MULTILINE)
 class Questions:
     options: RefineOptions
     brief: str = ""
+    section: tuple[int, int] | None = None  # which of how many, if the text is one of a longer one's
 
     def enrich(self) -> Question[str]:
         return Question(
@@ -39,21 +51,35 @@ class Questions:
             tool_free=True,
         )
 
-    def generate(self, index: int, previous: Text | None) -> Question[str]:
+    def generate(
+        self, index: int, previous: Text | None, form: Form = "whole", failed: Sequence[Text] = ()
+    ) -> Question[str]:
         options, shown = self.options, [previous] if previous else []
-        findings = listing(numbered_findings(shown))
+        findings, base = (
+            listing(numbered_findings(shown)),
+            (previous.body if previous else options.original) * options.lean,
+        )
         prompt = self._prompt(
             "generator",
             shown,
+            form=form,
             growth=self._room_per_draft,
-            min_reply=options.least_tokens,
+            is_long=len(base) > LONG_TEXT,
             seat=index,
             seats=options.num_generators,
-            previous=previous and self._shown(previous, "current_text"),
+            previous=previous and self._shown(previous, "current_text", in_full=form == "whole"),
             findings=findings and Part("findings", findings, Cut.REVIEW),
+            attempts=failed and _attempts(failed),
         )
-        inputs = tuple(text.body for text in shown)
-        return Question(prompt, str, artefact_in, sample_draft, options.likely_tokens, inputs, may_search=True)
+        return Question(
+            prompt,
+            str,
+            partial(artefact_in, may_block=self._may_block),
+            partial(sample_draft, base=base),
+            self._likely_tokens(form, base),
+            tuple(text.body for text in shown),
+            may_search=True,
+        )
 
     def review(self, slot: int, draft: Text) -> Question[Review]:
         prompt = self._prompt(
@@ -64,6 +90,7 @@ class Questions:
             seat=slot,
             seats=self.options.num_reviewers_per_candidate,
             draft=self._shown(draft, "draft"),
+            changes=self._latest_changes(draft),
         )
         return Question(
             prompt,
@@ -77,20 +104,21 @@ class Questions:
             may_search=True,
         )
 
-    def merge(self, drafts: Sequence[Text], previous: Text | None) -> Question[Merge]:
+    def merge(self, drafts: Sequence[Text], previous: Text | None, form: Form = "whole") -> Question[Merge]:
         options, entries, shown = self.options, numbered_findings(drafts), []
         for draft in drafts:
             label, notes = {"index": str(draft.index)}, review_notes(draft, entries)
             reviews = notes and Part("reviews", notes, Cut.REVIEW, label)
-            shown.append({**self._shown(draft, "draft", label), "reviews": reviews})
+            shown.append({**self._shown(draft, "draft", label, in_full=form == "whole"), "reviews": reviews})
         growth = self._room_per_draft * options.num_generators
         bodies = tuple(draft.body for draft in drafts)
+        values: dict[str, Any] = {"drafts": shown, "several": len(drafts) > 1, "is_long": len(bodies[0]) > LONG_TEXT}
         return Question(
-            self._prompt("synthesizer", drafts, growth=growth, min_reply=options.least_tokens, drafts=shown),
+            self._prompt("synthesizer", drafts, form=form, growth=growth, **values),
             Merge,
-            partial(merge_in, drafts=bodies),
-            sample_merge,
-            options.likely_tokens + DECISION_TOKENS,
+            partial(merge_in, drafts=bodies, may_block=self._may_block),
+            partial(sample_merge, base=bodies[0] if options.lean else ""),
+            self._likely_tokens(form, bodies[0]) + DECISION_TOKENS,
             inputs=bodies,
             optional="if_refused" if previous else "never",
             tool_free=True,
@@ -117,9 +145,31 @@ class Questions:
     def _room_per_draft(self) -> int:
         return 2 * (self.options.likely_tokens + REVIEW_TOKENS * self.options.num_reviewers_per_candidate)
 
+    @property
+    def _may_block(self) -> bool | None:
+        """None for a run whose rules know no such reply."""
+        return self.options.saves if self.options.lean else None
+
+    def _likely_tokens(self, form: Form, base: str) -> int:
+        whole = self.options.likely_tokens
+        if form == "whole" or len(base) <= LONG_TEXT or (form == "either" and self._must_rewrite(base)):
+            return whole
+        return min(whole, max(LEAST_EDIT_TOKENS, min(MOST_EDIT_TOKENS, rough_count(base) // 10)))
+
+    def _must_rewrite(self, base: str) -> bool:
+        return self.options.target is not None and not self.options.target.met(base)
+
     def _prompt(
-        self, role: str, texts: Sequence[Text], *, growth: int = 0, further: str = "", min_reply: int = 0, **values: Any
+        self,
+        role: str,
+        texts: Sequence[Text],
+        *,
+        form: Form | None = None,
+        growth: int = 0,
+        further: str = "",
+        **values: Any,
     ) -> Prompt:
+        """`form` is for a role that writes."""
         options = self.options
         common = {
             "mode": options.mode,
@@ -135,22 +185,55 @@ class Questions:
             "length": options.target and options.target.describe(),
             "workspace": options.workspace,
             "verify": options.verify and Part("command", options.verify),
-            "failed": None,
+            "role": role,
+            "form": form,
+            "section": self.section,
+            "may_block": options.saves,
+            "shows_changes": form != "whole" and any(self._as_changes(text) is not None for text in texts),
+            **dict.fromkeys(("failed", "set_aside", "attempts", "changes", "several", "is_long")),
         }
         # An edited text is never cut. The rehearsal's stand-ins are short, so they must show room for real ones.
         missing = sum(max(0, options.least_tokens - rough_count(text.body)) for text in texts) * (
             options.mode == "edit"
         )
         focus = "\n".join([options.instruction, *options.feedback, *(document.text for document in options.subject)])
-        return Prompt(f"refine/{role}", common | values, focus, further, growth, min_reply, spare_room=missing)
+        return Prompt(
+            f"refine/{role}",
+            common | values,
+            focus,
+            further,
+            growth,
+            min_reply=options.least_tokens if form == "whole" else 0,
+            full_reply=options.least_tokens if form == "either" else 0,
+            spare_room=missing * (form in (None, "whole")),
+            additions="refine/additions" if options.lean else None,
+        )
 
-    def _shown(self, text: Text, tag: str, attributes: dict[str, str] | None = None) -> dict[str, Any]:
+    def _as_changes(self, text: Text) -> str | None:
+        """The user's long text is in the prompt already, so a light edit of it is not paid for a second time."""
+        original = self.options.original
+        if len(original) <= LONG_TEXT or (changes := _changes(original, text.body)) is None:
+            return None
+        if not changes:
+            return "[This is the user's text above, with no change.]"
+        return f"[This is the user's text above, with these changes and no others. The rest is left out.]\n\n{changes}"
+
+    def _latest_changes(self, draft: Text) -> Part | None:
+        is_shown_already = draft.came_from == self.options.original and self._as_changes(draft) is not None
+        if not (self.options.lean and draft.came_from) or self.options.has_files or is_shown_already:
+            return None
+        changes = _changes(draft.came_from, draft.body)
+        return Part("changes", changes, Cut.REVIEW) if changes else None
+
+    def _shown(
+        self, text: Text, tag: str, attributes: dict[str, str] | None = None, *, in_full: bool = False
+    ) -> dict[str, Any]:
         """A text, with what code has established about it."""
-        target, trial = self.options.target, text.trial
-        faults = "\n".join([*trial.rejected, *trial.unapplied, *trial.syntax_errors, *text.citation_faults])
+        target, trial, faults = self.options.target, text.trial, "\n".join(text.faults)
         cut = Cut.NEVER if self.options.mode == "edit" else Cut.CANDIDATE
+        body = text.body if in_full else self._as_changes(text) or text.body
         return {
-            "text": Part(tag, text.body, cut, attributes or {}),
+            "text": Part(tag, body, cut, attributes or {}),
             "length": target and f"{target.measure(text.body):,} {target.unit}",
             "length_is_met": not target or target.met(text.body),
             "has_failed": trial.failed,
@@ -160,19 +243,45 @@ class Questions:
         }
 
 
+@lru_cache(16)
+def _changes(before: str, after: str) -> str | None:
+    """None if so much has changed that the text itself is easier to read."""
+    pairs = changed_passages(before, after)
+    if sum(len(old) + len(new) for old, new in pairs) > len(after) * MOST_CHANGED:
+        return None
+    return "\n\n".join(f"{quote('was', old)}\n{quote('now', new)}" for old, new in pairs)
+
+
+def _attempts(failed: Sequence[Text]) -> dict[str, Part | None]:
+    """A short account of the latest failed rounds, with no line of their work."""
+    lines = []
+    for number, text in list(enumerate(failed, 1))[-SHOWN_ATTEMPTS:]:
+        lines.append(f"Attempt {number} changed {one_line(', '.join(text.trial.files), 300) or 'no file'}.")
+        lines += [f"  Its author said: {one_line(text.notes, 600)}"] * bool(text.notes)
+        lines += [f"  Found by program: {one_line(fault, 300)}" for fault in text.faults[:3]]
+        lines += [f"  A reviewer found: {one_line(problem, 300)}" for problem in text.criticism[:3]]
+        if text.trial.check and text is not failed[-1]:
+            lines.append(f"  The check ended with: {one_line(text.trial.check.output.strip()[-200:], 200)}")
+    check = next((text.trial.check for text in reversed(failed) if text.trial.check), None)
+    return {
+        "account": Part("attempts", "\n".join(lines), Cut.REVIEW),
+        "output": _output_of(check.output, passed=False) if check else None,
+    }
+
+
 def _output_of(output: str, *, passed: bool) -> Part | None:
     """Of a pass, the closing lines say all there is to say."""
     end = "\n".join(output.strip().split("\n")[-3:]) if passed else output.strip()
     return Part("check_output", end, Cut.REVIEW) if end else None
 
 
-def artefact_in(reply: str) -> str:
-    return _usable(read_draft(reply))
+def artefact_in(reply: str, may_block: bool | None = None) -> str:
+    return _usable(read_draft(reply), may_block)
 
 
-def merge_in(reply: str, drafts: tuple[str, ...]) -> Merge:
+def merge_in(reply: str, drafts: tuple[str, ...], may_block: bool | None = None) -> Merge:
     merge = read_merge(reply)
-    _usable(merge.text)
+    _usable(merge.text, may_block)
     # Small models sometimes go on with the prompt in place of answering it.
     if _ECHO.search(merge.text) and not any(map(_ECHO.search, drafts)):
         raise Unreadable("it repeated the drafts or reviews in place of giving the finished work")
@@ -187,10 +296,14 @@ def review_in(reply: str, threshold: int, draft: str) -> Review:
         raise
 
 
-def _usable(text: str) -> str:
+def _usable(text: str, may_block: bool | None) -> str:
     if not text.strip():
         raise Unreadable("it held no text for the user")
-    raise_if_refusal(text)
+    reason, rest = ("", text) if may_block is None else read_blocked(text)
+    if reason and not may_block and not rest.strip():
+        raise Refused(reason)
+    if not reason:  # a reason for being blocked often reads like a refusal
+        raise_if_refusal(text)
     return text
 
 
@@ -201,8 +314,14 @@ def sample_brief(tag: str) -> str:
     return f"Simulated brief {tag}."
 
 
-def sample_draft(tag: str) -> str:
-    return f"Simulated draft {tag}. No model was called."
+def sample_draft(tag: str, base: str = "") -> str:
+    return f"Simulated draft {tag}. No model was called.{_carried_over(base)}"
+
+
+def _carried_over(base: str) -> str:
+    """A real text stays in its simulated revisions, so that later prompts have their real size."""
+    kept = _SIMULATED.sub("", base)
+    return f"\n\n{kept}" if kept else ""
 
 
 def sample_review(tag: str) -> str:
@@ -210,9 +329,10 @@ def sample_review(tag: str) -> str:
     return json.dumps({"strengths": [], "findings": [finding], "verdict": "material"})
 
 
-def sample_merge(tag: str) -> str:
-    decision = {"attributions": [{"index": 0, "kept": ["everything"], "discarded": []}], "notes": "Simulated."}
-    return f"{json.dumps({'crossfire_synthesis': decision})}\nSimulated result {tag}. No model was called."
+def sample_merge(tag: str, base: str = "") -> str:
+    decision = {"attributions": [{"index": 0, "kept": ["everything"], "discarded": []}], "notes": ""}
+    account = json.dumps({"crossfire_synthesis": decision})
+    return f"{account}\nSimulated result {tag}. No model was called.{_carried_over(base)}"
 
 
 def sample_ballot(tag: str, labels: list[str]) -> str:

@@ -9,6 +9,10 @@ from crossfire.request import CheckOptions, File, Option, Request, ReviseRequest
 Mode = Literal["research", "code", "edit", "check", "write"]
 MAX_GENERATORS, MAX_REVIEWERS, MAX_ROUNDS = 256, 32, 100
 Rounds = Annotated[int, Option("Rounds, at most.", "N", alias="--rounds", min=1, max=MAX_ROUNDS)]
+Length = Annotated[
+    str | None,
+    Option("The result's length, such as '800 words' or 'at most 280 characters'. It beats the task.", "TEXT"),
+]
 FINAL_PICK = Option("Have two judges choose the best text of the run.")
 
 
@@ -37,7 +41,7 @@ class LoopShape(LoopModels):
     num_reviewers_per_candidate: Annotated[int, Option("Reviews of each draft.", "N", min=0, max=MAX_REVIEWERS)] = 3
     num_rounds: Rounds = 3
     enrich: Annotated[bool, Option("Have a cheap model add a brief first.")] = True
-    early_stop: Annotated[bool, Option("Stop once nothing is material.")] = True
+    early_stop: Annotated[bool, Option("Buy only what can change the result.")] = True
 
 
 class RefineRequest(LoopShape, CheckOptions, RunRequest):
@@ -73,6 +77,7 @@ class RefineRequest(LoopShape, CheckOptions, RunRequest):
         int, Option("Weaknesses allowed in a review with no severities.", "N", min=0, max=1000)
     ] = 1
     final_pick: Annotated[bool, FINAL_PICK] = True
+    length: Length = None
 
     @property
     def subject_files(self) -> int:
@@ -94,6 +99,7 @@ class RevisionRequest(LoopModels, ReviseRequest):
     _: KW_ONLY
     num_rounds: Rounds = 1
     final_pick: Annotated[bool | None, FINAL_PICK] = None
+    length: Length = None
 
 
 REQUEST, REVISE = RefineRequest, RevisionRequest

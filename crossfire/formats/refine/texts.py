@@ -2,12 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from crossfire.domain.results import Finding, Result, Review, Trial
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.text.citations import unknown_addresses
-from crossfire.text.length import Target
 from crossfire.text.phrases import is_quoted_from
+
+
+class Author(NamedTuple):
+    model: str = ""
+    vendor: str = ""
+    address: str = ""
 
 
 @dataclass(frozen=True)
@@ -22,10 +28,18 @@ class Text:
     trial: Trial = field(default_factory=Trial)
     citation_faults: tuple[str, ...] = ()
     sources: frozenset[str] = frozenset()  # the addresses that the run had met when this was written
-    vendor: str = ""  # of its author
+    author: Author = field(default_factory=Author)
+    notes: str = ""  # what its author said beside the work
+    came_from: str = ""  # the text that it revises
+    lost_facts: tuple[str, ...] = ()  # of the user's own text
+    setback: str = ""  # why it stands here in place of a revision
+    criticism: tuple[str, ...] = ()  # what reviewers held against the drafts of a failed round
+    name: str = ""  # its origin, if it is an earlier text that stands as a draft
 
     @property
     def origin(self) -> str:
+        if self.name:
+            return self.name
         if self.index is None:
             return f"the synthesis of round {self.round}"
         return f"draft {self.index} of round {self.round}"
@@ -38,6 +52,29 @@ class Text:
     @property
     def is_approved(self) -> bool:
         return bool(self.reviews) and all(review.verdict in ("clean", "minor") for review in self.reviews)
+
+    @property
+    def is_no_answer(self) -> bool:
+        return 2 * sum(review.verdict == "no_answer" for review in self.reviews) > len(self.reviews)
+
+    @property
+    def fails_check(self) -> bool:
+        return self.trial.check is not None and not self.trial.check.passed
+
+    @property
+    def faults(self) -> list[str]:
+        """What code has found in it, besides its length and the user's check."""
+        trial = self.trial
+        found = [*trial.rejected, *trial.unapplied, *trial.syntax_errors, *self.citation_faults, *self.lost_facts]
+        return [*found, self.setback] if self.setback else found
+
+    def is_sound(self, options: RefineOptions) -> bool:
+        is_amiss = self.trial.failed or self.citation_faults or self.lost_facts or self.setback
+        return not is_amiss and (not options.target or options.target.met(self.body))
+
+    def is_faultless(self, options: RefineOptions) -> bool:
+        """Sound, and with no change left out that another model might do without."""
+        return self.is_sound(options) and not self.trial.rejected
 
     @property
     def proof(self) -> int:
@@ -53,19 +90,27 @@ class Text:
         approvals = sum(review.verdict in ("clean", "minor") for review in self.reviews)
         material = sum(finding.severity == "material" for finding in self.open_findings)
         faults = (-material / count, -len(self.open_findings) / count)
-        return (self.proof, approvals / count, bool(self.reviews), *faults, self.round)
+        return (self.proof, not self.is_no_answer, approvals / count, bool(self.reviews), *faults, self.round)
 
 
 @dataclass(frozen=True)
 class Round:
     drafts: tuple[Text, ...]
-    synthesis: Text  # the earlier one, if this round's was refused
+    synthesis: Text  # the earlier one, if this round's was refused; a draft, if none was needed or could be used
+    is_accepted: bool = False  # its lone draft needed no merge
 
-    def is_clean(self, target: Target | None) -> bool:
+    @property
+    def result(self) -> Text:
+        return best_proven([self.synthesis, best_draft(self.drafts)])[0]
+
+    @property
+    def criticism(self) -> tuple[str, ...]:
+        findings = (finding for draft in self.drafts for finding in draft.open_findings)
+        return tuple(dict.fromkeys(finding.problem for finding in findings if finding.severity == "material"))
+
+    def is_clean(self, options: RefineOptions) -> bool:
         """Reviewers approve every draft, and code finds nothing wrong with the synthesis."""
-        merged = self.synthesis
-        is_sound = not merged.trial.failed and not merged.citation_faults and (not target or target.met(merged.body))
-        return is_sound and all(draft.is_approved for draft in self.drafts)
+        return self.synthesis.is_sound(options) and all(draft.is_approved for draft in self.drafts)
 
 
 def findings_of(review: Review) -> tuple[Finding, ...]:
@@ -99,6 +144,9 @@ def best_proven(texts: Sequence[Text]) -> list[Text]:
 def result_of(options: RefineOptions, text: Text, reason: str = "", *, ending: str = "completed") -> Result:
     """What the user gets for this text."""
     warnings = [f"Citations: {fault}" for fault in text.citation_faults]
+    warnings += text.lost_facts
+    if text.is_no_answer:
+        warnings.append("Most of its reviewers found that the result does not answer the task.")
     if options.cites and not text.sources and (addresses := unknown_addresses(text.body, ())):
         warnings.append(f"The run had no sources, so these addresses are unverified: {' '.join(addresses)}")
     if (target := options.target) and not target.met(text.body):
@@ -112,6 +160,7 @@ def result_of(options: RefineOptions, text: Text, reason: str = "", *, ending: s
         ending=ending,
         open_findings=tuple(dict.fromkeys(f for f in text.open_findings if f.severity == "material")),
         warnings=tuple(warnings),
+        notes=text.notes,
     )
 
 

@@ -45,7 +45,7 @@ def _speech(event: Event) -> Speech | None:
     match event:
         case events.PromptEnriched():
             return Speech(0, f"Brief ({short_model(event.model)})", event.brief)
-        case events.DraftWritten():
+        case events.DraftWritten(carried=False):
             return Speech(event.round, f"Draft {event.index} ({short_model(event.model)})", event.text)
         case events.ReviewWritten():
             heading = f"Review of draft {event.index} ({short_model(event.model)})"
@@ -67,6 +67,8 @@ def _review_as_markdown(review: Review) -> str:
 
 
 def _narrate(event: Event, state: RunState) -> list[Line]:
+    if isinstance(event, events.SectionStarted):
+        return [("", f"Section {event.section} of {event.of}: the text is too long for its models to hold at once.")]
     if not isinstance(event, events.CheckFinished):
         return []
     what = event.subject
@@ -97,6 +99,10 @@ VIEW: FormatView = replace(
     reports=_reports,
     files=_files,
     narrate=_narrate,
-    endings={"early_stop": "the reviews found nothing material"},
+    endings={
+        "early_stop": "the reviews found nothing material",
+        "no_progress": "the last round came to the same result as the one before",
+        "blocked": "its writers say that they cannot go on with what was given",
+    },
     announced=("report.html",),
 )

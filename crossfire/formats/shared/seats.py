@@ -30,6 +30,24 @@ def led_by(address: str, chain: ModelChain) -> ModelChain:
     return ModelChain(role=chain.role, addresses=tuple(dict.fromkeys((address, *chain.addresses))))
 
 
+def spares_of(address: str, chain: ModelChain) -> ModelChain | None:
+    """For a question that goes to another than the author of a reply. None if there is no other."""
+    others = tuple(other for other in chain.addresses if other != address)
+    return ModelChain(role=chain.role, addresses=others) if others else None
+
+
+def next_in_line(pool: Sequence[Seat], tried: Sequence[Sequence[str]]) -> list[Seat]:
+    """The pool for a fresh attempt. `tried` holds the addresses of each earlier one.
+
+    Another vendor than the last comes first, and then whoever has been tried least, by model and by vendor.
+    """
+    vendor_of = {seat.address: seat.vendor for seat in pool}
+    models = Counter(address for attempt in tried for address in attempt)
+    vendors = Counter(vendor_of.get(address) for address in models.elements())
+    last = {vendor_of.get(address) for address in tried[-1]}
+    return sorted(pool, key=lambda seat: (seat.vendor in last, models[seat.address], vendors[seat.vendor]))
+
+
 def panel(pool: Sequence[Seat], vendor: str, address: str, size: int, sitting: Counter[str]) -> list[Seat]:
     """The pool in the order best suited to judge one author, for a panel of the first `size`.
 

@@ -1,0 +1,207 @@
+"""From a writer's reply to a text. Its edits or files are applied and checked, and what is amiss goes back to it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
+
+from crossfire.domain.errors import Unanswered
+from crossfire.domain.events import ModelDropped
+from crossfire.domain.ports import Run
+from crossfire.domain.prompts import Answer, Cut, Part, Place, Question
+from crossfire.domain.record import Record
+from crossfire.domain.results import Trial
+from crossfire.domain.seats import ModelChain, Seat
+from crossfire.formats.refine import events
+from crossfire.formats.refine.options import RefineOptions
+from crossfire.formats.refine.questions import Form
+from crossfire.formats.refine.texts import Author, Text
+from crossfire.formats.shared.seats import led_by, spares_of
+from crossfire.text.citations import numbering_faults, unknown_addresses
+from crossfire.text.edits import DoesNotApply
+from crossfire.text.guards import damage, lost_facts, split_talk
+from crossfire.text.phrases import one_line
+from crossfire.text.revisions import read_blocked, revise, words_beside_files
+from crossfire.text.tokens import cautious_count
+
+T = TypeVar("T")
+NO_FILES = "it hands in no files, though the text that it came from does"
+BRIEF_ASIDE = 400  # characters; with more beside the line, a writer who calls itself blocked has done the work
+
+
+class Blocked(Exception):
+    """The writers say that the task cannot be done with what was given. The message is their reason."""
+
+
+class Work(Record):
+    """What code made of a reply. It is stored, so that a resume does not depend on the guards of a later version."""
+
+    text: str | None = None  # None if it is the reply as it stands
+    base: int = 0  # the place, among the texts in view, of the one that it came from
+    notes: str = ""
+    lost_facts: tuple[str, ...] = ()
+    problem: str = ""  # why it cannot replace the text that it came from
+    details: str = ""  # the same at length, for its author
+    was_edit: bool = False
+    blocked: str = ""
+
+
+@dataclass(frozen=True)
+class Written(Generic[T]):
+    answer: Answer[T]
+    work: Work
+    body: str
+    trial: Trial
+    came_from: str
+
+    def as_text(self, number: int, index: int | None, sources: frozenset[str]) -> Text:
+        answer, work = self.answer, self.work
+        return Text(
+            self.body,
+            number,
+            index,
+            trial=self.trial,
+            lost_facts=work.lost_facts,
+            sources=sources.union(answer.sources),
+            author=Author(answer.model, answer.vendor, answer.address),
+            notes=work.notes,
+            came_from=self.came_from,
+        )
+
+
+@dataclass(frozen=True)
+class Writer(Generic[T]):
+    run: Run
+    options: RefineOptions
+    pool: Sequence[Seat]
+    question: Callable[[Form], Question[T]]
+    body_of: Callable[[T], str]
+    in_view: Sequence[Text]  # the texts that the reply revises, if any
+    is_alone: bool = True  # otherwise the other writers of the round are the second opinion
+
+    async def write(self, place: Place, chain: ModelChain, *, optional: bool = False) -> Written[T]:
+        """Raises Unanswered or Blocked. One spare is asked if the writer is blocked, or spoils the user's own text."""
+        first = await self._ask_and_mend(place, chain, optional)
+        spoils_original = first.work.problem and all(text.round == 0 for text in self.in_view)
+        if ((first.work.blocked and self.is_alone) or spoils_original) and (
+            spares := spares_of(first.answer.address, chain)
+        ):
+            try:
+                second = await self._ask_and_mend(replace(place, key=f"{place.key}/second"), spares, True)
+            except Unanswered:
+                second = first
+            if not (second.work.blocked or second.work.problem):
+                detail = f'it said that it was blocked ("{one_line(first.work.blocked)}")' * bool(first.work.blocked)
+                reason = "blocked" if detail else "unusable"
+                note_dropped(self.run, place, chain.role, first.answer.model, reason, detail or first.work.problem)
+                return second
+        if first.work.blocked:
+            raise Blocked(first.work.blocked)
+        return first
+
+    async def _ask_and_mend(self, place: Place, chain: ModelChain, optional: bool) -> Written[T]:
+        """What does not apply goes back to its author once. Edits that fail again give way to a whole text."""
+        form = self._form_for(chain.addresses[0])
+        question = replace(self.question(form), optional="always") if optional else self.question(form)
+        written = await self._read(place, await self.run.ask(place, chain, question))
+        if written.trial.unapplied or written.work.problem:
+            written = await self._ask_again(replace(place, key=f"{place.key}/mend"), chain, form, written)
+        if written.work.problem and written.work.was_edit and self._form_for(written.answer.address) != "edits":
+            written = await self._ask_again(replace(place, key=f"{place.key}/rewrite"), chain, "whole", written)
+        return written
+
+    async def _ask_again(self, place: Place, chain: ModelChain, form: Form, before: Written[T]) -> Written[T]:
+        reply, question, work = self.body_of(before.answer.value), self.question(form), before.work
+        problems = "\n".join(before.trial.unapplied) or (work.details if form != "whole" else "") or work.problem
+        failed = {
+            "reply": Part("your_reply", reply, Cut.CANDIDATE),
+            "problems": Part("failure", problems, Cut.REVIEW),
+            "shows_reply": work.was_edit and form != "whole",
+        }
+        values = {**question.prompt.values, "failed" if before.trial.unapplied else "set_aside": failed}
+        again = replace(question, prompt=replace(question.prompt, values=values), inputs=(reply,), optional="always")
+        try:
+            written = await self._read(place, await self.run.ask(place, led_by(before.answer.address, chain), again))
+        except Unanswered:
+            return before
+        if written.work.blocked and before.trial.unapplied:  # half a patch, and the reason why the rest is missing
+            return replace(before, work=work.model_copy(update={"notes": written.work.blocked}))
+        return written
+
+    def _form_for(self, address: str) -> Form:
+        seat = next((seat for seat in self.pool if seat.address == address), self.pool[0])
+        if not (self.options.lean and self.in_view) or self.options.has_files or seat.is_small:
+            return "whole"
+        size = max(cautious_count(text.body) for text in self.in_view)
+        return "either" if size <= min(seat.output_ceiling or seat.window, seat.window // 3) else "edits"
+
+    async def _read(self, place: Place, answer: Answer[T]) -> Written[T]:
+        async def read() -> Work:
+            work = self._work_in(reply)
+            return work.model_copy(update={"text": None}) if work.text == reply else work
+
+        run, reply, trial = self.run, self.body_of(answer.value), Trial()
+        work = await run.step(f"{place.key}/work", Work, read) if self.options.lean else Work()
+        body = reply if work.text is None else work.text
+        if self.options.has_files and not work.blocked:
+            trial = await run.try_out(f"{place.key}/trial", body, answer.shown_whole)
+            had_files = self.in_view and all(text.trial.files for text in self.in_view)
+            has_none = not (trial.files or trial.unapplied or trial.rejected) and (
+                self.options.workspace or "```" not in body
+            )
+            if self.options.lean and had_files and has_none:
+                work = work.model_copy(update={"problem": NO_FILES})
+        return Written(answer, work, body, trial, self.in_view[work.base].body if self.in_view else "")
+
+    def _work_in(self, reply: str) -> Work:
+        options, sources = self.options, [text.body for text in self.in_view]
+        reason, reply = read_blocked(reply)
+        if reason and len(reply) <= BRIEF_ASIDE and "```" not in reply:
+            return Work(blocked=reason)
+        if options.has_files:
+            return Work(text=reply, notes=_joined(reason, words_beside_files(reply)))
+        numbers = [text.index or 0 for text in self.in_view]
+        try:
+            revision = revise(reply, dict(zip(numbers, sources, strict=True)) or {0: ""})
+        except DoesNotApply as error:
+            if not sources:  # there is nothing to edit, so the block is part of the work
+                return Work(text=reply)
+            return Work(problem="its edits do not apply", details=str(error), was_edit=True)
+        if revision and sources:
+            text, notes, base = revision.text, revision.note, numbers.index(revision.base)
+        else:
+            (text, notes), base = split_talk(reply, [*sources, *(one.text for one in options.subject)]), 0
+        task, target = "\n".join([options.instruction, *options.feedback]), options.target
+        problem = damage(sources, text, task=task, target=target) if sources else None
+        lost = lost_facts(options.original, text, task=task, target=target) if options.original else ()
+        return Work(
+            text=text,
+            base=base,
+            notes=_joined(reason, notes),
+            lost_facts=tuple(lost),
+            problem=problem or "",
+            was_edit=revision is not None,
+        )
+
+
+def _joined(*notes: str) -> str:
+    return "\n\n".join(filter(None, notes))
+
+
+def note_dropped(run: Run, place: Place, role: str, model: str, reason: str, detail: str) -> None:
+    where = {"round": place.round, "phase": place.phase, "role": role, "model": model}
+    event = ModelDropped.model_validate({**where, "reason": reason, "detail": one_line(detail, 300)})
+    run.note(f"{place.key}/{reason}", event)
+
+
+def examined(run: Run, options: RefineOptions, key: str, text: Text) -> Text:
+    """Journals the text's trial, and audits its citations."""
+    if text.trial != Trial():
+        trial = text.trial.model_copy(update={"patch": ""})
+        run.note(f"{key}/checked", events.CheckFinished(round=text.round, index=text.index, trial=trial))
+    if not options.cites:
+        return text
+    faults = numbering_faults(text.body)
+    if text.sources:  # with none, every address would be a fault, and models would learn to leave them out
+        unknown = unknown_addresses(text.body, text.sources)
+        faults += [f"{address} is in no search result, citation or context of this run." for address in unknown]
+    return replace(text, citation_faults=tuple(faults))

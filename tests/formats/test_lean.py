@@ -1,0 +1,244 @@
+"""The loop buys only what can change the result, takes revisions as edits, and guards what a rewrite can lose."""
+
+import json
+
+import pytest
+
+from crossfire.domain.calls import Fault, Trouble
+from crossfire.domain.spec import Document
+from crossfire.formats.refine.options import RefineOptions
+from crossfire.text.length import Target
+from tests.support.stage import Bench, pool, review, seat, tag_of
+
+CLEAN, NO_ANSWER = review("clean"), json.dumps({"strengths": [], "findings": [], "verdict": "no_answer"})
+BLOCKED = json.dumps({"crossfire_blocked": "I cannot see the contract that the task names."})
+PIER = "The pier cost 1.84 million euros."
+
+
+def prose(paragraphs):
+    sentence = "Ferry {0} left berth {1} with a cargo of timber, and its master wrote page {0}{1} of the log."
+    return "\n\n".join(" ".join(sentence.format(number, n) for n in range(4)) for number in range(paragraphs))
+
+
+ESSAY = f"{prose(20)}\n\n{PIER} It sails at nine.\n"
+
+
+def edit(old="at nine", new="at dawn", info="text edit"):
+    return f"```{info}\n<<<<<<< SEARCH\n{old}\n=======\n{new}\n>>>>>>> REPLACE\n```"
+
+
+def settled(text, notes=""):
+    return json.dumps({"crossfire_synthesis": {"resolved": [1], "notes": notes}}) + f"\n{text}"
+
+
+def lean(stage, shape, replies=(), **options):
+    """`replies` is by key, or by role."""
+    replies = dict(replies)
+    stage.script = lambda request: replies.get(request.place.key, replies.get(request.role))
+    return stage.refine(shape, **{"lean": True, "final_pick": True, **options})
+
+
+def editing(stage, shape, replies, text=ESSAY, **options):
+    subject = (Document(name="essay.md", text=text),)
+    return lean(stage, shape, replies, mode="edit", instruction="Make it sail at dawn.", subject=subject, **options)
+
+
+def keys(stage):
+    return [sent.key for sent in stage.sent]
+
+
+def prompt(stage, key):
+    return next(sent.text for sent in stage.sent if sent.key == key)
+
+
+def test_a_lone_approved_draft_is_the_result(stage):
+    outcome = lean(stage, "1x2x3", {"reviewer": CLEAN})
+    assert [sent.request.role for sent in stage.sent] == ["generator", "reviewer", "reviewer"]
+    assert (outcome.stop_reason, tag_of("r1/drafts/0/write") in outcome.result) == ("early_stop", True)
+    (decision,) = stage.heard("synthesis_decision")
+    assert (decision.selected_candidates, decision.merged) == ((0,), False)
+
+
+@pytest.mark.parametrize("options", [{"early_stop": False}, {"lean": False}, {"length": Target(900, "words")}])
+def test_otherwise_it_is_merged(stage, options):
+    lean(stage, "1x1x1", {"reviewer": CLEAN}, **options)
+    assert len(stage.calls("synthesizer")) == 1
+
+
+def test_guidance_for_the_synthesizer_buys_its_merge(stage):
+    def script(request):
+        if request.role == "reviewer":
+            stage.tell("inject synthesizer Mind the tides.")
+            return CLEAN
+        return None
+
+    stage.script = script
+    assert tag_of("r1/merge") in stage.refine("1x1x3", lean=True).result
+    assert ("Mind the tides." in prompt(stage, "r1/merge"), stage.state.rounds_finished) == (True, 1)
+
+
+def test_a_merge_that_settles_everything_is_reviewed_as_it_stands(stage):
+    replies = {"r1/merge": settled("The mended text.", "No date was given."), "r2/drafts/0/review/0": CLEAN}
+    roster = {"reviewer": (seat("synthesizer0/other"), seat("elm/critic"))}
+    outcome = lean(stage, "1x1x3", replies, roster=roster)
+    assert keys(stage)[3:] == ["r2/drafts/0/review/0"]
+    assert stage.sent[3].model == "elm/critic"
+    assert (outcome.result, outcome.notes) == ("The mended text.", "No date was given.")
+    assert stage.state.best.origin == "the synthesis of round 1"
+
+
+def test_a_merge_that_leaves_a_finding_open_is_rewritten(stage):
+    lean(stage, "1x1x2")
+    assert "r2/drafts/0/write" in keys(stage)
+
+
+def test_after_a_failed_check_another_vendor_starts_afresh(stage):
+    stage.workbench = Bench(passing=["r3/drafts/0/write"])
+    writers = (seat("ash/one"), seat("ash/two"), seat("birch/one"))
+    replies = {"r1/merge": f"It needs a newer libfoo.\n```python path=a.py\n{tag_of('r1/merge')}\n```"}
+    replies["r3/drafts/0/review/0"] = CLEAN
+    outcome = lean(stage, "1x1x8", replies, mode="code", verify="make", roster={"generator": writers})
+    assert [call.model for call in stage.calls("generator")] == ["ash/one", "birch/one", "ash/two"]
+    second = prompt(stage, "r2/drafts/0/write")
+    assert all(part in second for part in ("LOG of r1/merge", "changed a.py", "a newer libfoo"))
+    assert tag_of("r1/merge") not in second
+    assert outcome.result == "patch of r3/drafts/0/write"
+
+
+def test_the_same_result_again_ends_the_run(stage):
+    outcome = lean(stage, "1x1x8", {"synthesizer": "The same."})
+    assert (outcome.stop_reason, stage.state.rounds_finished) == ("no_progress", 2)
+
+
+def test_two_blocked_writers_end_the_run_with_their_reason(stage):
+    outcome = lean(stage, "1x3x3", {"generator": BLOCKED})
+    assert (outcome.exit_code, outcome.stop_reason, outcome.result) == (1, "blocked", None)
+    assert ("the contract" in outcome.message, len({call.model for call in stage.sent})) == (True, 2)
+
+
+def test_a_spare_that_is_not_blocked_writes(stage):
+    outcome = lean(stage, "1x1x1", {"r1/drafts/0/write": BLOCKED, "reviewer": CLEAN})
+    assert tag_of("r1/drafts/0/write/second") in outcome.result
+    assert "the contract" in outcome.degraded[0]
+
+
+def test_several_writers_are_each_others_second_opinion(stage):
+    assert lean(stage, "2x1x1", {"generator": BLOCKED}, roster={"generator": pool("generator", 4)}).exit_code == 1
+    assert len(stage.sent) == 2
+
+
+@pytest.mark.parametrize("keys_blocked", [("r2/drafts/0/write", "r2/drafts/0/write/second"), ("synthesizer",)])
+def test_a_run_that_is_blocked_later_keeps_its_result(stage, keys_blocked):
+    outcome = lean(stage, "1x1x3", dict.fromkeys(keys_blocked, BLOCKED))
+    assert (outcome.exit_code, outcome.stop_reason, stage.calls("judge")) == (0, "blocked", [])
+    assert ("Simulated" in outcome.result, "the contract" in outcome.notes) == (True, True)
+
+
+def test_a_draft_with_no_answer_goes_to_a_spare(stage):
+    replies = {"reviewer": CLEAN, "r1/drafts/0/review/0": NO_ANSWER, "r1/drafts/0/review/1": NO_ANSWER}
+    outcome = lean(stage, "1x3x1", replies, roster={"reviewer": pool("reviewer", 3)})
+    assert tag_of("r1/drafts/0/spare/write") in outcome.result
+    assert [(event.model, event.reason) for event in stage.heard("model_dropped")] == [("generator0/m", "refusal")]
+
+
+def test_a_draft_with_no_answer_is_no_result_if_its_spare_is_blocked(stage):
+    outcome = lean(stage, "1x1x3", {"reviewer": NO_ANSWER, "r1/drafts/0/spare/write": BLOCKED})
+    assert (outcome.exit_code, outcome.stop_reason, outcome.result) == (1, "blocked", None)
+
+
+def test_a_long_text_is_edited_and_shown_once(stage):
+    replies = {"generator": f"The hour is a guess.\n{edit()}", "reviewer": CLEAN}
+    outcome = editing(stage, "1x1x3", replies)
+    assert (outcome.result, outcome.notes) == (ESSAY.replace("at nine", "at dawn"), "The hour is a guess.")
+    assert "```text edit" in prompt(stage, "r1/drafts/0/write")
+    shown = prompt(stage, "r1/drafts/0/review/0")
+    assert (shown.count("page 70 of"), "<now>\nIt sails at dawn." in shown) == (1, True)
+
+
+def test_a_merge_edits_the_draft_that_it_names(stage):
+    replies = {"r1/drafts/0/write": ESSAY, "r1/drafts/1/write": f"{ESSAY}\nThe end."}
+    outcome = lean(stage, "2x1x1", {**replies, "synthesizer": edit(info="text edit base=1")}, final_pick=False)
+    assert outcome.result == f"{ESSAY}\nThe end.".replace("at nine", "at dawn")
+
+
+def test_reviewers_of_a_revision_see_what_changed(stage):
+    lean(stage, "1x1x2", {"generator": ESSAY, "synthesizer": settled(edit())})
+    assert "<was>\nIt sails at nine." in prompt(stage, "r2/drafts/0/review/0")
+
+
+def test_edits_that_do_not_apply_go_back_and_then_give_way_to_a_rewrite(stage):
+    write, whole = "r1/drafts/0/write", ESSAY.replace("at nine", "at dawn").strip()
+    replies = {"generator": edit("It sails at 9 sharp."), f"{write}/rewrite": whole, "reviewer": CLEAN}
+    assert editing(stage, "1x1x1", replies).result == whole
+    assert keys(stage)[:3] == [write, f"{write}/mend", f"{write}/rewrite"]
+    assert "It sails at nine." in prompt(stage, f"{write}/mend").partition("<failure>")[2]
+    assert "```text edit" not in prompt(stage, f"{write}/rewrite")
+
+
+def test_no_rewrite_is_asked_that_cannot_fit(stage):
+    roster = {"generator": pool("generator", 2, max_output=500, output_ceiling=500)}
+    replies = {"generator": edit("Not there."), "r1/drafts/0/write/second": edit(), "reviewer": CLEAN}
+    assert "at dawn" in editing(stage, "1x1x1", replies, roster=roster).result
+    assert not [key for key in keys(stage) if key.endswith("rewrite")]
+
+
+def test_small_models_keep_rewriting(stage):
+    editing(stage, "1x1x1", {}, text=PIER, roster={"generator": pool("generator", 1, window=8192)})
+    assert "SEARCH" not in prompt(stage, "r1/drafts/0/write")
+    assert "SEARCH" in prompt(stage, "r1/merge")
+
+
+@pytest.mark.parametrize("merge", ["Here is the text.", f"{prose(15)}\n\n[The rest continues unchanged.]"])
+def test_a_damaged_merge_never_replaces_the_text(stage, merge):
+    outcome = lean(stage, "1x1x2", {"generator": ESSAY, "synthesizer": settled(merge)})
+    assert (outcome.result, stage.state.rounds_finished) == (ESSAY.strip(), 2)
+    assert "set aside" in prompt(stage, "r2/drafts/0/write")
+    assert "Round 1's synthesis was set aside" in outcome.degraded[0]
+
+
+def test_a_changed_figure_is_shown_and_holds_the_run_open(stage):
+    outcome = editing(stage, "1x1x2", {"generator": edit("1.84", "1.48"), "reviewer": CLEAN, "synthesizer": edit()})
+    assert "1.84" in prompt(stage, "r1/merge").partition("<faults>")[2]
+    assert (outcome.stop_reason, stage.state.rounds_finished) == ("completed", 2)
+    assert any("1.84" in warning for warning in stage.state.best.warnings)
+
+
+def test_a_text_longer_than_the_window_is_edited_in_sections(stage):
+    def script(request):
+        if request.role == "reviewer":
+            return CLEAN
+        return edit() if "at nine" in request.stable else "```text edit\n```"
+
+    book, stage.script = f"{prose(200)}\n\nIt sails at nine.\n\n{prose(200).replace('Ferry', 'Barge')}\n", script
+    options = {"mode": "edit", "subject": (Document(name="book.md", text=book),), "lean": True}
+    options["instruction"] = "Change nine to dawn."
+    outcome = stage.refine("1x1x3", **options)
+    sections = len(stage.heard("section_started"))
+    assert (outcome.result, outcome.degraded) == (book.replace("at nine", "at dawn"), ())
+    assert (sections > 2, len(stage.sent)) == (True, 2 * sections)
+
+    stage.script = lambda request: Fault(Trouble.NO_CREDIT, "empty") if request.place.round == 2 else script(request)
+    stopped = stage.refine("1x1x3", **options)
+    assert (stopped.state, stopped.result) == ("stopped", book)
+    assert f"Only 1 of the {sections} sections" in stage.state.best.warnings[0]
+    stage.script = script
+    assert stage.resume().result == outcome.result
+
+
+def test_every_prompt_has_the_date(stage):
+    lean(stage, "1x1x1", enrich=True)
+    assert {sent.request.role for sent in stage.sent if "Today's date is 19" in sent.text} == {
+        *("enricher", "generator", "reviewer", "synthesizer", "judge")
+    }
+
+
+@pytest.mark.parametrize(
+    ("instruction", "given", "target"),
+    [
+        ("Write 900 words.", None, Target(900, "words")),
+        ("Write 900 words.", Target(50, "words"), Target(50, "words")),
+        ("Write about 900 words, unless fewer will do.", None, None),
+    ],
+)
+def test_which_length_counts(instruction, given, target):
+    assert RefineOptions(mode="write", instruction=instruction).made_lean(given).target == target
