@@ -27,6 +27,11 @@ MOST_CHANGED = 0.6  # the old and new wording together, as a share of the text
 SHOWN_ATTEMPTS = 4
 SHORT_INSTRUCTION = 400  # characters; such a one is repeated after a long run of drafts
 
+AS_CHANGES = (
+    "[This is the whole of the user's text above, with the changes below and no others. "
+    "Every passage that is not printed here stands in it word for word, with any faults that it has.]"
+)
+
 # How a revision may be given: "edits" is for a text that its writer could not write out.
 Form = Literal["whole", "either", "edits"]
 
@@ -215,8 +220,8 @@ class Questions:
         if len(original) <= LONG_TEXT or (changes := _changes(original, text.body)) is None:
             return None
         if not changes:
-            return "[This is the user's text above, with no change.]"
-        return f"[This is the user's text above, with these changes and no others. The rest is left out.]\n\n{changes}"
+            return "[This is the whole of the user's text above, with no change.]"
+        return f"{AS_CHANGES}\n\n{changes}"
 
     def _latest_changes(self, draft: Text) -> Part | None:
         is_shown_already = draft.came_from == self.options.original and self._as_changes(draft) is not None
@@ -236,6 +241,7 @@ class Questions:
             "text": Part(tag, body, cut, attributes or {}),
             "length": target and f"{target.measure(text.body):,} {target.unit}",
             "length_is_met": not target or target.met(text.body),
+            "note": text.notes and not self.options.has_files and Part("note", text.notes, Cut.REVIEW),
             "has_failed": trial.failed,
             "faults": faults and Part("faults", faults, Cut.REVIEW),
             "check": trial.check and trial.check.model_dump(include={"passed", "exit_code"}),
