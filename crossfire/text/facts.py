@@ -25,9 +25,15 @@ class Fact:
 
 
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]++")
-_ONES = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
+_ONES = (
+    "zero one two three four five six seven eight nine ten "
+    "eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
+)
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_NTHS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
+_NTHS = (
+    "first second third fourth fifth sixth seventh eighth ninth tenth "
+    "eleventh twelfth thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
+)
 _ORDINALS = {word: value for value, word in enumerate(_NTHS.split(), 1)} | {"thirtieth": 30}
 _SPELLED = (
     {word: value for value, word in enumerate(_ONES.split())}
@@ -41,7 +47,8 @@ _LOOSE = {
     "noon": ("12:00",), "midnight": ("0:00",), "decade": ("10",), "fortnight": ("14", "2"),
 }  # fmt: skip
 _UNITS = {
-    "%": r"%|per ?cent(?!age)", "points": r"percentage points?", "$": r"\$|usd|dollars?", "€": r"€|eur|euros?", "£": r"£|gbp",
+    "%": r"%|per ?cent(?!age)", "points": r"percentage points?", "$": r"\$|usd|dollars?",
+    "€": r"€|eur|euros?", "£": r"£|gbp",
     "km": r"km|kilomet(?:er|re)s?", "mi": r"miles?", "m": r"met(?:er|re)s?", "cm": r"cm|centimet(?:er|re)s?",
     "mm": r"mm|millimet(?:er|re)s?", "ft": r"ft|feet|foot", "kg": r"kg|kilo(?:gram)?s?", "g": r"g|grams?",
     "mg": r"mg|milligrams?", "ml": r"ml|millilit(?:er|re)s?", "l": r"lit(?:er|re)s?", "°c": r"°c", "°f": r"°f",
@@ -58,10 +65,14 @@ _IN_WORDS = re.compile(
 )
 _IN_DIGITS = re.compile(
     r"(?P<minus>(?<![^\s(])[-−](?=[$€£]?\d)|\bminus )?(?P<currency>[$€£] ?|\b(?:usd|eur|gbp) ?)?"
-    r"(?P<number>(?<!\d)\d{1,3}(?:[ \xa0\u202f\u2009'’]\d{3}(?!\d)){1,6}(?:[.,]\d{1,9})?|\d{1,30}+(?:\.\d{1,30}+|,\d{1,3}+(?!\d)){0,8}|(?<![\w.])\.\d{1,9})"
+    r"(?P<number>(?<!\d)\d{1,3}(?:[ \xa0\u202f\u2009'’]\d{3}(?!\d)){1,6}(?:[.,]\d{1,9})?|\d{1,30}+(?:\.\d{1,30}+"
+    r"|,\d{1,3}+(?!\d)){0,8}|(?<![\w.])\.\d{1,9})"
     rf"(?:[\s-]?(?P<scale>{_ANY_SCALE})\b|(?P<short>{'|'.join(_SHORT_SCALES)})\b)?",
     re.IGNORECASE,
 )
+_JOINED = r"(?: ?[-–] ?| (?:to|and|or) )"
+_SHARED_SCALE = re.compile(rf"{_JOINED}[$€£]?[\d.,]{{1,12}} ({_ANY_SCALE})")
+_DAY_BEFORE = re.compile(rf"\b(\d\d?)(?:st|nd|rd|th)?{_JOINED}\Z")
 _TIME = re.compile(r"(?<![\d:.])(\d\d?)(?:(?:[:.](\d\d))?\s?([ap])\.?m\b|:(\d\d)(?![\d:]))", re.IGNORECASE)
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = (
@@ -90,22 +101,19 @@ _NUMBERED = re.compile(r"\[\^?(\d{1,3}(?: ?[,;–-] ?\d{1,3}){0,20})\](?!\()")
 _KEYED = re.compile(r"\[\^[\w-]{1,40}\]|(?<=[\[; ])@[a-z]{2,30}\d{4}\w*|\\cite\w{0,9}\{[^{}]{1,200}\}")
 _NAME = r"[A-ZÀ-Þ][^\W\d_]{1,30}+"
 _AUTHOR_YEAR = re.compile(
-    rf"\b({_NAME})(?:['’]s)?(?: et al\.?|(?:, {_NAME}){{0,4}},? (?:and|&) {_NAME})?(?:,? | \()((?:1[6-9]|20)\d\d)[a-z]?(?=[);]|, pp?\.)\)?"
+    rf"\b({_NAME})(?:['’]s)?(?: et al\.?|(?:, {_NAME}){{0,4}},? (?:and|&) {_NAME})?"
+    r"(?:,? | \()((?:1[6-9]|20)\d\d)[a-z]?(?=[);]|, pp?\.)\)?"
 )
 _INSIDE = r"(?:[^\n{}]|\n(?![ \t\r]*+\n)){{1,1500}}+"
+_MARKS = [(r'(?<![\w=])["“](?=\S)', '"“”', r'["”](?!\w)'), ("„", "„“”", "[“”]"), ("«", "«»", "»"), ("「", "「」", "」")]
 _QUOTATION = re.compile(
-    "|".join(
-        [
-            *(f"{opener}{_INSIDE.format(marks)}{closer}" for opener, marks, closer in (
-                (r'(?<![\w=])["“](?=\S)', '"“”', r'["”](?!\w)'), ("„", "„“”", "[“”]"), ("«", "«»", "»"), ("「", "「」", "」"),
-            )),
-            r"(?<![\w=])['‘](?=\w)(?:[^\n'‘’]|(?<=\w)['’](?=\w)){1,600}+['’]",
-            r"(?m:^>[^\n]++(?:\n>[^\n]{2,}+)*+)",
-        ]
-    )
-)  # fmt: skip
+    "|".join(f"{opener}{_INSIDE.format(marks)}{closer}" for opener, marks, closer in _MARKS)
+    + r"|(?<![\w=])['‘](?=\w)(?:[^\n'‘’]|(?<=\w)['’](?=\w)){1,600}+['’](?!\w)"
+    + r"|(?m:^>[^\n]++(?:\n>[^\n]{2,}+)*+)"
+)
 _LAYOUT = re.compile(
-    r"^[ \t>]*+(?:#{1,6} \d{1,2}(?:\.\d{1,2}){0,4}[.)]?|\**\(?\d{1,3}[.)])(?=[\s*])|&#?\w{1,8};|</?[a-zA-Z][^<>\n]{0,500}+>",
+    r"^[ \t>]*+(?:#{1,6} \d{1,2}(?:\.\d{1,2}){0,4}[.)]?|\**\(?\d{1,3}[.)])(?=[\s*])|&#?\w{1,8};"
+    r"|</?[a-zA-Z][^<>\n]{0,500}+>",
     re.MULTILINE,
 )
 
@@ -195,6 +203,8 @@ def _date(match: re.Match[str]) -> Iterator[Fact]:
         for part in (f"/{m}/{d}", f"{year}/{m}/0", f"/{m}/0", str(d), year)
         if part not in ("", "0")
     ]
+    if other := _DAY_BEFORE.search(match.string, max(0, match.start() - 10), match.start()):  # 3 and 4 May
+        parts += [f"{year}/{month}/{other[1]}", f"/{month}/{other[1]}"]
     yield Fact("date", *match.span(), tuple(f"{year}/{m}/{d}" for m, d in orders), tuple(parts))
 
 
@@ -227,6 +237,8 @@ def _in_digits(match: re.Match[str], english: bool) -> Iterator[Fact]:
     parts = [f"{value:f}" for value in values] if short else []
     if match["scale"]:  # "5 to 6 million"
         parts.append(number)
+    elif shared := _SHARED_SCALE.match(match.string, match.end()):
+        parts.append(f"{(value * _SCALES[shared[1]]).normalize():f}")
     if "'" not in match["number"] and " " in match["number"]:  # perhaps two numbers
         parts += match["number"].split()
     yield _figure(match, [f"{one.normalize():f}" for one in values], parts, (match["currency"] or "").strip())

@@ -19,8 +19,10 @@ _LEAST_LOSS = 60  # words; a short answer may rightly become a very short one
 _SHINGLE = 8
 
 _PARTS = (
-    r"(?:text|document|essay|article|story|draft|report|memo|letter|post|paper|piece|manuscript|content|original|section"
-    r"|paragraph|chapter|part|page|scene|verse|stanza|item|point|step|list|table|row|body|conclusion|introduction|file)s?"
+    r"(?:text|document|essay|article|story|draft|report|memo|letter|post|paper|piece|manuscript|content|original"
+    r"|section"
+    r"|paragraph|chapter|part|page|scene|verse|stanza|item|point|step|list|table|row|body|conclusion|introduction"
+    r"|file)s?"
 )
 _REST = (
     rf"\b(?:(?:rest|remainder)(?: of(?: [\w'’-]+){{0,3}} {_PARTS}|(?! of))|everything (?:else|after|below|above)"
@@ -28,19 +30,23 @@ _REST = (
     rf"|{_PARTS} \w{{1,4}} ?(?:[-–]|to|through|and) ?\w{{1,4}})\b"
 )
 _SAME = (
-    r"\b(?:un(?:changed|modified|altered|touched)|omitted|truncated|as (?:before|above|is|written)|(?:the )?same(?: as|\W*$)"
-    r"|as in (?:the )?(?:original|draft|previous|candidate)|continues?(?: here|\W*$)|follows?\W*$|go(?:es)? here|no changes)"
+    r"\b(?:un(?:changed|modified|altered|touched)|omitted|truncated|as (?:before|above|is|written)"
+    r"|(?:the )?same(?: as|\W*$)"
+    r"|as in (?:the )?(?:original|draft|previous|candidate)|continues?(?: here|\W*$)|follows?\W*$|go(?:es)? here"
+    r"|no changes)"
 )
 _PLACEHOLDER = re.compile(
     rf"{_REST}.{{0,60}}{_SAME}|^\W*(?:insert|keep|continue with|unchanged|same as) (?:the |all )?{_REST}"
     rf"|^\W*(?:the )?(?:rest|remainder) of (?:the |your )?(?:\w+ )?{_PARTS}\W*$"
     r"|\b(?:omitted|truncated|cut|shortened) (?:here )?(?:for (?:brevity|length|space)|due to (?:length|space))\W*$"
+    r"|^\[continue[ds]\b"
     rf"|^\W*(?:(?:the )?{_PARTS} )?continues? (?:as (?:before|above|in)|unchanged|in the same)",
     re.IGNORECASE,
 )
 _ASIDE = re.compile(r"\[[^\[\]\n]{1,200}+\](?![(\[:])|\([^()\n]{1,200}+\)|<!--[^<>\n]{1,200}+>|\{[^{}\n]{1,200}+\}")
 _BREAKS_OFF = re.compile(
-    r"^\W*(?:(?:would you like|do you want) me to|shall i|should i) (?:continue|go on)\b|^[\[(*_]+(?:to be )?continued\b",
+    r"^\W*(?:(?:would you like|do you want) me to|shall i|should i) (?:continue|go on)\b"
+    r"",
     re.IGNORECASE,
 )
 _LIST_NUMBER = re.compile(r"^[ \t#*]*+\d++[.)]", re.MULTILINE)
@@ -69,7 +75,8 @@ def damage(sources: Sequence[str], text: str, *, task: str, target: Target | Non
         return loop
     if _collapses(sources, text, allowed.cut, target or stated_length(task)):
         origin = "text" if len(sources) == 1 else "shortest draft"
-        return f"it has {counted(_count(text), 'word')}, and the {origin} that it came from has {min(map(_count, sources)):,}"
+        had = min(map(_count, sources))
+        return f"it has {counted(_count(text), 'word')}, and the {origin} that it came from has {had:,}"
     return None
 
 
@@ -90,12 +97,8 @@ def _collapses(sources: Sequence[str], text: str, cut: Cut, target: Target | Non
     if _count(source) - _count(text) < _LEAST_LOSS:
         return False
     if target and target.measure(source) > target.count:
-        floor = 0.1 if target.bound == "at most" else _FLOOR["none"]
-        return (
-            not target.met(text)
-            and target.measure(text) < floor * target.count
-            or (cut != "any" and target.measure(text) < 0.05 * target.count)
-        )
+        floor = _FLOOR["none"] if target.bound != "at most" else 0 if cut == "any" else 0.1
+        return target.measure(text) < floor * target.count
     share = _share(text, source)
     return share < _FLOOR[cut] or (cut == "none" and share < 0.7 and _is_only_the_start(text, source))
 
@@ -130,17 +133,15 @@ def _placeholder(sources: Sequence[str], shortest: str, text: str, *, is_cut: bo
 
 
 def _placeholders(text: str, source: str, *, doubtful: bool, bare: bool) -> Iterator[str]:
-    """One in brackets can mean little else. A `bare` sentence may be a contract's, and a `doubtful` "[...]" a quotation's."""
+    """One in brackets means little else. A `bare` one may be a contract's, and a `doubtful` "[...]" a quotation's."""
+    # With no line of the source kept, `elision` judges the wording alone.
     some_lines = "\n".join(source[:400].split())
     for line in map(str.strip, text.split("\n")):
         asides = [aside for aside in _ASIDE.findall(line) if aside[0] != "(" or _stands_apart(aside, line)]
+        last = _ASIDE.sub("", line).rpartition(". ")[2]
         if sure := [aside for aside in asides if _PLACEHOLDER.search(aside)]:
             yield from sure
-        elif (
-            bare
-            and len(last := line.rpartition(". ")[2]) < 160
-            and (_PLACEHOLDER.search(last) or _BREAKS_OFF.search(last))
-        ):
+        elif bare and len(last) < 160 and (_PLACEHOLDER.search(last) or _BREAKS_OFF.search(last)):
             yield last
         elif doubtful and line.strip("*_ .…") in asides and elision(some_lines, line):
             yield line

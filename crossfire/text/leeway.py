@@ -12,7 +12,8 @@ Cut = Literal["none", "some", "any"]
 _ORDER = r"(?:^|[,:] |\b(?:please|and|then|to|you|me|just|now|also|but|should|must) )"
 _DIGEST = (
     r"(?:summary|abstract|synopsis|outline|digest|precis|headline|title|tweet|blurb|tagline|slogan|caption|haiku|bullet"
-    r"|slide|checklist|list|table|gist|takeaway|key point|one-pager|sentence|one-liner|pitch|post|note|text message)s?\b"
+    r"|slide|checklist|list|table|gist|takeaway|key point|one-pager|sentence|one-liner|pitch|post|note"
+    r"|text message)s?\b"
 )
 _ANY_CUT = re.compile(
     rf"{_ORDER}(?:summari[sz]e|sum (?:it |this )?up|extract|distill?|outline|boil|pull out|pick out|list|recap)\b"
@@ -33,12 +34,14 @@ _SOME_CUT = re.compile(
     r"|\bhalf (?:the|its|as)\b|\b(?:kürze|raccourci|acort|accorci|encurt|сократ)|缩短|精简|短く"
 )
 _TRANSLATES = re.compile(
-    r"\b(?:translat|übersetz|tradu[icz]|vertaal|переве[дс])|翻译|翻訳|번역|\b(?:into|in|to) (?:german|french|spanish|italian"
+    r"\b(?:translat|übersetz|tradu[icz]|vertaal|переве[дс])|翻译|翻訳|번역"
+    r"|\b(?:into|in|to) (?:german|french|spanish|italian"
     r"|portuguese|dutch|polish|russian|chinese|japanese|korean|arabic|hindi|turkish|swedish)\b"
 )
 _CHANGES = (
     rf"\b(?:{_REMOVES}|update|change|correct|fix|replace|convert|round|recalculate|recompute|adjust|refresh|renumber"
-    r"|reformat|standardi[sz]e|paraphrase|reword|rewrite|improve|sharpen|swap|shift|move|double|halve|scale|raise|increase)"
+    r"|reformat|standardi[sz]e|paraphrase|reword|rewrite|improve|sharpen|swap|shift|move|double|halve|scale|raise"
+    r"|increase)"
 )
 _KINDS: dict[Kind, tuple[str, str]] = {  # what a task calls it, and tasks that change it without saying so
     "figure": (
@@ -48,7 +51,7 @@ _KINDS: dict[Kind, tuple[str, str]] = {  # what a task calls it, and tasks that 
     ),
     "date": ("dates?|deadlines?|years?|schedule", r"fact[ -]?check|factual (?:error|mistake)|anonymi[sz]e|up to date"),
     "quotation": (
-        "quotes|quote|quotations?|dialogue",
+        "quotes?|quotations?|dialogue",
         r"anonymi[sz]e|(?:indirect|reported) speech|\b(?:story|novel)\b",
     ),
     "link": ("(?:hyper)?links?|urls?|addresses", r"anonymi[sz]e|plain text"),
@@ -60,7 +63,6 @@ _OF_KIND = {
     )
     for kind, (names, implied) in _KINDS.items()
 }
-_KEEPS = re.compile(r"\b(?:keep(?:ing)?|preserv\w+|retain\w*|leav(?:e|ing))\b(?! (?:out|only))")
 _REPEATS = re.compile(r"\b(?:repeat|duplicate|chorus|refrain|song|lyrics|chant|mantra|litany|villanelle|\w+ times)\b")
 
 
@@ -81,7 +83,7 @@ def leeway(task: str) -> Leeway:
             for clause in clauses
             for found in pattern.finditer(clause)
         )
-        return any(not forbids(re.split(r",|\b(?:but|and)\b", lead)[-1], keeping=False) for lead in leads)
+        return any(not NEGATION.search(re.split(r",|\b(?:but|and)\b", lead)[-1]) for lead in leads)
 
     # A stated length is weighed against the text, which may already be short enough.
     stated = stated_length(task)
@@ -92,8 +94,3 @@ def leeway(task: str) -> Leeway:
         repetition=asks(_REPEATS),
         kinds=frozenset(kind for kind, pattern in _OF_KIND.items() if asks(pattern)),
     )
-
-
-def forbids(words: str, *, keeping: bool = True) -> bool:
-    """Whether what follows these words is to stay as it is."""
-    return bool(NEGATION.search(words) or (keeping and _KEEPS.search(words)))

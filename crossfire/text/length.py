@@ -165,7 +165,8 @@ _CONDITION = re.compile(
     r"\b(?:if|unless|in case|provided that|as long as|otherwise|only when|(?:when|where|as) (?:needed|necessary)"
     r"|optional(?:ly)?|feel free|(?:you|it) (?:may|can|could|might)(?! not\b|'t| only| please)|free to|allowed to"
     r"|no need|need not|(?:do not|don't|does not|doesn't) (?:need|have) to|or (?:as|however) (?:long|many|much)"
-    r"|or whatever|(?:is|are|would be) (?:also )?(?:fine|ok|okay|acceptable)|for example|for instance)\b|^should (?:it|you)"
+    r"|or whatever|(?:is|are|would be) (?:also )?(?:fine|ok|okay|acceptable)|for example|for instance)\b"
+    r"|^should (?:it|you)"
 )
 # "If" that belongs to the subject or to good manners sets no condition.
 _NO_CONDITION = re.compile(
@@ -175,14 +176,16 @@ _SUBJECT = re.compile(
     r" (?:about|on|explaining|describing|arguing|saying|telling|asking|that|how|why|what|where)\b[^,(]*"
 )
 _WAIVED = re.compile(
-    r"^(?:but |or |though )?(?:(?:fewer|less|more|shorter|longer)(?: \w+){0,2} (?:is|are|will) (?:also )?(?:fine|ok|okay|do)\b"
+    r"^(?:but |or |though )?(?:(?:fewer|less|more|shorter|longer)(?: \w+){0,2} (?:is|are|will) (?:also )?(?:fine"
+    r"|ok|okay|do)\b"
     r"|(?:go|make it|it (?:can|may) be) (?:longer|shorter|over) if\b|unless (?:fewer|less|more)\b)"
-    r"|\b(?:length|count|limit) (?:is (?:only |just )?(?:a (?:guide|suggestion)|flexible|optional)|does(?: not|n't) matter)"
+    r"|\b(?:length|count|limit) (?:is (?:only |just )?(?:a (?:guide|suggestion)|flexible|optional)|does(?: not"
+    r"|n't) matter)"
 )
 _OPTION = re.compile(
     rf"(?P<before>between|from|{'|'.join(_BOUNDS.values())})? ?(?P<count>{_NUMBER})"
     rf"(?:(?: ?[-–—] ?| to | and )(?P<upper>{_NUMBER}))?(?P<plus>\+)?"
-    r"(?:[ -]?(?P<unit>word|char(?:acter)?|sentence|paragraph|page|line)s?)?"
+    r"(?:[ -]?(?P<unit>word|char(?:acter)?|sentence|paragraph|page|line)s?)?(?![\w.])"
 )
 
 
@@ -222,7 +225,7 @@ def ordered_length(instruction: str) -> Target | None:
 
 def parse_length(text: str) -> Target:
     """A length given outright, as by `--length`. A number alone counts words."""
-    plain = " ".join(text.lower().split())
+    plain = " ".join(text.lower().split()).removesuffix(".")
     match = _OPTION.match(plain)
     rest = plain[match.end() :] if match else ""
     after = _BOUND_AFTER.fullmatch(rest)

@@ -2,12 +2,14 @@
 
 import re
 import unicodedata
+from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import accumulate
 
 from crossfire.text.facts import Fact, blanked, facts_in, is_english, words_of
-from crossfire.text.leeway import forbids, leeway
+from crossfire.text.leeway import leeway
 from crossfire.text.length import Target, stated_length
 from crossfire.text.phrases import one_line
 
@@ -16,6 +18,12 @@ _NEAR = 6  # words on each side that make a fact's surroundings
 _COMMON = 40  # a word beside more new facts than this points to none of them
 _MOST_SEARCHED = 2000  # quotations, each through the whole text
 _STOP = frozenset(words_of("a an the of in on at to for by and or is was are were it its that this with as from"))
+_KEEPS = re.compile(
+    r"\b(?:keep|preserve|retain|leave)\b(?! (?:out|only))|(?:not|n['’]t|never|without) (?:chang|alter|touch|remov"
+    r"|drop)",
+    re.IGNORECASE,
+)
+_JOINS = re.compile(r"\b(?:and|or)\b")
 _SENTENCE_END = re.compile(r"[.!?]\s|\n")
 
 _Place = tuple[str, tuple[str, ...], tuple[str, ...]]
@@ -58,6 +66,7 @@ class _Text:
 
     def sides(self, fact: Fact) -> tuple[list[str], list[str]]:
         before, after = self.plain[max(0, fact.start - 80) : fact.start], self.plain[fact.end : fact.end + 80]
+        before, after = _JOINS.sub("", before), _JOINS.sub("", after)  # "12 and 15" may become "15 and 12"
         return words_of(_SENTENCE_END.split(before)[-1])[-_NEAR:], words_of(_SENTENCE_END.split(after)[0])[:_NEAR]
 
     def place(self, fact: Fact) -> _Place:
@@ -75,10 +84,17 @@ class _Text:
     def shown(self, fact: Fact) -> str:
         return self.text[fact.start : fact.end]
 
-    def by_place(self) -> dict[_Place, list[Fact]]:
+    def has_more(self, fact: Fact, other: "_Text") -> bool:
+        return self.counts[fact.readings[0]] > other.counts[fact.readings[0]]
+
+    def by_place(self, shared: set[str]) -> dict[_Place, list[Fact]]:
+        """Without the facts on `shared` lines, which the edit did not touch."""
+        lines = self.text.split("\n")
+        ends = list(accumulate(len(line) + 1 for line in lines))
         places = defaultdict(list)
         for fact in self.facts:
-            places[self.place(fact)].append(fact)
+            if lines[bisect(ends, fact.start)] not in shared:
+                places[self.place(fact)].append(fact)
         return places
 
 
@@ -114,17 +130,19 @@ def _requests(task: str, original: str) -> str:
     return "\n".join(
         clause
         for clause in clauses
-        if not forbids(re.split(r"\d", clause)[0].lower()) and not (len(clause) > 60 and clause in original)
+        if not _KEEPS.search(re.split(r"\d", clause)[0]) and not (len(clause) > 60 and clause in original)
     )
 
 
 def _differences(old: _Text, new: _Text) -> Iterator[tuple[Fact, Fact | None]]:
     """Each fact that is not kept, with the one that took its place."""
-    replaced = dict(_replaced_in_place(old, new))
+    before, after = (Counter(one.text.split("\n")) for one in (old, new))
+    replaced = dict(_replaced_in_place(old, new, {line for line, count in before.items() if after[line] == count}))
     taken = set(replaced.values())
     arrivals: defaultdict[tuple[str, str], list[Fact]] = defaultdict(list)
     for fact in new.facts:
-        if not fact.weak and fact not in taken and not old.states(fact):
+        is_new = not old.states(fact) or (fact.kind == "quotation" and new.has_more(fact, old))
+        if is_new and not fact.weak and fact not in taken:
             for clue in new.clues(fact):
                 arrivals[fact.kind, clue].append(fact)
     spells_in_english = is_english(new.text)
@@ -133,7 +151,7 @@ def _differences(old: _Text, new: _Text) -> Iterator[tuple[Fact, Fact | None]]:
             yield fact, replaced[fact]
         elif not fact.weak:
             is_kept = new.states(fact)
-            if is_kept and (fact.kind == "quotation" or new.counts[fact.readings[0]] >= old.counts[fact.readings[0]]):
+            if is_kept and (fact.kind == "quotation" or not old.has_more(fact, new)):
                 continue
             beside = (arrivals.get((fact.kind, clue), []) for clue in sorted(old.clues(fact)))
             votes = Counter(other for facts in beside if len(facts) <= _COMMON for other in facts if other not in taken)
@@ -145,34 +163,28 @@ def _differences(old: _Text, new: _Text) -> Iterator[tuple[Fact, Fact | None]]:
                 yield fact, None
 
 
-def _replaced_in_place(old: _Text, new: _Text) -> Iterator[tuple[Fact, Fact]]:
+def _replaced_in_place(old: _Text, new: _Text, shared: set[str]) -> Iterator[tuple[Fact, Fact]]:
     """Between the same words stands another value. This also finds a swap, and a change to one of several mentions."""
-    now = new.by_place()
-    for place, before in old.by_place().items():
+    now = new.by_place(shared)
+    for place, before in old.by_place(shared).items():
         after = now.get(place, [])
         if len(before) != len(after):
             continue
-        gone, came = _lacking(before, after), _lacking(after, before)
-        if len(gone) == len(came):
-            for fact, other in zip(gone, came, strict=True):
-                is_anchored = len(place[1]) + len(place[2]) >= 3 and fact.kind != "quotation"
-                if (is_anchored or not (new.states(fact) or old.states(other))) and (is_anchored or not fact.weak):
-                    if not (fact.weak and other.weak and fact.kind == "figure" and not (fact.unit and other.unit)):
-                        yield fact, other
+        kind, left, right = place
+        is_anchored = len(left) + len(right) >= 3 and kind != "quotation"
+        is_reordered = sorted(fact.readings for fact in before) == sorted(fact.readings for fact in after)
+        for fact, other in zip(before, after, strict=True):
+            if _agree(fact, other) or (is_reordered and fact.readings != other.readings):
+                continue
+            if fact.weak and other.weak and kind == "figure" and not (fact.unit and other.unit):
+                continue
+            if is_anchored or (not fact.weak and old.has_more(fact, new) and new.has_more(other, old)):
+                yield fact, other
 
 
-def _lacking(facts: list[Fact], others: list[Fact]) -> list[Fact]:
-    readings = {(value, unit) for other in others for value in other.readings for unit in (other.unit, None)}
-    parts = {part for other in others for part in other.parts}
-    return [
-        fact
-        for fact in facts
-        if not any(
-            (value, "") in readings or (value, fact.unit or None) in readings or value in parts
-            for value in fact.readings
-        )
-        and not any((part, None) in readings for part in fact.parts)
-    ]
+def _agree(fact: Fact, other: Fact) -> bool:
+    values = {*fact.readings} & {*other.readings, *other.parts} or {*fact.parts} & {*other.readings}
+    return bool(values) and (fact.unit == other.unit or not fact.unit or not other.unit)
 
 
 def _is_translation(original: str, edited: str, *, asked: bool) -> bool:

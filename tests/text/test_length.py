@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crossfire.text.length import Target, asks_for_cut, stated_length
+from crossfire.text.length import Target, asks_for_cut, ordered_length, parse_length, stated_length
 
 
 @pytest.mark.parametrize(
@@ -115,3 +115,58 @@ def test_the_target_is_never_the_inputs_count(given_length, count, bound):
     assert target == Target(count, "words", bound)
     assert target.met("word " * count)
     assert count < target.likely_tokens <= 2 * count
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("800", "about 800 words"),
+        (" 1,500  Words ", "about 1,500 words"),
+        ("~1.5k", "about 1,500 words"),
+        ("900-1200 words", "between 900 and 1,200 words"),
+        ("between 2 and 3 pages", "between 2 and 3 pages"),
+        ("at most 280 characters", "at most 280 characters"),
+        ("<= 280 chars", "at most 280 characters"),
+        ("200 words or fewer", "at most 200 words"),
+        ("500+ words", "at least 500 words"),
+        ("exactly fourteen lines", "exactly 14 lines"),
+        ("one paragraph", "about 1 paragraph"),
+    ],
+)
+def test_parse_length(text, expected):
+    assert parse_length(text).describe() == expected
+    assert parse_length(expected) == parse_length(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", "short", "0", "-5", "1200-900", "800 tokens", "1.5 pages", "at least 5 words max", "between 5", "9" * 5000],
+    ids=lambda text: text[:20],
+)
+def test_what_is_no_length_is_refused_with_the_forms(text):
+    with pytest.raises(ValueError, match="'900-1200 words', 'at most 280 characters'"):
+        parse_length(text)
+
+
+@pytest.mark.parametrize(
+    ("instruction", "is_order"),
+    [
+        ("Describe the town in about 900 words.", True),
+        ("Can you describe the town in 900 words?", True),
+        ("Write a 500-word essay on what happens if the ferry stops.", True),
+        ("Write a 500-word essay on how you can save money.", True),
+        ("Write a 500-word essay. If you cite anything, give a link.", True),
+        ("Explain tides in 200 words, as if to a child.", True),
+        ("Describe the town in about 900 words, unless fewer will do.", False),
+        ("Describe the town in about 900 words. Fewer is fine.", False),
+        ("If it runs over 500 words, cut it to 400 words.", False),
+        ("If it runs over 500 words, add a summary.", False),
+        ("Describe the town. You may use up to 500 words.", False),
+        ("Feel free to cut it to 400 words.", False),
+        ("Cut it to 400 words if necessary.", False),
+        ("You don't need to write 500 words.", False),
+    ],
+)
+def test_a_length_counts_only_as_an_order(instruction, is_order):
+    assert ordered_length(instruction) == (stated_length(instruction) if is_order else None)
+    assert stated_length(instruction) or not is_order
