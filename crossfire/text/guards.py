@@ -141,7 +141,7 @@ def _placeholders(text: str, source: str, *, doubtful: bool, bare: bool) -> Iter
         last = _ASIDE.sub("", line).rpartition(". ")[2]
         if sure := [aside for aside in asides if _PLACEHOLDER.search(aside)]:
             yield from sure
-        elif bare and len(last) < 160 and (_PLACEHOLDER.search(last) or _BREAKS_OFF.search(last)):
+        elif bare and len(last) < 160 and "](" not in line and (_PLACEHOLDER.search(last) or _BREAKS_OFF.search(last)):
             yield last
         elif doubtful and line.strip("*_ .…") in asides and elision(some_lines, line):
             yield line
