@@ -84,8 +84,8 @@ def grade(words: str) -> Verdict:
     first, *others = (_one_grade(part) for part in _ALTERNATIVE.split(words))
     if {first, *others} >= {"material", "minor", "clean"}:
         return "unknown"  # the choices, copied from the prompt
-    if first == "no_answer" and {"material", "clean"} & set(others):
-        return "material"  # undecided
+    if first == "no_answer" and _one_grade(words) != first:
+        first = "unknown"  # as in "no answer to the second question"
     # In "material, no answer to the second question" the later words are a reason.
     return worst([first, *(other for other in others if other not in ("unknown", "no_answer"))])
 

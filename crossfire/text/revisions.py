@@ -1,7 +1,7 @@
 """A writer's reply that is no whole text: a revision by edits, or word that the task cannot be done."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -25,11 +25,14 @@ _ASIDE = re.compile(r"\s*+(?:#|//|<!--|\(|(?:edit|change|fix|group) \d).*|.{1,20
 _HUNK = re.compile(r"^(?:@@ -\d.*@@|\*\*\* Begin Patch)", re.MULTILINE)
 _SUBSTITUTION = re.compile(
     r"""(?:["`]([^"`\n]{2,300}+)["`]|'([^'\n]{2,300}+)')[*,]*+ ?(?:with|to|by|becomes|should (?:be|read)|[-=]+>|→)"""
-    r"""[ :*]*+["'`]|^\W*+s/([^/\n]{2,300}+)/[^/\n]*+/|"(?:search|find|old\w*|original|before)": ?"([^"\n]{2,300}+)"""
-    r"|^\W*+(?:search|find|old|original|before)\W*?:\W*+([^\n]{2,300}?)\W*\n+\W*+(?:replace|new|revised|after|correct)",
+    r"""[ :*]*+["'`]|^[^\w\n]*+s/([^/\n]{2,300}+)/[^/\n]*+/|"(?:search|find|old\w*|original|before)": ?"([^"\n]{2,300}+)"""
+    r"|^[^\w\n]*+(?:search|find|old|original|before)\W{0,3}:\W{0,9}+([^\n]{2,300}?)[^\w\n]{0,9}+\n\W{0,20}+"
+    r"(?:replace|new|revised|after|correct)",
     re.IGNORECASE | re.MULTILINE,
 )
-_MOST_SUBSTITUTIONS = 200  # that are looked up
+_MARKUP = re.compile(r"</?\w[^<>\n]{0,40}>|^[^\w\n<]++", re.MULTILINE)
+_MOST_LOOKED_UP = 200  # passages of a reply, in the texts
+_BRIEF = 300  # characters; so much may be said beside an edit without being a text
 
 
 class Revision(NamedTuple):
@@ -59,14 +62,14 @@ class _Reading:
 def revise(reply: str, texts: Mapping[int, str]) -> Revision | None:
     """The reply's edits, applied to one of the texts in view. None for a whole text. Raises DoesNotApply."""
     reply = unix_lines(reply).removeprefix("\ufeff")
-    reading = _read(reply)
+    reading, has_text = _read(reply), any(map(str.strip, texts.values()))
     if not reading.is_edit:
-        if texts and (line := _other_dialect(reply, "\n\n".join(map(unix_lines, texts.values())))):
+        if has_text and (line := _other_dialect(reply, list(map(unix_lines, texts.values())))):
             raise DoesNotApply(f"Your reply describes changes in a form that cannot be applied ({line}). {_HOW}")
         return None
     if any(_only_shows_edits(reading, unix_lines(text)) for text in texts.values() or [""]):
         return None
-    if not texts:
+    if not has_text:
         raise DoesNotApply("There is no text to edit yet. Give the whole text.")
     if reading.strays:
         raise DoesNotApply(f"This line of your edit stands outside any group: {reading.strays[0][:200]}\n{_HOW}")
@@ -129,7 +132,7 @@ def _read(text: str) -> _Reading:
             reading.has_unfenced_group = True
         elif base := _BASE.fullmatch(piece.strip(" `*").removeprefix("text edit ")):
             reading.bases.add(base[1])
-        else:
+        elif piece.strip() != "text edit":
             reading.outside.append(piece)
     if opener:
         _take_block(reading, opener, held, [])
@@ -164,7 +167,7 @@ def _only_shows_edits(reading: _Reading, text: str) -> bool:
     """Whether the reply is this text written anew, with its edits as examples."""
     prose = reading.prose
     if not text:
-        return len(prose) > 300 or prose.startswith("#")
+        return len(prose) > _BRIEF or prose.startswith("#")
     own = _read(text)
     if not prose or len(prose) * 4 < len(own.prose):
         return False
@@ -180,41 +183,46 @@ def _only_shows_edits(reading: _Reading, text: str) -> bool:
     return kept >= 0.5 and bool(sought) and not reading.has_unfenced_group and not is_about_it
 
 
-def _other_dialect(reply: str, texts: str) -> str | None:
-    """What gives the reply away as a diff or a list of changes. What the texts show themselves proves nothing."""
-    blocks = list(fences(reply))
-    outside = "\n".join(
-        reply[start:end]
-        for start, end in zip([0, *(b.end for b in blocks)], [*(b.start for b in blocks), len(reply)], strict=True)
-    )
-    if _HUNK.search(texts):
+def _other_dialect(reply: str, in_view: Sequence[str]) -> str | None:
+    """What gives the reply away as a diff or a list of changes to one of the texts."""
+    texts, blocks, size = "\n\n".join(in_view), list(fences(reply)), min(map(len, in_view))
+    # A text that holds diffs or corrections itself has them in its next version too.
+    could_replace = len(reply) * 2 > size
+    if could_replace and _HUNK.search(texts):
         return None
+    edges = [0, *(edge for block in blocks for edge in (block.start, block.end)), len(reply)]
+    outside = "\n".join(reply[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
     if hunk := _HUNK.search(outside):
         return f"`{hunk[0][:80]}`"
-    is_slight = len(outside.strip()) < 300 or len(outside) * 4 < len(texts)
-    known = {line.strip() for line in texts.split("\n")}
-    for part in [outside, *(block.body for block in blocks)] if is_slight else []:
-        if found := foreign_dialect("text.md", texts, part):
-            return found.partition(", not a line of the file")[0]
-    for block in blocks:
-        removed = [line[1:].strip() for line in block.body.split("\n") if line.startswith("-")]
-        is_diff = reply.startswith(("diff", "patch"), block.start + 3) or _HUNK.search(block.body)
-        is_new = not {line.strip() for line in block.body.split("\n")} <= known | {""}
-        if is_diff and is_new and (is_slight or any(len(line) > 10 and line in texts for line in removed[:50])):
-            return "a diff"
-    return _list_of_changes(plain(reply), plain(texts))
-
-
-def _list_of_changes(reply: str, texts: str) -> str | None:
-    """As in: Replace "nine" with "ten"."""
-    if _SUBSTITUTION.search(texts):
+    own = _phrases(outside)
+    if any(len(had & own) * 2 > len(had) for had in map(_phrases, in_view)):
         return None
-    found = list(_SUBSTITUTION.finditer(reply))[:_MOST_SUBSTITUTIONS]
-    real = [each for each in found if each[each.lastindex or 0] in texts]
-    is_mostly_that = len(reply) < 300 * len(real) + 100 and len(_phrases(reply) & _phrases(texts)) * 2 <= len(
-        _phrases(texts)
-    )
-    return f"`{real[0][0].strip()[:80]}`" if real and is_mostly_that else None
+    is_slight = len(outside.strip()) < _BRIEF or len(outside) * 4 < size
+    for block in blocks:
+        is_diff = reply.startswith(("diff", "patch"), block.start + 3) or _HUNK.search(block.body)
+        removed = "\n".join(line for line in block.body.split("\n") if line.startswith("-") and len(line) > 10)
+        if is_diff and block.body not in texts and (is_slight or _quotes(removed, texts)):
+            return "a diff"
+    for part in [outside, *(block.body for block in blocks)] if is_slight else []:
+        found = foreign_dialect("text.md", texts, part)
+        if found and ("<<<<<" in part or "SEARCH" in part or _quotes(part, texts)):
+            return found.partition(", not a line of the file")[0]
+    return _list_of_changes(plain(reply), plain(texts), could_replace=could_replace)
+
+
+def _quotes(part: str, texts: str) -> bool:
+    lines = [line for line in map(str.strip, _MARKUP.sub("\n", part).split("\n")) if len(line) > 3]
+    return any(line in texts for line in lines[:_MOST_LOOKED_UP])
+
+
+def _list_of_changes(reply: str, texts: str, *, could_replace: bool) -> str | None:
+    """As in: Replace "nine" with "ten"."""
+    if could_replace and _SUBSTITUTION.search(texts):
+        return None
+    found = list(_SUBSTITUTION.finditer(reply))
+    real = [each for each in found[:_MOST_LOOKED_UP] if each[each.lastindex or 0] in texts and each[0] not in texts]
+    count = len(real) + len(found[_MOST_LOOKED_UP:])
+    return f"`{real[0][0].strip()[:80]}`" if real and len(reply) < _BRIEF * (count + 1) else None
 
 
 def read_blocked(reply: str) -> tuple[str, str]:

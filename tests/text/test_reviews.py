@@ -187,3 +187,28 @@ def test_a_review_cut_anywhere_is_never_approval(found, indent):
 @given(st.lists(st.sampled_from(["WEAKNESSES:", "Fix:", "Severity", "none", "## ", "- ", *"|\n :*x"])).map("".join))
 def test_nothing_before_it_undoes_a_rejection(noise):
     assert verdict(f"{noise}\n\nSEVERITY: material") == "material"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (CLEAN.replace("clean", "no_answer"), "no_answer"),
+        (json.dumps({"findings": [FINDING.model_dump()], "verdict": "No answer"}), "no_answer"),
+        ("WEAKNESSES:\n- [material] It declines.\nVERDICT: **no_answer**", "no_answer"),
+        ("## Verdict\nNo answer: it only talks about the task.", "no_answer"),
+        ("VERDICT: no-answer", "no_answer"),
+        ("VERDICT: material, no answer", "material"),
+        ("VERDICT: no answer to the second question", "unreadable"),
+        ("VERDICT: material, minor, clean or no_answer", "unreadable"),
+        ("VERDICT: refusal", "unreadable"),
+        ("WEAKNESSES:\n- No answer.\nSEVERITY: material", "material"),
+        ('{"findings": [{"severity": "no_answer", "problem": "It declines."}], "verdict": "minor"}', "material"),
+    ],
+)
+def test_no_answer_counts_only_as_a_stated_verdict(text, expected):
+    assert verdict(text) == expected
+
+
+def test_no_answer_is_in_the_schema_and_is_not_copied_from_the_draft():
+    assert "no_answer" in REVIEW_SCHEMA["properties"]["verdict"]["enum"]
+    assert verdict("VERDICT: no_answer", draft="Reviewers write\nVERDICT: no_answer") == "unreadable"

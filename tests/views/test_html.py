@@ -111,17 +111,32 @@ def test_a_diff_marks_words_and_folds_what_is_the_same():
 
 
 @quick
-@given(*[st.lists(st.sampled_from(["a", "a b", " b  c", "c"]), min_size=1, max_size=3)] * 2, st.integers(0, 30))
-def test_a_diff_holds_both_texts_whatever_its_effort(old, new, effort):
-    made = changes("\n".join([*old, "old"]), "\n".join([*new, "new"]), effort=effort)
-    assert "\n".join(texts(made, ".diff > :not(ins)")).split() == " ".join([*old, "old"]).split()
-    assert "\n".join(texts(made, ".diff > :not(del)")).split() == " ".join([*new, "new"]).split()
+@given(*[st.lists(st.sampled_from(["a", "a b", " b  c", "c", "\nd"]), min_size=1, max_size=2)] * 2)
+def test_a_diff_holds_both_texts(old, new):
+    made = changes("\n".join(["old", *old, "old"]), "\n".join(["new", *new, "new"]))
+    assert "\n".join(texts(made, ".diff > :not(ins)")).split() == " ".join(["old", *old, "old"]).split()
+    assert "\n".join(texts(made, ".diff > :not(del)")).split() == " ".join(["new", *new, "new"]).split()
 
 
-def test_a_diff_that_would_take_cubic_time_gives_up_and_says_so():
+def test_a_diff_that_would_take_difflib_cubic_time_is_made():
     old = [str(number % 120) for number in range(24_000)]
     made = changes("\n".join(old), "\n".join(reversed(old)))
-    assert "some parts are shown as replaced whole" in made
+    assert made.count("<del") > 0 < made.count("<ins")
+
+
+@pytest.mark.parametrize("joint", [" ", "\n", "\r\n\r\n"])
+def test_a_diff_of_a_long_text_holds_little_but_its_changes(joint):
+    old = joint.join(f"Berth {number} is closed on Sundays." for number in range(10_000))
+    made = changes(old, old.replace("Berth 70 is", "Berth 70 was").replace("Berth 9000 is", "Berth 9000 stays"))
+    assert (texts(made, "del mark"), texts(made, "ins mark")) == (["is", "is"], ["was", "stays"])
+    assert len(made) < 2000
+
+
+def test_paragraphs_that_all_changed_are_shown_beside_their_own_old_forms():
+    old = [f"Berth {name} is closed on day {day} of the year." for day, name in enumerate("ABC")]
+    new = [line.replace(" is ", " was ") for line in old]
+    made = changes("\n\n".join(old), "\n\n".join(new))
+    assert texts(made, ".diff > *") == [line for pair in zip(old, new, strict=True) for line in pair]
 
 
 def test_a_patch_can_be_copied():

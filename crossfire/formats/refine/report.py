@@ -1,39 +1,33 @@
 """The loop's report.html: the answer, why it won, and how the run got there."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 
 from crossfire.domain.results import Finding, Result, Trial
 from crossfire.domain.state import RunState
 from crossfire.formats.refine import events
+from crossfire.formats.refine.history import Draft, PlayedRound, Version, closest, rounds_of, starting_point
 from crossfire.text.phrases import counted
 from crossfire.views import html
-from crossfire.views.html.diff import EFFORT, changes, patch
+from crossfire.views.html.diff import changes, patch
 from crossfire.views.html.parts import Tone
 from crossfire.views.words import duration, short_model
 
-ROUNDS_AT_FULL_EFFORT = 4  # more rounds share the same effort on their diffs
+SHORT = 1500  # characters; such a text is always shown whole
+LONG = 20_000  # and such a one is not repeated in a diff that is as long as itself
+SCREENFUL = 4000  # a longer result is folded if its changes follow
 
 TONES: dict[str, Tone] = {"material": "bad", "minor": "warning", "clean": "good", "no_answer": "bad", "unknown": ""}
 
 
-@dataclass
-class Round:
-    drafts: dict[int, events.DraftWritten] = field(default_factory=dict)
-    reviews: dict[int, list[events.ReviewWritten]] = field(default_factory=lambda: defaultdict(list))  # by draft
-    trials: dict[int | None, Trial] = field(default_factory=dict)  # by draft; None is the synthesis
-    synthesis: events.SynthesisWritten | None = None
-    decision: events.SynthesisDecision | None = None
-    troubles: list[str] = field(default_factory=list)
-
-
 def report(state: RunState, endings: Mapping[str, str]) -> str:
     best = state.best
+    start = starting_point(state) if best and not best.reply else None  # a patch is its own diff
     return html.page(
         state,
         f"{str(state.spec.options['mode']).capitalize()} report",
-        _answer(state),
+        _answer(state, has_changes=start is not None),
+        html.section(f"Changes from {start.name}", changes(start.text, best.text)) if start and best else None,
         html.section("Why this one", _why(best, state, endings) if best else None),
         html.section("Open findings", *map(_finding_card, best.open_findings if best else ())),
         _task(state),
@@ -43,19 +37,21 @@ def report(state: RunState, endings: Mapping[str, str]) -> str:
     )
 
 
-def _answer(state: RunState) -> html.Section:
+def _answer(state: RunState, *, has_changes: bool) -> html.Section:
     best = state.best
     if best is None:
         return html.answer("Answer", html.note("There is no result yet."))
-    trial = best.trial
-    return html.answer(
-        ("Patch" if best.reply else "Answer") if state.is_finished else "Best so far",
-        html.note(f"This result {'does not apply' if trial.unapplied else 'fails its check'}.", tone="bad")
-        if trial and trial.failed
-        else None,
-        patch(best.text) if best.reply else html.prose(best.text, below=2),
-        html.folded("In the model's own words", html.prose(best.reply)),
-    )
+    trial, notes = best.trial, getattr(best, "notes", "")
+    title = ("Patch" if best.reply else "Answer") if state.is_finished else "Best so far"
+    text = patch(best.text) if best.reply else html.prose(best.text, below=2)
+    failure = None
+    if trial and trial.failed:
+        failure = html.note(f"This result {'does not apply' if trial.unapplied else 'fails its check'}.", tone="bad")
+    if has_changes and len(best.text) > SCREENFUL:
+        body = html.join(failure, html.folded(f"The whole text, {counted(len(best.text), 'character')}", text))
+    else:
+        body = html.answer(title, failure, text, html.folded("In the model's own words", html.prose(best.reply))).body
+    return html.section(title, html.folded("Its author's notes", html.prose(notes), unfolded=len(notes) < SHORT), body)
 
 
 def _why(best: Result, state: RunState, endings: Mapping[str, str]) -> html.Html:
@@ -76,7 +72,7 @@ def _task(state: RunState) -> html.Section:
     options = state.spec.options
     return html.section(
         "Task",
-        html.folded("Instruction", html.prose(options["instruction"]), unfolded=len(options["instruction"]) < 1500),
+        html.folded("Instruction", html.prose(options["instruction"]), unfolded=len(options["instruction"]) < SHORT),
         *(html.folded("Feedback", html.prose(text), unfolded=True) for text in options.get("feedback", ())),
         *(
             html.folded(f"Brief by {short_model(enriched.model)}", html.prose(enriched.brief))
@@ -119,67 +115,57 @@ def _final_pick(pick: events.FinalPick) -> html.Section:
 
 
 def _round_sections(state: RunState) -> Iterator[html.Section]:
-    rounds, earlier = _rounds_of(state), _starting_point(state)
-    effort = EFFORT * ROUNDS_AT_FULL_EFFORT // max(ROUNDS_AT_FULL_EFFORT, len(rounds))
-    for number, played in sorted(rounds.items()):
-        parts = [_draft(played, index) for index in sorted(played.drafts)]
+    section, start = None, starting_point(state)
+    earlier = [start] if start else []
+    for number, played in rounds_of(state).items():
+        if played.section != section:
+            section, start = played.section, starting_point(state, played.section)
+            earlier = [start] if start else []
+        drafts = sorted(played.drafts, key=lambda draft: draft.written.index)
+        parts = [_draft(draft, earlier) for draft in drafts]
         parts += [html.note(trouble, tone="warning") for trouble in played.troubles]
+        new = [Version(f"{one.name} of round {number}", one.written.text) for one in drafts if not one.written.carried]
         if merged := played.synthesis:
-            parts += [_text("Synthesis", merged, played.trials.get(None)), _decision(played.decision)]
-            if earlier:
-                parts.append(html.folded(f"Changes from {earlier[0]}", changes(earlier[1], merged.text, effort=effort)))
-            earlier = (f"round {number}", merged.text)
-        yield html.section(f"Round {number}", *parts)
+            parts += _synthesis(played, merged, earlier, new)
+            new.insert(0, Version(f"round {number}", merged.text))
+        elif played.decision and not played.decision.merged:
+            parts.append(html.note("Its reviewers approved this text as it stands, so there was no merge."))
+        earlier = [*new, *earlier[:1]] if new else earlier
+        yield html.section(f"Round {number}{f', section {section.section} of {section.of}' if section else ''}", *parts)
 
 
-def _rounds_of(state: RunState) -> dict[int, Round]:
-    rounds: dict[int, Round] = defaultdict(Round)
-    for event in state.events:
-        match event:
-            case events.DraftWritten():
-                rounds[event.round].drafts[event.index] = event
-            case events.ReviewWritten():
-                rounds[event.round].reviews[event.index].append(event)
-            case events.CheckFinished():
-                rounds[event.round].trials[event.index] = event.trial
-            case events.SynthesisWritten():
-                rounds[event.round].synthesis = event
-            case events.SynthesisDecision():
-                rounds[event.round].decision = event
-            case events.SynthesisRegression():
-                rounds[event.round].troubles.append("The synthesis was refused, and the earlier one was kept.")
-    return rounds
+def _draft(draft: Draft, earlier: Sequence[Version]) -> html.Html:
+    written, reviews = draft.written, sorted(draft.reviews, key=lambda review: review.slot)
+    if written.carried:
+        name, body = "The last synthesis", html.note("It was reviewed as it stands; nobody rewrote it first.")
+    else:
+        name, body = draft.name.capitalize(), _as_changes(written.text, earlier) or html.prose(written.text)
+    return _text(name, written.model, body, draft.trial, *reviews)
 
 
-def _starting_point(state: RunState) -> tuple[str, str] | None:
-    options = state.spec.options
-    if text := options.get("starting_text"):
-        return "the earlier result", text
-    subject = options.get("subject", ())
-    if options["mode"] == "edit" and len(subject) == 1 and not options.get("workspace"):
-        return "the original", subject[0]["text"]
-    return None
+def _synthesis(
+    played: PlayedRound, merged: events.SynthesisWritten, earlier: Sequence[Version], drafts: Sequence[Version]
+) -> Iterator[html.Html]:
+    revision = _as_changes(merged.text, [*drafts, *earlier])
+    yield _text("Synthesis", merged.model, revision or html.prose(merged.text), played.trial)
+    yield _decision(played.decision)
+    if earlier and not revision and len(merged.text) + len(earlier[0].text) < 2 * LONG:
+        yield html.folded(f"Changes from {earlier[0].name}", changes(earlier[0].text, merged.text))
 
 
-def _draft(played: Round, index: int) -> html.Html:
-    reviews = sorted(played.reviews[index], key=lambda written: written.slot)
-    return _text(f"Draft {index}", played.drafts[index], played.trials.get(index), *reviews)
+def _as_changes(text: str, earlier: Sequence[Version]) -> html.Html | None:
+    base = closest(text, earlier) if len(text) > SHORT else None
+    if base is None:
+        return None
+    if base.text.strip() == text.strip():
+        return html.note(f"The same text as {base.name}.")
+    return html.join(html.note(f"Shown as its changes from {base.name}."), changes(base.text, text))
 
 
-def _text(
-    name: str,
-    written: events.DraftWritten | events.SynthesisWritten,
-    trial: Trial | None,
-    *reviews: events.ReviewWritten,
-) -> html.Html:
-    labels = [html.tag("strong", name), html.tag("span", short_model(written.model), class_="aside")]
-    labels += [*_verdict_badges(reviews), _trial_badge(trial or Trial())]
-    return html.folded(
-        html.Html(" ").join(labels),
-        html.prose(written.text),
-        _trial_details(trial or Trial()),
-        *map(_review_card, reviews),
-    )
+def _text(name: str, model: str, body: html.Html, trial: Trial, *reviews: events.ReviewWritten) -> html.Html:
+    labels = [html.tag("strong", name), html.tag("span", short_model(model), class_="aside")]
+    labels += [*_verdict_badges(reviews), _trial_badge(trial)]
+    return html.folded(html.Html(" ").join(labels), body, _trial_details(trial), *map(_review_card, reviews))
 
 
 def _decision(decision: events.SynthesisDecision | None) -> html.Html:
@@ -208,7 +194,7 @@ def _finding_card(finding: Finding) -> html.Html:
 def _review_card(written: events.ReviewWritten) -> html.Html:
     review = written.review
     return html.card(
-        html.join("Review ", html.badge(review.verdict, TONES[review.verdict])),
+        html.join("Review ", html.badge(review.verdict.replace("_", " "), TONES[review.verdict])),
         *map(_finding_card, review.findings),
         html.facts({"Strengths": html.bullets(review.strengths)}),
         html.prose(review.prose),
@@ -219,7 +205,9 @@ def _review_card(written: events.ReviewWritten) -> html.Html:
 def _verdict_badges(reviews: Sequence[events.ReviewWritten]) -> list[html.Html]:
     verdicts = Counter[str](written.review.verdict for written in reviews)
     return [
-        html.badge(counted(verdicts[name], f"{name} review"), tone) for name, tone in TONES.items() if verdicts[name]
+        html.badge(counted(verdicts[name], f"{name.replace('_', '-')} review"), tone)
+        for name, tone in TONES.items()
+        if verdicts[name]
     ]
 
 
