@@ -35,7 +35,10 @@ from crossfire.text.structured_output import (
 
 _LISTS = ("findings", "weaknesses", "issues", "problems")
 _KEYS = ("verdict", "severity", "strengths", *_LISTS)
-_FORM = 'Reply with one complete JSON object that has "strengths", "findings" and "verdict" (material, minor or clean).'
+_FORM = (
+    'Reply with one complete JSON object that has "strengths", "findings" and "verdict" '
+    "(material, minor, clean or no_answer)."
+)
 
 _INTRODUCES_QUOTE = re.compile(
     r"(?:\b(?:draft|text|candidate|document|author|it|line|code)\b[^.\n]{0,60}"

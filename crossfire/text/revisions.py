@@ -32,6 +32,7 @@ _SUBSTITUTION = re.compile(
 )
 _MARKUP = re.compile(r"</?\w[^<>\n]{0,40}>|^[^\w\n<]++", re.MULTILINE)
 _MOST_LOOKED_UP = 200  # passages of a reply, in the texts
+_MOST_BLOCKS = 20  # that are compared with the texts
 _BRIEF = 300  # characters; so much may be said beside an edit without being a text
 
 
@@ -198,6 +199,7 @@ def _other_dialect(reply: str, in_view: Sequence[str]) -> str | None:
     if any(len(had & own) * 2 > len(had) for had in map(_phrases, in_view)):
         return None
     is_slight = len(outside.strip()) < _BRIEF or len(outside) * 4 < size
+    blocks = blocks[:_MOST_BLOCKS]
     for block in blocks:
         is_diff = reply.startswith(("diff", "patch"), block.start + 3) or _HUNK.search(block.body)
         removed = "\n".join(line for line in block.body.split("\n") if line.startswith("-") and len(line) > 10)
