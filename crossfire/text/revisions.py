@@ -25,7 +25,8 @@ _ASIDE = re.compile(r"\s*+(?:#|//|<!--|\(|(?:edit|change|fix|group) \d).*|.{1,20
 _HUNK = re.compile(r"^(?:@@ -\d.*@@|\*\*\* Begin Patch)", re.MULTILINE)
 _SUBSTITUTION = re.compile(
     r"""(?:["`]([^"`\n]{2,300}+)["`]|'([^'\n]{2,300}+)')[*,]*+ ?(?:with|to|by|becomes|should (?:be|read)|[-=]+>|→)"""
-    r"""[ :*]*+["'`]|^[^\w\n]*+s/([^/\n]{2,300}+)/[^/\n]*+/|"(?:search|find|old\w*|original|before)": ?"([^"\n]{2,300}+)"""
+    r"""[ :*]*+["'`]|^[^\w\n]*+s/([^/\n]{2,300}+)/[^/\n]*+/"""
+    r"""|"(?:search|find|old\w*|original|before)": ?"([^"\n]{2,300}+)"""
     r"|^[^\w\n]*+(?:search|find|old|original|before)\W{0,3}:\W{0,9}+([^\n]{2,300}?)[^\w\n]{0,9}+\n\W{0,20}+"
     r"(?:replace|new|revised|after|correct)",
     re.IGNORECASE | re.MULTILINE,
