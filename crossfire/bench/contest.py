@@ -39,13 +39,17 @@ class Contest:
         subjects = subject_files(task.mode)
         subject = tuple(read(task, task.context_files[:subjects]))
         self._documents = read(task, task.context_files[subjects:])
-        self._options = RefineOptions(mode=task.mode, instruction=task.instruction, subject=subject, **shape)
-        self.likely_tokens = self._options.likely_tokens
+        self._shape = RefineOptions(mode=task.mode, instruction=task.instruction, subject=subject, **shape)
+        self.likely_tokens = self._shape.likely_tokens
         self._workspace = task.workspace_spec if task.workspace or task.verify else None
         self.hidden = HiddenCheck(task) if task.hidden_verify else None
 
+    @property
+    def _options(self) -> RefineOptions:
+        return self._shape.made_lean() if self.lean else self._shape
+
     def loop(self) -> Job:
-        return Job(FORMAT, self._options.made_lean() if self.lean else self._options, self._documents, self._workspace)
+        return Job(FORMAT, self._options, self._documents, self._workspace)
 
     def sampling(self, samples: int, *given: Result) -> Job:
         options = baseline.Sampling(**dict(self._options), samples=samples, given=given)

@@ -48,7 +48,7 @@ def test_json_and_the_event_log_of_a_run_that_loses_a_seat(crossfire, server):
     server.answer(Reply("I'm sorry, but I can't help with that."), model="birch/writer")
     server.answer(Reply(""), role="synthesizer", times=1)
     server.answer(CLEAN, role="reviewer")
-    ended = crossfire.run("--json", "-v", "--private", "--max-cost", 1, rounds=3)
+    ended = crossfire.run("--json", "-v", "--private", "--max-cost", 1, "--num-generators", 2, rounds=3)
     outcome, log = ended.json, {entry["event"]: entry for entry in ended.log}
     assert (ended.code, outcome["state"], outcome["stop_reason"]) == (0, "finished", "early_stop")
     assert (outcome["result"], outcome["run_dir"]) == (server.calls[-1].work, str(crossfire.run_dir))

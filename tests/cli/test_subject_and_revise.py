@@ -1,6 +1,8 @@
 import hashlib
 
-from tests.support.server import POOLS
+import pytest
+
+from tests.support.server import POOLS, Reply
 
 ESSAY = "".join(f"Sentence {number} of the essay says a little more. " for number in range(500))
 ONE_ROUND = ("--rounds", 1, "--num-reviewers-per-candidate", 1, "--no-enrich")
@@ -20,12 +22,21 @@ def test_the_text_being_edited_is_never_cut_and_its_edited_form_has_room(crossfi
     assert "was cut to its most relevant parts" in ended.err
 
 
-def test_a_text_whose_edited_form_cannot_fit_is_refused_with_a_model_that_would_do(crossfire, server):
+def test_a_text_too_long_for_its_reviewers_is_edited_in_sections(crossfire, server):
     crossfire.configure(models={"reviewers": {"names": POOLS["reviewers"], "context_window": 12_000}})
+    server.answer(Reply("```text edit\n```"), role="generator")
+    server.answer(Reply('{"findings": [], "verdict": "clean"}'), role="reviewer")
     ended = edit(crossfire)
+    assert (ended.code, ended.out.strip(), "Section 2 of" in ended.err) == (0, ESSAY.strip(), True)
+    assert not any(ESSAY.strip() in call.prompt for call in server.calls)
+
+
+def test_a_text_to_check_that_cannot_fit_is_refused_with_a_model_that_would_do(crossfire, server):
+    crossfire.configure(models={"reviewers": {"names": POOLS["reviewers"], "context_window": 4000}})
+    ended = edit(crossfire, "--mode", "check")
     assert (ended.code, server.calls, list(crossfire.folder.glob("runs/*"))) == (2, [], [])
     assert "fits no reviewer" in ended.err
-    assert edit(crossfire, "-m", ended.err.split("-m ")[1].split()[0]).code == 0
+    assert edit(crossfire, "--mode", "check", "-m", ended.err.split("-m ")[1].split()[0]).code == 0
 
 
 def digest(folder):
@@ -69,3 +80,19 @@ def test_revise_does_not_write_over_the_text_that_was_edited(crossfire):
     edit(crossfire)
     ended = crossfire("revise", "last", "--feedback", "Warmer.", "--output", "essay.md")
     assert (ended.code, (crossfire.folder / "essay.md").read_text()) == (2, ESSAY)
+
+
+def test_a_length_is_said_aloud_when_read_and_outlasts_a_revision_when_given(crossfire, server):
+    read = crossfire("run", "--mode", "write", "Write 900 words on ferries.", *ONE_ROUND)
+    assert "read as asking for about 900 words" in read.err
+    given = crossfire("run", "--mode", "write", "Write 900 words on ferries.", "--length", "10-30 words", *ONE_ROUND)
+    assert (given.code, "was read as" in given.err) == (0, False)
+    for feedback, length in (("More gulls.", "between 10 and 30 words"), ("Cut it to 5 words.", "about 5 words")):
+        assert crossfire("revise", "last", "--feedback", feedback).code == 0
+        assert f"must be {length} long" in server.calls_by("generator")[-1].prompt
+
+
+@pytest.mark.parametrize("flags", [("--length", "long"), ("--length", "80 lines", "--mode", "code")])
+def test_a_bad_length_costs_nothing(crossfire, server, flags):
+    ended = crossfire.run(*flags)
+    assert (ended.code, "--length" in ended.err, server.calls) == (2, True, [])

@@ -35,10 +35,6 @@ def unmerged(number):
     return events.SynthesisDecision(round=number, model="a/writer", notes="", merged=False, **chosen)
 
 
-class Noted(Result):
-    notes: str = ""
-
-
 @pytest.fixture
 def page(tmp_path):
     stage = Stage(tmp_path / "events.jsonl")
@@ -49,7 +45,7 @@ def page(tmp_path):
         options = {**opening.spec.options, "mode": "edit", "subject": [{"name": "a.md", "text": original}], **options}
         started = opening.model_copy(update={"spec": opening.spec.model_copy(update={"options": options})})
         state = fold([started, *happened])
-        state.best = Noted(text=result, origin="draft 0 of round 1", notes=notes)
+        state.best = Result(text=result, origin="draft 0 of round 1", notes=notes)
         return view_of(state).reports(state)["report.html"]
 
     return page

@@ -1,6 +1,7 @@
 """What the loop is measured against: independent samples, of which the check or the blind judges choose one."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from pydantic import Field
@@ -16,8 +17,8 @@ from crossfire.formats.refine.flow import FORMAT as LOOP
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.formats.refine.picking import judge
 from crossfire.formats.refine.questions import Questions
-from crossfire.formats.refine.texts import Author, Text, best_proven, result_of
-from crossfire.formats.refine.writing import examined
+from crossfire.formats.refine.texts import Text, best_proven, result_of
+from crossfire.formats.refine.writing import Writer, examined
 from crossfire.formats.shared.seats import assign_chains
 
 MOST_JUDGED = 26  # a ballot has one letter for each text
@@ -39,9 +40,11 @@ class Sampling(RefineOptions):
 async def best_sample(run: Run, options: Sampling) -> Result:
     questions = Questions(options.model_copy(update={"num_generators": 1}))  # a lone writer is given no angle
     texts = [_text_of(result, index) for index, result in enumerate(options.given)]
-    chains = assign_chains("generator", await run.pool("deal", "generator"), options.num_generators)
+    pool, original = await run.pool("deal", "generator"), [Text(options.original, 0)] * bool(options.original)
+    writer = Writer(run, questions.options, pool, partial(questions.generate, 0, None), str, original)
+    chains = assign_chains("generator", pool, options.num_generators)
     lanes = [
-        partial(_sample, run, questions, index, chains[index % len(chains)])
+        partial(_sample, writer, index, chains[index % len(chains)])
         for index in range(len(texts), len(texts) + options.samples)
     ]
     # A check ends the search at the first pass, so its samples are bought one by one.
@@ -56,25 +59,15 @@ async def best_sample(run: Run, options: Sampling) -> Result:
     return result_of(options, *await judge(run, questions, finalists, 1))
 
 
-async def _sample(run: Run, questions: Questions, index: int, chain: ModelChain) -> Text:
-    key, options = f"samples/{index}", questions.options
-    answer = await run.ask(Place(key, 1, "generation"), chain, questions.generate(0, None))
-    run.note(key, events.DraftWritten(round=1, index=index, model=answer.model, text=answer.value))
-    trial = await run.try_out(f"{key}/trial", answer.value, answer.shown_whole) if options.has_files else Trial()
-    sources = frozenset((*answer.sources, *options.sources))
-    return examined(
-        run,
-        options,
-        key,
-        Text(
-            answer.value,
-            1,
-            index,
-            trial=trial,
-            sources=sources,
-            author=Author(answer.model, answer.vendor, answer.address),
-        ),
-    )
+async def _sample(writer: Writer[str], index: int, chain: ModelChain) -> Text:
+    """The loop's own first prompt, with no second try."""
+    key, run, options = f"samples/{index}", writer.run, writer.options
+    written = await writer.ask_once(Place(key, 1, "generation"), chain)
+    text = written.as_text(1, index, frozenset(options.sources))
+    if written.work.problem:
+        text = replace(text, body=written.came_from)
+    run.note(key, events.DraftWritten(round=1, index=index, model=written.answer.model, text=text.body))
+    return examined(run, options, key, text)
 
 
 def _text_of(result: Result, index: int) -> Text:
@@ -84,7 +77,7 @@ def _text_of(result: Result, index: int) -> Text:
 
 FORMAT = Format(
     "baseline",
-    revision=1,
+    revision=2,
     options=Sampling,
     play=best_sample,
     roles=Sampling.roles,

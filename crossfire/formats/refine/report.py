@@ -41,7 +41,7 @@ def _answer(state: RunState, *, has_changes: bool) -> html.Section:
     best = state.best
     if best is None:
         return html.answer("Answer", html.note("There is no result yet."))
-    trial, notes = best.trial, getattr(best, "notes", "")
+    trial, notes = best.trial, best.notes
     title = ("Patch" if best.reply else "Answer") if state.is_finished else "Best so far"
     text = patch(best.text) if best.reply else html.prose(best.text, below=2)
     failure = None

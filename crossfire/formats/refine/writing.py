@@ -98,11 +98,14 @@ class Writer(Generic[T]):
             raise Blocked(first.work.blocked)
         return first
 
+    async def ask_once(self, place: Place, chain: ModelChain, *, optional: bool = False) -> Written[T]:
+        question = self.question(self._form_for(chain.addresses[0]))
+        answer = await self.run.ask(place, chain, replace(question, optional="always") if optional else question)
+        return await self._read(place, answer)
+
     async def _ask_and_mend(self, place: Place, chain: ModelChain, optional: bool) -> Written[T]:
         """What does not apply goes back to its author once. Edits that fail again give way to a whole text."""
-        form = self._form_for(chain.addresses[0])
-        question = replace(self.question(form), optional="always") if optional else self.question(form)
-        written = await self._read(place, await self.run.ask(place, chain, question))
+        form, written = self._form_for(chain.addresses[0]), await self.ask_once(place, chain, optional=optional)
         if written.trial.unapplied or written.work.problem:
             written = await self._ask_again(replace(place, key=f"{place.key}/mend"), chain, form, written)
         if written.work.problem and written.work.was_edit and self._form_for(written.answer.address) != "edits":
