@@ -93,7 +93,9 @@ async def estimate(
 
 
 def total_of(estimates: Sequence[Estimate]) -> Estimate:
+    at_once = sum(estimate.likely if estimate.at_once is None else estimate.at_once for estimate in estimates)
     return Estimate(
+        at_once=round(at_once, 6),
         likely=round(sum(estimate.likely for estimate in estimates), 6),
         upper=round(sum(estimate.upper for estimate in estimates), 6),
         unknown=tuple(dict.fromkeys(model for estimate in estimates for model in estimate.unknown)),

@@ -112,11 +112,15 @@ def _conclude(measured: Measured, folder: Path, *, as_json: bool) -> int:
 def _print_estimate(parts: Mapping[str, Estimate], tasks: int, request: BenchRequest, as_json: bool) -> None:
     total = total_of(list(parts.values()))
     if as_json:
-        click.echo(json.dumps({"tasks": tasks, "estimate": total.model_dump(mode="json", exclude={"lines"})}))
+        figures = total.model_dump(mode="json", exclude={"lines", "calls_at_once"})
+        click.echo(json.dumps({"tasks": tasks, "estimate": figures}))
         return
-    rows = [[name, dollars(part.likely), dollars(part.upper)] for name, part in {**parts, "In all": total}.items()]
+    rows = [
+        [name, *map(dollars, (part.at_once or 0.0, part.likely, part.upper))]
+        for name, part in {**parts, "In all": total}.items()
+    ]
     lines = [f"Estimate for {counted(tasks, 'task')}; no request was made.", ""]
-    lines += columns([["", "Likely", "Upper bound"], *rows], left=1)
+    lines += columns([["", "Approved at once", "Likely", "Upper bound"], *rows], left=1)
     if total.unknown:
         lines.append(f"Left out, as no price is known: {', '.join(total.unknown)}.")
     if request.max_cost is not None and request.max_cost < total.likely:

@@ -33,6 +33,8 @@ class ModelCall:
     role: str = ""
     sample: Callable[[str], str] = str  # builds a simulated reply around a tag
     likely_tokens: int = 0  # the reply's usual length
+    min_reply: int = 0  # as in Prompt
+    cut_at: int = 0  # the limit at which this step's last reply was cut off
     searches_left: int = 0
     prompt_ceiling: int = 0  # what no vendor's tokenizer should exceed
     # The rest is for agent programs.
@@ -40,6 +42,11 @@ class ModelCall:
     conversation: str | None = None  # requests with the same name may go on in one conversation; None is a fresh one
     quoted: tuple[tuple[str, str], ...] = ()  # each part as the prompt shows it, and its bare text
     reporter: AgentReporter = field(default_factory=NullReporter)
+
+    @property
+    def job(self) -> tuple[str, str]:
+        """Calls with the same job have replies of about one length."""
+        return self.role, self.place.phase
 
 
 class Usage(Record):
@@ -56,6 +63,7 @@ class Completion(Record):
     finish: Literal["stop", "length", "refusal"] = "stop"
     usage: Usage | None = None
     sources: tuple[str, ...] = ()  # addresses that the provider's own search cited
+    cut_by_cap: int = 0  # the limit at which it was cut off, if the cap had lowered that
 
 
 class Trouble(StrEnum):

@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 from crossfire import registry
 from crossfire.domain.errors import UsageError
 from crossfire.domain.ports import Run
+from crossfire.domain.prompts import Place
 from crossfire.domain.record import Record
 from crossfire.domain.results import Result, WorkspaceSpec
 from crossfire.domain.seats import RoleSpec
@@ -73,6 +74,8 @@ class Format(Generic[Options]):
     failure_reasons: Mapping[str, str] = field(default_factory=dict)
     # By the `reason` of a compression: what the format calls the shortened parts, if not "turns".
     shortened_parts: Mapping[str, str] = field(default_factory=dict)
+    # True for the calls that are made even if the first reviews approve. It gives the estimate a third figure.
+    shortest: Callable[[Options, Place], bool] | None = None
 
 
 def format_named(name: str) -> Format[Any]:

@@ -71,6 +71,7 @@ class EstimateLine(Record):
     output_tokens: int
     likely: float | None  # None if the price is unknown
     upper: float | None
+    at_once: float | None = None  # as in Estimate
 
 
 class Estimate(Record):
@@ -80,6 +81,9 @@ class Estimate(Record):
     likely: float = 0.0
     upper: float = 0.0
     unknown: tuple[str, ...] = ()
+    # The likely cost, and the calls, if the first reviews approve. None for a format that has no such end.
+    at_once: float | None = None
+    calls_at_once: int | None = None
 
 
 def dollars(amount: float) -> str:

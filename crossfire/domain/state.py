@@ -39,6 +39,9 @@ class RunState:
         self.committed = 0.0  # the most that the calls so far can cost, running ones included
         # By the address of each model that has answered or billed: its dearest bill above what was reserved, or 0.
         self.overruns: dict[str, float] = {}
+        # By role and phase: the longest whole reply, and the highest limit at which the cap has cut one off.
+        self.longest_replies: dict[tuple[str, str], str] = {}
+        self.cuts_by_cap: dict[tuple[str, str], int] = {}
         self.steps: dict[str, events.StepFinished] = {}
         self.replies: dict[str, list[tuple[str, Completion]]] = {}  # bought for steps that are not finished
         self.notes: set[str] = set()
@@ -149,6 +152,7 @@ class RunState:
                 self.committed += event.charge.at_most - call.started.if_lost.at_most
                 self._note_overrun(call.started, event)
                 if event.reply:
+                    self._note_length(call.started, event.reply)
                     self.found_addresses += event.reply.sources
                     self.replies.setdefault(call.started.key, []).append((call.started.address, event.reply))
             case events.StepFinished():
@@ -159,6 +163,13 @@ class RunState:
             case events.CompressionApplied(reason="context_truncation"):
                 cut = (event.tokens_after, event.tokens_before)
                 self.context_cuts[event.role] = min(cut, self.context_cuts.get(event.role, cut))
+
+    def _note_length(self, started: events.CallStarted, reply: Completion) -> None:
+        job = (started.role, started.phase)
+        if reply.cut_by_cap:
+            self.cuts_by_cap[job] = max(reply.cut_by_cap, self.cuts_by_cap.get(job, 0))
+        elif reply.finish == "stop":
+            self.longest_replies[job] = max(reply.text, self.longest_replies.get(job, ""), key=len)
 
     def _note_overrun(self, started: events.CallStarted, finished: events.CallFinished) -> None:
         charge = finished.charge

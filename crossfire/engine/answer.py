@@ -123,6 +123,9 @@ class AnswerLoop(Generic[T]):
     def _make_room(self, reply: Completion) -> None:
         self._reject("cut_off", reply.text)
         what = "was cut off" if strip_thinking(reply.text, self._material).strip() else "went wholly on reasoning"
+        if reply.cut_by_cap:  # no fault of the model's: the budget now finds it more room, or halts
+            self._announce_retry("length", f"its reply {what} at {reply.cut_by_cap:,} tokens, a limit set by the cap")
+            return
         problem = f"its reply {what} at {self._settings.max_tokens:,} tokens"
         if not self._settings.widen():
             remedy = ", or lower its reasoning_effort" if self.seat.reasons or not reply.text else ""
@@ -160,6 +163,8 @@ class AnswerLoop(Generic[T]):
             role=self._role,
             sample=question.sample,
             likely_tokens=question.likely_tokens,
+            min_reply=prompt.min_reply,
+            cut_at=settings.cut_at,
             searches_left=self._searches_left,
             preset=self._preset,
             conversation=self._role if question.continues else None,

@@ -49,14 +49,12 @@ class Attempts:
         state = self._recorder.state
         async with self._limits.slot(seat):
             while True:
-                request = build()
+                wanted = build()
                 guidance = (dict(state.guidance_waiting), dict(state.guidance_given))
-                if self._budget.cap is not None:
-                    request = replace(request, max_rates=seat.max_rates(request.prompt_ceiling))
-                if_lost = estimated_charge(request, None, output_tokens=0)
-                reserved = await self._budget.admit(seat, if_lost.at_most)
+                request, reserved = await self._budget.admit(wanted)
                 if guidance == (state.guidance_waiting, state.guidance_given):
                     break
+            if_lost = estimated_charge(request, None, output_tokens=0)
             call = self._start(request, if_lost.model_copy(update={"at_most": reserved}))
             guess = self._budget.guess(seat)
             streamed = self._recorder.state.running[call].streamed
@@ -66,11 +64,12 @@ class Attempts:
                 self._recorder.emit(events.CallFinished(call=call, charge=Charge(), fault="not sent"))
                 raise
             try:
-                reply = await self._complete(request, call)
+                reply = await self._complete(request, call, is_lowered=request.max_tokens < wanted.max_tokens)
             except BaseException as error:
                 charge = _charge_for_failure(request, error, "".join(streamed), guess)
                 self._recorder.emit(events.CallFinished(call=call, charge=charge, fault=str(error) or "abandoned"))
                 raise
+            self._budget.counts.note(request, reply.usage)
             charge = _charge(request, reply.usage, "".join(streamed) or reply.text, guess)
             thinking = "".join(piece for piece in streamed if isinstance(piece, Thought))[-THINKING_KEPT:]
             self._recorder.emit(events.CallFinished(call=call, charge=charge, reply=reply, thinking=thinking))
@@ -93,7 +92,7 @@ class Attempts:
         )
         return call
 
-    async def _complete(self, request: ModelCall, call: int) -> Completion:
+    async def _complete(self, request: ModelCall, call: int, *, is_lowered: bool) -> Completion:
         watch = Watch(request, call, self._patience(request.seat), self._recorder, self._control)
         if self._budget.cap is not None and request.seat.reasons_past_limit:
             watch.most_output = request.seat.most_output(request.max_tokens)
@@ -114,7 +113,11 @@ class Attempts:
             watch.close()
             if self._hedging:
                 self._hedging.ended(request, answered=reply is not None)
-        if reply.finish == "stop" and not strip_thinking(reply.text, request.material).strip():
+        is_empty = reply.finish == "stop" and not strip_thinking(reply.text, request.material).strip()
+        is_used_up = reply.usage is not None and reply.usage.completion_tokens >= request.max_tokens
+        if is_lowered and (reply.finish == "length" or (is_empty and is_used_up)):
+            return reply.model_copy(update={"finish": "length", "cut_by_cap": request.max_tokens})
+        if is_empty:
             raise Fault(Trouble.EMPTY, "an empty reply", usage=reply.usage, billed=True)
         return reply
 

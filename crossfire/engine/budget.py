@@ -1,79 +1,137 @@
 """The hard cap: no attempt starts unless its worst case fits beside everything already committed."""
 
-from collections.abc import Iterator, Mapping
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
+from crossfire.domain.calls import ModelCall
 from crossfire.domain.errors import Halt, Stop
+from crossfire.domain.format import format_named
 from crossfire.domain.money import ROUNDING, dollars
 from crossfire.domain.seats import Seat
 from crossfire.domain.state import RunState
 from crossfire.engine.control import Control
-
-BILL_MARGIN = 2.0  # on a bill that the price list did not foresee, since prompts grow in a run
-
-
-def guess_from_bills(state: RunState, seat: Seat) -> float:
-    """What to reserve for a model whose bills have shown its price to be wrong; otherwise zero."""
-    if seat.is_taken_as_free and seat.address not in state.overruns:
-        return BILL_MARGIN * max(_overruns_at(state, seat.provider), default=0.0)
-    return BILL_MARGIN * state.overruns.get(seat.address, 0.0)
-
-
-def _overruns_at(state: RunState, provider: str) -> list[float]:
-    return [bill for address, bill in state.overruns.items() if address.startswith(f"{provider}:")]
+from crossfire.engine.needs import Foreseen, PromptCounts, guess_from_bills, needed_tokens, overruns_at, worst_cost
 
 
 class Budget:
-    """Reservations are the journal's started calls, so the cap holds across a crash and a resume."""
+    """Reservations are the journal's started calls, so the cap holds across a crash and a resume.
 
-    def __init__(self, state: RunState, control: Control, dearest_calls: Mapping[str, float]) -> None:
+    When money is short, a call first waits for those under way, then takes a lower output limit, and only then halts.
+    """
+
+    def __init__(self, state: RunState, control: Control, foreseen: Sequence[Foreseen]) -> None:
         self.cap = None if state.spec.dry_run else state.spec.setup.limits.max_cost
+        self.counts = PromptCounts()
         self._state = state
         self._control = control
-        self._dearest_calls = dearest_calls
+        self._foreseen = foreseen if self.cap is not None else ()
+        self._order = {call.request.place.key: number for number, call in enumerate(self._foreseen)}
+        self._unstarted: list[tuple[int, ModelCall, float]] = []
+        self._priced_at = -1  # the number of events when `_unstarted` was made
+        self._group = ""
         self._held = 0.0
         self._last_group = 0.0
 
-    async def admit(self, seat: Seat, listed_worst: float) -> float:
-        """Returns what to reserve, once that fits; the caller must journal its start before it next awaits."""
-
-        def worst() -> float:
-            return max(listed_worst, self.guess(seat))
+    async def admit(self, request: ModelCall) -> tuple[ModelCall, float]:
+        """The call as it may be sent, and what to reserve. The caller must journal its start before it next awaits."""
+        seat = request.seat
+        if self.cap is None:
+            await self._control.until(lambda: not self._control.paused)
+            return request, self._worst(request, request.max_tokens)
+        request = replace(request, prompt_ceiling=self.counts.ceiling(request))
 
         def has_room() -> bool:
             # Running calls nearly always settle far below their reservations, so they are waited for.
-            return not self._state.running or (self._fits(worst()) and not self._awaits_first_bill(seat))
+            if not self._state.running:
+                return True
+            whole = self._worst(request, request.max_tokens)
+            return self._fits(whole, self._kept_back(request)) and not self._awaits_first_bill(seat)
 
         await self._control.until(lambda: not self._control.paused and has_room())
-        if not self._fits(worst()):
-            raise self._halt(worst())
-        return worst()
+        limit = self._limit(request)
+        if not self._fits(worst := self._worst(request, limit), self._held):
+            raise self._halt(worst, self._what_is_left(request))
+        return replace(request, max_tokens=limit, max_rates=seat.max_rates(request.prompt_ceiling)), worst
 
     def guess(self, seat: Seat) -> float:
         return 0.0 if self.cap is None else guess_from_bills(self._state, seat)
 
+    def _worst(self, request: ModelCall, limit: int) -> float:
+        return max(worst_cost(request.seat, request.prompt_ceiling, limit), self.guess(request.seat))
+
+    def _least_limit(self, request: ModelCall) -> int:
+        """A lower limit bounds nothing for a model that has billed past its reservation."""
+        return request.max_tokens if self.guess(request.seat) else needed_tokens(request, self._state)
+
+    def _limit(self, request: ModelCall) -> int:
+        """The highest output limit that fits, or else the lowest that the reply can do with."""
+        limits, kept = range(self._least_limit(request), request.max_tokens + 1), self._kept_back(request)
+        fitting = bisect_right(limits, False, key=lambda limit: not self._fits(self._worst(request, limit), kept))
+        return limits[max(0, fitting - 1)]
+
+    def _kept_back(self, request: ModelCall) -> float:
+        """What a call leaves to later ones: enough for the rest of the run if there is that much, else for the rest of
+        its round, else only what is held. A role whose reply the cap has cut gets all the room there is."""
+        if request.job in self._state.cuts_by_cap:
+            return self._held
+        least, later = self._worst(request, self._least_limit(request)), self._later_than(request)
+        this_round = [cost for call, cost in later if call.place.round <= max(1, request.place.round)]
+        amounts = (max(self._held, amount) for amount in (sum(cost for _, cost in later), sum(this_round)))
+        return next((amount for amount in amounts if self._fits(least, amount)), self._held)
+
+    def _later_than(self, request: ModelCall) -> list[tuple[ModelCall, float]]:
+        """The foreseen calls that are still to come, each with its least. Those of one group come in any order."""
+        state = self._state
+        if self._priced_at != len(state.events):
+            self._priced_at, running = len(state.events), {call.started.key for call in state.running.values()}
+            self._unstarted = [
+                (number, call.request, call.least(state, self.counts))
+                for number, call in enumerate(self._foreseen)
+                if call.request.place.key not in state.steps and call.request.place.key not in running
+            ]
+        place, own = request.place, self._order.get(request.place.key)
+        return [
+            (call, cost)
+            for number, call, cost in self._unstarted
+            if call.place.key != place.key
+            and (self._is_in_group(call.place.key) or (call.place.round > place.round if own is None else number > own))
+        ]
+
+    def _is_in_group(self, key: str) -> bool:
+        return bool(self._group) and key.startswith(f"{self._group}/")
+
     def _awaits_first_bill(self, seat: Seat) -> bool:
         """Only a reply shows whether a server on this machine is free, so its first call goes alone."""
-        if self.cap is None or not seat.is_taken_as_free or _overruns_at(self._state, seat.provider):
+        if not seat.is_taken_as_free or overruns_at(self._state, seat.provider):
             return False
         return any(call.started.address.startswith(f"{seat.provider}:") for call in self._state.running.values())
 
     @contextmanager
     def holding(self, role: str, key: str) -> Iterator[None]:
-        """Keeps back the role's dearest call while the steps under `key` run.
+        """Holds the money for the role's call after the steps under `key`, while those run.
 
         A group that would probably run out of money halfway, going by the one before, is not begun.
         """
         holders = self._state.spec.setup.roster.get(role, ())[:1]
-        self._held = max([self._dearest_calls.get(role, 0.0), *map(self.guess, holders)])
+        self._group = key
+        self._held = max([*self._after_the_group(role), *map(self.guess, holders)], default=0.0)
         try:
             begun = key in self._state.steps or self._cost_under(key)
-            if not begun and not self._fits(self._last_group):
+            if not begun and not self._fits(self._last_group, self._held):
                 raise self._halt(self._last_group)
             yield
             self._last_group = self._cost_under(key)
         finally:
-            self._held = 0.0
+            self._group, self._held = "", 0.0
+
+    def _after_the_group(self, role: str) -> list[float]:
+        """The least of the role's next call in each phase; of all its calls, if the group was not foreseen."""
+        calls = [(number, call) for number, call in enumerate(self._foreseen) if call.request.role == role]
+        end = max((number for key, number in self._order.items() if self._is_in_group(key)), default=len(self._order))
+        firsts = {call.request.place.phase: call for number, call in reversed(calls) if number > end}
+        return [call.least(self._state, self.counts) for call in firsts.values() or (call for _, call in calls)]
 
     def _cost_under(self, key: str) -> float:
         if self.cap is None:
@@ -81,13 +139,21 @@ class Budget:
         calls = self._state.calls.values()
         return sum(call.charge.cost or 0.0 for call in calls if call.started.key.startswith(f"{key}/"))
 
-    def _fits(self, amount: float) -> bool:
-        return self.cap is None or not amount or self._state.committed + self._held + amount <= self.cap + ROUNDING
+    def _fits(self, amount: float, kept: float) -> bool:
+        return self.cap is None or not amount or self._state.committed + kept + amount <= self.cap + ROUNDING
 
-    def _halt(self, amount: float) -> Halt:
+    def _what_is_left(self, request: ModelCall) -> str:
+        """A run that lacks only an optional step still stops, since a finished one could never buy it."""
+        roles = {request.role, *(call.role for call, _ in self._later_than(request))}
+        optional = format_named(self._state.spec.format).optional_roles
+        if self._state.best and request.place.key in self._order and roles <= set(optional):
+            return f" Only the {request.place.phase} is left, and the result can be used without it."
+        return ""
+
+    def _halt(self, amount: float, remark: str = "") -> Halt:
         left = max(0.0, (self.cap or 0.0) - self._state.committed)
         return Halt(
             Stop.CAP,
             f"The cap of {dollars(self.cap or 0.0)} leaves {dollars(left)}, "
-            f"and going on may take {dollars(amount + self._held)}.",
+            f"and going on may take {dollars(amount + self._held)}.{remark}",
         )

@@ -2,33 +2,30 @@
 
 import math
 import re
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
 from crossfire.domain.calls import Completion, ModelCall, OnDelta, Usage
 from crossfire.domain.money import Estimate, EstimateLine
+from crossfire.domain.prompts import Place
 from crossfire.domain.results import SearchHit, Trial
 from crossfire.domain.state import RunState
-from crossfire.engine.budget import guess_from_bills
 from crossfire.engine.caching import lifetime, prefix_of, prefix_tokens
+from crossfire.engine.needs import REPLY_MARGIN, Foreseen, usual_reasoning, worst_cost
 
 TAG = re.compile(r"rehearsal(\d+)x")
 SEARCH_RESULT_TOKENS = 3500  # five hits of up to three chunks each
-REASONING_TOKENS = {"none": 0, "minimal": 200, "low": 600, "medium": 1500}
-HEAVY_REASONING_TOKENS = 3000
 TOKENS_PER_SECOND = 60  # only to guess whether a cached prefix lasts until its next use
 RECOUNT = 1.5  # one vendor's reply, counted by another's tokenizer
 
 
 @dataclass(frozen=True)
-class _Planned:
-    request: ModelCall
+class _Planned(Foreseen):
     text_tokens: int
     input_tokens: int
     output_tokens: int
     uncached: float
-    dearest: float
     upper: float
 
 
@@ -36,7 +33,7 @@ class _Planned:
 class Forecast:
     """What the engine takes from a rehearsal."""
 
-    dearest_calls: Mapping[str, float] = field(default_factory=dict)  # by role
+    dearest_calls: Sequence[Foreseen] = ()  # those of the longest run, in order
     next_use: Mapping[tuple[str, str], float] = field(default_factory=dict)  # see `CacheMarks`
 
 
@@ -44,7 +41,8 @@ class Rehearsal:
     """A backend that notes each call. Its replies are a few words around a tag, so a later prompt shows which
     replies it quotes, and those are priced at the length that real ones have."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_in_shortest: Callable[[Place], bool] | None = None) -> None:
+        self._is_in_shortest = is_in_shortest
         self._calls: list[_Planned] = []
         self.trials = 0
 
@@ -71,13 +69,14 @@ class Rehearsal:
         most_quoted = int(sum(call.request.max_tokens for call in quoted) * RECOUNT)
         most_sent = min(seat.window, request.prompt_ceiling + most_quoted + searches * SEARCH_RESULT_TOKENS)
         text = min(request.likely_tokens, request.max_tokens)
-        thinking = REASONING_TOKENS.get(seat.reasoning_effort or "", HEAVY_REASONING_TOKENS) if seat.reasons else 0
-        written = min(text + thinking, request.max_tokens)
+        written = min(text + usual_reasoning(seat), request.max_tokens)
         if searches:  # one search is usual: the prompt is sent twice, the second time with the results
             sent += min(room, sent + SEARCH_RESULT_TOKENS)
         likely = seat.cost(sent, written) or 0.0
-        dearest = seat.worst_cost(most_sent, seat.most_output(request.max_tokens))
-        return _Planned(request, text, sent, written, likely, dearest, dearest * (1 + searches))
+        upper = worst_cost(seat, most_sent, request.max_tokens) * (1 + searches)
+        long_quoted = sum(min(call.text_tokens * REPLY_MARGIN, call.request.max_tokens) for call in quoted)
+        added = int(long_quoted * RECOUNT) + searches * SEARCH_RESULT_TOKENS
+        return _Planned(request, added, text, sent, written, likely, upper)
 
     def estimate(self) -> Estimate:
         groups: dict[tuple[str, str], list[tuple[_Planned, float]]] = {}
@@ -85,32 +84,34 @@ class Rehearsal:
             likely = call.uncached - _saving(call.request, since, until)
             groups.setdefault((call.request.role, call.request.seat.id), []).append((call, likely))
         roles = list(dict.fromkeys(role for role, _ in groups))
-        lines = sorted((_line(calls) for calls in groups.values()), key=lambda line: roles.index(line.role))
+        shortest = self._is_in_shortest
+        lines = sorted((_line(calls, shortest) for calls in groups.values()), key=lambda line: roles.index(line.role))
         return Estimate(
             lines=tuple(lines),
+            at_once=round(sum(line.at_once or 0.0 for line in lines), 6) if shortest else None,
+            calls_at_once=sum(shortest(call.request.place) for call in self._calls) if shortest else None,
             likely=round(sum(line.likely or 0.0 for line in lines), 6),
             upper=round(sum(line.upper or 0.0 for line in lines), 6),
             unknown=tuple(dict.fromkeys(line.model for line in lines if line.likely is None)),
         )
 
     def first_round(self) -> float:
-        """The most that the calls up to the end of round 1 can cost."""
-        return sum(call.upper for call in self._calls if call.request.place.round <= 1)
+        """The lowest cap that is sure to pay for the calls up to the end of round 1."""
+        return sum(call.least() for call in self._calls if call.request.place.round <= 1)
 
-    def upper_to_finish(self, state: RunState) -> float:
-        """The most that the steps still to come can cost."""
-        to_come = [call for call in self._calls if call.request.place.key not in state.steps]
-        return sum(max(call.upper, guess_from_bills(state, call.request.seat)) for call in to_come)
+    def to_finish(self, state: RunState) -> float:
+        """The same for the steps still to come. A role whose reply the cap has cut is given its whole limit."""
+        unfinished = (call for call in self._calls if call.request.place.key not in state.steps)
+        to_come = [call for call in unfinished if call.request.place.round >= state.round]  # the others were skipped
+        return sum(max(call.least(state), call.upper * (call.request.job in state.cuts_by_cap)) for call in to_come)
 
     def forecast(self) -> Forecast:
-        dearest: dict[str, float] = {}
         next_use = {}
         for call, (_, until) in zip(self._calls, self._reuse(), strict=True):
             request = call.request
-            dearest[request.role] = max(call.dearest, dearest.get(request.role, 0.0))
             if until < math.inf:
                 next_use[request.place.key, request.seat.address] = until
-        return Forecast(dearest, next_use)
+        return Forecast(self._calls, next_use)
 
     def _reuse(self) -> list[tuple[float, float]]:
         """For each call, the seconds since its prefix was last sent and until it next is. The calls of one phase
@@ -140,16 +141,18 @@ def _saving(request: ModelCall, since: float, until: float) -> float:
     return price.saving(0, tokens) if price and request.seat.caches_on_request and until < lifetime(request) else 0.0
 
 
-def _line(priced_calls: list[tuple[_Planned, float]]) -> EstimateLine:
+def _line(priced_calls: list[tuple[_Planned, float]], is_in_shortest: Callable[[Place], bool] | None) -> EstimateLine:
     calls = [call for call, _ in priced_calls]
     request = calls[0].request
     is_known = request.seat.price is not None and not request.seat.searches_without_limit
+    at_once = sum(likely for call, likely in priced_calls if is_in_shortest and is_in_shortest(call.request.place))
     return EstimateLine(
         role=request.role,
         model=request.seat.id,
         calls=len(calls),
         input_tokens=sum(call.input_tokens for call in calls),
         output_tokens=sum(call.output_tokens for call in calls),
+        at_once=round(at_once, 6) if is_known and is_in_shortest else None,
         likely=round(sum(likely for _, likely in priced_calls), 6) if is_known else None,
         upper=round(sum(call.upper for call in calls), 6) if is_known else None,
     )

@@ -36,6 +36,7 @@ class CallSettings:
     interrupted: bool = False
     stalled: bool = False
     widened: bool = False
+    cut_at: int = 0  # the limit before it was widened
     lowered: bool = False  # to what the account can afford
 
     @property
@@ -47,6 +48,7 @@ class CallSettings:
         """Makes more room for the reply, once, if the model has any."""
         if self.widened or self.max_tokens >= self.most_tokens:
             return False
+        self.cut_at = self.max_tokens
         self.max_tokens, self.widened = min(self.max_tokens * MORE_ROOM, self.most_tokens), True
         return True
 

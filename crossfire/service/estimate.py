@@ -1,6 +1,7 @@
 """Plays a run through with no model, to price it and to find what cannot work before anything is spent."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from crossfire import __version__
 from crossfire.config.catalogue import Catalogue
@@ -41,13 +42,14 @@ async def rehearse(
     spec: RunSpec, fitter: Fitter, catalogue: Catalogue | None = None, extra_rounds: int = 0
 ) -> Rehearsal:
     """Raises UsageError."""
-    form, rehearsal, overflows = format_named(spec.format), Rehearsal(), _Overflows()
+    form, options, overflows = format_named(spec.format), options_of(spec), _Overflows()
+    rehearsal = Rehearsal(partial(form.shortest, options) if form.shortest else None)
     state = RunState(events.RunStarted(crossfire_version=__version__, spec=spec.model_copy(update={"dry_run": True})))
     state.extra_rounds = extra_rounds
     control = Control()
     ports = Ports(backend=rehearsal, search=rehearsal if spec.setup.search else None, workbench=rehearsal)
     try:
-        await form.play(Engine(Recorder(state, None, [overflows], control), control, fitter, ports), options_of(spec))
+        await form.play(Engine(Recorder(state, None, [overflows], control), control, fitter, ports), options)
     except Unanswered:  # only a window can be at fault here
         raise UsageError(_too_long(overflows.events[-1], spec, catalogue)) from None
     except Halt as halt:

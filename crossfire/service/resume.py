@@ -62,7 +62,7 @@ async def _go_on(session: Session, settings: RunSettings, output: str | None, ca
         check_output(Path(output), (), session.folder.path)
     spec = state.spec.model_copy(update={"setup": connections.setup, "output": output})
     fitter = await caller.blocking(lambda: make_fitter(spec, documents, caller.warn))
-    rehearsal = await rehearse(spec, fitter)
+    rehearsal = await rehearse(spec, fitter, extra_rounds=state.extra_rounds)
     consent.remember(spec, state.started_at, caller)
     workbench = await caller.blocking(lambda: open_workbench(session.folder, spec, caller))
     share_workspace(connections.agents, session.folder, spec)

@@ -140,7 +140,7 @@ class Session:
         if state.extra_rounds:
             with suppress(UsageError):  # the run must end with its summary all the same
                 rehearsal = await rehearse(state.spec, work.fitter, extra_rounds=state.extra_rounds)
-        return math.ceil((state.committed + rehearsal.upper_to_finish(state)) * 100) / 100
+        return math.ceil((state.committed + rehearsal.to_finish(state)) * 100) / 100
 
     async def _watch_inbox(self, recorder: Recorder) -> None:
         while True:

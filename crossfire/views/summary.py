@@ -17,24 +17,28 @@ PYTHON_BANNER = "Traceback (most recent call last):"  # says nothing, and would 
 
 
 def estimate_lines(estimate: Estimate, state: RunState) -> list[str]:
-    calls = counted(sum(line.calls for line in estimate.lines), "call")
+    most_calls = sum(line.calls for line in estimate.lines)
+    is_shorter = estimate.calls_at_once not in (None, most_calls)
+    calls = f"{estimate.calls_at_once} to " * is_shorter + counted(most_calls, "call")
     cap = state.spec.setup.limits.max_cost
     if estimate.unknown and not estimate.upper:
         headline = f"Estimate: {calls}, at an unknown price."
     elif not estimate.upper:
-        headline = f"Estimate: {calls}, at no cost ($0)."
+        may_bill = any(seat.is_taken_as_free for seat in state.spec.setup.seats)
+        headline = f"Estimate: {calls}, at no cost ($0){' unless the server bills for them' * may_bill}."
     else:
-        headline = (
-            f"Estimate: {calls}, likely {dollars(estimate.likely)}, at most {dollars(estimate.upper)} without retries."
-        )
+        at_once = f"{dollars(estimate.at_once or 0.0)} if approved at once, " * is_shorter
+        every_round = f"likely {dollars(estimate.likely)}{' with every round' * is_shorter}"
+        headline = f"Estimate: {calls}, {at_once}{every_round}, at most {dollars(estimate.upper)} without retries."
         if estimate.unknown:
             headline += f" Not included, since the price is unknown: {', '.join(map(short_model, estimate.unknown))}."
     headline += "" if cap is None else f" The cap is {dollars(cap)}."
     if not state.spec.dry_run:
         return [headline]
-    rows = [["Role", "Model", "Calls", "Tokens in", "Out", "Likely", "At most"]]
+    rows = [["Role", "Model", "Calls", "Tokens in", "Out", *["At once"] * is_shorter, "Likely", "At most"]]
     for line in estimate.lines:
-        prices = ["unknown" if amount is None else dollars(amount) for amount in (line.likely, line.upper)]
+        amounts = [*[line.at_once] * is_shorter, line.likely, line.upper]
+        prices = ["unknown" if amount is None else dollars(amount) for amount in amounts]
         tokens = [f"{count:,}" for count in (line.calls, line.input_tokens, line.output_tokens)]
         rows.append([line.role, short_model(line.model), *tokens, *prices])
     return [*columns(rows, left=2), headline]

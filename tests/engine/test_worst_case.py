@@ -28,7 +28,7 @@ def test_a_gateway_that_reports_costs_stays_under_the_cap_also_on_a_resume(stage
     assert (outcome.stop_reason, 0 < stage.billed <= 0.09) == ("max_cost", True)
     before = len(stage.sent)
     assert (stage.resume().stop_reason, len(stage.sent)) == ("max_cost", before)
-    enough = stage.state.committed + estimate_for(stage).upper_to_finish(stage.state)
+    enough = stage.state.committed + estimate_for(stage).to_finish(stage.state)
     assert stage.resume(max_cost=enough).exit_code == 0
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from crossfire.domain.calls import Fault, Trouble
 from crossfire.domain.errors import Refused, Unreadable
+from crossfire.domain.seats import Price
 from crossfire.domain.spec import Document
 from crossfire.domain.state import RunState
 from crossfire.formats.debate.options import DebateOptions
@@ -280,7 +281,8 @@ def test_a_lost_debater_stops_the_run_with_a_plan_and_a_resume_goes_on(stage):
 
 
 def test_a_cap_keeps_back_the_price_of_the_plan(stage):
-    roster = {"judge": pool("judge", 1, max_output=10_000)}  # the plan may cost over $0.05, and a turn about $0.012
+    dear = Price(prompt=0.0, completion=2e-4)  # the plan needs over $0.1, and a turn about $0.01
+    roster = {"judge": pool("judge", 1, price=dear)}
     outcome = play(stage, roster=roster, limits={"max_cost": 0.06})
     assert (outcome.stop_reason, keys(stage)) == ("max_cost", [])
 

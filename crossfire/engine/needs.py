@@ -1,0 +1,98 @@
+"""The least that a call must reserve: the room that its reply needs, and a ceiling on its prompt."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import lru_cache
+
+from crossfire.domain.calls import ModelCall, Usage
+from crossfire.domain.seats import Seat
+from crossfire.domain.state import RunState
+from crossfire.engine.caching import prefix_of
+from crossfire.engine.fitting import FRAMING
+from crossfire.text.tokens import cautious_count, rough_count, token_ceiling
+
+BILL_MARGIN = 2.0  # on a bill that the price list did not foresee, since prompts grow in a run
+REPLY_MARGIN = 1.5  # on a reply's usual length, and on its usual reasoning
+AFTER_A_CUT = 2  # times the limit that proved too low
+LEAST_TEXT = 512  # tokens
+LEAST_REASONING = 1024  # tokens; Anthropic takes no smaller budget
+REASONING_TOKENS = {"none": 0, "minimal": 200, "low": 600, "medium": 1500}
+HEAVY_REASONING_TOKENS = 3000
+
+_count = lru_cache(32)(rough_count)
+
+
+def usual_reasoning(seat: Seat) -> int:
+    return REASONING_TOKENS.get(seat.reasoning_effort or "", HEAVY_REASONING_TOKENS) if seat.reasons else 0
+
+
+def needed_tokens(request: ModelCall, state: RunState | None = None) -> int:
+    """The lowest output limit that the cap may give a call. What its role has written in this run can raise it."""
+    longest = state.longest_replies.get(request.job, "") if state else ""
+    cut_at = max(request.cut_at, state.cuts_by_cap.get(request.job, 0) if state else 0)
+    text = max(LEAST_TEXT, REPLY_MARGIN * max(request.likely_tokens, request.min_reply, _count(longest)))
+    reasoning = usual_reasoning(request.seat)
+    room = text + (max(LEAST_REASONING, REPLY_MARGIN * reasoning) if reasoning else 0)
+    return min(request.max_tokens, max(int(room), AFTER_A_CUT * cut_at))
+
+
+def worst_cost(seat: Seat, prompt_ceiling: int, max_tokens: int) -> float:
+    return seat.worst_cost(prompt_ceiling, seat.most_output(max_tokens))
+
+
+def guess_from_bills(state: RunState, seat: Seat) -> float:
+    """What to reserve for a model whose bills have shown its price to be wrong; otherwise zero."""
+    if seat.is_taken_as_free and seat.address not in state.overruns:
+        return BILL_MARGIN * max(overruns_at(state, seat.provider), default=0.0)
+    return BILL_MARGIN * state.overruns.get(seat.address, 0.0)
+
+
+def overruns_at(state: RunState, provider: str) -> list[float]:
+    return [bill for address, bill in state.overruns.items() if address.startswith(f"{provider}:")]
+
+
+class PromptCounts:
+    """A provider's count of a prompt bounds that prompt's prefix, for the same model. A resume starts afresh."""
+
+    def __init__(self) -> None:
+        self._by_prefix: dict[Hashable, int] = {}
+        self._by_role: dict[tuple[str, str], int] = {}
+
+    def note(self, request: ModelCall, usage: Usage | None) -> None:
+        if usage is None or request.seat.may_cut_prompts or usage.prompt_tokens <= request.prompt_tokens / 2:
+            return  # absent, or not the count of what was sent
+        prefix = _prefix(request)
+        self._by_prefix[prefix] = max(usage.prompt_tokens, request.prompt_tokens, self._by_prefix.get(prefix, 0))
+        self._by_role[request.seat.address, request.role] = self._by_prefix[prefix]
+
+    def ceiling(self, request: ModelCall) -> int:
+        if (counted := self._by_prefix.get(_prefix(request))) is None:
+            return request.prompt_ceiling
+        turn = token_ceiling(request.turn, cautious_count(request.turn))
+        return min(request.prompt_ceiling, counted + turn + FRAMING)
+
+    def latest(self, request: ModelCall) -> int | None:
+        """For a rehearsed call, whose prefix may hold a stand-in."""
+        return self._by_role.get((request.seat.address, request.role))
+
+
+def _prefix(request: ModelCall) -> Hashable:
+    return prefix_of(request), str(request.schema), request.plain, request.refused  # a schema is billed as prompt
+
+
+@dataclass(frozen=True)
+class Foreseen:
+    """A call of the rehearsal."""
+
+    request: ModelCall
+    added_tokens: int  # to the prompt's ceiling, by the real replies and search results that it will quote
+
+    def least(self, state: RunState | None = None, counts: PromptCounts | None = None) -> float:
+        """What the step can cost when the cap lowers its limit as far as it may."""
+        request, ceiling = self.request, self.request.prompt_ceiling
+        if counts and (counted := counts.latest(request)):
+            share = len(request.turn) / max(1, len(request.system) + len(request.stable) + len(request.turn))
+            ceiling = min(ceiling, counted + int(ceiling * share) + FRAMING)
+        ceiling = min(request.seat.window, ceiling + self.added_tokens)
+        listed = worst_cost(request.seat, ceiling, needed_tokens(request, state)) * (1 + request.searches_left)
+        return max(listed, guess_from_bills(state, request.seat) if state else 0.0)
