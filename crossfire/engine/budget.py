@@ -15,6 +15,12 @@ from crossfire.engine.control import Control
 from crossfire.engine.needs import Foreseen, PromptCounts, guess_from_bills, needed_tokens, overruns_at, worst_cost
 
 
+class CapReached(Halt):
+    def __init__(self, message: str, unforeseen: float) -> None:
+        super().__init__(Stop.CAP, message)
+        self.unforeseen = unforeseen  # what the next call needs beyond the rehearsal's figure, as a dear spare's may
+
+
 class Budget:
     """Reservations are the journal's started calls, so the cap holds across a crash and a resume.
 
@@ -40,7 +46,7 @@ class Budget:
         if self.cap is None:
             await self._control.until(lambda: not self._control.paused)
             return request, self._worst(request, request.max_tokens)
-        request = replace(request, prompt_ceiling=self.counts.ceiling(request))
+        asked, request = request, replace(request, prompt_ceiling=self.counts.ceiling(request))
 
         def has_room() -> bool:
             # Running calls nearly always settle far below their reservations, so they are waited for.
@@ -52,7 +58,7 @@ class Budget:
         await self._control.until(lambda: not self._control.paused and has_room())
         limit = self._limit(request)
         if not self._fits(worst := self._worst(request, limit), self._held):
-            raise self._halt(worst, self._what_is_left(request))
+            raise self._halt(worst, self._what_is_left(request), self._unforeseen(asked))
         return replace(request, max_tokens=limit, max_rates=seat.max_rates(request.prompt_ceiling)), worst
 
     def guess(self, seat: Seat) -> float:
@@ -119,8 +125,11 @@ class Budget:
         self._held = max([*self._after_the_group(role), *map(self.guess, holders)], default=0.0)
         try:
             begun = key in self._state.steps or self._cost_under(key)
-            if not begun and not self._fits(self._last_group, self._held):
-                raise self._halt(self._last_group)
+            own = [call for call in self._foreseen if self._is_in_group(call.request.place.key)]
+            least = sum(call.least(self._state, self.counts) for call in own)
+            amount = min(self._last_group, least) if own else self._last_group
+            if not begun and not self._fits(amount, self._held):
+                raise self._halt(amount, unforeseen=0.0 if own else amount)
             yield
             self._last_group = self._cost_under(key)
         finally:
@@ -150,10 +159,15 @@ class Budget:
             return f" Only the {request.place.phase} is left, and the result can be used without it."
         return ""
 
-    def _halt(self, amount: float, remark: str = "") -> Halt:
+    def _unforeseen(self, request: ModelCall) -> float:
+        number = self._order.get(request.place.key)
+        foreseen = 0.0 if number is None else self._foreseen[number].least(self._state)
+        return max(0.0, self._worst(request, self._least_limit(request)) - foreseen)
+
+    def _halt(self, amount: float, remark: str = "", unforeseen: float = 0.0) -> Halt:
         left = max(0.0, (self.cap or 0.0) - self._state.committed)
-        return Halt(
-            Stop.CAP,
+        return CapReached(
             f"The cap of {dollars(self.cap or 0.0)} leaves {dollars(left)}, "
             f"and going on may take {dollars(amount + self._held)}.{remark}",
+            unforeseen,
         )

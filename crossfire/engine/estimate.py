@@ -12,12 +12,10 @@ from crossfire.domain.prompts import Place
 from crossfire.domain.results import SearchHit, Trial
 from crossfire.domain.state import RunState
 from crossfire.engine.caching import lifetime, prefix_of, prefix_tokens
-from crossfire.engine.needs import REPLY_MARGIN, Foreseen, usual_reasoning, worst_cost
+from crossfire.engine.needs import RECOUNT, SEARCH_RESULT_TOKENS, Foreseen, usual_reasoning, worst_cost
 
 TAG = re.compile(r"rehearsal(\d+)x")
-SEARCH_RESULT_TOKENS = 3500  # five hits of up to three chunks each
 TOKENS_PER_SECOND = 60  # only to guess whether a cached prefix lasts until its next use
-RECOUNT = 1.5  # one vendor's reply, counted by another's tokenizer
 
 
 @dataclass(frozen=True)
@@ -74,9 +72,10 @@ class Rehearsal:
             sent += min(room, sent + SEARCH_RESULT_TOKENS)
         likely = seat.cost(sent, written) or 0.0
         upper = worst_cost(seat, most_sent, request.max_tokens) * (1 + searches)
-        long_quoted = sum(min(call.text_tokens * REPLY_MARGIN, call.request.max_tokens) for call in quoted)
-        added = int(long_quoted * RECOUNT) + searches * SEARCH_RESULT_TOKENS
-        return _Planned(request, added, text, sent, written, likely, upper)
+        kinds: dict[Hashable, list[ModelCall]] = {}
+        for call in quoted:
+            kinds.setdefault((call.request.job, call.text_tokens), []).append(call.request)
+        return _Planned(request, [(kind[0], len(kind)) for kind in kinds.values()], text, sent, written, likely, upper)
 
     def estimate(self) -> Estimate:
         groups: dict[tuple[str, str], list[tuple[_Planned, float]]] = {}

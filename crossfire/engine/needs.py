@@ -1,6 +1,6 @@
 """The least that a call must reserve: the room that its reply needs, and a ceiling on its prompt."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -18,6 +18,8 @@ LEAST_TEXT = 512  # tokens
 LEAST_REASONING = 1024  # tokens; Anthropic takes no smaller budget
 REASONING_TOKENS = {"none": 0, "minimal": 200, "low": 600, "medium": 1500}
 HEAVY_REASONING_TOKENS = 3000
+SEARCH_RESULT_TOKENS = 3500  # five hits of up to three chunks each
+RECOUNT = 1.5  # one vendor's reply, counted by another's tokenizer
 
 _count = lru_cache(32)(rough_count)
 
@@ -26,11 +28,15 @@ def usual_reasoning(seat: Seat) -> int:
     return REASONING_TOKENS.get(seat.reasoning_effort or "", HEAVY_REASONING_TOKENS) if seat.reasons else 0
 
 
+def _long_text(request: ModelCall, state: RunState | None) -> float:
+    longest = state.longest_replies.get(request.job, "") if state else ""
+    return min(request.max_tokens, REPLY_MARGIN * max(request.likely_tokens, request.min_reply, _count(longest)))
+
+
 def needed_tokens(request: ModelCall, state: RunState | None = None) -> int:
     """The lowest output limit that the cap may give a call. What its role has written in this run can raise it."""
-    longest = state.longest_replies.get(request.job, "") if state else ""
     cut_at = max(request.cut_at, state.cuts_by_cap.get(request.job, 0) if state else 0)
-    text = max(LEAST_TEXT, REPLY_MARGIN * max(request.likely_tokens, request.min_reply, _count(longest)))
+    text = max(LEAST_TEXT, _long_text(request, state))
     reasoning = usual_reasoning(request.seat)
     room = text + (max(LEAST_REASONING, REPLY_MARGIN * reasoning) if reasoning else 0)
     return min(request.max_tokens, max(int(room), AFTER_A_CUT * cut_at))
@@ -85,7 +91,7 @@ class Foreseen:
     """A call of the rehearsal."""
 
     request: ModelCall
-    added_tokens: int  # to the prompt's ceiling, by the real replies and search results that it will quote
+    quotes: Sequence[tuple[ModelCall, int]]  # the replies that its prompt shows: a call of each kind, and how many
 
     def least(self, state: RunState | None = None, counts: PromptCounts | None = None) -> float:
         """What the step can cost when the cap lowers its limit as far as it may."""
@@ -93,6 +99,7 @@ class Foreseen:
         if counts and (counted := counts.latest(request)):
             share = len(request.turn) / max(1, len(request.system) + len(request.stable) + len(request.turn))
             ceiling = min(ceiling, counted + int(ceiling * share) + FRAMING)
-        ceiling = min(request.seat.window, ceiling + self.added_tokens)
+        quoted = int(RECOUNT * sum(_long_text(call, state) * times for call, times in self.quotes))
+        ceiling = min(request.seat.window, ceiling + quoted + request.searches_left * SEARCH_RESULT_TOKENS)
         listed = worst_cost(request.seat, ceiling, needed_tokens(request, state)) * (1 + request.searches_left)
         return max(listed, guess_from_bills(state, request.seat) if state else 0.0)

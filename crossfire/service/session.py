@@ -15,6 +15,7 @@ from crossfire.domain.files import write_atomically
 from crossfire.domain.format import format_named, options_of
 from crossfire.domain.ports import Consult, View, Workbench
 from crossfire.domain.state import RunState
+from crossfire.engine.budget import CapReached
 from crossfire.engine.control import GRACE, Control
 from crossfire.engine.estimate import Rehearsal
 from crossfire.engine.fitting import Fitter
@@ -132,15 +133,15 @@ class Session:
             message = "The run folder was deleted or moved during the run. `resume` and `apply` need it as it was."
             recorder.emit(events.Notice(message=message, degraded=True))
         stop = self._deliver(spec.output) or stop or self._apply(recorder)
-        enough = await self._cap_to_finish(work) if stop and stop.reason == Stop.CAP else 0.0
+        enough = await self._cap_to_finish(work, stop) if isinstance(stop, CapReached) else 0.0
         return await conclude(recorder, stop, str(self.folder.path.absolute()), enough)
 
-    async def _cap_to_finish(self, work: Work) -> float:
+    async def _cap_to_finish(self, work: Work, stop: CapReached) -> float:
         state, rehearsal = self.state, work.rehearsal
         if state.extra_rounds:
             with suppress(UsageError):  # the run must end with its summary all the same
                 rehearsal = await rehearse(state.spec, work.fitter, extra_rounds=state.extra_rounds)
-        return math.ceil((state.committed + rehearsal.to_finish(state)) * 100) / 100
+        return math.ceil((state.committed + rehearsal.to_finish(state) + stop.unforeseen) * 100) / 100
 
     async def _watch_inbox(self, recorder: Recorder) -> None:
         while True:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from crossfire.domain.calls import Completion, Usage
+from crossfire.domain.calls import Completion, Fault, Trouble, Usage
 from crossfire.domain.seats import Price
 from tests.engine.test_budget import dearest_reply, estimate_for
 from tests.support.stage import After, pool, seat
@@ -134,3 +134,21 @@ def test_a_run_that_lacks_only_the_pick_says_so_and_can_still_buy_it(stage):
     assert "Only the judging is left" in outcome.message
     assert (stage.resume(max_cost=20).exit_code, len(stage.calls("judge"))) == (0, 2)
     assert "Only the" not in stage.refine("1x1x2", judges, {"max_cost": 0.001}, final_pick=True).message
+
+
+def test_the_amount_named_to_finish_begins_a_round_that_costs_less_than_the_one_before(stage):
+    stage.script = dearest_reply
+    mergers = (seat("free/m", price=NOTHING), seat("dear/m", price=Price(prompt=0.0, completion=1e-3)))
+    assert stage.refine("1x0x2", roster() | {"synthesizer": mergers}, cap_for(17_000)).stop_reason == "max_cost"
+    enough = stage.state.committed + estimate_for(stage).to_finish(stage.state)
+    assert stage.resume(max_cost=enough).exit_code == 0
+    assert limits(stage)[1] < limits(stage)[0] / 4
+
+
+def test_a_stop_knows_what_a_dearer_spare_needs(stage):
+    stage.script = lambda request: Fault(Trouble.DEAD, "gone") if request.seat.model == "cheap/m" else None
+    writers = (seat("cheap/m"), seat("dear/m", price=Price(prompt=1e-3, completion=1e-3)))
+    assert stage.refine("1x0x1", {"generator": writers}, {"max_cost": 0.1}).stop_reason == "max_cost"
+    foreseen = stage.state.committed + estimate_for(stage).to_finish(stage.state)
+    assert foreseen < 0.1
+    assert stage.resume(max_cost=foreseen + stage.control.halt.unforeseen).exit_code == 0
