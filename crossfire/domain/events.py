@@ -103,6 +103,10 @@ class BestText(Event):
     result: Result
 
 
+class BestTextWithdrawn(Event):
+    name, logged = "best_text_withdrawn", False
+
+
 class RoundFinished(Event):
     name, logged = "round_finished", False
 

@@ -185,6 +185,8 @@ class RunState:
                 self.estimate = event
             case events.BestText():
                 self.best = event.result
+            case events.BestTextWithdrawn():
+                self.best = None
             case events.SearchFinished():
                 self.found_addresses += [hit.url for hit in event.results]
             case events.FilesApplied():

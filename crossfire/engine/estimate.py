@@ -31,7 +31,7 @@ class _Planned(Foreseen):
 class Forecast:
     """What the engine takes from a rehearsal."""
 
-    dearest_calls: Sequence[Foreseen] = ()  # those of the longest run, in order
+    calls: Sequence[Foreseen] = ()  # those of the longest run, in order
     next_use: Mapping[tuple[str, str], float] = field(default_factory=dict)  # see `CacheMarks`
 
 

@@ -63,7 +63,7 @@ class Engine:
         self._workbench, self._consult = ports.workbench, ports.consult
         self._recorder, self._state, self._control = recorder, recorder.state, control
         setup, forecast = self._state.spec.setup, forecast or Forecast()
-        self._budget = Budget(self._state, control, forecast.dearest_calls)
+        self._budget = Budget(self._state, control, forecast.calls)
         limits, learned = RateLimits(setup, control, ports.shared_limits), LearnedLimits()
         hedging = Hedging(control) if setup.hedge else None
         marks = CacheMarks(forecast.next_use)

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import count
 
 from crossfire.domain.errors import Halt, Stop, Unanswered
-from crossfire.domain.events import Status
+from crossfire.domain.events import BestTextWithdrawn, Status
 from crossfire.domain.format import Format
 from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Place
@@ -171,6 +171,8 @@ class Loop:
     def _give_up(self, reason: str) -> Result:
         self.blocked = reason
         if not self.rounds:
+            if not self._after:
+                self._run.note("blocked", BestTextWithdrawn())  # a draft that its reviewers found to be no answer
             raise Halt(Stop.BLOCKED, f"The task cannot be done with what was given, the writers say: {reason}")
         result = result_of(self._options, *best_so_far(self.rounds), ending="blocked")
         return result.model_copy(update={"notes": "\n\n".join(dict.fromkeys(filter(None, [reason, result.notes])))})
@@ -215,6 +217,7 @@ FORMAT = Format(
     title=lambda options: options.instruction,
     optional_roles=("enricher", "judge"),
     with_inputs=RefineOptions.with_inputs,
+    shortest=_is_in_shortest_run,
     failure_reasons={"synthesis": "synth_failure"},
     shortened_parts={"candidate_truncation": "drafts", "review_truncation": "findings"},
 )
