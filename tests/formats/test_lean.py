@@ -1,6 +1,7 @@
 """The loop buys only what can change the result, takes revisions as edits, and guards what a rewrite can lose."""
 
 import json
+import random
 
 import pytest
 
@@ -8,7 +9,7 @@ from crossfire.domain.calls import Fault, Trouble
 from crossfire.domain.spec import Document
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.text.length import Target
-from tests.support.stage import Bench, pool, review, seat, tag_of
+from tests.support.stage import Bench, Stage, pool, review, seat, tag_of
 
 CLEAN, NO_ANSWER = review("clean"), json.dumps({"strengths": [], "findings": [], "verdict": "no_answer"})
 BLOCKED = json.dumps({"crossfire_blocked": "I cannot see the contract that the task names."})
@@ -242,3 +243,28 @@ def test_every_prompt_has_the_date(stage):
 )
 def test_which_length_counts(instruction, given, target):
     assert RefineOptions(mode="write", instruction=instruction).made_lean(given).target == target
+
+
+@pytest.mark.parametrize("seed", range(1, 5))
+def test_a_run_of_odd_replies_resumes_from_any_line_to_the_same_end(tmp_path, seed):
+    writings = [edit("Ferry 3 left berth 1", "Ferry 3 quit berth 1"), "```text edit\n```", edit("Not there."), "Done."]
+    replies = {
+        "generator": [*writings, BLOCKED],
+        "synthesizer": [*writings, *map(settled, writings)],
+        "reviewer": [CLEAN, NO_ANSWER, review(), review()],
+    }
+
+    def script(request):
+        return random.Random(f"{seed}{request.place.key}").choice(replies.get(request.role, [None]))
+
+    whole, subject = Stage(tmp_path / "whole.jsonl", script), (Document(name="log.md", text=prose(14)),)
+    roster = {"reviewer": pool("reviewer", 1, window=5000 if seed % 2 else 32_000, max_output=500)}
+    expected = whole.refine("1x1x3", roster, mode="edit", subject=subject, lean=True, final_pick=True)
+    assert bool(whole.heard("section_started")) == bool(seed % 2)
+    lines = whole.path.read_bytes().splitlines(keepends=True)
+    for cut in range(1, len(lines) - 1):
+        stage = Stage(tmp_path / "cut.jsonl", script)
+        stage.path.write_bytes(kept := b"".join(lines[:cut]))
+        outcome = stage.resume()
+        assert (outcome.result, outcome.stop_reason) == (expected.result, expected.stop_reason), cut
+        assert len(stage.sent) == len(whole.sent) - kept.count(b'{"event": "call_finished"'), cut

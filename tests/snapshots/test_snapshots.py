@@ -43,6 +43,7 @@ RUNS = {
 
 
 def assert_unchanged(name, text):
+    text = re.sub(r"Today's date is [\d-]{10}", "Today's date is DATE", text)
     if os.environ.get("UPDATE_SNAPSHOTS"):
         write(HERE, {name: text})
     assert text == (HERE / name).read_text("utf-8"), "If that is meant: UPDATE_SNAPSHOTS=1 pytest tests/snapshots"
