@@ -1,23 +1,27 @@
-"""What each role of the loop is shown, how its reply is read, and what it replies in a dry run."""
+"""What each role of the loop is shown."""
 
-import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, Literal
 
-from crossfire.domain.errors import Refused, Unreadable
 from crossfire.domain.prompts import Cut, Part, Prompt, Question
 from crossfire.domain.results import Ballot, Merge, Review
 from crossfire.formats.refine.options import RefineOptions
+from crossfire.formats.refine.replies import (
+    artefact_in,
+    merge_in,
+    review_in,
+    sample_ballot,
+    sample_brief,
+    sample_draft,
+    sample_merge,
+    sample_review,
+)
 from crossfire.formats.refine.texts import Text, listing, numbered_findings, review_notes
 from crossfire.text.differences import changed_passages
 from crossfire.text.phrases import one_line, quote
-from crossfire.text.refusal import raise_if_refusal
-from crossfire.text.replies import read_draft, read_merge
-from crossfire.text.reviews import REVIEW_SCHEMA, ballot_schema, labels, read_ballot, read_review
-from crossfire.text.revisions import read_blocked
+from crossfire.text.reviews import REVIEW_SCHEMA, ballot_schema, labels, read_ballot
 from crossfire.text.tokens import rough_count
 
 BRIEF_TOKENS, REVIEW_TOKENS, DECISION_TOKENS, BALLOT_TOKENS = 400, 600, 200, 150
@@ -34,9 +38,6 @@ AS_CHANGES = (
 
 # How a revision may be given: "edits" is for a text that its writer could not write out.
 Form = Literal["whole", "either", "edits"]
-
-_SIMULATED = re.compile(r"\ASimulated \w+ \S+ No model was called\.\s*")
-_ECHO = re.compile(r'^<(?:reviews|draft)(?:-\d+)? index="\d+">$', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -279,67 +280,3 @@ def _output_of(output: str, *, passed: bool) -> Part | None:
     """Of a pass, the closing lines say all there is to say."""
     end = "\n".join(output.strip().split("\n")[-3:]) if passed else output.strip()
     return Part("check_output", end, Cut.REVIEW) if end else None
-
-
-def artefact_in(reply: str, may_block: bool | None = None) -> str:
-    return _usable(read_draft(reply), may_block)
-
-
-def merge_in(reply: str, drafts: tuple[str, ...], may_block: bool | None = None) -> Merge:
-    merge = read_merge(reply)
-    _usable(merge.text, may_block)
-    # Small models sometimes go on with the prompt in place of answering it.
-    if _ECHO.search(merge.text) and not any(map(_ECHO.search, drafts)):
-        raise Unreadable("it repeated the drafts or reviews in place of giving the finished work")
-    return merge
-
-
-def review_in(reply: str, threshold: int, draft: str) -> Review:
-    try:
-        return read_review(reply, threshold=threshold, draft=draft)
-    except Unreadable:
-        raise_if_refusal(reply)
-        raise
-
-
-def _usable(text: str, may_block: bool | None) -> str:
-    if not text.strip():
-        raise Unreadable("it held no text for the user")
-    reason, rest = ("", text) if may_block is None else read_blocked(text)
-    if reason and not may_block and not rest.strip():
-        raise Refused(reason)
-    if not reason:  # a reason for being blocked often reads like a refusal
-        raise_if_refusal(text)
-    return text
-
-
-# Each reply of a dry run holds a tag made from its request. No review approves, so every round runs.
-
-
-def sample_brief(tag: str) -> str:
-    return f"Simulated brief {tag}."
-
-
-def sample_draft(tag: str, base: str = "") -> str:
-    return f"Simulated draft {tag}. No model was called.{_carried_over(base)}"
-
-
-def _carried_over(base: str) -> str:
-    """A real text stays in its simulated revisions, so that later prompts have their real size."""
-    kept = _SIMULATED.sub("", base)
-    return f"\n\n{kept}" if kept else ""
-
-
-def sample_review(tag: str) -> str:
-    finding = {"severity": "material", "quote": "", "problem": f"Simulated finding {tag}.", "fix": ""}
-    return json.dumps({"strengths": [], "findings": [finding], "verdict": "material"})
-
-
-def sample_merge(tag: str, base: str = "") -> str:
-    decision = {"attributions": [{"index": 0, "kept": ["everything"], "discarded": []}], "notes": ""}
-    account = json.dumps({"crossfire_synthesis": decision})
-    return f"{account}\nSimulated result {tag}. No model was called.{_carried_over(base)}"
-
-
-def sample_ballot(tag: str, labels: list[str]) -> str:
-    return json.dumps({"reason": f"Simulated ballot {tag}.", "ranking": labels})
