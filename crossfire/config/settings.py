@@ -1,7 +1,6 @@
 """Finding and reading the config files, deciding how far each is trusted, and laying them over each other."""
 
 import json
-import math
 import os
 import re
 import tomllib
@@ -22,6 +21,7 @@ from crossfire.domain.errors import UsageError
 from crossfire.domain.files import shipped, user_config_dir
 from crossfire.domain.seats import EMBEDDED, PROGRAM_VENDORS
 from crossfire.domain.spec import Endpoint
+from crossfire.request import parse_dollars
 from crossfire.text.decoding import decode
 from crossfire.text.phrases import printable
 
@@ -268,12 +268,9 @@ def _cap_from_environment() -> float | None:
     if not written:
         return None
     try:
-        cap = float(written.removeprefix("$"))
+        return parse_dollars(written)
     except ValueError:
-        cap = math.nan
-    if not 0 <= cap < math.inf:
-        raise UsageError(f"CROSSFIRE_MAX_COST must be an amount in USD, such as 2.50, not {written!r}.")
-    return cap
+        raise UsageError(f"CROSSFIRE_MAX_COST must be an amount in USD, such as 2.50, not {written!r}.") from None
 
 
 def _is_file(path: Path) -> bool:

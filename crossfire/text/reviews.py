@@ -56,11 +56,9 @@ _LABELLED_VERDICT = re.compile(r"^[ \t*#-]*+(?:severity|verdict|weaknesses)\b.*+
 
 _FINDING = closed(severity=one_of("material", "minor"), quote=TEXT, problem=TEXT, fix=TEXT)
 # The verdict comes after the findings, so that it is written in their light.
-REVIEW_SCHEMA = titled(
-    "review",
-    strengths=list_of(TEXT),
-    findings=list_of(_FINDING),
-    verdict=one_of("material", "minor", "clean", "no_answer"),
+REVIEW_SCHEMA, PLAIN_REVIEW_SCHEMA = (
+    titled("review", strengths=list_of(TEXT), findings=list_of(_FINDING), verdict=one_of(*verdicts))
+    for verdicts in (("material", "minor", "clean", "no_answer"), ("material", "minor", "clean"))
 )
 
 _RANKING_KEYS = ("ranking", "rankings", "ranked", "order")

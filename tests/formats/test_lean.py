@@ -183,6 +183,12 @@ def test_no_rewrite_is_asked_that_cannot_fit(stage):
     assert not [key for key in keys(stage) if key.endswith("rewrite")]
 
 
+def test_a_small_reviewer_is_offered_no_verdict_that_it_was_not_told_of(stage):
+    lean(stage, "1x2x1", roster={"reviewer": (seat("ash/small", window=8192), seat("birch/large"))})
+    offered = [("no_answer" in call.text, "no_answer" in str(call.request.schema)) for call in stage.calls("reviewer")]
+    assert offered == [(False, False), (True, True)]
+
+
 def test_small_models_keep_rewriting(stage):
     editing(stage, "1x1x1", {}, text=PIER, roster={"generator": pool("generator", 1, window=8192)})
     assert "SEARCH" not in prompt(stage, "r1/drafts/0/write")

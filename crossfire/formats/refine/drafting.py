@@ -163,7 +163,8 @@ class Drafting:
 
         async def review(slot: int, chain: ModelChain) -> Answer[Review]:
             place = Place(f"{key}/review/{slot}", plan.number, "review")
-            answer = await run.ask(place, chain, self._questions.review(slot, draft))
+            is_small = any(seat.is_small for seat in plan.reviewers if seat.address == chain.addresses[0])
+            answer = await run.ask(place, chain, self._questions.review(slot, draft, is_small=is_small))
             event = events.ReviewWritten(
                 round=place.round, index=index, slot=slot, model=answer.model, review=answer.value
             )

@@ -21,7 +21,7 @@ from crossfire.formats.refine.replies import (
 from crossfire.formats.refine.texts import Text, listing, numbered_findings, review_notes
 from crossfire.text.differences import changed_passages
 from crossfire.text.phrases import one_line, quote
-from crossfire.text.reviews import REVIEW_SCHEMA, ballot_schema, labels, read_ballot
+from crossfire.text.reviews import PLAIN_REVIEW_SCHEMA, REVIEW_SCHEMA, ballot_schema, labels, read_ballot
 from crossfire.text.tokens import rough_count
 
 BRIEF_TOKENS, REVIEW_TOKENS, DECISION_TOKENS, BALLOT_TOKENS = 400, 600, 200, 150
@@ -87,7 +87,7 @@ class Questions:
             may_search=True,
         )
 
-    def review(self, slot: int, draft: Text) -> Question[Review]:
+    def review(self, slot: int, draft: Text, *, is_small: bool = False) -> Question[Review]:
         prompt = self._prompt(
             "reviewer",
             [draft],
@@ -105,7 +105,7 @@ class Questions:
             sample_review,
             REVIEW_TOKENS,
             inputs=(draft.body,),
-            schema=REVIEW_SCHEMA,
+            schema=REVIEW_SCHEMA if self.options.lean and not is_small else PLAIN_REVIEW_SCHEMA,  # as it is told
             salvage=lambda text: Review(verdict="unknown", prose=text.strip()),
             may_search=True,
         )
