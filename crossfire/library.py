@@ -42,9 +42,11 @@ class Call(Generic[P]):
         self._kind = cast(Any, request)
         self.__name__ = self.__qualname__ = name
         self.__doc__ = f"`crossfire {name}` as a call. The keywords are its flags. See `crossfire docs library`."
-        offered = [field.name for field in fields_of(self._kind) if not field.option or field.option.library]
-        parameters = [one for one in inspect.signature(request).parameters.values() if one.name in offered]
+        hints = {field.name: field.hint for field in fields_of(self._kind) if not field.option or field.option.library}
+        declared = inspect.signature(request).parameters
+        parameters = [one.replace(annotation=hints[name]) for name, one in declared.items() if name in hints]
         self.__signature__ = inspect.Signature(parameters, return_annotation=Outcome)
+        self.__annotations__ = {**hints, "return": Outcome}
 
     def __call__(self, *arguments: P.args, **keywords: P.kwargs) -> Outcome:
         return _wait(self._request(arguments, keywords))
@@ -55,15 +57,15 @@ class Call(Generic[P]):
 
     def _request(self, arguments: tuple[object, ...], keywords: dict[str, object]) -> SessionOptions:
         parameters = self.__signature__.parameters
+        named = {name: one for name, one in parameters.items() if one.kind == one.KEYWORD_ONLY}
         for name in (name for name in keywords if name not in parameters):
-            raise UsageError(f"There is no keyword {name!r}. {suggest(name, parameters)}")
-        for name, parameter in parameters.items():
-            if (
-                parameter.kind == parameter.KEYWORD_ONLY
-                and parameter.default is parameter.empty
-                and name not in keywords
-            ):
-                raise UsageError(f"The keyword {name!r} is missing.")
+            raise UsageError(f"There is no keyword {name!r}. {suggest(name, named)}")
+        for name in (name for name, one in named.items() if one.default is one.empty and name not in keywords):
+            raise UsageError(f"The keyword {name!r} is missing.")
+        try:
+            self.__signature__.bind(*arguments, **keywords)
+        except TypeError as error:
+            raise TypeError(f"{self.__name__}(): {error}") from None
         request: SessionOptions = self._kind(*arguments, **keywords)
         return request
 

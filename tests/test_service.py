@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from crossfire.domain.errors import UsageError
 from crossfire.formats.refine.request import RefineRequest, RevisionRequest
 from crossfire.request import ResumeRequest
-from crossfire.service.caller import Caller
+from crossfire.service.caller import Audience, Caller
 from crossfire.service.service import Service
 from crossfire.store.journal import read_journal
 from tests.support.command import KEY
@@ -42,6 +43,50 @@ async def first(service, run, name):
         if event.name == name:
             return event
     raise AssertionError(f"The run ended with no {name}.")
+
+
+def test_a_start_that_is_cancelled_leaves_no_run_going(server):
+    async def work(service):
+        def attend(session):
+            starting.cancel()
+            return nullcontext(Audience())
+
+        starting = asyncio.create_task(service.start(RefineRequest("A toast.", **SHORT), Caller(attend=attend)))
+        with pytest.raises(asyncio.CancelledError):
+            await starting
+        return await service.status("last")
+
+    status = serve(work)
+    assert (status.is_live, status.state.outcome.state) == (False, "interrupted")
+
+
+def test_a_run_that_is_prepared_as_the_service_closes_buys_nothing(server):
+    async def main():
+        async with Service() as service:
+            starting = asyncio.create_task(start(service))
+            await asyncio.sleep(0)
+        return await service.wait(await starting)
+
+    assert (asyncio.run(main()).state, server.billed) == ("interrupted", 0)
+
+
+def test_a_run_is_cancelled_and_awaited_by_any_of_its_names(server):
+    async def work(service):
+        service.cancel(Path(await start(service)).name, 0)
+        with pytest.raises(UsageError, match="not started here"):
+            await Service().wait("last")
+        return await service.wait("last")
+
+    assert serve(work).state == "interrupted"
+
+
+def test_a_run_that_cannot_be_shown_does_not_start():
+    def attend(session):
+        raise UsageError("No screen.")
+
+    with pytest.raises(UsageError, match="No screen"):
+        serve(lambda service: service.start(RefineRequest("A toast.", **SHORT, run_dir="r"), Caller(attend=attend)))
+    assert not Path("r").exists()
 
 
 def test_each_run_keeps_its_own_cap(server):

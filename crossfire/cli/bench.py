@@ -42,7 +42,10 @@ ROUTINE = ("The check fails on the untouched", "There is no --workspace", "Runni
 
 
 def run_bench(request: BenchRequest, *, as_json: bool) -> int:
-    return asyncio.run(_run(request, as_json=as_json))
+    try:
+        return asyncio.run(_run(request, as_json=as_json))
+    except asyncio.CancelledError:  # a signal cancels the bench
+        raise KeyboardInterrupt from None
 
 
 async def _run(request: BenchRequest, *, as_json: bool) -> int:

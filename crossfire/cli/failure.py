@@ -44,7 +44,8 @@ def report_failure(error: Exception | KeyboardInterrupt, arguments: Sequence[str
 
 
 def _describe(error: Exception | KeyboardInterrupt) -> tuple[str, int]:
-    if isinstance(error, click.Abort | KeyboardInterrupt):
+    # Python 3.11 wraps a Ctrl-C that comes while a class is being made.
+    if isinstance(error, click.Abort | KeyboardInterrupt) or isinstance(error.__cause__, KeyboardInterrupt):
         return "Interrupted.", 130
     if isinstance(error, click.UsageError):
         message = " ".join(error.format_message().split())

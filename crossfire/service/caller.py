@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, nullcontext, suppress
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
@@ -33,9 +33,21 @@ async def on_a_thread(work: Callable[[], T]) -> T:
     try:
         return await asyncio.shield(done)
     finally:
-        while not done.done():
-            with suppress(asyncio.CancelledError, Exception):
-                await asyncio.shield(done)
+        await outlast(done)
+
+
+async def outlast(work: asyncio.Future[Any]) -> None:
+    """Waits for its end, whatever that is. A cancellation that comes meanwhile is raised afterwards."""
+    cancelled = None
+    while not work.done():
+        try:
+            await asyncio.shield(work)
+        except asyncio.CancelledError as error:
+            cancelled = None if work.cancelled() else error
+        except Exception:
+            break
+    if cancelled:
+        raise cancelled
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from crossfire.engine.control import GRACE
 from crossfire.engine.guidance import read_command
 from crossfire.engine.limits import SharedLimits
 from crossfire.request import ResumeRequest, ReviseRequest, RunRequest, SessionOptions
-from crossfire.service.caller import Caller, on_a_thread
+from crossfire.service.caller import Caller, on_a_thread, outlast
 from crossfire.service.validation import validated
 from crossfire.service.workspace import apply_result, holds_result
 from crossfire.store.folder import Inbox, RunFolder
@@ -37,14 +37,16 @@ class Service:
         self._limits = SharedLimits()
         self._sessions: dict[Path, Session] = {}  # the live ones
         self._tasks: dict[Path, asyncio.Task[RunFinished]] = {}
+        self._is_closed = False
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *error: object) -> None:
+        self._is_closed = True
         for session in self._sessions.values():
             session.interrupt(0)
-        await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+        await outlast(asyncio.gather(*self._tasks.values(), return_exceptions=True))
 
     async def submit(self, request: SessionOptions, caller: Caller) -> RunId:
         """Starts, resumes or revises, as the request's kind says."""
@@ -81,11 +83,11 @@ class Service:
 
     async def wait(self, run: RunId) -> RunFinished:
         """How a run of this service ended. Cancelling the wait leaves the run alone."""
-        return await asyncio.shield(self._tasks[Path(run).resolve()])
+        return await asyncio.shield(self._tasks[self._own(run)])
 
     def cancel(self, run: RunId, grace: float = GRACE) -> None:
         """Stops a run of this service, resumably. Calls under way get `grace` seconds, since they are paid for."""
-        if session := self._sessions.get(Path(run).resolve()):
+        if session := self._sessions.get(self._own(run)):
             session.interrupt(grace)
 
     async def events(self, run: RunId, after: int = 0) -> AsyncIterator[Event]:
@@ -148,6 +150,11 @@ class Service:
         """The runs under runs/, the oldest first; None for one that cannot be read."""
         return await on_a_thread(lambda: {folder.path: _listed(folder) for folder in RunFolder.all()})
 
+    def _own(self, run: RunId) -> Path:
+        if (path := Path(run).resolve()) in self._tasks or (path := RunFolder.find(run).path.resolve()) in self._tasks:
+            return path
+        raise UsageError(f"The run in {path} was not started here.")
+
     async def _play(self, session: "Session", caller: Caller) -> RunId:
         async def play() -> RunFinished:
             try:
@@ -157,8 +164,21 @@ class Service:
                     del self._sessions[path]
 
         path = session.folder.path.resolve()
-        self._sessions[path], self._tasks[path] = session, asyncio.create_task(play())
-        await session.changed()  # from its first event on, the run can be found by its folder
+        self._sessions[path] = session
+        self._tasks[path] = task = asyncio.create_task(play())
+        if self._is_closed:  # while the run was being prepared
+            session.interrupt(0)
+            await outlast(task)
+        try:
+            await session.changed()  # from its first event on, the run can be found by its folder
+        except asyncio.CancelledError:  # nobody will learn its id, so it must not go on spending
+            session.interrupt(0)
+            await outlast(task)
+            raise
+        if task.done() and (error := task.exception()):
+            if not session.folder.journal.exists():
+                session.folder.discard()
+            raise error
         return str(session.folder.path.absolute())
 
 
