@@ -183,6 +183,7 @@ class ModelChain(Record):
 
     role: str
     addresses: tuple[str, ...]
+    excluded: tuple[str, ...] = ()  # they have had their say, and are no spares
 
 
 class RoleSpec(Record):

@@ -71,7 +71,11 @@ class Fallback:
     def _order(self, place: Place, chain: ModelChain) -> list[Seat]:
         """A resume may have changed the roster: the chain's models that left it are skipped, and new ones follow."""
         state, now = self._recorder.state, self._control.now()
-        pool = {seat.address: seat for seat in state.spec.setup.roster.get(chain.role, ())}
+        pool = {
+            seat.address: seat
+            for seat in state.spec.setup.roster.get(chain.role, ())
+            if seat.address not in chain.excluded
+        }
         addresses = [address for address in dict.fromkeys([*chain.addresses, *pool]) if address in pool]
         under_way = [address for address, _ in state.replies.get(place.key, [])][-1:]
         resting = self._services.learned.resting_until

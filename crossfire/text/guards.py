@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from crossfire.text.elisions import elision
@@ -12,7 +13,7 @@ from crossfire.text.lost_facts import lost_facts
 from crossfire.text.phrases import counted, one_line
 from crossfire.text.talk import is_only_talk, split_talk
 
-__all__ = ["damage", "lost_facts", "split_talk"]
+__all__ = ["damage", "gaps", "lost_facts", "split_talk"]
 
 _FLOOR: dict[Cut, float] = {"none": 0.4, "some": 0.05, "any": 0}  # of the shortest source
 _LEAST_LOSS = 60  # words; a short answer may rightly become a very short one
@@ -45,8 +46,7 @@ _PLACEHOLDER = re.compile(
 )
 _ASIDE = re.compile(r"\[[^\[\]\n]{1,200}+\](?![(\[:])|\([^()\n]{1,200}+\)|<!--[^<>\n]{1,200}+>|\{[^{}\n]{1,200}+\}")
 _BREAKS_OFF = re.compile(
-    r"^\W*(?:(?:would you like|do you want) me to|shall i|should i) (?:continue|go on)\b"
-    r"",
+    r"^\W*(?:(?:would you like|do you want) me to|shall i|should i) (?:continue|go on)\b",
     re.IGNORECASE,
 )
 _LIST_NUMBER = re.compile(r"^[ \t#*]*+\d++[.)]", re.MULTILINE)
@@ -62,7 +62,7 @@ class _Loop(NamedTuple):
         return len(self.unit) * self.copies
 
 
-def damage(sources: Sequence[str], text: str, *, task: str, target: Target | None) -> str | None:
+def damage(sources: Sequence[str], text: str, *, task: str, target: Target | None, may_cut: bool = False) -> str | None:
     """Why a merge or revision cannot take the place of the texts that it was made from, as a clause."""
     sources = [source for source in sources if source.strip()]
     if not sources or text.strip() in map(str.strip, sources):
@@ -73,11 +73,17 @@ def damage(sources: Sequence[str], text: str, *, task: str, target: Target | Non
         return f'it has "{one_line(found, 100)}" in place of text that is left out'
     if not allowed.repetition and (loop := _new_loop(sources, text)):
         return loop
-    if _collapses(sources, text, allowed.cut, target or stated_length(task)):
+    if _collapses(sources, text, "any" if may_cut else allowed.cut, None if may_cut else target or stated_length(task)):
         origin = "text" if len(sources) == 1 else "shortest draft"
         had = min(map(_count, sources))
         return f"it has {counted(_count(text), 'word')}, and the {origin} that it came from has {had:,}"
     return None
+
+
+def gaps(text: str, given: Sequence[str]) -> list[str]:
+    """A sentence for a placeholder that the user did not write. It needs no earlier text, so it suits a first draft."""
+    found = (one for one in _placeholders(text, "", doubtful=False, bare=False) if not any(one in x for x in given))
+    return [f'"{one_line(one, 100)}" stands in place of text that is left out.' for one in islice(found, 1)]
 
 
 def _count(text: str) -> int:

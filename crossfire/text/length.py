@@ -166,8 +166,9 @@ _CONDITION = re.compile(
     r"|optional(?:ly)?|feel free|(?:you|it) (?:may|can|could|might)(?! not\b|'t| only| please)|free to|allowed to"
     r"|no need|need not|(?:do not|don't|does not|doesn't) (?:need|have) to|or (?:as|however) (?:long|many|much)"
     r"|or whatever|(?:is|are|would be) (?:also )?(?:fine|ok|okay|acceptable)|for example|for instance)\b"
-    r"|^should (?:it|you)"
+    r"|^should (?:it|you)|\b(?:do not|don't|never) (?:write|give me|make it) (?:a |an )?\d"
 )
+_GROWS = re.compile(r"\b(?:(?:it|this|much|far|bit) longer|too short|lengthen|expand (?:it|this)|twice as long)\b")
 # "If" that belongs to the subject or to good manners sets no condition.
 _NO_CONDITION = re.compile(
     r"\b(?:as|even|what|ask(?:s|ing)?|wonder(?:s|ing)?|know|see|check|decide) if\b|\bif you (?:please|would|could)\b"
@@ -208,6 +209,12 @@ def stated_length(instruction: str) -> Target | None:
         if (low.bound, high.bound) == ("at least", "at most"):
             return Target(low.count, low.unit, "between", high.count)
     return fine[0] if len(fine) == 1 else None
+
+
+def asks_for_other_length(feedback: str) -> bool:
+    """Then a length that was asked for earlier no longer holds."""
+    grows = any(_GROWS.search(clause) and not NEGATION.search(clause) for clause in clauses_of(feedback))
+    return grows or asks_for_cut(feedback) or ordered_length(feedback) is not None
 
 
 def ordered_length(instruction: str) -> Target | None:

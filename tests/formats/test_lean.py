@@ -123,9 +123,13 @@ def test_a_spare_that_is_not_blocked_writes(stage):
     assert "the contract" in outcome.degraded[0]
 
 
-def test_several_writers_are_each_others_second_opinion(stage):
-    assert lean(stage, "2x1x1", {"generator": BLOCKED}, roster={"generator": pool("generator", 4)}).exit_code == 1
-    assert len(stage.sent) == 2
+def test_one_blocked_writer_does_not_end_a_run_for_good(stage):
+    replies = {"r1/drafts/0/write": BLOCKED, "generator": Fault(Trouble.REJECTED, "no"), "reviewer": CLEAN}
+    outcome = lean(stage, "1x1x1", replies, roster={"generator": pool("generator", 2)})
+    assert (outcome.stop_reason != "blocked", "the contract" in outcome.message) == (True, True)
+    assert [call.model for call in stage.sent] == ["generator0/m", "generator1/m"]
+    stage.script = lambda request: CLEAN if request.role == "reviewer" else None
+    assert tag_of("r1/drafts/0/write/second") in stage.resume().result
 
 
 @pytest.mark.parametrize("keys_blocked", [("r2/drafts/0/write", "r2/drafts/0/write/second"), ("synthesizer",)])
@@ -145,6 +149,72 @@ def test_a_draft_with_no_answer_goes_to_a_spare(stage):
 def test_a_draft_with_no_answer_is_no_result_if_its_spare_is_blocked(stage):
     outcome = lean(stage, "1x1x3", {"reviewer": NO_ANSWER, "r1/drafts/0/spare/write": BLOCKED})
     assert (outcome.exit_code, outcome.stop_reason, outcome.result) == (1, "blocked", None)
+
+
+def test_drafts_with_no_answer_are_neither_merged_nor_delivered(stage):
+    outcome = lean(stage, "1x1x3", {"reviewer": NO_ANSWER}, roster={"generator": pool("generator", 3)})
+    assert [call.model for call in stage.calls("generator")] == [f"generator{n}/m" for n in range(3)]
+    assert (outcome.exit_code, outcome.result, stage.calls("synthesizer")) == (1, None, [])
+    assert "found no answer" in outcome.message
+
+
+def test_a_merge_that_is_found_to_be_no_answer_is_withdrawn(stage):
+    replies = {"r1/merge": settled("Harbours lie outside my field."), "r2/drafts/0/review/0": NO_ANSWER}
+    outcome = lean(stage, "1x1x2", replies)
+    assert (tag_of("r1/drafts/0/write") in outcome.result, keys(stage)[-1]) == (True, "r2/drafts/0/review/0")
+    assert "Round 1's synthesis was set aside" in outcome.degraded[0]
+
+
+def test_a_merge_that_changes_nothing_settles_nothing(stage):
+    replies = {"generator": f"The hour is a guess.\n{edit()}", "synthesizer": settled("```text edit\n```")}
+    outcome = editing(stage, "1x1x1", replies)
+    assert (len(outcome.open_findings), outcome.notes) == (1, "The hour is a guess.")
+
+
+def test_findings_on_a_carried_merge_stay_with_it(stage):
+    ballots = {
+        f"pick/{slot}": json.dumps({"reason": "", "ranking": list(order)}) for slot, order in enumerate(["BA", "AB"])
+    }
+    outcome = lean(stage, "1x1x2", {"r1/merge": settled("The mended text."), **ballots})
+    assert (outcome.result, len(outcome.open_findings)) == ("The mended text.", 1)
+
+
+def test_a_placeholder_in_a_first_draft_is_not_accepted(stage):
+    draft = f"{PIER}\n\n[Rest of the report continues here]"
+    lean(stage, "1x1x1", {"generator": draft, "synthesizer": draft, "reviewer": CLEAN})
+    assert "Rest of the report" in prompt(stage, "r1/merge").partition("<faults>")[2]
+    assert "Rest of the report" in stage.state.best.warnings[0]
+
+
+def test_a_text_in_the_task_keeps_its_figures_too(stage):
+    task, changed = (
+        f"Copy-edit this:\n\n{PIER}\n\n{prose(3)}\n\nSkip rule 77.",
+        f"{PIER.replace('84', '48')}\n\n{prose(3)}",
+    )
+    lean(
+        stage, "1x1x1", {"generator": changed, "synthesizer": changed, "reviewer": CLEAN}, mode="edit", instruction=task
+    )
+    assert ["1.84" in warning for warning in stage.state.best.warnings] == [True]
+
+
+def test_a_text_that_no_writer_could_edit_is_said_to_be_unchanged(stage):
+    editing(stage, "1x1x1", {"generator": edit("Not there."), "synthesizer": "```text edit\n```", "reviewer": CLEAN})
+    assert stage.state.best.warnings[0].startswith("The text is unchanged.")
+
+
+@pytest.mark.parametrize(
+    ("reply", "passes"), [("- Ferries sail.\n- They carry timber.", True), ("Here is the revised text.", False)]
+)
+def test_a_deep_cut_passes_if_two_writers_read_the_feedback_so(stage, reply, passes):
+    replies = {"generator": reply, "synthesizer": reply, "reviewer": CLEAN}
+    outcome = lean(stage, "1x1x1", replies, starting_text=ESSAY, feedback=("As a slide, please.",))
+    assert outcome.result == (reply if passes else ESSAY)
+
+
+def test_a_revision_remembers_what_the_earlier_result_lost(stage):
+    replies = {"generator": edit("Not there."), "synthesizer": edit("Not there."), "reviewer": CLEAN}
+    editing(stage, "1x1x1", replies, starting_text=ESSAY.replace("1.84", "1.48"), feedback=("Polish it.",))
+    assert (stage.state.best.origin, "1.84" in stage.state.best.warnings[0]) == ("the earlier result", True)
 
 
 def test_a_long_text_is_edited_and_shown_once(stage):
@@ -232,6 +302,28 @@ def test_a_text_longer_than_the_window_is_edited_in_sections(stage):
     assert stage.resume().result == outcome.result
 
 
+def test_a_blocked_section_is_left_as_it_is_and_the_others_are_edited(stage):
+    def script(request):
+        return CLEAN if request.role == "reviewer" else edit() if "at nine" in request.stable else BLOCKED
+
+    book, stage.script = f"{prose(400)}\n\nIt sails at nine.\n", script
+    options = {"mode": "edit", "subject": (Document(name="book.md", text=book),), "lean": True}
+    outcome = stage.refine("1x1x3", instruction="Change nine to dawn.", **options)
+    assert (outcome.exit_code, outcome.result) == (0, book.replace("at nine", "at dawn"))
+    assert ("edited in 1 of" in stage.state.best.origin, "the contract" in stage.state.best.warnings[0]) == (True, True)
+    stage.script = lambda request: BLOCKED
+    outcome = stage.refine("1x1x3", **options)
+    assert (outcome.stop_reason, outcome.result) == ("blocked", None)
+
+
+@pytest.mark.parametrize(
+    ("feedback", "holds"), [("Cut it by half.", False), ("Make it longer.", False), ("Use British spelling.", True)]
+)
+def test_feedback_can_lift_an_earlier_length(feedback, holds):
+    options = RefineOptions(mode="write", instruction="Write 900 words.", feedback=(feedback,))
+    assert bool(options.made_lean().target) == holds
+
+
 def test_every_prompt_has_the_date(stage):
     lean(stage, "1x1x1", enrich=True)
     assert {sent.request.role for sent in stage.sent if "Today's date is 19" in sent.text} == {
@@ -245,6 +337,7 @@ def test_every_prompt_has_the_date(stage):
         ("Write 900 words.", None, Target(900, "words")),
         ("Write 900 words.", Target(50, "words"), Target(50, "words")),
         ("Write about 900 words, unless fewer will do.", None, None),
+        ("Don't write 800 words.", None, None),
     ],
 )
 def test_which_length_counts(instruction, given, target):

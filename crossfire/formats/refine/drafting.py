@@ -2,8 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from crossfire.domain.errors import Unanswered
@@ -15,10 +14,11 @@ from crossfire.domain.seats import SMALL_WINDOW, ModelChain, Seat
 from crossfire.formats.refine import events
 from crossfire.formats.refine.picking import best_so_far
 from crossfire.formats.refine.questions import Questions
-from crossfire.formats.refine.texts import Round, Text, findings_of, result_of
-from crossfire.formats.refine.writing import Blocked, Writer, examined, note_dropped
-from crossfire.formats.shared.seats import assign_chains, next_in_line, panel, panels, spares_of
+from crossfire.formats.refine.texts import Round, Text, best_draft, findings_of, result_of
+from crossfire.formats.refine.writing import Blocked, Writer, after, examined, note_dropped
+from crossfire.formats.shared.seats import assign_chains, holder_of, next_in_line, panel, panels, spares_of
 
+NO_ANSWER = "most of its reviewers found no answer in it"
 UNREVIEWED = (
     "Drafts that fail their check are not reviewed, since small models start afresh in place of mending them. "
     f"A seat with a context_window above {SMALL_WINDOW:,} is not taken for small."
@@ -33,14 +33,16 @@ class _Plan:
     generators: Sequence[Seat]
     reviewers: Sequence[Seat]
     previous: Text | None  # the best text so far
+    start: Text | None  # the result that the user is having revised
     failed: Sequence[Text]  # if writers start afresh: what each failed round came to
     reviews_failures: bool
     panels: Sequence[Sequence[Seat]] = ()
     landed: int = 0
+    standing: dict[int, Text] = field(default_factory=dict)  # the first round's drafts, by lane
 
 
 class Drafting:
-    def __init__(self, run: Run, questions: Questions, keep: Callable[[str, Result], None]) -> None:
+    def __init__(self, run: Run, questions: Questions, keep: Callable[[str, Result | None], None]) -> None:
         self._run, self._questions, self._options, self._keep = run, questions, questions.options, keep
         self._order: list[str] = []  # of the generators, since the last failed check
 
@@ -87,7 +89,17 @@ class Drafting:
             self._order = [seat.address for seat in next_in_line(generators, tried)]
         places = {address: place for place, address in enumerate(self._order)}
         ordered = sorted(generators, key=lambda seat: places.get(seat.address, len(places)))
-        return _Plan(number, ordered, reviewers, previous, failed, await self._failures_are_read(number, generators))
+        reviews_failures = await self._failures_are_read(number, generators)
+        return _Plan(number, ordered, reviewers, previous, await self._start(), failed, reviews_failures)
+
+    async def _start(self) -> Text | None:
+        async def lost() -> list[str]:
+            return list(options.lost_in(options.starting_text))
+
+        if not (options := self._options).starting_text:
+            return None
+        facts = await self._run.step("start/lost", list[str], lost) if options.lean and not options.has_files else []
+        return Text(options.starting_text, 0, lost_facts=tuple(facts), name="the earlier result")
 
     async def _failures_are_read(self, number: int, generators: Sequence[Seat]) -> bool:
         """Small writers see neither a failed text nor its reviews, which are then not worth buying."""
@@ -122,40 +134,45 @@ class Drafting:
         if plan.landed == self._options.num_generators:
             self._mark(plan.number, events.PhaseEnd, "generation")
         draft = await self._reviewed(plan, key, draft)
-        if self._options.lean and draft.is_no_answer and (spares := spares_of(draft.author.address, chain)):
-            place, detail = Place(key, plan.number, "generation"), "most of its reviewers found no answer in its draft"
-            note_dropped(self._run, place, chain.role, draft.author.model, "refusal", detail)
-            with suppress(Unanswered):
-                try:
-                    second = await self._draft(plan, f"{key}/spare", index, spares, is_spare=True)
-                except Blocked as blocked:
-                    return blocked
-                return await self._reviewed(plan, f"{key}/spare", second)
+        while self._options.lean and draft.is_no_answer:
+            model, chain = draft.author.model, spares_of(draft.author.address, chain)
+            note_dropped(self._run, Place(key, plan.number, "generation"), chain.role, model, "refusal", NO_ANSWER)
+            self._offer(plan, f"{key}/withdrawn", index, None)
+            key += "/spare"
+            try:
+                draft = await self._reviewed(plan, key, await self._draft(plan, key, index, chain))
+            except Blocked as blocked:
+                return blocked
+            except Unanswered as error:
+                raise after(error, model, NO_ANSWER) from None
         return draft
 
-    async def _draft(self, plan: _Plan, key: str, index: int, chain: ModelChain, *, is_spare: bool = False) -> Text:
+    def _offer(self, plan: _Plan, key: str, index: int, draft: Text | None) -> None:
+        """Until the first round ends, a halt delivers the best draft that has landed and was not withdrawn."""
+        if plan.previous is None:
+            plan.standing.pop(index, None)
+            plan.standing |= {index: draft} if draft else {}
+            self._keep(key, result_of(self._options, best_draft(plan.standing.values())) if plan.standing else None)
+
+    async def _draft(self, plan: _Plan, key: str, index: int, chain: ModelChain) -> Text:
         run, options, number = self._run, self._options, plan.number
-        holder = next(seat for seat in plan.generators if seat.address == chain.addresses[0])
-        failed = () if holder.is_small else plan.failed  # a small one is shown the check's output and no more
-        start = Text(options.starting_text, 0) if options.starting_text else None
-        previous = start if failed else plan.previous or start
-        base = previous or (Text(options.original, 0) if options.original else None)
+        # A small writer is shown the check's output and no more.
+        failed = () if holder_of(chain, plan.generators).is_small else plan.failed
+        previous = plan.start if failed else plan.previous or plan.start
+        base = previous or (Text(options.original, 0, name="the text as it was given") if options.original else None)
         ask = partial(self._questions.generate, index, previous, failed=failed)
-        is_alone = options.num_generators == 1 and not is_spare
-        writer = Writer(run, options, plan.generators, ask, str, [base] if base else [], is_alone)
-        written = await writer.write(Place(f"{key}/write", number, "generation"), chain, optional=is_spare)
+        writer = Writer(run, options, plan.generators, ask, str, [base] if base else [])
+        written = await writer.write(Place(f"{key}/write", number, "generation"), chain)
         model, sources = written.answer.model, plan.previous.sources if plan.previous else frozenset(options.sources)
         draft = written.as_text(number, index, sources)
         if base and (problem := written.work.problem):
             run.note(f"{key}/set-aside", events.TextSetAside(round=number, index=index, model=model, reason=problem))
-            name = base.origin if base.round else "the text as it was given"
             kept = {"reviews": (), "open_findings": (), "author": draft.author, "sources": draft.sources}
-            setback = f"A revision of this was set aside: {problem}"
-            draft = replace(base, round=number, index=index, name=name, setback=setback, **kept)  # type: ignore[arg-type]
+            setback = f"A revision of it was set aside: {problem}"
+            draft = replace(base, round=number, index=index, name=base.origin, setback=setback, **kept)  # type: ignore[arg-type]
         run.note(key, events.DraftWritten(round=number, index=index, model=model, text=draft.body))
         draft = examined(run, options, key, draft)
-        if plan.previous is None:
-            self._keep("first-draft" + "/spare" * is_spare, result_of(options, draft))
+        self._offer(plan, f"{key}/kept" if options.lean else "first-draft", index, draft)
         return draft
 
     async def _reviewed(self, plan: _Plan, key: str, draft: Text) -> Text:

@@ -12,7 +12,7 @@ from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Place
 from crossfire.domain.results import Attribution, Merge, Result
 from crossfire.formats.refine import events
-from crossfire.formats.refine.drafting import Drafting
+from crossfire.formats.refine.drafting import NO_ANSWER, Drafting
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.formats.refine.picking import best_so_far, pick_best
 from crossfire.formats.refine.questions import Questions
@@ -28,7 +28,7 @@ async def play(run: Run, options: RefineOptions) -> Result:
         message = f"The task was read as asking for {options.target.describe()}; --length states another length."
         run.note("length", Status(message=message))
     if not (sections := await Sections.of(run, options)):
-        return await Loop(run, Questions(options, await enrich(run, options)), run.keep).play()
+        return await Loop(run, Questions(options, await enrich(run, options)), partial(_keep, run)).play()
     brief, played = await enrich(run, sections.next_options()), 0
     while not sections.is_done:
         run.note(f"r{played + 1}/section", sections.announcement(played + 1))
@@ -37,11 +37,21 @@ async def play(run: Run, options: RefineOptions) -> Result:
         try:
             sections.add(await loop.play())
         except Halt as halt:
-            if halt.reason != Stop.BLOCKED or not played:
+            if halt.reason != Stop.BLOCKED:
                 raise
-            return sections.whole().model_copy(update={"ending": "blocked", "notes": loop.blocked})
-        played += len(loop.rounds)
-    return sections.whole()
+            sections.skip(loop.blocked)
+            if sections.all_skipped:
+                _keep(run, "blocked", None)
+                raise
+        played = loop.number
+    return await sections.finished(run)
+
+
+def _keep(run: Run, key: str, best: Result | None) -> None:
+    if best:
+        run.keep(key, best)
+    else:
+        run.note(key, BestTextWithdrawn())
 
 
 async def enrich(run: Run, options: RefineOptions) -> str:
@@ -63,7 +73,9 @@ async def enrich(run: Run, options: RefineOptions) -> str:
 class Loop:
     """The rounds for one text. `after` counts those that earlier sections of it have taken."""
 
-    def __init__(self, run: Run, questions: Questions, keep: Callable[[str, Result], None], after: int = 0) -> None:
+    def __init__(
+        self, run: Run, questions: Questions, keep: Callable[[str, Result | None], None], after: int = 0
+    ) -> None:
         self._run, self._questions, self._options = run, questions, questions.options
         self._keep, self._after = keep, after
         self._scope = f"r{after + 1}/" if after else ""  # for the keys that name no round
@@ -71,11 +83,13 @@ class Loop:
         self._waiting: set[str] = set()  # the roles of a round for which the user has left guidance
         self._extra_rounds = 0
         self.rounds: list[Round] = []
+        self.number = after  # of the last round that was begun
         self.blocked = ""
 
     async def play(self) -> Result:
         options, rounds, ending = self._options, self.rounds, "completed"
         for number in count(self._after + 1):
+            self.number = number
             try:
                 await self._round(number)
             except Blocked as blocked:
@@ -96,12 +110,19 @@ class Loop:
     async def _round(self, number: int) -> None:
         drafts = await self._drafting.reviewed_drafts(number, self.rounds, self._waiting)
         best = best_draft(drafts)
+        if self._options.lean and best.is_no_answer:
+            self._withdraw_merge(number)
+            await self._checkpoint(number)
+            return
+        if self._options.lean and self.rounds and best.reviews and best.identity == self.rounds[-1].synthesis.identity:
+            reviewed = replace(self.rounds[-1].synthesis, open_findings=best.open_findings)
+            self.rounds[-1] = replace(self.rounds[-1], synthesis=reviewed)
         is_accepted = self._options.saves and len(drafts) == 1 and best.is_approved and best.is_faultless(self._options)
         self._keep_if_better(best, unmerged=is_accepted)
         if is_accepted:
             await self._checkpoint(number)
             if "synthesizer" not in self._waiting:
-                self._run.note(f"r{number}/merge/decision", _kept_as_it_is(number, best))
+                self._run.note(f"r{number}/merge/decision", _kept_as_it_is(number, best, "Its reviewers approved it"))
                 self.rounds.append(Round(drafts, best, is_accepted=True))
                 return
             self._waiting.remove("synthesizer")
@@ -116,6 +137,16 @@ class Loop:
         self._keep(f"r{number}/best", result_of(self._options, *best_so_far(self.rounds)))
         if not is_accepted:
             await self._checkpoint(number)
+
+    def _withdraw_merge(self, number: int) -> None:
+        """The last merge was reviewed as it stands, and is no answer. The draft that it came from stands again."""
+        last = self.rounds[-1]
+        event = events.TextSetAside(round=number - 1, index=None, model=last.synthesis.author.model, reason=NO_ANSWER)
+        self._run.note(f"r{number}/merge", event)
+        draft = _in_place_of_merge(last.drafts, NO_ANSWER)
+        self.rounds[-1:] = [replace(last, synthesis=draft), Round((draft,), draft)]
+        self._run.note(f"r{number}/merge/decision", _kept_as_it_is(number, draft, "The earlier draft stands again"))
+        self._keep(f"r{number}/best", result_of(self._options, *best_so_far(self.rounds)))
 
     async def _merge(self, number: int, drafts: tuple[Text, ...]) -> Text:
         """The second half of a round: one model merges the drafts and answers the findings."""
@@ -136,15 +167,12 @@ class Loop:
             merge, model = written.answer.value, written.answer.model
             if problem := written.work.problem:
                 run.note(key, events.TextSetAside(round=number, index=None, model=model, reason=problem))
-                synthesis = replace(best_draft(drafts), setback=f"A merge of this was set aside: {problem}")
+                synthesis = _in_place_of_merge(drafts, problem)
             else:
                 run.note(key, events.SynthesisWritten(round=number, model=model, text=written.body))
                 run.note(f"{key}/decision", _decision(number, model, merge, drafts))
-                settled = {*merge.resolved, *merge.rejected}
-                still_open = tuple(one.finding for one in numbered_findings(drafts) if one.number not in settled)
                 text = written.as_text(number, None, frozenset().union(*(draft.sources for draft in drafts)))
-                notes = "\n\n".join(dict.fromkeys(filter(None, [merge.notes * self._options.lean, text.notes])))
-                synthesis = examined(run, self._options, key, replace(text, open_findings=still_open, notes=notes))
+                synthesis = examined(run, self._options, key, _with_account(self._options, text, merge, drafts))
         run.note(f"{key}/end", events.PhaseEnd(round=number, phase="synthesis"))
         return synthesis
 
@@ -171,11 +199,25 @@ class Loop:
     def _give_up(self, reason: str) -> Result:
         self.blocked = reason
         if not self.rounds:
-            if not self._after:
-                self._run.note("blocked", BestTextWithdrawn())  # a draft that its reviewers found to be no answer
             raise Halt(Stop.BLOCKED, f"The task cannot be done with what was given, the writers say: {reason}")
         result = result_of(self._options, *best_so_far(self.rounds), ending="blocked")
         return result.model_copy(update={"notes": "\n\n".join(dict.fromkeys(filter(None, [reason, result.notes])))})
+
+
+def _in_place_of_merge(drafts: tuple[Text, ...], problem: str) -> Text:
+    return replace(best_draft(drafts), setback=f"A merge of it was set aside: {problem}")
+
+
+def _with_account(options: RefineOptions, text: Text, merge: Merge, drafts: tuple[Text, ...]) -> Text:
+    """A merge that is one of the drafts word for word has mended nothing of that draft, whatever it says."""
+    twin = next((draft for draft in drafts if options.lean and draft.identity == text.identity), Text("", 0))
+    still_open = tuple(
+        entry.finding
+        for entry in numbered_findings(drafts)
+        if entry.number not in merge.rejected and (entry.number not in merge.resolved or entry.index == twin.index)
+    )
+    notes = "\n\n".join(dict.fromkeys(filter(None, [merge.notes * options.lean, text.notes, twin.notes])))
+    return replace(text, open_findings=still_open, notes=notes, setback=twin.setback)
 
 
 def _decision(number: int, model: str, merge: Merge, drafts: tuple[Text, ...]) -> events.SynthesisDecision:
@@ -191,10 +233,10 @@ def _decision(number: int, model: str, merge: Merge, drafts: tuple[Text, ...]) -
     )
 
 
-def _kept_as_it_is(number: int, draft: Text) -> events.SynthesisDecision:
+def _kept_as_it_is(number: int, draft: Text, why: str) -> events.SynthesisDecision:
     """Scripts read a decision for each round, also for one that needed no merge."""
     kept = Attribution(index=draft.index or 0, kept=("everything",))
-    merge = Merge(text="", attributions=(kept,), notes="Its reviewers approved it, so no merge was bought.")
+    merge = Merge(text="", attributions=(kept,), notes=f"{why}, so no merge was bought.")
     return _decision(number, draft.author.model, merge, (draft,)).model_copy(update={"merged": False})
 
 

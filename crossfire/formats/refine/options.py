@@ -22,10 +22,19 @@ from crossfire.formats.refine.request import (
 )
 from crossfire.text.changes import files_named
 from crossfire.text.citations import addresses_in
-from crossfire.text.length import Target, asks_for_cut, ordered_length, parse_length, stated_length
+from crossfire.text.guards import gaps, lost_facts
+from crossfire.text.length import (
+    Target,
+    asks_for_cut,
+    asks_for_other_length,
+    ordered_length,
+    parse_length,
+    stated_length,
+)
 from crossfire.text.tokens import rough_count
 
 USUAL_TOKENS = {"research": 2500, "code": 2500, "edit": 1500, "check": 1500, "write": 1500}
+SHORT_INSTRUCTION = 400  # characters
 
 
 class RefineOptions(FormatOptions):
@@ -51,7 +60,7 @@ class RefineOptions(FormatOptions):
 
     def made_lean(self, length: Target | None = None) -> "RefineOptions":
         """By today's rules. Without `length`, the one that the user last asked for in words counts."""
-        read = next(filter(None, map(ordered_length, [*reversed(self.feedback), self.instruction])), None)
+        read = ordered_length(next(filter(asks_for_other_length, reversed(self.feedback)), self.instruction))
         changes = {"lean": True, "length": length or read, "length_is_read": not length}
         return RefineOptions.model_validate(dict(self) | changes)
 
@@ -64,6 +73,17 @@ class RefineOptions(FormatOptions):
         """The user's own text, where a reply can be edits to it."""
         is_one_text = self.mode == "edit" and len(self.subject) == 1 and not self.has_files
         return self.subject[0].text if self.lean and is_one_text else ""
+
+    def lost_in(self, text: str) -> tuple[str, ...]:
+        """What a text has lost of the user's own, which in `edit` mode may also stand in the task."""
+        given, orders = self.original, [self.instruction]
+        if self.mode == "edit" and not self.subject:
+            first, *rest = self.instruction.strip().split("\n\n")
+            last = [rest.pop()] if rest[1:] and len(rest[-1]) <= SHORT_INSTRUCTION else []
+            if len(first) <= SHORT_INSTRUCTION < sum(map(len, rest)):
+                given, orders = "\n\n".join(rest), [first, *last]
+        lost = lost_facts(given, text, task="\n".join([*orders, *self.feedback]), target=self.target) if given else []
+        return (*gaps(text, [self.instruction, *(document.text for document in self.subject)]), *lost)
 
     def roles(self) -> list[str]:
         wanted = {
@@ -149,7 +169,7 @@ def from_revision(request: RevisionRequest, earlier: RunState, starting_text: st
         "length": None,
     }
     options = RefineOptions.model_validate(old.model_dump() | RefineOptions.copied_from(request) | changes)
-    kept = None if old.length_is_read or ordered_length(request.feedback) else old.length
+    kept = None if old.length_is_read or asks_for_other_length(request.feedback) else old.length
     return options.made_lean(_given_length(request, options) or kept)
 
 

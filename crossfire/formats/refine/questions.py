@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from crossfire.domain.prompts import Cut, Part, Prompt, Question
 from crossfire.domain.results import Ballot, Merge, Review
-from crossfire.formats.refine.options import RefineOptions
+from crossfire.formats.refine.options import SHORT_INSTRUCTION, RefineOptions
 from crossfire.formats.refine.replies import (
     artefact_in,
     merge_in,
@@ -29,7 +29,6 @@ LONG_TEXT = 4000  # characters; a revision of a longer one should be edits
 LEAST_EDIT_TOKENS, MOST_EDIT_TOKENS = 500, 3000
 MOST_CHANGED = 0.6  # the old and new wording together, as a share of the text
 SHOWN_ATTEMPTS = 4
-SHORT_INSTRUCTION = 400  # characters; such a one is repeated after a long run of drafts
 
 AS_CHANGES = (
     "[This is the whole of the user's text above, with the changes below and no others. "
@@ -194,7 +193,7 @@ class Questions:
             "role": role,
             "form": form,
             "section": self.section,
-            "may_block": options.saves,
+            "may_block": options.saves and not self.section,  # what a section lacks may stand in another
             "shows_changes": form != "whole" and any(self._as_changes(text) is not None for text in texts),
             **dict.fromkeys(("failed", "set_aside", "attempts", "changes", "several", "is_long")),
         }

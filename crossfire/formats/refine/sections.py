@@ -9,6 +9,7 @@ from crossfire.domain.seats import Seat
 from crossfire.formats.refine import events
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.text.differences import section_starts
+from crossfire.text.phrases import one_line
 from crossfire.text.tokens import cautious_count
 
 USABLE = 0.9  # of a window
@@ -22,6 +23,7 @@ class Sections:
         self._options, self._text = options, text
         self._spans = list(pairwise([*starts, len(text)]))
         self._results: list[Result] = []
+        self._skipped = 0
 
     @classmethod
     async def of(cls, run: Run, options: RefineOptions) -> "Sections | None":
@@ -44,7 +46,11 @@ class Sections:
 
     @property
     def is_done(self) -> bool:
-        return len(self._results) == len(self._spans) or any(one.ending == "blocked" for one in self._results)
+        return len(self._results) == len(self._spans)
+
+    @property
+    def all_skipped(self) -> bool:
+        return self._skipped == len(self._spans)
 
     @property
     def position(self) -> tuple[int, int]:
@@ -68,23 +74,38 @@ class Sections:
     def add(self, result: Result) -> None:
         self._results.append(result)
 
-    def whole(self, *unfinished: Result) -> Result:
+    def skip(self, reason: str) -> None:
+        """Writers who are blocked in one section may well have work in the next."""
+        start, end = self._spans[len(self._results)]
+        warning = f"It is as it was given, since its writers said that they were blocked: {one_line(reason, 300)}"
+        self._results.append(Result(text=self._text[start:end], origin="", warnings=(warning,)))
+        self._skipped += 1
+
+    async def finished(self, run: Run) -> Result:
+        """The sections of a revision know the earlier result alone, so the whole is held against the user's text."""
+
+        async def lost() -> list[str]:
+            return list(self._options.lost_in(whole.text))
+
+        whole = self.whole()
+        facts = await run.step("sections/lost", list[str], lost) if self._options.starting_text else []
+        unnamed = [fact for fact in facts if not any(warning.endswith(fact) for warning in whole.warnings)]
+        return whole.model_copy(update={"warnings": (*whole.warnings, *unnamed)})
+
+    def whole(self, unfinished: Result | None = None) -> Result:
         """The text as it stands: the sections that are done, the best of the one in hand, and the rest untouched."""
-        results, total = [*self._results, *unfinished], len(self._spans)
+        results, total = [*self._results, *filter(None, [unfinished])], len(self._spans)
         pieces = [self._text[start:end] for start, end in self._spans]
         for place, result in enumerate(results):
             old = pieces[place]
             pieces[place] = old[: len(old) - len(old.lstrip())] + result.text.strip() + old[len(old.rstrip()) :]
-        text = "".join(pieces)
+        text, edited = "".join(pieces), len(results) - self._skipped
         warnings = [f"Section {place}: {one}" for place, result in enumerate(results, 1) for one in result.warnings]
         if len(results) < total:
-            warnings.append(
-                f"Only {len(results)} of the {total} sections were edited; the rest are as they were given."
-            )
+            warnings.append(f"Only {edited} of the {total} sections were edited; the rest are as they were given.")
         return Result(
             text=text,
-            origin=f"the text as edited in {total} sections",
-            ending="blocked" if results[-1].ending == "blocked" else "completed",
+            origin=f"the text as edited in {f'{edited} of ' * (edited < total)}{total} sections",
             open_findings=tuple(finding for result in results for finding in result.open_findings),
             warnings=tuple(warnings),
             notes="\n\n".join(f"Section {place}: {one.notes}" for place, one in enumerate(results, 1) if one.notes),

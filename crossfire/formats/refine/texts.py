@@ -31,7 +31,7 @@ class Text:
     author: Author = field(default_factory=Author)
     notes: str = ""  # what its author said beside the work
     came_from: str = ""  # the text that it revises
-    lost_facts: tuple[str, ...] = ()  # of the user's own text
+    lost_facts: tuple[str, ...] = ()  # of the user's own text, and any placeholder
     setback: str = ""  # why it stands here in place of a revision
     criticism: tuple[str, ...] = ()  # what reviewers held against the drafts of a failed round
     name: str = ""  # its origin, if it is an earlier text that stands as a draft
@@ -90,7 +90,7 @@ class Text:
         approvals = sum(review.verdict in ("clean", "minor") for review in self.reviews)
         material = sum(finding.severity == "material" for finding in self.open_findings)
         faults = (-material / count, -len(self.open_findings) / count)
-        return (self.proof, not self.is_no_answer, approvals / count, bool(self.reviews), *faults, self.round)
+        return (self.proof, approvals / count, bool(self.reviews), *faults, self.round)
 
 
 @dataclass(frozen=True)
@@ -145,8 +145,8 @@ def result_of(options: RefineOptions, text: Text, reason: str = "", *, ending: s
     """What the user gets for this text."""
     warnings = [f"Citations: {fault}" for fault in text.citation_faults]
     warnings += text.lost_facts
-    if text.is_no_answer:
-        warnings.append("Most of its reviewers found that the result does not answer the task.")
+    if text.setback and text.body == (options.starting_text or options.original):
+        warnings.append(f"The text is unchanged. {text.setback}. If a deep cut was meant, --length allows it.")
     if options.cites and not text.sources and (addresses := unknown_addresses(text.body, ())):
         warnings.append(f"The run had no sources, so these addresses are unverified: {' '.join(addresses)}")
     if (target := options.target) and not target.met(text.body):

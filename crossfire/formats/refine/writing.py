@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 from crossfire.domain.errors import Unanswered
-from crossfire.domain.events import ModelDropped
+from crossfire.domain.events import ModelDropped, Notice
 from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Answer, Cut, Part, Place, Question
 from crossfire.domain.record import Record
@@ -15,10 +15,10 @@ from crossfire.formats.refine import events
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.formats.refine.questions import Form
 from crossfire.formats.refine.texts import Author, Text
-from crossfire.formats.shared.seats import led_by, spares_of
+from crossfire.formats.shared.seats import holder_of, led_by, spares_of
 from crossfire.text.citations import numbering_faults, unknown_addresses
 from crossfire.text.edits import DoesNotApply
-from crossfire.text.guards import damage, lost_facts, split_talk
+from crossfire.text.guards import damage, split_talk
 from crossfire.text.phrases import one_line
 from crossfire.text.revisions import read_blocked, revise, words_beside_files
 from crossfire.text.tokens import cautious_count
@@ -41,6 +41,7 @@ class Work(Record):
     lost_facts: tuple[str, ...] = ()
     problem: str = ""  # why it cannot replace the text that it came from
     details: str = ""  # the same at length, for its author
+    is_only_short: bool = False  # nothing is wrong with it, if the user wants so deep a cut
     was_edit: bool = False
     blocked: str = ""
 
@@ -76,36 +77,45 @@ class Writer(Generic[T]):
     question: Callable[[Form], Question[T]]
     body_of: Callable[[T], str]
     in_view: Sequence[Text]  # the texts that the reply revises, if any
-    is_alone: bool = True  # otherwise the other writers of the round are the second opinion
 
-    async def write(self, place: Place, chain: ModelChain, *, optional: bool = False) -> Written[T]:
+    async def write(self, place: Place, chain: ModelChain) -> Written[T]:
         """Raises Unanswered or Blocked. One spare is asked if the writer is blocked, or spoils the user's own text."""
-        first = await self._ask_and_mend(place, chain, optional)
+        first = await self._ask_and_mend(place, chain)
+        spares, blocked = spares_of(first.answer.address, chain), first.work.blocked
+        said = f'it said that it was blocked ("{one_line(blocked)}")'
         spoils_original = first.work.problem and all(text.round == 0 for text in self.in_view)
-        if ((first.work.blocked and self.is_alone) or spoils_original) and (
-            spares := spares_of(first.answer.address, chain)
-        ):
+        if (blocked or spoils_original) and spares.addresses:
             try:
-                second = await self._ask_and_mend(replace(place, key=f"{place.key}/second"), spares, True)
-            except Unanswered:
-                second = first
+                second = await self._ask_and_mend(
+                    replace(place, key=f"{place.key}/second"), spares, optional=not blocked
+                )
+            except Unanswered as error:
+                if blocked:  # one opinion does not end a run for good
+                    raise after(error, first.answer.model, said) from None
+                return first
             if not (second.work.blocked or second.work.problem):
-                detail = f'it said that it was blocked ("{one_line(first.work.blocked)}")' * bool(first.work.blocked)
-                reason = "blocked" if detail else "unusable"
-                note_dropped(self.run, place, chain.role, first.answer.model, reason, detail or first.work.problem)
+                reason, detail = ("blocked", said) if blocked else ("unusable", first.work.problem)
+                note_dropped(self.run, place, chain.role, first.answer.model, reason, detail)
                 return second
-        if first.work.blocked:
-            raise Blocked(first.work.blocked)
+            if self.options.starting_text and first.work.is_only_short and second.work.is_only_short:
+                message = (
+                    f"Two writers took the feedback to ask for a deep cut, so it was let pass: {first.work.problem}."
+                )
+                self.run.note(f"{place.key}/cut", Notice(message=message, degraded=True))
+                return replace(first, work=first.work.model_copy(update={"problem": ""}))
+        if blocked:
+            raise Blocked(blocked)
         return first
 
     async def ask_once(self, place: Place, chain: ModelChain, *, optional: bool = False) -> Written[T]:
-        question = self.question(self._form_for(chain.addresses[0]))
+        question = self.question(self._form_for(holder_of(chain, self.pool).address))
         answer = await self.run.ask(place, chain, replace(question, optional="always") if optional else question)
         return await self._read(place, answer)
 
-    async def _ask_and_mend(self, place: Place, chain: ModelChain, optional: bool) -> Written[T]:
+    async def _ask_and_mend(self, place: Place, chain: ModelChain, *, optional: bool = False) -> Written[T]:
         """What does not apply goes back to its author once. Edits that fail again give way to a whole text."""
-        form, written = self._form_for(chain.addresses[0]), await self.ask_once(place, chain, optional=optional)
+        form = self._form_for(holder_of(chain, self.pool).address)
+        written = await self.ask_once(place, chain, optional=optional)
         if written.trial.unapplied or written.work.problem:
             written = await self._ask_again(replace(place, key=f"{place.key}/mend"), chain, form, written)
         if written.work.problem and written.work.was_edit and self._form_for(written.answer.address) != "edits":
@@ -175,19 +185,24 @@ class Writer(Generic[T]):
             (text, notes), base = split_talk(reply, [*sources, *(one.text for one in options.subject)]), 0
         task, target = "\n".join([options.instruction, *options.feedback]), options.target
         problem = damage(sources, text, task=task, target=target) if sources else None
-        lost = lost_facts(options.original, text, task=task, target=target) if options.original else ()
         return Work(
             text=text,
             base=base,
             notes=_joined(reason, notes),
-            lost_facts=tuple(lost),
+            lost_facts=options.lost_in(text),
             problem=problem or "",
+            is_only_short=bool(problem) and not damage(sources, text, task=task, target=target, may_cut=True),
             was_edit=revision is not None,
         )
 
 
 def _joined(*notes: str) -> str:
     return "\n\n".join(filter(None, notes))
+
+
+def after(error: Unanswered, model: str, detail: str) -> Unanswered:
+    """Says why a spare was needed at all."""
+    return Unanswered(f"{model} was passed over: {detail}. {error}", model=error.model or model, refused=error.refused)
 
 
 def note_dropped(run: Run, place: Place, role: str, model: str, reason: str, detail: str) -> None:

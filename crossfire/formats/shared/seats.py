@@ -25,15 +25,19 @@ def in_turn(role: str, pool: Sequence[Seat], turn: int) -> ModelChain:
     return ModelChain(role=role, addresses=tuple(_rotated([seat.address for seat in pool], turn)))
 
 
+def holder_of(chain: ModelChain, pool: Sequence[Seat]) -> Seat:
+    return next((seat for seat in pool if seat.address in chain.addresses[:1]), pool[0])
+
+
 def led_by(address: str, chain: ModelChain) -> ModelChain:
     """For a question that goes back to the author of a reply."""
-    return ModelChain(role=chain.role, addresses=tuple(dict.fromkeys((address, *chain.addresses))))
+    return chain.model_copy(update={"addresses": tuple(dict.fromkeys((address, *chain.addresses)))})
 
 
-def spares_of(address: str, chain: ModelChain) -> ModelChain | None:
-    """For a question that goes to another than the author of a reply. None if there is no other."""
+def spares_of(address: str, chain: ModelChain) -> ModelChain:
+    """For a question that goes to another than the author of a reply. It may be empty, until a resume adds a model."""
     others = tuple(other for other in chain.addresses if other != address)
-    return ModelChain(role=chain.role, addresses=others) if others else None
+    return ModelChain(role=chain.role, addresses=others, excluded=(*chain.excluded, address))
 
 
 def next_in_line(pool: Sequence[Seat], tried: Sequence[Sequence[str]]) -> list[Seat]:
