@@ -163,6 +163,8 @@ def test_a_merge_that_is_found_to_be_no_answer_is_withdrawn(stage):
     outcome = lean(stage, "1x1x2", replies)
     assert (tag_of("r1/drafts/0/write") in outcome.result, keys(stage)[-1]) == (True, "r2/drafts/0/review/0")
     assert "Round 1's synthesis was set aside" in outcome.degraded[0]
+    again = lean(stage, "1x1x3", {**replies, "r3/merge": replies["r1/merge"]}, final_pick=False)
+    assert tag_of("r3/drafts/0/write") in again.result
 
 
 def test_a_merge_that_changes_nothing_settles_nothing(stage):
@@ -199,7 +201,7 @@ def test_a_text_in_the_task_keeps_its_figures_too(stage):
 
 def test_a_text_that_no_writer_could_edit_is_said_to_be_unchanged(stage):
     editing(stage, "1x1x1", {"generator": edit("Not there."), "synthesizer": "```text edit\n```", "reviewer": CLEAN})
-    assert stage.state.best.warnings[0].startswith("The text is unchanged.")
+    assert stage.state.best.warnings[0].startswith("The text is unchanged")
 
 
 @pytest.mark.parametrize(

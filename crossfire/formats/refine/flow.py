@@ -82,6 +82,7 @@ class Loop:
         self._drafting = Drafting(run, questions, lambda key, best: keep(self._scope + key, best))
         self._waiting: set[str] = set()  # the roles of a round for which the user has left guidance
         self._extra_rounds = 0
+        self._non_answers: set[str] = set()  # merges that were withdrawn
         self.rounds: list[Round] = []
         self.number = after  # of the last round that was begun
         self.blocked = ""
@@ -141,6 +142,7 @@ class Loop:
     def _withdraw_merge(self, number: int) -> None:
         """The last merge was reviewed as it stands, and is no answer. The draft that it came from stands again."""
         last = self.rounds[-1]
+        self._non_answers.add(last.synthesis.body)
         event = events.TextSetAside(round=number - 1, index=None, model=last.synthesis.author.model, reason=NO_ANSWER)
         self._run.note(f"r{number}/merge", event)
         draft = _in_place_of_merge(last.drafts, NO_ANSWER)
@@ -165,7 +167,7 @@ class Loop:
             synthesis = previous
         else:
             merge, model = written.answer.value, written.answer.model
-            if problem := written.work.problem:
+            if problem := written.work.problem or NO_ANSWER * (written.body in self._non_answers):
                 run.note(key, events.TextSetAside(round=number, index=None, model=model, reason=problem))
                 synthesis = _in_place_of_merge(drafts, problem)
             else:

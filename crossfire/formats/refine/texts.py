@@ -146,7 +146,7 @@ def result_of(options: RefineOptions, text: Text, reason: str = "", *, ending: s
     warnings = [f"Citations: {fault}" for fault in text.citation_faults]
     warnings += text.lost_facts
     if text.setback and text.body == (options.starting_text or options.original):
-        warnings.append(f"The text is unchanged. {text.setback}. If a deep cut was meant, --length allows it.")
+        warnings.append("The text is unchanged: no usable revision came. To allow a deep cut, give --length.")
     if options.cites and not text.sources and (addresses := unknown_addresses(text.body, ())):
         warnings.append(f"The run had no sources, so these addresses are unverified: {' '.join(addresses)}")
     if (target := options.target) and not target.met(text.body):

@@ -177,7 +177,7 @@ class Writer(Generic[T]):
             revision = revise(reply, dict(zip(numbers, sources, strict=True)) or {0: ""})
         except DoesNotApply as error:
             if not sources:  # there is nothing to edit, so the block is part of the work
-                return Work(text=reply)
+                return Work(text=reply, lost_facts=options.lost_in(reply))
             return Work(problem="its edits do not apply", details=str(error), was_edit=True)
         if revision and sources:
             text, notes, base = revision.text, revision.note, numbers.index(revision.base)
