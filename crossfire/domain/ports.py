@@ -30,7 +30,7 @@ class Run(Protocol):
         """An answer from the first model of the chain that gives one. Raises Unanswered."""
 
     async def step(self, key: str, returns: type[T], work: Lane[T]) -> T:
-        """Any other work whose result must be the same after a resume."""
+        """Unpaid work whose result must be the same after a resume."""
 
     async def try_out(self, key: str, reply: str, shown_whole: Collection[str] | None) -> Trial:
         """A step on the run's workbench."""

@@ -124,8 +124,9 @@ class Fitter:
         self.corpus = corpus
         self.count = count
         self.max_context_tokens = max_context_tokens
-        # A record comes again in every call, so each of its turns is counted and shortened once.
+        # A record comes again in every call, so each of its turns is counted, quoted and shortened once.
         self.count_part = lru_cache(4096)(count)
+        self.quote = lru_cache(4096)(lambda tag, text, *attributes: quote(tag, text, dict(attributes)))
         self.shorten = lru_cache(4096)(lambda text, share, focus: shorten(text, share, count, focus))
 
     def fit(self, prompt: Prompt, window: int, max_tokens: int) -> Fitted:
@@ -165,7 +166,8 @@ class _Layout:
 
     def __init__(self, fitter: Fitter, prompt: Prompt) -> None:
         self._fitter, self._prompt = fitter, prompt
-        self._count, self._corpus = fitter.count, fitter.corpus
+        self._count = lru_cache(4)(fitter.count)  # most steps of a fitting leave the text as it was
+        self._corpus = fitter.corpus
         self._parts = list(_parts_in(prompt.values))
         self._texts = {id(part): part.text for part in self._parts}
         self._quoted: dict[int, str] = {}
@@ -188,7 +190,9 @@ class _Layout:
 
     def render(self, context: Extract | None, further: str = "") -> Sections:
         def show(part: Part) -> str:
-            self._quoted[id(part)] = shown = quote(part.tag, self._texts[id(part)], part.attributes)
+            self._quoted[id(part)] = shown = self._fitter.quote(
+                part.tag, self._texts[id(part)], *part.attributes.items()
+            )
             return shown
 
         # Without a context, a blank stands in for it, so that the words around it are counted.

@@ -97,7 +97,7 @@ class Engine:
         return asked.answer
 
     async def step(self, key: str, returns: type[T], work: Lane[T]) -> T:
-        return await self._recorder.step(key, returns, work)
+        return await self._recorder.step(key, returns, work, durable=False)
 
     async def try_out(self, key: str, reply: str, shown_whole: Collection[str] | None) -> Trial:
         async def work() -> Trial:

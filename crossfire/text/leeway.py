@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from crossfire.text.facts import Kind
@@ -74,6 +75,7 @@ class Leeway:
     kinds: frozenset[Kind]  # of facts that may change
 
 
+@lru_cache(8)
 def leeway(task: str) -> Leeway:
     clauses = clauses_of(task)
 

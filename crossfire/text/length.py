@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from crossfire.text.phrases import one_line
@@ -56,6 +57,7 @@ class Target:
         return math.ceil(max(self.count, self.upper) * _TOKENS[self.unit])
 
 
+@lru_cache(16)
 def _size(text: str, unit: Unit) -> float:
     if unit == "characters":
         return len(text.strip())

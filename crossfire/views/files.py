@@ -14,7 +14,7 @@ from crossfire.views.base import File, in_file_name, json_file, view_of
 class RunFiles:
     def __init__(self, folder: Path) -> None:
         self.on_failure: Callable[[Event], None] = lambda event: None
-        self._folder = folder
+        self._folder, self._real_folder = folder, folder.resolve()
         self._taken: set[str] = set()
         self._searches: list[dict[str, Any]] = []
 
@@ -40,7 +40,7 @@ class RunFiles:
     def _write(self, name: str, text: str) -> None:
         path = self._folder / name
         try:
-            if not path.resolve().is_relative_to(self._folder.resolve()):  # a folder from elsewhere may hold links
+            if not path.resolve().is_relative_to(self._real_folder):  # a folder from elsewhere may hold links
                 raise OSError(0, "it is a link that leads out of the run folder")
             write_atomically(path, with_newline(text))
         except OSError as error:

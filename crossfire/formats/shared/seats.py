@@ -58,16 +58,16 @@ def panel(pool: Sequence[Seat], vendor: str, address: str, size: int, sitting: C
     The author comes last. Before that stand those who are `sitting` least on other panels, then other vendors than the
     author's, and one model of each vendor before a second.
     """
-    left, vendors = list(pool), Counter[str]()
+    left = [
+        ((seat.address == address, sitting[seat.address], seat.vendor == vendor), seat.vendor, seat) for seat in pool
+    ]
+    vendors = {name: 0 for _, name, _ in left}
     order: list[Seat] = []
     while left and len(order) < size + SPARES:
-        best = min(
-            left, key=lambda x: (x.address == address, sitting[x.address], x.vendor == vendor, vendors[x.vendor])
-        )
-        left.remove(best)
+        _, name, best = left.pop(min(range(len(left)), key=lambda at: (left[at][0], vendors[left[at][1]])))
         order.append(best)
-        vendors[best.vendor] += 1
-    return order + left
+        vendors[name] += 1
+    return order + [seat for _, _, seat in left]
 
 
 def panels(pool: Sequence[Seat], authors: Sequence[Seat], size: int) -> list[list[Seat]]:
