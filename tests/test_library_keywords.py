@@ -3,6 +3,7 @@
 import asyncio
 import math
 import re
+import typing
 from pathlib import Path
 
 import click
@@ -84,3 +85,9 @@ def test_bad_input_raises_and_leaves_nothing(given, message):
 def test_the_async_form_raises_the_same_error(name, given, message):
     with pytest.raises(library.UsageError, match=re.escape(message)):
         asyncio.run(getattr(library, name).aio("Ferries", **given))
+
+
+def test_a_call_can_be_inspected_and_names_itself():
+    assert typing.get_type_hints(library.run)["max_cost"] == float | None
+    with pytest.raises(TypeError, match=r"debate\(\): too many"):
+        library.debate("Tea or coffee?", "Tea")

@@ -50,6 +50,9 @@ def command_caller(tell: "Callable[[Event], None]", consent: Callable[[str], boo
 
 async def _on_this_thread(work: Callable[[], T]) -> T:
     """A command has its event loop to itself, and Ctrl-C can end a download or a question only on this thread."""
+    import asyncio
+
+    await asyncio.sleep(0)  # an earlier Ctrl-C has cancelled this task, which only an await finds out
     handler = signal.getsignal(signal.SIGINT)
     if not callable(handler) or threading.current_thread() is not threading.main_thread():
         return work()

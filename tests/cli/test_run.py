@@ -23,7 +23,7 @@ def test_a_run_prints_its_result_alone_and_leaves_a_private_archive(crossfire, s
     ended = crossfire.run("--context-file", "notes.md", "--output", "out/toast.md")
     brief, draft, review, merge = server.calls
     assert (ended.code, ended.out) == (0, f"{merge.work}\n")
-    assert ended.err.startswith("Estimate: 4 calls")
+    assert ended.err.startswith("Estimate: 3 to 4 calls")
     assert f"Cost: ${server.billed:.4f} for 4 calls" in ended.err
     assert server.requests.count("GET /api/v1/models") == 1
     for call in server.calls:

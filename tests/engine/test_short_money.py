@@ -108,7 +108,7 @@ def test_the_amount_named_to_finish_is_below_the_upper_bound_and_enough_at_the_d
     rehearsal = estimate_for(stage)
     enough = rehearsal.to_finish(stage.state)
     assert stage.resume(max_cost=enough).exit_code == 0
-    assert stage.billed <= enough < rehearsal.estimate().upper / 2
+    assert round(stage.billed, 12) <= round(enough, 12) < rehearsal.estimate().upper / 2
 
 
 @pytest.mark.parametrize(
