@@ -326,6 +326,13 @@ def test_feedback_can_lift_an_earlier_length(feedback, holds):
     assert bool(options.made_lean().target) == holds
 
 
+def test_the_offer_of_edits_leaves_the_cached_prefix_alone(stage):
+    lean(stage, "1x1x2")
+    first, second = (sent for sent in stage.sent if sent.request.role == "generator")
+    assert (first.request.system, first.request.stable) == (second.request.system, second.request.stable)
+    assert ("SEARCH" in first.text, "SEARCH" in second.text) == (False, True)
+
+
 def test_every_prompt_has_the_date(stage):
     lean(stage, "1x1x1", enrich=True)
     assert {sent.request.role for sent in stage.sent if "Today's date is 19" in sent.text} == {
