@@ -111,6 +111,17 @@ def pool(role: str) -> Option:
 
 Search = Annotated[bool | None, Option("Let models search the web, through Tavily.", section="run")]
 Private = Annotated[bool, Option("Use only hosts that keep no prompts.", section="run")]
+ContextFiles = Annotated[
+    Sequence[File],
+    Option(
+        "Reference material: text, code, HTML, PDF, DOCX, XLSX, PPTX, a notebook, a saved email, a folder, "
+        "an http(s) address, or - for stdin. Repeatable.",
+        "PATH",
+        "context",
+        flag="--context-file",
+        kind="path",
+    ),
+]
 StoredRun = Annotated[File, Option(section="task", flag="", argument=True, kind="path")]
 
 
@@ -177,6 +188,9 @@ class NewRunOptions(SessionOptions):
     ] = None
     dry_run: Annotated[bool, Option("Simulate the run and estimate its cost. Makes no request.", None, "run")] = False
     search: Search = None
+    max_looks: Annotated[
+        int | None, Option("How often a seat may look things up for one answer. Default: 6.", "N", "run", min=0, max=50)
+    ] = None
     hedge: Annotated[bool, Option("Race a call that lags far behind against its spare. Spends more.", None, "run")] = (
         False
     )
@@ -209,17 +223,7 @@ class RunRequest(NewRunOptions):
     """A format adds its own options. Its one positional field holds the task; NAME_file may stand in for that."""
 
     _: KW_ONLY
-    context_files: Annotated[
-        Sequence[File],
-        Option(
-            "Reference material: text, code, HTML, PDF, DOCX, XLSX, PPTX, a notebook, a saved email, a folder, "
-            "an http(s) address, or - for stdin. Repeatable.",
-            "PATH",
-            "context",
-            flag="--context-file",
-            kind="path",
-        ),
-    ] = ()
+    context_files: ContextFiles = ()
 
     @property
     def subject_files(self) -> int:
@@ -236,6 +240,7 @@ class ReviseRequest(CheckOptions):
     run: StoredRun
     _: KW_ONLY
     feedback: Annotated[str, Option("What to change.", "TEXT", "task", kind="text")]
+    context_files: ContextFiles = ()
 
 
 class ResumeRequest(SessionOptions):

@@ -35,7 +35,10 @@ class ModelCall:
     likely_tokens: int = 0  # the reply's usual length
     min_reply: int = 0  # as in Prompt
     cut_at: int = 0  # the limit at which this step's last reply was cut off
-    searches_left: int = 0
+    looks_left: int = 0  # how often the seat may still be called again with answers, searches included
+    searches_left: int = 0  # those of them that the cap keeps money for
+    look_tokens: int = 0  # the most that one look adds to the prompt
+    can_browse: bool = False  # it is offered files, so its prefix will probably come again at once
     prompt_ceiling: int = 0  # what no vendor's tokenizer should exceed
     # The rest is for agent programs.
     preset: Preset = "plan"

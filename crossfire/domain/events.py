@@ -174,6 +174,12 @@ class CompressionApplied(SeatEvent):
     reason: str
 
 
+class Looked(SeatEvent):
+    name = "looked"
+    request: str  # in words
+    tokens: int  # of the answer
+
+
 class SearchFinished(SeatEvent):
     name = "search_finished"
     query: str

@@ -46,9 +46,19 @@ class FormatOptions(Record):
         return ()
 
     @property
+    def afterthoughts(self) -> str:
+        """What the user has added to the task, by which the workspace is searched too."""
+        return ""
+
+    @property
     def last_round(self) -> int | None:
         """For the flags that name a round."""
         return None
+
+    @property
+    def keeps_markup(self) -> bool:
+        """Whether HTML that a revision adds is given to models as it is."""
+        return False
 
     @property
     def writes_code(self) -> bool:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from crossfire.domain.calls import Completion, ModelCall, OnDelta
 from crossfire.domain.commands import Steering
+from crossfire.domain.evidence import Found, Lookup
 from crossfire.domain.prompts import Answer, Place, Question
 from crossfire.domain.results import Trial
 from crossfire.domain.seats import ModelChain, Seat
@@ -39,6 +40,7 @@ class Run(Protocol):
         """Runs lanes side by side and returns in their order, with None for each that went unanswered.
 
         Raises Unanswered if fewer than `need` answered. `hold` names a role for whose next call money is kept back.
+        What a lane's seats look up reaches its own later seats at once, and everyone else when all lanes have ended.
         """
 
     async def checkpoint(self, key: str) -> Steering:
@@ -64,6 +66,11 @@ class Backend(Protocol):
 class Search(Protocol):
     async def search(self, query: str) -> "list[SearchHit]":
         """Raises SearchFailed."""
+
+
+class Browse(Protocol):
+    def answer(self, lookups: Sequence[Lookup], tokens: int) -> list[Found]:
+        """Reads, greps or lists, in at most about so many tokens for all. Blocks."""
 
 
 class Workbench(Protocol):

@@ -1,6 +1,6 @@
 """What a format asks: a template with its parts, and the way to read the reply."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, Generic, Literal, TypeVar
@@ -11,6 +11,7 @@ T = TypeVar("T")
 class Cut(IntEnum):
     """The order in which parts give way when a prompt is too long. The context goes before all of them."""
 
+    EVIDENCE = 0  # shown whole, in the room that the rest leaves, or not at all
     SEARCH = 1
     REVIEW = 2
     CANDIDATE = 3
@@ -37,7 +38,8 @@ class Prompt:
     min_reply: int = 0  # tokens; a model that cannot write this many is no use for the step
     full_reply: int = 0  # tokens; a reply may be this long, so it gets that room where the model has it
     additions: str | None = None  # a second template, whose sections follow the first's
-    spare_room: int = 0  # tokens; and so is one whose window would not hold this many more, uncut
+    spare_room: int = 0  # tokens; a model whose window would not hold this many more, uncut, is no use either
+    evidence: Sequence[Part] = ()  # the parts of that kind among the values, the most wanted first
 
 
 @dataclass(frozen=True)
@@ -59,8 +61,9 @@ class Question(Generic[T]):
     inputs: tuple[str, ...] = ()  # fingerprinted, so that a resume notices a step whose inputs have changed
     schema: Mapping[str, Any] | None = None
     salvage: Callable[[str], T] | None = None  # takes the second unreadable reply; without it a spare is asked
-    may_search: bool = False
-    takes_guidance: bool = True  # False for clerical calls, which must not use up what was injected for their role
+    may_look: bool = False  # in the workspace, and in context that was cut
+    may_search: bool = False  # on the web too
+    takes_guidance: bool = True  # False for clerical calls, which get no evidence, and must not use up guidance
     tool_free: bool = False  # an agent program gets no tools for it, whatever its preset
     continues: bool = False  # an agent program keeps one conversation for its role, and is sent only what is new
     shorter_after_stall: bool = False  # a call that timed out is tried again without a third of what may be cut
@@ -77,3 +80,4 @@ class Answer(Generic[T]):
     replaced: str | None = None  # the seat's holder, if a spare answered
     sources: tuple[str, ...] = ()  # addresses that searches and the provider's own citations turned up
     shown_whole: tuple[str, ...] | None = None  # the documents that the model saw uncut; None stands for all
+    evidence: tuple[str, ...] = ()  # the steps that hold what it looked up, and what it drew on of others' looks

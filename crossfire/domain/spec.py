@@ -4,6 +4,7 @@ from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
 
+from crossfire.domain.evidence import Found
 from crossfire.domain.record import Record
 from crossfire.domain.results import WorkspaceSpec
 from crossfire.domain.seats import Seat
@@ -57,6 +58,8 @@ class RunSpec(Record):
     options: dict[str, Any]  # the format's own
     setup: Setup
     workspace: WorkspaceSpec | None = None
+    max_looks: int | None = None  # None in a run of 0.1.0, whose seats may only search, each for itself
+    evidence: tuple[Found, ...] = ()  # of the run that this one revises
     dry_run: bool = False
     output: str | None = None  # absolute, so that a resume from another folder finds it
 

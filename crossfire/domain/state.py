@@ -62,6 +62,7 @@ class RunState:
         self.applied = False
         self.folder_is_lost = False  # known only to the process that it was taken from
         self.found_addresses: list[str] = []  # by searches and by providers
+        self.looked_up = sum(found.tokens for found in self.spec.evidence)  # tokens that seats have been answered
         self.estimate: events.CostEstimate | None = None
         self.outcome: events.RunFinished | None = None
 
@@ -189,6 +190,9 @@ class RunState:
                 self.best = None
             case events.SearchFinished():
                 self.found_addresses += [hit.url for hit in event.results]
+                self.looked_up += sum(len(hit.content) for hit in event.results) // 3
+            case events.Looked():
+                self.looked_up += event.tokens
             case events.FilesApplied():
                 self.applied = True
             case events.RoundFinished():

@@ -1,7 +1,7 @@
-"""One model answering one question: searches, more room for a cut reply, and a second try at the form."""
+"""One model answering one question: looks, more room for a cut reply, and a second try at the form."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from typing import Any, Generic, TypeVar
 
@@ -9,19 +9,20 @@ from crossfire.domain import events
 from crossfire.domain.agents import Preset
 from crossfire.domain.calls import Completion, ModelCall
 from crossfire.domain.errors import Refused, Unreadable
-from crossfire.domain.prompts import Answer, Cut, Part, Place, Question
-from crossfire.domain.results import SearchHit
+from crossfire.domain.prompts import Answer, Part, Place, Question
 from crossfire.domain.seats import Seat
+from crossfire.engine.budget import Budget
 from crossfire.engine.fitting import Fitted, Fitter, FollowUp, TooLong
 from crossfire.engine.guidance import guidance_for
+from crossfire.engine.looking import MAX_SEARCHES, Looking
+from crossfire.engine.looks import Looks
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.retries import LearnedLimits, Retries, RetryPolicy
-from crossfire.engine.searches import Searches, describe_hits
-from crossfire.text.replies import split_search, strip_thinking
-from crossfire.text.structured_output import with_search
+from crossfire.text.replies import strip_thinking
 
 T = TypeVar("T")
-MAX_SEARCHES = 2
+KEEPS_LOOKING = "it asked to look things up when no looks were left"
+NO_MONEY_FOR_LOOKS = "The cap left too little for looks, so some seats had to answer from what they were shown."
 
 
 class CutOff(Exception):
@@ -33,8 +34,9 @@ class Services:
     recorder: Recorder
     fitter: Fitter
     retries: Retries
-    searches: Searches | None
+    looks: Looks
     learned: LearnedLimits
+    budget: Budget
 
 
 class AnswerLoop(Generic[T]):
@@ -45,8 +47,7 @@ class AnswerLoop(Generic[T]):
         self.where: dict[str, Any] = {"round": place.round, "phase": place.phase, "role": role, "model": seat.id}
         self._services, self._place, self._role, self._question = services, place, role, question
         self._settings = services.learned.settings(seat, role)
-        self._can_search = question.may_search and services.searches is not None
-        self._searched: list[tuple[str, list[SearchHit]]] = []
+        self._looking = Looking(services.looks, services.recorder.state.spec.max_looks, seat, question)
         self._sources: list[str] = []
         self._complaint = ""
         self._turn = 0
@@ -64,21 +65,15 @@ class AnswerLoop(Generic[T]):
             if reply.finish == "length":
                 self._make_room(reply)
                 continue
-            text, query = split_search(text)
-            if query and self._searches_left and self._services.searches:
-                hits = await self._services.searches.run(f"{self._key}/search", query, self.where)
-                self._searched.append((query, hits))
-                self._sources += [hit.url for hit in hits]
-            elif answer := self._read(text, reply):
+            look = self._looking.split(text)
+            if look.lookups and self._looking.left:
+                self._sources += await self._looking.answer(self._key, look.lookups, self.where)
+            elif answer := self._read(look.rest, reply, is_look=look.stands_alone):
                 return answer
 
     @property
     def _key(self) -> str:
         return f"{self._place.key}/{self.seat.address}/{self._turn}"
-
-    @property
-    def _searches_left(self) -> int:
-        return MAX_SEARCHES - len(self._searched) if self._can_search else 0
 
     @property
     def _material(self) -> str:
@@ -97,8 +92,10 @@ class AnswerLoop(Generic[T]):
         self._turn += 1
         return reply
 
-    def _read(self, text: str, reply: Completion) -> Answer[T] | None:
+    def _read(self, text: str, reply: Completion, *, is_look: bool) -> Answer[T] | None:
         try:
+            if is_look:  # whatever else it holds was only there to fill the form
+                raise Unreadable(KEEPS_LOOKING)
             value = self._question.read(text)
         except Refused:
             self._reject("refusal", reply.text)
@@ -109,17 +106,24 @@ class AnswerLoop(Generic[T]):
                 self._reject("unreadable", reply.text)
                 self._announce_retry("unreadable", str(error))
                 return None
-            if self._question.salvage is None or not text.strip():
+            if self._question.salvage is None or is_look or not text.strip():
                 self._reject("unreadable", reply.text)
                 raise
             value = self._question.salvage(text)
         if self._settings.widened:
             self._services.learned.reply_room[self.seat.address, self._role] = self._settings.max_tokens
-        seat = self.seat
-        complete = self._fitted.complete if self._fitted else None
-        shown_whole = None if complete is None else tuple(sorted(complete))
-        sources = tuple(dict.fromkeys(self._sources))
-        return Answer(value, seat.id, seat.vendor, seat.address, sources=sources, shown_whole=shown_whole)
+        seat, fitted = self.seat, self._fitted
+        assert fitted
+        read_whole = self._looking.read_whole(fitted.quoted)
+        return Answer(
+            value,
+            seat.id,
+            seat.vendor,
+            seat.address,
+            sources=tuple(dict.fromkeys(self._sources)),
+            shown_whole=None if fitted.complete is None else tuple(sorted(fitted.complete | read_whole)),
+            evidence=self._looking.uses(text),
+        )
 
     def _make_room(self, reply: Completion) -> None:
         self._reject("cut_off", reply.text)
@@ -134,8 +138,15 @@ class AnswerLoop(Generic[T]):
         self._announce_retry("length", f"{problem}; asking again with {self._settings.max_tokens:,}")
 
     def _request(self, *, is_replay: bool = False) -> ModelCall:
-        question, settings = self._question, self._settings
-        prompt = replace(question.prompt, values={**question.prompt.values, **self._follow_up(is_replay)._asdict()})
+        request = self._build(is_replay, self._looking.left)
+        if request.looks_left and not is_replay and not self._services.budget.allows_a_look(request):
+            self._services.recorder.emit(events.Notice(message=NO_MONEY_FOR_LOOKS, degraded=True), "no-looks")
+            return self._build(is_replay, 0)
+        return request
+
+    def _build(self, is_replay: bool, looks_left: int) -> ModelCall:
+        question, settings, looking = self._question, self._settings, self._looking
+        prompt = looking.added_to(question.prompt, self._follow_up(is_replay), looks_left)
         if prompt.min_reply > settings.most_tokens:
             message = f"the reply needs about {prompt.min_reply:,} tokens, and it can write {settings.most_tokens:,}"
             raise TooLong(message, window=3 * prompt.min_reply, reply=prompt.min_reply, available=settings.window)
@@ -150,7 +161,8 @@ class AnswerLoop(Generic[T]):
         for reason, (before, after) in fitted.cuts.items():
             event = events.CompressionApplied(**self.where, tokens_before=before, tokens_after=after, reason=reason)
             self._services.recorder.emit(event, f"{self._key}/{reason}/{after}")
-        schema = question.schema and (with_search(question.schema) if self._can_search else question.schema)
+        can_browse = looking.is_offered and fitted.complete is not None
+        schema = question.schema and looking.schema(question.schema, can_browse=can_browse)
         self._fitted = fitted
         return ModelCall(
             self.seat,
@@ -168,7 +180,10 @@ class AnswerLoop(Generic[T]):
             likely_tokens=question.likely_tokens,
             min_reply=prompt.min_reply,
             cut_at=settings.cut_at,
-            searches_left=self._searches_left,
+            looks_left=looks_left * (can_browse or looking.can_search),
+            searches_left=min(MAX_SEARCHES, looks_left) * looking.can_search,
+            look_tokens=self._services.looks.room(self.seat),
+            can_browse=can_browse and looks_left > 0,
             preset=self._preset,
             conversation=self._role if question.continues else None,
             quoted=fitted.quoted,
@@ -182,7 +197,6 @@ class AnswerLoop(Generic[T]):
         return agent.turn_presets.get(self._place.round, agent.preset)
 
     def _follow_up(self, is_replay: bool) -> FollowUp:
-        results = [Part("search_results", describe_hits(hits), Cut.SEARCH, {"query": q}) for q, hits in self._searched]
         guidance = None
         if self._question.takes_guidance:
             guidance = guidance_for(self._place, self._role, self._services.recorder, is_replay=is_replay)
@@ -190,9 +204,6 @@ class AnswerLoop(Generic[T]):
             guidance=Part("guidance", guidance.text) if guidance else None,
             is_urgent=guidance is not None and guidance.urgent,
             small_window=self.seat.is_small,
-            can_search=self._can_search,
-            searches_left=self._searches_left,
-            search_results=results,
             replies_in_json=self._question.schema is not None,
             complaint=self._complaint,
             was_interrupted=self._settings.interrupted,

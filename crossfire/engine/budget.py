@@ -61,6 +61,17 @@ class Budget:
             raise self._halt(worst, self._what_is_left(request), self._unforeseen(asked))
         return replace(request, max_tokens=limit, max_rates=seat.max_rates(request.prompt_ceiling)), worst
 
+    def allows_a_look(self, request: ModelCall) -> bool:
+        """Whether this call, one more with the answers, and the rest of the round can all be paid for."""
+        if self.cap is None:
+            return True
+        ceiling, limit = self.counts.ceiling(request), self._least_limit(request)
+        both = sum(worst_cost(request.seat, ceiling + more, limit) for more in (0, request.look_tokens))
+        later = [cost for call, cost in self._later_than(request) if call.place.round <= max(1, request.place.round)]
+        # Running calls nearly always settle far below their reservations.
+        slack = sum(max(0.0, c.charge.at_most - 2 * (c.charge.cost or 0.0)) for c in self._state.running.values())
+        return self._fits(both, max(self._held, sum(later)) - slack)
+
     def guess(self, seat: Seat) -> float:
         return 0.0 if self.cap is None else guess_from_bills(self._state, seat)
 

@@ -46,6 +46,7 @@ class CacheMarks:
         gap = None if last is None else last.gap if last.round == place.round else now - last.at
         planned = self._next_use.get((place.key, request.seat.address))
         is_warm = last is not None and last.marked and now - last.at < lifetime(request)  # reading needs a mark too
-        marked = is_warm or (planned is not None and (planned if gap is None else gap) < lifetime(request))
+        comes_again = planned is not None and (planned if gap is None else gap) < lifetime(request)
+        marked = is_warm or comes_again or request.can_browse
         self._uses[prefix_of(request)] = _Use(now, place.round, marked, gap)
         return marked

@@ -7,14 +7,16 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 
 from crossfire.domain.calls import Completion, ModelCall, OnDelta, Usage
+from crossfire.domain.evidence import EVIDENCE_TOKENS
 from crossfire.domain.money import Estimate, EstimateLine
 from crossfire.domain.prompts import Place
 from crossfire.domain.results import SearchHit, Trial
 from crossfire.domain.state import RunState
 from crossfire.engine.caching import lifetime, prefix_of, prefix_tokens
-from crossfire.engine.needs import RECOUNT, SEARCH_RESULT_TOKENS, Foreseen, usual_reasoning, worst_cost
+from crossfire.engine.needs import RECOUNT, Foreseen, usual_reasoning, worst_cost
 
 TAG = re.compile(r"rehearsal(\d+)x")
+USUAL_LOOK_TOKENS = 3500
 TOKENS_PER_SECOND = 60  # only to guess whether a cached prefix lasts until its next use
 
 
@@ -42,6 +44,7 @@ class Rehearsal:
     def __init__(self, is_in_shortest: Callable[[Place], bool] | None = None) -> None:
         self._is_in_shortest = is_in_shortest
         self._calls: list[_Planned] = []
+        self._looks = 0
         self.trials = 0
 
     async def complete(self, request: ModelCall, on_delta: OnDelta) -> Completion:
@@ -59,19 +62,23 @@ class Rehearsal:
         return Trial()
 
     def _plan(self, request: ModelCall) -> _Planned:
-        seat, searches = request.seat, request.searches_left
+        seat, looks = request.seat, request.looks_left
         numbers = {int(number) for number in TAG.findall(request.turn)}
         quoted = [self._calls[number] for number in numbers if number < len(self._calls)]
         room = seat.window - request.max_tokens
-        sent = min(room, request.prompt_tokens + sum(call.text_tokens for call in quoted))
-        most_quoted = int(sum(call.request.max_tokens for call in quoted) * RECOUNT)
-        most_sent = min(seat.window, request.prompt_ceiling + most_quoted + searches * SEARCH_RESULT_TOKENS)
+        usual_evidence = min(EVIDENCE_TOKENS, self._looks * USUAL_LOOK_TOKENS)
+        sent = min(room, request.prompt_tokens + usual_evidence + sum(call.text_tokens for call in quoted))
+        most_quoted = sum(call.request.max_tokens for call in quoted) + EVIDENCE_TOKENS * bool(self._looks)
+        most_sent = request.prompt_ceiling + int(most_quoted * RECOUNT)
         text = min(request.likely_tokens, request.max_tokens)
         written = min(text + usual_reasoning(seat), request.max_tokens)
-        if searches:  # one search is usual: the prompt is sent twice, the second time with the results
-            sent += min(room, sent + SEARCH_RESULT_TOKENS)
         likely = seat.cost(sent, written) or 0.0
-        upper = worst_cost(seat, most_sent, request.max_tokens) * (1 + searches)
+        if looks:  # one is usual: the prompt is sent twice, the second time with the answers
+            again = min(room, sent + USUAL_LOOK_TOKENS)
+            cached = seat.price.saving(prefix_tokens(request), 0) if seat.price and request.can_browse else 0.0
+            likely, sent, self._looks = likely + (seat.cost(again, 0) or 0.0) - cached, sent + again, self._looks + 1
+        prompts = (min(seat.window, most_sent + int(made * request.look_tokens * RECOUNT)) for made in range(looks + 1))
+        upper = sum(worst_cost(seat, tokens, request.max_tokens) for tokens in prompts)
         kinds: dict[Hashable, list[ModelCall]] = {}
         for call in quoted:
             kinds.setdefault((call.request.job, call.text_tokens), []).append(call.request)
@@ -91,6 +98,7 @@ class Rehearsal:
             calls_at_once=sum(shortest(call.request.place) for call in self._calls) if shortest else None,
             likely=round(sum(line.likely or 0.0 for line in lines), 6),
             upper=round(sum(line.upper or 0.0 for line in lines), 6),
+            looks=max((call.request.looks_left for call in self._calls), default=0),
             unknown=tuple(dict.fromkeys(line.model for line in lines if line.likely is None)),
         )
 
@@ -137,7 +145,8 @@ def _saving(request: ModelCall, since: float, until: float) -> float:
     price, tokens = request.seat.price, prefix_tokens(request)
     if price and since < lifetime(request):
         return price.saving(tokens, 0)
-    return price.saving(0, tokens) if price and request.seat.caches_on_request and until < lifetime(request) else 0.0
+    comes_again = request.can_browse or until < lifetime(request)
+    return price.saving(0, tokens) if price and request.seat.caches_on_request and comes_again else 0.0
 
 
 def _line(priced_calls: list[tuple[_Planned, float]], is_in_shortest: Callable[[Place], bool] | None) -> EstimateLine:

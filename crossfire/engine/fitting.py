@@ -46,6 +46,8 @@ class FollowUp(NamedTuple):
     can_search: bool = False
     searches_left: int = 0
     search_results: Sequence[Part] = ()
+    looks: Mapping[str, Any] | None = None  # for `shared/looks.md`, if the seat may look
+    evidence: Sequence[Part] = ()
     replies_in_json: bool = False
     complaint: str = ""
     was_interrupted: bool = False
@@ -132,10 +134,10 @@ class Fitter:
     def fit(self, prompt: Prompt, window: int, max_tokens: int) -> Fitted:
         """Raises TooLong."""
         draft = _Layout(self, prompt)
-        whole = self.corpus.whole
+        whole = self.corpus.whole if self.corpus.can_be_whole else None
         # No text has more tokens than bytes, so most prompts are never counted.
-        may_fit = len(whole.text) <= self.max_context_tokens and draft.characters <= window
-        if may_fit and len(whole.text.encode()) <= self.max_context_tokens:
+        may_fit = whole and len(whole.text) <= self.max_context_tokens and draft.characters <= window
+        if whole and may_fit and len(whole.text.encode()) <= self.max_context_tokens:
             sections = draft.render(whole)
             text = "".join(sections)
             if len(text.encode()) + prompt.spare_room <= _room(window, max_tokens):
@@ -147,6 +149,7 @@ class Fitter:
     def shorter(self, prompt: Prompt, fitted: Fitted) -> Fitted:
         """Without a third of what may be cut, and with the same room for the reply. Raises TooLong."""
         layout = _Layout(self, replace(prompt, min_reply=fitted.max_tokens))
+        layout.leave_out_evidence()
         tokens = self.count("".join(fitted.sections))
         spared = max(0, tokens - layout.fixed_size()) // 3
         return layout.squeeze(fitted.max_tokens + _window_for(tokens - spared), fitted.max_tokens)
@@ -161,8 +164,8 @@ def _window_for(prompt_tokens: int) -> int:
 
 
 class _Layout:
-    """One prompt on its way to fitting. Things give way in this order: the context down to a floor, search
-    results, findings, the rest of the context, up to half of the room for the reply, and drafts."""
+    """One prompt on its way to fitting. Things give way in this order: evidence, the context down to a floor, the
+    answers to the latest look, findings, the rest of the context, up to half of the room for the reply, and drafts."""
 
     def __init__(self, fitter: Fitter, prompt: Prompt) -> None:
         self._fitter, self._prompt = fitter, prompt
@@ -196,7 +199,7 @@ class _Layout:
             return shown
 
         # Without a context, a blank stands in for it, so that the words around it are counted.
-        text = context.text if context else " " * bool(self._corpus.whole.text)
+        text = context.text if context else " " * (not self._corpus.is_empty)
         is_cut = not context.is_whole if context else bool(text)
         extra = further or " " * (context is None and is_cut and bool(self._prompt.further))
         values = {
@@ -206,14 +209,22 @@ class _Layout:
             "context_is_cut": is_cut,
             "further": extra,
         }
-        names = filter(None, (self._prompt.template, self._prompt.additions, "shared/follow-up"))
+        before, after = values["evidence"] and "shared/evidence", values["looks"] and "shared/looks"
+        names = filter(None, (before, self._prompt.template, self._prompt.additions, after, "shared/follow-up"))
         rendered = [self._fitter.templates.render(name, values) for name in names]
         system, stable, turn = ("\n\n".join(filter(None, pieces)) for pieces in zip(*rendered, strict=True))
         return Sections(system, f"{stable}\n\n" if stable and turn else stable, turn)
 
+    def leave_out_evidence(self) -> None:
+        self._left_out.update(map(id, self._prompt.evidence))
+
     def squeeze(self, window: int, max_tokens: int) -> Fitted:
         room, total = _room(window, max_tokens), self._corpus.tokens
+        self.leave_out_evidence()
         floor = min(total, self._fitter.max_context_tokens, room // 8)
+        if named := self._corpus.named_tokens:  # which does not give way to looks, if it can be whole at all
+            is_possible = self.fixed_size() + named + room // 16 <= room
+            self._shrink(Cut.SEARCH, room - (named + LEAST_SHARE) * is_possible)
         for cut in (Cut.SEARCH, Cut.REVIEW):
             self._shrink(cut, room - floor)
         bare, spare = self._size(None), self._prompt.spare_room
@@ -233,8 +244,10 @@ class _Layout:
         while tokens > room and context.text:  # pieces can count differently once they are joined
             budget = (context.tokens or total) - (tokens - room) - 8
             context = self._corpus.extract(self._prompt.focus, max(0, budget))
-            sections = self.render(context)
+            sections, further = self.render(context), ""
             tokens = self._count("".join(sections))
+        if self._prompt.evidence:
+            sections, tokens = self._with_evidence(context, further, room - spare, tokens)
         if not context.is_whole:
             self._cuts["context_truncation"] = (total, context.tokens or 0)
         ceiling = token_ceiling("".join(sections), tokens) + FRAMING
@@ -248,14 +261,30 @@ class _Layout:
             self.quoted,
         )
 
+    def _with_evidence(self, context: Extract, further: str, room: int, tokens: int) -> tuple[Sections, int]:
+        """It takes only what room is left, so the context is the same with it and without."""
+        taken = []
+        for part in self._prompt.evidence:
+            if (size := self._fitter.count_part(quote(part.tag, part.text, part.attributes))) <= room - tokens:
+                tokens += size
+                taken.append(part)
+        self._left_out.difference_update(map(id, taken))
+        while (tokens := self._count("".join(sections := self.render(context, further)))) > room and taken:
+            self._left_out.add(id(taken.pop()))
+        for part in self._left_out:
+            self._quoted.pop(part, None)
+        return sections, tokens
+
     def _context(self, room: int, bare: int) -> tuple[Extract, str]:
         limit = self._fitter.max_context_tokens
-        if self._corpus.tokens <= min(limit, room - bare):
+        if self._corpus.can_be_whole and self._corpus.tokens <= min(limit, room - bare):
             return self._corpus.whole, ""
         # The budget leaves out what varies, so the extract is the same in every round and can be cached.
         system, stable, _ = self.render(None)
         free = room - self._count(system + stable)
         budget = min(limit, free - min(self._prompt.growth, free // 2))
+        if budget < (named := self._corpus.named_tokens) + LEAST_SHARE <= min(limit, room - bare):
+            budget = named + LEAST_SHARE
         if budget > room - bare:
             budget = room - bare - (room - bare) % min(512, max(1, (room - bare) // 4))
         allowance = min(FURTHER, budget // 8) if self._prompt.further else 0
@@ -265,7 +294,7 @@ class _Layout:
     def fixed_size(self) -> int:
         """The tokens that no cut can save."""
         return self._size(None) - sum(
-            self._fitter.count_part(part.text) for part in self._parts if part.cut != Cut.NEVER
+            self._fitter.count_part(part.text) for part in self._parts if Cut.EVIDENCE < part.cut < Cut.NEVER
         )
 
     def _size(self, context: Extract | None) -> int:
@@ -339,6 +368,6 @@ def _shown(value: Any, show: Callable[[Part], str], left_out: Container[int]) ->
         return {name: _shown(item, show, left_out) for name, item in value.items()}
     if isinstance(value, list | tuple):
         kept = [_shown(item, show, left_out) for item in value if id(item) not in left_out]
-        missing = len(value) - len(kept)
+        missing = sum(id(item) in left_out and item.cut != Cut.EVIDENCE for item in value)
         return [f"[For lack of room, {missing} earlier turns are left out.]", *kept] if missing else kept
     return value

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from crossfire.domain.calls import ModelCall, Usage
+from crossfire.domain.evidence import EVIDENCE_TOKENS
 from crossfire.domain.seats import Seat
 from crossfire.domain.state import RunState
 from crossfire.engine.caching import prefix_of
@@ -94,12 +95,13 @@ class Foreseen:
     quotes: Sequence[tuple[ModelCall, int]]  # the replies that its prompt shows: a call of each kind, and how many
 
     def least(self, state: RunState | None = None, counts: PromptCounts | None = None) -> float:
-        """What the step can cost when the cap lowers its limit as far as it may."""
+        """What the step can cost when the cap lowers its limit as far as it may, and allows no look in files."""
         request, ceiling = self.request, self.request.prompt_ceiling
         if counts and (counted := counts.latest(request)):
             share = len(request.turn) / max(1, len(request.system) + len(request.stable) + len(request.turn))
             ceiling = min(ceiling, counted + int(ceiling * share) + FRAMING)
         quoted = int(RECOUNT * sum(_long_text(call, state) * times for call, times in self.quotes))
+        quoted += int(RECOUNT * min(EVIDENCE_TOKENS, state.looked_up)) if state else 0
         ceiling = min(request.seat.window, ceiling + quoted + request.searches_left * SEARCH_RESULT_TOKENS)
         listed = worst_cost(request.seat, ceiling, needed_tokens(request, state)) * (1 + request.searches_left)
         return max(listed, guess_from_bills(state, request.seat) if state else 0.0)

@@ -13,7 +13,7 @@ from crossfire.domain.commands import Steering
 from crossfire.domain.errors import Halt, Stop, Unanswered, describe_error
 from crossfire.domain.events import Event
 from crossfire.domain.format import format_named
-from crossfire.domain.ports import Backend, Consult, Lane, Search, Workbench
+from crossfire.domain.ports import Backend, Browse, Consult, Lane, Search, Workbench
 from crossfire.domain.prompts import Answer, Place, Question
 from crossfire.domain.results import Result, Trial
 from crossfire.domain.seats import ModelChain, Seat
@@ -28,9 +28,9 @@ from crossfire.engine.fallback import Fallback
 from crossfire.engine.fitting import Fitter
 from crossfire.engine.hedging import Hedging
 from crossfire.engine.limits import RateLimits, SharedLimits
+from crossfire.engine.looks import Looks
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.retries import LearnedLimits, Retries
-from crossfire.engine.searches import Searches
 
 T = TypeVar("T")
 
@@ -54,6 +54,7 @@ class Ports:
     workbench: Workbench | None = None
     consult: Consult | None = None
     shared_limits: SharedLimits | None = None
+    browse: Browse | None = None
 
 
 class Engine:
@@ -69,8 +70,9 @@ class Engine:
         marks = CacheMarks(forecast.next_use)
         attempts = Attempts(ports.backend, recorder, control, limits, self._budget, marks, hedging)
         retries = Retries(attempts, recorder, control, limits, learned)
-        searches = Searches(ports.search, recorder, control) if ports.search else None
-        self._fallback = Fallback(Services(recorder, fitter, retries, searches, learned), control, hedging)
+        self._looks = Looks(ports.search, ports.browse, recorder, control)
+        services = Services(recorder, fitter, retries, self._looks, learned, self._budget)
+        self._fallback = Fallback(services, control, hedging)
 
     async def pool(self, key: str, role: str) -> tuple[Seat, ...]:
         async def living() -> list[Seat]:
@@ -94,6 +96,7 @@ class Engine:
         if asked.answer is None:
             message, model, refused = asked.failure
             raise Unanswered(message, model=model, refused=refused)
+        self._looks.uses.extend(asked.answer.evidence)
         return asked.answer
 
     async def step(self, key: str, returns: type[T], work: Lane[T]) -> T:
@@ -108,12 +111,16 @@ class Engine:
     async def each(self, key: str, lanes: Sequence[Lane[T]], *, need: int, hold: str | None = None) -> list[T | None]:
         done = self._state.steps.get(key)
         failures: dict[int, Unanswered] = {}
+        before, uses = tuple(self._looks.uses), dict[int, list[str]]()
 
         async def follow(slot: int, lane: Lane[T]) -> T | None:
             if done and slot in done.value:
                 return None
+            self._looks.enter_lane(own := list(before))
             try:
-                return await lane()
+                result = await lane()
+                uses[slot] = own[len(before) :]  # not of a lane that fails, since a resume skips it
+                return result
             except Unanswered as error:
                 failures[slot] = error
                 return None
@@ -135,6 +142,7 @@ class Engine:
         if failures and len(lanes) - len(failures) < need:
             raise failures[min(failures)]
         await self._recorder.step(key, list[int], dropped, durable=False)
+        self._looks.uses.extend(use for slot in sorted(uses) for use in uses[slot])
         return results
 
     async def checkpoint(self, key: str) -> Steering:

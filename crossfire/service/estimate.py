@@ -1,7 +1,8 @@
 """Plays a run through with no model, to price it and to find what cannot work before anything is spent."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from typing import Any
 
 from crossfire import __version__
 from crossfire.config.catalogue import Catalogue
@@ -17,14 +18,17 @@ from crossfire.engine.estimate import Rehearsal
 from crossfire.engine.fitting import Fitter, Templates
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.verbs import Engine, Ports
+from crossfire.service.workspace import project_corpus
 from crossfire.text.compression import Corpus
 from crossfire.tools.tokenizer import Tokenizer
 
 
-def make_fitter(spec: RunSpec, documents: Sequence[Document], warn: Callable[[str], None]) -> Fitter:
-    count = Tokenizer(download=not spec.dry_run, warn=warn).count
-    setup = spec.setup
-    return Fitter(Templates(setup.prompt_dirs), Corpus(documents, count), count, setup.limits.max_context_tokens)
+def make_fitter(
+    spec: RunSpec, documents: Sequence[Document], warn: Callable[[str], None], survey: Mapping[str, Any] | None = None
+) -> Fitter:
+    count, setup = Tokenizer(download=not spec.dry_run, warn=warn).count, spec.setup
+    corpus = project_corpus(documents, count, survey) if survey else Corpus(documents, count)
+    return Fitter(Templates(setup.prompt_dirs), corpus, count, setup.limits.max_context_tokens)
 
 
 class _Overflows:

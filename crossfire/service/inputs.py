@@ -16,6 +16,7 @@ from crossfire.domain.format import Format, FormatOptions, Inputs, format_named
 from crossfire.domain.results import WorkspaceSpec
 from crossfire.domain.seats import PROGRAM_VENDORS, RoleSpec
 from crossfire.domain.spec import Document
+from crossfire.domain.state import RunState
 from crossfire.request import ModelOptions, NewRunOptions, Preset, RunRequest, fields_of, ways_to_give
 from crossfire.service.caller import Caller
 from crossfire.service.validation import clean_text
@@ -33,13 +34,14 @@ class RunSettings:
     dry_run: bool = False
     timeout: float | None = None
     hedge: bool = False
+    max_looks: int | None = None
     loaded_config: Settings | None = None  # so that nobody is asked for consent twice
 
     @classmethod
     def of(cls, request: ModelOptions) -> "RunSettings":
         given = vars(request)
         config, run_dir, output = (_path(name, given.get(name)) for name in ("config", "run_dir", "output"))
-        plain = {name: given[name] for name in ("dry_run", "timeout", "hedge") if name in given}
+        plain = {name: given[name] for name in ("dry_run", "timeout", "hedge", "max_looks") if name in given}
         return cls(_overrides(given), config, run_dir, output, **plain)
 
 
@@ -52,14 +54,15 @@ class Job:
     documents: Sequence[Document]
     workspace: WorkspaceSpec | None = None
     files: Sequence[Path] = ()  # those that were read, which the output may not replace
+    earlier: RunState | None = None  # the run that it goes on from
 
 
 def read_request(request: RunRequest, caller: Caller) -> tuple[Job, RunSettings]:
     """Blocks, and raises UsageError."""
     settings, workspace = RunSettings.of(request), workspace_changes(request)
     config = load_settings(settings.config, consent=caller.consent)
-    table, reader = config.options_of(request.format), _Reader(request, caller)
-    task, names = reader.task(table), [os.fspath(name) for name in request.context_files]
+    table, reader = config.options_of(request.format), Reader(caller, keeps_markup=request.keeps_markup)
+    task, names = reader.task(request, table), [os.fspath(name) for name in request.context_files]
     subject, documents = reader.read(names[: request.subject_files]), reader.read(names[request.subject_files :])
     can_ask = caller.consent is not None
     inputs = Inputs(task=task, subject=tuple(subject), programs=config.programs, can_ask=can_ask, warn=caller.warn)
@@ -98,16 +101,16 @@ def workspace_changes(request: NewRunOptions) -> dict[str, Any]:
     return given | ({"sandbox": False} if named.get("no_sandbox") else {})
 
 
-class _Reader:
-    def __init__(self, request: RunRequest, caller: Caller) -> None:
+class Reader:
+    def __init__(self, caller: Caller, *, keeps_markup: bool) -> None:
         self.files: list[Path] = []
-        self._request, self._caller = request, caller
+        self._caller, self._keeps_markup = caller, keeps_markup
         self._has_read_stdin = False
 
-    def task(self, table: Mapping[str, Any]) -> str:
+    def task(self, request: RunRequest, table: Mapping[str, Any]) -> str:
         """From the request's positional field, or else from its file, or else from the config."""
-        field = next(field for field in fields_of(type(self._request)) if field.is_positional)
-        what, given = field.name, vars(self._request)
+        field = next(field for field in fields_of(type(request)) if field.is_positional)
+        what, given = field.name, vars(request)
         text, file = given[what], given.get(f"{what}_file")
         if f"{what}_file" not in given:
             return str(text or "")
@@ -132,7 +135,7 @@ class _Reader:
             self._has_read_stdin = True
             self.files += filter(Path.is_file, [Path("/dev/stdin")])  # as after `< essay.md`
         caller = self._caller
-        documents = read_documents(names, warn=caller.warn, say=caller.say, keep_html=self._request.keeps_markup)
+        documents = read_documents(names, warn=caller.warn, say=caller.say, keep_html=self._keeps_markup)
         paths = [name for name in names if name != STDIN and not is_address(name)]
         self.files += map(locate, paths)  # an empty file gives no document
         self.files += [Path(document.source) for document in documents if document.source]

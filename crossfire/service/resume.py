@@ -25,9 +25,9 @@ from crossfire.service import consent
 from crossfire.service.caller import Caller
 from crossfire.service.connections import connect, fill_seats, share_workspace
 from crossfire.service.estimate import make_fitter, rehearse
-from crossfire.service.inputs import Job, RunSettings, workspace_changes
+from crossfire.service.inputs import Job, Reader, RunSettings, workspace_changes
 from crossfire.service.session import Session, Work
-from crossfire.service.workspace import holds_result, open_workbench
+from crossfire.service.workspace import holds_result, open_browser, open_workbench
 from crossfire.store.folder import RunFolder, check_output
 from crossfire.store.journal import read_journal
 
@@ -55,19 +55,20 @@ async def _go_on(session: Session, settings: RunSettings, output: str | None, ca
     state = session.state
     if format_named(state.spec.format).revision < state.spec.revision:
         raise UsageError("This run was started by a Crossfire whose steps differ. Resume it with that version.")
-    documents = await caller.blocking(session.folder.documents)
+    documents, survey = await caller.blocking(session.folder.inputs)
     connections = await connect(await _setup(state, settings, caller), settings, caller)
     output = output or consent.consented_output(state.spec.output, state.started_at, caller)
     if output:
         check_output(Path(output), (), session.folder.path)
     spec = state.spec.model_copy(update={"setup": connections.setup, "output": output})
-    fitter = await caller.blocking(lambda: make_fitter(spec, documents, caller.warn))
+    fitter = await caller.blocking(lambda: make_fitter(spec, documents, caller.warn, survey))
     rehearsal = await rehearse(spec, fitter, extra_rounds=state.extra_rounds)
     consent.remember(spec, state.started_at, caller)
     workbench = await caller.blocking(lambda: open_workbench(session.folder, spec, caller))
     share_workspace(connections.agents, session.folder, spec)
+    browser = open_browser(session.folder, spec, documents)
     opening = [events.RunResumed(setup=spec.setup, output=output)]
-    session.work = Work(opening, connections, fitter, rehearsal, workbench, settings.timeout)
+    session.work = Work(opening, connections, fitter, rehearsal, workbench, browser, settings.timeout)
 
 
 async def _setup(state: RunState, settings: RunSettings, caller: Caller) -> Setup:
@@ -124,7 +125,7 @@ async def _setup(state: RunState, settings: RunSettings, caller: Caller) -> Setu
     return setup.model_copy(update={"limits": setup.limits.model_copy(update={"max_cost": cap})})
 
 
-def read_revision(request: ReviseRequest, caller: Caller) -> tuple[Job, RunSettings]:
+def read_revision(request: ReviseRequest, caller: Caller) -> tuple[Job, Reader, RunSettings]:
     """The task, context, models and check are the old run's, but for what the request changes. Blocks."""
     settings, changes = RunSettings.of(request), workspace_changes(request)
     folder = RunFolder.find(os.fspath(request.run))
@@ -138,6 +139,8 @@ def read_revision(request: ReviseRequest, caller: Caller) -> tuple[Job, RunSetti
     module: Any = registry.load(request.format, "options")
     overrides = _inherited(state.spec.setup, module.revision_pools(state.spec.setup.roster), settings)
     settings = replace(settings, overrides=overrides, dry_run=settings.dry_run or state.spec.dry_run)
+    if settings.max_looks is None:
+        settings = replace(settings, max_looks=state.spec.max_looks)
     if not settings.dry_run:
         _require_consent(state, settings, changes, caller)
     workspace = None
@@ -146,9 +149,10 @@ def read_revision(request: ReviseRequest, caller: Caller) -> tuple[Job, RunSetti
     # Changes that the workspace already holds cannot be applied to it again.
     is_applied = state.best.trial and state.best.trial.files and holds_result(folder, state, workspace)
     options = module.from_revision(request, state, "" if is_applied else state.best.reply or state.best.text)
-    context = _context(folder.documents())
+    reader = Reader(caller, keeps_markup=options.keeps_markup)
+    context = _context(folder.inputs()[0], reader.read([os.fspath(name) for name in request.context_files]))
     files = [Path(document.source) for document in (*options.own_documents, *context) if document.source]
-    return Job(format_named(request.format), options, context, workspace, files), settings
+    return Job(format_named(request.format), options, context, workspace, [*files, *reader.files], state), settings
 
 
 def _inherited(setup: Setup, pools: Mapping[str, tuple[Seat, ...]], settings: RunSettings) -> Overrides:
@@ -187,10 +191,21 @@ def _require_consent(state: RunState, settings: RunSettings, changes: Mapping[st
     consent.require_consent(items, state.started_at, caller)
 
 
-def _context(documents: Sequence[Document]) -> list[Document]:
-    """The workspace is looked at afresh; a file of it that the user named is named again."""
+def _context(documents: Sequence[Document], added: Sequence[Document]) -> list[Document]:
+    """The workspace is looked at afresh; a file of it that the user named is named again. A file that is given a second
+    time replaces its earlier text."""
     from crossfire.tools.workspace.snapshot import LISTING
 
-    return [
-        document for document in documents if (document.source if document.in_workspace else document.name != LISTING)
+    again = {document.source or document.name for document in added if document.source or "://" in document.name}
+    kept = [
+        document
+        for document in documents
+        if (document.source if document.in_workspace else document.name != LISTING)
+        and (document.source or document.name) not in again
     ]
+    for document in added:
+        name = document.name
+        while any(name == other.name for other in kept):
+            name += " (added)"
+        kept.append(document.model_copy(update={"name": name}))
+    return kept

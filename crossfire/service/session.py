@@ -13,7 +13,7 @@ from crossfire.domain.errors import Halt, Stop, UsageError, describe_error
 from crossfire.domain.events import Event
 from crossfire.domain.files import write_atomically
 from crossfire.domain.format import format_named, options_of
-from crossfire.domain.ports import Consult, View, Workbench
+from crossfire.domain.ports import Browse, Consult, View, Workbench
 from crossfire.domain.state import RunState
 from crossfire.engine.budget import CapReached
 from crossfire.engine.control import GRACE, Control
@@ -42,6 +42,7 @@ class Work:
     fitter: Fitter
     rehearsal: Rehearsal
     workbench: Workbench | None
+    browser: Browse
     timeout: float | None
 
 
@@ -114,7 +115,8 @@ class Session:
         form = format_named(spec.format)
         forecast = work.rehearsal.forecast()
         consult = None if spec.dry_run else consult  # a simulated question is put to nobody
-        ports = Ports(links.backend, links.search, work.workbench, consult, None if spec.dry_run else limits)
+        shared = None if spec.dry_run else limits
+        ports = Ports(links.backend, links.search, work.workbench, consult, shared, work.browser)
         engine = Engine(recorder, control, work.fitter, ports, forecast)
         with ExitStack() as timers:
             self._read_inbox(recorder)

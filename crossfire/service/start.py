@@ -3,26 +3,37 @@
 import math
 import os
 import time
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from crossfire import __version__
 from crossfire.domain import events
 from crossfire.domain.errors import CapTooSmall, Halt, UsageError
 from crossfire.domain.events import Event
+from crossfire.domain.evidence import MAX_LOOKS
 from crossfire.domain.money import dollars
-from crossfire.domain.results import WorkspaceSpec
+from crossfire.domain.results import CheckRun, WorkspaceSpec
 from crossfire.domain.seats import RoleSpec
 from crossfire.domain.spec import RunSpec, Setup
 from crossfire.domain.state import RunState
 from crossfire.engine.estimate import Rehearsal
+from crossfire.engine.fitting import Fitter
+from crossfire.engine.looks import inherited
 from crossfire.service import consent
 from crossfire.service.caller import Caller
 from crossfire.service.connections import connect, fill_seats, share_workspace
 from crossfire.service.estimate import make_fitter, rehearse
 from crossfire.service.inputs import Job, RunSettings
 from crossfire.service.session import Session, Work
-from crossfire.service.workspace import Inventory, open_workbench, take_inventory, try_the_check
+from crossfire.service.workspace import (
+    Inventory,
+    open_browser,
+    open_workbench,
+    survey_workspace,
+    take_inventory,
+    try_the_check,
+)
 from crossfire.store.folder import RunFolder, check_output, check_run_dir
 
 if TYPE_CHECKING:
@@ -36,6 +47,12 @@ CHECK_FLAGS = {
     "sandbox": "--no-sandbox",
 }
 PATCHES = (".patch", ".diff")  # an earlier run's may lie in the workspace, and may be replaced
+
+
+class _Plan(NamedTuple):
+    fitter: Fitter
+    rehearsal: Rehearsal
+    survey: Mapping[str, Any] | None
 
 
 async def prepare_start(job: Job, settings: RunSettings, caller: Caller) -> Session:
@@ -54,18 +71,38 @@ async def prepare_start(job: Job, settings: RunSettings, caller: Caller) -> Sess
         options=options.model_dump(mode="json"),
         setup=connections.setup,
         workspace=workspace,
+        max_looks=MAX_LOOKS if settings.max_looks is None else settings.max_looks,
         dry_run=settings.dry_run,
         output=os.path.abspath(settings.output) if settings.output and not settings.dry_run else None,  # noqa: PTH100
     )
-    fitter = await caller.blocking(lambda: make_fitter(spec, inventory.documents, caller.warn))
-    rehearsal = await rehearse(spec, fitter, seating.catalogue)
-    _check_cap(spec, rehearsal, caller)
+    documents = inventory.documents
 
-    folder = RunFolder.create(settings.run_dir)
+    async def plan(baseline: CheckRun | None) -> _Plan:
+        survey = await caller.blocking(lambda: survey_workspace(spec, documents, baseline))
+        fitter = await caller.blocking(lambda: make_fitter(spec, documents, caller.warn, survey))
+        rehearsal = await rehearse(spec, fitter, seating.catalogue)
+        _check_cap(spec, rehearsal, caller)
+        return _Plan(fitter, rehearsal, survey)
+
+    # What models are shown of a project depends on how its check fails. All else that can be wrong is found first.
+    if workspace and workspace.root and workspace.verify and not spec.dry_run:
+        bare = await caller.blocking(lambda: make_fitter(spec, (), lambda message: None))
+        planned, checks = None, (await rehearse(spec, bare, seating.catalogue)).trials
+    else:
+        planned = await plan(None)
+        checks = planned.rehearsal.trials
+
+    folder, baseline = RunFolder.create(settings.run_dir), None
     try:
-        workbench = await caller.blocking(lambda: _freeze_inputs(folder, spec, inventory, caller))
+        workbench = await caller.blocking(lambda: _freeze_workspace(folder, spec, inventory, caller))
         if workbench and workspace and workspace.verify:
-            await try_the_check(workbench, workspace, rehearsal.trials, caller)
+            baseline = await try_the_check(workbench, workspace, checks, caller)
+        browser = open_browser(folder, spec, documents)
+        if earlier := job.earlier:
+            evidence = await caller.blocking(lambda: inherited(earlier.steps, earlier.spec.evidence, browser))
+            spec = spec.model_copy(update={"evidence": evidence})
+        fitter, rehearsal, survey = planned or await plan(baseline)
+        await caller.blocking(lambda: folder.freeze_inputs(documents, survey))
     except BaseException as error:
         folder.discard()
         if isinstance(error, Halt):  # there is no run yet to halt
@@ -77,7 +114,7 @@ async def prepare_start(job: Job, settings: RunSettings, caller: Caller) -> Sess
     opening: list[Event] = [events.CostEstimate(**dict(rehearsal.estimate()))]
     opening += [events.Notice(message=message, degraded=True) for message in seating.retired]
     session = Session(folder, folder.lock(), RunState(started), history=[])
-    session.work = Work([started, *opening], connections, fitter, rehearsal, workbench, settings.timeout)
+    session.work = Work([started, *opening], connections, fitter, rehearsal, workbench, browser, settings.timeout)
     return session
 
 
@@ -109,8 +146,7 @@ def _warn_of_idle_flags(job: Job, settings: RunSettings, setup: Setup, caller: C
             caller.warn(f"--{program}-model has no effect, since no {program} seat takes its model from it.")
 
 
-def _freeze_inputs(folder: RunFolder, spec: RunSpec, inventory: Inventory, caller: Caller) -> "Workbench | None":
-    folder.freeze_documents(inventory.documents)
+def _freeze_workspace(folder: RunFolder, spec: RunSpec, inventory: Inventory, caller: Caller) -> "Workbench | None":
     if inventory.snapshot and not spec.dry_run:
         inventory.snapshot.freeze(folder.path)
     return open_workbench(folder, spec, caller)

@@ -1,25 +1,29 @@
 """Wires a run to the user's project: what models are shown, the check, and writing the result back."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from crossfire.domain.errors import UsageError
 from crossfire.domain.format import format_named, options_of
+from crossfire.domain.ports import CountTokens
 from crossfire.domain.results import CheckRun, WorkspaceSpec
-from crossfire.domain.spec import Document, RunSpec
+from crossfire.domain.spec import Document, Limits, RunSpec
 from crossfire.domain.state import RunState
 from crossfire.service import consent
 from crossfire.service.caller import Caller
 from crossfire.store.folder import RunFolder
 from crossfire.store.journal import read_journal
+from crossfire.text.browse import Browser
+from crossfire.text.compression import Corpus
 from crossfire.text.phrases import counted
 from crossfire.views.words import duration, last_lines
 
 if TYPE_CHECKING:
     from crossfire.tools.workspace import Snapshot, Workbench
 
+PROJECT_TOKENS = 24_000  # of a large project, unless the user allows far more context than usual
 CANNOT_START = (126, 127)  # the shell's codes for a command that is not executable, and one that is not found
 
 
@@ -36,6 +40,44 @@ def take_inventory(workspace: WorkspaceSpec | None, context: Sequence[Document],
 
     snapshot = Snapshot.take(Path(workspace.root), warn=caller.warn, say=caller.say)
     return Inventory(snapshot.documents(context), snapshot)
+
+
+def survey_workspace(spec: RunSpec, documents: Sequence[Document], baseline: CheckRun | None) -> dict[str, Any] | None:
+    """Chooses what models are first shown of the project, in the form in which the run folder keeps it."""
+    if not (spec.workspace and spec.workspace.root):
+        return None
+    from crossfire.text.code.survey import survey
+
+    options, failure = options_of(spec), baseline.output if baseline and not baseline.passed else ""
+    if baseline and baseline.exit_code is None:
+        failure = f"{failure}\n[The check ran out of time here.]".strip()
+    words = [format_named(spec.format).title(options), options.afterthoughts, spec.workspace.verify]
+    budget = max(PROJECT_TOKENS, spec.setup.limits.max_context_tokens * PROJECT_TOKENS // Limits().max_context_tokens)
+    chosen = survey(documents, failure=failure, task="\n".join(filter(None, words)), budget=budget)
+    return {"failure": failure, "chosen": chosen.model_dump(mode="json")}
+
+
+def project_corpus(documents: Sequence[Document], count: CountTokens, survey: Mapping[str, Any]) -> Corpus:
+    from crossfire.text.code.corpus import ProjectCorpus
+    from crossfire.text.code.survey import Survey
+
+    try:
+        return ProjectCorpus(documents, count, Survey.model_validate(survey["chosen"]), survey["failure"])
+    except (ValueError, LookupError, TypeError):
+        raise UsageError("The run's inputs.json is damaged, and the run cannot go on without its inputs.") from None
+
+
+def open_browser(folder: RunFolder, spec: RunSpec, documents: Sequence[Document]) -> Browser:
+    if not (spec.workspace and spec.workspace.root) or spec.dry_run:
+        return Browser(documents)
+    from crossfire.tools.workspace.frozen import FileStore
+    from crossfire.tools.workspace.snapshot import LISTING
+
+    def names() -> list[str]:
+        manifest = FileStore(folder.path).manifest()
+        return [path for path in (*manifest.files, *manifest.links) if path.isprintable()]
+
+    return Browser([document for document in documents if document.name != LISTING], names)
 
 
 def open_workbench(folder: RunFolder, spec: RunSpec, caller: Caller) -> "Workbench | None":
@@ -56,7 +98,7 @@ def open_workbench(folder: RunFolder, spec: RunSpec, caller: Caller) -> "Workben
     return Workbench(folder.path, workspace, task, checker, for_code=options.writes_code)
 
 
-async def try_the_check(workbench: "Workbench", workspace: WorkspaceSpec, most_checks: int, caller: Caller) -> None:
+async def try_the_check(workbench: "Workbench", workspace: WorkspaceSpec, most_checks: int, caller: Caller) -> CheckRun:
     """Runs the check on the untouched files. Raises UsageError if it cannot start."""
     if workspace.root is None:
         caller.warn("There is no --workspace, so the check sees nothing but each candidate's own files.")
@@ -71,6 +113,7 @@ async def try_the_check(workbench: "Workbench", workspace: WorkspaceSpec, most_c
         f"The check takes {duration(check.seconds)}. "
         f"Up to {counted(most_checks, 'check')} will take about {duration(total)}."
     )
+    return check
 
 
 def _failure(check: CheckRun) -> str:

@@ -5,11 +5,12 @@ import os
 import shutil
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -103,19 +104,22 @@ class RunFolder:
         else:
             shutil.rmtree(self.path, ignore_errors=True)
 
-    def freeze_documents(self, documents: Sequence[Document]) -> None:
+    def freeze_inputs(self, documents: Sequence[Document], survey: Mapping[str, Any] | None = None) -> None:
+        """`survey` is what was chosen of a workspace for the first prompt."""
+        inputs = {"documents": [dict(document) for document in documents], **({"survey": survey} if survey else {})}
         try:
             with (self.path / "inputs.json").open("w", encoding="utf-8") as file:
-                json.dump({"documents": [dict(document) for document in documents]}, file, ensure_ascii=False)
+                json.dump(inputs, file, ensure_ascii=False)
                 file.flush()
                 os.fsync(file.fileno())
         except OSError as error:
             raise UsageError(f"Cannot write to {self.path}: {error.strerror}.") from None
 
-    def documents(self) -> list[Document]:
+    def inputs(self) -> tuple[list[Document], Mapping[str, Any] | None]:
         path = self.path / "inputs.json"
         try:
-            return [Document.model_validate(entry) for entry in json.loads(path.read_bytes())["documents"]]
+            stored = json.loads(path.read_bytes())
+            return [Document.model_validate(entry) for entry in stored["documents"]], stored.get("survey")
         except (OSError, ValueError, LookupError, TypeError):
             raise UsageError(f"{path} is missing or damaged, and the run cannot go on without its inputs.") from None
 

@@ -35,6 +35,7 @@ _ANSWER = re.compile(
 )
 
 SEARCH = "crossfire_search"
+LOOK = "crossfire_look"
 SYNTHESIS = "crossfire_synthesis"
 _MAX_CHATTER = 300  # characters
 
@@ -210,7 +211,7 @@ def _read(text: str, opening: re.Match[str], name: str) -> tuple[Any, int] | Non
         end, _ = object_end(text[: _end_of_json_lines(text, start)], start)
     source = text[start:end]
     data = find_object(f'{{"{name}": {source}}}' if opening["inner"] else source, [name]) or {}
-    if name == SEARCH and data.keys() - {SEARCH, "query"}:
+    if name in (SEARCH, LOOK) and data.keys() - {name, "query"}:
         return None
     if name == SYNTHESIS and isinstance(data.get(name), dict):
         data[name] = data | data[name]  # a brace closed too early leaves fields outside
@@ -241,12 +242,12 @@ def split_search(text: str) -> tuple[str, str | None]:
     if SEARCH not in text.lower():
         return text, None
     if control := at_tail(text, SEARCH):
-        return control.rest, _query(control.value)
+        return control.rest, search_query(control.value)
     for found in list(objects(text, [SEARCH]))[-1:]:
         start, end = with_fence(text, found.start, found.end)
         data = found.value or {}
         if not text[end:].strip() and (not text[:start].strip() or data.keys() & {"verdict", "findings"}):
-            return text, _query(data.get(SEARCH))
+            return text, search_query(data.get(SEARCH))
     return text, None
 
 
@@ -279,7 +280,7 @@ def _peel(text: str) -> tuple[str, dict[str, Any]]:
     for _ in range(_MAX_LAYERS):
         before = text
         text = _without_prompt_tags(text)
-        for name in (SYNTHESIS, SEARCH):
+        for name in (SYNTHESIS, SEARCH, LOOK):
             control = at_head(text, name) or at_tail(text, name)
             # Once the real control line is found, a later one in a fence is an example in the artefact.
             if not control or (name == SYNTHESIS and decisions and _drops_a_fence(text, control.rest)):
@@ -305,7 +306,7 @@ def _without_prompt_tags(text: str) -> str:
     return text if siblings else trim(inner)
 
 
-def _query(request: object) -> str | None:
+def search_query(request: object) -> str | None:
     query = request.get("query") if isinstance(request, dict) else request
     if not isinstance(query, str) or query.strip().lower() in ("null", "none"):
         return None

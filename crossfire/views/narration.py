@@ -42,8 +42,9 @@ class Narrator:
                 return [("dim", f"{short_model(event.model)}: {one_line(event.detail)}. Trying again{when}.")]
             case events.Hedged():
                 return [("dim", f"{short_model(event.model)} is slow; racing it against {short_model(event.spare)}.")]
-            case events.SearchFinished():
-                return [("dim", f"{short_model(event.model)} searched for: {one_line(event.query)}")]
+            case events.SearchFinished() | events.Looked():
+                request = event.request if isinstance(event, events.Looked) else f"searched for: {event.query}"
+                return [("dim", f"{short_model(event.model)} {one_line(request)}")]
             case events.CommandReceived():
                 return [("", f"Told: {one_line(event.command.line)}")]
             case events.ArchiveWriteFailed():

@@ -63,11 +63,11 @@ def test_readers_do_not_take_each_other_for_a_live_run():
 
 def test_inputs_come_back_as_they_were_frozen():
     folder, documents = begun("run", 1), [Document(name="ü.md", text="a\r\nb\u2028🚢", pinned=True)]
-    folder.freeze_documents(documents)
-    assert folder.documents() == documents
+    folder.freeze_inputs(documents)
+    assert folder.inputs() == (documents, None)
     (folder.path / "inputs.json").write_text("{")
     with pytest.raises(UsageError, match="missing or damaged"):
-        folder.documents()
+        folder.inputs()
 
 
 @pytest.mark.parametrize(

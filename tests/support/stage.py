@@ -22,6 +22,7 @@ from crossfire.engine.guidance import obey, read_command
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.verbs import Engine, Ports, carry_out, conclude
 from crossfire.store.journal import JournalFile, read_journal
+from crossfire.text.browse import Browser
 from crossfire.text.compression import Corpus
 from crossfire.text.tokens import cautious_count
 
@@ -133,6 +134,7 @@ class Stage:
     workbench: object = None
     consult: object = None
     hedge: bool = False
+    max_looks: int | None = 6
     rehearses: bool = False  # it always does under a cap
     sent: list = field(default_factory=list)
     events: list = field(default_factory=list)
@@ -143,7 +145,14 @@ class Stage:
         roles = [RoleSpec.of(role).role for role in form.roles(options)]
         roster = {role: roster.get(role, pool(role, 2)) for role in roles}
         setup = Setup(roster=roster, limits=Limits(**limits), search=self.search is not None, hedge=self.hedge)
-        spec = RunSpec(format=name, revision=1, title="", options=options.model_dump(mode="json"), setup=setup)
+        spec = RunSpec(
+            format=name,
+            revision=1,
+            title="",
+            options=options.model_dump(mode="json"),
+            setup=setup,
+            max_looks=self.max_looks,
+        )
         started = RunStarted(crossfire_version="0", spec=spec, at=1.0)
         self.path.unlink(missing_ok=True)
         return self._play(RunState(started), started)
@@ -216,7 +225,7 @@ class Stage:
         forecast = None
         if state.spec.setup.limits.max_cost is not None or self.rehearses:
             forecast = (await self.rehearsal(state.spec, fitter)).forecast()
-        outside = Ports(self, self.search, self.workbench, self.consult)
+        outside = Ports(self, self.search, self.workbench, self.consult, browse=Browser(self.documents))
         engine = Engine(self.recorder, self.control, fitter, outside, forecast)
         halt = await carry_out(_performance(state.spec, engine), self.recorder, self.control)
         outcome = await conclude(self.recorder, halt, "run", 0.0)

@@ -158,7 +158,7 @@ def _spoken(verdict: Verdict) -> str:
 
 FORMAT = Format(
     "debate",
-    revision=1,
+    revision=2,
     options=DebateOptions,
     play=play,
     roles=DebateOptions.roles,

@@ -71,6 +71,7 @@ class Questions:
             VERDICT_TOKENS,
             inputs=_said(history),
             schema=replies.VERDICT_SCHEMA,
+            may_look=True,
             optional="always",
         )
 

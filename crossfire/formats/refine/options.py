@@ -19,6 +19,7 @@ from crossfire.formats.refine.request import (
     Mode,
     RefineRequest,
     RevisionRequest,
+    keeps_markup,
 )
 from crossfire.text.changes import files_named
 from crossfire.text.citations import addresses_in
@@ -52,6 +53,7 @@ class RefineOptions(FormatOptions):
     workspace: bool = False
     verify: str | None = None
     starting_text: str = ""  # the result that is being revised
+    starting_patch: str = ""  # what it makes of the workspace; with no `starting_text`, the workspace holds it already
     feedback: tuple[str, ...] = ()
     # Runs of revision 1 have none of these, and go on by the rules that they began with.
     lean: bool = False  # revisions may be edits, code guards them, and `early_stop` saves what it can
@@ -111,6 +113,15 @@ class RefineOptions(FormatOptions):
         return self.subject
 
     @property
+    def afterthoughts(self) -> str:
+        changed = [line[6:] for line in self.starting_patch.split("\n") if line.startswith("+++ b/")]
+        return "\n".join([*self.feedback, *changed])
+
+    @property
+    def keeps_markup(self) -> bool:
+        return keeps_markup(self.mode)
+
+    @property
     def writes_code(self) -> bool:
         return self.mode == "code"
 
@@ -164,6 +175,7 @@ def from_revision(request: RevisionRequest, earlier: RunState, starting_text: st
     changes = {
         "enrich": False,
         "starting_text": starting_text,
+        "starting_patch": earlier.best.text if earlier.best and earlier.best.reply else "",
         "feedback": (*old.feedback, request.feedback),
         "sources": tuple(dict.fromkeys([*old.sources, *earlier.found_addresses])),
         "length": None,

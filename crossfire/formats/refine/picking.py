@@ -20,6 +20,8 @@ def best_so_far(rounds: Sequence[Round]) -> tuple[Text, str]:
     best, last = contenders(rounds)[0], rounds[-1].synthesis
     if best is last:
         return best, ""
+    if best.proof == last.proof:
+        return best, "it leaves fewer of the check's failures than the last synthesis"
     verb = "passes the check" if best.trial.check and not best.trial.failed else "has fewer errors in its files"
     return (
         best,

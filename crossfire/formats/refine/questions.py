@@ -52,6 +52,7 @@ class Questions:
             artefact_in,
             sample_brief,
             BRIEF_TOKENS,
+            may_look=self.options.workspace,
             optional="always",
             tool_free=True,
         )
@@ -94,13 +95,13 @@ class Questions:
             further=draft.body,
             seat=slot,
             seats=self.options.num_reviewers_per_candidate,
-            draft=self._shown(draft, "draft"),
+            draft=self._shown(draft, "draft", as_diff=True),
             changes=self._latest_changes(draft),
         )
         return Question(
             prompt,
             Review,
-            partial(review_in, threshold=self.options.early_stop_threshold, draft=draft.body),
+            partial(review_in, threshold=self.options.early_stop_threshold, draft=draft.quotable),
             sample_review,
             REVIEW_TOKENS,
             inputs=(draft.body,),
@@ -125,6 +126,7 @@ class Questions:
             partial(sample_merge, base=bodies[0] if options.lean else ""),
             self._likely_tokens(form, bodies[0]) + DECISION_TOKENS,
             inputs=bodies,
+            may_look=True,
             optional="if_refused" if previous else "never",
             tool_free=True,
         )
@@ -132,7 +134,10 @@ class Questions:
     def judge(self, finalists: Sequence[Text]) -> Question[Ballot]:
         """Judges go by the user's words alone, so they are not shown the brief."""
         count, names = len(finalists), labels(len(finalists))
-        shown = [self._shown(text, "finalist", {"label": name}) for text, name in zip(finalists, names, strict=True)]
+        shown = [
+            self._shown(text, "finalist", {"label": name}, as_diff=True)
+            for text, name in zip(finalists, names, strict=True)
+        ]
         growth = self.options.likely_tokens * count
         return Question(
             self._prompt("judge", finalists, growth=growth, brief="", finalists=shown, labels=names),
@@ -190,12 +195,14 @@ class Questions:
             "length": options.target and options.target.describe(),
             "workspace": options.workspace,
             "verify": options.verify and Part("command", options.verify),
+            "earlier_patch": options.starting_patch and Part("patch", options.starting_patch, Cut.CANDIDATE),
+            "is_applied": not options.starting_text,
             "role": role,
             "form": form,
             "section": self.section,
             "may_block": options.saves and not self.section,  # what a section lacks may stand in another
             "shows_changes": form != "whole" and any(self._as_changes(text) is not None for text in texts),
-            **dict.fromkeys(("failed", "set_aside", "attempts", "changes", "several", "is_long")),
+            **dict.fromkeys(("failed", "set_aside", "unproven", "attempts", "changes", "several", "is_long")),
         }
         # An edited text is never cut. The rehearsal's stand-ins are short, so they must show room for real ones.
         missing = sum(max(0, options.least_tokens - rough_count(text.body)) for text in texts) * (
@@ -231,20 +238,31 @@ class Questions:
         return Part("changes", changes, Cut.REVIEW) if changes else None
 
     def _shown(
-        self, text: Text, tag: str, attributes: dict[str, str] | None = None, *, in_full: bool = False
+        self,
+        text: Text,
+        tag: str,
+        attributes: dict[str, str] | None = None,
+        *,
+        in_full: bool = False,
+        as_diff: bool = False,
     ) -> dict[str, Any]:
-        """A text, with what code has established about it."""
+        """A text, with what code has established about it. Writers get a change as it was written, to go on from."""
         target, trial, faults = self.options.target, text.trial, "\n".join(text.faults)
         cut = Cut.NEVER if self.options.mode == "edit" else Cut.CANDIDATE
         body = text.body if in_full else self._as_changes(text) or text.body
+        is_diff = as_diff and bool(trial.diff)
+        body = trial.diff if is_diff else body
         return {
+            "is_diff": is_diff,
             "text": Part(tag, body, cut, attributes or {}),
             "length": target and f"{target.measure(text.body):,} {target.unit}",
             "length_is_met": not target or target.met(text.body),
-            "note": text.notes and not self.options.has_files and Part("note", text.notes, Cut.REVIEW),
+            "note": text.notes and (is_diff or not self.options.has_files) and Part("note", text.notes, Cut.REVIEW),
             "has_failed": trial.failed,
             "faults": faults and Part("faults", faults, Cut.REVIEW),
             "check": trial.check and trial.check.model_dump(include={"passed", "exit_code"}),
+            "check_notes": trial.check_notes and Part("check_notes", "\n".join(trial.check_notes), Cut.REVIEW),
+            "wants_test": trial.wants_test,
             "output": trial.check and _output_of(trial.check.output, passed=trial.check.passed),
         }
 

@@ -50,6 +50,11 @@ class Text:
         return self.trial.patch or self.body.strip()
 
     @property
+    def quotable(self) -> str:
+        """All that its reviewers can quote."""
+        return f"{self.body}\n{self.trial.diff}" if self.trial.diff else self.body
+
+    @property
     def is_approved(self) -> bool:
         return bool(self.reviews) and all(review.verdict in ("clean", "minor") for review in self.reviews)
 
@@ -84,13 +89,18 @@ class Text:
         return 0 if self.trial.unapplied else 1
 
     @property
+    def progress(self) -> int:
+        """Among texts that fail the check: the failures that it mends, less those that it brings."""
+        return self.trial.gone_failures - self.trial.new_failures if self.fails_check else 0
+
+    @property
     def standing(self) -> tuple[float, ...]:
         """Higher is better: by proof, the share of reviews that approve, then fewer faults, then a later round."""
         count = len(self.reviews) or 1
         approvals = sum(review.verdict in ("clean", "minor") for review in self.reviews)
         material = sum(finding.severity == "material" for finding in self.open_findings)
         faults = (-material / count, -len(self.open_findings) / count)
-        return (self.proof, approvals / count, bool(self.reviews), *faults, self.round)
+        return (self.proof, self.progress, approvals / count, bool(self.reviews), *faults, self.round)
 
 
 @dataclass(frozen=True)
@@ -133,10 +143,10 @@ def contenders(rounds: Sequence[Round]) -> list[Text]:
 
 def best_proven(texts: Sequence[Text]) -> list[Text]:
     """In the order given, without repeats."""
-    best_proof = max(text.proof for text in texts)
+    best_proof = max((text.proof, text.progress) for text in texts)
     distinct: dict[str, Text] = {}
     for text in texts:
-        if text.proof == best_proof:
+        if (text.proof, text.progress) == best_proof:
             distinct.setdefault(text.identity, text)
     return list(distinct.values())
 
@@ -154,7 +164,7 @@ def result_of(options: RefineOptions, text: Text, reason: str = "", *, ending: s
     return Result(
         text=text.trial.patch or text.body,
         reply=text.body if text.trial.patch else "",
-        trial=text.trial.model_copy(update={"patch": ""}) if options.has_files else None,
+        trial=text.trial.model_copy(update={"patch": "", "diff": ""}) if options.has_files else None,
         origin=text.origin,
         reason=reason,
         ending=ending,
@@ -200,7 +210,9 @@ def review_notes(draft: Text, entries: Iterable[Entry]) -> str:
     strengths = dict.fromkeys(strength for review in draft.reviews for strength in review.strengths)
     lines = [f"Verdicts: {', '.join(review.verdict for review in draft.reviews)}"]
     lines += [f"Strength: {strength}" for strength in strengths]
-    return "\n".join([*lines, listing((entry for entry in entries if entry.index == draft.index), draft.body)]).strip()
+    return "\n".join(
+        [*lines, listing((entry for entry in entries if entry.index == draft.index), draft.quotable)]
+    ).strip()
 
 
 def _folded(findings: Iterable[Finding]) -> list[tuple[Finding, int]]:

@@ -1,8 +1,8 @@
 """From a writer's reply to a text. Its edits or files are applied and checked, and what is amiss goes back to it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from crossfire.domain.errors import Unanswered
 from crossfire.domain.events import ModelDropped, Notice
@@ -120,7 +120,24 @@ class Writer(Generic[T]):
             written = await self._ask_again(replace(place, key=f"{place.key}/mend"), chain, form, written)
         if written.work.problem and written.work.was_edit and self._form_for(written.answer.address) != "edits":
             written = await self._ask_again(replace(place, key=f"{place.key}/rewrite"), chain, "whole", written)
+        if written.trial.wants_test and self._is_asked_for_test(written.answer.address):
+            written = await self._ask_for_test(replace(place, key=f"{place.key}/prove"), chain, written)
         return written
+
+    def _is_asked_for_test(self, address: str) -> bool:
+        """Not if the text that it revises proves nothing either: that text's writer has been asked, and it was told."""
+        is_small = any(seat.is_small for seat in self.pool if seat.address == address)
+        return not is_small and not any(text.trial.wants_test for text in self.in_view)
+
+    async def _ask_for_test(self, place: Place, chain: ModelChain, before: Written[T]) -> Written[T]:
+        """The second reply counts only if it proves its change. Otherwise its words say why no test can."""
+        reply, question = self.body_of(before.answer.value), self.question("whole")
+        values = {**question.prompt.values, "unproven": Part("your_reply", reply, Cut.CANDIDATE)}
+        written = await self._second_reply(place, chain, question, values, before)
+        if written is before or (written.trial.check and written.trial.check.proves_change):
+            return written
+        reason = "" if written.trial.files else written.work.blocked or written.work.notes
+        return replace(before, work=before.work.model_copy(update={"notes": _joined(before.work.notes, reason)}))
 
     async def _ask_again(self, place: Place, chain: ModelChain, form: Form, before: Written[T]) -> Written[T]:
         reply, question, work = self.body_of(before.answer.value), self.question(form), before.work
@@ -131,14 +148,21 @@ class Writer(Generic[T]):
             "shows_reply": work.was_edit and form != "whole",
         }
         values = {**question.prompt.values, "failed" if before.trial.unapplied else "set_aside": failed}
-        again = replace(question, prompt=replace(question.prompt, values=values), inputs=(reply,), optional="always")
-        try:
-            written = await self._read(place, await self.run.ask(place, led_by(before.answer.address, chain), again))
-        except Unanswered:
-            return before
+        written = await self._second_reply(place, chain, question, values, before)
         if written.work.blocked and before.trial.unapplied:  # half a patch, and the reason why the rest is missing
             return replace(before, work=work.model_copy(update={"notes": written.work.blocked}))
         return written
+
+    async def _second_reply(
+        self, place: Place, chain: ModelChain, question: Question[T], values: Mapping[str, Any], before: Written[T]
+    ) -> Written[T]:
+        """From the same author. If none comes, the first stands."""
+        inputs = (self.body_of(before.answer.value),)
+        again = replace(question, prompt=replace(question.prompt, values=values), inputs=inputs, optional="always")
+        try:
+            return await self._read(place, await self.run.ask(place, led_by(before.answer.address, chain), again))
+        except Unanswered:
+            return before
 
     def _form_for(self, address: str) -> Form:
         seat = next((seat for seat in self.pool if seat.address == address), self.pool[0])
@@ -214,7 +238,7 @@ def note_dropped(run: Run, place: Place, role: str, model: str, reason: str, det
 def examined(run: Run, options: RefineOptions, key: str, text: Text) -> Text:
     """Journals the text's trial, and audits its citations."""
     if text.trial != Trial():
-        trial = text.trial.model_copy(update={"patch": ""})
+        trial = text.trial.model_copy(update={"patch": "", "diff": ""})
         run.note(f"{key}/checked", events.CheckFinished(round=text.round, index=text.index, trial=trial))
     if not options.cites:
         return text

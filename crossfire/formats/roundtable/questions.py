@@ -153,6 +153,7 @@ class Questions:
             self._speech_in,
             lambda tag: f"Simulated synthesis {tag}. No model was called.",
             SYNTHESIS_TOKENS,
+            may_look=True,
             tool_free=True,
             inputs=self.history.texts(),
         )

@@ -189,7 +189,7 @@ def _plain(text: str) -> str:
 
 FORMAT = Format(
     "teams",
-    revision=1,
+    revision=2,
     options=TeamsOptions,
     play=play,
     roles=TeamsOptions.roles,

@@ -98,9 +98,24 @@ def _record(state: RunState) -> list[Section]:
     commands = [tag("code", event.command.line) for event in state.every(events.CommandReceived)]
     return [
         section("Steering", bullets(commands, numbered=True)),
+        section("Looks", _looks(state)),
         section("Timeline", timeline(state)),
         section("Cost", cost_by_model(state)),
     ]
+
+
+def _looks(state: RunState) -> Html:
+    rows = [
+        [
+            f"Round {event.round} {event.role}" if event.round else event.role.capitalize(),
+            short_model(event.model),
+            one_line(event.request if isinstance(event, events.Looked) else f"searched for {event.query}", 300),
+        ]
+        for event in state.events
+        if isinstance(event, events.Looked | events.SearchFinished | events.SearchFailure)
+    ]
+    listed = table(["Seat", "Model", "Request"], rows)
+    return folded(counted(len(rows), "request"), listed, unfolded=len(rows) <= MOST_UNFOLDED)
 
 
 @dataclass

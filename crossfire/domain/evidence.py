@@ -1,0 +1,80 @@
+"""What seats look up, what they find, and which of it later seats are shown."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from crossfire.domain.record import Record
+from crossfire.domain.results import SearchHit
+
+MAX_LOOKS = 6  # for one answer, unless the user says otherwise
+LOOK_TOKENS = 8000  # the answers to one look, together
+EVIDENCE_TOKENS = 12_000  # what a seat is shown of other seats' looks
+
+Kind = Literal["read", "grep", "list", "search", "unclear"]
+
+
+class Lookup(Record):
+    """One request of a look."""
+
+    kind: Kind
+    target: str = ""  # a path, a pattern or a query; of an unclear one, what is wrong with it
+    within: str = ""  # the lines of a read, or the glob of a grep
+
+
+class Found(Record):
+    """The answer to one request."""
+
+    lookup: Lookup
+    text: str
+    tokens: int = 0
+    is_hint: bool = False  # nothing was found, and the text says what to try
+    name: str = ""  # of the document that was read
+    lines: tuple[int, int, int] = (0, 0, 0)  # the first and the last that were read, and how many there are
+    is_whole: bool = False
+    hits: tuple[SearchHit, ...] = ()
+
+    def holds(self, other: "Found") -> bool:
+        if self.name and self.name == other.name:
+            return self.lines[0] <= other.lines[0] and other.lines[1] <= self.lines[1] and self.tokens >= other.tokens
+        return self.lookup == other.lookup
+
+    def is_used_in(self, reply: str) -> bool:
+        marks = [hit.url for hit in self.hits] or [self.name or self.lookup.target]
+        return any(mark in reply for mark in marks if len(mark) > 2)
+
+    def describe(self) -> str:
+        """In a few words, which follow a model's name."""
+        lookup, (first, last, count) = self.lookup, self.lines
+        match lookup.kind:
+            case "read" if self.name:
+                return f"read {self.name}" + f", lines {first}-{last} of {count}" * (not self.is_whole)
+            case "grep":
+                words = f"looked for {lookup.target}" + f" in {lookup.within}" * bool(lookup.within)
+            case "list":
+                words = f"listed {lookup.target or '.'}"
+            case "unclear":
+                return "made a request that was not understood"
+            case _:
+                words = f"{'searched for' if lookup.kind == 'search' else 'asked for'} {lookup.target}"
+        return words + " (nothing found)" * self.is_hint
+
+
+def most_used(uses: Iterable[tuple[str, Found]], budget: int) -> list[tuple[int, str, Found]]:
+    """What fits the budget, the most used first, each with the place of its first use.
+
+    `uses` has an entry, under its key, for each time that something was looked up or that a reply drew on it. Of two
+    that were used equally often the later one stays, since a seat's looks close in on what it wants.
+    """
+    kept: dict[str, tuple[Found, list[int]]] = {}
+    for place, (key, found) in enumerate(uses):
+        if holder := next((places for other, places in kept.values() if other.holds(found)), None):
+            holder.append(place)
+            continue
+        parts = [name for name, (other, _) in kept.items() if found.holds(other)]
+        kept[key] = found, sorted([place, *(earlier for name in parts for earlier in kept.pop(name)[1])])
+    chosen = []
+    for key, (found, places) in sorted(kept.items(), key=lambda item: (-len(item[1][1]), -item[1][1][-1])):
+        if found.tokens <= budget:
+            budget -= found.tokens
+            chosen.append((places[0], key, found))
+    return chosen

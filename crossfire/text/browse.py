@@ -1,0 +1,208 @@
+"""Read, grep and list, over the documents that a run has frozen. What is not among them cannot be reached."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from difflib import get_close_matches
+from fnmatch import translate
+from functools import cached_property
+from itertools import islice
+
+from crossfire.domain.evidence import Found, Lookup
+from crossfire.domain.spec import Document
+from crossfire.text.phrases import counted, one_line
+from crossfire.text.tokens import rough_count
+
+AROUND = 2  # lines on each side of a match, while the matches are few
+FEW, MOST_MATCHES = 12, 80
+GREP_TOKENS = 3000
+WIDEST = 300  # characters of a line in a grep's answer
+NEAREST = 5
+PATTERN_BYTES = 1 << 20  # of memory for a compiled pattern
+
+Finder = Callable[[str], int]  # the place of the first match in a text, or -1
+
+
+class Browser:
+    def __init__(self, documents: Sequence[Document], others: Callable[[], Collection[str]] = tuple) -> None:
+        """`others` gives the workspace's files that may be named, but have no text to show."""
+        self._documents, self._others = documents, others
+
+    def answer(self, lookups: Sequence[Lookup], tokens: int) -> list[Found]:
+        """Short answers leave their share of `tokens` to the long ones."""
+        answers = [self._answer(lookup, tokens) for lookup in lookups]
+        for done, place in enumerate(sorted(range(len(answers)), key=lambda place: answers[place].tokens)):
+            if answers[place].tokens > (share := tokens // (len(answers) - done)):
+                answers[place] = self._answer(lookups[place], share)
+            tokens = max(0, tokens - answers[place].tokens)
+        return answers
+
+    @cached_property
+    def _texts(self) -> dict[str, str]:
+        return {document.name: document.text for document in self._documents}
+
+    @cached_property
+    def _paths(self) -> list[str]:
+        return sorted({*self._texts, *self._others()})
+
+    def _answer(self, lookup: Lookup, tokens: int) -> Found:
+        if not self._paths:
+            return hint(lookup, "There are no files to look in: you have been shown all that there is.")
+        found = {"read": self._read, "grep": self._grep, "list": self._list}[lookup.kind](lookup, tokens)
+        return found.model_copy(update={"tokens": rough_count(found.text)})
+
+    def _read(self, lookup: Lookup, tokens: int) -> Found:
+        path, wanted = _tidied(lookup.target), lookup.within
+        if lookup.target in self._texts:
+            path = lookup.target
+        elif path not in self._texts and (suffixed := re.fullmatch(r"(.+?)(?::|#L)(\d[\dL:-]*)", path)):
+            path, wanted = suffixed[1], wanted or suffixed[2]
+        if path not in self._texts and len(longer := [name for name in self._paths if name.endswith(f"/{path}")]) == 1:
+            path = longer[0]
+        if path not in self._texts:
+            if path in self._paths:
+                return hint(lookup, f"{path} has no text to show: it is empty, binary, a link or very large.")
+            return self._list(lookup, tokens) if self._entries(path) else self._missing(lookup, path)
+        lines = self._texts[path].removesuffix("\n").split("\n")
+        first, last = _span(wanted, len(lines))
+        if first > len(lines):
+            return hint(lookup, f"{path} has only {counted(len(lines), 'line')}.")
+        shown = _first_lines(lines[first - 1 : last], tokens)
+        end, text = first + len(shown) - 1, "\n".join(shown)
+        is_cut = shown[-1] != lines[end - 1]
+        if is_cut:
+            text += "\n[This line is too long to show whole. A grep shows the words around a match.]"
+        if end < last:
+            text += f'\n[No room for more. To go on, read lines "{end + 1}-{last}".]'
+        is_whole = len(shown) == len(lines) and not is_cut
+        return Found(lookup=lookup, text=text, name=path, lines=(first, end, len(lines)), is_whole=is_whole)
+
+    def _list(self, lookup: Lookup, tokens: int) -> Found:
+        folder = _tidied(lookup.target)
+        lines = [
+            f"{name} ({counted(count, 'file')})" if name.endswith("/") else self._described(name)
+            for name, count in self._entries(folder).items()
+        ] or [self._described(path) for path in self._matching(folder, self._paths)]
+        if not lines:
+            return self._missing(lookup, folder)
+        shown = _first_lines(lines, min(tokens, GREP_TOKENS))
+        more = [f"[and {len(lines) - len(shown):,} more]"] * (len(shown) < len(lines))
+        return Found(lookup=lookup, text="\n".join([*shown, *more]))
+
+    def _grep(self, lookup: Lookup, tokens: int) -> Found:
+        paths = self._matching(_tidied(lookup.within), list(self._texts))
+        if not paths:
+            return self._missing(lookup, _tidied(lookup.within))
+        # A match never spans lines, so of several lines the longest stands for all.
+        pattern = max(lookup.target.split("\n"), key=lambda line: len(line.strip()))
+        for find in _finders(pattern):
+            if holders := [path for path in paths if find(self._texts[path]) >= 0]:
+                return Found(lookup=lookup, text=self._matches(holders, find, min(tokens, GREP_TOKENS)))
+        return hint(lookup, f"No line of {counted(len(paths), 'file')} matches. Try fewer words, or a part of a name.")
+
+    def _matches(self, holders: list[str], find: Finder, tokens: int) -> str:
+        """Every file gets its turn, so that one with many matches does not hide the others."""
+        lines = {path: self._texts[path].split("\n") for path in holders[:MOST_MATCHES]}
+        found = {
+            path: list(islice((at for at, line in enumerate(own) if find(line) >= 0), MOST_MATCHES + 1))
+            for path, own in lines.items()
+        }
+        ranked = sorted(((turn, path, at) for path, own in found.items() for turn, at in enumerate(own)))
+        count, around = min(len(ranked), MOST_MATCHES), AROUND if len(ranked) <= FEW else 0
+        while True:
+            shown: dict[tuple[str, int], str] = {}
+            for _, path, at in ranked[:count]:
+                near = range(max(0, at - around), min(len(lines[path]), at + around + 1))
+                shown |= {(path, other): "-" for other in near if (path, other) not in shown} | {(path, at): ":"}
+            rows = [
+                f"{path}{mark}{at + 1}{mark} {_window(lines[path][at], find)}".rstrip()
+                for (path, at), mark in sorted(shown.items())
+            ]
+            if count < len(ranked) or len(holders) > len(lines):
+                rows.append(f'[There are more, in {counted(len(holders), "file")} in all. Narrow it with "path".]')
+            if rough_count(text := "\n".join(rows)) <= tokens or (count <= 1 and not around):
+                return text
+            count, around = count if around else count * 3 // 4, 0
+
+    def _entries(self, folder: str) -> Counter[str]:
+        prefix = f"{folder}/" if folder else ""
+        inside = (path.removeprefix(prefix).partition("/") for path in self._paths if path.startswith(prefix))
+        return Counter(f"{prefix}{name}{slash}" for name, slash, _ in inside)
+
+    def _described(self, path: str) -> str:
+        text = self._texts.get(path)
+        return f"{path} ({counted(text.count(chr(10)) + (not text.endswith(chr(10))), 'line')})" if text else path
+
+    @staticmethod
+    def _matching(glob: str, paths: list[str]) -> list[str]:
+        """As in .gitignore, a name may stand in any folder, and a folder stands for its files."""
+        if not glob:
+            return paths
+        if exact := [path for path in paths if path == glob or path.startswith(f"{glob}/")]:
+            return exact
+        choice = re.fullmatch(r"([^{]*)\{([^}]*)\}(.*)", glob)
+        globs = [choice[1] + word + choice[3] for word in choice[2].split(",")[:20]] if choice else [glob]
+        forms = [form.format(one.replace("**/", "*")) for one in globs for form in ("{}", "*/{}", "{}/*", "*/{}/*")]
+        matches = re.compile("|".join(map(translate, forms))).match  # fnmatch's patterns never backtrack far
+        return list(filter(matches, paths))
+
+    def _missing(self, lookup: Lookup, path: str) -> Found:
+        """The same for a secret or ignored file as for one that does not exist."""
+        by_name: dict[str, list[str]] = {}
+        for known in self._paths:
+            by_name.setdefault(known.rpartition("/")[2].lower(), []).append(known)
+        names = get_close_matches(path.rpartition("/")[2].lower()[:100], by_name, n=NEAREST, cutoff=0.7)
+        nearest = [known for name in names for known in by_name[name]][:NEAREST]
+        advice = f"The nearest: {', '.join(nearest)}" if nearest else f"At the top: {', '.join(self._entries(''))}"
+        return hint(lookup, f"There is no {one_line(path, 100)} among what may be shown. {one_line(advice, 600)}")
+
+
+def hint(lookup: Lookup, text: str) -> Found:
+    return Found(lookup=lookup, text=text, is_hint=True)
+
+
+def _tidied(path: str) -> str:
+    if "://" in path:
+        return path.strip()
+    return "/".join(part for part in path.strip(" `'\"").replace("\\", "/").split("/") if part not in ("", "."))
+
+
+def _span(wanted: str, count: int) -> tuple[int, int]:
+    """One number asks for the lines around it, and `120-` for all from there."""
+    numbers = [int(number) for number in re.findall(r"\d{1,9}", wanted)[:2]]
+    if len(numbers) == 1 and not re.search(r"\d\s*[-–:]", wanted):
+        numbers = [numbers[0] - 20 if numbers[0] <= count else numbers[0], numbers[0] + 40]
+    first, last = sorted(numbers) if len(numbers) == 2 else (numbers[0] if numbers else 1, count)
+    return max(1, first), max(1, min(last, count))
+
+
+def _first_lines(lines: list[str], tokens: int) -> list[str]:
+    """As many as fit, and at least a part of the first."""
+    text = "\n".join(lines)[: max(1, tokens) * 8]
+    while (count := rough_count(text)) > max(1, tokens):
+        text = text[: min(len(text) - 1, len(text) * tokens // count)]
+    kept = text.split("\n")
+    return kept[:-1] if len(kept) > 1 and kept[-1] != lines[len(kept) - 1] else kept
+
+
+def _finders(pattern: str) -> Iterator[Finder]:
+    """The text as it stands, then as a regular expression, then both in any case. RE2 takes linear time."""
+    yield lambda text: text.find(pattern)
+    import re2
+
+    options = re2.Options()
+    options.log_errors, options.max_mem, options.never_nl = False, PATTERN_BYTES, True
+    either = pattern.replace("\\|", "|")  # as plain grep spells it
+    for source in dict.fromkeys([pattern, either, f"(?i){re2.escape(pattern.strip())}", f"(?i){either}"]):
+        try:
+            search = re2.compile(f"(?m){source}", options).search
+        except re2.error:
+            continue
+        yield lambda text, search=search: found.start() if (found := search(text)) else -1  # type: ignore[misc]
+
+
+def _window(line: str, find: Finder) -> str:
+    if len(line) <= WIDEST:
+        return line
+    start = max(0, find(line) - WIDEST // 3)
+    return f"{'…' * (start > 0)}{line[start : start + WIDEST]}{'…' * (start + WIDEST < len(line))}"
