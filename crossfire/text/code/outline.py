@@ -1,6 +1,7 @@
 """The definitions in a source file, by tree-sitter. Lines count from 1, and only "\\n" ends one."""
 
 import re
+import time
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from importlib import import_module
@@ -16,7 +17,8 @@ LONGEST = 120  # lines; of a longer definition, `enclosing` gives a window
 _MOST_CHARACTERS = 1_000_000
 _MINIFIED = 300  # characters in the average line
 _DEEPEST = 60  # nodes
-_MOST_STEPS = 40_000  # hundreds of the parser's operations: a limit of time would make the result vary
+# Of the processor. Sound code needs far less, but recovery from thousands of errors could take hours.
+_MOST_SECONDS = 1.5
 _CHUNK = 1 << 14
 # Python's grammar keeps its open indents in a buffer of fixed size.
 _FAR_INDENTED = re.compile(r"\n[ \t]{250}")
@@ -124,13 +126,13 @@ def _language(grammar: str) -> "Language":
 def _outline(grammar: str, text: str) -> tuple[Definition, ...]:
     from tree_sitter import Parser
 
-    data, steps = text.encode(errors="replace"), iter(range(_MOST_STEPS))
+    data, deadline = text.encode(errors="replace"), time.thread_time() + _MOST_SECONDS
     try:
         # A parser serves one thread, and is cheap to make.
         tree = Parser(_language(grammar)).parse(
-            lambda at, _point: data[at : at + _CHUNK], progress_callback=lambda *_: next(steps, None) is None
+            lambda at, _point: data[at : at + _CHUNK], progress_callback=lambda *_: time.thread_time() > deadline
         )
-    except ValueError:  # it ran out of steps
+    except ValueError:  # it ran out of time
         return ()
     return tuple(_walk(tree.root_node, data, None, 0))
 

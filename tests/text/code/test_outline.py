@@ -125,3 +125,8 @@ def test_threads_agree():
     with ThreadPoolExecutor(4) as pool:
         found = pool.map(lambda n: len(definitions("a.py", PYTHON * n)), range(1, 40))
     assert list(found) == [4 * n for n in range(1, 40)]
+
+
+def test_a_parser_that_is_stuck_in_errors_is_stopped(monkeypatch):
+    monkeypatch.setattr("crossfire.text.code.outline._MOST_SECONDS", 0.05)
+    assert definitions("a.py", "def f():\n    pass\n" + "/*\n" * 50_000) == ()
