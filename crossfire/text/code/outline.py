@@ -20,8 +20,9 @@ _DEEPEST = 60  # nodes
 # Of the processor. Sound code needs far less, but recovery from thousands of errors could take hours.
 _MOST_SECONDS = 1.5
 _CHUNK = 1 << 14
-# Python's grammar keeps its open indents in a buffer of fixed size.
-_FAR_INDENTED = re.compile(r"\n[ \t]{250}")
+# Python's grammar keeps its open indents in a buffer of fixed size, and the step that ends an unbroken run of errors
+# cannot be stopped.
+_NO_CODE = re.compile(r"\n[ \t]{250}|(?<!\W)\W{2000}")
 
 _SUFFIXES = {
     "python": "py pyi",
@@ -75,7 +76,7 @@ def language(path: str) -> str | None:
 def definitions(path: str, text: str) -> Sequence[Definition]:
     """In the file's order, outer before inner. None for an unknown language, or a minified or huge file."""
     grammar = _GRAMMARS.get(path.rpartition(".")[2])
-    if not grammar or len(text) > _MOST_CHARACTERS or is_minified(text) or _FAR_INDENTED.search(text):
+    if not grammar or len(text) > _MOST_CHARACTERS or is_minified(text) or _NO_CODE.search(text):
         return ()
     return _outline(grammar, text)
 

@@ -117,7 +117,8 @@ def test_what_follows_a_syntax_error_is_found():
 @pytest.mark.parametrize("suffix", ["py", "js", "ts", "tsx", "go", "rs", "java"])
 def test_odd_files_have_no_definitions(suffix):
     indented = "".join(f"{' ' * n}if x:\n" for n in range(700))
-    for text in ("(\n" * 20_000, "[\n" * 5000 + "]\n" * 5000, "function f(){};" * 5000, indented, "\ud800\0\n"):
+    odd = ("/*\n" * 20_000, "[a,\n" * 5000 + "b]\n" * 5000, "function f(){};" * 5000, indented, "\ud800\0\n")
+    for text in odd:
         assert not definitions(f"a.{suffix}", text)
 
 
@@ -128,5 +129,5 @@ def test_threads_agree():
 
 
 def test_a_parser_that_is_stuck_in_errors_is_stopped(monkeypatch):
-    monkeypatch.setattr("crossfire.text.code.outline._MOST_SECONDS", 0.05)
-    assert definitions("a.py", "def f():\n    pass\n" + "/*\n" * 50_000) == ()
+    monkeypatch.setattr("crossfire.text.code.outline._MOST_SECONDS", 0.01)
+    assert definitions("a.py", "def f():\n    pass\n" + "<a b>\n" * 100_000) == ()
