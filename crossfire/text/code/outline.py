@@ -17,6 +17,7 @@ LONGEST = 120  # lines; of a longer definition, `enclosing` gives a window
 _MOST_CHARACTERS = 1_000_000
 _MINIFIED = 300  # characters in the average line
 _DEEPEST = 60  # nodes
+_MOST_OPEN = 1500  # brackets
 # Of the processor. Sound code needs far less, but recovery from thousands of errors could take hours.
 _MOST_SECONDS = 1.5
 _CHUNK = 1 << 14
@@ -74,11 +75,12 @@ def language(path: str) -> str | None:
 
 
 def definitions(path: str, text: str) -> Sequence[Definition]:
-    """In the file's order, outer before inner. None for an unknown language, or a minified or huge file."""
+    """In the file's order, outer before inner. Empty for an unknown language, or a minified or huge file."""
     grammar = _GRAMMARS.get(path.rpartition(".")[2])
     if not grammar or len(text) > _MOST_CHARACTERS or is_minified(text) or _NO_CODE.search(text):
         return ()
-    return _outline(grammar, text)
+    is_unbalanced = any(text.count(opener) - text.count(closer) > _MOST_OPEN for opener, closer in ("()", "[]", "<>"))
+    return () if is_unbalanced else _outline(grammar, text)
 
 
 def enclosing(path: str, text: str, first: int, last: int) -> tuple[int, int]:
@@ -107,7 +109,7 @@ def holder(found: Sequence[Definition], first: int, last: int) -> Definition | N
     """The innermost function that holds the lines, or else the innermost other definition that has several."""
     holders = [each for each in found if each.first <= first and last <= each.last]
     functions = [each for each in holders if each.kind in ("function", "test")]
-    return (functions or [each for each in holders if each.last > each.first] or [None])[-1]
+    return next(reversed(functions or [each for each in holders if each.last > each.first]), None)
 
 
 def is_minified(text: str) -> bool:

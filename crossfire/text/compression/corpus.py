@@ -28,17 +28,31 @@ class Corpus:
     """Documents that are split, indexed and counted once, and only when that is needed."""
 
     def __init__(self, documents: Sequence[Document], count: CountTokens) -> None:
-        self._documents = tuple(documents)
+        self.documents = tuple(documents)
         self._count = count
         self._extracts: dict[tuple[str, int], Extract] = {}
         # Several models ask with the same words and different budgets.
         self._for_task = lru_cache(8)(lambda task: rank_for_task(self._store, task))
         self._for_draft = lru_cache(8)(lambda draft: rank_for_draft(self._store, draft))
 
+    @property
+    def is_empty(self) -> bool:
+        return not self.documents
+
+    @property
+    def can_be_whole(self) -> bool:
+        """If not, `whole` is too large to be worth making, and `tokens` is an estimate."""
+        return True
+
+    @property
+    def named_tokens(self) -> int:
+        """Of the documents that come whole before a workspace gets any room."""
+        return 0
+
     @cached_property
     def whole(self) -> Extract:
-        text = "\n\n".join(_quoted(document, document.text, False) for document in self._documents)
-        return Extract(text, None, True, frozenset(document.name for document in self._documents))
+        text = "\n\n".join(quoted(document, document.text, False) for document in self.documents)
+        return Extract(text, None, True, frozenset(document.name for document in self.documents))
 
     @cached_property
     def tokens(self) -> int:
@@ -57,25 +71,25 @@ class Corpus:
         if beyond.is_whole or budget <= 0:
             return ""
         ranking = self._for_draft(query)
-        selection = Selection(self._store, budget, self._count, _quoted)
+        selection = Selection(self._store, budget, self._count, quoted)
         selection.take((number for number in ranking.order if number not in beyond.passages), ranking.weights)
         return selection.settle()[0]
 
     @cached_property
     def _store(self) -> PassageStore:
-        return PassageStore(self._documents)
+        return PassageStore(self.documents)
 
     def _compress(self, query: str, budget: int) -> Extract:
-        selection = Selection(self._store, budget, self._count, _quoted)
-        for owner, document in enumerate(self._documents):
+        selection = Selection(self._store, budget, self._count, quoted)
+        for owner, document in enumerate(self.documents):
             if document.pinned:
                 selection.take_document(owner, budget)
-        short = int(selection.room * _SHORT_DOCUMENTS_SHARE / max(1, len(self._documents)))
-        for owner, document in enumerate(self._documents):
+        short = int(selection.room * _SHORT_DOCUMENTS_SHARE / max(1, len(self.documents)))
+        for owner, document in enumerate(self.documents):
             if len(document.text) <= short * _MOST_CHARACTERS_A_TOKEN:
                 selection.take_document(owner, short)
         text, tokens = _fill(selection, self._store, self._for_task(query))
-        cut = {document.name for owner, document in enumerate(self._documents) if not selection.is_complete(owner)}
+        cut = {document.name for owner, document in enumerate(self.documents) if not selection.is_complete(owner)}
         return Extract(text, tokens, False, self.whole.complete - cut, selection.numbers)
 
 
@@ -100,5 +114,5 @@ def _fill(selection: Selection, library: PassageStore, ranking: Ranking) -> tupl
     return selection.settle()
 
 
-def _quoted(document: Document, kept: str, is_cut: bool) -> str:
+def quoted(document: Document, kept: str, is_cut: bool) -> str:
     return quote("document", kept, {"name": document.name} | ({"extract": "true"} if is_cut else {}))

@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 from crossfire.domain.errors import UsageError
 from crossfire.domain.files import is_run_folder
 from crossfire.domain.spec import Document
+from crossfire.text.code.project import LISTING
 from crossfire.text.decoding import decode, unix_lines
 from crossfire.text.phrases import counted
 from crossfire.tools.readers.extraction import MAX_TEXT_BYTES, MB, megabytes, short_list
@@ -24,7 +25,6 @@ MAX_FILE_BYTES = 50 * MB  # a larger one is left out
 MAX_SHOWN_BYTES = 1 * MB  # a larger one is copied for the check, and shown only if the user names it
 MAX_LISTED = 300  # lines of the listing
 
-LISTING = "(files of the project)"
 _TOO_LARGE = f"over {megabytes(MAX_FILE_BYTES)}"
 
 
