@@ -28,8 +28,11 @@ class CheckRun(Record):
     passed: bool
     exit_code: int | None  # None if it ran out of time
     seconds: float
-    output: str  # the end of stdout and stderr together
+    output: str  # stdout and stderr together; if long, the failures and the closing summary
     sandboxed: bool = False
+    # Whether it passes with a patch and fails without its changes to the source. None where there is no patch to
+    # take them from: with no workspace, on the untouched files, and in runs that were stored without it.
+    proves_change: bool | None = None
 
 
 class Trial(Record):
@@ -42,6 +45,11 @@ class Trial(Record):
     unapplied: tuple[str, ...] = ()  # changes that do not fit the files, which their author can mend
     syntax_errors: tuple[str, ...] = ()
     check: CheckRun | None = None
+    check_notes: tuple[str, ...] = ()  # plain sentences on what the check's result means
+    wants_test: bool = False  # the check passes without the changes to the source too, and a test could show them
+    new_failures: int = 0  # against the untouched workspace; both are 0 where the output names no failures
+    gone_failures: int = 0
+    diff: str = ""  # the changes inside their functions, for reviewers
 
     @property
     def failed(self) -> bool:
