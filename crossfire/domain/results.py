@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from crossfire.domain.money import Cost
 from crossfire.domain.record import Record
 
@@ -35,6 +37,24 @@ class CheckRun(Record):
     proves_change: bool | None = None
 
 
+class Failures(Record):
+    """What the whole of a check's output says has failed."""
+
+    names: tuple[tuple[str, str, int], ...] = ()  # the tool, the test or diagnostic, and how often it occurs
+    ran: dict[str, int] = {}  # for each tool that came to its end, how many tests it ran
+    is_cut_short: bool = False  # as by a compile error, or a stop at the first failure
+    lacks_tests: bool = False  # it found none, or they cover too little
+
+
+class CheckReport(CheckRun):
+    """A run with what is needed to compare it with another. The journal and `--json` hold the run alone."""
+
+    failures: Failures = Field(default_factory=Failures)
+
+    def run(self, *, proves_change: bool | None = None) -> CheckRun:
+        return CheckRun(**self.model_dump(exclude={"failures", "proves_change"}), proves_change=proves_change)
+
+
 class Trial(Record):
     """A reply's files, tried on a copy of the workspace. Each message names its file."""
 
@@ -47,7 +67,7 @@ class Trial(Record):
     check: CheckRun | None = None
     check_notes: tuple[str, ...] = ()  # plain sentences on what the check's result means
     wants_test: bool = False  # the check passes without the changes to the source too, and a test could show them
-    new_failures: int = 0  # against the untouched workspace; both are 0 where the output names no failures
+    new_failures: int = 0  # of a check that fails, against the untouched workspace; both are 0 where it is not known
     gone_failures: int = 0
     diff: str = ""  # the changes inside their functions, for reviewers
 

@@ -10,10 +10,9 @@ from crossfire.domain.results import Trial
 from crossfire.domain.state import RunState
 from crossfire.text.phrases import counted, one_line
 from crossfire.views.base import Line, view_of
-from crossfire.views.words import columns, duration, last_lines, short_model
+from crossfire.views.words import columns, duration, short_model
 
 SHOWN_FINDINGS, SHOWN_OUTPUT, SHOWN_NOTES = 5, 15, 12
-PYTHON_BANNER = "Traceback (most recent call last):"  # says nothing, and would read as a crash of our own
 
 
 def estimate_lines(estimate: Estimate, state: RunState) -> list[str]:
@@ -148,12 +147,13 @@ def _trial_lines(trial: Trial, state: RunState) -> list[Line]:
     elif check:
         how = "it ran out of time" if check.exit_code is None else f"exit {check.exit_code}"
         lines.append(("bad", f"The result fails `{check.command}` ({how}):"))
-        shown = last_lines(check.output, SHOWN_OUTPUT).split("\n")
-        lines += [("", f"  | {line}") for line in shown if line != PYTHON_BANNER]
+        lines += _failure_lines(check.output)
     elif view.writes_code(state):
         lines.append(
             ("", "The code was not run" + ("." if trial.failed else "; --verify CMD would run your check on it."))
         )
+    tone = "warning" if check and check.passed and not check.proves_change else ""
+    lines += [(tone, note) for note in trial.check_notes]
     if not (workspace and workspace.root):
         return lines
     if not trial.files and workspace.apply:
@@ -166,6 +166,12 @@ def _trial_lines(trial: Trial, state: RunState) -> list[Line]:
         where = "Applied to the workspace" if state.applied else "Not applied to the workspace"
         lines.append(("", f"{where}: {one_line(', '.join(trial.files), 400)}"))
     return lines
+
+
+def _failure_lines(output: str) -> list[Line]:
+    from crossfire.text.failures import telling_lines
+
+    return [("", f"  | {line}") for line in telling_lines(output, SHOWN_OUTPUT).split("\n")]
 
 
 def _context_lines(state: RunState) -> list[str]:

@@ -1,8 +1,7 @@
-"""Runs the check for each candidate under a time limit, and makes its output fit to show."""
+"""Runs the check for each candidate under a time limit."""
 
 import asyncio
 import os
-import re
 import selectors
 import signal
 import subprocess
@@ -16,11 +15,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from crossfire.domain.errors import UsageError
-from crossfire.domain.results import CheckRun, WorkspaceSpec
+from crossfire.domain.results import CheckReport, WorkspaceSpec
 from crossfire.tools.verify import sandbox
 from crossfire.tools.verify.check_setup import CheckSetup
+from crossfire.tools.verify.output import Output
 from crossfire.tools.verify.room import Room
-from crossfire.tools.verify.scratch import Scratch, replace_folders, scratch_folders
+from crossfire.tools.verify.scratch import Scratch, scratch_folders
 
 KEPT_BYTES = 128 * 1024
 _POLL_SECONDS = 0.02
@@ -31,17 +31,11 @@ _STANDSTILL_SECONDS = 1.0  # between two polls, as after Ctrl-Z: the check may h
 # if Crossfire is killed. The command itself reads /dev/null.
 _WATCHED = 'exec 3<&0 </dev/null; ( (read _ <&3; kill -9 0) >/dev/null 2>&1 & ); exec /bin/sh -c "$1" sh 3<&-'
 
-KEPT_CHARACTERS = 4000
-_CUT = "[earlier output left out]\n"
-_SHORTEST_MASKED = 5  # masking "1" or "true" would garble the output and hide nothing
-_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])")
-_CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
 
 class ProcessResult(NamedTuple):
     exit_code: int | None  # None if it was stopped
     seconds: float
-    tail: bytes
+    tail: bytes  # the end of the output, as it came
 
 
 def run_shell(
@@ -53,6 +47,7 @@ def run_shell(
     limit: float,
     stop: threading.Event,
     on_poll: Callable[[], None] = lambda: None,
+    on_output: Callable[[bytes], None] = lambda _: None,
 ) -> ProcessResult:
     started, tail = time.monotonic(), bytearray()
     with (
@@ -73,7 +68,7 @@ def run_shell(
             output.register(process.stdout, selectors.EVENT_READ)
             polled = time.monotonic()
             while (code := process.poll()) is None and polled - started < limit and not stop.is_set():
-                _read_some(output, tail)
+                _read_some(output, tail, on_output)
                 on_poll()
                 before, polled = polled, time.monotonic()
                 if polled - before > _STANDSTILL_SECONDS:
@@ -84,45 +79,18 @@ def run_shell(
                 os.killpg(process.pid, signal.SIGKILL)
         ended = time.monotonic()
         while output.get_map() and time.monotonic() - ended < _DRAIN_SECONDS:  # a daemon may hold the pipe open
-            _read_some(output, tail)
+            _read_some(output, tail, on_output)
     return ProcessResult(128 - code if code and code < 0 else code, ended - started, bytes(tail))
 
 
-def _read_some(output: selectors.BaseSelector, tail: bytearray) -> None:
+def _read_some(output: selectors.BaseSelector, tail: bytearray, on_output: Callable[[bytes], None]) -> None:
     for key, _ in output.select(_POLL_SECONDS):
         if chunk := os.read(key.fd, KEPT_BYTES):
+            on_output(chunk)
             tail += chunk
             del tail[:-KEPT_BYTES]
         else:
             output.unregister(key.fileobj)
-
-
-def clean_output(tail: bytes, *, folders: Mapping[str, str], masked: Mapping[str, str]) -> str:
-    """`folders` maps paths to what is shown for them; `masked` maps variables to their values."""
-    text, is_cut = tail.decode("utf-8", "replace"), len(tail) >= KEPT_BYTES
-    if is_cut:  # it may begin in the middle of a value
-        text = text[max(map(len, masked.values()), default=0) :]
-    text = _CONTROLS.sub("", _ESCAPES.sub("", text))
-    text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))  # as a terminal redraws it
-    text = replace_folders(_mask(text, masked), folders).strip("\n").rstrip()
-    if len(text) > KEPT_CHARACTERS:
-        text, is_cut = text[len(_CUT) - KEPT_CHARACTERS :], True
-        if "\n" in text[:200]:
-            text = text.partition("\n")[2]
-    return _CUT + text if is_cut else text
-
-
-def _mask(text: str, masked: Mapping[str, str]) -> str:
-    names = {
-        part: name
-        for name, value in masked.items()
-        for part in (value, *map(str.strip, value.splitlines()))
-        if len(part) >= _SHORTEST_MASKED
-    }
-    if not names:
-        return text
-    values = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    return re.sub(values, lambda found: f"[${names[found[0]]}]", text)
 
 
 class Checker:
@@ -149,7 +117,7 @@ class Checker:
             notices.insert(0, f"The check runs unsandboxed, as {why}: model-written code can do whatever you can.")
         return [*notices, *self._setup.notices()]
 
-    async def run(self, fill: Callable[[Path], None]) -> CheckRun:
+    async def run(self, fill: Callable[[Path], None]) -> CheckReport:
         """`fill` writes the project, with the candidate's changes, into the empty folder that it is given."""
         stop = threading.Event()
         job = self._slots.submit(self._check, fill, stop)
@@ -171,10 +139,11 @@ class Checker:
     def _setup(self) -> CheckSetup:
         return CheckSetup(self._spec, sandboxed=self.sandboxed)
 
-    def _check(self, fill: Callable[[Path], None], stop: threading.Event) -> CheckRun:
+    def _check(self, fill: Callable[[Path], None], stop: threading.Event) -> CheckReport:
         with scratch_folders() as scratch:
             fill(scratch.copy)
             launch, room = self._setup.prepare(scratch), Room(scratch.base)
+            output = Output(folders=self._shown(scratch), masked=self._setup.passed)
             ended = run_shell(
                 launch.command,
                 wrapper=launch.wrapper,
@@ -183,15 +152,18 @@ class Checker:
                 limit=self._spec.verify_timeout,
                 stop=stop,
                 on_poll=room.look,
+                on_output=output.add,
             )
             if ended.exit_code != 0:
                 room.require(ended.tail)
-        return CheckRun(
+        digest, failures = output.finish()
+        return CheckReport(
             command=self._spec.verify or "",
             passed=ended.exit_code == 0,
             exit_code=ended.exit_code,
             seconds=round(ended.seconds, 3),
-            output=clean_output(ended.tail, folders=self._shown(scratch), masked=self._setup.passed),
+            output=digest,
+            failures=failures,
             sandboxed=self.sandboxed,
         )
 

@@ -1,6 +1,7 @@
 import asyncio
 import fcntl
 import os
+import re
 import sys
 import threading
 from pathlib import Path
@@ -59,9 +60,20 @@ def test_paths_are_relative_to_the_workspace(check):
 
 def test_a_flood_of_output_keeps_its_end(check):
     output = check("seq 500000").output
-    assert output.startswith("[earlier output left out]\n499")
+    assert re.match(r"\[499,\d+ lines left out\]\n499", output)
     assert output.endswith("\n499999\n500000")
-    assert len(output) <= 4000
+    assert len(output) <= 8000
+
+
+def test_a_failure_is_found_megabytes_before_the_end(check):
+    run = check("echo '--- FAIL: TestNoon (0.00s)'; echo '    t_test.go:3: got 9'; seq -f '%0300.0f' 10000; false")
+    assert run.output.startswith("--- FAIL: TestNoon (0.00s)\n    t_test.go:3: got 9\n")
+    assert run.failures.names == (("go", "TestNoon", 1),)
+
+
+def test_endless_output_ends_at_the_time_limit(check):
+    run = check("yes 'error: again'", verify_timeout=0.5)
+    assert (run.exit_code, len(run.output) <= 8000) == (None, True)
 
 
 def test_only_named_variables_are_passed_and_their_values_are_masked(check, monkeypatch):

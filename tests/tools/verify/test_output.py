@@ -1,6 +1,15 @@
+import random
+
 import pytest
 
-from crossfire.tools.verify.checker import KEPT_BYTES, clean_output
+from crossfire.tools.verify.output import LONGEST_LINE, Output
+
+
+def read(raw, masked, size=4096):
+    output = Output(folders={"/w/p/": "", "/w/p": "."}, masked=masked)
+    for start in range(0, len(raw), size):
+        output.add(raw[start : start + size])
+    return output.finish()
 
 
 @pytest.mark.parametrize(
@@ -16,9 +25,32 @@ from crossfire.tools.verify.checker import KEPT_BYTES, clean_output
 )
 def test_output_is_made_plain(raw, shown):
     masked = {"DEBUG": "1", "TOKEN": "made-up", "LINES": "first line\nsecond line"}
-    assert clean_output(raw, folders={"/w/p/": "", "/w/p": "."}, masked=masked) == shown
+    assert read(raw, masked)[0] == read(raw, masked, size=1)[0] == shown
 
 
-def test_a_value_that_the_cut_split_is_not_shown():
-    tail = b"de-up".ljust(KEPT_BYTES, b"\0") + b"end"
-    assert clean_output(tail, folders={}, masked={"TOKEN": "made-up"}) == "[earlier output left out]\nend"
+@pytest.mark.parametrize("size", [1, 7, 64])
+def test_a_value_of_short_lines_is_masked_wherever_the_reads_end(size):
+    filler = "." * 150 + "\n"
+    raw = f"{filler}x ab\ncd\nef y\n{filler}ab\ncd\nef".encode()
+    assert read(raw, {"KEY": "ab\ncd\nef"}, size)[0] == f"{filler}x [$KEY] y\n{filler}[$KEY]"
+
+
+@pytest.mark.parametrize("shift", range(8))
+def test_a_value_that_the_cut_in_a_giant_line_split_is_not_shown(shift):
+    half = b"\0" * (LONGEST_LINE // 2 - shift)
+    shown = read(half + b"qrstuvw" * 20_000 + half, {"TOKEN": "qrstuvw"}, size=1000 + shift)[0]
+    assert "[…]" in shown
+    assert not set("qrstuvw") & set(shown)
+
+
+def test_names_and_shortened_lines_are_masked_too():
+    shown, failures = read(b"FAILED /w/p/a.py::t[made-up]\n" + b"error " + b"made-up " * 2000, {"TOKEN": "made-up"})
+    assert failures.names == (("pytest", "a.py::t[[$TOKEN]]", 1),)
+    assert not any(part in shown for part in ("made", "-up"))
+
+
+def test_a_failure_after_binary_noise_and_a_giant_line_is_found():
+    noise = random.Random(1).randbytes(100_000)
+    shown = read(noise + b"x" * 3_000_000 + b"\nFAIL: test_a (t.T)\nAssertionError: 9 != 15\n" + noise, {})[0]
+    assert "AssertionError: 9 != 15" in shown
+    assert len(shown) <= 8000

@@ -1,0 +1,6 @@
+"""Finds the failures in a check's output: what to show of them, and what they are called."""
+
+from crossfire.text.failures.digest import Digest, telling_lines
+from crossfire.text.failures.names import Comparison, FailureNames, compare
+
+__all__ = ["Comparison", "Digest", "FailureNames", "compare", "telling_lines"]
