@@ -11,7 +11,7 @@ from crossfire.bench.scores import BASELINES, Arm, ArmScore, Baseline, Effort, T
 from crossfire.bench.tasks import BenchTask
 from crossfire.domain.errors import UsageError
 from crossfire.domain.files import write_atomically
-from crossfire.domain.results import CheckRun, Result
+from crossfire.domain.results import CheckReport, CheckRun, Result
 from crossfire.domain.spec import Document
 from crossfire.formats.refine import baseline
 from crossfire.formats.refine.events import FinalPick
@@ -174,8 +174,8 @@ class HiddenCheck:
         if result is None or (result.trial and result.trial.unapplied):
             return None
         if result.trial is None:
-            return await self.run(lambda folder: _write(folder, result.text))
-        return (await self._workbench(run_dir).try_out(result.reply or result.text, None)).check
+            return (await self.run(lambda folder: _write(folder, result.text))).run()
+        return await self._workbench(run_dir).check_once(result.reply or result.text)
 
     def _freeze(self, folder: Path, caller: Caller) -> None:
         if snapshot := take_inventory(self._task.workspace_spec, (), caller).snapshot:
@@ -185,7 +185,7 @@ class HiddenCheck:
         """With the runs' own spec, so that what was protected there is protected here."""
         return Workbench(folder, self._task.workspace_spec, self._task.instruction, self)
 
-    async def run(self, fill: Callable[[Path], None]) -> CheckRun:
+    async def run(self, fill: Callable[[Path], None]) -> CheckReport:
         def fill_and_add(folder: Path) -> None:
             fill(folder)
             if self._task.hidden_files:

@@ -4,7 +4,7 @@ import asyncio
 import tempfile
 from pathlib import Path
 
-from crossfire.domain.results import CheckRun, WorkspaceSpec
+from crossfire.domain.results import CheckReport, WorkspaceSpec
 from crossfire.tools.workspace import Snapshot, Workbench
 
 
@@ -38,7 +38,7 @@ class RecordingChecker:
         with tempfile.TemporaryDirectory() as folder:
             fill(Path(folder))
             self.seen.append(contents(Path(folder)))
-        return CheckRun(command="check", passed=True, exit_code=0, seconds=0, output="")
+        return CheckReport(command="check", passed=True, exit_code=0, seconds=0, output="")
 
 
 class Project:

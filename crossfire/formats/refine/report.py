@@ -229,4 +229,6 @@ def _trial_details(trial: Trial) -> html.Html:
         summary = html.join(_trial_badge(trial), " ", html.tag("code", check.command), " ", aside)
         output = html.code(check.output.strip()) or html.note("It printed nothing.")
         notes.append(html.folded(summary, output, unfolded=not check.passed))
+        tone: Tone = "warning" if check.passed and not check.proves_change else ""
+        notes += [html.note(note, tone=tone) for note in trial.check_notes]
     return html.join(*notes)

@@ -31,6 +31,7 @@ _TASK_FILES = {
 class CheckCommand:
     def __init__(self, command: str, files: Collection[str], read: Callable[[str], str]) -> None:
         self.scripts: set[str] = set()  # with the settings that it names; a task file need not exist
+        self.tests: set[str] = set()  # those of them that it hands to a test runner
         self.modules: set[str] = set()  # that it runs with `python -m`
         self.import_roots = {"", "src"}
         self.only_lints = True
@@ -71,9 +72,11 @@ class CheckCommand:
             self._take_script(next((word for word in operands[:2] if self._path(word) in self._files), ""))
         elif _RUNNERS.fullmatch(program) and "--doctest-modules" not in arguments:
             for word in arguments:
-                self._take_script(word.partition("::")[0])
-                if program == "unittest":
-                    self._take_module(word)
+                named = [word.partition("::")[0], *(_files_of(word) if program == "unittest" else ())]
+                for name in named:
+                    self._take_script(name)
+                if program not in ("diff", "cmp"):
+                    self.tests.update(map(self._path, named))
         elif program in ("npm", "yarn", "pnpm") and (manifest := self._path("package.json")) in self._files:
             self._follow(manifest)
         for name in _TASK_FILES.get(program, ()):
@@ -82,9 +85,8 @@ class CheckCommand:
             self.scripts.add(self._path(name))
 
     def _take_module(self, module: str) -> None:
-        for root in ("", "src/"):
-            for ending in (".py", "/__main__.py"):
-                self._take_script(root + module.replace(".", "/") + ending)
+        for name in _files_of(module):
+            self._take_script(name)
 
     def _take_script(self, word: str) -> None:
         if (path := self._path(word)) in self._files and path not in self.scripts:
@@ -103,6 +105,10 @@ class CheckCommand:
         if path.startswith("/"):  # it may be the workspace's own file, by its full name
             return max((file for file in self._files if path.endswith(f"/{file}")), key=len, default=path)
         return "" if path == "." else path
+
+
+def _files_of(module: str) -> list[str]:
+    return [root + module.replace(".", "/") + ending for root in ("", "src/") for ending in (".py", "/__main__.py")]
 
 
 def _simple_commands(line: str) -> Iterator[list[str]]:

@@ -6,13 +6,14 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from crossfire.domain.errors import UsageError
 from crossfire.domain.files import write_atomically
+from crossfire.domain.results import CheckReport
 
 MAX_NAME_BYTES = 255
 MAX_PATH_BYTES = 800
@@ -91,6 +92,10 @@ def digest_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
+def name_of(tree: Tree) -> str:
+    return digest_of(json.dumps(tree, sort_keys=True).encode())[:16]
+
+
 class FileStore:
     """A run folder may come from elsewhere, so all that is read is validated.
 
@@ -133,9 +138,8 @@ class FileStore:
             return Manifest(files, links, dict(saved["left_out"]), frozenset(saved["unshown"]), repository)
 
     def save_tree(self, tree: Tree) -> str:
-        listing = json.dumps(tree, sort_keys=True).encode()
-        name = digest_of(listing)[:16]
-        self._write(f"trees/{name}.json", listing)
+        name = name_of(tree)
+        self._write(f"trees/{name}.json", json.dumps(tree, sort_keys=True).encode())
         return name
 
     def tree(self, name: str) -> Tree:
@@ -144,6 +148,15 @@ class FileStore:
                 raise ValueError(f"{label(name)} names no set of files")
             saved = json.loads(self._read(f"trees/{name}.json"))
             return {path: None if entry is None else _stored(entry) for path, entry in saved.items()}
+
+    def save_baseline(self, key: str, check: CheckReport) -> None:
+        with suppress(OSError):  # it can be run again
+            self._write(f"baselines/{key}.json", check.model_dump_json().encode())
+
+    def baseline(self, key: str) -> CheckReport | None:
+        with suppress(OSError, ValueError):
+            return CheckReport.model_validate_json(self._read(f"baselines/{key}.json"))
+        return None
 
     def fill(self, folder: Path, manifest: Manifest, tree: Mapping[str, StoredFile | None]) -> None:
         """Writes the frozen files, with a candidate's changes, into an empty folder."""

@@ -15,6 +15,7 @@ from crossfire.text.syntax import file_error
 from crossfire.tools.workspace.frozen import (
     FileStore,
     Manifest,
+    Tree,
     folded,
     is_fit_for_new_file,
     label,
@@ -47,7 +48,7 @@ class Project:
         self._folders = {folded(parent) for path in (*manifest.files, *manifest.links) for parent in parents(path)}
         self._closed = {folded(path): reason for path, reason in manifest.left_out.items()}
         self._closed |= {folded(path): "a link" for path in manifest.links}
-        self._protection = Protection(spec, manifest.files, self._text, files_named(instruction))
+        self.protection = Protection(spec, manifest.files, self._text, files_named(instruction))
         self._instruction = instruction
         self._lookalikes = Lookalikes(manifest.files, instruction, Path(spec.root or "").name)
 
@@ -62,6 +63,12 @@ class Project:
 
     def text_of(self, path: str) -> str | None:
         return unix_lines(self._text(path)) if path in self.manifest.files else None
+
+    def texts(self, tree: Tree) -> dict[str, tuple[str | None, str | None]]:
+        return {
+            path: (self.text_of(path), unix_lines(_text(self._store.get(stored))) if stored else None)
+            for path, stored in tree.items()
+        }
 
     def change(self, blocks: Sequence[Block], shown_whole: Collection[str] | None) -> Outcome:
         by_path: dict[str, list[Block]] = {}
@@ -87,8 +94,7 @@ class Project:
         return outcome
 
     def _text(self, path: str) -> str:
-        decoded = _decoded(self.content(path) or b"")
-        return decoded.text if decoded else ""
+        return _text(self.content(path) or b"")
 
     def _admit(self, path: str) -> None:
         if path in self.manifest.files:
@@ -132,7 +138,7 @@ class Project:
             outcome.syntax_errors.append(error)
 
     def _guard(self, path: str, old: str | None, new: str | None) -> None:
-        if refusal_reason := self._protection.refusal_reason(path, old, new):
+        if refusal_reason := self.protection.refusal_reason(path, old, new):
             raise _Rejected(refusal_reason)
 
     def _make_room(self, path: str, others: Collection[str]) -> None:
@@ -150,6 +156,11 @@ def _decoded(content: bytes) -> Decoded | None:
     with suppress(ValueError):
         return decode(content)
     return None
+
+
+def _text(content: bytes) -> str:
+    decoded = _decoded(content)
+    return decoded.text if decoded else ""
 
 
 def _encoded(saved: Decoded, text: str) -> bytes:

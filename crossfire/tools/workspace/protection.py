@@ -6,18 +6,26 @@ import posixpath
 import re
 import sys
 import tomllib
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 from crossfire.domain.errors import UsageError
 from crossfire.domain.results import WorkspaceSpec
+from crossfire.tools.workspace.additions import only_adds
 from crossfire.tools.workspace.command import CheckCommand
 from crossfire.tools.workspace.frozen import folded, parents
 
-_TESTS = """
-    tests/ test/ __tests__/ __snapshots__/ __mocks__/ testdata/ /spec/ test_*.* *_test.* *_tests.* test.* tests.*
-    *.test.* *.spec.* *_spec.rb *_spec.lua *.bats *Test.java *Tests.java *Test.kt *Tests.cs *Test.php
+_TEST_FOLDERS = "tests/ test/ __tests__/ __snapshots__/ __mocks__/ testdata/ /spec/"
+_TEST_NAMES = """
+    test_*.* *_test.* *_tests.* test.* tests.* *.test.* *.spec.* *_spec.rb *_spec.lua *.bats *Test.java *Tests.java
+    *Test.kt *Tests.cs *Test.php
 """
+_TEST_DATA = "testdata/ fixtures/ __fixtures__/ __snapshots__/ snapshots/ golden/ expected/ **/test*/**/data/"
+_CODE = re.compile(r".*\.(?:py|[cm]?[jt]sx?|go|rs|java|kt|scala|groovy|rb|php|cs|swift|lua|exs|dart|c|cc|cpp|bats|t)")
+_DEFINES_TEST = re.compile(
+    r"\bdef test|\b(?:it|test|describe)(?:\.\w+)?(?:\(| ['\"])|#\[(?:\w+::)?test\b|@[Tt]est\b|\bfunc Test|\bTEST\w*\("
+    r"|\bfunction test|\[(?:Fact|Test)\]"
+)
 # Tools find these by their names, so a new one is as good as a changed one.
 _SETTINGS = """
     conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml noxfile.py .coveragerc
@@ -42,9 +50,10 @@ class Protection:
         self, spec: WorkspaceSpec, files: Collection[str], read: Callable[[str], str], asked_for: Collection[str]
     ) -> None:
         """`asked_for` holds the files that the user's task names."""
-        self._files, self._asked_for = files, asked_for
+        self._files, self._read, self._asked_for, self._command = files, read, asked_for, spec.verify or ""
         self._protected, self._allowed = globs(spec.protect, "--protect"), globs(spec.allow_edit, "--allow-edit")
-        self._is_test, self._is_setting = globs(_TESTS.split()), globs(_SETTINGS.split())
+        self._is_test, self._is_setting = globs(f"{_TEST_FOLDERS} {_TEST_NAMES}".split()), globs(_SETTINGS.split())
+        self._has_test_name, self._is_data = globs(_TEST_NAMES.split()), globs(_TEST_DATA.split())
         self._check = CheckCommand(spec.verify, files, read) if spec.verify else None
         self._test_folders = {posixpath.dirname(path) for path in files if self._check and self._is_test(path)}
 
@@ -59,17 +68,73 @@ class Protection:
             reason = self._shadowing(self._check, path, new or "")
         return reason and f"{reason}, so it is protected (see --allow-edit)"
 
+    @property
+    def runs_tests(self) -> bool:
+        return bool(self._check and not self._check.only_lints)
+
+    def is_source(self, path: str) -> bool:
+        """Whether the file is what the check examines, and not a test or another part of it."""
+        if not self._check:
+            return True
+        is_test = self.runs_tests and (self._is_test(path) or path in self._check.tests)
+        return not (is_test or path in self._check.scripts or self._is_setting(folded(path)))
+
+    def could_hide_failures(self, changed: Mapping[str, str]) -> set[str]:
+        """Of a candidate's files, given with their texts, the tests that the check must also pass without."""
+        if not (check := self._check):
+            return set()
+        tests = {path for path in changed if not self.is_source(path) and not self._allowed(path)}
+        words = set(re.findall(r"[\w./-]+", " ".join([self._command, *map(self._read, self._launchers(check))])))
+        needed = {path for path in tests if self._is_called_for(path, changed[path], words)}
+        old, new = tests.intersection(self._files), tests.difference(self._files)
+        if new and not any(self._takes_tests(check, path) for path in self._files):
+            return old - needed
+        named = {path for path in new if self._has_test_name(posixpath.basename(path)) and not self._is_data(path)}
+        helpers = {path for path in new if _CODE.fullmatch(path) and not self._is_data(path)}
+        return (old | named | (set() if needed else helpers)) - needed
+
+    def _launchers(self, check: CheckCommand) -> list[str]:
+        return [path for path in check.scripts if path in self._files and not self._takes_tests(check, path)]
+
+    def _is_called_for(self, path: str, text: str, words: Collection[str]) -> bool:
+        """Whether the check names a file, folder or test that only this change makes."""
+        if path in self._files:
+            before = set(re.findall(r"\w+", self._read(path)))
+            added = set(re.findall(r"\b(?:def|fn|func|void|class) (\w+)", text)) - before
+            return any(name in added for name in re.findall(r"\w*[Tt]est\w+", self._command))
+        stem = posixpath.splitext(path)[0]
+        taken = {step for file in self._files for step in (*parents(file), posixpath.splitext(file)[0])}
+        own = [path, *(step for step in (*parents(path), stem) if step not in taken)]
+        for word in map(posixpath.normpath, words):
+            if any(f"/{name}".endswith((f"/{word}", f"/{word.replace('.', '/')}")) for name in own):
+                is_old = any(f"/{name}".endswith(f"/{word}") for name in (*taken, *self._files))
+                if not is_old and word != "test":  # as in `npm test`
+                    return True
+        return False
+
     def _part_in_check(self, check: CheckCommand, path: str, old: str | None, new: str | None) -> str | None:
         name = folded(posixpath.basename(path))
         if name in _SECTIONS or name == "setup.cfg":
             before, after = _sections(name, old), _sections(name, new)
             if changed := [key for key in {**before, **after} if before.get(key) != after.get(key)]:
                 return f"sets up the check in `{changed[0]}`"
+        elif old is not None and self._takes_tests(check, path):
+            is_kept = new is not None and only_adds(old, new)
+            return None if is_kept else "is an existing test, and the change does more than add lines to it"
         elif path in check.scripts:
             return "is part of the check"
         elif self._is_setting(folded(path)):
             return "sets up the check"
-        return "is an existing test" if old is not None and not check.only_lints and self._is_test(path) else None
+        is_used = old is not None and not check.only_lints and self._is_test(path)
+        return "is part of the existing tests" if is_used else None
+
+    def _takes_tests(self, check: CheckCommand, path: str) -> bool:
+        """Whether an existing file holds tests, and not their data, helpers or settings, or a script that runs them."""
+        if check.only_lints or not _CODE.fullmatch(path) or self._is_data(path) or self._is_setting(folded(path)):
+            return False
+        if path not in check.scripts and self._has_test_name(posixpath.basename(path)):
+            return True
+        return (self._is_test(path) or path in check.tests) and bool(_DEFINES_TEST.search(self._read(path)))
 
     def _shadowing(self, check: CheckCommand, path: str, text: str) -> str | None:
         """Python prefers a module beside the script or the tests to an installed one, and a package to a module."""

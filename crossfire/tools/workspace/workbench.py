@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
-from crossfire.domain.results import CheckRun, Trial, WorkspaceSpec
+from crossfire.domain.results import CheckReport, CheckRun, Trial, WorkspaceSpec
 from crossfire.text.changes import file_blocks, split_reply
 from crossfire.text.intent import placed
 from crossfire.text.syntax import block_errors, unfenced_python
@@ -16,9 +16,12 @@ from crossfire.tools.workspace.frozen import (
     Manifest,
     StoredFile,
     Tree,
+    digest_of,
+    name_of,
 )
 from crossfire.tools.workspace.patches import file_patch
 from crossfire.tools.workspace.project import Project
+from crossfire.tools.workspace.proof import Proof, Variants
 from crossfire.tools.workspace.protection import globs
 
 _NO_FILE = "no file was given. Put each file in a fenced block that names it, as in: ```python path=name.py"
@@ -27,17 +30,25 @@ _NO_CHANGE = "no file was given that changes the project."
 
 
 class Checker(Protocol):
-    async def run(self, fill: Callable[[Path], None]) -> CheckRun:
+    async def run(self, fill: Callable[[Path], None]) -> CheckReport:
         """Runs the check in a scratch folder, into which `fill` writes the files."""
 
 
 class Workbench:
     def __init__(
-        self, run_dir: Path, spec: WorkspaceSpec, instruction: str, checker: Checker | None, *, for_code: bool = True
+        self,
+        run_dir: Path,
+        spec: WorkspaceSpec,
+        instruction: str,
+        checker: Checker | None,
+        *,
+        for_code: bool = True,
+        proves: bool = True,
     ) -> None:
         """Raises UsageError for a malformed pattern. The run folder is not read until it is needed.
 
         An answer that is not `for_code`, checked or applied may just show a diff: it changes files only by `path=`.
+        Unless it `proves`, it does not find out whether a pass depends on the change.
         """
         self._needs_change = bool(checker or spec.apply)
         self._guesses_paths = for_code or self._needs_change
@@ -45,33 +56,61 @@ class Workbench:
             if patterns:
                 globs(patterns, flag)
         self._store, self._spec, self._instruction, self._checker = FileStore(run_dir), spec, instruction, checker
-        self._checks: dict[str, CheckRun] = {}
+        self._proves = proves
+        self._checks: dict[str, CheckReport] = {}
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def try_out(self, reply: str, shown_whole: Collection[str] | None) -> Trial:
         trial, tree = await asyncio.to_thread(self._prepare, reply, shown_whole)
         if not self._checker or trial.unapplied:
             return trial
-        return trial.model_copy(update={"check": await self._check(trial.tree, tree)})
+        if not self._spec.root:
+            return trial.model_copy(update={"check": (await self._check(tree)).run()})
+        variants = await asyncio.to_thread(Variants.of, tree, self._project, self._store)
+        return await Proof(trial, variants, self._check).settle(proves=self._proves)
+
+    async def check_once(self, reply: str) -> CheckRun | None:
+        """The check on a reply's files, with the existing tests as they were. None if the reply does not apply."""
+        trial, tree = await asyncio.to_thread(self._prepare, reply, None)
+        if trial.unapplied:
+            return None
+        variants = await asyncio.to_thread(Variants.of, tree, self._project, self._store)
+        new = {path: stored for path, stored in tree.items() if path not in self._project.manifest.files}
+        return (await self._check(variants.with_original_tests | new)).run()
 
     async def baseline(self) -> CheckRun:
-        """The check on the untouched files."""
-        return await self._check("", {})
+        """The check on the untouched files. The run folder keeps it."""
+        return (await self._check({})).run()
+
+    def texts(self, tree_name: str) -> dict[str, tuple[str | None, str | None]]:
+        """Each file of a trial's tree, before and after. None is a file that is absent, and a binary one is empty."""
+        return self._project.texts(self._store.tree(tree_name)) if tree_name else {}
 
     @cached_property
     def _project(self) -> Project:
         manifest = self._store.manifest() if self._spec.root else Manifest()
         return Project(self._store, manifest, self._spec, self._instruction)
 
-    async def _check(self, name: str, tree: Tree) -> CheckRun:
-        if not self._checker:
-            raise ValueError("there is no check to run")
+    async def _check(self, tree: Tree) -> CheckReport:
+        name = name_of(tree)
         async with self._turns[name]:
             if name not in self._checks:
-                self._checks[name] = await self._checker.run(
-                    lambda folder: self._store.fill(folder, self._project.manifest, tree)
-                )
+                self._checks[name] = await (self._run(tree) if tree else self._untouched())
             return self._checks[name]
+
+    async def _untouched(self) -> CheckReport:
+        # A revision inherits the frozen files, and may have another check.
+        settings = self._spec.model_dump_json(include={"verify", "verify_timeout", "verify_env", "sandbox"})
+        key = digest_of(settings.encode())[:16]
+        if not (check := await asyncio.to_thread(self._store.baseline, key)):
+            check = await self._run({})
+            await asyncio.to_thread(self._store.save_baseline, key, check)
+        return check
+
+    async def _run(self, tree: Tree) -> CheckReport:
+        if not self._checker:
+            raise ValueError("there is no check to run")
+        return await self._checker.run(lambda folder: self._store.fill(folder, self._project.manifest, tree))
 
     def _prepare(self, reply: str, shown_whole: Collection[str] | None) -> tuple[Trial, Tree]:
         preface, blocks = ("", bare) if (bare := unfenced_python(reply)) else split_reply(reply)

@@ -1,6 +1,7 @@
 import pytest
 
 from crossfire.domain.results import WorkspaceSpec
+from crossfire.tools.workspace.additions import only_adds
 from crossfire.tools.workspace.protection import Protection
 from tests.support.projects import Project, block, edit
 
@@ -28,7 +29,7 @@ def refusal_reason(command, path, new="changed", old=None, asked_for=(), **spec)
         ("make test", "bin/run_tests.sh"),
         ("pytest check.py::test_a", "check.py"),
         ("mypy --config-file=strict.cfg .", "strict.cfg"),
-        *(("python -m pytest", path) for path in ("tests/test_a.py", "tests/data.txt", "tests/__init__.py")),
+        *(("python -m pytest", path) for path in ("tests/data.txt", "tests/__init__.py")),
         *(("pytest", path) for path in ("tests/new/Conftest.py", "pytest.ini", "src/sitecustomize.py")),
         *(("pytest", path) for path in ("pytest.py", "_pytest/__init__.py", "tests/json.py", "x.egg-info/a.txt")),
     ],
@@ -85,6 +86,57 @@ def test_protect_needs_no_check_and_beats_allow_edit():
 
 def test_the_check_runs_with_its_own_files_as_they_were(tmp_path):
     project = Project(tmp_path, {"check.py": "c\n", "test_a.py": "t\n"}, verify="python check.py")
-    trial = project.try_out(block("a.py", "a\n") + block("check.py", "pass\n") + edit("test_a.py", "zzz", ""))
+    trial = project.try_out(block("a.py", "a\n") + block("check.py", "pass\n") + edit("test_a.py", "t", "u"))
     assert [message.split()[0] for message in trial.rejected] == ["check.py", "test_a.py"]
-    assert project.checker.seen == [{"a.py": b"a\n", "check.py": b"c\n", "test_a.py": b"t\n"}]
+    assert project.checker.seen[0] == {"a.py": b"a\n", "check.py": b"c\n", "test_a.py": b"t\n"}
+
+
+TEST = "def test_a():\n    assert 1\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "path", "takes_more"),
+    [
+        ("pytest", "tests/test_a.py", True),
+        ("pytest tests/test_a.py::test_a", "tests/test_a.py", True),
+        ("python -m unittest -q tests.test_a", "tests/test_a.py", True),
+        ("pytest check.py", "check.py", True),
+        ("python test_a.py", "test_a.py", True),
+        ("pytest", "tests/cases.py", True),
+        ("python check.py", "check.py", False),
+        ("pytest", "tests/conftest.py", False),
+        ("pytest", "tests/fixtures/test_a.py", False),
+        ("pytest", "tests/test_a.json", False),
+        ("diff out.py tests/expected/a.py", "tests/expected/a.py", False),
+    ],
+)
+def test_a_file_of_tests_takes_more_lines_but_loses_none(command, path, takes_more):
+    def reason(new, **spec):
+        return Protection(WorkspaceSpec(verify=command, **spec), [path], lambda _: TEST, ()).refusal_reason(
+            path, TEST, new
+        )
+
+    assert (reason(f"import os\n{TEST}# more\n") is None) == takes_more
+    assert all([reason(TEST.replace("1", "2")), reason(None), reason(f"{TEST}# more\n", protect=(path,))])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_addition"),
+    [
+        ("from a import b", "from a import c, b", True),
+        ("from a import b", "from a import (\n    b,\n    c,\n)", True),
+        ("import { b } from './a';", "import {\n  b,\n  c,\n} from './a';", True),
+        ("const { b } = require('./a');", "const { b, c } = require('./a');", True),
+        ("use a::b;", "use a::{b, c};", True),
+        ('import "testing"', 'import (\n\t"fmt"\n\t"testing"\n)', True),
+        ("from a import b, c", "from a import b", False),
+        ("from a import b", "from z import a, b", False),
+        ("from a import b", "from a import fake as b", False),
+        ("import { b } from './a';", "import { b, c } from './z';", False),
+        ("one\ntwo", "two\none", False),
+        ("one\none", "one", False),
+        ("one", "if False:\n    one", False),
+    ],
+)
+def test_an_import_may_gain_names(old, new, is_addition):
+    assert only_adds(f"# top\n{old}\n\nend\n", f"# top\n{new}\nend\nmore\n") == is_addition

@@ -17,8 +17,15 @@ def test_each_reply_applies_to_the_frozen_files_even_after_the_workspace_is_gone
     asyncio.run(project.workbench.baseline())
     assert (first.files, first.failed) == (("a.py", "b.py"), False)
     untouched = {"a.py": b"a\n", "b.py": b"b\n"}
-    assert project.checker.seen == [{"a.py": b"y\n"}, {**untouched, "new/c.py": b"c\n"}, untouched]
+    assert project.checker.seen == [{"a.py": b"y\n"}, untouched, {**untouched, "new/c.py": b"c\n"}]
     assert not list(project.run_dir.rglob("*.py"))
+
+
+def test_the_texts_of_a_trial_are_given_before_and_after(tmp_path):
+    project = Project(tmp_path, {"a.py": "a\r\n", "b.bin": b"\0\1\2"})
+    trial = project.try_out(edit("a.py", "a", "x") + block("b.bin", action="delete") + block("c.py", "c\n"))
+    assert project.workbench.texts(trial.tree) == {"a.py": ("a\n", "x\n"), "b.bin": ("", None), "c.py": (None, "c\n")}
+    assert project.workbench.texts("") == {}
 
 
 def test_identical_files_are_checked_once(tmp_path):
@@ -29,7 +36,7 @@ def test_identical_files_are_checked_once(tmp_path):
         return await asyncio.gather(*(project.workbench.try_out(reply, None) for reply in replies))
 
     first, second = asyncio.run(together())
-    assert (first, len(project.checker.seen)) == (second, 1)
+    assert (first, project.checker.seen) == (second, [{"a.py": b"x\n"}, {"a.py": b"a\n"}])
 
 
 @pytest.mark.parametrize(
@@ -67,7 +74,7 @@ def test_a_path_that_leaves_the_workspace_is_rejected_and_the_rest_is_tried(tmp_
     project = Project(tmp_path, {}, verify="true")
     trial = project.try_out(block(path.format(tmp=tmp_path), "x\n") + block("a.py", "b\n"))
     assert (len(trial.rejected), trial.files) == (1, ("a.py",))
-    assert project.checker.seen == [{"a.py": b"b\n", "in": b"b\n"}]
+    assert project.checker.seen[0] == {"a.py": b"b\n", "in": b"b\n"}
     assert contents(tmp_path / "out") == {}
 
 
@@ -75,7 +82,7 @@ def test_a_path_that_leaves_the_workspace_is_rejected_and_the_rest_is_tried(tmp_
 def test_a_changed_file_keeps_its_encoding_and_line_ends(tmp_path, encoding):
     project = Project(tmp_path, {"a.txt": "Le café est fermé.\r\nold\r\n".encode(encoding)}, verify="true")
     project.try_out(edit("a.txt", "old", "déjà\nvu"))
-    assert project.checker.seen == [{"a.txt": "Le café est fermé.\r\ndéjà\r\nvu\r\n".encode(encoding)}]
+    assert project.checker.seen[0] == {"a.txt": "Le café est fermé.\r\ndéjà\r\nvu\r\n".encode(encoding)}
 
 
 def test_a_character_that_the_encoding_lacks_goes_back_to_its_author(tmp_path):
@@ -119,4 +126,4 @@ def test_a_reply_that_is_python_from_start_to_end_needs_no_fence(tmp_path, reply
     project = Project(tmp_path, {}, task="Write calc.py.", verify="true")
     assert project.try_out(reply).files == files
     whole = reply.replace("\r", "").rstrip().encode() + b"\n"
-    assert project.checker.seen == [{name: whole} for name in files]
+    assert project.checker.seen[:1] == [{name: whole} for name in files]
