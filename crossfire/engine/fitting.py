@@ -271,8 +271,8 @@ class _Layout:
         self._left_out.difference_update(map(id, taken))
         while (tokens := self._count("".join(sections := self.render(context, further)))) > room and taken:
             self._left_out.add(id(taken.pop()))
-        for part in self._left_out:
-            self._quoted.pop(part, None)
+        for absent in self._left_out:
+            self._quoted.pop(absent, None)
         return sections, tokens
 
     def _context(self, room: int, bare: int) -> tuple[Extract, str]:

@@ -125,7 +125,7 @@ async def _setup(state: RunState, settings: RunSettings, caller: Caller) -> Setu
     return setup.model_copy(update={"limits": setup.limits.model_copy(update={"max_cost": cap})})
 
 
-def read_revision(request: ReviseRequest, caller: Caller) -> tuple[Job, Reader, RunSettings]:
+def read_revision(request: ReviseRequest, caller: Caller) -> tuple[Job, RunSettings]:
     """The task, context, models and check are the old run's, but for what the request changes. Blocks."""
     settings, changes = RunSettings.of(request), workspace_changes(request)
     folder = RunFolder.find(os.fspath(request.run))
@@ -194,7 +194,7 @@ def _require_consent(state: RunState, settings: RunSettings, changes: Mapping[st
 def _context(documents: Sequence[Document], added: Sequence[Document]) -> list[Document]:
     """The workspace is looked at afresh; a file of it that the user named is named again. A file that is given a second
     time replaces its earlier text."""
-    from crossfire.tools.workspace.snapshot import LISTING
+    from crossfire.text.code.project import LISTING
 
     again = {document.source or document.name for document in added if document.source or "://" in document.name}
     kept = [

@@ -70,8 +70,8 @@ def project_corpus(documents: Sequence[Document], count: CountTokens, survey: Ma
 def open_browser(folder: RunFolder, spec: RunSpec, documents: Sequence[Document]) -> Browser:
     if not (spec.workspace and spec.workspace.root) or spec.dry_run:
         return Browser(documents)
+    from crossfire.text.code.project import LISTING
     from crossfire.tools.workspace.frozen import FileStore
-    from crossfire.tools.workspace.snapshot import LISTING
 
     def names() -> list[str]:
         manifest = FileStore(folder.path).manifest()
