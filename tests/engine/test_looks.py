@@ -9,7 +9,7 @@ from crossfire.text.compression import Corpus
 from crossfire.text.tokens import cautious_count
 from tests.support.stage import TEMPLATES, After, pool, review
 
-FILLER = "".join(f"The harbour had {n} boats in the year {n * 3}.\n" for n in range(3000))
+FILLER = "".join(f"The harbour had {n} boats in the year {n * 3}.\n" for n in range(600))
 LOGS = tuple(Document(name=f"log{n}.txt", text=f"{FILLER}MARK-{n}x\n{FILLER}") for n in range(4))
 SMALL_CONTEXT = {"max_context_tokens": 2000}
 
@@ -19,7 +19,7 @@ def look(*marks):
 
 
 def marks(sent):
-    return [n for n in range(4) if f"MARK-{n}x" in sent.request.turn]
+    return [n for n in range(4) if f": MARK-{n}x" in sent.request.turn]
 
 
 def looks_once(wanted, delays=None):
@@ -49,7 +49,7 @@ def test_a_lane_sees_its_own_evidence_and_everyone_sees_all_from_the_merge_on(st
     assert reviews == [[0, 2], [0], [1], [1]]
     for key in ("r1/merge", "r2/drafts/1/write"):
         turn = last[key].request.turn
-        assert turn.index("MARK-0x") < turn.index("MARK-2x") < turn.index("MARK-1x")
+        assert turn.index(": MARK-0x") < turn.index(": MARK-2x") < turn.index(": MARK-1x")
 
 
 def test_looks_leave_the_cached_prefix_as_it_is(stage):
@@ -91,7 +91,7 @@ def test_looks_are_not_offered_where_they_are_no_use(stage, case):
 
 def test_a_resume_from_any_line_shows_the_same_and_buys_nothing_again(stage):
     stage.script = looks_once({"r1/drafts/0/write": 0, "r1/drafts/1/review/0": 1})
-    stage.documents = tuple(Document(name=one.name, text=one.text[120_000:-120_000]) for one in LOGS[:2])
+    stage.documents = tuple(Document(name=one.name, text=one.text[22_000:-22_000]) for one in LOGS[:2])
     stage.refine("2x1x1", limits={"max_context_tokens": 500})
     whole, lines = {sent.text for sent in stage.sent}, stage.path.read_bytes().splitlines(keepends=True)
     assert marks(stage.sent[-1]) == [0, 1]
@@ -106,14 +106,14 @@ def test_a_resume_from_any_line_shows_the_same_and_buys_nothing_again(stage):
 def test_many_long_reads_still_fit_the_window_and_the_latest_stay(stage):
     def script(request):
         made = len(stage.calls("generator")) - 1
-        read = {"read": "log0.txt", "lines": f"{made * 400 + 1}-{made * 400 + 400}"}
+        read = {"read": "log0.txt", "lines": f"{made * 200 + 1}-{made * 200 + 300}"}
         return json.dumps({"crossfire_look": [read]}) if request.role == "generator" and made < 6 else None
 
     stage.script = script
     assert stage.refine().exit_code == 0
     assert all(sent.request.prompt_tokens + sent.request.max_tokens <= 32_000 for sent in stage.sent)
     for sent in (stage.calls("generator")[-1], stage.calls("reviewer")[0]):
-        assert 'lines="2001-' in sent.request.turn
+        assert 'lines="1001-' in sent.request.turn
         assert 'lines="1-' not in sent.request.turn
 
 
