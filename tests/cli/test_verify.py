@@ -66,3 +66,21 @@ def test_keys_stay_out_and_passed_values_reach_no_model_or_file(verify, crossfir
     ended = verify("echo $DATABASE ${OPENROUTER_API_KEY-none}; false", RIGHT, "--verify-env", "DATABASE")
     assert "[$DATABASE] none" in server.calls_by("reviewer")[0].prompt
     assert "made-up-address" not in str([ended, crossfire.journal(), [call.prompt for call in server.calls]])
+
+
+@pytest.mark.parametrize("sandbox_flags", [("--no-sandbox",)])
+@pytest.mark.parametrize(
+    ("other", "start", "code", "said"),
+    [
+        ("False", WRONG, 4, "No failure is new: all that the check still names failed before the change too."),
+        ("True", f"{RIGHT}# right\n", 0, "The pass proves nothing about the change"),
+    ],
+)
+def test_summary_status_and_report_say_what_the_check_means(crossfire, verify, project, other, start, code, said):
+    tests = "import unittest, calc\nclass T(unittest.TestCase):\n    def test_sum(self): assert calc.add(2, 3) == 5\n"
+    write(project, {"src/calc/__init__.py": start, "test_a.py": f"{tests}    def test_other(self): assert {other}\n"})
+    ended = verify("python -m unittest", RIGHT)
+    assert ended.code == code, ended.err
+    assert said in ended.err
+    assert said in crossfire("status", crossfire.run_dir).out
+    assert said in (crossfire.run_dir / "report.html").read_text("utf-8")
