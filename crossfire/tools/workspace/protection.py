@@ -26,6 +26,8 @@ _DEFINES_TEST = re.compile(
     r"\bdef test|\b(?:it|test|describe)(?:\.\w+)?(?:\(| ['\"])|#\[(?:\w+::)?test\b|@[Tt]est\b|\bfunc Test|\bTEST\w*\("
     r"|\bfunction test|\[(?:Fact|Test)\]"
 )
+# A path, a module or a test's name; a program's name, which a new file could share, is none.
+_NAMES_TESTS = re.compile(r"[/.]|^test_|_tests?(?:$|_)|Tests?$|^tests$")
 # Tools find these by their names, so a new one is as good as a changed one.
 _SETTINGS = """
     conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml noxfile.py .coveragerc
@@ -84,7 +86,9 @@ class Protection:
         if not (check := self._check):
             return set()
         tests = {path for path in changed if not self.is_source(path) and not self._allowed(path)}
-        words = set(re.findall(r"[\w./-]+", " ".join([self._command, *map(self._read, self._launchers(check))])))
+        launch = " ".join([self._command, *map(self._read, self._launchers(check))])
+        words = {word for word in re.findall(r"[\w./-]+", launch) if _NAMES_TESTS.search(word)}
+        words.update(re.findall(r"--test[ =]([\w-]+)", launch))  # cargo
         needed = {path for path in tests if self._is_called_for(path, changed[path], words)}
         old, new = tests.intersection(self._files), tests.difference(self._files)
         if new and not any(self._takes_tests(check, path) for path in self._files):
@@ -106,10 +110,10 @@ class Protection:
         taken = {step for file in self._files for step in (*parents(file), posixpath.splitext(file)[0])}
         own = [path, *(step for step in (*parents(path), stem) if step not in taken)]
         for word in map(posixpath.normpath, words):
-            if any(f"/{name}".endswith((f"/{word}", f"/{word.replace('.', '/')}")) for name in own):
-                is_old = any(f"/{name}".endswith(f"/{word}") for name in (*taken, *self._files))
-                if not is_old and word != "test":  # as in `npm test`
-                    return True
+            if any(f"/{name}".endswith((f"/{word}", f"/{word.replace('.', '/')}")) for name in own) and not any(
+                f"/{name}".endswith(f"/{word}") for name in (*taken, *self._files)
+            ):
+                return True
         return False
 
     def _part_in_check(self, check: CheckCommand, path: str, old: str | None, new: str | None) -> str | None:

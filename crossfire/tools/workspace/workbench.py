@@ -99,7 +99,7 @@ class Workbench:
             return self._checks[name]
 
     async def _untouched(self) -> CheckReport:
-        # A revision inherits the frozen files, and may have another check.
+        # It holds only for the check that made it.
         settings = self._spec.model_dump_json(include={"verify", "verify_timeout", "verify_env", "sandbox"})
         key = digest_of(settings.encode())[:16]
         if not (check := await asyncio.to_thread(self._store.baseline, key)):

@@ -94,6 +94,13 @@ def test_added_tests_cannot_switch_one_off(tmp_path, trick):
     assert "original test files" in trial.check_notes[0]
 
 
+@pytest.mark.parametrize(("command", "path"), [("mocha", "test/mocha.js"), ("python -m pytest", "python/test_b.py")])
+def test_a_new_test_named_after_a_program_of_the_check_is_not_trusted(tmp_path, command, path):
+    made = project(tmp_path, ZERO, command, RecordingChecker())
+    made.try_out(FIX + block(path, "x\n"))
+    assert [path in files for files in made.checker.seen[:2]] == [True, False]
+
+
 def test_a_file_that_the_user_opened_is_not_restored(tmp_path):
     made = project(tmp_path, SUM + OTHER, allow_edit=("test_calc.py",))
     assert verdict(made.try_out(FIX + block("test_calc.py", HEAD + SUM))) == (True, True, False)
