@@ -56,6 +56,11 @@ class FormatOptions(Record):
         return None
 
     @property
+    def wants_proof(self) -> bool:
+        """Whether it is worth more checks to learn if a pass depends on the change."""
+        return True
+
+    @property
     def keeps_markup(self) -> bool:
         """Whether HTML that a revision adds is given to models as it is."""
         return False

@@ -95,7 +95,7 @@ def open_workbench(folder: RunFolder, spec: RunSpec, caller: Caller) -> "Workben
         for notice in checker.notices():
             caller.warn(notice)
     task = format_named(spec.format).title(options)
-    return Workbench(folder.path, workspace, task, checker, for_code=options.writes_code)
+    return Workbench(folder.path, workspace, task, checker, for_code=options.writes_code, proves=options.wants_proof)
 
 
 async def try_the_check(workbench: "Workbench", workspace: WorkspaceSpec, most_checks: int, caller: Caller) -> CheckRun:
@@ -111,15 +111,19 @@ async def try_the_check(workbench: "Workbench", workspace: WorkspaceSpec, most_c
     total = check.seconds * -(-most_checks // workspace.verify_jobs)
     caller.say(
         f"The check takes {duration(check.seconds)}. "
-        f"Up to {counted(most_checks, 'check')} will take about {duration(total)}."
+        f"Up to {counted(most_checks, 'check')} will take about {duration(total)}"
+        f"{', and two more for each passing change that adds tests' * bool(workspace.root)}."
     )
     return check
 
 
 def _failure(check: CheckRun) -> str:
+    from crossfire.text.failures import telling_lines
+
     if check.exit_code is None:
         return "The check runs out of time on the untouched workspace. If it needs longer, raise --verify-timeout."
-    return f"The check fails on the untouched workspace (exit {check.exit_code}): {last_lines(check.output, 1)}"
+    telling = telling_lines(check.output, 1).strip()
+    return f"The check fails on the untouched workspace (exit {check.exit_code}): {telling}"
 
 
 def write_result(folder: RunFolder, state: RunState) -> list[str]:

@@ -45,12 +45,12 @@ def only_search(text: str) -> Look:
 def split_look(text: str) -> Look:
     """In the middle of a piece of work, or as an example in it, the line is part of the work."""
     if LOOK not in text.lower():
-        return only_search(text)
+        return _search_as_look(text)
     head = at_head(text, LOOK)
     if control := at_tail(text, LOOK) or (head if head and _is_aside(head.rest) else None):
         is_idle = not control.value and _NO_LOOK.search(text)
         if is_idle and control.rest.strip():
-            return only_search(control.rest)
+            return _search_as_look(control.rest)
         return Look(control.rest, _lookups(control.value), _is_aside(control.rest))
     for found in list(objects(text, [LOOK]))[-1:]:
         start, end = with_fence(text, found.start, found.end)
@@ -59,7 +59,12 @@ def split_look(text: str) -> Look:
         if data.get(LOOK) and (is_reply or _is_aside(around)):
             own = str({name: value for name, value in data.items() if name != LOOK})
             return Look(text, _lookups(data[LOOK]), _is_aside(own))
-    return only_search(text)
+    return _search_as_look(text)
+
+
+def _search_as_look(text: str) -> Look:
+    look = only_search(text)
+    return look._replace(stands_alone=bool(look.lookups) and _is_aside(look.rest))
 
 
 def _is_aside(text: str) -> bool:

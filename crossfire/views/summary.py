@@ -31,6 +31,9 @@ def estimate_lines(estimate: Estimate, state: RunState) -> list[str]:
         headline = f"Estimate: {calls}, {at_once}{every_round}, at most {dollars(estimate.upper)} without retries."
         if estimate.unknown:
             headline += f" Not included, since the price is unknown: {', '.join(map(short_model, estimate.unknown))}."
+    if estimate.looks:
+        priced = ", and are in the price" * bool(estimate.upper)
+        headline += f" Looks can add {counted(estimate.looks, 'call')} to an answer{priced}."
     headline += "" if cap is None else f" The cap is {dollars(cap)}."
     if not state.spec.dry_run:
         return [headline]
@@ -179,4 +182,6 @@ def _context_lines(state: RunState) -> list[str]:
     if not shares:
         return []
     total = max(of for _, of in state.context_cuts.values())
-    return [f"The context ({total:,} tokens) was cut to its most relevant parts: {', '.join(shares)}."]
+    looked = len(state.every(events.Looked))
+    more = f" They made {counted(looked, 'request')} for more." if looked else ""
+    return [f"The context ({total:,} tokens) was cut to its most relevant parts: {', '.join(shares)}.{more}"]

@@ -180,12 +180,23 @@ class Library:
         return [SearchHit(title="Log", url="https://example.org/log", content="FOUND")]
 
 
-def test_a_model_that_keeps_searching_is_held_to_two_searches(stage):
-    stage.search = Library()
+def test_in_a_run_of_the_first_release_a_model_is_held_to_two_searches(stage):
+    stage.search, stage.max_looks = Library(), None
     stage.script = by_role(generator='The draft.\n{"crossfire_search": {"query": "ferries"}}')
     stage.refine("1x0x1")
     assert [call.text.count("FOUND") for call in stage.calls("generator")] == [0, 1, 2]
     assert (stage.search.queries, stage.heard("draft_written")[0].text) == (["ferries"] * 2, "The draft.")
+
+
+def test_one_answer_buys_eight_searches_at_most(stage):
+    def script(request):
+        queries = [{"search": f"ferries {len(stage.sent)} {n}"} for n in range(5)]
+        return json.dumps({"crossfire_look": queries}) if len(stage.sent) < 4 else None
+
+    stage.search, stage.script = Library(), script
+    assert stage.refine("1x0x1").exit_code == 0
+    assert len(stage.search.queries) == 8
+    assert "You have no searches left." in stage.calls("generator")[-1].text
 
 
 def test_a_failed_search_degrades(stage):
@@ -193,7 +204,7 @@ def test_a_failed_search_degrades(stage):
     stage.script = lambda request: '{"crossfire_search": {"query": "q"}}' if len(stage.sent) == 1 else None
     outcome = stage.refine()
     assert (outcome.exit_code, outcome.degraded) == (0, ("A search failed: down",))
-    assert "crossfire_search" in stage.calls("reviewer")[0].request.schema["required"]
+    assert "crossfire_look" in stage.calls("reviewer")[0].request.schema["required"]
 
 
 def test_search_is_not_offered_when_it_is_off(stage):

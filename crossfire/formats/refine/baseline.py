@@ -30,6 +30,10 @@ class Sampling(RefineOptions):
     given: tuple[Result, ...] = ()  # written already, and in the running
     samples: int = Field(1, ge=0)  # to write, at most
 
+    @property
+    def wants_proof(self) -> bool:
+        return False
+
     def roles(self) -> list[str]:
         return ["generator"] if self.verify else ["generator", "judge"]
 

@@ -278,14 +278,17 @@ def _changes(before: str, after: str) -> str | None:
 
 def _attempts(failed: Sequence[Text]) -> dict[str, Part | None]:
     """A short account of the latest failed rounds, with no line of their work."""
+    from crossfire.text.failures import telling_lines
+
     lines = []
     for number, text in list(enumerate(failed, 1))[-SHOWN_ATTEMPTS:]:
         lines.append(f"Attempt {number} changed {one_line(', '.join(text.trial.files), 300) or 'no file'}.")
         lines += [f"  Its author said: {one_line(text.notes, 600)}"] * bool(text.notes)
         lines += [f"  Found by program: {one_line(fault, 300)}" for fault in text.faults[:3]]
+        lines += [f"  {one_line(note, 600)}" for note in text.trial.check_notes]
         lines += [f"  A reviewer found: {one_line(problem, 300)}" for problem in text.criticism[:3]]
         if text.trial.check and text is not failed[-1]:
-            lines.append(f"  The check ended with: {one_line(text.trial.check.output.strip()[-200:], 200)}")
+            lines.append(f"  The check said: {one_line(telling_lines(text.trial.check.output, 2), 300)}")
     check = next((text.trial.check for text in reversed(failed) if text.trial.check), None)
     return {
         "account": Part("attempts", "\n".join(lines), Cut.REVIEW),

@@ -105,7 +105,9 @@ class Proof:
         else:
             doubt = ""
         found = compare(baseline, check)
-        notes = [f"{_PROVES_NOTHING}: {doubt}." if doubt else "The check fails without the changes to the source."]
+        notes = [
+            f"{_PROVES_NOTHING}: {doubt}." if doubt else "The pass depends on the change: without it, the check fails."
+        ]
         notes += _comparison_notes(found, is_whole=True) if found else []
         notes += [f"It alters tests inside {label(path)}, which are not protected." for path in variants.inline_changes]
         return self._trial.model_copy(

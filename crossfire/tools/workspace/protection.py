@@ -166,8 +166,9 @@ def globs(patterns: Iterable[str], flag: str = "") -> Callable[[str], bool]:
     """Raises UsageError."""
     from pathspec import GitIgnoreSpec
 
+    lines = [re.sub(r"^(!?)\./", r"\1/", pattern) for pattern in patterns]
     try:
-        return GitIgnoreSpec.from_lines(re.sub(r"^(!?)\./", r"\1/", pattern) for pattern in patterns).match_file
+        return GitIgnoreSpec.from_lines(lines, backend="simple").match_file  # RE2 cannot take every file name
     except (ValueError, re.error) as error:
         raise UsageError(f"{flag} takes a pattern as in .gitignore. {error}.") from None
 

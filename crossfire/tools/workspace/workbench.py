@@ -9,6 +9,7 @@ from typing import Protocol
 
 from crossfire.domain.results import CheckReport, CheckRun, Trial, WorkspaceSpec
 from crossfire.text.changes import file_blocks, split_reply
+from crossfire.text.hunks import diff_in_functions
 from crossfire.text.intent import placed
 from crossfire.text.syntax import block_errors, unfenced_python
 from crossfire.tools.workspace.frozen import (
@@ -82,10 +83,6 @@ class Workbench:
         """The check on the untouched files. The run folder keeps it."""
         return (await self._check({})).run()
 
-    def texts(self, tree_name: str) -> dict[str, tuple[str | None, str | None]]:
-        """Each file of a trial's tree, before and after. None is a file that is absent, and a binary one is empty."""
-        return self._project.texts(self._store.tree(tree_name)) if tree_name else {}
-
     @cached_property
     def _project(self) -> Project:
         manifest = self._store.manifest() if self._spec.root else Manifest()
@@ -135,11 +132,15 @@ class Workbench:
             files=tuple(contents),
             tree=self._store.save_tree(tree) if tree else "",
             patch="".join(self._patch(path, data) for path, data in contents.items()) if self._spec.root else "",
+            diff=self._diff(tree) if self._spec.root else "",
             rejected=tuple(outcome.rejected),
             unapplied=tuple(outcome.unapplied),
             syntax_errors=tuple(outcome.syntax_errors if files else block_errors(blocks)),
         )
         return trial, tree
+
+    def _diff(self, tree: Tree) -> str:
+        return "\n".join(diff_in_functions(path, *texts) for path, texts in self._project.texts(tree).items())
 
     def _mode(self, path: str, data: bytes | None) -> int:
         if stored := self._project.manifest.files.get(path):

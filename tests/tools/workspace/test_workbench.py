@@ -21,11 +21,14 @@ def test_each_reply_applies_to_the_frozen_files_even_after_the_workspace_is_gone
     assert not list(project.run_dir.rglob("*.py"))
 
 
-def test_the_texts_of_a_trial_are_given_before_and_after(tmp_path):
+def test_a_trial_has_its_changes_as_a_diff_for_reviewers(tmp_path):
     project = Project(tmp_path, {"a.py": "a\r\n", "b.bin": b"\0\1\2"})
     trial = project.try_out(edit("a.py", "a", "x") + block("b.bin", action="delete") + block("c.py", "c\n"))
-    assert project.workbench.texts(trial.tree) == {"a.py": ("a\n", "x\n"), "b.bin": ("", None), "c.py": (None, "c\n")}
-    assert project.workbench.texts("") == {}
+    assert trial.diff.split("\n") == [
+        *("--- a.py", "+++ a.py", "@@ -1,1 +1,1 @@", "-a", "+x"),
+        *("--- b.bin", "+++ /dev/null"),
+        *("--- /dev/null", "+++ c.py", "@@ -0,0 +1,1 @@", "+c"),
+    ]
 
 
 def test_identical_files_are_checked_once(tmp_path):
