@@ -82,6 +82,8 @@ class Looks:
                 return hint(lookup, "You have no searches left.")
             return await self._searched(self._search, f"{key}/search", lookup, where)
 
+        if self._recorder.state.spec.max_looks is None:  # its searches have steps, and it has no others
+            return {own: await one(lookup) for own, lookup in zip(keys, lookups, strict=True)}
         for own, lookup in zip(keys, lookups, strict=True):
             self._found[own] = found = await self._recorder.step(own, Found, partial(one, lookup), durable=False)
             if lookup.kind != "search":  # which has events of its own
