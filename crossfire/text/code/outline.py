@@ -191,6 +191,9 @@ def _named(node: "Node", data: bytes, is_local: bool) -> tuple[str, Kind, int] |
             kind = "class"
         elif is_local or node.type == "pair" or name.type.endswith(("pattern", "pattern_list", "subscript")):
             return None
+    outer = node.parent.parent if _text(name, data) in ("get", "set") and node.parent else None
+    if outer and outer.type == "pair":  # `port: { get() {…} }` defines `port`
+        return _text(_field(outer, "key") or name, data), kind, name.start_point[0] + 1
     written = _text(name, data).partition("<")[0].strip("'\"")
     return re.split(r"\.|::", written)[-1], kind, name.start_point[0] + 1
 

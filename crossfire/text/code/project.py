@@ -25,20 +25,22 @@ _TEST = re.compile(
     r"(?:^|/)(?:tests?|__tests__|spec|testdata|fixtures)/|(?:^|/)(?:test_[^/]*|tests?\.\w+|conftest\.py)$"
     r"|(?:[._-](?:test|spec|tst)|[a-z](?:Tests?|IT))\.\w+$"
 )
-_ASIDE = re.compile(r"(?:^|/)(?:docs?|examples?|samples?|bench(?:es|marks?)?)/|\.d\.ts$|\.pyi$")
+_ASIDE = re.compile(
+    r"(?:^|/)(?:docs?|examples?|samples?|bench(?:es|marks?)?)/|^(?:\.\w+|scripts?|build)/|\.d\.ts$|\.pyi$"
+)
 _OTHER_CODE = (
     "c h cc cpp hpp cs kt rb php swift scala lua pl sh sql css scss html vue svelte ex exs hs ml dart zig r jl"
 )
 _CODE = frozenset(_OTHER_CODE.split())
 _PROSE = frozenset(("md", "mdx", "markdown", "rst", "txt", "adoc", "org", "tex"))
 _INDEXES = ("__init__", "index", "mod", "lib")
-_INSTALLED = re.compile(r"(?:site|dist)-packages/|node_modules/|/lib/python\d|/rustc/|/\.cargo/|/pkg/mod/|^node:")
+_INSTALLED = re.compile(r".*(?:(?:site|dist)-packages/|node_modules/|/lib/python\d|/rustc/|/\.cargo/|/pkg/mod/)")
 
 
 class Role(Enum):
     SOURCE = auto()
     TEST = auto()
-    ASIDE = auto()  # examples, benchmarks and declarations of types
+    ASIDE = auto()  # examples, benchmarks, scripts and declarations of types
     PROSE = auto()
     DATA = auto()  # and settings
     NOISE = auto()  # vendored, minified, generated or locked
@@ -92,7 +94,7 @@ class Project:
         if below := [path for path in namesakes if path.endswith(f"/{written}")]:
             return below
         above = [path for path in namesakes if written.endswith(f"/{path}")]
-        if installed := _INSTALLED.search(written):  # another's file, or an installed copy of one of these
+        if installed := _INSTALLED.match(written):  # another's file, or an installed copy of one of these
             inside = written[installed.end() :]
             return [path for path in namesakes if "/" in inside and f"/{path}".endswith(f"/{inside}")]
         return sorted(above, key=len)[-1:]

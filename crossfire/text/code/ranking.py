@@ -15,8 +15,8 @@ from crossfire.text.compression.index import terms
 Key = TypeVar("Key")
 Scores = dict[Chunk, float]
 
-_STEPS, _WIDTH = 3, 25  # how far uses are followed, and from how many chunks at each step
-_FADING = 0.5  # at each step
+_STEPS, _WIDTH = 4, 25  # how far uses are followed, and from how many chunks at each step
+_FADING = 0.65  # at each step
 _WORDS = 1.0  # the score of the best match by words
 _NEIGHBOURS = 0.25  # of a file's score goes to each of its chunks
 _NAMESAKE = 0.8  # the score of the file that a failing test's file is named for
@@ -45,6 +45,8 @@ def rank(project: Project, failure: str, task: str, named: Sequence[str]) -> Ran
     found = [*places(project, failure), *places(project, task)]
     pointed, lines = _pointed_at(project, failure, found)
     tests = [chunk for chunk in pointed if _is_test(project, chunk)]
+    # A test may name the file with its input.
+    found += [place for test in tests[:3] for place in places(project, test.text) if not place.line]
     files = _named_files(project, found, tests, named)
 
     words = _by_words(project, _query(project, task, failure, tests), files)
@@ -56,7 +58,7 @@ def rank(project: Project, failure: str, task: str, named: Sequence[str]) -> Ran
     scores: defaultdict[Chunk, float] = defaultdict(float)
     for chunk in dict.fromkeys([*used, *words]):
         use, match = min(1, used.get(chunk, 0)), words.get(chunk, 0)
-        scores[chunk] = use + match * (_WORDS + use + files.get(chunk.path, 0))
+        scores[chunk] = use + match * (_WORDS + use + files.get(chunk.path, 0) * (not _is_test(project, chunk)))
     for path, score in _file_scores(project, scores, files).items():
         for chunk in project.chunks(path):
             scores[chunk] += _NEIGHBOURS * score
@@ -212,7 +214,7 @@ def _file_scores(project: Project, scores: Scores, files: Mapping[str, float]) -
     found = {}
     for path in dict.fromkeys([*files, *best]):
         is_test = project.roles[path] is Role.TEST
-        score = 0.5 * best[path] * (project.roles[path] is Role.SOURCE) + files.get(path, 0) * (0.3 if is_test else 1)
+        score = 0.5 * best[path] * (project.roles[path] is Role.SOURCE) + files.get(path, 0) * (0.15 if is_test else 1)
         # The longer the file, the less that says of any one part.
         found[path] = score * min(2, (12_000 / max(1, len(project.texts[path]))) ** 0.4)
     return {path: score for path, score in found.items() if score}

@@ -13,8 +13,9 @@ from crossfire.text.code.chunks import Chunk
 from crossfire.text.code.project import Project, Role, family, folder, module, stem
 
 _IMPORT = re.compile(
-    r"^[ \t]*(?:from [\w.]+ )?import ?\([^)]{0,2000}|^[ \t]*(?:from|import|(?:pub )?use|mod|#include|require\w*) .*"
-    r"|\b(?:from |require\()['\"].*",
+    r"^[ \t]*(?:(?:from [\w.]+ )?import ?\([^)]{0,2000}|(?:import|(?:pub )?use) [^;'\"\n]{0,200}\{[^;'\"]{0,2000}.*"
+    r"|(?:from|import|(?:pub )?use|mod|#include|require\w*) .*)"
+    r"|(?:\{[^{}]{0,2000}\}|\b\w+) (?:from |= require\()['\"].*",
     re.MULTILINE,
 )
 _ALIAS = re.compile(r"\b(\w+) as (\w+)")
@@ -80,12 +81,22 @@ class References:
     def _definitions(self, name: str, user: str, is_member: bool) -> dict[Chunk, float]:
         original = self._imports(user).aliases.get(name, name)
         found = self._search(original, user, is_member)
+        if not (is_member or self._is_visible(name, user)):  # a parameter, a local or a built-in, unless a fixture
+            return self._shares({chunk: 1 for chunk in found if chunk.path == user or stem(chunk.path) == "conftest"})
         if not found:  # it may be exported under another name
             holders = self._project.holders.get(original, ())[:_MOST_HOLDERS]
             indexes = [path for path in holders if module(path) != stem(path) and self.closeness(user, path)]
             for path in indexes[:_MOST_FILES]:
                 if renamed := self._imports(path).aliases.get(original):
                     found |= self._search(renamed, path, is_member)
+        return self._shares(found)
+
+    def _is_visible(self, name: str, user: str) -> bool:
+        """Whether a bare name can mean something in another file."""
+        words = self._imports(user).words
+        return family(user) not in ("python", "javascript") or name in words or "*" in words
+
+    def _shares(self, found: dict[Chunk, float]) -> dict[Chunk, float]:
         total = max(1, sum({chunk.path: share for chunk, share in found.items()}.values()))
         shares = {chunk: share / total for chunk, share in found.items()}
         for chunk, share in list(shares.items()):
@@ -159,7 +170,7 @@ class References:
                 files.append(target)
                 if exported := _DEFAULT_EXPORT.search(self._project.texts[target]):
                     aliases[alias] = exported[1]
-        return _Imports(frozenset(re.findall(r"\w+", " ".join(_IMPORT.findall(text)))), aliases, frozenset(files))
+        return _Imports(frozenset(re.findall(r"\w+|\*", " ".join(_IMPORT.findall(text)))), aliases, frozenset(files))
 
     def _script(self, written: str) -> str | None:
         """The file that JavaScript loads for a path."""

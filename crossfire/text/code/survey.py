@@ -52,7 +52,7 @@ def survey(documents: Sequence[Document], *, failure: str, task: str, budget: in
 
     task = "\n".join([task[:_MOST_READ], *(text for text in apart.values() if len(text) <= _CONTEXT_READ)][:4])
     ranking = rank(project, failure, task, named)
-    ranked = list(dict.fromkeys(chunk.path for chunk in ranking.scores))
+    ranked = list(dict.fromkeys(chunk.path for chunk, score in ranking.scores.items() if score >= _LEAST_SCORE))
     notes = [path for path in _notes(project, ranked[:8]) if path not in named]
     chunks = [chunk for chunk in _by_value(ranking) if chunk.path not in named and chunk.path not in notes]
     if _fits(project, ours, int(_SMALL * budget)):  # small, but perhaps for a lock file
@@ -67,7 +67,7 @@ def survey(documents: Sequence[Document], *, failure: str, task: str, budget: in
     excerpts = list(_fill(project, chunks, ranking, room))
 
     shown = {(excerpt.path, excerpt.first) for excerpt in excerpts}
-    ranked = list(dict.fromkeys([*(excerpt.path for excerpt in excerpts), *ranked]))
+    ranked = list(dict.fromkeys([*ranked, *(excerpt.path for excerpt in excerpts)]))
     whole = {path for path in ranked if all((path, chunk.first) in shown for chunk in project.chunks(path))}
     lines = map_lines(project, listing, ranked, whole.union(named))
     return Survey(budget=budget, is_small=is_small, notes=tuple(notes), excerpts=tuple(excerpts), map=tuple(lines))
