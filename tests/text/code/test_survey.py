@@ -12,7 +12,7 @@ from crossfire.text.code.project import LISTING, Project
 from crossfire.text.code.survey import Survey, survey
 from crossfire.text.compression import Corpus
 from crossfire.text.tokens import cautious_count, rough_count
-from tests.support.projects import FAULT, GO, JAVA, PYTHON, RUST, TYPESCRIPT, documents, padded
+from tests.support.languages import FAULT, GO, JAVA, PYTHON, RUST, TYPESCRIPT, documents, padded
 
 TASK = "Make the failing test pass."
 PYTEST = "E       assert 787 == 12\n\ntests/test_stay.py:2: AssertionError\n"
@@ -175,7 +175,7 @@ def test_a_folder_of_notes_is_compressed_as_any_context():
 
 def test_a_survey_is_the_same_in_every_process_and_after_storing():
     code = (
-        "from crossfire.text.code.survey import survey; from tests.support.projects import *\n"
+        "from crossfire.text.code.survey import survey; from tests.support.languages import *\n"
         f"print(survey(documents(padded(PYTHON)), failure={PYTEST!r}, task='cargo filler 7').model_dump_json())"
     )
     run = [sys.executable, "-c", code]
