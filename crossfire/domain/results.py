@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from crossfire.domain.money import Cost
 from crossfire.domain.record import Record
 
@@ -28,8 +30,29 @@ class CheckRun(Record):
     passed: bool
     exit_code: int | None  # None if it ran out of time
     seconds: float
-    output: str  # the end of stdout and stderr together
+    output: str  # stdout and stderr together; if long, the failures and the closing summary
     sandboxed: bool = False
+    # Whether it passes with a patch and fails without its changes to the source. None where there is no patch to
+    # take them from: with no workspace, on the untouched files, and in runs that were stored without it.
+    proves_change: bool | None = None
+
+
+class Failures(Record):
+    """What the whole of a check's output says has failed."""
+
+    names: tuple[tuple[str, str, int], ...] = ()  # the tool, the test or diagnostic, and how often it occurs
+    ran: dict[str, int] = {}  # for each tool that came to its end, how many tests it ran
+    is_cut_short: bool = False  # as by a compile error, or a stop at the first failure
+    lacks_tests: bool = False  # it found none, or they cover too little
+
+
+class CheckReport(CheckRun):
+    """A run with what is needed to compare it with another. The journal and `--json` hold the run alone."""
+
+    failures: Failures = Field(default_factory=Failures)
+
+    def run(self, *, proves_change: bool | None = None) -> CheckRun:
+        return CheckRun(**self.model_dump(exclude={"failures", "proves_change"}), proves_change=proves_change)
 
 
 class Trial(Record):
@@ -42,6 +65,11 @@ class Trial(Record):
     unapplied: tuple[str, ...] = ()  # changes that do not fit the files, which their author can mend
     syntax_errors: tuple[str, ...] = ()
     check: CheckRun | None = None
+    check_notes: tuple[str, ...] = ()  # plain sentences on what the check's result means
+    wants_test: bool = False  # the check passes without the changes to the source too, and a test could show them
+    new_failures: int = 0  # of a check that fails, against the untouched workspace; both are 0 where it is not known
+    gone_failures: int = 0
+    diff: str = ""  # the changes inside their functions, for reviewers
 
     @property
     def failed(self) -> bool:
