@@ -53,13 +53,16 @@ def rank(project: Project, failure: str, task: str, named: Sequence[str]) -> Ran
     references = References(project)
     # Without a failure, the tests and code that match the task are the best place to start.
     starts = pointed or {chunk: _FADING * words[chunk] for chunk in _best(words, 5)}
+    if not any(test.within for test in tests):  # as after a time-out: any test in the named files may be the one
+        suspects = [chunk for path in files if project.roles[path] is Role.TEST for chunk in project.chunks(path)]
+        starts = dict.fromkeys(suspects, min(_FADING, 3 / max(1, len(suspects)))) | starts
     used = _follow(project, references, starts)
 
     scores: defaultdict[Chunk, float] = defaultdict(float)
     for chunk in dict.fromkeys([*used, *words]):
         use, match = min(1, used.get(chunk, 0)), words.get(chunk, 0)
         scores[chunk] = use + match * (_WORDS + use + files.get(chunk.path, 0) * (not _is_test(project, chunk)))
-    for path, score in _file_scores(project, scores, files).items():
+    for path, score in _file_scores(project, scores, files, knows_tests=any(test.within for test in tests)).items():
         for chunk in project.chunks(path):
             scores[chunk] += _NEIGHBOURS * score
     for chunk, weight in pointed.items():
@@ -72,7 +75,7 @@ def _best(scores: Mapping[Key, float], most: int) -> list[Key]:
 
 
 def _is_test(project: Project, chunk: Chunk) -> bool:
-    return project.roles[chunk.path] is Role.TEST or "#[test]" in chunk.text
+    return project.roles[chunk.path] is Role.TEST or bool(re.search(r"#\[(?:\w+::)?test\b", chunk.text))
 
 
 def _pointed_at(project: Project, failure: str, found: Sequence[Place]) -> tuple[Scores, dict[Chunk, int]]:
@@ -206,14 +209,14 @@ def _by_words(project: Project, query: Mapping[str, float], files: Iterable[str]
     return {chunk: (score / best) ** 1.5 for chunk, score in scores.items()}
 
 
-def _file_scores(project: Project, scores: Scores, files: Mapping[str, float]) -> dict[str, float]:
+def _file_scores(project: Project, scores: Scores, files: Mapping[str, float], knows_tests: bool) -> dict[str, float]:
     """A fix often touches more of a file than the function that the evidence names."""
     best: defaultdict[str, float] = defaultdict(float)
     for chunk, score in scores.items():
         best[chunk.path] = max(best[chunk.path], score)
     found = {}
     for path in dict.fromkeys([*files, *best]):
-        is_test = project.roles[path] is Role.TEST
+        is_test = knows_tests and project.roles[path] is Role.TEST
         score = 0.5 * best[path] * (project.roles[path] is Role.SOURCE) + files.get(path, 0) * (0.15 if is_test else 1)
         # The longer the file, the less that says of any one part.
         found[path] = score * min(2, (12_000 / max(1, len(project.texts[path]))) ** 0.4)

@@ -58,6 +58,10 @@ def test_a_task_needs_no_failure():
     assert FAILURE not in text
 
 
+def test_a_check_that_only_names_its_test_file_is_followed():
+    assert FAULT in shown(padded(PYTHON), "Killed", f"{TASK}\npytest tests/test_stay.py")
+
+
 def test_another_language_is_searched():
     files = padded(PYTHON) | {
         "spec/fee_spec.rb": "it 'adds up' do\n  expect(wharfage(1)).to eq 2\nend\n",
