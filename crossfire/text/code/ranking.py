@@ -15,8 +15,8 @@ from crossfire.text.compression.index import terms
 Key = TypeVar("Key")
 Scores = dict[Chunk, float]
 
-_STEPS, _WIDTH = 3, 25  # how far uses are followed, and from how many chunks at each step
-_FADING = 0.5  # at each step
+_STEPS, _WIDTH = 4, 25  # how far uses are followed, and from how many chunks at each step
+_FADING = 0.65  # at each step
 _WORDS = 1.0  # the score of the best match by words
 _NEIGHBOURS = 0.25  # of a file's score goes to each of its chunks
 _NAMESAKE = 0.8  # the score of the file that a failing test's file is named for
@@ -45,19 +45,24 @@ def rank(project: Project, failure: str, task: str, named: Sequence[str]) -> Ran
     found = [*places(project, failure), *places(project, task)]
     pointed, lines = _pointed_at(project, failure, found)
     tests = [chunk for chunk in pointed if _is_test(project, chunk)]
+    # A test may name the file with its input.
+    found += [place for test in tests[:3] for place in places(project, test.text) if not place.line]
     files = _named_files(project, found, tests, named)
 
     words = _by_words(project, _query(project, task, failure, tests), files)
     references = References(project)
     # Without a failure, the tests and code that match the task are the best place to start.
     starts = pointed or {chunk: _FADING * words[chunk] for chunk in _best(words, 5)}
+    if not any(test.within for test in tests):  # as after a time-out: any test in the named files may be the one
+        suspects = [chunk for path in files if project.roles[path] is Role.TEST for chunk in project.chunks(path)]
+        starts = dict.fromkeys(suspects, min(_FADING, 3 / max(1, len(suspects)))) | starts
     used = _follow(project, references, starts)
 
     scores: defaultdict[Chunk, float] = defaultdict(float)
     for chunk in dict.fromkeys([*used, *words]):
         use, match = min(1, used.get(chunk, 0)), words.get(chunk, 0)
-        scores[chunk] = use + match * (_WORDS + use + files.get(chunk.path, 0))
-    for path, score in _file_scores(project, scores, files).items():
+        scores[chunk] = use + match * (_WORDS + use + files.get(chunk.path, 0) * (not _is_test(project, chunk)))
+    for path, score in _file_scores(project, scores, files, knows_tests=any(test.within for test in tests)).items():
         for chunk in project.chunks(path):
             scores[chunk] += _NEIGHBOURS * score
     for chunk, weight in pointed.items():
@@ -70,7 +75,7 @@ def _best(scores: Mapping[Key, float], most: int) -> list[Key]:
 
 
 def _is_test(project: Project, chunk: Chunk) -> bool:
-    return project.roles[chunk.path] is Role.TEST or "#[test]" in chunk.text
+    return project.roles[chunk.path] is Role.TEST or bool(re.search(r"#\[(?:\w+::)?test\b", chunk.text))
 
 
 def _pointed_at(project: Project, failure: str, found: Sequence[Place]) -> tuple[Scores, dict[Chunk, int]]:
@@ -204,15 +209,15 @@ def _by_words(project: Project, query: Mapping[str, float], files: Iterable[str]
     return {chunk: (score / best) ** 1.5 for chunk, score in scores.items()}
 
 
-def _file_scores(project: Project, scores: Scores, files: Mapping[str, float]) -> dict[str, float]:
+def _file_scores(project: Project, scores: Scores, files: Mapping[str, float], knows_tests: bool) -> dict[str, float]:
     """A fix often touches more of a file than the function that the evidence names."""
     best: defaultdict[str, float] = defaultdict(float)
     for chunk, score in scores.items():
         best[chunk.path] = max(best[chunk.path], score)
     found = {}
     for path in dict.fromkeys([*files, *best]):
-        is_test = project.roles[path] is Role.TEST
-        score = 0.5 * best[path] * (project.roles[path] is Role.SOURCE) + files.get(path, 0) * (0.3 if is_test else 1)
+        is_test = knows_tests and project.roles[path] is Role.TEST
+        score = 0.5 * best[path] * (project.roles[path] is Role.SOURCE) + files.get(path, 0) * (0.15 if is_test else 1)
         # The longer the file, the less that says of any one part.
         found[path] = score * min(2, (12_000 / max(1, len(project.texts[path]))) ** 0.4)
     return {path: score for path, score in found.items() if score}
