@@ -96,7 +96,8 @@ def _failure(fix: Fix) -> str:
 def _run(command: str, folder: Path) -> tuple[int | None, str]:
     """No status if it took too long."""
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    with subprocess.Popen(command, shell=True, cwd=folder, start_new_session=True, **pipes) as child:
+    env = os.environ | {"CI": "1"}  # as a check has it; pytest then words its failures differently
+    with subprocess.Popen(command, shell=True, cwd=folder, env=env, start_new_session=True, **pipes) as child:
         try:
             output = child.communicate(timeout=SECONDS)[0]
         except subprocess.TimeoutExpired:

@@ -12,7 +12,8 @@ PYTHON = {
         "        return 10 + surcharge(nights)\n"
     ),
     "src/port/money/levies.py": "def surcharge(n):\n    return 777 // n\n",
-    "tests/conftest.py": "import pytest\nfrom port import Berth\n\n\n@pytest.fixture\ndef quay():\n    return Berth()\n",
+    "tests/conftest.py": "import pytest\nfrom port import Berth\n\n\n@pytest.fixture\ndef quay():\n"
+    "    return Berth()\n",
     "tests/test_stay.py": "def test_one_night(quay):\n    assert quay.bill(1) == 12\n",
 }
 TYPESCRIPT = {

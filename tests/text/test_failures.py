@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from crossfire.domain.results import CheckReport
-from crossfire.text.failures import Digest, FailureNames, compare, telling_lines
+from crossfire.text.failures import Digest, FailureNames, closing_lines, compare, telling_lines
 
 LOG = "".join(f"step {number} of the build\n" for number in range(500))
 COVERAGE = "".join(f" file{number}.js |  100 |  100 |  100 |\n" for number in range(300))
@@ -96,6 +96,16 @@ def test_an_unknown_tools_trouble_is_found():
     text = digest(f"{LOG}{harmless}berth table\nMismatch in row 7\n  wanted 15\n{harmless}{LOG}")
     assert "berth table\nMismatch in row 7\n  wanted 15" in text
     assert telling_lines(text, 1) == "Mismatch in row 7"
+
+
+def test_a_message_says_more_than_the_legend_of_its_diff():
+    output = "✖ moors (5.7ms)\n  AssertionError [ERR_ASSERTION]: Expected to be equal:\n  + actual - expected\n  + 1\n"
+    assert "Expected to be equal" in telling_lines(output, 1)
+
+
+def test_a_pass_is_told_by_its_totals():
+    assert closing_lines("ℹ tests 4\nℹ pass 4\nℹ fail 0\nℹ todo 0\nℹ duration_ms 2", 2) == "ℹ pass 4\nℹ fail 0"
+    assert closing_lines("one\ntwo\nall well\n", 2) == "two\nall well"
 
 
 def test_with_no_failure_in_sight_the_end_is_shown():

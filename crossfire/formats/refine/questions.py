@@ -298,5 +298,7 @@ def _attempts(failed: Sequence[Text]) -> dict[str, Part | None]:
 
 def _output_of(output: str, *, passed: bool) -> Part | None:
     """Of a pass, the closing lines say all there is to say."""
-    end = "\n".join(output.strip().split("\n")[-3:]) if passed else output.strip()
+    from crossfire.text.failures import closing_lines
+
+    end = closing_lines(output, 3) if passed else output.strip()
     return Part("check_output", end, Cut.REVIEW) if end else None

@@ -83,9 +83,9 @@ class _Failure:
 
     @property
     def gist(self) -> _Line | None:
-        """The first message that is neither a line of source nor leads to the next."""
+        """The first message that is neither a line of source nor a line of a diff, nor leads to the next."""
         messages = [line for line in self._lines[_Kind.MESSAGE] if not line.text.lstrip().startswith(">")]
-        return min(messages, key=lambda line: line.text.endswith((":", "|-")), default=None)
+        return min(messages, key=lambda line: (_is_of_diff(line), line.text.endswith((":", "|-"))), default=None)
 
     @property
     def cause(self) -> str:
@@ -204,6 +204,10 @@ class Digest:
         return [line.text for line in sorted(islice(worthy, count))]
 
 
+def _is_of_diff(line: _Line) -> bool:
+    return line.text.lstrip().startswith(("+ ", "- "))
+
+
 class _Choice:
     def __init__(self, room: int) -> None:
         self.room = room
@@ -253,3 +257,9 @@ def telling_lines(output: str, count: int) -> str:
         if not _MARK.fullmatch(line):
             digest.add(line)
     return "\n".join(line[:300] for line in digest.telling(count))
+
+
+def closing_lines(output: str, count: int) -> str:
+    """Of a check that passed: the tools' totals, or else its end."""
+    lines = output.strip().split("\n")
+    return "\n".join(([line for line in lines if patterns.TOTALS.match(line[:300])] or lines)[-count:])
