@@ -13,6 +13,7 @@ Part = Literal["request", "options", "events", "flow", "view"]
 # Each folder of formats/, with the name of its command and its library call, and a summary. The first is the main one.
 FORMATS = {
     "refine": ("run", "Draft, review and merge, round after round."),
+    "review": ("review", "Have several vendors' models review a change, and a judge check what they find."),
     "debate": ("debate", "A proposer against a challenger, ending in an action plan."),
     "teams": ("teams", "Have two teams debate a motion, with judges who score each round."),
     "roundtable": ("roundtable", "A leader questions a table of peers, and writes one answer."),

@@ -177,7 +177,7 @@ class SessionOptions(ModelOptions):
 
 
 class NewRunOptions(SessionOptions):
-    format: ClassVar[str]  # its name in the registry
+    format_name: ClassVar[str]  # in the registry
 
     _: KW_ONLY
     workspace: Annotated[
@@ -200,20 +200,41 @@ class NewRunOptions(SessionOptions):
     ] = None
 
 
-class CheckOptions(NewRunOptions):
+class VerifyOptions(NewRunOptions):
+    """For a run that can be given the project's own check."""
+
+    _: KW_ONLY
+    verify: Annotated[
+        str | None, Option("A check to run on a copy of the workspace, for every candidate.", "CMD", "check")
+    ] = None
+    verify_timeout: Annotated[float | None, duration("The time limit of one check. Default: 600 s.", "check")] = None
+    verify_env: Annotated[Sequence[str], Option("Pass this variable to the check. Repeatable.", "NAME", "check")] = ()
+    no_sandbox: Annotated[bool, Option("Run the check without bubblewrap.", None, "check")] = False
+
+
+class ChangeOptions(VerifyOptions):
+    """For a run that reads a change to a project."""
+
+    _: KW_ONLY
+    workspace: Annotated[
+        File | None, Option("The project, or a folder of it. Default: this folder.", "DIR", "workspace", kind="path")
+    ] = None
+    base: Annotated[str | None, Option("The commits since the merge base with REF.", "REF", "workspace")] = None
+    staged: Annotated[bool, Option("The staged changes.", None, "workspace")] = False
+    diff: Annotated[File | None, Option("A unified diff, or - for stdin.", "FILE", "workspace", kind="path")] = None
+    verify: Annotated[str | None, Option("A check to run once, on a copy that holds the change.", "CMD", "check")] = (
+        None
+    )
+
+
+class CheckOptions(VerifyOptions):
     """For a run whose result is a change to a project."""
 
     _: KW_ONLY
     workspace: Annotated[
         File | None, Option("The project that models are shown. The result is a patch.", "DIR", "check", kind="path")
     ] = None
-    verify: Annotated[
-        str | None, Option("A check to run on a copy of the workspace, for every candidate.", "CMD", "check")
-    ] = None
-    verify_timeout: Annotated[float | None, duration("The time limit of one check. Default: 600 s.", "check")] = None
     verify_jobs: Annotated[int | None, Option("Checks at once. Default: 1.", "N", "check", min=1, max=64)] = None
-    verify_env: Annotated[Sequence[str], Option("Pass this variable to the check. Repeatable.", "NAME", "check")] = ()
-    no_sandbox: Annotated[bool, Option("Run the check without bubblewrap.", None, "check")] = False
     allow_edit: Annotated[Sequence[str], Option("Let models change these protected files.", "GLOB", "check")] = ()
     protect: Annotated[Sequence[str], Option("Keep models from changing these files.", "GLOB", "check")] = ()
     apply: Annotated[bool, Option("Write the result's files into the workspace, if they pass.", None, "check")] = False

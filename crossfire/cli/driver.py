@@ -54,7 +54,7 @@ class Driver:
 
     async def _run(self, request: SessionOptions) -> events.RunFinished:
         caller = self._caller
-        if getattr(request, "format", None) == "roundtable":
+        if getattr(request, "format_name", None) == "roundtable":
             from crossfire.cli.roundtable import at_the_command_line
 
             request, caller = at_the_command_line(request, caller, is_scripted=self._as_json)

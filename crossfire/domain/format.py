@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Collection, Coroutine, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 from crossfire import registry
+from crossfire.domain.change import Change
 from crossfire.domain.errors import UsageError
 from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Place
 from crossfire.domain.record import Record
-from crossfire.domain.results import Result, WorkspaceSpec
+from crossfire.domain.results import CheckRun, Result, WorkspaceSpec
 from crossfire.domain.seats import RoleSpec
 from crossfire.domain.spec import Document, RunSpec
 from crossfire.request import CheckOptions, Request
@@ -21,6 +22,7 @@ class Inputs:
 
     task: str
     subject: tuple[Document, ...] = ()
+    change: Change | None = None
     programs: Collection[str] = ()  # the agent programs that can be seated
     can_ask: bool = False  # whether a user is there to answer a question
     warn: Callable[[str], None] = lambda message: None
@@ -34,6 +36,15 @@ class FormatOptions(Record):
         """The format's own options that were given, and that are stored under the same name."""
         names = cls.model_fields.keys() - CheckOptions.__dataclass_fields__.keys()
         return {name: value for name, value in vars(request).items() if name in names and value is not None}
+
+    def with_project(self, documents: Sequence[Document], check: CheckRun | None) -> Self:
+        """Once the workspace has been read, and its check run. Blocks."""
+        return self
+
+    @property
+    def paths_in_view(self) -> Sequence[str] | None:
+        """For a format that chooses by itself what it shows of a workspace. It is then given only a map."""
+        return None
 
     @property
     def config_mode(self) -> str | None:
@@ -71,6 +82,16 @@ class FormatOptions(Record):
         return False
 
 
+@dataclass(frozen=True)
+class Sequel:
+    """The run of the loop by which `revise` goes on from another format's result."""
+
+    mode: str
+    task: str
+    name: str  # under which that result joins the context
+    text: str
+
+
 Options = TypeVar("Options", bound=FormatOptions)
 
 
@@ -91,6 +112,7 @@ class Format(Generic[Options]):
     shortened_parts: Mapping[str, str] = field(default_factory=dict)
     # True for the calls that are made even if the first reviews approve. It gives the estimate a third figure.
     shortest: Callable[[Options, Place], bool] | None = None
+    sequel: Callable[[Options, Result], Sequel] | None = None
 
 
 def format_named(name: str) -> Format[Any]:

@@ -9,6 +9,7 @@ from crossfire.domain.evidence import Found, Lookup
 from crossfire.domain.prompts import Answer, Place, Question
 from crossfire.domain.results import Trial
 from crossfire.domain.seats import ModelChain, Seat
+from crossfire.domain.spec import Document
 
 if TYPE_CHECKING:
     from crossfire.domain.events import Event
@@ -23,6 +24,8 @@ CountTokens = Callable[[str], int]
 
 class Run(Protocol):
     """The engine's verbs, which are all that a format can do. A step that is in the journal is not run again."""
+
+    documents: Sequence[Document]  # the context and the workspace's texts, as they were frozen
 
     async def pool(self, key: str, role: str) -> tuple[Seat, ...]:
         """The role's living models, in order of preference, as they stood when this step first ran."""

@@ -90,6 +90,20 @@ class Finding(Record):
     fix: str = ""
 
 
+class PlacedFinding(Finding):
+    """In a review of a change."""
+
+    path: str = ""
+    line: int = 0  # after the change; 0 if it is not known
+
+
+class CheckedFinding(PlacedFinding):
+    votes: int = 1  # the reviewers who raised it
+    status: Literal["confirmed", "unsure", "refuted"] = "unsure"
+    pre_existing: bool = False
+    reason: str = ""  # the judge's
+
+
 class Review(Record):
     verdict: Verdict  # the worse of the stated verdict and the findings; "unknown" is never approval
     strengths: tuple[str, ...] = ()
@@ -136,6 +150,14 @@ class Result(Record):
     open_findings: tuple[Finding, ...] = ()
     warnings: tuple[str, ...] = ()
     notes: str = ""  # what its author said beside the work
+    findings: tuple[CheckedFinding, ...] = ()  # of a review of a change, the worst first
+    refuted: tuple[CheckedFinding, ...] = ()
+    check: CheckRun | None = None  # of that change
+    fails: bool = False  # by the user's own rule, so that the exit code is 4
+
+    @property
+    def verify(self) -> CheckRun | None:
+        return self.trial.check if self.trial else self.check
 
 
 class Outcome(Record):
@@ -150,6 +172,8 @@ class Outcome(Record):
     verify: CheckRun | None = None
     open_findings: tuple[Finding, ...] = ()
     notes: str = ""
+    findings: tuple[CheckedFinding, ...] = ()
+    refuted: tuple[CheckedFinding, ...] = ()
     degraded: tuple[str, ...] = ()
     cost: Cost
     run_dir: str | None  # None if the command failed before it had a run

@@ -17,6 +17,7 @@ from crossfire.domain.ports import Backend, Browse, Consult, Lane, Search, Workb
 from crossfire.domain.prompts import Answer, Place, Question
 from crossfire.domain.results import Result, Trial
 from crossfire.domain.seats import ModelChain, Seat
+from crossfire.domain.spec import Document
 from crossfire.domain.state import RunState
 from crossfire.engine.answer import Services
 from crossfire.engine.attempts import Attempts
@@ -62,6 +63,7 @@ class Engine:
         self, recorder: Recorder, control: Control, fitter: Fitter, ports: Ports, forecast: Forecast | None = None
     ) -> None:
         self._workbench, self._consult = ports.workbench, ports.consult
+        self.documents: Sequence[Document] = fitter.corpus.documents
         self._recorder, self._state, self._control = recorder, recorder.state, control
         setup, forecast = self._state.spec.setup, forecast or Forecast()
         self._budget = Budget(self._state, control, forecast.calls)
@@ -197,9 +199,11 @@ async def conclude(recorder: Recorder, halt: Halt | None, run_dir: str, cap_to_f
         message=str(halt or ""),
         result=best.text if best else None,
         files=best.trial.files if best and best.trial else (),
-        verify=best.trial.check if best and best.trial else None,
+        verify=best.verify if best else None,
         open_findings=best.open_findings if best else (),
         notes=best.notes if best else "",
+        findings=best.findings if best else (),
+        refuted=best.refuted if best else (),
         degraded=state.degraded,
         cost=cost,
         run_dir=run_dir,
@@ -220,8 +224,8 @@ def _failure_reason(state: RunState, halt: Halt) -> str:
 def _ending(state: RunState, halt: Halt | None) -> tuple[State, int]:
     if halt is None:
         workspace, trial = state.spec.workspace, state.best and state.best.trial
-        fails = workspace and trial and trial.is_unfit(workspace) and not state.spec.dry_run
-        return "finished", 4 if fails else 0
+        fails = (workspace and trial and trial.is_unfit(workspace)) or (state.best and state.best.fails)
+        return "finished", 4 if fails and not state.spec.dry_run else 0
     if halt.reason == Stop.INTERRUPTED:
         return "interrupted", 130
     if state.best or halt.reason in (Stop.CAP, Stop.TIMEOUT, Stop.TOLD):

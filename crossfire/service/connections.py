@@ -93,7 +93,7 @@ async def connect(setup: Setup, settings: RunSettings, caller: Caller) -> Connec
             key = variable and _key(variable, f"The endpoint {name} needs its key there.")
             backends[name] = ChatBackend(endpoint, key, endpoint_payload)
     search = None
-    if setup.search:
+    if setup.search and setup.seats:
         key = _key(tavily.KEY_VARIABLE, "Search needs a Tavily key: set it, or add --no-search.")
         search = tavily.TavilySearch(key, service_url("TAVILY_BASE_URL", tavily.BASE_URL), setup.limits.search_timeout)
     if agents := await _connect_agents(setup, settings, caller):

@@ -1,26 +1,34 @@
 """From a request to what a run is started with: its files are read, and its options laid over the config."""
 
 import os
+import sys
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from crossfire import registry
 from crossfire.config.choosing import Overrides
 from crossfire.config.programs import Presets
 from crossfire.config.roles import FORMAT_TABLES
 from crossfire.config.settings import Settings, load_settings
+from crossfire.domain.change import Change
 from crossfire.domain.errors import BadFlag, UsageError
 from crossfire.domain.format import Format, FormatOptions, Inputs, format_named
 from crossfire.domain.results import WorkspaceSpec
 from crossfire.domain.seats import PROGRAM_VENDORS, RoleSpec
 from crossfire.domain.spec import Document
 from crossfire.domain.state import RunState
-from crossfire.request import ModelOptions, NewRunOptions, Preset, RunRequest, fields_of, ways_to_give
+from crossfire.request import ChangeOptions, ModelOptions, NewRunOptions, Preset, RunRequest, fields_of, ways_to_give
 from crossfire.service.caller import Caller
 from crossfire.service.validation import clean_text
+from crossfire.text.decoding import decode
 from crossfire.tools.readers import STDIN, is_address, locate, read_documents
+from crossfire.tools.readers.extraction import MAX_TEXT_BYTES, megabytes
+
+if TYPE_CHECKING:
+    from crossfire.tools.workspace.snapshot import Overlay
 
 
 @dataclass(frozen=True)
@@ -55,22 +63,26 @@ class Job:
     workspace: WorkspaceSpec | None = None
     files: Sequence[Path] = ()  # those that were read, which the output may not replace
     earlier: RunState | None = None  # the run that it goes on from
+    overlay: "Overlay" = field(default_factory=dict)  # on the workspace's files
 
 
 def read_request(request: RunRequest, caller: Caller) -> tuple[Job, RunSettings]:
     """Blocks, and raises UsageError."""
     settings, workspace = RunSettings.of(request), workspace_changes(request)
     config = load_settings(settings.config, consent=caller.consent)
-    table, reader = config.options_of(request.format), Reader(caller, keeps_markup=request.keeps_markup)
+    table, reader = config.options_of(request.format_name), Reader(caller, keeps_markup=request.keeps_markup)
     task, names = reader.task(request, table), [os.fspath(name) for name in request.context_files]
     subject, documents = reader.read(names[: request.subject_files]), reader.read(names[request.subject_files :])
     can_ask = caller.consent is not None
-    inputs = Inputs(task=task, subject=tuple(subject), programs=config.programs, can_ask=can_ask, warn=caller.warn)
+    change, overlay = reader.change(request, workspace) if isinstance(request, ChangeOptions) else (None, {})
+    inputs = Inputs(
+        task=task, subject=tuple(subject), change=change, programs=config.programs, can_ask=can_ask, warn=caller.warn
+    )
     options = _options(request, table, inputs)  # first, so that a bad flag is reported before anyone is asked
     if caller.complete_config and (answers := caller.complete_config(config)):
         options = _options(request, {**table, **answers}, inputs)
     spec = WorkspaceSpec(**workspace) if workspace else None
-    job = Job(format_named(request.format), options, documents, spec, reader.files)
+    job = Job(format_named(request.format_name), options, documents, spec, reader.files, overlay=overlay)
     return job, replace(settings, loaded_config=config)
 
 
@@ -84,7 +96,7 @@ def configured_roles(config: Settings) -> dict[str, Sequence[str | RoleSpec]]:
 
 
 def _options(request: RunRequest, table: Mapping[str, Any], inputs: Inputs) -> FormatOptions:
-    module: Any = registry.load(request.format, "options")
+    module: Any = registry.load(request.format_name, "options")
     options: FormatOptions = module.from_request(request, table, inputs)
     return options
 
@@ -128,12 +140,49 @@ class Reader:
             )
         return clean_text(what, "\n\n".join(one.text for one in self.read([file])) if file else text or "")
 
-    def read(self, names: Sequence[str]) -> list[Document]:
+    def change(self, request: ChangeOptions, workspace: dict[str, Any]) -> "tuple[Change, Overlay]":
+        """Gives `workspace` its default root, or empties it if the run has no use for one."""
+        from crossfire.tools.workspace.change import from_diff, from_git
+
+        if (request.base is not None) + request.staged + (request.diff is not None) > 1:
+            raise BadFlag("Name the change in one way: --base, --staged or --diff.")
+        root, warn = Path(workspace.setdefault("root", os.path.realpath(os.curdir))), self._caller.warn
+        if not root.is_dir():
+            raise UsageError(f"The workspace {root} {'is not a folder' if root.exists() else 'does not exist'}.")
+        if request.diff is None:
+            change, overlay = from_git(root, request.base, staged=request.staged, warn=warn)
+        else:
+            name = os.fspath(request.diff)
+            change, overlay = from_diff(root, "on stdin" if name == STDIN else name, self._diff(name), warn)
+            if not (request.workspace or request.verify or any((root / file.path).exists() for file in change.files)):
+                workspace.clear()  # this folder may be anything, such as the user's home
+        if not change.files:
+            workspace.clear()
+        return change, overlay
+
+    def _diff(self, name: str) -> str:
+        self._take_stdin([name])
+        self.files += [locate(name)] * (name != STDIN)
+        try:
+            with nullcontext(sys.stdin.buffer) if name == STDIN else locate(name).open("rb") as file:
+                data = file.read(MAX_TEXT_BYTES + 1)
+            if len(data) > MAX_TEXT_BYTES:
+                raise UsageError(f"--diff {name} is larger than the limit of {megabytes(MAX_TEXT_BYTES)}.")
+            return decode(data).plain
+        except OSError as error:
+            raise UsageError(f"Cannot read --diff {name}: {error.strerror}.") from None
+        except ValueError:
+            raise UsageError(f"--diff {name} is not text.") from None
+
+    def _take_stdin(self, names: Sequence[str]) -> None:
         if STDIN in names:
             if self._has_read_stdin:
                 raise UsageError("stdin can be read only once. Give - to one flag, and a file to the other.")
             self._has_read_stdin = True
             self.files += filter(Path.is_file, [Path("/dev/stdin")])  # as after `< essay.md`
+
+    def read(self, names: Sequence[str]) -> list[Document]:
+        self._take_stdin(names)
         caller = self._caller
         documents = read_documents(names, warn=caller.warn, say=caller.say, keep_html=self._keeps_markup)
         paths = [name for name in names if name != STDIN and not is_address(name)]

@@ -130,13 +130,14 @@ def read_revision(request: ReviseRequest, caller: Caller) -> tuple[Job, RunSetti
     settings, changes = RunSettings.of(request), workspace_changes(request)
     folder = RunFolder.find(os.fspath(request.run))
     state = read_journal(folder.journal)[1]
-    if state.spec.format != request.format:
-        raise UsageError(f"`revise` takes a run of the refinement loop, and {folder.path} is a {state.spec.format}.")
+    form = format_named(state.spec.format)
+    if form.name != request.format_name and not form.sequel:
+        raise UsageError(f"`revise` cannot go on from {folder.path}, which is a {state.spec.format}.")
     if state.best is None or (folder.is_live and not state.is_finished):
         raise UsageError(
             f"The run in {folder.path} has no result to revise yet. `crossfire status` shows how it stands."
         )
-    module: Any = registry.load(request.format, "options")
+    module: Any = registry.load(request.format_name, "options")
     overrides = _inherited(state.spec.setup, module.revision_pools(state.spec.setup.roster), settings)
     settings = replace(settings, overrides=overrides, dry_run=settings.dry_run or state.spec.dry_run)
     if settings.max_looks is None:
@@ -148,11 +149,17 @@ def read_revision(request: ReviseRequest, caller: Caller) -> tuple[Job, RunSetti
         workspace = (state.spec.workspace or WorkspaceSpec()).model_copy(update={"apply": False, **changes})
     # Changes that the workspace already holds cannot be applied to it again.
     is_applied = state.best.trial and state.best.trial.files and holds_result(folder, state, workspace)
-    options = module.from_revision(request, state, "" if is_applied else state.best.reply or state.best.text)
+    documents = folder.inputs()[0]
+    if form.sequel:
+        sequel = form.sequel(options_of(state.spec), state.best)
+        options = module.from_sequel(request, state, sequel)
+        documents.append(Document(name=sequel.name, text=sequel.text, pinned=True))
+    else:
+        options = module.from_revision(request, state, "" if is_applied else state.best.reply or state.best.text)
     reader = Reader(caller, keeps_markup=options.keeps_markup)
-    context = _context(folder.inputs()[0], reader.read([os.fspath(name) for name in request.context_files]))
+    context = _context(documents, reader.read([os.fspath(name) for name in request.context_files]))
     files = [Path(document.source) for document in (*options.own_documents, *context) if document.source]
-    return Job(format_named(request.format), options, context, workspace, [*files, *reader.files], state), settings
+    return Job(format_named(request.format_name), options, context, workspace, [*files, *reader.files], state), settings
 
 
 def _inherited(setup: Setup, pools: Mapping[str, tuple[Seat, ...]], settings: RunSettings) -> Overrides:

@@ -50,6 +50,7 @@ PATCHES = (".patch", ".diff")  # an earlier run's may lie in the workspace, and 
 
 
 class _Plan(NamedTuple):
+    spec: RunSpec
     fitter: Fitter
     rehearsal: Rehearsal
     survey: Mapping[str, Any] | None
@@ -78,11 +79,13 @@ async def prepare_start(job: Job, settings: RunSettings, caller: Caller) -> Sess
     documents = inventory.documents
 
     async def plan(baseline: CheckRun | None) -> _Plan:
-        survey = await caller.blocking(lambda: survey_workspace(spec, documents, baseline))
-        fitter = await caller.blocking(lambda: make_fitter(spec, documents, caller.warn, survey))
-        rehearsal = await rehearse(spec, fitter, seating.catalogue)
-        _check_cap(spec, rehearsal, caller)
-        return _Plan(fitter, rehearsal, survey)
+        informed = await caller.blocking(lambda: options.with_project(documents, baseline))
+        whole = spec if informed is options else spec.model_copy(update={"options": informed.model_dump(mode="json")})
+        survey = await caller.blocking(lambda: survey_workspace(whole, documents, baseline))
+        fitter = await caller.blocking(lambda: make_fitter(whole, documents, caller.warn, survey))
+        rehearsal = await rehearse(whole, fitter, seating.catalogue)
+        _check_cap(whole, rehearsal, caller)
+        return _Plan(whole, fitter, rehearsal, survey)
 
     # What models are shown of a project depends on how its check fails. All else that can be wrong is found first.
     if workspace and workspace.root and workspace.verify and not spec.dry_run:
@@ -98,10 +101,10 @@ async def prepare_start(job: Job, settings: RunSettings, caller: Caller) -> Sess
         if workbench and workspace and workspace.verify:
             baseline = await try_the_check(workbench, workspace, checks, caller)
         browser = open_browser(folder, spec, documents)
+        spec, fitter, rehearsal, survey = planned or await plan(baseline)
         if earlier := job.earlier:
             evidence = await caller.blocking(lambda: inherited(earlier.steps, earlier.spec.evidence, browser))
             spec = spec.model_copy(update={"evidence": evidence})
-        fitter, rehearsal, survey = planned or await plan(baseline)
         await caller.blocking(lambda: folder.freeze_inputs(documents, survey))
     except BaseException as error:
         folder.discard()
@@ -126,7 +129,7 @@ def _check_places(job: Job, settings: RunSettings, caller: Caller) -> Inventory:
         check_output(output, job.files, settings.run_dir)
     if workspace and workspace.apply and not workspace.root:
         raise UsageError("--apply needs a --workspace to write into.")
-    inventory = take_inventory(workspace, job.documents, caller)
+    inventory = take_inventory(workspace, job.documents, caller, job.overlay)
     if output and output.suffix not in PATCHES and workspace and workspace.root:
         shown = [Path(workspace.root, one.name) for one in inventory.documents if one.in_workspace]
         check_output(output, shown, settings.run_dir)

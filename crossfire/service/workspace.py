@@ -22,6 +22,7 @@ from crossfire.views.words import duration, last_lines
 
 if TYPE_CHECKING:
     from crossfire.tools.workspace import Snapshot, Workbench
+    from crossfire.tools.workspace.snapshot import Overlay
 
 PROJECT_TOKENS = 24_000  # of a large project, unless the user allows far more context than usual
 CANNOT_START = (126, 127)  # the shell's codes for a command that is not executable, and one that is not found
@@ -33,12 +34,14 @@ class Inventory:
     snapshot: "Snapshot | None" = None
 
 
-def take_inventory(workspace: WorkspaceSpec | None, context: Sequence[Document], caller: Caller) -> Inventory:
+def take_inventory(
+    workspace: WorkspaceSpec | None, context: Sequence[Document], caller: Caller, overlay: "Overlay | None" = None
+) -> Inventory:
     if workspace is None or workspace.root is None:
         return Inventory(context)
     from crossfire.tools.workspace import Snapshot
 
-    snapshot = Snapshot.take(Path(workspace.root), warn=caller.warn, say=caller.say)
+    snapshot = Snapshot.take(Path(workspace.root), warn=caller.warn, say=caller.say, overlay=overlay)
     return Inventory(snapshot.documents(context), snapshot)
 
 
@@ -46,9 +49,11 @@ def survey_workspace(spec: RunSpec, documents: Sequence[Document], baseline: Che
     """Chooses what models are first shown of the project, in the form in which the run folder keeps it."""
     if not (spec.workspace and spec.workspace.root):
         return None
-    from crossfire.text.code.survey import survey
+    from crossfire.text.code.survey import map_alone, survey
 
     options, failure = options_of(spec), baseline.output if baseline and not baseline.passed else ""
+    if options.paths_in_view is not None:
+        return {"failure": "", "chosen": map_alone(documents, options.paths_in_view).model_dump(mode="json")}
     if baseline and baseline.exit_code is None:
         failure = f"{failure}\n[The check ran out of time here.]".strip()
     words = [format_named(spec.format).title(options), options.afterthoughts, spec.workspace.verify]
@@ -102,12 +107,15 @@ async def try_the_check(workbench: "Workbench", workspace: WorkspaceSpec, most_c
     """Runs the check on the untouched files. Raises UsageError if it cannot start."""
     if workspace.root is None:
         caller.warn("There is no --workspace, so the check sees nothing but each candidate's own files.")
-    caller.say("Running the check on the untouched workspace.")
+    where = "the untouched workspace" if most_checks else "the change"
+    caller.say(f"Running the check on {where}.")
     check = await workbench.baseline()
     if check.exit_code in CANNOT_START:
         raise UsageError(f"--verify cannot start (exit {check.exit_code}): {last_lines(check.output, 1)}")
     if not check.passed:
-        caller.warn(_failure(check))
+        caller.warn(_failure(check, where))
+    if not most_checks:
+        return check
     total = check.seconds * -(-most_checks // workspace.verify_jobs)
     caller.say(
         f"The check takes {duration(check.seconds)}. "
@@ -117,13 +125,13 @@ async def try_the_check(workbench: "Workbench", workspace: WorkspaceSpec, most_c
     return check
 
 
-def _failure(check: CheckRun) -> str:
+def _failure(check: CheckRun, where: str) -> str:
     from crossfire.text.failures import telling_lines
 
     if check.exit_code is None:
-        return "The check runs out of time on the untouched workspace. If it needs longer, raise --verify-timeout."
+        return f"The check runs out of time on {where}. If it needs longer, raise --verify-timeout."
     telling = telling_lines(check.output, 1).strip()
-    return f"The check fails on the untouched workspace (exit {check.exit_code}): {telling}"
+    return f"The check fails on {where} (exit {check.exit_code}): {telling}"
 
 
 def write_result(folder: RunFolder, state: RunState) -> list[str]:

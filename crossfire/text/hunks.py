@@ -1,24 +1,10 @@
 """A change as a reviewer needs it: a unified diff whose hunks reach as far as the functions that they lie in."""
 
-from dataclasses import dataclass
-from difflib import SequenceMatcher
-
+from crossfire.domain.change import Hunk
 from crossfire.text.code.outline import enclosing
+from crossfire.text.differences import gaps
 
 AROUND = 3  # lines on each side, at the least
-
-
-@dataclass(frozen=True)
-class Hunk:
-    old_start: int  # from 1
-    new_start: int
-    lines: tuple[str, ...]  # each behind its " ", "-" or "+"
-
-    def __str__(self) -> str:
-        old, new = (sum(line[0] != other for line in self.lines) for other in "+-")
-        return "\n".join(
-            [f"@@ -{self.old_start - (not old)},{old} +{self.new_start - (not new)},{new} @@", *self.lines]
-        )
 
 
 def lines_of(text: str) -> list[str]:
@@ -27,12 +13,11 @@ def lines_of(text: str) -> list[str]:
 
 def changed_lines(before: str, after: str) -> Hunk:
     """The whole file as one hunk."""
-    old, new, lines = lines_of(before), lines_of(after), []
-    for change, first, last, start, end in SequenceMatcher(None, old, new).get_opcodes():
-        if change == "equal":
-            lines += [f" {line}" for line in new[start:end]]
-        else:
-            lines += [*(f"-{line}" for line in old[first:last]), *(f"+{line}" for line in new[start:end])]
+    old, new, lines, shown = lines_of(before), lines_of(after), [], 0
+    for first, last, start, end in [*gaps(old, new), (len(old), len(old), len(new), len(new))]:
+        lines += [f" {line}" for line in old[shown:first]]
+        lines += [*(f"-{line}" for line in old[first:last]), *(f"+{line}" for line in new[start:end])]
+        shown = last
     return Hunk(1, 1, tuple(lines))
 
 
@@ -61,6 +46,17 @@ def in_functions(path: str, whole: Hunk) -> list[Hunk]:
             start, end = min(start, earlier[0]), max(end, earlier[1])
         spans.append([start, end])
     return [Hunk(*numbers[start], whole.lines[start:end]) for start, end in spans]
+
+
+def narrowed(hunk: Hunk, around: int) -> list[Hunk]:
+    """With at most so many unchanged lines on each side of a change."""
+    spans: list[list[int]] = []
+    for place in (place for place, line in enumerate(hunk.lines) if line[0] != " "):
+        if spans and place - around <= spans[-1][1]:
+            spans[-1][1] = place + around + 1
+        else:
+            spans.append([max(0, place - around), place + around + 1])
+    return [hunk.part(start, end) for start, end in spans]
 
 
 def diff_in_functions(path: str, before: str | None, after: str | None) -> str:

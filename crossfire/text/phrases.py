@@ -8,11 +8,19 @@ from difflib import get_close_matches
 from types import MappingProxyType
 
 _LINE_BREAK_OR_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+_CODE_OR_ACTIVE = re.compile(
+    r"(\\.|(?<!`)(`+)(?!`).{1,500}?(?<!`)\2(?!`)|<https?://[^\s<>]+>)|<(?=[A-Za-z/!?])|!(?=\[)"
+)
 
 
 def one_line(text: str, length: int = 160) -> str:
     line = " ".join(text[: length * 4].split())
     return line if len(line) <= length else line[: length - 1] + "…"
+
+
+def inert(line: str) -> str:
+    """A line of Markdown that brings no HTML or image into a viewer."""
+    return _CODE_OR_ACTIVE.sub(lambda found: found[1] or f"\\{found[0]}", line)
 
 
 def counted(number: int, noun: str) -> str:

@@ -67,6 +67,8 @@ class RawFinding:
     severity: Severity | None = None
     quote: str = ""
     fix: str = ""
+    path: str = ""
+    line: int = 0
 
 
 @dataclass

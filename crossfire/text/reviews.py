@@ -6,7 +6,7 @@ from string import ascii_uppercase
 from typing import Any
 
 from crossfire.domain.errors import Unreadable
-from crossfire.domain.results import Ballot, Finding, Review, Severity, Verdict
+from crossfire.domain.results import Ballot, Finding, PlacedFinding, Review, Severity, Verdict
 from crossfire.text.ballot_prose import ranking_in, ranking_in_prose
 from crossfire.text.fences import fences
 from crossfire.text.phrases import one_line
@@ -61,15 +61,22 @@ REVIEW_SCHEMA, PLAIN_REVIEW_SCHEMA = (
     for verdicts in (("material", "minor", "clean", "no_answer"), ("material", "minor", "clean"))
 )
 
+CHANGE_REVIEW_SCHEMA = titled(
+    "review",
+    findings=list_of(closed(path=TEXT, line={"type": "integer"}, **_FINDING["properties"])),
+    verdict=one_of("material", "minor", "clean"),
+)
+
 _RANKING_KEYS = ("ranking", "rankings", "ranked", "order")
 _BALLOT_KEYS = (*_RANKING_KEYS, "winner", "best")
 _LONGEST_REASON = 400  # characters, of a ballot in prose
 
 
-def read_review(text: str, *, threshold: int, draft: str = "") -> Review:
+def read_review(text: str, *, threshold: int, draft: str = "", placed: bool = False) -> Review:
     """Raises Unreadable if there is no verdict. Given the draft, it also sees through unmarked copies of its text.
 
-    Weaknesses that are listed with no severity are material if there are more than `threshold` of them.
+    Weaknesses that are listed with no severity are material if there are more than `threshold` of them. If `placed`,
+    each finding is a PlacedFinding.
     """
     text = strip_thinking(text).strip()
     own = _QUOTED_LINES.sub("", text)
@@ -77,7 +84,7 @@ def read_review(text: str, *, threshold: int, draft: str = "") -> Review:
     readings = [_read_json(each.value) for each in found if each.value and not _is_quoted(own, each)]
     prose = _without(own, found)
     readings.append(read_labelled(_own_prose(prose, has_json=bool(readings))))
-    review = _combine(readings, threshold)
+    review = _combine(readings, threshold, placed)
     if review.verdict == "no_answer" and not _only_copies(draft, own, found):
         return review
     if review.verdict == "material":
@@ -92,10 +99,11 @@ def read_review(text: str, *, threshold: int, draft: str = "") -> Review:
     return review
 
 
-def _combine(readings: list[RawReview], threshold: int) -> Review:
+def _combine(readings: list[RawReview], threshold: int, placed: bool) -> Review:
     stated = [verdict for reading in readings for verdict in reading.verdicts]
     # A reply may say everything twice, in prose and in JSON.
-    points = list({(p.problem, p.quote, p.severity): p for reading in readings for p in reading.points}.values())
+    every = (point for reading in readings for point in reading.points)
+    points = list({(p.problem, p.quote, p.severity, placed and (p.path, p.line)): p for p in every}.values())
     rated: list[Verdict] = [point.severity for point in points if point.severity]
     unrated = len(points) - len(rated)
     if not stated and any(reading.lists_weaknesses for reading in readings):
@@ -104,7 +112,7 @@ def _combine(readings: list[RawReview], threshold: int) -> Review:
         stated = ["unknown"]
     default = severity_of(worst(stated))
     findings = tuple(
-        Finding(severity=point.severity or default, quote=point.quote, problem=point.problem, fix=point.fix)
+        (PlacedFinding if placed else Finding).model_validate(vars(point) | {"severity": point.severity or default})
         for point in points
     )
     verdict = worst(stated + rated)
@@ -137,6 +145,8 @@ def _points(listed: object) -> Iterator[RawFinding]:
                 severity=severity_of(grade(rating)) if rating else _graded_by_key(item),
                 quote=_field(item, "quote"),
                 fix=_field(item, "fix", "suggestion"),
+                path=_field(item, "path", "file"),
+                line=int(line[0]) if (line := re.search(r"\d{1,7}", str(item.get("line")))) else 0,
             )
         elif isinstance(item, list):
             yield from _points(item)

@@ -60,6 +60,8 @@ class FormatView:
     task: Callable[[RunState], str] = lambda state: state.spec.title  # in full, for the screen's header
     writes_code: Callable[[RunState], bool] = lambda state: False  # the summary then says if it was never run
     changes_files: Callable[[RunState], bool] = lambda state: False  # and warns if the workspace is left as it was
+    # When the shortest run comes about, and when the longest.
+    outlooks: tuple[str, str] = ("if approved at once", "with every round")
     data_block: DataBlock | None = None
     full_screen: bool = False  # a terminal gets the full screen by default
 

@@ -20,14 +20,17 @@ def estimate_lines(estimate: Estimate, state: RunState) -> list[str]:
     is_shorter = estimate.calls_at_once not in (None, most_calls)
     calls = f"{estimate.calls_at_once} to " * is_shorter + counted(most_calls, "call")
     cap = state.spec.setup.limits.max_cost
+    if not most_calls:
+        return []
     if estimate.unknown and not estimate.upper:
         headline = f"Estimate: {calls}, at an unknown price."
     elif not estimate.upper:
         may_bill = any(seat.is_taken_as_free for seat in state.spec.setup.seats)
         headline = f"Estimate: {calls}, at no cost ($0){' unless the server bills for them' * may_bill}."
     else:
-        at_once = f"{dollars(estimate.at_once or 0.0)} if approved at once, " * is_shorter
-        every_round = f"likely {dollars(estimate.likely)}{' with every round' * is_shorter}"
+        shortest, longest = view_of(state).outlooks
+        at_once = f"{dollars(estimate.at_once or 0.0)} {shortest}, " * is_shorter
+        every_round = f"likely {dollars(estimate.likely)}{f' {longest}' * is_shorter}"
         headline = f"Estimate: {calls}, {at_once}{every_round}, at most {dollars(estimate.upper)} without retries."
         if estimate.unknown:
             headline += f" Not included, since the price is unknown: {', '.join(map(short_model, estimate.unknown))}."
@@ -133,10 +136,16 @@ def _result_lines(outcome: events.RunFinished, state: RunState) -> list[Line]:
     ending = view_of(state).endings.get(best.ending)
     why = f": {best.reason}" if best.reason else ""
     if outcome.state == "finished":
-        lines.append(("good", f"Finished {rounds} in {took}{f': {ending}' if ending else ''}."))
+        lines.append(
+            (
+                "good",
+                f"Finished{f' {rounds}' * bool(state.rounds_finished)} in {took}{f': {ending}' if ending else ''}.",
+            )
+        )
         lines.append(("", f"The result is {best.origin}{why}."))
     else:
-        lines.append(("", f"{rounds} finished in {took}. The best text so far is {best.origin}{why}."))
+        progress = f"{rounds} finished in {took}. " * bool(state.rounds_finished)
+        lines.append(("", f"{progress}The best text so far is {best.origin}{why}."))
     return lines
 
 

@@ -1,6 +1,8 @@
 """Small projects on disk, and a checker that records what it is given."""
 
 import asyncio
+import os
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -14,6 +16,29 @@ def write(root, files):
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_bytes(content.encode() if isinstance(content, str) else content)
     return root
+
+
+def git(root, *arguments):
+    who = ("-c", "user.name=Tess", "-c", "user.email=tess@example.org")
+    env = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
+    return subprocess.run(["git", *who, *arguments], cwd=root, env=env, check=True, capture_output=True).stdout.decode()
+
+
+def commit(root, files, message="Work"):
+    """None deletes a file."""
+    write(root, {name: content for name, content in files.items() if content is not None})
+    for name in (name for name, content in files.items() if content is None):
+        (root / name).unlink()
+    git(root, "add", "-A")
+    git(root, "commit", "--allow-empty", "-m", message)
+    return root
+
+
+def branched(root, before, after, message="Work"):
+    """A repository whose branch `work` makes this change to `main`."""
+    git(write(root, {}), "init", "-b", "main")
+    git(commit(root, before, "Start"), "switch", "-c", "work")
+    return commit(root, after, message)
 
 
 def contents(root):

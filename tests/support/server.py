@@ -20,7 +20,12 @@ POOLS = {
     "reviewers": ["elm/critic", "fir/critic", "gum/critic"],
     "synthesizer": ["hazel/editor", "ivy/editor"],
 }
-ROLE_MARKS = {"crossfire_synthesis": "synthesizer", '"ranking"': "judge", '"verdict"': "reviewer"}
+ROLE_MARKS = {
+    "crossfire_synthesis": "synthesizer",
+    '"verdicts"': "verifier",
+    '"ranking"': "judge",
+    '"verdict"': "reviewer",
+}
 HIT = {"title": "Tide tables", "url": "https://example.org/tides", "content": "High water is at noon."}
 NEVER = threading.Event()  # for a reply that is held until the caller hangs up
 
@@ -90,6 +95,9 @@ def good_text(call):
     if call.role == "reviewer":
         finding = {"severity": "material", "quote": "at dawn", "problem": call.work, "fix": "Give the hour."}
         return json.dumps({"strengths": ["Short."], "findings": [finding], "verdict": "material"})
+    if call.role == "verifier":
+        numbers = re.findall(r'<finding number="(\d+)"', call.prompt)
+        return json.dumps({"verdicts": [{"finding": n, "reason": "Traced.", "verdict": "confirmed"} for n in numbers]})
     if call.role == "judge":
         return json.dumps({"reason": call.work, "ranking": _newest_first(call.prompt)})
     if call.role == "synthesizer":

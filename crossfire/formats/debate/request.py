@@ -56,7 +56,7 @@ class DebateRequest(DebateSeats, RunRequest):
       crossfire debate --topic-file proposal.md --workspace . --template code --max-cost 2
     """
 
-    format = "debate"
+    format_name = "debate"
 
     topic: Annotated[str | None, Option("The decision to debate.", "TEXT", "task", kind="text")] = None
     _: KW_ONLY

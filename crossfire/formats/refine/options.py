@@ -7,9 +7,9 @@ from typing import Any
 from pydantic import Field
 
 from crossfire.domain.errors import BadFlag
-from crossfire.domain.format import FormatOptions, Inputs
+from crossfire.domain.format import FormatOptions, Inputs, Sequel
 from crossfire.domain.results import WorkspaceSpec
-from crossfire.domain.seats import Seat
+from crossfire.domain.seats import OPENROUTER, Seat
 from crossfire.domain.spec import Document
 from crossfire.domain.state import RunState
 from crossfire.formats.refine.request import (
@@ -185,6 +185,13 @@ def from_revision(request: RevisionRequest, earlier: RunState, starting_text: st
     return options.made_lean(_given_length(request, options) or kept)
 
 
+def from_sequel(request: RevisionRequest, earlier: RunState, sequel: Sequel) -> RefineOptions:
+    task = {"mode": sequel.mode, "instruction": f"{sequel.task}\n\n{request.feedback}", "feedback": (), "length": None}
+    given = RefineOptions.copied_from(request) | task | {"enrich": False, "sources": earlier.found_addresses}
+    options = RefineOptions.model_validate(given)
+    return options.made_lean(_given_length(request, options))
+
+
 def _given_length(request: RefineRequest | RevisionRequest, options: RefineOptions) -> Target | None:
     if request.length is None:
         return None
@@ -197,6 +204,14 @@ def _given_length(request: RefineRequest | RevisionRequest, options: RefineOptio
 
 
 def revision_pools(earlier: Mapping[str, tuple[Seat, ...]]) -> dict[str, tuple[Seat, ...]]:
-    """A revision may need judges or reviewers that the earlier run did without."""
+    """A revision may need judges or reviewers that the earlier run did without.
+
+    After another format the config seats the writers, unless that would send a run to hosts that it had kept from.
+    """
+    if "generator" not in earlier:
+        seats = tuple({seat.address: seat for pool in earlier.values() for seat in pool}.values())
+        if any(seat.provider != OPENROUTER for seat in seats):
+            return dict.fromkeys(("generator", "reviewer", "synthesizer", "judge"), seats)
+        return {role: earlier[role] for role in ("reviewer", "judge") if "reviewer" in earlier}
     judges = earlier.get("judge", earlier.get("reviewer") or earlier["generator"])
     return {**earlier, "judge": judges, "reviewer": earlier.get("reviewer", judges)}

@@ -65,7 +65,7 @@ class RefineRequest(LoopShape, CheckOptions, RunRequest):
       crossfire run --mode code "Fix the test." --workspace . --verify pytest
     """
 
-    format = "refine"
+    format_name = "refine"
 
     mode: Annotated[Mode, Option("The kind of work.", None, "task")] = field(kw_only=True)
     instruction: Annotated[
@@ -94,7 +94,7 @@ class RevisionRequest(LoopModels, ReviseRequest):
     The new run has the same task, context, models, presets, cap and check, except what a flag changes.
     """
 
-    format = "refine"
+    format_name = "refine"
 
     _: KW_ONLY
     num_rounds: Rounds = 1

@@ -29,7 +29,7 @@ class RoundtableRequest(RoundtableModels, RunRequest):
       crossfire roundtable "Queue or cron?" --clis codex,gemini --leader claude
     """
 
-    format = "roundtable"
+    format_name = "roundtable"
 
     question: Annotated[str, Option(section="task", flag="", argument=True, kind="text")]
     _: KW_ONLY

@@ -27,7 +27,7 @@ class TeamsRequest(TeamsModels, RunRequest):
       crossfire teams --topic-file motion.md --sequence opening,rebuttal,closing --team-size 1
     """
 
-    format = "teams"
+    format_name = "teams"
 
     topic: Annotated[
         str | None, Option("The motion. Default: teams.topic in the config.", "TEXT", "task", kind="text")

@@ -25,6 +25,7 @@ _TEST = re.compile(
     r"(?:^|/)(?:tests?|__tests__|spec|testdata|fixtures)/|(?:^|/)(?:test_[^/]*|tests?\.\w+|conftest\.py)$"
     r"|(?:[._-](?:test|spec|tst)|[a-z](?:Tests?|IT))\.\w+$"
 )
+_TEST_AFFIX = re.compile(r"^test_?|[_-](?:test|spec)s?$|(?<=[a-z])(?:Tests?|IT)$")
 _ASIDE = re.compile(
     r"(?:^|/)(?:docs?|examples?|samples?|bench(?:es|marks?)?)/|^(?:\.\w+|scripts?|build)/|\.d\.ts$|\.pyi$"
 )
@@ -119,13 +120,26 @@ def family(path: str) -> str:
     return language(path) or {"h": "c", "cc": "c", "cpp": "c", "hpp": "c", "kt": "java"}.get(suffix, suffix)
 
 
+def subject(path: str) -> str:
+    """The same for a file and for its tests."""
+    return _TEST_AFFIX.sub("", stem(path))
+
+
+def is_noise(path: str, text: str) -> bool:
+    return bool(
+        _NOT_OURS.search(path) or (not _is_prose(path) and (is_minified(text) or _GENERATED.search(text, 0, 500)))
+    )
+
+
+def _is_prose(path: str) -> bool:
+    return path.rpartition(".")[2].lower() in _PROSE or "." not in path.rpartition("/")[2]
+
+
 def _role(path: str, text: str) -> Role:
-    suffix = path.rpartition(".")[2].lower()
-    is_prose = suffix in _PROSE or "." not in path.rpartition("/")[2]
-    if _NOT_OURS.search(path) or (not is_prose and (is_minified(text) or _GENERATED.search(text, 0, 500))):
+    if is_noise(path, text):
         return Role.NOISE
-    if not language(path) and suffix not in _CODE:
-        return Role.PROSE if is_prose else Role.DATA
+    if not language(path) and path.rpartition(".")[2].lower() not in _CODE:
+        return Role.PROSE if _is_prose(path) else Role.DATA
     if _TEST.search(path):
         return Role.TEST
     # A Java package may well be called "example".

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from crossfire.text.code.chunks import Chunk
 from crossfire.text.code.clues import Place, failing_tests, places, without_passes
-from crossfire.text.code.project import Project, Role, family, folder, module, stem
+from crossfire.text.code.project import Project, Role, family, folder, module, subject
 from crossfire.text.code.references import References
 from crossfire.text.compression.index import terms
 
@@ -31,7 +31,6 @@ _IDLE_WORDS = """
 make fix bug fail failure test pass check assert assertion expect expected actual equal strict error traceback self
 pytest unittest python node npm jest vitest cargo mvn bin venv run feat chore
 """
-_TEST_AFFIX = re.compile(r"^test_?|[_-](?:test|spec)s?$|(?<=[a-z])(?:Tests?|IT)$")
 
 
 class Ranking(NamedTuple):
@@ -105,11 +104,11 @@ def _named_files(
     files = dict.fromkeys(mentioned[:_MOST_PLACES], min(1, 4 / max(1, len(mentioned))))
     test_files = [*(test.path for test in tests), *(path for path in files if project.roles[path] is Role.TEST)]
     for test in list(dict.fromkeys(test_files))[:5]:
-        subject = _parts(_TEST_AFFIX.sub("", stem(test)))
+        wanted = _parts(subject(test))
         likeness = {
-            path: len(subject & parts) / len(subject | parts) + 0.01 * len(_parts(folder(path)) & _parts(folder(test)))
+            path: len(wanted & parts) / len(wanted | parts) + 0.01 * len(_parts(folder(path)) & _parts(folder(test)))
             for name in project.by_module
-            if subject & (parts := _parts(name))
+            if wanted & (parts := _parts(name))
             for path in project.by_module[name]
             if project.roles[path] is Role.SOURCE and family(path) == family(test)
         }

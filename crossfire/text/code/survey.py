@@ -53,7 +53,7 @@ def survey(documents: Sequence[Document], *, failure: str, task: str, budget: in
     task = "\n".join([task[:_MOST_READ], *(text for text in apart.values() if len(text) <= _CONTEXT_READ)][:4])
     ranking = rank(project, failure, task, named)
     ranked = list(dict.fromkeys(chunk.path for chunk, score in ranking.scores.items() if score >= _LEAST_SCORE))
-    notes = [path for path in _notes(project, ranked[:8]) if path not in named]
+    notes = [path for path in notes_for(project, ranked[:8]) if path not in named]
     chunks = [chunk for chunk in _by_value(ranking) if chunk.path not in named and chunk.path not in notes]
     if _fits(project, ours, int(_SMALL * budget)):  # small, but perhaps for a lock file
         budget = room = 2 * budget
@@ -73,6 +73,14 @@ def survey(documents: Sequence[Document], *, failure: str, task: str, budget: in
     return Survey(budget=budget, is_small=is_small, notes=tuple(notes), excerpts=tuple(excerpts), map=tuple(lines))
 
 
+def map_alone(documents: Sequence[Document], paths: Sequence[str], budget: int = 7000) -> Survey:
+    """For a format that shows these files in its own way."""
+    project = Project({document.name: document.text for document in documents if document.in_workspace})
+    listing = next((document.text for document in documents if document.name == LISTING), "")
+    known = [path for path in paths if path in project.texts]
+    return Survey(budget=budget, map=tuple(map_lines(project, listing, known, set(known))))
+
+
 def _fits(project: Project, paths: Sequence[str], tokens: int) -> bool:
     if sum(len(path) + len(project.texts[path]) for path in paths) > tokens * _MOST_CHARACTERS_A_TOKEN:
         return False
@@ -85,7 +93,7 @@ def _is_prose(project: Project, failure: str) -> bool:
     return is_mostly_prose and not any(place.line for place in places(project, failure))
 
 
-def _notes(project: Project, paths: Sequence[str]) -> list[str]:
+def notes_for(project: Project, paths: Sequence[str]) -> list[str]:
     """From the root, then from the folders that lead to these files. One that repeats or only names another is out."""
     folders = ["", *(each for path in paths for each in accumulate(f"{part}/" for part in folder(path).split("/")))]
     found: dict[str, str] = {}

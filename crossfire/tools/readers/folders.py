@@ -57,6 +57,15 @@ def is_secret_name(name: str, *, is_folder: bool = False) -> bool:
     return not name.endswith(_TEMPLATES) and bool(_SECRET_NAME.match(name))
 
 
+def is_secret_path(path: str) -> bool:
+    *folders, name = path.split("/")
+    return is_secret_name(name) or any(is_secret_name(folder, is_folder=True) for folder in folders)
+
+
+def is_kept_by_a_tool(path: str) -> bool:
+    return not _TOOL_NAMES.isdisjoint(path.split("/"))
+
+
 def holds_secret(text: str) -> bool:
     """Whether there is a private key in the text, or an access token of a well-known form."""
     return bool(_PRIVATE_KEY.search(text) or _TOKEN.search(text))

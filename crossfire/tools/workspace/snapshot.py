@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -16,7 +16,7 @@ from crossfire.text.decoding import decode, unix_lines
 from crossfire.text.phrases import counted
 from crossfire.tools.readers.extraction import MAX_TEXT_BYTES, MB, megabytes, short_list
 from crossfire.tools.readers.files import DOCUMENT_SUFFIXES
-from crossfire.tools.readers.folders import Entry, Reason, holds_secret, is_secret_name, walk
+from crossfire.tools.readers.folders import Entry, Reason, holds_secret, is_secret_path, walk
 from crossfire.tools.workspace.frozen import FileStore, Manifest, Repository, StoredFile, label, parents, unsafe_reason
 
 MAX_FILES = 20_000
@@ -26,6 +26,8 @@ MAX_SHOWN_BYTES = 1 * MB  # a larger one is copied for the check, and shown only
 MAX_LISTED = 300  # lines of the listing
 
 _TOO_LARGE = f"over {megabytes(MAX_FILE_BYTES)}"
+
+Overlay = Mapping[str, tuple[bytes, int] | None]  # content and mode in place of what is on disk; None for no file
 
 
 class _File(NamedTuple):
@@ -44,7 +46,9 @@ class Snapshot:
         self._guessed: dict[str, str] = {}  # code pages, by path
 
     @classmethod
-    def take(cls, root: Path, *, warn: Callable[[str], None], say: Callable[[str], None]) -> Self:
+    def take(
+        cls, root: Path, *, warn: Callable[[str], None], say: Callable[[str], None], overlay: Overlay | None = None
+    ) -> Self:
         """Raises UsageError."""
         name = label(str(root))
         try:
@@ -52,7 +56,10 @@ class Snapshot:
         except OSError as error:
             raise UsageError(f"Cannot read the workspace {name}: {error.strerror}.") from None
         snapshot, text_size = cls(root.resolve()), 0
-        for entry in entries:
+        for path, file in (overlay := overlay or {}).items():
+            if file and not unsafe_reason(path) and (reason := snapshot._put(path, *file)):
+                snapshot._left_out[path] = reason
+        for entry in (entry for entry in entries if entry.path not in overlay):
             if reason := snapshot._add(entry):
                 snapshot._left_out[entry.path] = reason
             elif snapshot._is_shown(entry.path) and (text_size := text_size + entry.size) > MAX_TEXT_BYTES:
@@ -92,7 +99,7 @@ class Snapshot:
             left_out[own.relative_to(self.root).as_posix()] = Reason.RUN_FOLDER
         files = {path: StoredFile(store.put(file.data), file.mode) for path, file in self._files.items()}
         unshown = frozenset(path for path, file in self._files.items() if file.text and not self._is_shown(path))
-        store.save_manifest(Manifest(files, self._links, left_out, unshown, _repository_of(self.root)))
+        store.save_manifest(Manifest(files, self._links, left_out, unshown, repository_of(self.root)))
 
     def _document(self, path: str, text: str) -> Document:
         """A file that the user named keeps its source, so that a revision can name it again."""
@@ -120,18 +127,20 @@ class Snapshot:
         if entry.left_out or entry.size > MAX_FILE_BYTES:
             return entry.left_out or _TOO_LARGE
         try:
-            data, mode = source.read_bytes(), source.stat().st_mode & 0o777
+            return self._put(entry.path, source.read_bytes(), source.stat().st_mode & 0o777)
         except OSError:
             return Reason.UNREADABLE
+
+    def _put(self, path: str, data: bytes, mode: int) -> str | None:
         text = None
         with suppress(ValueError):
             decoded = decode(data)
             text = unix_lines(decoded.text)
             if decoded.is_guess:
-                self._guessed[entry.path] = decoded.encoding
-        if text and holds_secret(text):
+                self._guessed[path] = decoded.encoding
+        if is_secret_path(path) or (text and holds_secret(text)):
             return Reason.SECRET
-        self._files[entry.path] = _File(data, mode, text)
+        self._files[path] = _File(data, mode, text)
         return None
 
     def _pin(self, document: Document) -> bool:
@@ -143,8 +152,7 @@ class Snapshot:
             return False
         if path not in self._files:
             is_ignored = Reason.IGNORED in (self._left_out.get(step) for step in (*parents(path), path))
-            is_secret = is_secret_name(source.name) or any(is_secret_name(p, is_folder=True) for p in path.split("/"))
-            if not is_ignored or is_secret or not source.is_file() or self._add(Entry(path)):
+            if not is_ignored or not source.is_file() or self._add(Entry(path)):
                 return False
             self._left_out.pop(path, None)
         self._pinned.add(path)
@@ -189,7 +197,7 @@ def _listing(paths: list[str]) -> str:
     return "\n".join(lines)
 
 
-def _repository_of(root: Path) -> Repository:
+def repository_of(root: Path) -> Repository:
     for folder in (root, *root.parents):
         git = folder / ".git"
         with suppress(OSError):

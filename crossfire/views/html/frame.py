@@ -68,7 +68,8 @@ def page(state: RunState, kind: str, *sections: Section | None, calls: bool = Tr
 def byline(state: RunState) -> str:
     cost = state.cost()
     words = [time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(state.started_at))]
-    words += [counted(state.rounds_finished, "round"), counted(cost.calls, "call"), duration(state.seconds)]
+    words += [counted(state.rounds_finished, "round")] * bool(state.round)
+    words += [counted(cost.calls, "call"), duration(state.seconds)]
     if not state.spec.dry_run and cost.unpriced_calls < cost.calls:
         words.append(("at least " if cost.unpriced_calls else "") + dollars(cost.total_cost))
     return " · ".join(words)

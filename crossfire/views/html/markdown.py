@@ -8,6 +8,7 @@ from markdown_it import MarkdownIt
 
 from crossfire.domain import events
 from crossfire.domain.state import RunState
+from crossfire.text.phrases import inert
 from crossfire.views.html.frame import byline, caveats
 from crossfire.views.html.parts import LONGEST_PARSED
 from crossfire.views.speeches import credit
@@ -15,9 +16,6 @@ from crossfire.views.words import harmless
 
 _INLINE = re.compile(r"[\\`*\[\]<|~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^[#>+=-]|#$")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)](?: |$))")
-_CODE_OR_ACTIVE = re.compile(
-    r"(\\.|(?<!`)(`+)(?!`).{1,500}?(?<!`)\2(?!`)|<https?://[^\s<>]+>)|<(?=[A-Za-z/!?])|!(?=\[)"
-)
 _DEFINITION = re.compile(r"^([\s>*+-]*)(\[[^\]]+\]:)")
 _NEXT = "\n\n# next"
 
@@ -97,8 +95,7 @@ def _tamed(text: str, below: int) -> str:
 
 
 def _escaped(row: str) -> str:
-    row = _CODE_OR_ACTIVE.sub(lambda found: found[1] or f"\\{found[0]}", row)
-    return _DEFINITION.sub(r"\1\\\2", row)
+    return _DEFINITION.sub(r"\1\\\2", inert(row))
 
 
 def _is_contained(text: str, below: int) -> bool:

@@ -1,0 +1,57 @@
+"""A change to a project, as `review` reads it. Paths are relative to the workspace."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from crossfire.domain.record import Record
+
+
+@dataclass(frozen=True)
+class Hunk:
+    old_start: int  # from 1
+    new_start: int
+    lines: tuple[str, ...]  # each behind its " ", "-" or "+"
+
+    def __str__(self) -> str:
+        old, new = (sum(line[0] != other for line in self.lines) for other in "+-")
+        return "\n".join(
+            [f"@@ -{self.old_start - (not old)},{old} +{self.new_start - (not new)},{new} @@", *self.lines]
+        )
+
+    def numbered(self) -> Iterator[tuple[int, str]]:
+        """Each line with its number after the change. A removed one has that of the line that follows it."""
+        number = self.new_start
+        for line in self.lines:
+            yield number, line
+            number += line[0] != "-"
+
+    def part(self, start: int, end: int) -> "Hunk":
+        old, new = (sum(line[0] != other for line in self.lines[:start]) for other in "+-")
+        return Hunk(self.old_start + old, self.new_start + new, self.lines[start:end])
+
+
+class Passage(Record):
+    """Lines of the project as it is after the change."""
+
+    path: str
+    first: int
+    text: str
+
+
+class ChangedFile(Record):
+    path: str
+    hunks: tuple[Hunk, ...] = ()
+    fate: str = ""  # such as "new", "deleted" or "renamed from old.py"
+    related: tuple[Passage, ...] = ()  # what its changed lines use, and who uses them; the most wanted first
+
+    @property
+    def size(self) -> int:
+        return sum(line[0] != " " for hunk in self.hunks for line in hunk.lines)
+
+
+class Change(Record):
+    name: str  # such as "the staged changes"
+    files: tuple[ChangedFile, ...] = ()
+    skipped: dict[str, str] = {}  # the reason, by path
+    messages: tuple[str, ...] = ()  # of its commits, the oldest first
+    prefix: str = ""  # the workspace's path within its repository, with a closing slash

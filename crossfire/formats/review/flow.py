@@ -1,0 +1,179 @@
+"""The review, top to bottom: reviewers read each part of the change, code places and joins what they find, and a
+judge tries to refute it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+
+from crossfire.domain.errors import Unanswered
+from crossfire.domain.events import Notice
+from crossfire.domain.format import Format, Sequel
+from crossfire.domain.ports import Run
+from crossfire.domain.prompts import Place
+from crossfire.domain.record import Record
+from crossfire.domain.results import CheckedFinding, PlacedFinding, Result
+from crossfire.domain.seats import ModelChain, Seat
+from crossfire.formats.review import events, questions
+from crossfire.formats.review.options import ReviewOptions
+from crossfire.formats.review.parts import Part, room_for, split
+from crossfire.formats.review.placing import place
+from crossfire.formats.review.questions import Ruling
+from crossfire.formats.review.result import as_markdown, result_of
+from crossfire.formats.shared.findings import are_plainly_one, same_faults
+from crossfire.formats.shared.seats import assign_chains, in_turn, panel
+
+REVIEWERS = 3
+BATCH = 6  # findings in one call to the judge
+VERIFICATION = "verification"
+UNCHECKED = "No judge has checked it."
+
+Raised = list[tuple[int, PlacedFinding]]  # each with its reviewer
+
+
+class Fault(Record):
+    finding: CheckedFinding
+    variants: tuple[CheckedFinding, ...] = ()  # wordings that were joined with it, but may mean something else
+
+
+async def play(run: Run, options: ReviewOptions) -> Result:
+    if not options.change.files:
+        return result_of(options, ())
+    reviewers = panel(await run.pool("deal/reviewers", "reviewer"), "", "", REVIEWERS, Counter())
+    judges = _outsiders_first(await run.pool("deal/judges", "judge"), reviewers[:REVIEWERS])
+
+    async def room() -> int:
+        return room_for([*reviewers[:REVIEWERS], judges[0]])
+
+    parts = split(options.change.files, await run.step("room", int, room))
+    if len(parts) > 1:
+        run.note("parts/told", events.ChangeSplit(parts=tuple(tuple(file.path for file in part) for part in parts)))
+    review = Review(run, options, parts, assign_chains("reviewer", reviewers, REVIEWERS), in_turn("judge", judges, 0))
+    # A part that nobody read stops the run, once the others are done, so that a resume can still read it.
+    await run.each("parts", [partial(review.of_part, number) for number in range(len(parts))], need=len(parts))
+    return review.result()
+
+
+class Review:
+    """Each part goes its own way, so that what is bought for one stands whatever becomes of another."""
+
+    def __init__(
+        self,
+        run: Run,
+        options: ReviewOptions,
+        parts: Sequence[Part],
+        reviewers: Sequence[ModelChain],
+        judge: ModelChain,
+    ) -> None:
+        self._run, self._options, self._parts, self._reviewers, self._judge = run, options, parts, reviewers, judge
+        self._texts = {document.name: document.text for document in run.documents if document.in_workspace}
+        self._found: dict[int, list[CheckedFinding]] = {}  # by part, once it has been read
+
+    async def of_part(self, number: int) -> None:
+        run, key = self._run, f"parts/{number}"
+        raised: Raised = []
+
+        async def read(seat: int) -> None:
+            question = questions.review(self._options, self._parts[number], seat, REVIEWERS)
+            answer = await run.ask(Place(f"{key}/review/{seat}", 0, "review"), self._reviewers[seat], question)
+            told = events.ChangeReviewed(
+                part=number + 1, reviewer=seat + 1, model=answer.model, findings=tuple(answer.value)
+            )
+            run.note(f"{key}/review/{seat}", told)
+            raised.extend((seat, place(each, self._options.change.files, self._texts)) for each in answer.value)
+            raised.sort(key=lambda entry: entry[0])
+            self._found[number] = [fault.finding for fault in _joined(raised)]
+            run.keep(f"{key}/review/{seat}/kept", self.result())
+
+        async def joined() -> list[Fault]:
+            return _joined(raised)
+
+        await run.each(f"{key}/reviews", [partial(read, seat) for seat in range(REVIEWERS)], need=1, hold="judge")
+        faults = await run.step(f"{key}/faults", list[Fault], joined)
+        self._found[number] = found = [fault.finding for fault in faults]
+        await self._verify(number, 0)
+        # A wrong finding must not take a right one with it, just because their words are alike.
+        found += [each for at, fault in enumerate(faults) if found[at].status == "refuted" for each in fault.variants]
+        await self._verify(number, len(faults))
+
+    async def _verify(self, number: int, first: int) -> None:
+        if starts := range(first, len(self._found[number]), BATCH):
+            lanes = [partial(self._verify_batch, number, start) for start in starts]
+            await self._run.each(f"parts/{number}/verdicts/{first}", lanes, need=0)
+
+    async def _verify_batch(self, number: int, start: int) -> None:
+        found, key = self._found[number], f"parts/{number}/verify/{start}"
+        batch = found[start : start + BATCH]
+        question = questions.verify(self._options, self._parts[number], batch, self._texts)
+        try:
+            answer = await self._run.ask(Place(key, 0, VERIFICATION), self._judge, question)
+        except Unanswered:
+            self._run.note(key, Notice(message="No judge answered, so some findings are unchecked.", degraded=True))
+            return
+        found[start : start + BATCH] = ruled = list(map(_ruled, batch, answer.value))
+        told = events.FindingsChecked(part=number + 1, first=start + 1, model=answer.model, findings=tuple(ruled))
+        self._run.note(key, told)
+        self._run.keep(f"{key}/kept", self.result())
+
+    def result(self) -> Result:
+        unread = [file for number, part in enumerate(self._parts) if number not in self._found for file in part]
+        return result_of(self._options, _across_parts(self._found), unread)
+
+
+def _outsiders_first(judges: Sequence[Seat], reviewers: Sequence[Seat]) -> list[Seat]:
+    """A model is slow to refute its own finding."""
+    addresses, vendors = {seat.address for seat in reviewers}, {seat.vendor for seat in reviewers}
+    return sorted(judges, key=lambda seat: (seat.address in addresses, seat.vendor in vendors))
+
+
+def _joined(raised: Raised) -> list[Fault]:
+    """Each fault in its fullest wording that could be placed, at the worst severity that it was given."""
+    joined = []
+    for group in same_faults(raised):
+        same = [raised[at][1] for at in group]
+        fullest = max(same, key=lambda finding: (finding.line > 0, len(finding.problem)))
+        severity = "material" if any(finding.severity == "material" for finding in same) else "minor"
+        fix = fullest.fix or next((finding.fix for finding in same if finding.fix), "")
+        changes = {"severity": severity, "fix": fix, "votes": len({raised[at][0] for at in group}), "reason": UNCHECKED}
+        variants = [
+            CheckedFinding(**dict(each), reason=UNCHECKED) for each in same if not are_plainly_one(each, fullest)
+        ]
+        joined.append(Fault(finding=CheckedFinding.model_validate(dict(fullest) | changes), variants=tuple(variants)))
+    return joined
+
+
+def _ruled(finding: CheckedFinding, ruling: Ruling) -> CheckedFinding:
+    status = "unsure" if ruling.verdict == "confirmed" and not finding.line else ruling.verdict
+    return finding.model_copy(update={"status": status, "reason": ruling.reason, "pre_existing": ruling.pre_existing})
+
+
+def _across_parts(found: dict[int, list[CheckedFinding]]) -> list[CheckedFinding]:
+    """Readers of two parts may meet one fault. The verdict that keeps it stands."""
+    by_path: dict[str, list[tuple[int, CheckedFinding]]] = {}
+    for number in sorted(found):
+        for finding in found[number]:
+            by_path.setdefault(finding.path, []).append((number, finding))
+    order = ("refuted", "unsure", "confirmed")
+    return [
+        max((listed[at][1] for at in group), key=lambda each: (order.index(each.status), each.votes))
+        for listed in by_path.values()
+        for group in same_faults(listed)
+    ]
+
+
+def _mending(options: ReviewOptions, result: Result) -> Sequel:
+    task = "A review of a change to this project gave the numbered findings in review.md. The user asks:"
+    return Sequel("code", task, "review.md", as_markdown(options.change, result))
+
+
+FORMAT = Format(
+    "review",
+    revision=1,
+    options=ReviewOptions,
+    play=play,
+    roles=ReviewOptions.roles,
+    title=lambda options: options.title,
+    optional_roles=("judge",),
+    shortest=lambda options, place: place.phase != VERIFICATION,
+    shortened_parts={"candidate_truncation": "hunks", "review_truncation": "notes"},
+    sequel=_mending,
+)

@@ -1,0 +1,56 @@
+"""What a review stores of its request."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+from crossfire.domain.change import Change, Passage
+from crossfire.domain.format import FormatOptions, Inputs
+from crossfire.domain.results import CheckRun
+from crossfire.domain.spec import Document
+from crossfire.formats.review.request import Form, ReviewRequest, Threshold
+
+MOST_FOLLOWED = 60  # files whose neighbours are sought
+
+
+class ReviewOptions(FormatOptions):
+    change: Change
+    focus: str = ""
+    fail_on: Threshold | None = None
+    format: Form = "markdown"
+    notes: tuple[Passage, ...] = ()  # the project's, for contributors
+    check: CheckRun | None = None
+
+    def roles(self) -> list[str]:
+        return ["reviewer", "judge"] if self.change.files else []
+
+    @property
+    def title(self) -> str:
+        return f"Review of {self.change.name}" + f": {self.focus}" * bool(self.focus)
+
+    @property
+    def paths_in_view(self) -> Sequence[str]:
+        return [file.path for file in self.change.files]
+
+    def with_project(self, documents: Sequence[Document], check: CheckRun | None) -> Self:
+        from crossfire.text.code.neighbours import Neighbours
+        from crossfire.text.code.project import Project
+        from crossfire.text.code.survey import notes_for
+
+        project = Project({document.name: document.text for document in documents if document.in_workspace})
+        files, paths = list(self.change.files), self.paths_in_view
+        neighbours = Neighbours(project, files)
+        files[:MOST_FOLLOWED] = [
+            file.model_copy(update={"related": neighbours.of(file)}) for file in files[:MOST_FOLLOWED]
+        ]
+        # Notes that the change itself has written would be its word to the reviewers.
+        notes = [
+            Passage(path=path, first=1, text=project.texts[path])
+            for path in notes_for(project, paths)
+            if path not in paths
+        ]
+        change = self.change.model_copy(update={"files": tuple(files)})
+        return self.model_copy(update={"change": change, "notes": tuple(notes), "check": check})
+
+
+def from_request(request: ReviewRequest, config: Mapping[str, Any], inputs: Inputs) -> ReviewOptions:
+    return ReviewOptions.model_validate(ReviewOptions.copied_from(request) | {"change": inputs.change})

@@ -1,0 +1,95 @@
+"""Splits a change into the parts that one prompt holds, with related files together."""
+
+from collections.abc import Iterator, Sequence
+
+from crossfire.domain.change import ChangedFile, Hunk
+from crossfire.domain.seats import Seat
+from crossfire.text.code.project import folder, subject
+from crossfire.text.hunks import narrowed
+from crossfire.text.tokens import rough_count
+
+MOST_TOKENS = 16_000  # of a part, however large the windows: a reader of more misses more
+SHARE = 0.45  # of the room for the prompt; the rest is for the notes, the neighbours and looks
+LEAST_ALLOWED, TOKENS_A_LINE = 8000, 26  # what the change may take with its surroundings, by its changed lines
+AROUND = (30, 12, 6, 3, 1)  # unchanged lines, where whole functions take more than that
+LONGEST_LINE = 1500  # characters
+CUT = " [… the rest of this line is not shown]"
+
+Part = tuple[ChangedFile, ...]
+
+
+def room_for(seats: Sequence[Seat]) -> int:
+    return min(MOST_TOKENS, *(int(max(seat.window // 2, seat.window - seat.max_output) * SHARE) for seat in seats))
+
+
+def shown(file: ChangedFile) -> str:
+    return "\n[…]\n".join("\n".join(_rows(hunk)) for hunk in file.hunks) or "[No line has changed.]"
+
+
+def split(files: Sequence[ChangedFile], room: int) -> list[Part]:
+    """Every changed line is in exactly one part."""
+    parts: list[list[ChangedFile]] = []
+    left = 0
+    for group in _related(_within_allowance(files)):
+        pieces = [piece for file in group for piece in _pieces(file, room)]
+        if left < sum(map(_cost, pieces)) <= room:
+            left = 0
+        for piece in pieces:
+            if (cost := _cost(piece)) > left:
+                parts.append([])
+                left = room
+            parts[-1].append(piece)
+            left -= cost
+    return list(map(tuple, parts))
+
+
+def _rows(hunk: Hunk) -> Iterator[str]:
+    for number, line in hunk.numbered():
+        text = line if len(line) <= LONGEST_LINE else line[:LONGEST_LINE] + CUT
+        yield text if line[0] == "-" else f"{number}{text[0].strip() or ':'}{text[1:]}"
+
+
+def _cost(file: ChangedFile) -> int:
+    return rough_count(f"{file.path}\n{shown(file)}") + 20
+
+
+def _within_allowance(files: Sequence[ChangedFile]) -> Sequence[ChangedFile]:
+    allowed = max(LEAST_ALLOWED, TOKENS_A_LINE * sum(file.size for file in files))
+    for around in AROUND:
+        if sum(map(_cost, files)) <= allowed:
+            break
+        files = [_with(file, [part for hunk in file.hunks for part in narrowed(hunk, around)]) for file in files]
+    return files
+
+
+def _related(files: Sequence[ChangedFile]) -> list[list[ChangedFile]]:
+    """By folder, and each file with its tests."""
+    groups: dict[str, list[ChangedFile]] = {}
+    for file in sorted(files, key=lambda file: ("test" in file.path.lower(), folder(file.path), file.path)):
+        name = subject(file.path)
+        is_own = (
+            name in groups and "test" not in file.path.lower() and folder(groups[name][0].path) != folder(file.path)
+        )
+        groups.setdefault(file.path if is_own else name, []).append(file)
+    return list(groups.values())
+
+
+def _pieces(file: ChangedFile, room: int) -> Iterator[ChangedFile]:
+    if _cost(file) <= room:
+        yield file
+    elif len(file.hunks) > 1:
+        half = len(file.hunks) // 2
+        for hunks in (file.hunks[:half], file.hunks[half:]):
+            yield from _pieces(_with(file, hunks), room)
+    elif file.hunks and (length := len((hunk := file.hunks[0]).lines)) > 1:
+        # At a blank line near the middle, if there is one.
+        blanks = [at for at in range(max(1, length // 3), length * 2 // 3) if not hunk.lines[at][1:].strip()]
+        middle = min(blanks, key=lambda at: abs(at - length // 2), default=length // 2)
+        for piece in (_with(file, [hunk.part(0, middle)]), _with(file, [hunk.part(middle, length)])):
+            yield from _pieces(piece, room) if piece.size else ()
+    else:
+        yield file
+
+
+def _with(file: ChangedFile, hunks: Sequence[Hunk]) -> ChangedFile:
+    return file.model_copy(update={"hunks": tuple(hunks)})

@@ -1,0 +1,79 @@
+"""Finds the code that a finding quotes. The line that a reviewer names only chooses among equal places."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate
+
+from crossfire.domain.change import ChangedFile
+from crossfire.domain.results import PlacedFinding
+
+LEAST_ELSEWHERE = 12  # characters; a shorter quotation is sought only in the file that the finding names
+_MARGIN = re.compile(r"^\s*(?:\d+[:+]|\d+ +[|+]?|[+-])", re.MULTILINE)
+_GAP = re.compile(r"\[…\]|…|\.\.\.")
+_NAMED_IN_PROSE = re.compile(r"([\w./-]+\.\w+):(\d{1,7})")
+
+Row = tuple[int, str]  # a line's number, and the line behind its mark
+
+
+def place(finding: PlacedFinding, files: Sequence[ChangedFile], texts: Mapping[str, str]) -> PlacedFinding:
+    """With its true path and line. If its quotation is nowhere, the line is 0."""
+    changed = {file.path: file for file in files}
+    written, line = finding.path, finding.line
+    if named := _NAMED_IN_PROSE.search(written or finding.problem):
+        written, line = named[1], line or int(named[2])
+    path = _meant(written, [*changed, *texts])
+    for pieces in _readings(finding.quote):
+        others = [other for other in changed if other != path] * (sum(map(len, pieces)) >= LEAST_ELSEWHERE)
+        for candidate in [path, *others]:
+            views = _views(changed.get(candidate), texts.get(candidate, ""))
+            if found := [match for rows in views for match in _matches(pieces, rows)]:
+                best = min(found, key=lambda match: (match[1] != line, not match[0], abs(match[1] - line)))
+                return finding.model_copy(update={"path": candidate, "line": max(1, best[1])})
+    return finding.model_copy(update={"path": path, "line": 0})
+
+
+def _meant(written: str, paths: Sequence[str]) -> str:
+    """Empty if it is no file of the project."""
+    written = written.strip(" `'\"").replace("\\", "/").removeprefix("./")
+    alike = (path for path in paths if path.endswith(f"/{written}") or written.endswith(f"/{path}"))
+    return written if written in paths else next(alike, "")
+
+
+def _readings(quote: str) -> Iterator[list[str]]:
+    """As it stands; without a fence or the margin of the diff; and as pieces with gaps between them."""
+    bare = _MARGIN.sub("", re.sub(r"\A`{3}\w*\n|\A`+|`+\Z", "", quote.strip()))
+    for texts in ([quote], [bare], _GAP.split(bare)):
+        if pieces := list(filter(None, map(_squeezed, texts))):
+            yield pieces
+
+
+def _views(file: ChangedFile | None, text: str) -> Iterator[list[Row]]:
+    """Each hunk as it is after the change, before it, and with both; then the whole file."""
+    for hunk in file.hunks if file else ():
+        is_gone = all(line[0] == "-" for line in hunk.lines)
+        rows = list(enumerate(hunk.lines, hunk.old_start) if is_gone else hunk.numbered())
+        for absent in "-+?":
+            yield [row for row in rows if row[1][0] != absent]
+    yield [(number, f" {line}") for number, line in enumerate(text.split("\n"), 1)]
+
+
+def _matches(pieces: Sequence[str], rows: Sequence[Row]) -> Iterator[tuple[bool, int]]:
+    """Whether it takes in a changed line, and that line's number, or else its first."""
+    lines = [_squeezed(line[1:]) for _, line in rows]
+    text, ends = "".join(lines), list(accumulate(map(len, lines)))
+    start = text.find(pieces[0])
+    for _ in range(200):
+        end = start
+        for piece in pieces:
+            if start < 0 or (end := text.find(piece, end)) < 0:
+                return
+            end += len(piece)
+        spanned = rows[bisect_right(ends, start) : bisect_right(ends, end - 1) + 1]
+        changed = [number for number, line in spanned if line[0] != " "]
+        yield bool(changed), changed[0] if changed else spanned[0][0]
+        start = text.find(pieces[0], start + 1)
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split())

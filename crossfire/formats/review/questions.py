@@ -1,0 +1,194 @@
+"""What reviewers and the judge are shown, and how their replies are read."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from itertools import zip_longest
+from typing import Any, Literal
+
+from crossfire.domain.change import ChangedFile, Passage
+from crossfire.domain.errors import Unreadable
+from crossfire.domain.prompts import Cut, Part, Prompt, Question
+from crossfire.domain.record import Record
+from crossfire.domain.results import CheckedFinding, PlacedFinding
+from crossfire.formats.review.options import ReviewOptions
+from crossfire.formats.review.parts import shown
+from crossfire.text.compression import shorten
+from crossfire.text.phrases import one_line
+from crossfire.text.refusal import raise_if_refusal
+from crossfire.text.reviews import CHANGE_REVIEW_SCHEMA, read_review
+from crossfire.text.structured_output import TEXT, closed, find_object, list_of, one_of, titled
+from crossfire.text.tokens import rough_count
+
+REVIEW_TOKENS, RULING_TOKENS = 500, 150
+NOTES_TOKENS, MESSAGES_TOKENS = 1800, 700
+# The change and its neighbours together; they have the least even beside a large one.
+CODE_TOKENS, LEAST_RELATED, MOST_RELATED = 8500, 500, 3000
+MOST_OTHERS = 40  # files of other parts that are named
+AROUND = 15  # lines beside a finding that lies outside the hunks
+
+Verdict = Literal["confirmed", "refuted", "unsure"]
+VERDICTS: tuple[Verdict, ...] = ("confirmed", "refuted", "unsure")
+_RULING = closed(finding={"type": "integer"}, reason=TEXT, verdict=one_of(*VERDICTS), pre_existing={"type": "boolean"})
+_FORM = 'Reply with one JSON object whose "verdicts" hold "finding", "reason", "verdict" and "pre_existing"'
+
+
+class Ruling(Record):
+    verdict: Verdict = "unsure"
+    reason: str = "The judge gave no verdict on it."
+    pre_existing: bool = False
+
+
+def review(options: ReviewOptions, part: Sequence[ChangedFile], seat: int, seats: int) -> Question[list[PlacedFinding]]:
+    own = {file.path for file in part}
+    others = [path for path in options.paths_in_view if path not in own]
+    others += [f"{path} (not shown: {why})" for path, why in options.change.skipped.items()]
+    listed = "\n".join(
+        [*others[:MOST_OTHERS], *[f"and {len(others) - MOST_OTHERS} more"] * (len(others) > MOST_OTHERS)]
+    )
+    text = "\n".join(map(shown, part))
+    prompt = _prompt(
+        "reviewer",
+        options,
+        part,
+        Cut.NEVER,
+        seat=seat,
+        seats=seats,
+        others=listed and Part("other_files", listed, Cut.REVIEW),
+    )
+    return Question(
+        prompt,
+        list[PlacedFinding],
+        partial(_findings_in, change=text),
+        partial(_sample_review, file=part[0]),
+        REVIEW_TOKENS,
+        inputs=(text,),
+        schema=CHANGE_REVIEW_SCHEMA,
+        salvage=_findings_in,  # an honest review may equal one that the change holds, as in a test
+        may_search=True,
+    )
+
+
+def verify(
+    options: ReviewOptions, part: Sequence[ChangedFile], findings: Sequence[CheckedFinding], texts: Mapping[str, str]
+) -> Question[list[Ruling]]:
+    """The judge sees one wording of each, and no votes."""
+    in_view = {(file.path, number) for file in part for hunk in file.hunks for number, _ in hunk.numbered()}
+    outside = [
+        _around(each, texts[each.path])
+        for each in findings
+        if each.line and each.path in texts and (each.path, each.line) not in in_view
+    ]
+    claims = [Part("finding", _claim(each), Cut.NEVER, {"number": str(n)}) for n, each in enumerate(findings, 1)]
+    prompt = _prompt(
+        "judge", options, part, Cut.CANDIDATE, findings=tuple(claims), outside=tuple(map(_document, outside))
+    )
+    return Question(
+        prompt,
+        list[Ruling],
+        partial(_rulings_in, count=len(findings)),
+        partial(_sample_rulings, count=len(findings)),
+        RULING_TOKENS * len(findings),
+        inputs=tuple(each.problem for each in findings),
+        schema=titled("verdicts", verdicts=list_of(_RULING)),
+        salvage=partial(_rulings_in, count=len(findings), may_lack=True),
+        may_search=True,
+        optional="always",
+    )
+
+
+def _prompt(role: str, options: ReviewOptions, part: Sequence[ChangedFile], cut: Cut, **values: Any) -> Prompt:
+    change = [Part("change", shown(f), cut, {"path": f.path} | ({"file": f.fate} if f.fate else {})) for f in part]
+    room = max(LEAST_RELATED, min(MOST_RELATED, CODE_TOKENS - sum(rough_count(each.text) for each in change)))
+    related = [_document(passage, Cut.EVIDENCE) for passage in _most_wanted(part, room)]
+    share, check = NOTES_TOKENS // max(1, len(options.notes)), options.check
+    query = " ".join(file.path for file in part)
+    messages = "\n\n".join(options.change.messages)
+    common = {
+        "change": tuple(change),
+        "related": tuple(related),
+        "notes": tuple(
+            Part("notes", shorten(n.text, share, rough_count, query), Cut.REVIEW, {"name": n.path})
+            for n in options.notes
+        ),
+        "messages": messages
+        and Part("commit_messages", shorten(messages, MESSAGES_TOKENS, rough_count, query), Cut.REVIEW),
+        "focus": options.focus and Part("focus", options.focus),
+        "check": check and check.model_dump(include={"passed", "exit_code"}),
+        "output": check
+        and Part("check_output", _output(check.output, check.passed), Cut.REVIEW, {"command": check.command}),
+    }
+    return Prompt(f"review/{role}", common | values, f"{options.focus}\n{query}", evidence=related)
+
+
+def _output(output: str, passed: bool) -> str:
+    from crossfire.text.failures import closing_lines
+
+    return closing_lines(output, 3) if passed else output.strip()
+
+
+def _most_wanted(part: Sequence[ChangedFile], room: int) -> Iterable[Passage]:
+    for passage in dict.fromkeys(
+        each for turn in zip_longest(*(file.related for file in part)) for each in turn if each
+    ):
+        if (cost := rough_count(passage.text) + 25) <= room:
+            room -= cost
+            yield passage
+
+
+def _document(passage: Passage, cut: Cut = Cut.REVIEW) -> Part:
+    lines = f"{passage.first}-{passage.first + passage.text.count(chr(10))}"
+    return Part("document", passage.text, cut, {"name": passage.path, "lines": lines})
+
+
+def _around(finding: CheckedFinding, text: str) -> Passage:
+    first = max(1, finding.line - AROUND)
+    return Passage(path=finding.path, first=first, text="\n".join(text.split("\n")[first - 1 : finding.line + AROUND]))
+
+
+def _claim(finding: CheckedFinding) -> str:
+    where = (
+        f"{finding.path}, line {finding.line}" if finding.line else "not known: the quoted code is not in the project"
+    )
+    return f"Place: {where}\nCode: {finding.quote[:1000]}\nClaim: {one_line(finding.problem, 2000)}"
+
+
+def _findings_in(reply: str, change: str = "") -> list[PlacedFinding]:
+    try:
+        read = read_review(reply, threshold=0, draft=change, placed=True)
+    except Unreadable:
+        raise_if_refusal(reply)
+        raise Unreadable('it must be one complete JSON object of your own, with "findings" and "verdict"') from None
+    findings = [finding for finding in read.findings if isinstance(finding, PlacedFinding)]
+    if not findings and read.verdict in ("material", "no_answer"):
+        raise Unreadable('it names no finding. List each under "findings", or give the verdict "clean"')
+    return findings
+
+
+def _rulings_in(reply: str, count: int, may_lack: bool = False) -> list[Ruling]:
+    listed = (find_object(reply, ["verdicts"]) or {}).get("verdicts")
+    found: dict[str, Ruling] = {}
+    for entry in listed if isinstance(listed, list) else ():
+        if isinstance(entry, dict) and (verdict := str(entry.get("verdict")).strip().lower()) in VERDICTS:
+            is_old = str(entry.get("pre_existing")).lower() in ("true", "yes")
+            ruling = Ruling.model_validate(
+                {"verdict": verdict, "reason": str(entry.get("reason") or ""), "pre_existing": is_old}
+            )
+            found[str(entry.get("finding", "1" * (count == 1))).strip("# ")] = ruling
+    missing = [str(number) for number in range(1, count + 1) if str(number) not in found]
+    if len(missing) == count:
+        raise_if_refusal(reply)
+    if missing and not (may_lack and len(missing) < count):
+        raise Unreadable(f"it has no verdict on finding {', '.join(missing)}. {_FORM}")
+    return [found.get(str(number), Ruling()) for number in range(1, count + 1)]
+
+
+def _sample_review(tag: str, file: ChangedFile) -> str:
+    quote = next((line[1:] for hunk in file.hunks for line in hunk.lines if line[0] != " " and line[1:].strip()), "")
+    finding = {"path": file.path, "severity": "material", "quote": quote[:200], "problem": f"Simulated finding {tag}."}
+    return json.dumps({"findings": [finding], "verdict": "material"})
+
+
+def _sample_rulings(tag: str, count: int) -> str:
+    ruling = {"reason": f"Simulated verdict {tag}. No model was called.", "verdict": "confirmed"}
+    return json.dumps({"verdicts": [{"finding": number, **ruling} for number in range(1, count + 1)]})

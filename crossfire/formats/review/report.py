@@ -1,0 +1,97 @@
+"""The review in HTML, with each finding inside the diff."""
+
+from collections.abc import Iterator, Sequence
+
+from crossfire.domain.change import ChangedFile
+from crossfire.domain.results import CheckedFinding, Result
+from crossfire.domain.state import RunState
+from crossfire.formats.review import events
+from crossfire.formats.review.options import ReviewOptions
+from crossfire.formats.review.result import coverage, headline, standing, where
+from crossfire.text.phrases import counted, one_line
+from crossfire.views import html
+from crossfire.views.words import short_model
+
+MOST_UNFOLDED = 400  # changed lines, of files with no finding
+KINDS = {"+": "added", "-": "removed"}
+
+Numbered = Sequence[tuple[int, CheckedFinding]]
+
+
+def report(state: RunState) -> str:
+    options = ReviewOptions.model_validate(state.spec.options)
+    change, check, best = options.change, options.check, state.best
+    findings = list(enumerate(best.findings, 1)) if best else []
+    is_small = sum(file.size for file in change.files) <= MOST_UNFOLDED
+    in_view = {(file.path, number) for file in change.files for hunk in file.hunks for number, _ in hunk.numbered()}
+    outside = [(number, each) for number, each in findings if (each.path, each.line) not in in_view]
+    inside = [entry for entry in findings if entry not in outside]
+    return html.page(
+        state,
+        "Review",
+        html.answer("Findings", _overview(options, best) if best else html.note("No reviewer has answered.")),
+        html.section("The change", *(_file(file, inside, is_small) for file in change.files)),
+        html.section("Outside the diff", *(_card(finding, number, quoted=True) for number, finding in outside)),
+        html.section("Refuted", *(_card(finding, quoted=True) for finding in (best.refuted if best else ()))),
+        html.section("The check", html.code(f"$ {check.command}\n{check.output}") if check else None),
+        html.section("Reviewers", _reviewers(state)),
+    )
+
+
+def _overview(options: ReviewOptions, best: Result) -> html.Html:
+    links = [
+        html.join(html.tag("a", where(each), href=f"#f{number}"), f" ({standing(each)}): {one_line(each.problem, 200)}")
+        for number, each in enumerate(best.findings, 1)
+    ]
+    # A result that lacks parts says so in its warnings, in place of the count of what was read.
+    notes = [*best.warnings, *coverage(options.change, best, ())[bool(best.warnings) :]]
+    return html.join(
+        html.paragraph(headline(options.change, best)), html.bullets(links, numbered=True), *map(html.note, notes)
+    )
+
+
+def _file(file: ChangedFile, findings: Numbered, is_small: bool) -> html.Html:
+    own = [(number, finding) for number, finding in findings if finding.path == file.path]
+    title = html.join(
+        html.tag("code", file.path),
+        " ",
+        file.fate,
+        " ",
+        html.badge(counted(len(own), "finding"), "bad") if own else None,
+    )
+    rows = html.tag("div", *_rows(file, own), class_="hunks") if file.hunks else html.note("No line has changed.")
+    return html.folded(title, rows, unfolded=bool(own) or is_small)
+
+
+def _rows(file: ChangedFile, findings: Numbered) -> Iterator[html.Html]:
+    for place, hunk in enumerate(file.hunks):
+        yield html.tag("div", "…", class_="skipped") if place else html.Html()
+        rows = list(hunk.numbered())
+        for at, (line, text) in enumerate(rows):
+            shown = html.tag("span", None if text[0] == "-" else str(line), class_="number")
+            yield html.tag("div", shown, html.tag("span", text), class_=f"row {KINDS.get(text[0], '')}")
+            if at + 1 == len(rows) or rows[at + 1][0] != line:
+                yield from (_card(finding, number) for number, finding in findings if finding.line == line)
+
+
+def _card(finding: CheckedFinding, number: int | None = None, *, quoted: bool = False) -> html.Html:
+    card = html.card(
+        f"{number}. {where(finding)}" if number else where(finding),
+        html.code(finding.quote) if quoted else None,
+        html.prose(finding.problem),
+        html.facts({"Fix": html.prose(finding.fix), "The judge": html.prose(finding.reason)}),
+        aside=standing(finding),
+    )
+    return html.tag("div", card, id=number and f"f{number}")
+
+
+def _reviewers(state: RunState) -> html.Html:
+    rows = [
+        [
+            str(event.part),
+            short_model(event.model),
+            html.bullets(one_line(each.problem, 600) for each in event.findings) or "Nothing",
+        ]
+        for event in sorted(state.every(events.ChangeReviewed), key=lambda event: (event.part, event.reviewer))
+    ]
+    return html.table(["Part", "Model", "Raised"], rows)

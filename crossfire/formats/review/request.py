@@ -1,0 +1,37 @@
+"""What a user can ask of a review."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY
+from typing import Annotated, Literal
+
+from crossfire.request import ChangeOptions, Option, RunRequest, pool
+
+Threshold = Literal["material", "minor"]
+Form = Literal["markdown", "sarif"]
+
+
+class ReviewRequest(ChangeOptions, RunRequest):
+    """Review a change: three models read it, each alone, and a judge tries to refute what they find.
+
+    With no --base, --staged or --diff, the change is what is uncommitted, or else the branch against the default
+    branch. FOCUS says what to look hardest at. The findings go to stdout, the worst first.
+
+    \b
+      crossfire review
+      crossfire review "Can the cache go stale?" --base main --verify "pytest -q"
+      crossfire review --staged --fail-on material --max-cost 1
+    """
+
+    format_name = "review"
+
+    focus: Annotated[
+        str | None, Option("What to look hardest at.", "FOCUS", "task", flag="", argument=True, kind="text")
+    ] = None
+    _: KW_ONLY
+    fail_on: Annotated[Threshold | None, Option("Exit 4 for a finding of this severity or worse.")] = None
+    format: Annotated[Form, Option("The form of stdout and --output.")] = "markdown"
+    reviewer_model: Annotated[Sequence[str], pool("reviewer")] = ()
+    judge_model: Annotated[Sequence[str], pool("judge")] = ()
+
+
+REQUEST = ReviewRequest

@@ -1,0 +1,162 @@
+"""What the user gets of a review: a short list in Markdown, or SARIF."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+from urllib.parse import quote
+
+from crossfire import __version__
+from crossfire.domain.change import Change, ChangedFile
+from crossfire.domain.results import CheckedFinding, Result
+from crossfire.formats.review.options import ReviewOptions
+from crossfire.formats.review.parts import LONGEST_LINE
+from crossfire.text.phrases import counted, inert, one_line, printable
+
+MOST_NAMED = 12  # files, for each reason
+RULES = {
+    "material": ("error", "A fault that gives a wrong result, a crash, lost data or a security hole."),
+    "minor": ("warning", "A real fault that does little harm."),
+}
+
+
+def result_of(options: ReviewOptions, checked: Iterable[CheckedFinding], unread: Sequence[ChangedFile] = ()) -> Result:
+    ranked = sorted(
+        checked,
+        key=lambda f: (f.pre_existing, f.severity != "material", f.status != "confirmed", -f.votes, f.path, f.line),
+    )
+    findings = tuple(finding for finding in ranked if finding.status != "refuted")
+    result = Result(
+        text="",
+        origin="a part of the review" if unread else f"the review of {options.change.name}",
+        findings=findings,
+        refuted=tuple(finding for finding in ranked if finding.status == "refuted"),
+        check=options.check,
+        fails=any(fails(options, finding) for finding in findings),
+        warnings=tuple(f"Not read: {_span(file)}" for file in unread[:MOST_NAMED]),
+    )
+    write = as_sarif if options.format == "sarif" else as_markdown
+    return result.model_copy(update={"text": write(options.change, result, unread)})
+
+
+def fails(options: ReviewOptions, finding: CheckedFinding) -> bool:
+    is_grave = options.fail_on in (finding.severity, "minor")
+    return is_grave and not finding.pre_existing and (finding.status == "confirmed" or finding.votes > 1)
+
+
+def where(finding: CheckedFinding) -> str:
+    return f"{finding.path}:{finding.line}" if finding.line else finding.path or "no place"
+
+
+def standing(finding: CheckedFinding) -> str:
+    words = [finding.severity, finding.status, counted(finding.votes, "vote")]
+    words += ["there before the change"] * finding.pre_existing + ["its quotation was not found"] * (not finding.line)
+    return ", ".join(words)
+
+
+def headline(change: Change, result: Result) -> str:
+    if not change.files:
+        return f"There is nothing to review in {change.name}."
+    material = sum(finding.severity == "material" for finding in result.findings)
+    found = counted(len(result.findings), "finding") + f", {material} material" * bool(material)
+    refuted = f" The judge refuted {len(result.refuted)}{' more' * bool(result.findings)}." * bool(result.refuted)
+    return f"{found if result.findings else 'No findings'} in {change.name}.{refuted}"
+
+
+def coverage(change: Change, result: Result, unread: Sequence[ChangedFile]) -> list[str]:
+    """What was read and what was not, in sentences."""
+    lines = []
+    if change.files:
+        total, missed = (sum(file.size for file in files) for files in (change.files, unread))
+        some = f"{total - missed:,} of " * bool(unread)
+        lines.append(f"Read: {some}{counted(total, 'changed line')} in {counted(len(change.files), 'file')}.")
+    if unread:
+        lines.append(f"Not read: {_listed([_span(file) for file in unread], len(unread))}.")
+    if cut := [
+        f.path
+        for f in change.files
+        if any(len(line) > LONGEST_LINE and line[0] != " " for h in f.hunks for line in h.lines)
+    ]:
+        lines.append(f"Read only to character {LONGEST_LINE:,} of each line: {_listed(cut)}.")
+    for reason in dict.fromkeys(change.skipped.values()):
+        lines.append(f"Skipped ({reason}): {_listed([path for path, why in change.skipped.items() if why == reason])}.")
+    if check := result.check:
+        how = "passes" if check.passed else "runs out of time" if check.exit_code is None else "fails"
+        lines.append(f"The check {how}: {check.command}")
+    return lines
+
+
+def as_markdown(change: Change, result: Result, unread: Sequence[ChangedFile] = ()) -> str:
+    blocks = [f"{'**Incomplete.** ' * bool(unread)}{_plain(headline(change, result))}"]
+    for number, finding in enumerate(result.findings, 1):
+        doubt = finding.reason if finding.status == "unsure" else ""
+        details = [finding.problem, finding.fix and f"Fix: {finding.fix}", doubt and f"Unsure: {doubt}"]
+        indent = " " * len(f"{number}. ")
+        blocks.append(f"{number}. {_code(where(finding))} ({standing(finding)})")
+        blocks += [indent + _sentence(detail) for detail in details if detail]
+    return "\n\n".join([*blocks, *map(_plain, coverage(change, result, unread))])
+
+
+def as_sarif(change: Change, result: Result, unread: Sequence[ChangedFile]) -> str:
+    rules = [
+        {
+            "id": severity,
+            "shortDescription": {"text": f"A {severity} finding of a review"},
+            "fullDescription": {"text": words},
+            "help": {"text": "Raised by language models, and checked by another. Confirm it before you act on it."},
+            "defaultConfiguration": {"level": level},
+        }
+        for severity, (level, words) in RULES.items()
+    ]
+    notes = [{"level": "note", "message": {"text": line}} for line in coverage(change, result, unread)]
+    run = {
+        "tool": {"driver": {"name": "Crossfire", "semanticVersion": __version__, "rules": rules}},
+        "invocations": [{"executionSuccessful": not unread, "toolExecutionNotifications": notes}],
+        "results": [_sarif_result(change, finding) for finding in result.findings],
+    }
+    log = {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
+    return json.dumps(log, indent=2, ensure_ascii=False)
+
+
+def _sarif_result(change: Change, finding: CheckedFinding) -> dict[str, Any]:
+    """GitHub shows no result that has no place, so one that was not placed stands at the top of a file."""
+    path, line = finding.path or change.files[0].path, finding.line or 1
+    region = {
+        "startLine": line,
+        "startColumn": 1,
+        "endLine": line,
+        "endColumn": len(finding.quote.partition("\n")[0]) + 2,
+    }
+    words = " ".join(filter(None, [finding.problem, finding.fix and f"Fix: {finding.fix}", f"({standing(finding)})"]))
+    is_sure = finding.status == "confirmed" and not finding.pre_existing
+    return {
+        "ruleId": finding.severity,
+        "level": RULES[finding.severity][0] if is_sure else "note",
+        "message": {"text": re.sub(r"[\[\]\\]", r"\\\g<0>", one_line(words, 4000))},  # brackets would make a link
+        "locations": [
+            {"physicalLocation": {"artifactLocation": {"uri": quote(change.prefix + path)}, "region": region}}
+        ],
+        "properties": finding.model_dump(include={"votes", "status", "pre_existing", "reason"}),
+    }
+
+
+def _span(file: ChangedFile) -> str:
+    numbers = [number for hunk in file.hunks for number, _ in hunk.numbered()]
+    return f"{file.path} (lines {numbers[0]}-{numbers[-1]})" if numbers and "deleted" not in file.fate else file.path
+
+
+def _listed(names: Sequence[str], most: int = MOST_NAMED) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
+def _sentence(text: str) -> str:
+    """On one line, so that a model's words cannot pass for another finding."""
+    return re.sub(r"^(\d*)([#>+*.)=~-]|`(?=``))", r"\1\\\2", inert(printable(one_line(text, 2000))))
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"[\\`*<\[]|(?<!\w)_", r"\\\g<0>", printable(text))
+
+
+def _code(text: str) -> str:
+    return f"`{printable(text).replace('`', chr(39))}`"

@@ -1,0 +1,93 @@
+"""The review, as views show it."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from crossfire.domain.events import Event, RunStarted
+from crossfire.domain.results import CheckedFinding, PlacedFinding
+from crossfire.domain.state import RunState
+from crossfire.formats.review import events
+from crossfire.formats.review.options import ReviewOptions
+from crossfire.formats.review.result import fails, headline
+from crossfire.text.phrases import counted, one_line
+from crossfire.views.base import File, FormatView, Line, Speech, in_file_name
+from crossfire.views.words import short_model
+
+
+def _reports(state: RunState) -> dict[str, str]:
+    from crossfire.formats.review.report import report
+
+    return {"report.html": report(state)}
+
+
+def _listing(findings: Sequence[PlacedFinding]) -> str:
+    rows = []
+    for finding in findings:
+        verdict = f" **{finding.status.capitalize()}.** {finding.reason}" if isinstance(finding, CheckedFinding) else ""
+        rows.append(
+            one_line(f"- `{finding.path}:{finding.line}` ({finding.severity}) {finding.problem}{verdict}", 4000)
+        )
+    return "\n".join(rows) or "No findings."
+
+
+def _files(event: Event, state: RunState) -> Iterator[File]:
+    if isinstance(event, events.ChangeReviewed):
+        yield File(
+            f"part-{event.part}/review-{event.reviewer}-{in_file_name(event.model)}.md", _listing(event.findings)
+        )
+    elif isinstance(event, events.FindingsChecked):
+        yield File(f"part-{event.part}/verdicts-{event.first}-{in_file_name(event.model)}.md", _listing(event.findings))
+
+
+def _speech(event: Event) -> Speech | None:
+    if not isinstance(event, events.ChangeReviewed | events.FindingsChecked):
+        return None
+    what = "Review" if isinstance(event, events.ChangeReviewed) else "Verdicts"
+    return Speech(
+        0, f"{what}{f' of part {event.part}' * (event.part > 1)} ({short_model(event.model)})", _listing(event.findings)
+    )
+
+
+def _narrate(event: Event, state: RunState) -> list[Line]:
+    match event:
+        case RunStarted():
+            change = ReviewOptions.model_validate(state.spec.options).change
+            size = f"{counted(sum(file.size for file in change.files), 'line')} in {counted(len(change.files), 'file')}"
+            return [("", f"Reviewing {change.name}: {size}.")] * bool(change.files)
+        case events.ChangeSplit():
+            return [("", f"The change is too large for one prompt, and is read in {len(event.parts)} parts.")]
+        case events.ChangeReviewed():
+            return [("dim", f"{short_model(event.model)} raises {counted(len(event.findings), 'finding')}.")]
+    return []
+
+
+def _summary(state: RunState) -> list[str]:
+    if not state.best:
+        return []
+    options = ReviewOptions.model_validate(state.spec.options)
+    lines = [headline(options.change, state.best)]
+    if secrets := [path for path, why in options.change.skipped.items() if why == "secret"]:
+        lines.append(f"The change touches secrets, which no model was sent: {one_line(', '.join(secrets), 300)}")
+    if failing := [str(n) for n, finding in enumerate(state.best.findings, 1) if fails(options, finding)]:
+        lines.append(f"--fail-on {options.fail_on} is met by finding {', '.join(failing)}.")
+    if state.best.findings and state.outcome:
+        lines.append(f'To mend some: crossfire revise {shlex.quote(state.outcome.run_dir)} --feedback "Mend 1."')
+    return lines
+
+
+def _facts(state: RunState) -> dict[str, Any]:
+    change = state.spec.options["change"]
+    return {"change": change["name"], "files": [file["path"] for file in change["files"]], "skipped": change["skipped"]}
+
+
+VIEW = FormatView(
+    reports=_reports,
+    files=_files,
+    narrate=_narrate,
+    speech=_speech,
+    summary=_summary,
+    facts=_facts,
+    announced=("report.html",),
+    outlooks=("if nothing is found", "with findings to check"),
+)

@@ -1,0 +1,102 @@
+"""A unified diff as git and diff write it. Unlike a model's, its counts of lines can be trusted."""
+
+import codecs
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from crossfire.domain.change import Hunk
+
+_HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
+_GIT_NAMES = re.compile(r'diff --git (?:(".*"|[a-z]/.*) ("[a-z]/.*"|[a-z]/.*)|(.*) (\3))$')
+_MOVED = re.compile(r"(?:rename|copy) (from|to) (.*)")
+_SUBJECT = re.compile(r"^Subject: (?:\[PATCH[^\]]*\] )?(.*?)^---$", re.MULTILINE | re.DOTALL)
+
+
+@dataclass
+class FilePatch:
+    old: str | None  # None for a file that does not exist
+    new: str | None
+    hunks: list[Hunk] = field(default_factory=list)
+    is_binary: bool = False
+
+
+def read_patch(text: str) -> list[FilePatch]:
+    """Raises ValueError."""
+    lines, at, is_announced = re.sub(r"\x1b\[[\d;]*m", "", text).removesuffix("\n").split("\n"), 0, False
+    files: list[FilePatch] = []
+    while at < len(lines):
+        line, at = lines[at], at + 1
+        if names := _GIT_NAMES.match(line):
+            files.append(_between(names[1] or names[3], names[2] or names[4]))
+            is_announced = True
+        elif line.startswith("--- ") and at < len(lines) and lines[at].startswith("+++ "):
+            files[len(files) - is_announced :] = [_between(line[4:], lines[at][4:])]
+            is_announced = False
+        elif files and (head := _HUNK.match(line)):
+            hunk, at = _hunk(head, lines, at)
+            files[-1].hunks.append(hunk)
+        elif line.startswith("@@@ "):
+            raise ValueError("is the combined diff of a merge. Give the diff against one parent")
+        elif is_announced:
+            _take_header(files[-1], line)
+    return files
+
+
+def messages_in(text: str) -> list[str]:
+    """Of the commits in a file from `git format-patch`."""
+    return [message.strip() for message in _SUBJECT.findall(text)] if text.startswith("From ") else []
+
+
+def other_side(lines: Sequence[str], hunks: Sequence[Hunk], *, forwards: bool) -> list[str] | None:
+    """The file with the hunks applied, or undone. None if it is not the file that they were made from."""
+    absent, made, at = "+" if forwards else "-", list[str](), 0
+    for hunk in hunks:
+        own = [line[1:] for line in hunk.lines if line[0] != absent]
+        start = (hunk.old_start if forwards else hunk.new_start) - 1
+        if start < at or start > len(lines) or list(lines[start : start + len(own)]) != own:
+            return None
+        made += [*lines[at:start], *(line[1:] for line in hunk.lines if line[0] in (" ", absent))]
+        at = start + len(own)
+    return [*made, *lines[at:]]
+
+
+def _hunk(head: re.Match[str], lines: Sequence[str], at: int) -> tuple[Hunk, int]:
+    """And the place of the line after it."""
+    old, new, rows = int(head[2] or 1), int(head[4] or 1), []
+    starts = int(head[1]) + (not old), int(head[3]) + (not new)
+    while old > 0 or new > 0:
+        if at >= len(lines) or (row := lines[at] or " ")[0] not in " +-\\":  # an editor strips a blank line's space
+            raise ValueError(f"is cut off or damaged at line {at + 1:,}")
+        if row[0] != "\\":
+            rows.append(row)
+            old, new = old - (row[0] != "+"), new - (row[0] != "-")
+        at += 1
+    return Hunk(*starts, tuple(rows)), at
+
+
+def _take_header(file: FilePatch, line: str) -> None:
+    if moved := _MOVED.match(line):
+        setattr(file, "old" if moved[1] == "from" else "new", _unquoted(moved[2]))
+    elif line.startswith("new file mode"):
+        file.old = None
+    elif line.startswith("deleted file mode"):
+        file.new = None
+    elif line.startswith(("Binary files ", "GIT binary patch")):
+        file.is_binary = True
+
+
+def _between(*written: str) -> FilePatch:
+    """Without the folders that only tell the two sides apart: a/ and b/, or those that `diff -r` was given."""
+    names = [_unquoted(name.partition("\t")[0]).removeprefix("./") for name in written]
+    real = [name.partition("/") for name in names if name != "/dev/null"]
+    is_lettered = all(len(top) == 1 and rest for top, _, rest in real) and len(set(names)) == 2
+    is_twin = len({top for top, _, _ in real}) == 2 and real[0][2] == real[1][2] != ""
+    old, new = (None if n == "/dev/null" else n.partition("/")[2] if is_lettered or is_twin else n for n in names)
+    return FilePatch(old, new)
+
+
+def _unquoted(name: str) -> str:
+    if not (name.startswith('"') and name.endswith('"')):
+        return name
+    return codecs.decode(name[1:-1].encode(), "unicode_escape").encode("latin-1", "replace").decode(errors="replace")

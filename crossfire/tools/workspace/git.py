@@ -1,0 +1,151 @@
+"""Asks git what has changed. A repository's settings can name programs, and none of them is started."""
+
+import os
+import subprocess
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from crossfire.domain.errors import UsageError
+from crossfire.text.phrases import one_line, printable
+
+SECONDS = 120
+_RAW = ("--raw", "-z", "--no-abbrev", "--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty")
+# Plumbing starts no pager, editor or signature check. What is left: the monitor, hooks, filters and a lazy fetch.
+_SETTINGS = ("core.fsmonitor=", f"core.hooksPath={os.devnull}")
+_VARIABLES = {"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
+_OF_A_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_PREFIX")  # they describe another folder than the workspace
+
+
+class Side(NamedTuple):
+    path: str  # relative to the workspace
+    mode: str
+    blob: str  # empty if the content is in the working tree
+
+
+class Entry(NamedTuple):
+    before: Side | None
+    after: Side | None
+
+
+class Git:
+    """Every method raises UsageError."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._settings = list(_SETTINGS)
+        self._env = {name: value for name, value in os.environ.items() if name not in _OF_A_HOOK} | _VARIABLES
+        is_inside, _, prefix = self._text("rev-parse", "--is-inside-work-tree", "--show-prefix").partition("\n")
+        if is_inside != "true":
+            raise UsageError(f"{root} is not in a git repository's working tree.")
+        self.prefix = prefix
+        keys = self._text("config", "-z", "--name-only", "--get-regexp", r"^filter\.", may_fail=True).split("\0")
+        for name in {key.rpartition(".")[0] for key in keys if key}:
+            if "=" in name:
+                raise UsageError(f"The git setting {printable(name)} names a program that cannot be switched off.")
+            self._settings += [f"{name}.{key}" for key in ("clean=", "smudge=", "process=", "required=false")]
+
+    def commit(self, name: str) -> str:
+        """Empty if there is none of that name."""
+        return self._text("rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}", may_fail=True)
+
+    @cached_property
+    def head(self) -> str:
+        """Before the first commit, the empty tree."""
+        return self.commit("HEAD") or self._text("hash-object", "-t", "tree", "--stdin")
+
+    @property
+    def branch(self) -> str:
+        return self._text("symbolic-ref", "-q", "--short", "HEAD", may_fail=True) or self.head[:10]
+
+    def default_branch(self) -> str | None:
+        remote = self._text("symbolic-ref", "-q", "--short", "refs/remotes/origin/HEAD", may_fail=True)
+        own = self._text("config", "init.defaultBranch", may_fail=True)
+        names = (remote, "origin/main", "origin/master", "main", "master", own, "trunk")
+        return next((name for name in names if name and self.commit(name)), None)
+
+    def merge_base(self, name: str) -> str:
+        is_shallow = self._text("rev-parse", "--is-shallow-repository") == "true"
+        remedy = " This is a shallow clone: `git fetch --unshallow` gets the rest." * is_shallow
+        if not self.commit("HEAD"):
+            raise UsageError("This branch has no commit yet. Leave out --base to review what is uncommitted.")
+        if not (commit := self.commit(name)):
+            raise UsageError(f"git knows no commit or branch {printable(name)!r} here.{remedy}")
+        if not (base := self._text("merge-base", commit, self.head, may_fail=True)):
+            raise UsageError(f"{printable(name)} and this branch have no commit in common.{remedy}")
+        return base
+
+    def messages(self, base: str, most: int) -> list[str]:
+        """Of the latest commits that touch the workspace, the oldest first."""
+        arguments = ("--no-merges", "--reverse", f"--max-count={most}", "--encoding=UTF-8", "--format=%x00%B%x00")
+        listed = self._run("rev-list", *arguments, f"{base}..{self.head}", "--", ".").decode(errors="replace")
+        return [message.strip() for message in listed.split("\0")[1::2]]
+
+    def committed(self, base: str) -> list[Entry]:
+        return self._entries("diff-tree", "-r", "-M", base, self.head)
+
+    def staged(self) -> list[Entry]:
+        return self._entries("diff-index", "--cached", "-M", self.head)
+
+    def unstaged(self) -> list[Entry]:
+        """This and `uncommitted` may hold files that were only touched."""
+        return [*self._entries("diff-files"), *self._untracked()]
+
+    def uncommitted(self) -> list[Entry]:
+        return [*self._entries("diff-index", "-M", self.head), *self._untracked()]
+
+    def blobs(self, names: Iterable[str], most_bytes: int) -> dict[str, bytes]:
+        """Without those that are larger."""
+        listed = self._text("cat-file", "--batch-check", given="".join(f"{name}\n" for name in set(names)))
+        rows = [row.split() for row in listed.splitlines()]
+        if any(len(row) != 3 for row in rows):
+            raise UsageError("git lacks some of the changed files, as in a partial clone. Fetch them first.")
+        sizes = {name: int(size) for name, _, size in rows if int(size) <= most_bytes}
+        output, found, at = self._run("cat-file", "--batch", given="".join(f"{name}\n" for name in sizes)), {}, 0
+        for name, size in sizes.items():
+            start = output.index(b"\n", at) + 1
+            found[name], at = output[start : start + size], start + size + 1
+        return found
+
+    def _untracked(self) -> list[Entry]:
+        paths = filter(None, self._text("ls-files", "-z", "--others", "--exclude-standard").split("\0"))
+        return [Entry(None, Side(path.rstrip("/"), "160000" if path.endswith("/") else "", "")) for path in paths]
+
+    def _entries(self, command: str, *arguments: str) -> list[Entry]:
+        fields, entries = iter(self._text(command, *_RAW, *arguments, "--", ".").split("\0")[:-1]), []
+        for head in fields:
+            old_mode, new_mode, old_blob, new_blob, status = head[1:].split()
+            old_path = next(fields)
+            new_path = next(fields) if status[0] in "RC" else old_path
+            if status == "U":
+                raise UsageError(f"{printable(old_path)} has a conflict that is not resolved. Finish the merge first.")
+            entries.append(Entry(self._side(old_path, old_mode, old_blob), self._side(new_path, new_mode, new_blob)))
+        return entries
+
+    def _side(self, path: str, mode: str, blob: str) -> Side | None:
+        return Side(path.removeprefix(self.prefix), mode, blob * bool(blob.strip("0"))) if int(mode) else None
+
+    def _text(self, *arguments: str, given: str = "", may_fail: bool = False) -> str:
+        return os.fsdecode(self._run(*arguments, given=given, may_fail=may_fail)).removesuffix("\n")
+
+    def _run(self, *arguments: str, given: str = "", may_fail: bool = False) -> bytes:
+        command = [
+            "git",
+            "-C",
+            str(self._root),
+            *(word for each in self._settings for word in ("-c", each)),
+            *arguments,
+        ]
+        try:
+            done = subprocess.run(command, input=given.encode(), capture_output=True, env=self._env, timeout=SECONDS)
+        except FileNotFoundError:
+            raise UsageError("git is not installed. Install it, or give the change with --diff.") from None
+        except subprocess.TimeoutExpired:
+            raise UsageError(f"git {arguments[0]} took more than {SECONDS} seconds.") from None
+        if done.returncode and not may_fail:
+            said = one_line(done.stderr.decode(errors="replace"), 400)
+            if "not a git repository" in said:
+                raise UsageError(f"{self._root} is not in a git repository. Name one with --workspace, or use --diff.")
+            raise UsageError(f"git {arguments[0]} failed: {printable(said)}")
+        return b"" if done.returncode else done.stdout
