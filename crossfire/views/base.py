@@ -62,6 +62,7 @@ class FormatView:
     changes_files: Callable[[RunState], bool] = lambda state: False  # and warns if the workspace is left as it was
     # When the shortest run comes about, and when the longest.
     outlooks: tuple[str, str] = ("if approved at once", "with every round")
+    shows_context: bool = True  # False if models work on something else, and the workspace is there for looks
     data_block: DataBlock | None = None
     full_screen: bool = False  # a terminal gets the full screen by default
 

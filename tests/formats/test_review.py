@@ -24,6 +24,7 @@ def fare(riders):
 """
 NEW = OLD.replace("in riders:", "in riders[1:]:").replace("    check(riders)\n", "")
 SKIPS = "The slice skips the first rider, so the fare is too low."
+COPIES = "The slice copies the whole list of riders, so a huge first batch exhausts memory and the fare stalls."
 CLEAN = json.dumps({"findings": [], "verdict": "clean"})
 DEAD = Fault(Trouble.REJECTED, "No")
 
@@ -131,16 +132,22 @@ def test_what_fails_the_build(stage, fields, votes, verdict, ruling, fail_on, co
 
 
 def test_a_refuted_wording_does_not_take_another_fault_with_it(stage):
-    wrong = finding(
-        "The slice copies the whole list of riders, so a huge first batch exhausts memory and the fare stalls."
-    )
     ended = play(
         stage,
-        [reply(wrong), reply(finding()), CLEAN],
+        [reply(finding(COPIES)), reply(finding()), CLEAN],
         lambda r: rulings(r, "confirmed" if SKIPS in r.turn else "refuted"),
     )
     assert len(stage.calls("judge")) == 2
     assert [each.problem for each in ended.findings] == [SKIPS]
+
+
+@pytest.mark.parametrize(
+    ("ruling", "votes"), [({"other_fault": True}, [1, 1]), ({"other_fault": False}, [2]), ({}, [2])]
+)
+def test_the_judge_parts_two_faults_in_like_words(stage, ruling, votes):
+    ended = play(stage, [reply(finding(COPIES)), reply(finding()), CLEAN], ruling=ruling)
+    assert [each.votes for each in ended.findings] == votes
+    assert ["Reported already" in call.text for call in stage.calls("judge")] == [False, True]
 
 
 def test_without_a_judge_findings_are_unsure_and_the_run_says_so(stage):

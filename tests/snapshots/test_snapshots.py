@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from tests.released.samples import CHECK, MEND, NOTES, SAMPLES, TIDES, debate, loop, roundtable, script, teams
-from tests.support.projects import write
+from tests.support.projects import branched, write
 from tests.support.server import Reply
 
 HERE = Path(__file__).parent
@@ -114,6 +114,16 @@ def test_prompts_of_a_revision(name, crossfire, server):
     server.calls.clear()
     output_of(crossfire, "revise", "last", "--feedback", "Make it plainer.")
     assert_unchanged(f"prompts/revise-{name}.txt", prompts_in(server.calls))
+
+
+def test_prompts_of_a_review(crossfire, server):
+    before = {"AGENTS.md": "Money is in cents.\n", "fare.py": "def fare(riders):\n    return 3 * len(riders)\n"}
+    before["till.py"] = "from fare import fare\n\nprint(fare([]))\n"
+    branched(crossfire.folder / "p", before, {"fare.py": before["fare.py"].replace("3 *", "3 +")}, "Raise the fare")
+    finding = {"path": "fare.py", "line": 2, "severity": "material", "quote": "3 +", "problem": "Nobody pays 3."}
+    server.answer(Reply(json.dumps({"findings": [finding], "verdict": "material"})), role="reviewer")
+    output_of(crossfire, "review", "Is it fair?", "--workspace", "p", "--verify", "echo Fine")
+    assert_unchanged("prompts/review.txt", prompts_in(server.calls))
 
 
 def test_prompts_of_a_second_try(crossfire, server):

@@ -20,6 +20,5 @@ class ChangeReviewed(Event):
 class FindingsChecked(Event):
     name = "findings_checked"
     part: int
-    first: int  # the place of the first among those of its part, from 1
     model: str
     findings: tuple[CheckedFinding, ...]

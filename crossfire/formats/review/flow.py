@@ -2,7 +2,7 @@
 judge tries to refute it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from crossfire.domain.errors import Unanswered
@@ -17,8 +17,8 @@ from crossfire.formats.review import events, questions
 from crossfire.formats.review.options import ReviewOptions
 from crossfire.formats.review.parts import Part, room_for, split
 from crossfire.formats.review.placing import place
-from crossfire.formats.review.questions import Ruling
-from crossfire.formats.review.result import as_markdown, result_of
+from crossfire.formats.review.questions import Claim, Ruling
+from crossfire.formats.review.result import as_markdown, result_of, where
 from crossfire.formats.shared.findings import are_plainly_one, same_faults
 from crossfire.formats.shared.seats import assign_chains, in_turn, panel
 
@@ -90,29 +90,45 @@ class Review:
         await run.each(f"{key}/reviews", [partial(read, seat) for seat in range(REVIEWERS)], need=1, hold="judge")
         faults = await run.step(f"{key}/faults", list[Fault], joined)
         self._found[number] = found = [fault.finding for fault in faults]
-        await self._verify(number, 0)
-        # A wrong finding must not take a right one with it, just because their words are alike.
-        found += [each for at, fault in enumerate(faults) if found[at].status == "refuted" for each in fault.variants]
-        await self._verify(number, len(faults))
 
-    async def _verify(self, number: int, first: int) -> None:
-        if starts := range(first, len(self._found[number]), BATCH):
-            lanes = [partial(self._verify_batch, number, start) for start in starts]
-            await self._run.each(f"parts/{number}/verdicts/{first}", lanes, need=0)
+        def take(at: int, ruling: Ruling) -> None:
+            found[at] = _ruled(found[at], ruling)
 
-    async def _verify_batch(self, number: int, start: int) -> None:
-        found, key = self._found[number], f"parts/{number}/verify/{start}"
-        batch = found[start : start + BATCH]
-        question = questions.verify(self._options, self._parts[number], batch, self._texts)
-        try:
-            answer = await self._run.ask(Place(key, 0, VERIFICATION), self._judge, question)
-        except Unanswered:
-            self._run.note(key, Notice(message="No judge answered, so some findings are unchecked.", degraded=True))
-            return
-        found[start : start + BATCH] = ruled = list(map(_ruled, batch, answer.value))
-        told = events.FindingsChecked(part=number + 1, first=start + 1, model=answer.model, findings=tuple(ruled))
-        self._run.note(key, told)
-        self._run.keep(f"{key}/kept", self.result())
+        await self._verify(number, "findings", [Claim(fault.finding) for fault in faults], take)
+        # Like words may hide a second fault, which must neither vanish in the first nor fall with it.
+        doubts = [(at, variant) for at, fault in enumerate(faults) for variant in fault.variants]
+
+        def take_apart(at: int, ruling: Ruling) -> None:
+            main, variant = doubts[at]
+            if ruling.is_other or found[main].status == "refuted":
+                found[main] = found[main].model_copy(update={"votes": max(1, found[main].votes - 1)})
+                found.append(_ruled(variant, ruling))
+
+        claims = [Claim(variant, found[at].problem * (found[at].status != "refuted")) for at, variant in doubts]
+        await self._verify(number, "variants", claims, take_apart)
+
+    async def _verify(
+        self, number: int, stage: str, claims: Sequence[Claim], take: Callable[[int, Ruling], None]
+    ) -> None:
+        async def batch(start: int) -> None:
+            own, key = claims[start : start + BATCH], f"parts/{number}/{stage}/{start}"
+            question = questions.verify(self._options, self._parts[number], own, self._texts)
+            try:
+                answer = await run.ask(Place(key, 0, VERIFICATION), self._judge, question)
+            except Unanswered:
+                run.note(key, Notice(message="No judge answered, so some findings are unchecked.", degraded=True))
+                return
+            for at, ruling in enumerate(answer.value, start):
+                take(at, ruling)
+            ruled = tuple(_ruled(claim.finding, ruling) for claim, ruling in zip(own, answer.value, strict=True))
+            run.note(key, events.FindingsChecked(part=number + 1, model=answer.model, findings=ruled))
+            run.keep(f"{key}/kept", self.result())
+
+        run = self._run
+        if claims:
+            await run.each(
+                f"parts/{number}/{stage}", [partial(batch, at) for at in range(0, len(claims), BATCH)], need=0
+            )
 
     def result(self) -> Result:
         unread = [file for number, part in enumerate(self._parts) if number not in self._found for file in part]
@@ -148,16 +164,20 @@ def _ruled(finding: CheckedFinding, ruling: Ruling) -> CheckedFinding:
 
 def _across_parts(found: dict[int, list[CheckedFinding]]) -> list[CheckedFinding]:
     """Readers of two parts may meet one fault. The verdict that keeps it stands."""
-    by_path: dict[str, list[tuple[int, CheckedFinding]]] = {}
+    kept: list[CheckedFinding] = []
     for number in sorted(found):
+        earlier = len(kept)
         for finding in found[number]:
-            by_path.setdefault(finding.path, []).append((number, finding))
-    order = ("refuted", "unsure", "confirmed")
-    return [
-        max((listed[at][1] for at in group), key=lambda each: (order.index(each.status), each.votes))
-        for listed in by_path.values()
-        for group in same_faults(listed)
-    ]
+            same = (
+                at for at in range(earlier) if where(kept[at]) == where(finding) and are_plainly_one(kept[at], finding)
+            )
+            if (at := next(same, None)) is None:
+                kept.append(finding)
+            else:
+                kept[at] = max(
+                    kept[at], finding, key=lambda each: (each.status == "confirmed", each.status == "unsure")
+                )
+    return kept
 
 
 def _mending(options: ReviewOptions, result: Result) -> Sequel:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from itertools import zip_longest
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from crossfire.domain.change import ChangedFile, Passage
 from crossfire.domain.errors import Unreadable
@@ -37,6 +37,12 @@ class Ruling(Record):
     verdict: Verdict = "unsure"
     reason: str = "The judge gave no verdict on it."
     pre_existing: bool = False
+    is_other: bool = False  # than the fault that is reported already
+
+
+class Claim(NamedTuple):
+    finding: CheckedFinding
+    reported: str = ""  # a finding in like words that stands already
 
 
 def review(options: ReviewOptions, part: Sequence[ChangedFile], seat: int, seats: int) -> Question[list[PlacedFinding]]:
@@ -70,18 +76,26 @@ def review(options: ReviewOptions, part: Sequence[ChangedFile], seat: int, seats
 
 
 def verify(
-    options: ReviewOptions, part: Sequence[ChangedFile], findings: Sequence[CheckedFinding], texts: Mapping[str, str]
+    options: ReviewOptions, part: Sequence[ChangedFile], claims: Sequence[Claim], texts: Mapping[str, str]
 ) -> Question[list[Ruling]]:
     """The judge sees one wording of each, and no votes."""
+    findings, compares = [claim.finding for claim in claims], any(claim.reported for claim in claims)
     in_view = {(file.path, number) for file in part for hunk in file.hunks for number, _ in hunk.numbered()}
     outside = [
         _around(each, texts[each.path])
         for each in findings
         if each.line and each.path in texts and (each.path, each.line) not in in_view
     ]
-    claims = [Part("finding", _claim(each), Cut.NEVER, {"number": str(n)}) for n, each in enumerate(findings, 1)]
+    listed = [Part("finding", _claim(*claim), Cut.NEVER, {"number": str(n)}) for n, claim in enumerate(claims, 1)]
+    fields = _RULING["properties"] | ({"other_fault": {"type": "boolean"}} if compares else {})
     prompt = _prompt(
-        "judge", options, part, Cut.CANDIDATE, findings=tuple(claims), outside=tuple(map(_document, outside))
+        "judge",
+        options,
+        part,
+        Cut.CANDIDATE,
+        findings=tuple(listed),
+        compares=compares,
+        outside=tuple(map(_document, outside)),
     )
     return Question(
         prompt,
@@ -90,7 +104,7 @@ def verify(
         partial(_sample_rulings, count=len(findings)),
         RULING_TOKENS * len(findings),
         inputs=tuple(each.problem for each in findings),
-        schema=titled("verdicts", verdicts=list_of(_RULING)),
+        schema=titled("verdicts", verdicts=list_of(closed(**fields))),
         salvage=partial(_rulings_in, count=len(findings), may_lack=True),
         may_search=True,
         optional="always",
@@ -146,11 +160,12 @@ def _around(finding: CheckedFinding, text: str) -> Passage:
     return Passage(path=finding.path, first=first, text="\n".join(text.split("\n")[first - 1 : finding.line + AROUND]))
 
 
-def _claim(finding: CheckedFinding) -> str:
+def _claim(finding: CheckedFinding, reported: str) -> str:
     where = (
         f"{finding.path}, line {finding.line}" if finding.line else "not known: the quoted code is not in the project"
     )
-    return f"Place: {where}\nCode: {finding.quote[:1000]}\nClaim: {one_line(finding.problem, 2000)}"
+    claim = f"Place: {where}\nCode: {finding.quote[:1000]}\nClaim: {one_line(finding.problem, 2000)}"
+    return claim + f"\nReported already: {one_line(reported, 2000)}" * bool(reported)
 
 
 def _findings_in(reply: str, change: str = "") -> list[PlacedFinding]:
@@ -170,10 +185,16 @@ def _rulings_in(reply: str, count: int, may_lack: bool = False) -> list[Ruling]:
     found: dict[str, Ruling] = {}
     for entry in listed if isinstance(listed, list) else ():
         if isinstance(entry, dict) and (verdict := str(entry.get("verdict")).strip().lower()) in VERDICTS:
-            is_old = str(entry.get("pre_existing")).lower() in ("true", "yes")
-            ruling = Ruling.model_validate(
-                {"verdict": verdict, "reason": str(entry.get("reason") or ""), "pre_existing": is_old}
+            is_old, is_other = (
+                str(entry.get(name)).lower() in ("true", "yes") for name in ("pre_existing", "other_fault")
             )
+            given = {
+                "verdict": verdict,
+                "reason": str(entry.get("reason") or ""),
+                "pre_existing": is_old,
+                "is_other": is_other,
+            }
+            ruling = Ruling.model_validate(given)
             found[str(entry.get("finding", "1" * (count == 1))).strip("# ")] = ruling
     missing = [str(number) for number in range(1, count + 1) if str(number) not in found]
     if len(missing) == count:

@@ -58,7 +58,7 @@ def headline(change: Change, result: Result) -> str:
     if not change.files:
         return f"There is nothing to review in {change.name}."
     material = sum(finding.severity == "material" for finding in result.findings)
-    found = counted(len(result.findings), "finding") + f", {material} material" * bool(material)
+    found = counted(len(result.findings), "finding") + f" ({material} material)" * bool(material)
     refuted = f" The judge refuted {len(result.refuted)}{' more' * bool(result.findings)}." * bool(result.refuted)
     return f"{found if result.findings else 'No findings'} in {change.name}.{refuted}"
 

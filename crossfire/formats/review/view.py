@@ -37,7 +37,9 @@ def _files(event: Event, state: RunState) -> Iterator[File]:
             f"part-{event.part}/review-{event.reviewer}-{in_file_name(event.model)}.md", _listing(event.findings)
         )
     elif isinstance(event, events.FindingsChecked):
-        yield File(f"part-{event.part}/verdicts-{event.first}-{in_file_name(event.model)}.md", _listing(event.findings))
+        yield File(
+            f"part-{event.part}/verdicts-{in_file_name(event.model)}.md", _listing(event.findings), replaces=False
+        )
 
 
 def _speech(event: Event) -> Speech | None:
@@ -89,5 +91,6 @@ VIEW = FormatView(
     summary=_summary,
     facts=_facts,
     announced=("report.html",),
+    shows_context=False,
     outlooks=("if nothing is found", "with findings to check"),
 )

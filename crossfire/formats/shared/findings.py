@@ -8,6 +8,7 @@ from crossfire.domain.results import PlacedFinding
 from crossfire.text.compression.index import terms
 
 ALIKE, ALIKE_FROM_AFAR = 0.24, 0.5  # the least likeness of one fault
+PLAINLY = 0.4  # below it, joined findings may still be two faults
 NEAR = 15  # lines
 QUOTED = 0.4  # the weight of a word that stands in the quoted code, which two faults on one line share
 _IDLE = frozenset(
@@ -41,7 +42,7 @@ def same_faults(raised: Sequence[tuple[int, PlacedFinding]]) -> list[list[int]]:
 
 
 def are_plainly_one(one: PlacedFinding, other: PlacedFinding) -> bool:
-    return _cosine(_words(one), _words(other)) >= ALIKE_FROM_AFAR
+    return _cosine(_words(one), _words(other)) >= PLAINLY
 
 
 def _least_likeness(one: PlacedFinding, other: PlacedFinding, *, is_one_reviewer: bool) -> float:
