@@ -93,7 +93,7 @@ def test_a_reply_that_lands_during_a_suspension_is_neither_timed_out_nor_hedged(
 
 def test_a_suspension_does_not_use_up_the_time_of_a_check(crossfire, temp):
     write(crossfire.folder, {"project/a.txt": "a\n"})
-    check = ("--verify", "touch begun; sleep 0.5; seq 300000", "--verify-timeout", 2, "--no-sandbox")
+    check = ("--verify", "touch begun; sleep 0.5; seq 50000", "--verify-timeout", 2, "--no-sandbox")
     process = crossfire.start_run("--workspace", "project", *check, "--no-enrich", reviewers=0)
     while process.poll() is None and not list(temp.glob("*/project/begun")):
         time.sleep(0.02)

@@ -25,6 +25,8 @@ pytestmark = [
 WITH_PAGES = [name for name in (*registry.FORMATS, *registry.INTERNAL) if name != "baseline"]
 SUBJECT = "Should the ferry run at night?"
 OPTIONS = {"mode": "write", "instruction": SUBJECT, "topic": SUBJECT, "question": SUBJECT}
+HUNK = {"old_start": 1, "new_start": 1, "lines": ["-night = False", "+night = True"]}
+OPTIONS["change"] = {"name": "the work", "files": [{"path": "the ferry.py", "hunks": [HUNK]}]}
 SHORTER = {"num_rounds": 2, "num_reviewers_per_candidate": 1, "max_rounds": 2, "limit": 2}
 SHORTER |= {"judge_every_n_rounds": 1, "sequence": ["opening", "closing"]}
 PHONE = {"width": 340, "height": 700}
