@@ -171,7 +171,12 @@ class SessionOptions(ModelOptions):
     timeout: Annotated[float | None, duration("Stop short, resumably, after this long (90s, 30m).", "session")] = None
     output: Annotated[
         File | None,
-        Option("Also write the result to this file, as Markdown or a patch.", "FILE", "session", kind="path"),
+        Option(
+            "Also write the result to this file: text, .html, or .docx (with tracked changes, for an edited DOCX).",
+            "FILE",
+            "session",
+            kind="path",
+        ),
     ] = None
     on_event: Callable[[dict[str, Any]], object] | None = None
 
@@ -260,7 +265,10 @@ class RunRequest(NewRunOptions):
 class ReviseRequest(CheckOptions):
     run: StoredRun
     _: KW_ONLY
-    feedback: Annotated[str, Option("What to change.", "TEXT", "task", kind="text")]
+    feedback: Annotated[str, Option("What to change, or a question.", "TEXT", "task", kind="text")]
+    follow_up: Annotated[
+        bool | None, Option("Answer the feedback, and rewrite nothing. Default: if it is a question.", None, "task")
+    ] = None
     context_files: ContextFiles = ()
 
 

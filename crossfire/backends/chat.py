@@ -14,6 +14,7 @@ from crossfire.backends.faults import classify
 from crossfire.backends.silent_cuts import raise_if_cut
 from crossfire.domain.calls import Completion, Fault, ModelCall, OnDelta, Thought, Trouble, Usage
 from crossfire.domain.network import obstacle
+from crossfire.domain.results import SearchHit
 from crossfire.domain.spec import Endpoint, url_under
 
 CONNECT_SECONDS = 15.0
@@ -98,7 +99,7 @@ class CompletionBuilder:
         self._on_delta, self._max_tokens = on_delta, max_tokens
         self._text: list[str] = []
         self._refusal: list[str] = []
-        self._sources: list[str] = []
+        self._citations: dict[str, SearchHit] = {}
         self._finish: str | None = None
         self.usage: Usage | None = None
 
@@ -142,8 +143,9 @@ class CompletionBuilder:
             self._on_delta(text)
         self._refusal.append(_text_of(message.get("refusal")))
         for annotation in message.get("annotations") or ():
-            if url := _mapping(_mapping(annotation).get("url_citation")).get("url"):
-                self._sources.append(str(url))
+            if (cited := _mapping(_mapping(annotation).get("url_citation"))).get("url"):
+                hit = SearchHit.storable(cited)
+                self._citations.setdefault(hit.url, hit)
 
     def completion(self) -> Completion:
         """Raises Fault if the reply never finished."""
@@ -163,7 +165,8 @@ class CompletionBuilder:
             finish = "length"
         # An emoji's two halves can come in two chunks, and a lone half could not be stored.
         text = (refusal or "".join(self._text)).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        return Completion(text=text, finish=finish, usage=self.usage, sources=tuple(dict.fromkeys(self._sources)))
+        sources, citations = tuple(self._citations), tuple(self._citations.values())
+        return Completion(text=text, finish=finish, usage=self.usage, sources=sources, citations=citations)
 
 
 def _error_in(chunk: Mapping[str, Any], choice: Mapping[str, Any]) -> Mapping[str, Any] | None:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from crossfire.domain.agents import AgentReporter, NullReporter, Preset
 from crossfire.domain.prompts import Place
 from crossfire.domain.record import Record
+from crossfire.domain.results import SearchHit
 from crossfire.domain.seats import Seat
 
 NOWHERE = Place("", 0, "")
@@ -66,6 +67,7 @@ class Completion(Record):
     finish: Literal["stop", "length", "refusal"] = "stop"
     usage: Usage | None = None
     sources: tuple[str, ...] = ()  # addresses that the provider's own search cited
+    citations: tuple[SearchHit, ...] = ()  # the same, with their titles and any text
     cut_by_cap: int = 0  # the limit at which it was cut off, if the cap had lowered that
 
 

@@ -186,10 +186,16 @@ class SearchFinished(SeatEvent):
     results: tuple[SearchHit, ...]
 
 
+class PageFetched(SeatEvent):
+    name = "page_fetched"
+    page: SearchHit
+
+
 class SearchFailure(SeatEvent):
     name, level = "search_failure", "WARNING"
     query: str
     error: str
+    is_fetch: bool = False  # the query is then an address
 
 
 class Notice(Event):

@@ -10,15 +10,15 @@ MAX_LOOKS = 6  # for one answer, unless the user says otherwise
 LOOK_TOKENS = 8000  # the answers to one look, together
 EVIDENCE_TOKENS = 12_000  # what a seat is shown of other seats' looks
 
-Kind = Literal["read", "grep", "list", "search", "unclear"]
+Kind = Literal["read", "grep", "list", "search", "fetch", "unclear"]
 
 
 class Lookup(Record):
     """One request of a look."""
 
     kind: Kind
-    target: str = ""  # a path, a pattern or a query; of an unclear one, what is wrong with it
-    within: str = ""  # the lines of a read, or the glob of a grep
+    target: str = ""  # a path, a pattern, a query or an address; of an unclear one, what is wrong with it
+    within: str = ""  # the lines of a read, the glob of a grep, or what is sought in a page
 
 
 class Found(Record):
@@ -52,11 +52,17 @@ class Found(Record):
                 words = f"looked for {lookup.target}" + f" in {lookup.within}" * bool(lookup.within)
             case "list":
                 words = f"listed {lookup.target or '.'}"
+            case "fetch":
+                words = f"opened {lookup.target}"
             case "unclear":
                 return "made a request that was not understood"
             case _:
                 words = f"{'searched for' if lookup.kind == 'search' else 'asked for'} {lookup.target}"
         return words + " (nothing found)" * self.is_hint
+
+
+def query_key(query: str) -> str:
+    return " ".join(query.casefold().split())
 
 
 def most_used(uses: Iterable[tuple[str, Found]], budget: int) -> list[tuple[int, str, Found]]:

@@ -62,6 +62,16 @@ class FormatOptions(Record):
         return ""
 
     @property
+    def needs_sources(self) -> bool:
+        """Whether its result is meant to rest on them."""
+        return False
+
+    @property
+    def edited_document(self) -> Document | None:
+        """The user's text, if the result is a new version of it."""
+        return None
+
+    @property
     def last_round(self) -> int | None:
         """For the flags that name a round."""
         return None
@@ -84,7 +94,7 @@ class FormatOptions(Record):
 
 @dataclass(frozen=True)
 class Sequel:
-    """The run of the loop by which `revise` goes on from another format's result."""
+    """The run of the loop by which `revise` goes on from a result that it does not rewrite."""
 
     mode: str
     task: str
@@ -112,7 +122,7 @@ class Format(Generic[Options]):
     shortened_parts: Mapping[str, str] = field(default_factory=dict)
     # True for the calls that are made even if the first reviews approve. It gives the estimate a third figure.
     shortest: Callable[[Options, Place], bool] | None = None
-    sequel: Callable[[Options, Result], Sequel] | None = None
+    sequel: Callable[[Options, Result], Sequel] | None = None  # what feedback that is no question leads to
 
 
 def format_named(name: str) -> Format[Any]:

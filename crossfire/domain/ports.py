@@ -9,6 +9,7 @@ from crossfire.domain.evidence import Found, Lookup
 from crossfire.domain.prompts import Answer, Place, Question
 from crossfire.domain.results import Trial
 from crossfire.domain.seats import ModelChain, Seat
+from crossfire.domain.sources import Source
 from crossfire.domain.spec import Document
 
 if TYPE_CHECKING:
@@ -26,6 +27,12 @@ class Run(Protocol):
     """The engine's verbs, which are all that a format can do. A step that is in the journal is not run again."""
 
     documents: Sequence[Document]  # the context and the workspace's texts, as they were frozen
+    is_simulated: bool  # in a dry run, and in the rehearsal that gives the estimate
+    can_search: bool
+
+    @property
+    def sources(self) -> Sequence[Source]:
+        """As they stand now, which depends on timing. So only the work of a `step` may read them."""
 
     async def pool(self, key: str, role: str) -> tuple[Seat, ...]:
         """The role's living models, in order of preference, as they stood when this step first ran."""
@@ -69,6 +76,9 @@ class Backend(Protocol):
 class Search(Protocol):
     async def search(self, query: str) -> "list[SearchHit]":
         """Raises SearchFailed."""
+
+    async def fetch(self, address: str) -> "SearchHit":
+        """The whole page. Raises SearchFailed."""
 
 
 class Browse(Protocol):

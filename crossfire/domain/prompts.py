@@ -39,6 +39,7 @@ class Prompt:
     full_reply: int = 0  # tokens; a reply may be this long, so it gets that room where the model has it
     additions: str | None = None  # a second template, whose sections follow the first's
     spare_room: int = 0  # tokens; a model whose window would not hold this many more, uncut, is no use either
+    shows_context: bool = True
     evidence: Sequence[Part] = ()  # the parts of that kind among the values, the most wanted first
 
 

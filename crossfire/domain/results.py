@@ -1,6 +1,7 @@
 """What becomes of a text: its trial on a copy of the workspace, its reviews, and the result of the run."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -138,6 +139,27 @@ class SearchHit(Record):
     title: str
     url: str
     content: str
+    date: str = ""
+
+    @classmethod
+    def storable(cls, given: Mapping[str, Any]) -> "SearchHit":
+        """From a service's JSON, which can hold null, and half a surrogate pair."""
+        texts = {name: str(given.get(name) or "") for name in cls.model_fields}
+        return cls(**{name: text.encode(errors="replace").decode() for name, text in texts.items()})
+
+
+class Claim(Record):
+    """A sentence of a text that cites a source."""
+
+    text: str
+    verdict: Literal["supported", "contradicted", "unsupported", "unchecked"] = "unchecked"
+    source: str = ""  # its address, or the file's name
+    quote: str = ""  # words that stand in it
+    reason: str = ""
+
+    @property
+    def is_doubtful(self) -> bool:
+        return self.verdict in ("contradicted", "unsupported")
 
 
 class Result(Record):
@@ -150,6 +172,7 @@ class Result(Record):
     open_findings: tuple[Finding, ...] = ()
     warnings: tuple[str, ...] = ()
     notes: str = ""  # what its author said beside the work
+    claims: tuple[Claim, ...] = ()
     findings: tuple[CheckedFinding, ...] = ()  # of a review of a change, the worst first
     refuted: tuple[CheckedFinding, ...] = ()
     check: CheckRun | None = None  # of that change
@@ -172,6 +195,7 @@ class Outcome(Record):
     verify: CheckRun | None = None
     open_findings: tuple[Finding, ...] = ()
     notes: str = ""
+    claims: tuple[Claim, ...] = ()
     findings: tuple[CheckedFinding, ...] = ()
     refuted: tuple[CheckedFinding, ...] = ()
     degraded: tuple[str, ...] = ()

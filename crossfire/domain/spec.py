@@ -8,6 +8,7 @@ from crossfire.domain.evidence import Found
 from crossfire.domain.record import Record
 from crossfire.domain.results import WorkspaceSpec
 from crossfire.domain.seats import Seat
+from crossfire.domain.sources import Source
 
 
 class Document(Record):
@@ -60,6 +61,8 @@ class RunSpec(Record):
     workspace: WorkspaceSpec | None = None
     max_looks: int | None = None  # None in a run of 0.1.0, whose seats may only search, each for itself
     evidence: tuple[Found, ...] = ()  # of the run that this one revises
+    sources: tuple[Source, ...] = ()  # that run's, and the user's files
+    addresses: tuple[str, ...] = ()  # in the user's own words, so that they may be fetched
     dry_run: bool = False
     output: str | None = None  # absolute, so that a resume from another folder finds it
 

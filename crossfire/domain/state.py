@@ -10,9 +10,11 @@ from crossfire.domain.calls import Completion
 from crossfire.domain.commands import Guidance, Steering
 from crossfire.domain.errors import Stop, UsageError
 from crossfire.domain.events import Event
+from crossfire.domain.evidence import query_key
 from crossfire.domain.format import format_named
 from crossfire.domain.money import ROUNDING, Charge, Cost, dollars
-from crossfire.domain.results import Result
+from crossfire.domain.results import Result, SearchHit
+from crossfire.domain.sources import Sources
 from crossfire.domain.spec import RunSpec
 
 E = TypeVar("E", bound=Event)
@@ -62,6 +64,10 @@ class RunState:
         self.applied = False
         self.folder_is_lost = False  # known only to the process that it was taken from
         self.found_addresses: list[str] = []  # by searches and by providers
+        self.sources = Sources(self.spec.sources)
+        self.searches: dict[str, tuple[SearchHit, ...]] = {  # by `query_key`
+            query_key(found.lookup.target): found.hits for found in self.spec.evidence if found.lookup.kind == "search"
+        }
         self.looked_up = sum(found.tokens for found in self.spec.evidence)  # tokens that seats have been answered
         self.estimate: events.CostEstimate | None = None
         self.outcome: events.RunFinished | None = None
@@ -117,7 +123,7 @@ class RunState:
                 fate = "was lost for the run" if event.benched else "failed"
                 return f"The {event.role} {event.model} {fate}: {event.detail}"
             case events.SearchFailure():
-                return f"A search failed: {event.error}"
+                return f"A {'page could not be read' if event.is_fetch else 'search failed'}: {event.error}"
             case events.CompressionApplied(reason="candidate_truncation" | "review_truncation"):
                 what = "turns"
                 with suppress(UsageError):  # a run of a later version's format can still be read
@@ -139,6 +145,7 @@ class RunState:
             self.troubles[trouble] += 1
         self._apply_to_work(event)
         self._apply_to_run(event)
+        self._apply_to_sources(event)
         self._apply_to_steering(event)
 
     def _apply_to_work(self, event: Event) -> None:
@@ -154,7 +161,6 @@ class RunState:
                 self._note_overrun(call.started, event)
                 if event.reply:
                     self._note_length(call.started, event.reply)
-                    self.found_addresses += event.reply.sources
                     self.replies.setdefault(call.started.key, []).append((call.started.address, event.reply))
             case events.StepFinished():
                 self.steps[event.key] = event
@@ -188,11 +194,6 @@ class RunState:
                 self.best = event.result
             case events.BestTextWithdrawn():
                 self.best = None
-            case events.SearchFinished():
-                self.found_addresses += [hit.url for hit in event.results]
-                self.looked_up += sum(len(hit.content) for hit in event.results) // 3
-            case events.Looked():
-                self.looked_up += event.tokens
             case events.FilesApplied():
                 self.applied = True
             case events.RoundFinished():
@@ -201,6 +202,23 @@ class RunState:
                 self.outcome = event
                 if event.stop_reason == Stop.NO_MODEL:
                     self.replies.clear()  # all were rejected, and a resume is meant to ask afresh
+
+    def _apply_to_sources(self, event: Event) -> None:
+        match event:
+            case events.CallFinished(reply=Completion() as reply):
+                self.found_addresses += reply.sources
+                for hit in reply.citations:
+                    self.sources.add(hit)
+            case events.SearchFinished():
+                self.found_addresses += [hit.url for hit in event.results]
+                self.looked_up += sum(len(hit.content) for hit in event.results) // 3
+                self.searches[query_key(event.query)] = event.results
+                for hit in event.results:
+                    self.sources.add(hit)
+            case events.PageFetched():
+                self.sources.add(event.page, is_page=True)
+            case events.Looked():
+                self.looked_up += event.tokens
 
     def _apply_to_steering(self, event: Event) -> None:
         match event:

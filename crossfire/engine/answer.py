@@ -18,6 +18,7 @@ from crossfire.engine.looking import MAX_SEARCHES, Looking
 from crossfire.engine.looks import Looks
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.retries import LearnedLimits, Retries, RetryPolicy
+from crossfire.text.citations import with_references
 from crossfire.text.replies import strip_thinking
 
 T = TypeVar("T")
@@ -66,6 +67,8 @@ class AnswerLoop(Generic[T]):
                 self._make_room(reply)
                 continue
             look = self._looking.split(text)
+            if await self._looking.take_citations(self._key, reply.citations) and self._question.schema is None:
+                look = look._replace(rest=with_references(look.rest, reply.citations))
             if look.lookups and self._looking.left:
                 self._sources += await self._looking.answer(self._key, look.lookups, self.where)
             elif answer := self._read(look.rest, reply, is_look=look.stands_alone):

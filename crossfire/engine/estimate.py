@@ -57,6 +57,9 @@ class Rehearsal:
     async def search(self, query: str) -> list[SearchHit]:
         return []
 
+    async def fetch(self, address: str) -> SearchHit:
+        return SearchHit(title="", url=address, content="")
+
     async def try_out(self, reply: str, shown_whole: Collection[str] | None) -> Trial:
         self.trials += 1
         return Trial()

@@ -48,6 +48,7 @@ class FollowUp(NamedTuple):
     search_results: Sequence[Part] = ()
     looks: Mapping[str, Any] | None = None  # for `shared/looks.md`, if the seat may look
     evidence: Sequence[Part] = ()
+    numbered_files: Part | None = None  # the user's files, under their numbers in the list of sources
     replies_in_json: bool = False
     complaint: str = ""
     was_interrupted: bool = False
@@ -134,7 +135,7 @@ class Fitter:
     def fit(self, prompt: Prompt, window: int, max_tokens: int) -> Fitted:
         """Raises TooLong."""
         draft = _Layout(self, prompt)
-        whole = self.corpus.whole if self.corpus.can_be_whole else None
+        whole = draft.corpus.whole if draft.corpus.can_be_whole else None
         # No text has more tokens than bytes, so most prompts are never counted.
         may_fit = whole and len(whole.text) <= self.max_context_tokens and draft.characters <= window
         if whole and may_fit and len(whole.text.encode()) <= self.max_context_tokens:
@@ -170,7 +171,7 @@ class _Layout:
     def __init__(self, fitter: Fitter, prompt: Prompt) -> None:
         self._fitter, self._prompt = fitter, prompt
         self._count = lru_cache(4)(fitter.count)  # most steps of a fitting leave the text as it was
-        self._corpus = fitter.corpus
+        self.corpus = fitter.corpus if prompt.shows_context else Corpus((), fitter.count)
         self._parts = list(_parts_in(prompt.values))
         self._texts = {id(part): part.text for part in self._parts}
         self._quoted: dict[int, str] = {}
@@ -199,7 +200,7 @@ class _Layout:
             return shown
 
         # Without a context, a blank stands in for it, so that the words around it are counted.
-        text = context.text if context else " " * (not self._corpus.is_empty)
+        text = context.text if context else " " * (not self.corpus.is_empty)
         is_cut = not context.is_whole if context else bool(text)
         extra = further or " " * (context is None and is_cut and bool(self._prompt.further))
         values = {
@@ -219,10 +220,10 @@ class _Layout:
         self._left_out.update(map(id, self._prompt.evidence))
 
     def squeeze(self, window: int, max_tokens: int) -> Fitted:
-        room, total = _room(window, max_tokens), self._corpus.tokens
+        room, total = _room(window, max_tokens), self.corpus.tokens
         self.leave_out_evidence()
         floor = min(total, self._fitter.max_context_tokens, room // 8)
-        if named := self._corpus.named_tokens:  # which does not give way to looks, if it can be whole at all
+        if named := self.corpus.named_tokens:  # which does not give way to looks, if it can be whole at all
             is_possible = self.fixed_size() + named + room // 16 <= room
             self._shrink(Cut.SEARCH, room - (named + LEAST_SHARE) * is_possible)
         for cut in (Cut.SEARCH, Cut.REVIEW):
@@ -243,7 +244,7 @@ class _Layout:
         tokens = self._count("".join(sections))
         while tokens > room and context.text:  # pieces can count differently once they are joined
             budget = (context.tokens or total) - (tokens - room) - 8
-            context = self._corpus.extract(self._prompt.focus, max(0, budget))
+            context = self.corpus.extract(self._prompt.focus, max(0, budget))
             sections, further = self.render(context), ""
             tokens = self._count("".join(sections))
         if self._prompt.evidence:
@@ -277,19 +278,19 @@ class _Layout:
 
     def _context(self, room: int, bare: int) -> tuple[Extract, str]:
         limit = self._fitter.max_context_tokens
-        if self._corpus.can_be_whole and self._corpus.tokens <= min(limit, room - bare):
-            return self._corpus.whole, ""
+        if self.corpus.can_be_whole and self.corpus.tokens <= min(limit, room - bare):
+            return self.corpus.whole, ""
         # The budget leaves out what varies, so the extract is the same in every round and can be cached.
         system, stable, _ = self.render(None)
         free = room - self._count(system + stable)
         budget = min(limit, free - min(self._prompt.growth, free // 2))
-        if budget < (named := self._corpus.named_tokens) + LEAST_SHARE <= min(limit, room - bare):
+        if budget < (named := self.corpus.named_tokens) + LEAST_SHARE <= min(limit, room - bare):
             budget = named + LEAST_SHARE
         if budget > room - bare:
             budget = room - bare - (room - bare) % min(512, max(1, (room - bare) // 4))
         allowance = min(FURTHER, budget // 8) if self._prompt.further else 0
-        extract = self._corpus.extract(self._prompt.focus, budget - allowance)
-        return extract, self._corpus.further(self._prompt.further, allowance, extract) if allowance else ""
+        extract = self.corpus.extract(self._prompt.focus, budget - allowance)
+        return extract, self.corpus.further(self._prompt.further, allowance, extract) if allowance else ""
 
     def fixed_size(self) -> int:
         """The tokens that no cut can save."""

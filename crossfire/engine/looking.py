@@ -5,15 +5,16 @@ from dataclasses import replace
 from typing import Any
 
 from crossfire.domain.evidence import EVIDENCE_TOKENS, Found, Lookup
-from crossfire.domain.prompts import Cut, Prompt, Question
+from crossfire.domain.prompts import Cut, Part, Prompt, Question
+from crossfire.domain.results import SearchHit
 from crossfire.domain.seats import Seat
 from crossfire.engine.fitting import FollowUp
-from crossfire.engine.looks import Looks, as_part
+from crossfire.engine.looks import ON_THE_WEB, Looks, as_part
 from crossfire.text.looks import Look, only_search, split_look, with_look
 from crossfire.text.structured_output import Schema, with_search
 
 MAX_SEARCHES = 2  # for a seat that is offered nothing else
-MOST_SEARCHES = 8  # for any one answer: each costs a credit, which the cap does not count
+MOST_SEARCHES = 8  # and pages, for any one answer: they cost credits, which the cap does not count
 
 
 class Looking:
@@ -28,7 +29,10 @@ class Looking:
             self._most = MAX_SEARCHES * self.can_search
         else:
             self._most = max_looks if self.is_offered else min(max_looks, MAX_SEARCHES) * may_look
-        self._shared = looks.evidence() if question.takes_guidance else []
+        self._focus = question.prompt.focus
+        query = "\n".join([self._focus, *question.inputs[-4:]])
+        self._shared, self._passages = looks.evidence(query) if question.takes_guidance else ([], "")
+        self._cited: dict[str, Found] = {}
         self._made: list[dict[str, Found]] = []
 
     @property
@@ -44,9 +48,15 @@ class Looking:
 
     async def answer(self, key: str, lookups: Sequence[Lookup], where: Mapping[str, Any]) -> list[str]:
         """Returns the addresses that searches turned up."""
-        searches = MOST_SEARCHES - sum(found.lookup.kind == "search" for found in self._own.values())
-        self._made.append(await self._looks.answer(key, lookups, self._seat, max(0, searches), where))
+        searches = MOST_SEARCHES - sum(found.lookup.kind in ON_THE_WEB for found in self._own.values())
+        self._made.append(await self._looks.answer(key, lookups, self._seat, max(0, searches), self._focus, where))
         return [hit.url for found in self._made[-1].values() for hit in found.hits]
+
+    async def take_citations(self, key: str, hits: Sequence[SearchHit]) -> bool:
+        """False in a run of 0.1.0, which keeps only their addresses."""
+        if hits and not self._is_old:
+            self._cited |= await self._looks.cited(key, hits)
+        return bool(hits) and not self._is_old
 
     def added_to(self, prompt: Prompt, follow_up: FollowUp, left: int) -> Prompt:
         """When room is short, the latest answers come first, then the seat's earlier ones, then other seats'."""
@@ -58,7 +68,11 @@ class Looking:
             for place, _, found in self._shared
             if not any(mine.holds(found) for mine in own.values())
         ]
+        shared += [(len(self._looks.uses), Part("passages_of_sources", self._passages, Cut.EVIDENCE))] * bool(
+            self._passages
+        )
         follow_up = follow_up._replace(
+            numbered_files=Part("sources", files) if (files := self._looks.numbered_files) else None,
             can_search=self.can_search,
             searches_left=left * self.can_search,
             search_results=() if self.is_offered else answers,
@@ -90,6 +104,6 @@ class Looking:
     def uses(self, reply: str) -> tuple[str, ...]:
         if self._is_old:
             return ()
-        own = {key: found for key, found in self._own.items() if not found.is_hint}
+        own = {key: found for key, found in (self._own | self._cited).items() if not found.is_hint}
         seen = [*own.items(), *((key, found) for _, key, found in self._shared)]
         return (*own, *(key for key, found in seen if found.is_used_in(reply)))

@@ -17,6 +17,7 @@ from crossfire.domain.ports import Backend, Browse, Consult, Lane, Search, Workb
 from crossfire.domain.prompts import Answer, Place, Question
 from crossfire.domain.results import Result, Trial
 from crossfire.domain.seats import ModelChain, Seat
+from crossfire.domain.sources import Source
 from crossfire.domain.spec import Document
 from crossfire.domain.state import RunState
 from crossfire.engine.answer import Services
@@ -64,6 +65,7 @@ class Engine:
     ) -> None:
         self._workbench, self._consult = ports.workbench, ports.consult
         self.documents: Sequence[Document] = fitter.corpus.documents
+        self.is_simulated, self.can_search = recorder.state.spec.dry_run, recorder.state.spec.setup.search
         self._recorder, self._state, self._control = recorder, recorder.state, control
         setup, forecast = self._state.spec.setup, forecast or Forecast()
         self._budget = Budget(self._state, control, forecast.calls)
@@ -75,6 +77,10 @@ class Engine:
         self._looks = Looks(ports.search, ports.browse, recorder, control)
         services = Services(recorder, fitter, retries, self._looks, learned, self._budget)
         self._fallback = Fallback(services, control, hedging)
+
+    @property
+    def sources(self) -> Sequence[Source]:
+        return list(self._state.sources)
 
     async def pool(self, key: str, role: str) -> tuple[Seat, ...]:
         async def living() -> list[Seat]:
@@ -202,6 +208,7 @@ async def conclude(recorder: Recorder, halt: Halt | None, run_dir: str, cap_to_f
         verify=best.verify if best else None,
         open_findings=best.open_findings if best else (),
         notes=best.notes if best else "",
+        claims=best.claims if best else (),
         findings=best.findings if best else (),
         refuted=best.refuted if best else (),
         degraded=state.degraded,

@@ -63,6 +63,7 @@ class Job:
     workspace: WorkspaceSpec | None = None
     files: Sequence[Path] = ()  # those that were read, which the output may not replace
     earlier: RunState | None = None  # the run that it goes on from
+    original: bytes | None = None  # the DOCX that that run edited
     overlay: "Overlay" = field(default_factory=dict)  # on the workspace's files
 
 

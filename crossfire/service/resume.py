@@ -1,33 +1,27 @@
-"""Prepares a run from a stored one: a stopped run to go on, or a new run that revises a result."""
+"""Prepares a stopped run to go on."""
 
 import os
-from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from crossfire import registry
-from crossfire.config.choosing import Overrides
-from crossfire.config.model_ids import parse_id
 from crossfire.config.schema import openrouter_base_url
 from crossfire.config.seats import require_prices
 from crossfire.config.settings import carried_cap
 from crossfire.domain import events
 from crossfire.domain.errors import UsageError
 from crossfire.domain.format import format_named, options_of
-from crossfire.domain.results import WorkspaceSpec
-from crossfire.domain.seats import OPENROUTER, RoleSpec, Seat
-from crossfire.domain.spec import Document, Setup
+from crossfire.domain.seats import OPENROUTER, RoleSpec
+from crossfire.domain.spec import Setup
 from crossfire.domain.state import RunState
-from crossfire.request import ResumeRequest, ReviseRequest
+from crossfire.request import ResumeRequest
 from crossfire.service import consent
 from crossfire.service.caller import Caller
 from crossfire.service.connections import connect, fill_seats, share_workspace
 from crossfire.service.estimate import make_fitter, rehearse
-from crossfire.service.inputs import Job, Reader, RunSettings, workspace_changes
+from crossfire.service.inputs import RunSettings
 from crossfire.service.session import Session, Work
-from crossfire.service.workspace import holds_result, open_browser, open_workbench
+from crossfire.service.workspace import open_browser, open_workbench
 from crossfire.store.folder import RunFolder, check_output
 from crossfire.store.journal import read_journal
 
@@ -123,96 +117,3 @@ async def _setup(state: RunState, settings: RunSettings, caller: Caller) -> Setu
     cap = carried_cap(flags.max_cost, frozen.limits.max_cost, setup.limits.max_cost)
     require_prices(setup.seats, cap)
     return setup.model_copy(update={"limits": setup.limits.model_copy(update={"max_cost": cap})})
-
-
-def read_revision(request: ReviseRequest, caller: Caller) -> tuple[Job, RunSettings]:
-    """The task, context, models and check are the old run's, but for what the request changes. Blocks."""
-    settings, changes = RunSettings.of(request), workspace_changes(request)
-    folder = RunFolder.find(os.fspath(request.run))
-    state = read_journal(folder.journal)[1]
-    form = format_named(state.spec.format)
-    if form.name != request.format_name and not form.sequel:
-        raise UsageError(f"`revise` cannot go on from {folder.path}, which is a {state.spec.format}.")
-    if state.best is None or (folder.is_live and not state.is_finished):
-        raise UsageError(
-            f"The run in {folder.path} has no result to revise yet. `crossfire status` shows how it stands."
-        )
-    module: Any = registry.load(request.format_name, "options")
-    overrides = _inherited(state.spec.setup, module.revision_pools(state.spec.setup.roster), settings)
-    settings = replace(settings, overrides=overrides, dry_run=settings.dry_run or state.spec.dry_run)
-    if settings.max_looks is None:
-        settings = replace(settings, max_looks=state.spec.max_looks)
-    if not settings.dry_run:
-        _require_consent(state, settings, changes, caller)
-    workspace = None
-    if state.spec.workspace or changes:
-        workspace = (state.spec.workspace or WorkspaceSpec()).model_copy(update={"apply": False, **changes})
-    # Changes that the workspace already holds cannot be applied to it again.
-    is_applied = state.best.trial and state.best.trial.files and holds_result(folder, state, workspace)
-    documents = folder.inputs()[0]
-    if form.sequel:
-        sequel = form.sequel(options_of(state.spec), state.best)
-        options = module.from_sequel(request, state, sequel)
-        documents.append(Document(name=sequel.name, text=sequel.text, pinned=True))
-    else:
-        options = module.from_revision(request, state, "" if is_applied else state.best.reply or state.best.text)
-    reader = Reader(caller, keeps_markup=options.keeps_markup)
-    context = _context(documents, reader.read([os.fspath(name) for name in request.context_files]))
-    files = [Path(document.source) for document in (*options.own_documents, *context) if document.source]
-    return Job(format_named(request.format_name), options, context, workspace, [*files, *reader.files], state), settings
-
-
-def _inherited(setup: Setup, pools: Mapping[str, tuple[Seat, ...]], settings: RunSettings) -> Overrides:
-    """A run that was private or local stays so, unless a flag says otherwise."""
-    flags = settings.overrides
-    if flags.model or flags.local or settings.config:
-        pools = {}
-    pools = {role: pool for role, pool in pools.items() if role not in flags.role_models}
-    models = {role: tuple(map(_name_of, pool)) for role, pool in pools.items()}
-    return replace(
-        flags,
-        role_models={**models, **flags.role_models},
-        inherited=pools,
-        presets=replace(flags.presets, earlier=setup.roster, config_is_new=settings.config is not None),
-        private=flags.private or setup.private,
-        search=setup.search if flags.search is None else flags.search,
-        max_cost=carried_cap(flags.max_cost, setup.limits.max_cost),
-        max_context_tokens=setup.limits.max_context_tokens
-        if flags.max_context_tokens is None
-        else flags.max_context_tokens,
-    )
-
-
-def _name_of(seat: Seat) -> str:
-    """As it was written, unless that could now mean another model: consent goes by what the seat holds."""
-    is_faithful = not seat.is_in_process and parse_id(seat.id, Path()).provider == seat.provider
-    return seat.id if is_faithful else seat.address
-
-
-def _require_consent(state: RunState, settings: RunSettings, changes: Mapping[str, Any], caller: Caller) -> None:
-    items = consent.setup_items(Setup(roster=dict(settings.overrides.inherited)))
-    items += consent.preset_items(settings.overrides.presets, map(RoleSpec.of, state.spec.setup.roster))
-    if state.spec.workspace:
-        given = {name: None for name in ("root", "verify") if name in changes}
-        items += consent.workspace_items(state.spec.workspace.model_copy(update=given))
-    consent.require_consent(items, state.started_at, caller)
-
-
-def _context(documents: Sequence[Document], added: Sequence[Document]) -> list[Document]:
-    """The workspace is looked at afresh; a file of it that the user named is named again. A file that is given a second
-    time replaces its earlier text."""
-    from crossfire.text.code.project import LISTING
-
-    again = {document.source or document.name for document in added if document.source or "://" in document.name}
-    kept = [
-        document
-        for document in documents
-        if (document.source if document.in_workspace else document.name != LISTING)
-        and (document.source or document.name) not in again
-    ]
-    for document in added:
-        name = document.name
-        while any(name == other.name for other in kept):
-            name += " (added)"
-        kept.append(document.model_copy(update={"name": name}))
-    return kept

@@ -66,7 +66,7 @@ class Service:
 
     async def revise(self, request: ReviseRequest, caller: Caller) -> RunId:
         """Starts a new run from an old one's result. The old run is only read."""
-        from crossfire.service.resume import read_revision
+        from crossfire.service.revise import read_revision
 
         request = validated(request, has_stdio=caller.has_stdio)
         return await self.start_job(*await caller.blocking(lambda: read_revision(request, caller)), caller)

@@ -3,7 +3,7 @@
 import asyncio
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack, ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,14 +23,15 @@ from crossfire.engine.guidance import obey, read_command
 from crossfire.engine.limits import SharedLimits
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.verbs import Engine, Ports, carry_out, conclude
-from crossfire.service.caller import Caller
+from crossfire.service.caller import Caller, on_a_thread
 from crossfire.service.connections import Connections
 from crossfire.service.estimate import rehearse
+from crossfire.service.output import rendered
 from crossfire.service.workspace import write_result
 from crossfire.store.folder import Inbox, RunFolder
 from crossfire.store.journal import JournalFile
 from crossfire.text.phrases import counted
-from crossfire.views.files import RunFiles, with_newline
+from crossfire.views.files import RunFiles
 
 INBOX_SECONDS = 0.2
 
@@ -96,7 +97,7 @@ class Session:
             files = RunFiles(self.folder.path)
             files.restore(self.history, self.state)
             if self.work is None:
-                return self._repeat(views)
+                return await self._repeat(views)
             stack.push_async_callback(self.work.connections.backend.close)
             try:
                 journal = stack.enter_context(closing(JournalFile(self.folder.journal)))
@@ -134,7 +135,7 @@ class Session:
             self.state.folder_is_lost = True
             message = "The run folder was deleted or moved during the run. `resume` and `apply` need it as it was."
             recorder.emit(events.Notice(message=message, degraded=True))
-        stop = self._deliver(spec.output) or stop or self._apply(recorder)
+        stop = await self._deliver(spec.output, recorder.emit) or stop or self._apply(recorder)
         enough = await self._cap_to_finish(work, stop) if isinstance(stop, CapReached) else 0.0
         return await conclude(recorder, stop, str(self.folder.path.absolute()), enough)
 
@@ -154,12 +155,18 @@ class Session:
         for name, command in Inbox(self.folder.path).collect():
             obey(command, name, recorder, self._control)
 
-    def _deliver(self, output: str | None) -> Halt | None:
+    async def _deliver(self, output: str | None, tell: Callable[[Event], None]) -> Halt | None:
+        def write(path: Path) -> None:
+            write_atomically(path, rendered(path.suffix, self.state, self.folder, warnings.append))
+
+        warnings: list[str] = []
         if output and self.state.best:
             try:
-                write_atomically(Path(output), with_newline(self.state.best.text))
+                await on_a_thread(lambda: write(Path(output)))
             except OSError as error:
                 return Halt(Stop.DISK, f"Cannot write {output}: {error.strerror}.")
+        for message in warnings:
+            tell(events.Notice(message=message, degraded=True))
         return None
 
     def _apply(self, recorder: Recorder) -> Halt | None:
@@ -173,12 +180,15 @@ class Session:
             recorder.emit(events.FilesApplied(files=trial.files))
         return None
 
-    def _repeat(self, views: Sequence[View]) -> events.RunFinished:
+    async def _repeat(self, views: Sequence[View]) -> events.RunFinished:
+        def tell(event: Event) -> None:
+            for view in views:
+                view.show(event, self.state)
+
         assert self.state.outcome
-        if failure := self._deliver(self.copy_to):
+        if failure := await self._deliver(self.copy_to, tell):
             raise UsageError(str(failure))
         outcome = self.state.outcome.model_copy(update={"run_dir": str(self.folder.path.absolute())})
-        for view in views:
-            view.show(events.CostSummary(at=outcome.at, **dict(outcome.cost)), self.state)
-            view.show(outcome, self.state)
+        tell(events.CostSummary(at=outcome.at, **dict(outcome.cost)))
+        tell(outcome)
         return outcome

@@ -15,6 +15,7 @@ from crossfire.domain.evidence import MAX_LOOKS
 from crossfire.domain.money import dollars
 from crossfire.domain.results import CheckRun, WorkspaceSpec
 from crossfire.domain.seats import RoleSpec
+from crossfire.domain.sources import Source, Sources
 from crossfire.domain.spec import RunSpec, Setup
 from crossfire.domain.state import RunState
 from crossfire.engine.estimate import Rehearsal
@@ -25,6 +26,7 @@ from crossfire.service.caller import Caller
 from crossfire.service.connections import connect, fill_seats, share_workspace
 from crossfire.service.estimate import make_fitter, rehearse
 from crossfire.service.inputs import Job, RunSettings
+from crossfire.service.output import original_of
 from crossfire.service.session import Session, Work
 from crossfire.service.workspace import (
     Inventory,
@@ -35,6 +37,7 @@ from crossfire.service.workspace import (
     try_the_check,
 )
 from crossfire.store.folder import RunFolder, check_output, check_run_dir
+from crossfire.text.citations import addresses_in
 
 if TYPE_CHECKING:
     from crossfire.tools.workspace import Workbench
@@ -73,10 +76,15 @@ async def prepare_start(job: Job, settings: RunSettings, caller: Caller) -> Sess
         setup=connections.setup,
         workspace=workspace,
         max_looks=MAX_LOOKS if settings.max_looks is None else settings.max_looks,
+        sources=_sources(job, inventory),
+        addresses=tuple(addresses_in("\n".join([form.title(options), options.afterthoughts]))),
         dry_run=settings.dry_run,
         output=os.path.abspath(settings.output) if settings.output and not settings.dry_run else None,  # noqa: PTH100
     )
     documents = inventory.documents
+    can_find = spec.setup.search or any(seat.agent or seat.pays_search_fee for seat in spec.setup.seats)
+    if options.needs_sources and not (can_find or spec.sources or documents):
+        caller.warn("With no --search and no --context-file, citations will come from memory, and cannot be checked.")
 
     async def plan(baseline: CheckRun | None) -> _Plan:
         informed = await caller.blocking(lambda: options.with_project(documents, baseline))
@@ -105,7 +113,7 @@ async def prepare_start(job: Job, settings: RunSettings, caller: Caller) -> Sess
         if earlier := job.earlier:
             evidence = await caller.blocking(lambda: inherited(earlier.steps, earlier.spec.evidence, browser))
             spec = spec.model_copy(update={"evidence": evidence})
-        await caller.blocking(lambda: folder.freeze_inputs(documents, survey))
+        await caller.blocking(lambda: folder.freeze_inputs(documents, survey, job.original or original_of(options)))
     except BaseException as error:
         folder.discard()
         if isinstance(error, Halt):  # there is no run yet to halt
@@ -119,6 +127,16 @@ async def prepare_start(job: Job, settings: RunSettings, caller: Caller) -> Sess
     session = Session(folder, folder.lock(), RunState(started), history=[])
     session.work = Work([started, *opening], connections, fitter, rehearsal, workbench, browser, settings.timeout)
     return session
+
+
+def _sources(job: Job, inventory: Inventory) -> tuple[Source, ...]:
+    """A workspace's files are none, but for those that the user named."""
+    sources = Sources(job.earlier.sources if job.earlier else ())
+    listing = inventory.documents[0] if inventory.snapshot else None
+    for document in (*inventory.documents, *job.options.own_documents):
+        if (document.pinned or not document.in_workspace) and document is not listing:
+            sources.add_document(document.name)
+    return tuple(sources)
 
 
 def _check_places(job: Job, settings: RunSettings, caller: Caller) -> Inventory:

@@ -21,7 +21,8 @@ from crossfire.domain.spec import Document
 
 OWNER_ONLY = 0o700
 
-NOT_TEXT = (".docx", ".doc", ".odt", ".pdf")
+UNWRITABLE = (".doc", ".odt", ".pdf", ".xls", ".xlsx", ".ods", ".ppt", ".pptx", ".odp", ".epub")
+ORIGINAL = "original.docx"
 
 
 @dataclass(frozen=True)
@@ -99,21 +100,29 @@ class RunFolder:
         """For a run that never began: the folder was new or empty, so all that is in it is ours."""
         if self.path.resolve() == Path.cwd() or self.path.is_symlink():
             shutil.rmtree(self.path / ".workspace", ignore_errors=True)
-            for name in (".gitignore", "inputs.json"):
+            for name in (".gitignore", "inputs.json", ORIGINAL):
                 (self.path / name).unlink(missing_ok=True)
         else:
             shutil.rmtree(self.path, ignore_errors=True)
 
-    def freeze_inputs(self, documents: Sequence[Document], survey: Mapping[str, Any] | None = None) -> None:
-        """`survey` is what was chosen of a workspace for the first prompt."""
+    def freeze_inputs(
+        self, documents: Sequence[Document], survey: Mapping[str, Any] | None = None, original: bytes | None = None
+    ) -> None:
+        """`survey` is what was chosen of a workspace for the first prompt, and `original` a DOCX that is edited."""
         inputs = {"documents": [dict(document) for document in documents], **({"survey": survey} if survey else {})}
         try:
+            if original:
+                write_atomically(self.path / ORIGINAL, original)
             with (self.path / "inputs.json").open("w", encoding="utf-8") as file:
                 json.dump(inputs, file, ensure_ascii=False)
                 file.flush()
                 os.fsync(file.fileno())
         except OSError as error:
             raise UsageError(f"Cannot write to {self.path}: {error.strerror}.") from None
+
+    def original(self) -> bytes | None:
+        path = self.path / ORIGINAL
+        return path.read_bytes() if path.is_file() and not path.is_symlink() else None
 
     def inputs(self) -> tuple[list[Document], Mapping[str, Any] | None]:
         path = self.path / "inputs.json"
@@ -170,13 +179,13 @@ def check_run_dir(path: Path | None) -> None:
 
 
 def check_output(path: Path, inputs: Sequence[Path], run_dir: Path | None) -> None:
-    if path.suffix.lower() in NOT_TEXT:
-        raise UsageError(f"--output {path}: the result is Markdown text. Name a .md file, and convert it afterwards.")
+    if path.suffix.lower() in UNWRITABLE:
+        raise UsageError(f"--output {path}: that kind of file cannot be written. Name a .md, .docx or .html file.")
     try:
         if path.is_dir() or (run_dir and path.resolve() in (run_dir.resolve(), *run_dir.resolve().parents)):
             raise UsageError(f"--output {path} is a folder. Name a file.")
         in_a_run = is_run_folder(path.parent) or (run_dir and path.resolve().parent == run_dir.resolve())
-        if in_a_run and path.name in (JOURNAL, "inputs.json"):
+        if in_a_run and path.name in (JOURNAL, "inputs.json", ORIGINAL):
             raise UsageError(f"--output {path} is a file that a run needs. Name another.")
         if path.exists():
             if any(source.exists() and path.samefile(source) for source in inputs):

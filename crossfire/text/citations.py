@@ -1,9 +1,11 @@
 """Audits a text's citations by code: numbers against the list of references, and addresses against known sources."""
 
 import re
-from collections.abc import Iterable
-from urllib.parse import unquote
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
+from crossfire.domain.results import SearchHit
+from crossfire.domain.sources import page_of
 from crossfire.text.fences import fences
 
 _HEADING = re.compile(
@@ -15,29 +17,95 @@ _ENTRY = re.compile(r"^[ \t]*+(?:[-*][ \t]++)?\**(?:\[\^?(\d{1,3})\]|(\d{1,3})[.
 _BRACKETED_ENTRY = re.compile(r"^[ \t]*+(?:[-*][ \t]++)?\[\^?(\d{1,3})\]:?[ \t]++\S", re.MULTILINE)
 # A bracket straight after a one-letter or snake_case name is an index, as in x[1].
 _CITATION = re.compile(r"(?<!\b[A-Za-z])(?<!_[a-z])\[\^?(\d{1,3}(?:[ ]?[,;–-][ ]?\d{1,3}){0,20})\](?!\()")
+_PAGES = r"(?:pp?\.?|pages?)[ \xa0]?\d{1,4}(?: ?[–-] ?\d{1,4})?"
+_PLACE = r"(?:§|sec(?:tion|\.)|table|fig(?:ure|\.)|ch(?:apter|\.)|slide|para\.|abstract)[^\[\];\n]{0,30}"
+_WHERE = rf"(?:[,:] ?(?:{_PAGES}(?:, ?\d{{1,4}}(?![\d:]|, ?p))*+|{_PLACE})){{0,2}}"
+_ONE = rf"\^?\d{{1,3}}{_WHERE}"
+_CITE = re.compile(rf"(\d{{1,3}})(?: ?[–-] ?\^?(\d{{1,3}}))?({_WHERE})", re.IGNORECASE)
+# The same with pages, and also as the words of a link.
+_PAGED = re.compile(
+    rf"(?<!\b[A-Za-z])(?<!_[a-z])\[({_ONE}(?: ?[,;–-] ?{_ONE}){{0,20}})\](?:\(https?://[^\s)]{{1,500}}\))?(?!\()",
+    re.IGNORECASE,
+)
 _NOT_PROSE = re.compile(r"`[^`\n]*+`|^[ \t]*+>.*+|\"[^\"\n]{0,500}\"|“[^”\n]{0,500}”", re.MULTILINE)
 _ADDRESS = re.compile(r"https?://[^\s<>\"'`\]|]++", re.IGNORECASE)
 
 
-def numbering_faults(text: str) -> list[str]:
-    """A number with no reference, and a reference never cited. Numbers in code and quotations are not citations."""
+class Cite(NamedTuple):
+    number: int
+    pages: tuple[int, ...] = ()
+
+
+class Citation(NamedTuple):
+    start: int
+    end: int
+    cites: tuple[Cite, ...]
+
+
+def split_references(text: str) -> tuple[str, dict[int, str]]:
+    """The text with its code and its list of references blanked out, and each reference by its number."""
     text = _without_code(text)
     headings = list(_HEADING.finditer(text))
-    if headings and _ENTRY.search(text, headings[-1].end()):
-        start = headings[-1].end()
-        following = re.search(r"^#{1,6} ", text[start:], re.MULTILINE)
-        end = start + following.start() if following else len(text)
-        listed = {int(entry[1] or entry[2]) for entry in _ENTRY.finditer(text[start:end])}
-        body = text[:start] + text[end:]
-    else:
-        listed = {int(number) for number in _BRACKETED_ENTRY.findall(text)}
-        body = _BRACKETED_ENTRY.sub("", text)
-    cited = _numbers_in(body)
+    if headings and _ENTRY.search(text, start := headings[-1].end()):
+        following = re.compile(r"^#{1,6} ", re.MULTILINE).search(text, start)
+        end = following.start() if following else len(text)
+        entries = list(_ENTRY.finditer(text, start, end))
+        ends = [*(entry.start() for entry in entries[1:]), end]
+        listed = {
+            int(entry[1] or entry[2]): text[entry.end() : stop].strip()
+            for entry, stop in zip(entries, ends, strict=False)
+        }
+        return text[:start] + _blank(text[start:end]) + text[end:], listed
+    listed = {int(entry[1]): text[entry.end() - 1 :].partition("\n")[0] for entry in _BRACKETED_ENTRY.finditer(text)}
+    return _BRACKETED_ENTRY.sub(lambda entry: _blank(entry[0]), text), listed
+
+
+def citations_in(body: str) -> Iterator[Citation]:
+    for match in _PAGED.finditer(body):
+        cites: list[Cite] = []
+        for piece in _CITE.findall(match[1]):
+            spans = re.findall(r"(\d+)(?: ?[–-] ?(\d+))?", re.sub(_PLACE, "", piece[2], flags=re.IGNORECASE))
+            pages = tuple(
+                page
+                for first, last in spans
+                for page in range(int(first), min(int(last or first), int(first) + 99) + 1)
+            )
+            cites += [Cite(number, pages) for number in range(int(piece[0]), int(piece[1] or piece[0]) + 1)]
+        if cites and all(cite.number for cite in cites):  # [0, 1] is an interval
+            yield Citation(*match.span(), tuple(cites))
+
+
+def linked_references(body: str) -> dict[int, str]:
+    """Citations that are links need no list."""
+    return {int(number): address for number, address in re.findall(r"\[(\d{1,3})\]\((https?://[^\s)]+)\)", body)}
+
+
+def with_references(text: str, hits: Sequence[SearchHit]) -> str:
+    """A provider's search model writes [1], and sends the first address beside the text."""
+    body, listed = split_references(text)
+    numbers = sorted(number for number in _paged_numbers_in(body) if number <= len(hits))
+    entries = [f"[{n}] {' '.join(hits[n - 1].title.split())} {hits[n - 1].url}".replace("  ", " ") for n in numbers]
+    return (
+        "\n\n".join([text.rstrip(), "## References", *entries])
+        if entries and not (listed or linked_references(body))
+        else text
+    )
+
+
+def numbering_faults(text: str, *, paged: bool = True) -> list[str]:
+    """A number with no reference, and a reference never cited. Numbers in code and quotations are not citations.
+
+    A run of 0.1.0 is not `paged`: its steps depend on [1, p. 2] being no citation.
+    """
+    body, references = split_references(text)
+    listed, numbers_in = set(references), _paged_numbers_in if paged else _numbers_in
+    listed.update(linked_references(body) if paged else ())
+    cited = numbers_in(body)
     # A quotation can end in a real citation, so it still counts as a use.
     return [
         *(
             f"[{n}] is cited, but there is no such reference."
-            for n in sorted(_numbers_in(_NOT_PROSE.sub("", body)) - listed)
+            for n in sorted(numbers_in(_NOT_PROSE.sub("", body)) - listed)
         ),
         *(f"Reference [{number}] is never cited." for number in sorted(listed - cited)),
     ]
@@ -54,8 +122,8 @@ def addresses_in(text: str) -> list[str]:
 
 
 def unknown_addresses(text: str, sources: Iterable[str]) -> list[str]:
-    known = set(map(_normal, sources))
-    return [address for address in addresses_in(_without_code(text)) if _normal(address) not in known]
+    known = set(map(page_of, sources))
+    return [address for address in addresses_in(_without_code(text)) if page_of(address) not in known]
 
 
 def _numbers_in(text: str) -> set[int]:
@@ -67,17 +135,18 @@ def _numbers_in(text: str) -> set[int]:
     return numbers
 
 
+def _paged_numbers_in(text: str) -> set[int]:
+    return {cite.number for citation in citations_in(text) for cite in citation.cites}
+
+
 def _without_code(text: str) -> str:
+    """All else stays in its place."""
     pieces, position = [], 0
     for fence in fences(text):
-        pieces.append(text[position : fence.start])
+        pieces += [text[position : fence.start], _blank(text[fence.start : fence.end])]
         position = fence.end
     return "".join([*pieces, text[position:]])
 
 
-def _normal(address: str) -> str:
-    """The scheme, `www.`, a closing slash, a fragment and tracking parameters do not make another page."""
-    page, _, query = unquote(address.split("#")[0]).partition("?")
-    host, _, path = page.split("://", 1)[-1].partition("/")
-    kept = "&".join(part for part in query.split("&") if not part.startswith("utm_"))
-    return f"{host.lower().removeprefix('www.')}/{path.rstrip('/')}?{kept}"
+def _blank(text: str) -> str:
+    return re.sub(r"[^\n]", " ", text)

@@ -19,9 +19,10 @@ _KINDS: dict[str, Kind] = {
     **dict.fromkeys(("grep", "find", "rg", "pattern"), "grep"),
     **dict.fromkeys(("list", "ls", "list_dir", "list_files"), "list"),
     **dict.fromkeys(("search", "web_search", "query"), "search"),
+    **dict.fromkeys(("fetch", "web_fetch", "url"), "fetch"),
 }
 _FILES = (closed(read=TEXT, lines=TEXT), closed(grep=TEXT, path=TEXT), closed(list=TEXT))
-_WEB = (closed(search=TEXT),)
+_WEB = (closed(search=TEXT), closed(fetch=TEXT, about=TEXT))
 _NO_LOOK = re.compile(rf"""{LOOK}["']?\s*+:\s*+(?:null|none|false|\[\s*+\]|""|\{{\s*+\}})""", re.IGNORECASE)
 
 
@@ -88,6 +89,7 @@ def _lookup(request: Any) -> list[Lookup]:
     for name in [name for name in named if fields[name] != ""] or named[:1]:
         kind, value = _KINDS[name], fields[name]
         within = _lines(fields.get("lines")) if kind == "read" else fields.get("path", fields.get("glob", ""))
+        within = fields.get("about", "") if kind == "fetch" else within
         for target in value[: MAX_REQUESTS + 1] if isinstance(value, list) else [value]:
             if kind == "search":
                 target, within = search_query(target), ""

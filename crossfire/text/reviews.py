@@ -10,6 +10,7 @@ from crossfire.domain.results import Ballot, Finding, PlacedFinding, Review, Sev
 from crossfire.text.ballot_prose import ranking_in, ranking_in_prose
 from crossfire.text.fences import fences
 from crossfire.text.phrases import one_line
+from crossfire.text.refusal import raise_if_refusal
 from crossfire.text.replies import strip_thinking
 from crossfire.text.review_prose import (
     MATERIAL,
@@ -26,6 +27,7 @@ from crossfire.text.structured_output import (
     JsonObject,
     Schema,
     closed,
+    find_object,
     list_of,
     objects,
     one_of,
@@ -204,6 +206,22 @@ def _only_copies(draft: str, text: str, found: list[JsonObject]) -> bool:
     verdicts = {text[each.start : each.end] for each in found} | set(_LABELLED_VERDICT.findall(_without(text, found)))
     draft = "".join(draft.split())
     return 0 < len(verdicts) <= 20 and all("".join(verdict.split()) in draft for verdict in verdicts)
+
+
+def numbered_entries(
+    reply: str, key: str, name: str, verdicts: Sequence[str], count: int, *, may_lack: bool
+) -> list[dict[str, Any]]:
+    """A judge's entry for each of so many things; an empty one where it `may_lack`. Raises Refused or Unreadable."""
+    listed, found = (find_object(reply, [key]) or {}).get(key), {}
+    for entry in listed if isinstance(listed, list) else ():
+        if isinstance(entry, dict) and (verdict := str(entry.get("verdict")).strip().lower()) in verdicts:
+            found[str(entry.get(name, "1" * (count == 1))).strip("# ")] = entry | {"verdict": verdict}
+    missing = [str(number) for number in range(1, count + 1) if str(number) not in found]
+    if len(missing) == count:
+        raise_if_refusal(reply)
+    if missing and not (may_lack and len(missing) < count):
+        raise Unreadable(f'its list "{key}" has no verdict ({", ".join(verdicts)}) on {name} {", ".join(missing)}')
+    return [found.get(str(number), {}) for number in range(1, count + 1)]
 
 
 def labels(count: int) -> list[str]:

@@ -1,8 +1,9 @@
-"""Web search through Tavily."""
+"""Searching the web and reading its pages, both through Tavily."""
 
 import asyncio
 import json
-from typing import Any
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
 
 import httpx
 from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_random_exponential
@@ -14,6 +15,10 @@ from crossfire.domain.results import SearchHit
 BASE_URL = "https://api.tavily.com"
 KEY_VARIABLE = "TAVILY_API_KEY"
 MAX_RESULTS = 5
+MAX_PAGE = 300_000  # characters
+MAX_EXTRACT_SECONDS = 60  # Tavily takes no more
+
+T = TypeVar("T")
 
 
 class TavilySearch:
@@ -22,6 +27,28 @@ class TavilySearch:
         self._options = client_options(base_url)  # now, so that a bad setting shows before the run begins
 
     async def search(self, query: str) -> list[SearchHit]:
+        async def ask(tavily: Any) -> list[SearchHit]:
+            found = await tavily.search(query, max_results=MAX_RESULTS, timeout=self._seconds)
+            return [
+                SearchHit.storable(hit | {"date": hit.get("published_date")}) for hit in found["results"][:MAX_RESULTS]
+            ]
+
+        return await self._retried(ask)
+
+    async def fetch(self, address: str) -> SearchHit:
+        found = await self._retried(
+            lambda tavily: tavily.extract([address], timeout=min(MAX_EXTRACT_SECONDS, max(1, self._seconds)))
+        )
+        for page in (page for page in found["results"] if isinstance(page, dict) and page.get("raw_content")):
+            return SearchHit.storable(page | {"url": address, "content": str(page["raw_content"])[:MAX_PAGE]})
+        reasons = [
+            SearchHit.storable({"content": each.get("error")}).content
+            for each in found["failed_results"]
+            if isinstance(each, dict)
+        ]
+        raise SearchFailed(self._tidied(next(filter(None, reasons), "it has no text")))
+
+    async def _retried(self, ask: Callable[[Any], Awaitable[T]]) -> T:
         retrying = AsyncRetrying(
             retry=retry_if_exception(lambda error: _may_pass(error, self._base_url)),
             stop=stop_after_attempt(3),
@@ -29,23 +56,22 @@ class TavilySearch:
             reraise=True,
         )
         try:
-            found: dict[str, Any] = await retrying(self._search_once, query)
-            return [_hit(result) for result in found["results"][:MAX_RESULTS]]
+            return await retrying(self._once, ask)
         except Exception as error:  # Tavily's errors share no narrower base
             if blocked := obstacle(error, self._base_url):
                 raise SearchFailed(blocked.message) from None
-            message = " ".join(str(error).replace(self._key, "[key]").split())[:200]
-            raise SearchFailed(f"{type(error).__name__}: {message}".rstrip(": ")) from None
+            raise SearchFailed(f"{type(error).__name__}: {self._tidied(str(error))}".rstrip(": ")) from None
 
-    async def _search_once(self, query: str) -> dict[str, Any]:
+    def _tidied(self, message: str) -> str:
+        return " ".join(message.replace(self._key, "[key]").split())[:200]
+
+    async def _once(self, ask: Callable[[Any], Awaitable[T]]) -> T:
         from tavily import AsyncTavilyClient
 
         # Tavily's library keeps any Authorization header that its client has, so that client is never shared.
         client = httpx.AsyncClient(base_url=self._base_url, **self._options)
         async with client, asyncio.timeout(self._seconds):
-            tavily = AsyncTavilyClient(api_key=self._key, api_base_url=self._base_url, client=client)
-            found: dict[str, Any] = await tavily.search(query, max_results=MAX_RESULTS, timeout=self._seconds)
-            return found
+            return await ask(AsyncTavilyClient(api_key=self._key, api_base_url=self._base_url, client=client))
 
 
 def _may_pass(error: BaseException, url: str) -> bool:
@@ -57,8 +83,3 @@ def _may_pass(error: BaseException, url: str) -> bool:
         return error.response.status_code == 434 or error.response.is_server_error
     passing = (errors.UsageLimitExceededError, errors.TimeoutError, TimeoutError, httpx.TransportError)
     return isinstance(error, (*passing, json.JSONDecodeError))
-
-
-def _hit(result: dict[str, Any]) -> SearchHit:
-    fields = {name: str(result.get(name) or "") for name in ("title", "url", "content")}
-    return SearchHit(**{name: text.encode(errors="replace").decode() for name, text in fields.items()})

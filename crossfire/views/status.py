@@ -51,6 +51,7 @@ class RunStatus:
             "verify": best.verify.model_dump() if best and best.verify else None,
             "open_findings": [finding.model_dump() for finding in best.open_findings] if best else [],
             "notes": best.notes if best else "",
+            "claims": [claim.model_dump() for claim in best.claims] if best else [],
             "findings": [finding.model_dump() for finding in best.findings] if best else [],
             "refuted": [finding.model_dump() for finding in best.refuted] if best else [],
             "degraded": list(state.degraded),

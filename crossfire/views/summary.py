@@ -1,18 +1,20 @@
 """The words that open and close a run."""
 
 import shlex
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from crossfire.domain import events
 from crossfire.domain.errors import Stop
 from crossfire.domain.money import Cost, Estimate, dollars
-from crossfire.domain.results import Trial
+from crossfire.domain.results import Claim, Trial
 from crossfire.domain.state import RunState
 from crossfire.text.phrases import counted, one_line
 from crossfire.views.base import Line, view_of
 from crossfire.views.words import columns, duration, short_model
 
-SHOWN_FINDINGS, SHOWN_OUTPUT, SHOWN_NOTES = 5, 15, 12
+SHOWN_FINDINGS, SHOWN_OUTPUT, SHOWN_NOTES, SHOWN_CLAIMS = 5, 15, 12, 20
 
 
 def estimate_lines(estimate: Estimate, state: RunState) -> list[str]:
@@ -85,7 +87,7 @@ def _work_lines(outcome: events.RunFinished, state: RunState) -> list[Line]:
         lines = [("good", "Dry run: no model was called, nothing was spent, and the result is simulated.")]
     else:
         lines = _result_lines(outcome, state)
-        facts.append(cost_line(outcome.cost))
+        facts += [cost_line(outcome.cost), *_credit_lines(state)]
     facts += [*view.summary(state), *(f"Report: {Path(outcome.run_dir, name)}" for name in view.announced)]
     return lines + [("", fact) for fact in facts]
 
@@ -123,6 +125,7 @@ def _result_lines(outcome: events.RunFinished, state: RunState) -> list[Line]:
         return [("", f"There is no result yet{progress}.")]
     lines = _trial_lines(best.trial, state) if best.trial else []
     lines += [("warning", warning) for warning in best.warnings]
+    lines += _claim_lines(best.claims)
     if findings := best.open_findings:
         lines.append(("warning", f"{counted(len(findings), 'material finding')} still open:"))
         lines += [("", f"  - {one_line(finding.problem)}") for finding in findings[:SHOWN_FINDINGS]]
@@ -147,6 +150,28 @@ def _result_lines(outcome: events.RunFinished, state: RunState) -> list[Line]:
         progress = f"{rounds} finished in {took}. " * bool(state.rounds_finished)
         lines.append(("", f"{progress}The best text so far is {best.origin}{why}."))
     return lines
+
+
+def _claim_lines(claims: Sequence[Claim]) -> list[Line]:
+    doubts = [claim for claim in claims if claim.is_doubtful]
+    lines = [("warning" if doubts else "", claim_counts(claims))] * bool(claims)
+    lines += [("", f"  - {each.verdict.capitalize()}: {one_line(each.text, 200)}") for each in doubts[:SHOWN_CLAIMS]]
+    return lines + [("", f"  and {len(doubts) - SHOWN_CLAIMS} more, which the report marks")] * (
+        len(doubts) > SHOWN_CLAIMS
+    )
+
+
+def claim_counts(claims: Sequence[Claim]) -> str:
+    counts = Counter(claim.verdict for claim in claims)
+    return f"Cited claims: {', '.join(f'{count} {verdict}' for verdict, count in counts.most_common())}."
+
+
+def _credit_lines(state: RunState) -> list[str]:
+    """A search is one credit, and five pages are one."""
+    searches, pages = (len(state.every(kind)) for kind in (events.SearchFinished, events.PageFetched))
+    bought = f"{searches} search{'es' * (searches != 1)}" + f" and {counted(pages, 'page')}" * bool(pages)
+    credits_used = "about " * bool(pages) + counted(searches + -(-pages // 5), "credit")
+    return [f"Tavily: {bought}, {credits_used}, beside that cost."] * bool(searches or pages)
 
 
 def _trial_lines(trial: Trial, state: RunState) -> list[Line]:

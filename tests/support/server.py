@@ -22,6 +22,7 @@ POOLS = {
 }
 ROLE_MARKS = {
     "crossfire_synthesis": "synthesizer",
+    '"claims"': "checker",
     '"verdicts"': "verifier",
     '"ranking"': "judge",
     '"verdict"': "reviewer",
@@ -95,6 +96,9 @@ def good_text(call):
     if call.role == "reviewer":
         finding = {"severity": "material", "quote": "at dawn", "problem": call.work, "fix": "Give the hour."}
         return json.dumps({"strengths": ["Short."], "findings": [finding], "verdict": "material"})
+    if call.role == "checker":
+        claims = re.findall(r'(?s)<claim number="(\d+)">.*?<passages[^>]*>\n(.*?)\n', call.prompt)
+        return json.dumps({"claims": [{"claim": n, "quote": quote, "verdict": "supported"} for n, quote in claims]})
     if call.role == "verifier":
         numbers = re.findall(r'<finding number="(\d+)"', call.prompt)
         return json.dumps({"verdicts": [{"finding": n, "reason": "Traced.", "verdict": "confirmed"} for n in numbers]})

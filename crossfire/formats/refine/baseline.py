@@ -71,7 +71,7 @@ async def _sample(writer: Writer[str], index: int, chain: ModelChain) -> Text:
     if written.work.problem:
         text = replace(text, body=written.came_from)
     run.note(key, events.DraftWritten(round=1, index=index, model=written.answer.model, text=text.body))
-    return examined(run, options, key, text)
+    return await examined(run, options, key, text)
 
 
 def _text_of(result: Result, index: int) -> Text:

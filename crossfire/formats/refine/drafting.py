@@ -171,7 +171,7 @@ class Drafting:
             setback = f"A revision of it was set aside: {problem}"
             draft = replace(base, round=number, index=index, name=base.origin, setback=setback, **kept)  # type: ignore[arg-type]
         run.note(key, events.DraftWritten(round=number, index=index, model=model, text=draft.body))
-        draft = examined(run, options, key, draft)
+        draft = await examined(run, options, key, draft)
         self._offer(plan, f"{key}/kept" if options.lean else "first-draft", index, draft)
         return draft
 

@@ -1,7 +1,7 @@
 """Events of the refinement loop."""
 
 from crossfire.domain.events import Event
-from crossfire.domain.results import Attribution, Ballot, Review, Trial
+from crossfire.domain.results import Attribution, Ballot, Claim, Review, Trial
 
 
 class PhaseStart(Event):
@@ -115,6 +115,12 @@ class CheckFinished(Event):
     @property
     def subject(self) -> str:
         return f"round {self.round} {'synthesis' if self.index is None else f'draft {self.index}'}"
+
+
+class ClaimsChecked(Event):
+    name = "claims_checked"
+    round: int
+    claims: tuple[Claim, ...]
 
 
 class FinalPick(Event):

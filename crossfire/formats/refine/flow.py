@@ -4,23 +4,27 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import count
+from typing import TYPE_CHECKING
 
 from crossfire.domain.errors import Halt, Stop, Unanswered
 from crossfire.domain.events import BestTextWithdrawn, Status
 from crossfire.domain.format import Format
 from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Place
-from crossfire.domain.results import Attribution, Merge, Result
+from crossfire.domain.results import Attribution, Claim, Merge, Result
 from crossfire.formats.refine import events
 from crossfire.formats.refine.drafting import NO_ANSWER, Drafting
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.formats.refine.picking import best_so_far, pick_best
 from crossfire.formats.refine.questions import Questions
 from crossfire.formats.refine.sections import Sections
-from crossfire.formats.refine.texts import Round, Text, best_draft, numbered_findings, result_of
+from crossfire.formats.refine.texts import Round, Text, as_finding, best_draft, numbered_findings, result_of
 from crossfire.formats.refine.writing import Blocked, Writer, examined
 from crossfire.formats.shared.seats import in_turn
 from crossfire.text.tokens import rough_count
+
+if TYPE_CHECKING:
+    from crossfire.formats.refine.claims import Verifier
 
 
 async def play(run: Run, options: RefineOptions) -> Result:
@@ -86,6 +90,7 @@ class Loop:
         self.rounds: list[Round] = []
         self.number = after  # of the last round that was begun
         self.blocked = ""
+        self._verifier: Verifier | None = None
 
     async def play(self) -> Result:
         options, rounds, ending = self._options, self.rounds, "completed"
@@ -97,16 +102,27 @@ class Loop:
                 return self._give_up(str(blocked))
             if (remaining := options.num_rounds + self._extra_rounds - len(rounds)) <= 0:
                 break
-            if early := self._reason_to_stop():
+            if early := await self._reason_to_stop():
                 reason = "no_weaknesses" if early == "early_stop" else early
                 event = events.EarlyStop(round=number, remaining_rounds=remaining, reason=reason)
                 self._run.note(f"{self._scope}early-stop", event)
                 ending = early
                 break
-        if rounds[-1].is_accepted:
-            return result_of(options, rounds[-1].synthesis, "its reviewers approved it", ending=ending)
-        winner, why = await pick_best(self._run, self._questions, rounds, number, self._scope)
-        return result_of(options, winner, why, ending=ending)
+        winner, why = rounds[-1].synthesis, "its reviewers approved it"
+        if not rounds[-1].is_accepted:
+            winner, why = await pick_best(self._run, self._questions, rounds, number, self._scope)
+        result = result_of(options, winner, why, ending=ending)
+        if options.checks_claims:
+            self._keep("picked", result)
+        return result.model_copy(update={"claims": await self._claims("result/claims", winner)})
+
+    async def _claims(self, key: str, text: Text) -> tuple[Claim, ...]:
+        if not self._options.checks_claims or text.trial.files:
+            return ()
+        from crossfire.formats.refine.claims import Verifier
+
+        self._verifier = self._verifier or Verifier(self._run, self._options)
+        return await self._verifier.claims(key, self.number, text.body)
 
     async def _round(self, number: int) -> None:
         drafts = await self._drafting.reviewed_drafts(number, self.rounds, self._waiting)
@@ -174,7 +190,7 @@ class Loop:
                 run.note(key, events.SynthesisWritten(round=number, model=model, text=written.body))
                 run.note(f"{key}/decision", _decision(number, model, merge, drafts))
                 text = written.as_text(number, None, frozenset().union(*(draft.sources for draft in drafts)))
-                synthesis = examined(run, self._options, key, _with_account(self._options, text, merge, drafts))
+                synthesis = await examined(run, self._options, key, _with_account(self._options, text, merge, drafts))
         run.note(f"{key}/end", events.PhaseEnd(round=number, phase="synthesis"))
         return synthesis
 
@@ -182,13 +198,17 @@ class Loop:
         steering = await self._run.checkpoint(f"r{number}/end")
         self._extra_rounds, self._waiting = steering.extra_rounds, set(steering.waiting) - {"enricher", "judge"}
 
-    def _reason_to_stop(self) -> str:
-        """Guidance for a role of the next round is a reason to hold that round."""
+    async def _reason_to_stop(self) -> str:
+        """Guidance for a role of the next round is a reason to hold that round, and so is a claim in doubt."""
         options, last = self._options, self.rounds[-1]
-        if not options.early_stop or self._waiting:
+        if self._waiting or not (options.early_stop or options.checks_claims):
             return ""
         if last.is_clean(options):
-            return "early_stop"
+            doubts = [each for each in await self._claims(f"r{self.number}/claims", last.synthesis) if each.is_doubtful]
+            if not doubts:
+                return "early_stop" * options.early_stop
+            findings = (*last.synthesis.open_findings, *map(as_finding, doubts))
+            self.rounds[-1] = last = Round(last.drafts, replace(last.synthesis, open_findings=findings))
         is_repeat = len(self.rounds) > 1 and last.result.identity == self.rounds[-2].result.identity
         return "no_progress" if options.saves and is_repeat and not last.result.setback else ""
 
@@ -245,7 +265,7 @@ def _kept_as_it_is(number: int, draft: Text, why: str) -> events.SynthesisDecisi
 def _is_in_shortest_run(options: RefineOptions, place: Place) -> bool:
     """A rehearsal plays every round, so each section of a text starts at a known one."""
     is_first = place.round == 0 or (place.round - 1) % options.num_rounds == 0
-    if not options.early_stop:
+    if not options.early_stop or place.phase == "verification":
         return True
     if options.saves and options.num_generators == 1 and options.num_reviewers_per_candidate:
         return is_first and place.phase not in ("synthesis", "judging")

@@ -93,7 +93,7 @@ class RefineOptions(FormatOptions):
             "generator": True,
             "reviewer": self.num_reviewers_per_candidate > 0,
             "synthesizer": True,
-            "judge": self.final_pick,
+            "judge": self.final_pick or (self.checks_claims and self.num_reviewers_per_candidate > 0),
         }
         return [role for role, needed in wanted.items() if needed]
 
@@ -137,6 +137,18 @@ class RefineOptions(FormatOptions):
     @property
     def cites(self) -> bool:
         return self.mode in ("research", "check")
+
+    @property
+    def checks_claims(self) -> bool:
+        return self.lean and self.cites
+
+    @property
+    def needs_sources(self) -> bool:
+        return self.mode == "research"
+
+    @property
+    def edited_document(self) -> Document | None:
+        return self.subject[0] if self.original else None
 
     @cached_property
     def target(self) -> Target | None:

@@ -197,6 +197,7 @@ class Questions:
             "verify": options.verify and Part("command", options.verify),
             "earlier_patch": options.starting_patch and Part("patch", options.starting_patch, Cut.CANDIDATE),
             "is_applied": not options.starting_text,
+            "cites": options.cites,
             "role": role,
             "form": form,
             "section": self.section,

@@ -10,7 +10,9 @@ from crossfire.formats.refine.history import Draft, PlayedRound, Version, closes
 from crossfire.text.phrases import counted
 from crossfire.views import html
 from crossfire.views.html.diff import changes, patch
+from crossfire.views.html.frame import sources_section
 from crossfire.views.html.parts import Tone
+from crossfire.views.summary import claim_counts
 from crossfire.views.words import duration, short_model
 
 SHORT = 1500  # characters; such a text is always shown whole
@@ -28,6 +30,7 @@ def report(state: RunState, endings: Mapping[str, str]) -> str:
         f"{str(state.spec.options['mode']).capitalize()} report",
         _answer(state, has_changes=start is not None),
         html.section(f"Changes from {start.name}", changes(start.text, best.text)) if start and best else None,
+        sources_section(state),
         html.section("Why this one", _why(best, state, endings) if best else None),
         html.section("Open findings", *map(_finding_card, best.open_findings if best else ())),
         _task(state),
@@ -43,8 +46,13 @@ def _answer(state: RunState, *, has_changes: bool) -> html.Section:
         return html.answer("Answer", html.note("There is no result yet."))
     trial, notes = best.trial, best.notes
     title = ("Patch" if best.reply else "Answer") if state.is_finished else "Best so far"
-    text = patch(best.text) if best.reply else html.prose(best.text, below=2)
     failure = None
+    if best.claims:
+        from crossfire.views.html.sources import cited_text
+
+        text = html.join(cited_text(best.text, best.claims, state, below=2), html.note(claim_counts(best.claims)))
+    else:
+        text = patch(best.text) if best.reply else html.prose(best.text, below=2)
     if trial and trial.failed:
         failure = html.note(f"This result {'does not apply' if trial.unapplied else 'fails its check'}.", tone="bad")
     if has_changes and len(best.text) > SCREENFUL:

@@ -89,9 +89,9 @@ class RefineRequest(LoopShape, CheckOptions, RunRequest):
 
 
 class RevisionRequest(LoopModels, ReviseRequest):
-    """Revise the result of RUN, a folder or `last`. The old run is left as it is.
+    """Revise the result of RUN, a folder or `last`, or ask a follow-up question. The old run is left as it is.
 
-    The new run has the same task, context, models, presets, cap and check, except what a flag changes.
+    The new run has the same task, context, sources, models, presets, cap and check, except what a flag changes.
     """
 
     format_name = "refine"

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from crossfire.domain.results import Finding, Result, Review, Trial
+from crossfire.domain.results import Claim, Finding, Result, Review, Trial
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.text.citations import unknown_addresses
 from crossfire.text.phrases import is_quoted_from
@@ -128,6 +128,13 @@ def findings_of(review: Review) -> tuple[Finding, ...]:
     if review.findings or review.verdict == "clean" or not review.prose:
         return review.findings
     return (Finding(severity="minor" if review.verdict == "minor" else "material", problem=review.prose),)
+
+
+def as_finding(claim: Claim) -> Finding:
+    says = f" The source says: {claim.quote}" * bool(claim.quote)
+    problem = f"This claim is {claim.verdict} by its source. {claim.reason}{says}"
+    fix = "Say what the source says, cite one that supports the claim, or drop it."
+    return Finding(severity="material", quote=claim.text, problem=problem, fix=fix)
 
 
 def best_draft(drafts: Iterable[Text]) -> Text:

@@ -235,15 +235,19 @@ def note_dropped(run: Run, place: Place, role: str, model: str, reason: str, det
     run.note(f"{place.key}/{reason}", event)
 
 
-def examined(run: Run, options: RefineOptions, key: str, text: Text) -> Text:
+async def examined(run: Run, options: RefineOptions, key: str, text: Text) -> Text:
     """Journals the text's trial, and audits its citations."""
     if text.trial != Trial():
         trial = text.trial.model_copy(update={"patch": "", "diff": ""})
         run.note(f"{key}/checked", events.CheckFinished(round=text.round, index=text.index, trial=trial))
     if not options.cites:
         return text
-    faults = numbering_faults(text.body)
+    faults = numbering_faults(text.body, paged=options.lean)
     if text.sources:  # with none, every address would be a fault, and models would learn to leave them out
         unknown = unknown_addresses(text.body, text.sources)
         faults += [f"{address} is in no search result, citation or context of this run." for address in unknown]
+    if options.checks_claims and not text.trial.files:
+        from crossfire.formats.refine.claims import code_faults
+
+        faults += await code_faults(run, options, key, text.body)
     return replace(text, citation_faults=tuple(faults))

@@ -16,8 +16,8 @@ from crossfire.formats.review.parts import shown
 from crossfire.text.compression import shorten
 from crossfire.text.phrases import one_line
 from crossfire.text.refusal import raise_if_refusal
-from crossfire.text.reviews import CHANGE_REVIEW_SCHEMA, read_review
-from crossfire.text.structured_output import TEXT, closed, find_object, list_of, one_of, titled
+from crossfire.text.reviews import CHANGE_REVIEW_SCHEMA, numbered_entries, read_review
+from crossfire.text.structured_output import TEXT, closed, list_of, one_of, titled
 from crossfire.text.tokens import rough_count
 
 REVIEW_TOKENS, RULING_TOKENS = 500, 150
@@ -30,7 +30,6 @@ AROUND = 15  # lines beside a finding that lies outside the hunks
 Verdict = Literal["confirmed", "refuted", "unsure"]
 VERDICTS: tuple[Verdict, ...] = ("confirmed", "refuted", "unsure")
 _RULING = closed(finding={"type": "integer"}, reason=TEXT, verdict=one_of(*VERDICTS), pre_existing={"type": "boolean"})
-_FORM = 'Reply with one JSON object whose "verdicts" hold "finding", "reason", "verdict" and "pre_existing"'
 
 
 class Ruling(Record):
@@ -181,27 +180,14 @@ def _findings_in(reply: str, change: str = "") -> list[PlacedFinding]:
 
 
 def _rulings_in(reply: str, count: int, may_lack: bool = False) -> list[Ruling]:
-    listed = (find_object(reply, ["verdicts"]) or {}).get("verdicts")
-    found: dict[str, Ruling] = {}
-    for entry in listed if isinstance(listed, list) else ():
-        if isinstance(entry, dict) and (verdict := str(entry.get("verdict")).strip().lower()) in VERDICTS:
-            is_old, is_other = (
-                str(entry.get(name)).lower() in ("true", "yes") for name in ("pre_existing", "other_fault")
-            )
-            given = {
-                "verdict": verdict,
-                "reason": str(entry.get("reason") or ""),
-                "pre_existing": is_old,
-                "is_other": is_other,
-            }
-            ruling = Ruling.model_validate(given)
-            found[str(entry.get("finding", "1" * (count == 1))).strip("# ")] = ruling
-    missing = [str(number) for number in range(1, count + 1) if str(number) not in found]
-    if len(missing) == count:
-        raise_if_refusal(reply)
-    if missing and not (may_lack and len(missing) < count):
-        raise Unreadable(f"it has no verdict on finding {', '.join(missing)}. {_FORM}")
-    return [found.get(str(number), Ruling()) for number in range(1, count + 1)]
+    def ruling(entry: dict[str, Any]) -> Ruling:
+        is_old, is_other = (str(entry.get(name)).lower() in ("true", "yes") for name in ("pre_existing", "other_fault"))
+        return Ruling(
+            verdict=entry["verdict"], reason=str(entry.get("reason") or ""), pre_existing=is_old, is_other=is_other
+        )
+
+    entries = numbered_entries(reply, "verdicts", "finding", VERDICTS, count, may_lack=may_lack)
+    return [ruling(entry) if entry else Ruling() for entry in entries]
 
 
 def _sample_review(tag: str, file: ChangedFile) -> str:

@@ -35,6 +35,7 @@ _HEAD = f"""
 """
 
 MOST_UNFOLDED = 40
+SOURCES = "Sources"
 
 
 class Caveat(NamedTuple):
@@ -48,6 +49,8 @@ class Caveat(NamedTuple):
 
 def page(state: RunState, kind: str, *sections: Section | None, calls: bool = True) -> str:
     """`kind` says what the page is, such as "Transcript". `calls=False` ends it after the given sections."""
+    if calls and not any(part and part.title == SOURCES for part in sections):
+        sections = (*sections, sources_section(state))
     shown = [part for part in (*sections, *(_record(state) if calls else ())) if part and part.body]
     title = one_line(state.spec.title) or kind
     links = [tag("a", part.title, href=f"#s{place}") for place, part in enumerate(shown)]
@@ -60,9 +63,21 @@ def page(state: RunState, kind: str, *sections: Section | None, calls: bool = Tr
         *map(_banner, caveats(state)),
     )
     parts = [tag("section", tag("h2", part.title), part.body, id=f"s{place}") for place, part in enumerate(shown)]
+    return bare_page(f"{title} · {kind}", header, tag("main", *parts))
+
+
+def bare_page(title: str, *content: Html) -> str:
     style = Html(files(__package__).joinpath("style.css").read_text(encoding="utf-8"))
-    head = tag("head", Html(_HEAD), tag("title", f"{title} · {kind}"), tag("style", style))
-    return f"<!doctype html>\n{tag('html', head, tag('body', header, tag('main', *parts)), lang='en')}\n"
+    head = tag("head", Html(_HEAD), tag("title", title), tag("style", style))
+    return f"<!doctype html>\n{tag('html', head, tag('body', *content), lang='en')}\n"
+
+
+def sources_section(state: RunState) -> Section:
+    if not (state.sources or (state.best and state.best.claims)):
+        return section(SOURCES)
+    from crossfire.views.html.sources import source_list
+
+    return section(SOURCES, source_list(state))
 
 
 def byline(state: RunState) -> str:

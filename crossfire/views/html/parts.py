@@ -1,5 +1,7 @@
 """The parts of a page: elements that escape what is put in them, a model's Markdown, sections and tables."""
 
+import re
+import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -120,8 +122,13 @@ def turn(spoke: events.Spoke, *after: Content, side: int | None = None) -> Html:
     return card(spoke.speaker, prose(spoke.text), *after, aside=join(short_model(spoke.model), spare), side=side)
 
 
-def prose(text: str, *, below: int = 3) -> Html:
-    """Markdown as HTML that runs and fetches nothing. Its headings rank below `<h{below}>`, the report's own."""
+def prose(text: str, *, below: int = 3, inserts: Sequence[tuple[int, int, Html]] = ()) -> Html:
+    """Markdown as HTML that runs and fetches nothing. Its headings rank below `<h{below}>`, the report's own.
+
+    Each of the `inserts`, which are in order, takes the place of a span of the text.
+    """
+    if inserts:
+        return _with_inserts(text, below, inserts)
     text = harmless(text)
     if not text.strip():
         return Html()
@@ -136,6 +143,19 @@ def prose(text: str, *, below: int = 3) -> Html:
     rendered = harmless(parser.renderer.render(tokens, parser.options, {}))  # an entity can spell a control character
     rendered = rendered.replace("<table>", f"{_TABLE_BOX}<table>").replace("</table>", "</table></div>")
     return tag("div", Html(rendered), class_="prose", dir="auto")
+
+
+def _with_inserts(text: str, below: int, inserts: Sequence[tuple[int, int, Html]]) -> Html:
+    """Each travels through the parser as a word that no text can guess, and is put in only outside a tag."""
+    mark, pieces, position = f"\ufdd0{secrets.token_hex(8)}", [], 0
+    for number, (start, end, _) in enumerate(inserts):
+        pieces += [text[position:start], f"{mark}x{number}\ufdd1"]
+        position = end
+
+    def put_in(found: re.Match[str]) -> str:
+        return found[0] if found[1] is None else inserts[int(found[1])][2]
+
+    return Html(re.sub(rf"<[^>]*>|{mark}x(\d+)\ufdd1", put_in, prose("".join([*pieces, text[position:]]), below=below)))
 
 
 class _Parser(MarkdownIt):

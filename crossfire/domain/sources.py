@@ -1,0 +1,66 @@
+"""The one list of a run's sources: the user's files, search results, pages, and what providers cite."""
+
+from collections.abc import Iterable, Iterator
+from urllib.parse import unquote
+
+from crossfire.domain.record import Record
+from crossfire.domain.results import SearchHit
+
+MOST_FILES = 300  # that get a number; a citation has three digits
+
+
+class Source(Record):
+    number: int
+    title: str
+    address: str = ""
+    date: str = ""
+    document: str = ""  # its name among the run's inputs, which hold its text
+    snippets: tuple[str, ...] = ()
+    page: str = ""
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(filter(None, [self.page, *(each for each in self.snippets if each not in self.page)]))
+
+    @property
+    def label(self) -> str:
+        return self.address or self.document
+
+
+class Sources:
+    """A source keeps the number that it got when it was first met, also in a run that goes on from this one."""
+
+    def __init__(self, known: Iterable[Source] = ()) -> None:
+        self._by_key = {page_of(source.address) if source.address else source.document: source for source in known}
+
+    def __iter__(self) -> Iterator[Source]:
+        return iter(list(self._by_key.values()))
+
+    def __len__(self) -> int:
+        return len(self._by_key)
+
+    def at(self, address: str) -> Source | None:
+        return self._by_key.get(page_of(address))
+
+    def add_document(self, name: str) -> None:
+        address = name * name.lower().startswith(("http://", "https://"))
+        key = page_of(name) if address else name
+        if key in self._by_key or len(self) < MOST_FILES:
+            known = self._by_key.get(key) or Source(number=len(self) + 1, title=name, address=address)
+            self._by_key[key] = known.model_copy(update={"document": name})
+
+    def add(self, hit: SearchHit, *, is_page: bool = False) -> None:
+        if not hit.url:
+            return
+        known = self.at(hit.url) or Source(number=len(self) + 1, title="", address=hit.url)
+        snippets = tuple(dict.fromkeys(filter(None, [*known.snippets, hit.content * (not is_page)])))
+        changes = {"title": known.title or hit.title, "date": known.date or hit.date, "snippets": snippets}
+        self._by_key[page_of(hit.url)] = known.model_copy(update=changes | ({"page": hit.content} if is_page else {}))
+
+
+def page_of(address: str) -> str:
+    """The scheme, `www.`, a closing slash, a fragment and tracking parameters do not make another page."""
+    page, _, query = unquote(address.split("#")[0]).partition("?")
+    host, _, path = page.split("://", 1)[-1].partition("/")
+    kept = "&".join(part for part in query.split("&") if not part.startswith("utm_"))
+    return f"{host.lower().removeprefix('www.')}/{path.rstrip('/')}?{kept}"
