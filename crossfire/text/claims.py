@@ -52,7 +52,7 @@ def cited_sentences(text: str) -> list[Sentence]:
         if own:  # a citation that stands alone, as below a quotation, is for what comes before it
             first = ((marker := _MARKER.match(body, start if has_words else earlier)) and marker.end()) or 0
             words = blanked(body[first:end], [(each.start - first, each.end - first) for each in own]).replace("\0", "")
-            found.append(Sentence(" ".join(body[first:end].split()), words.strip(), tuple(own)))
+            found.append(Sentence(" ".join(body[first:end].split()).strip("| "), words.strip(), tuple(own)))
         start, earlier = end, start if has_words else earlier
     return found
 

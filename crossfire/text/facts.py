@@ -123,14 +123,15 @@ def words_of(text: str) -> list[str]:
 
 
 def is_english(text: str) -> bool:
-    words = words_of(text[:20_000])
+    """By samples from all of it, since a long text may open with pages of contents."""
+    words = words_of(" ".join(text[at : at + 2000] for at in range(0, len(text), max(2000, len(text) // 10))))
     common = sum(word in ("the", "and", "of", "to", "is", "it", "that", "with", "for") for word in words)
     return common >= 0.03 * len(words) or (len(words) < 30 and text.isascii())
 
 
-def facts_in(text: str) -> list[Fact]:
+def facts_in(text: str, english: bool | None = None) -> list[Fact]:
     """In the order of the text. What one reader has taken is hidden from the next, so a link's digits are no figure."""
-    english, found = is_english(text), []
+    english, found = is_english(text) if english is None else english, []
     readers: list[tuple[re.Pattern[str], Callable[[re.Match[str]], Iterator[Fact]]]] = [
         (_LINK, _link),
         (_LAYOUT, lambda _: iter(())),

@@ -30,8 +30,8 @@ _Place = tuple[str, tuple[str, ...], tuple[str, ...]]
 
 
 class _Text:
-    def __init__(self, text: str) -> None:
-        self.text, self.facts = text, facts_in(text)
+    def __init__(self, text: str, english: bool | None = None) -> None:
+        self.text, self.facts = text, facts_in(text, english)
         self.counts = Counter(fact.readings[0] for fact in self.facts)
         self.units: defaultdict[str, set[str]] = defaultdict(set)
         for fact in self.facts:
@@ -102,12 +102,14 @@ def lost_facts(original: str, edited: str, *, task: str, target: Target | None) 
     """A sentence for each, changes first. The last of ten counts the rest."""
     if original.strip() == edited.strip():
         return []
-    old, new, allowed = _Text(original), _Text(edited), leeway(task)
+    allowed = leeway(task)
     target = target or stated_length(task)
     is_cut = allowed.cut != "none" or bool(
         target and not target.met(original) and target.measure(original) > target.count
     )
     translated = _is_translation(original, edited, asked=allowed.translation)
+    english = None if translated else is_english(original)  # or 25.943 could be read in two ways
+    old, new = _Text(original, english), _Text(edited, english)
     named = _Text(_requests(task, original))
     sentences: dict[str, tuple[bool, str]] = {}
     for fact, successor in _in_translation(old, new) if translated else _differences(old, new):

@@ -88,7 +88,7 @@ def test_each_service_gets_its_own_key_and_fields(crossfire, server, closed_port
     assert (search.headers["authorization"], search.body["query"]) == (f"Bearer {SEARCH_KEY}", "tides at the sound")
     assert HIT["content"] in server.calls_by("generator")[1].prompt
     [archived] = json.loads((crossfire.run_dir / "searches.json").read_text())
-    assert (archived["query"], archived["results"]) == ("tides at the sound", [HIT])
+    assert (archived["query"], archived["results"]) == ("tides at the sound", [HIT | {"date": ""}])
 
 
 def test_a_dry_run_needs_nothing_sends_nothing_and_repeats_itself(crossfire, server):

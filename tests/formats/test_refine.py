@@ -196,7 +196,7 @@ def test_one_answer_buys_eight_searches_at_most(stage):
     stage.search, stage.script = Library(), script
     assert stage.refine("1x0x1").exit_code == 0
     assert len(stage.search.queries) == 8
-    assert "You have no searches left." in stage.calls("generator")[-1].text
+    assert "You have no searches or pages left." in stage.calls("generator")[-1].text
 
 
 def test_a_failed_search_degrades(stage):

@@ -126,6 +126,15 @@ def test_prompts_of_a_review(crossfire, server):
     assert_unchanged("prompts/review.txt", prompts_in(server.calls))
 
 
+def test_the_prompt_for_claims(crossfire, server):
+    write(crossfire.folder, {"log.md": "The tide turns at six."})
+    server.answer(Reply("It turns at six [1].\n\n## References\n\n[1] log.md"), role="synthesizer")
+    output_of(
+        crossfire, "run", "--mode", "research", TIDES, "--context-file", "log.md", "--rounds", 1, "--no-final-pick"
+    )
+    assert_unchanged("prompts/claims.txt", prompts_in(server.calls_by("checker")))
+
+
 def test_prompts_of_a_second_try(crossfire, server):
     server.script = script
     server.answer(Reply(finish="length"), model="birch/writer", times=1)

@@ -80,7 +80,7 @@ def test_inputs_come_back_as_they_were_frozen():
         ("essay.md/result.md", "Cannot write"),
         ("loop.md", "Cannot write"),
         ("x" * 300, "Cannot write"),
-        ("result.docx", "Markdown text"),
+        ("result.pdf", "cannot be written"),
         ("new/run/events.jsonl", "a run needs"),
         ("old/events.jsonl", "a run needs"),
     ],

@@ -149,3 +149,8 @@ def test_the_tenth_sentence_counts_the_rest():
     found = lost(" ".join(memo(number) for number in range(100, 130)), memo("it"))
     assert len(found) == 10
     assert found[-1].startswith("21 more ")
+
+
+def test_both_texts_read_a_decimal_point_alike():
+    table = "harbour pier berth 25.943 " * 10
+    assert lost_facts(f"{table} the the", f"{table} this one", task="Tidy it.", target=None) == []
