@@ -36,6 +36,7 @@ class Option(NamedTuple):
     above: float | None = None
     hidden: bool = False
     library: bool = True  # False if it needs a terminal
+    mcp: bool = False  # whether a model that calls Crossfire as a tool may set it
 
 
 class Field(NamedTuple):
@@ -97,7 +98,7 @@ def parse_duration(typed: str) -> float:
 
 
 def dollars(words: str, section: Section) -> Option:
-    return Option(words, "USD", section, parse=parse_dollars, min=0)
+    return Option(words, "USD", section, parse=parse_dollars, min=0, mcp=True)
 
 
 def duration(words: str, section: Section) -> Option:
@@ -106,10 +107,10 @@ def duration(words: str, section: Section) -> Option:
 
 def pool(role: str) -> Option:
     """For a field named ROLE_model."""
-    return Option(f"The {role}'s model. Repeat it for a pool.", "MODEL", "models")
+    return Option(f"The {role}'s model. Repeat it for a pool.", "MODEL", "models", mcp=True)
 
 
-Search = Annotated[bool | None, Option("Let models search the web, through Tavily.", section="run")]
+Search = Annotated[bool | None, Option("Let models search the web, through Tavily.", section="run", mcp=True)]
 Private = Annotated[bool, Option("Use only hosts that keep no prompts.", section="run")]
 ContextFiles = Annotated[
     Sequence[File],
@@ -119,6 +120,7 @@ ContextFiles = Annotated[
         "PATH",
         "context",
         flag="--context-file",
+        mcp=True,
         kind="path",
     ),
 ]
@@ -145,6 +147,7 @@ class ModelOptions(Request):
             "MODEL",
             "models",
             alias="-m",
+            mcp=True,
         ),
     ] = None
     local: Annotated[bool, Option("Seat a small model on this machine everywhere. Needs no key.", None, "local")] = (
@@ -186,12 +189,14 @@ class NewRunOptions(SessionOptions):
 
     _: KW_ONLY
     workspace: Annotated[
-        File | None, Option("A project that the models are shown.", "DIR", "workspace", kind="path")
+        File | None, Option("A project that the models are shown.", "DIR", "workspace", kind="path", mcp=True)
     ] = None
     run_dir: Annotated[
         File | None, Option("A new or empty folder for the run. Default: one under runs/.", "DIR", "run", kind="path")
     ] = None
-    dry_run: Annotated[bool, Option("Simulate the run and estimate its cost. Makes no request.", None, "run")] = False
+    dry_run: Annotated[
+        bool, Option("Simulate the run and estimate its cost. Makes no request.", None, "run", mcp=True)
+    ] = False
     search: Search = None
     max_looks: Annotated[
         int | None, Option("How often a seat may look things up for one answer. Default: 6.", "N", "run", min=0, max=50)
@@ -222,11 +227,16 @@ class ChangeOptions(VerifyOptions):
 
     _: KW_ONLY
     workspace: Annotated[
-        File | None, Option("The project, or a folder of it. Default: this folder.", "DIR", "workspace", kind="path")
+        File | None,
+        Option("The project, or a folder of it. Default: this folder.", "DIR", "workspace", kind="path", mcp=True),
     ] = None
-    base: Annotated[str | None, Option("The commits since the merge base with REF.", "REF", "workspace")] = None
-    staged: Annotated[bool, Option("The staged changes.", None, "workspace")] = False
-    diff: Annotated[File | None, Option("A unified diff, or - for stdin.", "FILE", "workspace", kind="path")] = None
+    base: Annotated[str | None, Option("The commits since the merge base with REF.", "REF", "workspace", mcp=True)] = (
+        None
+    )
+    staged: Annotated[bool, Option("The staged changes.", None, "workspace", mcp=True)] = False
+    diff: Annotated[
+        File | None, Option("A unified diff, or - for stdin.", "FILE", "workspace", kind="path", mcp=True)
+    ] = None
     verify: Annotated[str | None, Option("A check to run once, on a copy that holds the change.", "CMD", "check")] = (
         None
     )
@@ -237,7 +247,8 @@ class CheckOptions(VerifyOptions):
 
     _: KW_ONLY
     workspace: Annotated[
-        File | None, Option("The project that models are shown. The result is a patch.", "DIR", "check", kind="path")
+        File | None,
+        Option("The project that models are shown. The result is a patch.", "DIR", "check", kind="path", mcp=True),
     ] = None
     verify_jobs: Annotated[int | None, Option("Checks at once. Default: 1.", "N", "check", min=1, max=64)] = None
     allow_edit: Annotated[Sequence[str], Option("Let models change these protected files.", "GLOB", "check")] = ()

@@ -12,12 +12,15 @@ from crossfire import __version__, registry
 # Each command, with the module that has it and a summary, so that listing the commands loads none of them.
 COMMANDS = {
     **{command: ("run", summary) for command, summary in registry.FORMATS.values()},
+    "ui": ("doors", "Start, follow and read runs in your browser."),
+    "mcp": ("doors", "Serve Crossfire to a coding agent, as MCP tools."),
+    "login": ("doors", "Get an OpenRouter key, and keep it."),
     "resume": ("run", "Finish a stopped run, without paying for anything twice."),
     "revise": ("run", "Start a new run from a result, with your feedback."),
     "apply": ("runs", "Write a run's files into its workspace."),
     "bench": ("run", "Measure whether the loop helps on your own tasks."),
     "status": ("runs", "Show how a run stands, or how it ended."),
-    "runs": ("runs", "List the runs under runs/, the newest last."),
+    "runs": ("runs", "List the runs here, or those of every folder."),
     "report": ("runs", "Write a run's reports again, from its journal."),
     "replay": ("runs", "Play a run back, with no network."),
     "send": ("runs", "Steer a live run."),

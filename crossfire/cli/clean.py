@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from pathlib import Path
 
 JOURNAL, LOCK = "events.jsonl", ".lock"
-USER_CACHES = ("models", "tiktoken", "pricing.json")
+USER_CACHES = ("models", "tiktoken", "pricing.json", "history-1.sqlite")
 CHECKOUT_LITTER = (
     *(".venv", "build", "dist", "*.egg-info", ".coverage"),
     *(".hypothesis", ".import_linter_cache", ".mypy_cache", ".pytest_cache", ".ruff_cache"),

@@ -31,14 +31,21 @@ def status(run: str, as_json: bool) -> None:
 
 
 @click.command("runs")
-def runs() -> None:
+@click.option("--all", "everywhere", is_flag=True, help="Those of every folder in which you have made runs.")
+def runs(everywhere: bool) -> None:
     """List the runs under runs/, the newest last."""
     from crossfire.domain.files import runs_dir
+    from crossfire.domain.money import dollars
+    from crossfire.text.phrases import one_line
     from crossfire.views.words import columns, harmless
 
     rows = [["Run", "Kind", "State", "Cost", "Task"]]
-    for path, status in _served(lambda service: service.list()).items():
-        rows.append(status.row() if status else [str(path), "", "unreadable", "", ""])
+    if everywhere:
+        entries = reversed(_served(lambda service: service.history()))
+        rows += [[each.path, each.kind, each.state, dollars(each.cost), one_line(each.title, 50)] for each in entries]
+    else:
+        for path, status in _served(lambda service: service.list()).items():
+            rows.append(status.row() if status else [str(path), "", "unreadable", "", ""])
     if rows[1:]:
         click.echo(harmless("\n".join(columns(rows, left=len(rows[0])))))
     else:

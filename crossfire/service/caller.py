@@ -59,6 +59,7 @@ class Caller:
     attend: Callable[["Session"], AbstractAsyncContextManager[Audience]] = lambda session: nullcontext(Audience())
     complete_config: Callable[["Settings"], Mapping[str, Any]] | None = None  # asks for what the format's table lacks
     blocking: Blocking = on_a_thread  # how files are read, models loaded and questions asked
+    is_attended: bool = False  # someone can answer a run's question, though there is no terminal
     has_stdio: bool = False  # whether "-" may stand for a file
 
     def say(self, message: str) -> None:

@@ -11,6 +11,7 @@ from crossfire.backends.chat import ChatBackend, endpoint_payload, openrouter_pa
 from crossfire.backends.clients import fetch_models
 from crossfire.backends.router import Router, SimulatedBackend
 from crossfire.config.catalogue import Catalogue, load_catalogue
+from crossfire.config.keys import key_in, openrouter_key
 from crossfire.config.schema import openrouter_base_url, service_url
 from crossfire.config.seats import build_setup, uses_openrouter
 from crossfire.config.settings import Settings, load_own_settings, load_settings
@@ -90,11 +91,11 @@ async def connect(setup: Setup, settings: RunSettings, caller: Caller) -> Connec
             payload = partial(openrouter_payload, private=setup.private, session=f"crossfire-{os.urandom(8).hex()}")
             backends[name] = ChatBackend(endpoint, openrouter_key(variable or ""), payload)
         else:
-            key = variable and _key(variable, f"The endpoint {name} needs its key there.")
+            key = variable and key_in(variable, f"The endpoint {name} needs its key there.")
             backends[name] = ChatBackend(endpoint, key, endpoint_payload)
     search = None
     if setup.search and setup.seats:
-        key = _key(tavily.KEY_VARIABLE, "Search needs a Tavily key: set it, or add --no-search.")
+        key = key_in(tavily.KEY_VARIABLE, "Search needs a Tavily key: set it, or add --no-search.")
         search = tavily.TavilySearch(key, service_url("TAVILY_BASE_URL", tavily.BASE_URL), setup.limits.search_timeout)
     if agents := await _connect_agents(setup, settings, caller):
         backends |= {seat.provider: agents for seat in setup.seats if seat.agent}
@@ -112,23 +113,6 @@ def _load_embedded(setup: Setup, caller: Caller) -> tuple[Backend, Setup]:
         for role, pool in setup.roster.items()
     }
     return backend, setup.model_copy(update={"roster": roster})
-
-
-def openrouter_key(variable: str) -> str:
-    return _key(
-        variable,
-        "Set it to a key from https://openrouter.ai/keys,\n"
-        "or add --local to run a small model on this machine, or --dry-run to see the plan and its cost.",
-    )
-
-
-def _key(variable: str, remedy: str) -> str:
-    key = os.environ.get(variable, "").strip()
-    if not key:
-        raise UsageError(f"{variable} is not set. {remedy}")
-    if not key.isascii() or not key.isprintable() or " " in key:
-        raise UsageError(f"{variable} holds characters that no key has. Copy the key again.")
-    return key
 
 
 async def _connect_agents(setup: Setup, settings: RunSettings, caller: Caller) -> "AgentBackend | None":

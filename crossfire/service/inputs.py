@@ -74,7 +74,7 @@ def read_request(request: RunRequest, caller: Caller) -> tuple[Job, RunSettings]
     table, reader = config.options_of(request.format_name), Reader(caller, keeps_markup=request.keeps_markup)
     task, names = reader.task(request, table), [os.fspath(name) for name in request.context_files]
     subject, documents = reader.read(names[: request.subject_files]), reader.read(names[request.subject_files :])
-    can_ask = caller.consent is not None
+    can_ask = caller.consent is not None or caller.is_attended
     change, overlay = reader.change(request, workspace) if isinstance(request, ChangeOptions) else (None, {})
     inputs = Inputs(
         task=task, subject=tuple(subject), change=change, programs=config.programs, can_ask=can_ask, warn=caller.warn

@@ -3,11 +3,14 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from crossfire.domain.errors import UsageError
 from crossfire.domain.events import Event, RunFinished
+from crossfire.domain.state import RunState
 from crossfire.engine.control import GRACE
 from crossfire.engine.guidance import read_command
 from crossfire.engine.limits import SharedLimits
@@ -16,7 +19,9 @@ from crossfire.service.caller import Caller, on_a_thread, outlast
 from crossfire.service.validation import validated
 from crossfire.service.workspace import apply_result, holds_result
 from crossfire.store.folder import Inbox, RunFolder
+from crossfire.store.history import Entry, History, Summary, remember_place
 from crossfire.store.journal import read_journal
+from crossfire.views.base import view_of
 from crossfire.views.status import RunStatus
 
 if TYPE_CHECKING:  # what prepares a run is loaded when one is prepared, so that `status` and `send` stay quick
@@ -24,6 +29,7 @@ if TYPE_CHECKING:  # what prepares a run is loaded when one is prepared, so that
     from crossfire.service.session import Session
 
 RunId = str  # a run's folder. Where a stored run is meant, also its name under runs/, or `last`
+SEARCHED = 200_000  # characters of a run
 SEND_SECONDS, POLL_SECONDS = 3.0, 0.05
 
 
@@ -43,10 +49,7 @@ class Service:
         return self
 
     async def __aexit__(self, *error: object) -> None:
-        self._is_closed = True
-        for session in self._sessions.values():
-            session.interrupt(0)
-        await outlast(asyncio.gather(*self._tasks.values(), return_exceptions=True))
+        await self.wind_down(0)
 
     async def submit(self, request: SessionOptions, caller: Caller) -> RunId:
         """Starts, resumes or revises, as the request's kind says."""
@@ -62,14 +65,24 @@ class Service:
         from crossfire.service.inputs import read_request
 
         request = validated(request, has_stdio=caller.has_stdio)
-        return await self.start_job(*await caller.blocking(lambda: read_request(request, caller)), caller)
+        return _noted(await self.start_job(*await caller.blocking(lambda: read_request(request, caller)), caller))
+
+    async def estimate(self, request: RunRequest | ReviseRequest, caller: Caller) -> RunState:
+        """The run as it would begin, with its estimate. Needs no key, runs no check and makes no folder."""
+        from crossfire.service.inputs import read_request
+        from crossfire.service.revise import read_revision
+        from crossfire.service.start import estimate_start
+
+        given = replace(validated(request, has_stdio=False), dry_run=True)
+        read = partial(read_request, given) if isinstance(given, RunRequest) else partial(read_revision, given)
+        return await estimate_start(*await caller.blocking(lambda: read(caller)), caller)
 
     async def revise(self, request: ReviseRequest, caller: Caller) -> RunId:
         """Starts a new run from an old one's result. The old run is only read."""
         from crossfire.service.revise import read_revision
 
         request = validated(request, has_stdio=caller.has_stdio)
-        return await self.start_job(*await caller.blocking(lambda: read_revision(request, caller)), caller)
+        return _noted(await self.start_job(*await caller.blocking(lambda: read_revision(request, caller)), caller))
 
     async def start_job(self, job: "Job", settings: "RunSettings", caller: Caller) -> RunId:
         from crossfire.service.start import prepare_start
@@ -79,7 +92,8 @@ class Service:
     async def resume(self, request: ResumeRequest, caller: Caller) -> RunId:
         from crossfire.service.resume import prepare_resume
 
-        return await self._play(await prepare_resume(validated(request, has_stdio=caller.has_stdio), caller), caller)
+        session = await prepare_resume(validated(request, has_stdio=caller.has_stdio), caller)
+        return _noted(await self._play(session, caller))
 
     async def wait(self, run: RunId) -> RunFinished:
         """How a run of this service ended. Cancelling the wait leaves the run alone."""
@@ -144,11 +158,33 @@ class Service:
         return await caller.blocking(lambda: apply_result(RunFolder.find(run), caller))
 
     async def status(self, run: RunId) -> RunStatus:
-        return await on_a_thread(lambda: _status(RunFolder.find(run)))
+        """Of a run that is live here, it holds the very state that the engine streams into."""
+        folder = RunFolder.find(run)
+        if (session := self._sessions.get(folder.path.resolve())) and not session.is_over:
+            return RunStatus(folder.path, session.state, is_live=True)
+        return await on_a_thread(lambda: _status(folder))
+
+    async def history(self, query: str = "", limit: int = -1, offset: int = 0) -> Sequence[Entry]:
+        """The runs of every folder, the newest first."""
+        return await on_a_thread(lambda: History(_summarized).entries(query, limit, offset))
+
+    async def find(self, entry_id: str) -> RunId | None:
+        path = await on_a_thread(lambda: History(_summarized).path_of(entry_id))
+        return str(path) if path else None
+
+    async def wind_down(self, grace: float) -> None:
+        """Stops every run, resumably, with time for the calls that are paid for already."""
+        self._is_closed = True
+        for session in self._sessions.values():
+            session.interrupt(grace)
+        await outlast(asyncio.gather(*self._tasks.values(), return_exceptions=True))
 
     async def list(self) -> dict[Path, RunStatus | None]:
         """The runs under runs/, the oldest first; None for one that cannot be read."""
-        return await on_a_thread(lambda: {folder.path: _listed(folder) for folder in RunFolder.all()})
+        listed = await on_a_thread(lambda: {folder.path: _listed(folder) for folder in RunFolder.all()})
+        for path in list(listed)[:1]:  # so the history learns of runs that an earlier version made
+            remember_place(path)
+        return listed
 
     def _own(self, run: RunId) -> Path:
         if (path := Path(run).resolve()) in self._tasks or (path := RunFolder.find(run).path.resolve()) in self._tasks:
@@ -180,6 +216,23 @@ class Service:
                 session.folder.discard()
             raise error
         return str(session.folder.path.absolute())
+
+
+def _noted(run: RunId) -> RunId:
+    remember_place(Path(run))
+    return run
+
+
+def _summarized(path: Path) -> Summary:
+    if (status := _listed(RunFolder(path))) is None:
+        return Summary(0, "", "unreadable", 0, "")
+    state = status.state
+    text = "\n".join(
+        [view_of(state).task(state), *state.spec.options.get("feedback", ()), state.best.text if state.best else ""]
+    )
+    return Summary(
+        state.started_at, status.kind, status.word, status.cost.total_cost, state.spec.title, text[:SEARCHED]
+    )
 
 
 def _read(folder: RunFolder) -> RunStatus:

@@ -4,6 +4,7 @@ import math
 import os
 import time
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,6 +13,7 @@ from crossfire.domain import events
 from crossfire.domain.errors import CapTooSmall, Halt, UsageError
 from crossfire.domain.events import Event
 from crossfire.domain.evidence import MAX_LOOKS
+from crossfire.domain.format import FormatOptions
 from crossfire.domain.money import dollars
 from crossfire.domain.results import CheckRun, WorkspaceSpec
 from crossfire.domain.seats import RoleSpec
@@ -23,7 +25,7 @@ from crossfire.engine.fitting import Fitter
 from crossfire.engine.looks import inherited
 from crossfire.service import consent
 from crossfire.service.caller import Caller
-from crossfire.service.connections import connect, fill_seats, share_workspace
+from crossfire.service.connections import Connections, Seating, connect, fill_seats, share_workspace
 from crossfire.service.estimate import make_fitter, rehearse
 from crossfire.service.inputs import Job, RunSettings
 from crossfire.service.output import original_of
@@ -59,61 +61,87 @@ class _Plan(NamedTuple):
     survey: Mapping[str, Any] | None
 
 
+@dataclass(frozen=True)
+class _Start:
+    """A run that has been read and seated, and has no folder yet."""
+
+    options: FormatOptions
+    spec: RunSpec
+    inventory: Inventory
+    seating: Seating
+    connections: Connections
+    caller: Caller
+
+    @classmethod
+    async def of(cls, job: Job, settings: RunSettings, caller: Caller) -> "_Start":
+        form, options = job.format, job.options
+        inventory = await caller.blocking(lambda: _check_places(job, settings, caller))
+        if form.with_inputs:
+            options = form.with_inputs(options, job.documents, job.workspace)
+        seating = await fill_seats(settings, caller, form.roles(options), options.config_mode)
+        _warn_of_idle_flags(job, settings, seating.setup, caller)
+        connections = await connect(seating.setup, settings, caller)
+        spec = RunSpec(
+            format=form.name,
+            revision=form.revision,
+            title=" ".join(form.title(options)[: TITLE_LENGTH * 2].split())[:TITLE_LENGTH],
+            options=options.model_dump(mode="json"),
+            setup=connections.setup,
+            workspace=job.workspace,
+            max_looks=MAX_LOOKS if settings.max_looks is None else settings.max_looks,
+            sources=_sources(job, inventory),
+            addresses=tuple(addresses_in("\n".join([form.title(options), options.afterthoughts]))),
+            dry_run=settings.dry_run,
+            output=os.path.abspath(settings.output) if settings.output and not settings.dry_run else None,  # noqa: PTH100
+        )
+        can_find = spec.setup.search or any(seat.agent or seat.pays_search_fee for seat in spec.setup.seats)
+        if options.needs_sources and not (can_find or spec.sources or inventory.documents):
+            caller.warn("With no search and no context, citations will come from memory, and cannot be checked.")
+        return cls(options, spec, inventory, seating, connections, caller)
+
+    async def plan(self, baseline: CheckRun | None) -> _Plan:
+        caller, documents, spec = self.caller, self.inventory.documents, self.spec
+        informed = await caller.blocking(lambda: self.options.with_project(documents, baseline))
+        if informed is not self.options:
+            spec = spec.model_copy(update={"options": informed.model_dump(mode="json")})
+        survey = await caller.blocking(lambda: survey_workspace(spec, documents, baseline))
+        fitter = await caller.blocking(lambda: make_fitter(spec, documents, caller.warn, survey))
+        rehearsal = await rehearse(spec, fitter, self.seating.catalogue)
+        _check_cap(spec, rehearsal, caller)
+        return _Plan(spec, fitter, rehearsal, survey)
+
+
+async def estimate_start(job: Job, settings: RunSettings, caller: Caller) -> RunState:
+    plan = await (await _Start.of(job, settings, caller)).plan(None)
+    state = RunState(events.RunStarted(at=time.time(), crossfire_version=__version__, spec=plan.spec))
+    state.apply(events.CostEstimate(at=state.started_at, **dict(plan.rehearsal.estimate())))
+    return state
+
+
 async def prepare_start(job: Job, settings: RunSettings, caller: Caller) -> Session:
     """Raises UsageError."""
-    form, options, workspace = job.format, job.options, job.workspace
-    inventory = await caller.blocking(lambda: _check_places(job, settings, caller))
-    if form.with_inputs:
-        options = form.with_inputs(options, job.documents, workspace)
-    seating = await fill_seats(settings, caller, form.roles(options), options.config_mode)
-    _warn_of_idle_flags(job, settings, seating.setup, caller)
-    connections = await connect(seating.setup, settings, caller)
-    spec = RunSpec(
-        format=form.name,
-        revision=form.revision,
-        title=" ".join(form.title(options)[: TITLE_LENGTH * 2].split())[:TITLE_LENGTH],
-        options=options.model_dump(mode="json"),
-        setup=connections.setup,
-        workspace=workspace,
-        max_looks=MAX_LOOKS if settings.max_looks is None else settings.max_looks,
-        sources=_sources(job, inventory),
-        addresses=tuple(addresses_in("\n".join([form.title(options), options.afterthoughts]))),
-        dry_run=settings.dry_run,
-        output=os.path.abspath(settings.output) if settings.output and not settings.dry_run else None,  # noqa: PTH100
-    )
-    documents = inventory.documents
-    can_find = spec.setup.search or any(seat.agent or seat.pays_search_fee for seat in spec.setup.seats)
-    if options.needs_sources and not (can_find or spec.sources or documents):
-        caller.warn("With no --search and no --context-file, citations will come from memory, and cannot be checked.")
-
-    async def plan(baseline: CheckRun | None) -> _Plan:
-        informed = await caller.blocking(lambda: options.with_project(documents, baseline))
-        whole = spec if informed is options else spec.model_copy(update={"options": informed.model_dump(mode="json")})
-        survey = await caller.blocking(lambda: survey_workspace(whole, documents, baseline))
-        fitter = await caller.blocking(lambda: make_fitter(whole, documents, caller.warn, survey))
-        rehearsal = await rehearse(whole, fitter, seating.catalogue)
-        _check_cap(whole, rehearsal, caller)
-        return _Plan(whole, fitter, rehearsal, survey)
+    start, workspace = await _Start.of(job, settings, caller), job.workspace
+    spec, documents, connections = start.spec, start.inventory.documents, start.connections
 
     # What models are shown of a project depends on how its check fails. All else that can be wrong is found first.
     if workspace and workspace.root and workspace.verify and not spec.dry_run:
         bare = await caller.blocking(lambda: make_fitter(spec, (), lambda message: None))
-        planned, checks = None, (await rehearse(spec, bare, seating.catalogue)).trials
+        planned, checks = None, (await rehearse(spec, bare, start.seating.catalogue)).trials
     else:
-        planned = await plan(None)
+        planned = await start.plan(None)
         checks = planned.rehearsal.trials
 
     folder, baseline = RunFolder.create(settings.run_dir), None
     try:
-        workbench = await caller.blocking(lambda: _freeze_workspace(folder, spec, inventory, caller))
+        workbench = await caller.blocking(lambda: _freeze_workspace(folder, spec, start.inventory, caller))
         if workbench and workspace and workspace.verify:
             baseline = await try_the_check(workbench, workspace, checks, caller)
         browser = open_browser(folder, spec, documents)
-        spec, fitter, rehearsal, survey = planned or await plan(baseline)
+        spec, fitter, rehearsal, survey = planned or await start.plan(baseline)
         if earlier := job.earlier:
             evidence = await caller.blocking(lambda: inherited(earlier.steps, earlier.spec.evidence, browser))
             spec = spec.model_copy(update={"evidence": evidence})
-        await caller.blocking(lambda: folder.freeze_inputs(documents, survey, job.original or original_of(options)))
+        await caller.blocking(lambda: folder.freeze_inputs(documents, survey, job.original or original_of(job.options)))
     except BaseException as error:
         folder.discard()
         if isinstance(error, Halt):  # there is no run yet to halt
@@ -123,7 +151,7 @@ async def prepare_start(job: Job, settings: RunSettings, caller: Caller) -> Sess
     started = events.RunStarted(at=time.time(), crossfire_version=__version__, spec=spec)
     consent.remember(spec, started.at, caller)
     opening: list[Event] = [events.CostEstimate(**dict(rehearsal.estimate()))]
-    opening += [events.Notice(message=message, degraded=True) for message in seating.retired]
+    opening += [events.Notice(message=message, degraded=True) for message in start.seating.retired]
     session = Session(folder, folder.lock(), RunState(started), history=[])
     session.work = Work([started, *opening], connections, fitter, rehearsal, workbench, browser, settings.timeout)
     return session

@@ -2,15 +2,18 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from crossfire import registry
 from crossfire.domain.events import Event
 from crossfire.domain.state import RunState
 from crossfire.views.words import short_model
+
+if TYPE_CHECKING:
+    from crossfire.views.html import Section
 
 Line = tuple[str, str]  # a tone ("bad", "warning", "good", "dim" or "") and its text
 
@@ -47,6 +50,7 @@ class FormatView:
     """Each function must also serve a run that has stopped at any event."""
 
     reports: Callable[[RunState], Mapping[str, str]] = lambda state: {}  # by file name, the main one first
+    result: "Callable[[RunState], Sequence[Section]] | None" = None  # with all that belongs to it, if not just its text
     files: Callable[[Event, RunState], Iterable[File]] = lambda event, state: ()  # written as the run goes
     narrate: Callable[[Event, RunState], list[Line]] = lambda event, state: []
     summary: Callable[[RunState], list[str]] = lambda state: []  # for the closing summary and `status`

@@ -62,7 +62,7 @@ class RunStatus:
 
     def lines(self, program: str) -> list[str]:
         state, cost = self.state, self.cost
-        lines = [f"{self._kind}, {self.word}: {one_line(state.spec.title, 100)}", f"Started {self._started}.", ""]
+        lines = [f"{self.kind}, {self.word}: {one_line(state.spec.title, 100)}", f"Started {self._started}.", ""]
         if cost.calls and not state.spec.dry_run:
             rows = [["Model", "Tokens in", "Out", "Cost"]]
             for model, spent in cost.per_model.items():
@@ -87,14 +87,14 @@ class RunStatus:
     def row(self) -> list[str]:
         return [
             str(self.folder),
-            self._kind,
+            self.kind,
             self.word,
             dollars(self.cost.total_cost),
             one_line(self.state.spec.title, 50),
         ]
 
     @property
-    def _kind(self) -> str:
+    def kind(self) -> str:
         return view_of(self.state).kind(self.state) + " (dry run)" * self.state.spec.dry_run
 
     @property

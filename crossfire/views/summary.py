@@ -64,20 +64,30 @@ def cost_line(cost: Cost) -> str:
     return line
 
 
-def summary_lines(outcome: events.RunFinished, state: RunState, program: str = "crossfire") -> list[Line]:
+def outcome_lines(outcome: events.RunFinished, state: RunState) -> list[Line]:
     """What went wrong comes first."""
     lines = [("bad", f"{outcome.state.capitalize()}: {outcome.message}")] if outcome.message else []
     if outcome.stop_reason == Stop.INTERRUPTED:
         lines = [("bad", outcome.message)]
     lines += [("warning", trouble) for trouble in _other_troubles(outcome, state)]
-    lines += [("", "Nothing was spent.")] if _came_to_nothing(outcome, state) else _work_lines(outcome, state)
+    return lines + ([("", "Nothing was spent.")] if _came_to_nothing(outcome, state) else _work_lines(outcome, state))
+
+
+def summary_lines(outcome: events.RunFinished, state: RunState, program: str = "crossfire") -> list[Line]:
+    """With where things are, and what to type next."""
+    lines, reports = outcome_lines(outcome, state), view_of(state).announced * (not _came_to_nothing(outcome, state))
+    lines += [("", f"Report: {Path(outcome.run_dir, name)}") for name in reports]
     lines.append(("", f"Run folder: {outcome.run_dir}"))
     if state.folder_is_lost or (outcome.stop_reason == Stop.BLOCKED and not state.best):  # a resume would end alike
         return lines
     if outcome.state != "finished":
         lines.append(("", f"To go on: {resume_command(outcome, state, program)}"))
-    elif _can_be_applied(state):
+    elif can_be_applied(state):
         lines.append(("", f"To apply: {shlex.quote(program)} apply {shlex.quote(outcome.run_dir)}"))
+    elif state.best and state.best.findings:
+        lines.append(
+            ("", f'To mend some: {shlex.quote(program)} revise {shlex.quote(outcome.run_dir)} --feedback "Mend 1."')
+        )
     return lines
 
 
@@ -88,7 +98,7 @@ def _work_lines(outcome: events.RunFinished, state: RunState) -> list[Line]:
     else:
         lines = _result_lines(outcome, state)
         facts += [cost_line(outcome.cost), *_credit_lines(state)]
-    facts += [*view.summary(state), *(f"Report: {Path(outcome.run_dir, name)}" for name in view.announced)]
+    facts += view.summary(state)
     return lines + [("", fact) for fact in facts]
 
 
@@ -104,7 +114,7 @@ def _came_to_nothing(outcome: events.RunFinished, state: RunState) -> bool:
     return not (state.best or cost.total_cost or cost.total_output_tokens or cost.unpriced_calls)
 
 
-def _can_be_applied(state: RunState) -> bool:
+def can_be_applied(state: RunState) -> bool:
     workspace, trial = state.spec.workspace, state.best and state.best.trial
     return bool(workspace and workspace.root and trial and trial.files and not trial.failed and not state.applied)
 

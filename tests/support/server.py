@@ -134,6 +134,8 @@ class Server:
         self.models = [model for pool in POOLS.values() for model in pool]  # None makes GET /models fail
         self.script: Callable[[Call], Reply] = lambda call: Reply()  # for calls that no rule takes
         self.search_reply = Reply(body={"results": [HIT]})
+        self.key_reply = Reply(body={"key": "sk-or-made-up-at-login"})
+        self.exchanges: list[dict] = []  # of a code for a key
         self.calls: list[Call] = []
         self.searches: list[Call] = []
         self.requests: list[str] = []  # every one, as "METHOD path"
@@ -234,6 +236,10 @@ class _Handler(BaseHTTPRequestHandler):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         except (TypeError, ValueError):
             return  # the caller died while it was sending
+        if self.path.endswith("/auth/keys"):
+            books.exchanges.append(body)
+            self._send_whole(books.key_reply)
+            return
         call = books._admit(self.path, {name.lower(): value for name, value in self.headers.items()}, body)
         with suppress(OSError):
             if call.reply.body is not None:

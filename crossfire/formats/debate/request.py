@@ -58,10 +58,12 @@ class DebateRequest(DebateSeats, RunRequest):
 
     format_name = "debate"
 
-    topic: Annotated[str | None, Option("The decision to debate.", "TEXT", "task", kind="text")] = None
+    topic: Annotated[str | None, Option("The decision to debate.", "TEXT", "task", kind="text", mcp=True)] = None
     _: KW_ONLY
     topic_file: Annotated[File | None, Option("Read the topic from a file.", "FILE", "task", kind="path")] = None
-    max_rounds: Annotated[int | None, Option("Rounds, at most. Default: 10.", "N", min=1, max=MAX_ROUNDS)] = None
+    max_rounds: Annotated[int | None, Option("Rounds, at most. Default: 10.", "N", min=1, max=MAX_ROUNDS, mcp=True)] = (
+        None
+    )
     judge_every_n_rounds: Annotated[
         int | None,
         Option("The judge scores every Nth round, and the last. Below --max-rounds. Default: 3.", "N", min=1),

@@ -24,20 +24,24 @@ TONES: dict[str, Tone] = {"material": "bad", "minor": "warning", "clean": "good"
 
 def report(state: RunState, endings: Mapping[str, str]) -> str:
     best = state.best
-    start = starting_point(state) if best and not best.reply else None  # a patch is its own diff
     return html.page(
         state,
         f"{str(state.spec.options['mode']).capitalize()} report",
-        _answer(state, has_changes=start is not None),
-        html.section(f"Changes from {start.name}", changes(start.text, best.text)) if start and best else None,
-        sources_section(state),
+        *result_sections(state),
         html.section("Why this one", _why(best, state, endings) if best else None),
-        html.section("Open findings", *map(_finding_card, best.open_findings if best else ())),
         _task(state),
         *_round_sections(state),
         _checks(state),
         *map(_final_pick, state.every(events.FinalPick)),
     )
+
+
+def result_sections(state: RunState) -> list[html.Section]:
+    best = state.best
+    start = starting_point(state) if best and not best.reply else None  # a patch is its own diff
+    changed = [html.section(f"Changes from {start.name}", changes(start.text, best.text))] if start and best else []
+    findings = html.section("Open findings", *map(_finding_card, best.open_findings if best else ()))
+    return [_answer(state, has_changes=start is not None), *changed, findings, sources_section(state)]
 
 
 def _answer(state: RunState, *, has_changes: bool) -> html.Section:

@@ -8,12 +8,14 @@ from crossfire.request import CheckOptions, File, Option, Request, ReviseRequest
 
 Mode = Literal["research", "code", "edit", "check", "write"]
 MAX_GENERATORS, MAX_REVIEWERS, MAX_ROUNDS = 256, 32, 100
-Rounds = Annotated[int, Option("Rounds, at most.", "N", alias="--rounds", min=1, max=MAX_ROUNDS)]
+Rounds = Annotated[int, Option("Rounds, at most.", "N", alias="--rounds", min=1, max=MAX_ROUNDS, mcp=True)]
 Length = Annotated[
     str | None,
-    Option("The result's length, such as '800 words' or 'at most 280 characters'. It beats the task.", "TEXT"),
+    Option(
+        "The result's length, such as '800 words' or 'at most 280 characters'. It beats the task.", "TEXT", mcp=True
+    ),
 ]
-FINAL_PICK = Option("Have two judges choose the best text of the run.")
+FINAL_PICK = Option("Have two judges choose the best text of the run.", mcp=True)
 
 
 def subject_files(mode: Mode) -> int:
@@ -37,11 +39,13 @@ class LoopShape(LoopModels):
     """What `bench` takes too."""
 
     _: KW_ONLY
-    num_generators: Annotated[int, Option("Drafts in each round.", "N", min=1, max=MAX_GENERATORS)] = 1
-    num_reviewers_per_candidate: Annotated[int, Option("Reviews of each draft.", "N", min=0, max=MAX_REVIEWERS)] = 3
+    num_generators: Annotated[int, Option("Drafts in each round.", "N", min=1, max=MAX_GENERATORS, mcp=True)] = 1
+    num_reviewers_per_candidate: Annotated[
+        int, Option("Reviews of each draft.", "N", min=0, max=MAX_REVIEWERS, mcp=True)
+    ] = 3
     num_rounds: Rounds = 3
-    enrich: Annotated[bool, Option("Have a cheap model add a brief first.")] = True
-    early_stop: Annotated[bool, Option("Buy only what can change the result.")] = True
+    enrich: Annotated[bool, Option("Have a cheap model add a brief first.", mcp=True)] = True
+    early_stop: Annotated[bool, Option("Buy only what can change the result.", mcp=True)] = True
 
 
 class RefineRequest(LoopShape, CheckOptions, RunRequest):
@@ -67,9 +71,9 @@ class RefineRequest(LoopShape, CheckOptions, RunRequest):
 
     format_name = "refine"
 
-    mode: Annotated[Mode, Option("The kind of work.", None, "task")] = field(kw_only=True)
+    mode: Annotated[Mode, Option("The kind of work.", None, "task", mcp=True)] = field(kw_only=True)
     instruction: Annotated[
-        str | None, Option("The task; the same as TASK.", "TEXT", "task", argument=True, kind="text")
+        str | None, Option("The task; the same as TASK.", "TEXT", "task", argument=True, kind="text", mcp=True)
     ] = None
     _: KW_ONLY
     instruction_file: Annotated[File | None, Option("Read the task from a file.", "FILE", "task", kind="path")] = None

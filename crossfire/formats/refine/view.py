@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from crossfire.domain.events import Event, ReplyRejected, RunFinished, RunStarted
 from crossfire.domain.results import Review
@@ -10,6 +11,9 @@ from crossfire.formats.refine import events
 from crossfire.text.phrases import one_line
 from crossfire.views.base import File, FormatView, Line, Speech, in_file_name, json_file
 from crossfire.views.words import duration, short_model
+
+if TYPE_CHECKING:
+    from crossfire.views.html import Section
 
 META_OPTIONS = ("num_generators", "num_reviewers_per_candidate", "num_rounds", "early_stop", "early_stop_threshold")
 
@@ -86,6 +90,12 @@ def _reports(state: RunState) -> dict[str, str]:
     return {"report.html": report(state, VIEW.endings)}
 
 
+def _result(state: RunState) -> "list[Section]":
+    from crossfire.formats.refine.report import result_sections
+
+    return result_sections(state)
+
+
 # The baseline's runs share the loop's options and events, but keep no files or report of their own.
 INTERNAL_VIEW = FormatView(
     speech=_speech,
@@ -97,6 +107,7 @@ INTERNAL_VIEW = FormatView(
 VIEW: FormatView = replace(
     INTERNAL_VIEW,
     reports=_reports,
+    result=_result,
     files=_files,
     narrate=_narrate,
     endings={

@@ -19,6 +19,10 @@ Numbered = Sequence[tuple[int, CheckedFinding]]
 
 
 def report(state: RunState) -> str:
+    return html.page(state, "Review", *result_sections(state), html.section("Reviewers", _reviewers(state)))
+
+
+def result_sections(state: RunState) -> list[html.Section]:
     options = ReviewOptions.model_validate(state.spec.options)
     change, check, best = options.change, options.check, state.best
     findings = list(enumerate(best.findings, 1)) if best else []
@@ -26,16 +30,13 @@ def report(state: RunState) -> str:
     in_view = {(file.path, number) for file in change.files for hunk in file.hunks for number, _ in hunk.numbered()}
     outside = [(number, each) for number, each in findings if (each.path, each.line) not in in_view]
     inside = [entry for entry in findings if entry not in outside]
-    return html.page(
-        state,
-        "Review",
+    return [
         html.answer("Findings", _overview(options, best) if best else html.note("No reviewer has answered.")),
         html.section("The change", *(_file(file, inside, is_small) for file in change.files)),
         html.section("Outside the diff", *(_card(finding, number, quoted=True) for number, finding in outside)),
         html.section("Refuted", *(_card(finding, quoted=True) for finding in (best.refuted if best else ()))),
         html.section("The check", html.code(f"$ {check.command}\n{check.output}") if check else None),
-        html.section("Reviewers", _reviewers(state)),
-    )
+    ]
 
 
 def _overview(options: ReviewOptions, best: Result) -> html.Html:

@@ -25,10 +25,10 @@ class ReviewRequest(ChangeOptions, RunRequest):
     format_name = "review"
 
     focus: Annotated[
-        str | None, Option("What to look hardest at.", "FOCUS", "task", flag="", argument=True, kind="text")
+        str | None, Option("What to look hardest at.", "FOCUS", "task", flag="", argument=True, kind="text", mcp=True)
     ] = None
     _: KW_ONLY
-    fail_on: Annotated[Threshold | None, Option("Exit 4 for a finding of this severity or worse.")] = None
+    fail_on: Annotated[Threshold | None, Option("Exit 4 for a finding of this severity or worse.", mcp=True)] = None
     format: Annotated[Form, Option("The form of stdout and --output.")] = "markdown"
     reviewer_model: Annotated[Sequence[str], pool("reviewer")] = ()
     judge_model: Annotated[Sequence[str], pool("judge")] = ()

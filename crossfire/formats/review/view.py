@@ -1,8 +1,7 @@
 """The review, as views show it."""
 
-import shlex
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from crossfire.domain.events import Event, RunStarted
 from crossfire.domain.results import CheckedFinding, PlacedFinding
@@ -14,11 +13,20 @@ from crossfire.text.phrases import counted, one_line
 from crossfire.views.base import File, FormatView, Line, Speech, in_file_name
 from crossfire.views.words import short_model
 
+if TYPE_CHECKING:
+    from crossfire.views.html import Section
+
 
 def _reports(state: RunState) -> dict[str, str]:
     from crossfire.formats.review.report import report
 
     return {"report.html": report(state)}
+
+
+def _result(state: RunState) -> "list[Section]":
+    from crossfire.formats.review.report import result_sections
+
+    return result_sections(state)
 
 
 def _listing(findings: Sequence[PlacedFinding]) -> str:
@@ -73,8 +81,6 @@ def _summary(state: RunState) -> list[str]:
         lines.append(f"The change touches secrets, which no model was sent: {one_line(', '.join(secrets), 300)}")
     if failing := [str(n) for n, finding in enumerate(state.best.findings, 1) if fails(options, finding)]:
         lines.append(f"--fail-on {options.fail_on} is met by finding {', '.join(failing)}.")
-    if state.best.findings and state.outcome:
-        lines.append(f'To mend some: crossfire revise {shlex.quote(state.outcome.run_dir)} --feedback "Mend 1."')
     return lines
 
 
@@ -85,6 +91,7 @@ def _facts(state: RunState) -> dict[str, Any]:
 
 VIEW = FormatView(
     reports=_reports,
+    result=_result,
     files=_files,
     narrate=_narrate,
     speech=_speech,

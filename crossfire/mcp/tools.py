@@ -1,0 +1,131 @@
+"""Each tool's schema, and the request that a call may make. Both come from the fields of its request."""
+
+import hashlib
+import json
+import os
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+from crossfire import registry
+from crossfire.config.model_ids import parse_id
+from crossfire.domain.errors import UsageError
+from crossfire.request import ChangeOptions, Field, RunRequest, fields_of, without_none
+from crossfire.service.validation import validated
+from crossfire.text.phrases import printable, suggest
+from crossfire.tools.readers import is_address
+from crossfire.tools.readers.folders import is_secret_path, walk
+
+TOOLS = {
+    "run": "Get a better answer than one model gives: models draft, others review, one merges. Modes: research (cited "
+    "answer), code (with a workspace, a patch that is not applied), edit or check (the first context file), write.",
+    "review": "Three vendors' models review a git change, and a judge checks each finding. By default: what is "
+    "uncommitted, else the branch against the default branch.",
+    "debate": "Stress-test a decision: a proposer meets a challenger, and a judge writes an action plan.",
+}
+HELP = {
+    "instruction": "The task, complete: the models see nothing of your conversation.",
+    "context_files": "Files or folders that the models are shown.",
+    "diff": "A file with a unified diff.",
+    "max_cost": "USD. It can only lower the server's cap.",
+    "model": "Seat this vendor/model in every role.",
+}
+_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string"}
+_HASHED_BYTES = 20_000_000  # a larger file goes by its size and time
+
+
+def offered(tool: str) -> dict[str, Field]:
+    return {each.name: each for each in fields_of(registry.request_for(tool)) if each.option and each.option.mcp}
+
+
+def schema_of(tool: str) -> dict[str, Any]:
+    fields = offered(tool)
+    required = [name for name, each in fields.items() if each.is_required or (each.is_positional and tool != "review")]
+    properties = {name: _property(each) for name, each in fields.items()}
+    return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
+
+
+def _property(field: Field) -> dict[str, Any]:
+    assert field.option
+    hint, option = without_none(field.hint), field.option
+    kind: dict[str, Any] = {"type": _TYPES.get(hint, "string"), "minimum": option.min, "maximum": option.max}
+    if get_origin(hint) is Literal:
+        kind["enum"] = list(get_args(hint))
+    elif get_origin(hint) is Sequence:
+        kind = {"type": "array", "items": {"type": "string"}}
+    words = HELP.get(field.name, option.help.removesuffix(" Repeat it for a pool."))
+    default = None if field.is_required or field.default in ((), False) else field.default
+    return {
+        name: value for name, value in {**kind, "description": words, "default": default}.items() if value is not None
+    }
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What the user has allowed."""
+
+    root: Path
+    max_cost: float
+    verify: str | None
+    providers: Collection[str]  # those that only answer over HTTP
+
+    def request(self, tool: str, arguments: Mapping[str, Any]) -> RunRequest:
+        """Raises UsageError."""
+        fields, kind = offered(tool), registry.request_for(tool)
+        given = {name: value for name, value in arguments.items() if value is not None}
+        for name in given.keys() - fields.keys():
+            raise UsageError(f"{tool} takes no {printable(name)!r}. {suggest(name, fields)}")
+        for name in set(schema_of(tool)["required"]) - given.keys():
+            raise UsageError(f"{tool} needs {name!r}.")
+        checked = vars(validated(kind(**given), has_stdio=False))
+        given = {name: self._allowed(fields[name], checked[name]) for name in given}
+        given["max_cost"] = min(self.max_cost, given.get("max_cost", self.max_cost))
+        if issubclass(kind, ChangeOptions):
+            given = {"workspace": str(self.root), **given, "verify": self.verify}
+        elif given.get("mode") == "code" and "workspace" in given:
+            given["verify"] = self.verify
+        request = kind(**given)
+        assert isinstance(request, RunRequest)
+        return request
+
+    def _allowed(self, field: Field, value: Any) -> Any:
+        if isinstance(value, tuple):
+            return tuple(self._allowed(field, each) for each in value)
+        if field.option and field.option.kind == "path":
+            return str(self.inside(value))
+        if field.name.endswith("model") and parse_id(value.strip(), self.root).provider not in self.providers:
+            raise UsageError(f"{field.name}: a tool call cannot seat {printable(value)}. Name a vendor/model.")
+        return value
+
+    def inside(self, written: str) -> Path:
+        if is_address(written):
+            raise UsageError("A tool call cannot name an address. Save the page as a file first.")
+        path = Path(os.path.realpath(self.root / written))
+        if not path.is_relative_to(self.root):
+            raise UsageError(f"{printable(written)} lies outside {self.root}, which is all that this server may read.")
+        inner = path.relative_to(self.root)
+        if ".git" in inner.parts or is_secret_path(f"{inner.as_posix()}{'/' * path.is_dir()}"):
+            raise UsageError(f"{printable(written)} may hold a secret, and is not sent to models.")
+        if not (path.is_file() or path.is_dir()):
+            raise UsageError(f"There is no file or folder {printable(written)} in {self.root}.")
+        return path
+
+
+def fingerprint(request: RunRequest) -> str:
+    """Equal for equal calls on equal files. Blocks."""
+    digest = hashlib.sha256(json.dumps([request.format_name, vars(request)], sort_keys=True).encode())
+    diff = request.diff if isinstance(request, ChangeOptions) else None
+    for top in map(Path, filter(None, [request.workspace, diff, *request.context_files])):
+        for path in [top / entry.path for entry in walk(top) if not entry.left_out] if top.is_dir() else [top]:
+            status = path.stat()
+            content = path.read_bytes() if status.st_size < _HASHED_BYTES else b"%d" % status.st_mtime_ns
+            digest.update(b"%s\0%d\0%s" % (os.fsencode(path), status.st_size, content))
+    if isinstance(request, ChangeOptions) and not diff:  # a commit or `git add` changes no file
+        from crossfire.tools.workspace.change import from_git
+
+        change = from_git(
+            Path(request.workspace or ""), request.base, staged=request.staged, warn=lambda _: None
+        ).change
+        digest.update(change.model_dump_json().encode())
+    return digest.hexdigest()[:12]

@@ -1,0 +1,1 @@
+"""The browser UI: a thin layer on the service, with its page in static/."""

@@ -1,0 +1,62 @@
+"""Serves the UI on loopback, until it is told to end."""
+
+import secrets
+import shutil
+import socket
+import tempfile
+import threading
+import webbrowser
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from crossfire.domain.errors import CrossfireError, UsageError, describe_error
+from crossfire.service.service import Service
+from crossfire.views.words import harmless
+from crossfire.web.guard import Guard
+from crossfire.web.routes import Routes
+from crossfire.web.starting import Starter, Uploads
+
+USUAL_PORT = 8426  # the browser keeps what was typed by port
+GRACE = 5.0  # seconds for the calls under way
+
+
+def serve(port: int | None, announce: Callable[[str], object], *, opens_browser: bool) -> None:
+    """Raises UsageError."""
+    token, service = secrets.token_urlsafe(32), Service()
+    with _listener(port) as listener, tempfile.TemporaryDirectory(prefix="crossfire-uploads-") as uploads:
+        port, starter = listener.getsockname()[1], Starter(service, Uploads(Path(uploads)))
+
+        @asynccontextmanager
+        async def lifespan(app: Starlette) -> AsyncIterator[None]:
+            yield
+            await starter.close()
+            await service.wind_down(GRACE)
+            shutil.rmtree(uploads, ignore_errors=True)  # SIGTERM is raised again before any `with` can end
+
+        handlers = dict.fromkeys((CrossfireError, OSError, ValueError, LookupError, TypeError), _failure)
+        app = Starlette(routes=Routes(service, starter, port).all(), lifespan=lifespan, exception_handlers=handlers)
+        announce(address := f"http://127.0.0.1:{port}/?token={token}")
+        if opens_browser:
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        config = uvicorn.Config(Guard(app, token, port), log_level="warning", ws="none", timeout_graceful_shutdown=2)
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
+
+
+def _listener(port: int | None) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", USUAL_PORT if port is None else port))
+    except OSError as error:
+        if port is None:
+            return _listener(0)
+        raise UsageError(f"Cannot listen on port {port}: {error.strerror}. --port 0 picks a free one.") from None
+
+
+def _failure(request: Request, error: Exception) -> Response:
+    return JSONResponse({"error": harmless(describe_error(error)), "field": getattr(error, "field", "")}, 400)

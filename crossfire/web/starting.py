@@ -1,0 +1,168 @@
+"""What comes before a run: the user's uploads, its estimate, and its preparation, which may take minutes."""
+
+import asyncio
+import secrets
+from collections.abc import AsyncIterator, Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from crossfire.domain import events
+from crossfire.domain.errors import UsageError, describe_error
+from crossfire.domain.money import dollars
+from crossfire.domain.seats import OPENROUTER
+from crossfire.request import ReviseRequest, RunRequest, SessionOptions
+from crossfire.service.caller import Audience, Caller, on_a_thread
+from crossfire.service.service import Service
+from crossfire.store.history import id_of
+from crossfire.tools.readers import is_address, read_documents
+from crossfire.tools.readers.documents import printable
+from crossfire.tools.readers.extraction import MAX_FILE_BYTES, megabytes
+from crossfire.views.summary import estimate_lines
+from crossfire.views.words import short_model
+from crossfire.web.forms import JOBS, FieldError, field_at_fault, request_from
+
+Form = Mapping[str, Any]
+
+
+class Uploads:
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._paths = folder, dict[str, Path]()
+
+    async def take(self, name: str, body: AsyncIterator[bytes]) -> dict[str, Any]:
+        """It is read at once, so that what is wrong with it shows beside it. Raises FieldError."""
+        name, key, size = printable(PureWindowsPath(name).name).strip(". ")[-60:] or "file", secrets.token_hex(8), 0
+        (path := self._folder / key / name).parent.mkdir()
+        warnings: list[str] = []
+        try:
+            with path.open("wb") as file:
+                async for chunk in body:
+                    if (size := size + len(chunk)) > MAX_FILE_BYTES:
+                        raise UsageError(f"{name} is larger than the limit of {megabytes(MAX_FILE_BYTES)}.")
+                    file.write(chunk)
+            await on_a_thread(lambda: read_documents([str(path)], warn=warnings.append, say=lambda _: None))
+        except UsageError as error:
+            path.unlink()
+            raise FieldError(self.unplaced(str(error), key), "files") from None
+        self._paths[key] = path
+        return {"id": key, "name": name, "warnings": [self.unplaced(each, key) for each in warnings]}
+
+    def paths(self, files: list[Mapping[str, str]]) -> list[str]:
+        """An address stands for itself."""
+        for file in (file for file in files if file["id"] not in self._paths and not is_address(file["id"])):
+            raise FieldError(f"{file['name']} went when the server ended. Remove it, and add it again.", "files")
+        return [str(self._paths.get(file["id"], file["id"])) for file in files]
+
+    def unplaced(self, message: str, key: str) -> str:
+        return message.replace(str(self._folder / key / "_")[:-1], "")
+
+    def is_named_in(self, message: str) -> bool:
+        return str(self._folder) in message
+
+
+@dataclass
+class Ticket:
+    """One press of a button."""
+
+    task: "asyncio.Task[str]"
+    form: Form
+    said: list[events.Status | events.Notice]
+
+
+@dataclass
+class Question:
+    text: str
+    answer: "asyncio.Future[str]"
+
+
+@dataclass
+class Starter:
+    service: Service
+    uploads: Uploads
+    tickets: dict[str, Ticket] = field(default_factory=dict)
+    questions: dict[str, Question] = field(default_factory=dict)  # by run, while one waits for the user
+
+    async def estimate(self, form: Form, run: str | None) -> dict[str, Any]:
+        request, said = self._request(form, run), list[events.Event]()
+        assert isinstance(request, RunRequest | ReviseRequest)
+        try:
+            state = await self.service.estimate(request, Caller(said.append, is_attended=True))
+        except UsageError as error:
+            raise self._placed(error, form) from None
+        assert state.estimate
+        seats = [
+            [
+                line.role,
+                short_model(line.model),
+                str(line.calls),
+                "unknown" if line.likely is None else dollars(line.likely),
+            ]
+            for line in state.estimate.lines
+        ]
+        warnings = [
+            each.message
+            for each in said
+            if isinstance(each, events.Notice) and not self.uploads.is_named_in(each.message)
+        ]
+        return {
+            "words": "".join(estimate_lines(state.estimate, state)[-1:]) or "There is nothing to do, at no cost.",
+            "seats": seats,
+            "warnings": warnings,
+            "needs_key": OPENROUTER in state.spec.setup.endpoints,
+        }
+
+    def start(self, ticket: str, form: Form, run: str | None) -> None:
+        """A second press with the same ticket starts nothing."""
+
+        def attend(session: Any) -> Any:
+            return nullcontext(Audience(consult=lambda question: self._ask(id_of(session.folder.path), question)))
+
+        if ticket not in self.tickets:
+            said: list[Any] = []
+            caller = Caller(said.append, attend=attend, is_attended=True)
+            self.tickets[ticket] = Ticket(
+                asyncio.create_task(self.service.submit(self._request(form, run), caller)), form, said
+            )
+
+    def progress(self, key: str) -> dict[str, Any]:
+        """Raises what the preparation raised."""
+        if (ticket := self.tickets.get(key)) is None:
+            raise UsageError("The server was started again before this run began. Start it once more.")
+        if not ticket.task.done():
+            return {
+                "words": next((each.message for each in reversed(ticket.said) if isinstance(each, events.Status)), "")
+            }
+        if isinstance(error := ticket.task.exception(), Exception):
+            raise self._placed(error, ticket.form)
+        return {"run": id_of(Path(ticket.task.result()))}
+
+    async def close(self) -> None:
+        for ticket in self.tickets.values():
+            ticket.task.cancel()
+        await asyncio.gather(*(ticket.task for ticket in self.tickets.values()), return_exceptions=True)
+
+    async def _ask(self, run: str, text: str) -> str | None:
+        self.questions[run] = question = Question(text, asyncio.get_running_loop().create_future())
+        try:
+            return await question.answer
+        finally:
+            del self.questions[run]
+
+    def _request(self, form: Form, run: str | None) -> SessionOptions:
+        """`job` is a new run's, or else "revise" or "resume"."""
+        job, fixed = JOBS.get(form["job"]), dict[str, Any]()
+        if files := self.uploads.paths(form.get("files", [])):
+            fixed["context_files"] = files
+        fixed |= {"run": run} if not job else {"mode": job.mode} if job.mode else {}
+        return request_from(_command(form), form["values"], **fixed)
+
+    def _placed(self, error: Exception, form: Form) -> FieldError:
+        message, files = describe_error(error), form.get("files", [])
+        if self.uploads.is_named_in(message) or any(file["name"] in message for file in files):
+            return FieldError(message, "files")
+        return FieldError(message, field_at_fault(_command(form), form["values"], message))
+
+
+def _command(form: Form) -> str:
+    return job.command if (job := JOBS.get(form["job"])) else {"revise": "revise", "resume": "resume"}[form["job"]]
