@@ -1,6 +1,7 @@
 """Fills a run's seats, and connects each to its backend, with the keys that it needs."""
 
 import os
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -27,6 +28,9 @@ from crossfire.tools import search as tavily
 if TYPE_CHECKING:
     from crossfire.backends.agents import AgentBackend
 
+LISTED_FOR = 600  # seconds
+_recent: dict[tuple[str, float], Catalogue | None] = {}
+
 
 @dataclass(frozen=True)
 class Seating:
@@ -46,6 +50,10 @@ async def fill_seats(
     if not settings.dry_run and uses_openrouter(config, settings.overrides, roles=roles, mode=mode):
         openrouter_key(config.key_variable)  # a missing key is reported before any request
         live = await _live_catalogue(caller)
+    elif settings.is_preview and uses_openrouter(config, settings.overrides, roles=roles, mode=mode):
+        with suppress(UsageError):
+            openrouter_key(config.key_variable)
+            live = await _recent_catalogue(caller)
     catalogue = live or await caller.blocking(lambda: load_catalogue(config))
     _pass_on_warnings(config, caller)
     warnings: list[str] = []
@@ -65,6 +73,14 @@ async def _live_catalogue(caller: Caller) -> Catalogue | None:
     except CrossfireError as error:
         caller.warn(f"{error} Using the stored prices.")
         return None
+
+
+async def _recent_catalogue(caller: Caller) -> Catalogue | None:
+    """A form asks for an estimate at each change."""
+    if (key := (openrouter_base_url(), time.time() // LISTED_FOR)) not in _recent:
+        _recent.clear()
+        _recent[key] = await _live_catalogue(caller)
+    return _recent.get(key)
 
 
 def _pass_on_warnings(config: Settings, caller: Caller) -> None:

@@ -43,6 +43,7 @@ class RunSettings:
     timeout: float | None = None
     hedge: bool = False
     max_looks: int | None = None
+    is_preview: bool = False  # a dry run that prices a real one, so it asks for today's prices too
     loaded_config: Settings | None = None  # so that nobody is asked for consent twice
 
     @classmethod

@@ -75,7 +75,8 @@ class Service:
 
         given = replace(validated(request, has_stdio=False), dry_run=True)
         read = partial(read_request, given) if isinstance(given, RunRequest) else partial(read_revision, given)
-        return await estimate_start(*await caller.blocking(lambda: read(caller)), caller)
+        job, settings = await caller.blocking(lambda: read(caller))
+        return await estimate_start(job, replace(settings, is_preview=not request.dry_run), caller)
 
     async def revise(self, request: ReviseRequest, caller: Caller) -> RunId:
         """Starts a new run from an old one's result. The old run is only read."""

@@ -133,7 +133,7 @@ class History:
             [now, *summary[:5], row],
         )
         index.execute("insert into words (rowid, text) values (?, ?)", [row, summary.text])
-        return summary.state != state
+        return bool(summary.state != state)
 
 
 def _open() -> "sqlite3.Connection":

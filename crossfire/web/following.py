@@ -1,5 +1,6 @@
 """A run as its page shows it. Everything here is made from the run's state, so every tab sees the same."""
 
+import re
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from crossfire.views.summary import can_be_applied, outcome_lines
 from crossfire.views.words import duration, harmless
 
 STREAMED, EXCERPT = 6000, 240  # characters of a reply under way, and of one that has ended
+_NOT_IN_EXCERPTS = re.compile(r"(?m)^\W*Strengths\W*\n(?:- .*\n?)+|^>.*|^#+|\*\*|^```.*")
 
 
 class Follower:
@@ -120,7 +122,7 @@ def _described(key: str, entry: Entry, story: Story, is_live: bool) -> dict[str,
         text = prose_in(entry.said, story.data_block, is_whole=False)[-STREAMED:]
         aside += ["writing" if entry.said else "thinking" if entry.thinking else "waiting"]
     else:
-        text = one_line((entry.speech or "")[: 4 * EXCERPT].replace("#", "").replace("**", ""), EXCERPT)
+        text = one_line(_NOT_IN_EXCERPTS.sub("", (entry.speech or "")[:STREAMED]), EXCERPT)
     tools = [f"{tool.use.name} {one_line(tool.use.detail, 100)} ({tool.use.state})" for tool in entry.tools]
     shown = {
         "heading": entry.heading,

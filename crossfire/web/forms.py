@@ -77,8 +77,8 @@ LABELS = {
     "search": "Search the web",
     "base": "Compare with branch",
     "model": "Every seat",
-    "num_generators": "Drafts in each round",
-    "num_reviewers_per_candidate": "Reviews of each draft",
+    "num_generators": "Drafts",
+    "num_reviewers_per_candidate": "Reviews",
     "num_rounds": "Rounds",
 }
 # The page has its own way to each of these.
@@ -123,7 +123,7 @@ def field_at_fault(command: str, values: Mapping[str, Any], message: str) -> str
     if named := re.match(r"(\w+)(?:\[\d+\])? should|(?:Give the|The) (\w+) (?:with|in one way|is empty)", message):
         return named[1] or named[2]
     filled = {name: value for name, value in values.items() if name in fields and value and name != task}
-    for name, value in filled.items():
+    for name in filled:
         if fields[name].flag and re.search(rf"{fields[name].flag}(?![\w-])", message):
             return name
     for name, value in filled.items():
@@ -135,6 +135,17 @@ def field_at_fault(command: str, values: Mapping[str, Any], message: str) -> str
     return "workspace" if "workspace" in message else ""
 
 
+def in_labels(command: str, message: str) -> str:
+    """The page has fields where the command line has flags."""
+    labels = {each.flag: f"“{_label(each)}”" for name, each in _fields(command).items() if name not in _APART}
+    labels["--context-file"] = "“Files”"
+    return re.sub(r"(?<![\w`-])--[a-z-]+", lambda found: labels.get(found[0], found[0]), message)
+
+
+def _label(field: Field) -> str:
+    return LABELS.get(field.name, field.name.removesuffix("_model").replace("_", " ").capitalize())
+
+
 def _fields(command: str) -> dict[str, Field]:
     return {each.name: each for each in fields_of(registry.request_for(command)) if each.option}
 
@@ -144,11 +155,10 @@ def _described(field: Field, job: Job) -> dict[str, Any]:
     hint, is_seat = without_none(field.hint), field.option.section == "models"
     choices = list(get_args(hint)) if get_origin(hint) is Literal else None
     kind = "switch" if hint is bool else "list" if get_origin(hint) is Sequence else "choice" if choices else "text"
-    words = field.name.removesuffix("_model" * is_seat).replace("_", " ").capitalize()
     return {
         "name": field.name,
-        "label": LABELS.get(field.name, words),
-        "help": re.sub(r" Repeat.*", "", field.option.help),
+        "label": _label(field),
+        "help": re.sub(r" Repeat.*|`", "", field.option.help),
         "kind": kind,
         "choices": choices,
         "default": None if field.is_required or field.default == () else field.default,

@@ -30,6 +30,7 @@ def serve(port: int | None, announce: Callable[[str], object], *, opens_browser:
     """Raises UsageError."""
     token, service = secrets.token_urlsafe(32), Service()
     with _listener(port) as listener, tempfile.TemporaryDirectory(prefix="crossfire-uploads-") as uploads:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms for an ACK
         port, starter = listener.getsockname()[1], Starter(service, Uploads(Path(uploads)))
 
         @asynccontextmanager

@@ -21,7 +21,7 @@ from crossfire.tools.readers.documents import printable
 from crossfire.tools.readers.extraction import MAX_FILE_BYTES, megabytes
 from crossfire.views.summary import estimate_lines
 from crossfire.views.words import short_model
-from crossfire.web.forms import JOBS, FieldError, field_at_fault, request_from
+from crossfire.web.forms import JOBS, FieldError, field_at_fault, in_labels, request_from
 
 Form = Mapping[str, Any]
 
@@ -161,7 +161,8 @@ class Starter:
         message, files = describe_error(error), form.get("files", [])
         if self.uploads.is_named_in(message) or any(file["name"] in message for file in files):
             return FieldError(message, "files")
-        return FieldError(message, field_at_fault(_command(form), form["values"], message))
+        command = _command(form)
+        return FieldError(in_labels(command, message), field_at_fault(command, form["values"], message))
 
 
 def _command(form: Form) -> str:

@@ -6,6 +6,7 @@
 import os
 import sys
 
+import browser
 import calls
 import embedded
 import pool
@@ -21,6 +22,8 @@ MEASURES = {
     "context": starting.context,
     "first-call": starting.first_call,
     "help": starting.help_text,
+    "history": browser.history,
+    "ten-runs": browser.ten_runs,
     "embedded": embedded.embedded,
 }
 

@@ -63,6 +63,7 @@ class Service:
 
     def open_books(self, script: dict) -> None:
         self.script, self.calls, self.in_flight = script, [], 0
+        self.closed_until, self.refused = 0.0, 0
         self.turns: Counter[str] = Counter()
         self.cached: dict[tuple[str, bytes], float] = {}
 
@@ -78,7 +79,8 @@ class Service:
                     continue
                 if path == b"/script":
                     self.open_books(body)
-                data = self.listing if path == b"/models" else json.dumps(self.calls).encode()
+                books = self.refused if path == b"/refused" else self.calls
+                data = self.listing if path == b"/models" else json.dumps(books).encode()
                 writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(data), data))
         writer.close()
 
@@ -89,9 +91,21 @@ class Service:
         rng = random.Random(f"{self.script.get('seed')} {model} {self.turns[model]}")
         return self.script.get("seconds", {}).get(role, 0) * rng.lognormvariate(0, self.script.get("spread", 0))
 
+    def refuses(self, model: str, now: float) -> bool:
+        """`closed` is a model, and the seconds for which it is rate-limited from its first call on."""
+        if model != self.script.get("closed", [None])[0]:
+            return False
+        self.closed_until = self.closed_until or now + self.script["closed"][1]
+        self.refused += now < self.closed_until
+        return now < self.closed_until
+
     async def complete(self, body: dict, arrived: float, writer: asyncio.StreamWriter) -> None:
         model, parts = body["model"], parts_of(body)
         role, prompt = model.split("/")[1].split("-")[0], "".join(part["text"] for part in parts)
+        if self.refuses(model, arrived):
+            head = b"HTTP/1.1 429 Too Many Requests\r\nRetry-After: %d\r\n" % (self.closed_until - arrived + 1)
+            writer.write(head + b"Content-Length: 2\r\n\r\n{}")
+            return
         text, delay = reply_for(role, len(self.calls), prompt), self.delay_for(role, model)
         marked = max((place + 1 for place, part in enumerate(parts) if "cache_control" in part), default=0)
         prefix = "".join(part["text"] for part in parts[:marked])

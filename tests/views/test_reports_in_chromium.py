@@ -2,25 +2,19 @@
 
 import io
 import json
-import os
-import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
 from pypdf import PdfReader
 
 from crossfire import registry
 from crossfire.domain.format import format_named
 from crossfire.store.journal import read_journal
 from crossfire.views.base import view_of
+from tests.support.browser import IN_CHROMIUM, chromium
 from tests.support.server import Server
 from tests.support.stage import Stage
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = [
-    pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs chromium on PATH"),
-    pytest.mark.xdist_group("chromium"),
-]
+pytestmark = IN_CHROMIUM
 
 WITH_PAGES = [name for name in (*registry.FORMATS, *registry.INTERNAL) if name != "baseline"]
 SUBJECT = "Should the ferry run at night?"
@@ -101,9 +95,8 @@ def pages(tmp_path_factory, bait):
 
 @pytest.fixture(scope="module")
 def browser(pages):  # the runs come first: Playwright keeps this thread's event loop for itself
-    assert CHROMIUM, "CI needs chromium on PATH"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu", "--disable-quic"])
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ export async function runPage(main, id) {
   const [head, asks, outcome, work] = [h("div"), h("div"), h("div"), h("div.work")];
   const told = h("p.told", { role: "status" });
   const tell = (promise) => promise.then(({ words }) => fill(told, words), (error) => fill(told, error.message)).then(refresh);
-  const send = (line) => tell(api(`runs/${id}/send`, { line }));
+  const send = (line) => tell(api(`runs/${id}/send`, { line }).then(() => ({ words: "" }))); // the page shows what came of it
   const controls = steering(id, send);
   const shown = new Map(); // by version
   let resultVersion, lastAsks, lastHead, turn = Promise.resolve();
@@ -64,7 +64,7 @@ function heading(run) {
 function steering(id, send) {
   const [draft, save] = remembered(`guidance-${id}`, { text: "" });
   const target = h("select", { "aria-label": "For whom" });
-  const words = h("input", { "aria-label": "Guidance", placeholder: "Guidance for their next turn", value: draft.text });
+  const words = h("input", { "aria-label": "Guidance", placeholder: "Guidance", value: draft.text });
   const keep = () => ((draft.text = words.value), save());
   const guide = () => words.value.trim() && api(`runs/${id}/send`, { line: `inject ${target.value} ${words.value}` })
     .then(() => ((words.value = ""), keep()), (error) => (words.setCustomValidity(error.message), words.reportValidity()));
@@ -93,7 +93,7 @@ function questions(run, id, send) {
   ];
 }
 
-const lines = (listed) => listed.map(([tone, text]) => h(`p.line.${tone}`, text));
+const lines = (listed) => listed.map(([tone, text]) => h(`p.line.${tone}.${/\S {2}/.test(text) ? "columns" : ""}`, text));
 
 function entry(each, id) {
   if (each.round) return h("h3", `Round ${each.round}`);
