@@ -13,7 +13,7 @@ case $* in
   --local)
     ensure_venv dev local
     # An extra that does not import would skip its tests, and the run would pass.
-    "$venv/bin/python" -c 'import gguf, huggingface_hub, llama_cpp, ml_dtypes, safetensors'
+    "$venv/bin/python" -c 'import gguf, huggingface_hub, ml_dtypes, safetensors, xllamacpp'
     ;;
   *) fail "Usage: scripts/check-all.sh [--local]" ;;
 esac

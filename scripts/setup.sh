@@ -52,7 +52,7 @@ make_venv() {
   touch "$made"
 }
 
-# Runs an installer, with a line each minute so that a long compile does not look like a hang.
+# Runs an installer, with a line each minute so that a slow download does not look like a hang.
 with_heartbeat() {
   "$venv/bin/python" - "$@" <<'PYTHON'
 import itertools, subprocess, sys
@@ -75,10 +75,6 @@ install_project() {
   extras=$(echo "$* $earlier" | tr ' ' '\n' | sort -u | xargs)
   target=.${extras:+[${extras// /,}]}
   say "Installing Crossfire${extras:+ (with: $extras)} into $venv"
-  if [[ " $extras " == *" local "* ]] && ! compgen -G "$venv/lib/python*/site-packages/llama_cpp" >/dev/null; then
-    say "llama-cpp-python is compiled on its first install, which needs a C++ compiler and takes about 8 minutes"
-    say "on two cores. The installer's cache keeps the result."
-  fi
   if has_uv; then
     installer=(uv pip install --python "$venv/bin/python")
   else
@@ -86,8 +82,13 @@ install_project() {
   fi
   # An extra whose install fails is not remembered: it must not hold up later runs that can do without it.
   echo "unfinished $earlier" >"$stamp"
-  with_heartbeat "${installer[@]}" --quiet --constraint constraints.txt --editable "$target" || status=$?
+  with_heartbeat "${installer[@]}" --quiet --only-binary xllamacpp --constraint constraints.txt --editable "$target" ||
+    status=$?
   ((status != 130)) || exit 130
+  if ((status != 0)) && [[ " $* " == *" local "* ]]; then
+    say "The embedded model is prebuilt for Linux with glibc, macOS 13 or later, and Windows on x86-64."
+    say "Elsewhere, run a model with Ollama, and seat it with -m ollama:MODEL in place of --local."
+  fi
   ((status == 0)) || fail "The install failed; the installer's message is above. Run the same command to try again."
   echo "$(checksum) $extras" >"$stamp"
 }

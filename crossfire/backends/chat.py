@@ -222,13 +222,19 @@ def _read_usage(usage: Any) -> Usage | None:
 class ChatBackend:
     """Holds one server's key, in clients that talk to no other server."""
 
-    def __init__(self, endpoint: Endpoint, key: str | None, payload: Callable[[ModelCall], dict[str, Any]]) -> None:
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        key: str | None,
+        payload: Callable[[ModelCall], dict[str, Any]],
+        headers: Mapping[str, str] | None = None,
+    ) -> None:
         self._endpoint, self._key, self._payload = endpoint, key, payload
         self._url = url_under(endpoint.base_url, "chat/completions")
-        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        sent = dict(headers or {}) | ({"Authorization": f"Bearer {key}"} if key else {})
         if key and "?api-version=" in self._url:  # Azure's classic addresses look for it here
-            headers["api-key"] = key
-        self._clients = ClientPool(lambda: client_for(self._url, headers, connect=CONNECT_SECONDS))
+            sent["api-key"] = key
+        self._clients = ClientPool(lambda: client_for(self._url, sent, connect=CONNECT_SECONDS))
 
     async def complete(self, request: ModelCall, on_delta: OnDelta) -> Completion:
         try:

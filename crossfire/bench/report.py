@@ -8,7 +8,8 @@ from crossfire.bench.scores import ARMS, BASELINES, LABELS, Arm, Baseline, Effor
 from crossfire.domain.money import dollars
 from crossfire.domain.record import Record
 from crossfire.text.phrases import counted
-from crossfire.views.words import columns, duration
+from crossfire.views.tables import ENDLESS, columns
+from crossfire.views.words import duration
 
 LEVEL = 0.05
 Interval = tuple[float, float]
@@ -78,11 +79,11 @@ class Report(Record):
         comparisons = {name: _compare(scores, name) for name in BASELINES}
         return cls(tasks=tasks, arms=arms, comparisons=comparisons, scores=tuple(scores))
 
-    def lines(self) -> list[str]:
+    def lines(self, width: int = ENDLESS) -> list[str]:
         done = len(self.scores)
         heading = counted(done, "task") if done == self.tasks else f"{done} of {counted(self.tasks, 'task')}"
         findings = [line for name in BASELINES for line in self._against(name)]
-        return [heading, "", *self._table(), "", *findings, *self._notes()]
+        return [heading, "", *self._table(width), "", *findings, *self._notes()]
 
     def finding(self, name: Baseline) -> str:
         comparison, rival = self.comparisons[name], RIVALS[name]
@@ -93,14 +94,14 @@ class Report(Record):
             return f"The loop beat {rival}."
         return f"The loop is ahead of {rival}, but by no more than chance could give."
 
-    def _table(self) -> list[str]:
+    def _table(self, width: int) -> list[str]:
         checked = self.arms["loop"].passes is not None
         rows = [["", *["Passes", "95% interval"] * checked, "Calls", "Tokens", "Cost", "Time"]]
         for arm, total in self.arms.items():
             passes, effort = [str(total.passes), total.passes.range] if total.passes else [], total.effort
             figures = [f"{effort.calls:,}", f"{effort.tokens:,}", price(effort), duration(effort.seconds)]
             rows.append([LABELS[arm], *passes, *figures])
-        return columns(rows, left=1)
+        return columns(rows, 1, width)
 
     def _against(self, name: Baseline) -> list[str]:
         versus = self.comparisons[name]

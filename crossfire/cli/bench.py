@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import sys
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -31,7 +32,8 @@ from crossfire.service.service import Service
 from crossfire.service.session import Session
 from crossfire.text.phrases import counted
 from crossfire.tools.readers import read_documents
-from crossfire.views.words import columns, harmless
+from crossfire.views.tables import columns, width_of
+from crossfire.views.words import harmless
 
 # What a bench's folder stores and compares. A name that is added here must not bar an older bench's resume.
 SHAPE = ("num_generators", "num_reviewers_per_candidate", "num_rounds", "enrich", "early_stop", "final_pick")
@@ -103,7 +105,7 @@ def _conclude(measured: Measured, folder: Path, *, as_json: bool) -> int:
         click.echo(json.dumps(data | {"report": report and report.model_dump(mode="json")}))
     elif report:
         _say("")
-        click.echo("\n".join(report.lines()))
+        click.echo("\n".join(report.lines(width_of(sys.stdout))))
     if report:
         _say(f"Plot: {folder / PLOT}")
     if halt:
@@ -123,7 +125,7 @@ def _print_estimate(parts: Mapping[str, Estimate], tasks: int, request: BenchReq
         for name, part in {**parts, "In all": total}.items()
     ]
     lines = [f"Estimate for {counted(tasks, 'task')}; no request was made.", ""]
-    lines += columns([["", "Approved at once", "Likely", "Upper bound"], *rows], left=1)
+    lines += columns([["", "Approved at once", "Likely", "Upper bound"], *rows], 1, width_of(sys.stdout))
     if total.unknown:
         lines.append(f"Left out, as no price is known: {', '.join(total.unknown)}.")
     if request.max_cost is not None and request.max_cost < total.likely:

@@ -64,8 +64,10 @@ def _write_starter() -> None:
 def validate_config(config: str | None) -> None:
     """Check the config for every mode and format, and show the seats that it gives. Makes no request."""
     import shlex
+    import sys
     from pathlib import Path
 
+    from crossfire.cli.model_tables import seat_lines, without_repeated_spares
     from crossfire.cli.streams import consent_prompt
     from crossfire.config.catalogue import load_catalogue
     from crossfire.config.choosing import Overrides
@@ -73,9 +75,9 @@ def validate_config(config: str | None) -> None:
     from crossfire.config.roles import ROLES as LOOP_ROLES
     from crossfire.config.seats import build_setup
     from crossfire.config.settings import load_settings
-    from crossfire.config.tables import seat_lines, without_repeated_spares
     from crossfire.service.inputs import configured_roles
     from crossfire.text.phrases import printable
+    from crossfire.views.tables import width_of
 
     settings = load_settings(Path(config) if config else None, consent=consent_prompt())
     catalogue = load_catalogue(settings)
@@ -97,7 +99,7 @@ def validate_config(config: str | None) -> None:
     modes_by_table: dict[str, list[str]] = {}
     for mode, setup in setups.items():
         roster = setup.roster if mode in MODES else without_repeated_spares(setup.roster)
-        modes_by_table.setdefault("\n  ".join(seat_lines(roster)), []).append(mode)
+        modes_by_table.setdefault("\n  ".join(seat_lines(roster, width_of(sys.stdout) - 2)), []).append(mode)
     for table, modes in modes_by_table.items():
         click.echo(f"\nSeats for {', '.join(modes)}:\n  {table}")
 
@@ -163,10 +165,11 @@ def models(word: str, config: str | None) -> None:
     import sys
     from pathlib import Path
 
+    from crossfire.cli.model_tables import model_lines
     from crossfire.config.catalogue import load_catalogue
     from crossfire.config.settings import Settings, project_config
-    from crossfire.config.tables import model_lines
     from crossfire.domain.errors import CrossfireError
+    from crossfire.views.tables import width_of
 
     # The config is not read: a broken one is a reason to look an id up.
     settings = Settings(layers=(), path=project_config(Path(config) if config else None))
@@ -179,7 +182,7 @@ def models(word: str, config: str | None) -> None:
         match = catalogue.nearest(wanted)
         hint = f"The nearest is {match}." if match else "`crossfire prices` refreshes the list."
         raise CrossfireError(f"No model's id holds {word!r}. {hint}")
-    heading, *rows = model_lines(found)
+    heading, *rows = model_lines(found, width_of(sys.stdout))
     if sys.stdout.isatty():
         rows = [heading, *rows, f"\nAs of {catalogue.fetched_at:%Y-%m-%d}; `crossfire prices` refreshes the list."]
     click.echo("\n".join(rows))
@@ -228,15 +231,17 @@ def _complete(ctx: click.Context, param: click.Parameter, begun: str) -> list[st
 @click.argument("topic", required=False, shell_complete=_complete)
 def docs(topic: str | None) -> None:
     """Print the manual's page on TOPIC, or list the topics."""
+    import sys
+
     from crossfire.cli.displays import print_text
     from crossfire.domain.errors import UsageError
     from crossfire.text.phrases import suggest
-    from crossfire.views.words import columns
+    from crossfire.views.tables import columns, width_of
 
     pages = _pages()
     if topic is None:
         rows = [[name, path.read_text("utf-8").split("\n")[0].lstrip("# ")] for name, path in pages.items()]
-        click.echo("\n".join(columns(rows, left=2)))
+        click.echo("\n".join(columns(rows, 2, width_of(sys.stdout))))
     elif page := pages.get(topic.lower().removesuffix(".md")):
         print_text(page.read_text("utf-8"))
     else:

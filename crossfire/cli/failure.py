@@ -4,11 +4,10 @@ import json
 import os
 import sys
 from collections.abc import Sequence
-from difflib import get_close_matches
 
 import click
 
-from crossfire.cli import COMMANDS
+from crossfire.cli.hints import explained
 from crossfire.cli.streams import shares_one_pipe
 from crossfire.domain.errors import CrossfireError, describe_error
 from crossfire.views.words import harmless
@@ -18,7 +17,7 @@ def report_failure(error: Exception | KeyboardInterrupt, arguments: Sequence[str
     """Returns the exit code."""
     if os.environ.get("CROSSFIRE_TRACEBACK"):
         raise error
-    message, code = _describe(error)
+    message, code = _describe(error, arguments)
     verbose = "-v" in arguments or "--verbose" in arguments
     if verbose:
         from crossfire.views.log import log_entry
@@ -43,17 +42,12 @@ def report_failure(error: Exception | KeyboardInterrupt, arguments: Sequence[str
     return code
 
 
-def _describe(error: Exception | KeyboardInterrupt) -> tuple[str, int]:
+def _describe(error: Exception | KeyboardInterrupt, arguments: Sequence[str]) -> tuple[str, int]:
     # Python 3.11 wraps a Ctrl-C that comes while a class is being made.
     if isinstance(error, click.Abort | KeyboardInterrupt) or isinstance(error.__cause__, KeyboardInterrupt):
         return "Interrupted.", 130
     if isinstance(error, click.UsageError):
-        message = " ".join(error.format_message().split())
-        if message.startswith("No such command") and (near := get_close_matches(message.split("'")[1], COMMANDS, 1)):
-            message += f" Did you mean '{near[0]}'?"
-        if message.startswith("Got unexpected extra argument") and error.ctx:
-            takes_topic = any(parameter.name == "topic" for parameter in error.ctx.command.params)
-            message += ". Give the topic with --topic." if takes_topic else ". Put text of several words in quotes."
+        message = explained(error, arguments)
         return f"{message}\nSee `{error.ctx.command_path if error.ctx else 'crossfire'} --help`.", 2
     if isinstance(error, click.ClickException):
         return error.format_message(), error.exit_code

@@ -16,6 +16,7 @@ from crossfire.cli.streams import can_ask
 from crossfire.config.catalogue import load_catalogue
 from crossfire.config.choosing import LOCAL_MODEL, Overrides
 from crossfire.config.editing import update_config
+from crossfire.config.keys import openrouter_key
 from crossfire.config.seats import build_setup
 from crossfire.config.settings import CONFIG_NAME, Settings, load_own_settings
 from crossfire.domain.errors import UsageError
@@ -42,6 +43,7 @@ _PUNCTUATION = re.compile(r"""(?:['’]s|[,;:!?)\]}"'”’…。，？]|(?<=[^.
 _ESCAPE = re.compile(r"(?<!\S)\\@")
 
 NEW_ROLE = "new"
+NO_KEY = "There is no OpenRouter key, so hosted models cannot answer."
 Offer = tuple[str, str]  # a choice, and a few words about it
 
 
@@ -86,8 +88,13 @@ def _existing(name: str) -> str:
 
 def first_table(warn: Callable[[str], None]) -> dict[str, Any]:
     """Before a run, which goes ahead even if the answers cannot be saved."""
+    wizard = Wizard(load_own_settings())
+    if wizard.no_key:
+        _say(NO_KEY)
+        if not click.confirm("Set up a table of local models or agent programs instead", err=True):
+            raise wizard.no_key
     _say("You have no saved table yet. These few questions set one up; Enter takes the suggestion in brackets.")
-    answers = Wizard(load_own_settings()).ask()
+    answers = wizard.ask()
     try:
         _save(answers)
     except UsageError as error:
@@ -98,8 +105,10 @@ def first_table(warn: Callable[[str], None]) -> dict[str, Any]:
 def set_up_again() -> None:
     if not can_ask():
         raise UsageError(f"`init roundtable` needs a terminal. Without one, write [roundtable] in {_destination()}.")
+    if (wizard := Wizard(load_own_settings())).no_key:
+        _say(f"{NO_KEY} `crossfire login` gets one.")
     _say("Set up your roundtable. Enter takes the suggestion in brackets; Ctrl-C leaves everything as it was.")
-    _save(Wizard(load_own_settings()).ask())
+    _save(wizard.ask())
 
 
 def seats_on_offer(settings: Settings) -> Iterator[Offer]:
@@ -120,6 +129,19 @@ class Wizard:
         self._seats = dict(seats_on_offer(settings))
         self._roles = options.ROLES | self._saved.get("custom_roles", {})
         self._new_roles: dict[str, str] = {}
+        self.no_key: UsageError | None = None
+        if any(map(_is_hosted, self._seats)):
+            try:
+                openrouter_key(settings.key_variable)
+            except UsageError as error:
+                self.no_key = error
+
+    def _suggested(self, kind: str) -> list[str]:
+        """With no key, programs come before the small model."""
+        pool = _pool(self._settings, kind)
+        if self.no_key and all(map(_is_hosted, pool)):
+            return [seat for seat in self._seats if seat != LOCAL_MODEL and not _is_hosted(seat)] or [LOCAL_MODEL]
+        return pool
 
     def ask(self) -> dict[str, Any]:
         """The answers, as [roundtable] holds them."""
@@ -131,7 +153,7 @@ class Wizard:
         specs = [*before, *[options.ActorSpec()] * size][:size]
         actors = [self._actor(place, spec) for place, spec in enumerate(specs)]
         only_programs = all(actor["model"].partition(":")[0] in self._settings.programs for actor in actors)
-        usual = actors[0]["model"] if only_programs else _pool(self._settings, "roundtable.leader")[0]
+        usual = actors[0]["model"] if only_programs else self._suggested("roundtable.leader")[0]
         suggested = saved.get("leader", {}).get("model") or usual
         leader = _ask("\nThe leader's model", suggested, self._seat)
         limit = _number("The most questions in a run", saved.get("limit", options.DEFAULT_LIMIT), options.MAX_LIMIT)
@@ -140,7 +162,7 @@ class Wizard:
         return answers | ({"custom_roles": saved.get("custom_roles", {}) | self._new_roles} if self._new_roles else {})
 
     def _actor(self, place: int, spec: options.ActorSpec) -> dict[str, str]:
-        pool = _pool(self._settings, "roundtable.actor")
+        pool = self._suggested("roundtable.actor")
         model = _ask(f"\nParticipant {place + 1}, model", spec.model or pool[place % len(pool)], self._seat)
         role = _ask(f"Participant {place + 1}, role", spec.role, self._role)
         return {"model": model, "role": role if role in self._roles else self._write_role()}
@@ -177,6 +199,10 @@ class Wizard:
 def _pool(settings: Settings, kind: str) -> list[str]:
     source = settings.role(kind, None)
     return [short_model(name) for name in source.table.names] if source else []
+
+
+def _is_hosted(seat: str) -> bool:
+    return "/" in seat.partition(":")[0]
 
 
 def _picked(typed: str, choices: Sequence[str]) -> str:

@@ -14,10 +14,10 @@ T = TypeVar("T")
 
 
 @click.command("status")
-@click.argument("run")
+@click.argument("run", default="last")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def status(run: str, as_json: bool) -> None:
-    """Show how the run in the folder RUN, or `last`, stands. It may be live, stopped or finished."""
+    """Show how the run in the folder RUN, or else the last one, stands. It may be live, stopped or finished."""
     import json
 
     from crossfire.cli.streams import program_name
@@ -34,10 +34,13 @@ def status(run: str, as_json: bool) -> None:
 @click.option("--all", "everywhere", is_flag=True, help="Those of every folder in which you have made runs.")
 def runs(everywhere: bool) -> None:
     """List the runs under runs/, the newest last."""
+    import sys
+
     from crossfire.domain.files import runs_dir
     from crossfire.domain.money import dollars
     from crossfire.text.phrases import one_line
-    from crossfire.views.words import columns, harmless
+    from crossfire.views.tables import width_of, with_prose
+    from crossfire.views.words import harmless
 
     rows = [["Run", "Kind", "State", "Cost", "Task"]]
     if everywhere:
@@ -47,15 +50,15 @@ def runs(everywhere: bool) -> None:
         for path, status in _served(lambda service: service.list()).items():
             rows.append(status.row() if status else [str(path), "", "unreadable", "", ""])
     if rows[1:]:
-        click.echo(harmless("\n".join(columns(rows, left=len(rows[0])))))
+        click.echo(harmless("\n".join(with_prose(rows, width_of(sys.stdout)))))
     else:
         click.echo(f"There are no runs in {runs_dir().absolute()}.", err=True)
 
 
 @click.command("report")
-@click.argument("run")
+@click.argument("run", default="last")
 def report(run: str) -> None:
-    """Write the reports of the run in the folder RUN, or `last`, and print their paths.
+    """Write the reports of the run in the folder RUN, or else the last one, and print their paths.
 
     The run may be live, stopped or finished. No model is called.
     """
@@ -84,11 +87,11 @@ def report(run: str) -> None:
 
 
 @click.command("replay")
-@click.argument("run")
+@click.argument("run", default="last")
 @click.option("--speed", type=click.FloatRange(min=0, min_open=True), default=1.0, metavar="N", help="Times as fast.")
 @click.option("--from-round", type=click.IntRange(min=1), metavar="N", help="Skip the rounds before this one.")
 def replay(run: str, speed: float, from_round: int | None, headless: bool | None) -> int:
-    """Play back the run in the folder RUN, or `last`: what each model said, at the pace at which it said it."""
+    """Play back the run in the folder RUN, or else the last one: what each model said, at its own pace."""
     import math
 
     from crossfire.cli.playback import play_back

@@ -216,7 +216,7 @@ def make_seat(
         max_output = min(max_output, max(1, window // 2))
 
     temperatures = (wanted.temperature, temperature, role.embedded_temperature if embedded else role.temperature)
-    effort = None if embedded else _effort(wanted.effort, facts)
+    effort = _effort(wanted.effort, facts)
     return Seat(
         id=written,
         provider=model.provider,

@@ -329,6 +329,11 @@ def _read_toml(path: Path, warn: Callable[[str], None] | None) -> dict[str, Any]
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         problem = f"is not valid TOML: {_with_line_and_hint(str(error), text)}"
+        if path.suffix.lower() in (".json", ".yaml", ".yml") or text.lstrip().startswith("{"):
+            problem = (
+                "is JSON or YAML, and a config is TOML. `crossfire init` writes a crossfire.toml, and "
+                "`crossfire docs coming-from` says where each key goes."
+            )
     except RecursionError:
         problem = "is nested too deeply."
     except ValueError as error:

@@ -116,6 +116,7 @@ class Format(Generic[Options]):
     optional_roles: tuple[str, ...] = ()  # a run is worth starting even if the task does not fit these
     with_inputs: Callable[[Options, Sequence[Document], WorkspaceSpec | None], Options] | None = None
     groups: Callable[[Options], Mapping[str, tuple[str, ...]]] = lambda options: {}  # more targets for `inject`
+    seat_names: Callable[[Options], Mapping[str, str]] | None = None  # for readers, where a role is only an id
     # By phase: the `reason` of `run_failed` when no model is left there, if it is not the usual one.
     failure_reasons: Mapping[str, str] = field(default_factory=dict)
     # By the `reason` of a compression: what the format calls the shortened parts, if not "turns".

@@ -6,6 +6,7 @@ from crossfire.domain.record import Record
 OPENROUTER = "openrouter"
 EMBEDDED = "local"
 PROGRAM_VENDORS = {"claude": "anthropic", "codex": "openai", "gemini": "google", "cursor": "cursor"}
+EMBEDDED_SLOTS = 4  # calls that it works on together
 SMALL_WINDOW = 8192
 
 HOST_MARGIN = 1.15  # the listed price is one host's; others, such as regional ones, ask a little more
@@ -85,7 +86,7 @@ class Seat(Record):
 
     @property
     def is_in_process(self) -> bool:
-        """Its model is loaded before the run, and takes one call at a time."""
+        """Its model is loaded before the run, and takes a few calls at a time."""
         return self.provider == EMBEDDED
 
     @property
@@ -101,7 +102,7 @@ class Seat(Record):
     @property
     def may_cut_prompts(self) -> bool:
         """Its server may drop what does not fit its own window and say nothing, as Ollama does."""
-        return self.provider != OPENROUTER and not self.agent
+        return self.provider not in (OPENROUTER, EMBEDDED) and not self.agent
 
     @property
     def caches_prompts(self) -> bool:

@@ -1,8 +1,10 @@
 """The fold from a journal's events to the state of its run."""
 
 from collections import Counter
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeVar
 
 from crossfire.domain import events
@@ -11,7 +13,7 @@ from crossfire.domain.commands import Guidance, Steering
 from crossfire.domain.errors import Stop, UsageError
 from crossfire.domain.events import Event
 from crossfire.domain.evidence import query_key
-from crossfire.domain.format import format_named
+from crossfire.domain.format import format_named, options_of
 from crossfire.domain.money import ROUNDING, Charge, Cost, dollars
 from crossfire.domain.results import Result, SearchHit
 from crossfire.domain.sources import Sources
@@ -49,6 +51,8 @@ class RunState:
         self.notes: set[str] = set()
         self.benched: set[str] = set()
         self.troubles: Counter[str] = Counter()
+        self._failures: list[events.ModelDropped] = []  # of the latest phase that had any
+        self._to_overcome: list[events.ModelDropped] = []  # those that stopped the run
         self.context_cuts: dict[str, tuple[int, int]] = {}  # by role: the fewest tokens shown, and of how many
         self.round = 0
         self.rounds_finished = 0
@@ -116,19 +120,29 @@ class RunState:
     def last(self, kind: type[E]) -> E | None:
         return next((event for event in reversed(self.events) if isinstance(event, kind)), None)
 
+    def name_of(self, role: str) -> str:
+        return self._seat_names.get(role, role)
+
+    @cached_property
+    def _seat_names(self) -> Mapping[str, str]:
+        with suppress(UsageError, ValueError):  # a run of a later version can still be read
+            if names := format_named(self.spec.format).seat_names:
+                return names(options_of(self.spec))
+        return {}
+
     def describe_trouble(self, event: Event) -> str | None:
         """A line for the summary, if the event may have made the result worse."""
         match event:
             case events.ModelDropped():
                 fate = "was lost for the run" if event.benched else "failed"
-                return f"The {event.role} {event.model} {fate}: {event.detail}"
+                return f"The {self.name_of(event.role)} {event.model} {fate}: {event.detail}"
             case events.SearchFailure():
                 return f"A {'page could not be read' if event.is_fetch else 'search failed'}: {event.error}"
             case events.CompressionApplied(reason="candidate_truncation" | "review_truncation"):
                 what = "turns"
                 with suppress(UsageError):  # a run of a later version's format can still be read
                     what = format_named(self.spec.format).shortened_parts.get(event.reason, what)
-                return f"The {event.role} {event.model} was shown shortened {what}, to fit its window."
+                return f"The {self.name_of(event.role)} {event.model} was shown shortened {what}, to fit its window."
             case events.Notice(degraded=True):
                 return event.message
         return event.degradation
@@ -143,10 +157,23 @@ class RunState:
             self.notes.add(event.note)
         if trouble := self.describe_trouble(event):
             self.troubles[trouble] += 1
+        self._apply_to_failures(event)
         self._apply_to_work(event)
         self._apply_to_run(event)
         self._apply_to_sources(event)
         self._apply_to_steering(event)
+
+    def _apply_to_failures(self, event: Event) -> None:
+        """Failures that stopped a run did its result no harm, once a resume has got past them."""
+        match event:
+            case events.ModelDropped():
+                same = [each for each in self._failures if (each.round, each.phase) == (event.round, event.phase)]
+                self._failures = [*same, event]
+            case events.RunFinished(stop_reason=Stop.NO_MODEL):
+                self._to_overcome, self._failures = self._to_overcome + self._failures, []
+            case events.StepFinished() if self._to_overcome and event.key in self.replies:
+                self.troubles -= Counter(filter(None, map(self.describe_trouble, self._to_overcome)))
+                self._to_overcome = []
 
     def _apply_to_work(self, event: Event) -> None:
         match event:

@@ -7,7 +7,7 @@ from crossfire.domain import events
 from crossfire.domain.calls import Completion, Fault, ModelCall, Thought, Trouble, Usage
 from crossfire.domain.money import Charge
 from crossfire.domain.ports import Backend
-from crossfire.domain.seats import FREE, Seat
+from crossfire.domain.seats import EMBEDDED_SLOTS, FREE, Seat
 from crossfire.engine.budget import Budget
 from crossfire.engine.caching import CacheMarks
 from crossfire.engine.control import Control
@@ -122,9 +122,9 @@ class Attempts:
         return reply
 
     def _patience(self, seat: Seat) -> float:
-        return self._recorder.state.spec.setup.limits.http_timeout or (
-            LONG_PATIENCE if seat.is_slow_to_start else PATIENCE
-        )
+        usual = LONG_PATIENCE if seat.is_slow_to_start else PATIENCE
+        in_line = EMBEDDED_SLOTS if seat.is_in_process else 1  # the calls ahead of it use the same cores
+        return self._recorder.state.spec.setup.limits.http_timeout or usual * in_line
 
 
 def _charge(request: ModelCall, usage: Usage | None, output: str, guess: float) -> Charge:

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Hashable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from crossfire.domain.seats import Seat
+from crossfire.domain.seats import EMBEDDED_SLOTS, Seat
 from crossfire.domain.spec import Setup
 from crossfire.engine.control import Control
 
@@ -98,7 +98,7 @@ class RateLimits:
         limit.closed_until = max(limit.closed_until, self._control.now() + seconds)
 
     def _account(self, seat: Seat) -> Limit:
-        return self._shared.limits.setdefault(self._key(seat), Limit(1) if seat.is_in_process else Limit())
+        return self._shared.limits.setdefault(self._key(seat), Limit(EMBEDDED_SLOTS) if seat.is_in_process else Limit())
 
     def _model(self, seat: Seat) -> Limit:
         return self._shared.limits.setdefault((self._key(seat), seat.model), Limit())

@@ -124,8 +124,9 @@ def _load_embedded(setup: Setup, caller: Caller) -> tuple[Backend, Setup]:
     from crossfire.backends.embedded import EmbeddedBackend
 
     backend = EmbeddedBackend(caller.say)
+    fitted = iter(backend.prepare([seat for pool in setup.roster.values() for seat in pool if seat.is_in_process]))
     roster = {
-        role: tuple(backend.prepare(seat) if seat.is_in_process else seat for seat in pool)
+        role: tuple(next(fitted) if seat.is_in_process else seat for seat in pool)
         for role, pool in setup.roster.items()
     }
     return backend, setup.model_copy(update={"roster": roster})

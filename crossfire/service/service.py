@@ -238,7 +238,8 @@ def _summarized(path: Path) -> Summary:
 
 def _read(folder: RunFolder) -> RunStatus:
     is_live = folder.is_live  # asked first, so that a run which ends meanwhile is not taken for dead
-    return RunStatus(folder.path, read_journal(folder.journal)[1], is_live)
+    unread = tuple(command for _, command in Inbox(folder.path).waiting())
+    return RunStatus(folder.path, read_journal(folder.journal)[1], is_live, unread)
 
 
 def _status(folder: RunFolder) -> RunStatus:

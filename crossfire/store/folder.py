@@ -212,13 +212,18 @@ class Inbox:
         write_atomically(path, command.model_dump_json())
         return path
 
-    def collect(self) -> Iterator[tuple[str, Command]]:
-        """The oldest first, each with a name of its own. A file is deleted only after its command has been taken."""
+    def waiting(self) -> Iterator[tuple[Path, Command]]:
+        """The oldest first."""
         for path in [] if self._folder.is_symlink() else sorted(self._folder.glob("*.json")):
             try:
                 command = Command.model_validate_json(path.read_bytes())
             except (OSError, ValueError):
                 continue
+            yield path, command
+
+    def collect(self) -> Iterator[tuple[str, Command]]:
+        """Each with a name of its own. A file is deleted only after its command has been taken."""
+        for path, command in self.waiting():
             yield path.stem, command
             with suppress(OSError):
                 path.unlink()

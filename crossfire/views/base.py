@@ -56,6 +56,7 @@ class FormatView:
     summary: Callable[[RunState], list[str]] = lambda state: []  # for the closing summary and `status`
     facts: Callable[[RunState], Mapping[str, Any]] = lambda state: {}  # for `status --json`
     gauge: Callable[[RunState], str] = lambda state: ""  # a few words on how the run stands, for a live display
+    round_limit: Callable[[RunState], int | None] = lambda state: None  # before any `extend`
     endings: Mapping[str, str] = field(default_factory=dict)  # why it ended, in words, by `Result.ending`
     announced: tuple[str, ...] = ()  # the reports whose paths the closing summary gives
     convergence: Callable[[RunState], float | None] = lambda state: None  # from 0 to 1, for a bar beside the gauge

@@ -61,7 +61,8 @@ class Narrator:
         if isinstance(event, events.ApprovalSettled):
             why = ANSWERED_BY.get(event.by, "")
             return [("dim", f"Request {event.number} was {'allowed' if event.allowed else 'denied'}{why}.")]
-        asked = f"Request {event.number}, from the {event.role}: {event.approval.tool} {event.approval.detail}"
+        who, what = state.name_of(event.role), f"{event.approval.tool} {event.approval.detail}"
+        asked = f"Request {event.number}, from the {who}: {what}"
         how = f"To answer from another terminal: {self._program} send RUN approve {event.number} (or deny)"
         return [("warning", asked), ("dim", how)]
 

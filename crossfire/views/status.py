@@ -1,18 +1,21 @@
 """A run at a glance, whether it is live, stopped or finished."""
 
 import shlex
+import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from crossfire.domain.commands import Command
 from crossfire.domain.money import Cost, dollars
 from crossfire.domain.state import RunState
 from crossfire.text.phrases import counted, one_line
 from crossfire.views.base import view_of
 from crossfire.views.narration import stage_of
 from crossfire.views.summary import cost_line, summary_lines
-from crossfire.views.words import columns, duration, short_model
+from crossfire.views.tables import columns, width_of
+from crossfire.views.words import duration, short_model
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,7 @@ class RunStatus:
     folder: Path
     state: RunState
     is_live: bool
+    unread: tuple[Command, ...] = ()  # sent while the run was stopped or busy
 
     @property
     def word(self) -> str:
@@ -45,6 +49,10 @@ class RunStatus:
             "started": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(state.started_at)),
             "seconds": round(state.seconds, 1),
             "rounds": state.rounds_finished,
+            "round_limit": self._round_limit,
+            "max_cost": state.spec.setup.limits.max_cost,
+            "cap_left": self._cap_left,
+            "guidance_waiting": self._guidance,
             "models": {role: [seat.id for seat in pool] for role, pool in state.spec.setup.roster.items()},
             "result": best.text if best else None,
             "files": list(best.trial.files) if best and best.trial else [],
@@ -62,14 +70,15 @@ class RunStatus:
 
     def lines(self, program: str) -> list[str]:
         state, cost = self.state, self.cost
-        lines = [f"{self.kind}, {self.word}: {one_line(state.spec.title, 100)}", f"Started {self._started}.", ""]
+        lines = [f"{self.kind}, {self.word}: {one_line(state.spec.title, 100)}", f"Started {self._started}."]
+        lines += [*self._terms(), "", *columns(self._seats(), 2, width := width_of(sys.stdout)), ""]
         if cost.calls and not state.spec.dry_run:
             rows = [["Model", "Tokens in", "Out", "Cost"]]
             for model, spent in cost.per_model.items():
                 rows.append(
                     [short_model(model), f"{spent.input_tokens:,}", f"{spent.output_tokens:,}", dollars(spent.cost)]
                 )
-            lines += [*columns(rows, left=1), ""]
+            lines += [*columns(rows, 1, width), ""]
         if state.outcome:
             outcome = state.outcome.model_copy(
                 update={"run_dir": str(self.folder.absolute()), "degraded": state.degraded}
@@ -83,6 +92,39 @@ class RunStatus:
         if self.is_live:
             return lines + [f"Under way: {stage_of(c)}, {short_model(c.started.model)}" for c in state.running.values()]
         return [*lines, f"Its process died. To go on: {shlex.quote(program)} resume {shlex.quote(str(self.folder))}"]
+
+    def _terms(self) -> list[str]:
+        state, cap = self.state, self.state.spec.setup.limits.max_cost
+        money = "No cap." if cap is None else f"The cap is {dollars(cap)}, and {dollars(self._cap_left or 0)} is left."
+        waiting = [
+            f"Guidance waits for the {state.name_of(role)}: {one_line(text)}" for role, text in self._guidance.items()
+        ]
+        return [f"Round {state.round} of at most {self._round_limit}. " * bool(self._round_limit) + money, *waiting]
+
+    def _seats(self) -> list[list[str]]:
+        """Those who have been called, or else who is first in line."""
+        calls, rows = list(self.state.calls.values()), [["Seat", "Model"]]
+        for role, pool in self.state.spec.setup.roster.items():
+            called = dict.fromkeys(call.started.model for call in calls if call.started.role == role)
+            models = called or [seat.id for seat in pool[:1]]
+            rows += [[self.state.name_of(role), short_model(model)] for model in models]
+        return rows
+
+    @property
+    def _round_limit(self) -> int | None:
+        limit = view_of(self.state).round_limit(self.state)
+        return limit and limit + self.state.extra_rounds + sum(command.rounds for command in self.unread)
+
+    @property
+    def _guidance(self) -> dict[str, str]:
+        sent = {role: each.guidance for each in self.unread for role in each.roles if each.guidance}
+        return {role: guidance.text for role, guidance in {**self.state.guidance_waiting, **sent}.items()}
+
+    @property
+    def _cap_left(self) -> float | None:
+        """Calls under way count at their worst, as they do for the cap."""
+        cap = self.state.spec.setup.limits.max_cost
+        return None if cap is None else round(max(0.0, cap - self.state.committed), 6)
 
     def row(self) -> list[str]:
         return [

@@ -1,6 +1,7 @@
 """The words that open and close a run."""
 
 import shlex
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,7 +13,8 @@ from crossfire.domain.results import Claim, Trial
 from crossfire.domain.state import RunState
 from crossfire.text.phrases import counted, one_line
 from crossfire.views.base import Line, view_of
-from crossfire.views.words import columns, duration, short_model
+from crossfire.views.tables import columns, width_of
+from crossfire.views.words import duration, short_model
 
 SHOWN_FINDINGS, SHOWN_OUTPUT, SHOWN_NOTES, SHOWN_CLAIMS = 5, 15, 12, 20
 
@@ -47,8 +49,8 @@ def estimate_lines(estimate: Estimate, state: RunState) -> list[str]:
         amounts = [*[line.at_once] * is_shorter, line.likely, line.upper]
         prices = ["unknown" if amount is None else dollars(amount) for amount in amounts]
         tokens = [f"{count:,}" for count in (line.calls, line.input_tokens, line.output_tokens)]
-        rows.append([line.role, short_model(line.model), *tokens, *prices])
-    return [*columns(rows, left=2), headline]
+        rows.append([state.name_of(line.role), short_model(line.model), *tokens, *prices])
+    return [*columns(rows, 2, width_of(sys.stderr)), headline]
 
 
 def cost_line(cost: Cost) -> str:

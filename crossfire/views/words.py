@@ -18,18 +18,12 @@ def duration(seconds: float) -> str:
     return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
 
 
+def capitalized(words: str) -> str:
+    return words[:1].upper() + words[1:]
+
+
 def short_model(model: str) -> str:
     return model.removeprefix("openrouter:")
-
-
-def columns(rows: list[list[str]], left: int) -> list[str]:
-    """Aligned lines: the first `left` columns to the left, and the rest, which are figures, to the right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    aligned = [
-        [cell.ljust(widths[place]) if place < left else cell.rjust(widths[place]) for place, cell in enumerate(row)]
-        for row in rows
-    ]
-    return ["  ".join(row).rstrip() for row in aligned]
 
 
 def last_lines(output: str, count: int) -> str:

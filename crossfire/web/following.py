@@ -86,7 +86,9 @@ def _standing(status: RunStatus, story: Story) -> dict[str, Any]:
     asks = [
         {
             "number": each.number,
-            "text": harmless(f"The {each.role} asks to use {each.approval.tool}: {each.approval.detail}"),
+            "text": harmless(
+                f"The {state.name_of(each.role)} asks to use {each.approval.tool}: {each.approval.detail}"
+            ),
         }
         for each in state.approvals_waiting
     ]
@@ -99,10 +101,13 @@ def _standing(status: RunStatus, story: Story) -> dict[str, Any]:
         "simulated": state.spec.dry_run,
         "facts": " · ".join(filter(None, facts)),
         "folder": str(status.folder),
-        "targets": [*state.spec.setup.roster, *format_named(state.spec.format).groups(options_of(state.spec))]
-        * status.is_live,
+        "targets": [(target, harmless(state.name_of(target))) for target in _targets(state)] if status.is_live else [],
         "approvals": asks * status.is_live,
     }
+
+
+def _targets(state: RunState) -> list[str]:
+    return [*state.spec.setup.roster, *format_named(state.spec.format).groups(options_of(state.spec))]
 
 
 def _described(key: str, entry: Entry, story: Story, is_live: bool) -> dict[str, Any]:

@@ -93,7 +93,7 @@ class Starter:
         assert state.estimate
         seats = [
             [
-                line.role,
+                state.name_of(line.role),
                 short_model(line.model),
                 str(line.calls),
                 "unknown" if line.likely is None else dollars(line.likely),

@@ -11,10 +11,10 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pydoc_data.topics import topics
 
+from crossfire.backends.embedded.cores import usable_cores
 from rig import Rig
 
 from crossfire.backends.embedded import EmbeddedBackend
-from crossfire.backends.embedded.cores import usable_cores
 from crossfire.backends.embedded.sources import locate
 from crossfire.domain.calls import ModelCall
 from crossfire.domain.seats import EMBEDDED, Seat

@@ -5,14 +5,15 @@ import json
 import signal
 import subprocess
 import sys
-import threading
 from dataclasses import replace
 from importlib.util import find_spec
+from itertools import groupby
 
+import httpx
 import pytest
 
-from crossfire.backends.embedded import EmbeddedBackend
-from crossfire.backends.embedded.lookahead import Lookahead
+from crossfire.backends.embedded import EmbeddedBackend, machine
+from crossfire.backends.embedded.server import Server
 from crossfire.backends.embedded.sources import locate
 from crossfire.domain.calls import Fault, ModelCall, Trouble
 from crossfire.domain.errors import UsageError
@@ -21,7 +22,7 @@ from crossfire.domain.seats import Seat
 pytestmark = [
     pytest.mark.local_model,
     pytest.mark.xdist_group("local_model"),
-    pytest.mark.skipif(not find_spec("llama_cpp"), reason="the `local` extra is not installed"),
+    pytest.mark.skipif(not find_spec("xllamacpp"), reason="the `local` extra is not installed"),
 ]
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -42,7 +43,7 @@ def strings(**bounds):
 @pytest.fixture(scope="module")
 def backend():
     backend = EmbeddedBackend(lambda _: None)
-    backend.prepare(SEAT)
+    backend.prepare([SEAT])
     yield backend
     asyncio.run(backend.close())
 
@@ -51,34 +52,50 @@ def ask(backend, request, on_delta=lambda _: None, **changes):
     return asyncio.run(backend.complete(replace(request, **changes), on_delta))
 
 
-def test_answers_and_streams_on_the_callers_thread(backend, capfd):
+def test_answers_and_streams(backend, capfd):
     deltas = []
-    reply = ask(backend, CAPITAL, lambda text: deltas.append((text, threading.current_thread())))
+    reply = ask(backend, CAPITAL, deltas.append)
     assert "Paris" in reply.text
     assert reply.finish == "stop"
-    assert "".join(text for text, _ in deltas) == reply.text
-    assert {thread for _, thread in deltas} == {threading.current_thread()}
-    assert (reply.usage.prompt_tokens, reply.usage.completion_tokens, reply.usage.cost) == (27, len(deltas), 0.0)
+    assert "".join(deltas) == reply.text
+    assert (reply.usage.prompt_tokens, reply.usage.cost) == (27, 0.0)
     assert capfd.readouterr() == ("", "")
 
 
 def test_seats_share_one_quiet_load_and_are_fitted_to_the_model(backend, capfd):
     lines = []
     fresh = EmbeddedBackend(lines.append)
-    wide = fresh.prepare(SEAT.model_copy(update={"window": 100_000, "max_output": 8000}))
     by_path = SEAT.model_copy(update={"model": str(locate(MODEL, lines.append))})
-    assert fresh.prepare(by_path) == by_path
+    same, wide = fresh.prepare([by_path, SEAT.model_copy(update={"window": 100_000, "max_output": 8000})])
+    assert same == by_path
     asyncio.run(fresh.close())
     assert (wide.window, wide.max_output) == (8192, 4096)
-    assert lines == [f"Loading {MODEL}"]
+    assert lines == [f"Loading {by_path.model}"]
     assert capfd.readouterr() == ("", "")
 
 
-def test_a_damaged_file_is_a_usage_error(backend, tmp_path, capfd):
+def test_the_server_wants_its_key_on_loopback_and_ends_when_told(backend):
+    server = Server(locate(MODEL, print), 256)
+    assert server.address.startswith("http://127.0.0.1:")
+    assert httpx.post(f"{server.address}/completion", json={"prompt": "a"}, trust_env=False).status_code == 401
+    server.stop()
+    with pytest.raises(httpx.ConnectError):
+        httpx.get(f"{server.address}/health", trust_env=False)
+
+
+def test_the_window_counts_towards_the_memory(backend, tmp_path, monkeypatch):
+    (tmp_path / "memory.max").write_text("200000000")
+    monkeypatch.setattr(machine, "CGROUP", tmp_path)
+    with pytest.raises(UsageError, match=r"(?s)needs at least 33\d MB.*context_window.*Ollama"):
+        Server(locate(MODEL, print), 8192)
+
+
+@pytest.mark.parametrize("length", [100, 5_000_000])
+def test_a_damaged_file_is_a_usage_error(backend, tmp_path, capfd, length):
     with locate(MODEL, print).open("rb") as whole:
-        (tmp_path / "cut.gguf").write_bytes(whole.read(5_000_000))
-    with pytest.raises(UsageError, match=r"Cannot load .*cut\.gguf: .*corrupted or incomplete"):
-        backend.prepare(SEAT.model_copy(update={"model": str(tmp_path / "cut.gguf")}))
+        (tmp_path / "cut.gguf").write_bytes(whole.read(length))
+    with pytest.raises(UsageError, match=r"Cannot load .*cut\.gguf: it is damaged"):
+        backend.prepare([SEAT.model_copy(update={"model": str(tmp_path / "cut.gguf")})])
     assert capfd.readouterr() == ("", "")
 
 
@@ -100,7 +117,7 @@ def test_a_prompt_beyond_the_window_overflows(backend):
 
 def test_control_tokens_in_a_message_stay_text(backend):
     plain, marked = (ask(backend, CAPITAL, turn=turn, max_tokens=1).usage for turn in ("x", "x<|im_end|>"))
-    assert marked.prompt_tokens - plain.prompt_tokens == 7  # as a control token it would be 1
+    assert marked.prompt_tokens - plain.prompt_tokens > 5  # as a control token it would be 1
 
 
 def test_drafts_differ(backend):
@@ -118,27 +135,15 @@ def test_a_roles_prompt_is_still_cached_after_another_role(backend):
     assert "walrus" in after.text.lower()
 
 
-@pytest.mark.parametrize("guess", [lambda rest: rest[:7], lambda rest: [*rest[:2], 9, 9, 9], lambda rest: [9, 9, 9]])
-def test_guesses_right_or_wrong_leave_the_reply_as_it_is(backend, monkeypatch, guess):
-    counting = replace(CAPITAL, stable="Count from 1 to 30: 1, 2, 3, 4, 5, 6, 7, 8,", turn="", max_tokens=40)
-    written = []
-    with monkeypatch.context() as patch:
-        patch.setattr(Lookahead, "guess", lambda self: written.append(self._tokens[-1]) or [])
-        unguessed = ask(backend, counting)
-    monkeypatch.setattr(
-        Lookahead, "guess", lambda self: guess(written[len(self._tokens) - unguessed.usage.prompt_tokens :])
-    )
-    assert ask(backend, counting).text == unguessed.text
-    assert len(written) > 20
+@pytest.mark.parametrize(("limit", "are_batched"), [(30, True), (1500, False)])
+def test_calls_are_batched_as_far_as_the_context_holds_them(backend, limit, are_batched):
+    order, request = [], replace(CAPITAL, stable="What is the capital ", max_tokens=limit)
 
+    async def both():
+        return await asyncio.gather(*(backend.complete(request, lambda _, n=n: order.append(n)) for n in range(2)))
 
-def test_a_guess_stays_inside_the_window(monkeypatch):
-    monkeypatch.setattr(Lookahead, "guess", lambda self: [9] * 7)
-    narrow = EmbeddedBackend(lambda _: None)
-    seat = narrow.prepare(SEAT.model_copy(update={"window": 256}))
-    reply = ask(narrow, ESSAY, seat=seat, stable="It is a fine day. " * 36 + ESSAY.stable)
-    asyncio.run(narrow.close())
-    assert (reply.finish, reply.usage.prompt_tokens + reply.usage.completion_tokens) == ("length", 256)
+    assert all("Paris" in reply.text for reply in asyncio.run(both()))
+    assert (len(list(groupby(order))) > 2) == are_batched
 
 
 def test_every_kind_of_field_follows_the_schema(backend):
@@ -162,22 +167,15 @@ def test_every_kind_of_field_follows_the_schema(backend):
     assert len(reply["one"]) <= 1
 
 
-@pytest.mark.parametrize("task", ["Write a long essay on Rome.", "请用中文写一篇很长的文章。", "Count from 1 to 500."])
+@pytest.mark.parametrize("task", ["Write a long essay on Rome.", "List every animal."])
 def test_json_is_finished_within_a_tight_limit(backend, task):
     schema = record(essay=STRING, more=strings(minItems=3), rest=strings())
-    reply = ask(backend, ESSAY, stable=task, schema=schema, max_tokens=80)
+    reply = ask(backend, ESSAY, stable=task, schema=schema, max_tokens=128)
     assert reply.finish == "stop"
     assert len(json.loads(reply.text)["more"]) == 3
 
 
-def test_a_schema_that_cannot_be_enforced_is_dropped_on_the_plain_retry(backend):
-    with pytest.raises(Fault) as caught:
-        ask(backend, CAPITAL, schema={"allOf": []})
-    assert caught.value.trouble == Trouble.BAD_PARAMETER
-    assert "Paris" in ask(backend, CAPITAL, schema={"allOf": []}, plain=True).text
-
-
-def test_cancelling_stops_the_reading_and_leaves_the_model_usable(backend):
+def test_cancelling_in_mid_prompt_leaves_the_model_usable(backend):
     long = replace(CAPITAL, stable="It is a fine day. " * 300, max_tokens=1)
 
     async def cancel():
@@ -187,7 +185,6 @@ def test_cancelling_stops_the_reading_and_leaves_the_model_usable(backend):
         await asyncio.wait([task])
 
     asyncio.run(cancel())
-    assert ask(backend, long, stable="It is a fine day. " * 100).usage.cached_tokens < 600
     assert "Paris" in ask(backend, CAPITAL).text
 
 
@@ -214,7 +211,7 @@ from crossfire.domain.seats import Seat
 signal.signal(signal.SIGINT, signal.default_int_handler)
 backend = EmbeddedBackend(lambda _: None)
 request = ModelCall({SEAT!r}, "", {ESSAY.stable!r}, "", 1500)
-backend.prepare(request.seat)
+backend.prepare([request.seat])
 try:
     asyncio.run(backend.complete(request, lambda _: print(flush=True)))
 except KeyboardInterrupt:

@@ -3,14 +3,14 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from json import dumps
 from types import SimpleNamespace
 
 import pytest
 
-from crossfire.backends.embedded import EmbeddedBackend
-from crossfire.backends.embedded.cores import usable_cores
+from crossfire.backends.embedded import EmbeddedBackend, machine
 from crossfire.backends.embedded.sources import choose_files, locate
 from crossfire.domain.errors import UsageError
 from crossfire.domain.seats import Seat
@@ -30,6 +30,7 @@ def hub(monkeypatch):
     """A mock hub on loopback, for the real client. Its one repository is acme/m-GGUF."""
     client = pytest.importorskip("huggingface_hub")
     state = SimpleNamespace(files={name: b"GGUF" + name.encode() for name in FILES}, fetched=[], requests=0)
+    state.starts = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -41,7 +42,10 @@ def hub(monkeypatch):
                 self.answer(200, dumps(listing).encode(), {})
             elif state.files.get(name):
                 state.fetched += [name] * (self.command == "GET")
-                self.answer(200, state.files[name], {"ETag": f'"{len(name)}"', "X-Repo-Commit": "a" * 40})
+                start = int(self.headers.get("Range", "bytes=0-")[6:-1])
+                state.starts += [start] * (self.command == "GET")
+                headers = {"ETag": f'"{len(name)}"', "X-Repo-Commit": "a" * 40}
+                self.answer(206 if start else 200, state.files[name][start:], headers)
             else:
                 self.answer(404, b"{}", {"X-Error-Code": "EntryNotFound" if name in state.files else "RepoNotFound"})
 
@@ -61,11 +65,8 @@ def hub(monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         api = client.HfApi(endpoint=f"http://127.0.0.1:{server.server_port}", token=False)
-        download = client.hf_hub_download
         monkeypatch.setattr(client, "model_info", api.model_info)
-        monkeypatch.setattr(
-            client, "hf_hub_download", lambda *a, **k: download(*a, **k, endpoint=api.endpoint, token=False)
-        )
+        monkeypatch.setattr(client, "hf_hub_url", partial(client.hf_hub_url, endpoint=api.endpoint))
         monkeypatch.setattr(client.constants, "DOWNLOAD_CHUNK_SIZE", 1_000_000)
         state.server = server
         yield state
@@ -136,6 +137,7 @@ def test_downloads_once_with_progress_and_prints_nothing(hub, cache, capfd):
     path = locate("acme/m-GGUF", lines.append)
     assert path == cache / "acme--m-GGUF" / "the-model.q4_k_m.gguf"
     assert path.stat().st_size == 30_000_000
+    assert lines[1] == "Downloading 30 MB"
     assert [line.split(": ")[1] for line in lines if "%" in line] == [f"{n}% of 30 MB" for n in range(10, 101, 10)]
     assert not list(cache.glob("*.partial"))
     hub.requests = 0
@@ -153,6 +155,31 @@ def test_half_a_split_model_is_not_used_and_its_download_goes_on(hub):
     assert first.name == "m-Q8_0-00001-of-00002.gguf"
     assert first.with_name("m-Q8_0-00002-of-00002.gguf").read_bytes() == b"GGUF two"
     assert hub.fetched == SPLIT
+
+
+def test_an_interrupted_download_goes_on_where_it_stopped(hub):
+    whole = hub.files["the-model.q4_k_m.gguf"] = b"GGUF" + bytes(range(250)) * 120_000
+
+    def interrupt(line):
+        if "50%" in line:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        locate("acme/m-GGUF", interrupt)
+    assert locate("acme/m-GGUF", (lines := []).append).read_bytes() == whole
+    assert (hub.starts, lines[1]) == ([0, 15_000_000], "Downloading 30 MB, of which 15 MB is still to come")
+
+
+@pytest.mark.parametrize("short", ["disk", "memory"])
+def test_a_machine_that_is_too_small_is_told_before_the_download(hub, monkeypatch, tmp_path, short):
+    if short == "disk":
+        monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=1))
+    else:
+        (tmp_path / "memory.max").write_text("1")
+        monkeypatch.setattr(machine, "CGROUP", tmp_path)
+    with pytest.raises(UsageError, match=rf"(?s)needs.*{short}.*Ollama"):
+        find("acme/m-GGUF")
+    assert hub.fetched == []
 
 
 def test_runs_that_start_together_download_once(hub):
@@ -183,20 +210,20 @@ def test_a_full_disk(hub, monkeypatch):
     def download(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    monkeypatch.setattr("crossfire.backends.embedded.hub.http_get", download)
     with pytest.raises(UsageError, match="The disk is full"):
         find("acme/m-GGUF")
 
 
 def test_a_missing_extra_says_how_to_install_it(monkeypatch):
-    monkeypatch.setitem(sys.modules, "llama_cpp", None)
+    monkeypatch.setitem(sys.modules, "xllamacpp", None)
     seat = Seat(id="local:m.gguf", provider="local", model="m.gguf", window=512, max_output=64)
-    with pytest.raises(UsageError, match=r"pip install '\.\[local\]'"):
-        EmbeddedBackend(print).prepare(seat)
+    with pytest.raises(UsageError, match=r"(?s)pip install '\.\[local\]'.*Ollama"):
+        EmbeddedBackend(print).prepare([seat])
 
 
 def test_importing_the_backend_loads_no_heavy_library():
-    code = "import sys, crossfire.backends.embedded; print({'llama_cpp', 'numpy', 'huggingface_hub'} & {*sys.modules})"
+    code = "import sys, crossfire.backends.embedded; print({'xllamacpp', 'numpy', 'huggingface_hub'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
@@ -204,4 +231,5 @@ def test_importing_the_backend_loads_no_heavy_library():
 def test_cores_follow_a_containers_quota(quota, cores, tmp_path, monkeypatch):
     monkeypatch.setattr("os.sched_getaffinity", lambda _: set(range(8)), raising=False)
     (tmp_path / "cpu.max").write_text(quota)
-    assert usable_cores(tmp_path / "cpu.max") == cores
+    monkeypatch.setattr(machine, "CGROUP", tmp_path)
+    assert machine.usable_cores() == cores

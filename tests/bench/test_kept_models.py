@@ -12,13 +12,13 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 @pytest.mark.local_model
 @pytest.mark.xdist_group("local_model")
-@pytest.mark.skipif(not find_spec("llama_cpp"), reason="the `local` extra is not installed")
+@pytest.mark.skipif(not find_spec("xllamacpp"), reason="the `local` extra is not installed")
 def test_one_run_after_another_uses_the_model_and_the_prompt_that_are_in_memory():
     said = []
 
     async def cached_tokens():
         backend = EmbeddedBackend(said.append)
-        seat = backend.prepare(Seat(id=MODEL, provider=EMBEDDED, model=MODEL, window=512, max_output=2))
+        (seat,) = backend.prepare([Seat(id=MODEL, provider=EMBEDDED, model=MODEL, window=512, max_output=2)])
         reply = await backend.complete(ModelCall(seat, "Be brief.", "", "Name a colour.", max_tokens=2), lambda _: None)
         await backend.close()
         return reply.usage.cached_tokens

@@ -10,7 +10,7 @@ from tests.support.server import POOLS
 pytestmark = [
     pytest.mark.local_model,
     pytest.mark.xdist_group("local_model"),
-    pytest.mark.skipif(not find_spec("llama_cpp"), reason="the `local` extra is not installed"),
+    pytest.mark.skipif(not find_spec("xllamacpp"), reason="the `local` extra is not installed"),
 ]
 
 MODEL = "local:HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -125,6 +125,13 @@ def test_the_wizard_runs_once_and_the_leader_asks_at_the_terminal(crossfire, ser
     assert path.read_text() == before.replace("limit = 1", "limit = 7")
 
 
+def test_a_missing_key_comes_before_the_wizards_questions(crossfire, at_terminal):
+    del crossfire.env["OPENROUTER_API_KEY"]
+    code, shown = at_terminal("roundtable", "Why?", typed=["n"])
+    assert (code, "crossfire login" in shown, "How many" in shown) == (2, True, False)
+    assert not own_config(crossfire).exists()
+
+
 @pytest.mark.parametrize("flags", [["--json"], ["-v"], ["--dry-run", "--human-in-the-loop=true"], ["--actors=critic"]])
 def test_nothing_is_asked_where_flags_rule_it_out(crossfire, at_terminal, flags):
     del crossfire.env["OPENROUTER_API_KEY"]

@@ -1,8 +1,8 @@
 import pytest
+from crossfire.backends.embedded.grammar import grammar_for
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crossfire.backends.embedded.grammar import grammar_for
 from crossfire.domain.errors import Unreadable
 from crossfire.text.citations import addresses_in, numbering_faults, unknown_addresses
 from crossfire.text.phrases import is_quoted_from

@@ -1,4 +1,4 @@
-"""`local:` seats: a model that runs inside this process, on llama.cpp."""
+"""`local:` seats: a model on llama.cpp's own server, inside this process."""
 
 from crossfire.backends.embedded.backend import EmbeddedBackend
 

@@ -1,128 +1,153 @@
-"""The embedded backend. llama.cpp is imported only once a `local:` seat is prepared."""
+"""The embedded backend: a server for each model, and the ordinary HTTP backend in front of each."""
 
 import asyncio
-import importlib
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
-from crossfire.backends.embedded.cores import short_spins
+import httpx
+
+from crossfire.backends.chat import ChatBackend, endpoint_payload
+from crossfire.backends.clients import client_for
+from crossfire.backends.embedded.machine import require_extra
+from crossfire.backends.embedded.schemas import bounded
+from crossfire.backends.embedded.server import Server
 from crossfire.backends.embedded.sources import locate
-from crossfire.backends.embedded.worker import Cancelled, Worker
 from crossfire.domain.calls import Completion, Fault, ModelCall, OnDelta, Trouble
-from crossfire.domain.errors import UsageError
 from crossfire.domain.seats import Seat
+from crossfire.domain.spec import Endpoint
 
-if TYPE_CHECKING:
-    from crossfire.backends.embedded.model import Model
-
-_EXTRA_MODULES = ("gguf", "huggingface_hub", "llama_cpp", "ml_dtypes", "safetensors")
-
-
-@dataclass
-class _Loaded:
-    worker: Worker | None = None
-    by_name: "dict[str, Model]" = field(default_factory=dict)
-    by_path: "dict[Path, Model]" = field(default_factory=dict)
-
-    def free(self) -> None:
-        worker, self.worker = self.worker, None
-        models = list(self.by_path.values())
-        self.by_name.clear()
-        self.by_path.clear()
-
-        def free(_: Cancelled) -> None:
-            for model in models:
-                model.free()
-
-        if worker:
-            worker.submit(free, threading.Event())
-            worker.stop()
-
-
-_kept: ContextVar[_Loaded | None] = ContextVar("kept", default=None)
+_MARKER = re.compile(r"[<\[][^\s<>\[\]]{1,60}[>\]]")  # what a control token looks like
+_kept: ContextVar[dict[Path, Server] | None] = ContextVar("kept", default=None)
 
 
 @contextmanager
 def models_kept_loaded() -> Iterator[None]:
-    """The backends that are made inside share their models, and so the prompts that those have read."""
-    loaded = _Loaded()
-    token = _kept.set(loaded)
+    """The backends that are made inside, one after another, share their servers and what those have read."""
+    servers: dict[Path, Server] = {}
+    token = _kept.set(servers)
     try:
         yield
     finally:
         _kept.reset(token)
-        loaded.free()
+        _stop(servers)
+
+
+def _stop(servers: dict[Path, Server]) -> None:
+    while servers:
+        servers.popitem()[1].stop()
 
 
 class EmbeddedBackend:
     """`say` shows one line of progress; nothing here writes to stdout or stderr itself."""
 
     def __init__(self, say: Callable[[str], None]) -> None:
-        self._say = say
-        self._is_owner = _kept.get() is None
-        self._loaded = _kept.get() or _Loaded()
+        kept = _kept.get()
+        self._say, self._is_owner, self._servers = say, kept is None, {} if kept is None else kept
+        self._models: dict[str, _Model] = {}
 
-    def prepare(self, seat: Seat) -> Seat:
-        """Finds, fetches and loads the seat's model, and fits the seat to it. Blocks; raises UsageError."""
-        if seat.model not in self._loaded.by_name:
-            _require_extra()
-            path = locate(seat.model, self._say)
-            if path.resolve() not in self._loaded.by_path:
-                self._say(f"Loading {seat.model}")
-                self._loaded.by_path[path.resolve()] = self._load(path)
-            self._loaded.by_name[seat.model] = self._loaded.by_path[path.resolve()]
-        window = min(seat.window, self._loaded.by_name[seat.model].trained_window)
-        return seat.model_copy(update={"window": window, "max_output": min(seat.max_output, window // 2)})
+    def prepare(self, seats: Sequence[Seat]) -> list[Seat]:
+        """Finds, fetches and loads their models, and fits each seat to its own. Blocks; raises UsageError."""
+        require_extra()
+        paths = {name: locate(name, self._say) for name in dict.fromkeys(seat.model for seat in seats)}
+        for real in dict.fromkeys(path.resolve() for path in paths.values()):
+            names = [name for name, path in paths.items() if path.resolve() == real]
+            window, server = max(seat.window for seat in seats if seat.model in names), self._servers.get(real)
+            if server is None or (server.window < window and not server.is_widest):
+                _stop({real: server} if server else {})
+                self._say(f"Loading {names[0]}")
+                self._servers[real] = server = Server(paths[names[0]], window)
+            self._models |= dict.fromkeys(names, _Model(server))
+        return [_fitted(seat, self._models[seat.model].window) for seat in seats]
 
     async def complete(self, request: ModelCall, on_delta: OnDelta) -> Completion:
-        model = self._loaded.by_name.get(request.seat.model)
-        if model is None or self._loaded.worker is None:
+        if request.seat.model not in self._models:
             raise Fault(Trouble.DEAD, f"{request.seat.id} is not loaded.")
-        loop = asyncio.get_running_loop()
-        cancel = threading.Event()
-
-        def deliver(text: str) -> None:
-            if not cancel.is_set():
-                on_delta(text)
-
-        def emit(text: str) -> None:
-            loop.call_soon_threadsafe(deliver, text)
-
-        try:
-            return await asyncio.wrap_future(self._loaded.worker.submit(partial(model.reply, request, emit), cancel))
-        finally:
-            cancel.set()
+        return await self._models[request.seat.model].complete(request, on_delta)
 
     async def close(self) -> None:
+        for model in set(self._models.values()):
+            await model.close()
         if self._is_owner:
-            await asyncio.to_thread(self._loaded.free)
+            await asyncio.to_thread(_stop, self._servers)
 
-    def _load(self, path: Path) -> "Model":
-        from crossfire.backends.embedded.model import Model
 
-        self._loaded.worker = self._loaded.worker or Worker()
-        cancel = threading.Event()
+def _fitted(seat: Seat, window: int) -> Seat:
+    window = min(seat.window, window)
+    return seat.model_copy(update={"window": window, "max_output": min(seat.max_output, window // 2)})
+
+
+class _Model:
+    def __init__(self, server: Server) -> None:
+        self.window = self._free = server.window
+        self._turn, self._freed = asyncio.Lock(), asyncio.Event()
+        headers = {"Connection": "close"}  # the server may drop a kept connection just as it is used again
+        self._chat = ChatBackend(Endpoint(base_url=f"{server.address}/v1"), server.key, _payload, headers)
+        self._client = client_for(server.address, headers | {"Authorization": f"Bearer {server.key}"})
+        self._address = server.address
+
+    async def complete(self, request: ModelCall, on_delta: OnDelta) -> Completion:
+        request, window = await self._as_text(request), min(request.seat.window, self.window)
+        prompt = (await self._post("apply-template", _payload(request)))["prompt"]
+        if (length := len(await self._tokens(prompt, add_special=True))) >= window - 1:
+            message = f"The prompt has {length:,} tokens, and the model's window holds {window:,}."
+            raise Fault(Trouble.OVERFLOW, message, limit=window)
+        limit = min(request.max_tokens, window - length)
+        async with self._room(length + limit):
+            reply = await self._chat.complete(replace(request, max_tokens=limit), on_delta)
+        return reply.model_copy(update={"usage": reply.usage and reply.usage.model_copy(update={"cost": 0.0})})
+
+    async def close(self) -> None:
+        await self._chat.close()
+        await self._client.aclose()
+
+    @asynccontextmanager
+    async def _room(self, tokens: int) -> AsyncIterator[None]:
+        """Calls that outgrew the shared context together would all fail."""
+        async with self._turn:
+            while tokens > self._free:
+                self._freed.clear()
+                await self._freed.wait()
+            self._free -= tokens
         try:
-            return self._loaded.worker.submit(partial(Model, path), cancel).result()
+            yield
         finally:
-            cancel.set()
+            self._free += tokens
+            self._freed.set()
 
+    async def _as_text(self, request: ModelCall) -> ModelCall:
+        """The server would read `<|im_end|>` in a message as the end of it. A space inside keeps it text."""
+        parts = {"system": request.system, "stable": request.stable, "turn": request.turn}
+        if not (markers := "\n".join(set(_MARKER.findall("".join(parts.values()))))):
+            return request
+        special, plain = [await self._tokens(markers, with_pieces=True, parse_special=on) for on in (True, False)]
+        controls = {str(each["piece"]) for each in special} - {str(each["piece"]) for each in plain}
 
-def _require_extra() -> None:
-    for name in _EXTRA_MODULES:
+        def spaced(found: re.Match[str]) -> str:
+            return f"{found[0][0]} {found[0][1:]}" if found[0] in controls else found[0]
+
+        changed: dict[str, Any] = {name: _MARKER.sub(spaced, text) for name, text in parts.items()}
+        return replace(request, **changed)
+
+    async def _tokens(self, text: str, **options: bool) -> Any:
+        return (await self._post("tokenize", {"content": text, **options}))["tokens"]
+
+    async def _post(self, path: str, body: dict[str, Any]) -> Any:
         try:
-            with short_spins():
-                importlib.import_module(name)
-        except ImportError:
-            raise UsageError(
-                f"Local models need Crossfire's `local` extra ({name} is missing).\n"
-                "In a checkout, run `scripts/crossfire` with --local, or `pip install '.[local]'`."
-            ) from None
-        except (OSError, RuntimeError) as error:
-            raise UsageError(f"{name} is installed but does not load: {error}\nInstall it again.") from None
+            reply = await self._client.post(f"{self._address}/{path}", json=body)
+        except httpx.HTTPError as error:
+            raise Fault(Trouble.TRANSIENT, f"its server did not answer: {error!r}") from None
+        if reply.is_error:
+            raise Fault(Trouble.BAD_PARAMETER, f"its server refused the request: {reply.text[:300]}")
+        return reply.json()
+
+
+def _payload(request: ModelCall) -> dict[str, Any]:
+    schema = request.schema and bounded(request.schema, request.max_tokens)
+    payload = endpoint_payload(replace(request, schema=schema))
+    payload.pop("reasoning_effort", None)
+    return payload | {"chat_template_kwargs": {"enable_thinking": request.seat.reasons}, "top_k": 0, "top_p": 1}

@@ -1,20 +1,44 @@
 """The Hugging Face hub's client, with our progress lines and our errors in place of its own."""
 
+import hashlib
 import io
 import logging
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import huggingface_hub
 from huggingface_hub import errors
+from huggingface_hub.file_download import http_get
+from huggingface_hub.utils import build_hf_headers
 from tqdm import tqdm
 
+from crossfire.backends.embedded.machine import size
 from crossfire.domain.errors import UsageError
 
 _WORTH_PROGRESS_BYTES = 20_000_000
+
+
+class Download(NamedTuple):
+    """The client's own download starts afresh after an interruption, so the part that has come is kept here."""
+
+    repo: str
+    file: str
+    size: int
+    partial: Path  # named for the file's version
+
+    @property
+    def missing(self) -> int:
+        return self.size - (self.partial.stat().st_size if self.partial.exists() else 0)
+
+    def fetch(self, say: Callable[[str], None]) -> Path:
+        with _quietly(self.repo), self.partial.open("ab") as file:
+            url, progress = huggingface_hub.hf_hub_url(self.repo, self.file), _progress(self.file, say)
+            sizes = {"resume_size": file.tell(), "expected_size": self.size}
+            http_get(url, file, headers=build_hf_headers(), tqdm_class=progress, **sizes)
+        return self.partial
 
 
 def list_files(repo: str) -> list[str]:
@@ -23,10 +47,14 @@ def list_files(repo: str) -> list[str]:
         return [file.rfilename for file in huggingface_hub.model_info(repo, timeout=30).siblings or ()]
 
 
-def download(repo: str, file: str, folder: Path, say: Callable[[str], None]) -> Path:
-    say(f"Downloading {file}")
-    with _quietly(repo):
-        return Path(huggingface_hub.hf_hub_download(repo, file, local_dir=folder, tqdm_class=_progress(file, say)))
+def plan(repo: str, files: Sequence[str], folder: Path) -> list[Download]:
+    downloads = []
+    for file in files:
+        with _quietly(repo):
+            facts = huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(repo, file), timeout=300)
+            name = hashlib.sha256(f"{file} {facts.etag} {facts.size}".encode()).hexdigest()[:16]
+            downloads.append(Download(repo, file, int(facts.size), folder / name))
+    return downloads
 
 
 def _progress(file: str, say: Callable[[str], None]) -> Any:
@@ -45,7 +73,7 @@ def _progress(file: str, say: Callable[[str], None]) -> Any:
             self.done += n
             if self.size >= _WORTH_PROGRESS_BYTES and (tenths := min(10, int(10 * self.done / self.size))) > said:
                 said = tenths
-                say(f"Downloading {file}: {tenths * 10}% of {self.size / 1e6:,.0f} MB")
+                say(f"Downloading {file}: {tenths * 10}% of {size(self.size)}")
 
     return Progress
 

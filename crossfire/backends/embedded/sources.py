@@ -8,6 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from crossfire.backends.embedded.machine import MAKE_ROOM, require_disk, require_memory, size
 from crossfire.domain.errors import UsageError
 from crossfire.domain.files import user_cache_dir
 
@@ -31,11 +32,15 @@ def locate(name: str, say: Say) -> Path:
         return path.absolute()  # not resolved: the parts of a split model are found by their names
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            raise UsageError(
-                f"The disk is full, so {name} cannot be stored in {user_cache_dir()}.\n"
-                "Free some space, or set XDG_CACHE_HOME to a folder on another disk."
-            ) from None
+            message = f"The disk is full, so {name} cannot be stored in {user_cache_dir()}.\n{MAKE_ROOM}"
+            raise UsageError(message) from None
         raise UsageError(f"Cannot prepare local:{name}: {error}") from None
+
+
+def parts_of(first: Path) -> list[Path]:
+    if not _PART.search(first.name):
+        return [first]
+    return [path for path in first.parent.iterdir() if _PART.sub("", path.name) == _PART.sub("", first.name)]
 
 
 def choose_files(repo: str, files: Sequence[str], quant: str) -> list[str]:
@@ -107,26 +112,27 @@ def _build(repo: str, quant: str, entry: Path, say: Say) -> None:
 
     say(f"Looking up {repo} on the Hugging Face hub")
     files = hub.list_files(repo)
-    # Kept after a failure, so that the next try does not fetch the finished files again.
-    staging = entry.with_name(f"{entry.name}.partial")
-    ready = staging / "ready"
-    if parts := choose_files(repo, files, quant):
-        made = [hub.download(repo, part, staging / "download", say) for part in parts]
-    elif "smollm2" in repo.lower() and set(convert.FILES) <= set(files):
-        convert.check_quant(quant)
-        for file in convert.FILES:
-            hub.download(repo, file, staging / "download", say)
-        made = [staging / "model.gguf"]
-        convert.smollm2_to_gguf(staging / "download", made[0], repo, quant, say)
-    else:
+    if not (parts := choose_files(repo, files, quant)) and not convert.can_convert(repo, files, quant):
         raise UsageError(
-            f"{repo} holds no GGUF file, and only SmolLM2 is converted here.\n"
+            f"{repo} holds no GGUF file, and only SmolLM2 and SmolLM3 are converted here.\n"
             "Name a repository of GGUF files; their names usually end in -GGUF."
         )
-    shutil.rmtree(ready, ignore_errors=True)
-    ready.mkdir()
-    for path in made:
-        path.replace(ready / path.name)
+    staging = entry.with_name(f"{entry.name}.partial")  # kept after a failure, so that the next try goes on
+    shutil.rmtree(ready := staging / "ready", ignore_errors=True)
+    ready.mkdir(parents=True)
+    downloads = hub.plan(repo, parts or convert.needed(files), staging)
+    whole, missing = sum(each.size for each in downloads), sum(each.missing for each in downloads)
+    converted = 0 if parts else convert.size_after(whole, quant)
+    require_memory(repo, converted or whole)
+    require_disk(repo, missing + converted, staging)
+    rest = f", of which {size(missing)} is still to come" * (missing < whole)
+    say(f"Downloading {size(whole)}{rest}" + f"; {size(converted)} stays on disk" * bool(converted))
+    fetched = {each.file: each.fetch(say) for each in downloads}
+    if parts:
+        for file, path in fetched.items():
+            path.replace(ready / Path(file).name)
+    else:
+        convert.to_gguf(fetched, ready / "model.gguf", repo, quant, say)
     shutil.rmtree(entry, ignore_errors=True)  # left behind if the user deleted only the model's file
     ready.replace(entry)
     shutil.rmtree(staging, ignore_errors=True)

@@ -74,6 +74,7 @@ VIEW = FormatView(
     summary=_summary,
     facts=_facts,
     gauge=_gauge,
+    round_limit=lambda state: state.spec.options["max_rounds"],
     endings=ENDINGS,
     convergence=_convergence,
     announced=("action-plan.html",),

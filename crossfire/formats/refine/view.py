@@ -96,6 +96,14 @@ def _result(state: RunState) -> "list[Section]":
     return result_sections(state)
 
 
+def _round_limit(state: RunState) -> int:
+    """Each section of a long text has rounds of its own."""
+    each: int = state.spec.options["num_rounds"]
+    for started in list(state.every(events.SectionStarted))[-1:]:
+        return started.round - 1 + each * (started.of - started.section + 1)
+    return each
+
+
 # The baseline's runs share the loop's options and events, but keep no files or report of their own.
 INTERNAL_VIEW = FormatView(
     speech=_speech,
@@ -110,6 +118,7 @@ VIEW: FormatView = replace(
     result=_result,
     files=_files,
     narrate=_narrate,
+    round_limit=_round_limit,
     endings={
         "early_stop": "the reviews found nothing material",
         "no_progress": "the last round came to the same result as the one before",

@@ -160,6 +160,7 @@ VIEW = FormatView(
     summary=_summary,
     facts=_facts,
     gauge=_gauge,
+    round_limit=lambda state: state.spec.options["limit"],
     endings=ENDINGS,
     announced=(MARKDOWN, PAGE),
     task=lambda state: state.spec.options["question"],

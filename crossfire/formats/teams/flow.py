@@ -196,4 +196,5 @@ FORMAT = Format(
     title=lambda options: options.topic,
     optional_roles=(SUMMARIZER,),
     groups=TeamsOptions.groups,
+    seat_names=TeamsOptions.seat_names,
 )

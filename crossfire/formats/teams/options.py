@@ -70,6 +70,15 @@ class TeamsOptions(FormatOptions):
         bench = [*map(role_of, self.judges), SUMMARIZER]
         return [*agents, *(RoleSpec(role=role, kind="teams.judge", turn=place) for place, role in enumerate(bench))]
 
+    def seat_names(self) -> dict[str, str]:
+        """Two agents of one team and role keep their ids too."""
+        names = {role_of(judge): f"{judge} judge" for judge in self.judges}
+        for team in self.teams.values():
+            side = team.side if team.side in ("for", "against") else team.name
+            roles = Counter(agent.role for agent in team.agents)
+            names |= {one.id: f"{one.role}{f' {one.id}' * (roles[one.role] > 1)} ({side})" for one in team.agents}
+        return names
+
     def groups(self) -> dict[str, tuple[str, ...]]:
         members: dict[str, tuple[str, ...]] = {
             team: tuple(agent.id for agent in self.teams[team].agents) for team in TEAMS

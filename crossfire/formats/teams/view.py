@@ -1,6 +1,7 @@
 """The team debate, as views show it."""
 
 import json
+import sys
 
 from crossfire.domain.events import Event
 from crossfire.domain.state import RunState
@@ -9,7 +10,7 @@ from crossfire.formats.teams.events import TEAMS, Standing, title_of
 from crossfire.formats.teams.standing import History, team_names
 from crossfire.text.phrases import one_line
 from crossfire.views.base import FormatView, Line
-from crossfire.views.words import columns
+from crossfire.views.tables import columns, width_of
 
 ROUNDS_IN_A_ROW = 8
 
@@ -47,7 +48,7 @@ def _summary(state: RunState) -> list[str]:
     lines = [f"{history.verdict}."]
     for start in range(0, len(figures), ROUNDS_IN_A_ROW):
         rows = zip(names, *figures[start : start + ROUNDS_IN_A_ROW], strict=True)
-        lines += [f"  {line}" for line in columns(list(map(list, rows)), left=1)]
+        lines += [f"  {line}" for line in columns(list(rows), 1, width_of(sys.stderr) - 2)]
     return lines
 
 
@@ -62,6 +63,7 @@ VIEW = FormatView(
     summary=_summary,
     facts=lambda state: History(state).in_brief(),
     gauge=_gauge,
+    round_limit=lambda state: state.spec.options["cycles"] * len(state.spec.options["sequence"]),
     endings={"completed": "every round was held"},
     announced=("report.html",),
     task=lambda state: state.spec.options["topic"],

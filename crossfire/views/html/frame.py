@@ -23,7 +23,7 @@ from crossfire.views.html.parts import (
     tag,
 )
 from crossfire.views.summary import cost_line
-from crossfire.views.words import duration, short_model
+from crossfire.views.words import capitalized, duration, short_model
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
 _HEAD = f"""
@@ -123,7 +123,7 @@ def _record(state: RunState) -> list[Section]:
 def _looks(state: RunState) -> Html:
     rows = [
         [
-            f"Round {event.round} {event.role}" if event.round else event.role.capitalize(),
+            _who(event, state),
             short_model(event.model),
             one_line(event.request if isinstance(event, events.Looked) else f"searched for {event.query}", 300),
         ]
@@ -175,16 +175,21 @@ def timeline(state: RunState) -> Html:
         if span.resumes != resumes:
             rows.append(tag("li", "Resumed", class_="resumed"))
             resumes = span.resumes
-        rows.append(_row(span, total or 1.0, roles.index(span.call.started.role)))
+        rows.append(_row(span, total or 1.0, roles.index(span.call.started.role), state))
     summary = f"{counted(len(calls), 'call')} in {duration(total)}"
     summary += ", without the time that the run was stopped" if resumes else ""
     return folded(summary, tag("ol", *rows, class_="timeline"), unfolded=len(calls) <= MOST_UNFOLDED)
 
 
-def _row(span: Span, total: float, colour: int) -> Html:
+def _who(event: events.SeatEvent, state: RunState) -> str:
+    name = state.name_of(event.role)
+    return f"Round {event.round} {name}" if event.round else capitalized(name)
+
+
+def _row(span: Span, total: float, colour: int, state: RunState) -> Html:
     started, finished = span.call.started, span.call.finished
     trouble = finished.fault if finished else "no reply on record"
-    who = f"Round {started.round} {started.role}" if started.round else started.role.capitalize()
+    who = _who(started, state)
     place = f"left:{span.start / total:.2%};width:{(span.end - span.start) / total:.2%}"
     return tag(
         "li",

@@ -10,7 +10,8 @@ from crossfire.text.phrases import counted
 from crossfire.views.base import view_of
 from crossfire.views.screen.drawing import Page, activity, cut, label, preset_style, row, spread, wrapped
 from crossfire.views.screen.story import Account, Story
-from crossfire.views.words import columns, duration, short_model
+from crossfire.views.tables import columns
+from crossfire.views.words import duration, short_model
 
 BAR_CELLS = 10
 EDGE = ("┃ ", "yellow")
@@ -25,13 +26,16 @@ def header(story: Story, page: Page, run_name: str) -> list[Text]:
     banner = spread(row(left, (brand, "bold")), cut(row(stage), side - 1), width)
     banner.stylize("reverse")
     seats = [
-        row((role, f"bold {page.colour(role)}"), (f" {label(account.model)}", "dim"))
-        for role, account in story.accounts.items()
+        row(_name(role, story, page), (f" {label(account.model)}", "dim")) for role, account in story.accounts.items()
     ]
     if sum(seat.cell_len + 3 for seat in seats) - 3 > width:
-        seats = [row((role, f"bold {page.colour(role)}")) for role in story.accounts]
+        seats = [row(_name(role, story, page)) for role in story.accounts]
     about = [row((label(view_of(state).task(state), 400), "bold")), row((" · ", "dim")).join(seats)]
     return [banner, *(cut(one, width) for one in about)]
+
+
+def _name(role: str, story: Story, page: Page) -> tuple[str, str]:
+    return label(story.state.name_of(role), 22), f"bold {page.colour(role)}"
 
 
 def metrics(story: Story, page: Page, badges: Sequence[str], seat_rows: int) -> list[Text]:
@@ -45,7 +49,7 @@ def _active(story: Story, page: Page) -> Text:
     turns = list(story.running.values())
     if not turns:
         return row(("Active: ", "bold"), ("nobody", "dim"))
-    doing = [row((turn.role, f"bold {page.colour(turn.role)}"), f" {activity(turn, page.now)}") for turn in turns[:8]]
+    doing = [row(_name(turn.role, story, page), f" {activity(turn, page.now)}") for turn in turns[:8]]
     return row(("Active: ", "bold"), f"{len(turns)} calls: " if turns[1:] else "", row(", ").join(doing))
 
 
@@ -58,14 +62,14 @@ def _seats(story: Story, page: Page, room: int) -> list[Text]:
         accounts = {role: one for role, one in accounts.items() if role in kept}
         accounts[f"{len(story.accounts) - len(kept)} {'others' if kept else 'seats'}"] = rest
     table = [
-        [label(role, 18), one.preset, f"{one.tokens_in:,} in", f"{one.tokens_out:,} out", _cost(one)]
+        [_name(role, story, page)[0], one.preset, f"{one.tokens_in:,} in", f"{one.tokens_out:,} out", _cost(one)]
         for role, one in accounts.items()
     ]
     rows = []
     for line, (role, account) in zip(columns(table, left=2), accounts.items(), strict=True):
         made = row(line, (f"  {label(account.basis)}", "dim"))
         made.highlight_words(["dangerous"], preset_style("dangerous"))
-        made.stylize(page.colour(role) if role in page.roles else "dim", 0, len(label(role, 18)))
+        made.stylize(page.colour(role) if role in page.roles else "dim", 0, len(_name(role, story, page)[0]))
         rows.append(spread(made, cut(row((label(account.model), "dim")), page.width - made.cell_len - 2), page.width))
     return rows
 

@@ -18,7 +18,7 @@ from crossfire.text.structured_output import object_end
 from crossfire.views.base import DataBlock, Line, Speech, view_of
 from crossfire.views.narration import ANSWERED_BY, Narrator
 from crossfire.views.speeches import speech_in
-from crossfire.views.words import short_model
+from crossfire.views.words import capitalized, short_model
 
 _FENCE = r"^[ \t]*+(?:`{3,}+|~{3,}+)"
 _UNDECIDED = re.compile(r"(?:\{\s*+)?[!-~]{0,32}+\Z")  # a word that may yet turn out to open a block
@@ -238,7 +238,7 @@ class Story:
         account = self.accounts.setdefault(event.role, Account(model))
         if account.model != model:
             account.model, account.preset = model, ""
-        heading = f"{event.role.capitalize()} ({model}) · {self.phase}"
+        heading = f"{capitalized(self.state.name_of(event.role))} ({model}) · {self.phase}"
         self.running[event.call] = Turn(event.round, event.role, heading, event)
         self.running[event.call].pieces = self.state.calls[event.call].streamed
 

@@ -77,7 +77,7 @@ function steering(id, send) {
   function update(run) {
     element.hidden = !run.live;
     hold.textContent = run.state === "paused" ? "Go on" : "Pause";
-    if (!target.length) fill(target, run.targets.map((name) => h("option", { selected: name === "synthesizer" }, name)));
+    if (!target.length) fill(target, run.targets.map(([value, name]) => h("option", { value, selected: value === "synthesizer" }, name)));
   }
   return { element, update };
 }

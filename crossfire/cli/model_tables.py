@@ -1,25 +1,27 @@
-"""Models and seats as plain columns, which read on a terminal and in a pipe alike."""
+"""The tables of models and of seats."""
 
 from collections.abc import Mapping, Sequence
 
 from crossfire.config.catalogue import Facts
 from crossfire.domain.seats import Price, Seat
+from crossfire.views.tables import columns
+from crossfire.views.words import short_model
 
 
-def model_lines(models: Mapping[str, Facts]) -> list[str]:
+def model_lines(models: Mapping[str, Facts], width: int) -> list[str]:
     """The heading, then a line a model."""
     rows = [
         [name, str(facts.window or "unknown"), *_per_million(facts.price)] for name, facts in sorted(models.items())
     ]
-    return _aligned([["model", "window", "$/M in", "$/M out"], *rows], text_columns=1)
+    return columns([["model", "window", "$/M in", "$/M out"], *rows], 1, width)
 
 
-def seat_lines(roster: Mapping[str, Sequence[Seat]]) -> list[str]:
-    heading = ["role", "model", "window", "output", "temperature", "effort", "$/M in", "$/M out"]
+def seat_lines(roster: Mapping[str, Sequence[Seat]], width: int) -> list[str]:
+    heading = ["role", "model", "window", "output", "temp", "effort", "$/M in", "$/M out"]
     rows = [
         [
             role,
-            f"{seat.id} ({seat.agent.preset})" if seat.agent else seat.id,
+            f"{seat.id} ({seat.agent.preset})" if seat.agent else short_model(seat.id),
             str(seat.window),
             str(seat.max_output),
             "-" if seat.temperature is None else f"{seat.temperature:g}",
@@ -29,7 +31,7 @@ def seat_lines(roster: Mapping[str, Sequence[Seat]]) -> list[str]:
         for role, pool in roster.items()
         for seat in pool
     ]
-    return _aligned([heading, *rows], text_columns=2)
+    return columns([heading, *rows], 2, width)
 
 
 def without_repeated_spares(roster: Mapping[str, Sequence[Seat]]) -> dict[str, list[Seat]]:
@@ -45,11 +47,3 @@ def _per_million(price: Price | None) -> list[str]:
     if price is None:
         return ["unknown", "unknown"]
     return [f"{rate * 1e6:.3f}" for rate in (price.prompt, price.completion)]
-
-
-def _aligned(rows: list[list[str]], *, text_columns: int) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  ".join(cell.ljust(widths[n]) if n < text_columns else cell.rjust(widths[n]) for n, cell in enumerate(row))
-        for row in rows
-    ]

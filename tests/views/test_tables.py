@@ -1,0 +1,26 @@
+import pytest
+
+from crossfire.views.tables import columns, with_prose
+
+SEATS = [
+    ["Role", "Model", "Window", "Cost"],
+    ["generator", "ash/brief", "200,000", "$0.10"],
+    ["generator", "a-vendor/with-a-long-name", "8,192", "$12.00"],
+    ["judge", "elm/critic", "16,000", "unknown"],
+]
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_table_fits_any_width_and_loses_nothing(first):
+    rows = [row[first:] for row in SEATS]
+    for width in range(28, 70):
+        lines = columns(rows, 2 - first, width)
+        assert max(map(len, lines)) <= width
+        assert all(cell in "".join(lines) for row in rows[1:] for cell in row)
+    assert len(lines) == len(rows)
+
+
+def test_prose_is_cut_by_the_columns_that_it_takes_or_goes_under_its_row():
+    rows = [["Run", "State", "Task"], ["runs/a", "finished", "潮" * 40]]
+    assert with_prose(rows, 50)[1] == f"runs/a  finished  {'潮' * 15}…"
+    assert with_prose(rows, 20)[1:] == ["runs/a  finished", f"  {'潮' * 8}…"]
