@@ -8,7 +8,6 @@ import sys
 
 import browser
 import calls
-import embedded
 import pool
 import starting
 from rig import running_rig
@@ -24,11 +23,10 @@ MEASURES = {
     "help": starting.help_text,
     "history": browser.history,
     "ten-runs": browser.ten_runs,
-    "embedded": embedded.embedded,
 }
 
 if __name__ == "__main__":
-    names = sys.argv[1:] or [name for name in MEASURES if name != "embedded"]
+    names = sys.argv[1:] or list(MEASURES)
     if not set(names) <= set(MEASURES):
         sys.exit(f"{__doc__}\nThe measures: {', '.join(MEASURES)}.")
     with running_rig() as rig:
