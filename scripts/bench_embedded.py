@@ -2,7 +2,6 @@
 
 import asyncio
 import statistics
-import subprocess
 import sys
 import time
 from collections.abc import Sequence
@@ -49,11 +48,12 @@ async def main(model: Model) -> None:
     same = SYSTEMS[:1] * TRIALS
     print(f"One short prompt: writes {(await model.medians(SHORT[:1], same))[1]:.1f}", flush=True)
     print(f"{STREAMS} at once: write {(await model.medians(SHORT, same))[1]:.1f} in all", flush=True)
-    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as neighbour:
-        try:
-            print(f"One short prompt, beside a busy program: writes {(await model.medians(SHORT[:1], same))[1]:.1f}")
-        finally:
-            neighbour.kill()
+    neighbour = await asyncio.create_subprocess_exec(sys.executable, "-c", "while True: pass")
+    try:
+        print(f"One short prompt, beside a busy program: writes {(await model.medians(SHORT[:1], same))[1]:.1f}")
+    finally:
+        neighbour.kill()
+        await neighbour.wait()
     await model.backend.close()
 
 

@@ -6,6 +6,7 @@ The server's own books decide whether anything was bought twice, overspent or de
 docs/failure-modes.md gives the method and the figures. Exits with 1 if any check fails.
 """
 
+import json
 import math
 import re
 import shutil
@@ -25,9 +26,10 @@ import click
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from tests.support.command import PROGRAM, Crossfire
-from tests.support.server import NEVER, Reply, Server, error, good_text
+from tests.support.server import NEVER, Reply, Server, error
+from tests.support.soak_jobs import JOBS, opening
 
-FAULT_RATE = 0.2
+FAULT_RATE, LOOK_RATE = 0.2, 0.35
 FAULTS = {
     "500": error(500, "Internal Server Error"),
     "502 as HTML": Reply(status=502, body="<html><title>Bad gateway</title></html>"),
@@ -44,7 +46,7 @@ FAULTS = {
     "empty reply": Reply(text=""),
     "stall": Reply(held=NEVER),
 }
-ROUNDS, JUDGES = 2, 2
+ROUNDS = 2
 LONGEST_DELAY = 0.3  # seconds, for a reply, and from a request to the kill
 STALL = 10  # seconds; far above any pause that a busy machine causes
 JOURNALING = 0.25  # seconds allowed from reading a reply to writing it down
@@ -60,16 +62,17 @@ SABOTAGE = {
 
 
 class Trial:
-    """One seed. It fixes the run's shape, its cap, the fate of its nth call and the moment of the kill."""
+    """One seed. It fixes the run's job and shape, its cap, the fate of its nth call and the moment of the kill."""
 
     def __init__(self, seed, server, crossfire, sabotage=None):
         self.problems, self.figures = [], Counter(runs=1)
         self._seed, self._server, self._crossfire, self._sabotage = seed, server, crossfire, sabotage
         self._dice = Random(seed)
-        self._generators, self._reviewers = self._dice.randint(1, 3), self._dice.randint(1, 2)
+        self._job = JOBS[seed // 2 % len(JOBS)](self._dice.randint(1, 3), self._dice.randint(1, 2))
+        self._good, self._looks = set(), set()  # calls, by number
         self._is_capped = seed % 2 == 1
         self._cap = self._first_cap = math.inf
-        self._kill_at_call = self._dice.randint(0, ROUNDS * (1 + self._generators * (1 + self._reviewers)) + JUDGES)
+        self._kill_at_call = self._dice.randint(0, self._job.calls(ROUNDS))
         self._output = crossfire.folder / "result.md"
         self._killed_at, self._journal_at_kill = math.inf, ""
         self._asked_afresh = []  # when a role ran out of models, after which a resume is meant to ask them again
@@ -77,25 +80,34 @@ class Trial:
         crossfire.configure(limits={"http_timeout": STALL})
 
     def play(self):
-        flags = ["--final-pick", "--num-generators", self._generators, "--output", self._output]
+        self._job.prepare(self._crossfire.folder)
+        flags = ["--run-dir", self._crossfire.run_dir, "--output", self._output]
         if self._is_capped:
-            least = least_cap(self._crossfire.program, self._generators, self._reviewers)
+            least = least_cap(self._crossfire.program, self._job)
             self._cap = self._first_cap = round(least * self._dice.uniform(1, 1.4), 4)
             flags += ["--num-rounds", 2 * ROUNDS] if self._sabotage == "cap exceeded" else ["--max-cost", self._cap]
-        start = partial(self._crossfire.start_run, *flags, rounds=ROUNDS, reviewers=self._reviewers)
+        start = partial(self._crossfire.start, *self._job.command(ROUNDS), *flags)
         self._see_through(start)
         self._check_purchases()
         self._check_prompts()
         self.figures.update({"calls": len(self._server.calls), "capped runs": self._is_capped})
+        self.figures.update({f"runs of {type(self._job).__name__.lower()}": 1, "looks": len(self._looks)})
 
     def _reply_to(self, call):
         dice = Random(f"{self._seed}/{call.number}")
-        reply = Reply()
+        reply = Reply(self._job.text(call))
         if self._sabotage == "fragment" and call.role == "synthesizer":
-            reply = Reply(text=good_text(call)[:-20])
+            reply = Reply(reply.text[:-20])
         elif dice.random() < FAULT_RATE:
-            reply = FAULTS[dice.choice(list(FAULTS))]
+            fault = FAULTS[dice.choice(list(FAULTS))]
+            reply = replace(fault, text=reply.text) if fault.text is None else fault
             self.figures["faulty calls"] += 1
+        else:
+            self._good.add(call.number)
+            if may_look(call) and dice.random() < LOOK_RATE:
+                self._looks.add(call.number)
+                requests = [{"read": "piers.txt", "lines": f"{call.number + 1}-99"}, {"grep": opening(call)}]
+                reply = Reply(json.dumps({"crossfire_look": requests}))
         return replace(reply, delay=dice.uniform(0, LONGEST_DELAY), uses_all_room=self._is_capped)
 
     def _see_through(self, start):
@@ -156,16 +168,16 @@ class Trial:
             self._fail("traceback", ended.err[-300:])
         if self._server.billed > self._cap + 1e-9:
             self._fail("cap exceeded", f"${self._server.billed:.4f} billed under a cap of ${self._cap}")
-        whole = {f"{call.work}\n" for call in self._server.calls if is_good(call)}
+        works = {call.work for call in self._server.calls if call.number in self._good}
         files = (self._crossfire.run_dir / "final.md", self._output)
         for text in [*filter(None, [ended.out]), *(path.read_text("utf-8") for path in files if path.exists())]:
-            if text not in whole:
-                self._fail("fragment", f"delivered {text!r}")
+            if not self._job.is_whole(text, works):
+                self._fail("fragment", f"delivered {text[-300:]!r}")
 
     def _check_prompts(self):
         prompts = "\n".join(call.prompt for call in self._server.calls)
         for call in self._server.calls:
-            if not is_good(call) and opening(call) in prompts:
+            if call.number not in self._good and opening(call) in prompts:
                 self._fail("fragment", f"{call.tag} was shown to another model")
 
     def _check_purchases(self):
@@ -182,9 +194,10 @@ class Trial:
                 self.figures["asked again: written in full before the kill, but not yet journaled"] += 1
 
     def _repeats(self, call, later):
-        if is_good(call):
+        if call.number in self._good - self._looks:
             return step_of(call) == step_of(later)
-        is_finished = call.reply.finish != "stop"  # cut or filtered: of no use, yet paid for and not worth repeating
+        # A look, or a cut or filtered reply, ends no step, yet is paid for and not worth repeating.
+        is_finished = call.reply.finish != "stop" or call.number in self._looks
         afresh = any(call.arrived_at < moment < later.arrived_at for moment in self._asked_afresh)
         return is_finished and not afresh and (call.model, call.prompt) == (later.model, later.prompt)
 
@@ -201,13 +214,8 @@ class Trial:
         self.problems.append((check, f"seed {self._seed}: {check}: {detail}"))
 
 
-def is_good(call):
-    reply = call.reply
-    return (reply.text, reply.body, reply.breaks, reply.held, reply.finish) == (None, None, None, None, "stop")
-
-
-def opening(call):
-    return f"Here {call.tag} begins"
+def may_look(call):
+    return "crossfire_look" in call.prompt and "No looks are left" not in call.prompt
 
 
 def step_of(call):
@@ -216,12 +224,11 @@ def step_of(call):
 
 
 @cache
-def least_cap(program, generators, reviewers):
+def least_cap(program, job):
     with tempfile.TemporaryDirectory() as root, Server() as server:
         crossfire = Crossfire(Path(root), server, program)
-        refusal = crossfire.run(
-            "--final-pick", "--num-generators", generators, "--max-cost", 0, reviewers=reviewers
-        ).err
+        job.prepare(crossfire.folder)
+        refusal = crossfire(*job.command(1), "--max-cost", 0).err
     return float(re.search(r"--max-cost ([\d.]+) would", refusal)[1])
 
 
