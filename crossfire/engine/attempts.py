@@ -1,5 +1,6 @@
 """One attempt: take a slot, reserve the worst case, journal the start, send, settle."""
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -40,6 +41,7 @@ class Attempts:
         self._budget = budget
         self._marks = marks
         self._hedging = hedging
+        self._reading = asyncio.Lock()
 
     async def send(self, seat: Seat, build: Callable[[], ModelCall]) -> Completion:
         """Raises Fault or Halt. Whatever happens, the attempt is on the books.
@@ -74,7 +76,9 @@ class Attempts:
             thinking = "".join(piece for piece in streamed if isinstance(piece, Thought))[-THINKING_KEPT:]
             self._recorder.emit(events.CallFinished(call=call, charge=charge, reply=reply, thinking=thinking))
             self._limits.widen(seat)
-            return reply
+        async with self._reading:  # replies that land together are read in turn, so that waiting calls start first
+            await asyncio.sleep(0)
+        return reply
 
     def _start(self, request: ModelCall, if_lost: Charge) -> int:
         call, place = len(self._recorder.state.calls), request.place

@@ -20,6 +20,7 @@ class JournalFile:
         self._file = path.open("a+b", buffering=0)
         self._file.seek(0)
         self._file.truncate(self._file.readall().rfind(b"\n") + 1)  # a crash may have torn the last line
+        self._written, self._synced, self._syncing = 0, -1, asyncio.Lock()
 
     @property
     def is_in_place(self) -> bool:
@@ -33,9 +34,16 @@ class JournalFile:
         data = memoryview(json.dumps(to_json(event), ensure_ascii=False).encode(errors="replace") + b"\n")
         while data:
             data = data[self._file.write(data) :]
+        self._written += 1
 
     async def sync(self) -> None:
-        await asyncio.to_thread(os.fsync, self._file.fileno())
+        """Steps that end together share one sync."""
+        wanted = self._written
+        async with self._syncing:
+            if self._synced < wanted:
+                written = self._written
+                await asyncio.to_thread(os.fsync, self._file.fileno())
+                self._synced = written
 
     def close(self) -> None:
         self._file.close()
