@@ -7,6 +7,7 @@ from typing import Any
 
 from crossfire.domain.results import Attribution, Merge
 from crossfire.text.fences import cut_out, in_fence, trim, with_fence
+from crossfire.text.patterns import lazy
 from crossfire.text.structured_output import find_object, object_end, objects, parse_strictly, strings
 
 _NAMES = "(?i:think|thinking|thoughts?|reasoning|reflection|scratchpad|seed:think)"
@@ -16,20 +17,18 @@ _PAIRS = {
     "<|begin_of_thought|>": "<|end_of_thought|>",
     "<|START_THINKING|>": "<|END_THINKING|>",
 }
-_OPENING = re.compile(rf"<{_NAMES}>|{'|'.join(map(re.escape, _PAIRS))}")
-_CLOSING = re.compile(rf"(?<!`)(?:</{_NAMES}>|{'|'.join(map(re.escape, _PAIRS.values()))})")
-_LEADING = re.compile(rf"[\s\ufeff]*+(?P<tag>{_OPENING.pattern})")
+_OPENING = lazy(rf"<{_NAMES}>|{'|'.join(map(re.escape, _PAIRS))}")
+_CLOSING = lazy(rf"(?<!`)(?:</{_NAMES}>|{'|'.join(map(re.escape, _PAIRS.values()))})")
+_LEADING = lazy(rf"[\s\ufeff]*+(?P<tag>{_OPENING.pattern})")
 # gpt-oss's channels, where a server leaves them in the text.
-_CHANNEL = re.compile(r"\s*+(?:<\|start\|>assistant)?(?P<tag><\|channel\|>)(?:analysis|commentary|final)\b")
-_FINAL_CHANNEL = re.compile(
-    r"<\|channel\|>final\b[^\n]{0,40}?<\|message\|>(.*?)(?:<\|(?:return|end)\|>\s*+)?\Z", re.DOTALL
-)
+_CHANNEL = lazy(r"\s*+(?:<\|start\|>assistant)?(?P<tag><\|channel\|>)(?:analysis|commentary|final)\b")
+_FINAL_CHANNEL = lazy(r"<\|channel\|>final\b[^\n]{0,40}?<\|message\|>(.*?)(?:<\|(?:return|end)\|>\s*+)?\Z", re.DOTALL)
 _COMPARED = 300  # characters beside a tag, by which the user's own is known
 _MOST_COMPARED = 50  # places in the material
-_SPOKEN_OF = re.compile(r"[,:]| (?:tags?|blocks?|elements?|tokens?|is|are|and|or|marks|opens|starts|begins)\b")
-_RUNS_ON = re.compile(r"""[`"'”’),.;]|[ \t]++[a-z]""")
-_ALREADY_ANSWERING = re.compile(r'\s*+(?:```|\{\s*+"|[#* -]*+(?:STRENGTHS|WEAKNESSES|SEVERITY)\b)')
-_ANSWER = re.compile(
+_SPOKEN_OF = lazy(r"[,:]| (?:tags?|blocks?|elements?|tokens?|is|are|and|or|marks|opens|starts|begins)\b")
+_RUNS_ON = lazy(r"""[`"'”’),.;]|[ \t]++[a-z]""")
+_ALREADY_ANSWERING = lazy(r'\s*+(?:```|\{\s*+"|[#* -]*+(?:STRENGTHS|WEAKNESSES|SEVERITY)\b)')
+_ANSWER = lazy(
     r"""<answer>|^[#* ]{0,8}+final answer(?::\*{0,2}|\*{0,2}:|\*{0,2}$)|^(?=\{\s*+"crossfire_synthesis")""",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -39,30 +38,30 @@ LOOK = "crossfire_look"
 SYNTHESIS = "crossfire_synthesis"
 _MAX_CHATTER = 300  # characters
 
-_CHATTER = re.compile(
+_CHATTER = lazy(
     r"\W{0,3}(?:sure|ok(?:ay)?|alright|certainly|of course|understood|got it|here(?: is| are|['’]s)|below|let me"
     r"|(?:I|after|having)\b[^\n]{0,80}\b(?:merg|combin|synthesi|draft|candidate|review)\w*"
     r"|(?:my |the )?(?:synthesis|attributions?|control line)(?: \w+)?(?=\W*$)|merg(?:ed|ing))\b",
     re.IGNORECASE,
 )
-_EXAMPLE = re.compile(
+_EXAMPLE = lazy(
     r"\b(?:examples?|for instance|e\.g|like (?:this|so)|looks? like|such as|format|form|syntax|shape"
     r"|this line|emits?|writes|sends?|prints?|(?:begins|starts|ends|replies) with)\b[^\n]{0,80}:[*_]*\Z",
     re.IGNORECASE,
 )
 _FIELD = r"(?:crossfire_\w+|attributions|index|kept|discarded|notes|resolved|rejected|query)"
-_JSON_LINE = re.compile(
+_JSON_LINE = lazy(
     rf"""[\s\[\]{{}},]*+["']?{_FIELD}["']?\s*+:|\s*+[\]}}]|\s++(?:["'](?!"")|//|[\[{{\d][\d\s,\[\]{{}}]*+$)"""
 )
-_STRAY_CLOSERS = re.compile(r"(?:[ \t]*+[}\],;])*+(?:\s*+\}++(?=[ \t\r]*+(?:\n|\Z)))?")
-_OPEN_FENCE = re.compile(r"(`{3,}+|~{3,}+)[ \t]*+([^`\n]*+)")
-_RULE = re.compile(r"\s*+-{3,}+[ \t\r]*+\n[ \t\r]*+\n")  # the blank line tells it from front matter
+_STRAY_CLOSERS = lazy(r"(?:[ \t]*+[}\],;])*+(?:\s*+\}++(?=[ \t\r]*+(?:\n|\Z)))?")
+_OPEN_FENCE = lazy(r"(`{3,}+|~{3,}+)[ \t]*+([^`\n]*+)")
+_RULE = lazy(r"\s*+-{3,}+[ \t\r]*+\n[ \t\r]*+\n")  # the blank line tells it from front matter
 
 MAX_QUERY = 400  # characters; the search service takes no more
 _MAX_LAYERS = 8  # of control lines and tags around one artefact; the bound keeps the time linear
 
-_PROMPT_TAG = re.compile(r"\s*+<((?:draft|current_text|your_reply|text)(?:-\d++)?)(?:\s[^<>]*+)?>")
-_NUMBER = re.compile(r"\D{0,12}(\d{1,6})\D?")
+_PROMPT_TAG = lazy(r"\s*+<((?:draft|current_text|your_reply|text)(?:-\d++)?)(?:\s[^<>]*+)?>")
+_NUMBER = lazy(r"\D{0,12}(\d{1,6})\D?")
 
 
 def strip_thinking(text: str, material: str = "") -> str:
