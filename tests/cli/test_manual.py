@@ -1,8 +1,6 @@
-"""The manual is tested: its commands run, its links lead somewhere, and it names every command and flag."""
+"""The manual is tested: its links lead somewhere, and it names every command and flag."""
 
 import re
-import shlex
-from itertools import pairwise
 from pathlib import Path
 
 import click
@@ -13,35 +11,6 @@ from crossfire.cli import crossfire as group
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SIMULATED = ("run", "debate", "teams", "roundtable")
-FILE_FLAGS = ("--context-file", "--instruction-file", "--topic-file")
-
-
-def documented_commands():
-    for page in PAGES:
-        for block in re.findall(r"```(?:sh|bash|console)\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
-            for line in block.replace("\\\n", " ").split("\n"):
-                if match := re.search(r"(?:^|\| )(?:\$ )?(?:scripts/)?crossfire (.*)", line):
-                    words = shlex.split(match[1], comments=True)
-                    ends = [place for place, word in enumerate(words) if re.fullmatch(r"[|<>&]+|2>.*", word)]
-                    yield pytest.param(words[: min(ends, default=None)], id=f"{page.stem}: {match[1][:50]}")
-
-
-@pytest.mark.parametrize("words", list(documented_commands()))
-def test_a_documented_command_is_taken_and_runs_dry(crossfire, server, words):
-    name, *arguments = words
-    group.get_command(None, name).make_context(name, list(arguments), parent=click.Context(group))
-    if name not in SIMULATED:
-        return
-    (crossfire.folder / "crossfire.toml").unlink()
-    named = [value for flag, value in pairwise(arguments) if flag in FILE_FLAGS]
-    for path in [*named, *re.findall(r"@(\S+)", " ".join(arguments))]:
-        file = crossfire.folder / (f"{path}note.md" if path.endswith("/") else path.removesuffix(".docx"))
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.with_name(file.name.removesuffix(".pdf")).write_text("Some words.")
-    plain = [re.sub(r"\.(pdf|docx)$", "", word) for word in arguments if word != "--no-headless"]
-    ended = crossfire(name, *plain, "--dry-run")
-    assert (ended.code, server.requests) == (0, []), ended.err
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

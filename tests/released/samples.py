@@ -9,12 +9,18 @@ from dataclasses import dataclass, field
 
 from tests.support.command import SEARCH_KEY
 from tests.support.projects import write
-from tests.support.server import HIT, Reply
+from tests.support.server import HIT, Reply, good_text
 
 WORK = "{the working folder}"
 PROJECT = {"calc.py": "def add(a, b):\n    return a - b\n", "notes.md": "She has never missed a crossing.\n"}
 MENDED, STILL_WRONG = "def add(a, b):\n    return a + b\n", "def add(a, b):\n    return a * b\n"
 MEND, TIDES, SHOP = "Mend add.", "When is high water?", "Should we open a second shop?"
+TIGHTEN, BERTHS, CITE = "Tighten the notes.", "How many berths has the ferry pier?", "Has she missed a crossing?"
+SIGN = "Mind the sign."
+FILES = {
+    "piers.txt": "".join(f"Pier {number} has {number * 7} berths.\n\n" for number in range(200)),
+    "change.diff": "--- a/calc.py\n+++ b/calc.py\n@@ -2 +2 @@\n-    return a + b\n+    return a - b\n",
+}
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,7 @@ class Sample:
         crossfire.configure(**self.config)
         crossfire.env["TAVILY_API_KEY"] = SEARCH_KEY
         write(crossfire.folder / "project", PROJECT)
+        write(crossfire.folder, FILES)
 
 
 def seats(*names, window=200_000):
@@ -78,6 +85,15 @@ SAMPLES = {
         cut="killed",
     ),
     "roundtable": roundtable("--actors", "proposer,critic", "--limit", 2, cut="interrupted"),
+    "looks": loop("write", BERTHS, "--context-file", "piers.txt", "--max-context-tokens", 500, "--no-enrich"),
+    "edits": loop("edit", TIGHTEN, *NOTES, "--no-enrich"),
+    "claims": loop("research", CITE, *NOTES, "--no-enrich"),
+    "review": Sample(
+        ("review", SIGN, "--workspace", "project", "--diff", "change.diff"),
+        {"models": {"reviewers": seats("elm/critic", "fir/critic"), "judge": seats("gum/critic")}},
+        consent=CHECK_CONSENT[:1],
+        cut="killed",
+    ),
 }
 
 STANCE = {"stance": "disagree", "confidence": 0.9, "concessions": ["Rents are high."]}
@@ -95,7 +111,14 @@ BY_FIELD = {
 
 def script(call):
     fields = call.body.get("response_format", {}).get("json_schema", {}).get("schema", {}).get("properties", {})
-    if call.model == "gum/critic":
+    if fields.keys() & {"claims", "verdicts"}:
+        return Reply(good_text(call))
+    if call.model.endswith("/critic") and SIGN in call.prompt:
+        fault = {"path": "calc.py", "line": 2, "severity": "material", "quote": "a - b", "problem": "It subtracts."}
+        reply = {"findings": [fault], "verdict": "material"}
+    elif BERTHS in call.prompt and call.model == "birch/writer" and "Pier 123 has" not in call.prompt:
+        reply = {"crossfire_look": [{"grep": "Pier 123"}]}
+    elif call.model == "gum/critic":
         reply = {"reason": "It is plainer.", "ranking": _ranking(call.prompt)}
     elif call.model.endswith("/critic"):
         reply = {"strengths": ["Short."], "findings": [FINDING], "verdict": "material"}
@@ -114,6 +137,11 @@ def _text(call):
     text = _words(call.model)
     if SHOP in call.prompt and call.model == "birch/writer":  # the challenger gives no stance, and is asked for it
         text += "\n" + json.dumps({"debate_meta": STANCE | {"stance": "agree"}})
+    if TIGHTEN in call.prompt:
+        old, new = ("never missed a", "missed no") if call.role == "generator" else ("crossing", "sailing")
+        text = f"```text edit\n<<<<<<< SEARCH\n{old}\n=======\n{new}\n>>>>>>> REPLACE\n```"
+    if CITE in call.prompt:
+        text += " She has never missed a crossing [1].\n\n## References\n\n[1] project/notes.md"
     if MEND in call.prompt and call.model != "ash/brief":
         text += f"\n```python path=calc.py\n{STILL_WRONG if call.model == 'cedar/writer' else MENDED}```"
     return f"{json.dumps(MERGE)}\n{text}" if call.role == "synthesizer" else text

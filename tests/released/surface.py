@@ -11,10 +11,12 @@ from crossfire.cli import COMMANDS
 from crossfire.cli import crossfire as group
 from crossfire.config.schema import ConfigFile
 from crossfire.domain.events import KINDS
+from crossfire.mcp.server import WAIT
+from crossfire.mcp.tools import TOOLS, schema_of
 
 
 def surface():
-    return sorted({*_flags(), *_config_keys(), *_events(), *_library()})
+    return sorted({*_flags(), *_config_keys(), *_events(), *_library(), *_mcp()})
 
 
 def _flags():
@@ -41,6 +43,12 @@ def _library():
         yield f"library {name}"
         if hasattr(call := getattr(crossfire, name), "aio"):
             yield from (f"library {name} {keyword}" for keyword in inspect.signature(call).parameters)
+
+
+def _mcp():
+    yield from (f"mcp {WAIT.name} {argument}" for argument in WAIT.input_schema["properties"])
+    for tool in TOOLS:
+        yield from (f"mcp {tool} {argument}" for argument in schema_of(tool)["properties"])
 
 
 def _fields(annotation):
