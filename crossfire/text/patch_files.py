@@ -88,7 +88,7 @@ def _take_header(file: FilePatch, line: str) -> None:
 
 def _between(*written: str) -> FilePatch:
     """Without the folders that only tell the two sides apart: a/ and b/, or those that `diff -r` was given."""
-    names = [_unquoted(name.partition("\t")[0]).removeprefix("./") for name in written]
+    names = [_unquoted(name.rstrip(" ").partition("\t")[0]).removeprefix("./") for name in written]
     real = [name.partition("/") for name in names if name != "/dev/null"]
     is_lettered = all(len(top) == 1 and rest for top, _, rest in real) and len(set(names)) == 2
     is_twin = len({top for top, _, _ in real}) == 2 and real[0][2] == real[1][2] != ""

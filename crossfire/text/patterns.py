@@ -14,5 +14,5 @@ class _Lazy:
 
 
 def lazy(source: str, flags: int = 0) -> re.Pattern[str]:
-    """It has a compiled pattern's methods, but cannot be passed to the functions of `re`."""
+    """It has a compiled pattern's methods, but is no match's `re`, and no argument for the functions of `re`."""
     return cast("re.Pattern[str]", _Lazy(source, flags))

@@ -106,8 +106,9 @@ def _declines(text: str) -> re.Match[str] | None:
         if _ASSISTANT_VOICE.search(text, 0, match.end() + 300):
             return match
         at_once = match.start() < _AT_ONCE and not text.startswith("#")
-        plain = match.re is _DECLINES or _APOLOGY.match(text) or _POINTS_AT_TASK.match(text, match.end())
-        if at_once and plain and (match.re is _DECLINES or len(text) < _BRIEF):
+        is_outright = match.re.pattern == _DECLINES.pattern
+        plain = is_outright or _APOLOGY.match(text) or _POINTS_AT_TASK.match(text, match.end())
+        if at_once and plain and (is_outright or len(text) < _BRIEF):
             return match
     return None
 

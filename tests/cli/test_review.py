@@ -1,6 +1,7 @@
 import json
 
 import crossfire as library
+from crossfire.text.patch_files import read_patch
 from crossfire.text.tokens import rough_count
 from tests.support.projects import branched, edit, git, write
 from tests.support.server import Reply
@@ -102,3 +103,7 @@ def test_the_library_call(crossfire, monkeypatch):
     monkeypatch.chdir(project(crossfire))
     outcome = library.review("Cents", base="main", dry_run=True, fail_on="minor")
     assert (outcome.exit_code, outcome.findings[0].path, outcome.estimate.calls_at_once) == (0, "app/fare.py", 3)
+
+
+def test_spaces_after_a_path_in_a_pasted_diff_are_no_part_of_it():
+    assert [(file.old, file.new) for file in read_patch("--- a/a b.py  \n+++ b/a b.py \n")] == [("a b.py", "a b.py")]

@@ -9,7 +9,7 @@ from scripts import soak
 
 def test_a_few_seeds():
     with ThreadPoolExecutor() as pool:
-        trials = list(pool.map(soak.soak, (0, 3, 4, 7)))  # one of each job
+        trials = list(pool.map(soak.soak, (0, 2, 5, 7)))  # one of each job
     assert [problem for trial in trials for problem in trial.problems] == []
     assert sum(trial.figures["faulty calls"] for trial in trials) > 0
     assert sum(trial.figures["looks"] for trial in trials) > 0

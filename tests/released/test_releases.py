@@ -1,6 +1,7 @@
 """What a release stored still opens, and what it offered is still there."""
 
 import json
+import re
 import shutil
 from collections import Counter
 from itertools import takewhile
@@ -15,6 +16,7 @@ from tests.released.samples import MENDED, PROJECT, WORK, script
 from tests.released.surface import surface
 from tests.support.command import SEARCH_KEY
 from tests.support.projects import write
+from tests.support.server import HIT
 
 HERE = Path(__file__).parent
 ENDING = ("state", "exit_code", "stop_reason", "result", "files", "degraded")
@@ -91,7 +93,8 @@ def steps_in(journal):
 
 
 def searches_in(journal):
-    return sum("/search/" in key for key in steps_in(journal))
+    steps = [line for line in journal if line["event"] == "step_finished" and re.search("/(search|look)/", line["key"])]
+    return sum(HIT["url"] in json.dumps(step["value"]) for step in steps)
 
 
 def assert_ends_like(twin, outcome, before, crossfire, server):

@@ -1,8 +1,8 @@
 import pytest
-from crossfire.backends.embedded.grammar import grammar_for
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from crossfire.backends.embedded.schemas import bounded
 from crossfire.domain.errors import Unreadable
 from crossfire.text.citations import addresses_in, numbering_faults, unknown_addresses
 from crossfire.text.phrases import is_quoted_from
@@ -65,5 +65,4 @@ def test_a_quotation_may_differ_in_form_but_not_in_words():
 
 
 def test_the_embedded_model_can_only_cast_a_complete_ballot():
-    rules = grammar_for(ballot_schema(2), 100).rules
-    assert r"""("[\"A\", \"B\"]" | "[\"B\", \"A\"]")""" in rules
+    assert bounded(ballot_schema(2), 100)["properties"]["ranking"] == {"enum": [("A", "B"), ("B", "A")]}
