@@ -69,7 +69,7 @@ def crossfire() -> None:
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # at the usual 700, a tenth of the start goes on searching fresh imports for garbage
+    gc.set_threshold(300_000)  # or a tenth of the start goes on searching fresh imports for garbage
     # httpx loads its own command line, and with it rich and pygments, unless that import fails.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     for stream in (sys.stdout, sys.stderr):

@@ -3,10 +3,10 @@
 import json
 import math
 import os
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -138,6 +138,22 @@ class _PricingFile(Record):
     models: dict[str, Facts]
 
 
+class _Listing(Mapping[str, Facts]):
+    """A run needs a few of several hundred entries, so each is read when it is asked for."""
+
+    def __init__(self, entries: Mapping[str, dict[str, Any]]) -> None:
+        self._entries, self._read = entries, cache(lambda name: facts_from_listing(entries[name]))
+
+    def __getitem__(self, name: str) -> Facts:
+        return self._read(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+
 @dataclass(frozen=True)
 class Catalogue:
     models: Mapping[str, Facts] = field(default_factory=dict)
@@ -147,12 +163,12 @@ class Catalogue:
     @classmethod
     def from_listing(cls, entries: list[dict[str, Any]]) -> "Catalogue":
         models = {
-            name: facts_from_listing(entry)
+            name: entry
             for entry in entries
             # Batch ids are listed, but a chat call to one fails.
             if isinstance(name := entry.get("id"), str) and name.isprintable() and not name.endswith(":batch")
         }
-        return cls(models, datetime.now(UTC), live=True)
+        return cls(_Listing(models), datetime.now(UTC), live=True)
 
     def find(self, model: str) -> Facts | None:
         if facts := self.models.get(model) or self._by_slug.get(model):

@@ -1,7 +1,6 @@
 """What a release stored still opens, and what it offered is still there."""
 
 import json
-import re
 import shutil
 from collections import Counter
 from itertools import takewhile
@@ -16,7 +15,6 @@ from tests.released.samples import MENDED, PROJECT, WORK, script
 from tests.released.surface import surface
 from tests.support.command import SEARCH_KEY
 from tests.support.projects import write
-from tests.support.server import HIT
 
 HERE = Path(__file__).parent
 ENDING = ("state", "exit_code", "stop_reason", "result", "files", "degraded")
@@ -93,8 +91,9 @@ def steps_in(journal):
 
 
 def searches_in(journal):
-    steps = [line for line in journal if line["event"] == "step_finished" and re.search("/(search|look)/", line["key"])]
-    return sum(HIT["url"] in json.dumps(step["value"]) for step in steps)
+    if journal[0]["crossfire_version"] == "0.1.0":
+        return sum("/search/" in key for key in steps_in(journal))
+    return sum(line["event"] == "search_finished" for line in journal)
 
 
 def assert_ends_like(twin, outcome, before, crossfire, server):
