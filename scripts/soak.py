@@ -199,7 +199,8 @@ class Trial:
         # A look, or a cut or filtered reply, ends no step, yet is paid for and not worth repeating.
         is_finished = call.reply.finish != "stop" or call.number in self._looks
         afresh = any(call.arrived_at < moment < later.arrived_at for moment in self._asked_afresh)
-        return is_finished and not afresh and (call.model, call.prompt) == (later.model, later.prompt)
+        more_room = call.reply.finish == "length" and later.body["max_tokens"] > call.body["max_tokens"]
+        return is_finished and not (afresh or more_room) and (call.model, call.prompt) == (later.model, later.prompt)
 
     def _was_on_the_wire(self, call, again):
         """Nothing shows that the killed process had this reply in hand."""
