@@ -1,6 +1,6 @@
 """Drives the installed command against a faulty loopback server: run, kill -9 at a random moment, resume.
 
-    .venv/bin/python scripts/soak.py --seeds 500 --jobs 12
+    .venv/bin/python scripts/soak.py --seeds 500 --jobs 10
 
 The server's own books decide whether anything was bought twice, overspent or delivered in part.
 docs/failure-modes.md gives the method and the figures. Exits with 1 if any check fails.

@@ -13,6 +13,7 @@ import httpx
 import pytest
 
 from crossfire.backends.embedded import EmbeddedBackend, machine
+from crossfire.backends.embedded.backend import _payload
 from crossfire.backends.embedded.server import Server
 from crossfire.backends.embedded.sources import locate
 from crossfire.domain.calls import Fault, ModelCall, Trouble
@@ -225,3 +226,10 @@ def test_ctrl_c_ends_the_process_cleanly(backend):
         child.send_signal(signal.SIGINT)
         _, errors = child.communicate()
     assert (child.returncode, errors) == (130, b"")
+
+
+@pytest.mark.parametrize("reasons", [False, True])
+def test_a_model_is_told_to_think_only_if_its_seat_asks_for_that(reasons):
+    payload = _payload(replace(CAPITAL, seat=SEAT.model_copy(update={"reasons": reasons})))
+    assert payload["chat_template_kwargs"] == {"enable_thinking": reasons}
+    assert ("<think>" in payload["messages"][0]["content"]) == reasons

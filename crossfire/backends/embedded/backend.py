@@ -21,6 +21,7 @@ from crossfire.domain.calls import Completion, Fault, ModelCall, OnDelta, Troubl
 from crossfire.domain.seats import Seat
 from crossfire.domain.spec import Endpoint
 
+THINK = "Think first, between <think> and </think>. Begin with <think>, and give your reply after </think>."
 _MARKER = re.compile(r"[<\[][^\s<>\[\]]{1,60}[>\]]")  # what a control token looks like
 _kept: ContextVar[dict[Path, Server] | None] = ContextVar("kept", default=None)
 
@@ -148,6 +149,8 @@ class _Model:
 
 def _payload(request: ModelCall) -> dict[str, Any]:
     schema = request.schema and bounded(request.schema, request.max_tokens)
-    payload = endpoint_payload(replace(request, schema=schema))
+    # SmolLM3 is told how to think by its default system text, which ours replaces.
+    system = f"{request.system}\n\n{THINK}" if request.seat.reasons else request.system
+    payload = endpoint_payload(replace(request, schema=schema, system=system))
     payload.pop("reasoning_effort", None)
     return payload | {"chat_template_kwargs": {"enable_thinking": request.seat.reasons}, "top_k": 0, "top_p": 1}
