@@ -1,4 +1,6 @@
+import asyncio
 import json
+import os
 
 import pytest
 
@@ -71,3 +73,21 @@ def test_a_journal_that_does_not_begin_as_one(path, first, words):
     path.write_text(first)
     with pytest.raises(UsageError, match=words):
         read_journal(path)
+
+
+def test_steps_that_end_together_share_a_sync_and_none_returns_unsynced(path, monkeypatch):
+    journal, synced = JournalFile(path), []
+    monkeypatch.setattr(os, "fsync", lambda _: synced.append(path.stat().st_size))
+
+    async def step():
+        journal.append(NOTICE)
+        written = path.stat().st_size
+        await journal.sync()
+        return synced[-1] >= written
+
+    async def steps():
+        return [*await asyncio.gather(*(step() for _ in range(20))), await step()]
+
+    assert all(asyncio.run(steps()))
+    assert len(synced) == 3  # the first step's, one for the other nineteen, and the late one's
+    journal.close()
