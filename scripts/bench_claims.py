@@ -12,7 +12,7 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from crossfire.text.support import unfounded
+from crossfire.checks.support import unfounded
 
 FIGURE = re.compile(r"(?<![\w.,-])\d+(?:,\d{3})*(?:\.\d+)?(?![\w-])")
 QUOTATION = re.compile(r'(?<!\w)"(\S+(?: [^\s"]+){3,})"')

@@ -16,10 +16,10 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from pydoc_data.topics import topics
 
+from crossfire.backends.tokenizer import Tokenizer
+from crossfire.context import Corpus
 from crossfire.domain.spec import Document
-from crossfire.text.compression import Corpus
 from crossfire.text.tokens import cautious_count, rough_count
-from crossfire.tools.tokenizer import Tokenizer
 
 TOKENIZER = Tokenizer(download=False)
 REFERENCE = "\n".join(topics.values())

@@ -11,7 +11,7 @@ import sys
 import zipfile
 from collections.abc import Iterator
 
-from crossfire.text.refusal import is_refusal
+from crossfire.replies.refusal import is_refusal
 
 
 def labelled(wheel: zipfile.ZipFile, folder: str) -> Iterator[tuple[str, bool]]:

@@ -22,9 +22,9 @@ from crossfire.formats.refine.request import subject_files
 from crossfire.service.caller import Caller
 from crossfire.service.inputs import Job
 from crossfire.service.workspace import CANNOT_START, take_inventory
-from crossfire.tools.verify import Checker
-from crossfire.tools.workspace import Workbench
 from crossfire.views.words import last_lines
+from crossfire.workspace import Workbench
+from crossfire.workspace.check import Checker
 
 Read = Callable[[BenchTask, Sequence[str]], list[Document]]
 

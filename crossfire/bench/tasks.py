@@ -9,14 +9,14 @@ from typing import Any
 
 from pydantic import ConfigDict, Field, ValidationError
 
+from crossfire.documents.readers import is_address
+from crossfire.documents.readers.extraction import MAX_TEXT_BYTES, megabytes
 from crossfire.domain.errors import UsageError
 from crossfire.domain.record import Record
 from crossfire.domain.results import WorkspaceSpec
 from crossfire.formats.refine.request import Mode
 from crossfire.text.decoding import decode
 from crossfire.text.phrases import suggest
-from crossfire.tools.readers import is_address
-from crossfire.tools.readers.extraction import MAX_TEXT_BYTES, megabytes
 
 NOT_BLANK = r"\S"
 

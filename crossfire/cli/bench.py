@@ -18,6 +18,7 @@ from crossfire.bench.request import BenchRequest
 from crossfire.bench.tasks import BenchTask, read_tasks
 from crossfire.cli.driver import Stopper, catch_signals
 from crossfire.cli.streams import command_caller, consent_prompt
+from crossfire.documents.readers import read_documents
 from crossfire.domain import events
 from crossfire.domain.errors import Stop, UsageError
 from crossfire.domain.events import Event
@@ -31,7 +32,6 @@ from crossfire.service.inputs import RunSettings
 from crossfire.service.service import Service
 from crossfire.service.session import Session
 from crossfire.text.phrases import counted
-from crossfire.tools.readers import read_documents
 from crossfire.views.tables import columns, width_of
 from crossfire.views.words import harmless
 

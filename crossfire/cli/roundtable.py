@@ -19,6 +19,7 @@ from crossfire.config.editing import update_config
 from crossfire.config.keys import openrouter_key
 from crossfire.config.seats import build_setup
 from crossfire.config.settings import CONFIG_NAME, Settings, load_own_settings
+from crossfire.documents.readers import is_address, locate
 from crossfire.domain.errors import UsageError
 from crossfire.domain.files import user_config_dir
 from crossfire.domain.seats import RoleSpec
@@ -27,7 +28,6 @@ from crossfire.formats.roundtable.request import RoundtableRequest
 from crossfire.request import SessionOptions
 from crossfire.service.caller import Caller
 from crossfire.text.phrases import one_line, printable, suggest
-from crossfire.tools.readers import is_address, locate
 from crossfire.views.words import short_model
 
 SEATING = ("actors", "clis", "single_cli", "leader", "model", "local", "actor_model", "leader_model")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any, Generic, TypeVar
 
+from crossfire.checks.citations import with_references
 from crossfire.domain import events
 from crossfire.domain.agents import Preset
 from crossfire.domain.calls import Completion, ModelCall
@@ -14,12 +15,11 @@ from crossfire.domain.seats import Seat
 from crossfire.engine.budget import Budget
 from crossfire.engine.fitting import Fitted, Fitter, FollowUp, TooLong
 from crossfire.engine.guidance import guidance_for
-from crossfire.engine.looking import MAX_SEARCHES, Looking
-from crossfire.engine.looks import Looks
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.retries import LearnedLimits, Retries, RetryPolicy
-from crossfire.text.citations import with_references
-from crossfire.text.replies import strip_thinking
+from crossfire.engine.tools.calls import MAX_SEARCHES, Looking
+from crossfire.engine.tools.results import Looks
+from crossfire.replies.thinking import strip_thinking
 
 T = TypeVar("T")
 KEEPS_LOOKING = "it asked to look things up when no looks were left"

@@ -16,7 +16,7 @@ from crossfire.engine.hedging import Hedging
 from crossfire.engine.limits import RateLimits
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.watch import Watch
-from crossfire.text.replies import strip_thinking
+from crossfire.replies.thinking import strip_thinking
 from crossfire.text.tokens import rough_count
 
 PATIENCE, LONG_PATIENCE = 120.0, 600.0  # seconds for the next real token

@@ -12,10 +12,10 @@ from jinja2 import FunctionLoader, StrictUndefined, TemplateError, TemplateSynta
 from jinja2.loaders import split_template_path
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from crossfire.context import Corpus, Extract, shorten
 from crossfire.domain.errors import UsageError
 from crossfire.domain.ports import CountTokens
 from crossfire.domain.prompts import Cut, Part, Prompt
-from crossfire.text.compression import Corpus, Extract, shorten
 from crossfire.text.decoding import decode
 from crossfire.text.phrases import quote
 from crossfire.text.tokens import both_counts, token_ceiling

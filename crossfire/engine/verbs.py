@@ -30,9 +30,9 @@ from crossfire.engine.fallback import Fallback
 from crossfire.engine.fitting import Fitter
 from crossfire.engine.hedging import Hedging
 from crossfire.engine.limits import RateLimits, SharedLimits
-from crossfire.engine.looks import Looks
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.retries import LearnedLimits, Retries
+from crossfire.engine.tools.results import Looks
 
 T = TypeVar("T")
 

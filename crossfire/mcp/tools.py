@@ -10,12 +10,12 @@ from typing import Any, Literal, get_args, get_origin
 
 from crossfire import registry
 from crossfire.config.model_ids import parse_id
+from crossfire.documents.readers import is_address
+from crossfire.documents.readers.folders import is_secret_path, walk
 from crossfire.domain.errors import UsageError
 from crossfire.request import ChangeOptions, Field, RunRequest, fields_of, without_none
 from crossfire.service.validation import validated
 from crossfire.text.phrases import printable, suggest
-from crossfire.tools.readers import is_address
-from crossfire.tools.readers.folders import is_secret_path, walk
 
 TOOLS = {
     "run": "Get a better answer than one model gives: models draft, others review, one merges. Modes: research (cited "
@@ -122,7 +122,7 @@ def fingerprint(request: RunRequest) -> str:
             content = path.read_bytes() if status.st_size < _HASHED_BYTES else b"%d" % status.st_mtime_ns
             digest.update(b"%s\0%d\0%s" % (os.fsencode(path), status.st_size, content))
     if isinstance(request, ChangeOptions) and not diff:  # a commit or `git add` changes no file
-        from crossfire.tools.workspace.change import from_git
+        from crossfire.workspace.change import from_git
 
         change = from_git(
             Path(request.workspace or ""), request.base, staged=request.staged, warn=lambda _: None

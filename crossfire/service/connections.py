@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
+from crossfire.backends import search as tavily
 from crossfire.backends.chat import ChatBackend, endpoint_payload, openrouter_payload
 from crossfire.backends.clients import fetch_models
 from crossfire.backends.router import Router, SimulatedBackend
@@ -23,7 +24,6 @@ from crossfire.domain.spec import RunSpec, Setup
 from crossfire.service.caller import Caller
 from crossfire.service.inputs import RunSettings
 from crossfire.store.folder import RunFolder
-from crossfire.tools import search as tavily
 
 if TYPE_CHECKING:
     from crossfire.backends.agents import AgentBackend
@@ -152,7 +152,7 @@ async def _connect_agents(setup: Setup, settings: RunSettings, caller: Caller) -
 def share_workspace(agents: "AgentBackend | None", folder: RunFolder, spec: RunSpec) -> None:
     """Programs get copies of the frozen workspace, never the user's folder."""
     if agents and spec.workspace and spec.workspace.root:
-        from crossfire.tools.workspace.frozen import FileStore
+        from crossfire.workspace.frozen import FileStore
 
         store = FileStore(folder.path)
         agents.write_workspace = lambda copy: store.fill(copy, store.manifest(), {})

@@ -5,8 +5,10 @@ from functools import partial
 from typing import Any
 
 from crossfire import __version__
+from crossfire.backends.tokenizer import Tokenizer
 from crossfire.config.catalogue import Catalogue
 from crossfire.config.settings import shipped_models
+from crossfire.context import Corpus
 from crossfire.domain import events
 from crossfire.domain.errors import Halt, Unanswered, UsageError
 from crossfire.domain.events import Event
@@ -19,8 +21,6 @@ from crossfire.engine.fitting import Fitter, Templates
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.verbs import Engine, Ports
 from crossfire.service.workspace import project_corpus
-from crossfire.text.compression import Corpus
-from crossfire.tools.tokenizer import Tokenizer
 
 
 def make_fitter(

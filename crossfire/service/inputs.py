@@ -13,6 +13,8 @@ from crossfire.config.choosing import Overrides
 from crossfire.config.programs import Presets
 from crossfire.config.roles import FORMAT_TABLES
 from crossfire.config.settings import Settings, load_settings
+from crossfire.documents.readers import STDIN, is_address, locate, read_documents
+from crossfire.documents.readers.extraction import MAX_TEXT_BYTES, megabytes
 from crossfire.domain.change import Change
 from crossfire.domain.errors import BadFlag, UsageError
 from crossfire.domain.format import Format, FormatOptions, Inputs, format_named
@@ -24,11 +26,9 @@ from crossfire.request import ChangeOptions, ModelOptions, NewRunOptions, Preset
 from crossfire.service.caller import Caller
 from crossfire.service.validation import clean_text
 from crossfire.text.decoding import decode
-from crossfire.tools.readers import STDIN, is_address, locate, read_documents
-from crossfire.tools.readers.extraction import MAX_TEXT_BYTES, megabytes
 
 if TYPE_CHECKING:
-    from crossfire.tools.workspace.snapshot import Overlay
+    from crossfire.workspace.snapshot import Overlay
 
 
 @dataclass(frozen=True)
@@ -144,7 +144,7 @@ class Reader:
 
     def change(self, request: ChangeOptions, workspace: dict[str, Any]) -> "tuple[Change, Overlay]":
         """Gives `workspace` its default root, or empties it if the run has no use for one."""
-        from crossfire.tools.workspace.change import from_diff, from_git
+        from crossfire.workspace.change import from_diff, from_git
 
         if (request.base is not None) + request.staged + (request.diff is not None) > 1:
             raise BadFlag("Name the change in one way: --base, --staged or --diff.")

@@ -29,14 +29,14 @@ def rendered(suffix: str, state: RunState, folder: RunFolder, warn: Callable[[st
     text, suffix = state.best.text, suffix.lower()
     if suffix not in (".docx", ".html", ".htm"):
         return with_newline(text)
-    from crossfire.views import document
+    from crossfire.documents import writers as document
 
     options = options_of(state.spec)
     is_code = options.writes_code or bool(state.best.reply)
     if suffix != ".docx":
         return with_newline(text) if is_code or _IS_HTML.match(text) else document.as_html(text, state.spec.title)
     if (edited := options.edited_document) and (original := folder.original()):
-        from crossfire.tools.tracked_changes import CannotTrack, with_tracked_changes
+        from crossfire.documents.tracked_changes import CannotTrack, with_tracked_changes
 
         try:
             data, unplaced = with_tracked_changes(original, edited.text, text)

@@ -145,7 +145,7 @@ def _require_consent(state: RunState, settings: RunSettings, changes: Mapping[st
 def _context(documents: Sequence[Document], added: Sequence[Document]) -> list[Document]:
     """The workspace is looked at afresh; a file of it that the user named is named again. A file that is given a second
     time replaces its earlier text."""
-    from crossfire.text.code.project import LISTING
+    from crossfire.context.code.project import LISTING
 
     again = {document.source or document.name for document in added if document.source or "://" in document.name}
     kept = [

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from crossfire import __version__
+from crossfire.checks.citations import addresses_in
 from crossfire.domain import events
 from crossfire.domain.errors import CapTooSmall, Halt, UsageError
 from crossfire.domain.events import Event
@@ -22,7 +23,7 @@ from crossfire.domain.spec import RunSpec, Setup
 from crossfire.domain.state import RunState
 from crossfire.engine.estimate import Rehearsal
 from crossfire.engine.fitting import Fitter
-from crossfire.engine.looks import inherited
+from crossfire.engine.tools.results import inherited
 from crossfire.service import consent
 from crossfire.service.caller import Caller
 from crossfire.service.connections import Connections, Seating, connect, fill_seats, share_workspace
@@ -39,10 +40,9 @@ from crossfire.service.workspace import (
     try_the_check,
 )
 from crossfire.store.folder import RunFolder, check_output, check_run_dir
-from crossfire.text.citations import addresses_in
 
 if TYPE_CHECKING:
-    from crossfire.tools.workspace import Workbench
+    from crossfire.workspace import Workbench
 
 TITLE_LENGTH = 200
 CHECK_FLAGS = {

@@ -5,24 +5,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from crossfire.context import Corpus
 from crossfire.domain.errors import UsageError
 from crossfire.domain.format import format_named, options_of
 from crossfire.domain.ports import CountTokens
 from crossfire.domain.results import CheckRun, WorkspaceSpec
 from crossfire.domain.spec import Document, Limits, RunSpec
 from crossfire.domain.state import RunState
+from crossfire.engine.tools.files import Browser
 from crossfire.service import consent
 from crossfire.service.caller import Caller
 from crossfire.store.folder import RunFolder
 from crossfire.store.journal import read_journal
-from crossfire.text.browse import Browser
-from crossfire.text.compression import Corpus
 from crossfire.text.phrases import counted
 from crossfire.views.words import duration, last_lines
 
 if TYPE_CHECKING:
-    from crossfire.tools.workspace import Snapshot, Workbench
-    from crossfire.tools.workspace.snapshot import Overlay
+    from crossfire.workspace import Snapshot, Workbench
+    from crossfire.workspace.snapshot import Overlay
 
 PROJECT_TOKENS = 24_000  # of a large project, unless the user allows far more context than usual
 CANNOT_START = (126, 127)  # the shell's codes for a command that is not executable, and one that is not found
@@ -39,7 +39,7 @@ def take_inventory(
 ) -> Inventory:
     if workspace is None or workspace.root is None:
         return Inventory(context)
-    from crossfire.tools.workspace import Snapshot
+    from crossfire.workspace import Snapshot
 
     snapshot = Snapshot.take(Path(workspace.root), warn=caller.warn, say=caller.say, overlay=overlay)
     return Inventory(snapshot.documents(context), snapshot)
@@ -49,7 +49,7 @@ def survey_workspace(spec: RunSpec, documents: Sequence[Document], baseline: Che
     """Chooses what models are first shown of the project, in the form in which the run folder keeps it."""
     if not (spec.workspace and spec.workspace.root):
         return None
-    from crossfire.text.code.survey import map_alone, survey
+    from crossfire.context.code.survey import map_alone, survey
 
     options, failure = options_of(spec), baseline.output if baseline and not baseline.passed else ""
     if options.paths_in_view is not None:
@@ -63,8 +63,8 @@ def survey_workspace(spec: RunSpec, documents: Sequence[Document], baseline: Che
 
 
 def project_corpus(documents: Sequence[Document], count: CountTokens, survey: Mapping[str, Any]) -> Corpus:
-    from crossfire.text.code.corpus import ProjectCorpus
-    from crossfire.text.code.survey import Survey
+    from crossfire.context.code.corpus import ProjectCorpus
+    from crossfire.context.code.survey import Survey
 
     try:
         return ProjectCorpus(documents, count, Survey.model_validate(survey["chosen"]), survey["failure"])
@@ -75,8 +75,8 @@ def project_corpus(documents: Sequence[Document], count: CountTokens, survey: Ma
 def open_browser(folder: RunFolder, spec: RunSpec, documents: Sequence[Document]) -> Browser:
     if not (spec.workspace and spec.workspace.root) or spec.dry_run:
         return Browser(documents)
-    from crossfire.text.code.project import LISTING
-    from crossfire.tools.workspace.frozen import FileStore
+    from crossfire.context.code.project import LISTING
+    from crossfire.workspace.frozen import FileStore
 
     def names() -> list[str]:
         manifest = FileStore(folder.path).manifest()
@@ -90,11 +90,11 @@ def open_workbench(folder: RunFolder, spec: RunSpec, caller: Caller) -> "Workben
     workspace = spec.workspace or (WorkspaceSpec() if options.writes_code else None)
     if workspace is None or spec.dry_run:
         return None
-    from crossfire.tools.workspace import Workbench
+    from crossfire.workspace import Workbench
 
     checker = None
     if workspace.verify:
-        from crossfire.tools.verify import Checker
+        from crossfire.workspace.check import Checker
 
         checker = Checker(workspace)
         for notice in checker.notices():
@@ -126,7 +126,7 @@ async def try_the_check(workbench: "Workbench", workspace: WorkspaceSpec, most_c
 
 
 def _failure(check: CheckRun, where: str) -> str:
-    from crossfire.text.failures import telling_lines
+    from crossfire.context.failures import telling_lines
 
     if check.exit_code is None:
         return f"The check runs out of time on {where}. If it needs longer, raise --verify-timeout."
@@ -136,7 +136,7 @@ def _failure(check: CheckRun, where: str) -> str:
 
 def write_result(folder: RunFolder, state: RunState) -> list[str]:
     """Writes the best text's files into the workspace, all or nothing. Raises UsageError."""
-    from crossfire.tools.workspace import apply_tree
+    from crossfire.workspace import apply_tree
 
     workspace, trial = state.spec.workspace, state.best and state.best.trial
     if not (workspace and workspace.root and trial and trial.files):
@@ -150,7 +150,7 @@ def write_result(folder: RunFolder, state: RunState) -> list[str]:
 
 def apply_result(folder: RunFolder, caller: Caller) -> list[str]:
     """For a run that is not live. Returns the files that were written."""
-    from crossfire.tools.workspace import signals_held
+    from crossfire.workspace import signals_held
 
     with folder.lock():
         state = read_journal(folder.journal)[1]
@@ -171,6 +171,6 @@ def holds_result(folder: RunFolder, state: RunState, workspace: WorkspaceSpec | 
     """Asks the files themselves, since `apply` and `git apply` leave no record."""
     if not (workspace and workspace.root and state.best and state.best.trial):
         return False
-    from crossfire.tools.workspace import is_applied
+    from crossfire.workspace import is_applied
 
     return is_applied(folder.path, Path(workspace.root), state.best.trial.tree)

@@ -218,7 +218,7 @@ def _trial_lines(trial: Trial, state: RunState) -> list[Line]:
 
 
 def _failure_lines(output: str) -> list[Line]:
-    from crossfire.text.failures import telling_lines
+    from crossfire.context.failures import telling_lines
 
     return [("", f"  | {line}") for line in telling_lines(output, SHOWN_OUTPUT).split("\n")]
 

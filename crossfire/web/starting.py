@@ -8,6 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from crossfire.documents.readers import is_address, read_documents
+from crossfire.documents.readers.documents import printable
+from crossfire.documents.readers.extraction import MAX_FILE_BYTES, megabytes
 from crossfire.domain import events
 from crossfire.domain.errors import UsageError, describe_error
 from crossfire.domain.money import dollars
@@ -16,9 +19,6 @@ from crossfire.request import ReviseRequest, RunRequest, SessionOptions
 from crossfire.service.caller import Audience, Caller, on_a_thread
 from crossfire.service.service import Service
 from crossfire.store.history import id_of
-from crossfire.tools.readers import is_address, read_documents
-from crossfire.tools.readers.documents import printable
-from crossfire.tools.readers.extraction import MAX_FILE_BYTES, megabytes
 from crossfire.views.summary import estimate_lines
 from crossfire.views.words import short_model
 from crossfire.web.forms import JOBS, FieldError, field_at_fault, in_labels, request_from

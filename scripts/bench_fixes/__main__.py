@@ -14,7 +14,7 @@ from pathlib import Path
 from history import Fix, collect, load
 from prompts import first_prompt, shows_change, shows_failure
 
-from crossfire.tools.tokenizer import Tokenizer
+from crossfire.backends.tokenizer import Tokenizer
 
 TASK = "Make the failing test pass."
 FILES = 19_990

@@ -7,11 +7,11 @@ import respx
 
 from crossfire.backends.chat import ChatBackend, endpoint_payload
 from crossfire.backends.clients import client_for, fetch_models
+from crossfire.backends.search import TavilySearch
 from crossfire.domain.calls import Fault, ModelCall, Trouble
 from crossfire.domain.errors import CrossfireError, UsageError
 from crossfire.domain.network import client_options, proxy_for
 from crossfire.domain.spec import Endpoint
-from crossfire.tools.search import TavilySearch
 from tests.support.stage import seat
 
 URL = "https://a.example/v1"

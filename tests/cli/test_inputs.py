@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from tests.tools.readers.samples import PNG, docx, paragraph, pdf, run, write
+from tests.documents.readers.samples import PNG, docx, paragraph, pdf, run, write
 
 ONE_DRAFT = ("--num-rounds", 1, "--num-reviewers-per-candidate", 0, "--no-enrich")
 

@@ -18,14 +18,14 @@ from urllib.parse import parse_qs, urlsplit
 import httpx
 import pytest
 
-from crossfire.views.document import as_docx
+from crossfire.documents.writers import as_docx
 from tests.cli.test_manual import PAGES
+from tests.documents.readers.samples import pdf
 from tests.released.samples import BY_FIELD, MENDED, PROJECT
 from tests.support.command import SEARCH_KEY
 from tests.support.projects import block, branched, git, write
 from tests.support.server import Reply, good_text
 from tests.support.stand_ins import StandIns
-from tests.tools.readers.samples import pdf
 
 TEXT = "The ferry crosses the sound at dawn and at dusk."
 NOTES = ("proposal.md", "motion.md", "article.md", "notes/a.md", "docs/plan.md")

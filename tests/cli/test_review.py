@@ -1,7 +1,7 @@
 import json
 
 import crossfire as library
-from crossfire.text.patch_files import read_patch
+from crossfire.edits.git_diffs import read_patch
 from crossfire.text.tokens import rough_count
 from tests.support.projects import branched, edit, git, write
 from tests.support.server import Reply

@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 import httpx
 import pytest
 
-from crossfire.tools.readers.extraction import MAX_FILE_BYTES
+from crossfire.documents.readers.extraction import MAX_FILE_BYTES
 from tests.support.command import KEY
 from tests.support.server import Reply
 

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from crossfire.context import Corpus
 from crossfire.domain.calls import Completion, Fault, Trouble, Usage
 from crossfire.domain.seats import Price, Tier
 from crossfire.engine.fitting import Fitter
-from crossfire.text.compression import Corpus
 from crossfire.text.tokens import cautious_count
 from tests.support.stage import PRICE, TEMPLATES, After, Stage, pool
 

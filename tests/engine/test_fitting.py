@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from crossfire.context import Corpus
 from crossfire.domain.errors import UsageError
 from crossfire.domain.prompts import Cut, Part, Prompt
 from crossfire.domain.results import Finding, Review
@@ -12,7 +13,6 @@ from crossfire.engine.fitting import Fitter, Templates, TooLong
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.formats.refine.questions import Questions
 from crossfire.formats.refine.texts import Text
-from crossfire.text.compression import Corpus
 from crossfire.text.tokens import cautious_count
 from tests.support.stage import TEMPLATES
 

@@ -3,9 +3,9 @@ import json
 
 import pytest
 
+from crossfire.context import Corpus
 from crossfire.domain.spec import Document
 from crossfire.engine.fitting import Fitter
-from crossfire.text.compression import Corpus
 from crossfire.text.tokens import cautious_count
 from tests.support.stage import TEMPLATES, After, pool, review
 

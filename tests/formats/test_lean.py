@@ -5,10 +5,10 @@ import random
 
 import pytest
 
+from crossfire.checks.length import Target
 from crossfire.domain.calls import Fault, Trouble
 from crossfire.domain.spec import Document
 from crossfire.formats.refine.options import RefineOptions
-from crossfire.text.length import Target
 from tests.support.stage import Bench, Stage, pool, review, seat, tag_of
 
 CLEAN, NO_ANSWER = review("clean"), json.dumps({"strengths": [], "findings": [], "verdict": "no_answer"})

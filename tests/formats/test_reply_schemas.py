@@ -6,7 +6,7 @@ from crossfire.formats.debate.plan import PLAN_SCHEMA
 from crossfire.formats.debate.replies import REPORT_SCHEMA, VERDICT_SCHEMA, report_in, verdict_in
 from crossfire.formats.teams.events import TEAMS
 from crossfire.formats.teams.questions import scorecard_schema
-from crossfire.text.reviews import REVIEW_SCHEMA, ballot_schema
+from crossfire.replies.reviews import REVIEW_SCHEMA, ballot_schema
 
 SCHEMAS = [PLAN_SCHEMA, REPORT_SCHEMA, VERDICT_SCHEMA, REVIEW_SCHEMA, ballot_schema(2), scorecard_schema(TEAMS)]
 

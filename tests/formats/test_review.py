@@ -7,10 +7,10 @@ import pytest
 from crossfire.domain.calls import Fault, Trouble
 from crossfire.domain.change import Change, ChangedFile
 from crossfire.domain.results import PlacedFinding
+from crossfire.edits.review_diffs import changed_lines, in_functions
 from crossfire.formats.review.parts import shown, split
 from crossfire.formats.review.placing import place
 from crossfire.formats.shared.findings import same_faults
-from crossfire.text.hunks import changed_lines, in_functions
 from crossfire.text.tokens import rough_count
 from tests.support.stage import After, pool
 

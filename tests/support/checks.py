@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from crossfire.tools.verify.sandbox import unavailable_reason
+from crossfire.workspace.check.sandbox import unavailable_reason
 
 WRONG, RIGHT = "def add(a, b):\n    return a - b\n", "def add(a, b):\n    return a + b\n"
 SOURCES = {

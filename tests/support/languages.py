@@ -1,7 +1,7 @@
 """Small projects in five languages. In each, a test calls a method, which calls a faulty function in another file."""
 
+from crossfire.context.code.project import LISTING
 from crossfire.domain.spec import Document
-from crossfire.text.code.project import LISTING
 
 FAULT = "777"  # stands in the faulty function, and nowhere else
 

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from crossfire.domain.results import CheckReport, WorkspaceSpec
-from crossfire.tools.workspace import Snapshot, Workbench
+from crossfire.workspace import Snapshot, Workbench
 
 
 def write(root, files):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
+from crossfire.context import Corpus
 from crossfire.domain.calls import Completion, Usage
 from crossfire.domain.events import RunResumed, RunStarted
 from crossfire.domain.format import format_named
@@ -20,10 +21,9 @@ from crossfire.engine.estimate import Rehearsal
 from crossfire.engine.fitting import Fitter, Templates
 from crossfire.engine.guidance import obey, read_command
 from crossfire.engine.recorder import Recorder
+from crossfire.engine.tools.files import Browser
 from crossfire.engine.verbs import Engine, Ports, carry_out, conclude
 from crossfire.store.journal import JournalFile, read_journal
-from crossfire.text.browse import Browser
-from crossfire.text.compression import Corpus
 from crossfire.text.tokens import cautious_count
 
 PRICE = Price(prompt=1e-6, completion=5e-6)

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crossfire.text.differences import changed_passages, gaps, section_starts
+from crossfire.context.sections import section_starts
+from crossfire.text.differences import changed_passages, gaps
 from crossfire.text.tokens import cautious_count
 
 seeded = settings(derandomize=True, max_examples=200, deadline=None, database=None)

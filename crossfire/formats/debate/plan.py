@@ -9,8 +9,8 @@ from crossfire.domain.record import Record
 from crossfire.domain.results import Result
 from crossfire.formats.debate.events import DEBATERS, TurnTaken
 from crossfire.formats.debate.replies import History, points
-from crossfire.text.refusal import is_refusal
-from crossfire.text.structured_output import TEXT, closed, find_object, list_of, one_of, titled
+from crossfire.replies.refusal import is_refusal
+from crossfire.replies.structured_output import TEXT, closed, find_object, list_of, one_of, titled
 
 PRIORITIES = ("high", "medium", "low")
 PLAN_SCHEMA = titled(

@@ -13,7 +13,7 @@ from crossfire.formats.debate.events import DEBATERS, JUDGE, META, PROPOSER, Ver
 from crossfire.formats.debate.options import DebateOptions
 from crossfire.formats.debate.plan import PLAN_SCHEMA, Plan, plan_in
 from crossfire.formats.debate.replies import Argument, History
-from crossfire.text.structured_output import TEXT, find_object, one_of, titled
+from crossfire.replies.structured_output import TEXT, find_object, one_of, titled
 
 TURN_TOKENS, REPORT_TOKENS, VERDICT_TOKENS, PLAN_TOKENS = 800, 150, 350, 1200
 LATEST = 3  # speeches that are shortened only once the earlier ones are gone

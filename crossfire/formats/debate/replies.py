@@ -18,9 +18,9 @@ from crossfire.formats.debate.events import (
     Verdict,
     VerdictGiven,
 )
+from crossfire.replies.refusal import raise_if_refusal
+from crossfire.replies.structured_output import TEXT, Schema, find_object, list_of, objects, one_of, strings, titled
 from crossfire.text.fences import cut_out, trim, with_fence
-from crossfire.text.refusal import raise_if_refusal
-from crossfire.text.structured_output import TEXT, Schema, find_object, list_of, objects, one_of, strings, titled
 
 _FLAG: Schema = {"type": "boolean"}
 _SCORE = one_of(*map(str, range(TOP_SCORE + 1)))  # Gemini takes no enum of numbers

@@ -5,6 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
+from crossfire.checks.claims import Sentence, cited_sentences, sources_meant
+from crossfire.checks.facts import words_of
+from crossfire.checks.support import on_pages, stands_in, unfounded
+from crossfire.context import Corpus
 from crossfire.domain.errors import Unanswered
 from crossfire.domain.events import Notice
 from crossfire.domain.ports import Run
@@ -16,13 +20,9 @@ from crossfire.domain.spec import Document
 from crossfire.formats.refine import events
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.formats.shared.seats import in_turn
-from crossfire.text.claims import Sentence, cited_sentences, sources_meant
-from crossfire.text.compression import Corpus
-from crossfire.text.facts import words_of
+from crossfire.replies.reviews import numbered_entries
+from crossfire.replies.structured_output import TEXT, closed, list_of, one_of, titled
 from crossfire.text.phrases import one_line
-from crossfire.text.reviews import numbered_entries
-from crossfire.text.structured_output import TEXT, closed, list_of, one_of, titled
-from crossfire.text.support import on_pages, stands_in, unfounded
 from crossfire.text.tokens import rough_count
 
 PHASE = "verification"

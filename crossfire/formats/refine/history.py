@@ -7,7 +7,7 @@ from typing import NamedTuple
 from crossfire.domain.results import Trial
 from crossfire.domain.state import RunState
 from crossfire.formats.refine import events
-from crossfire.text.differences import sentences
+from crossfire.text.sentences import sentences
 
 
 class Version(NamedTuple):

@@ -6,12 +6,23 @@ from typing import Any
 
 from pydantic import Field
 
+from crossfire.checks.citations import addresses_in
+from crossfire.checks.damage import gaps, lost_facts
+from crossfire.checks.length import (
+    Target,
+    asks_for_cut,
+    asks_for_other_length,
+    ordered_length,
+    parse_length,
+    stated_length,
+)
 from crossfire.domain.errors import BadFlag
 from crossfire.domain.format import FormatOptions, Inputs, Sequel
 from crossfire.domain.results import WorkspaceSpec
 from crossfire.domain.seats import OPENROUTER, Seat
 from crossfire.domain.spec import Document
 from crossfire.domain.state import RunState
+from crossfire.edits.blocks import files_named
 from crossfire.formats.refine.request import (
     MAX_GENERATORS,
     MAX_REVIEWERS,
@@ -20,17 +31,6 @@ from crossfire.formats.refine.request import (
     RefineRequest,
     RevisionRequest,
     keeps_markup,
-)
-from crossfire.text.changes import files_named
-from crossfire.text.citations import addresses_in
-from crossfire.text.guards import gaps, lost_facts
-from crossfire.text.length import (
-    Target,
-    asks_for_cut,
-    asks_for_other_length,
-    ordered_length,
-    parse_length,
-    stated_length,
 )
 from crossfire.text.tokens import rough_count
 

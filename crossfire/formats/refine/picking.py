@@ -10,7 +10,7 @@ from crossfire.formats.refine import events
 from crossfire.formats.refine.questions import Questions
 from crossfire.formats.refine.texts import Round, Text, contenders
 from crossfire.formats.shared.seats import assign_chains
-from crossfire.text.reviews import leaders
+from crossfire.replies.reviews import leaders
 
 JUDGES = 2
 

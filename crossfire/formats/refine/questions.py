@@ -19,9 +19,9 @@ from crossfire.formats.refine.replies import (
     sample_review,
 )
 from crossfire.formats.refine.texts import Text, listing, numbered_findings, review_notes
+from crossfire.replies.reviews import PLAIN_REVIEW_SCHEMA, REVIEW_SCHEMA, ballot_schema, labels, read_ballot
 from crossfire.text.differences import changed_passages
 from crossfire.text.phrases import one_line, quote
-from crossfire.text.reviews import PLAIN_REVIEW_SCHEMA, REVIEW_SCHEMA, ballot_schema, labels, read_ballot
 from crossfire.text.tokens import rough_count
 
 BRIEF_TOKENS, REVIEW_TOKENS, DECISION_TOKENS, BALLOT_TOKENS = 400, 600, 200, 150
@@ -279,7 +279,7 @@ def _changes(before: str, after: str) -> str | None:
 
 def _attempts(failed: Sequence[Text]) -> dict[str, Part | None]:
     """A short account of the latest failed rounds, with no line of their work."""
-    from crossfire.text.failures import telling_lines
+    from crossfire.context.failures import telling_lines
 
     lines = []
     for number, text in list(enumerate(failed, 1))[-SHOWN_ATTEMPTS:]:
@@ -299,7 +299,7 @@ def _attempts(failed: Sequence[Text]) -> dict[str, Part | None]:
 
 def _output_of(output: str, *, passed: bool) -> Part | None:
     """Of a pass, the closing lines say all there is to say."""
-    from crossfire.text.failures import closing_lines
+    from crossfire.context.failures import closing_lines
 
     end = closing_lines(output, 3) if passed else output.strip()
     return Part("check_output", end, Cut.REVIEW) if end else None

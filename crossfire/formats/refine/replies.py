@@ -5,10 +5,10 @@ import re
 
 from crossfire.domain.errors import Refused, Unreadable
 from crossfire.domain.results import Merge, Review
-from crossfire.text.refusal import raise_if_refusal
-from crossfire.text.replies import read_draft, read_merge
-from crossfire.text.reviews import read_review
-from crossfire.text.revisions import read_blocked
+from crossfire.edits.prose import read_blocked
+from crossfire.replies.control_lines import read_draft, read_merge
+from crossfire.replies.refusal import raise_if_refusal
+from crossfire.replies.reviews import read_review
 
 _SIMULATED = re.compile(r"\ASimulated \w+ \S+ No model was called\.\s*")
 _ECHO = re.compile(r'^<(?:reviews|draft)(?:-\d+)? index="\d+">$', re.MULTILINE)

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from itertools import pairwise
 
+from crossfire.context.sections import section_starts
 from crossfire.domain.ports import Run
 from crossfire.domain.results import Result
 from crossfire.domain.seats import Seat
 from crossfire.formats.refine import events
 from crossfire.formats.refine.options import RefineOptions
-from crossfire.text.differences import section_starts
 from crossfire.text.phrases import one_line
 from crossfire.text.tokens import cautious_count
 

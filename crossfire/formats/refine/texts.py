@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from crossfire.checks.citations import unknown_addresses
 from crossfire.domain.results import Claim, Finding, Result, Review, Trial
 from crossfire.formats.refine.options import RefineOptions
-from crossfire.text.citations import unknown_addresses
 from crossfire.text.phrases import is_quoted_from
 
 

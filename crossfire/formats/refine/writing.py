@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
+from crossfire.checks.citations import numbering_faults, unknown_addresses
+from crossfire.checks.damage import damage, split_talk
 from crossfire.domain.errors import Unanswered
 from crossfire.domain.events import ModelDropped, Notice
 from crossfire.domain.ports import Run
@@ -11,16 +13,14 @@ from crossfire.domain.prompts import Answer, Cut, Part, Place, Question
 from crossfire.domain.record import Record
 from crossfire.domain.results import Trial
 from crossfire.domain.seats import ModelChain, Seat
+from crossfire.edits.prose import read_blocked, revise, words_beside_files
+from crossfire.edits.search_replace import DoesNotApply
 from crossfire.formats.refine import events
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.formats.refine.questions import Form
 from crossfire.formats.refine.texts import Author, Text
 from crossfire.formats.shared.seats import holder_of, led_by, spares_of
-from crossfire.text.citations import numbering_faults, unknown_addresses
-from crossfire.text.edits import DoesNotApply
-from crossfire.text.guards import damage, split_talk
 from crossfire.text.phrases import one_line
-from crossfire.text.revisions import read_blocked, revise, words_beside_files
 from crossfire.text.tokens import cautious_count
 
 T = TypeVar("T")

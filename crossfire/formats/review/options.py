@@ -32,9 +32,9 @@ class ReviewOptions(FormatOptions):
         return [file.path for file in self.change.files]
 
     def with_project(self, documents: Sequence[Document], check: CheckRun | None) -> Self:
-        from crossfire.text.code.neighbours import Neighbours
-        from crossfire.text.code.project import Project
-        from crossfire.text.code.survey import notes_for
+        from crossfire.context.code.neighbours import Neighbours
+        from crossfire.context.code.project import Project
+        from crossfire.context.code.survey import notes_for
 
         project = Project({document.name: document.text for document in documents if document.in_workspace})
         files, paths = list(self.change.files), self.paths_in_view

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from crossfire.context.code.project import folder, subject
 from crossfire.domain.change import ChangedFile, Hunk
 from crossfire.domain.seats import Seat
-from crossfire.text.code.project import folder, subject
-from crossfire.text.hunks import narrowed
+from crossfire.edits.review_diffs import narrowed
 from crossfire.text.tokens import rough_count
 
 MOST_TOKENS = 16_000  # of a part, however large the windows: a reader of more misses more

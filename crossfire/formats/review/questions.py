@@ -6,6 +6,7 @@ from functools import partial
 from itertools import zip_longest
 from typing import Any, Literal, NamedTuple
 
+from crossfire.context import shorten
 from crossfire.domain.change import ChangedFile, Passage
 from crossfire.domain.errors import Unreadable
 from crossfire.domain.prompts import Cut, Part, Prompt, Question
@@ -13,11 +14,10 @@ from crossfire.domain.record import Record
 from crossfire.domain.results import CheckedFinding, PlacedFinding
 from crossfire.formats.review.options import ReviewOptions
 from crossfire.formats.review.parts import shown
-from crossfire.text.compression import shorten
+from crossfire.replies.refusal import raise_if_refusal
+from crossfire.replies.reviews import CHANGE_REVIEW_SCHEMA, numbered_entries, read_review
+from crossfire.replies.structured_output import TEXT, closed, list_of, one_of, titled
 from crossfire.text.phrases import one_line
-from crossfire.text.refusal import raise_if_refusal
-from crossfire.text.reviews import CHANGE_REVIEW_SCHEMA, numbered_entries, read_review
-from crossfire.text.structured_output import TEXT, closed, list_of, one_of, titled
 from crossfire.text.tokens import rough_count
 
 REVIEW_TOKENS, RULING_TOKENS = 500, 150
@@ -135,7 +135,7 @@ def _prompt(role: str, options: ReviewOptions, part: Sequence[ChangedFile], cut:
 
 
 def _output(output: str, passed: bool) -> str:
-    from crossfire.text.failures import closing_lines
+    from crossfire.context.failures import closing_lines
 
     return closing_lines(output, 3) if passed else output.strip()
 

@@ -11,8 +11,8 @@ from crossfire.domain.prompts import Cut, Part, Prompt, Question
 from crossfire.domain.record import Record
 from crossfire.domain.results import Result
 from crossfire.formats.roundtable.options import ROLES, Actor, RoundtableOptions
-from crossfire.text.refusal import raise_if_refusal
-from crossfire.text.structured_output import TEXT, Schema, find_object, list_of, one_of, strings, titled
+from crossfire.replies.refusal import raise_if_refusal
+from crossfire.replies.structured_output import TEXT, Schema, find_object, list_of, one_of, strings, titled
 
 Action = Literal["ask", "clarify", "conclude"]
 

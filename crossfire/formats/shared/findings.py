@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from itertools import combinations
 
+from crossfire.context.index import terms
 from crossfire.domain.results import PlacedFinding
-from crossfire.text.compression.index import terms
 
 ALIKE, ALIKE_FROM_AFAR = 0.24, 0.5  # the least likeness of one fault
 PLAINLY = 0.4  # below it, joined findings may still be two faults

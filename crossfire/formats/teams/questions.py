@@ -14,9 +14,9 @@ from crossfire.domain.record import Record
 from crossfire.formats.teams.events import HIGHEST, LABELS, LOWEST, TEAMS, JudgeKind, Mark, TeamId, TeamSpoke, title_of
 from crossfire.formats.teams.options import Agent, TeamsOptions
 from crossfire.formats.teams.rounds import SPEECH_TOKENS, SUMMARY_TOKENS, Memory, Round
-from crossfire.text.refusal import raise_if_refusal
-from crossfire.text.replies import read_draft
-from crossfire.text.structured_output import TEXT, Schema, closed, find_object, one_of, strings, titled
+from crossfire.replies.control_lines import read_draft
+from crossfire.replies.refusal import raise_if_refusal
+from crossfire.replies.structured_output import TEXT, Schema, closed, find_object, one_of, strings, titled
 
 SCORECARD_TOKENS = 200
 SIDES = {"for": "For the motion.", "against": "Against the motion."}

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from crossfire.checks.claims import cited_sentences, sources_meant
 from crossfire.domain.results import Claim
 from crossfire.domain.sources import Source
 from crossfire.domain.state import RunState
-from crossfire.text.claims import cited_sentences, sources_meant
 from crossfire.text.phrases import counted, one_line
 from crossfire.views.html.parts import Html, Tone, badge, card, folded, join, note, paragraph, prose, tag
 

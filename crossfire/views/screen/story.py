@@ -12,9 +12,9 @@ from crossfire.domain.errors import UsageError
 from crossfire.domain.events import Event
 from crossfire.domain.money import Charge
 from crossfire.domain.state import RunState
+from crossfire.replies.structured_output import object_end
+from crossfire.replies.thinking import strip_thinking
 from crossfire.text.fences import trim
-from crossfire.text.replies import strip_thinking
-from crossfire.text.structured_output import object_end
 from crossfire.views.base import DataBlock, Line, Speech, view_of
 from crossfire.views.narration import ANSWERED_BY, Narrator
 from crossfire.views.speeches import speech_in

@@ -1,0 +1,1 @@
+"""Comparing texts: lost passages, facts, citations, quotations, length and syntax."""

@@ -1,0 +1,278 @@
+"""Reads the figures, dates, quotations, links and citations of a text, each by its value and not by its spelling."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Literal
+
+from crossfire.checks.citations import addresses_in
+from crossfire.text.fences import fences
+from crossfire.text.patterns import lazy
+
+Kind = Literal["figure", "date", "quotation", "link", "citation"]
+
+
+@dataclass(frozen=True)
+class Fact:
+    kind: Kind
+    start: int
+    end: int
+    readings: tuple[str, ...]  # 03/05/2019 has two
+    parts: tuple[str, ...] = ()  # what it states besides, such as a date's year
+    unit: str = ""
+    weak: bool = False  # "one" and "first" come and go with the wording
+
+
+_WORD = lazy(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]++")
+_ONES = (
+    "zero one two three four five six seven eight nine ten "
+    "eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_NTHS = (
+    "first second third fourth fifth sixth seventh eighth ninth tenth "
+    "eleventh twelfth thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
+)
+_ORDINALS = {word: value for value, word in enumerate(_NTHS.split(), 1)} | {"thirtieth": 30}
+_SPELLED = (
+    {word: value for value, word in enumerate(_ONES.split())}
+    | {word: 10 * value for value, word in enumerate(_TENS.split(), 2)}
+    | _ORDINALS
+)
+_SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+_SHORT_SCALES = {"k": 10**3, "m": 10**6, "mn": 10**6, "b": 10**9, "bn": 10**9, "tn": 10**12}
+_LOOSE = {
+    "half": ("0.5", "50"), "quarter": ("0.25", "25"), "twice": ("2",), "both": ("2",), "once": ("1",), "single": ("1",),
+    "noon": ("12:00",), "midnight": ("0:00",), "decade": ("10",), "fortnight": ("14", "2"),
+}  # fmt: skip
+_UNITS = {
+    "%": r"%|per ?cent(?!age)", "points": r"percentage points?", "$": r"\$|usd|dollars?",
+    "€": r"€|eur|euros?", "£": r"£|gbp",
+    "km": r"km|kilomet(?:er|re)s?", "mi": r"miles?", "m": r"met(?:er|re)s?", "cm": r"cm|centimet(?:er|re)s?",
+    "mm": r"mm|millimet(?:er|re)s?", "ft": r"ft|feet|foot", "kg": r"kg|kilo(?:gram)?s?", "g": r"g|grams?",
+    "mg": r"mg|milligrams?", "ml": r"ml|millilit(?:er|re)s?", "l": r"lit(?:er|re)s?", "°c": r"°c", "°f": r"°f",
+    "kb": r"kb", "mb": r"mb|megabytes?", "gb": r"gb|gigabytes?", "s": r"seconds?", "min": r"min(?:ute)?s?",
+    "h": r"hours?|hrs?", "d": r"days?", "wk": r"weeks?", "mo": r"months?", "yr": r"years?",
+}  # fmt: skip
+_UNIT = lazy(rf"[ \xa0\u202f-]?(?:{'|'.join(f'({words})' for words in _UNITS.values())})(?!\w)", re.IGNORECASE)
+_ANY_SPELLED, _ANY_SCALE = "|".join(_SPELLED), "|".join(_SCALES)
+_BELOW_100 = rf"(?:(?:{_TENS.replace(' ', '|')})[ -](?:{_ANY_SPELLED})|{_ANY_SPELLED})\b"
+_IN_WORDS = lazy(
+    rf"\b(?=[a-z])(?:(?:(?:half )?a|{_BELOW_100})(?:[ -](?:{_ANY_SCALE})\b(?:(?: and)? {_BELOW_100})?){{1,6}}"
+    rf"|{_BELOW_100}|(?:{'|'.join(_LOOSE)})\b)",
+    re.IGNORECASE,
+)
+_IN_DIGITS = lazy(
+    r"(?P<minus>(?<![^\s(])[-−](?=[$€£]?\d)|\bminus )?(?P<currency>[$€£] ?|\b(?:usd|eur|gbp) ?)?"
+    r"(?P<number>(?<!\d)\d{1,3}(?:[ \xa0\u202f\u2009'’]\d{3}(?!\d)){1,6}(?:[.,]\d{1,9})?|\d{1,30}+(?:\.\d{1,30}+"
+    r"|,\d{1,3}+(?!\d)){0,8}|(?<![\w.])\.\d{1,9})"
+    rf"(?:[\s-]?(?P<scale>{_ANY_SCALE})\b|(?P<short>{'|'.join(_SHORT_SCALES)})\b)?",
+    re.IGNORECASE,
+)
+_JOINED = r"(?: ?[-–] ?| (?:to|and|or) )"
+_SHARED_SCALE = lazy(rf"{_JOINED}[$€£]?[\d.,]{{1,12}} ({_ANY_SCALE})")
+_DAY_BEFORE = lazy(rf"\b(\d\d?)(?:st|nd|rd|th)?{_JOINED}\Z")
+_TIME = lazy(r"(?<![\d:.])(\d\d?)(?:(?:[:.](\d\d))?\s?([ap])\.?m\b|:(\d\d)(?![\d:]))", re.IGNORECASE)
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_MONTH = (
+    r"(?P<month>(?:Jan|Feb)(?:r?uary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sept?(?:ember)?|Oct(?:ober)?"
+    r"|(?:Nov|Dec)(?:ember)?)\b"
+)
+_DAY = rf"(?P<day>[0-3]?\d(?!\d|[.,:]\d)(?:st|nd|rd|th)?|(?:(?:twenty|thirty)-)?(?:{'|'.join(_ORDINALS)}))\b"
+_YEAR = r"(?P<year>[12]\d{3})\b"
+_DATES = [
+    lazy(rf"\b{pattern}")
+    for pattern in (
+        rf"{_YEAR}[-/](?P<month>[01]?\d)[-/](?P<day>[0-3]?\d)(?!\d)",
+        rf"(?P<day>[0-3]?\d)(?P<either>[-/.])(?P<month>[0-3]?\d)(?P=either){_YEAR}",
+        rf"{_DAY}\s(?:of\s)?{_MONTH}(?:\.?,?\s{_YEAR})?",
+        rf"{_MONTH}\.?\s(?:the\s)?{_DAY}(?:,?\s{_YEAR})?",
+        rf"{_MONTH}\.?,?\s(?:of\s)?{_YEAR}",
+    )
+]
+_LONE_DATE = lazy(rf"\b(?:(?P<weekday>(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day)|(?<=[a-z] ){_MONTH})")
+_YEARS = lazy(r"(?<=\b[12]\d{3}[-–/])\d\d\b(?![-/]\d)")
+_LINK = lazy(
+    r"(?:https?://|\bwww\.|\b10\.\d{4,9}/)[^\s<>\"'`\]|]++|(?<=\]\()[^\s()]{1,500}+(?=[ )])"
+    r"|(?<![\w.+-])[\w.+-]{1,64}+@[\w-]++(?:\.[\w-]++)++"
+)
+_NUMBERED = lazy(r"\[\^?(\d{1,3}(?: ?[,;–-] ?\d{1,3}){0,20})\](?!\()")
+_KEYED = lazy(r"\[\^[\w-]{1,40}\]|(?<=[\[; ])@[a-z]{2,30}\d{4}\w*|\\cite\w{0,9}\{[^{}]{1,200}\}")
+_NAME = r"[A-ZÀ-Þ][^\W\d_]{1,30}+"
+_AUTHOR_YEAR = lazy(
+    rf"\b({_NAME})(?:['’]s)?(?: et al\.?|(?:, {_NAME}){{0,4}},? (?:and|&) {_NAME})?"
+    r"(?:,? | \()((?:1[6-9]|20)\d\d)[a-z]?(?=[);]|, pp?\.)\)?"
+)
+_INSIDE = r"(?:[^\n{}]|\n(?![ \t\r]*+\n)){{1,1500}}+"
+_MARKS = [(r'(?<![\w=])["“](?=\S)', '"“”', r'["”](?!\w)'), ("„", "„“”", "[“”]"), ("«", "«»", "»"), ("「", "「」", "」")]
+_QUOTATION = lazy(
+    "|".join(f"{opener}{_INSIDE.format(marks)}{closer}" for opener, marks, closer in _MARKS)
+    + r"|(?<![\w=])['‘](?=\w)(?:[^\n'‘’]|(?<=\w)['’](?=\w)){1,600}+['’](?!\w)"
+    + r"|(?m:^>[^\n]++(?:\n>[^\n]{2,}+)*+)"
+)
+_LAYOUT = lazy(
+    r"^[ \t>]*+(?:#{1,6} \d{1,2}(?:\.\d{1,2}){0,4}[.)]?|\**\(?\d{1,3}[.)])(?=[\s*])|&#?\w{1,8};"
+    r"|</?[a-zA-Z][^<>\n]{0,500}+>",
+    re.MULTILINE,
+)
+
+
+def words_of(text: str) -> list[str]:
+    return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+
+
+def is_english(text: str) -> bool:
+    """By samples from all of it, since a long text may open with pages of contents."""
+    words = words_of(" ".join(text[at : at + 2000] for at in range(0, len(text), max(2000, len(text) // 10))))
+    common = sum(word in ("the", "and", "of", "to", "is", "it", "that", "with", "for") for word in words)
+    return common >= 0.03 * len(words) or (len(words) < 30 and text.isascii())
+
+
+def facts_in(text: str, english: bool | None = None) -> list[Fact]:
+    """In the order of the text. What one reader has taken is hidden from the next, so a link's digits are no figure."""
+    english, found = is_english(text) if english is None else english, []
+    readers: list[tuple[re.Pattern[str], Callable[[re.Match[str]], Iterator[Fact]]]] = [
+        (_LINK, _link),
+        (_LAYOUT, lambda _: iter(())),
+        (_NUMBERED, _numbered),
+        (_KEYED, lambda match: iter([Fact("citation", *match.span(), (match[0],))])),
+        *((pattern, _date) for pattern in _DATES),
+        (_AUTHOR_YEAR, _author_year),
+        (_LONE_DATE, _lone_date),
+        (_TIME, _time),
+        (_IN_DIGITS, lambda match: _in_digits(match, english)),
+        (_IN_WORDS, _in_words),
+    ]
+    rest = text
+    for pattern, read in readers:
+        matches = list(pattern.finditer(rest))
+        found += [fact for match in matches for fact in read(match)]
+        rest = blanked(rest, [match.span() for match in matches])
+    return sorted([*found, *_quotations(text)], key=lambda fact: fact.start)
+
+
+def blanked(text: str, spans: list[tuple[int, int]]) -> str:
+    pieces, position = [], 0
+    for start, end in spans:
+        if end > position:
+            pieces += [text[position:start], "\0" * (end - max(start, position))]
+            position = end
+    return "".join([*pieces, text[position:]])
+
+
+def _quotations(text: str) -> Iterator[Fact]:
+    prose = blanked(text, [(fence.start, fence.end) for fence in fences(text)])
+    prose = blanked(prose, [match.span() for match in re.finditer(r"`[^`\n]*+`|</?[a-zA-Z][^<>\n]{0,500}+>", prose)])
+    for match in _QUOTATION.finditer(prose):
+        words = words_of(_LINK.sub("", text[match.start() : match.end()]))
+        if len(words) >= 3:  # fewer are a term or a name
+            yield Fact("quotation", *match.span(), ("".join(words),), weak=len(words) == 3)
+
+
+def _link(match: re.Match[str]) -> Iterator[Fact]:
+    whole = match[0] if "://" in match[0][:8] else f"https://{match[0]}"
+    address = next(iter(addresses_in(whole[:2000])), whole)
+    value = re.sub(r"^https?://(?:www\.|(?:dx\.)?doi\.org/|mailto:)?|[?&]utm_[^&#]*", "", address).rstrip("/")
+    # A link within the page follows its heading.
+    yield Fact(
+        "link", match.start(), match.end() - len(whole) + len(address), (f"link {value}",), weak=value.startswith("#")
+    )
+
+
+def _numbered(match: re.Match[str]) -> Iterator[Fact]:
+    for span in re.split("[,;]", match[1]):
+        ends = [int(end) for end in re.split("[–-]", span)]
+        for number in range(ends[0], min(ends[-1], ends[0] + 30) + 1):
+            yield Fact("citation", *match.span(), (f"[{number}]",))
+
+
+def _author_year(match: re.Match[str]) -> Iterator[Fact]:
+    end = match.end() - (match[0].endswith(")") and "(" not in match[0])
+    yield Fact("citation", match.start(), end, (f"{match[1].casefold()} {match[2]}",), (match[2],))
+
+
+def _date(match: re.Match[str]) -> Iterator[Fact]:
+    read = match.groupdict()
+    year, day, month = read["year"] or "", read.get("day") or "0", read["month"]
+    day = int(day.rstrip("stndrh")) if day[0].isdigit() else sum(_SPELLED[word] for word in day.split("-"))
+    month = int(month) if month.isdigit() else _MONTHS.index(month[:3].lower()) + 1
+    orders = [(month, day), (day, month)] if "either" in read else [(month, day)]
+    parts = [
+        part
+        for m, d in orders
+        for part in (f"/{m}/{d}", f"{year}/{m}/0", f"/{m}/0", str(d), year)
+        if part not in ("", "0")
+    ]
+    if other := _DAY_BEFORE.search(match.string, max(0, match.start() - 10), match.start()):  # 3 and 4 May
+        parts += [f"{year}/{month}/{other[1]}", f"/{month}/{other[1]}"]
+    yield Fact("date", *match.span(), tuple(f"{year}/{m}/{d}" for m, d in orders), tuple(parts))
+
+
+def _lone_date(match: re.Match[str]) -> Iterator[Fact]:
+    value = match["weekday"] or f"/{_MONTHS.index(match['month'][:3].lower()) + 1}/0"
+    yield Fact("date", *match.span(), (value,), weak=True)
+
+
+def _time(match: re.Match[str]) -> Iterator[Fact]:
+    hour, minute, half = int(match[1]), match[2] or match[4] or "00", (match[3] or "").lower()
+    hours = [hour % 12 + 12 * (half == "p")] if half else [hour, hour + 12] if hour < 12 else [hour]
+    plain = (str(hour),) if minute == "00" else ()
+    readings = tuple(f"{one}:{minute}" for one in hours)
+    yield Fact("figure", *match.span(), readings + (() if half else plain), plain)
+
+
+def _in_digits(match: re.Match[str], english: bool) -> Iterator[Fact]:
+    number, short = re.sub(r"[^\d.,]", "", match["number"]), (match["short"] or "").lower()
+    value = _decimal(number, english)
+    if value is None:  # a version, an address or a list
+        for piece in number.split(","):
+            yield Fact("figure", *match.span(), (piece,))
+        return
+    value *= (-1 if match["minus"] else 1) * _SCALES.get((match["scale"] or "").lower(), 1)
+    values = [value * _SHORT_SCALES.get(short, 1)]
+    if short and not match["currency"]:  # 5m may be metres
+        values.append(value)
+    if _YEARS.match(match.string, match.start()):  # 2019-20
+        values.append(Decimal(match.string[match.start() - 5 : match.start() - 3] + number[:2]))
+    parts = [f"{value:f}" for value in values] if short else []
+    if match["scale"]:  # "5 to 6 million"
+        parts.append(number)
+    elif shared := _SHARED_SCALE.match(match.string, match.end()):
+        parts.append(f"{(value * _SCALES[shared[1]]).normalize():f}")
+    if "'" not in match["number"] and " " in match["number"]:  # perhaps two numbers
+        parts += match["number"].split()
+    yield _figure(match, [f"{one.normalize():f}" for one in values], parts, (match["currency"] or "").strip())
+
+
+def _decimal(number: str, english: bool) -> Decimal | None:
+    if re.fullmatch(r"[1-9]\d{0,2}(?:(?:,\d\d)*,\d{3})+(?:\.\d+)?", number):
+        return Decimal(number.replace(",", ""))
+    if re.fullmatch(r"[1-9]\d{0,2}(?:\.\d{3})+(?:,\d+)?", number) and not (
+        english and len(re.split("[.,]", number)) == 2
+    ):
+        return Decimal(number.replace(".", "").replace(",", "."))
+    return Decimal(number.replace(",", ".")) if len(re.split("[.,]", number)) <= 2 else None
+
+
+def _in_words(match: re.Match[str]) -> Iterator[Fact]:
+    words = re.split("[ -]", match[0].casefold().replace("ı", "i").replace("i̇", "i"))
+    if len(words) == 1 and words[0] in _LOOSE:
+        yield Fact("figure", *match.span(), _LOOSE[words[0]], weak=True)
+        return
+    total = group = 0
+    for word in words:
+        if (scale := _SCALES.get(word, 0)) >= 1000:
+            total, group = total + (group or 1) * scale, 0
+        else:
+            group = (group or 1) * scale if scale else group + _SPELLED.get(word, 0)
+    value = (total + group) // (2 if words[0] == "half" else 1)
+    yield _figure(match, [str(value)], [], "", weak=value <= 2 or words[-1] in _ORDINALS)
+
+
+def _figure(match: re.Match[str], readings: list[str], parts: list[str], currency: str, *, weak: bool = False) -> Fact:
+    unit = _UNIT.match(currency) if currency else _UNIT.match(match.string, match.end())
+    end = unit.end() if unit and not currency else match.end()
+    name = list(_UNITS)[(unit.lastindex or 1) - 1] if unit else ""
+    return Fact("figure", match.start(), end, tuple(readings), tuple(parts), name, weak)

@@ -1,0 +1,58 @@
+"""Syntax errors in Python, JSON and TOML. Code is parsed, never run."""
+
+import ast
+import json
+import re
+import threading
+import tomllib
+import warnings
+from typing import NamedTuple
+
+from crossfire.text.languages import language_of
+
+_JSON_WITH_COMMENTS = re.compile(r"(?:^|/)(?:[tj]sconfig[^/]*|\.eslintrc|\.?devcontainer|deno|\.vscode/[^/]*)\.json$")
+_WARNING_FILTERS = threading.Lock()  # they belong to the whole process
+
+
+class Flaw(NamedTuple):
+    message: str
+    line: int | None = None
+
+    def describe(self, name: str) -> str:
+        return f"{name}, line {self.line}: {self.message}" if self.line else f"{name}: {self.message}"
+
+
+def file_error(path: str, text: str, before: str | None = None) -> str | None:
+    """An error that was there before, such as the syntax of a newer Python, is not the change's fault."""
+    language = language_of(path)
+    if _JSON_WITH_COMMENTS.search(path) or not (flaw := find_flaw(language, text, is_file=True)):
+        return None
+    if before and (known := find_flaw(language, before, is_file=True)):
+        lines = text.split("\n")
+        if lines[min(flaw.line, len(lines)) - 1] in before.split("\n") if flaw.line else flaw == known:
+            return None
+    return flaw.describe(path)
+
+
+def find_flaw(language: str, text: str, *, is_file: bool) -> Flaw | None:
+    try:
+        if language == "py":
+            # Only a whole file is compiled, which finds a stray `return`: a snippet may be part of a function.
+            with _WARNING_FILTERS, warnings.catch_warnings(action="ignore"):
+                compile(text, "<reply>", "exec", 0 if is_file else ast.PyCF_ONLY_AST, dont_inherit=True)
+        elif language == "json":
+            json.loads(text, parse_int=str, parse_constant=_refuse_constant)
+        elif language == "toml":
+            tomllib.loads(text)
+    except (SyntaxError, json.JSONDecodeError) as error:
+        return Flaw(error.msg, error.lineno)
+    except ValueError as error:
+        place = re.search(r" \(at line (\d+), column \d+\)$", str(error))
+        return Flaw(str(error)[: place.start()], int(place[1])) if place else Flaw(str(error))
+    except (RecursionError, MemoryError):
+        return Flaw("nested too deeply to parse")
+    return None
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is not JSON")

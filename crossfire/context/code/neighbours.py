@@ -1,0 +1,70 @@
+"""What a reader of a change needs from outside its hunks: who uses the changed code, and what that code uses."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice, zip_longest
+
+from crossfire.context.code.chunks import Chunk
+from crossfire.context.code.project import Project, Role
+from crossfire.context.code.references import References
+from crossfire.domain.change import ChangedFile, Passage
+
+MOST = 12  # passages for a file
+_MOST_CHUNKS = 30  # changed ones of a file that are followed
+_MOST_HOLDERS = 25  # files; a name in more is too common to follow
+_USES, _AROUND, _LONGEST = 3, 2, 40  # places for a name; lines around each; lines of a definition
+_DEFINED = re.compile(r"^-\s*(?:\w+ )*(?:def|class|function|func|fn|interface|struct|type) (\w+)", re.MULTILINE)
+
+
+class Neighbours:
+    def __init__(self, project: Project, files: Sequence[ChangedFile]) -> None:
+        self._project, self._references = project, References(project)
+        self._shown = {(file.path, number) for file in files for hunk in file.hunks for number, _ in hunk.numbered()}
+
+    def of(self, file: ChangedFile) -> tuple[Passage, ...]:
+        if self._project.roles.get(file.path) is Role.TEST:  # it uses what the change is about, and nothing uses it
+            return ()
+        changed = [(number, line) for hunk in file.hunks for number, line in hunk.numbered() if line[0] != " "]
+        numbers, text = {number for number, _ in changed}, "\n".join(line for _, line in changed)
+        chunks = self._project.chunks(file.path) if file.path in self._project.texts else []
+        touched = [chunk for chunk in chunks if not numbers.isdisjoint(range(chunk.first, chunk.last + 1))][
+            :_MOST_CHUNKS
+        ]
+        names = [*_DEFINED.findall(text), *(chunk.within[-1].name for chunk in touched if chunk.within)]
+        users = _in_turns([self._users(name, file.path) for name in dict.fromkeys(names)])
+        used = self._used(touched, text)
+        return tuple(islice(dict.fromkeys(_in_turns([used, users])), MOST))
+
+    def _users(self, name: str, user: str) -> Iterator[Passage]:
+        holders, roles = self._project.holders.get(name, ()), self._project.roles
+        near = [path for path in holders if roles[path] in (Role.SOURCE, Role.TEST)] * (len(holders) <= _MOST_HOLDERS)
+        near.sort(key=lambda path: (roles[path] is Role.TEST, -self._references.closeness(path, user)))
+        use, places = re.compile(rf"(?!\s*(?:import|from|use|#|//|\*)|.*require\().*{_use_of(name)}"), 0
+        for path in near if not name.startswith("__") else ():
+            lines, end = self._project.texts[path].split("\n"), 0
+            for at, line in enumerate(lines):
+                if at >= end and (path, at + 1) not in self._shown and name in line and use.match(line[:300]):
+                    start, end = max(0, at - _AROUND), at + _AROUND + 1
+                    yield Passage(path=path, first=start + 1, text="\n".join(lines[start:end]))
+                    if (places := places + 1) == _USES:
+                        return
+
+    def _used(self, touched: Sequence[Chunk], changed: str) -> Iterator[Passage]:
+        """The likeliest definition of each name."""
+        weights = {target: share for chunk in touched for target, share in self._references.of(chunk).items()}
+        seen: set[str] = set()
+        for target in sorted(weights, key=lambda target: (-weights[target], target.first)):
+            names = {name for name in target.defines if re.search(_use_of(name), changed)} - seen
+            seen |= names
+            is_source = self._project.roles[target.path] is Role.SOURCE
+            if names and is_source and weights[target] >= 0.3 and (target.path, target.last) not in self._shown:
+                yield Passage(path=target.path, first=target.first, text="\n".join(target.text.split("\n")[:_LONGEST]))
+
+
+def _use_of(name: str) -> str:
+    """A plain word may be anything, unless it is called."""
+    return rf"\b{re.escape(name)}" + (r"\(" if name.isalpha() and name.islower() else r"\b")
+
+
+def _in_turns(sources: Sequence[Iterator[Passage]]) -> Iterator[Passage]:
+    return (passage for turn in zip_longest(*sources) for passage in turn if passage)

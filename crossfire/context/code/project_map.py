@@ -1,0 +1,58 @@
+"""The map of a large project: a line for each folder, and one with the definitions of each file that matters."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+
+from crossfire.context.code.outline import definitions
+from crossfire.context.code.project import Project, Role, folder
+from crossfire.text.phrases import counted
+
+_MOST_LINES = 300
+_MOST_OUTLINES = 12
+_MOST_DEFINITIONS = 40
+_MOST_TOP_FOLDERS = 400
+_NEAR, _FAR = 100, 12  # names of files in a folder that matters, and in another
+
+
+def map_lines(project: Project, listing: str, ranked: Sequence[str], shown_whole: set[str]) -> list[str]:
+    """The most wanted first; each line stands by itself. The listing adds what is not text."""
+    listed = [line.partition("/ (")[0] + "/" * ("/ (" in line) for line in listing.split("\n") if "/" in line]
+    files: defaultdict[str, list[str]] = defaultdict(list)
+    for path in dict.fromkeys([*ranked, *project.texts, *listed]):
+        if not path.endswith("/"):
+            files[folder(path)].append(path)
+    sizes = Counter(path.partition("/")[0] for paths in files.values() for path in paths if "/" in path)
+    tops = sorted({*sizes, *(path.partition("/")[0] for path in listed)})
+    top = ", ".join(f"{name}/" + (f" ({sizes[name]:,})" if sizes[name] else "") for name in tops[:_MOST_TOP_FOLDERS])
+
+    def line(name: str, most: int) -> str:
+        names = sorted(path.rpartition("/")[2] for path in files[name][:most])
+        return f"{name or '.'}/: {', '.join(names)}{_more(len(files[name]) - most)}"
+
+    def merit(name: str) -> tuple[bool, int, str]:
+        return not any(project.roles.get(path) is Role.SOURCE for path in files[name]), name.count("/"), name
+
+    sources = [path for path in ranked if project.roles[path] is Role.SOURCE]
+    near = list(dict.fromkeys(folder(path) for path in sources[:_MOST_OUTLINES]))
+    folders = [line(name, _NEAR) for name in near] + [line("", 2 * _FAR)] * ("" in files and "" not in near)
+    outlines = list(_outlines(project, [path for path in sources[: 2 * _MOST_OUTLINES] if path not in shown_whole]))
+    lines = [f"(folders, and how many files) {top}{_more(len(tops) - _MOST_TOP_FOLDERS)}"] * bool(tops)
+    lines += [each for pair in zip_longest(folders, outlines[:_MOST_OUTLINES]) for each in pair if each]
+    others = sorted((name for name in files if name and name not in near), key=merit)
+    return lines + [line(name, _FAR) for name in others[:_MOST_LINES]]
+
+
+def _outlines(project: Project, paths: Sequence[str]) -> Iterator[str]:
+    for path in paths:
+        text = project.texts[path]
+        found = [each for each in definitions(path, text) if each.kind != "variable" and each.depth < 2]
+        main = sorted(found, key=lambda each: (each.depth, each.first - each.last))[:_MOST_DEFINITIONS]
+        names = [f"{'.' * each.depth}{each.name} {each.line}" for each in sorted(main, key=lambda each: each.line)]
+        if names:
+            size = counted(text.count("\n") + (not text.endswith("\n")), "line")
+            yield f"{path} ({size}) defines, by line: {', '.join(names)}{_more(len(found) - len(main))}"
+
+
+def _more(number: int) -> str:
+    return f" and {number:,} more" if number > 0 else ""

@@ -1,0 +1,24 @@
+"""Turns the user's files into documents."""
+
+from collections.abc import Callable, Sequence
+
+from crossfire.documents.readers.documents import STDIN, DocumentCollector, is_address, locate, made_unique
+from crossfire.domain.spec import Document
+
+__all__ = ["STDIN", "is_address", "locate", "read_documents"]
+
+
+def read_documents(
+    names: Sequence[str], *, warn: Callable[[str], None], say: Callable[[str], None], keep_html: bool = False
+) -> list[Document]:
+    """In the order of `names`, each file once. A named web page becomes Markdown unless `keep_html`.
+
+    Raises UsageError.
+    """
+    collector = DocumentCollector(warn, say, keep_html=keep_html)
+    for name in names:
+        collector.add(name)
+    shown = made_unique([document.name for document in collector.documents])
+    return [
+        document.model_copy(update={"name": name}) for document, name in zip(collector.documents, shown, strict=True)
+    ]

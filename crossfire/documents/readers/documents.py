@@ -1,0 +1,245 @@
+"""Collects and names the documents of one command, and tells the user what was taken and what was left."""
+
+import io
+import os
+import posixpath
+import re
+import stat
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path, PurePosixPath
+
+from crossfire.documents.readers import extraction
+from crossfire.documents.readers.extraction import Extracted, NotReadable, short_list
+from crossfire.documents.readers.files import DOCUMENT_SUFFIXES, Kind, kind_of, read_file
+from crossfire.documents.readers.folders import Entry, Reason, holds_secret, is_secret_name, walk
+from crossfire.domain.errors import UsageError
+from crossfire.domain.files import is_run_folder
+from crossfire.domain.spec import Document
+from crossfire.text.decoding import SNIFF_BYTES
+from crossfire.text.phrases import counted
+
+STDIN = "-"
+
+_MOST = extraction.megabytes(extraction.MAX_TEXT_BYTES)
+_TOO_MUCH = f"takes the inputs past the limit of {_MOST} of text. Give a part of it."
+
+
+# The names that models see say nothing of where the user keeps things.
+def shown_name(path: Path, *, within: str = "") -> str:
+    """Of a file, or of the file `within` a folder. Both paths are absolute."""
+    here, home = Path.cwd(), Path(os.path.realpath(os.path.expanduser("~")))  # noqa: PTH111  never raises
+    file = path / within
+    spells_out_home = here in home.parents and file.is_relative_to(home)
+    if file.is_relative_to(here) and not spells_out_home:
+        return printable(file.relative_to(here).as_posix())
+    if file.is_relative_to(home) and home.is_relative_to(path):
+        return printable(file.relative_to(home).as_posix())
+    return printable(PurePosixPath(path.name, within).as_posix())
+
+
+def printable(name: str) -> str:
+    """A file's name may hold line ends, escape sequences, and bytes that are no text at all."""
+    return "".join(char if char.isprintable() else " " if char.isspace() else "\ufffd" for char in name)
+
+
+def made_unique(names: Sequence[str]) -> list[str]:
+    """A repeat gets a number before its suffix, which still tells its kind."""
+    taken, seen, unique = set(names), set(), []
+    for name in names:
+        if name in seen:
+            (stem, suffix), number = posixpath.splitext(name), 2
+            while (name := f"{stem} ({number}){suffix}") in taken:
+                number += 1
+        taken.add(name)
+        seen.add(name)
+        unique.append(name)
+    return unique
+
+
+class DocumentCollector:
+    def __init__(self, warn: Callable[[str], None], say: Callable[[str], None], *, keep_html: bool) -> None:
+        self.documents: list[Document] = []
+        self._warn, self._say, self._keep_html = warn, say, keep_html
+        self._taken: set[object] = set()
+        self._room = extraction.MAX_TEXT_BYTES
+
+    def add(self, name: str) -> None:
+        if not name:
+            raise UsageError("A file's name is empty.")
+        label = "stdin" if name == STDIN else printable(_public_part(name) if is_address(name) else name)
+        try:
+            if name == STDIN:
+                self._add_stdin()
+            elif is_address(name):
+                self._add_address(name, label)
+            elif (path := locate(name)).is_dir():
+                self._add_folder(path, label)
+            else:
+                self._add_file(path, label)
+        except NotReadable as error:
+            raise UsageError(f"{label} {error}") from None
+        except OSError as error:
+            raise UsageError(f"Cannot read {label}: {error.strerror}.") from None
+
+    def _add_stdin(self) -> None:
+        if sys.stdin is None:
+            raise NotReadable("is closed. Pipe the text in, or name a file.")
+        if STDIN not in self._taken:
+            self._taken.add(STDIN)
+            if sys.stdin.isatty():
+                self._say("Reading from the terminal. End with Ctrl-D.")
+            extracted = read_file(sys.stdin.buffer, "", 0, keep_html=self._keep_html, progress=self._progress("stdin"))
+            self._keep_named(extracted, "stdin", "stdin", None)
+
+    def _add_address(self, address: str, label: str) -> None:
+        from crossfire.documents.readers.download import download
+
+        if address in self._taken:
+            return
+        self._taken.add(address)
+        self._say(f"Fetching {label}")
+        body, suffix, charset, origin = download(address)
+        if (moved := printable(_public_part(origin))).rstrip("/") != label.rstrip("/"):  # perhaps to a login page
+            self._say(f"{label} led to {moved}")
+        extracted = read_file(
+            io.BytesIO(body), suffix, len(body), keep_html=False, progress=self._progress(label), charset=charset
+        )
+        self._keep_named(extracted, label, label, None)
+
+    def _progress(self, label: str) -> Callable[[str], None]:
+        return lambda extent: self._say(f"Reading {label}: {extent}.")
+
+    def _add_file(self, path: Path, label: str) -> None:
+        # Before it is opened: a second look at a named pipe would wait for ever.
+        if (identity := _identity(path)) in self._taken:
+            return
+        self._taken.add(identity)
+        status = path.stat()
+        with path.open("rb") as file:
+            extracted = read_file(
+                file, path.suffix.lower(), status.st_size, keep_html=self._keep_html, progress=self._progress(label)
+            )
+        is_substitution = stat.S_ISFIFO(status.st_mode) and path.name.isdecimal()
+        name = "pipe" if is_substitution else shown_name(path.parent.resolve() / path.name)
+        self._keep_named(extracted, label, name, path)
+
+    def _keep_named(self, extracted: Extracted, label: str, name: str, path: Path | None) -> None:
+        if not extracted.text.strip():
+            for warning in extracted.warnings:
+                self._warn(f"{label} {printable(warning)}")
+            self._warn(f"{label} is empty.")
+            return
+        if (path and (is_secret_name(path.name) or is_secret_name(path.resolve().name))) or holds_secret(
+            extracted.text
+        ):
+            self._warn(f"{label} looks as if it holds a secret. You named it, so it goes to the models.")
+        self._keep(extracted, label, name, path)
+
+    def _keep(self, extracted: Extracted, label: str, name: str, path: Path | None) -> None:
+        self._room -= len(extracted.text)
+        if self._room < 0:
+            raise NotReadable(_TOO_MUCH)
+        for warning in extracted.warnings:
+            self._warn(f"{label} {printable(warning)}")
+        for note in extracted.notes:
+            self._say(f"{label} {note}")
+        source = os.fsencode(path.resolve()).decode(errors="replace") if path else None
+        self.documents.append(Document(name=name, text=extracted.text, source=source))
+
+    def _add_folder(self, root: Path, label: str) -> None:
+        if is_run_folder(root):
+            raise NotReadable(f"is a run folder. For that run's result, name {Path(label, 'final.md')}.")
+        if (identity := _identity(root)) in self._taken:
+            return
+        self._taken.add(identity)
+        left: defaultdict[str, list[str]] = defaultdict(list)
+        taken: list[str] = []
+        for entry in self._survey(root, left):
+            reason = self._take(root, entry.path, str(Path(label, printable(entry.path))))
+            (left[reason] if reason else taken).append(printable(entry.path))
+        account = "; ".join(f"{reason}: {short_list(paths, 3)}" for reason, paths in left.items())
+        if taken:
+            took = f"{label}: took {counted(len(taken), 'file')} ({short_list(taken, 3)})."
+            self._say(f"{took} Left out, {account}." if left else took)
+        elif left.keys() - {"empty"}:
+            raise NotReadable(f"holds nothing to read. Left out, {account}.")
+        else:
+            self._warn(f"{label} is empty.")
+
+    def _survey(self, root: Path, left: defaultdict[str, list[str]]) -> list[Entry]:
+        """Looks at no more than each file's head, so that too large a folder is refused before it is loaded."""
+        wanted, size = [], 0
+        for entry in walk(root):
+            reason: str | None = entry.left_out
+            if not reason:
+                reason, text_size = _first_look(root / entry.path, entry.size)
+                size += text_size
+            if reason:
+                left[reason].append(printable(entry.path) + "/" * entry.is_folder)
+            else:
+                wanted.append(entry)
+            if len(wanted) > extraction.MAX_FOLDER_FILES:
+                raise NotReadable(f"holds more than {extraction.MAX_FOLDER_FILES:,} files to read. Name a part of it.")
+            if size > extraction.MAX_TEXT_BYTES:
+                raise NotReadable(_TOO_MUCH)
+        return wanted
+
+    def _take(self, root: Path, relative: str, label: str) -> str | None:
+        """Returns the reason if the file is left out after all."""
+        path = root / relative
+        try:
+            if (identity := _identity(path)) in self._taken:
+                return None
+            with path.open("rb") as file:
+                extracted = read_file(
+                    file, path.suffix.lower(), path.stat().st_size, keep_html=True, progress=self._progress(label)
+                )
+        except NotReadable as error:
+            self._warn(f"Left out: {label} {error}")
+            return Reason.UNREADABLE
+        except OSError:
+            return Reason.UNREADABLE
+        if not extracted.text.strip():
+            return "empty"
+        if holds_secret(extracted.text):
+            return Reason.SECRET
+        self._taken.add(identity)
+        self._keep(extracted, label, shown_name(root.resolve(), within=relative), path)
+        return None
+
+
+def is_address(name: str) -> bool:
+    return name.lower().startswith(("http://", "https://"))
+
+
+def _public_part(address: str) -> str:
+    """Without its password and its query, which may hold a token."""
+    return re.sub(r"(?<=://)[^/]*@", "", re.split("[?#]", address)[0], count=1)
+
+
+def locate(name: str) -> Path:
+    """The shell leaves the tilde of `--flag=~/file` alone."""
+    return Path(name if os.path.lexists(name) else os.path.expanduser(name))  # noqa: PTH111  never raises
+
+
+def _identity(path: Path) -> object:
+    status = path.stat()
+    return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()  # some network drives number no file
+
+
+def _first_look(path: Path, size: int) -> tuple[str | None, int]:
+    """The reason to leave a folder's file out, if any, and the bytes of text that it is known to add."""
+    suffix = path.suffix.lower()
+    try:
+        with path.open("rb") as file:
+            kind = kind_of(file.read(SNIFF_BYTES), suffix)
+    except OSError:
+        return Reason.UNREADABLE, 0
+    if kind is not Kind.TEXT:
+        is_document = suffix in DOCUMENT_SUFFIXES and not path.name.startswith(("~$", "._"))  # Office's and macOS's
+        return None if is_document else "binary", 0
+    if size > extraction.MAX_FOLDER_TEXT_FILE_BYTES:
+        return f"over {extraction.megabytes(extraction.MAX_FOLDER_TEXT_FILE_BYTES)}", 0
+    return None, size

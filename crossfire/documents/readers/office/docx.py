@@ -1,0 +1,199 @@
+"""A Word document, as it prints with its tracked changes accepted."""
+
+import re
+from collections.abc import Callable
+
+from lxml import etree
+
+from crossfire.documents.readers import extraction
+from crossfire.documents.readers.office.package import (
+    Element,
+    Package,
+    choose_alternatives,
+    has,
+    is_true,
+    replace,
+    require_text,
+    shifted,
+    verbatim,
+)
+from crossfire.documents.readers.office.word_styles import Lists, Styles, W, is_on, value
+
+_MANY_PARAGRAPHS = 300
+_REMARKS = {
+    ("ins", "del", "moveFrom", "moveTo"): "has tracked changes; it is read with all of them accepted",
+    ("commentReference",): extraction.COMMENTS,
+    ("altChunk", "subDoc"): "has imported parts, which are left out. Saving it again in Word takes them in",
+}
+_CHARACTERS = {f"{W}noBreakHyphen": "-", f"{W}ptab": " "}
+
+
+def read_docx(package: Package, progress: Callable[[str], None]) -> str:
+    body = package.tree(package.main)
+    if (paragraphs := sum(1 for _ in body.iter(f"{W}p"))) >= _MANY_PARAGRAPHS:
+        progress(f"{paragraphs:,} paragraphs")
+    stories, rewriter = [body, package.beside("footnotes"), package.beside("endnotes")], _Rewriter(package)
+    for story in stories:
+        rewriter.rewrite(story)
+    _name_margins(package)
+    package.name_unread_charts(package.main)
+    return require_text(package.to_markdown(text.text or "" for text in body.iter(f"{W}t")))
+
+
+def _name_margins(package: Package) -> None:
+    """They would be out of place in a text that is edited, but may say DRAFT."""
+    for name in (*package.related(package.main, "header"), *package.related(package.main, "footer")):
+        margin = package.tree(name)
+        watermarks = [mark.get("string", "") for mark in margin.iter("{*}textpath")]
+        for line in (*watermarks, *map(_text, margin.iter(f"{W}p"))):
+            if set(re.findall(r"[^\W\d]+", line.lower())) - {"page", "of"}:
+                package.losses.add("has page headers or footers, which are left out", line)
+
+
+class _Rewriter:
+    def __init__(self, package: Package) -> None:
+        self._package, self._losses, self._styles = package, package.losses, Styles(package.beside("styles"))
+        self._lists = Lists(package.beside("numbering"))
+
+    def rewrite(self, story: Element) -> None:
+        choose_alternatives(story)
+        for names, remark in _REMARKS.items():
+            if next(story.iter(*(W + name for name in names)), None) is not None:
+                self._losses.add(remark)
+        _accept_changes(story)
+        _join_paragraphs(story)
+        _write_out_controls(story)
+        for ruby in list(story.iter(f"{W}ruby")):
+            base, reading = (_text(ruby.find(W + name)) for name in ("rubyBase", "rt"))
+            replace(ruby, _text_element(f"{base}({reading})"))
+        for paragraph in list(story.iter(f"{W}p")):
+            self._rewrite_paragraph(paragraph)
+        for drawing in reversed(list(story.iter(f"{W}drawing", f"{W}pict", f"{W}object"))):
+            self._rewrite_drawing(drawing)
+        for link in story.iter(f"{W}hyperlink"):
+            if link.get(f"{W}anchor") and not any(name.endswith("}id") for name in link.attrib):
+                link.tag = f"{W}customXml"  # a bookmark's name means nothing in Markdown
+        etree.strip_elements(story, f"{W}bookmarkStart", f"{W}customXmlPr")
+        etree.strip_tags(story, f"{W}customXml")
+
+    def _rewrite_paragraph(self, paragraph: Element) -> None:
+        styles = self._styles.of_paragraph(paragraph)
+        for run in list(paragraph.iter(f"{W}r")):
+            if next(run.iterancestors(f"{W}p"), None) is paragraph:  # and not in a text box of it
+                self._rewrite_run(run, self._styles.of_run(run, styles))
+        properties = paragraph.find(f"{W}pPr")
+        if properties is None:
+            return
+        if is_on(self._styles.of_run(properties, styles).get(f"{W}vanish")) and not has(paragraph, "r", "oMath"):
+            replace(paragraph)  # or it would take a number
+            return
+        if tick := self._lists.place(paragraph, styles):
+            properties.addnext(_run(f"{tick} "))
+
+    def _rewrite_run(self, run: Element, settings: dict[str, Element]) -> None:
+        if is_on(settings.get(f"{W}vanish")):
+            if _text(run).strip() or has(run, "drawing", "pict", "sym"):
+                self._losses.add(extraction.HIDDEN_TEXT)
+            kept = [child for child in run if child.tag in (f"{W}fldChar", f"{W}instrText")]  # or a field never ends
+            run[:] = kept
+            if not kept:
+                replace(run)
+            return
+        font = settings[f"{W}rFonts"].get(f"{W}ascii", "") if f"{W}rFonts" in settings else ""
+        shift = settings[f"{W}vertAlign"].get(f"{W}val") if f"{W}vertAlign" in settings else None
+        for child in list(run):
+            if child.tag == f"{W}t":
+                text = self._package.signs(child.text or "", font)
+            elif child.tag == f"{W}sym":
+                text = self._package.signs(chr(int(child.get(f"{W}char", "FFFD"), 16)), child.get(f"{W}font", font))
+            elif not (text := _CHARACTERS.get(child.tag, "")):
+                continue
+            if shift in ("superscript", "subscript"):
+                text = shifted(text, is_raised=shift == "superscript")
+            if text != child.text:
+                replace(child, _text_element(text))
+
+    def _rewrite_drawing(self, drawing: Element) -> None:
+        if has(drawing, "relIds", "cxnSp", "cNvCnPr", "wgp", "wpc", "group"):
+            self._losses.add(extraction.DIAGRAMS)
+        if has(drawing, "relIds", "chart"):  # anydoc reads their words and numbers
+            return
+        paragraph = next(drawing.iterancestors(f"{W}p"), drawing.getparent())
+        for box in reversed(list(drawing.iter(f"{W}txbxContent"))):
+            for block in reversed(box):
+                paragraph.addnext(block)
+        texts = [art.get("string", "") for art in drawing.iter("{*}textpath")]
+        if drawing.tag == f"{W}object":
+            self._losses.add(extraction.EMBEDDED)
+            texts.append(verbatim("[object]"))
+        elif has(drawing, "pic", "blip", "imagedata"):
+            self._losses.add(extraction.PICTURES)
+            described = (about.get("descr") or about.get("alt") for about in drawing.iter("{*}docPr", "{*}shape"))
+            texts.append(verbatim(extraction.picture(next(filter(None, described), ""))))
+        replace(drawing, _text_element(" ".join(texts)))
+
+
+def _accept_changes(story: Element) -> None:
+    """anydoc would keep a deleted row."""
+    for mark in list(story.iter(f"{W}del", f"{W}moveFrom", f"{W}cellDel")):
+        holder = mark.getparent()
+        if holder.tag in (f"{W}trPr", f"{W}tcPr"):
+            replace(holder.getparent())
+        elif holder.tag != f"{W}rPr":
+            replace(mark)
+
+
+def _join_paragraphs(story: Element) -> None:
+    """One whose end was deleted runs on into the next, and so does a dropped capital."""
+    for paragraph in list(story.iter(f"{W}p")):
+        if (properties := paragraph.find(f"{W}pPr")) is None:
+            continue
+        is_capital = any(frame.get(f"{W}dropCap", "none") != "none" for frame in properties.iter(f"{W}framePr"))
+        if not (is_capital or has(properties, "del", "moveFrom")):
+            continue
+        if (following := paragraph.getnext()) is not None and following.tag == f"{W}p":
+            start = int(following.find(f"{W}pPr") is not None)
+            following[start:start] = [child for child in paragraph if child is not properties]
+        if not has(paragraph, "r", "oMath"):
+            replace(paragraph)
+
+
+def _write_out_controls(story: Element) -> None:
+    """Form fields, old and new. anydoc drops the old ones, and table rows that are within a new one."""
+    for field in list(story.iter(f"{W}ffData")):
+        run = next(field.iterancestors(f"{W}r"))
+        if (box := field.find(f"{W}checkBox")) is not None:
+            state = box.find(f"{W}checked")
+            run.addprevious(_run("☒" if is_on(box.find(f"{W}default") if state is None else state) else "☐"))
+        elif (menu := field.find(f"{W}ddList")) is not None:
+            chosen = int(value(menu, "result") or value(menu, "default") or 0)
+            for entry in menu.findall(f"{W}listEntry")[chosen : chosen + 1]:
+                run.addprevious(_run(entry.get(f"{W}val", "")))
+    for control in reversed(list(story.iter(f"{W}sdt"))):
+        runs = [text.getparent() for text in control.iter(f"{W}t", f"{W}sym")]
+        if (box := control.find(f"{W}sdtPr/{{*}}checkbox")) is not None:
+            is_ticked = any(is_true(flag) for state in box.iter("{*}checked") for flag in state.values() or ["1"])
+            if runs:
+                replace(runs[0], _run("☒" if is_ticked else "☐"))
+            elif control.getparent().tag == f"{W}p":
+                control.addprevious(_run("☒" if is_ticked else "☐"))
+        elif runs and is_on(control.find(f"{W}sdtPr/{W}showingPlcHdr")):
+            runs[0].addprevious(_run(verbatim("[not filled in: ")))
+            runs[-1].addnext(_run(verbatim("]")))
+        replace(control, *control.findall(f"{W}sdtContent/*"))
+
+
+def _text(element: Element) -> str:
+    return "".join(part.text or " " for part in element.iter(f"{W}t", f"{W}tab"))
+
+
+def _text_element(text: str) -> Element:
+    element = etree.Element(f"{W}t", {"{http://www.w3.org/XML/1998/namespace}space": "preserve"})
+    element.text = text
+    return element
+
+
+def _run(text: str) -> Element:
+    run = etree.Element(f"{W}r")
+    run.append(_text_element(text))
+    return run

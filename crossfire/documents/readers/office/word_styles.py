@@ -1,0 +1,90 @@
+"""What a Word document's styles and list definitions say of a paragraph or a run."""
+
+from lxml import etree
+
+from crossfire.documents.readers import symbols
+from crossfire.documents.readers.office.package import SCHEMAS, Element, is_true
+
+W = f"{{{SCHEMAS}/wordprocessingml/2006/main}}"
+
+_TICKS = frozenset("☐☑☒✓✔✗✘")
+
+
+def value(element: Element, *path: str) -> str | None:
+    found = element.find("/".join(W + name for name in path))
+    return None if found is None else str(found.get(f"{W}val", ""))
+
+
+def is_on(setting: Element) -> bool:
+    return setting is not None and is_true(setting.get(f"{W}val", "1"))
+
+
+class Styles:
+    def __init__(self, styles: Element) -> None:
+        self._by_id = {style.get(f"{W}styleId"): style for style in styles.iter(f"{W}style")}
+        self._lines: dict[str | None, list[Element]] = {None: []}
+
+    def line(self, name: str | None) -> list[Element]:
+        """A style, and those that it is based on."""
+        if name not in self._lines:
+            line, style = [], self._by_id.get(name)
+            while style is not None and style not in line:
+                line.append(style)
+                style = self._by_id.get(value(style, "basedOn"))
+            self._lines[name] = line
+        return self._lines[name]
+
+    def of_paragraph(self, paragraph: Element) -> list[Element]:
+        return self.line(value(paragraph, "pPr", "pStyle"))
+
+    def of_run(self, run: Element, inherited: list[Element]) -> dict[str, Element]:
+        """Its properties by tag, from its paragraph's style, its own style and itself."""
+        found = {}
+        for holder in reversed([run, *self.line(value(run, "rPr", "rStyle")), *inherited]):
+            for setting in holder.iterfind(f"{W}rPr/*"):
+                if setting.tag != f"{W}rFonts" or setting.get(f"{W}ascii") or setting.get(f"{W}asciiTheme"):
+                    found[setting.tag] = setting
+        return found
+
+
+class Lists:
+    def __init__(self, numbering: Element) -> None:
+        self._kinds = {kind.get(f"{W}abstractNumId"): kind for kind in numbering.iter(f"{W}abstractNum")}
+        self._lists = {entry.get(f"{W}numId"): entry for entry in numbering.iter(f"{W}num")}
+        self._counting: dict[Element, str] = {}  # by kind, the list that holds its count
+        self._stands_alone: dict[str, bool] = {}
+
+    def place(self, paragraph: Element, styles: list[Element]) -> str | None:
+        """Writes its list and level into it, as anydoc may miss a style's. Returns its bullet, if that is a tick."""
+        number, depth = (
+            next(filter(None, (value(holder, "pPr", "numPr", name) for holder in (paragraph, *styles))), None)
+            for name in ("numId", "ilvl")
+        )
+        entry = self._lists.get(number)
+        if not number or entry is None or (kind := self._kinds.get(value(entry, "abstractNumId"))) is None:
+            return None
+        levels = {level.get(f"{W}ilvl"): level for level in (*kind.iter(f"{W}lvl"), *entry.iter(f"{W}lvl"))}
+        if not depth:
+            by_style = {value(level, "pStyle"): depth for depth, level in levels.items()}
+            depth = next(filter(None, (by_style.get(style.get(f"{W}styleId", "")) for style in styles)), "0")
+        properties = paragraph.find(f"{W}pPr")
+        etree.strip_elements(properties, f"{W}numPr")
+        numbering = etree.SubElement(properties, f"{W}numPr")
+        etree.SubElement(numbering, f"{W}ilvl", {f"{W}val": depth})
+        etree.SubElement(numbering, f"{W}numId", {f"{W}val": self._counter(number, kind, depth)})
+        if (level := levels.get(depth)) is None:
+            return None
+        font = next((fonts.get(f"{W}ascii", "") for fonts in level.iter(f"{W}rFonts")), "")
+        bullet = symbols.translate(value(level, "lvlText") or "", font)
+        return bullet if bullet in _TICKS else None
+
+    def _counter(self, number: str, kind: Element, depth: str) -> str:
+        """In Word, lists of one kind share a count until one restarts it. anydoc counts each list by itself."""
+        if number not in self._stands_alone:
+            entry = self._lists[number]
+            restarts = entry.find(f"{W}lvlOverride[@{W}ilvl='{int(depth)}']/{W}startOverride") is not None
+            has_own_look = entry.find(f"{W}lvlOverride/{W}lvl") is not None
+            self._stands_alone[number] = has_own_look or (restarts and depth != "0")
+            if not self._stands_alone[number] and (restarts or kind not in self._counting):
+                self._counting[kind] = number
+        return number if self._stands_alone[number] else self._counting[kind]

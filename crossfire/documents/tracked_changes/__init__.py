@@ -1,0 +1,9 @@
+"""Writes the edits to a DOCX's text into a copy of it, as tracked changes.
+
+The models saw Markdown. So the edits are found between the Markdown before and after, where all that the reader added
+cancels out, and each is then carried over to the file by aligning the earlier Markdown's words with the file's.
+"""
+
+from crossfire.documents.tracked_changes.tracking import CannotTrack, with_tracked_changes
+
+__all__ = ["CannotTrack", "with_tracked_changes"]

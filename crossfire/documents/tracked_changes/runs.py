@@ -1,0 +1,182 @@
+"""The words of a Word file, each with its place in the XML, and the cuts and marks that make a tracked change."""
+
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from datetime import UTC, datetime
+from itertools import count
+from typing import NamedTuple
+
+from lxml import etree
+
+from crossfire.documents.readers.office.package import Element
+from crossfire.documents.readers.office.word_styles import Styles, W, is_on
+from crossfire.documents.tracked_changes.words import END, NOTE, OBJECT, normal, spans
+
+AUTHOR = "Crossfire"
+_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
+_STAND_INS = {
+    **dict.fromkeys(("tab", "br", "cr", "ptab"), " "),
+    **dict.fromkeys(("footnoteReference", "endnoteReference"), NOTE),
+    **dict.fromkeys(("drawing", "pict", "object"), OBJECT),
+    "noBreakHyphen": "-",
+}
+_REVISIONS = [W + name for name in ("ins", "del", "moveFrom", "moveTo", "rPrChange", "pPrChange", "sectPr")]
+_INSERTED = (f"{W}ins", f"{W}moveTo")
+# What may follow these in a run's properties, whose order the schema fixes.
+_BEFORE_BOLD = (f"{W}rStyle", f"{W}rFonts")
+_AFTER_SHIFT = [W + name for name in ("rtl", "cs", "em", "lang", "eastAsianLayout", "specVanish", "oMath")]
+
+
+class Piece(NamedTuple):
+    node: Element  # a text, a tab or the like, within a run
+    start: int
+    end: int
+
+
+class Placed(NamedTuple):
+    text: str
+    paragraph: Element
+    pieces: tuple[Piece, ...] = ()
+
+
+def words_in(story: Element, styles: Styles) -> Iterator[Placed]:
+    """As it reads with earlier changes accepted. Text boxes are left out: Word keeps two copies of each."""
+    for paragraph in (each for each in story.iter(f"{W}p") if next(each.iterancestors(f"{W}p"), None) is None):
+        inherited, letters = styles.of_paragraph(paragraph), list[tuple[str, Element, int]]()
+        for run in paragraph.iter(f"{W}r"):
+            is_gone = next(run.iterancestors(f"{W}del", f"{W}moveFrom", f"{W}txbxContent"), None) is not None
+            hidden = styles.of_run(run, inherited).get(f"{W}vanish")
+            for node in run if not (is_gone or is_on(hidden)) else ():
+                text = (node.text or "") if node.tag == f"{W}t" else _STAND_INS.get(node.tag.rpartition("}")[2], "")
+                letters += [(letter, node, at) for at, letter in enumerate(text)]
+        text = "".join(letter for letter, _, _ in letters)
+        for start, end in spans(text):
+            pieces = joined([Piece(node, at, at + 1) for _, node, at in letters[start:end]])
+            yield Placed(normal(text[start:end]), paragraph, tuple(pieces))
+        if text.strip() and not is_deleted(paragraph):
+            yield Placed(END, paragraph)
+
+
+def joined(pieces: Sequence[Piece]) -> list[Piece]:
+    whole: list[Piece] = []
+    for piece in pieces:
+        if whole and whole[-1].node is piece.node and whole[-1].end == piece.start:
+            piece = piece._replace(start=whole.pop().start)
+        whole.append(piece)
+    return whole
+
+
+def is_deleted(paragraph: Element) -> bool:
+    return any(paragraph.find(f"{W}pPr/{W}rPr/{W}{name}") is not None for name in ("del", "moveFrom"))
+
+
+def isolated(piece: Piece) -> Element:
+    """A run that holds just this piece. What comes before it stays in its node, so earlier pieces remain true."""
+    node, start, end = piece
+    run = node.getparent()
+    if node.tag == f"{W}t":
+        text = node.text
+        for first, last in ((end, len(text)), (start, end if start else 0)):
+            if first < last:
+                node.addnext(text_node(text[first:last]))
+        node.text = text[: start or end]
+        node.set(_SPACE, "preserve")
+        node = node.getnext() if start else node
+    if node.getnext() is not None:
+        _split_off(run, node.getnext())
+    before = node.getprevious()
+    return run if before is None or before.tag == f"{W}rPr" else _split_off(run, node)
+
+
+def _split_off(holder: Element, first: Element) -> Element:
+    """Moves a child, and all after it, into a like element that follows."""
+    rest = etree.Element(holder.tag, holder.attrib)
+    rest.extend([*map(deepcopy, holder.findall(f"{W}rPr")), first, *list(first.itersiblings())])
+    holder.addnext(rest)
+    return rest
+
+
+def text_node(text: str) -> Element:
+    node = etree.Element(f"{W}t", {_SPACE: "preserve"})
+    node.text = text
+    return node
+
+
+def new_run(text: str, like: Element | None, changes: dict[str, bool]) -> Element:
+    """`changes` turns bold, italics, superscript or subscript on or off."""
+    run, properties = etree.Element(f"{W}r"), _clean_copy(like, "rPr")
+    for name in ("i", "b"):
+        if name in changes:
+            etree.strip_elements(properties, W + name)
+            place = sum(each.tag in (*_BEFORE_BOLD, *(f"{W}b", f"{W}bCs") * (name == "i")) for each in properties)
+            properties.insert(place, etree.Element(W + name, {f"{W}val": str(int(changes[name]))}))
+    if shifts := changes.keys() - {"b", "i"}:
+        etree.strip_elements(properties, f"{W}vertAlign")
+        for name in (name for name in shifts if changes[name]):
+            place = sum(each.tag not in _AFTER_SHIFT for each in properties)
+            properties.insert(place, etree.Element(f"{W}vertAlign", {f"{W}val": name}))
+    run.extend([*[properties] * bool(len(properties)), text_node(text)])
+    return run
+
+
+def _clean_copy(holder: Element | None, name: str) -> Element:
+    found = None if holder is None else holder.find(W + name)
+    properties = etree.Element(W + name) if found is None else deepcopy(found)
+    etree.strip_elements(properties, *_REVISIONS)
+    return properties
+
+
+class Marker:
+    """Makes tracked changes, each with a number of its own."""
+
+    def __init__(self, stories: Sequence[Element]) -> None:
+        taken = (each.get(f"{W}id", "") for story in stories for each in story.iter())
+        self._numbers = count(1 + max((int(number) for number in taken if number.isdecimal()), default=0))
+        self._date = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+    def mark(self, name: str) -> Element:
+        return etree.Element(
+            W + name, {f"{W}id": str(next(self._numbers)), f"{W}author": AUTHOR, f"{W}date": self._date}
+        )
+
+    def delete(self, run: Element) -> Element:
+        run.addprevious(mark := self.mark("del"))
+        mark.append(run)
+        for text in run.findall(f"{W}t"):
+            text.tag = f"{W}delText"
+        return mark
+
+    def mark_end(self, paragraph: Element, name: str) -> None:
+        if (properties := paragraph.find(f"{W}pPr")) is None:
+            paragraph.insert(0, properties := etree.Element(f"{W}pPr"))
+        if (own := properties.find(f"{W}rPr")) is None:
+            place = sum(each.tag not in (f"{W}sectPr", f"{W}pPrChange") for each in properties)
+            properties.insert(place, own := etree.Element(f"{W}rPr"))
+        own.insert(len(own.findall(f"{W}ins")), self.mark(name))
+
+    def new_paragraph(self, like: Element | None) -> Element:
+        paragraph = etree.Element(f"{W}p")
+        paragraph.append(_clean_copy(like, "pPr"))
+        self.mark_end(paragraph, "ins")
+        return paragraph
+
+    def beside(self, anchor: Element, *, after: bool, within_link: bool) -> Element:
+        """An empty insertion next to a run. One cannot stand inside another, so an earlier one is split."""
+        (anchor.addnext if after else anchor.addprevious)(mark := self.mark("ins"))
+        while (holder := mark.getparent()).tag in (*_INSERTED, f"{W}hyperlink"):
+            is_at_edge = mark.getprevious() is None or mark.getnext() is None
+            if holder.tag not in _INSERTED and (within_link or not is_at_edge):
+                break
+            if not is_at_edge:
+                _split_off(holder, mark.getnext()).set(f"{W}id", str(next(self._numbers)))
+            (holder.addprevious if mark.getprevious() is None else holder.addnext)(mark)
+        return mark
+
+    def split_after(self, child: Element) -> None:
+        """What comes before moves to a new paragraph, and the rest keeps the old end."""
+        paragraph = child.getparent()
+        head = self.new_paragraph(paragraph)
+        head.extend(
+            [each for each in [*reversed(list(child.itersiblings(preceding=True))), child] if each.tag != f"{W}pPr"]
+        )
+        paragraph.addprevious(head)

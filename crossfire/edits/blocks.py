@@ -1,0 +1,216 @@
+"""The files in a reply: their blocks, where each ends, and which file it is for."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
+from itertools import islice
+from typing import Literal
+
+from crossfire.edits.dialects import is_prose
+from crossfire.edits.search_replace import REPLACE, SEARCH
+from crossfire.text.decoding import unix_lines
+from crossfire.text.fences import quoted_lines
+from crossfire.text.languages import LANGUAGE_OF, language_of
+from crossfire.text.patterns import lazy
+
+Action = Literal["write", "edit", "delete", "diff", "unknown"]
+
+_FENCE = lazy(r"([ \t]*+)(`{3,}+|~{3,}+)([^`]*+)")
+_PATH = lazy(r"""(?:^|[\s:,{])path[ \t]*=[ \t]*(?:"([^"]*)"|'([^']*)'|(.*))""", re.IGNORECASE)
+_UNKNOWN = r"append|prepend|insert|rename|move|remove|partial|snippet|excerpt|fragment|continued|lines?(?:=\S+| [\d-]+)"
+_BARE_PATH_END = lazy(rf"\s(?:(?:edit|delete)(?=\s|$)|\w+=|\(?(?:new|diff|patch|{_UNKNOWN})\)?$)", re.IGNORECASE)
+_UNKNOWN_ACTION = lazy(rf"(?<!\S)\(?(?:{_UNKNOWN})\)?(?!\S)")
+_NAME = r"((?:[\w.@-]++/)*+[\w.-]++)"
+_NAME_IN_INFO = lazy(
+    rf"""(?:[\w+]++[: ] *+)?(?:(?:file(?:name|path)?|title|name|path)[=:] ?)?["']?{_NAME}["']?(?: edit)?"""
+)
+_NAME_ALONE = lazy(
+    r"[\s#*_`>-]*+(?:\d+\. )?[*`]*+"
+    rf"(?:(?:(?:new|updated) )?(?:file(?:name)?|path)[*]*+ ?[:=]|updated)?[\s*`]*+{_NAME}[\s*`:]*+",
+    re.IGNORECASE,
+)
+_LINE = lazy(r"([^\r\n]*+)(\r\r\n|\r\n|\r|\n|\Z)")
+_FILE_NAME = lazy(r"(?<![\w./:@\\-])(?:\./)?(?:[\w.-]++/)*+[\w-]++(?:\.[\w-]++)++(?![/(])")
+_PRODUCTS = frozenset({"node.js", "next.js", "vue.js", "react.js", "express.js", "three.js", "d3.js", "chart.js"})
+
+
+@dataclass(frozen=True)
+class Block:
+    body: str  # with Unix line ends
+    language: str = ""  # by its usual file extension, where it is known
+    path: str | None = None  # as the model wrote it
+    action: Action = "write"
+    closed: bool = True  # and at a fence that is surely its own
+    is_new: bool = False  # its author says that there is no such file yet
+    heading: str = ""  # what stands in place of `path=`: a name after the language, or the line above the fence
+    after: str = ""  # the text up to the next block
+
+    @property
+    def named(self) -> str | None:
+        """The file that the heading names, if it says no more than that."""
+        found = _NAME_ALONE.fullmatch(self.heading)
+        return found[1].removeprefix("./") if found else None
+
+    @property
+    def is_transcript(self) -> bool:
+        return self.body.lstrip().startswith((">>>", "In [", "$ ", "Traceback (most"))
+
+
+def read_blocks(reply: str) -> list[Block]:
+    """The outermost fenced blocks, in order."""
+    return split_reply(reply)[1]
+
+
+def split_reply(reply: str) -> tuple[str, list[Block]]:
+    """The text before the first block, and the blocks."""
+    lines = unix_lines(reply).encode(errors="replace").decode().split("\n")
+    loose: list[list[str]] = [[]]
+    blocks, at = [], 0
+    while at < len(lines):
+        if opener := _FENCE.fullmatch(lines[at]):
+            block = _announced(opener[3].strip(), next(filter(str.strip, reversed(loose[-1])), ""))
+            end, closed, is_sure = _end_of(lines, at + 1, opener, block)
+            inside = _outdented(lines[at + 1 : end], opener[1])
+            blocks.append(replace(block, body="".join(f"{line}\n" for line in inside), closed=closed and is_sure))
+            loose.append([])
+            at = end if closed else end - 1
+        else:
+            loose[-1].append(lines[at])
+        at += 1
+    first, *others = map("\n".join, loose)
+    return first, [replace(block, after=after) for block, after in zip(blocks, others, strict=True)]
+
+
+def _outdented(lines: list[str], indent: str) -> list[str]:
+    """A block in a list is indented like its fence. Where the fence alone is, the lines stay as they are."""
+    filled = [line for line in lines if line.strip()]
+    is_even = all(line.startswith(indent) for line in filled)
+    return [line.removeprefix(indent) for line in lines] if is_even or filled[0].startswith(indent) else lines
+
+
+def _announced(info: str, above: str) -> Block:
+    found = _PATH.search(info)
+    words = (info[: found.start()] if found else info).lower().split()
+    language = LANGUAGE_OF.get(words[0], words[0]) if words else ""
+    if not found:
+        name = _NAME_IN_INFO.fullmatch(info)
+        if name and "." in name[1]:
+            return Block("", "diff" if language == "diff" else language_of(name[1]), heading=name[1])
+        return Block("", language, heading=above[:300])
+    if found[3] is None:
+        path, rest = found[1] or found[2] or "", info[found.end() :]
+    else:
+        end = _BARE_PATH_END.search(found[3])
+        path, rest = (found[3][: end.start()].strip(), found[3][end.start() :]) if end else (found[3], "")
+    words += [word.rpartition("=")[2].strip("\"'()") for word in rest.lower().split()]
+    action: Action = "delete" if "delete" in words else "edit" if "edit" in words else "write"
+    if action == "write" and _UNKNOWN_ACTION.search(" ".join([rest.lower(), *words])):
+        action = "unknown"
+    return Block("", language, path, action, is_new="new" in words)
+
+
+def _end_of(lines: list[str], start: int, opener: re.Match[str], block: Block) -> tuple[int, bool, bool]:
+    """The line, whether a fence stands there, and whether that is surely the closing one.
+
+    Models nest fences of one length, which Markdown does not allow, so inner ones are paired up.
+    """
+    path = block.path or block.named or ""
+    holds_examples = language_of(block.path or "") == "md"
+    depth = 0
+    for at, fence in _fences_after(lines, start, opener):
+        if _PATH.search(fence[3]) and not holds_examples:
+            return at, False, True
+        if fence[3].strip():
+            depth += 1
+        elif depth:
+            depth -= 1
+        elif path and (opens := _opens_bare(lines, start, at, opener, is_prose(path))) is not False:
+            if opens is None:
+                return at, True, False
+            depth += 1
+        else:
+            return at, True, True
+    return len(lines), False, True
+
+
+def _fences_after(lines: list[str], start: int, opener: re.Match[str]) -> Iterator[tuple[int, re.Match[str]]]:
+    """Those that could close the opener: not shorter, not far indented, and not within an edit."""
+    held: list[tuple[int, re.Match[str]]] | None = None
+    for at in range(start, len(lines)):
+        fence = _FENCE.fullmatch(lines[at])
+        if fence and fence[2].startswith(opener[2]) and len(fence[1].expandtabs(4)) < len(opener[1].expandtabs(4)) + 4:
+            if held is None:
+                yield at, fence
+            else:
+                held.append((at, fence))
+        elif SEARCH.fullmatch(lines[at]):
+            yield from held or ()  # the group before was never ended
+            held = []
+        elif REPLACE.fullmatch(lines[at]):
+            held = None
+    yield from held or ()
+
+
+def _opens_bare(lines: list[str], start: int, at: int, opener: re.Match[str], in_prose: bool) -> bool | None:
+    """Whether this bare fence opens an inner block, or closes the file; None if both readings make sense."""
+    later = list(islice(_fences_after(lines, at + 1, opener), 2))
+    above, below = lines[at - 1].strip(), "".join(lines[at + 1 : at + 2]).strip()
+    if not later or later[0][1][3].strip() or REPLACE.fullmatch(above):
+        return False
+    second = later[0][0]
+    if not "".join(lines[at + 1 : second]).strip():
+        return False
+    if not later[1:] or _PATH.search(later[1][1][3]):  # one fence is missing, or one too many
+        return None if in_prose else False
+    is_deeper = len(lines[at]) - len(lines[at].lstrip()) > len(opener[1]) and later[0][1][1] != opener[1]
+    second_opens = bool(lines[second + 1].strip()) and later[1][0] != second + 1
+    if is_deeper or (below and not second_opens):
+        return True
+    if not in_prose:
+        return at - start in quoted_lines([*lines[start:at], ""])
+    introduces = lines[second - 1].rstrip().endswith(":") or not lines[second - 1].strip()
+    if not below:
+        return False if second_opens and (introduces or not above.endswith(":")) else None
+    if introduces:
+        return None if not above or above.endswith(":") else False
+    return True if not above or above.endswith(":") or above.startswith("#") else None
+
+
+def files_named(instruction: str) -> list[str]:
+    names = (name.removeprefix("./") for name in _FILE_NAME.findall(instruction))
+    return list(dict.fromkeys(name for name in names if language_of(name) and name.lower() not in _PRODUCTS))
+
+
+def file_blocks(blocks: Sequence[Block], instruction: str, exists: Callable[[str], bool]) -> list[Block]:
+    """Small models forget `path=`. Where the task names one new file, the first block that suits it is that file."""
+    if labelled := [block for block in blocks if block.path is not None]:
+        return list(map(_without_own_name, labelled))
+    wanted = [name for name in files_named(instruction) if not exists(name)]
+    if len(wanted) != 1:
+        return []
+    language = language_of(wanted[0])
+    suited = [block for block in blocks if block.language in (language, "") and block.body.strip()]
+    return [_without_own_name(replace(block, path=wanted[0])) for block in suited if not block.is_transcript][:1]
+
+
+def _without_own_name(block: Block) -> Block:
+    """Small models also put the file's name on its first line. In prose or a list of files that can be meant."""
+    first, _, rest = block.body.partition("\n")
+    is_code = language_of(block.path or "") not in ("", "txt", "md", "rst", "csv")
+    return replace(block, body=rest) if is_code and first.strip().removeprefix("path=") == block.path else block
+
+
+def with_line_ends_of(original: str, text: str) -> str:
+    """Lines that stay keep their own ends, and new ones get the original's most common."""
+    old = [(line, end) for line, end in _LINE.findall(original) if end]
+    counts = Counter(end for _, end in old)
+    usual = counts.most_common(1)[0][0] if counts else "\n"
+    if len(counts) < 2:
+        return text.replace("\n", usual)
+    *lines, last = text.split("\n")
+    ends = [usual] * len(lines)
+    for was, now, size in SequenceMatcher(None, [line for line, _ in old], lines).get_matching_blocks():
+        ends[now : now + size] = [end for _, end in old[was : was + size]]
+    return "".join(line + end for line, end in zip(lines, ends, strict=True)) + last

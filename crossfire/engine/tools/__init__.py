@@ -1,0 +1,1 @@
+"""What a model can call while it answers."""

@@ -1,0 +1,169 @@
+"""Answers what seats look up, and passes it on to later seats. Each answer is a step, so a resume gets the same."""
+
+import asyncio
+from collections.abc import Iterable, Mapping, Sequence
+from contextvars import ContextVar
+from functools import lru_cache, partial
+from typing import Any
+from zlib import crc32
+
+from crossfire.context import Corpus
+from crossfire.domain import events
+from crossfire.domain.evidence import EVIDENCE_TOKENS, LOOK_TOKENS, Found, Lookup, most_used
+from crossfire.domain.ports import Browse, Search
+from crossfire.domain.prompts import Cut, Part
+from crossfire.domain.results import SearchHit
+from crossfire.domain.seats import Seat
+from crossfire.domain.spec import Document
+from crossfire.engine.control import Control
+from crossfire.engine.recorder import Recorder
+from crossfire.engine.tools.files import Browser, hint
+from crossfire.engine.tools.web import Web, as_found, heading
+from crossfire.text.tokens import rough_count
+
+LEAST_TOKENS = 1000  # of a look's answers, however little context the user allows
+PASSAGES_SHARE = 0.3  # of the evidence, for the passages of sources that are not shown whole
+MOST_LISTED = 60  # files whose numbers a prompt gives
+ON_THE_WEB = ("search", "fetch")
+HOW = 'A request is {"read": PATH}, {"grep": TEXT} or {"list": FOLDER}.'
+
+_LANE: ContextVar[list[str] | None] = ContextVar("evidence", default=None)
+
+
+class Looks:
+    """The evidence is a list of steps' keys, one for each use. A lane goes on from a copy, and the copies are joined
+    in slot order, so what a seat is shown never depends on which call ended first."""
+
+    def __init__(self, search: Search | None, browse: Browse | None, recorder: Recorder, control: Control) -> None:
+        self._web, self._browse = Web(search, recorder, control) if search else None, browse or Browser(())
+        self._recorder = recorder
+        spec = recorder.state.spec
+        self._found = {f"earlier/{number}": found for number, found in enumerate(spec.evidence)}
+        self._outside_lanes = list(self._found)
+        self.are_shared = bool(spec.max_looks or spec.evidence)
+        self._limit = max(LEAST_TOKENS, spec.setup.limits.max_context_tokens)
+        self._corpus = lru_cache(4)(lambda documents: Corpus(documents, rough_count))
+        files = [source for source in spec.sources if source.document][:MOST_LISTED]
+        self.numbered_files = "\n".join(f"[{source.number}] {source.document}" for source in files)
+
+    @property
+    def can_search(self) -> bool:
+        return self._web is not None
+
+    @property
+    def uses(self) -> list[str]:
+        """Of the lane that asks."""
+        own = _LANE.get()
+        return self._outside_lanes if own is None else own
+
+    @staticmethod
+    def enter_lane(uses: list[str]) -> None:
+        _LANE.set(uses)
+
+    def evidence(self, query: str) -> tuple[list[tuple[int, str, Found]], str]:
+        """What is shown whole, and the passages that bear on the query of the sources that are not."""
+        uses, budget = [(key, self._stored(key)) for key in self.uses], min(EVIDENCE_TOKENS, self._limit)
+        if not self._unshown(uses, whole := most_used(uses, budget)):
+            return whole, ""
+        whole = most_used(uses, budget - (room := int(budget * PASSAGES_SHARE)))
+        return whole, self._corpus(self._unshown(uses, whole)).extract(query, room).text
+
+    def _unshown(
+        self, uses: Sequence[tuple[str, Found]], whole: Sequence[tuple[int, str, Found]]
+    ) -> tuple[Document, ...]:
+        """Only what this lane has met: what the run's list holds beyond that depends on timing."""
+        state, shown = self._recorder.state, "\n".join(found.text for _, _, found in whole)
+        texts = [(source, text) for source in state.spec.sources for text in (source.page, *source.snippets)]
+        for found in (found for _, found in uses):
+            met = ((source, hit) for hit in found.hits if (source := state.sources.at(hit.url)))
+            texts += [(source, source.page if found.lookup.kind == "fetch" else hit.content) for source, hit in met]
+        by_name: dict[str, dict[str, None]] = {}
+        for source, text in (entry for entry in texts if entry[1] not in shown):
+            by_name.setdefault(heading(source).replace("\n", " "), {})[text] = None
+        return tuple(Document(name=name, text="\n\n".join(own)) for name, own in by_name.items())
+
+    def room(self, seat: Seat) -> int:
+        return min(LOOK_TOKENS, self._limit, seat.window // 5)
+
+    async def answer(
+        self, key: str, lookups: Sequence[Lookup], seat: Seat, searches_left: int, focus: str, where: Mapping[str, Any]
+    ) -> dict[str, Found]:
+        """By the key of each answer's step."""
+        # After all models have failed, a resume asks afresh, and the same turn may then want other things.
+        keys = [f"{key}/look/{crc32(lookup.model_dump_json().encode()):x}-{at}" for at, lookup in enumerate(lookups)]
+        in_files = [lookup for lookup in lookups if lookup.kind in ("read", "grep", "list")]
+        browsed: dict[Lookup, Found] = {}
+        if in_files and not all(key in self._recorder.state.steps for key in keys):
+            answers = await asyncio.to_thread(self._browse.answer, in_files, self.room(seat))
+            browsed = dict(zip(in_files, answers, strict=True))
+        allowed = [lookup for lookup in lookups if lookup.kind in ON_THE_WEB][:searches_left]
+        page_room = self.room(seat) // max(1, sum(lookup.kind == "fetch" for lookup in allowed))
+        is_old = self._recorder.state.spec.max_looks is None
+
+        async def one(lookup: Lookup) -> Found:
+            if lookup.kind == "unclear":
+                return hint(lookup, f"{lookup.target} {HOW}")
+            if lookup.kind not in ON_THE_WEB:
+                return browsed[lookup]
+            if self._web is None:
+                return hint(lookup, 'The web cannot be reached in this run. To search the files, use "grep".')
+            if lookup not in allowed:
+                return hint(lookup, "You have no searches or pages left.")
+            if lookup.kind == "fetch":
+                return await self._web.fetch(lookup, page_room, focus, where)
+            return await (
+                self._web.search_for_one(f"{key}/search", lookup, where) if is_old else self._web.search(lookup, where)
+            )
+
+        if is_old:  # its searches have steps, and it has no others
+            return {own: await one(lookup) for own, lookup in zip(keys, lookups, strict=True)}
+        for own, lookup in zip(keys, lookups, strict=True):
+            self._found[own] = found = await self._recorder.step(own, Found, partial(one, lookup), durable=False)
+            if lookup.kind != "search":  # which has events of its own
+                self._recorder.emit(events.Looked(**where, request=found.describe(), tokens=found.tokens), own)
+        return {key: self._found[key] for key in keys}
+
+    def _stored(self, key: str) -> Found:
+        if key not in self._found:
+            self._found[key] = Found.model_validate(self._recorder.state.steps[key].value)
+        return self._found[key]
+
+    async def cited(self, key: str, hits: Sequence[SearchHit]) -> dict[str, Found]:
+        """What a provider's own search turned up is evidence like any other."""
+
+        async def found() -> Found:
+            return as_found(
+                Lookup(kind="search", target="(a model's own search)", within=mark), hits, self._recorder.state
+            )
+
+        key = f"{key}/cited/{(mark := format(crc32(' '.join(hit.url for hit in hits).encode()), 'x'))}"
+        self._found[key] = await self._recorder.step(key, Found, found, durable=False)
+        return {key: self._found[key]}
+
+
+def as_part(found: Found, cut: Cut) -> Part:
+    lookup, (first, last, count) = found.lookup, found.lines
+    if found.name:
+        lines = {} if found.is_whole else {"lines": f"{first}-{last} of {count}"}
+        return Part("document", found.text, cut, {"name": found.name, **lines})
+    if lookup.kind == "search":
+        return Part("search_results", found.text, cut, {"query": lookup.target})
+    if lookup.kind == "fetch":
+        return Part("page", found.text, cut, {"address": lookup.target})
+    asked = {lookup.kind: lookup.target, "path": lookup.within * (lookup.kind == "grep")}
+    return Part(
+        "result", found.text, cut, {name: value for name, value in asked.items() if value and name != "unclear"}
+    )
+
+
+def inherited(steps: Mapping[str, events.StepFinished], earlier: Iterable[Found], browse: Browse) -> tuple[Found, ...]:
+    """The evidence of a stored run, for one that goes on from it. Files are read again: they may have changed."""
+    uses = [(f"earlier/{number}", found) for number, found in enumerate(earlier)]
+    known = dict(uses)
+    for step in steps.values():
+        answer = step.value.get("answer") if isinstance(step.value, dict) else None
+        for key in (answer or {}).get("evidence", ()):
+            uses.append((key, known.get(key) or Found.model_validate(steps[key].value)))
+    kept = [found for _, _, found in sorted(most_used(uses, EVIDENCE_TOKENS), key=lambda entry: entry[0])]
+    fresh = [found if found.hits else browse.answer([found.lookup], 2 * found.tokens)[0] for found in kept]
+    return tuple(found for found in fresh if not found.is_hint)

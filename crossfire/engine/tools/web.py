@@ -1,0 +1,106 @@
+"""Answers searches and requests for pages. Each is bought once for the run, and the journal is the cache."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from crossfire.checks.citations import addresses_in
+from crossfire.context import shorten
+from crossfire.domain import events
+from crossfire.domain.errors import SearchFailed
+from crossfire.domain.evidence import Found, Lookup, query_key
+from crossfire.domain.ports import Search
+from crossfire.domain.results import SearchHit
+from crossfire.domain.sources import Source, page_of
+from crossfire.domain.state import RunState
+from crossfire.engine.control import Control
+from crossfire.engine.recorder import Recorder
+from crossfire.engine.tools.files import hint
+from crossfire.text.phrases import one_line
+from crossfire.text.tokens import rough_count
+
+NOT_MET = "Only an address that the user gave or a search returned can be opened. Search for the page first."
+
+
+class Web:
+    def __init__(self, service: Search, recorder: Recorder, control: Control) -> None:
+        self._service, self._recorder, self._control, self._state = service, recorder, control, recorder.state
+        self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)  # two lanes may ask at one moment
+        self._unreadable: dict[str, str] = {}
+
+    async def search(self, lookup: Lookup, where: Mapping[str, Any]) -> Found:
+        """A failed search has no results, and the run goes on."""
+        async with self._turns[key := query_key(lookup.target)]:
+            if key not in self._state.searches:
+                await self._buy(lookup.target, where)
+                await self._recorder.sync()
+        return as_found(lookup, self._state.searches.get(key, ()), self._state)
+
+    async def search_for_one(self, key: str, lookup: Lookup, where: Mapping[str, Any]) -> Found:
+        """In a run of 0.1.0, whose journal has a step for each seat's search."""
+        hits = await self._recorder.step(
+            f"{key}/{lookup.target}", list[SearchHit], lambda: self._buy(lookup.target, where)
+        )
+        return as_found(lookup, hits, self._state)
+
+    async def fetch(self, lookup: Lookup, tokens: int, focus: str, where: Mapping[str, Any]) -> Found:
+        """Tavily is sent the address as the run met it, and never as the model spelled it."""
+        if not (address := self._met(lookup.target)):
+            return hint(lookup, NOT_MET)
+        async with self._turns[page_of(address)]:
+            source = self._state.sources.at(address)
+            if not (source and source.page) and address not in self._unreadable:
+                self._control.check()
+                try:
+                    self._recorder.emit(events.PageFetched(**where, page=await self._service.fetch(address)))
+                    await self._recorder.sync()
+                except SearchFailed as error:
+                    self._unreadable[address] = str(error)
+                    self._recorder.emit(events.SearchFailure(**where, query=address, error=str(error), is_fetch=True))
+        if not (source := self._state.sources.at(address)) or not source.page:
+            return hint(lookup, f"The page could not be read: {self._unreadable.get(address, 'it has no text')}")
+        kept = await asyncio.to_thread(shorten, source.page, tokens, rough_count, lookup.within or focus)
+        more = '\n[This is an extract. For other passages, fetch it again with other words in "about".]' * (
+            kept != source.page
+        )
+        text = f"{heading(source)}\n{kept}{more}"
+        return Found(
+            lookup=lookup,
+            text=text,
+            tokens=rough_count(text),
+            hits=(SearchHit(title=source.title, url=address, content=""),),
+        )
+
+    def _met(self, written: str) -> str | None:
+        if source := self._state.sources.at(written.strip()):
+            return source.address * (not source.document) or None  # the run holds a document whole already
+        told = (address for each in self._state.guidance_given.values() for address in addresses_in(each.text))
+        return next(
+            (own for own in (*self._state.spec.addresses, *told) if page_of(own) == page_of(written.strip())), None
+        )
+
+    async def _buy(self, query: str, where: Mapping[str, Any]) -> list[SearchHit]:
+        self._control.check()
+        try:
+            hits = await self._service.search(query)
+        except SearchFailed as error:
+            self._recorder.emit(events.SearchFailure(**where, query=query, error=str(error)))
+            return []
+        self._recorder.emit(events.SearchFinished(**where, query=query, results=tuple(hits)))
+        return hits
+
+
+def as_found(lookup: Lookup, hits: Sequence[SearchHit], state: RunState) -> Found:
+    if not hits:
+        return hint(lookup, "The search gave no results.")
+    text = "\n\n".join(
+        f"{heading(source) if (source := state.sources.at(hit.url)) else hit.title}\n{hit.content}".rstrip()
+        for hit in hits
+    )
+    return Found(lookup=lookup, text=text, tokens=rough_count(text), hits=tuple(hits))
+
+
+def heading(source: Source) -> str:
+    date = f" ({one_line(source.date, 40)})" * bool(source.date)
+    return f"[{source.number}] {one_line(source.title, 200)}{date}\n{source.address}"

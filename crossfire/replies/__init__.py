@@ -1,0 +1,1 @@
+"""Reading what models write: the work, thinking, JSON, reviews, ballots and refusals."""

@@ -1,6 +1,0 @@
-"""Finds the failures in a check's output: what to show of them, and what they are called."""
-
-from crossfire.text.failures.digest import Digest, closing_lines, telling_lines
-from crossfire.text.failures.names import Comparison, FailureNames, compare
-
-__all__ = ["Comparison", "Digest", "FailureNames", "closing_lines", "compare", "telling_lines"]

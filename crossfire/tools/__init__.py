@@ -1,1 +1,0 @@
-"""What a run uses besides models."""

@@ -1,5 +1,0 @@
-"""Runs the user's check on a copy of the workspace. The copy holds model-written code."""
-
-from crossfire.tools.verify.checker import Checker
-
-__all__ = ["Checker"]

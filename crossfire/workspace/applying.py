@@ -1,0 +1,64 @@
+"""Writes a candidate's files into the user's folder: all of them, or none."""
+
+from pathlib import Path
+
+from crossfire.documents.readers.extraction import short_list
+from crossfire.domain.errors import UsageError, describe_error
+from crossfire.domain.files import is_run_folder
+from crossfire.workspace.frozen import FileStore, StoredFile, Tree, digest_of, label, parents, unsafe_reason
+from crossfire.workspace.swapping import NotRestored, swap_in
+
+_NO_FILE = "not a regular file"  # equal to no hash
+
+
+def apply_tree(run_dir: Path, root: Path, tree: str) -> list[str]:
+    """Returns the paths that were written or deleted: not those that held the result already. Raises UsageError."""
+    if not tree:
+        return []
+    store = FileStore(run_dir)
+    try:
+        pending, frozen = _pending(root, store.tree(tree)), store.manifest().files
+        if changed := [label(path) for path in pending if _state(root, path) != _digest(frozen.get(path))]:
+            raise UsageError(
+                f"Nothing was applied, since these changed after the run began: {short_list(changed, 10)}."
+            )
+        swap_in(root, {path: stored and (str(store.locate(stored)), stored.mode) for path, stored in pending.items()})
+    except NotRestored as error:
+        name, reason = error.args
+        raise UsageError(f"Applying failed, and {label(name)} was not put back: {reason}. Apply again.") from None
+    except OSError as error:
+        raise UsageError(f"Nothing was applied. {describe_error(error)}") from None
+    return list(pending)
+
+
+def is_applied(run_dir: Path, root: Path, tree: str) -> bool:
+    try:
+        return bool(tree) and not _pending(root, FileStore(run_dir).tree(tree))
+    except (OSError, UsageError):
+        return False
+
+
+def _pending(root: Path, tree: Tree) -> Tree:
+    if not root.is_dir():
+        raise UsageError(f"Nothing was applied: the workspace {label(str(root))} is no longer there.")
+    for path in tree:
+        if reason := unsafe_reason(path) or _barrier(root, path):
+            raise UsageError(f"Nothing was applied: {label(path)} {reason}.")
+    return {path: stored for path, stored in tree.items() if _state(root, path) != _digest(stored)}
+
+
+def _barrier(root: Path, path: str) -> str | None:
+    if any((root / step).is_symlink() for step in (*parents(path), path)):
+        return "leads through a link"
+    return "lies in a run folder" if any(is_run_folder(root / step) for step in parents(path)) else None
+
+
+def _digest(stored: StoredFile | None) -> str | None:
+    return stored.digest if stored else None
+
+
+def _state(root: Path, path: str) -> str | None:
+    target = root / path
+    if target.is_file():
+        return digest_of(target.read_bytes())
+    return _NO_FILE if target.exists() else None

@@ -1,0 +1,176 @@
+"""Runs the check for each candidate under a time limit."""
+
+import asyncio
+import os
+import selectors
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from crossfire.domain.errors import UsageError
+from crossfire.domain.results import CheckReport, WorkspaceSpec
+from crossfire.workspace.check import sandbox
+from crossfire.workspace.check.check_setup import CheckSetup
+from crossfire.workspace.check.output import Output
+from crossfire.workspace.check.room import Room
+from crossfire.workspace.check.scratch import Scratch, scratch_folders
+
+KEPT_BYTES = 128 * 1024
+_POLL_SECONDS = 0.02
+_DRAIN_SECONDS = 1.0
+_STANDSTILL_SECONDS = 1.0  # between two polls, as after Ctrl-Z: the check may have been waiting for us to read
+
+# Our pipe arrives as stdin and is handed to a watcher, which ends the group once the pipe closes. That happens even
+# if Crossfire is killed. The command itself reads /dev/null.
+_WATCHED = 'exec 3<&0 </dev/null; ( (read _ <&3; kill -9 0) >/dev/null 2>&1 & ); exec /bin/sh -c "$1" sh 3<&-'
+
+
+class ProcessResult(NamedTuple):
+    exit_code: int | None  # None if it was stopped
+    seconds: float
+    tail: bytes  # the end of the output, as it came
+
+
+def run_shell(
+    command: str,
+    *,
+    wrapper: Sequence[str],
+    folder: Path,
+    env: Mapping[str, str],
+    limit: float,
+    stop: threading.Event,
+    on_poll: Callable[[], None] = lambda: None,
+    on_output: Callable[[bytes], None] = lambda _: None,
+) -> ProcessResult:
+    started, tail = time.monotonic(), bytearray()
+    with (
+        subprocess.Popen(
+            [*wrapper, "/bin/sh", "-c", _WATCHED, "sh", command],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            cwd=folder,
+            env=env,
+            start_new_session=True,
+        ) as process,
+        selectors.DefaultSelector() as output,
+    ):
+        assert process.stdin
+        assert process.stdout
+        try:
+            output.register(process.stdout, selectors.EVENT_READ)
+            polled = time.monotonic()
+            while (code := process.poll()) is None and polled - started < limit and not stop.is_set():
+                _read_some(output, tail, on_output)
+                on_poll()
+                before, polled = polled, time.monotonic()
+                if polled - before > _STANDSTILL_SECONDS:
+                    started += polled - before
+        finally:
+            process.stdin.close()
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+        ended = time.monotonic()
+        while output.get_map() and time.monotonic() - ended < _DRAIN_SECONDS:  # a daemon may hold the pipe open
+            _read_some(output, tail, on_output)
+    return ProcessResult(128 - code if code and code < 0 else code, ended - started, bytes(tail))
+
+
+def _read_some(output: selectors.BaseSelector, tail: bytearray, on_output: Callable[[bytes], None]) -> None:
+    for key, _ in output.select(_POLL_SECONDS):
+        if chunk := os.read(key.fd, KEPT_BYTES):
+            on_output(chunk)
+            tail += chunk
+            del tail[:-KEPT_BYTES]
+        else:
+            output.unregister(key.fileobj)
+
+
+class Checker:
+    def __init__(self, spec: WorkspaceSpec) -> None:
+        if spec.verify and os.name != "posix":
+            raise UsageError("--verify needs a POSIX shell. On Windows, run Crossfire in WSL.")
+        self._spec = spec
+        # Threads are the slots: they belong to no event loop, and bubblewrap ends with the thread that started it.
+        self._slots = ThreadPoolExecutor(spec.verify_jobs, thread_name_prefix="check")
+
+    @property
+    def sandboxed(self) -> bool:
+        return self._unavailable_reason is None
+
+    def notices(self) -> list[str]:
+        """What to tell the user once, before the first check."""
+        notices = [
+            f"--verify-env {name} is not set, so the check does not get it."
+            for name in self._spec.verify_env
+            if name not in os.environ
+        ]
+        if self._unavailable_reason:
+            why = self._unavailable_reason
+            notices.insert(0, f"The check runs unsandboxed, as {why}: model-written code can do whatever you can.")
+        return [*notices, *self._setup.notices()]
+
+    async def run(self, fill: Callable[[Path], None]) -> CheckReport:
+        """`fill` writes the project, with the candidate's changes, into the empty folder that it is given."""
+        stop = threading.Event()
+        job = self._slots.submit(self._check, fill, stop)
+        outcome = asyncio.wrap_future(job)
+        try:
+            return await asyncio.shield(outcome)
+        except asyncio.CancelledError:
+            stop.set()
+            if not job.cancel():
+                with suppress(Exception):
+                    await outcome  # its processes and folders are gone before the caller goes on
+            raise
+
+    @cached_property
+    def _unavailable_reason(self) -> str | None:
+        return sandbox.unavailable_reason() if self._spec.sandbox else "--no-sandbox was given"
+
+    @cached_property
+    def _setup(self) -> CheckSetup:
+        return CheckSetup(self._spec, sandboxed=self.sandboxed)
+
+    def _check(self, fill: Callable[[Path], None], stop: threading.Event) -> CheckReport:
+        with scratch_folders() as scratch:
+            fill(scratch.copy)
+            launch, room = self._setup.prepare(scratch), Room(scratch.base)
+            output = Output(folders=self._shown(scratch), masked=self._setup.passed)
+            ended = run_shell(
+                launch.command,
+                wrapper=launch.wrapper,
+                folder=scratch.copy,
+                env=launch.env,
+                limit=self._spec.verify_timeout,
+                stop=stop,
+                on_poll=room.look,
+                on_output=output.add,
+            )
+            if ended.exit_code != 0:
+                room.require(ended.tail)
+        digest, failures = output.finish()
+        return CheckReport(
+            command=self._spec.verify or "",
+            passed=ended.exit_code == 0,
+            exit_code=ended.exit_code,
+            seconds=round(ended.seconds, 3),
+            output=digest,
+            failures=failures,
+            sandboxed=self.sandboxed,
+        )
+
+    def _shown(self, scratch: Scratch) -> dict[str, str]:
+        shown = {twin: original for original, twin in scratch.moves.items()}
+        shown |= {str(scratch.home): "~", str(scratch.temp): "$TMPDIR"}
+        for folder in filter(None, (scratch.copy, self._setup.root)):
+            shown = {path: name for path, name in shown.items() if not Path(path).is_relative_to(folder)}
+            shown |= {f"{folder}/": "", str(folder): "."}
+        return shown

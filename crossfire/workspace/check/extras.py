@@ -1,0 +1,148 @@
+"""What a check needs from the live workspace beyond the project's own files: ignored files, links, packages."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import filterfalse
+from pathlib import Path
+
+from crossfire.documents.readers.extraction import MB
+from crossfire.documents.readers.folders import Reason, holds_secret, is_secret_name, walk
+from crossfire.domain.errors import UsageError
+from crossfire.workspace.check.scratch import Scratch, children
+
+MAX_BYTES = 200 * MB  # copied anew for every check
+MAX_FILES = 10_000
+MAX_MOUNTS = 150  # bubblewrap's start slows with the square of their number
+_LONGEST_SETTINGS = 64 * 1024
+_NODE_CACHES = frozenset({".cache", ".tmp", ".vite", ".vite-temp", ".vitest"})
+_BUILD_MARKERS = ("CMakeCache.txt", "meson-private")  # such a build folder names the original sources by full path
+
+
+@dataclass
+class Extras:
+    files: list[Path] = field(default_factory=list)  # and links
+    environments: list[Path] = field(default_factory=list)
+    node_modules: list[Path] = field(default_factory=list)
+    left_out: list[Path] = field(default_factory=list)  # for their size
+
+
+def survey(root: Path, *, sandboxed: bool) -> Extras:
+    extras, ignored = Extras(), []
+    with suppress(OSError, UsageError):
+        for entry in walk(root):
+            path = root / entry.path
+            if entry.left_out in (Reason.LINK_INSIDE, Reason.LINK_OUTSIDE, Reason.IGNORED, Reason.TOOL, Reason.SECRET):
+                if is_environment(path):
+                    extras.environments.append(path)
+                elif path.name == "node_modules":
+                    extras.node_modules.append(path)
+                elif entry.left_out not in (Reason.TOOL, Reason.SECRET):
+                    ignored.append(path)
+    if not sandboxed:
+        ignored = [path for path in ignored if not any(os.path.lexists(path / name) for name in _BUILD_MARKERS)]
+    room = MAX_BYTES
+    for size, files, path in sorted(map(_measure, ignored)):
+        if size > room or len(extras.files) + len(files) > MAX_FILES:
+            extras.left_out.append(path)
+        else:
+            room -= size
+            extras.files += filterfalse(_is_secret, files)
+    return extras
+
+
+def is_environment(path: Path) -> bool:
+    return any(os.path.lexists(path / marker) for marker in ("pyvenv.cfg", "conda-meta"))
+
+
+def copy_files(files: list[Path], root: Path, scratch: Scratch) -> None:
+    """Times are kept, so that a build tool sees the candidate's files as newer than what was built before."""
+    for path in files:
+        if place := scratch.free_path(path.relative_to(root)):
+            with suppress(FileNotFoundError, PermissionError):
+                if path.is_symlink():
+                    _relink(path, place, root)
+                else:
+                    shutil.copy2(path, place)
+
+
+def lend_node_modules(original: Path, root: Path, scratch: Scratch, *, sandboxed: bool) -> list[Path]:
+    """Makes a folder of the copy's own, where tools can keep caches. Returns the packages to be mounted in it.
+
+    Links to the project's own packages lead to the candidate's.
+    """
+    if not (folder := scratch.free_path(original.relative_to(root))):
+        return []
+    folder.mkdir()
+    packages = list(_packages(original))
+    if sandboxed and (len(packages) > MAX_MOUNTS or original.is_symlink()):
+        return [original]
+    mounts = []
+    for package in packages:
+        place = folder / package.relative_to(original)
+        place.parent.mkdir(exist_ok=True)
+        if package.is_symlink():
+            _relink(package, place, root)
+        elif package.is_file():
+            shutil.copy2(package, place)
+        elif sandboxed:
+            mounts.append(package)
+        else:
+            place.symlink_to(package)
+    return mounts
+
+
+def caches_in(lent: Path) -> list[Path]:
+    """What tools write to in a node_modules that is mounted whole."""
+    caches = (lent / name for name in sorted(_NODE_CACHES) if lent.name == "node_modules")
+    return [path for path in caches if path.is_dir() and not path.is_symlink()]
+
+
+def _packages(node_modules: Path) -> Iterator[Path]:
+    for path in children(node_modules):
+        if (path.name.startswith("@") or path.name == ".bin") and not path.is_symlink():
+            yield from children(path)
+        elif path.name not in _NODE_CACHES:
+            yield path
+
+
+def _relink(link: Path, place: Path, root: Path) -> None:
+    target = Path(os.path.realpath(link))
+    place.symlink_to(os.path.relpath(target, link.parent) if target.is_relative_to(root) else target)
+
+
+def _is_secret(path: Path) -> bool:
+    """The walk has judged its name. That leaves where a link leads, and keys in a file of local settings."""
+    if path.is_symlink():
+        target = Path(os.path.realpath(path))
+        return is_secret_name(target.name) or any(is_secret_name(part, is_folder=True) for part in target.parts)
+    with suppress(OSError):
+        return path.stat().st_size <= _LONGEST_SETTINGS and holds_secret(path.read_text("utf-8", "replace"))
+    return False
+
+
+def _measure(path: Path) -> tuple[int, list[Path], Path]:
+    size, files = 0, []
+    try:
+        for file in _files(path):
+            size += file.lstat().st_size
+            files.append(file)
+            if size > MAX_BYTES or len(files) > MAX_FILES:
+                break
+    except UsageError:
+        size = MAX_BYTES + 1
+    except OSError:
+        pass
+    return size, files, path
+
+
+def _files(path: Path) -> Iterator[Path]:
+    if path.is_symlink() or path.is_file():
+        if path.suffix != ".pyc":
+            yield path
+    elif path.is_dir():
+        for entry in walk(path):
+            if entry.left_out in (None, Reason.IGNORED, Reason.LINK_INSIDE, Reason.LINK_OUTSIDE):
+                yield from _files(path / entry.path)

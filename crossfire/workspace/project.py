@@ -1,0 +1,173 @@
+"""The frozen files, and what a reply's blocks make of them."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from crossfire.checks.syntax import file_error
+from crossfire.domain.results import WorkspaceSpec
+from crossfire.edits.blocks import Block, files_named, with_line_ends_of
+from crossfire.edits.files import FileChange
+from crossfire.edits.search_replace import DoesNotApply
+from crossfire.text.decoding import Decoded, decode, unix_lines
+from crossfire.workspace.frozen import (
+    FileStore,
+    Manifest,
+    Tree,
+    folded,
+    is_fit_for_new_file,
+    label,
+    parents,
+    tidied,
+    unsafe_reason,
+)
+from crossfire.workspace.lookalikes import Lookalikes
+from crossfire.workspace.protection import Protection
+
+_NEW_FILE = Decoded("", "utf-8")
+
+
+class _Rejected(Exception):
+    """The message follows the file's name."""
+
+
+@dataclass
+class Outcome:
+    contents: dict[str, bytes | None] = field(default_factory=dict)  # None deletes
+    rejected: list[str] = field(default_factory=list)
+    unapplied: list[str] = field(default_factory=list)
+    syntax_errors: list[str] = field(default_factory=list)
+
+
+class Project:
+    def __init__(self, store: FileStore, manifest: Manifest, spec: WorkspaceSpec, instruction: str) -> None:
+        self.manifest, self._store = manifest, store
+        self._files = {folded(path): path for path in manifest.files}
+        self._folders = {folded(parent) for path in (*manifest.files, *manifest.links) for parent in parents(path)}
+        self._closed = {folded(path): reason for path, reason in manifest.left_out.items()}
+        self._closed |= {folded(path): "a link" for path in manifest.links}
+        self.protection = Protection(spec, manifest.files, self._text, files_named(instruction))
+        self._instruction = instruction
+        self._lookalikes = Lookalikes(manifest.files, instruction, Path(spec.root or "").name)
+
+    def has(self, name: str) -> bool:
+        """A task often names a file without its folder."""
+        name = folded(name)
+        return any(path == name or path.endswith(f"/{name}") for path in (*self._files, *self._closed))
+
+    def content(self, path: str) -> bytes | None:
+        stored = self.manifest.files.get(path)
+        return self._store.get(stored) if stored else None
+
+    def text_of(self, path: str) -> str | None:
+        return unix_lines(self._text(path)) if path in self.manifest.files else None
+
+    def texts(self, tree: Tree) -> dict[str, tuple[str | None, str | None]]:
+        return {
+            path: (self.text_of(path), unix_lines(_text(self._store.get(stored))) if stored else None)
+            for path, stored in tree.items()
+        }
+
+    def change(self, blocks: Sequence[Block], shown_whole: Collection[str] | None) -> Outcome:
+        by_path: dict[str, list[Block]] = {}
+        for block in blocks:
+            written = block.path or ""
+            by_path.setdefault(written if written in self.manifest.files else tidied(written), []).append(block)
+        outcome = Outcome()
+        lines = {path: {x.strip() for block in own for x in block.body.split("\n")} for path, own in by_path.items()}
+        holders = Counter(line for own in lines.values() for line in own)
+        for path, own in by_path.items():
+            is_seen = path not in self.manifest.unshown and (shown_whole is None or path in shown_whole)
+            before = self.text_of(path) if len(by_path) > 1 and own[-1].action == "write" else None
+            moved = {x for line in (before or "").split("\n") if holders[x := line.strip()] > (x in lines[path])}
+            try:
+                self._admit(path)
+                if path not in self.manifest.files and not own[0].is_new:
+                    self._question(path, by_path)
+                self._change_file(FileChange(path, self._instruction, is_seen, moved), own, outcome)
+            except _Rejected as error:
+                outcome.rejected.append(f"{label(path)} {error}.")
+            except DoesNotApply as error:
+                outcome.unapplied.append(f"{label(path)}: {error}")
+        return outcome
+
+    def _text(self, path: str) -> str:
+        return _text(self.content(path) or b"")
+
+    def _admit(self, path: str) -> None:
+        if path in self.manifest.files:
+            return
+        if reason := unsafe_reason(path):
+            raise _Rejected(reason)
+        if not is_fit_for_new_file(path):
+            raise _Rejected("is not a file's name")
+        for step in (*parents(path), path):
+            if reason := self._closed.get(folded(step)):
+                where = "is" if step == path else f"lies in {label(step)}, which is"
+                raise _Rejected(f"{where} not open to changes ({reason})")
+
+    def _question(self, path: str, changed: Collection[str]) -> None:
+        """An author who also changes the other file knows of both."""
+        if (others := self._lookalikes.of(path)) and not any(other in changed for other in others):
+            raise DoesNotApply(
+                f"there is no such file, but there is {', '.join(map(label, others[:5]))}. "
+                "Give that path exactly. If you do mean a new file, write the word new after its path."
+            )
+
+    def _change_file(self, change: FileChange, blocks: list[Block], outcome: Outcome) -> None:
+        path = change.path
+        content = self.content(path)
+        saved = _NEW_FILE if content is None else _decoded(content)
+        old = None if content is None else unix_lines(saved.text) if saved else ""
+        if saved is None and blocks[-1].action != "delete":
+            raise _Rejected("is not a text file")
+        try:
+            new = change.after(old, blocks)
+        except DoesNotApply:
+            self._guard(path, old, old)  # there is no use in mending what would then be rejected
+            raise
+        if new == old:
+            return
+        self._guard(path, old, new)
+        if old is None:
+            self._make_room(path, outcome.contents)
+        outcome.contents[path] = None if new is None or saved is None else _encoded(saved, new)
+        if new is not None and (error := file_error(path, new, old)):
+            outcome.syntax_errors.append(error)
+
+    def _guard(self, path: str, old: str | None, new: str | None) -> None:
+        if refusal_reason := self.protection.refusal_reason(path, old, new):
+            raise _Rejected(refusal_reason)
+
+    def _make_room(self, path: str, others: Collection[str]) -> None:
+        """By folded names, so that the result can be applied on any file system."""
+        given = {folded(other): other for other in others}
+        key = folded(path)
+        if key in self._folders or any(other.startswith(f"{key}/") for other in given):
+            raise DoesNotApply("this is a folder. Name a file.")
+        for step in (*parents(key), key):
+            if other := self._files.get(step) or given.get(step):
+                raise DoesNotApply(f"this clashes with the file {label(other)}. Use that path, or another name.")
+
+
+def _decoded(content: bytes) -> Decoded | None:
+    with suppress(ValueError):
+        return decode(content)
+    return None
+
+
+def _text(content: bytes) -> str:
+    decoded = _decoded(content)
+    return decoded.text if decoded else ""
+
+
+def _encoded(saved: Decoded, text: str) -> bytes:
+    if saved.lossy:
+        raise _Rejected(f"has bytes that are not valid {saved.encoding}, which a change would destroy")
+    try:
+        return saved.encode(with_line_ends_of(saved.text, text))
+    except UnicodeEncodeError as error:
+        char = error.object[error.start]
+        raise DoesNotApply(f"the file is saved as {saved.encoding}, which has no {char!r}. Do without it.") from None

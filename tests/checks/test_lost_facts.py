@@ -1,0 +1,156 @@
+import pytest
+
+from crossfire.checks.damage import lost_facts
+from crossfire.checks.length import Target
+
+
+def memo(fact):
+    return f"The council met in the hall. The clerk noted {fact} for the record of the pier."
+
+
+def lost(original, edited, task="Copy-edit this.", target=None):
+    return lost_facts(original, edited, task=task, target=target)
+
+
+def test_a_change_is_told_with_its_context():
+    original = "The new pier cost 1.84 million euros, and it opened in 2019 after a rather long delay."
+    assert lost(original, original.replace("1.84", "1.48").replace("rather ", "")) == [
+        "The figure 1.84 million euros became 1.48 million euros, "
+        'in "The new pier cost 1.84 million euros, and it opened in".'
+    ]
+
+
+@pytest.mark.parametrize(
+    ("was", "now"),
+    [
+        ("1,000", "1000"),
+        ("10 000", "ten thousand"),
+        ("5", "five"),
+        ("one hundred and twenty-five", "125"),
+        ("1.5 million", "1,500,000"),
+        ("$2.5bn", "2.5 billion dollars"),
+        ("12 per cent", "12%"),
+        ("0.50", ".5"),
+        ("50%", "half"),
+        ("3rd", "third"),
+        ("a dozen", "12"),
+        ("5 million to 6 million", "5 to 6 million"),
+        ("10-20", "10 to 20"),
+        ("2019-2020", "2019–20"),
+        ("2019–20", "2019-2020"),
+        ("3 May 2019", "May 3, 2019"),
+        ("2019-05-03", "the 3rd of May, 2019"),
+        ("03/05/2019", "3 May 2019"),
+        ("Sept. 4", "4 September"),
+        ("3 May 2019 and 4 May 2019", "3 and 4 May 2019"),
+        ("3 p.m.", "15:00"),
+        ("9:00", "9 am"),
+        ('"we won\'t build it again"', "“We won’t build it again,”"),
+        ('"we shall build it, and we shall pay"', '"we shall build it," she said, "and we shall pay"'),
+        ("http://www.example.org/pier/", "[the plan](https://example.org/pier)"),
+        ("[1, 2, 3]", "[1-3]"),
+        ("(Okafor & Lund, 2019)", "Okafor and Lund (2019)"),
+        ("40 boats, all 40 of them", "40 boats"),
+        ("one of the first things", "an early point"),
+        ("12 and 15", "15 and 12"),
+    ],
+)
+def test_another_spelling_is_no_change(was, now):
+    assert lost(memo(was), memo(now)) == []
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "kind"),
+    [
+        ("1,000", "10,000", "figure"),
+        ("1.840", "1,840", "figure"),
+        ("five", "six", "figure"),
+        ("two weeks", "one week", "figure"),
+        ("3 million", "3 billion", "figure"),
+        ("5 km", "5 miles", "figure"),
+        ("$40", "€40", "figure"),
+        ("-4", "4", "figure"),
+        ("3 p.m.", "3 a.m.", "figure"),
+        ("2.4.1", "2.4.2", "figure"),
+        ("3 May 2019", "3 March 2019", "date"),
+        ("Tuesday", "Thursday", "date"),
+        ('"we shall never build it again"', '"we shall not build it again"', "quotation"),
+        ("https://example.org/a1", "https://example.org/a2", "link"),
+        ("clerk@example.org", "clerks@example.org", "link"),
+        ("[4]", "[5]", "citation"),
+        ("(Okafor, 2019)", "(Okafor, 2018)", "citation"),
+    ],
+)
+def test_a_change_is_found_even_in_a_cut(was, now, kind):
+    for task in ("Copy-edit this.", "Shorten this."):
+        (sentence,) = lost(memo(was), memo(now), task)
+        assert sentence.startswith(f"The {kind} ")
+        assert " became " in sentence
+
+
+@pytest.mark.parametrize("fact", ["1,250", "3 May 2019", '"we shall never build it"', "https://example.org/a", "[4]"])
+def test_a_fact_may_vanish_only_in_a_cut(fact):
+    (sentence,) = lost(memo(fact), memo("it"))
+    assert " is gone" in sentence
+    assert lost(memo(fact), memo("it"), "Shorten this.") == []
+    assert lost(memo(fact), memo("it"), target=Target(10, "words", "at most")) == []
+    assert lost(memo(fact), memo("it"), target=Target(900, "words", "at most")) == [sentence]
+
+
+def test_a_change_is_found_in_a_sentence_that_was_rewritten():
+    (sentence,) = lost("In the end the new pier cost 184 euros a metre.", "Pier cost: 148 euros.", "Shorten this.")
+    assert "184 euros became 148 euros" in sentence
+
+
+def test_a_swap_and_a_change_to_one_mention_are_found():
+    text = "The north pier has {} berths in all. The south quay holds {} boats at most. We counted 40 twice."
+    assert len(lost(text.format(40, 25), text.format(25, 40))) == 2
+    assert "40 became 45" in lost(text.format(40, 25), text.format(45, 25))[0]
+
+
+def test_a_list_may_be_renumbered():
+    assert lost("1. Rope\n2. Nets\n3. Salt", "- Rope\n- Nets\n- Salt") == []
+
+
+@pytest.mark.parametrize(
+    ("task", "is_asked"),
+    [
+        ("The 184 is wrong.", True),
+        ("The cost should be 148.", True),
+        ("The cost is not 184, it is 148.", True),
+        ("Update the figures.", True),
+        ("Fact-check this.", True),
+        ("Fix the typos, but don't change any figures.", False),
+        ("Fix the typos and keep the figures.", False),
+        ("Keep the 184 as it is.", False),
+        ("Update the links.", False),
+        (f"Copy-edit this: {memo(184)}", False),
+    ],
+)
+def test_the_task_may_ask_for_a_change(task, is_asked):
+    assert (lost(memo(184), memo(148), task) == []) is is_asked
+
+
+@pytest.mark.parametrize(
+    "translation",
+    [
+        "Der Pier kostete am 3. Mai 2019 1,84 Millionen Euro für fünf Boote. „Wir bauen ihn nie wieder“, sagte sie.",
+        "2019年5月3日，码头为五艘船花费了184万欧元。她说：“我们不会再建了。”",
+    ],
+)
+def test_a_translation_is_compared_by_its_digits(translation):
+    original = 'On 3 May 2019 the pier cost 1.84 million euros for 5 boats. "We shall never build it again," she said.'
+    assert lost(original, translation, "Translate this.") == []
+    (sentence,) = lost(original, translation.replace("84", "48"), "Translate this.")
+    assert "1.84 million" in sentence
+
+
+def test_the_tenth_sentence_counts_the_rest():
+    found = lost(" ".join(memo(number) for number in range(100, 130)), memo("it"))
+    assert len(found) == 10
+    assert found[-1].startswith("21 more ")
+
+
+def test_both_texts_read_a_decimal_point_alike():
+    table = "harbour pier berth 25.943 " * 10
+    assert lost_facts(f"{table} the the", f"{table} this one", task="Tidy it.", target=None) == []
