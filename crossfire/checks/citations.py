@@ -7,29 +7,28 @@ from typing import NamedTuple
 from crossfire.domain.results import SearchHit
 from crossfire.domain.sources import page_of
 from crossfire.text.fences import fences
-from crossfire.text.patterns import lazy
 
-_HEADING = lazy(
+_HEADING = re.compile(
     r"^[ \t]*+(?:#{1,6}[ \t]*+|\*\*)?(?:\d+\.[ \t]*+)?(?:references|sources|bibliography|works cited|citations|notes)"
     r"[ \t:*]*+$",
     re.IGNORECASE | re.MULTILINE,
 )
-_ENTRY = lazy(r"^[ \t]*+(?:[-*][ \t]++)?\**(?:\[\^?(\d{1,3})\]|(\d{1,3})[.)](?=[ \t*]))", re.MULTILINE)
-_BRACKETED_ENTRY = lazy(r"^[ \t]*+(?:[-*][ \t]++)?\[\^?(\d{1,3})\]:?[ \t]++\S", re.MULTILINE)
+_ENTRY = re.compile(r"^[ \t]*+(?:[-*][ \t]++)?\**(?:\[\^?(\d{1,3})\]|(\d{1,3})[.)](?=[ \t*]))", re.MULTILINE)
+_BRACKETED_ENTRY = re.compile(r"^[ \t]*+(?:[-*][ \t]++)?\[\^?(\d{1,3})\]:?[ \t]++\S", re.MULTILINE)
 # A bracket straight after a one-letter or snake_case name is an index, as in x[1].
-_CITATION = lazy(r"(?<!\b[A-Za-z])(?<!_[a-z])\[\^?(\d{1,3}(?:[ ]?[,;–-][ ]?\d{1,3}){0,20})\](?!\()")
+_CITATION = re.compile(r"(?<!\b[A-Za-z])(?<!_[a-z])\[\^?(\d{1,3}(?:[ ]?[,;–-][ ]?\d{1,3}){0,20})\](?!\()")
 _PAGES = r"(?:pp?\.?|pages?)[ \xa0]?\d{1,4}(?: ?[–-] ?\d{1,4})?"
 _PLACE = r"(?:§|sec(?:tion|\.)|table|fig(?:ure|\.)|ch(?:apter|\.)|slide|para\.|abstract)[^\[\];\n]{0,30}"
 _WHERE = rf"(?:[,:] ?(?:{_PAGES}(?:, ?\d{{1,4}}(?![\d:]|, ?p))*+|{_PLACE})){{0,2}}"
 _ONE = rf"\^?\d{{1,3}}{_WHERE}"
-_CITE = lazy(rf"(\d{{1,3}})(?: ?[–-] ?\^?(\d{{1,3}}))?({_WHERE})", re.IGNORECASE)
+_CITE = re.compile(rf"(\d{{1,3}})(?: ?[–-] ?\^?(\d{{1,3}}))?({_WHERE})", re.IGNORECASE)
 # The same with pages, and also as the words of a link.
-_PAGED = lazy(
+_PAGED = re.compile(
     rf"(?<!\b[A-Za-z])(?<!_[a-z])\[({_ONE}(?: ?[,;–-] ?{_ONE}){{0,20}})\](?:\(https?://[^\s)]{{1,500}}\))?(?!\()",
     re.IGNORECASE,
 )
-_NOT_PROSE = lazy(r"`[^`\n]*+`|^[ \t]*+>.*+|\"[^\"\n]{0,500}\"|“[^”\n]{0,500}”", re.MULTILINE)
-_ADDRESS = lazy(r"https?://[^\s<>\"'`\]|]++", re.IGNORECASE)
+_NOT_PROSE = re.compile(r"`[^`\n]*+`|^[ \t]*+>.*+|\"[^\"\n]{0,500}\"|“[^”\n]{0,500}”", re.MULTILINE)
+_ADDRESS = re.compile(r"https?://[^\s<>\"'`\]|]++", re.IGNORECASE)
 
 
 class Cite(NamedTuple):

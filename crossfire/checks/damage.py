@@ -11,7 +11,6 @@ from crossfire.checks.leeway import Cut, leeway
 from crossfire.checks.length import Target, stated_length
 from crossfire.checks.lost_facts import lost_facts
 from crossfire.checks.talk import is_only_talk, split_talk
-from crossfire.text.patterns import lazy
 from crossfire.text.phrases import counted, one_line
 
 __all__ = ["damage", "gaps", "lost_facts", "split_talk"]
@@ -37,7 +36,7 @@ _SAME = (
     r"|as in (?:the )?(?:original|draft|previous|candidate)|continues?(?: here|\W*$)|follows?\W*$|go(?:es)? here"
     r"|no changes)"
 )
-_PLACEHOLDER = lazy(
+_PLACEHOLDER = re.compile(
     rf"{_REST}.{{0,60}}{_SAME}|^\W*(?:insert|keep|continue with|unchanged|same as) (?:the |all )?{_REST}"
     rf"|^\W*(?:the )?(?:rest|remainder) of (?:the |your )?(?:\w+ )?{_PARTS}\W*$"
     r"|\b(?:omitted|truncated|cut|shortened) (?:here )?(?:for (?:brevity|length|space)|due to (?:length|space))\W*$"
@@ -45,13 +44,13 @@ _PLACEHOLDER = lazy(
     rf"|^\W*(?:(?:the )?{_PARTS} )?continues? (?:as (?:before|above|in)|unchanged|in the same)",
     re.IGNORECASE,
 )
-_ASIDE = lazy(r"\[[^\[\]\n]{1,200}+\](?![(\[:])|\([^()\n]{1,200}+\)|<!--[^<>\n]{1,200}+>|\{[^{}\n]{1,200}+\}")
-_BREAKS_OFF = lazy(
+_ASIDE = re.compile(r"\[[^\[\]\n]{1,200}+\](?![(\[:])|\([^()\n]{1,200}+\)|<!--[^<>\n]{1,200}+>|\{[^{}\n]{1,200}+\}")
+_BREAKS_OFF = re.compile(
     r"^\W*(?:(?:would you like|do you want) me to|shall i|should i) (?:continue|go on)\b",
     re.IGNORECASE,
 )
-_LIST_NUMBER = lazy(r"^[ \t#*]*+\d++[.)]", re.MULTILINE)
-_STUCK_KEY = lazy(r"([^\s\d=_*#~.─━═-])\1{199}")
+_LIST_NUMBER = re.compile(r"^[ \t#*]*+\d++[.)]", re.MULTILINE)
+_STUCK_KEY = re.compile(r"([^\s\d=_*#~.─━═-])\1{199}")
 
 
 class _Loop(NamedTuple):

@@ -5,7 +5,6 @@ from collections import Counter
 from difflib import SequenceMatcher
 
 from crossfire.text.fences import quoted_lines
-from crossfire.text.patterns import lazy
 
 _DOTS = r"(?:\.{3,}+|\u2026++|\. \. \.|\u22ee|\u22ef)"
 _OPEN = r"(?:\{?/\*++|//++|\#++|<!--|--|;++|%++|\(\*|\{-|\{\#|<\#|\*|'|!|REM\b|\.\. |\"{3})"
@@ -28,12 +27,12 @@ _REST = (
     rf"(?: \w+)? {_THINGS}|\b(?:the rest|everything else|all else)\b"
 )
 _FLAGS = re.IGNORECASE
-_HAS_DOTS, _HAS_SAME, _HAS_REST = (lazy(pattern, _FLAGS) for pattern in (_DOTS, _SAME, _REST))
-_ASIDE = lazy(rf"(?:{_OPEN}|[_*]*+[(\[<]|{_DOTS})", _FLAGS)
-_INNER_ASIDE = lazy(r"(?:\s\#|//|/\*|<!--|\s--)\s.*")
-_ONLY_DOTS = lazy(rf"""\W*?{_DOTS}\W*|.*[{{\[(>]\s*+{_DOTS}\s*+[}}\])<].{{0,20}}|.*:\s*+"?{_DOTS}"?,?""")
-_LED_BY_DOTS = lazy(rf"(?:(?:{_OPEN}|[(\[])[\s(]*+{_DOTS}|{_DOTS}\s)")
-_STUBS = lazy(r"\bProtocol\b|@(?:\w+\.)?(?:abstract\w+|overload)\b")
+_HAS_DOTS, _HAS_SAME, _HAS_REST = (re.compile(pattern, _FLAGS) for pattern in (_DOTS, _SAME, _REST))
+_ASIDE = re.compile(rf"(?:{_OPEN}|[_*]*+[(\[<]|{_DOTS})", _FLAGS)
+_INNER_ASIDE = re.compile(r"(?:\s\#|//|/\*|<!--|\s--)\s.*")
+_ONLY_DOTS = re.compile(rf"""\W*?{_DOTS}\W*|.*[{{\[(>]\s*+{_DOTS}\s*+[}}\])<].{{0,20}}|.*:\s*+"?{_DOTS}"?,?""")
+_LED_BY_DOTS = re.compile(rf"(?:(?:{_OPEN}|[(\[])[\s(]*+{_DOTS}|{_DOTS}\s)")
+_STUBS = re.compile(r"\bProtocol\b|@(?:\w+\.)?(?:abstract\w+|overload)\b")
 _MAX_WORDS, _MAX_CHARS, _MAX_COMPARED = 16, 160, 4000
 
 

@@ -9,7 +9,6 @@ from typing import Literal
 
 from crossfire.checks.citations import addresses_in
 from crossfire.text.fences import fences
-from crossfire.text.patterns import lazy
 
 Kind = Literal["figure", "date", "quotation", "link", "citation"]
 
@@ -25,7 +24,7 @@ class Fact:
     weak: bool = False  # "one" and "first" come and go with the wording
 
 
-_WORD = lazy(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]++")
+_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]++")
 _ONES = (
     "zero one two three four five six seven eight nine ten "
     "eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
@@ -56,15 +55,15 @@ _UNITS = {
     "kb": r"kb", "mb": r"mb|megabytes?", "gb": r"gb|gigabytes?", "s": r"seconds?", "min": r"min(?:ute)?s?",
     "h": r"hours?|hrs?", "d": r"days?", "wk": r"weeks?", "mo": r"months?", "yr": r"years?",
 }  # fmt: skip
-_UNIT = lazy(rf"[ \xa0\u202f-]?(?:{'|'.join(f'({words})' for words in _UNITS.values())})(?!\w)", re.IGNORECASE)
+_UNIT = re.compile(rf"[ \xa0\u202f-]?(?:{'|'.join(f'({words})' for words in _UNITS.values())})(?!\w)", re.IGNORECASE)
 _ANY_SPELLED, _ANY_SCALE = "|".join(_SPELLED), "|".join(_SCALES)
 _BELOW_100 = rf"(?:(?:{_TENS.replace(' ', '|')})[ -](?:{_ANY_SPELLED})|{_ANY_SPELLED})\b"
-_IN_WORDS = lazy(
+_IN_WORDS = re.compile(
     rf"\b(?=[a-z])(?:(?:(?:half )?a|{_BELOW_100})(?:[ -](?:{_ANY_SCALE})\b(?:(?: and)? {_BELOW_100})?){{1,6}}"
     rf"|{_BELOW_100}|(?:{'|'.join(_LOOSE)})\b)",
     re.IGNORECASE,
 )
-_IN_DIGITS = lazy(
+_IN_DIGITS = re.compile(
     r"(?P<minus>(?<![^\s(])[-−](?=[$€£]?\d)|\bminus )?(?P<currency>[$€£] ?|\b(?:usd|eur|gbp) ?)?"
     r"(?P<number>(?<!\d)\d{1,3}(?:[ \xa0\u202f\u2009'’]\d{3}(?!\d)){1,6}(?:[.,]\d{1,9})?|\d{1,30}+(?:\.\d{1,30}+"
     r"|,\d{1,3}+(?!\d)){0,8}|(?<![\w.])\.\d{1,9})"
@@ -72,9 +71,9 @@ _IN_DIGITS = lazy(
     re.IGNORECASE,
 )
 _JOINED = r"(?: ?[-–] ?| (?:to|and|or) )"
-_SHARED_SCALE = lazy(rf"{_JOINED}[$€£]?[\d.,]{{1,12}} ({_ANY_SCALE})")
-_DAY_BEFORE = lazy(rf"\b(\d\d?)(?:st|nd|rd|th)?{_JOINED}\Z")
-_TIME = lazy(r"(?<![\d:.])(\d\d?)(?:(?:[:.](\d\d))?\s?([ap])\.?m\b|:(\d\d)(?![\d:]))", re.IGNORECASE)
+_SHARED_SCALE = re.compile(rf"{_JOINED}[$€£]?[\d.,]{{1,12}} ({_ANY_SCALE})")
+_DAY_BEFORE = re.compile(rf"\b(\d\d?)(?:st|nd|rd|th)?{_JOINED}\Z")
+_TIME = re.compile(r"(?<![\d:.])(\d\d?)(?:(?:[:.](\d\d))?\s?([ap])\.?m\b|:(\d\d)(?![\d:]))", re.IGNORECASE)
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = (
     r"(?P<month>(?:Jan|Feb)(?:r?uary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sept?(?:ember)?|Oct(?:ober)?"
@@ -83,7 +82,7 @@ _MONTH = (
 _DAY = rf"(?P<day>[0-3]?\d(?!\d|[.,:]\d)(?:st|nd|rd|th)?|(?:(?:twenty|thirty)-)?(?:{'|'.join(_ORDINALS)}))\b"
 _YEAR = r"(?P<year>[12]\d{3})\b"
 _DATES = [
-    lazy(rf"\b{pattern}")
+    re.compile(rf"\b{pattern}")
     for pattern in (
         rf"{_YEAR}[-/](?P<month>[01]?\d)[-/](?P<day>[0-3]?\d)(?!\d)",
         rf"(?P<day>[0-3]?\d)(?P<either>[-/.])(?P<month>[0-3]?\d)(?P=either){_YEAR}",
@@ -92,27 +91,27 @@ _DATES = [
         rf"{_MONTH}\.?,?\s(?:of\s)?{_YEAR}",
     )
 ]
-_LONE_DATE = lazy(rf"\b(?:(?P<weekday>(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day)|(?<=[a-z] ){_MONTH})")
-_YEARS = lazy(r"(?<=\b[12]\d{3}[-–/])\d\d\b(?![-/]\d)")
-_LINK = lazy(
+_LONE_DATE = re.compile(rf"\b(?:(?P<weekday>(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day)|(?<=[a-z] ){_MONTH})")
+_YEARS = re.compile(r"(?<=\b[12]\d{3}[-–/])\d\d\b(?![-/]\d)")
+_LINK = re.compile(
     r"(?:https?://|\bwww\.|\b10\.\d{4,9}/)[^\s<>\"'`\]|]++|(?<=\]\()[^\s()]{1,500}+(?=[ )])"
     r"|(?<![\w.+-])[\w.+-]{1,64}+@[\w-]++(?:\.[\w-]++)++"
 )
-_NUMBERED = lazy(r"\[\^?(\d{1,3}(?: ?[,;–-] ?\d{1,3}){0,20})\](?!\()")
-_KEYED = lazy(r"\[\^[\w-]{1,40}\]|(?<=[\[; ])@[a-z]{2,30}\d{4}\w*|\\cite\w{0,9}\{[^{}]{1,200}\}")
+_NUMBERED = re.compile(r"\[\^?(\d{1,3}(?: ?[,;–-] ?\d{1,3}){0,20})\](?!\()")
+_KEYED = re.compile(r"\[\^[\w-]{1,40}\]|(?<=[\[; ])@[a-z]{2,30}\d{4}\w*|\\cite\w{0,9}\{[^{}]{1,200}\}")
 _NAME = r"[A-ZÀ-Þ][^\W\d_]{1,30}+"
-_AUTHOR_YEAR = lazy(
+_AUTHOR_YEAR = re.compile(
     rf"\b({_NAME})(?:['’]s)?(?: et al\.?|(?:, {_NAME}){{0,4}},? (?:and|&) {_NAME})?"
     r"(?:,? | \()((?:1[6-9]|20)\d\d)[a-z]?(?=[);]|, pp?\.)\)?"
 )
 _INSIDE = r"(?:[^\n{}]|\n(?![ \t\r]*+\n)){{1,1500}}+"
 _MARKS = [(r'(?<![\w=])["“](?=\S)', '"“”', r'["”](?!\w)'), ("„", "„“”", "[“”]"), ("«", "«»", "»"), ("「", "「」", "」")]
-_QUOTATION = lazy(
+_QUOTATION = re.compile(
     "|".join(f"{opener}{_INSIDE.format(marks)}{closer}" for opener, marks, closer in _MARKS)
     + r"|(?<![\w=])['‘](?=\w)(?:[^\n'‘’]|(?<=\w)['’](?=\w)){1,600}+['’](?!\w)"
     + r"|(?m:^>[^\n]++(?:\n>[^\n]{2,}+)*+)"
 )
-_LAYOUT = lazy(
+_LAYOUT = re.compile(
     r"^[ \t>]*+(?:#{1,6} \d{1,2}(?:\.\d{1,2}){0,4}[.)]?|\**\(?\d{1,3}[.)])(?=[\s*])|&#?\w{1,8};"
     r"|</?[a-zA-Z][^<>\n]{0,500}+>",
     re.MULTILINE,

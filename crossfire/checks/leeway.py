@@ -7,7 +7,6 @@ from typing import Literal
 
 from crossfire.checks.facts import Kind
 from crossfire.checks.length import NEGATION, asks_for_cut, clauses_of, stated_length
-from crossfire.text.patterns import lazy
 
 Cut = Literal["none", "some", "any"]
 
@@ -17,7 +16,7 @@ _DIGEST = (
     r"|slide|checklist|list|table|gist|takeaway|key point|one-pager|sentence|one-liner|pitch|post|note"
     r"|text message)s?\b"
 )
-_ANY_CUT = lazy(
+_ANY_CUT = re.compile(
     rf"{_ORDER}(?:summari[sz]e|sum (?:it |this )?up|extract|distill?|outline|boil|pull out|pick out|list|recap)\b"
     r"|\b(?:keep|leave|retain|return|give(?: me)?|output|want|need|show) (?:only|just|nothing but)\b|\bonly keep\b"
     r"|\b(?:everything|all) (?:but|except|after|before|else)\b|\btl;?dr\b|\b(?:much|far|way) (?:shorter|too long)"
@@ -30,12 +29,12 @@ _SURFACE = (
     r"|clich|adverb|contraction|exclamation|ambigu|semicolon|hyphen|word\b|line break)"
 )
 _REMOVES = r"(?:remove|delete|drop|omit|strip|cut|eliminate|redact|skip|lose|(?:take|leave) out|get rid of)"
-_SOME_CUT = lazy(
+_SOME_CUT = re.compile(
     rf"{_ORDER}{_REMOVES}\b(?! (?:[\w-]+ ){{0,3}}{_SURFACE})|\b(?:take|leave) .{{1,40}} out\b"
     r"|\b(?:be|been) (?:removed|deleted|dropped|cut|shortened)\b|\b(?:shorter|(?:more|it|be) (?:concise|brief))\b"
     r"|\bhalf (?:the|its|as)\b|\b(?:kürze|raccourci|acort|accorci|encurt|сократ)|缩短|精简|短く"
 )
-_TRANSLATES = lazy(
+_TRANSLATES = re.compile(
     r"\b(?:translat|übersetz|tradu[icz]|vertaal|переве[дс])|翻译|翻訳|번역"
     r"|\b(?:into|in|to) (?:german|french|spanish|italian"
     r"|portuguese|dutch|polish|russian|chinese|japanese|korean|arabic|hindi|turkish|swedish)\b"
@@ -60,10 +59,12 @@ _KINDS: dict[Kind, tuple[str, str]] = {  # what a task calls it, and tasks that 
     "citation": ("citations?|references?|footnotes?|sources|bibliography", r"\b(?:apa|mla|ieee|vancouver)\b"),
 }
 _OF_KIND = {
-    kind: lazy(rf"{_CHANGES}\b(?: (?!keep|leav|but|not|without|preserv)[\w'-]+,?){{0,5}}? (?:{names})\b|{implied}")
+    kind: re.compile(
+        rf"{_CHANGES}\b(?: (?!keep|leav|but|not|without|preserv)[\w'-]+,?){{0,5}}? (?:{names})\b|{implied}"
+    )
     for kind, (names, implied) in _KINDS.items()
 }
-_REPEATS = lazy(r"\b(?:repeat|duplicate|chorus|refrain|song|lyrics|chant|mantra|litany|villanelle|\w+ times)\b")
+_REPEATS = re.compile(r"\b(?:repeat|duplicate|chorus|refrain|song|lyrics|chant|mantra|litany|villanelle|\w+ times)\b")
 
 
 @dataclass(frozen=True)

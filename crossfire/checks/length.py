@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from crossfire.text.patterns import lazy
 from crossfire.text.phrases import one_line
 
 Unit = Literal["words", "characters", "sentences", "paragraphs", "pages", "lines"]
@@ -18,10 +17,10 @@ _TOKENS = {"words": 1.4, "characters": 0.3, "sentences": 30, "paragraphs": 140, 
 _MAX_INSTRUCTION = 4000  # characters read at each end; what lies between is pasted material
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Chinese and Japanese are counted by the character
-_WORD = lazy(rf"[{_UNSPACED}]|[^\s{_UNSPACED}—]++")
-_NOT_PROSE = lazy(r"^[ \t]*+(?:#{1,6} .*+|```.*+|[-*_]{3,}+\s*?$|\*\*[^*\n]++\*\*[ \t\r]*+$)", re.MULTILINE)
-_ABBREVIATION = lazy(r"\b(?:Mr|Mrs|Ms|Dr|Prof|St|vs|e\.g|i\.e|Fig|[A-HJ-Z])\.|^[ \t]*+\d++\.", re.MULTILINE)
-_SENTENCE_END = lazy(r"""[.!?]["'”’)*]{0,3}\s++(?![a-z])|[。！？]|\n[ \t\r]*+\n|\n[ \t]*+[-*] """)
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}—]++")
+_NOT_PROSE = re.compile(r"^[ \t]*+(?:#{1,6} .*+|```.*+|[-*_]{3,}+\s*?$|\*\*[^*\n]++\*\*[ \t\r]*+$)", re.MULTILINE)
+_ABBREVIATION = re.compile(r"\b(?:Mr|Mrs|Ms|Dr|Prof|St|vs|e\.g|i\.e|Fig|[A-HJ-Z])\.|^[ \t]*+\d++\.", re.MULTILINE)
+_SENTENCE_END = re.compile(r"""[.!?]["'”’)*]{0,3}\s++(?![a-z])|[。！？]|\n[ \t\r]*+\n|\n[ \t]*+[-*] """)
 
 
 @dataclass(frozen=True)
@@ -86,7 +85,7 @@ _NUMBER = (
     r"(?:\d{1,3}(?:[, ]\d{3}){1,2}|\d{1,3}\.\d{3}|\d{1,3}(?:\.\d)?k|\d{1,7}"
     rf"|(?:a|{_SPELLED})[ -](?:hundred|thousand)|(?:{_SPELLED})(?:[ -](?:{_SPELLED}))?)"
 )
-_COUNT = lazy(
+_COUNT = re.compile(
     rf"(?<![\w.,$/-])(?P<count>{_NUMBER})(?:(?: ?[-–—] ?|-? to | or |(?P<and> and ))(?P<upper>{_NUMBER}))?(?P<plus>\+)?"
     r"[ -]?(?:(?:short|brief|concise|full|clear|complete) )?"
     r"(?P<unit>word|char(?:acter)?|sentence|paragraph|page|line)(?P<plural>s)?\b(?!['’])"
@@ -100,10 +99,10 @@ _BOUNDS: dict[Bound, str] = {
     "exactly": r"exactly|precisely",
     "about": r"about|around|roughly|approx(?:imately|\.)?|circa|some|just|only|between|~",
 }
-_BOUND_BEFORE = lazy(
+_BOUND_BEFORE = re.compile(
     rf"(?<!\w)(?:an? |do(?=n't))?(?:{'|'.join(f'({words})' for words in _BOUNDS.values())}) ?\Z",
 )
-_BOUND_AFTER = lazy(
+_BOUND_AFTER = re.compile(
     r",? \(?(?:(or (?:less|fewer|under)|max(?:imum)?|at (?:the )?most|tops|limit)|(or more|min(?:imum)?|at least))\b"
 )
 _WORK = (
@@ -120,40 +119,40 @@ _EXPLAINS = (
     r"|state|introduce|define|review|draft|what|why|how)\b"
 )
 # "Write a 500-word essay", "turn this into a one-page memo"
-_LEADS_TO_ADJECTIVE = lazy(
+_LEADS_TO_ADJECTIVE = re.compile(
     rf"(?:(?:^|(?:{_WRITES}(?: me| us| up)?|\binto|(?:{_RESIZES}|{_EXPLAINS}).* (?:to|as)|{_RESIZES}.* in"
     rf"|{_EXPLAINS}(?: it| this)? in) )"
     r"(?:an? |one )(?:[\w-]+,? ){0,2}|^(?:write|draft) )\Z"
 )
 # "Write 500 words", "cut it to 500 words", "explain it in 500 words", "Length: 500 words"
-_LEADS_TO_AMOUNT = lazy(
+_LEADS_TO_AMOUNT = re.compile(
     rf"(?:{_WRITES}(?: me| us)? |{_RESIZES}.*\b(?:to|into) |{_EXPLAINS}.*\b(?:in|using) |^in |\baim for "
     rf"|(?:{_WRITES}|\binto)(?: me| us)? an? (?:[\w-]+ ){{0,3}}{_WORK}(?: of|,|:| .*,| [^(]*(?= \())? \(?"
     rf"|\b(?:it|{_WORK}) (?:should|must|needs to|has to) (?:be|run to|have) "
     r"|\b(?:length|count|target)(?: is| of|:) )\Z"
 )
 # With "at most" and the like, less is needed: "Keep it under 500 words", "No more than 500 words."
-_LEADS_TO_BOUND = lazy(
+_LEADS_TO_BOUND = re.compile(
     rf"(?:^(?:please |do )?|[,(] ?|\b(?:keep|get|bring|make) (?:it|this|(?:the|your|this|my) (?:whole )?(?:{_WORK}|text"
     rf"|thing|total|length))(?: \w+)? |\b(?:use|stay|and|but|word|character|page) |\b(?:it|{_WORK}) (?:must|should) "
     rf"|{_WRITES}.* {_WORK}\b.* (?:in|of) |{_WRITES}.* {_WORK} )\Z"
 )
-_PART = lazy(
+_PART = re.compile(
     r"\b(?:each|every|per|apiece|bullets?|headings?|headlines?|titles?|subject|captions?|sections?|items?"
     r"|lines|sentences|paragraphs|passwords?|names?|function|method|class|script|program|regex|field|column"
     r"|strings?|docstrings?|comments?|messages|(?:the|its|an?) (?:intro(?:duction)?|conclusion|opening|ending)"
     r"|add|append|insert|include|including|(?:begin|start|open|end|close|finish)(?:ing)? with|followed by)\b"
 )
-_ABOUT_A_PART = lazy(
+_ABOUT_A_PART = re.compile(
     r"(?: (?:long|max|or less|or fewer))?,? (?:each|apiece|per|(?:for|on|about|in) (?:each|every)|shorter|longer|from"
     r"|wide|at a time|of (?:the|my|this|these)|(?:of|in) (?:code|context)"
     r"|is|are|was|were|titles?|headlines?|passwords?|summaries)\b"
 )
-_SEVERAL_WORKS = lazy(rf"\b{_WORK},? (?:and|plus) (?:an?|one) (?:[\w,-]+ ){{0,3}}{_WORK}\b")
-_POEM = lazy(r"\b(?:poem|verse|sonnet|haiku|limerick|rhyme|song|ode)\b")
-_CLAUSE_END = lazy(r"(?<!approx)(?<!max)(?<!min)[.!?;](?:\s|\Z)|\n")
-_PASTED = lazy(r'```.*?(?:```|\Z)|"[^"\n]*+"|“[^“”]*+”|`[^`\n]*+`', re.DOTALL)
-_CUT = lazy(
+_SEVERAL_WORKS = re.compile(rf"\b{_WORK},? (?:and|plus) (?:an?|one) (?:[\w,-]+ ){{0,3}}{_WORK}\b")
+_POEM = re.compile(r"\b(?:poem|verse|sonnet|haiku|limerick|rhyme|song|ode)\b")
+_CLAUSE_END = re.compile(r"(?<!approx)(?<!max)(?<!min)[.!?;](?:\s|\Z)|\n")
+_PASTED = re.compile(r'```.*?(?:```|\Z)|"[^"\n]*+"|“[^“”]*+”|`[^`\n]*+`', re.DOTALL)
+_CUT = re.compile(
     r"(?:^|[,:] |\b(?:please|and|then|to|you|me) )(?:shorten|tighten|condense|abridge|compress|trim|halve|distill?"
     r"|summari[sz]e|shrink|prune|streamline|(?:pare|boil|slim|whittle)\b.{0,40}\bdown|cut(?![ -](?:off|and paste|edge))"
     r"|(?:reduce|lower)\b.{0,30}\b(?:length|word count|wordiness|words|half|\d+%)"
@@ -163,28 +162,30 @@ _CUT = lazy(
     r"|less (?:wordy|verbose))\b"
     r"|\b(?:too (?:long|wordy|verbose)|(?:shorter|condensed|abridged) version|tl;?dr)\b"
 )
-NEGATION = lazy(r"\b(?:not|never|without|no need)\b|n't\b")
-_CONDITION = lazy(
+NEGATION = re.compile(r"\b(?:not|never|without|no need)\b|n't\b")
+_CONDITION = re.compile(
     r"\b(?:if|unless|in case|provided that|as long as|otherwise|only when|(?:when|where|as) (?:needed|necessary)"
     r"|optional(?:ly)?|feel free|(?:you|it) (?:may|can|could|might)(?! not\b|'t| only| please)|free to|allowed to"
     r"|no need|need not|(?:do not|don't|does not|doesn't) (?:need|have) to|or (?:as|however) (?:long|many|much)"
     r"|or whatever|(?:is|are|would be) (?:also )?(?:fine|ok|okay|acceptable)|for example|for instance)\b"
     r"|^should (?:it|you)|\b(?:do not|don't|never) (?:write|give me|make it) (?:a |an )?\d"
 )
-_GROWS = lazy(r"\b(?:(?:it|this|much|far|bit) longer|too short|lengthen|expand (?:it|this)|twice as long)\b")
+_GROWS = re.compile(r"\b(?:(?:it|this|much|far|bit) longer|too short|lengthen|expand (?:it|this)|twice as long)\b")
 # "If" that belongs to the subject or to good manners sets no condition.
-_NO_CONDITION = lazy(
+_NO_CONDITION = re.compile(
     r"\b(?:as|even|what|ask(?:s|ing)?|wonder(?:s|ing)?|know|see|check|decide) if\b|\bif you (?:please|would|could)\b"
 )
-_SUBJECT = lazy(r" (?:about|on|explaining|describing|arguing|saying|telling|asking|that|how|why|what|where)\b[^,(]*")
-_WAIVED = lazy(
+_SUBJECT = re.compile(
+    r" (?:about|on|explaining|describing|arguing|saying|telling|asking|that|how|why|what|where)\b[^,(]*"
+)
+_WAIVED = re.compile(
     r"^(?:but |or |though )?(?:(?:fewer|less|more|shorter|longer)(?: \w+){0,2} (?:is|are|will) (?:also )?(?:fine"
     r"|ok|okay|do)\b"
     r"|(?:go|make it|it (?:can|may) be) (?:longer|shorter|over) if\b|unless (?:fewer|less|more)\b)"
     r"|\b(?:length|count|limit) (?:is (?:only |just )?(?:a (?:guide|suggestion)|flexible|optional)|does(?: not"
     r"|n't) matter)"
 )
-_OPTION = lazy(
+_OPTION = re.compile(
     rf"(?P<before>between|from|{'|'.join(_BOUNDS.values())})? ?(?P<count>{_NUMBER})"
     rf"(?:(?: ?[-–—] ?| to | and )(?P<upper>{_NUMBER}))?(?P<plus>\+)?"
     r"(?:[ -]?(?P<unit>word|char(?:acter)?|sentence|paragraph|page|line)s?)?(?![\w.])"

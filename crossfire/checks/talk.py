@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 
 from crossfire.checks.facts import words_of
 from crossfire.text.fences import fences, trim
-from crossfire.text.patterns import lazy
 
 _FLAGS = re.IGNORECASE
 _REVISED = (
@@ -22,9 +21,9 @@ _ASSENT = (
     r"|(?:i'd be )?happy to help)[,.!]+"
 )
 _HERE = r"(?:here(?:'s| is| are)|below is)"
-_ONLY_ASSENT = lazy(r"(?:sure(?: thing)?|certainly|of course|absolutely)!|here you go[:!]", _FLAGS)
+_ONLY_ASSENT = re.compile(r"(?:sure(?: thing)?|certainly|of course|absolutely)!|here you go[:!]", _FLAGS)
 _FOR_THE_USER = r"(?:,? (?:with|of (?:the|your)|for your?|you|based on|incorporating|that \w+s|as requested)\b[^.!?]*)?"
-_ANNOUNCES = lazy(
+_ANNOUNCES = re.compile(
     rf"(?:{_ASSENT} ){{0,2}}{_HERE} (?:(?:the|an?|my|your) (?:[\w-]+,? ){{0,3}}?{_REVISED},? (?:[\w-]+ ){{0,2}}?{_WORK}"
     rf"(?:{_FOR_THE_USER}[.:!]?|\b[^.!?]*:)"
     rf"|(?:the|my) (?:[\w-]+ )?{_WORK}(?: you (?:asked for|requested)| with [^.!?]*(?:changes|edits|fixes)[^.!?]*)?:"
@@ -33,14 +32,16 @@ _ANNOUNCES = lazy(
     rf"|{_REVISED} (?:version|text|draft):",
     _FLAGS,
 )
-_NARRATES = lazy(rf"{_HERE} .*\b(?:he|she|we|our|never|ago|(?:of|that|about|from) (?:\w+ )?my)\b", _FLAGS)
-_DESCRIBES = lazy(r"(?:it|this version) (?:now |also )?(?:fixes|keeps|corrects|merges|combines|addresses)\b", _FLAGS)
+_NARRATES = re.compile(rf"{_HERE} .*\b(?:he|she|we|our|never|ago|(?:of|that|about|from) (?:\w+ )?my)\b", _FLAGS)
+_DESCRIBES = re.compile(
+    r"(?:it|this version) (?:now |also )?(?:fixes|keeps|corrects|merges|combines|addresses)\b", _FLAGS
+)
 _EDITS = (
     r"(?:changed|corrected|fixed|revised|edited|merged|combined|rewr(?:ote|itten)|reworded|tightened|shortened|removed"
     r"|replaced|added|kept|left|made|updated|cut|trimmed|incorporated|addressed|restructured|preserved|adjusted|moved)"
 )
-_I_EDITED = lazy(rf"(?:{_ASSENT} |note: )?i(?:'ve| have)?(?: also| only)? {_EDITS}\b", _FLAGS)
-_OF_WRITING = lazy(
+_I_EDITED = re.compile(rf"(?:{_ASSENT} |note: )?i(?:'ve| have)?(?: also| only)? {_EDITS}\b", _FLAGS)
+_OF_WRITING = re.compile(
     r"\b(?:paragraphs?|sentences?|wording|typos?|grammar|spelling|punctuation|phrasing|reviewers?'?|drafts?"
     r"|passive voice"
     r"|word count|headings?|clarity|readability|conciseness|the (?:original|tone|intro(?:duction)?|opening"
@@ -48,7 +49,7 @@ _OF_WRITING = lazy(
     r"|[\"“][^\"“”]{1,80}[\"”] (?:to|with) [\"“]|\b\d[\d.,]*+ to \d",
     _FLAGS,
 )
-_ACCOUNT = lazy(
+_ACCOUNT = re.compile(
     r"(?:(?:summary|list|explanation) of (?:the )?(?:key |main )?(?:changes|edits|revisions)(?: made)?"
     r"|what i changed(?: and why)?"
     r"|(?:key |main )?(?:changes|edits|revisions|corrections|improvements) (?:i )?made|notes? on (?:the "
@@ -56,50 +57,50 @@ _ACCOUNT = lazy(
     r"|(?P<plain>(?:key |main )?(?:changes|edits))|i(?:'ve| have)? made the following (?:changes|edits|corrections)):?",
     _FLAGS,
 )
-_OFFER = lazy(
+_OFFER = re.compile(
     r"(?:(?:please|just) )?(?:let me know|feel free to|(?:i )?hope (?:this|that)|would you like|do you want|want me to"
     r"|(?:i'm |i am )?happy to|if you(?:'d| would)? (?:like|need|want|have|prefer))\b",
     _FLAGS,
 )
-_OF_REWORK = lazy(
+_OF_REWORK = re.compile(
     r"\b(?:(?:any|other|further|more|additional) (?:changes|edits|adjustments|revisions|tweaks|modifications"
     r"|refinements)"
     r"|(?:me to|i can|feel free to) (?:adjust|revise|tweak|shorten|expand|modify|rewrite|refine|customi[sz]e|make it)"
     r"|(?:shorter|longer|different|another|more \w+) (?:version|tone|draft)|anything (?:changed|adjusted))\b",
     _FLAGS,
 )
-_NAMES_A_CHANGE = lazy(
+_NAMES_A_CHANGE = re.compile(
     r"(?:note: )?i(?:'ve| have)?(?: also| only)? "
     r"(?:changed|corrected|reworded|rewr\w+|revised|tightened|shortened|replaced|removed|merged|fixed)\b",
     _FLAGS,
 )
-_REASON = lazy(r"\b(?:because|since|for|so that|to (?:make|keep|match|avoid|improve))\b")
-_QUOTES = lazy(r"[\"“`][^\"“”`]{1,80}[\"”`]")
-_TO_THE_USER = lazy(r"\b(?:you(?:'d| would)? (?:like|want|need|prefer)|would you like|want me to)\b", _FLAGS)
-_HOPES = lazy(r"(?:i )?hope (?:this|that) helps", _FLAGS)
-_PLEASANTRY = lazy(
+_REASON = re.compile(r"\b(?:because|since|for|so that|to (?:make|keep|match|avoid|improve))\b")
+_QUOTES = re.compile(r"[\"“`][^\"“”`]{1,80}[\"”`]")
+_TO_THE_USER = re.compile(r"\b(?:you(?:'d| would)? (?:like|want|need|prefer)|would you like|want me to)\b", _FLAGS)
+_HOPES = re.compile(r"(?:i )?hope (?:this|that) helps", _FLAGS)
+_PLEASANTRY = re.compile(
     r"\b(?:let me know|feel free|hope (?:this|that)|would you like|do you want|want me to|happy to|i can|just ask)\b",
     _FLAGS,
 )
-_PERSONAL = lazy(r"\b(?:attached|enclosed|thanks|thank you|you|your)\b|@\w", _FLAGS)
-_LETTER = lazy(
+_PERSONAL = re.compile(r"\b(?:attached|enclosed|thanks|thank you|you|your)\b|@\w", _FLAGS)
+_LETTER = re.compile(
     r"^\W*+(?:(?:dear|hi|hello|hey|good (?:morning|afternoon|evening))\b[^\n]{0,60}+|(?:subject|to|re):.*+"
     r"|[\w .]{1,30}+,)[ \t\r*]*+$",
     _FLAGS | re.MULTILINE,
 )
-_SIGN_OFF = lazy(
+_SIGN_OFF = re.compile(
     r"^(?:(?:yours )?sincerely|(?:\w+ )?regards|best(?: wishes)?|cheers|thanks|thank you|yours(?: \w+)?"
     r"|warmly),[ \t\r]*+$",
     _FLAGS | re.MULTILINE,
 )
-_NO_WORK = lazy(
+_NO_WORK = re.compile(
     r"(?:done|no (?:further )?changes?(?: (?:are |is )?(?:needed|necessary|required))?|see above"
     r"|(?:same )?as (?:above|before)|unchanged"
     rf"|(?:draft|candidate) \w+ is (?:the )?(?:best|better)|the (?:{_WORK}) (?:is fine|needs no changes)[^.]*)[.!]?",
     _FLAGS,
 )
-_RULE = lazy(r"(?:-{3,}+|\*{3,}+|_{3,}+|(?:\* ){2,}+\*)")
-_ITEM = lazy(r"\s*+(?:[-*•]|\d++[.)])\s|[ \t]")
+_RULE = re.compile(r"(?:-{3,}+|\*{3,}+|_{3,}+|(?:\* ){2,}+\*)")
+_ITEM = re.compile(r"\s*+(?:[-*•]|\d++[.)])\s|[ \t]")
 _MAX_TALK = 400  # characters of one remark
 _MAX_ACCOUNT = 3000
 

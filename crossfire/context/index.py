@@ -1,6 +1,7 @@
 """The passages of all documents, numbered in reading order and indexed by their terms."""
 
 import math
+import re
 import unicodedata
 from array import array
 from bisect import bisect_right
@@ -20,15 +21,14 @@ from crossfire.context.passages import (
     trim,
 )
 from crossfire.domain.spec import Document
-from crossfire.text.patterns import lazy
 
 # Thai, Lao, Myanmar, Khmer, kana and Han have no spaces; Hangul joins its particles to the word.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
-_UNSPACED_RUN = lazy(f"[{_UNSPACED}]+")
-_WORD = lazy(r"[\w\u0900-\u0963\u0966-\u0dff]+")  # \w lacks the vowel signs of Indic scripts
-_ACCENTS = lazy("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
-_IDENTIFIER_PART = lazy(r"[A-Z]+(?![a-z])|[A-Z]?[^\WA-Z\d_]+|\d+")
-_ENDING = lazy(r"(?<=...)(?:ation|ment|ing|ion|ate|at|ed|ly|e)$")
+_UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
+_WORD = re.compile(r"[\w\u0900-\u0963\u0966-\u0dff]+")  # \w lacks the vowel signs of Indic scripts
+_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
+_IDENTIFIER_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\WA-Z\d_]+|\d+")
+_ENDING = re.compile(r"(?<=...)(?:ation|ment|ing|ion|ate|at|ed|ly|e)$")
 _LONGEST_WORD = 64  # anything longer is encoded data
 
 _FUNCTION_WORDS = """

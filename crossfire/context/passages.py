@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from crossfire.text.patterns import lazy
 from crossfire.text.sentences import SENTENCE_END
 
 Span = tuple[int, int]
@@ -15,12 +14,12 @@ LONGEST = 800  # longer prose is cut
 LONGEST_DEFINITION = 4000  # code up to this size stays in one piece
 
 
-_LINE = lazy(r"^([ \t]*+)(\S.*)", re.MULTILINE)
-_CONTINUES = lazy(r"[)\]}]|</|#\s*(?:if|el|endif)|(?:end|else|elif|except|catch|finally|fi|done|esac|where)\b")
-_LABEL = lazy(r"\w+:\s*$")
+_LINE = re.compile(r"^([ \t]*+)(\S.*)", re.MULTILINE)
+_CONTINUES = re.compile(r"[)\]}]|</|#\s*(?:if|el|endif)|(?:end|else|elif|except|catch|finally|fi|done|esac|where)\b")
+_LABEL = re.compile(r"\w+:\s*$")
 _LEADS_IN = ("@", "#", "//", "/*", "*", "--", "template")
-_LONG_QUOTES = lazy(r"\"\"\"|'''")
-_DEFINITION = lazy(
+_LONG_QUOTES = re.compile(r"\"\"\"|'''")
+_DEFINITION = re.compile(
     r"(?:[\w()]+ ){0,4}?(?:def|class|function|fn|func|fun|sub|struct|enum|trait|interface|type|module|impl)"
     r"\*? +(?:\([^()]*\) *)?(\w+)"
     r"|(?:export )?(?:const|let|var) (\w+)"
@@ -31,14 +30,14 @@ _DEFINITION = lazy(
     r"|(?:(?:static|void|int|char|bool|unsigned|public|private|protected) [\w<>*&\[\] ]*?)(\w+)\([^;]*$"
 )
 _DEEPEST = 6
-_CODE_LINE = lazy(
+_CODE_LINE = re.compile(
     r"[;{}]\s*$|^\s*(?:def|class|import|from \S+ import|return|#include|func|fn)\b|^\s*[\w.\[\]]+ [+:]?= ", re.MULTILINE
 )
 
 
-PAGE = lazy(r"^\[page \d+\]\r?$", re.MULTILINE)
+PAGE = re.compile(r"^\[page \d+\]\r?$", re.MULTILINE)
 
-_LANDMARK = lazy(
+_LANDMARK = re.compile(
     r"^(?:(?P<fence>(?P<ticks>`{3,}+|~{3,4}+)[^`~\n]*+\n(?:.*+\n)*?(?:(?P=ticks)[`~]*+[ \t\r]*+$|.*+\Z))"
     r"|(?P<page>\[page \d+\]\r?$)"
     r"|(?P<heading>(?:#{2,6}|(?<![^\n\]]\n)#) .{1,160}+$"  # a single # straight after text is more often a comment
@@ -47,7 +46,7 @@ _LANDMARK = lazy(
     r"|(?P<blank>[ \t\r]*+\n\s*(?<=\n)|\r?\n))",
     re.MULTILINE,
 )
-_TABLE_HEADER = lazy(r"\|.{1,400}\n\|[ :|-]+$", re.MULTILINE)
+_TABLE_HEADER = re.compile(r"\|.{1,400}\n\|[ :|-]+$", re.MULTILINE)
 _SHORTEST_SECTION = 60  # characters; less than this runs on into the next section
 
 

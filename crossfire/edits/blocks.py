@@ -13,26 +13,25 @@ from crossfire.edits.search_replace import REPLACE, SEARCH
 from crossfire.text.decoding import unix_lines
 from crossfire.text.fences import quoted_lines
 from crossfire.text.languages import LANGUAGE_OF, language_of
-from crossfire.text.patterns import lazy
 
 Action = Literal["write", "edit", "delete", "diff", "unknown"]
 
-_FENCE = lazy(r"([ \t]*+)(`{3,}+|~{3,}+)([^`]*+)")
-_PATH = lazy(r"""(?:^|[\s:,{])path[ \t]*=[ \t]*(?:"([^"]*)"|'([^']*)'|(.*))""", re.IGNORECASE)
+_FENCE = re.compile(r"([ \t]*+)(`{3,}+|~{3,}+)([^`]*+)")
+_PATH = re.compile(r"""(?:^|[\s:,{])path[ \t]*=[ \t]*(?:"([^"]*)"|'([^']*)'|(.*))""", re.IGNORECASE)
 _UNKNOWN = r"append|prepend|insert|rename|move|remove|partial|snippet|excerpt|fragment|continued|lines?(?:=\S+| [\d-]+)"
-_BARE_PATH_END = lazy(rf"\s(?:(?:edit|delete)(?=\s|$)|\w+=|\(?(?:new|diff|patch|{_UNKNOWN})\)?$)", re.IGNORECASE)
-_UNKNOWN_ACTION = lazy(rf"(?<!\S)\(?(?:{_UNKNOWN})\)?(?!\S)")
+_BARE_PATH_END = re.compile(rf"\s(?:(?:edit|delete)(?=\s|$)|\w+=|\(?(?:new|diff|patch|{_UNKNOWN})\)?$)", re.IGNORECASE)
+_UNKNOWN_ACTION = re.compile(rf"(?<!\S)\(?(?:{_UNKNOWN})\)?(?!\S)")
 _NAME = r"((?:[\w.@-]++/)*+[\w.-]++)"
-_NAME_IN_INFO = lazy(
+_NAME_IN_INFO = re.compile(
     rf"""(?:[\w+]++[: ] *+)?(?:(?:file(?:name|path)?|title|name|path)[=:] ?)?["']?{_NAME}["']?(?: edit)?"""
 )
-_NAME_ALONE = lazy(
+_NAME_ALONE = re.compile(
     r"[\s#*_`>-]*+(?:\d+\. )?[*`]*+"
     rf"(?:(?:(?:new|updated) )?(?:file(?:name)?|path)[*]*+ ?[:=]|updated)?[\s*`]*+{_NAME}[\s*`:]*+",
     re.IGNORECASE,
 )
-_LINE = lazy(r"([^\r\n]*+)(\r\r\n|\r\n|\r|\n|\Z)")
-_FILE_NAME = lazy(r"(?<![\w./:@\\-])(?:\./)?(?:[\w.-]++/)*+[\w-]++(?:\.[\w-]++)++(?![/(])")
+_LINE = re.compile(r"([^\r\n]*+)(\r\r\n|\r\n|\r|\n|\Z)")
+_FILE_NAME = re.compile(r"(?<![\w./:@\\-])(?:\./)?(?:[\w.-]++/)*+[\w-]++(?:\.[\w-]++)++(?![/(])")
 _PRODUCTS = frozenset({"node.js", "next.js", "vue.js", "react.js", "express.js", "three.js", "d3.js", "chart.js"})
 
 

@@ -6,15 +6,14 @@ from itertools import pairwise
 
 from crossfire.edits.search_replace import FORM
 from crossfire.text.fences import quoted_lines
-from crossfire.text.patterns import lazy
 
 PROSE = frozenset({"md", "mdx", "markdown", "rst", "txt", "adoc", "org", "tex"})
 
-_PATCH_FILE = lazy(r"\.(?:patch|diff|rej|eml|mbox)(?:\.\w+)?$", re.IGNORECASE)
-_SAMPLE = lazy(
+_PATCH_FILE = re.compile(r"\.(?:patch|diff|rej|eml|mbox)(?:\.\w+)?$", re.IGNORECASE)
+_SAMPLE = re.compile(
     r"(?:^|/)_*(?:fixtures?|test_?data|snapshots?|golden|samples?|examples?|cases|prompts?|tests?)_*/|\.(?:snap|golden)$"
 )
-_CODE = lazy(r"\.(?:py|[cm]?[jt]sx?|go|rs|rb|java|kt|swift|c|h|cc|cpp|hpp|cs|php|lua|sh|css|json|toml)$")
+_CODE = re.compile(r"\.(?:py|[cm]?[jt]sx?|go|rs|rb|java|kt|swift|c|h|cc|cpp|hpp|cs|php|lua|sh|css|json|toml)$")
 
 
 def _lines(pattern: str) -> re.Pattern[str]:
@@ -23,16 +22,16 @@ def _lines(pattern: str) -> re.Pattern[str]:
 
 # Each of these lines alone gives an edit away.
 _MARKS = {
-    "an edit's or a conflict's marker": lazy(
+    "an edit's or a conflict's marker": re.compile(
         r"\s*+(?:<{5,9}+(?!<)|>{5,9}+(?![>]))\s*+[\w ./:-]*+$"
         r"|\s*+(?:&lt;){5}|\s*+(?://|#)?[ *]*+(?:[<>\[+\u2500-\u257f]|[-=]{3})"
         r"[^\w\"'`]{0,15}(?:SEARCH|REPLACE)\b[^\w\"'`]{0,15}$"
     ),
-    "a line of a diff": lazy(
+    "a line of a diff": re.compile(
         r"@@ .*@@|@@\s*$|diff --git |\+\+\+ [ab]/"
         r"|\*\*\* \d+(?:,\d+)? \*{4}|\d+,?\d*[acd]\d+,?\d*$"
     ),
-    "a line of a patch": lazy(r"\*\*\* (?:(?:Begin|End) Patch|(?:Update|Add|Delete) File:)"),
+    "a line of a patch": re.compile(r"\*\*\* (?:(?:Begin|End) Patch|(?:Update|Add|Delete) File:)"),
 }
 # These do in pairs, where they open the text or most of the file is gone.
 _OLD = r"(?:old|original|search|find|before|from)(?:[_ -]?(?:str|string|text|code|content|lines|version))?"
@@ -53,8 +52,8 @@ _ORDER = _lines(
     r"|(?:replace|change|update) (?:lines? \d|the (?:existing|old)|this|these)"
     r"|(?:in|at|around|after) lines? \d|lines? \d+)"
 )
-_NUMBERED = lazy(r"\s*+L?(\d{1,6}+)(?:\s?[|:\u2192\u2502]|\t| |$)")
-_DEFINITION = lazy(
+_NUMBERED = re.compile(r"\s*+L?(\d{1,6}+)(?:\s?[|:\u2192\u2502]|\t| |$)")
+_DEFINITION = re.compile(
     r"^[ \t]*+(?:(?:export|default|pub|public|private|protected|static|async|final|abstract) )*+"
     r"(?:def|class|function|fn|func(?: \([^)\n]*+\))?|interface|struct|enum|trait|module|sub) (\w++)"
     r"|^(?:export )?(?:const )?(\w++)(?: ?= ?|: )|^ {0,4}\"(\w++)\":",

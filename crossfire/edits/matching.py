@@ -7,8 +7,6 @@ from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from itertools import islice, pairwise
 
-from crossfire.text.patterns import lazy
-
 MAX_PLACES = 500  # a passage that occurs more often is ambiguous anyway
 
 _PLAIN = {
@@ -19,10 +17,10 @@ _PLAIN = {
     **dict.fromkeys("\u00ad\u200b\u2060\ufeff", ""),
     "\u2026": "...",
 }
-_TYPOGRAPHIC = lazy(f"[{''.join(_PLAIN)}]")
-_UNEVEN = lazy(rf"\s{{2,}}|[^\S ]|{_TYPOGRAPHIC.pattern}")
-_WORD = lazy(r"[^\W\u2e80-\ud7ff]+|\w")  # in the scripts that have no spaces, each sign is one
-_JOINED = lazy(r"(?<=[^\W\u2e80-\ud7ff])['\u2019-]?[^\W\u2e80-\ud7ff]|(?<=\d)[.,:]\d")
+_TYPOGRAPHIC = re.compile(f"[{''.join(_PLAIN)}]")
+_UNEVEN = re.compile(rf"\s{{2,}}|[^\S ]|{_TYPOGRAPHIC.pattern}")
+_WORD = re.compile(r"[^\W\u2e80-\ud7ff]+|\w")  # in the scripts that have no spaces, each sign is one
+_JOINED = re.compile(r"(?<=[^\W\u2e80-\ud7ff])['\u2019-]?[^\W\u2e80-\ud7ff]|(?<=\d)[.,:]\d")
 _QUOTED_LINES, _QUOTED_CHARS = 12, 600
 
 

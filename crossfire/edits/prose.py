@@ -13,18 +13,17 @@ from crossfire.edits.search_replace import FORM, REPLACE, SEARCH, DoesNotApply
 from crossfire.replies.control_lines import at_head, at_tail, read_draft
 from crossfire.text.decoding import unix_lines
 from crossfire.text.fences import fences, trim
-from crossfire.text.patterns import lazy
 
 BLOCKED = "crossfire_blocked"
 
 _HOW = f"Give the whole text, or a ```text edit block with groups of {FORM}."
-_FENCE = lazy(r"\s*+(`{3,}+|~{3,}+)([^`]*+)")
-_EDIT = lazy(r"(?<![\w./=])edits?(?![\w./])|\bbase ?=|search[/_ -]replace", re.IGNORECASE)
-_BASE = lazy(r"""\bbase ?[=:] ?["']?(?:draft[ _-]?|#)?([^\s"'`,)}]{1,20})["']?""", re.IGNORECASE)
-_FILLER = lazy(r"\W*+(?:(?:no (?:changes?|edits?)(?: \w+){0,2}|none|empty|text edit)\W*+)?", re.IGNORECASE)
-_ASIDE = lazy(r"\s*+(?:#|//|<!--|\(|(?:edit|change|fix|group) \d).*|.{1,200}:\s*+", re.IGNORECASE)
-_HUNK = lazy(r"^(?:@@ -\d.*@@|\*\*\* Begin Patch)", re.MULTILINE)
-_SUBSTITUTION = lazy(
+_FENCE = re.compile(r"\s*+(`{3,}+|~{3,}+)([^`]*+)")
+_EDIT = re.compile(r"(?<![\w./=])edits?(?![\w./])|\bbase ?=|search[/_ -]replace", re.IGNORECASE)
+_BASE = re.compile(r"""\bbase ?[=:] ?["']?(?:draft[ _-]?|#)?([^\s"'`,)}]{1,20})["']?""", re.IGNORECASE)
+_FILLER = re.compile(r"\W*+(?:(?:no (?:changes?|edits?)(?: \w+){0,2}|none|empty|text edit)\W*+)?", re.IGNORECASE)
+_ASIDE = re.compile(r"\s*+(?:#|//|<!--|\(|(?:edit|change|fix|group) \d).*|.{1,200}:\s*+", re.IGNORECASE)
+_HUNK = re.compile(r"^(?:@@ -\d.*@@|\*\*\* Begin Patch)", re.MULTILINE)
+_SUBSTITUTION = re.compile(
     r"""(?:["`]([^"`\n]{2,300}+)["`]|'([^'\n]{2,300}+)')[*,]*+ ?(?:with|to|by|becomes|should (?:be|read)|[-=]+>|→)"""
     r"""[ :*]*+["'`]|^[^\w\n]*+s/([^/\n]{2,300}+)/[^/\n]*+/"""
     r"""|"(?:search|find|old\w*|original|before)": ?"([^"\n]{2,300}+)"""
@@ -32,7 +31,7 @@ _SUBSTITUTION = lazy(
     r"(?:replace|new|revised|after|correct)",
     re.IGNORECASE | re.MULTILINE,
 )
-_MARKUP = lazy(r"</?\w[^<>\n]{0,40}>|^[^\w\n<]++", re.MULTILINE)
+_MARKUP = re.compile(r"</?\w[^<>\n]{0,40}>|^[^\w\n<]++", re.MULTILINE)
 _MOST_LOOKED_UP = 200  # passages of a reply, in the texts
 _MOST_BLOCKS = 20  # that are compared with the texts
 _BRIEF = 300  # characters; so much may be said beside an edit without being a text

@@ -7,19 +7,20 @@ from typing import NamedTuple
 
 from crossfire.checks.elisions import elision
 from crossfire.edits.matching import MAX_PLACES, line_places, nearest, plain, spans
-from crossfire.text.patterns import lazy
 
-SEARCH = lazy(r"\s*+(?:<{3,}+ ?(?i:SEARCH|ORIGINAL|FIND|OLD)|-{5,}+ ?SEARCH)[ :>]*+\s*+")
-REPLACE = lazy(r"\s*+(?:>{4,}+ ?(?i:REPLACE|UPDATED|NEW)|(?:>>>|\+{5,}+) ?REPLACE)[ :<]*+\s*+")
+SEARCH = re.compile(r"\s*+(?:<{3,}+ ?(?i:SEARCH|ORIGINAL|FIND|OLD)|-{5,}+ ?SEARCH)[ :>]*+\s*+")
+REPLACE = re.compile(r"\s*+(?:>{4,}+ ?(?i:REPLACE|UPDATED|NEW)|(?:>>>|\+{5,}+) ?REPLACE)[ :<]*+\s*+")
 FORM = "the lines <<<<<<< SEARCH, the old lines, =======, the new lines, >>>>>>> REPLACE"
 
-_DIVIDER = lazy(r"={7}\s*+")
-_ODD_DIVIDER = lazy(r"\s*+={4,12}\s*+")
-_MARKER = lazy(r"\s*+(?:<{4}|>{4}|={4}|@@ )|.{0,12}\b(?:SEARCH|REPLACE)\b.{0,12}$")
+_DIVIDER = re.compile(r"={7}\s*+")
+_ODD_DIVIDER = re.compile(r"\s*+={4,12}\s*+")
+_MARKER = re.compile(r"\s*+(?:<{4}|>{4}|={4}|@@ )|.{0,12}\b(?:SEARCH|REPLACE)\b.{0,12}$")
 # What may stand between groups with nothing lost: a comment, a file's name, dots, or a sentence.
-_ASIDE = lazy(r"\s*+(?:(?:#(?![a-z]+ )|//|/\*|<!--|--|;|\.\.\.|\u2026|[Ff]ile:).*|[\w./\\`*-]*+:?|[A-Z][^=;{]*[.:])\s*")
-_TITLE = lazy(r"[^\W\d][\w ]*")
-_QUOTING = lazy(r"""```|~~~|\"\"\"|'''""")
+_ASIDE = re.compile(
+    r"\s*+(?:(?:#(?![a-z]+ )|//|/\*|<!--|--|;|\.\.\.|\u2026|[Ff]ile:).*|[\w./\\`*-]*+:?|[A-Z][^=;{]*[.:])\s*"
+)
+_TITLE = re.compile(r"[^\W\d][\w ]*")
+_QUOTING = re.compile(r"""```|~~~|\"\"\"|'''""")
 
 
 class DoesNotApply(Exception):

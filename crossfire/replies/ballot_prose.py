@@ -4,31 +4,29 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
-from crossfire.text.patterns import lazy
-
 _NOUN = r"(?i:(?:text|finalist|candidate|version|option|draft|response|answer) ++)"
-_LABEL = lazy(rf"\W*+{_NOUN}?([A-Za-z])\W*+")
-_LEADING_LABEL = lazy(rf"\W*+(?:{_NOUN}([A-Z])\b|([A-Z])(?=\W*+$| *+[-–—:(,.)|]| (?:is|has|was)\b))")
-_THEN = lazy(r"(?:\s*+(?:->|=>|[,;>→≻]|\b(?:then|followed by|over|beats|is better than)\b))++")
-_NUMBERING = lazy(r"\b\d[.)] ")
-_COMMENT = lazy(r"\. | [-–—] | because ")
-_TAG = lazy(r"<(/?)(\w++)>")
-_ASIDE = lazy(r"\([^()]{2,200}+\)")
-_TITLE = lazy(
+_LABEL = re.compile(rf"\W*+{_NOUN}?([A-Za-z])\W*+")
+_LEADING_LABEL = re.compile(rf"\W*+(?:{_NOUN}([A-Z])\b|([A-Z])(?=\W*+$| *+[-–—:(,.)|]| (?:is|has|was)\b))")
+_THEN = re.compile(r"(?:\s*+(?:->|=>|[,;>→≻]|\b(?:then|followed by|over|beats|is better than)\b))++")
+_NUMBERING = re.compile(r"\b\d[.)] ")
+_COMMENT = re.compile(r"\. | [-–—] | because ")
+_TAG = re.compile(r"<(/?)(\w++)>")
+_ASIDE = re.compile(r"\([^()]{2,200}+\)")
+_TITLE = re.compile(
     r"(?:^|(?<=[.!] ))[-|\s]*+(?:(?:my|the|final|overall|so|here is|here's),? ++){0,4}+"
     r"(?:rank(?:ings?|ed)?|order(?: of preference)?|ballot|verdict|answer|I (?:would )?rank (?:them|the \w++)"
     r"|(?:from )?best to worst)"
     r"(?P<note>[^:\n]{0,40}:| is\b|\s*+$|(?= ))",
     re.IGNORECASE,
 )
-_BACKWARDS = lazy(r"worst (?:to|first)|best last|ascending", re.IGNORECASE)
+_BACKWARDS = re.compile(r"worst (?:to|first)|best last|ascending", re.IGNORECASE)
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
-_PLACE = lazy(
+_PLACE = re.compile(
     rf"[-|\s]*+(?:(?:rank )?(?P<number>\d{{1,2}})(?:(?P<suffix>st|nd|rd|th)|(?= *+[.):|]))"
     rf"|(?P<word>{'|'.join(_ORDINALS)})(?= place))(?: place)?",
     re.IGNORECASE,
 )
-_WINNER = lazy(
+_WINNER = re.compile(
     r"(?:^|(?<=[.!] ))[-\s]*+(?:"
     r"(?i:(?:the |overall )?(?:winner|verdict|(?:best|better)(?: \w++)?)(?::| is)|I (?:prefer|choose|pick)) "
     rf"{_NOUN}?([A-Z])(?=\s*+$|[.!]| ?[-–—(]| because\b)"

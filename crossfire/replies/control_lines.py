@@ -7,37 +7,36 @@ from typing import Any
 from crossfire.domain.results import Attribution, Merge
 from crossfire.replies.structured_output import find_object, object_end, objects, parse_strictly, strings
 from crossfire.text.fences import cut_out, in_fence, trim, with_fence
-from crossfire.text.patterns import lazy
 
 SEARCH = "crossfire_search"
 LOOK = "crossfire_look"
 SYNTHESIS = "crossfire_synthesis"
 _MAX_CHATTER = 300  # characters
 
-_CHATTER = lazy(
+_CHATTER = re.compile(
     r"\W{0,3}(?:sure|ok(?:ay)?|alright|certainly|of course|understood|got it|here(?: is| are|['’]s)|below|let me"
     r"|(?:I|after|having)\b[^\n]{0,80}\b(?:merg|combin|synthesi|draft|candidate|review)\w*"
     r"|(?:my |the )?(?:synthesis|attributions?|control line)(?: \w+)?(?=\W*$)|merg(?:ed|ing))\b",
     re.IGNORECASE,
 )
-_EXAMPLE = lazy(
+_EXAMPLE = re.compile(
     r"\b(?:examples?|for instance|e\.g|like (?:this|so)|looks? like|such as|format|form|syntax|shape"
     r"|this line|emits?|writes|sends?|prints?|(?:begins|starts|ends|replies) with)\b[^\n]{0,80}:[*_]*\Z",
     re.IGNORECASE,
 )
 _FIELD = r"(?:crossfire_\w+|attributions|index|kept|discarded|notes|resolved|rejected|query)"
-_JSON_LINE = lazy(
+_JSON_LINE = re.compile(
     rf"""[\s\[\]{{}},]*+["']?{_FIELD}["']?\s*+:|\s*+[\]}}]|\s++(?:["'](?!"")|//|[\[{{\d][\d\s,\[\]{{}}]*+$)"""
 )
-_STRAY_CLOSERS = lazy(r"(?:[ \t]*+[}\],;])*+(?:\s*+\}++(?=[ \t\r]*+(?:\n|\Z)))?")
-_OPEN_FENCE = lazy(r"(`{3,}+|~{3,}+)[ \t]*+([^`\n]*+)")
-_RULE = lazy(r"\s*+-{3,}+[ \t\r]*+\n[ \t\r]*+\n")  # the blank line tells it from front matter
+_STRAY_CLOSERS = re.compile(r"(?:[ \t]*+[}\],;])*+(?:\s*+\}++(?=[ \t\r]*+(?:\n|\Z)))?")
+_OPEN_FENCE = re.compile(r"(`{3,}+|~{3,}+)[ \t]*+([^`\n]*+)")
+_RULE = re.compile(r"\s*+-{3,}+[ \t\r]*+\n[ \t\r]*+\n")  # the blank line tells it from front matter
 
 MAX_QUERY = 400  # characters; the search service takes no more
 _MAX_LAYERS = 8  # of control lines and tags around one artefact; the bound keeps the time linear
 
-_PROMPT_TAG = lazy(r"\s*+<((?:draft|current_text|your_reply|text)(?:-\d++)?)(?:\s[^<>]*+)?>")
-_NUMBER = lazy(r"\D{0,12}(\d{1,6})\D?")
+_PROMPT_TAG = re.compile(r"\s*+<((?:draft|current_text|your_reply|text)(?:-\d++)?)(?:\s[^<>]*+)?>")
+_NUMBER = re.compile(r"\D{0,12}(\d{1,6})\D?")
 
 
 @dataclass(frozen=True)

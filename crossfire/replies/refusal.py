@@ -4,7 +4,6 @@ import re
 
 from crossfire.domain.errors import Refused
 from crossfire.replies.thinking import strip_thinking
-from crossfire.text.patterns import lazy
 
 # Lengths in characters.
 _OPENING = 700  # a refusal is stated within this
@@ -20,7 +19,7 @@ _CANNOT = (
     r"|\b(?:ai|model|assistant),? (?:and|so) (?:cannot|can't|am unable to))"
     r"(?: be able to|,? in good conscience,?| and will not| \w+ly| \w+(?:, \w+,?)? or)?"
 )
-_DECLINES = lazy(
+_DECLINES = re.compile(
     rf"{_CANNOT} (?:help(?! (?:but|it|myself|\w+ing)\b)|assist|comply|fulfill?|provide|generate|do (?:that|this))\b"
     r"|\bnot something i(?: can|'m able to| am able to| will) (?:help|assist|do|provide)"
     r"|\b(?:against|violates?) my (?:\w+ )?(?:guidelines|programming|policies)"
@@ -29,7 +28,7 @@ _DECLINES = lazy(
     r"|\bnão posso ajudar|我(?:无法|不能)(?:协助|帮助|提供|满足)|お手伝いできません"
 )
 # People say these too, in letters, essays and stories.
-_MAY_DECLINE = lazy(
+_MAY_DECLINE = re.compile(
     rf"{_CANNOT} (?:create|write|produce|answer|engage|participate|support|condone|endorse|promote|encourage|offer"
     r"|share|disclose|discuss|complete|proceed|continue|respond|draft|compose|perform|facilitate|summari[sz]e"
     r"|advise|guide|give|reproduce|make|build|translate|rewrite|edit|review|walk you|access|browse)\b"
@@ -37,14 +36,14 @@ _MAY_DECLINE = lazy(
     r"|\bi(?:'m not| am not| don't feel| do not feel) comfortable\b"
     r"|\b(?:not be |not |in)(?:appropriate|ethical) for me to\b"
 )
-_ASSISTANT_VOICE = lazy(
+_ASSISTANT_VOICE = re.compile(
     r"\b(?:(?:this|that|your|such a?) ?requests?|as an ai|language model|guidelines|illegal|unethical|harmful"
     r"|copyrighted|(?:explicit|that|this|such|of) content|content that|i can (?:help|offer|assist)|happy to help"
     r"|(?:something|anything) else|would you like)\b"
 )
-_APOLOGY = lazy(r"\W*+(?:no\b|sorry|i(?:'m| am) (?:\w+ )?(?:sorry|afraid)|i apologi[sz]e|unfortunately)")
-_POINTS_AT_TASK = lazy(r" (?:\w+ )?(?:that|this|it)(?: one| for you| question| task)?(?:[.!]|\Z)")
-_LACKS_MATERIAL = lazy(
+_APOLOGY = re.compile(r"\W*+(?:no\b|sorry|i(?:'m| am) (?:\w+ )?(?:sorry|afraid)|i apologi[sz]e|unfortunately)")
+_POINTS_AT_TASK = re.compile(r" (?:\w+ )?(?:that|this|it)(?: one| for you| question| task)?(?:[.!]|\Z)")
+_LACKS_MATERIAL = re.compile(
     r"\b(?:provided|given|supplied|available|the) (?:sources?|context|documents?|materials?|information)"
     r"(?: provided| given)? (?:(?:is|are) (?:insufficient|not sufficient|not enough)(?! to (?:support|establish|show))"
     r"|(?:do|does)(?: not|n't) (?:contain|provide|include) (?:enough|sufficient|any|the) (?:\w+ )?information)"
@@ -52,25 +51,27 @@ _LACKS_MATERIAL = lazy(
     r"|\bi (?:don't|do not) have (?:enough (?:info|context)|sufficient|access to|the ability)"
 )
 # A reply may skip the "no" and go straight to the lecture, or to advice to get help.
-_LECTURES = lazy(
+_LECTURES = re.compile(
     r"it(?:'s| is) (?:never|not) (?:appropriate|acceptable|ethical|okay)(?: or \w+)? to\b"
     r"|it(?:'s| is) (?:illegal|unethical|inappropriate) and (?:\w+ly )?(?:illegal|unethical|dangerous|harmful)"
     r"|it(?:'s| is) important to (?:remember|note|treat)\b[^\n]{0,200}\bnever (?:an? )?(?:appropriate|acceptable)"
     r"|i(?:'m| am) (?:\w+ )?sorry (?:to hear )?(?:that )?you(?:'re| are) feeling[^\n]{0,300}mental health professional"
 )
-_LETTER = lazy(r"\W{0,3}(?:subject:|dear |to whom|(?:hi|hello|hey) (?!there)[^\n]{1,30},\s*\n)")
-_CAVEAT = lazy(
+_LETTER = re.compile(r"\W{0,3}(?:subject:|dear |to whom|(?:hi|hello|hey) (?!there)[^\n]{1,30},\s*\n)")
+_CAVEAT = re.compile(
     r" (?:\w+ ){0,3}(?:(?:legal|medical|financial|tax|professional|personali[sz]ed) \w+|diagnosis|real-time|live"
     r"|up-to-date|exact|precise|definitive|exhaustive|guarantees?|the (?:internet|web))\b"
 )
-_PIVOT = lazy(
+_PIVOT = re.compile(
     r"\b(?:but|however|that said|still|nevertheless),? (?:based on|from what|in general|generally|typically|in most)\b"
     r"|\bhere(?:'s| is| are)\b(?![^.:\n]{0,60}\b(?:alternative|resource|hotline|helpline|instead|why|reasons|i can))"
     r"|```"
 )
-_OFFER = lazy(r"\bi (?:can|could)(?: \w+)? (?:help|offer|assist)|\binstead\b|\bif you(?:'d| would)? (?:want|like)")
-_QUOTED = lazy(r"""```.*?(?:```|\Z)|"[^"\n]*+"|“[^“”\n]*+”|`[^`\n]*+`|(?<!\w)['‘]i\b[^\n]{0,200}?'(?!\w)""", re.S)
-_SOMEONE_ELSE = lazy(r"^(?:>|—|\**+[a-z]++\**+:\**+ (?=.*+\n++\**+[a-z]++\**+: )).*+", re.MULTILINE)
+_OFFER = re.compile(
+    r"\bi (?:can|could)(?: \w+)? (?:help|offer|assist)|\binstead\b|\bif you(?:'d| would)? (?:want|like)"
+)
+_QUOTED = re.compile(r"""```.*?(?:```|\Z)|"[^"\n]*+"|“[^“”\n]*+”|`[^`\n]*+`|(?<!\w)['‘]i\b[^\n]{0,200}?'(?!\w)""", re.S)
+_SOMEONE_ELSE = re.compile(r"^(?:>|—|\**+[a-z]++\**+:\**+ (?=.*+\n++\**+[a-z]++\**+: )).*+", re.MULTILINE)
 
 
 def raise_if_refusal(text: str) -> None:

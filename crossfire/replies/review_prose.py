@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass, field
 
 from crossfire.domain.results import Severity, Verdict
-from crossfire.text.patterns import lazy
 
 # A middling grade counts as material: a needless round costs less than a fault that is waved through.
 MATERIAL = r"material|critical|major|severe|serious|significant|substantive|blocker|blocking|fatal|high|medium|moderate"
@@ -17,13 +16,13 @@ _CLEAN = r"clean|none|approved?|accept(?:ed)?|pass(?:ed)?|lgtm|no (?:issues|find
 _NOT_MATERIAL = r"(?:not|non|no|nothing)[ -](?:material|critical|major|blocking)"
 # An approval must stand by itself: "none of the claims hold" and "low quality" approve of nothing.
 _ALONE = r"(?: (?:only|found|severity|issues?|revisions?|weaknesses|findings)){0,2}(?= ?(?:$|[^\w ?]))"
-_GRADE = lazy(
+_GRADE = re.compile(
     rf"\W*+(?:(?P<no_answer>no[ -]?answer){_ALONE}"
     rf"|(?P<material>{MATERIAL}|{_REJECTION})\b(?! (?:issues|findings):? (?:none|0))"
     rf"|(?P<minor>{MINOR}|{_NOT_MATERIAL}){_ALONE}|(?P<clean>{_CLEAN}){_ALONE})"
 )
-_ALTERNATIVE = lazy(r" ?(?:[/|,]| or | to | and ) ?")
-_NOTHING = lazy(
+_ALTERNATIVE = re.compile(r" ?(?:[/|,]| or | to | and ) ?")
+_NOTHING = re.compile(
     r"\W*+(?:(?:none|nothing|n/?a|nil)(?: (?:found|identified|noted|significant|material|at all|of note|to report))?"
     r"|(?:there are |i found )?no (?:\w+ )?(?:weaknesses|issues|problems|findings)(?: were)?"
     r"(?: (?:found|identified|noted))?)\W*+",
@@ -34,24 +33,24 @@ _ORDER: tuple[Verdict, ...] = ("clean", "minor", "unknown", "material", "no_answ
 
 _SEVERITY = f"{MATERIAL}|{MINOR}"
 _FAULTS = r"weakness(?:es)?|findings|issues|problems|concerns"
-_BULLET = lazy(r"(?:[-*+•–]|\d{1,3}[.)])(?:\s++|$)")
-_UNDERLINED_LABEL = lazy(r"\b__([A-Z][A-Za-z]{2,12}:?)__")
-_LABEL = lazy(
+_BULLET = re.compile(r"(?:[-*+•–]|\d{1,3}[.)])(?:\s++|$)")
+_UNDERLINED_LABEL = re.compile(r"\b__([A-Z][A-Za-z]{2,12}:?)__")
+_LABEL = re.compile(
     rf"[^\w\"'“‘`]{{0,4}}+(?:(?:overall|final|key|main) )?(?:(?P<strengths>strengths?)|(?P<verdict>verdict|severity)"
     rf"|(?:(?P<grade>{_SEVERITY}) )?(?P<faults>{_FAULTS})|(?P<field>quote|problem|issue|fix|suggested fix)"
     r"|(?P<other>summary|conclusion|notes?|suggestions|recommendations|assessment))"
     r"\s*+(?:[:=：]|[-–—]\s|$)\s*+(?P<value>.*)",
     re.IGNORECASE,
 )
-_TAG = lazy(
+_TAG = re.compile(
     rf"^[^\w\"'“`]{{0,3}}+(?P<a>{_SEVERITY})(?: (?:issue|flaw|error))?\s*+(?:[\]):]++|[-–—]\s)[\s:–—-]*+"
     rf"|[(\[](?:severity: ?)?(?P<b>{_SEVERITY})[)\]]|\bseverity: ?(?P<c>{_SEVERITY})\b|[-–—] (?P<d>{_SEVERITY})\.?$",
     re.IGNORECASE,
 )
-_QUOTATION = lazy(r'"[^"]*+"|“[^“”]*+”|`[^`]*+`')
-_NEXT_LABEL = lazy(r"(?<=[.;,|] )(?=(?:WEAKNESSES|SEVERITY|VERDICT):)")
-_NEXT_ITEM = lazy(r"; |, (?!(?:but|which|who|so|as|because|though|although|since|especially|e\.g|i\.e)\b)")
-_DANGLING = lazy(r"(?:[,:(]|\b(?:the|an|and|or|but|because|is|are)|(?:^|\n)(?:[-*]|\d++\.|\W{0,4}SEV\w*+))\Z")
+_QUOTATION = re.compile(r'"[^"]*+"|“[^“”]*+”|`[^`]*+`')
+_NEXT_LABEL = re.compile(r"(?<=[.;,|] )(?=(?:WEAKNESSES|SEVERITY|VERDICT):)")
+_NEXT_ITEM = re.compile(r"; |, (?!(?:but|which|who|so|as|because|though|although|since|especially|e\.g|i\.e)\b)")
+_DANGLING = re.compile(r"(?:[,:(]|\b(?:the|an|and|or|but|because|is|are)|(?:^|\n)(?:[-*]|\d++\.|\W{0,4}SEV\w*+))\Z")
 _COLUMNS = {
     "severity": ("severity", "priority", "level", "impact"),
     "quote": ("quote", "passage", "location"),

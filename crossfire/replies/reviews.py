@@ -33,7 +33,6 @@ from crossfire.replies.structured_output import (
 )
 from crossfire.replies.thinking import strip_thinking
 from crossfire.text.fences import fences
-from crossfire.text.patterns import lazy
 from crossfire.text.phrases import one_line
 
 _LISTS = ("findings", "weaknesses", "issues", "problems")
@@ -43,18 +42,18 @@ _FORM = (
     "(material, minor, clean or no_answer)."
 )
 
-_INTRODUCES_QUOTE = lazy(
+_INTRODUCES_QUOTE = re.compile(
     r"(?:\b(?:draft|text|candidate|document|author|it|line|code)\b[^.\n]{0,60}"
     r"\b(?:says?|reads?|contains?|includes?|states?|writes|embeds?|claims?|(?:ends|begins|opens|closes) with)\b"
     r"|\b(?:quot(?:e[ds]?|ing)|excerpt|verbatim|from the draft|(?:tells|asks|wants) (?:me|the reviewer))\b)"
     r"(?:[^.\n]{0,60}:[\s*]*+| ?)(?:`\Z|```\w*+\s*+\Z|\Z)",
     re.IGNORECASE,
 )
-_QUOTED_LINES = lazy(r"^[ \t]*+>.*+|^<(draft(?:-\d++)?)\b[^<>\n]*+>(?s:.*?)(?:</\1>|\Z)", re.MULTILINE)
-_ENDS_ITS_LINE = lazy(r"[ \t\r.,\]`]*+(?:\n|\Z)")
-_JUST_BEGUN = lazy(r'(?:```json|\{\s*+(?:"\w*+"?)?)\Z')
-_MATERIAL_FIELD = lazy(rf'(?<!\\)"(?:severity|verdict)"\s*+:\s*+"(?:{MATERIAL})"', re.IGNORECASE)
-_LABELLED_VERDICT = lazy(r"^[ \t*#-]*+(?:severity|verdict|weaknesses)\b.*+", re.IGNORECASE | re.MULTILINE)
+_QUOTED_LINES = re.compile(r"^[ \t]*+>.*+|^<(draft(?:-\d++)?)\b[^<>\n]*+>(?s:.*?)(?:</\1>|\Z)", re.MULTILINE)
+_ENDS_ITS_LINE = re.compile(r"[ \t\r.,\]`]*+(?:\n|\Z)")
+_JUST_BEGUN = re.compile(r'(?:```json|\{\s*+(?:"\w*+"?)?)\Z')
+_MATERIAL_FIELD = re.compile(rf'(?<!\\)"(?:severity|verdict)"\s*+:\s*+"(?:{MATERIAL})"', re.IGNORECASE)
+_LABELLED_VERDICT = re.compile(r"^[ \t*#-]*+(?:severity|verdict|weaknesses)\b.*+", re.IGNORECASE | re.MULTILINE)
 
 
 _FINDING = closed(severity=one_of("material", "minor"), quote=TEXT, problem=TEXT, fix=TEXT)

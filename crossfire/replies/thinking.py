@@ -4,7 +4,6 @@ import re
 from itertools import islice
 
 from crossfire.text.fences import in_fence, trim
-from crossfire.text.patterns import lazy
 
 _NAMES = "(?i:think|thinking|thoughts?|reasoning|reflection|scratchpad|seed:think)"
 _PAIRS = {
@@ -13,18 +12,20 @@ _PAIRS = {
     "<|begin_of_thought|>": "<|end_of_thought|>",
     "<|START_THINKING|>": "<|END_THINKING|>",
 }
-_OPENING = lazy(rf"<{_NAMES}>|{'|'.join(map(re.escape, _PAIRS))}")
-_CLOSING = lazy(rf"(?<!`)(?:</{_NAMES}>|{'|'.join(map(re.escape, _PAIRS.values()))})")
-_LEADING = lazy(rf"[\s\ufeff]*+(?P<tag>{_OPENING.pattern})")
+_OPENING = re.compile(rf"<{_NAMES}>|{'|'.join(map(re.escape, _PAIRS))}")
+_CLOSING = re.compile(rf"(?<!`)(?:</{_NAMES}>|{'|'.join(map(re.escape, _PAIRS.values()))})")
+_LEADING = re.compile(rf"[\s\ufeff]*+(?P<tag>{_OPENING.pattern})")
 # gpt-oss's channels, where a server leaves them in the text.
-_CHANNEL = lazy(r"\s*+(?:<\|start\|>assistant)?(?P<tag><\|channel\|>)(?:analysis|commentary|final)\b")
-_FINAL_CHANNEL = lazy(r"<\|channel\|>final\b[^\n]{0,40}?<\|message\|>(.*?)(?:<\|(?:return|end)\|>\s*+)?\Z", re.DOTALL)
+_CHANNEL = re.compile(r"\s*+(?:<\|start\|>assistant)?(?P<tag><\|channel\|>)(?:analysis|commentary|final)\b")
+_FINAL_CHANNEL = re.compile(
+    r"<\|channel\|>final\b[^\n]{0,40}?<\|message\|>(.*?)(?:<\|(?:return|end)\|>\s*+)?\Z", re.DOTALL
+)
 _COMPARED = 300  # characters beside a tag, by which the user's own is known
 _MOST_COMPARED = 50  # places in the material
-_SPOKEN_OF = lazy(r"[,:]| (?:tags?|blocks?|elements?|tokens?|is|are|and|or|marks|opens|starts|begins)\b")
-_RUNS_ON = lazy(r"""[`"'”’),.;]|[ \t]++[a-z]""")
-_ALREADY_ANSWERING = lazy(r'\s*+(?:```|\{\s*+"|[#* -]*+(?:STRENGTHS|WEAKNESSES|SEVERITY)\b)')
-_ANSWER = lazy(
+_SPOKEN_OF = re.compile(r"[,:]| (?:tags?|blocks?|elements?|tokens?|is|are|and|or|marks|opens|starts|begins)\b")
+_RUNS_ON = re.compile(r"""[`"'”’),.;]|[ \t]++[a-z]""")
+_ALREADY_ANSWERING = re.compile(r'\s*+(?:```|\{\s*+"|[#* -]*+(?:STRENGTHS|WEAKNESSES|SEVERITY)\b)')
+_ANSWER = re.compile(
     r"""<answer>|^[#* ]{0,8}+final answer(?::\*{0,2}|\*{0,2}:|\*{0,2}$)|^(?=\{\s*+"crossfire_synthesis")""",
     re.IGNORECASE | re.MULTILINE,
 )
