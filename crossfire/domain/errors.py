@@ -60,6 +60,10 @@ class Unreadable(CrossfireError):
     """A reply lacks the form that was asked for. The message tells the model what is wrong."""
 
 
+class Truncated(CrossfireError):
+    """A reply's work block or fence never closes, so it was cut off, whatever the server says."""
+
+
 class Refused(CrossfireError):
     """A reply declines the task."""
 

@@ -40,10 +40,10 @@ class Run(Protocol):
     async def ask(self, place: Place, chain: ModelChain, question: Question[T]) -> Answer[T]:
         """An answer from the first model of the chain that gives one. Raises Unanswered."""
 
-    async def step(self, key: str, returns: type[T], work: Lane[T]) -> T:
-        """Unpaid work whose result must be the same after a resume."""
+    async def step(self, key: str, returns: type[T], work: Lane[T], inputs: Sequence[str] = ()) -> T:
+        """Unpaid work whose result must be the same after a resume, as long as its `inputs` are."""
 
-    async def try_out(self, key: str, reply: str, shown_whole: Collection[str] | None) -> Trial:
+    async def try_out(self, key: str, reply: str, shown_whole: Collection[str] | None, may_cut: bool = False) -> Trial:
         """A step on the run's workbench."""
 
     async def each(self, key: str, lanes: Sequence[Lane[T]], *, need: int, hold: str | None = None) -> list[T | None]:
@@ -87,10 +87,11 @@ class Browse(Protocol):
 
 
 class Workbench(Protocol):
-    async def try_out(self, reply: str, shown_whole: Collection[str] | None) -> Trial:
+    async def try_out(self, reply: str, shown_whole: Collection[str] | None, may_cut: bool = False) -> Trial:
         """Applies a reply's files to a copy of the workspace, and checks them.
 
         `shown_whole` names the documents that the reply's author saw uncut; None stands for all.
+        With `may_cut`, the author has declared that whole files leave out parts of what they replace.
         """
 
 

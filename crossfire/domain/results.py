@@ -70,6 +70,7 @@ class Trial(Record):
     wants_test: bool = False  # the check passes without the changes to the source too, and a test could show them
     new_failures: int = 0  # of a check that fails, against the untouched workspace; both are 0 where it is not known
     gone_failures: int = 0
+    removed: tuple[str, ...] = ()  # the passages and definitions that whole files leave out, by a declared cut
     diff: str = ""  # the changes inside their functions, for reviewers
 
     @property

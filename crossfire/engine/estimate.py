@@ -60,7 +60,7 @@ class Rehearsal:
     async def fetch(self, address: str) -> SearchHit:
         return SearchHit(title="", url=address, content="")
 
-    async def try_out(self, reply: str, shown_whole: Collection[str] | None) -> Trial:
+    async def try_out(self, reply: str, shown_whole: Collection[str] | None, may_cut: bool = False) -> Trial:
         self.trials += 1
         return Trial()
 

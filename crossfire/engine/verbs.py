@@ -107,12 +107,12 @@ class Engine:
         self._looks.uses.extend(asked.answer.evidence)
         return asked.answer
 
-    async def step(self, key: str, returns: type[T], work: Lane[T]) -> T:
+    async def step(self, key: str, returns: type[T], work: Lane[T], inputs: Sequence[str] = ()) -> T:
         return await self._recorder.step(key, returns, work, durable=False)
 
-    async def try_out(self, key: str, reply: str, shown_whole: Collection[str] | None) -> Trial:
+    async def try_out(self, key: str, reply: str, shown_whole: Collection[str] | None, may_cut: bool = False) -> Trial:
         async def work() -> Trial:
-            return await self._workbench.try_out(reply, shown_whole) if self._workbench else Trial()
+            return await self._workbench.try_out(reply, shown_whole, may_cut) if self._workbench else Trial()
 
         return await self._recorder.step(key, Trial, work)
 

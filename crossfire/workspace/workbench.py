@@ -61,7 +61,7 @@ class Workbench:
         self._checks: dict[str, CheckReport] = {}
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def try_out(self, reply: str, shown_whole: Collection[str] | None) -> Trial:
+    async def try_out(self, reply: str, shown_whole: Collection[str] | None, may_cut: bool = False) -> Trial:
         trial, tree = await asyncio.to_thread(self._prepare, reply, shown_whole)
         if not self._checker or trial.unapplied:
             return trial
