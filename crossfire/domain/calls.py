@@ -69,6 +69,7 @@ class Completion(Record):
     sources: tuple[str, ...] = ()  # addresses that the provider's own search cited
     citations: tuple[SearchHit, ...] = ()  # the same, with their titles and any text
     cut_by_cap: int = 0  # the limit at which it was cut off, if the cap had lowered that
+    lowered_to: int = 0  # its output limit, if the cap had lowered that, however the reply ended
 
 
 class Trouble(StrEnum):

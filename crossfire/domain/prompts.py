@@ -56,7 +56,7 @@ class Place:
 class Question(Generic[T]):
     prompt: Prompt
     returns: type[T]
-    read: Callable[[str], T]  # raises Refused, or Unreadable to have the model asked once more
+    read: Callable[[str], T]  # raises Refused, or Unreadable or Truncated to have the model asked once more
     sample: Callable[[str], str]  # a simulated reply that holds the given tag
     likely_tokens: int  # the reply's usual length, for the estimate
     inputs: tuple[str, ...] = ()  # fingerprinted, so that a resume notices a step whose inputs have changed

@@ -9,7 +9,7 @@ from crossfire.checks.citations import with_references
 from crossfire.domain import events
 from crossfire.domain.agents import Preset
 from crossfire.domain.calls import Completion, ModelCall
-from crossfire.domain.errors import Refused, Unreadable
+from crossfire.domain.errors import Refused, Truncated, Unreadable
 from crossfire.domain.prompts import Answer, Part, Place, Question
 from crossfire.domain.seats import Seat
 from crossfire.engine.budget import Budget
@@ -20,6 +20,7 @@ from crossfire.engine.retries import LearnedLimits, Retries, RetryPolicy
 from crossfire.engine.tools.calls import MAX_SEARCHES, Looking
 from crossfire.engine.tools.results import Looks
 from crossfire.replies.thinking import strip_thinking
+from crossfire.text.tokens import cautious_count
 
 T = TypeVar("T")
 KEEPS_LOOKING = "it asked to look things up when no looks were left"
@@ -51,6 +52,7 @@ class AnswerLoop(Generic[T]):
         self._looking = Looking(services.looks, services.recorder.state.spec.max_looks, seat, question)
         self._sources: list[str] = []
         self._complaint = ""
+        self._was_cut_off = False
         self._turn = 0
         self._fitted: Fitted | None = None
 
@@ -64,14 +66,20 @@ class AnswerLoop(Generic[T]):
                 self._reject("refusal", reply.text)
                 raise Refused(text or "the provider's content filter stopped the reply")
             if reply.finish == "length":
-                self._make_room(reply)
+                self._retry_cut_off(reply, reply.cut_by_cap)
                 continue
             look = self._looking.split(text)
             if await self._looking.take_citations(self._key, reply.citations) and self._question.schema is None:
                 look = look._replace(rest=with_references(look.rest, reply.citations))
             if look.lookups and self._looking.left:
                 self._sources += await self._looking.answer(self._key, look.lookups, self.where)
-            elif answer := self._read(look.rest, reply, is_look=look.stands_alone):
+                continue
+            try:
+                answer = self._read(look.rest, reply, is_look=look.stands_alone)
+            except Truncated:
+                self._retry_truncated(reply)
+                continue
+            if answer:
                 return answer
 
     @property
@@ -113,7 +121,7 @@ class AnswerLoop(Generic[T]):
                 self._reject("unreadable", reply.text)
                 raise
             value = self._question.salvage(text)
-        if self._settings.widened:
+        if self._settings.widened and self._settings.cut_at:
             self._services.learned.reply_room[self.seat.address, self._role] = self._settings.max_tokens
         seat, fitted = self.seat, self._fitted
         assert fitted
@@ -128,16 +136,37 @@ class AnswerLoop(Generic[T]):
             evidence=self._looking.uses(text),
         )
 
-    def _make_room(self, reply: Completion) -> None:
+    def _retry_truncated(self, reply: Completion) -> None:
+        """The server called the reply finished, but its text breaks off. Raises CutOff the second time."""
+        assert self._fitted
+        settings = self._settings
+        written = max(cautious_count(reply.text), reply.usage.completion_tokens if reply.usage else 0)
+        if written >= (reply.lowered_to or self._fitted.max_tokens) / 2:  # the limit is the likely cause
+            settings.cut_at = max(settings.cut_at, reply.lowered_to)
+            self._retry_cut_off(reply, reply.lowered_to)
+            return
+        self._reject("cut_off", reply.text)
+        problem = f"its reply was cut off after about {written:,} tokens, though the server called it finished"
+        if self._was_cut_off:
+            raise CutOff(f"{problem}.")
+        self._was_cut_off = True
+        # Hidden reasoning may have used up the limit, so a higher one is asked for. The cap need not guarantee it.
+        settings.widen()
+        self._announce_retry("length", f"{problem}; asking again")
+
+    def _retry_cut_off(self, reply: Completion, limit_by_cap: int) -> None:
+        """Prepares a second try with a higher output limit, or raises CutOff."""
         self._reject("cut_off", reply.text)
         what = "was cut off" if strip_thinking(reply.text, self._material).strip() else "went wholly on reasoning"
-        if reply.cut_by_cap:  # no fault of the model's: the budget now finds it more room, or halts
-            self._announce_retry("length", f"its reply {what} at {reply.cut_by_cap:,} tokens, a limit set by the cap")
+        if limit_by_cap:  # no fault of the model's: the budget now finds it a higher limit, or halts
+            self._announce_retry("length", f"its reply {what} at {limit_by_cap:,} tokens, a limit set by the cap")
             return
-        problem = f"its reply {what} at {self._settings.max_tokens:,} tokens"
+        limit = self._settings.max_tokens
+        problem = f"its reply {what} at {limit:,} tokens"
         if not self._settings.widen():
             remedy = ", or lower its reasoning_effort" if self.seat.reasons or not reply.text else ""
             raise CutOff(f"{problem}. Raise max_output_tokens for the {self._role}{remedy}.")
+        self._settings.cut_at, self._was_cut_off = limit, True
         self._announce_retry("length", f"{problem}; asking again with {self._settings.max_tokens:,}")
 
     def _request(self, *, is_replay: bool = False) -> ModelCall:
@@ -210,7 +239,7 @@ class AnswerLoop(Generic[T]):
             replies_in_json=self._question.schema is not None,
             complaint=self._complaint,
             was_interrupted=self._settings.interrupted,
-            was_cut_off=self._settings.widened,
+            was_cut_off=self._was_cut_off,
             today=date.fromtimestamp(self._services.recorder.state.started_at).isoformat(),
         )
 

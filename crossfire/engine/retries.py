@@ -36,7 +36,7 @@ class CallSettings:
     interrupted: bool = False
     stalled: bool = False
     widened: bool = False
-    cut_at: int = 0  # the limit before it was widened
+    cut_at: int = 0  # the limit that proved too low
     lowered: bool = False  # to what the account can afford
 
     @property
@@ -48,7 +48,6 @@ class CallSettings:
         """Makes more room for the reply, once, if the model has any."""
         if self.widened or self.max_tokens >= self.most_tokens:
             return False
-        self.cut_at = self.max_tokens
         self.max_tokens, self.widened = min(self.max_tokens * MORE_ROOM, self.most_tokens), True
         return True
 
@@ -227,7 +226,7 @@ class Retries:
         affordable = request.max_tokens // 2 if fault.limit is None else int(fault.limit * 0.9)
         useful = max(LEAST_USEFUL_REPLY, min(request.likely_tokens, request.max_tokens) // 2)
         # With less room, a reply that was already cut off could be cut again, and its seat be lost for want of credit.
-        if settings.lowered or settings.widened or affordable < useful:
+        if settings.lowered or settings.cut_at or affordable < useful:
             raise self._halt(Stop.NO_CREDIT, f"The account's credit is too low for the next call: {fault}")
         settings.max_tokens, settings.lowered = min(affordable, request.max_tokens), True
 
