@@ -217,10 +217,10 @@ def prices(config: str | None) -> None:
     click.echo(printable(f"Wrote {len(catalogue.models)} models to {path}."), err=True)
 
 
-def _pages() -> "dict[str, Path]":
+def _pages(folder: str = "docs") -> "dict[str, Path]":
     from crossfire.domain.files import shipped
 
-    return {path.stem: path for path in sorted(shipped("docs").glob("*.md"))}
+    return {path.stem: path for path in sorted(shipped(folder).glob("*.md"))}
 
 
 def _complete(ctx: click.Context, param: click.Parameter, begun: str) -> list[str]:
@@ -242,7 +242,9 @@ def docs(topic: str | None) -> None:
     if topic is None:
         rows = [[name, path.read_text("utf-8").split("\n")[0].lstrip("# ")] for name, path in pages.items()]
         click.echo("\n".join(columns(rows, 2, width_of(sys.stdout))))
-    elif page := pages.get(topic.lower().removesuffix(".md")):
-        print_text(page.read_text("utf-8"))
-    else:
+        return
+    pages = _pages("docs/internals") | pages
+    name = topic.lower().removesuffix(".md").removeprefix("internals/")
+    if name not in pages:
         raise UsageError(f"The manual has no page {topic!r}. {suggest(topic, pages)}")
+    print_text(pages[name].read_text("utf-8"))

@@ -10,7 +10,10 @@ from crossfire.cli import COMMANDS
 from crossfire.cli import crossfire as group
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+README = ROOT / "README.md"
+USER_PAGES = sorted((ROOT / "docs").glob("*.md"))
+INTERNAL_PAGES = sorted((ROOT / "docs/internals").glob("*.md"))
+PAGES = [README, *USER_PAGES, *INTERNAL_PAGES]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
@@ -25,19 +28,25 @@ def test_links_lead_to_a_page_and_a_heading(page):
 
 
 def test_the_manual_names_every_command_and_flag_and_the_readme_every_page():
-    manual = "".join(page.read_text("utf-8") for page in PAGES)
+    manual = "".join(page.read_text("utf-8") for page in [README, *USER_PAGES])
     commands = [group.get_command(None, name) for name in COMMANDS]
     flags = {param.opts[0] for command in commands for param in command.params if isinstance(param, click.Option)}
     by_role = re.compile(r"--\w+-(model|template|preset)")
     assert [flag for flag in sorted(flags) if flag not in manual and not by_role.fullmatch(flag)] == []
     assert [name for name in COMMANDS if f"`{name}" not in (ROOT / "docs/cli.md").read_text("utf-8")] == []
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text("utf-8")] == []
+    assert [page.name for page in USER_PAGES if f"docs/{page.name}" not in README.read_text("utf-8")] == []
 
 
 def test_docs_prints_a_page_or_the_topics(crossfire):
     assert crossfire("docs", "cli").out == (ROOT / "docs/cli.md").read_text("utf-8")
-    assert "failure-modes" in crossfire("docs").out
+    topics = [line.split()[0] for line in crossfire("docs").out.splitlines()]
+    assert topics == [page.stem for page in USER_PAGES]
     assert "Did you mean 'events'?" in crossfire("docs", "event").err
+
+
+@pytest.mark.parametrize("name", ["architecture", "internals/architecture.md"])
+def test_docs_prints_an_internal_page_by_its_name(crossfire, name):
+    assert crossfire("docs", name).out == (ROOT / "docs/internals/architecture.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
