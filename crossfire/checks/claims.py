@@ -8,14 +8,12 @@ from crossfire.checks.citations import Citation, Cite, addresses_in, citations_i
 from crossfire.checks.facts import blanked
 from crossfire.context.index import terms
 from crossfire.domain.sources import Source, page_of
+from crossfire.text.sentences import SENTENCE_END
 
 HEAD = 3000  # characters of a file in which its title and authors are sought
 
 _BLOCK = re.compile(r"\n[ \t>]*+(?:\n|(?=[-*+] |\d{1,3}[.)] |#|\|))|^#.*+\n", re.MULTILINE)
-_SENTENCE_END = re.compile(r"""(?:[.!?]["”’')*_]*+(?: ?\x01++)*+(?=\s++[^a-z\s])|[。！？]\x01*+)""")
-_ABBREVIATION = re.compile(
-    r"(?:\b(?:[A-Z]|Mrs?|Ms|Dr|Prof|St|No|Fig|Eq|Sec|vs|approx|ca?|cf|pp?|al|Inc|Ltd|Jr|Sr)|\.[a-z])\Z"
-)
+_SENTENCE_END = re.compile(SENTENCE_END)
 _QUOTED = re.compile(r'"[^"\n]{0,1000}(?=.")|“[^”\n]{0,1000}(?=.”)')
 _MARKER = re.compile(r"[\s>#]*+(?:[-*+] |\d{1,3}[.)] )?\s*+")
 
@@ -36,15 +34,9 @@ def cited_sentences(text: str) -> list[Sentence]:
     citations = list(citations_in(plain))
     masked = _QUOTED.sub(lambda quoted: re.sub("[.!?]", ",", quoted[0]), plain.replace("\0", "x"))
     masked = blanked(masked, [citation[:2] for citation in citations]).replace("\0", "\x01")
-    ends = {match.end() for match in _BLOCK.finditer(masked)} | {len(text)}
-    ends |= {
-        m.end()
-        for m in _SENTENCE_END.finditer(masked)
-        if not _ABBREVIATION.search(masked, max(0, m.start() - 8), m.start())
-    }
     found: list[Sentence] = []
     start, earlier = 0, 0
-    for end in sorted(ends):
+    for end in _sentence_ends(masked):
         own = []
         while citations and citations[0].start < end:
             own.append(citations.pop(0))
@@ -55,6 +47,15 @@ def cited_sentences(text: str) -> list[Sentence]:
             found.append(Sentence(" ".join(body[first:end].split()).strip("| "), words.strip(), tuple(own)))
         start, earlier = end, start if has_words else earlier
     return found
+
+
+def _sentence_ends(masked: str) -> list[int]:
+    """A citation after a full stop belongs to the sentence before it, unless it starts a line."""
+    ends = {match.end() for match in _BLOCK.finditer(masked)}
+    for match in _SENTENCE_END.finditer(masked.replace("\x01", " ")):
+        on_its_line = match[0].partition("\n")[0]
+        ends.add(match.start() + len(on_its_line))
+    return sorted(ends | {len(masked)})
 
 
 def sources_meant(text: str, sources: Sequence[Source], texts: Mapping[str, str]) -> dict[int, Source]:
