@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from crossfire.checks.citations import Citation, Cite, addresses_in, citations_in, linked_references, split_references
 from crossfire.checks.facts import blanked
-from crossfire.context.index import terms
+from crossfire.context.terms import terms
 from crossfire.domain.sources import Source, page_of
 from crossfire.text.sentences import SENTENCE_END
 

@@ -6,8 +6,8 @@ from decimal import Decimal
 from functools import lru_cache
 
 from crossfire.checks.facts import Fact, facts_in, words_of
-from crossfire.context.index import terms
 from crossfire.context.passages import PAGE
+from crossfire.context.terms import terms
 
 HEDGED = Decimal("0.1")  # how far off a figure may be after "about" or "over"
 NEAR = 200  # characters around a figure of the source, in which the claim's words are sought

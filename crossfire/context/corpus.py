@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
-from crossfire.context.index import PassageStore
+from crossfire.context.chunk_store import PassageStore
 from crossfire.context.ranking import Ranking, rank_for_draft, rank_for_task
 from crossfire.context.selection import Selection
 from crossfire.domain.ports import CountTokens

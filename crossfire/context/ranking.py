@@ -7,8 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from crossfire.context.index import DEFINED, PassageStore, terms
+from crossfire.context.chunk_store import DEFINED, PassageStore
 from crossfire.context.passages import SHORTEST
+from crossfire.context.terms import terms
 
 Phrase = tuple[str, ...]
 Hits = dict[int, float]  # a phrase's score, by passage

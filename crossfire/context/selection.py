@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
-from crossfire.context.index import PassageStore, terms
+from crossfire.context.chunk_store import PassageStore
 from crossfire.context.passages import PROSE_BREAKS, Passage, Span, cut, trim
 from crossfire.context.ranking import Ranking
+from crossfire.context.terms import terms
 from crossfire.domain.ports import CountTokens
 from crossfire.domain.spec import Document
 from crossfire.text.sentences import SENTENCE_END

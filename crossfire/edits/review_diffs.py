@@ -1,6 +1,6 @@
 """A change as a reviewer needs it: a unified diff whose hunks reach as far as the functions that they lie in."""
 
-from crossfire.context.code.outline import enclosing
+from crossfire.context.outline import enclosing
 from crossfire.domain.change import Hunk
 from crossfire.text.differences import gaps
 

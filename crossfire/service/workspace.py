@@ -63,7 +63,7 @@ def survey_workspace(spec: RunSpec, documents: Sequence[Document], baseline: Che
 
 
 def project_corpus(documents: Sequence[Document], count: CountTokens, survey: Mapping[str, Any]) -> Corpus:
-    from crossfire.context.code.corpus import ProjectCorpus
+    from crossfire.context.code.project_corpus import ProjectCorpus
     from crossfire.context.code.survey import Survey
 
     try:

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 
-from crossfire.context.code.outline import Definition, definitions, is_minified
-from crossfire.context.index import PassageStore, terms
+from crossfire.context.chunk_store import PassageStore
+from crossfire.context.outline import Definition, definitions, is_minified
+from crossfire.context.terms import terms
 from crossfire.domain.spec import Document
 
 _LONGEST = 150  # lines; a longer function is split at its inner ones

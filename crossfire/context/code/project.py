@@ -9,7 +9,7 @@ from enum import Enum, auto
 from functools import cached_property
 
 from crossfire.context.code.chunks import Chunk, split
-from crossfire.context.code.outline import is_minified, language
+from crossfire.context.outline import is_minified, language
 
 LISTING = "(files of the project)"
 

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from crossfire.context.code.outline import definitions
 from crossfire.context.code.project import Project, Role, folder
+from crossfire.context.outline import definitions
 from crossfire.text.phrases import counted
 
 _MOST_LINES = 300

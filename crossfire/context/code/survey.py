@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 from crossfire.context.code.chunks import Chunk
-from crossfire.context.code.clues import places
+from crossfire.context.code.evidence import Ranking, rank
+from crossfire.context.code.mentions import places
 from crossfire.context.code.project import LISTING, Project, Role, folder, stem
 from crossfire.context.code.project_map import map_lines
-from crossfire.context.code.ranking import Ranking, rank
 from crossfire.domain.record import Record
 from crossfire.domain.spec import Document
 from crossfire.text.tokens import rough_count

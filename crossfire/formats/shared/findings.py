@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from itertools import combinations
 
-from crossfire.context.index import terms
+from crossfire.context.terms import terms
 from crossfire.domain.results import PlacedFinding
 
 ALIKE, ALIKE_FROM_AFAR = 0.24, 0.5  # the least likeness of one fault

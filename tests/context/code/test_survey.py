@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from crossfire.context import Corpus
-from crossfire.context.code.clues import Place, places
-from crossfire.context.code.corpus import FAILURE, ProjectCorpus
+from crossfire.context.code.mentions import Place, places
 from crossfire.context.code.project import LISTING, Project
+from crossfire.context.code.project_corpus import FAILURE, ProjectCorpus
 from crossfire.context.code.survey import Survey, survey
 from crossfire.domain.spec import Document
 from crossfire.text.tokens import cautious_count, rough_count

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 from crossfire.context.code.chunks import Chunk
-from crossfire.context.code.clues import Place, failing_tests, places, without_passes
+from crossfire.context.code.mentions import Place, failing_tests, places, without_passes
 from crossfire.context.code.project import Project, Role, family, folder, module, subject
 from crossfire.context.code.references import References
-from crossfire.context.index import terms
+from crossfire.context.terms import terms
 
 Key = TypeVar("Key")
 Scores = dict[Chunk, float]

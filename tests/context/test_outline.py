@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from crossfire.context.code.outline import LONGEST, definitions, enclosing
+from crossfire.context.outline import LONGEST, definitions, enclosing
 
 PYTHON = """import os
 LIMIT = 3  # metres
@@ -129,5 +129,5 @@ def test_threads_agree():
 
 
 def test_a_parser_that_is_stuck_in_errors_is_stopped(monkeypatch):
-    monkeypatch.setattr("crossfire.context.code.outline._MOST_SECONDS", 0.01)
+    monkeypatch.setattr("crossfire.context.outline._MOST_SECONDS", 0.01)
     assert definitions("a.py", "def f():\n    pass\n" + "<a b>\n" * 100_000) == ()
