@@ -29,6 +29,8 @@ class Run(Protocol):
     documents: Sequence[Document]  # the context and the workspace's texts, as they were frozen
     is_simulated: bool  # in a dry run, and in the rehearsal that gives the estimate
     can_search: bool
+    # The best text that the run had when an older release left it, if any. It is the same on every later resume.
+    earlier_best: "Result | None"
 
     @property
     def sources(self) -> Sequence[Source]:

@@ -57,6 +57,7 @@ class RunState:
         self.round = 0
         self.rounds_finished = 0
         self.best: Result | None = None
+        self.earlier_best: Result | None = None  # what `best` was when an older release left the run
         self.events: list[Event] = [started]
         self.extra_rounds = 0
         self.paused = False

@@ -66,6 +66,7 @@ class Engine:
         self._workbench, self._consult = ports.workbench, ports.consult
         self.documents: Sequence[Document] = fitter.corpus.documents
         self.is_simulated, self.can_search = recorder.state.spec.dry_run, recorder.state.spec.setup.search
+        self.earlier_best = recorder.state.earlier_best
         self._recorder, self._state, self._control = recorder, recorder.state, control
         setup, forecast = self._state.spec.setup, forecast or Forecast()
         self._budget = Budget(self._state, control, forecast.calls)
