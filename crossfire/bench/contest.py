@@ -46,7 +46,7 @@ class Contest:
 
     @property
     def _options(self) -> RefineOptions:
-        return self._shape.made_lean() if self.lean else self._shape
+        return self._shape
 
     def loop(self) -> Job:
         return Job(FORMAT, self._options, self._documents, self._workspace)

@@ -74,7 +74,7 @@ def test_the_amount_named_for_one_round_ends_in_a_merge_even_at_the_dearest(stag
 
 def test_the_upper_estimate_bounds_a_run_of_the_dearest_replies(stage):
     stage.script = dearest_reply
-    stage.refine("2x2x3", enrich=True)
+    stage.refine("2x2x3", enrich=True, early_stop=False)
     estimate = estimate_for(stage).estimate()
     assert estimate.likely < stage.billed <= estimate.upper
     assert sum(line.calls for line in estimate.lines) == len(stage.sent)

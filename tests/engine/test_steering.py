@@ -96,7 +96,7 @@ def test_a_pause_lets_the_turn_end_and_starts_no_other(stage):
 
 def test_waiting_guidance_outweighs_an_early_stop(stage):
     def script(request):
-        if request.place.key == "r1/merge":
+        if request.place.key == "r1/drafts/0/review/0":
             stage.tell("inject generator Shorter.")
         return review("clean") if request.role == "reviewer" else None
 

@@ -36,7 +36,7 @@ def lean(stage, shape, replies=(), **options):
     """`replies` is by key, or by role."""
     replies = dict(replies)
     stage.script = lambda request: replies.get(request.place.key, replies.get(request.role))
-    return stage.refine(shape, **{"lean": True, "final_pick": True, **options})
+    return stage.refine(shape, **{"final_pick": True, **options})
 
 
 def editing(stage, shape, replies, text=ESSAY, **options):
@@ -60,7 +60,7 @@ def test_a_lone_approved_draft_is_the_result(stage):
     assert (decision.selected_candidates, decision.merged) == ((0,), False)
 
 
-@pytest.mark.parametrize("options", [{"early_stop": False}, {"lean": False}, {"length": Target(900, "words")}])
+@pytest.mark.parametrize("options", [{"early_stop": False}, {"length": Target(900, "words")}])
 def test_otherwise_it_is_merged(stage, options):
     lean(stage, "1x1x1", {"reviewer": CLEAN}, **options)
     assert len(stage.calls("synthesizer")) == 1
@@ -74,7 +74,7 @@ def test_guidance_for_the_synthesizer_buys_its_merge(stage):
         return None
 
     stage.script = script
-    assert tag_of("r1/merge") in stage.refine("1x1x3", lean=True).result
+    assert tag_of("r1/merge") in stage.refine("1x1x3").result
     assert ("Mind the tides." in prompt(stage, "r1/merge"), stage.state.rounds_finished) == (True, 1)
 
 
@@ -289,7 +289,7 @@ def test_a_text_longer_than_the_window_is_edited_in_sections(stage):
         return edit() if "at nine" in request.stable else "```text edit\n```"
 
     book, stage.script = f"{prose(200)}\n\nIt sails at nine.\n\n{prose(200).replace('Ferry', 'Barge')}\n", script
-    options = {"mode": "edit", "subject": (Document(name="book.md", text=book),), "lean": True}
+    options = {"mode": "edit", "subject": (Document(name="book.md", text=book),)}
     options["instruction"] = "Change nine to dawn."
     outcome = stage.refine("1x1x3", **options)
     sections = len(stage.heard("section_started"))
@@ -309,7 +309,7 @@ def test_a_blocked_section_is_left_as_it_is_and_the_others_are_edited(stage):
         return CLEAN if request.role == "reviewer" else edit() if "at nine" in request.stable else BLOCKED
 
     book, stage.script = f"{prose(400)}\n\nIt sails at nine.\n", script
-    options = {"mode": "edit", "subject": (Document(name="book.md", text=book),), "lean": True}
+    options = {"mode": "edit", "subject": (Document(name="book.md", text=book),)}
     outcome = stage.refine("1x1x3", instruction="Change nine to dawn.", **options)
     assert (outcome.exit_code, outcome.result) == (0, book.replace("at nine", "at dawn"))
     assert ("edited in 1 of" in stage.state.best.origin, "the contract" in stage.state.best.warnings[0]) == (True, True)
@@ -323,7 +323,7 @@ def test_a_blocked_section_is_left_as_it_is_and_the_others_are_edited(stage):
 )
 def test_feedback_can_lift_an_earlier_length(feedback, holds):
     options = RefineOptions(mode="write", instruction="Write 900 words.", feedback=(feedback,))
-    assert bool(options.made_lean().target) == holds
+    assert bool(options.target) == holds
 
 
 def test_the_offer_of_edits_leaves_the_cached_prefix_alone(stage):
@@ -350,7 +350,7 @@ def test_every_prompt_has_the_date(stage):
     ],
 )
 def test_which_length_counts(instruction, given, target):
-    assert RefineOptions(mode="write", instruction=instruction).made_lean(given).target == target
+    assert RefineOptions(mode="write", instruction=instruction, length=given).target == target
 
 
 @pytest.mark.parametrize("seed", range(1, 5))
@@ -367,7 +367,7 @@ def test_a_run_of_odd_replies_resumes_from_any_line_to_the_same_end(tmp_path, se
 
     whole, subject = Stage(tmp_path / "whole.jsonl", script), (Document(name="log.md", text=prose(14)),)
     roster = {"reviewer": pool("reviewer", 1, window=5000 if seed % 2 else 32_000, max_output=500)}
-    expected = whole.refine("1x1x3", roster, mode="edit", subject=subject, lean=True, final_pick=True)
+    expected = whole.refine("1x1x3", roster, mode="edit", subject=subject, final_pick=True)
     assert bool(whole.heard("section_started")) == bool(seed % 2)
     lines = whole.path.read_bytes().splitlines(keepends=True)
     for cut in range(1, len(lines) - 1):

@@ -84,7 +84,7 @@ def test_only_unsettled_findings_reach_the_next_round(stage):
 def test_early_stop(stage, reply, options, rounds):
     stage.script = by_role(reviewer=reply)
     assert stage.refine("1x1x3", **options).exit_code == 0
-    assert len(stage.calls("generator")) == rounds
+    assert stage.state.rounds_finished == rounds
     assert [event.remaining_rounds for event in stage.heard("early_stop")] == ([2] if rounds == 1 else [])
 
 

@@ -66,7 +66,7 @@ def test_the_merge_and_the_next_round_work_from_what_passes(stage):
 def test_a_revision_never_loses_its_text(stage):
     stage.workbench = Bench()
     stage.refine("1x0x2", seats(), starting_text="«old»", feedback=("Rename it.",), **CODE)
-    assert [shown(call.request) for call in stage.sent[:3]] == [["old"], ["r1/drafts/0/write"], ["r1/merge"]]
+    assert [shown(call.request)[0] for call in stage.sent[:3]] == ["old", "r1/drafts/0/write", "r1/merge"]
 
 
 def test_no_review_is_bought_that_no_writer_would_see(stage):

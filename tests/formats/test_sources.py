@@ -53,7 +53,7 @@ def research(stage, drafts, judge, looks=([{"search": "Crossings"}],), shape="1x
         return review("clean") if request.role == "reviewer" else drafts[request.place.round - 1]
 
     stage.script = script
-    return stage.refine(shape, mode="research", lean=True)
+    return stage.refine(shape, mode="research")
 
 
 @pytest.mark.parametrize(

@@ -83,7 +83,7 @@ class Drafting:
         # The last synthesis, unless it has broken what an earlier text got right. No source met since is forgotten.
         previous = replace(best_so_far(rounds)[0], sources=rounds[-1].synthesis.sources) if rounds else None
         failed = []
-        if options.saves and previous and previous.fails_check:
+        if options.early_stop and previous and previous.fails_check:
             failed = [replace(played.result, criticism=played.criticism) for played in rounds]
             tried = [[draft.author.address for draft in played.drafts] for played in rounds]
             self._order = [seat.address for seat in next_in_line(generators, tried)]
@@ -98,7 +98,7 @@ class Drafting:
 
         if not (options := self._options).starting_text:
             return None
-        facts = await self._run.step("start/lost", list[str], lost) if options.lean and not options.has_files else []
+        facts = await self._run.step("start/lost", list[str], lost) if not options.has_files else []
         return Text(options.starting_text, 0, lost_facts=tuple(facts), name="the earlier result")
 
     async def _failures_are_read(self, number: int, generators: Sequence[Seat]) -> bool:
@@ -113,7 +113,12 @@ class Drafting:
         options, merged = self._options, last.synthesis
         is_new = merged.index is None and merged.round == last.drafts[0].round
         is_settled = is_new and not merged.open_findings and merged.is_faultless(options)
-        return is_settled and options.saves and options.num_generators == 1 and options.num_reviewers_per_candidate > 0
+        return (
+            is_settled
+            and options.early_stop
+            and options.num_generators == 1
+            and options.num_reviewers_per_candidate > 0
+        )
 
     async def _carried_lane(self, plan: _Plan, merged: Text) -> Text | Blocked:
         key, model = f"r{plan.number}/drafts/0", merged.author.model
@@ -134,7 +139,7 @@ class Drafting:
         if plan.landed == self._options.num_generators:
             self._mark(plan.number, events.PhaseEnd, "generation")
         draft = await self._reviewed(plan, key, draft)
-        while self._options.lean and draft.is_no_answer:
+        while draft.is_no_answer:
             model, chain = draft.author.model, spares_of(draft.author.address, chain)
             note_dropped(self._run, Place(key, plan.number, "generation"), chain.role, model, "refusal", NO_ANSWER)
             self._offer(plan, f"{key}/withdrawn", index, None)
@@ -172,7 +177,7 @@ class Drafting:
             draft = replace(base, round=number, index=index, name=base.origin, setback=setback, **kept)  # type: ignore[arg-type]
         run.note(key, events.DraftWritten(round=number, index=index, model=model, text=draft.body))
         draft = await examined(run, options, key, draft)
-        self._offer(plan, f"{key}/kept" if options.lean else "first-draft", index, draft)
+        self._offer(plan, f"{key}/kept", index, draft)
         return draft
 
     async def _reviewed(self, plan: _Plan, key: str, draft: Text) -> Text:

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 async def play(run: Run, options: RefineOptions) -> Result:
-    if options.length_is_read and options.target:
+    if options.target and not options.length:
         message = f"The task was read as asking for {options.target.describe()}; --length states another length."
         run.note("length", Status(message=message))
     if not (sections := await Sections.of(run, options)):
@@ -112,12 +112,12 @@ class Loop:
         if not rounds[-1].is_accepted:
             winner, why = await pick_best(self._run, self._questions, rounds, number, self._scope)
         result = result_of(options, winner, why, ending=ending)
-        if options.checks_claims:
+        if options.cites:
             self._keep("picked", result)
         return result.model_copy(update={"claims": await self._claims("result/claims", winner)})
 
     async def _claims(self, key: str, text: Text) -> tuple[Claim, ...]:
-        if not self._options.checks_claims or text.trial.files:
+        if not self._options.cites or text.trial.files:
             return ()
         from crossfire.formats.refine.claims import Verifier
 
@@ -127,14 +127,16 @@ class Loop:
     async def _round(self, number: int) -> None:
         drafts = await self._drafting.reviewed_drafts(number, self.rounds, self._waiting)
         best = best_draft(drafts)
-        if self._options.lean and best.is_no_answer:
+        if best.is_no_answer:
             self._withdraw_merge(number)
             await self._checkpoint(number)
             return
-        if self._options.lean and self.rounds and best.reviews and best.identity == self.rounds[-1].synthesis.identity:
+        if self.rounds and best.reviews and best.identity == self.rounds[-1].synthesis.identity:
             reviewed = replace(self.rounds[-1].synthesis, open_findings=best.open_findings)
             self.rounds[-1] = replace(self.rounds[-1], synthesis=reviewed)
-        is_accepted = self._options.saves and len(drafts) == 1 and best.is_approved and best.is_faultless(self._options)
+        is_accepted = (
+            self._options.early_stop and len(drafts) == 1 and best.is_approved and best.is_faultless(self._options)
+        )
         self._keep_if_better(best, unmerged=is_accepted)
         if is_accepted:
             await self._checkpoint(number)
@@ -201,7 +203,7 @@ class Loop:
     async def _reason_to_stop(self) -> str:
         """Guidance for a role of the next round is a reason to hold that round, and so is a claim in doubt."""
         options, last = self._options, self.rounds[-1]
-        if self._waiting or not (options.early_stop or options.checks_claims):
+        if self._waiting or not (options.early_stop or options.cites):
             return ""
         if last.is_clean(options):
             doubts = [each for each in await self._claims(f"r{self.number}/claims", last.synthesis) if each.is_doubtful]
@@ -210,7 +212,7 @@ class Loop:
             findings = (*last.synthesis.open_findings, *map(as_finding, doubts))
             self.rounds[-1] = last = Round(last.drafts, replace(last.synthesis, open_findings=findings))
         is_repeat = len(self.rounds) > 1 and last.result.identity == self.rounds[-2].result.identity
-        return "no_progress" if options.saves and is_repeat and not last.result.setback else ""
+        return "no_progress" if options.early_stop and is_repeat and not last.result.setback else ""
 
     def _keep_if_better(self, draft: Text, *, unmerged: bool = False) -> None:
         """A draft displaces an earlier text on proof, or if its reviews approve it and there is no merge."""
@@ -232,13 +234,13 @@ def _in_place_of_merge(drafts: tuple[Text, ...], problem: str) -> Text:
 
 def _with_account(options: RefineOptions, text: Text, merge: Merge, drafts: tuple[Text, ...]) -> Text:
     """A merge that is one of the drafts word for word has mended nothing of that draft, whatever it says."""
-    twin = next((draft for draft in drafts if options.lean and draft.identity == text.identity), Text("", 0))
+    twin = next((draft for draft in drafts if draft.identity == text.identity), Text("", 0))
     still_open = tuple(
         entry.finding
         for entry in numbered_findings(drafts)
         if entry.number not in merge.rejected and (entry.number not in merge.resolved or entry.index == twin.index)
     )
-    notes = "\n\n".join(dict.fromkeys(filter(None, [merge.notes * options.lean, text.notes, twin.notes])))
+    notes = "\n\n".join(dict.fromkeys(filter(None, [merge.notes, text.notes, twin.notes])))
     return replace(text, open_findings=still_open, notes=notes, setback=twin.setback)
 
 
@@ -267,7 +269,7 @@ def _is_in_shortest_run(options: RefineOptions, place: Place) -> bool:
     is_first = place.round == 0 or (place.round - 1) % options.num_rounds == 0
     if not options.early_stop or place.phase == "verification":
         return True
-    if options.saves and options.num_generators == 1 and options.num_reviewers_per_candidate:
+    if options.early_stop and options.num_generators == 1 and options.num_reviewers_per_candidate:
         return is_first and place.phase not in ("synthesis", "judging")
     return is_first or place.phase == "judging" or not options.num_reviewers_per_candidate
 

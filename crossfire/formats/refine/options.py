@@ -14,7 +14,6 @@ from crossfire.checks.length import (
     asks_for_other_length,
     ordered_length,
     parse_length,
-    stated_length,
 )
 from crossfire.domain.errors import BadFlag
 from crossfire.domain.format import FormatOptions, Inputs, Sequel
@@ -55,26 +54,13 @@ class RefineOptions(FormatOptions):
     starting_text: str = ""  # the result that is being revised
     starting_patch: str = ""  # what it makes of the workspace; with no `starting_text`, the workspace holds it already
     feedback: tuple[str, ...] = ()
-    # Runs of revision 1 have none of these, and go on by the rules that they began with.
-    lean: bool = False  # revisions may be edits, code guards them, and `early_stop` saves what it can
-    length: Target | None = None
-    length_is_read: bool = False  # from the user's words, and not from --length
-
-    def made_lean(self, length: Target | None = None) -> "RefineOptions":
-        """By today's rules. Without `length`, the one that the user last asked for in words counts."""
-        read = ordered_length(next(filter(asks_for_other_length, reversed(self.feedback)), self.instruction))
-        changes = {"lean": True, "length": length or read, "length_is_read": not length}
-        return RefineOptions.model_validate(dict(self) | changes)
-
-    @property
-    def saves(self) -> bool:
-        return self.lean and self.early_stop
+    length: Target | None = None  # as --length gave it
 
     @property
     def original(self) -> str:
         """The user's own text, where a reply can be edits to it."""
         is_one_text = self.mode == "edit" and len(self.subject) == 1 and not self.has_files
-        return self.subject[0].text if self.lean and is_one_text else ""
+        return self.subject[0].text if is_one_text else ""
 
     def lost_in(self, text: str) -> tuple[str, ...]:
         """What a text has lost of the user's own, which in `edit` mode may also stand in the task."""
@@ -93,7 +79,7 @@ class RefineOptions(FormatOptions):
             "generator": True,
             "reviewer": self.num_reviewers_per_candidate > 0,
             "synthesizer": True,
-            "judge": self.final_pick or (self.checks_claims and self.num_reviewers_per_candidate > 0),
+            "judge": self.final_pick or (self.cites and self.num_reviewers_per_candidate > 0),
         }
         return [role for role, needed in wanted.items() if needed]
 
@@ -139,10 +125,6 @@ class RefineOptions(FormatOptions):
         return self.mode in ("research", "check")
 
     @property
-    def checks_claims(self) -> bool:
-        return self.lean and self.cites
-
-    @property
     def needs_sources(self) -> bool:
         return self.mode == "research"
 
@@ -153,8 +135,8 @@ class RefineOptions(FormatOptions):
     @cached_property
     def target(self) -> Target | None:
         """The length that the user last asked for."""
-        stated = [self.length] if self.lean else map(stated_length, [*reversed(self.feedback), self.instruction])
-        return None if self.has_files else next(filter(None, stated), None)
+        words = next(filter(asks_for_other_length, reversed(self.feedback)), self.instruction)
+        return None if self.has_files else self.length or ordered_length(words)
 
     @cached_property
     def least_tokens(self) -> int:
@@ -179,7 +161,7 @@ class RefineOptions(FormatOptions):
 def from_request(request: RefineRequest, config: Mapping[str, Any], inputs: Inputs) -> RefineOptions:
     read = {"instruction": inputs.task, "subject": inputs.subject, "length": None}
     options = RefineOptions.model_validate(RefineOptions.copied_from(request) | read)
-    return options.made_lean(_given_length(request, options))
+    return options.model_copy(update={"length": _given_length(request, options)})
 
 
 def from_revision(request: RevisionRequest, earlier: RunState, starting_text: str) -> RefineOptions:
@@ -193,15 +175,15 @@ def from_revision(request: RevisionRequest, earlier: RunState, starting_text: st
         "length": None,
     }
     options = RefineOptions.model_validate(old.model_dump() | RefineOptions.copied_from(request) | changes)
-    kept = None if old.length_is_read or asks_for_other_length(request.feedback) else old.length
-    return options.made_lean(_given_length(request, options) or kept)
+    kept = None if asks_for_other_length(request.feedback) else old.length
+    return options.model_copy(update={"length": _given_length(request, options) or kept})
 
 
 def from_sequel(request: RevisionRequest, earlier: RunState, sequel: Sequel) -> RefineOptions:
     task = {"mode": sequel.mode, "instruction": f"{sequel.task}\n\n{request.feedback}", "feedback": (), "length": None}
     given = RefineOptions.copied_from(request) | task | {"enrich": False, "sources": earlier.found_addresses}
     options = RefineOptions.model_validate(given)
-    return options.made_lean(_given_length(request, options))
+    return options.model_copy(update={"length": _given_length(request, options)})
 
 
 def _given_length(request: RefineRequest | RevisionRequest, options: RefineOptions) -> Target | None:

@@ -63,7 +63,7 @@ class Questions:
         options, shown = self.options, [previous] if previous else []
         findings, base = (
             listing(numbered_findings(shown)),
-            (previous.body if previous else options.original) * options.lean,
+            previous.body if previous else options.original,
         )
         prompt = self._prompt(
             "generator",
@@ -80,7 +80,7 @@ class Questions:
         return Question(
             prompt,
             str,
-            partial(artefact_in, may_block=self._may_block),
+            partial(artefact_in, may_block=options.early_stop),
             partial(sample_draft, base=base),
             self._likely_tokens(form, base),
             tuple(text.body for text in shown),
@@ -105,7 +105,7 @@ class Questions:
             sample_review,
             REVIEW_TOKENS,
             inputs=(draft.body,),
-            schema=REVIEW_SCHEMA if self.options.lean and not is_small else PLAIN_REVIEW_SCHEMA,  # as it is told
+            schema=PLAIN_REVIEW_SCHEMA if is_small else REVIEW_SCHEMA,  # as it is told
             salvage=lambda text: Review(verdict="unknown", prose=text.strip()),
             may_search=True,
         )
@@ -122,8 +122,8 @@ class Questions:
         return Question(
             self._prompt("synthesizer", drafts, form=form, growth=growth, **values),
             Merge,
-            partial(merge_in, drafts=bodies, may_block=self._may_block),
-            partial(sample_merge, base=bodies[0] if options.lean else ""),
+            partial(merge_in, drafts=bodies, may_block=options.early_stop),
+            partial(sample_merge, base=bodies[0]),
             self._likely_tokens(form, bodies[0]) + DECISION_TOKENS,
             inputs=bodies,
             may_look=True,
@@ -154,11 +154,6 @@ class Questions:
     @property
     def _room_per_draft(self) -> int:
         return 2 * (self.options.likely_tokens + REVIEW_TOKENS * self.options.num_reviewers_per_candidate)
-
-    @property
-    def _may_block(self) -> bool | None:
-        """None for a run whose rules know no such reply."""
-        return self.options.saves if self.options.lean else None
 
     def _likely_tokens(self, form: Form, base: str) -> int:
         whole = self.options.likely_tokens
@@ -201,7 +196,7 @@ class Questions:
             "role": role,
             "form": form,
             "section": self.section,
-            "may_block": options.saves and not self.section,  # what a section lacks may stand in another
+            "may_block": options.early_stop and not self.section,  # what a section lacks may stand in another
             "shows_changes": form != "whole" and any(self._as_changes(text) is not None for text in texts),
             **dict.fromkeys(("failed", "set_aside", "unproven", "attempts", "changes", "several", "is_long")),
         }
@@ -219,7 +214,7 @@ class Questions:
             min_reply=options.least_tokens if form == "whole" else 0,
             full_reply=options.least_tokens if form == "either" else 0,
             spare_room=missing * (form in (None, "whole")),
-            additions="refine/additions" if options.lean else None,
+            additions="refine/additions",
         )
 
     def _as_changes(self, text: Text) -> str | None:
@@ -233,7 +228,7 @@ class Questions:
 
     def _latest_changes(self, draft: Text) -> Part | None:
         is_shown_already = draft.came_from == self.options.original and self._as_changes(draft) is not None
-        if not (self.options.lean and draft.came_from) or self.options.has_files or is_shown_already:
+        if not draft.came_from or self.options.has_files or is_shown_already:
             return None
         changes = _changes(draft.came_from, draft.body)
         return Part("changes", changes, Cut.REVIEW) if changes else None

@@ -14,11 +14,11 @@ _SIMULATED = re.compile(r"\ASimulated \w+ \S+ No model was called\.\s*")
 _ECHO = re.compile(r'^<(?:reviews|draft)(?:-\d+)? index="\d+">$', re.MULTILINE)
 
 
-def artefact_in(reply: str, may_block: bool | None = None) -> str:
+def artefact_in(reply: str, may_block: bool = False) -> str:
     return _usable(read_draft(reply), may_block)
 
 
-def merge_in(reply: str, drafts: tuple[str, ...], may_block: bool | None = None) -> Merge:
+def merge_in(reply: str, drafts: tuple[str, ...], may_block: bool = False) -> Merge:
     merge = read_merge(reply)
     _usable(merge.text, may_block)
     # Small models sometimes go on with the prompt in place of answering it.
@@ -35,10 +35,10 @@ def review_in(reply: str, threshold: int, draft: str) -> Review:
         raise
 
 
-def _usable(text: str, may_block: bool | None) -> str:
+def _usable(text: str, may_block: bool) -> str:
     if not text.strip():
         raise Unreadable("it held no text for the user")
-    reason, rest = ("", text) if may_block is None else read_blocked(text)
+    reason, rest = read_blocked(text)
     if reason and not may_block and not rest.strip():
         raise Refused(reason)
     if not reason:  # a reason for being blocked often reads like a refusal

@@ -64,7 +64,7 @@ class Sections:
         """The next section as the whole of a task, with its share of any length that was asked for."""
         options, (start, end) = self._options, self._spans[len(self._results)]
         subject = options.subject[0].model_copy(update={"text": self._text[start:end].strip()})
-        if length := options.length:
+        if length := options.target:
             share = (end - start) / len(self._text)
             count, upper = max(1, round(length.count * share)), round(length.upper * share)
             bound = "about" if length.bound == "exactly" else length.bound

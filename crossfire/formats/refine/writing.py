@@ -166,7 +166,7 @@ class Writer(Generic[T]):
 
     def _form_for(self, address: str) -> Form:
         seat = next((seat for seat in self.pool if seat.address == address), self.pool[0])
-        if not (self.options.lean and self.in_view) or self.options.has_files or seat.is_small:
+        if not self.in_view or self.options.has_files or seat.is_small:
             return "whole"
         size = max(cautious_count(text.body) for text in self.in_view)
         return "either" if size <= min(seat.output_ceiling or seat.window, seat.window // 3) else "edits"
@@ -177,7 +177,7 @@ class Writer(Generic[T]):
             return work.model_copy(update={"text": None}) if work.text == reply else work
 
         run, reply, trial = self.run, self.body_of(answer.value), Trial()
-        work = await run.step(f"{place.key}/work", Work, read) if self.options.lean else Work()
+        work = await run.step(f"{place.key}/work", Work, read)
         body = reply if work.text is None else work.text
         if self.options.has_files and not work.blocked:
             trial = await run.try_out(f"{place.key}/trial", body, answer.shown_whole)
@@ -185,7 +185,7 @@ class Writer(Generic[T]):
             has_none = not (trial.files or trial.unapplied or trial.rejected) and (
                 self.options.workspace or "```" not in body
             )
-            if self.options.lean and had_files and has_none:
+            if had_files and has_none:
                 work = work.model_copy(update={"problem": NO_FILES})
         return Written(answer, work, body, trial, self.in_view[work.base].body if self.in_view else "")
 
@@ -242,11 +242,11 @@ async def examined(run: Run, options: RefineOptions, key: str, text: Text) -> Te
         run.note(f"{key}/checked", events.CheckFinished(round=text.round, index=text.index, trial=trial))
     if not options.cites:
         return text
-    faults = numbering_faults(text.body, paged=options.lean)
+    faults = numbering_faults(text.body)
     if text.sources:  # with none, every address would be a fault, and models would learn to leave them out
         unknown = unknown_addresses(text.body, text.sources)
         faults += [f"{address} is in no search result, citation or context of this run." for address in unknown]
-    if options.checks_claims and not text.trial.files:
+    if not text.trial.files:
         from crossfire.formats.refine.claims import code_faults
 
         faults += await code_faults(run, options, key, text.body)
