@@ -14,6 +14,12 @@ class Guidance(Record):
     text: str
     urgent: bool = False
 
+    def after(self, earlier: "Guidance | None") -> "Guidance":
+        """Notes to one role add up, in the order in which they were sent. If one is urgent, so is the whole."""
+        if earlier is None:
+            return self
+        return Guidance(text=f"{earlier.text}\n\n{self.text}", urgent=earlier.urgent or self.urgent)
+
 
 class Command(Record):
     verb: Literal["stop", "pause", "resume", "extend", "inject", "interrupt", "approve", "deny"]
@@ -54,6 +60,13 @@ def parse_command(line: str, targets: Mapping[str, tuple[str, ...]]) -> Command:
         case "approve" | "deny" as verb:
             return _answer(verb, rest.lower().split(), line)
     raise UsageError(f"{line[:60]!r} is not a command. Use {USAGE}.")
+
+
+def add_guidance(waiting: dict[str, Guidance], command: Command) -> None:
+    """Adds the command's guidance, if it has any, to what waits for each of its roles."""
+    if command.guidance:
+        for role in command.roles:
+            waiting[role] = command.guidance.after(waiting.get(role))
 
 
 def aimed(command: Command, waiting: Sequence[int]) -> Command:

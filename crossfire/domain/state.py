@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from crossfire.domain import events
 from crossfire.domain.calls import Completion
-from crossfire.domain.commands import Guidance, Steering
+from crossfire.domain.commands import Guidance, Steering, add_guidance
 from crossfire.domain.errors import Stop, UsageError
 from crossfire.domain.events import Event
 from crossfire.domain.evidence import query_key
@@ -61,7 +61,7 @@ class RunState:
         self.events: list[Event] = [started]
         self.extra_rounds = 0
         self.paused = False
-        self.guidance_waiting: dict[str, Guidance] = {}  # by role; a later one replaces an earlier
+        self.guidance_waiting: dict[str, Guidance] = {}  # by role
         self.guidance_given: dict[str, Guidance] = {}  # by occasion
         self.approvals_asked: dict[int, events.ApprovalRequested] = {}
         self.approvals_given: dict[int, bool] = {}
@@ -253,10 +253,9 @@ class RunState:
             case events.CommandReceived(command=command):
                 self.extra_rounds += command.rounds
                 self.paused = {"pause": True, "resume": False}.get(command.verb, self.paused)
-                if command.guidance:
-                    self.guidance_waiting |= dict.fromkeys(command.roles, command.guidance)
+                add_guidance(self.guidance_waiting, command)
             case events.GuidanceGiven():
-                self.guidance_given[event.occasion] = event.guidance
+                self.guidance_given[event.occasion] = event.guidance.after(self.guidance_given.get(event.occasion))
                 self.guidance_waiting.pop(event.role, None)
             case events.ApprovalRequested():
                 self.approvals_asked[event.number] = event

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from crossfire.domain.commands import Command
+from crossfire.domain.commands import Command, add_guidance
 from crossfire.domain.money import Cost, dollars
 from crossfire.domain.state import RunState
 from crossfire.text.phrases import counted, one_line
@@ -117,8 +117,10 @@ class RunStatus:
 
     @property
     def _guidance(self) -> dict[str, str]:
-        sent = {role: each.guidance for each in self.unread for role in each.roles if each.guidance}
-        return {role: guidance.text for role, guidance in {**self.state.guidance_waiting, **sent}.items()}
+        waiting = dict(self.state.guidance_waiting)
+        for command in self.unread:
+            add_guidance(waiting, command)
+        return {role: guidance.text for role, guidance in waiting.items()}
 
     @property
     def _cap_left(self) -> float | None:

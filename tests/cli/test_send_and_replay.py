@@ -24,8 +24,11 @@ def test_a_stopped_run_takes_guidance_when_resumed_and_replays_across_the_gap(cr
     assert crossfire.run("--no-final-pick", rounds=2).code == 3
     assert "not live" in crossfire("send", "run", "pause").err
     assert crossfire("send", "run", "inject", "synthesizer", "End on a joke.").code == 0
+    assert crossfire("send", "run", "inject", "synthesizer", "A short one.").code == 0
+    both = "End on a joke.\n\nA short one."
+    assert crossfire("status", "run", "--json").json["guidance_waiting"] == {"synthesizer": both}
     result = crossfire.resume().out
-    assert "End on a joke." in server.calls_by("synthesizer")[-1].prompt
+    assert both in server.calls_by("synthesizer")[-1].prompt
 
     requests = len(server.requests)
     whole, late = (crossfire("replay", "run", "--speed", 1000, *more) for more in ((), ("--from-round", 2)))

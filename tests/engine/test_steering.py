@@ -21,13 +21,24 @@ def during(stage, key, *lines, then=None):
     stage.script = script
 
 
-def test_guidance_reaches_every_seat_of_the_role_once_and_the_latest_wins(stage):
+def test_guidance_reaches_every_seat_of_the_role_once_and_adds_up(stage):
     during(stage, "r1/merge", "inject generator Mention gulls.", "/inject! generator Mention {{ herons }}.")
     stage.refine("2x1x3")
     guided = [call for call in stage.sent if "Mention" in call.text]
     assert [call.key for call in guided] == ["r2/drafts/0/write", "r2/drafts/1/write"]
-    assert "gulls" not in guided[0].text
-    assert all(words in guided[0].request.turn for words in ("{{ herons }}", "comes before everything else"))
+    for call in guided:
+        assert "Mention gulls.\n\nMention {{ herons }}." in call.request.turn
+        assert "comes before everything else" in call.request.turn
+
+
+def test_guidance_adds_up_across_a_resume_and_stays_urgent(stage):
+    during(stage, "r1/drafts/0/write", "inject! reviewer Be harsh.", then=Fault(Trouble.NO_CREDIT, "empty"))
+    stage.refine()
+    stage.script = lambda request: stage.tell("inject reviewer Be brief.") if request.role == "generator" else None
+    stage.resume()
+    [call] = stage.calls("reviewer")
+    assert "Be harsh.\n\nBe brief." in call.text
+    assert "comes before everything else" in call.text
 
 
 def test_extensions_and_guidance_survive_a_resume(stage):
@@ -72,7 +83,7 @@ def test_guidance_given_in_a_pause_reaches_a_call_that_was_already_waiting(stage
     dear = seat("dear/m", price=Price(prompt=0.0, completion=5e-4))  # a call may cost $1
     stage.refine("3x0x1", {"generator": (dear,)}, limits)
     _, second, third = stage.calls("generator")
-    assert ("Gulls1." in second.text, "Gulls2." in third.text) == (True, True)
+    assert ("Gulls1." in second.text, "Gulls1.\n\nGulls2." in third.text) == (True, True)
 
 
 def test_a_stop_keeps_the_running_call_and_is_not_replayed(stage):
