@@ -42,6 +42,7 @@ class Block:
     path: str | None = None  # as the model wrote it
     action: Action = "write"
     closed: bool = True  # and at a fence that is surely its own
+    runs_to_the_end: bool = False  # the reply ends inside it
     is_new: bool = False  # its author says that there is no such file yet
     heading: str = ""  # what stands in place of `path=`: a name after the language, or the line above the fence
     after: str = ""  # the text up to the next block
@@ -62,6 +63,15 @@ def read_blocks(reply: str) -> list[Block]:
     return split_reply(reply)[1]
 
 
+def ends_inside_block(reply: str) -> bool:
+    """Whether the reply was cut off in a block. A stray fence with nothing after it opens none."""
+    blocks = read_blocks(reply)
+    if not blocks or not blocks[-1].runs_to_the_end:
+        return False
+    last = blocks[-1]
+    return bool(last.body.strip() or last.language or last.path)
+
+
 def split_reply(reply: str) -> tuple[str, list[Block]]:
     """The text before the first block, and the blocks."""
     lines = unix_lines(reply).encode(errors="replace").decode().split("\n")
@@ -72,7 +82,8 @@ def split_reply(reply: str) -> tuple[str, list[Block]]:
             block = _announced(opener[3].strip(), next(filter(str.strip, reversed(loose[-1])), ""))
             end, closed, is_sure = _end_of(lines, at + 1, opener, block)
             inside = _outdented(lines[at + 1 : end], opener[1])
-            blocks.append(replace(block, body="".join(f"{line}\n" for line in inside), closed=closed and is_sure))
+            body = "".join(f"{line}\n" for line in inside)
+            blocks.append(replace(block, body=body, closed=closed and is_sure, runs_to_the_end=end == len(lines)))
             loose.append([])
             at = end if closed else end - 1
         else:
