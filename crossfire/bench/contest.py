@@ -21,7 +21,7 @@ from crossfire.formats.refine.picking import JUDGES
 from crossfire.formats.refine.request import subject_files
 from crossfire.service.caller import Caller
 from crossfire.service.inputs import Job
-from crossfire.service.workspace import CANNOT_START, take_inventory
+from crossfire.service.workspace import CANNOT_START, take_snapshot
 from crossfire.views.words import last_lines
 from crossfire.workspace import Workbench
 from crossfire.workspace.check import Checker
@@ -178,7 +178,7 @@ class HiddenCheck:
         return await self._workbench(run_dir).check_once(result.reply or result.text)
 
     def _freeze(self, folder: Path, caller: Caller) -> None:
-        if snapshot := take_inventory(self._task.workspace_spec, (), caller).snapshot:
+        if snapshot := take_snapshot(self._task.workspace_spec, caller):
             snapshot.freeze(folder)
 
     def _workbench(self, folder: Path) -> Workbench:

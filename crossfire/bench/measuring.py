@@ -12,12 +12,13 @@ from crossfire.bench.folder import BenchFolder
 from crossfire.bench.report import RIVALS, Report
 from crossfire.bench.runs import Runs
 from crossfire.bench.scores import ARMS, BASELINES, LABELS, TaskScore
+from crossfire.config.choosing import Overrides
 from crossfire.config.settings import carried_cap
 from crossfire.domain.errors import Halt, Stop
 from crossfire.domain.money import Estimate
 from crossfire.domain.results import Result
 from crossfire.service.caller import Caller
-from crossfire.service.inputs import Job, RunSettings
+from crossfire.service.inputs import Job
 from crossfire.service.service import Service
 
 
@@ -32,14 +33,14 @@ async def measure(
     service: Service,
     contests: Sequence[Contest],
     folder: BenchFolder,
-    settings: RunSettings,
+    overrides: Overrides,
     caller: Caller,
     progress: Callable[[str], None],
 ) -> Measured:
     """Raises UsageError."""
     folder.claim([contest.task for contest in contests])
-    cap = carried_cap(settings.overrides.max_cost, folder.plan.max_cost)
-    capped = replace(settings, overrides=replace(settings.overrides, max_cost=cap))
+    cap = carried_cap(overrides.max_cost, folder.plan.max_cost)
+    capped = replace(overrides, max_cost=cap)
     runs, scores = Runs(service, folder.path, capped, caller), [folder.score(contest.task) for contest in contests]
 
     def report() -> Report | None:
@@ -71,15 +72,16 @@ async def measure(
 
 
 async def estimate(
-    service: Service, contests: Sequence[Contest], settings: RunSettings, caller: Caller
+    service: Service, contests: Sequence[Contest], overrides: Overrides, caller: Caller
 ) -> dict[str, Estimate]:
     """By arm. Best of N is put at the loop's cost, which is what it may spend. Raises UsageError."""
     parts: dict[str, list[Estimate]] = {LABELS[arm]: [] for arm in ARMS}
-    uncapped = replace(settings, overrides=replace(settings.overrides, max_cost=None))
+    uncapped = replace(overrides, max_cost=None)
 
     async def rehearse(job: Job) -> Estimate:
         with tempfile.TemporaryDirectory(prefix="crossfire-bench-") as scratch:
-            played = await Runs(service, Path(scratch), uncapped, caller).play(Path(scratch, "run"), job)
+            runs = Runs(service, Path(scratch), uncapped, caller)
+            played = await runs.play(Path(scratch, "run"), replace(job, dry_run=True))
         assert played.state.estimate
         return played.state.estimate
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from crossfire.bench.scores import Effort
+from crossfire.config.choosing import Overrides
 from crossfire.domain.errors import CapTooSmall, Halt, Stop
 from crossfire.domain.events import Event
 from crossfire.domain.files import JOURNAL
@@ -13,7 +14,7 @@ from crossfire.domain.money import ROUNDING, dollars
 from crossfire.domain.state import RunState
 from crossfire.request import ResumeRequest
 from crossfire.service.caller import Caller
-from crossfire.service.inputs import Job, RunSettings
+from crossfire.service.inputs import Job
 from crossfire.service.service import RunId, Service
 from crossfire.store.journal import read_journal
 
@@ -46,9 +47,9 @@ class Played:
 
 
 class Runs:
-    def __init__(self, service: Service, folder: Path, settings: RunSettings, caller: Caller) -> None:
-        self._service, self._settings, self._caller = service, settings, caller
-        self._cap = None if settings.dry_run else settings.overrides.max_cost
+    def __init__(self, service: Service, folder: Path, overrides: Overrides, caller: Caller) -> None:
+        self._service, self._overrides, self._caller = service, overrides, caller
+        self._cap = overrides.max_cost
         self._committed = {path: _read(path).state.committed for path in folder.glob("tasks/*/*") if _began(path)}
 
     async def play(self, folder: Path, job: Job) -> Played:
@@ -72,9 +73,9 @@ class Runs:
         if _began(folder):
             return await self._service.resume(ResumeRequest(folder, max_cost=left), self._caller)
         shutil.rmtree(folder, ignore_errors=True)  # what a kill before the journal's first line has left
-        settings = replace(self._settings, overrides=replace(self._settings.overrides, max_cost=left), run_dir=folder)
+        job = replace(job, overrides=replace(self._overrides, max_cost=left), run_dir=folder)
         try:
-            return await self._service.start_job(job, settings, self._caller)
+            return await self._service.start_job(job, self._caller)
         except CapTooSmall:
             if others and self._cap is not None:
                 raise self._at_the_cap() from None

@@ -27,10 +27,9 @@ from crossfire.domain.money import Estimate, dollars
 from crossfire.domain.spec import Document
 from crossfire.formats.refine.request import LoopModels, keeps_markup
 from crossfire.request import fields_of
-from crossfire.service.caller import Audience, Caller
-from crossfire.service.inputs import RunSettings
+from crossfire.service.caller import Audience, Caller, RunHandle
+from crossfire.service.inputs import overrides_of
 from crossfire.service.service import Service
-from crossfire.service.session import Session
 from crossfire.text.phrases import counted
 from crossfire.views.tables import columns, width_of
 from crossfire.views.words import harmless
@@ -53,7 +52,7 @@ def run_bench(request: BenchRequest, *, as_json: bool) -> int:
 async def _run(request: BenchRequest, *, as_json: bool) -> int:
     if request.bench_dir is not None and not str(request.bench_dir).strip():
         raise UsageError("--bench-dir is empty.")
-    path, caller, settings = Path(request.tasks).expanduser(), _caller(), RunSettings.of(request)
+    path, caller, overrides = Path(request.tasks).expanduser(), _caller(), overrides_of(request)
 
     def read(task: BenchTask, names: Sequence[str]) -> list[Document]:
         return read_documents(names, warn=caller.warn, say=caller.say, keep_html=keeps_markup(task.mode))
@@ -61,14 +60,14 @@ async def _run(request: BenchRequest, *, as_json: bool) -> int:
     shape = {name: getattr(request, name) for name in SHAPE}
     contests = await caller.blocking(lambda: [Contest(task, shape, read) for task in read_tasks(path, caller.warn)])
     async with Service() as service:
-        if settings.dry_run:
-            _print_estimate(await estimate(service, contests, settings, caller), len(contests), request, as_json)
+        if request.dry_run:
+            _print_estimate(await estimate(service, contests, overrides, caller), len(contests), request, as_json)
             return 0
         place = Path(request.bench_dir or runs_dir() / f"bench-{path.stem}").expanduser()
         frozen = shape | {name: getattr(request, name) for name in SEATING}
-        frozen["config"] = settings.config and settings.config.resolve()
+        frozen["config"] = overrides.config and overrides.config.resolve()
         with BenchFolder.open(place, frozen, request.max_cost) as folder:
-            measured = await measure(service, contests, folder, settings, caller, _say)
+            measured = await measure(service, contests, folder, overrides, caller, _say)
     return _conclude(measured, place, as_json=as_json)
 
 
@@ -78,7 +77,7 @@ def _say(line: str) -> None:
 
 def _caller() -> Caller:
     @asynccontextmanager
-    async def attend(session: Session) -> AsyncIterator[Audience]:
+    async def attend(session: RunHandle) -> AsyncIterator[Audience]:
         """A signal ends the bench too, even if the run's last call ends within the grace."""
         stopper = Stopper(session, lambda message: None)
         with catch_signals(stopper.on_signal):

@@ -19,9 +19,8 @@ from crossfire.domain.events import Event
 from crossfire.domain.ports import View
 from crossfire.domain.state import RunState
 from crossfire.request import SessionOptions
-from crossfire.service.caller import Audience
+from crossfire.service.caller import Audience, RunHandle
 from crossfire.service.service import Service
-from crossfire.service.session import Session
 from crossfire.views.words import harmless
 
 TERMINATION_GRACE = 5.0  # service managers commonly follow SIGTERM with SIGKILL after ten seconds
@@ -66,11 +65,13 @@ class Driver:
         return outcome
 
     @asynccontextmanager
-    async def _attend(self, session: Session) -> AsyncIterator[Audience]:
+    async def _attend(self, session: RunHandle) -> AsyncIterator[Audience]:
         stopper, self._state = Stopper(session, self._caller.say), session.state
         catch_signals(stopper.on_signal)  # for good: the result is still to be printed when the run is over
         screen = None
-        if session.work and wants_screen(self._headless, session.state, is_scripted=self._verbose or self._as_json):
+        if not session.state.is_finished and wants_screen(
+            self._headless, session.state, is_scripted=self._verbose or self._as_json
+        ):
             from crossfire.views.screen.controls import LiveControls
 
             controls = LiveControls(session.command, stopper.on_signal)
@@ -102,7 +103,7 @@ class _UntilTheEnd:
 class Stopper:
     """The first request gives the calls under way some time to finish, and the second none."""
 
-    session: Session
+    session: RunHandle
     say: Callable[[str], None]
     was_asked: bool = False
 

@@ -16,7 +16,7 @@ from crossfire.domain.agents import Agent, Preset
 from crossfire.domain.errors import UsageError
 from crossfire.domain.seats import RoleSpec, Seat
 from crossfire.formats.debate.request import ROLES, DebateRequest
-from crossfire.service.inputs import RunSettings
+from crossfire.service.inputs import overrides_of
 from crossfire.text.phrases import printable
 
 
@@ -40,8 +40,8 @@ def _inspect(request: DebateRequest, only: str | None) -> list[Inspected]:
     if only not in (None, *roles):
         raise UsageError("--role judge needs a judge. Leave out --no-judge.")
     role_specs = [RoleSpec(role=role, kind=f"debate.{role}") for role in roles]
-    given = RunSettings.of(request)
-    overrides, settings = given.overrides, load_settings(given.config, consent=consent_prompt())
+    overrides = overrides_of(request)
+    settings = load_settings(overrides.config, consent=consent_prompt())
     catalogue, warnings = load_catalogue(settings), settings.warnings
     try:
         setup = build_setup(settings, catalogue, overrides, roles=role_specs, mode=None, warn=warnings.append)

@@ -19,6 +19,9 @@ Models = dict[ModelId, str]  # each with the id as it was written
 
 @dataclass(frozen=True)
 class Overrides:
+    """The flags that choose the config, and those that are laid over it."""
+
+    config: Path | None = None
     model: str | None = None
     role_models: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     local: bool = False
@@ -26,6 +29,7 @@ class Overrides:
     max_context_tokens: int | None = None
     private: bool = False
     search: bool | None = None
+    hedge: bool = False
     presets: Presets = field(default_factory=Presets)
     program_models: Mapping[str, str] = field(default_factory=dict)  # by program
     # The pools that `role_models` repeats from an earlier run. Their programs need be in no config.

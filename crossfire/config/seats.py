@@ -55,6 +55,7 @@ def build_setup(
         limits=limits,
         private=overrides.private or settings.private,
         search=bool(search),
+        hedge=overrides.hedge,
         prompt_dirs=settings.prompt_dirs,
     )
 

@@ -4,20 +4,30 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
+from crossfire.config.settings import Settings
 from crossfire.domain import events
 from crossfire.domain.ports import Consult, View
-
-if TYPE_CHECKING:
-    from crossfire.config.settings import Settings
-    from crossfire.service.session import Session
+from crossfire.domain.state import RunState
+from crossfire.store.folder import RunFolder
 
 T = TypeVar("T")
 
 
 class Blocking(Protocol):
     def __call__(self, work: Callable[[], T], /) -> Awaitable[T]: ...
+
+
+class RunHandle(Protocol):
+    """What a caller is given of a run that is about to play."""
+
+    folder: RunFolder
+    state: RunState
+
+    def command(self, line: str) -> None: ...
+
+    def interrupt(self, grace: float = ...) -> None: ...
 
 
 class Audience(NamedTuple):
@@ -56,8 +66,8 @@ class Caller:
 
     tell: Callable[[events.Event], None] = lambda event: None
     consent: Callable[[str], bool] | None = None  # only where there is a terminal
-    attend: Callable[["Session"], AbstractAsyncContextManager[Audience]] = lambda session: nullcontext(Audience())
-    complete_config: Callable[["Settings"], Mapping[str, Any]] | None = None  # asks for what the format's table lacks
+    attend: Callable[[RunHandle], AbstractAsyncContextManager[Audience]] = lambda run: nullcontext(Audience())
+    complete_config: Callable[[Settings], Mapping[str, Any]] | None = None  # asks for what the format's table lacks
     blocking: Blocking = on_a_thread  # how files are read, models loaded and questions asked
     is_attended: bool = False  # someone can answer a run's question, though there is no terminal
     has_stdio: bool = False  # whether "-" may stand for a file

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -13,17 +13,18 @@ from crossfire.backends.chat import ChatBackend, endpoint_payload, openrouter_pa
 from crossfire.backends.clients import fetch_models
 from crossfire.backends.router import Router, SimulatedBackend
 from crossfire.config.catalogue import Catalogue, load_catalogue
+from crossfire.config.choosing import Overrides
 from crossfire.config.keys import key_in, openrouter_key
 from crossfire.config.schema import openrouter_base_url, service_url
 from crossfire.config.seats import build_setup, uses_openrouter
-from crossfire.config.settings import Settings, load_own_settings, load_settings
+from crossfire.config.settings import Settings, load_own_settings
 from crossfire.domain.errors import CrossfireError, UsageError
 from crossfire.domain.ports import Backend, Search
 from crossfire.domain.seats import EMBEDDED, OPENROUTER, RoleSpec
 from crossfire.domain.spec import RunSpec, Setup
 from crossfire.service.caller import Caller
-from crossfire.service.inputs import RunSettings
 from crossfire.store.folder import RunFolder
+from crossfire.workspace.frozen import FileStore
 
 if TYPE_CHECKING:
     from crossfire.backends.agents import AgentBackend
@@ -32,38 +33,35 @@ LISTED_FOR = 600  # seconds
 _recent: dict[tuple[str, float], Catalogue | None] = {}
 
 
-@dataclass(frozen=True)
-class Seating:
-    setup: Setup
-    catalogue: Catalogue
-    retired: tuple[str, ...]  # a message for each model that was left out
-
-
 async def fill_seats(
-    settings: RunSettings, caller: Caller, roles: Sequence[str | RoleSpec], mode: str | None
-) -> Seating:
-    config = settings.loaded_config or await caller.blocking(
-        lambda: load_settings(settings.config, consent=caller.consent)
-    )
+    config: Settings,
+    overrides: Overrides,
+    roles: Sequence[str | RoleSpec],
+    mode: str | None,
+    caller: Caller,
+    *,
+    dry_run: bool,
+    is_preview: bool = False,
+) -> tuple[Setup, Catalogue, Sequence[str]]:
+    """Also returns the model list that was used, and a message for each model that it has dropped."""
     _pass_on_warnings(config, caller)
     live = None
-    if not settings.dry_run and uses_openrouter(config, settings.overrides, roles=roles, mode=mode):
+    if not dry_run and uses_openrouter(config, overrides, roles=roles, mode=mode):
         openrouter_key(config.key_variable)  # a missing key is reported before any request
         live = await _live_catalogue(caller)
-    elif settings.is_preview and uses_openrouter(config, settings.overrides, roles=roles, mode=mode):
+    elif is_preview and uses_openrouter(config, overrides, roles=roles, mode=mode):
         with suppress(UsageError):
             openrouter_key(config.key_variable)
             live = await _recent_catalogue(caller)
     catalogue = live or await caller.blocking(lambda: load_catalogue(config))
     _pass_on_warnings(config, caller)
     warnings: list[str] = []
-    setup = build_setup(config, catalogue, settings.overrides, roles=roles, mode=mode, warn=warnings.append)
+    setup = build_setup(config, catalogue, overrides, roles=roles, mode=mode, warn=warnings.append)
     for warning in warnings:
         caller.warn(warning)
     if setup.private and setup.search:
         caller.warn("Searches go to Tavily, which --private does not cover. Add --no-search to keep them back.")
-    setup = setup.model_copy(update={"hedge": settings.hedge})
-    return Seating(setup, catalogue, tuple(warnings) if catalogue.live else ())
+    return setup, catalogue, warnings if catalogue.live else ()
 
 
 async def _live_catalogue(caller: Caller) -> Catalogue | None:
@@ -96,9 +94,9 @@ class Connections:
     agents: "AgentBackend | None" = None  # also behind `backend`
 
 
-async def connect(setup: Setup, settings: RunSettings, caller: Caller) -> Connections:
+async def connect(setup: Setup, load_config: Callable[[], Settings], caller: Caller, *, dry_run: bool) -> Connections:
     """Checks every key and agent program, and then fetches any embedded model. Raises UsageError."""
-    if settings.dry_run:
+    if dry_run:
         return Connections(setup, SimulatedBackend(), None)
     backends: dict[str, Backend] = {}
     for name, endpoint in setup.endpoints.items():
@@ -113,7 +111,7 @@ async def connect(setup: Setup, settings: RunSettings, caller: Caller) -> Connec
     if setup.search and setup.seats:
         key = key_in(tavily.KEY_VARIABLE, "Search needs a Tavily key: set it, or add --no-search.")
         search = tavily.TavilySearch(key, service_url("TAVILY_BASE_URL", tavily.BASE_URL), setup.limits.search_timeout)
-    if agents := await _connect_agents(setup, settings, caller):
+    if agents := await _connect_agents(setup, load_config, caller):
         backends |= {seat.provider: agents for seat in setup.seats if seat.agent}
     if any(seat.is_in_process for seat in setup.seats):
         backends[EMBEDDED], setup = await caller.blocking(partial(_load_embedded, setup, caller))
@@ -121,7 +119,7 @@ async def connect(setup: Setup, settings: RunSettings, caller: Caller) -> Connec
 
 
 def _load_embedded(setup: Setup, caller: Caller) -> tuple[Backend, Setup]:
-    from crossfire.backends.embedded import EmbeddedBackend
+    from crossfire.backends.embedded import EmbeddedBackend  # optional
 
     backend = EmbeddedBackend(caller.say)
     fitted = iter(backend.prepare([seat for pool in setup.roster.values() for seat in pool if seat.is_in_process]))
@@ -132,14 +130,14 @@ def _load_embedded(setup: Setup, caller: Caller) -> tuple[Backend, Setup]:
     return backend, setup.model_copy(update={"roster": roster})
 
 
-async def _connect_agents(setup: Setup, settings: RunSettings, caller: Caller) -> "AgentBackend | None":
+async def _connect_agents(setup: Setup, load_config: Callable[[], Settings], caller: Caller) -> "AgentBackend | None":
     """Raises UsageError if a program is missing or not logged in."""
     seats = [seat for seat in setup.seats if seat.agent]
     if not seats:
         return None
-    from crossfire.backends.agents import AgentBackend
+    from crossfire.backends.agents import AgentBackend  # optional
 
-    backend = AgentBackend(_key_variables(setup, settings))
+    backend = AgentBackend(_key_variables(setup, load_config))
     for seat in seats:
         await backend.check(seat)
     limits = {"the cap": setup.limits.max_cost is not None, "--private": setup.private}
@@ -152,16 +150,14 @@ async def _connect_agents(setup: Setup, settings: RunSettings, caller: Caller) -
 def share_workspace(agents: "AgentBackend | None", folder: RunFolder, spec: RunSpec) -> None:
     """Programs get copies of the frozen workspace, never the user's folder."""
     if agents and spec.workspace and spec.workspace.root:
-        from crossfire.workspace.frozen import FileStore
-
         store = FileStore(folder.path)
         agents.write_workspace = lambda copy: store.fill(copy, store.manifest(), {})
 
 
-def _key_variables(setup: Setup, settings: RunSettings) -> set[str]:
+def _key_variables(setup: Setup, load_config: Callable[[], Settings]) -> set[str]:
     """Those of every configured endpoint, whether or not this run uses it."""
     names = {endpoint.api_key_env for endpoint in setup.endpoints.values()}
-    for load in (load_own_settings, lambda: settings.loaded_config or load_settings(settings.config)):
+    for load in (load_own_settings, load_config):
         with suppress(UsageError):  # a resume needs no config, so a broken one does not stop it
             config = load()
             names |= {config.key_variable, *(endpoint.api_key_env for endpoint in config.endpoints.values())}

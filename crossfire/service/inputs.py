@@ -4,9 +4,9 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from crossfire import registry
 from crossfire.config.choosing import Overrides
@@ -22,70 +22,87 @@ from crossfire.domain.results import WorkspaceSpec
 from crossfire.domain.seats import PROGRAM_VENDORS, RoleSpec
 from crossfire.domain.spec import Document
 from crossfire.domain.state import RunState
-from crossfire.request import ChangeOptions, ModelOptions, NewRunOptions, Preset, RunRequest, fields_of, ways_to_give
+from crossfire.request import (
+    ChangeOptions,
+    File,
+    ModelOptions,
+    NewRunOptions,
+    Preset,
+    RunRequest,
+    fields_of,
+    ways_to_give,
+)
 from crossfire.service.caller import Caller
 from crossfire.service.validation import clean_text
 from crossfire.text.decoding import decode
-
-if TYPE_CHECKING:
-    from crossfire.workspace.snapshot import Overlay
-
-
-@dataclass(frozen=True)
-class RunSettings:
-    """What is decided about a run, whatever its format."""
-
-    overrides: Overrides = field(default_factory=Overrides)
-    config: Path | None = None
-    run_dir: Path | None = None
-    output: Path | None = None
-    dry_run: bool = False
-    timeout: float | None = None
-    hedge: bool = False
-    max_looks: int | None = None
-    is_preview: bool = False  # a dry run that prices a real one, so it asks for today's prices too
-    loaded_config: Settings | None = None  # so that nobody is asked for consent twice
-
-    @classmethod
-    def of(cls, request: ModelOptions) -> "RunSettings":
-        given = vars(request)
-        config, run_dir, output = (_path(name, given.get(name)) for name in ("config", "run_dir", "output"))
-        plain = {name: given[name] for name in ("dry_run", "timeout", "hedge", "max_looks") if name in given}
-        return cls(_overrides(given), config, run_dir, output, **plain)
+from crossfire.workspace.change import from_diff, from_git
+from crossfire.workspace.snapshot import Overlay
 
 
 @dataclass(frozen=True)
 class Job:
-    """The work that a run is to do."""
+    """A request whose files have been read: all that a new run is planned from."""
 
     format: Format[Any]
     options: FormatOptions
     documents: Sequence[Document]
     workspace: WorkspaceSpec | None = None
+    overlay: Overlay = field(default_factory=dict)  # on the workspace's files
     files: Sequence[Path] = ()  # those that were read, which the output may not replace
     earlier: RunState | None = None  # the run that it goes on from
     original: bytes | None = None  # the DOCX that that run edited
-    overlay: "Overlay" = field(default_factory=dict)  # on the workspace's files
+    config: Settings | None = None  # if it has been loaded, so that nobody is asked for consent twice
+    overrides: Overrides = field(default_factory=Overrides)
+    run_dir: Path | None = None
+    output: Path | None = None
+    timeout: float | None = None
+    max_looks: int | None = None
+    dry_run: bool = False
+    is_preview: bool = False  # a dry run that prices a real one, so it asks for today's prices too
+
+    @property
+    def checks_project(self) -> bool:
+        """Whether the project's own check is run before any model is asked."""
+        return bool(self.workspace and self.workspace.root and self.workspace.verify and not self.dry_run)
 
 
-def read_request(request: RunRequest, caller: Caller) -> tuple[Job, RunSettings]:
+def read_request(request: RunRequest, caller: Caller) -> Job:
     """Blocks, and raises UsageError."""
-    settings, workspace = RunSettings.of(request), workspace_changes(request)
-    config = load_settings(settings.config, consent=caller.consent)
-    table, reader = config.options_of(request.format_name), Reader(caller, keeps_markup=request.keeps_markup)
-    task, names = reader.task(request, table), [os.fspath(name) for name in request.context_files]
-    subject, documents = reader.read(names[: request.subject_files]), reader.read(names[request.subject_files :])
-    can_ask = caller.consent is not None or caller.is_attended
+    overrides, workspace = overrides_of(request), workspace_changes(request)
+    run_dir, output = path_flag("run-dir", request.run_dir), path_flag("output", request.output)
+    config = load_settings(overrides.config, consent=caller.consent)
+    table = config.options_of(request.format_name)
+
+    reader = Reader(caller, keeps_markup=request.keeps_markup)
+    task = reader.task(request, table)
+    names = [os.fspath(name) for name in request.context_files]
+    subject = reader.read(names[: request.subject_files])
+    documents = reader.read(names[request.subject_files :])
     change, overlay = reader.change(request, workspace) if isinstance(request, ChangeOptions) else (None, {})
+
+    can_ask = caller.consent is not None or caller.is_attended
     inputs = Inputs(
         task=task, subject=tuple(subject), change=change, programs=config.programs, can_ask=can_ask, warn=caller.warn
     )
     options = _options(request, table, inputs)  # first, so that a bad flag is reported before anyone is asked
-    if caller.complete_config and (answers := caller.complete_config(config)):
+    answers = caller.complete_config(config) if caller.complete_config else {}
+    if answers:
         options = _options(request, {**table, **answers}, inputs)
-    spec = WorkspaceSpec(**workspace) if workspace else None
-    job = Job(format_named(request.format_name), options, documents, spec, reader.files, overlay=overlay)
-    return job, replace(settings, loaded_config=config)
+    return Job(
+        format_named(request.format_name),
+        options,
+        documents,
+        workspace=WorkspaceSpec(**workspace) if workspace else None,
+        overlay=overlay,
+        files=reader.files,
+        config=config,
+        overrides=overrides,
+        run_dir=run_dir,
+        output=output,
+        timeout=request.timeout,
+        max_looks=request.max_looks,
+        dry_run=request.dry_run,
+    )
 
 
 def configured_roles(config: Settings) -> dict[str, Sequence[str | RoleSpec]]:
@@ -142,10 +159,8 @@ class Reader:
             )
         return clean_text(what, "\n\n".join(one.text for one in self.read([file])) if file else text or "")
 
-    def change(self, request: ChangeOptions, workspace: dict[str, Any]) -> "tuple[Change, Overlay]":
+    def change(self, request: ChangeOptions, workspace: dict[str, Any]) -> tuple[Change, Overlay]:
         """Gives `workspace` its default root, or empties it if the run has no use for one."""
-        from crossfire.workspace.change import from_diff, from_git
-
         if (request.base is not None) + request.staged + (request.diff is not None) > 1:
             raise BadFlag("Name the change in one way: --base, --staged or --diff.")
         root, warn = Path(workspace.setdefault("root", os.path.realpath(os.curdir))), self._caller.warn
@@ -193,17 +208,23 @@ class Reader:
         return documents
 
 
-def _path(name: str, value: str | None) -> Path | None:
-    if value is None or (name, value) == ("output", "-"):
+def path_flag(flag: str, value: File | None) -> Path | None:
+    """Raises UsageError. `--output -` names no file, since the result goes to stdout anyway."""
+    if value is None:
         return None
-    if not value.strip():
-        raise UsageError(f"--{name.replace('_', '-')} is empty.")
-    if name == "output" and value.endswith(("/", os.sep)):
-        raise UsageError(f"--output {value} is a folder. Name a file.")
-    return Path(value).expanduser()
+    written = os.fspath(value)
+    if flag == "output" and written == "-":
+        return None
+    if not written.strip():
+        raise UsageError(f"--{flag} is empty.")
+    if flag == "output" and written.endswith(("/", os.sep)):
+        raise UsageError(f"--output {written} is a folder. Name a file.")
+    return Path(written).expanduser()
 
 
-def _overrides(given: Mapping[str, Any]) -> Overrides:
+def overrides_of(request: ModelOptions) -> Overrides:
+    """Raises UsageError."""
+    given = vars(request)
     models = _ending_in("_model", given)
     program_models = {name: models.pop(name).strip() for name in PROGRAM_VENDORS if name in models}
     for name in (name for name, model in program_models.items() if not model):
@@ -211,9 +232,10 @@ def _overrides(given: Mapping[str, Any]) -> Overrides:
     turns: dict[str, dict[int, Preset]] = {}
     for role, number, preset in given.get("turn_presets", ()):
         turns.setdefault(role, {})[number] = preset
-    names = ("model", "local", "max_cost", "max_context_tokens", "private", "search")
+    names = ("model", "local", "max_cost", "max_context_tokens", "private", "search", "hedge")
     return Overrides(
         **{name: given[name] for name in names if name in given},
+        config=path_flag("config", request.config),
         role_models=models,
         presets=Presets(given.get("preset"), _ending_in("_preset", given), turns),
         program_models=program_models,

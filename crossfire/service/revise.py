@@ -11,6 +11,7 @@ from crossfire import registry
 from crossfire.config.choosing import Overrides
 from crossfire.config.model_ids import parse_id
 from crossfire.config.settings import carried_cap
+from crossfire.context.code.project import LISTING
 from crossfire.domain import events
 from crossfire.domain.errors import UsageError
 from crossfire.domain.format import Sequel, format_named, options_of
@@ -21,7 +22,7 @@ from crossfire.domain.state import RunState
 from crossfire.request import ReviseRequest
 from crossfire.service import consent
 from crossfire.service.caller import Caller
-from crossfire.service.inputs import Job, Reader, RunSettings, workspace_changes
+from crossfire.service.inputs import Job, Reader, overrides_of, path_flag, workspace_changes
 from crossfire.service.workspace import holds_result
 from crossfire.store.folder import RunFolder
 from crossfire.store.journal import read_journal
@@ -35,9 +36,10 @@ _QUESTION = re.compile(
 )
 
 
-def read_revision(request: ReviseRequest, caller: Caller) -> tuple[Job, RunSettings]:
+def read_revision(request: ReviseRequest, caller: Caller) -> Job:
     """The task, context, models and check are the old run's, but for what the request changes. Blocks."""
-    settings, changes = RunSettings.of(request), workspace_changes(request)
+    flags, changes = overrides_of(request), workspace_changes(request)
+    run_dir, output = path_flag("run-dir", request.run_dir), path_flag("output", request.output)
     folder = RunFolder.find(os.fspath(request.run))
     state = read_journal(folder.journal)[1]
     if state.spec.format not in registry.FORMATS:
@@ -47,12 +49,10 @@ def read_revision(request: ReviseRequest, caller: Caller) -> tuple[Job, RunSetti
             f"The run in {folder.path} has no result to revise yet. `crossfire status` shows how it stands."
         )
     module: Any = registry.load(request.format_name, "options")
-    overrides = _inherited(state.spec.setup, module.revision_pools(state.spec.setup.roster), settings)
-    settings = replace(settings, overrides=overrides, dry_run=settings.dry_run or state.spec.dry_run)
-    if settings.max_looks is None:
-        settings = replace(settings, max_looks=state.spec.max_looks)
-    if not settings.dry_run:
-        _require_consent(state, settings, changes, caller)
+    overrides = _inherited(state.spec.setup, module.revision_pools(state.spec.setup.roster), flags)
+    dry_run = request.dry_run or state.spec.dry_run
+    if not dry_run:
+        _require_consent(state, overrides, changes, caller)
     sequel, documents, workspace = _sequel(request, state, caller), folder.inputs()[0], None
     if state.spec.workspace or changes:
         idle = {"verify": None} if sequel and sequel.mode != "code" else {}
@@ -77,9 +77,21 @@ def read_revision(request: ReviseRequest, caller: Caller) -> tuple[Job, RunSetti
     reader = Reader(caller, keeps_markup=options.keeps_markup)
     context = _context(documents, reader.read([os.fspath(name) for name in request.context_files]))
     files = [Path(document.source) for document in (*options.own_documents, *context) if document.source]
-    original = None if sequel else folder.original()
-    job = Job(format_named(request.format_name), options, context, workspace, [*files, *reader.files], state, original)
-    return job, settings
+    return Job(
+        format_named(request.format_name),
+        options,
+        context,
+        workspace=workspace,
+        files=[*files, *reader.files],
+        earlier=state,
+        original=None if sequel else folder.original(),
+        overrides=overrides,
+        run_dir=run_dir,
+        output=output,
+        timeout=request.timeout,
+        max_looks=state.spec.max_looks if request.max_looks is None else request.max_looks,
+        dry_run=dry_run,
+    )
 
 
 def _sequel(request: ReviseRequest, state: RunState, caller: Caller) -> Sequel | None:
@@ -106,10 +118,9 @@ def _sequel(request: ReviseRequest, state: RunState, caller: Caller) -> Sequel |
     )
 
 
-def _inherited(setup: Setup, pools: Mapping[str, tuple[Seat, ...]], settings: RunSettings) -> Overrides:
+def _inherited(setup: Setup, pools: Mapping[str, tuple[Seat, ...]], flags: Overrides) -> Overrides:
     """A run that was private or local stays so, unless a flag says otherwise."""
-    flags = settings.overrides
-    if flags.model or flags.local or settings.config:
+    if flags.model or flags.local or flags.config:
         pools = {}
     pools = {role: pool for role, pool in pools.items() if role not in flags.role_models}
     models = {role: tuple(map(_name_of, pool)) for role, pool in pools.items()}
@@ -117,7 +128,7 @@ def _inherited(setup: Setup, pools: Mapping[str, tuple[Seat, ...]], settings: Ru
         flags,
         role_models={**models, **flags.role_models},
         inherited=pools,
-        presets=replace(flags.presets, earlier=setup.roster, config_is_new=settings.config is not None),
+        presets=replace(flags.presets, earlier=setup.roster, config_is_new=flags.config is not None),
         private=flags.private or setup.private,
         search=setup.search if flags.search is None else flags.search,
         max_cost=carried_cap(flags.max_cost, setup.limits.max_cost),
@@ -133,9 +144,9 @@ def _name_of(seat: Seat) -> str:
     return seat.id if is_faithful else seat.address
 
 
-def _require_consent(state: RunState, settings: RunSettings, changes: Mapping[str, Any], caller: Caller) -> None:
-    items = consent.setup_items(Setup(roster=dict(settings.overrides.inherited)))
-    items += consent.preset_items(settings.overrides.presets, map(RoleSpec.of, state.spec.setup.roster))
+def _require_consent(state: RunState, overrides: Overrides, changes: Mapping[str, Any], caller: Caller) -> None:
+    items = consent.setup_items(Setup(roster=dict(overrides.inherited)))
+    items += consent.preset_items(overrides.presets, map(RoleSpec.of, state.spec.setup.roster))
     if state.spec.workspace:
         given = {name: None for name in ("root", "verify") if name in changes}
         items += consent.workspace_items(state.spec.workspace.model_copy(update=given))
@@ -145,8 +156,6 @@ def _require_consent(state: RunState, settings: RunSettings, changes: Mapping[st
 def _context(documents: Sequence[Document], added: Sequence[Document]) -> list[Document]:
     """The workspace is looked at afresh; a file of it that the user named is named again. A file that is given a second
     time replaces its earlier text."""
-    from crossfire.context.code.project import LISTING
-
     again = {document.source or document.name for document in added if document.source or "://" in document.name}
     kept = [
         document

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from crossfire.domain.errors import UsageError
 from crossfire.domain.events import Event, RunFinished
@@ -16,6 +16,11 @@ from crossfire.engine.guidance import read_command
 from crossfire.engine.limits import SharedLimits
 from crossfire.request import ResumeRequest, ReviseRequest, RunRequest, SessionOptions
 from crossfire.service.caller import Caller, on_a_thread, outlast
+from crossfire.service.inputs import Job, read_request
+from crossfire.service.resume import prepare_resume
+from crossfire.service.revise import read_revision
+from crossfire.service.session import Session
+from crossfire.service.start import estimate_start, prepare_start
 from crossfire.service.validation import validated
 from crossfire.service.workspace import apply_result, holds_result
 from crossfire.store.folder import Inbox, RunFolder
@@ -23,10 +28,6 @@ from crossfire.store.history import Entry, History, Summary, remember_place
 from crossfire.store.journal import read_journal
 from crossfire.views.base import view_of
 from crossfire.views.status import RunStatus
-
-if TYPE_CHECKING:  # what prepares a run is loaded when one is prepared, so that `status` and `send` stay quick
-    from crossfire.service.inputs import Job, RunSettings
-    from crossfire.service.session import Session
 
 RunId = str  # a run's folder. Where a stored run is meant, also its name under runs/, or `last`
 SEARCHED = 200_000  # characters of a run
@@ -62,37 +63,25 @@ class Service:
 
     async def start(self, request: RunRequest, caller: Caller) -> RunId:
         """Returns once the run has begun. It plays in a task of its own."""
-        from crossfire.service.inputs import read_request
-
         request = validated(request, has_stdio=caller.has_stdio)
-        return _noted(await self.start_job(*await caller.blocking(lambda: read_request(request, caller)), caller))
+        return _noted(await self.start_job(await caller.blocking(lambda: read_request(request, caller)), caller))
 
     async def estimate(self, request: RunRequest | ReviseRequest, caller: Caller) -> RunState:
         """The run as it would begin, with its estimate. Needs no key, runs no check and makes no folder."""
-        from crossfire.service.inputs import read_request
-        from crossfire.service.revise import read_revision
-        from crossfire.service.start import estimate_start
-
         given = replace(validated(request, has_stdio=False), dry_run=True)
         read = partial(read_request, given) if isinstance(given, RunRequest) else partial(read_revision, given)
-        job, settings = await caller.blocking(lambda: read(caller))
-        return await estimate_start(job, replace(settings, is_preview=not request.dry_run), caller)
+        job = await caller.blocking(lambda: read(caller))
+        return await estimate_start(replace(job, is_preview=not request.dry_run), caller)
 
     async def revise(self, request: ReviseRequest, caller: Caller) -> RunId:
         """Starts a new run from an old one's result. The old run is only read."""
-        from crossfire.service.revise import read_revision
-
         request = validated(request, has_stdio=caller.has_stdio)
-        return _noted(await self.start_job(*await caller.blocking(lambda: read_revision(request, caller)), caller))
+        return _noted(await self.start_job(await caller.blocking(lambda: read_revision(request, caller)), caller))
 
-    async def start_job(self, job: "Job", settings: "RunSettings", caller: Caller) -> RunId:
-        from crossfire.service.start import prepare_start
-
-        return await self._play(await prepare_start(job, settings, caller), caller)
+    async def start_job(self, job: Job, caller: Caller) -> RunId:
+        return await self._play(await prepare_start(job, caller), caller)
 
     async def resume(self, request: ResumeRequest, caller: Caller) -> RunId:
-        from crossfire.service.resume import prepare_resume
-
         session = await prepare_resume(validated(request, has_stdio=caller.has_stdio), caller)
         return _noted(await self._play(session, caller))
 
@@ -192,7 +181,7 @@ class Service:
             return path
         raise UsageError(f"The run in {path} was not started here.")
 
-    async def _play(self, session: "Session", caller: Caller) -> RunId:
+    async def _play(self, session: Session, caller: Caller) -> RunId:
         async def play() -> RunFinished:
             try:
                 return await session.play(caller, self._limits)

@@ -5,7 +5,6 @@ import math
 import os
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack, ExitStack, closing, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from crossfire.domain import events
@@ -13,21 +12,19 @@ from crossfire.domain.errors import Halt, Stop, UsageError, describe_error
 from crossfire.domain.events import Event
 from crossfire.domain.files import write_atomically
 from crossfire.domain.format import format_named, options_of
-from crossfire.domain.ports import Browse, Consult, View, Workbench
+from crossfire.domain.ports import Consult, View, Workbench
 from crossfire.domain.state import RunState
 from crossfire.engine.budget import CapReached
 from crossfire.engine.control import GRACE, Control
-from crossfire.engine.estimate import Rehearsal
-from crossfire.engine.fitting import Fitter
 from crossfire.engine.guidance import obey, read_command
 from crossfire.engine.limits import SharedLimits
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.verbs import Engine, Ports, carry_out, conclude
 from crossfire.service.caller import Caller, on_a_thread
-from crossfire.service.connections import Connections
 from crossfire.service.estimate import rehearse
 from crossfire.service.output import rendered
-from crossfire.service.workspace import write_result
+from crossfire.service.plan import Plan
+from crossfire.service.workspace import open_browser, write_result
 from crossfire.store.folder import Inbox, RunFolder
 from crossfire.store.journal import JournalFile
 from crossfire.text.phrases import counted
@@ -36,23 +33,32 @@ from crossfire.views.files import RunFiles
 INBOX_SECONDS = 0.2
 
 
-@dataclass(frozen=True)
-class Work:
-    opening: Sequence[Event]
-    connections: Connections
-    fitter: Fitter
-    rehearsal: Rehearsal
-    workbench: Workbench | None
-    browser: Browse
-    timeout: float | None
-
-
 class Session:
-    def __init__(self, folder: RunFolder, lock: ExitStack, state: RunState, history: Sequence[Event]) -> None:
-        self.folder, self.state, self.history = folder, state, history
-        self.copy_to: str | None = None  # for the result of a run that was finished already
+    """`opening` holds the first events to be journaled, and `history` those of earlier sessions.
+
+    A run that was finished already has no plan. Its outcome is shown again, and its result written to `copy_to`.
+    """
+
+    def __init__(
+        self,
+        folder: RunFolder,
+        lock: ExitStack,
+        state: RunState,
+        *,
+        plan: Plan | None = None,
+        workbench: Workbench | None = None,
+        opening: Sequence[Event] = (),
+        history: Sequence[Event] = (),
+        copy_to: str | None = None,
+    ) -> None:
+        self.folder = folder
+        self.state = state
+        self.opening = list(opening)
         self._lock = lock
-        self.work: Work | None = None  # None if nothing is left to do
+        self._plan = plan
+        self._workbench = workbench
+        self._history = history
+        self._copy_to = copy_to
         self._control = Control()
         self._recorder: Recorder | None = None
         self._changed = asyncio.Event()
@@ -95,36 +101,37 @@ class Session:
             stack.enter_context(self._lock)
             self._control.attended = consult is not None
             files = RunFiles(self.folder.path)
-            files.restore(self.history, self.state)
-            if self.work is None:
+            files.restore(self._history, self.state)
+            if self._plan is None:
                 return await self._repeat(views)
-            stack.push_async_callback(self.work.connections.backend.close)
+            stack.push_async_callback(self._plan.connections.backend.close)
             try:
                 journal = stack.enter_context(closing(JournalFile(self.folder.journal)))
             except OSError as error:
                 raise UsageError(f"Cannot write {self.folder.journal}: {error.strerror}.") from None
             self._recorder = recorder = Recorder(self.state, journal, [files, *views, self], self._control)
             files.on_failure = recorder.emit
-            return await self._carry_out(self.work, recorder, journal, consult, limits)
+            return await self._carry_out(self._plan, recorder, journal, consult, limits)
 
     async def _carry_out(
-        self, work: Work, recorder: Recorder, journal: JournalFile, consult: Consult | None, limits: SharedLimits
+        self, plan: Plan, recorder: Recorder, journal: JournalFile, consult: Consult | None, limits: SharedLimits
     ) -> events.RunFinished:
-        for event in work.opening:
+        for event in self.opening:
             recorder.emit(event)
-        spec, control, links = self.state.spec, self._control, work.connections
+        spec, control, links = self.state.spec, self._control, plan.connections
         form = format_named(spec.format)
-        forecast = work.rehearsal.forecast()
+        forecast = plan.rehearsal.forecast()
         consult = None if spec.dry_run else consult  # a simulated question is put to nobody
         shared = None if spec.dry_run else limits
-        ports = Ports(links.backend, links.search, work.workbench, consult, shared, work.browser)
-        engine = Engine(recorder, control, work.fitter, ports, forecast)
+        browser = open_browser(self.folder, spec, plan.documents)
+        ports = Ports(links.backend, links.search, self._workbench, consult, shared, browser)
+        engine = Engine(recorder, control, plan.fitter, ports, forecast)
         with ExitStack() as timers:
             self._read_inbox(recorder)
             timers.callback(asyncio.create_task(self._watch_inbox(recorder)).cancel)
-            if work.timeout is not None:
-                halt = Halt(Stop.TIMEOUT, f"The time limit of {work.timeout:g} s was reached.")
-                timer = asyncio.get_running_loop().call_later(work.timeout, lambda: control.stop(halt, grace=GRACE))
+            if plan.timeout is not None:
+                halt = Halt(Stop.TIMEOUT, f"The time limit of {plan.timeout:g} s was reached.")
+                timer = asyncio.get_running_loop().call_later(plan.timeout, lambda: control.stop(halt, grace=GRACE))
                 timers.callback(timer.cancel)
             stop = await carry_out(form.play(engine, options_of(spec)), recorder, control)
         self._read_inbox(recorder)
@@ -136,14 +143,14 @@ class Session:
             message = "The run folder was deleted or moved during the run. `resume` and `apply` need it as it was."
             recorder.emit(events.Notice(message=message, degraded=True))
         stop = await self._deliver(spec.output, recorder.emit) or stop or self._apply(recorder)
-        enough = await self._cap_to_finish(work, stop) if isinstance(stop, CapReached) else 0.0
+        enough = await self._cap_to_finish(plan, stop) if isinstance(stop, CapReached) else 0.0
         return await conclude(recorder, stop, str(self.folder.path.absolute()), enough)
 
-    async def _cap_to_finish(self, work: Work, stop: CapReached) -> float:
-        state, rehearsal = self.state, work.rehearsal
+    async def _cap_to_finish(self, plan: Plan, stop: CapReached) -> float:
+        state, rehearsal = self.state, plan.rehearsal
         if state.extra_rounds:
             with suppress(UsageError):  # the run must end with its summary all the same
-                rehearsal = await rehearse(state.spec, work.fitter, extra_rounds=state.extra_rounds)
+                rehearsal = await rehearse(state.spec, plan.fitter, extra_rounds=state.extra_rounds)
         return math.ceil((state.committed + rehearsal.to_finish(state) + stop.unforeseen) * 100) / 100
 
     async def _watch_inbox(self, recorder: Recorder) -> None:
@@ -186,7 +193,7 @@ class Session:
                 view.show(event, self.state)
 
         assert self.state.outcome
-        if failure := await self._deliver(self.copy_to, tell):
+        if failure := await self._deliver(self._copy_to, tell):
             raise UsageError(str(failure))
         outcome = self.state.outcome.model_copy(update={"run_dir": str(self.folder.path.absolute())})
         tell(events.CostSummary(at=outcome.at, **dict(outcome.cost)))

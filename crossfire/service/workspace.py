@@ -1,11 +1,14 @@
 """Wires a run to the user's project: what models are shown, the check, and writing the result back."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from crossfire.context import Corpus
+from crossfire.context.code.project import LISTING
+from crossfire.context.code.project_corpus import ProjectCorpus
+from crossfire.context.code.survey import Survey, map_alone, survey
+from crossfire.context.failures import telling_lines
 from crossfire.domain.errors import UsageError
 from crossfire.domain.format import format_named, options_of
 from crossfire.domain.ports import CountTokens
@@ -19,38 +22,25 @@ from crossfire.store.folder import RunFolder
 from crossfire.store.journal import read_journal
 from crossfire.text.phrases import counted
 from crossfire.views.words import duration, last_lines
-
-if TYPE_CHECKING:
-    from crossfire.workspace import Snapshot, Workbench
-    from crossfire.workspace.snapshot import Overlay
+from crossfire.workspace import Snapshot, Workbench, apply_tree, is_applied, signals_held
+from crossfire.workspace.check import Checker
+from crossfire.workspace.frozen import FileStore
+from crossfire.workspace.snapshot import Overlay
 
 PROJECT_TOKENS = 24_000  # of a large project, unless the user allows far more context than usual
 CANNOT_START = (126, 127)  # the shell's codes for a command that is not executable, and one that is not found
 
 
-@dataclass(frozen=True)
-class Inventory:
-    documents: Sequence[Document]
-    snapshot: "Snapshot | None" = None
-
-
-def take_inventory(
-    workspace: WorkspaceSpec | None, context: Sequence[Document], caller: Caller, overlay: "Overlay | None" = None
-) -> Inventory:
+def take_snapshot(workspace: WorkspaceSpec | None, caller: Caller, overlay: Overlay | None = None) -> Snapshot | None:
     if workspace is None or workspace.root is None:
-        return Inventory(context)
-    from crossfire.workspace import Snapshot
-
-    snapshot = Snapshot.take(Path(workspace.root), warn=caller.warn, say=caller.say, overlay=overlay)
-    return Inventory(snapshot.documents(context), snapshot)
+        return None
+    return Snapshot.take(Path(workspace.root), warn=caller.warn, say=caller.say, overlay=overlay)
 
 
 def survey_workspace(spec: RunSpec, documents: Sequence[Document], baseline: CheckRun | None) -> dict[str, Any] | None:
     """Chooses what models are first shown of the project, in the form in which the run folder keeps it."""
     if not (spec.workspace and spec.workspace.root):
         return None
-    from crossfire.context.code.survey import map_alone, survey
-
     options, failure = options_of(spec), baseline.output if baseline and not baseline.passed else ""
     if options.paths_in_view is not None:
         return {"failure": "", "chosen": map_alone(documents, options.paths_in_view).model_dump(mode="json")}
@@ -62,12 +52,9 @@ def survey_workspace(spec: RunSpec, documents: Sequence[Document], baseline: Che
     return {"failure": failure, "chosen": chosen.model_dump(mode="json")}
 
 
-def project_corpus(documents: Sequence[Document], count: CountTokens, survey: Mapping[str, Any]) -> Corpus:
-    from crossfire.context.code.project_corpus import ProjectCorpus
-    from crossfire.context.code.survey import Survey
-
+def project_corpus(documents: Sequence[Document], count: CountTokens, stored: Mapping[str, Any]) -> Corpus:
     try:
-        return ProjectCorpus(documents, count, Survey.model_validate(survey["chosen"]), survey["failure"])
+        return ProjectCorpus(documents, count, Survey.model_validate(stored["chosen"]), stored["failure"])
     except (ValueError, LookupError, TypeError):
         raise UsageError("The run's inputs.json is damaged, and the run cannot go on without its inputs.") from None
 
@@ -75,8 +62,6 @@ def project_corpus(documents: Sequence[Document], count: CountTokens, survey: Ma
 def open_browser(folder: RunFolder, spec: RunSpec, documents: Sequence[Document]) -> Browser:
     if not (spec.workspace and spec.workspace.root) or spec.dry_run:
         return Browser(documents)
-    from crossfire.context.code.project import LISTING
-    from crossfire.workspace.frozen import FileStore
 
     def names() -> list[str]:
         manifest = FileStore(folder.path).manifest()
@@ -85,17 +70,13 @@ def open_browser(folder: RunFolder, spec: RunSpec, documents: Sequence[Document]
     return Browser([document for document in documents if document.name != LISTING], names)
 
 
-def open_workbench(folder: RunFolder, spec: RunSpec, caller: Caller) -> "Workbench | None":
+def open_workbench(folder: RunFolder, spec: RunSpec, caller: Caller) -> Workbench | None:
     options = options_of(spec)
     workspace = spec.workspace or (WorkspaceSpec() if options.writes_code else None)
     if workspace is None or spec.dry_run:
         return None
-    from crossfire.workspace import Workbench
-
     checker = None
     if workspace.verify:
-        from crossfire.workspace.check import Checker
-
         checker = Checker(workspace)
         for notice in checker.notices():
             caller.warn(notice)
@@ -103,7 +84,7 @@ def open_workbench(folder: RunFolder, spec: RunSpec, caller: Caller) -> "Workben
     return Workbench(folder.path, workspace, task, checker, for_code=options.writes_code, proves=options.wants_proof)
 
 
-async def try_the_check(workbench: "Workbench", workspace: WorkspaceSpec, most_checks: int, caller: Caller) -> CheckRun:
+async def try_the_check(workbench: Workbench, workspace: WorkspaceSpec, most_checks: int, caller: Caller) -> CheckRun:
     """Runs the check on the untouched files. Raises UsageError if it cannot start."""
     if workspace.root is None:
         caller.warn("There is no --workspace, so the check sees nothing but each candidate's own files.")
@@ -126,8 +107,6 @@ async def try_the_check(workbench: "Workbench", workspace: WorkspaceSpec, most_c
 
 
 def _failure(check: CheckRun, where: str) -> str:
-    from crossfire.context.failures import telling_lines
-
     if check.exit_code is None:
         return f"The check runs out of time on {where}. If it needs longer, raise --verify-timeout."
     telling = telling_lines(check.output, 1).strip()
@@ -136,8 +115,6 @@ def _failure(check: CheckRun, where: str) -> str:
 
 def write_result(folder: RunFolder, state: RunState) -> list[str]:
     """Writes the best text's files into the workspace, all or nothing. Raises UsageError."""
-    from crossfire.workspace import apply_tree
-
     workspace, trial = state.spec.workspace, state.best and state.best.trial
     if not (workspace and workspace.root and trial and trial.files):
         raise UsageError(
@@ -150,8 +127,6 @@ def write_result(folder: RunFolder, state: RunState) -> list[str]:
 
 def apply_result(folder: RunFolder, caller: Caller) -> list[str]:
     """For a run that is not live. Returns the files that were written."""
-    from crossfire.workspace import signals_held
-
     with folder.lock():
         state = read_journal(folder.journal)[1]
         if state.spec.workspace and state.spec.workspace.root:
@@ -171,6 +146,4 @@ def holds_result(folder: RunFolder, state: RunState, workspace: WorkspaceSpec | 
     """Asks the files themselves, since `apply` and `git apply` leave no record."""
     if not (workspace and workspace.root and state.best and state.best.trial):
         return False
-    from crossfire.workspace import is_applied
-
     return is_applied(folder.path, Path(workspace.root), state.best.trial.tree)

@@ -1,0 +1,178 @@
+"""From a job to a plan: the run is seated, connected and rehearsed, and nothing is written or spent yet."""
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from crossfire.checks.citations import addresses_in
+from crossfire.config.catalogue import Catalogue
+from crossfire.config.settings import load_settings
+from crossfire.domain.errors import CapTooSmall, UsageError
+from crossfire.domain.evidence import MAX_LOOKS
+from crossfire.domain.format import FormatOptions, options_of
+from crossfire.domain.money import dollars
+from crossfire.domain.results import CheckRun, WorkspaceSpec
+from crossfire.domain.seats import RoleSpec
+from crossfire.domain.sources import Source, Sources
+from crossfire.domain.spec import Document, RunSpec, Setup
+from crossfire.engine.estimate import Rehearsal
+from crossfire.engine.fitting import Fitter
+from crossfire.service.caller import Caller
+from crossfire.service.connections import Connections, connect, fill_seats
+from crossfire.service.estimate import make_fitter, rehearse
+from crossfire.service.inputs import Job
+from crossfire.service.workspace import survey_workspace, take_snapshot
+from crossfire.store.folder import check_output, check_run_dir
+from crossfire.workspace import Snapshot
+
+TITLE_LENGTH = 200
+CHECK_FLAGS = {
+    "verify_timeout": "--verify-timeout",
+    "verify_jobs": "--verify-jobs",
+    "verify_env": "--verify-env",
+    "sandbox": "--no-sandbox",
+}
+PATCHES = (".patch", ".diff")  # an earlier run's may lie in the workspace, and may be replaced
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the journal stores of a run, which is `spec`, and what one process needs to play it."""
+
+    spec: RunSpec
+    connections: Connections
+    documents: Sequence[Document]
+    fitter: Fitter
+    rehearsal: Rehearsal
+    timeout: float | None
+    # The rest is for a new run only.
+    snapshot: Snapshot | None = None  # of the workspace
+    survey: Mapping[str, Any] | None = None  # what models are first shown of it
+    catalogue: Catalogue | None = None
+    retired: Sequence[str] = ()  # a message for each model that was left out
+
+
+async def plan_run(job: Job, caller: Caller, *, before_check: bool = False) -> Plan:
+    """Raises UsageError.
+
+    What models are shown of a project depends on how its check fails. So a plan `before_check` is rehearsed without
+    documents, which finds most mistakes, and `with_documents` completes it once the check has run.
+    """
+    snapshot, documents = await caller.blocking(lambda: _check_places(job, caller))
+    form, options = job.format, job.options
+    if form.with_inputs:
+        options = form.with_inputs(options, job.documents, job.workspace)
+    config = job.config or await caller.blocking(lambda: load_settings(job.overrides.config, consent=caller.consent))
+    setup, catalogue, retired = await fill_seats(
+        config,
+        job.overrides,
+        form.roles(options),
+        options.config_mode,
+        caller,
+        dry_run=job.dry_run,
+        is_preview=job.is_preview,
+    )
+    _warn_of_idle_flags(job, setup, caller)
+    connections = await connect(setup, lambda: config, caller, dry_run=job.dry_run)
+    spec = _make_spec(job, options, connections.setup, _sources(job, documents, snapshot))
+    can_find = setup.search or any(seat.agent or seat.pays_search_fee for seat in setup.seats)
+    if options.needs_sources and not (can_find or spec.sources or documents):
+        caller.warn("With no search and no context, citations will come from memory, and cannot be checked.")
+
+    survey = None
+    if before_check:
+        fitter = await caller.blocking(lambda: make_fitter(spec, (), lambda message: None))
+    else:
+        spec, survey, fitter = await caller.blocking(lambda: _choose_context(spec, documents, None, caller))
+    rehearsal = await rehearse(spec, fitter, catalogue)
+    return Plan(spec, connections, documents, fitter, rehearsal, job.timeout, snapshot, survey, catalogue, retired)
+
+
+async def with_documents(plan: Plan, baseline: CheckRun | None, caller: Caller) -> Plan:
+    """Chooses what models are shown, given how the check went on the untouched files. Raises UsageError."""
+    spec, survey, fitter = await caller.blocking(lambda: _choose_context(plan.spec, plan.documents, baseline, caller))
+    rehearsal = await rehearse(spec, fitter, plan.catalogue)
+    return replace(plan, spec=spec, survey=survey, fitter=fitter, rehearsal=rehearsal)
+
+
+def check_cap(plan: Plan, caller: Caller) -> None:
+    """Raises CapTooSmall, but only warns in a dry run."""
+    cap, needed = plan.spec.setup.limits.max_cost, plan.rehearsal.first_round()
+    if cap is None or cap >= needed:
+        return
+    message = (
+        f"The cap of {dollars(cap)} cannot be sure to pay for one round. "
+        f"--max-cost {math.ceil(needed * 100) / 100:.2f} would; so would fewer seats or cheaper models."
+    )
+    if not plan.spec.dry_run:
+        raise CapTooSmall(message)
+    caller.warn(message)
+
+
+def _make_spec(job: Job, options: FormatOptions, setup: Setup, sources: tuple[Source, ...]) -> RunSpec:
+    form = job.format
+    task = form.title(options)
+    return RunSpec(
+        format=form.name,
+        revision=form.revision,
+        title=" ".join(task[: TITLE_LENGTH * 2].split())[:TITLE_LENGTH],
+        options=options.model_dump(mode="json"),
+        setup=setup,
+        workspace=job.workspace,
+        max_looks=MAX_LOOKS if job.max_looks is None else job.max_looks,
+        sources=sources,
+        addresses=tuple(addresses_in(f"{task}\n{options.afterthoughts}")),
+        dry_run=job.dry_run,
+        output=os.path.abspath(job.output) if job.output and not job.dry_run else None,  # noqa: PTH100
+    )
+
+
+def _choose_context(
+    spec: RunSpec, documents: Sequence[Document], baseline: CheckRun | None, caller: Caller
+) -> tuple[RunSpec, Mapping[str, Any] | None, Fitter]:
+    options = options_of(spec).with_project(documents, baseline)
+    spec = spec.model_copy(update={"options": options.model_dump(mode="json")})
+    survey = survey_workspace(spec, documents, baseline)
+    return spec, survey, make_fitter(spec, documents, caller.warn, survey)
+
+
+def _sources(job: Job, documents: Sequence[Document], snapshot: Snapshot | None) -> tuple[Source, ...]:
+    """A workspace's files are none, but for those that the user named."""
+    sources = Sources(job.earlier.sources if job.earlier else ())
+    listing = documents[0] if snapshot else None
+    for document in (*documents, *job.options.own_documents):
+        if (document.pinned or not document.in_workspace) and document is not listing:
+            sources.add_document(document.name)
+    return tuple(sources)
+
+
+def _check_places(job: Job, caller: Caller) -> tuple[Snapshot | None, Sequence[Document]]:
+    """Finds out whether the run can write where it must, and what its workspace holds."""
+    workspace, output = job.workspace, job.output
+    check_run_dir(job.run_dir)
+    if output:
+        check_output(output, job.files, job.run_dir)
+    if workspace and workspace.apply and not workspace.root:
+        raise UsageError("--apply needs a --workspace to write into.")
+    snapshot = take_snapshot(workspace, caller, job.overlay)
+    documents = snapshot.documents(job.documents) if snapshot else job.documents
+    if output and output.suffix not in PATCHES and workspace and workspace.root:
+        shown = [Path(workspace.root, document.name) for document in documents if document.in_workspace]
+        check_output(output, shown, job.run_dir)
+    return snapshot, documents
+
+
+def _warn_of_idle_flags(job: Job, setup: Setup, caller: Caller) -> None:
+    roles = [RoleSpec.of(role) for role in job.format.roles(job.options)]
+    for warning in job.overrides.presets.idle(roles, setup.roster, job.options.last_round):
+        caller.warn(warning)
+    if job.workspace and not job.workspace.verify:
+        for name, flag in CHECK_FLAGS.items():
+            if getattr(job.workspace, name) != WorkspaceSpec.model_fields[name].default:
+                caller.warn(f"{flag} has no effect without --verify.")
+    for program, model in job.overrides.program_models.items():
+        if (program, model) not in [(seat.provider, seat.model) for seat in setup.seats]:
+            caller.warn(f"--{program}-model has no effect, since no {program} seat takes its model from it.")
