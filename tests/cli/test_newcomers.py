@@ -1,4 +1,4 @@
-"""What somebody meets who comes from another tool, or sits at 80 columns."""
+"""What somebody meets who mistypes a command, or sits at 80 columns."""
 
 import re
 
@@ -13,20 +13,16 @@ TEAMS = ("teams", "--topic", "Night ferries", "--sequence", "opening")
 @pytest.mark.parametrize(
     ("typed", "hint"),
     [
-        (["start", "--topic", "x"], "crossfire debate --topic"),
-        (["simulate"], "Add --dry-run"),
-        (["inspect"], "crossfire status"),
         (["stauts"], "Did you mean 'status'?"),
-        (["run", "--topic", "x"], "crossfire teams"),
-        (["teams", "--save-session", "s.json"], "--run-dir"),
-        (["debate", "--proposer", "claude/proposer"], "--proposer-model"),
+        (["summarize"], "A task follows a command"),
+        (["run", "--mode", "write", "A", "toast"], "Put text of several words in quotes."),
         (["roundtable", "x", "-limit=6"], "Write --limit, with two dashes."),
         (["Review this plan", "--leader=claude"], 'crossfire roundtable "QUESTION"'),
         (["debate", "--topic", "x", "--config", "crossfire.json"], "crossfire docs coming-from"),
         (["validate-config", "--config", "default.yaml"], "crossfire docs coming-from"),
     ],
 )
-def test_a_habit_from_another_tool_gets_its_replacement(crossfire, typed, hint):
+def test_a_slip_gets_one_hint(crossfire, typed, hint):
     write(crossfire.folder, {"crossfire.json": '{"roles": {}}', "default.yaml": "topic: x\n"})
     ended = crossfire(*typed)
     assert (ended.code, ended.err.count(hint), ended.err.count("Did you mean") <= ("mean" in hint)) == (2, 1, True)
