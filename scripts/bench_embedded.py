@@ -1,4 +1,4 @@
-"""The embedded model's rates. Run it with the Python of each version to compare; both need the `local` extra."""
+"""The embedded model's rates. Needs the `local` extra."""
 
 import asyncio
 import statistics
@@ -7,9 +7,8 @@ import time
 from collections.abc import Sequence
 from pydoc_data.topics import topics
 
-from crossfire import __version__
 from crossfire.backends.embedded import EmbeddedBackend
-from crossfire.domain import calls
+from crossfire.domain.calls import ModelCall
 from crossfire.domain.seats import EMBEDDED, Seat
 
 MODEL, WINDOW, REPLY_TOKENS, STREAMS, TRIALS = "HuggingFaceTB/SmolLM2-1.7B-Instruct", 8192, 50, 4, 3
@@ -17,19 +16,17 @@ LONG = " ".join(topics["execmodel"].split()[:400]) + "\n\nExplain all of this to
 SHORT = [f"Write a long essay on {subject}." for subject in ("Rome", "tides", "bees", "chess")]
 # Each differs from the first word, so that nothing of a prompt is cached.
 SYSTEMS = ("One rule: be clear.", "Teach patiently.", "Answer in full.")
-IS_FIRST = __version__ == "0.1.0"
-Call = calls.Request if IS_FIRST else calls.ModelCall
 
 
 class Model:
     def __init__(self) -> None:
         self.backend = EmbeddedBackend(print)
         seat = Seat(id=MODEL, provider=EMBEDDED, model=MODEL, window=WINDOW, max_output=REPLY_TOKENS, temperature=0.2)
-        self.seat = self.backend.prepare(seat) if IS_FIRST else self.backend.prepare([seat])[0]
+        self.seat = self.backend.prepare([seat])[0]
 
     async def rates(self, system: str, prompts: Sequence[str]) -> tuple[float, float]:
         """Tokens a second: read until the first is written, and written from there to the last."""
-        asked = [Call(self.seat, system, prompt, "", max_tokens=REPLY_TOKENS) for prompt in prompts]
+        asked = [ModelCall(self.seat, system, prompt, "", max_tokens=REPLY_TOKENS) for prompt in prompts]
         began, arrivals = time.monotonic(), []
         replies = await asyncio.gather(
             *(self.backend.complete(call, lambda _: arrivals.append(time.monotonic())) for call in asked)
