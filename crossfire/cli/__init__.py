@@ -12,9 +12,9 @@ from crossfire import __version__, registry
 # Each command, with the module that has it and a summary, so that listing the commands loads none of them.
 COMMANDS = {
     **{command: ("run", summary) for command, summary in registry.FORMATS.values()},
-    "ui": ("doors", "Start, follow and read runs in your browser."),
-    "mcp": ("doors", "Serve Crossfire to a coding agent, as MCP tools."),
-    "login": ("doors", "Get an OpenRouter key, and keep it."),
+    "ui": ("login", "Start, follow and read runs in your browser."),
+    "mcp": ("login", "Serve Crossfire to a coding agent, as MCP tools."),
+    "login": ("login", "Get an OpenRouter key, and keep it."),
     "resume": ("run", "Finish a stopped run, without paying for anything twice."),
     "revise": ("run", "Start a new run from a result, with your feedback."),
     "apply": ("runs", "Write a run's files into its workspace."),
