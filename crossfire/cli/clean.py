@@ -1,14 +1,18 @@
 """`crossfire clean`."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+import shutil
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
 
 import click
+from filelock import FileLock
 
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from pathlib import Path
+from crossfire.cli.streams import can_ask
+from crossfire.domain.errors import CrossfireError, UsageError
+from crossfire.domain.files import is_run_folder, runs_dir, user_cache_dir
+from crossfire.store.folder import RunFolder
+from crossfire.text.phrases import printable
 
 JOURNAL, LOCK = "events.jsonl", ".lock"
 USER_CACHES = ("models", "tiktoken", "pricing.json", "history-1.sqlite")
@@ -18,18 +22,7 @@ CHECKOUT_LITTER = (
 )
 
 
-@click.command("clean")
-@click.option("--yes", "-y", is_flag=True, help="Delete without asking.")
-def clean(yes: bool) -> None:
-    """Delete run folders and Crossfire's caches, downloaded models included.
-
-    Lists them first. Runs that are still going, links and your own files stay. In Crossfire's own checkout it also
-    deletes .venv, build output and the caches of the development tools.
-    """
-    from crossfire.cli.streams import can_ask
-    from crossfire.domain.errors import CrossfireError, UsageError
-    from crossfire.text.phrases import printable
-
+def delete_all(*, yes: bool) -> None:
     runs = _idle_runs()
     targets = [*runs, *_user_caches(), *_checkout_litter()]
     if not targets:
@@ -58,10 +51,6 @@ def clean(yes: bool) -> None:
 
 
 def _idle_runs() -> list[Path]:
-    from crossfire.domain.files import runs_dir
-    from crossfire.store.folder import RunFolder
-    from crossfire.text.phrases import printable
-
     root = runs_dir()
     if root.is_symlink():
         click.echo(printable(f"Kept {root}: it is a link. Set CROSSFIRE_RUNS_DIR to where it leads."), err=True)
@@ -76,21 +65,15 @@ def _idle_runs() -> list[Path]:
 
 
 def _is_run(folder: Path) -> bool:
-    from crossfire.domain.files import is_run_folder
-
     return not any(path.is_symlink() for path in (folder, folder / JOURNAL, folder / LOCK)) and is_run_folder(folder)
 
 
 def _user_caches() -> list[Path]:
-    from crossfire.domain.files import user_cache_dir
-
     paths = [user_cache_dir() / name for name in USER_CACHES]
     return [path for path in paths if path.exists() and not path.is_symlink()]
 
 
 def _checkout_litter() -> list[Path]:
-    from pathlib import Path
-
     if not _is_own_checkout(Path()):
         return []
     found = [path for pattern in CHECKOUT_LITTER for path in sorted(Path().glob(pattern))]
@@ -100,7 +83,6 @@ def _checkout_litter() -> list[Path]:
 
 def _is_own_checkout(folder: Path) -> bool:
     """A crossfire.toml proves nothing: every project that uses Crossfire has one."""
-    import tomllib
 
     try:
         project = tomllib.loads((folder / "pyproject.toml").read_text("utf-8"))["project"]
@@ -119,7 +101,6 @@ def _bytecode(folder: Path) -> Iterator[Path]:
 
 def _remove_run(folder: Path) -> None:
     """The lock keeps a resume out. The journal goes last, so that a half-deleted folder is still known as a run."""
-    from filelock import FileLock
 
     with FileLock(folder / LOCK, timeout=0):
         for path in sorted(folder.iterdir(), key=lambda path: path.name == JOURNAL):
@@ -129,8 +110,6 @@ def _remove_run(folder: Path) -> None:
 
 
 def _remove(path: Path) -> None:
-    import shutil
-
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     else:

@@ -1,53 +1,31 @@
-"""The commands that write, check and explain the config, the list of models and the manual."""
+"""The commands that write, check and explain the config and the list of models."""
 
-from typing import TYPE_CHECKING, Any
+import asyncio
+import shlex
+import sys
+from pathlib import Path
 
 import click
 
-from crossfire.cli.flags import parameters_of, request_from
-from crossfire.formats.debate.request import ROLES, DebateRequest
-
-if TYPE_CHECKING:
-    from pathlib import Path
-
-
-def _seat_flags(role_help: str) -> list[click.Parameter]:
-    """Those of `debate`."""
-
-    def flags(*wanted: str) -> list[click.Parameter]:
-        return parameters_of(DebateRequest, lambda field: bool(field.option and field.option.section in wanted))
-
-    return [
-        click.Option(["--role"], type=click.Choice(ROLES, case_sensitive=False), help=role_help),
-        *flags("models", "local"),
-        click.Option(["--no-judge"], is_flag=True, help="Seat no judge."),
-        *parameters_of(DebateRequest, lambda field: field.name == "preset"),
-        *flags("presets", "config"),
-    ]
+from crossfire.backends.clients import fetch_models
+from crossfire.cli.model_tables import model_lines, seat_lines, without_repeated_spares
+from crossfire.cli.streams import consent_prompt
+from crossfire.config.catalogue import Catalogue, load_catalogue, pricing_destination
+from crossfire.config.choosing import Overrides
+from crossfire.config.editing import starter_config
+from crossfire.config.roles import MODES
+from crossfire.config.roles import ROLES as LOOP_ROLES
+from crossfire.config.schema import openrouter_base_url
+from crossfire.config.seats import build_setup
+from crossfire.config.settings import CONFIG_NAME, Settings, load_own_settings, load_settings, project_config
+from crossfire.domain.errors import CrossfireError, UsageError
+from crossfire.domain.files import write_atomically
+from crossfire.service.inputs import configured_roles
+from crossfire.text.phrases import printable
+from crossfire.views.tables import width_of
 
 
-@click.command("init")
-@click.argument("what", type=click.Choice(["roundtable"]), required=False)
-def init(what: str | None) -> None:
-    """Write a commented crossfire.toml in this folder.
-
-    `init roundtable` instead asks who sits at your roundtable, and saves that in your user config.
-    """
-    if what:
-        from crossfire.cli.roundtable import set_up_again
-
-        set_up_again()
-    else:
-        _write_starter()
-
-
-def _write_starter() -> None:
-    from pathlib import Path
-
-    from crossfire.config.editing import starter_config
-    from crossfire.config.settings import CONFIG_NAME, load_own_settings
-    from crossfire.domain.errors import UsageError
-
+def write_starter() -> None:
     text = starter_config(load_own_settings())
     try:
         with Path(CONFIG_NAME).open("x", encoding="utf-8") as file:
@@ -59,26 +37,7 @@ def _write_starter() -> None:
     click.echo(f"Wrote {CONFIG_NAME}. After editing it, check it with `crossfire validate-config`.", err=True)
 
 
-@click.command("validate-config")
-@click.option("--config", metavar="FILE", help="The config to check. Default: the nearest crossfire.toml.")
-def validate_config(config: str | None) -> None:
-    """Check the config for every mode and format, and show the seats that it gives. Makes no request."""
-    import shlex
-    import sys
-    from pathlib import Path
-
-    from crossfire.cli.model_tables import seat_lines, without_repeated_spares
-    from crossfire.cli.streams import consent_prompt
-    from crossfire.config.catalogue import load_catalogue
-    from crossfire.config.choosing import Overrides
-    from crossfire.config.roles import MODES
-    from crossfire.config.roles import ROLES as LOOP_ROLES
-    from crossfire.config.seats import build_setup
-    from crossfire.config.settings import load_settings
-    from crossfire.service.inputs import configured_roles
-    from crossfire.text.phrases import printable
-    from crossfire.views.tables import width_of
-
+def validate(config: str | None) -> None:
     settings = load_settings(Path(config) if config else None, consent=consent_prompt())
     catalogue = load_catalogue(settings)
     warnings = list(settings.warnings)
@@ -120,57 +79,7 @@ def validate_config(config: str | None) -> None:
     click.echo("The config is valid.")
 
 
-@click.command(
-    "inspect-policy",
-    params=_seat_flags("Show this role alone."),
-)
-def inspect_policy(role: str | None, **flags: Any) -> None:
-    """Show each debate role's preset, the layer that it comes from, and the program's own settings that result.
-
-    Takes the seat and preset flags of `debate`. Starts no program, makes no request and needs no key.
-
-    \b
-      crossfire inspect-policy -m claude --proposer-preset research --turn-preset p-1=plan
-    """
-    from crossfire.cli.inspecting import show
-
-    show(request_from(DebateRequest, flags), role, tools=False)
-
-
-@click.command(
-    "inspect-tools",
-    params=_seat_flags("The role to show. Default: all three."),
-)
-def inspect_tools(role: str | None, **flags: Any) -> None:
-    """Show the tools and MCP servers of a debate role, and where each comes from.
-
-    Takes the seat and preset flags of `debate`. Starts no program or server, makes no request and needs no key.
-
-    \b
-      crossfire inspect-tools --role proposer -m gemini --preset research
-    """
-    from crossfire.cli.inspecting import show
-
-    show(request_from(DebateRequest, flags), role, tools=True)
-
-
-@click.command("models")
-@click.argument("word", default="")
-@click.option("--config", metavar="FILE", help="Also read the pricing.json beside this config.")
-def models(word: str, config: str | None) -> None:
-    """List OpenRouter's models, or those whose id holds WORD.
-
-    Shows the window in tokens and the price in USD per million, from the stored list. `crossfire prices` refreshes it.
-    """
-    import sys
-    from pathlib import Path
-
-    from crossfire.cli.model_tables import model_lines
-    from crossfire.config.catalogue import load_catalogue
-    from crossfire.config.settings import Settings, project_config
-    from crossfire.domain.errors import CrossfireError
-    from crossfire.views.tables import width_of
-
+def list_models(word: str, config: str | None) -> None:
     # The config is not read: a broken one is a reason to look an id up.
     settings = Settings(layers=(), path=project_config(Path(config) if config else None))
     catalogue = load_catalogue(settings)
@@ -188,24 +97,7 @@ def models(word: str, config: str | None) -> None:
     click.echo("\n".join(rows))
 
 
-@click.command("prices")
-@click.option("--config", metavar="FILE", help="Write beside this config. Default: the nearest crossfire.toml.")
-def prices(config: str | None) -> None:
-    """Refresh pricing.json from OpenRouter's model list. Needs no key.
-
-    The file goes beside the project's config, or else in your cache folder.
-    """
-    import asyncio
-    from pathlib import Path
-
-    from crossfire.backends.clients import fetch_models
-    from crossfire.config.catalogue import Catalogue, pricing_destination
-    from crossfire.config.schema import openrouter_base_url
-    from crossfire.config.settings import project_config
-    from crossfire.domain.errors import CrossfireError, UsageError
-    from crossfire.domain.files import write_atomically
-    from crossfire.text.phrases import printable
-
+def refresh_prices(config: str | None) -> None:
     path = pricing_destination(project_config(Path(config) if config else None))
     catalogue = Catalogue.from_listing(asyncio.run(fetch_models(openrouter_base_url(), timeout=30.0)))
     if not any(facts.price for facts in catalogue.models.values()):
@@ -215,36 +107,3 @@ def prices(config: str | None) -> None:
     except OSError as error:
         raise UsageError(printable(f"Cannot write {path}: {error.strerror}.")) from None
     click.echo(printable(f"Wrote {len(catalogue.models)} models to {path}."), err=True)
-
-
-def _pages(folder: str = "docs") -> "dict[str, Path]":
-    from crossfire.domain.files import shipped
-
-    return {path.stem: path for path in sorted(shipped(folder).glob("*.md"))}
-
-
-def _complete(ctx: click.Context, param: click.Parameter, begun: str) -> list[str]:
-    return [topic for topic in _pages() if topic.startswith(begun)]
-
-
-@click.command("docs")
-@click.argument("topic", required=False, shell_complete=_complete)
-def docs(topic: str | None) -> None:
-    """Print the manual's page on TOPIC, or list the topics."""
-    import sys
-
-    from crossfire.cli.displays import print_text
-    from crossfire.domain.errors import UsageError
-    from crossfire.text.phrases import suggest
-    from crossfire.views.tables import columns, width_of
-
-    pages = _pages()
-    if topic is None:
-        rows = [[name, path.read_text("utf-8").split("\n")[0].lstrip("# ")] for name, path in pages.items()]
-        click.echo("\n".join(columns(rows, 2, width_of(sys.stdout))))
-        return
-    pages = _pages("docs/internals") | pages
-    name = topic.lower().removesuffix(".md").removeprefix("internals/")
-    if name not in pages:
-        raise UsageError(f"The manual has no page {topic!r}. {suggest(topic, pages)}")
-    print_text(pages[name].read_text("utf-8"))

@@ -1,60 +1,22 @@
-"""The other ways in: the browser, a coding agent, and signing in."""
+"""`crossfire login`: gets an OpenRouter key through the browser."""
 
-from typing import TYPE_CHECKING
+import asyncio
+import os
+import queue
+import threading
+import webbrowser
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
 
 import click
 
-from crossfire.request import parse_dollars
-
-if TYPE_CHECKING:
-    from pathlib import Path
-
-    from crossfire.service.login import Login
+from crossfire.config.settings import DEFAULT_KEY_VARIABLE
+from crossfire.domain.errors import CrossfireError
+from crossfire.service.login import SECONDS, Login
 
 
-@click.command("ui")
-@click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="0 picks a free one. Default: 8426, if free.")
-@click.option("--no-browser", is_flag=True, help="Only print the address.")
-def ui(port: int | None, no_browser: bool) -> None:
-    """Start, follow and read runs in your browser. It listens on this machine only.
-
-    Runs use this folder's config, and go under its runs/. Ctrl-C ends it, and leaves live runs resumable.
-    """
-    from crossfire.web.server import serve
-
-    serve(port, click.echo, opens_browser=not no_browser)
-
-
-@click.command("mcp")
-@click.option("--max-cost", type=parse_dollars, metavar="USD", help="The most that one run may spend. Default: 2.")
-@click.option(
-    "--root",
-    type=click.Path(exists=True, file_okay=False),
-    default=".",
-    metavar="DIR",
-    help="The folder that callers may read. Default: this one.",
-)
-@click.option("--verify", metavar="CMD", help="The check for reviews and for code in a workspace.")
-def mcp(max_cost: float | None, root: str, verify: str | None) -> None:
-    """Serve the tools run, review, debate and wait to a coding agent, by MCP on stdin and stdout.
-
-    `crossfire docs mcp` has the lines for Claude Code, Codex and Cursor.
-    """
-    from crossfire.mcp.server import serve
-
-    serve(root, max_cost, verify)
-
-
-@click.command("login")
-@click.option("--no-browser", is_flag=True, help="Print an address to open on any machine, and paste the code.")
-def login(no_browser: bool) -> None:
-    """Get an OpenRouter key, and keep it in your config folder. OPENROUTER_API_KEY, if set, still wins."""
-    import asyncio
-    import os
-
-    from crossfire.config.settings import DEFAULT_KEY_VARIABLE
-    from crossfire.service.login import Login
-
+def sign_in(*, no_browser: bool) -> None:
     signing_in = Login()
     code = None if no_browser else _code_from_browser(signing_in)
     if code is None:
@@ -68,14 +30,6 @@ def login(no_browser: bool) -> None:
 
 def _code_from_browser(signing_in: "Login") -> str | None:
     """None if there is no browser."""
-    import queue
-    import threading
-    import webbrowser
-    from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-    from urllib.parse import parse_qs, urlsplit
-
-    from crossfire.domain.errors import CrossfireError
-    from crossfire.service.login import SECONDS
 
     codes = queue.SimpleQueue[str]()
 

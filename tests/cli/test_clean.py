@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 from filelock import FileLock
 
-from crossfire.cli import clean
+from crossfire.cli.commands import clean
 from crossfire.domain.errors import CrossfireError, UsageError
 from crossfire.domain.files import user_cache_dir
 from tests.config.scratch import project, scratch_home, write  # noqa: F401
@@ -13,7 +13,7 @@ LITTER = [".venv/pyvenv.cfg", "build/x", "crossfire.egg-info/x", "crossfire/cli/
 
 
 def run(*arguments):
-    return CliRunner().invoke(clean.clean, arguments, catch_exceptions=False)
+    return CliRunner().invoke(clean, arguments, catch_exceptions=False)
 
 
 def run_folder(name):

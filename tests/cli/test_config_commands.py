@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from crossfire.cli.config import init, models, prices, validate_config
+from crossfire.cli.commands import init, models, prices, validate_config
 from crossfire.domain.errors import CrossfireError, UsageError
 from crossfire.domain.files import user_cache_dir
 from tests.config.scratch import entry, project, resolve, scratch_home, write  # noqa: F401
