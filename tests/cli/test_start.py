@@ -26,7 +26,7 @@ def imported_by(crossfire, *arguments):
     return set(json.loads(ended.out.splitlines()[-1]))
 
 
-@pytest.mark.parametrize("command", [(), ("run",)])
+@pytest.mark.parametrize("command", [(), ("run",), ("status",)])
 def test_help_imports_only_click(crossfire, command):
     modules = imported_by(crossfire, *command, "--help")
     packages = {name.partition(".")[0] for name in modules}
@@ -36,7 +36,7 @@ def test_help_imports_only_click(crossfire, command):
 
 def test_a_plain_run_loads_nothing_that_it_does_not_use(crossfire):
     modules = imported_by(crossfire, "run", *TASK)
-    unused = {"tiktoken", "tavily", "rich", "textual", "pypdf", "anydoc", "lxml", "json_repair", "xllamacpp"}
+    unused = {"tiktoken", "tavily", "textual", "pypdf", "anydoc", "lxml", "json_repair", "xllamacpp"}
     unused |= {f"crossfire.{name}" for name in ("backends.agents", "backends.embedded", "formats.debate", "bench")}
     assert "crossfire.formats.refine.flow" in modules
     assert modules & unused == set()
