@@ -1,4 +1,4 @@
-"""The command line. Command modules import only click until they run, so that `--help` is quick."""
+"""The command line. `run.py` and `commands.py` declare the commands, and import only click, so `--help` is quick."""
 
 import gc
 import os
@@ -47,11 +47,12 @@ class LazyGroup(click.Group):
         if cmd_name not in COMMANDS:
             return None
         home, summary = COMMANDS[cmd_name]
-        module, name = import_module(f"{__name__}.{home}"), cmd_name.replace("-", "_")
+        module = import_module(f"{__name__}.{home}")
+        name = cmd_name.replace("-", "_")
         command: click.Command = module.command(name) if home == "run" else getattr(module, name)
         command.short_help = summary
         if "_CROSSFIRE_COMPLETE" in os.environ:
-            from crossfire.cli.completion import complete_values
+            from crossfire.cli.completion import complete_values  # lazy, to keep --help quick
 
             return complete_values(command)
         return command
@@ -73,15 +74,15 @@ def main() -> None:
     # httpx loads its own command line, and with it rich and pygments, unless that import fails.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     for stream in (sys.stdout, sys.stderr):
-        if reconfigure := getattr(stream, "reconfigure", None):
-            reconfigure(encoding="utf-8", errors="replace")
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(encoding="utf-8", errors="replace")
     try:
         code = crossfire.main(prog_name="crossfire", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message())
         code = 2
     except (Exception, KeyboardInterrupt) as error:
-        from crossfire.cli.failure import report_failure
+        from crossfire.cli.failure import report_failure  # lazy, to keep --help quick
 
         code = report_failure(error, sys.argv[1:])
     sys.exit(code)

@@ -52,7 +52,9 @@ def run_bench(request: BenchRequest, *, as_json: bool) -> int:
 async def _run(request: BenchRequest, *, as_json: bool) -> int:
     if request.bench_dir is not None and not str(request.bench_dir).strip():
         raise UsageError("--bench-dir is empty.")
-    path, caller, overrides = Path(request.tasks).expanduser(), _caller(), overrides_of(request)
+    path = Path(request.tasks).expanduser()
+    caller = _caller()
+    overrides = overrides_of(request)
 
     def read(task: BenchTask, names: Sequence[str]) -> list[Document]:
         return read_documents(names, warn=caller.warn, say=caller.say, keep_html=keeps_markup(task.mode))
@@ -65,7 +67,7 @@ async def _run(request: BenchRequest, *, as_json: bool) -> int:
             return 0
         place = Path(request.bench_dir or runs_dir() / f"bench-{path.stem}").expanduser()
         frozen = shape | {name: getattr(request, name) for name in SEATING}
-        frozen["config"] = overrides.config and overrides.config.resolve()
+        frozen["config"] = overrides.config.resolve() if overrides.config else None
         with BenchFolder.open(place, frozen, request.max_cost) as folder:
             measured = await measure(service, contests, folder, overrides, caller, _say)
     return _conclude(measured, place, as_json=as_json)
@@ -86,11 +88,11 @@ def _caller() -> Caller:
             bench.cancel()
 
     bench = asyncio.current_task()
-    once = cache(_say)
+    say_once = cache(_say)
 
     def tell(event: Event) -> None:
         if isinstance(event, events.Notice | events.Status) and not event.message.startswith(ROUTINE):
-            once(f"Warning: {event.message}" if isinstance(event, events.Notice) else event.message)
+            say_once(f"Warning: {event.message}" if isinstance(event, events.Notice) else event.message)
 
     return replace(command_caller(tell, consent_prompt()), attend=attend)
 
@@ -99,9 +101,14 @@ def _conclude(measured: Measured, folder: Path, *, as_json: bool) -> int:
     report, halt = measured.report, measured.halt
     code = EXIT_CODES.get(halt.reason, 3) if halt else 0
     if as_json:
-        ending = {"exit_code": code, "stop_reason": halt.reason.value if halt else "completed"}
-        data = {**ending, "message": str(halt or measured.warning), "bench_dir": str(folder.absolute())}
-        click.echo(json.dumps(data | {"report": report and report.model_dump(mode="json")}))
+        data = {
+            "exit_code": code,
+            "stop_reason": halt.reason.value if halt else "completed",
+            "message": str(halt or measured.warning),
+            "bench_dir": str(folder.absolute()),
+            "report": report.model_dump(mode="json") if report else None,
+        }
+        click.echo(json.dumps(data))
     elif report:
         _say("")
         click.echo("\n".join(report.lines(width_of(sys.stdout))))
@@ -119,12 +126,11 @@ def _print_estimate(parts: Mapping[str, Estimate], tasks: int, request: BenchReq
         figures = total.model_dump(mode="json", exclude={"lines", "calls_at_once"})
         click.echo(json.dumps({"tasks": tasks, "estimate": figures}))
         return
-    rows = [
-        [name, *map(dollars, (part.at_once or 0.0, part.likely, part.upper))]
-        for name, part in {**parts, "In all": total}.items()
-    ]
+    rows = [["", "Approved at once", "Likely", "Upper bound"]]
+    for name, part in {**parts, "In all": total}.items():
+        rows.append([name, dollars(part.at_once or 0.0), dollars(part.likely), dollars(part.upper)])
     lines = [f"Estimate for {counted(tasks, 'task')}; no request was made.", ""]
-    lines += columns([["", "Approved at once", "Likely", "Upper bound"], *rows], 1, width_of(sys.stdout))
+    lines += columns(rows, 1, width_of(sys.stdout))
     if total.unknown:
         lines.append(f"Left out, as no price is known: {', '.join(total.unknown)}.")
     if request.max_cost is not None and request.max_cost < total.likely:

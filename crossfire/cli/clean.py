@@ -17,8 +17,16 @@ from crossfire.text.phrases import printable
 JOURNAL, LOCK = "events.jsonl", ".lock"
 USER_CACHES = ("models", "tiktoken", "pricing.json", "history-1.sqlite")
 CHECKOUT_LITTER = (
-    *(".venv", "build", "dist", "*.egg-info", ".coverage"),
-    *(".hypothesis", ".import_linter_cache", ".mypy_cache", ".pytest_cache", ".ruff_cache"),
+    ".venv",
+    "build",
+    "dist",
+    "*.egg-info",
+    ".coverage",
+    ".hypothesis",
+    ".import_linter_cache",
+    ".mypy_cache",
+    ".pytest_cache",
+    ".ruff_cache",
 )
 
 
@@ -40,7 +48,10 @@ def delete_all(*, yes: bool) -> None:
     deleted = 0
     for path in targets:
         try:
-            (_remove_run if path in runs else _remove)(path)
+            if path in runs:
+                _remove_run(path)
+            else:
+                _remove(path)
             deleted += 1
         except OSError as error:
             reason = "it is running now" if isinstance(error, TimeoutError) else error.strerror or error
@@ -65,7 +76,9 @@ def _idle_runs() -> list[Path]:
 
 
 def _is_run(folder: Path) -> bool:
-    return not any(path.is_symlink() for path in (folder, folder / JOURNAL, folder / LOCK)) and is_run_folder(folder)
+    if any(path.is_symlink() for path in (folder, folder / JOURNAL, folder / LOCK)):
+        return False
+    return is_run_folder(folder)
 
 
 def _user_caches() -> list[Path]:
@@ -76,8 +89,11 @@ def _user_caches() -> list[Path]:
 def _checkout_litter() -> list[Path]:
     if not _is_own_checkout(Path()):
         return []
-    found = [path for pattern in CHECKOUT_LITTER for path in sorted(Path().glob(pattern))]
-    found += [path for source in ("crossfire", "tests", "scripts") for path in _bytecode(Path(source))]
+    found: list[Path] = []
+    for pattern in CHECKOUT_LITTER:
+        found += sorted(Path().glob(pattern))
+    for source in ("crossfire", "tests", "scripts"):
+        found += _bytecode(Path(source))
     return [path for path in found if not path.is_symlink()]
 
 
@@ -92,7 +108,9 @@ def _is_own_checkout(folder: Path) -> bool:
 
 
 def _bytecode(folder: Path) -> Iterator[Path]:
-    for path in [] if folder.is_symlink() else sorted(folder.glob("*")):
+    if folder.is_symlink():
+        return
+    for path in sorted(folder.glob("*")):
         if path.name == "__pycache__" or path.suffix == ".pyc":
             yield path
         elif path.is_dir():

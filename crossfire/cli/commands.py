@@ -136,10 +136,10 @@ def apply(run: str) -> None:
 
 
 def _seat_flags(role_help: str) -> list[click.Parameter]:
-    """Those of `debate`."""
+    """The flags of `debate` that choose its seats and presets."""
 
     def flags(*wanted: str) -> list[click.Parameter]:
-        return parameters_of(DebateRequest, lambda field: bool(field.option and field.option.section in wanted))
+        return parameters_of(DebateRequest, lambda field: field.option is not None and field.option.section in wanted)
 
     return [
         click.Option(["--role"], type=click.Choice(ROLES, case_sensitive=False), help=role_help),
@@ -235,14 +235,14 @@ def prices(config: str | None) -> None:
     refresh_prices(config)
 
 
-def _complete(ctx: click.Context, param: click.Parameter, begun: str) -> list[str]:
-    from crossfire.cli.manual import pages_in
+def _complete_topic(ctx: click.Context, param: click.Parameter, begun: str) -> list[str]:
+    from crossfire.cli.manual import user_pages
 
-    return [topic for topic in pages_in() if topic.startswith(begun)]
+    return [topic for topic in user_pages() if topic.startswith(begun)]
 
 
 @click.command("docs")
-@click.argument("topic", required=False, shell_complete=_complete)
+@click.argument("topic", required=False, shell_complete=_complete_topic)
 def docs(topic: str | None) -> None:
     """Print the manual's page on TOPIC, or list the topics."""
     from crossfire.cli.manual import print_page

@@ -3,6 +3,9 @@
 import click
 from click.shell_completion import CompletionItem
 
+from crossfire.domain.errors import UsageError
+from crossfire.domain.files import is_run_folder, runs_dir
+
 
 def complete_values(command: click.Command) -> click.Command:
     """Goes by each parameter's placeholder, so that a new flag needs nothing of its own."""
@@ -22,16 +25,15 @@ def _folders(ctx: click.Context, incomplete: str) -> list[CompletionItem]:
 
 
 def _runs(ctx: click.Context, incomplete: str) -> list[CompletionItem]:
-    from crossfire.domain.files import is_run_folder, runs_dir
-
-    names = ["last", *(str(path) for path in sorted(runs_dir().glob("*")) if is_run_folder(path))]
-    return [CompletionItem(name) for name in names if name.startswith(incomplete)] or _folders(ctx, incomplete)
+    folders = [str(path) for path in sorted(runs_dir().glob("*")) if is_run_folder(path)]
+    offers = [CompletionItem(name) for name in ("last", *folders) if name.startswith(incomplete)]
+    return offers or _folders(ctx, incomplete)
 
 
 def _models(ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+    # The config loads pydantic, which would make every other press of Tab slow.
     from crossfire.config.catalogue import load_catalogue
     from crossfire.config.settings import load_own_settings
-    from crossfire.domain.errors import UsageError
 
     try:
         models = load_catalogue(load_own_settings()).models

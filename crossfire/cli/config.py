@@ -3,6 +3,7 @@
 import asyncio
 import shlex
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 import click
@@ -20,6 +21,7 @@ from crossfire.config.seats import build_setup
 from crossfire.config.settings import CONFIG_NAME, Settings, load_own_settings, load_settings, project_config
 from crossfire.domain.errors import CrossfireError, UsageError
 from crossfire.domain.files import write_atomically
+from crossfire.domain.spec import Setup
 from crossfire.service.inputs import configured_roles
 from crossfire.text.phrases import printable
 from crossfire.views.tables import width_of
@@ -39,6 +41,18 @@ def write_starter() -> None:
 
 def validate(config: str | None) -> None:
     settings = load_settings(Path(config) if config else None, consent=consent_prompt())
+    setups = _build_setups(settings)
+    click.echo("Files, the strongest first:")
+    for layer in settings.layers:
+        click.echo(f"  {printable(layer.path)}")
+    _print_seats(setups)
+    click.echo()
+    _print_services(settings, setups)
+    click.echo("The config is valid.")
+
+
+def _build_setups(settings: Settings) -> dict[str, Setup]:
+    """A setup for each mode and each configured format. Warnings are printed even if one of them fails."""
     catalogue = load_catalogue(settings)
     warnings = list(settings.warnings)
     try:
@@ -51,19 +65,26 @@ def validate(config: str | None) -> None:
     finally:
         for warning in dict.fromkeys(warnings):
             click.echo(f"Warning: {warning}", err=True)
+    return setups
 
-    click.echo("Files, the strongest first:")
-    for layer in settings.layers:
-        click.echo(f"  {printable(layer.path)}")
+
+def _print_seats(setups: Mapping[str, Setup]) -> None:
+    """Modes that have the same seats share one table."""
     modes_by_table: dict[str, list[str]] = {}
     for mode, setup in setups.items():
         roster = setup.roster if mode in MODES else without_repeated_spares(setup.roster)
-        modes_by_table.setdefault("\n  ".join(seat_lines(roster, width_of(sys.stdout) - 2)), []).append(mode)
+        table = "\n  ".join(seat_lines(roster, width_of(sys.stdout) - 2))
+        modes_by_table.setdefault(table, []).append(mode)
     for table, modes in modes_by_table.items():
         click.echo(f"\nSeats for {', '.join(modes)}:\n  {table}")
 
-    click.echo()
-    for name, endpoint in {name: at for setup in setups.values() for name, at in setup.endpoints.items()}.items():
+
+def _print_services(settings: Settings, setups: Mapping[str, Setup]) -> None:
+    """Where requests go, which programs may be started, and on what terms."""
+    endpoints = {}
+    for setup in setups.values():
+        endpoints.update(setup.endpoints)
+    for name, endpoint in endpoints.items():
         key = f"with the key in {endpoint.api_key_env}" if endpoint.api_key_env else "with no key"
         click.echo(f"{name}: {endpoint.base_url}, {key}")
     for name, program in settings.programs.items():
@@ -75,8 +96,9 @@ def validate(config: str | None) -> None:
     for folder in shared.prompt_dirs:
         click.echo(f"Prompts: {printable(folder)}")
     cap = "none" if shared.limits.max_cost is None else f"${shared.limits.max_cost:g}"
-    click.echo(f"Cap: {cap}. Search: {'on' if shared.search else 'off'}. Private: {'yes' if shared.private else 'no'}.")
-    click.echo("The config is valid.")
+    search = "on" if shared.search else "off"
+    private = "yes" if shared.private else "no"
+    click.echo(f"Cap: {cap}. Search: {search}. Private: {private}.")
 
 
 def list_models(word: str, config: str | None) -> None:

@@ -9,6 +9,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Protocol, TextIO
 
+from rich.console import Console
+
 from crossfire.cli.streams import can_ask, program_name
 from crossfire.domain import events
 from crossfire.domain.errors import UsageError
@@ -19,11 +21,12 @@ from crossfire.domain.results import Outcome
 from crossfire.domain.state import RunState
 from crossfire.views.base import view_of
 from crossfire.views.files import with_newline
+from crossfire.views.live import LiveProgress, render_result
 from crossfire.views.log import JsonLog
 from crossfire.views.narration import PlainProgress
+from crossfire.views.screen.controls import Controls
 
 if TYPE_CHECKING:
-    from crossfire.views.screen.controls import Controls
     from crossfire.views.screen.host import FullScreen
 
 READER_GONE = 141  # as shells report a program that a closed pipe has ended
@@ -40,9 +43,6 @@ def make_display(*, verbose: bool) -> Display:
         return JsonLog(sys.stderr)
     if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
         return PlainProgress(sys.stderr, program_name())
-    from rich.console import Console
-
-    from crossfire.views.live import LiveProgress
 
     return LiveProgress(Console(stderr=True), program_name())
 
@@ -61,8 +61,9 @@ def wants_screen(headless: bool | None, state: RunState, *, is_scripted: bool = 
     return view_of(state).full_screen and not is_plain and _has_terminal() and _has_keyboard()
 
 
-def make_screen(state: RunState, run_name: str, controls: "Controls", fallback: View) -> "FullScreen | None":
+def make_screen(state: RunState, run_name: str, controls: Controls, fallback: View) -> "FullScreen | None":
     try:
+        # Textual is heavy, and most runs have no full screen.
         from crossfire.views.screen.app import ScreenApp
         from crossfire.views.screen.host import FullScreen
 
@@ -124,10 +125,6 @@ def outcome_json(outcome: events.RunFinished, state: RunState) -> dict[str, Any]
 
 def print_text(text: str, *, is_code: bool = False) -> None:
     if sys.stdout.isatty():
-        from rich.console import Console
-
-        from crossfire.views.live import render_result
-
         console = Console()
         console.print()
         render_result(text, console, is_code=is_code)

@@ -21,6 +21,7 @@ from crossfire.domain.state import RunState
 from crossfire.request import SessionOptions
 from crossfire.service.caller import Audience, RunHandle
 from crossfire.service.service import Service
+from crossfire.views.screen.controls import LiveControls
 from crossfire.views.words import harmless
 
 TERMINATION_GRACE = 5.0  # service managers commonly follow SIGTERM with SIGKILL after ten seconds
@@ -28,8 +29,12 @@ TERMINATION_GRACE = 5.0  # service managers commonly follow SIGTERM with SIGKILL
 
 class Driver:
     def __init__(self, *, as_json: bool, verbose: bool, headless: bool | None) -> None:
-        self._as_json, self._verbose, self._headless = as_json, verbose, headless
-        self._result_is_logged, self._undelivered = verbose and sys.stdout is not None and shares_one_pipe(), 0
+        self._as_json = as_json
+        self._verbose = verbose
+        self._headless = headless
+        # After `-v 2>&1`, the log's last line holds the result, and printing it again would break the JSON lines.
+        self._result_is_logged = verbose and sys.stdout is not None and shares_one_pipe()
+        self._output_exit_code = 0  # not 0 if the result could not be written
         check_screen_flag(headless, verbose=verbose)
         self._display = make_display(verbose=verbose)
         caller = command_caller(self._display.tell, None if verbose else consent_prompt())
@@ -48,32 +53,30 @@ class Driver:
         except OSError as error:  # a closed stderr changes nothing, unless the result was to go there
             if self._result_is_logged:
                 give_up_on(sys.stderr, error)
-                self._undelivered = give_up_on(sys.stdout, error)
-        return outcome.exit_code or self._undelivered
+                self._output_exit_code = give_up_on(sys.stdout, error)
+        return outcome.exit_code or self._output_exit_code
 
     async def _run(self, request: SessionOptions) -> events.RunFinished:
         caller = self._caller
         if getattr(request, "format_name", None) == "roundtable":
-            from crossfire.cli.roundtable import at_the_command_line
+            from crossfire.cli.roundtable import at_the_command_line  # loads the agent programs' libraries
 
             request, caller = at_the_command_line(request, caller, is_scripted=self._as_json)
         async with Service() as service:
             outcome = await service.wait(await service.submit(request, caller))
         self._display.close()
         if not self._result_is_logged:
-            self._undelivered = print_result(outcome, self._state, caller.warn, as_json=self._as_json)
+            self._output_exit_code = print_result(outcome, self._state, caller.warn, as_json=self._as_json)
         return outcome
 
     @asynccontextmanager
     async def _attend(self, session: RunHandle) -> AsyncIterator[Audience]:
-        stopper, self._state = Stopper(session, self._caller.say), session.state
+        self._state = session.state
+        stopper = Stopper(session, self._caller.say)
         catch_signals(stopper.on_signal)  # for good: the result is still to be printed when the run is over
         screen = None
-        if not session.state.is_finished and wants_screen(
-            self._headless, session.state, is_scripted=self._verbose or self._as_json
-        ):
-            from crossfire.views.screen.controls import LiveControls
-
+        is_scripted = self._verbose or self._as_json
+        if not session.state.is_finished and wants_screen(self._headless, session.state, is_scripted=is_scripted):
             controls = LiveControls(session.command, stopper.on_signal)
             screen = make_screen(session.state, session.folder.path.name, controls, self._display)
         if screen:
@@ -108,8 +111,9 @@ class Stopper:
     was_asked: bool = False
 
     def on_signal(self, number: int = signal.SIGINT) -> None:
-        was_asked, self.was_asked = self.was_asked, True
-        if was_asked:
+        is_second_signal = self.was_asked
+        self.was_asked = True
+        if is_second_signal:
             self.session.interrupt(grace=0)
         elif number == signal.SIGINT:
             self.session.interrupt()
@@ -121,10 +125,13 @@ class Stopper:
 
 def catch_signals(on_signal: Callable[[int], None]) -> ExitStack:
     """Closing the stack puts the earlier handlers back."""
-    loop, undo = asyncio.get_running_loop(), ExitStack()
+    loop = asyncio.get_running_loop()
+    undo = ExitStack()
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         number = getattr(signal, name, None)
-        if number is None or (name, signal.getsignal(number)) == ("SIGHUP", signal.SIG_IGN):  # as nohup asks
+        if number is None:
+            continue
+        if name == "SIGHUP" and signal.getsignal(number) == signal.SIG_IGN:  # as nohup asks
             continue
         undo.callback(signal.signal, number, signal.getsignal(number))
         try:

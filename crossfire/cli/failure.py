@@ -20,6 +20,7 @@ def report_failure(error: Exception | KeyboardInterrupt, arguments: Sequence[str
     message, code = _describe(error, arguments)
     verbose = "-v" in arguments or "--verbose" in arguments
     if verbose:
+        # This and the imports below load pydantic, which a mistyped flag or an early Ctrl-C should not wait for.
         from crossfire.views.log import log_entry
 
         entry = log_entry("ERROR", {"event": "error", "message": message, "exit_code": code})
@@ -47,8 +48,9 @@ def _describe(error: Exception | KeyboardInterrupt, arguments: Sequence[str]) ->
     if isinstance(error, click.Abort | KeyboardInterrupt) or isinstance(error.__cause__, KeyboardInterrupt):
         return "Interrupted.", 130
     if isinstance(error, click.UsageError):
-        message = explained(error, arguments)
-        return f"{message}\nSee `{error.ctx.command_path if error.ctx else 'crossfire'} --help`.", 2
+        command = error.ctx.command_path if error.ctx else "crossfire"
+        return f"{explained(error, arguments)}\nSee `{command} --help`.", 2
     if isinstance(error, click.ClickException):
         return error.format_message(), error.exit_code
-    return describe_error(error), error.exit_code if isinstance(error, CrossfireError) else 1
+    code = error.exit_code if isinstance(error, CrossfireError) else 1
+    return describe_error(error), code

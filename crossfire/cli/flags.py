@@ -13,7 +13,8 @@ TASK = "task"  # the argument that a task's flag may also be given as
 
 class _Parsed(click.ParamType[Any]):
     def __init__(self, option: Option, parse: Callable[[str], Any]) -> None:
-        self.name, self._parse = option.metavar or "TEXT", parse
+        self.name = option.metavar or "TEXT"
+        self._parse = parse
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         try:
@@ -24,10 +25,13 @@ class _Parsed(click.ParamType[Any]):
 
 def parameters_of(request: type[Request], only: Callable[[Field], bool] = lambda field: True) -> list[click.Parameter]:
     parameters: list[click.Parameter] = []
-    for field in filter(only, fields_of(request)):
-        if field.option and field.option.argument:
-            parameters.append(click.Argument([TASK if field.flag else field.name], required=field.is_required))
-        if field.option and field.flag:
+    for field in fields_of(request):
+        if field.option is None or not only(field):
+            continue
+        if field.option.argument:
+            name = TASK if field.flag else field.name
+            parameters.append(click.Argument([name], required=field.is_required))
+        if field.flag:
             parameters.append(_flag(field, field.option))
     return parameters
 
@@ -38,7 +42,7 @@ def request_from(kind: type[R], flags: Mapping[str, Any]) -> R:
     if flags.get(TASK) is not None:
         field = next(field for field in fields_of(kind) if field.is_positional)
         if field.name in given:
-            from crossfire.domain.errors import UsageError
+            from crossfire.domain.errors import UsageError  # lazy, to keep --help quick
 
             raise UsageError(f"Give the {field.name} in one way: {ways_to_give(field)}.")
         given[field.name] = flags[TASK]
@@ -46,7 +50,8 @@ def request_from(kind: type[R], flags: Mapping[str, Any]) -> R:
 
 
 def _flag(field: Field, option: Option) -> click.Option:
-    hint, names = without_none(field.hint), [field.flag, *filter(None, [option.alias]), field.name]
+    hint = without_none(field.hint)
+    names = [field.flag, option.alias, field.name] if option.alias else [field.flag, field.name]
     settings: dict[str, Any] = {"help": option.help, "metavar": option.metavar, "hidden": option.hidden}
     if field.is_required:
         settings["required"] = True
@@ -62,11 +67,13 @@ def _flag(field: Field, option: Option) -> click.Option:
 
 
 def _type(hint: Any, option: Option) -> Any:
-    if parse := (lambda typed: tuple(typed.split(","))) if option.kind == "list" else option.parse:
-        return _Parsed(option, parse)
+    if option.kind == "list":
+        return _Parsed(option, lambda typed: tuple(typed.split(",")))
+    if option.parse:
+        return _Parsed(option, option.parse)
     if get_origin(hint) is Literal:
         return click.Choice(get_args(hint), case_sensitive=False)
-    if (option.min, option.max) != (None, None):
+    if option.min is not None or option.max is not None:
         ranged: Any = click.IntRange if hint is int else click.FloatRange
         return ranged(option.min, option.max)
     return hint if hint in (int, float, bool) else str

@@ -18,6 +18,7 @@ from crossfire.domain.seats import RoleSpec, Seat
 from crossfire.formats.debate.request import ROLES, DebateRequest
 from crossfire.service.inputs import overrides_of
 from crossfire.text.phrases import printable
+from crossfire.views.tables import columns
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,10 @@ class Inspected:
 
 def show(request: DebateRequest, role: str | None, *, tools: bool) -> None:
     roles = _inspect(request, role)
-    reports = ["\n".join(map(printable, _lines(each, tools=tools))) for each in roles]
+    reports = []
+    for each in roles:
+        lines = [printable(line) for line in _lines(each, tools=tools)]
+        reports.append("\n".join(lines))
     if any(seat.agent for each in roles for seat in each.pool):
         reports.append("The topic's classification, a request for a missing report and the final plan always use plan.")
     click.echo("\n\n".join(reports))
@@ -42,56 +46,66 @@ def _inspect(request: DebateRequest, only: str | None) -> list[Inspected]:
     role_specs = [RoleSpec(role=role, kind=f"debate.{role}") for role in roles]
     overrides = overrides_of(request)
     settings = load_settings(overrides.config, consent=consent_prompt())
-    catalogue, warnings = load_catalogue(settings), settings.warnings
+    catalogue = load_catalogue(settings)
+    warnings = settings.warnings
     try:
         setup = build_setup(settings, catalogue, overrides, roles=role_specs, mode=None, warn=warnings.append)
         warnings += overrides.presets.idle(role_specs, setup.roster, None)
     finally:
         for warning in warnings:
             click.echo(f"Warning: {warning}", err=True)
-    return [
-        Inspected(
-            role_spec.role,
-            setup.roster[role_spec.role],
-            overrides.presets.ladder(role_spec, program_settings_for(role_spec.kind, None, settings).preset_source),
-        )
-        for role_spec in role_specs
-        if only in (None, role_spec.role)
-    ]
+    inspected = []
+    for role_spec in role_specs:
+        if only in (None, role_spec.role):
+            preset_source = program_settings_for(role_spec.kind, None, settings).preset_source
+            ladder = overrides.presets.ladder(role_spec, preset_source)
+            inspected.append(Inspected(role_spec.role, setup.roster[role_spec.role], ladder))
+    return inspected
 
 
 def _lines(inspected: Inspected, *, tools: bool) -> Iterator[str]:
     for place, seat in enumerate(inspected.pool):
-        title = f"{inspected.role}{', spare' if place else ''}: {seat.id}"
-        if (agent := seat.agent) is None:
+        title = f"{inspected.role}, spare: {seat.id}" if place else f"{inspected.role}: {seat.id}"
+        agent = seat.agent
+        if agent is None:
             yield f"{title} is no agent program, so it has no preset and no tools."
             continue
-        yield f"{title} ({describe(agent).title}{'' if locate(agent) else ', not found on this machine'})"
-        won = winner(inspected.ladder)
-        layers = [
-            (rung.name, f"{rung.preset or '-':9}  {'<- wins  ' if rung is won else ''}{rung.where}")
-            for rung in inspected.ladder
-        ]
+        missing = "" if locate(agent) else ", not found on this machine"
+        yield f"{title} ({describe(agent).title}{missing})"
         turns = sorted(agent.turn_presets.items())
-        layers += [
-            (f"--turn-preset {inspected.role[0]}-{number}", f"{preset:9}  <- wins in round {number}")
-            for number, preset in turns
-        ] or [("--turn-preset", "-")]
-        yield from _columns(layers, "  ")
+        yield from _columns(_layers(inspected, turns), "  ")
         yield from _result(agent, agent.preset, "Other turns" if turns else "Every turn", tools=tools)
         for number, preset in turns:
             yield from _result(agent, preset, f"Round {number}", tools=tools)
 
 
+def _layers(inspected: Inspected, turns: Sequence[tuple[int, Preset]]) -> list[tuple[str, str]]:
+    """Each place that can set a preset, with what it sets."""
+    won = winner(inspected.ladder)
+    layers = []
+    for rung in inspected.ladder:
+        mark = "<- wins  " if rung is won else ""
+        layers.append((rung.name, f"{rung.preset or '-':9}  {mark}{rung.where}"))
+    for number, preset in turns:
+        layers.append((f"--turn-preset {inspected.role[0]}-{number}", f"{preset:9}  <- wins in round {number}"))
+    if not turns:
+        layers.append(("--turn-preset", "-"))
+    return layers
+
+
 def _result(agent: Agent, preset: Preset, when: str, *, tools: bool) -> Iterator[str]:
     applied = policy.translate(agent, preset)
-    yield f"  {when}: {applied.applied}{f', in place of {preset}' if applied.applied != preset else ''}"
+    replaced = f", in place of {preset}" if applied.applied != preset else ""
+    yield f"  {when}: {applied.applied}{replaced}"
     if tools:
         offered = policy.tools(agent, preset)
-        yield from _columns(offered, "    ") if offered else ["    no tools"]
-        if left_out := [
-            name for name in agent.mcp_servers if name not in policy.permissions_for(agent, preset).servers
-        ]:
+        if offered:
+            yield from _columns(offered, "    ")
+        else:
+            yield "    no tools"
+        attached = policy.permissions_for(agent, preset).servers
+        left_out = [name for name in agent.mcp_servers if name not in attached]
+        if left_out:
             yield f"    Not attached under this preset: {', '.join(left_out)}"
     else:
         yield from (f"    {setting}" for setting in applied.settings)
@@ -100,5 +114,4 @@ def _result(agent: Agent, preset: Preset, when: str, *, tools: bool) -> Iterator
 
 
 def _columns(rows: Sequence[tuple[str, str]], indent: str) -> list[str]:
-    width = max(len(left) for left, _ in rows)
-    return [f"{indent}{left:{width}}  {right}".rstrip() for left, right in rows]
+    return [indent + line for line in columns(rows, left=2)]

@@ -6,7 +6,6 @@ import queue
 import threading
 import webbrowser
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import click
@@ -22,7 +21,7 @@ def sign_in(*, no_browser: bool) -> None:
     if code is None:
         click.echo(f"Open this on any machine, agree, and copy the code:\n{signing_in.address(None)}", err=True)
         code = click.prompt("Code", err=True)
-    path: Path = asyncio.run(signing_in.finish(code))
+    path = asyncio.run(signing_in.finish(code))
     click.echo(f"The key is in {path}, which only you can read. Delete that file to sign out.", err=True)
     if os.environ.get(DEFAULT_KEY_VARIABLE):
         click.echo(f"Warning: {DEFAULT_KEY_VARIABLE} is set, and is used in its place.", err=True)
@@ -35,7 +34,8 @@ def _code_from_browser(signing_in: "Login") -> str | None:
 
     class Callback(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
-            if (url := urlsplit(self.path)).path != signing_in.callback_path:
+            url = urlsplit(self.path)
+            if url.path != signing_in.callback_path:
                 self.send_error(404)
                 return
             self.send_response(200)
@@ -50,7 +50,8 @@ def _code_from_browser(signing_in: "Login") -> str | None:
     with ThreadingHTTPServer(("127.0.0.1", 0), Callback) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
-            if not webbrowser.open(address := signing_in.address(server.server_port)):
+            address = signing_in.address(server.server_port)
+            if not webbrowser.open(address):
                 return None
             click.echo(f"Agree in your browser. If none opened, go to this, or use --no-browser:\n{address}", err=True)
             return codes.get(timeout=SECONDS)

@@ -12,17 +12,26 @@ from crossfire.text.phrases import suggest
 from crossfire.views.tables import columns, width_of
 
 
-def pages_in(folder: str = "docs") -> "dict[str, Path]":
-    return {path.stem: path for path in sorted(shipped(folder).glob("*.md"))}
+def user_pages() -> dict[str, Path]:
+    return _pages_in(shipped("docs"))
+
+
+def _pages_in(folder: Path) -> dict[str, Path]:
+    return {path.stem: path for path in sorted(folder.glob("*.md"))}
+
+
+def _title(page: Path) -> str:
+    first_line = page.read_text("utf-8").partition("\n")[0]
+    return first_line.lstrip("# ")
 
 
 def print_page(topic: str | None) -> None:
-    pages = pages_in()
+    """With no topic, lists the user's pages. An internal page is not listed, but can be asked for by name."""
     if topic is None:
-        rows = [[name, path.read_text("utf-8").split("\n")[0].lstrip("# ")] for name, path in pages.items()]
+        rows = [[name, _title(path)] for name, path in user_pages().items()]
         click.echo("\n".join(columns(rows, 2, width_of(sys.stdout))))
         return
-    pages = pages_in("docs/internals") | pages
+    pages = _pages_in(shipped("docs") / "internals") | user_pages()
     name = topic.lower().removesuffix(".md").removeprefix("internals/")
     if name not in pages:
         raise UsageError(f"The manual has no page {topic!r}. {suggest(topic, pages)}")

@@ -30,7 +30,8 @@ class Replay:
         self._events, whole = read_journal(self.folder.journal)
         if from_round is not None and from_round > whole.round:
             raise UsageError(f"--from-round {from_round}: the run reached round {whole.round}.")
-        self._speed, self._from_round = speed, from_round or 0
+        self._speed = speed
+        self._from_round = from_round or 0
         started = self._events[0]
         assert isinstance(started, events.RunStarted)
         self.state = RunState(started)
@@ -51,7 +52,8 @@ class Replay:
 def play_back(run: str, speed: float, from_round: int | None, headless: bool | None) -> int:
     """Returns the exit code."""
     check_screen_flag(headless)
-    replay, progress = Replay(run, speed, from_round), PlainProgress(sys.stderr, program_name())
+    replay = Replay(run, speed, from_round)
+    progress = PlainProgress(sys.stderr, program_name())
     # A replay that is redirected is wanted for its transcript.
     if wants_screen(headless, replay.state) and (sys.stdout.isatty() or headless is False):
         playback = Playback(replay, speed)
@@ -90,7 +92,8 @@ class Playback:
     async def show_on_screen(self, fallback: View) -> bool:
         """Until the user leaves. False if the screen broke."""
         catch_signals(lambda _: self._interrupt())
-        if not (screen := make_screen(self.replay.state, self.replay.folder.path.name, self.controls, fallback)):
+        screen = make_screen(self.replay.state, self.replay.folder.path.name, self.controls, fallback)
+        if screen is None:
             return False
         async with screen:
             self.start(screen)
@@ -113,7 +116,8 @@ class Playback:
     def _play(self, replay: Replay) -> None:
         if self._playing:
             self._playing.cancel()
-        self.replay, self._playing = replay, asyncio.create_task(replay.play(self._views))
+        self.replay = replay
+        self._playing = asyncio.create_task(replay.play(self._views))
 
     def _skip_past(self, number: int) -> None:
         folder = str(self.replay.folder.path)
@@ -130,5 +134,7 @@ class Playback:
         self._interrupted.set()
 
     def _now(self) -> float:
-        is_still = self.has_ended() or self._speed > 1000
-        return self.replay.state.last_at + (0.0 if is_still else (time.monotonic() - self._shown_at) * self._speed)
+        last_event_at = self.replay.state.last_at
+        if self.has_ended() or self._speed > 1000:
+            return last_event_at
+        return last_event_at + (time.monotonic() - self._shown_at) * self._speed

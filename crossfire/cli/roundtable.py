@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -50,21 +49,23 @@ Offer = tuple[str, str]  # a choice, and a few words about it
 def at_the_command_line(request: SessionOptions, caller: Caller, *, is_scripted: bool) -> tuple[SessionOptions, Caller]:
     def ask_who_sits(config: Settings) -> dict[str, Any]:
         tables = [layer.file.roundtable for layer in config.layers[:-1]]
-        return {} if any(table.actors or table.leader or table.actor for table in tables) else first_table(caller.warn)
+        if any(table.actors or table.leader or table.actor for table in tables):
+            return {}
+        return first_table(caller.warn)
 
     assert isinstance(request, RoundtableRequest)
     files = (*mentioned_paths(request.question), *request.context_files)
     is_decided = is_scripted or request.dry_run or any(getattr(request, name) for name in SEATING)
-    return (
-        replace(request, question=unescaped(request.question), context_files=files),
-        replace(caller, complete_config=ask_who_sits) if caller.consent and not is_decided else caller,
-    )
+    request = replace(request, question=unescaped(request.question), context_files=files)
+    if caller.consent and not is_decided:
+        return request, replace(caller, complete_config=ask_who_sits)
+    return request, caller
 
 
 def mentioned_paths(question: str) -> list[str]:
     """Raises UsageError for one that does not exist."""
-    mentions = [found for found in _MENTION.finditer(question) if found["quoted"] or found["bare"]]
-    return [_existing(found["quoted"] or found["bare"]) for found in mentions]
+    names = [found["quoted"] or found["bare"] for found in _MENTION.finditer(question)]
+    return [_existing(name) for name in names if name]
 
 
 def unescaped(question: str) -> str:
@@ -72,18 +73,26 @@ def unescaped(question: str) -> str:
 
 
 def _existing(name: str) -> str:
+    """The address or the file that is meant, without the sentence's punctuation after it."""
     if is_address(name):
-        while (mark := _PUNCTUATION.search(name)) and not (mark[0] == ")" and name.count("(") >= name.count(")")):
-            name = name[: mark.start()]
-        return name
+        return _without_punctuation(name)
     while not os.path.lexists(locate(name)):
-        if not (mark := _PUNCTUATION.search(name, max(1, len(name) - 3))):
+        mark = _PUNCTUATION.search(name, max(1, len(name) - 3))
+        if not mark:
             raise UsageError(
                 f"The question names @{name[:200]}, but there is no such file.\n"
                 'Write @"a path with spaces" in quotes, and \\@ for an @ that names no file.'
             )
         name = name[: mark.start()]
     return name
+
+
+def _without_punctuation(address: str) -> str:
+    while mark := _PUNCTUATION.search(address):
+        if mark[0] == ")" and address.count("(") >= address.count(")"):  # the bracket belongs to the address
+            break
+        address = address[: mark.start()]
+    return address
 
 
 def first_table(warn: Callable[[str], None]) -> dict[str, Any]:
@@ -105,7 +114,8 @@ def first_table(warn: Callable[[str], None]) -> dict[str, Any]:
 def set_up_again() -> None:
     if not can_ask():
         raise UsageError(f"`init roundtable` needs a terminal. Without one, write [roundtable] in {_destination()}.")
-    if (wizard := Wizard(load_own_settings())).no_key:
+    wizard = Wizard(load_own_settings())
+    if wizard.no_key:
         _say(f"{NO_KEY} `crossfire login` gets one.")
     _say("Set up your roundtable. Enter takes the suggestion in brackets; Ctrl-C leaves everything as it was.")
     _save(wizard.ask())
@@ -113,7 +123,8 @@ def set_up_again() -> None:
 
 def seats_on_offer(settings: Settings) -> Iterator[Offer]:
     for kind in ("roundtable.actor", "roundtable.leader"):
-        yield from ((name, "") for name in _pool(settings, kind))
+        for name in _pool(settings, kind):
+            yield name, ""
     yield LOCAL_MODEL, "(small, runs here, needs no key)"
     found = installed()
     for name, program in settings.programs.items():
@@ -125,7 +136,8 @@ class Wizard:
     """Suggests what is saved already. It knows only the user's own config, since the table must serve in any folder."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._saved = settings, settings.options_of("roundtable")
+        self._settings = settings
+        self._saved = settings.options_of("roundtable")
         self._seats = dict(seats_on_offer(settings))
         self._roles = options.ROLES | self._saved.get("custom_roles", {})
         self._new_roles: dict[str, str] = {}
@@ -150,7 +162,9 @@ class Wizard:
         size = _number("\nHow many participants", len(before), options.MAX_ACTORS)
         _menu("Models (a number, or any id such as vendor/model or ollama:MODEL)", self._seats)
         _menu(f"Roles (a number or a name; {NEW_ROLE!r} to write your own)", self._roles)
-        specs = [*before, *[options.ActorSpec()] * size][:size]
+        specs = before[:size]
+        while len(specs) < size:
+            specs.append(options.ActorSpec())
         actors = [self._actor(place, spec) for place, spec in enumerate(specs)]
         only_programs = all(actor["model"].partition(":")[0] in self._settings.programs for actor in actors)
         usual = actors[0]["model"] if only_programs else self._suggested("roundtable.leader")[0]
@@ -159,13 +173,17 @@ class Wizard:
         limit = _number("The most questions in a run", saved.get("limit", options.DEFAULT_LIMIT), options.MAX_LIMIT)
         asks = click.confirm("May the leader ask you one question", saved.get("human_in_the_loop", False), err=True)
         answers = {"limit": limit, "human_in_the_loop": asks, "actors": actors, "leader": {"model": leader}}
-        return answers | ({"custom_roles": saved.get("custom_roles", {}) | self._new_roles} if self._new_roles else {})
+        if self._new_roles:
+            answers["custom_roles"] = saved.get("custom_roles", {}) | self._new_roles
+        return answers
 
     def _actor(self, place: int, spec: options.ActorSpec) -> dict[str, str]:
         pool = self._suggested("roundtable.actor")
         model = _ask(f"\nParticipant {place + 1}, model", spec.model or pool[place % len(pool)], self._seat)
         role = _ask(f"Participant {place + 1}, role", spec.role, self._role)
-        return {"model": model, "role": role if role in self._roles else self._write_role()}
+        if role not in self._roles:
+            role = self._write_role()
+        return {"model": model, "role": role}
 
     def _seat(self, typed: str) -> str:
         seat = _picked(typed, list(self._seats))
@@ -208,9 +226,10 @@ def _is_hosted(seat: str) -> bool:
 def _picked(typed: str, choices: Sequence[str]) -> str:
     if typed in choices or not typed.isdecimal():
         return typed
-    with suppress(KeyError):
-        return {str(number): choice for number, choice in enumerate(choices, 1)}[typed]
-    raise UsageError(f"The list goes from 1 to {len(choices)}.")
+    by_number = {str(number): choice for number, choice in enumerate(choices, 1)}
+    if typed not in by_number:
+        raise UsageError(f"The list goes from 1 to {len(choices)}.")
+    return by_number[typed]
 
 
 def _text(typed: str) -> str:
@@ -224,7 +243,8 @@ def _ask(question: str, default: str | None, read: Callable[[str], str]) -> str:
         try:
             return read(click.prompt(question, default, err=True).strip())
         except UsageError as error:
-            _say(printable(" ".join(str(error).removeprefix("--model: ").split())))
+            message = str(error).removeprefix("--model: ")
+            _say(printable(" ".join(message.split())))
 
 
 def _number(question: str, default: int, most: int) -> int:

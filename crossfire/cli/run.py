@@ -1,4 +1,7 @@
-"""The commands that call models. Each is made from its request: a format's, `resume`, `revise` and `bench`."""
+"""The commands that call models. Each is made from its request: a format's, `resume`, `revise` and `bench`.
+
+A command imports the module that does its work only when it runs, so that `--help` stays quick.
+"""
 
 from typing import Any
 

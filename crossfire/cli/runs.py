@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 
 def show_status(run: str, *, as_json: bool) -> None:
-    status = _served(lambda service: service.status(run))
+    status = _with_service(lambda service: service.status(run))
     if as_json:
         click.echo(json.dumps(status.as_json()))
     else:
@@ -36,12 +36,13 @@ def show_status(run: str, *, as_json: bool) -> None:
 def list_runs(*, everywhere: bool) -> None:
     rows = [["Run", "Kind", "State", "Cost", "Task"]]
     if everywhere:
-        entries = reversed(_served(lambda service: service.history()))
-        rows += [[each.path, each.kind, each.state, dollars(each.cost), one_line(each.title, 50)] for each in entries]
+        history = _with_service(lambda service: service.history())
+        for entry in reversed(history):
+            rows.append([entry.path, entry.kind, entry.state, dollars(entry.cost), one_line(entry.title, 50)])
     else:
-        for path, status in _served(lambda service: service.list()).items():
+        for path, status in _with_service(lambda service: service.list()).items():
             rows.append(status.row() if status else [str(path), "", "unreadable", "", ""])
-    if rows[1:]:
+    if len(rows) > 1:
         click.echo(harmless("\n".join(with_prose(rows, width_of(sys.stdout)))))
     else:
         click.echo(f"There are no runs in {runs_dir().absolute()}.", err=True)
@@ -56,10 +57,12 @@ def write_reports(run: str) -> None:
     files = RunFiles(folder.path)
     files.on_failure = fail
     was_live = folder.is_live
-    state = read_journal(folder.journal)[1]
+    _, state = read_journal(folder.journal)
     paths = files.write_reports(state)
-    if was_live and (latest := read_journal(folder.journal)[1]).outcome:  # it ended meanwhile: ours were stale
-        paths = files.write_reports(latest)
+    if was_live:
+        _, latest = read_journal(folder.journal)
+        if latest.outcome:  # it ended meanwhile, so what was just written is stale
+            paths = files.write_reports(latest)
     if not paths:
         raise UsageError(f"This Crossfire has no report for a run of the format {state.spec.format!r}.")
     click.echo(harmless("\n".join(map(str, paths))))
@@ -67,18 +70,17 @@ def write_reports(run: str) -> None:
 
 def send_command(run: str, words: tuple[str, ...]) -> None:
     line = " ".join(words).encode(errors="replace").decode()
-    click.echo(_served(lambda service: service.send(run, line)), err=True)
+    click.echo(_with_service(lambda service: service.send(run, line)), err=True)
 
 
 def apply_run(run: str) -> None:
     caller = command_caller(PlainProgress(sys.stderr).tell, consent_prompt())
-    files = _served(lambda service: service.apply(run, caller))
-    click.echo(
-        harmless(f"Applied: {', '.join(files)}" if files else "The workspace already holds the result."), err=True
-    )
+    files = _with_service(lambda service: service.apply(run, caller))
+    message = f"Applied: {', '.join(files)}" if files else "The workspace already holds the result."
+    click.echo(harmless(message), err=True)
 
 
-def _served(work: "Callable[[Service], Awaitable[T]]") -> T:
+def _with_service(work: "Callable[[Service], Awaitable[T]]") -> T:
     async def serve() -> T:
         async with Service() as service:
             return await work(service)

@@ -1,5 +1,6 @@
 """What the process's streams are attached to, and how a command asks and tells through them."""
 
+import asyncio
 import os
 import shutil
 import signal
@@ -9,6 +10,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
 import click
+
+from crossfire.views.words import harmless
 
 if TYPE_CHECKING:
     from crossfire.domain.events import Event
@@ -31,26 +34,27 @@ def can_ask() -> bool:
 
 def consent_prompt() -> Callable[[str], bool] | None:
     """Nothing asks a question without a terminal."""
-    from crossfire.views.words import harmless
-
-    return (lambda question: click.confirm(harmless(question), err=True)) if can_ask() else None
+    if not can_ask():
+        return None
+    return lambda question: click.confirm(harmless(question), err=True)
 
 
 def program_name() -> str:
     """How the user can call this program again."""
     started_as = sys.argv[0]
-    return "crossfire" if shutil.which("crossfire") or not os.access(started_as, os.X_OK) else started_as
+    if shutil.which("crossfire") or not os.access(started_as, os.X_OK):
+        return "crossfire"
+    return started_as
 
 
 def command_caller(tell: "Callable[[Event], None]", consent: Callable[[str], bool] | None) -> "Caller":
-    from crossfire.service.caller import Caller
+    from crossfire.service.caller import Caller  # loads pydantic, which reporting a mistyped flag does not need
 
     return Caller(tell, consent, blocking=_on_this_thread, has_stdio=True)
 
 
 async def _on_this_thread(work: Callable[[], T]) -> T:
     """A command has its event loop to itself, and Ctrl-C can end a download or a question only on this thread."""
-    import asyncio
 
     await asyncio.sleep(0)  # an earlier Ctrl-C has cancelled this task, which only an await finds out
     handler = signal.getsignal(signal.SIGINT)
