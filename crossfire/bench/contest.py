@@ -35,18 +35,13 @@ class Contest:
     def __init__(self, task: BenchTask, shape: Mapping[str, Any], read: Read) -> None:
         """Reads the task's files. Raises UsageError."""
         self.task = task
-        self.lean = True  # False in a bench that began with the loop of revision 1
         subjects = subject_files(task.mode)
         subject = tuple(read(task, task.context_files[:subjects]))
         self._documents = read(task, task.context_files[subjects:])
-        self._shape = RefineOptions(mode=task.mode, instruction=task.instruction, subject=subject, **shape)
-        self.likely_tokens = self._shape.likely_tokens
+        self._options = RefineOptions(mode=task.mode, instruction=task.instruction, subject=subject, **shape)
+        self.likely_tokens = self._options.likely_tokens
         self._workspace = task.workspace_spec if task.workspace or task.verify else None
         self.hidden = HiddenCheck(task) if task.hidden_verify else None
-
-    @property
-    def _options(self) -> RefineOptions:
-        return self._shape
 
     def loop(self) -> Job:
         return Job(FORMAT, self._options, self._documents, self._workspace)

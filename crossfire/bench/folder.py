@@ -1,7 +1,8 @@
 """A bench's folder. It remembers what is being measured, so that a resume cannot mix two experiments."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+import json
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,9 +12,11 @@ from crossfire.bench.report import Report
 from crossfire.bench.scores import TaskScore
 from crossfire.bench.tasks import BenchTask
 from crossfire.domain.errors import UsageError
+from crossfire.domain.events import SCHEMA_VERSION
 from crossfire.domain.files import write_atomically
 from crossfire.domain.record import Record
 from crossfire.store.folder import RunFolder
+from crossfire.store.upgrade import upgrade_bench
 
 R = TypeVar("R", bound=Record)
 PLAN, PLOT = "bench.json", "plot.svg"
@@ -24,7 +27,7 @@ class Plan(Record):
     flags: dict[str, Any]
     tasks: dict[str, str] = {}  # a fingerprint for each one that was begun
     max_cost: float | None = None
-    lean: bool = False  # which loop is measured
+    schema_version: int = SCHEMA_VERSION  # of the release that began it, whose loop it measures
 
 
 class BenchFolder:
@@ -35,7 +38,7 @@ class BenchFolder:
     @contextmanager
     def open(cls, path: Path, flags: Mapping[str, Any], max_cost: float | None) -> Iterator["BenchFolder"]:
         """Holds the folder's lock. The cap stays as it was unless one is given. Raises UsageError."""
-        wanted = Plan.model_validate_json(Plan(flags=dict(flags), lean=True).model_dump_json())
+        wanted = Plan.model_validate_json(Plan(flags=dict(flags)).model_dump_json())
         if not (path / PLAN).is_file():
             if path.exists() and (not path.is_dir() or any(path.iterdir())):
                 raise UsageError(f"{path} is neither empty nor a bench's folder. Name another with --bench-dir.")
@@ -43,7 +46,7 @@ class BenchFolder:
             write_atomically(path / PLAN, wanted.model_dump_json(indent=2))
         with ExitStack() as stack:
             stack.enter_context(RunFolder(path).lock())
-            plan = _load(Plan, path / PLAN)
+            plan = _load(Plan, path / PLAN, upgrade_bench)
             if not any(path.glob("tasks/*/*")):  # nothing was begun, as after a mistyped model
                 plan = wanted
             if changed := [name for name, value in wanted.flags.items() if plan.flags.get(name) != value]:
@@ -52,6 +55,10 @@ class BenchFolder:
             folder = cls(path, plan)
             folder._save(max_cost=plan.max_cost if max_cost is None else max_cost)
             yield folder
+
+    @property
+    def _measures_todays_loop(self) -> bool:
+        return self.plan.schema_version == SCHEMA_VERSION
 
     def of(self, task: BenchTask) -> Path:
         return self.path / "tasks" / task.name
@@ -62,6 +69,13 @@ class BenchFolder:
         for task in tasks:
             if self.plan.tasks.get(task.name) != prints[task.name] and any(self.of(task).glob("*")):
                 raise UsageError(f"The task {task.name} has changed since it was run.\n{START_AFRESH} {self.of(task)}.")
+        unscored = [task.name for task in tasks if self.score(task) is None]
+        if unscored and not self._measures_todays_loop:
+            raise UsageError(
+                f"The bench in {self.path} measures the loop of another Crossfire, and {unscored[0]} has no score yet. "
+                "One score cannot mix two loops.\n"
+                "Finish it with that version, or name another folder with --bench-dir."
+            )
         self._save(tasks=self.plan.tasks | prints)
 
     def score(self, task: BenchTask) -> TaskScore | None:
@@ -78,11 +92,12 @@ class BenchFolder:
 
     def _save(self, **changes: Any) -> None:
         self.plan = self.plan.model_copy(update=changes)
-        write_atomically(self.path / PLAN, self.plan.model_dump_json(indent=2))
+        if self._measures_todays_loop:  # otherwise the release that began it must still find its own plan
+            write_atomically(self.path / PLAN, self.plan.model_dump_json(indent=2))
 
 
-def _load(kind: type[R], path: Path) -> R:
+def _load(kind: type[R], path: Path, upgrade: Callable[[Any], Any] = lambda stored: stored) -> R:
     try:
-        return kind.model_validate_json(path.read_bytes())
-    except ValueError:
+        return kind.model_validate(upgrade(json.loads(path.read_bytes())))
+    except (ValueError, RecursionError):
         raise UsageError(f"{path} is damaged.\n{START_AFRESH} {path.parent}.") from None

@@ -52,7 +52,6 @@ async def measure(
     try:
         with models_kept_loaded():
             for place, contest in enumerate(contests):
-                contest.lean = folder.plan.lean
                 if scores[place]:
                     continue
                 progress(f"[{place + 1}/{len(contests)}] {contest.task.name}")

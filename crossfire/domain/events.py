@@ -1,5 +1,8 @@
 """The events that every format's journal holds, and the form of any event as a JSON object."""
 
+import hashlib
+import json
+from collections.abc import Sequence
 from typing import Any, ClassVar, Literal
 
 from crossfire import registry
@@ -15,13 +18,17 @@ from crossfire.domain.spec import RunSpec, Setup
 Level = Literal["INFO", "WARNING", "ERROR"]
 KINDS: dict[str, type["Event"]] = {}
 
-SCHEMA_VERSION = 1
+# Raised by a release whose steps or records differ. Older releases then refuse its journals, and `store/upgrade.py`
+# learns to read theirs.
+SCHEMA_VERSION = 2
 
 
 class Event(Record):
     name: ClassVar[str]
     level: ClassVar[Level] = "INFO"
     logged: ClassVar[bool] = True  # False for the journal's own bookkeeping, which `-v` leaves out
+    # True for what stays so when steps are asked again. Any other event with a `note` is then withdrawn.
+    is_history: ClassVar[bool] = False
 
     at: float = 0.0  # seconds since the epoch
     note: str | None = None  # a key that keeps a resume from writing the event again
@@ -38,10 +45,15 @@ class Event(Record):
 
 
 class SeatEvent(Event):
+    is_history = True
     round: int
     phase: str
     role: str
     model: str
+
+
+def fingerprint_of(inputs: Sequence[str]) -> str:
+    return hashlib.sha256(json.dumps(list(inputs)).encode()).hexdigest()[:16]
 
 
 def to_json(event: Event) -> dict[str, Any]:
@@ -66,6 +78,7 @@ class RunStarted(Event):
 
 class RunResumed(Event):
     name, logged = "run_resumed", False
+    schema_version: int = SCHEMA_VERSION
     setup: Setup
     output: str | None = None
 
@@ -91,11 +104,26 @@ class CallFinished(Event):
     thinking: str = ""  # the end of it
 
 
+class StepStarted(Event):
+    """A model is about to be asked. Whatever was stored for the key was made from other inputs, and is void."""
+
+    name, logged = "step_started", False
+    key: str
+    fingerprint: str | None  # None if the inputs are not known
+
+
 class StepFinished(Event):
     name, logged = "step_finished", False
     key: str
-    fingerprint: str = ""
+    fingerprint: str | None = ""  # None if the value holds whatever the inputs are
     value: Any
+
+
+class NotesWithdrawn(Event):
+    """These may rest on a step that is out of date. The format notes again those that still hold."""
+
+    name, logged = "notes_withdrawn", False
+    notes: tuple[str, ...]
 
 
 class BestText(Event):
@@ -114,6 +142,7 @@ class RoundFinished(Event):
 class Spoke(SeatEvent):
     """A turn in a transcript. Each format adds its own facts in a subclass."""
 
+    is_history = False
     speaker: str
     text: str
     replaced: str | None = None  # the seat's holder, if a spare spoke
@@ -126,7 +155,7 @@ def speaker_fields(place: Place, role: str, answer: Answer[Any], speaker: str = 
 
 
 class CommandReceived(Event):
-    name = "command_received"
+    name, is_history = "command_received", True
     command: Command
 
 

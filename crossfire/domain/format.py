@@ -29,7 +29,7 @@ class Inputs:
 
 
 class FormatOptions(Record):
-    """What a run stores of its request. A new field's default must leave older runs' steps as they were."""
+    """What a run stores of its request. A new field needs a default, so that stored runs keep opening."""
 
     @classmethod
     def copied_from(cls, request: Request) -> dict[str, Any]:
@@ -108,7 +108,6 @@ Options = TypeVar("Options", bound=FormatOptions)
 @dataclass(frozen=True)
 class Format(Generic[Options]):
     name: str
-    revision: int
     options: type[Options]
     play: Callable[[Run, Options], Coroutine[Any, Any, Result]]
     roles: Callable[[Options], Sequence[str | RoleSpec]]  # those that a run with these options needs

@@ -4,7 +4,7 @@ from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
 
-from crossfire.domain.evidence import Found
+from crossfire.domain.evidence import MAX_LOOKS, Found
 from crossfire.domain.record import Record
 from crossfire.domain.results import WorkspaceSpec
 from crossfire.domain.seats import Seat
@@ -54,12 +54,11 @@ class Setup(Record):
 
 class RunSpec(Record):
     format: str
-    revision: int  # of the format: raised when its steps change so that older journals cannot be replayed
     title: str  # the task's first words, for lists
     options: dict[str, Any]  # the format's own
     setup: Setup
     workspace: WorkspaceSpec | None = None
-    max_looks: int | None = None  # None in a run of 0.1.0, whose seats may only search, each for itself
+    max_looks: int = MAX_LOOKS
     evidence: tuple[Found, ...] = ()  # of the run that this one revises
     sources: tuple[Source, ...] = ()  # that run's, and the user's files
     addresses: tuple[str, ...] = ()  # in the user's own words, so that they may be fetched

@@ -1,7 +1,7 @@
 """The fold from a journal's events to the state of its run."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -20,6 +20,9 @@ from crossfire.domain.sources import Sources
 from crossfire.domain.spec import RunSpec
 
 E = TypeVar("E", bound=Event)
+NO_LOOKS = (
+    "no-looks"  # the engine's note that the cap left too little for looks; it is not made again for a stored reply
+)
 
 
 @dataclass
@@ -36,6 +39,7 @@ class Call:
 class RunState:
     def __init__(self, started: events.RunStarted) -> None:
         self.spec: RunSpec = started.spec
+        self._schema_version = started.schema_version  # of the release that last worked on the run
         self.started_at = self.last_at = started.at
         self.seconds = 0.0  # spent running, without the time between a stop and its resume
         self.calls: dict[int, Call] = {}
@@ -47,8 +51,13 @@ class RunState:
         self.longest_replies: dict[tuple[str, str], str] = {}
         self.cuts_by_cap: dict[tuple[str, str], int] = {}
         self.steps: dict[str, events.StepFinished] = {}
+        self.begun: dict[str, events.StepStarted] = {}  # the paid steps that are not finished
+        self.positions: dict[str, int] = {}  # by step: where in `events` it was finished, or else begun
+        self._calls_of: dict[str, list[Call]] = {}  # by step, since it was last begun
         self.replies: dict[str, list[tuple[str, Completion]]] = {}  # bought for steps that are not finished
-        self.notes: set[str] = set()
+        self.notes: dict[str, Event] = {}
+        self._withdrawn: dict[int, Event] = {}  # by `id`, since two events may be equal
+        self._withdrawn_notes: dict[str, Event] = {}
         self.benched: set[str] = set()
         self.troubles: Counter[str] = Counter()
         self._failures: list[events.ModelDropped] = []  # of the latest phase that had any
@@ -58,7 +67,7 @@ class RunState:
         self.rounds_finished = 0
         self.best: Result | None = None
         self.earlier_best: Result | None = None  # what `best` was when an older release left the run
-        self.events: list[Event] = [started]
+        self.events: list[Event] = [started]  # the whole journal; `current_events` leaves out what was withdrawn
         self.extra_rounds = 0
         self.paused = False
         self.guidance_waiting: dict[str, Guidance] = {}  # by role
@@ -116,10 +125,34 @@ class RunState:
         return self.extra_rounds - (Steering.model_validate(step.value).extra_rounds if step else 0)
 
     def every(self, kind: type[E]) -> list[E]:
-        return [event for event in self.events if isinstance(event, kind)]
+        return [event for event in self.events if isinstance(event, kind) and not self.is_withdrawn(event)]
 
     def last(self, kind: type[E]) -> E | None:
-        return next((event for event in reversed(self.events) if isinstance(event, kind)), None)
+        for event in reversed(self.events):
+            if isinstance(event, kind) and not self.is_withdrawn(event):
+                return event
+        return None
+
+    @property
+    def current_events(self) -> list[Event]:
+        return self.every(Event)
+
+    def is_withdrawn(self, event: Event) -> bool:
+        return id(event) in self._withdrawn
+
+    def is_repeat(self, event: Event) -> bool:
+        """Whether it says again just what a withdrawn event said."""
+        earlier = self._withdrawn_notes.get(event.note or "")
+        return earlier is not None and earlier is not event and earlier.model_copy(update={"at": event.at}) == event
+
+    def conclusions(self) -> list[str]:
+        """The notes that rest on steps, and so may be out of date when a step is."""
+        return [note for note, event in self.notes.items() if not event.is_history and note != NO_LOOKS]
+
+    def stored_replies(self) -> list[Call]:
+        """The calls whose replies a resume can use."""
+        keys = [*self.steps, *self.replies]
+        return [call for key in keys for call in self._calls_of.get(key, ()) if call.finished and call.finished.reply]
 
     def name_of(self, role: str) -> str:
         return self._seat_names.get(role, role)
@@ -155,12 +188,14 @@ class RunState:
             self.seconds += max(0.0, event.at - self.last_at)
         self.last_at = event.at
         if event.note:
-            self.notes.add(event.note)
+            self.notes[event.note] = event
         if trouble := self.describe_trouble(event):
             self.troubles[trouble] += 1
         self._apply_to_failures(event)
+        self._apply_to_steps(event)
         self._apply_to_work(event)
         self._apply_to_run(event)
+        self._apply_to_best(event)
         self._apply_to_sources(event)
         self._apply_to_steering(event)
 
@@ -176,10 +211,54 @@ class RunState:
                 self.troubles -= Counter(filter(None, map(self.describe_trouble, self._to_overcome)))
                 self._to_overcome = []
 
+    def _apply_to_steps(self, event: Event) -> None:
+        match event:
+            case events.StepStarted(key=key):
+                if key in self.positions:
+                    self._forget_step(key)
+                self.begun[key] = event
+                self.positions[key] = len(self.events)
+            case events.StepFinished(key=key):
+                self.steps[key] = event
+                self.positions[key] = len(self.events)
+                self.begun.pop(key, None)
+                self.replies.pop(key, None)
+            case events.NotesWithdrawn():
+                self._withdraw(event.notes)
+
+    def _forget_step(self, key: str) -> None:
+        self.steps.pop(key, None)
+        self.replies.pop(key, None)
+        self._calls_of.pop(key, None)
+        # What befell the old calls stays in the journal, but must not keep the same from being said of the new ones.
+        for note, event in list(self.notes.items()):
+            if event.is_history and note.startswith(f"{key}/"):
+                del self.notes[note]
+
+    def _withdraw(self, notes: Iterable[str]) -> None:
+        for note in notes:
+            event = self.notes.pop(note)
+            self._withdrawn[id(event)] = self._withdrawn_notes[note] = event
+            trouble = self.describe_trouble(event)
+            if trouble:
+                self.troubles -= Counter([trouble])
+        self.round = self.rounds_finished = len(self.every(events.RoundFinished))
+        self.best = None
+        for event in self.current_events:
+            self._apply_to_best(event)
+
+    def _apply_to_best(self, event: Event) -> None:
+        match event:
+            case events.BestText():
+                self.best = event.result
+            case events.BestTextWithdrawn():
+                self.best = None
+
     def _apply_to_work(self, event: Event) -> None:
         match event:
             case events.CallStarted():
                 self.calls[event.call] = self.running[event.call] = Call(event)
+                self._calls_of.setdefault(event.key, []).append(self.calls[event.call])
                 self.committed += event.if_lost.at_most
                 self.round = max(self.round, event.round)
             case events.CallFinished():
@@ -190,9 +269,6 @@ class RunState:
                 if event.reply:
                     self._note_length(call.started, event.reply)
                     self.replies.setdefault(call.started.key, []).append((call.started.address, event.reply))
-            case events.StepFinished():
-                self.steps[event.key] = event
-                self.replies.pop(event.key, None)
             case events.ModelDropped(benched=str(address)):
                 self.benched.add(address)
             case events.CompressionApplied(reason="context_truncation"):
@@ -218,14 +294,11 @@ class RunState:
                 self._resume(event)
             case events.CostEstimate():
                 self.estimate = event
-            case events.BestText():
-                self.best = event.result
-            case events.BestTextWithdrawn():
-                self.best = None
             case events.FilesApplied():
                 self.applied = True
             case events.RoundFinished():
                 self.rounds_finished += 1
+                self.round = max(self.round, self.rounds_finished)
             case events.RunFinished():
                 self.outcome = event
                 if event.stop_reason == Stop.NO_MODEL:
@@ -270,6 +343,11 @@ class RunState:
         self.spec = self.spec.model_copy(update={"setup": event.setup, "output": event.output})
         self.outcome = None
         self.running.clear()
+        if event.schema_version > self._schema_version:
+            # Today's format draws its own conclusions from the stored replies.
+            self._schema_version = event.schema_version
+            self.earlier_best = self.best
+            self._withdraw(self.conclusions())
         for pool in event.setup.roster.values():
             addresses = {seat.address for seat in pool}
             if addresses <= self.benched:  # a role with no model left gives them all another chance

@@ -12,6 +12,7 @@ from crossfire.domain.calls import Completion, ModelCall
 from crossfire.domain.errors import Refused, Truncated, Unreadable
 from crossfire.domain.prompts import Answer, Part, Place, Question
 from crossfire.domain.seats import Seat
+from crossfire.domain.state import NO_LOOKS
 from crossfire.engine.budget import Budget
 from crossfire.engine.fitting import Fitted, Fitter, FollowUp, TooLong
 from crossfire.engine.guidance import guidance_for
@@ -20,6 +21,7 @@ from crossfire.engine.retries import LearnedLimits, Retries, RetryPolicy
 from crossfire.engine.tools.calls import MAX_SEARCHES, Looking
 from crossfire.engine.tools.results import Looks
 from crossfire.replies.thinking import strip_thinking
+from crossfire.replies.tool_requests import split_look
 from crossfire.text.tokens import cautious_count
 
 T = TypeVar("T")
@@ -68,7 +70,7 @@ class AnswerLoop(Generic[T]):
             if reply.finish == "length":
                 self._retry_cut_off(reply, reply.cut_by_cap)
                 continue
-            look = self._looking.split(text)
+            look = split_look(text)
             if await self._looking.take_citations(self._key, reply.citations) and self._question.schema is None:
                 look = look._replace(rest=with_references(look.rest, reply.citations))
             if look.lookups and self._looking.left:
@@ -172,7 +174,7 @@ class AnswerLoop(Generic[T]):
     def _request(self, *, is_replay: bool = False) -> ModelCall:
         request = self._build(is_replay, self._looking.left)
         if request.looks_left and not is_replay and not self._services.budget.allows_a_look(request):
-            self._services.recorder.emit(events.Notice(message=NO_MONEY_FOR_LOOKS, degraded=True), "no-looks")
+            self._services.recorder.emit(events.Notice(message=NO_MONEY_FOR_LOOKS, degraded=True), NO_LOOKS)
             return self._build(is_replay, 0)
         return request
 

@@ -23,11 +23,15 @@ class Recorder:
         self._journal = journal
         self._views = list(views)
         self._control = control
+        self._noted: set[str] = set()  # since this process took up the run
+        self.reused: set[str] = set()  # the steps whose stored value or replies have been used since then
 
     def emit(self, event: Event, note: str | None = None) -> None:
         """An event with a `note` key is written once in a run, however often the run is resumed."""
-        if note in self.state.notes:
-            return
+        if note is not None:
+            self._noted.add(note)
+            if note in self.state.notes:
+                return
         event = event.model_copy(update={"at": event.at or time.time(), "note": note})
         if self._journal:
             try:
@@ -37,20 +41,49 @@ class Recorder:
         self.state.apply(event)
         self._show(event)
 
-    async def step(self, key: str, returns: type[T], work: Lane[T], fingerprint: str = "", durable: bool = True) -> T:
-        """A step that costs nothing need not be `durable`: the next sync covers it, and all that came before."""
+    async def step(
+        self, key: str, returns: type[T], work: Lane[T], fingerprint: str = "", *, durable: bool = True, after: int = 0
+    ) -> T:
+        """The stored value, if it was made from the same inputs and stands `after` that position. Otherwise the work's.
+
+        A step that costs nothing need not be `durable`: the next sync covers it, and all that came before.
+        """
         kind: Any = returns
-        if done := self.state.steps.get(key):
-            if done.fingerprint != fingerprint:
-                raise Halt(Stop.ERROR, f"The journal's step {key} was made from other inputs. Start a new run.")
+        done = self.state.steps.get(key)
+        if done and done.fingerprint in (fingerprint, None) and self.state.positions[key] > after:
+            self.reused.add(key)
             value: T = _adapter(kind).validate_python(done.value)
             return value
+        if done:
+            self._withdraw_notes()
         value = await work()
         stored = _adapter(kind).dump_python(value, mode="json")
         self.emit(events.StepFinished(key=key, fingerprint=fingerprint, value=stored))
         if durable:
             await self.sync()
         return value
+
+    def begin(self, key: str, fingerprint: str, after: int) -> None:
+        """Before a model is asked. Replies that were bought for the step count only if it is the same question.
+
+        If its inputs are not known, the step must have been begun `after` that position.
+        """
+        begun = self.state.begun.get(key)
+        if begun:
+            is_recent = begun.fingerprint is None and self.state.positions[key] > after
+            if begun.fingerprint == fingerprint or is_recent:
+                self.reused.add(key)
+                return
+        if key in self.state.steps or key in self.state.replies:
+            self._withdraw_notes()
+            self.emit(events.Status(message=f"The step {key} is asked again, since its inputs have changed."))
+        self.emit(events.StepStarted(key=key, fingerprint=fingerprint))
+
+    def _withdraw_notes(self) -> None:
+        """A step is out of date, so any note that the format has not yet made again may be too."""
+        notes = [note for note in self.state.conclusions() if note not in self._noted]
+        if notes:
+            self.emit(events.NotesWithdrawn(notes=tuple(notes)))
 
     async def sync(self) -> None:
         if self._journal:

@@ -1,17 +1,17 @@
 """The engine as a format sees it (`domain.ports.Run`), and how a format is run to its end, whatever that is."""
 
 import asyncio
-import hashlib
 import json
 from collections.abc import Collection, Coroutine, Sequence
 from contextlib import nullcontext
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar
 
 from crossfire.domain import events
 from crossfire.domain.commands import Steering
 from crossfire.domain.errors import Halt, Stop, Unanswered, describe_error
-from crossfire.domain.events import Event
+from crossfire.domain.events import Event, fingerprint_of
 from crossfire.domain.format import format_named
 from crossfire.domain.ports import Backend, Browse, Consult, Lane, Search, Workbench
 from crossfire.domain.prompts import Answer, Place, Question
@@ -68,6 +68,9 @@ class Engine:
         self.is_simulated, self.can_search = recorder.state.spec.dry_run, recorder.state.spec.setup.search
         self.earlier_best = recorder.state.earlier_best
         self._recorder, self._state, self._control = recorder, recorder.state, control
+        # For each lane: the journal position of the newest paid step that it rests on. Within one release every stored
+        # step stands after those. That dates the steps which have no fingerprint, such as a checkpoint.
+        self._newest_reply = ContextVar("newest_reply", default=0)
         setup, forecast = self._state.spec.setup, forecast or Forecast()
         self._budget = Budget(self._state, control, forecast.calls)
         limits, learned = RateLimits(setup, control, ports.shared_limits), LearnedLimits()
@@ -91,7 +94,10 @@ class Engine:
         return tuple(await self._recorder.step(key, list[Seat], living, durable=False))
 
     async def ask(self, place: Place, chain: ModelChain, question: Question[T]) -> Answer[T]:
+        fingerprint, newest = fingerprint_of(question.inputs), self._newest_reply.get()
+
         async def work() -> _Asked[T]:
+            self._recorder.begin(place.key, fingerprint, newest)
             try:
                 return _Asked(await self._fallback.answer(place, chain, question))
             except Unanswered as error:
@@ -100,8 +106,8 @@ class Engine:
                 raise
 
         generic: Any = _Asked
-        fingerprint = hashlib.sha256(json.dumps(question.inputs).encode()).hexdigest()[:16]
         asked: _Asked[T] = await self._recorder.step(place.key, generic[question.returns], work, fingerprint)
+        self._newest_reply.set(max(newest, self._state.positions[place.key]))
         if asked.answer is None:
             message, model, refused = asked.failure
             raise Unanswered(message, model=model, refused=refused)
@@ -109,48 +115,58 @@ class Engine:
         return asked.answer
 
     async def step(self, key: str, returns: type[T], work: Lane[T], inputs: Sequence[str] = ()) -> T:
-        return await self._recorder.step(key, returns, work, durable=False)
+        return await self._recorder.step(key, returns, work, fingerprint_of(inputs), durable=False)
 
     async def try_out(self, key: str, reply: str, shown_whole: Collection[str] | None, may_cut: bool = False) -> Trial:
         async def work() -> Trial:
             return await self._workbench.try_out(reply, shown_whole, may_cut) if self._workbench else Trial()
 
-        return await self._recorder.step(key, Trial, work)
+        shown = None if shown_whole is None else sorted(shown_whole)
+        return await self._recorder.step(key, Trial, work, fingerprint_of([reply, json.dumps([shown, may_cut])]))
 
     async def each(self, key: str, lanes: Sequence[Lane[T]], *, need: int, hold: str | None = None) -> list[T | None]:
-        done = self._state.steps.get(key)
+        """The step stores which lanes failed, so that a resume goes on without them as the format did."""
+        results: list[T | None] = [None] * len(lanes)
         failures: dict[int, Unanswered] = {}
-        before, uses = tuple(self._looks.uses), dict[int, list[str]]()
+        evidence_before = tuple(self._looks.uses)
+        uses: dict[int, list[str]] = {}
+        newest = [self._newest_reply.get()]
 
-        async def follow(slot: int, lane: Lane[T]) -> T | None:
-            if done and slot in done.value:
-                return None
-            self._looks.enter_lane(own := list(before))
+        async def follow(slot: int) -> None:
+            own = list(evidence_before)
+            self._looks.enter_lane(own)
             try:
-                result = await lane()
-                uses[slot] = own[len(before) :]  # not of a lane that fails, since a resume skips it
-                return result
+                results[slot] = await lanes[slot]()
+                uses[slot] = own[len(evidence_before) :]  # not of a lane that fails, since a resume skips it
             except Unanswered as error:
                 failures[slot] = error
-                return None
             except Exception as error:
                 # The other lanes are not cancelled: their running calls are paid for.
                 self._control.stop(as_halt(error))
                 raise
+            newest.append(self._newest_reply.get())
+
+        async def follow_all(slots: Sequence[int]) -> None:
+            for outcome in await asyncio.gather(*map(follow, slots), return_exceptions=True):
+                if isinstance(outcome, BaseException):
+                    raise outcome
 
         async def dropped() -> list[int]:
             return sorted(failures)
 
+        done = self._state.steps.get(key)
+        stored: list[int] = done.value if done and not done.fingerprint else []
+        skipped = [slot for slot in range(len(lanes)) if slot in stored]
         with self._budget.holding(hold, key) if hold else nullcontext():
-            outcomes = await asyncio.gather(*map(follow, range(len(lanes)), lanes), return_exceptions=True)
-        results: list[T | None] = []
-        for outcome in outcomes:
-            if isinstance(outcome, BaseException):
-                raise outcome
-            results.append(outcome)
+            await follow_all([slot for slot in range(len(lanes)) if slot not in skipped])
+            if skipped and (failures or max(newest) > self._state.positions[key]):
+                await follow_all(skipped)  # they failed at other questions than today's
         if failures and len(lanes) - len(failures) < need:
             raise failures[min(failures)]
-        await self._recorder.step(key, list[int], dropped, durable=False)
+        # A list that leaves out a lane which has failed now is out of date, wherever it stands.
+        after = len(self._state.events) if failures else max(newest)
+        await self._recorder.step(key, list[int], dropped, durable=False, after=after)
+        self._newest_reply.set(max(newest))
         self._looks.uses.extend(use for slot in sorted(uses) for use in uses[slot])
         return results
 
@@ -161,14 +177,14 @@ class Engine:
             return Steering(extra_rounds=self._state.extra_rounds, waiting=tuple(self._state.guidance_waiting))
 
         self._recorder.emit(events.RoundFinished(), key)
-        return await self._recorder.step(key, Steering, steering, durable=False)
+        return await self._recorder.step(key, Steering, steering, durable=False, after=self._newest_reply.get())
 
     async def consult(self, key: str, question: str) -> str | None:
         async def answer() -> str:
             self._control.check()
             return (await self._control.unless_halted(self._consult(question)) if self._consult else None) or ""
 
-        return await self._recorder.step(key, str, answer) or None
+        return await self._recorder.step(key, str, answer, fingerprint_of([question])) or None
 
     def keep(self, key: str, best: Result) -> None:
         self._recorder.emit(events.BestText(result=best), key)

@@ -38,11 +38,6 @@ def with_look(schema: Schema, *, files: bool, web: bool) -> Schema:
     return titled(schema["title"], **schema["properties"], crossfire_look={"anyOf": [requests, {"type": "null"}]})
 
 
-def only_search(text: str) -> Look:
-    rest, query = split_search(text)
-    return Look(rest, (Lookup(kind="search", target=query),) if query else ())
-
-
 def split_look(text: str) -> Look:
     """In the middle of a piece of work, or as an example in it, the line is part of the work."""
     if LOOK not in text.lower():
@@ -64,8 +59,10 @@ def split_look(text: str) -> Look:
 
 
 def _search_as_look(text: str) -> Look:
-    look = only_search(text)
-    return look._replace(stands_alone=bool(look.lookups) and _is_aside(look.rest))
+    rest, query = split_search(text)
+    if not query:
+        return Look(rest)
+    return Look(rest, (Lookup(kind="search", target=query),), _is_aside(rest))
 
 
 def _is_aside(text: str) -> bool:

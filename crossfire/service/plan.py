@@ -117,7 +117,6 @@ def _make_spec(job: Job, options: FormatOptions, setup: Setup, sources: tuple[So
     task = form.title(options)
     return RunSpec(
         format=form.name,
-        revision=form.revision,
         title=" ".join(task[: TITLE_LENGTH * 2].split())[:TITLE_LENGTH],
         options=options.model_dump(mode="json"),
         setup=setup,

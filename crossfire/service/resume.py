@@ -22,6 +22,7 @@ from crossfire.service.connections import connect, fill_seats, share_workspace
 from crossfire.service.estimate import make_fitter, rehearse
 from crossfire.service.inputs import overrides_of, path_flag
 from crossfire.service.plan import Plan
+from crossfire.service.reuse import announce_reuse
 from crossfire.service.session import Session
 from crossfire.service.workspace import open_workbench
 from crossfire.store.folder import RunFolder, check_output
@@ -47,6 +48,7 @@ async def prepare_resume(request: ResumeRequest, caller: Caller) -> Session:
             workbench = await caller.blocking(lambda: open_workbench(folder, plan.spec, caller))
             share_workspace(plan.connections.agents, folder, plan.spec)
             opening = [events.RunResumed(setup=plan.spec.setup, output=plan.spec.output)]
+            await announce_reuse(state, opening, plan, workbench, caller)
             session = Session(folder, lock, state, plan=plan, workbench=workbench, opening=opening, history=history)
         on_failure.pop_all()
     return session
@@ -55,8 +57,6 @@ async def prepare_resume(request: ResumeRequest, caller: Caller) -> Session:
 async def _plan(
     folder: RunFolder, state: RunState, overrides: Overrides, output: str | None, seconds: float | None, caller: Caller
 ) -> Plan:
-    if format_named(state.spec.format).revision < state.spec.revision:
-        raise UsageError("This run was started by a Crossfire whose steps differ. Resume it with that version.")
     documents, survey = await caller.blocking(folder.inputs)
     setup = await _setup(state, overrides, caller)
     connections = await connect(setup, lambda: load_settings(overrides.config), caller, dry_run=state.spec.dry_run)

@@ -10,6 +10,7 @@ from crossfire.domain import events
 from crossfire.domain.errors import UsageError
 from crossfire.domain.events import Event, from_json, to_json
 from crossfire.domain.state import RunState
+from crossfire.store.upgrade import JournalUpgrade, Line, version_line
 
 
 class JournalFile:
@@ -19,7 +20,10 @@ class JournalFile:
         self._path = path
         self._file = path.open("a+b", buffering=0)
         self._file.seek(0)
-        self._file.truncate(self._file.readall().rfind(b"\n") + 1)  # a crash may have torn the last line
+        content = self._file.readall()
+        whole_lines = content[: content.rfind(b"\n") + 1]  # a crash may have torn the last line
+        self._file.truncate(len(whole_lines))
+        self._version_line = version_line(whole_lines)
         self._written, self._synced, self._syncing = 0, -1, asyncio.Lock()
 
     @property
@@ -31,7 +35,13 @@ class JournalFile:
             return False
 
     def append(self, event: Event) -> None:
-        data = memoryview(json.dumps(to_json(event), ensure_ascii=False).encode(errors="replace") + b"\n")
+        if self._version_line:
+            self._write(self._version_line)
+            self._version_line = None
+        self._write(to_json(event))
+
+    def _write(self, line: Line) -> None:
+        data = memoryview(json.dumps(line, ensure_ascii=False).encode(errors="replace") + b"\n")
         while data:
             data = data[self._file.write(data) :]
         self._written += 1
@@ -57,23 +67,24 @@ def replay_journal(path: Path) -> Iterator[tuple[Event, RunState]]:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
     if not lines:
         raise UsageError(f"{path} is empty: the run ended before it began. Start a new one.")
-    state = None
+    state, upgrade = None, JournalUpgrade()
     for number, line in enumerate(lines, 1):
         try:
-            event = _read_line(path, line)
-            if state is None:
-                if not isinstance(event, events.RunStarted):
-                    raise ValueError("the first event is not run_started")
-                state = RunState(event)
-            elif event:
-                state.apply(event)
+            found = _read_line(path, line, upgrade)
+            if state is None and not (found and isinstance(found[0], events.RunStarted)):
+                raise ValueError("the first event is not run_started")
+            for event in found:
+                if isinstance(event, events.RunStarted):
+                    state = RunState(event)
+                else:
+                    assert state
+                    state.apply(event)
+                yield event, state
         except (ValueError, LookupError, TypeError, RecursionError):
             remedy = f"To go on from before the damage, copy the run folder and keep lines 1 to {number - 1} there."
             if state is None:
                 remedy = "That line holds the run's settings, so it cannot go on. Start a new run."
             raise UsageError(f"{path} is damaged at line {number}, and was left as it is.\n{remedy}") from None
-        if event:
-            yield event, state
 
 
 def read_journal(path: Path) -> tuple[list[Event], RunState]:
@@ -81,10 +92,12 @@ def read_journal(path: Path) -> tuple[list[Event], RunState]:
     return [event for event, _ in steps], steps[-1][1]
 
 
-def _read_line(path: Path, line: bytes) -> Event | None:
+def _read_line(path: Path, line: bytes, upgrade: JournalUpgrade) -> list[Event]:
+    """Events that this version does not know are left out."""
     if not line.strip():
-        return None
+        return []
     data = json.loads(line)
     if data["event"] == events.RunStarted.name and data["schema_version"] > events.SCHEMA_VERSION:
         raise UsageError(f"{path} was written by a newer Crossfire. Upgrade to read it.")
-    return from_json(data)
+    found = [from_json(upgraded) for upgraded in upgrade.upgraded(data)]
+    return [event for event in found if event is not None]

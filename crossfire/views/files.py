@@ -15,12 +15,14 @@ class RunFiles:
     def __init__(self, folder: Path) -> None:
         self.on_failure: Callable[[Event], None] = lambda event: None
         self._folder, self._real_folder = folder, folder.resolve()
-        self._taken: set[str] = set()
+        self._sources: dict[str, Event] = {}  # by file name: the event that it was last made from
         self._searches: list[dict[str, Any]] = []
 
     def show(self, event: Event, state: RunState) -> None:
         for name, text in self._files(event, state):
             self._write(name, text)
+        if isinstance(event, events.RunResumed | events.NotesWithdrawn):
+            self._remove_withdrawn(state)
         if isinstance(event, events.RunFinished):
             self.write_reports(state)
 
@@ -32,26 +34,45 @@ class RunFiles:
 
     def restore(self, history: Sequence[Event], state: RunState) -> None:
         """Writes the files that a crash kept from being written, and leaves the others as they are."""
-        files = {name: text for event in history for name, text in self._files(event, state)}
+        current = [event for event in history if not state.is_withdrawn(event)]
+        files = {name: text for event in current for name, text in self._files(event, state)}
         for name, text in files.items():
             if not (self._folder / name).exists() or (name == "final.md" and not state.is_finished):
                 self._write(name, text)
 
-    def _write(self, name: str, text: str) -> None:
+    def _remove_withdrawn(self, state: RunState) -> None:
+        """Those that still hold are written again when the format comes to them."""
+        withdrawn = [name for name, source in self._sources.items() if state.is_withdrawn(source)]
+        for name in withdrawn:
+            del self._sources[name]
+            self._write(name, None)
+        best = state.last(events.BestText)
+        if withdrawn and best and state.best:
+            self.show(best, state)
+
+    def _write(self, name: str, text: str | None) -> None:
+        """With no text, the file is removed."""
         path = self._folder / name
         try:
             if not path.resolve().is_relative_to(self._real_folder):  # a folder from elsewhere may hold links
                 raise OSError(0, "it is a link that leads out of the run folder")
-            write_atomically(path, with_newline(text))
+            if text is None:
+                path.unlink(missing_ok=True)
+            else:
+                write_atomically(path, with_newline(text))
         except OSError as error:
             self.on_failure(events.ArchiveWriteFailed(path=str(path), error=error.strerror or str(error)))
 
     def _files(self, event: Event, state: RunState) -> Iterator[tuple[str, str]]:
-        for file in (*self._in_every_format(event), *view_of(state).files(event, state)):
-            yield file.name if file.replaces else self._free(file.name), file.text
+        for file in (*self._in_every_format(event, state), *view_of(state).files(event, state)):
+            name = file.name if file.replaces else self._free(file.name)
+            self._sources[name] = event
+            yield name, file.text
 
-    def _in_every_format(self, event: Event) -> Iterator[File]:
+    def _in_every_format(self, event: Event, state: RunState) -> Iterator[File]:
         match event:
+            case events.RunResumed() if state.earlier_best:
+                yield File("earlier-best.md", state.earlier_best.text)
             case events.BestText():
                 yield File("final.md", event.result.text)
                 if event.result.reply:
@@ -67,10 +88,9 @@ class RunFiles:
     def _free(self, name: str) -> str:
         stem, suffix = name.rsplit(".", 1)
         number = 1
-        while name in self._taken:
+        while name in self._sources:
             number += 1
             name = f"{stem}-{number}.{suffix}"
-        self._taken.add(name)
         return name
 
 

@@ -24,6 +24,8 @@ class Transcript:
 
 
 def speech_in(event: Event, state: RunState) -> Speech | None:
+    if state.is_repeat(event):
+        return None
     if isinstance(event, Spoke):
         return Speech(event.round, f"{event.speaker} ({credit(event)})", event.text)
     return view_of(state).speech(event)

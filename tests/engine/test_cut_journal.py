@@ -95,11 +95,3 @@ def test_a_journal_cut_anywhere_resumes(tmp_path, name, seed):
             notes = [record["note"] for record in records if "note" in record]
             assert len(notes) == len(set(notes)), cut
     assert (stage.sent, outcome.result) == ([], expected.result)
-
-
-def test_a_step_whose_inputs_changed_is_noticed(stage):
-    stage.refine("1x1x1")
-    lines = stage.path.read_text().split("\n")[:-3]
-    stage.path.write_text("\n".join(lines).replace("Simulated draft", "Edited draft") + "\n")
-    outcome = stage.resume()
-    assert (outcome.stop_reason, "made from other inputs" in outcome.message) == ("error", True)

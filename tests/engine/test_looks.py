@@ -79,9 +79,9 @@ def test_the_verdict_beside_a_look_that_came_too_late_is_no_approval(stage):
     assert "crossfire_look" in stage.calls("reviewer")[0].request.schema["properties"]
 
 
-@pytest.mark.parametrize("case", ["small", "none allowed", "all is shown", "a run of 0.1.0"])
+@pytest.mark.parametrize("case", ["small", "none allowed", "all is shown"])
 def test_looks_are_not_offered_where_they_are_no_use(stage, case):
-    stage.max_looks = {"none allowed": 0, "a run of 0.1.0": None}.get(case, 6)
+    stage.max_looks = 0 if case == "none allowed" else 6
     stage.documents = (Document(name="a.txt", text="Short."),) if case == "all is shown" else LOGS
     window = 8192 if case == "small" else 32_000
     stage.refine(roster={role: pool(role, 1, window=window) for role in ("generator", "reviewer", "synthesizer")})

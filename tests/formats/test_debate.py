@@ -29,7 +29,7 @@ def turn(stance="agree", **fields):
 
 
 def verdict(**fields):
-    return json.dumps({"reasoning": "Close.", "proposer_score": 7, "challenger_score": 4, **fields})
+    return json.dumps({"reason": "Close.", "proposer_score": 7, "challenger_score": 4, **fields})
 
 
 def play(stage, replies=None, *, roster=None, limits=None, **options):

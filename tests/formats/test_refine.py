@@ -180,12 +180,12 @@ class Library:
         return [SearchHit(title="Log", url="https://example.org/log", content="FOUND")]
 
 
-def test_in_a_run_of_the_first_release_a_model_is_held_to_two_searches(stage):
-    stage.search, stage.max_looks = Library(), None
-    stage.script = by_role(generator='The draft.\n{"crossfire_search": {"query": "ferries"}}')
-    stage.refine("1x0x1")
+def test_a_small_model_is_held_to_two_searches(stage):
+    stage.search, draft = Library(), " ".join(f"Ferry {number} sails." for number in range(60))
+    stage.script = by_role(generator=draft + '\n{"crossfire_search": {"query": "ferries"}}')
+    stage.refine("1x0x1", {"generator": pool("generator", 1, window=8192)})
     assert [call.text.count("FOUND") for call in stage.calls("generator")] == [0, 1, 2]
-    assert (stage.search.queries, stage.heard("draft_written")[0].text) == (["ferries"] * 2, "The draft.")
+    assert (stage.search.queries, stage.heard("draft_written")[0].text) == (["ferries"], draft)
 
 
 def test_one_answer_buys_eight_searches_at_most(stage):

@@ -19,9 +19,8 @@ def test_a_schema_holds_nothing_that_gemini_or_claude_refuses(schema):
     assert not {key for node in nodes for key in node} & {"reasoning", "thinking", "trace"}
 
 
-@pytest.mark.parametrize("name", ["reason", "reasoning"])
-def test_a_verdict_is_stored_under_its_old_name_whichever_was_asked_for(name):
-    verdict = verdict_in(json.dumps({name: "Close.", "proposer_score": "10", "challenger_score": "0"}))
+def test_the_reason_of_a_verdict_is_stored_as_its_reasoning():
+    verdict = verdict_in(json.dumps({"reason": "Close.", "proposer_score": "10", "challenger_score": "0"}))
     assert (verdict.model_dump()["reasoning"], verdict.proposer_score, verdict.challenger_score) == ("Close.", 10, 0)
 
 

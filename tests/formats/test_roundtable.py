@@ -58,9 +58,9 @@ def test_the_leader_asks_up_to_the_limit_and_picks_who_answers(stage):
 
 def test_participants_answer_side_by_side_and_see_only_earlier_rounds(stage):
     meet(stage, {"proposer": After(5), "critic": After(5)})
-    assert sent(stage, "r1/answers/critic").began == sent(stage, "r1/answers/proposer").began
+    assert sent(stage, "r2/answers/critic").began == sent(stage, "r2/answers/proposer").began
     second = sent(stage, "r2/answers/critic").text
-    assert (tag_of("r1/answers/proposer") in second, tag_of("r2/answers/proposer") in second) == (True, False)
+    assert (tag_of("r1/openers/proposer") in second, tag_of("r2/answers/proposer") in second) == (True, False)
 
 
 def test_the_running_summary_is_passed_on_and_ends_up_covering_every_round(stage):
@@ -247,7 +247,7 @@ def test_moves_and_speeches_are_read_leniently():
 
 @pytest.mark.parametrize("asked", [("proposer", "critic"), ("critic",)])
 def test_a_critic_first_speaks_after_an_answer(stage, asked):
-    assert meet(stage, {"r1/question": move(*asked)}, critics_wait=True).state == "finished"
+    assert meet(stage, {"r1/question": move(*asked)}).state == "finished"
     assert speakers(stage)[:2] == [(1, "proposer"), (1, "critic")]
     assert tag_of("r1/openers/proposer") in sent(stage, "r1/answers/critic").text
     assert sent(stage, "r2/answers/critic").text.count(tag_of("r1/openers/proposer")) == 1
@@ -255,5 +255,5 @@ def test_a_critic_first_speaks_after_an_answer(stage, asked):
 
 
 def test_a_critic_still_speaks_if_nobody_else_can(stage):
-    assert meet(stage, {"proposer": REJECTED}, critics_wait=True).state == "finished"
+    assert meet(stage, {"proposer": REJECTED}).state == "finished"
     assert speakers(stage) == [(1, "critic"), (2, "critic")]

@@ -7,7 +7,7 @@ from tests.support.projects import contents, write
 
 META = {"key_points": ["Run one boat."], "concessions": [], "stance": "neutral", "confidence": 0.5}
 VERDICT = {
-    "reasoning": "The proposer has the figures.",
+    "reason": "The proposer has the figures.",
     "unsupported_claims": [],
     "unresolved": ["Who pays?"],
     "proposer_score": 7,

@@ -9,7 +9,7 @@ from crossfire.domain.events import Notice, RunStarted, Status, to_json
 from crossfire.domain.spec import RunSpec, Setup
 from crossfire.store.journal import JournalFile, read_journal
 
-SPEC = RunSpec(format="refine", revision=1, title="A toast", options={}, setup=Setup(roster={}))
+SPEC = RunSpec(format="refine", title="A toast", options={}, setup=Setup(roster={}))
 STARTED = RunStarted(at=5.0, crossfire_version="1", spec=SPEC)
 NOTICE = Notice(message="one\u2028two\x85three\r\nfour 🚢")
 

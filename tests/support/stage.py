@@ -134,8 +134,9 @@ class Stage:
     workbench: object = None
     consult: object = None
     hedge: bool = False
-    max_looks: int | None = 6
+    max_looks: int = 6
     rehearses: bool = False  # it always does under a cap
+    views: list = field(default_factory=list)
     sent: list = field(default_factory=list)
     events: list = field(default_factory=list)
 
@@ -147,7 +148,6 @@ class Stage:
         setup = Setup(roster=roster, limits=Limits(**limits), search=self.search is not None, hedge=self.hedge)
         spec = RunSpec(
             format=name,
-            revision=1,
             title="",
             options=options.model_dump(mode="json"),
             setup=setup,
@@ -218,7 +218,7 @@ class Stage:
     async def _carry_out(self, state, opening):
         self.state, self.control = state, Control()
         journal = _Journal(self.path)
-        self.recorder = Recorder(state, journal, [self], self.control)
+        self.recorder = Recorder(state, journal, [self, *self.views], self.control)
         self.recorder.emit(opening)
         corpus = Corpus(self.documents, cautious_count)
         fitter = Fitter(TEMPLATES, corpus, cautious_count, state.spec.setup.limits.max_context_tokens)

@@ -16,7 +16,7 @@ from tests.support.stage import Bench, Stage
 
 
 def started(format_name):
-    spec = RunSpec(format=format_name, revision=1, title="", options={}, setup=Setup(roster={}))
+    spec = RunSpec(format=format_name, title="", options={}, setup=Setup(roster={}))
     return RunState(RunStarted(crossfire_version="0", spec=spec))
 
 

@@ -11,24 +11,26 @@ from crossfire.domain.seats import Seat
 from crossfire.engine.fitting import FollowUp
 from crossfire.engine.tools.results import ON_THE_WEB, Looks, as_part
 from crossfire.replies.structured_output import Schema, with_search
-from crossfire.replies.tool_requests import Look, only_search, split_look, with_look
+from crossfire.replies.tool_requests import with_look
 
 MAX_SEARCHES = 2  # for a seat that is offered nothing else
 MOST_SEARCHES = 8  # and pages, for any one answer: they cost credits, which the cap does not count
 
 
 class Looking:
-    """Small models and agent programs are offered searches alone, as all seats are in a run of 0.1.0."""
+    """Small models and agent programs are offered searches alone."""
 
-    def __init__(self, looks: Looks, max_looks: int | None, seat: Seat, question: Question[Any]) -> None:
-        self._looks, self._seat, self._is_old = looks, seat, max_looks is None
+    def __init__(self, looks: Looks, max_looks: int, seat: Seat, question: Question[Any]) -> None:
+        self._looks, self._seat = looks, seat
         may_look = question.may_look or question.may_search
         self.is_offered = bool(max_looks) and may_look and not (seat.is_small or seat.agent)
         self.can_search = question.may_search and looks.can_search and max_looks != 0
-        if max_looks is None:
-            self._most = MAX_SEARCHES * self.can_search
+        if self.is_offered:
+            self._most = max_looks
+        elif may_look:
+            self._most = min(max_looks, MAX_SEARCHES)
         else:
-            self._most = max_looks if self.is_offered else min(max_looks, MAX_SEARCHES) * may_look
+            self._most = 0
         self._focus = question.prompt.focus
         query = "\n".join([self._focus, *question.inputs[-4:]])
         self._shared, self._passages = looks.evidence(query) if question.takes_guidance else ([], "")
@@ -43,9 +45,6 @@ class Looking:
     def _own(self) -> dict[str, Found]:
         return {key: found for look in self._made for key, found in look.items()}
 
-    def split(self, reply: str) -> Look:
-        return only_search(reply) if self._is_old else split_look(reply)
-
     async def answer(self, key: str, lookups: Sequence[Lookup], where: Mapping[str, Any]) -> list[str]:
         """Returns the addresses that searches turned up."""
         searches = MOST_SEARCHES - sum(found.lookup.kind in ON_THE_WEB for found in self._own.values())
@@ -53,10 +52,10 @@ class Looking:
         return [hit.url for found in self._made[-1].values() for hit in found.hits]
 
     async def take_citations(self, key: str, hits: Sequence[SearchHit]) -> bool:
-        """False in a run of 0.1.0, which keeps only their addresses."""
-        if hits and not self._is_old:
+        """Whether there were any."""
+        if hits:
             self._cited |= await self._looks.cited(key, hits)
-        return bool(hits) and not self._is_old
+        return bool(hits)
 
     def added_to(self, prompt: Prompt, follow_up: FollowUp, left: int) -> Prompt:
         """When room is short, the latest answers come first, then the seat's earlier ones, then other seats'."""
@@ -102,8 +101,6 @@ class Looking:
         return {found.name for found in everything if found.is_whole and found.text in shown}
 
     def uses(self, reply: str) -> tuple[str, ...]:
-        if self._is_old:
-            return ()
         own = {key: found for key, found in (self._own | self._cited).items() if not found.is_hint}
         seen = [*own.items(), *((key, found) for _, key, found in self._shared)]
         return (*own, *(key for key, found in seen if found.is_used_in(reply)))

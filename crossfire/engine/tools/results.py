@@ -98,7 +98,6 @@ class Looks:
             browsed = dict(zip(in_files, answers, strict=True))
         allowed = [lookup for lookup in lookups if lookup.kind in ON_THE_WEB][:searches_left]
         page_room = self.room(seat) // max(1, sum(lookup.kind == "fetch" for lookup in allowed))
-        is_old = self._recorder.state.spec.max_looks is None
 
         async def one(lookup: Lookup) -> Found:
             if lookup.kind == "unclear":
@@ -111,12 +110,8 @@ class Looks:
                 return hint(lookup, "You have no searches or pages left.")
             if lookup.kind == "fetch":
                 return await self._web.fetch(lookup, page_room, focus, where)
-            return await (
-                self._web.search_for_one(f"{key}/search", lookup, where) if is_old else self._web.search(lookup, where)
-            )
+            return await self._web.search(lookup, where)
 
-        if is_old:  # its searches have steps, and it has no others
-            return {own: await one(lookup) for own, lookup in zip(keys, lookups, strict=True)}
         for own, lookup in zip(keys, lookups, strict=True):
             self._found[own] = found = await self._recorder.step(own, Found, partial(one, lookup), durable=False)
             if lookup.kind != "search":  # which has events of its own

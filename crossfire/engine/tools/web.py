@@ -37,13 +37,6 @@ class Web:
                 await self._recorder.sync()
         return as_found(lookup, self._state.searches.get(key, ()), self._state)
 
-    async def search_for_one(self, key: str, lookup: Lookup, where: Mapping[str, Any]) -> Found:
-        """In a run of 0.1.0, whose journal has a step for each seat's search."""
-        hits = await self._recorder.step(
-            f"{key}/{lookup.target}", list[SearchHit], lambda: self._buy(lookup.target, where)
-        )
-        return as_found(lookup, hits, self._state)
-
     async def fetch(self, lookup: Lookup, tokens: int, focus: str, where: Mapping[str, Any]) -> Found:
         """Tavily is sent the address as the run met it, and never as the model spelled it."""
         if not (address := self._met(lookup.target)):
@@ -80,15 +73,14 @@ class Web:
             (own for own in (*self._state.spec.addresses, *told) if page_of(own) == page_of(written.strip())), None
         )
 
-    async def _buy(self, query: str, where: Mapping[str, Any]) -> list[SearchHit]:
+    async def _buy(self, query: str, where: Mapping[str, Any]) -> None:
         self._control.check()
         try:
             hits = await self._service.search(query)
         except SearchFailed as error:
             self._recorder.emit(events.SearchFailure(**where, query=query, error=str(error)))
-            return []
-        self._recorder.emit(events.SearchFinished(**where, query=query, results=tuple(hits)))
-        return hits
+        else:
+            self._recorder.emit(events.SearchFinished(**where, query=query, results=tuple(hits)))
 
 
 def as_found(lookup: Lookup, hits: Sequence[SearchHit], state: RunState) -> Found:

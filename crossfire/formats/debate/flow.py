@@ -158,7 +158,6 @@ def _spoken(verdict: Verdict) -> str:
 
 FORMAT = Format(
     "debate",
-    revision=2,
     options=DebateOptions,
     play=play,
     roles=DebateOptions.roles,

@@ -92,8 +92,7 @@ def verdict_in(reply: str) -> Verdict:
         return Verdict.model_validate(
             {
                 **scores,
-                # Users' own templates may ask for it by the name under which it is stored.
-                "reasoning": "\n\n".join(strings(data.get("reason") or data.get("reasoning"))),
+                "reasoning": "\n\n".join(strings(data.get("reason"))),
                 "unsupported_claims": points(data.get("unsupported_claims")),
                 "unresolved": points(data.get("unresolved")),
                 "stagnant": _says(data.get("stagnant"), "true", "yes"),

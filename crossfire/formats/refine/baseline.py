@@ -81,7 +81,6 @@ def _text_of(result: Result, index: int) -> Text:
 
 FORMAT = Format(
     "baseline",
-    revision=2,
     options=Sampling,
     play=best_sample,
     roles=Sampling.roles,

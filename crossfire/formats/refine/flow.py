@@ -276,7 +276,6 @@ def _is_in_shortest_run(options: RefineOptions, place: Place) -> bool:
 
 FORMAT = Format(
     "refine",
-    revision=2,
     options=RefineOptions,
     play=play,
     roles=RefineOptions.roles,

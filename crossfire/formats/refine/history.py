@@ -47,7 +47,7 @@ def rounds_of(state: RunState) -> dict[int, PlayedRound]:
     def played(number: int) -> PlayedRound:
         return rounds.setdefault(number, PlayedRound(section))
 
-    for event in state.events:
+    for event in state.current_events:
         match event:
             case events.SectionStarted():
                 section = event

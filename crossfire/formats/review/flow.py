@@ -41,10 +41,12 @@ async def play(run: Run, options: ReviewOptions) -> Result:
     reviewers = panel(await run.pool("deal/reviewers", "reviewer"), "", "", REVIEWERS, Counter())
     judges = _outsiders_first(await run.pool("deal/judges", "judge"), reviewers[:REVIEWERS])
 
-    async def room() -> int:
-        return room_for([*reviewers[:REVIEWERS], judges[0]])
+    readers = [*reviewers[:REVIEWERS], judges[0]]
 
-    parts = split(options.change.files, await run.step("room", int, room))
+    async def room() -> int:
+        return room_for(readers)
+
+    parts = split(options.change.files, await run.step("room", int, room, [seat.address for seat in readers]))
     if len(parts) > 1:
         run.note("parts/told", events.ChangeSplit(parts=tuple(tuple(file.path for file in part) for part in parts)))
     review = Review(run, options, parts, assign_chains("reviewer", reviewers, REVIEWERS), in_turn("judge", judges, 0))
@@ -88,7 +90,8 @@ class Review:
             return _joined(raised)
 
         await run.each(f"{key}/reviews", [partial(read, seat) for seat in range(REVIEWERS)], need=1, hold="judge")
-        faults = await run.step(f"{key}/faults", list[Fault], joined)
+        inputs = [f"{seat} {finding.model_dump_json()}" for seat, finding in raised]
+        faults = await run.step(f"{key}/faults", list[Fault], joined, inputs)
         self._found[number] = found = [fault.finding for fault in faults]
 
         def take(at: int, ruling: Ruling) -> None:
@@ -187,7 +190,6 @@ def _mending(options: ReviewOptions, result: Result) -> Sequel:
 
 FORMAT = Format(
     "review",
-    revision=1,
     options=ReviewOptions,
     play=play,
     roles=ReviewOptions.roles,

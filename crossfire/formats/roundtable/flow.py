@@ -103,7 +103,7 @@ class Discussion:
 
     def _openers(self, chosen: Sequence[Actor]) -> list[Actor]:
         """Those who answer ahead of a critic, who would otherwise have nothing to criticise."""
-        if self._history.rounds or not self._options.critics_wait or all(actor.role != CRITIC for actor in chosen):
+        if self._history.rounds or all(actor.role != CRITIC for actor in chosen):
             return []
         able = [actor for actor in self._options.actors if actor.role != CRITIC]
         return [actor for actor in able if actor in chosen] or able[:1]
@@ -148,7 +148,6 @@ class Discussion:
 
 FORMAT = Format(
     "roundtable",
-    revision=2,
     options=RoundtableOptions,
     play=play,
     roles=RoundtableOptions.roles,

@@ -74,7 +74,6 @@ class RoundtableOptions(FormatOptions):
     may_clarify: bool = False
     actors_by_flag: bool = False
     leader_by_flag: bool = False
-    critics_wait: bool = False  # for the first answers; runs of revision 1 did not
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -120,7 +119,6 @@ def from_request(request: RoundtableRequest, saved: Mapping[str, Any], inputs: I
         "may_clarify": inputs.can_ask and (saved.get("human_in_the_loop", False) if asks is None else asks),
         "actors_by_flag": bool(request.actors),
         "leader_by_flag": bool(leader),
-        "critics_wait": True,
     }
     return RoundtableOptions.model_validate(RoundtableOptions.copied_from(request) | chosen)
 

@@ -189,7 +189,6 @@ def _plain(text: str) -> str:
 
 FORMAT = Format(
     "teams",
-    revision=2,
     options=TeamsOptions,
     play=play,
     roles=TeamsOptions.roles,

@@ -211,7 +211,7 @@ def _mark(team: TeamId, entry: object) -> Mark:
         raise Unreadable(f"{LABELS[team]} had no score that is a number from {LOWEST} to {HIGHEST}")
     if not LOWEST <= (score := float(number[1])) <= HIGHEST:
         raise Unreadable(f"{LABELS[team]}'s score of {score:g} is outside {LOWEST} to {HIGHEST}")
-    return Mark(score=score, reason=" ".join(strings(fields.get("reason") or fields.get("reasoning"))))
+    return Mark(score=score, reason=" ".join(strings(fields.get("reason"))))
 
 
 def _simulated_speech(tag: str) -> str:

@@ -42,7 +42,7 @@ class History:
         rounds = {event.round: Round(event) for event in state.every(events.TeamRoundStarted)}
         self.rounds = list(rounds.values())
         self.overall, self.by_judge = Standing(), dict[events.JudgeKind, Standing]()
-        for event in state.events:
+        for event in state.current_events:
             match event:
                 case events.TeamSpoke():
                     rounds[event.round].speeches.append(event)

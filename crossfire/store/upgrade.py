@@ -1,0 +1,170 @@
+"""Upgrades what 0.1.0 and 0.2.0 stored, as it is read. No other code knows those releases, and no file is rewritten.
+
+Both wrote schema 1. A run that they began goes on in the same journal: first a version line, then today's events.
+"""
+
+import json
+import re
+import time
+from typing import Any
+
+from crossfire.domain.events import SCHEMA_VERSION, fingerprint_of
+from crossfire.domain.evidence import MAX_LOOKS
+
+Line = dict[str, Any]
+
+OLD_SCHEMA = 1
+# Schema 1 gave unpaid steps no fingerprint, so today's code works them out again. These two are kept: they say how
+# the input was split, and the paid replies belong to those parts.
+SPLITS = ("sections", "room")
+NO_MATCH = "unknown"  # as a fingerprint, it equals none
+
+_REVIEW = re.compile(r"(.+)/review/\d+")
+_MERGE = re.compile(r"(r\d+)/merge")
+
+
+def version_line(journal: bytes) -> Line | None:
+    """What must be appended to this journal before today's events, if anything.
+
+    The older releases refuse a journal in which any `run_started` names a later schema.
+    """
+    lines = [json.loads(line) for line in journal.split(b"\n") if b'"run_started"' in line]
+    versions = [line["schema_version"] for line in lines if line["event"] == "run_started"]
+    if versions == [OLD_SCHEMA]:
+        return {"event": "run_started", "at": time.time(), "schema_version": SCHEMA_VERSION}
+    return None
+
+
+def upgrade_bench(plan: Any) -> Any:
+    """The content of a bench.json."""
+    if isinstance(plan, dict):
+        return {"schema_version": OLD_SCHEMA, **plan}
+    return plan
+
+
+class JournalUpgrade:
+    """Takes the lines of one journal in order, and gives for each the lines that today's release would read."""
+
+    def __init__(self) -> None:
+        self._has_begun = False
+        self._old: _OldRun | None = None
+
+    def upgraded(self, line: Line) -> list[Line]:
+        if not self._has_begun:
+            self._has_begun = True
+            if line["event"] == "run_started" and line["schema_version"] == OLD_SCHEMA:
+                self._old = _OLD_RUNS.get(line["spec"]["format"], _OldRun)(line["spec"])
+                return [{**line, "spec": self._old.spec()}]
+        elif line["event"] == "run_started":
+            self._old = None
+            return []
+        if self._old is None:
+            return [line]
+        return self._old.upgraded(line)
+
+
+class _OldRun:
+    """What holds for every format."""
+
+    def __init__(self, spec: Line) -> None:
+        self._spec = spec
+        self._begun: set[str] = set()
+
+    def spec(self) -> Line:
+        if self._spec.get("max_looks") is None:  # 0.1.0 had no such limit
+            return {**self._spec, "max_looks": MAX_LOOKS}
+        return self._spec
+
+    def upgraded(self, line: Line) -> list[Line]:
+        match line["event"]:
+            case "run_resumed":
+                return [{**line, "schema_version": OLD_SCHEMA}]
+            case "step_finished" if line["key"] in SPLITS:
+                return [{**line, "fingerprint": None}]
+            case "call_started" if line["key"] not in self._begun:
+                self._begun.add(line["key"])
+                fingerprint = self.fingerprint(line["key"])
+                return [
+                    {"event": "step_started", "at": line["at"], "key": line["key"], "fingerprint": fingerprint},
+                    line,
+                ]
+        return [line]
+
+    def fingerprint(self, key: str) -> str | None:
+        """Schema 1 stored it only when a step finished. It decides whether the replies of an unfinished one are used.
+
+        None is for a step that today's code asks as the old one did, as long as nothing before it is asked again.
+        """
+        return None
+
+
+class _OldLoop(_OldRun):
+    def __init__(self, spec: Line) -> None:
+        super().__init__(spec)
+        self._drafts: dict[str, str] = {}  # their texts, by key
+        self._lanes: dict[str, dict[int, str]] = {}  # by round, such as "r1": the latest draft of each lane
+
+    def spec(self) -> Line:
+        options = dict(self._spec["options"])
+        if options.get("length_is_read"):  # from the task's words, and not given by --length
+            options["length"] = None
+        return {**super().spec(), "options": options}
+
+    def upgraded(self, line: Line) -> list[Line]:
+        lines = super().upgraded(line)
+        match line:
+            case {"event": "draft_written", "note": key}:
+                self._drafts[key] = line["text"]
+                self._lanes.setdefault(f"r{line['round']}", {})[line["index"]] = line["text"]
+            case {"event": "step_finished", "key": "r1/deal/generators"} if self._spec["revision"] == 1:
+                # 0.1.0 worked on every text whole, so its drafts are not those of a first section.
+                lines.append({**line, "key": "sections", "fingerprint": None, "value": [0]})
+        return lines
+
+    def fingerprint(self, key: str) -> str | None:
+        review, merge = _REVIEW.fullmatch(key), _MERGE.fullmatch(key)
+        if review:
+            return fingerprint_of([self._drafts.get(review[1], "")])
+        if merge:
+            lanes = self._lanes.get(merge[1], {})
+            return fingerprint_of([lanes[index] for index in sorted(lanes)])
+        if {"pick", "claims"} & set(key.split("/")):  # the journal does not say what that judge was shown
+            return NO_MATCH
+        return None
+
+
+class _OldRoundtable(_OldRun):
+    """In 0.1.0 a critic answered the first question beside the others. Today they open, and the critic reads them."""
+
+    def __init__(self, spec: Line) -> None:
+        super().__init__(spec)
+        self._asked_of_user = ""
+        self._moved: dict[str, str] = {}  # the keys of the openers' steps: the old one, and today's
+        self._critics: set[str] = set()  # the keys of the critics that now wait for them
+
+    def upgraded(self, line: Line) -> list[Line]:
+        match line:
+            case {"event": "roundtable_question", "round": 1} if not self._spec["options"].get("critics_wait"):
+                self._find_openers(line["participants"])
+            case {"note": "clarify/asked"}:
+                self._asked_of_user = line["text"]
+            case {"event": "step_finished", "key": "clarify"}:
+                line = {**line, "fingerprint": fingerprint_of([self._asked_of_user])}
+            case {"event": "step_finished", "key": "r1/answers"} if self._critics:
+                line = {**line, "fingerprint": NO_MATCH}  # it names failed lanes by their old places
+            case {"key": key} if key in self._moved:
+                line = {**line, "key": self._moved[key]}
+        return super().upgraded(line)
+
+    def fingerprint(self, key: str) -> str | None:
+        return NO_MATCH if key in self._critics else None
+
+    def _find_openers(self, chosen: list[str]) -> None:
+        roles = {actor["name"]: actor["role"] for actor in self._spec["options"]["actors"]}
+        critics = [name for name in chosen if roles[name] == "critic"]
+        if critics and set(roles.values()) != {"critic"}:
+            self._critics = {f"r1/answers/{name}" for name in critics}
+            self._moved = {f"r1/answers/{name}": f"r1/openers/{name}" for name in chosen if name not in critics}
+
+
+_OLD_RUNS: dict[str, type[_OldRun]] = {"refine": _OldLoop, "baseline": _OldLoop, "roundtable": _OldRoundtable}
