@@ -1,8 +1,8 @@
 """Prepares a new run from a stored one's result: a revision of it, or the answer to a follow-up question."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
+from contextlib import AsyncExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,10 +10,10 @@ from typing import Any
 from crossfire import registry
 from crossfire.config.choosing import Overrides
 from crossfire.config.model_ids import parse_id
-from crossfire.config.settings import carried_cap
+from crossfire.config.settings import carried_cap, load_settings
 from crossfire.context.code.project import LISTING
 from crossfire.domain import events
-from crossfire.domain.errors import UsageError
+from crossfire.domain.errors import CapTooSmall, UsageError
 from crossfire.domain.format import Sequel, format_named, options_of
 from crossfire.domain.results import WorkspaceSpec
 from crossfire.domain.seats import RoleSpec, Seat
@@ -22,100 +22,178 @@ from crossfire.domain.state import RunState
 from crossfire.request import ReviseRequest
 from crossfire.service import consent
 from crossfire.service.caller import Caller
+from crossfire.service.feedback import classify_feedback
 from crossfire.service.inputs import Job, Reader, overrides_of, path_flag, workspace_changes
+from crossfire.service.plan import check_cap, plan_run
+from crossfire.service.session import Session
+from crossfire.service.start import open_run, prepare_start
 from crossfire.service.workspace import holds_result
 from crossfire.store.folder import RunFolder
 from crossfire.store.journal import read_journal
 from crossfire.text.phrases import one_line
 
-# "Could you shorten it?" and "Why not use a table?" ask for a change.
-_QUESTION = re.compile(
-    r"(?!(?:can|could|would|will) (?:you|we|it|this)\b(?! (?:explain|tell|say))|why (?:not|don't)|how about)"
-    r"(?:and |but |so )?(?:wh\w+|how|is|are|was|were|do|does|did|has|have|can|could|would|will|should)\b[^?]*\?\Z",
-    re.IGNORECASE,
+TAKEN_AS_QUESTION = (
+    "The feedback was read as a question to answer. With --no-follow-up it is taken as a change to make."
+)
+TAKEN_AS_CHANGE = (
+    "No model could say whether the feedback is a question, so it is taken as a change to make. "
+    "With --follow-up it is answered instead."
 )
 
 
-def read_revision(request: ReviseRequest, caller: Caller) -> Job:
-    """The task, context, models and check are the old run's, but for what the request changes. Blocks."""
+async def prepare_revision(request: ReviseRequest, caller: Caller) -> Session:
+    """Raises UsageError."""
+    job, follow_up = await caller.blocking(lambda: read_revision(request, caller))
+    if follow_up is None or job.dry_run:
+        return await prepare_start(job, caller)
+
+    # A model is to choose between the two jobs. It is asked only once the revision is known to be able to start.
+    caller = _warning_once(caller)
+    plan = await plan_run(job, caller)
+    try:
+        check_cap(plan, caller)
+    except CapTooSmall as error:
+        raise CapTooSmall(f"{error} If the feedback is a question, add --follow-up.") from None
+    async with AsyncExitStack() as unless_played:
+        unless_played.push_async_callback(plan.connections.backend.close)
+        session = None
+        if request.verify:  # either job would run this check, and only running it shows whether it can start
+            session = await open_run(job, plan, caller)
+            unless_played.callback(session.discard)
+        verdict = await classify_feedback(request.feedback, job, plan)
+        if verdict.kind != "question":
+            session = session or await open_run(job, plan, caller, has_spent=True)
+            session.opening += verdict.calls
+            if not verdict.kind:
+                session.opening.append(events.Notice(message=TAKEN_AS_CHANGE))
+            unless_played.pop_all()
+            return session
+
+    plan = await plan_run(follow_up, caller, before_check=follow_up.checks_project)
+    session = await open_run(follow_up, plan, caller, has_spent=True)
+    session.opening += [*verdict.calls, events.Notice(message=TAKEN_AS_QUESTION)]
+    return session
+
+
+def read_revision(request: ReviseRequest, caller: Caller) -> tuple[Job, Job | None]:
+    """The job, and the follow-up that replaces it if a model finds the feedback to be a question. Blocks.
+
+    The task, context, models and check are the old run's, but for what the request changes.
+    """
     flags, changes = overrides_of(request), workspace_changes(request)
     run_dir, output = path_flag("run-dir", request.run_dir), path_flag("output", request.output)
     folder = RunFolder.find(os.fspath(request.run))
-    state = read_journal(folder.journal)[1]
+    state = _revisable_state(folder)
+    best = state.best
+    assert best
+    module: Any = registry.load(request.format_name, "options")
+    overrides = _inherited(state.spec.setup, module.revision_pools(state.spec.setup.roster), flags)
+    dry_run = request.dry_run or state.spec.dry_run
+    if not dry_run:
+        _require_consent(state, overrides, changes, caller)
+    config = load_settings(overrides.config, consent=caller.consent)
+    documents, _ = folder.inputs()
+
+    def make_job(sequel: Sequel | None) -> Job:
+        """Without a sequel, the result itself is rewritten."""
+        workspace = _workspace(state, sequel, changes)
+        if sequel:
+            options = module.from_sequel(request, state, sequel)
+            context = _context(documents, _earlier_documents(state, sequel))
+        else:
+            # Changes that the workspace already holds cannot be applied to it again.
+            is_applied = best.trial and best.trial.files and holds_result(folder, state, workspace)
+            options = module.from_revision(request, state, "" if is_applied else best.reply or best.text)
+            context = documents
+        return Job(
+            format_named(request.format_name),
+            options,
+            context,
+            workspace=workspace,
+            earlier=state,
+            original=None if sequel else folder.original(),
+            config=config,
+            overrides=overrides,
+            run_dir=run_dir,
+            output=output,
+            timeout=request.timeout,
+            max_looks=state.spec.max_looks if request.max_looks is None else request.max_looks,
+            dry_run=dry_run,
+        )
+
+    form = format_named(state.spec.format)
+    can_change = form.name == request.format_name or form.sequel is not None
+    if request.follow_up or not can_change:
+        job = make_job(_follow_up(state))
+    else:
+        job = make_job(form.sequel(options_of(state.spec), best) if form.sequel else None)
+    reader = Reader(caller, keeps_markup=job.options.keeps_markup)
+    added = reader.read([os.fspath(name) for name in request.context_files])
+    job = _with_added_files(job, added, reader.files)
+    if request.follow_up is not None or request.apply or not can_change:
+        return job, None
+    return job, _with_added_files(make_job(_follow_up(state)), added, reader.files)
+
+
+def _revisable_state(folder: RunFolder) -> RunState:
+    _, state = read_journal(folder.journal)
     if state.spec.format not in registry.FORMATS:
         raise UsageError(f"`revise` cannot go on from {folder.path}, which is a {state.spec.format}.")
     if state.best is None or (folder.is_live and not state.is_finished):
         raise UsageError(
             f"The run in {folder.path} has no result to revise yet. `crossfire status` shows how it stands."
         )
-    module: Any = registry.load(request.format_name, "options")
-    overrides = _inherited(state.spec.setup, module.revision_pools(state.spec.setup.roster), flags)
-    dry_run = request.dry_run or state.spec.dry_run
-    if not dry_run:
-        _require_consent(state, overrides, changes, caller)
-    sequel, documents, workspace = _sequel(request, state, caller), folder.inputs()[0], None
-    if state.spec.workspace or changes:
-        idle = {"verify": None} if sequel and sequel.mode != "code" else {}
-        workspace = (state.spec.workspace or WorkspaceSpec()).model_copy(update={"apply": False, **idle, **changes})
-    if sequel:
-        options = module.from_sequel(request, state, sequel)
-        spoken = "\n\n".join(
-            f"## {turn.speaker}, round {turn.round}\n\n{turn.text}" for turn in state.every(events.Spoke)
-        )
-        earlier = {sequel.name: sequel.text, "transcript.md": spoken}
-        documents = _context(
-            documents,
-            [
-                *options_of(state.spec).own_documents,
-                *(Document(name=name, text=text, pinned=name == sequel.name) for name, text in earlier.items() if text),
-            ],
-        )
-    else:
-        # Changes that the workspace already holds cannot be applied to it again.
-        is_applied = state.best.trial and state.best.trial.files and holds_result(folder, state, workspace)
-        options = module.from_revision(request, state, "" if is_applied else state.best.reply or state.best.text)
-    reader = Reader(caller, keeps_markup=options.keeps_markup)
-    context = _context(documents, reader.read([os.fspath(name) for name in request.context_files]))
-    files = [Path(document.source) for document in (*options.own_documents, *context) if document.source]
-    return Job(
-        format_named(request.format_name),
-        options,
-        context,
-        workspace=workspace,
-        files=[*files, *reader.files],
-        earlier=state,
-        original=None if sequel else folder.original(),
-        overrides=overrides,
-        run_dir=run_dir,
-        output=output,
-        timeout=request.timeout,
-        max_looks=state.spec.max_looks if request.max_looks is None else request.max_looks,
-        dry_run=dry_run,
-    )
+    return state
 
 
-def _sequel(request: ReviseRequest, state: RunState, caller: Caller) -> Sequel | None:
-    """None if the result itself is to be rewritten."""
+def _follow_up(state: RunState) -> Sequel:
     assert state.best
-    form, options, feedback = format_named(state.spec.format), options_of(state.spec), request.feedback
-    is_question = (
-        bool(_QUESTION.match(feedback)) and not request.apply if request.follow_up is None else request.follow_up
+    title = one_line(format_named(state.spec.format).title(options_of(state.spec)), 2000)
+    task = (
+        f"The user has read earlier-result.md, which was made for this task: {title}\n\n"
+        "Answer what they now ask, without repeating that result:"
     )
-    if not is_question and form.name == request.format_name:
+    return Sequel("research", task, "earlier-result.md", state.best.text)
+
+
+def _workspace(state: RunState, sequel: Sequel | None, changes: Mapping[str, Any]) -> WorkspaceSpec | None:
+    if not (state.spec.workspace or changes):
         return None
-    if not is_question and form.sequel:
-        return form.sequel(options, state.best)
-    if is_question and request.follow_up is None and (form.sequel or form.name == request.format_name):
-        caller.say(
-            "The feedback was read as a question to answer. With --no-follow-up it is taken as a change to make."
-        )
-    task = f"The user has read earlier-result.md, which was made for this task: {one_line(form.title(options), 2000)}"
-    return Sequel(
-        "research",
-        f"{task}\n\nAnswer what they now ask, without repeating that result:",
-        "earlier-result.md",
-        state.best.text,
-    )
+    update: dict[str, Any] = {"apply": False}
+    if sequel and sequel.mode != "code":  # an answer has nothing to check
+        update["verify"] = None
+    return (state.spec.workspace or WorkspaceSpec()).model_copy(update={**update, **changes})
+
+
+def _earlier_documents(state: RunState, sequel: Sequel) -> list[Document]:
+    """What a sequel is shown of the run that it goes on from."""
+    documents = list(options_of(state.spec).own_documents)
+    if sequel.text:
+        documents.append(Document(name=sequel.name, text=sequel.text, pinned=True))
+    turns = [f"## {turn.speaker}, round {turn.round}\n\n{turn.text}" for turn in state.every(events.Spoke)]
+    if turns:
+        documents.append(Document(name="transcript.md", text="\n\n".join(turns)))
+    return documents
+
+
+def _with_added_files(job: Job, added: Sequence[Document], paths: Sequence[Path]) -> Job:
+    context = _context(job.documents, added)
+    sources = [Path(document.source) for document in (*job.options.own_documents, *context) if document.source]
+    return replace(job, documents=context, files=[*sources, *paths])
+
+
+def _warning_once(caller: Caller) -> Caller:
+    """Two plans would give the same warnings."""
+    given: set[str] = set()
+
+    def tell(event: events.Event) -> None:
+        if isinstance(event, events.Notice):
+            if event.message in given:
+                return
+            given.add(event.message)
+        caller.tell(event)
+
+    return replace(caller, tell=tell)
 
 
 def _inherited(setup: Setup, pools: Mapping[str, tuple[Seat, ...]], flags: Overrides) -> Overrides:

@@ -18,7 +18,7 @@ from crossfire.request import ResumeRequest, ReviseRequest, RunRequest, SessionO
 from crossfire.service.caller import Caller, on_a_thread, outlast
 from crossfire.service.inputs import Job, read_request
 from crossfire.service.resume import prepare_resume
-from crossfire.service.revise import read_revision
+from crossfire.service.revise import prepare_revision, read_revision
 from crossfire.service.session import Session
 from crossfire.service.start import estimate_start, prepare_start
 from crossfire.service.validation import validated
@@ -69,14 +69,16 @@ class Service:
     async def estimate(self, request: RunRequest | ReviseRequest, caller: Caller) -> RunState:
         """The run as it would begin, with its estimate. Needs no key, runs no check and makes no folder."""
         given = replace(validated(request, has_stdio=False), dry_run=True)
-        read = partial(read_request, given) if isinstance(given, RunRequest) else partial(read_revision, given)
-        job = await caller.blocking(lambda: read(caller))
+        if isinstance(given, RunRequest):
+            job = await caller.blocking(partial(read_request, given, caller))
+        else:
+            job, _ = await caller.blocking(partial(read_revision, given, caller))
         return await estimate_start(replace(job, is_preview=not request.dry_run), caller)
 
     async def revise(self, request: ReviseRequest, caller: Caller) -> RunId:
         """Starts a new run from an old one's result. The old run is only read."""
-        request = validated(request, has_stdio=caller.has_stdio)
-        return _noted(await self.start_job(await caller.blocking(lambda: read_revision(request, caller)), caller))
+        session = await prepare_revision(validated(request, has_stdio=caller.has_stdio), caller)
+        return _noted(await self._play(session, caller))
 
     async def start_job(self, job: Job, caller: Caller) -> RunId:
         return await self._play(await prepare_start(job, caller), caller)

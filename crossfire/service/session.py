@@ -77,6 +77,11 @@ class Session:
     def interrupt(self, grace: float = GRACE) -> None:
         self._control.stop(Halt(Stop.INTERRUPTED, "Interrupted."), grace=grace)
 
+    def discard(self) -> None:
+        """For a new run that will not be played."""
+        self._lock.close()
+        self.folder.discard()
+
     def show(self, event: Event, state: RunState) -> None:
         self._changed.set()
 

@@ -37,8 +37,11 @@ async def prepare_start(job: Job, caller: Caller) -> Session:
     return await open_run(job, plan, caller)
 
 
-async def open_run(job: Job, plan: Plan, caller: Caller) -> Session:
-    """Raises UsageError, and then leaves no folder."""
+async def open_run(job: Job, plan: Plan, caller: Caller, *, has_spent: bool = False) -> Session:
+    """Raises UsageError, and then leaves no folder.
+
+    A run that `has_spent` needs its journal, so it is not refused for its cap. It stops there, as any run does.
+    """
     folder = RunFolder.create(job.run_dir)
     try:
         workbench = await caller.blocking(lambda: _freeze_workspace(folder, plan, caller))
@@ -47,7 +50,8 @@ async def open_run(job: Job, plan: Plan, caller: Caller) -> Session:
             baseline = await try_the_check(workbench, job.workspace, plan.rehearsal.trials, caller)
         if job.checks_project:
             plan = await with_documents(plan, baseline, caller)
-            check_cap(plan, caller)
+            if not has_spent:
+                check_cap(plan, caller)
         if job.earlier:
             plan = await _with_evidence(plan, job.earlier, folder, caller)
         original = job.original or original_of(job.options)

@@ -47,7 +47,8 @@ def test_a_result_comes_as_a_clean_document_and_its_report_shows_the_support(cro
 def test_a_question_is_answered_with_the_runs_sources(crossfire, server, research, feedback, is_question):
     research()
     server.calls.clear()
-    assert crossfire("revise", crossfire.run_dir, "--feedback", feedback).code == 0
+    flag = "--follow-up" if is_question else "--no-follow-up"
+    assert crossfire("revise", crossfire.run_dir, "--feedback", feedback, flag).code == 0
     prompt = server.calls[0].prompt
     assert ("earlier-result.md" in prompt, "[1] Tide tables" in prompt, len(server.searches)) == (is_question, True, 1)
 

@@ -108,7 +108,7 @@ def test_a_strangers_dangerous_preset_does_not_pass_to_new_seats(crossfire, prog
 def test_revise_keeps_agent_seats_that_no_config_now_names_and_asks_a_stranger(crossfire, programs):
     (crossfire.folder / "own.toml").write_text('[programs.mine]\ncommand = ["replayed-codex-acp"]')
     assert crossfire.run("-m", "mine:", "--config", "own.toml", "--preset", "guarded", reviewers=0).code == 0
-    revise = ("revise", crossfire.run_dir, "--feedback", "Shorter.")
+    revise = ("revise", crossfire.run_dir, "--feedback", "Shorter.", "--no-follow-up")
     refused = crossfire(*revise, **as_stranger(crossfire))
     assert (refused.code, "run `replayed-codex-acp` as mine" in refused.err) == (2, True)
     crossfire.run_dir = crossfire.folder / "revised"

@@ -50,7 +50,7 @@ def test_revise_keeps_the_task_context_models_and_privacy_and_leaves_the_old_run
     before, earlier = digest(crossfire.run_dir), len(server.calls)
     assert crossfire("revise", crossfire.run_dir, "--feedback", "Make it warmer.").code == 0
     assert crossfire("revise", "last", "--feedback", "Cut it to 50 words.").code == 0
-    call = server.calls[earlier]
+    call = next(call for call in server.calls[earlier:] if call.role == "generator")
     assert all(part in call.prompt for part in (first.out.strip(), "Make it warmer.", "Ingrid", "ferry captain"))
     assert (call.model, call.body["provider"]["zdr"]) == ("dogwood/writer", True)
     last = server.calls_by("generator")[-1].prompt

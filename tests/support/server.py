@@ -21,6 +21,7 @@ POOLS = {
     "synthesizer": ["hazel/editor", "ivy/editor"],
 }
 ROLE_MARKS = {
+    "which kind of feedback": "classifier",
     "crossfire_synthesis": "synthesizer",
     '"claims"': "checker",
     '"verdicts"': "verifier",
@@ -93,6 +94,8 @@ def _text_of(content):
 
 
 def good_text(call):
+    if call.role == "classifier":
+        return json.dumps({"kind": "change"})
     if call.role == "reviewer":
         finding = {"severity": "material", "quote": "at dawn", "problem": call.work, "fix": "Give the hour."}
         return json.dumps({"strengths": ["Short."], "findings": [finding], "verdict": "material"})
