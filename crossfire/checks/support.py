@@ -6,7 +6,7 @@ from decimal import Decimal
 from functools import lru_cache
 
 from crossfire.checks.facts import Fact, facts_in, words_of
-from crossfire.context.passages import PAGE
+from crossfire.context.chunks.prose import PAGE
 from crossfire.context.terms import terms
 
 HEDGED = Decimal("0.1")  # how far off a figure may be after "about" or "over"

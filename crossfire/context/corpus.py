@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
-from crossfire.context.chunk_store import PassageStore
+from crossfire.context.chunk_store import ChunkStore
 from crossfire.context.ranking import Ranking, rank_for_draft, rank_for_task
 from crossfire.context.selection import Selection
 from crossfire.domain.ports import CountTokens
@@ -21,7 +21,7 @@ class Extract:
     tokens: int | None  # None for the whole, which is not counted until `Corpus.tokens` is asked
     is_whole: bool
     complete: frozenset[str]  # names of the documents that are shown uncut
-    passages: frozenset[int] = field(default=frozenset(), repr=False)  # for `Corpus.further`
+    chunks: frozenset[int] = field(default=frozenset(), repr=False)  # for `Corpus.further`
 
 
 class Corpus:
@@ -67,17 +67,17 @@ class Corpus:
         return self._extracts[query, budget]
 
     def further(self, query: str, budget: int, beyond: Extract) -> str:
-        """Quoted passages that bear on a draft and are not in `beyond`, an extract of this corpus; "" if none do."""
+        """Quoted chunks that bear on a draft and are not in `beyond`, an extract of this corpus; "" if none do."""
         if beyond.is_whole or budget <= 0:
             return ""
         ranking = self._for_draft(query)
         selection = Selection(self._store, budget, self._count, quoted)
-        selection.take((number for number in ranking.order if number not in beyond.passages), ranking.weights)
+        selection.take((number for number in ranking.order if number not in beyond.chunks), ranking.weights)
         return selection.settle()[0]
 
     @cached_property
-    def _store(self) -> PassageStore:
-        return PassageStore(self.documents)
+    def _store(self) -> ChunkStore:
+        return ChunkStore(self.documents)
 
     def _compress(self, query: str, budget: int) -> Extract:
         selection = Selection(self._store, budget, self._count, quoted)
@@ -97,20 +97,20 @@ def shorten(text: str, budget: int, count: CountTokens, query: str = "") -> str:
     """One text, unquoted, in at most `budget` tokens."""
     if count(text) <= budget:
         return text
-    library = PassageStore([Document(name="", text=text)])
-    selection = Selection(library, budget, count, lambda _document, kept, _is_cut: kept)
-    return _fill(selection, library, rank_for_task(library, query))[0]
+    store = ChunkStore([Document(name="", text=text)])
+    selection = Selection(store, budget, count, lambda _document, kept, _is_cut: kept)
+    return _fill(selection, store, rank_for_task(store, query))[0]
 
 
-def _fill(selection: Selection, library: PassageStore, ranking: Ranking) -> tuple[str, int]:
+def _fill(selection: Selection, store: ChunkStore, ranking: Ranking) -> tuple[str, int]:
     selection.take_relevant(ranking)
     # Neighbours share a gap mark, so the real count leaves some room to fill.
     selection.settle()
     if ranking.share == 1:
         selection.take(ranking.order, ranking.weights)
-    selection.take(library.spread, {})
+    selection.take(store.spread, {})
     selection.settle()
-    selection.take(library.spread, {})
+    selection.take(store.spread, {})
     return selection.settle()
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
-Kind = Literal["function", "class", "type", "variable", "module", "test", "suite"]
+Kind = Literal["function", "class", "type", "variable", "module", "test", "suite", "block"]
 
 AROUND = 5  # lines on each side, where no definition holds a place
 LONGEST = 120  # lines; of a longer definition, `enclosing` gives a window

@@ -1,27 +1,26 @@
-"""Orders passages by BM25, then interleaves them so that each thing that a query names gets its turn."""
+"""Orders chunks by BM25, then interleaves them so that each thing that a query names gets its turn."""
 
-import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from crossfire.context.chunk_store import DEFINED, PassageStore
-from crossfire.context.passages import SHORTEST
+from crossfire.context.bm25 import rarity
+from crossfire.context.chunk_store import DEFINED, ChunkStore
+from crossfire.context.chunks.chunk import SHORTEST
 from crossfire.context.terms import terms
 
 Phrase = tuple[str, ...]
-Hits = dict[int, float]  # a phrase's score, by passage
+Hits = dict[int, float]  # a phrase's score, by chunk
 
-_K1, _B = 1.2, 0.5
 _PAIR_WEIGHT = 0.5
 _NAME_WEIGHT = 1.5
 _NEIGHBOUR_SHARE = 0.2
-_WEAK = 0.15  # of the best score; below it a passage counts only as one of a term's first few
+_WEAK = 0.15  # of the best score; below it a chunk counts only as one of a term's first few
 _FIRST_FEW = 3
 _MOST_LEADERS = 64
-_TASK_WORK, _DRAFT_WORK = 400_000, 60_000  # passages to check for one query; its rarest terms go first
+_TASK_WORK, _DRAFT_WORK = 400_000, 60_000  # chunks to check for one query; its rarest terms go first
 
 # These say what to do, not what to look for.
 _TASK_WORDS = """
@@ -37,13 +36,13 @@ _ASKS_FOR_SUMMARY = re.compile(
 
 @dataclass(frozen=True)
 class Ranking:
-    order: Sequence[int]  # the relevant passages, best first
+    order: Sequence[int]  # the relevant chunks, best first
     leaders: Sequence[int]  # of those, the ones that are the best for some term
     weights: Mapping[str, float]  # of the query's terms
-    share: float = 1.0  # of the budget that the relevant passages may take
+    share: float = 1.0  # of the budget that the relevant chunks may take
 
 
-def rank_for_task(library: PassageStore, task: str) -> Ranking:
+def rank_for_task(store: ChunkStore, task: str) -> Ranking:
     task_words = set(terms(_TASK_WORDS))
     every = terms(task)
     named = [term for term in every if term not in task_words]
@@ -52,47 +51,46 @@ def rank_for_task(library: PassageStore, task: str) -> Ranking:
     phrases: list[Phrase] = [(term,) for term in named]
     phrases += [(DEFINED + term,) for term in named]
     phrases += [pair for pair in pairwise(every) if not task_words.issuperset(pair)]
-    hits = _search(library, phrases, commonest=0.5, work=_TASK_WORK)
-    hits |= _named_files(library, named)
+    hits = _search(store, phrases, commonest=0.5, work=_TASK_WORK)
+    hits |= _named_files(store, named)
     totals = _totals(hits)
-    priorities, leaders = _take_turns(library, hits, totals)
-    # What is said about a thing often runs on into the next passage.
+    priorities, leaders = _take_turns(store, hits, totals)
+    # What is said about a thing often runs on into the next chunk.
     for number, priority in list(priorities.items()):
         for neighbour in (number + 1, number - 1):
-            if neighbour in library.ranges[library.owners[number]]:
+            if neighbour in store.ranges[store.owners[number]]:
                 priorities[neighbour] = max(priorities.get(neighbour, 0), _NEIGHBOUR_SHARE * priority)
-    order = _best_first(library, priorities)
+    order = _best_first(store, priorities)
     first = [number for number in order if number in leaders][:_MOST_LEADERS]
     return Ranking(order, first, _weights(hits), 0.5 if _ASKS_FOR_SUMMARY.search(task) else 1.0)
 
 
-def rank_for_draft(library: PassageStore, draft: str) -> Ranking:
-    """Stricter than for a task: any long text shares a few words with any passage."""
+def rank_for_draft(store: ChunkStore, draft: str) -> Ranking:
+    """Stricter than for a task: any long text shares a few words with any chunk."""
     found = terms(draft)
     phrases: list[Phrase] = [(prefix + term,) for term in dict.fromkeys(found) for prefix in ("", DEFINED)]
-    hits = _search(library, phrases, commonest=0.2, work=_DRAFT_WORK)
+    hits = _search(store, phrases, commonest=0.2, work=_DRAFT_WORK)
     shared = Counter(number for scores in hits.values() for number in scores)
     rare = {number for scores in hits.values() if len(scores) <= _FIRST_FEW for number in scores}
-    priorities, _ = _take_turns(library, hits, _totals(hits))
+    priorities, _ = _take_turns(store, hits, _totals(hits))
     bearing = {number: priority for number, priority in priorities.items() if shared[number] > 1 or number in rare}
-    return Ranking(_best_first(library, bearing), (), _weights(hits))
+    return Ranking(_best_first(store, bearing), (), _weights(hits))
 
 
-def _best_first(library: PassageStore, priorities: Hits) -> list[int]:
-    """Without prose that repeats a better passage of the same section title, such as boilerplate."""
+def _best_first(store: ChunkStore, priorities: Hits) -> list[int]:
+    """Without prose that repeats a better chunk of the same section title, such as boilerplate."""
     firsts: dict[object, int] = {}
     for number in sorted(priorities, key=lambda number: -priorities[number]):
-        passage = library.passages[number]
-        wording = library.source(number)[passage.start : passage.end]
-        repeatable = passage.is_code or len(wording) < SHORTEST
-        firsts.setdefault(number if repeatable else (passage.title, wording), number)
+        chunk = store.chunks[number]
+        wording = chunk.text
+        repeatable = chunk.is_code or len(wording) < SHORTEST
+        firsts.setdefault(number if repeatable else (chunk.title, wording), number)
     return list(firsts.values())
 
 
-def _search(library: PassageStore, phrases: Sequence[Phrase], commonest: float, work: int) -> dict[Phrase, Hits]:
-    """BM25 for each phrase, but for those that are in more than the `commonest` share of passages."""
-    index, total = library.index, len(library.passages)
-    mean_length = max(1, sum(index.lengths)) / max(1, total)
+def _search(store: ChunkStore, phrases: Sequence[Phrase], commonest: float, work: int) -> dict[Phrase, Hits]:
+    """BM25 for each phrase, but for those that are in more than the `commonest` share of chunks."""
+    index, total = store.index, len(store.chunks)
     costs = {phrase: min(len(index.candidates(term)) for term in phrase) for phrase in dict.fromkeys(phrases)}
     hits: dict[Phrase, Hits] = {}
     for phrase in sorted(costs, key=costs.__getitem__):
@@ -102,34 +100,27 @@ def _search(library: PassageStore, phrases: Sequence[Phrase], commonest: float, 
         found = index.frequencies(phrase)
         if not 0 < len(found) <= max(_FIRST_FEW, commonest * total):
             continue
-        weight = _rarity(len(found), total) * (_PAIR_WEIGHT if len(phrase) > 1 else 1)
         # A long definition is no less the definition of its name.
-        slope = 0 if phrase[0].startswith(DEFINED) else _B
-        hits[phrase] = {
-            number: weight * times * (_K1 + 1) / (times + _K1 * (1 + slope * (index.lengths[number] / mean_length - 1)))
-            for number, times in found.items()
-        }
+        scores = index.scores(found, by_length=not phrase[0].startswith(DEFINED))
+        weight = _PAIR_WEIGHT if len(phrase) > 1 else 1
+        hits[phrase] = {number: weight * score for number, score in scores.items()}
     return hits
 
 
-def _named_files(library: PassageStore, named: Sequence[str]) -> dict[Phrase, Hits]:
-    """Every passage of a file whose name sets it apart, as if that were one more term."""
-    total = len(library.documents)
+def _named_files(store: ChunkStore, named: Sequence[str]) -> dict[Phrase, Hits]:
+    """Every chunk of a file whose name sets it apart, as if that were one more term."""
+    total = len(store.documents)
     scores: defaultdict[int, float] = defaultdict(float)
     for phrase in dict.fromkeys([*zip(named), *pairwise(named)]):
-        owners = library.names.frequencies(phrase)
+        owners = store.names.frequencies(phrase)
         if len(owners) <= total / 2:
             for owner in owners:
-                scores[owner] += _NAME_WEIGHT * _rarity(len(owners), total)
+                scores[owner] += _NAME_WEIGHT * rarity(len(owners), total)
     return {
-        ("", str(owner)): dict.fromkeys(library.ranges[owner], score)
+        ("", str(owner)): dict.fromkeys(store.ranges[owner], score)
         for owner, score in scores.items()
-        if library.ranges[owner]
+        if store.ranges[owner]
     }
-
-
-def _rarity(holders: int, total: int) -> float:
-    return math.log(1 + (total - holders + 0.5) / (holders + 0.5))
 
 
 def _totals(hits: Mapping[Phrase, Hits]) -> Hits:
@@ -140,12 +131,12 @@ def _totals(hits: Mapping[Phrase, Hits]) -> Hits:
     return totals
 
 
-def _take_turns(library: PassageStore, hits: Mapping[Phrase, Hits], totals: Hits) -> tuple[Hits, set[int]]:
-    """A term counts for less in each further passage that holds it, so a much-discussed one crowds out no other."""
+def _take_turns(store: ChunkStore, hits: Mapping[Phrase, Hits], totals: Hits) -> tuple[Hits, set[int]]:
+    """A term counts for less in each further chunk that holds it, so a much-discussed one crowds out no other."""
     floor = _WEAK * max(totals.values(), default=0)
     priorities: defaultdict[int, float] = defaultdict(float)
     leaders: set[int] = set()
-    by_merit = sorted((number for number in library.spread if number in totals), key=lambda number: -totals[number])
+    by_merit = sorted((number for number in store.spread if number in totals), key=lambda number: -totals[number])
     places = {number: place for place, number in enumerate(by_merit)}
     for phrase, scores in hits.items():
         holders = sorted(scores, key=places.__getitem__)

@@ -1,4 +1,4 @@
-"""Fills a budget with passages or their best parts, and writes them out in their order."""
+"""Fills a budget with chunks or their best parts, and writes them out in their order."""
 
 import re
 from collections import defaultdict
@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
-from crossfire.context.chunk_store import PassageStore
-from crossfire.context.passages import PROSE_BREAKS, Passage, Span, cut, trim
+from crossfire.context.chunk_store import ChunkStore
+from crossfire.context.chunks.chunk import PROSE_BREAKS, Chunk, Span, cut, trim
 from crossfire.context.ranking import Ranking
 from crossfire.context.terms import terms
 from crossfire.domain.ports import CountTokens
@@ -22,16 +22,16 @@ GAP = "[…]"
 
 Wrap = Callable[[Document, str, bool], str]  # a document, what is kept of it, and whether that was cut
 
-_MOST_MISSES = 20  # passages that did not fit before the search for one that does is given up
+_MOST_MISSES = 20  # chunks that did not fit before the search for one that does is given up
 _LONGEST_BLANK = 200  # characters; more is padding, and is left out
 _LEAST_ROOM = 4  # tokens
 _SENTENCE = 48  # tokens for a sentence with its heading
 
 
-def excerpt(text: str, passage: Passage, weights: Mapping[str, float], room: int, count: CountTokens) -> Span | None:
+def excerpt(text: str, chunk: Chunk, weights: Mapping[str, float], room: int, count: CountTokens) -> Span | None:
     """The sentence or line that matches best, and as many around it as fit; failing that, a part of it."""
-    span = passage[:2]
-    stops = [match.end() for match in (_LINE_END if passage.is_code else _SENTENCE_END).finditer(text, *span)]
+    span = chunk.span
+    stops = [match.end() for match in (_LINE_END if chunk.is_code else _SENTENCE_END).finditer(text, *span)]
     pieces = [piece for piece in pairwise([span[0], *stops, span[1]]) if text[slice(*piece)].strip()]
     while pieces:
         best = max(pieces, key=lambda piece: _merit(text[slice(*piece)], weights))
@@ -73,8 +73,8 @@ class _Pick(NamedTuple):
 class Selection:
     """Choosing goes by the sum of the pieces' counts; `settle` holds the real text to the budget."""
 
-    def __init__(self, library: PassageStore, budget: int, count: CountTokens, wrap: Wrap) -> None:
-        self._store, self._budget, self._count, self._wrap = library, budget, count, wrap
+    def __init__(self, store: ChunkStore, budget: int, count: CountTokens, wrap: Wrap) -> None:
+        self._store, self._budget, self._count, self._wrap = store, budget, count, wrap
         self._gap_cost = count(f"\n{GAP}\n")
         self._picks: list[_Pick] = []  # the most wanted first
         self._spans: dict[int, Span] = {}
@@ -85,7 +85,7 @@ class Selection:
 
     @property
     def numbers(self) -> frozenset[int]:
-        """The passages of which anything is shown."""
+        """The chunks of which anything is shown."""
         return frozenset(self._spans).union(*(self._store.ranges[owner] for owner in self._whole))
 
     def is_complete(self, owner: int) -> bool:
@@ -97,7 +97,7 @@ class Selection:
         return not any(_is_gap(text, before[1], after[0]) for before, after in pairwise(spans))
 
     def take_document(self, owner: int, most: int) -> None:
-        """Takes it whole if that costs at most `most` and fits. Call this before taking passages."""
+        """Takes it whole if that costs at most `most` and fits. Call this before taking chunks."""
         document = self._store.documents[owner]
         if owner in self._whole:
             return
@@ -121,7 +121,7 @@ class Selection:
         self.room += spare
 
     def take(self, order: Iterable[int], weights: Mapping[str, float]) -> None:
-        """Takes whole passages while they fit, and the best part of those that do not."""
+        """Takes whole chunks while they fit, and the best part of those that do not."""
         misses = 0
         for number in order:
             if self.room < _LEAST_ROOM or misses > _MOST_MISSES:
@@ -134,7 +134,7 @@ class Selection:
                 continue
             misses += 1
             # Scraps are worth having only while they are a real part of the budget, and half a function less so.
-            if self.room > self._budget // (4 if self._store.passages[number].defines else 20):
+            if self.room > self._budget // (4 if self._store.chunks[number].defines else 20):
                 self._take_part(number, weights, self.room)
 
     def settle(self) -> tuple[str, int]:
@@ -154,7 +154,7 @@ class Selection:
         return self._count(self._store.source(number)[slice(*span)])
 
     def _price(self, number: int, span: Span, signposted: bool = True) -> _Pick:
-        """What showing this span would add; it replaces any part of the passage that is shown already."""
+        """What showing this span would add; it replaces any part of the chunk that is shown already."""
         owner = self._store.owners[number]
         lines = frozenset(self._store.context_lines(number, span[0]) if signposted else ())
         cost = self._cost(number, span)
@@ -165,11 +165,11 @@ class Selection:
         return _Pick(number, span, lines, cost)
 
     def _take_part(self, number: int, weights: Mapping[str, float], room: int) -> None:
-        passage = self._store.passages[number]
-        nothing = passage.end, passage.end
+        chunk = self._store.chunks[number]
+        nothing = chunk.end, chunk.end
         signposted = self._price(number, nothing).cost <= self.room // 2
         room -= self._price(number, nothing, signposted).cost
-        span = excerpt(self._store.source(number), passage, weights, room, self._count)
+        span = excerpt(self._store.source(number), chunk, weights, room, self._count)
         if span is None:
             return
         start, end = self._spans.get(number, span)

@@ -6,7 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
-from crossfire.context.code.chunks import Chunk
+from crossfire.context.bm25 import Index, rarity
+from crossfire.context.chunks import Chunk
 from crossfire.context.code.mentions import Place, failing_tests, places, without_passes
 from crossfire.context.code.project import Project, Role, family, folder, module, subject
 from crossfire.context.code.references import References
@@ -25,7 +26,6 @@ _MOST_TERMS = 150
 _MOST_PLACES = 40
 _SEARCHED = {Role.SOURCE: 40, Role.TEST: 4, Role.ASIDE: 3, Role.PROSE: 4, Role.DATA: 3}  # files
 _WORTH = {Role.SOURCE: 1, Role.TEST: 0.3, Role.ASIDE: 0.35, Role.PROSE: 0.3, Role.DATA: 0.3, Role.NOISE: 0}
-_K1, _B = 1.2, 0.5
 # These say what to do, or come with every failure.
 _IDLE_WORDS = """
 make fix bug fail failure test pass check assert assertion expect expected actual equal strict error traceback self
@@ -177,35 +177,45 @@ def _by_words(project: Project, query: Mapping[str, float], files: Iterable[str]
     """BM25 over the chunks of the files that hold the most telling words. The best has 1."""
     holders = _holders(project, query)
     weights = {term: query[term] * project.rarity(len(paths)) for term, paths in holders.items() if paths}
+    paths = dict.fromkeys([*files, *_files_to_search(project, weights, holders)])
+    chunks = [chunk for path in paths for chunk in project.chunks(path)]
+    index = Index(terms(chunk.text) for chunk in chunks)
+    titles = Index(terms(" ".join(chunk.defines[:3])) for chunk in chunks)
+    homes = Index(terms(f"{module(chunk.path)} {chunk.owner}") for chunk in chunks)
+
+    totals = [0.0] * len(chunks)
+    for term, weight in weights.items():
+        frequencies = index.frequencies([term])
+        for number, score in index.scores(frequencies).items():
+            totals[number] += weight * score
+        bonus = weight * rarity(len(frequencies), len(chunks))
+        for number in titles.frequencies([term]):
+            totals[number] += bonus
+        for number in homes.frequencies([term]):
+            totals[number] += bonus / 2
+
+    scores = {
+        chunk: total * _WORTH[project.roles[chunk.path]] for chunk, total in zip(chunks, totals, strict=True) if total
+    }
+    best = max(scores.values(), default=0) or 1
+    return {chunk: (score / best) ** 1.5 for chunk, score in scores.items()}
+
+
+def _files_to_search(project: Project, weights: Mapping[str, float], holders: Mapping[str, set[str]]) -> list[str]:
+    """Of each role, the few that hold the weightiest terms. Splitting every file would take too long."""
     merits: defaultdict[str, float] = defaultdict(float)
     for term, weight in weights.items():
         for path in sorted(holders[term]):
             merits[path] += weight
     for path in merits:
         merits[path] /= math.log(2000 + len(project.texts[path]))
-    paths, taken = dict.fromkeys(files), Counter[Role]()
+    paths, taken = [], Counter[Role]()
     for path in _best(merits, len(merits)):
-        taken[role := project.roles[path]] += 1
+        role = project.roles[path]
+        taken[role] += 1
         if taken[role] <= _SEARCHED.get(role, 0):
-            paths[path] = None
-
-    chunks = [chunk for path in paths for chunk in project.chunks(path)]
-    mean = max(1, sum(chunk.terms.total() for chunk in chunks)) / max(1, len(chunks))
-    frequency = Counter(term for chunk in chunks for term in weights.keys() & chunk.terms.keys())
-    weights = {term: weight * math.log(1 + len(chunks) / (1 + frequency[term])) for term, weight in weights.items()}
-    scores: Scores = {}
-    for chunk in chunks:
-        slope = _K1 * (1 - _B + _B * chunk.terms.total() / mean)
-        title, place = set(terms(" ".join(chunk.defines[:3]))), set(terms(f"{module(chunk.path)} {chunk.owner}"))
-        score = sum(
-            weight * (times * (_K1 + 1) / (times + slope) + (term in title) + 0.5 * (term in place))
-            for term, weight in weights.items()
-            if (times := chunk.terms.get(term, 0)) or term in place
-        )
-        if score:
-            scores[chunk] = score * _WORTH[project.roles[chunk.path]]
-    best = max(scores.values(), default=0) or 1
-    return {chunk: (score / best) ** 1.5 for chunk, score in scores.items()}
+            paths.append(path)
+    return paths
 
 
 def _file_scores(project: Project, scores: Scores, files: Mapping[str, float], knows_tests: bool) -> dict[str, float]:

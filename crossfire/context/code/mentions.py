@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from crossfire.context.code.chunks import Chunk
+from crossfire.context.chunks import Chunk
 from crossfire.context.code.project import Project, Role
 
 _PASSED = re.compile(r"^\s*(?:[✔✓√]|ok\b|PASS\b|--- PASS|=== RUN)|(?:\.\.\. ok|\bPASSED\b.*)$|\|\s+[\d.]+ \||\d%$")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice, zip_longest
 
-from crossfire.context.code.chunks import Chunk
+from crossfire.context.chunks import Chunk
 from crossfire.context.code.project import Project, Role
 from crossfire.context.code.references import References
 from crossfire.domain.change import ChangedFile, Passage

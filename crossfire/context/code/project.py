@@ -1,6 +1,5 @@
 """A workspace's files: what each is for, which hold a word, and which one a written path means."""
 
-import math
 import re
 import string
 from collections import defaultdict
@@ -8,7 +7,8 @@ from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 from functools import cached_property
 
-from crossfire.context.code.chunks import Chunk, split
+from crossfire.context import bm25
+from crossfire.context.chunks import Chunk, split_at_line_ends
 from crossfire.context.outline import is_minified, language
 
 LISTING = "(files of the project)"
@@ -57,7 +57,8 @@ class Project:
 
     def chunks(self, path: str) -> list[Chunk]:
         if path not in self._chunks:
-            self._chunks[path] = split(path, self.texts[path])
+            text = self.texts[path]
+            self._chunks[path] = [] if is_minified(text) else split_at_line_ends(path, text)
         return self._chunks[path]
 
     def size(self, *roles: Role) -> int:
@@ -75,8 +76,8 @@ class Project:
 
     def rarity(self, holders: int) -> float:
         """From 1 for what one file holds, to nearly 0 for what all do."""
-        total = len(self.texts) + 1
-        return math.log((total + 1) / max(1, holders)) / math.log(total + 1)
+        total = max(1, len(self.texts))
+        return bm25.rarity(max(1, holders), total) / bm25.rarity(1, total)
 
     @cached_property
     def by_module(self) -> Mapping[str, Sequence[str]]:

@@ -62,7 +62,7 @@ class ProjectCorpus(Corpus):
         return self._extracts[query, budget]
 
     def further(self, query: str, budget: int, beyond: Extract) -> str:
-        return self._plain.further(query, budget, beyond) if beyond.passages else ""
+        return self._plain.further(query, budget, beyond) if beyond.chunks else ""
 
     def _compose(self, query: str, budget: int) -> Extract:
         if self.named_tokens <= budget:

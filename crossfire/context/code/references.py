@@ -9,7 +9,7 @@ from collections import defaultdict
 from functools import cache
 from typing import NamedTuple
 
-from crossfire.context.code.chunks import Chunk
+from crossfire.context.chunks import Chunk
 from crossfire.context.code.project import Project, Role, family, folder, module, stem
 
 _IMPORT = re.compile(
@@ -18,6 +18,7 @@ _IMPORT = re.compile(
     r"|(?:\{[^{}]{0,2000}\}|\b\w+) (?:from |= require\()['\"].*",
     re.MULTILINE,
 )
+_NAME = re.compile(r"[^\W\d]\w*")
 _ALIAS = re.compile(r"\b(\w+) as (\w+)")
 _DEFAULT_IMPORT = re.compile(r"\b(\w+)(?: = require\(|(?:, \{[^}]{0,500}\})? from )['\"](\.[^'\"\n]*)")
 _DEFAULT_EXPORT = re.compile(r"(?:module\.exports = |export default )(?:async |function\*? |class |new )*(\w+)")
@@ -29,6 +30,7 @@ _BEFORE = re.compile(
 _HEAD = re.compile(r"\s*(?!return |await |new )(?:[\w<>\[\],?*&]+ +)*(?:[\w.]+\.|[#*])?")
 _AFTER = re.compile(r"\s*(?:=[^=]|:[^:]|(?:<.*>)?\(.*(?:[{,(]|\))\s*\n|\(.*\{)")
 _CONSTRUCTORS = ("__init__", "__new__", "__post_init__", "constructor", "new")
+_METHODS_NEED_A_RECEIVER = ("python", "javascript", "go", "rust")
 _MOST_HOLDERS = 300  # files that are searched for one name's definition
 _MOST_FILES = 8  # that one name leads to
 _FAR = 0.3  # of a name's weight goes to a file that is not imported
@@ -55,7 +57,7 @@ class References:
         bare = set(re.findall(r"(?<![.\w])\w+", code))
         called = set(re.findall(r"\b(\w+)[(!]", code))
         found: defaultdict[Chunk, float] = defaultdict(float)
-        for name in chunk.names:
+        for name in dict.fromkeys(_NAME.findall(chunk.text)):
             if len(name) < 2 or not (name in members or name in bare):
                 continue
             is_sure = name in called or name in self._imports(chunk.path).words or not name.islower()
@@ -107,7 +109,7 @@ class References:
     def _search(self, name: str, user: str, is_member: bool) -> dict[Chunk, float]:
         def defined(path: str) -> list[Chunk]:
             chunks = self._defined(path).get(name, [])
-            # A bare name is no method, except in Java.
+            # In some languages a bare name is no method.
             return [chunk for chunk in chunks if is_member or _is_in_scope(chunk, name, user)]
 
         if not is_member and (own := defined(user)):
@@ -183,7 +185,7 @@ class References:
 
 
 def _is_in_scope(chunk: Chunk, name: str, user: str) -> bool:
-    if not chunk.within or family(user) == "java":
+    if not chunk.within or family(user) not in _METHODS_NEED_A_RECEIVER:
         return True
     inner = chunk.within[-1]
     if inner.kind == "class":

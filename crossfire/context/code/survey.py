@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
-from crossfire.context.code.chunks import Chunk
+from crossfire.context.chunks import Chunk
 from crossfire.context.code.evidence import Ranking, rank
 from crossfire.context.code.mentions import places
 from crossfire.context.code.project import LISTING, Project, Role, folder, stem
