@@ -25,6 +25,9 @@ CUT_OFF = ("length", "max_tokens", "max_output_tokens", "model_length", "model_c
 FILTERED = ("content_filter", "refusal", "safety", "recitation", "prohibited_content", "blocklist", "spii")
 BROKEN_OFF = ("abort", "aborted", "cancelled", "canceled", "timeout", "incomplete", "insufficient_system_resource")
 LOOPING = "repetition"
+# The share of the output limit that OpenRouter gives to the thinking of a model that takes a budget.
+EFFORT_SHARES = {"minimal": 0.1, "low": 0.2, "medium": 0.5, "high": 0.8, "xhigh": 0.95, "max": 0.95}
+LEAST_REASONING_BUDGET = 1024  # Anthropic takes no less
 THINKING_FIELDS = ("reasoning", "reasoning_content", "reasoning_text", "thinking")
 
 
@@ -69,7 +72,7 @@ def openrouter_payload(request: ModelCall, *, private: bool, session: str = "") 
     # Left on, this plugin silently cuts the middle out of a prompt for small hosts.
     payload["plugins"] = [{"id": "context-compression", "enabled": False}]
     if request.seat.reasoning_effort and _takes(request, "reasoning_effort"):
-        payload["reasoning"] = {"effort": request.seat.reasoning_effort}
+        payload["reasoning"] = _reasoning(request, request.seat.reasoning_effort)
     if session:  # keeps a model on one host, where its cache is
         payload["session_id"] = session
     if not request.plain:
@@ -79,6 +82,13 @@ def openrouter_payload(request: ModelCall, *, private: bool, session: str = "") 
     if request.max_rates:
         provider["max_price"] = dict(zip(("prompt", "completion"), map(_per_million, request.max_rates), strict=True))
     return {**payload, "provider": provider} if provider else payload
+
+
+def _reasoning(request: ModelCall, effort: str) -> dict[str, Any]:
+    """A limit that was raised for a long answer must not buy a larger budget for thinking."""
+    if request.raised_from and request.seat.reasons_by_budget and effort in EFFORT_SHARES:
+        return {"max_tokens": max(LEAST_REASONING_BUDGET, int(request.raised_from * EFFORT_SHARES[effort]))}
+    return {"effort": effort}
 
 
 def _mark_for_cache(payload: dict[str, Any], request: ModelCall) -> None:

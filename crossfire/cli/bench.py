@@ -123,7 +123,7 @@ def _conclude(measured: Measured, folder: Path, *, as_json: bool) -> int:
 def _print_estimate(parts: Mapping[str, Estimate], tasks: int, request: BenchRequest, as_json: bool) -> None:
     total = total_of(list(parts.values()))
     if as_json:
-        figures = total.model_dump(mode="json", exclude={"lines", "calls_at_once"})
+        figures = total.model_dump(mode="json", exclude={"lines", "calls_at_once", "usual_upper"})
         click.echo(json.dumps({"tasks": tasks, "estimate": figures}))
         return
     rows = [["", "Approved at once", "Likely", "Upper bound"]]

@@ -22,7 +22,12 @@ def seat_lines(roster: Mapping[str, Sequence[Seat]], width: int) -> list[str]:
         for seat in pool:
             model = f"{seat.id} ({seat.agent.preset})" if seat.agent else short_model(seat.id)
             temperature = "-" if seat.temperature is None else f"{seat.temperature:g}"
-            settings = [str(seat.window), str(seat.max_output), temperature, seat.reasoning_effort or "-"]
+            settings = [
+                str(seat.window),
+                str(max(seat.max_output, seat.long_output)),
+                temperature,
+                seat.reasoning_effort or "-",
+            ]
             rows.append([role, model, *settings, *_per_million(seat.price)])
     return columns(rows, 2, width)
 

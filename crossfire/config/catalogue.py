@@ -52,6 +52,7 @@ class Facts(Record):
     structured: bool | None = None
     reasons: bool | None = None
     must_reason: bool | None = None
+    reasons_by_budget: bool | None = None  # it has no levels of effort, but a budget of tokens
     canonical_slug: str | None = None
 
     @property
@@ -86,6 +87,7 @@ def facts_from_listing(entry: dict[str, Any]) -> Facts:
         structured="structured_outputs" in listed if listed else None,
         reasons=True if reasoning else "reasoning" in listed if listed else None,
         must_reason=must_reason if efforts or "mandatory" in reasoning else None,
+        reasons_by_budget=True if reasoning and not efforts else None,
         canonical_slug=slug if isinstance(slug, str) and slug != entry.get("id") else None,
     )
 

@@ -14,6 +14,7 @@ class Role:
     table: str  # its name under [models] and [modes.MODE], or under its format's table
     window: int  # for a model that the catalogue does not know
     max_output: int  # includes the model's reasoning
+    writes_result: bool = False  # its reply may be of any length, so `max_output` is only what is planned for
     temperature: float = 0.2
     embedded_temperature: float = 0.2
     optional: bool = False  # a run goes on without it
@@ -25,9 +26,11 @@ class Role:
 ROLES = {
     "enricher": Role("enricher", window=128_000, max_output=3_000, optional=True),
     # One small model fills every seat, so only sampling makes its drafts differ.
-    "generator": Role("generators", window=16_000, max_output=8_000, embedded_temperature=0.6, preset="research"),
+    "generator": Role(
+        "generators", window=16_000, max_output=8_000, writes_result=True, embedded_temperature=0.6, preset="research"
+    ),
     "reviewer": Role("reviewers", window=16_000, max_output=5_000, preset="research"),
-    "synthesizer": Role("synthesizer", window=200_000, max_output=16_000),
+    "synthesizer": Role("synthesizer", window=200_000, max_output=16_000, writes_result=True),
     "judge": Role("judge", window=16_000, max_output=4_000, stand_in="reviewer"),
 }
 _DEBATER = Role("", window=16_000, max_output=5_000, temperature=0.6, embedded_temperature=0.6, preset="guarded")
@@ -35,10 +38,12 @@ _DEBATER = Role("", window=16_000, max_output=5_000, temperature=0.6, embedded_t
 DEBATE_ROLES = {
     "debate.proposer": replace(_DEBATER, table="proposer"),
     "debate.challenger": replace(_DEBATER, table="challenger"),
-    "debate.judge": Role("judge", window=16_000, max_output=8_000, follows="debate.proposer"),
+    "debate.judge": Role("judge", window=16_000, max_output=8_000, writes_result=True, follows="debate.proposer"),
     "teams.agent": replace(_DEBATER, table="agent", max_output=3_000, temperature=0.7, preset="research"),
     "teams.judge": Role("judge", window=16_000, max_output=3_000, follows="teams.agent"),
-    "roundtable.leader": Role("leader", window=16_000, max_output=8_000, follows="roundtable.actor"),
+    "roundtable.leader": Role(
+        "leader", window=16_000, max_output=8_000, writes_result=True, follows="roundtable.actor"
+    ),
     "roundtable.actor": replace(_DEBATER, table="actor", max_output=4_000, preset="research"),
 }
 KINDS = ROLES | DEBATE_ROLES

@@ -23,6 +23,7 @@ SMALL_WINDOWS = {OLLAMA: 4_096, EMBEDDED: 8_192}
 EMBEDDED_MAX_OUTPUT = 1_024
 EMBEDDED_OUTPUT_CEILING = 2_048  # a small model that is still writing by then is going in circles
 MAX_OUTPUT_SHARE = 0.8
+LONG_OUTPUT = 64_000  # many models list most of their window as their ceiling, which would make any estimate useless
 AGENT_WINDOW = 128_000  # short of the models' own, since a program adds its instructions and its tools' output
 
 T = TypeVar("T")
@@ -215,6 +216,10 @@ def make_seat(
     max_output = wanted.max_output or (EMBEDDED_MAX_OUTPUT if embedded else role.max_output)
     if not wanted.max_output or max_output >= MAX_OUTPUT_SHARE * window:
         max_output = min(max_output, max(1, window // 2))
+    # On other servers the ceiling is unknown, and a small model that loops would write until the limit.
+    long_output = 0
+    if role.writes_result and not wanted.max_output and model.provider == OPENROUTER:
+        long_output = min(LONG_OUTPUT, ceiling or window // 2)
 
     temperatures = (wanted.temperature, temperature, role.embedded_temperature if embedded else role.temperature)
     effort = _effort(wanted.effort, facts)
@@ -224,10 +229,12 @@ def make_seat(
         model=model.model,
         window=window,
         max_output=min(max_output, ceiling or max_output),
+        long_output=long_output,
         output_ceiling=ceiling,
         temperature=None if facts.temperature is False else next(t for t in temperatures if t is not None),
         reasoning_effort=effort,
         reasons=effort != "none" and bool(effort or facts.reasons),
+        reasons_by_budget=bool(facts.reasons_by_budget),
         structured=model.provider != OPENROUTER or bool(facts.structured),
         price=FREE if free else facts.price,
     )

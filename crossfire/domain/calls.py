@@ -34,6 +34,8 @@ class ModelCall:
     role: str = ""
     sample: Callable[[str], str] = str  # builds a simulated reply around a tag
     likely_tokens: int = 0  # the reply's usual length
+    long_tokens: int = 0  # `max_tokens` is raised towards this if the cap has money to spare
+    raised_from: int = 0  # what `max_tokens` was, once it has been raised
     min_reply: int = 0  # as in Prompt
     cut_at: int = 0  # the limit at which this step's last reply was cut off
     looks_left: int = 0  # how often the seat may still be called again with answers, searches included
@@ -46,6 +48,10 @@ class ModelCall:
     conversation: str | None = None  # requests with the same name may go on in one conversation; None is a fresh one
     quoted: tuple[tuple[str, str], ...] = ()  # each part as the prompt shows it, and its bare text
     reporter: AgentReporter = field(default_factory=NullReporter)
+
+    @property
+    def highest_limit(self) -> int:
+        return max(self.max_tokens, self.long_tokens)
 
     @property
     def job(self) -> tuple[str, str]:
@@ -70,6 +76,7 @@ class Completion(Record):
     citations: tuple[SearchHit, ...] = ()  # the same, with their titles and any text
     cut_by_cap: int = 0  # the limit at which it was cut off, if the cap had lowered that
     lowered_to: int = 0  # its output limit, if the cap had lowered that, however the reply ended
+    raised_to: int = 0  # its output limit, if that was above the planned one
 
 
 class Trouble(StrEnum):

@@ -80,6 +80,7 @@ class Estimate(Record):
     lines: tuple[EstimateLine, ...] = ()
     likely: float = 0.0
     upper: float = 0.0
+    usual_upper: float = 0.0  # the same, if no reply needs more than its planned limit
     unknown: tuple[str, ...] = ()
     # The likely cost, and the calls, if the first reviews approve. None for a format that has no such end.
     at_once: float | None = None

@@ -65,11 +65,13 @@ class Seat(Record):
     provider: str  # OPENROUTER, EMBEDDED or the name of an endpoint
     model: str  # what the provider is sent
     window: int
-    max_output: int
+    max_output: int  # the output limit that prompts are fitted around, and that the cap plans for
+    long_output: int = 0  # a higher limit, which a call gets as far as the window and the cap have it to spare
     output_ceiling: int | None = None  # the most that the model can write, if known
     temperature: float | None = None  # None is not sent
     reasoning_effort: str | None = None
     reasons: bool = False  # may think at length before its first word
+    reasons_by_budget: bool = False  # its host turns the effort into a share of the output limit
     structured: bool = False  # takes a JSON schema in `response_format`
     price: Price | None = None  # None is unknown, never free
     agent: Agent | None = None  # set if an installed program holds the seat; `model` may then be empty

@@ -143,7 +143,9 @@ class AnswerLoop(Generic[T]):
         assert self._fitted
         settings = self._settings
         written = max(cautious_count(reply.text), reply.usage.completion_tokens if reply.usage else 0)
-        if written >= (reply.lowered_to or self._fitted.max_tokens) / 2:  # the limit is the likely cause
+        if (
+            written >= (reply.lowered_to or reply.raised_to or self._fitted.max_tokens) / 2
+        ):  # the limit is the likely cause
             settings.cut_at = max(settings.cut_at, reply.lowered_to)
             self._retry_cut_off(reply, reply.lowered_to)
             return
@@ -153,7 +155,8 @@ class AnswerLoop(Generic[T]):
             raise CutOff(f"{problem}.")
         self._was_cut_off = True
         # Hidden reasoning may have used up the limit, so a higher one is asked for. The cap need not guarantee it.
-        settings.widen()
+        if not reply.raised_to:
+            settings.widen(settings.max_tokens)
         self._announce_retry("length", f"{problem}; asking again")
 
     def _retry_cut_off(self, reply: Completion, limit_by_cap: int) -> None:
@@ -163,9 +166,9 @@ class AnswerLoop(Generic[T]):
         if limit_by_cap:  # no fault of the model's: the budget now finds it a higher limit, or halts
             self._announce_retry("length", f"its reply {what} at {limit_by_cap:,} tokens, a limit set by the cap")
             return
-        limit = self._settings.max_tokens
+        limit = reply.raised_to or self._settings.max_tokens
         problem = f"its reply {what} at {limit:,} tokens"
-        if not self._settings.widen():
+        if not self._settings.widen(limit):
             remedy = ", or lower its reasoning_effort" if self.seat.reasons or not reply.text else ""
             raise CutOff(f"{problem}. Raise max_output_tokens for the {self._role}{remedy}.")
         self._settings.cut_at, self._was_cut_off = limit, True
@@ -198,6 +201,8 @@ class AnswerLoop(Generic[T]):
         can_browse = looking.is_offered and fitted.complete is not None
         schema = question.schema and looking.schema(question.schema, can_browse=can_browse)
         self._fitted = fitted
+        # A long reply gets what the prompt leaves of the window, so it never makes the prompt shorter.
+        long_tokens = min(settings.long_tokens, settings.window - fitted.ceiling) if question.schema is None else 0
         return ModelCall(
             self.seat,
             *fitted.sections,
@@ -212,6 +217,7 @@ class AnswerLoop(Generic[T]):
             role=self._role,
             sample=question.sample,
             likely_tokens=question.likely_tokens,
+            long_tokens=long_tokens,
             min_reply=prompt.min_reply,
             cut_at=settings.cut_at,
             looks_left=looks_left * (can_browse or looking.can_search),

@@ -122,6 +122,8 @@ class Attempts:
                 self._hedging.ended(request, answered=reply is not None)
         is_empty = reply.finish == "stop" and not strip_thinking(reply.text, request.material).strip()
         is_used_up = reply.usage is not None and reply.usage.completion_tokens >= request.max_tokens
+        if request.raised_from:
+            reply = reply.model_copy(update={"raised_to": request.max_tokens})
         if is_lowered:
             reply = reply.model_copy(update={"lowered_to": request.max_tokens})
         if is_lowered and (reply.finish == "length" or (is_empty and is_used_up)):

@@ -1,7 +1,7 @@
 """The hard cap: no attempt starts unless its worst case fits beside everything already committed."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -25,6 +25,7 @@ class Budget:
     """Reservations are the journal's started calls, so the cap holds across a crash and a resume.
 
     When money is short, a call first waits for those under way, then takes a lower output limit, and only then halts.
+    When there is money to spare, a call that may have a long reply takes a higher limit.
     """
 
     def __init__(self, state: RunState, control: Control, foreseen: Sequence[Foreseen]) -> None:
@@ -39,13 +40,14 @@ class Budget:
         self._group = ""
         self._held = 0.0
         self._last_group = 0.0
+        self._extras: dict[tuple[str, str], float] = {}  # by key and address: what a raised limit has added
 
     async def admit(self, request: ModelCall) -> tuple[ModelCall, float]:
         """The call as it may be sent, and what to reserve. The caller must journal its start before it next awaits."""
         seat = request.seat
         if self.cap is None:
             await self._control.until(lambda: not self._control.paused)
-            return request, self._worst(request, request.max_tokens)
+            return _with_limit(request, request.highest_limit), self._worst(request, request.highest_limit)
         asked, request = request, replace(request, prompt_ceiling=self.counts.ceiling(request))
 
         def has_room() -> bool:
@@ -59,7 +61,11 @@ class Budget:
         limit = self._limit(request)
         if not self._fits(worst := self._worst(request, limit), self._held):
             raise self._halt(worst, self._what_is_left(request), self._unforeseen(asked))
-        return replace(request, max_tokens=limit, max_rates=seat.max_rates(request.prompt_ceiling)), worst
+        if limit == request.max_tokens < request.long_tokens:
+            limit = self._raised_limit(request)
+        reserved = self._worst(request, limit)
+        self._extras[request.place.key, seat.address] = reserved - worst
+        return replace(_with_limit(request, limit), max_rates=seat.max_rates(request.prompt_ceiling)), reserved
 
     def allows_a_look(self, request: ModelCall) -> bool:
         """Whether this call, one more with the answers, and the rest of the round can all be paid for."""
@@ -85,8 +91,20 @@ class Budget:
     def _limit(self, request: ModelCall) -> int:
         """The highest output limit that fits, or else the lowest that the reply can do with."""
         limits, kept = range(self._least_limit(request), request.max_tokens + 1), self._kept_back(request)
-        fitting = bisect_right(limits, False, key=lambda limit: not self._fits(self._worst(request, limit), kept))
-        return limits[max(0, fitting - 1)]
+        return _highest(limits, lambda limit: self._fits(self._worst(request, limit), kept))
+
+    def _raised_limit(self, request: ModelCall) -> int:
+        """It leaves the rest of the round its planned limits, so that no call waits for it. Of the money that is then
+        spare it takes half, since a call that breaks off with no bill counts against the cap in full."""
+        assert self.cap is not None
+        kept = 0.0
+        for call, _ in self._later_than(request):
+            if call.place.round <= max(1, request.place.round):
+                kept += self._foreseen[self._order[call.place.key]].worst(call.max_tokens, self._state, self.counts)
+        planned = self._worst(request, request.max_tokens)
+        spare = self.cap - self._state.committed - planned - max(kept, self._held)
+        limits = range(request.max_tokens, request.long_tokens + 1)
+        return _highest(limits, lambda limit: self._worst(request, limit) <= planned + max(0.0, spare) / 2)
 
     def _kept_back(self, request: ModelCall) -> float:
         """What a call leaves to later ones: enough for the rest of the run if there is that much, else for the rest of
@@ -95,8 +113,13 @@ class Budget:
             return self._held
         least, later = self._worst(request, self._least_limit(request)), self._later_than(request)
         this_round = [cost for call, cost in later if call.place.round <= max(1, request.place.round)]
-        amounts = (max(self._held, amount) for amount in (sum(cost for _, cost in later), sum(this_round)))
-        return next((amount for amount in amounts if self._fits(least, amount)), self._held)
+        # What raised limits have reserved nearly always comes back, so it may be counted on for later calls.
+        extras = sum(self._extras.get((c.started.key, c.started.address), 0.0) for c in self._state.running.values())
+        for costs in ([cost for _, cost in later], this_round):
+            amount = max(self._held, sum(costs) - extras)
+            if self._fits(least, amount):
+                return amount
+        return self._held
 
     def _later_than(self, request: ModelCall) -> list[tuple[ModelCall, float]]:
         """The foreseen calls that are still to come, each with its least. Those of one group come in any order."""
@@ -182,3 +205,14 @@ class Budget:
             f"and going on may take {dollars(amount + self._held)}.{remark}",
             unforeseen,
         )
+
+
+def _highest(limits: range, fits: Callable[[int], bool]) -> int:
+    """The highest limit that fits, or else the lowest."""
+    fitting = bisect_right(limits, False, key=lambda limit: not fits(limit))
+    return limits[max(0, fitting - 1)]
+
+
+def _with_limit(request: ModelCall, limit: int) -> ModelCall:
+    raised_from = request.max_tokens if limit > request.max_tokens else 0
+    return replace(request, max_tokens=limit, raised_from=raised_from)

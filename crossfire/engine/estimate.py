@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 
 from crossfire.domain.calls import Completion, ModelCall, OnDelta, Usage
@@ -27,6 +27,7 @@ class _Planned(Foreseen):
     output_tokens: int
     uncached: float
     upper: float
+    usual_upper: float  # if no reply needs more than its planned limit
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class Rehearsal:
         self.trials = 0
 
     async def complete(self, request: ModelCall, on_delta: OnDelta) -> Completion:
+        if request.raised_from:  # a rehearsal has no cap, and a real call may get only the planned limit
+            request = replace(request, max_tokens=request.raised_from, raised_from=0)
         self._calls.append(self._plan(request))
         return Completion(text=request.sample(f"rehearsal{len(self._calls) - 1}x"), usage=Usage(cost=0.0))
 
@@ -71,8 +74,9 @@ class Rehearsal:
         room = seat.window - request.max_tokens
         usual_evidence = min(EVIDENCE_TOKENS, self._looks * USUAL_LOOK_TOKENS)
         sent = min(room, request.prompt_tokens + usual_evidence + sum(call.text_tokens for call in quoted))
-        most_quoted = sum(call.request.max_tokens for call in quoted) + EVIDENCE_TOKENS * bool(self._looks)
-        most_sent = request.prompt_ceiling + int(most_quoted * RECOUNT)
+        evidence = EVIDENCE_TOKENS if self._looks else 0
+        upper = _worst_case(request, request.highest_limit, evidence + sum(c.request.highest_limit for c in quoted))
+        usual_upper = _worst_case(request, request.max_tokens, evidence + sum(c.request.max_tokens for c in quoted))
         text = min(request.likely_tokens, request.max_tokens)
         written = min(text + usual_reasoning(seat), request.max_tokens)
         likely = seat.cost(sent, written) or 0.0
@@ -80,12 +84,11 @@ class Rehearsal:
             again = min(room, sent + USUAL_LOOK_TOKENS)
             cached = seat.price.saving(prefix_tokens(request), 0) if seat.price and request.can_browse else 0.0
             likely, sent, self._looks = likely + (seat.cost(again, 0) or 0.0) - cached, sent + again, self._looks + 1
-        prompts = (min(seat.window, most_sent + int(made * request.look_tokens * RECOUNT)) for made in range(looks + 1))
-        upper = sum(worst_cost(seat, tokens, request.max_tokens) for tokens in prompts)
         kinds: dict[Hashable, list[ModelCall]] = {}
         for call in quoted:
             kinds.setdefault((call.request.job, call.text_tokens), []).append(call.request)
-        return _Planned(request, [(kind[0], len(kind)) for kind in kinds.values()], text, sent, written, likely, upper)
+        quotes = [(kind[0], len(kind)) for kind in kinds.values()]
+        return _Planned(request, quotes, text, sent, written, likely, upper, usual_upper)
 
     def estimate(self) -> Estimate:
         groups: dict[tuple[str, str], list[tuple[_Planned, float]]] = {}
@@ -101,6 +104,7 @@ class Rehearsal:
             calls_at_once=sum(shortest(call.request.place) for call in self._calls) if shortest else None,
             likely=round(sum(line.likely or 0.0 for line in lines), 6),
             upper=round(sum(line.upper or 0.0 for line in lines), 6),
+            usual_upper=round(sum(call.usual_upper for call in self._calls if _has_price(call.request)), 6),
             looks=max((call.request.looks_left for call in self._calls), default=0),
             unknown=tuple(dict.fromkeys(line.model for line in lines if line.likely is None)),
         )
@@ -113,7 +117,11 @@ class Rehearsal:
         """The same for the steps still to come. A role whose reply the cap has cut is given its whole limit."""
         unfinished = (call for call in self._calls if call.request.place.key not in state.steps)
         to_come = [call for call in unfinished if call.request.place.round >= state.round]  # the others were skipped
-        return sum(max(call.least(state), call.upper * (call.request.job in state.cuts_by_cap)) for call in to_come)
+        total = 0.0
+        for call in to_come:
+            was_cut = call.request.job in state.cuts_by_cap
+            total += max(call.least(state), call.usual_upper) if was_cut else call.least(state)
+        return total
 
     def forecast(self) -> Forecast:
         next_use = {}
@@ -144,6 +152,19 @@ class Rehearsal:
         ]
 
 
+def _worst_case(request: ModelCall, limit: int, quoted_tokens: int) -> float:
+    """Of a call, and of the calls that its looks can add."""
+    total = 0.0
+    for looks in range(request.looks_left + 1):
+        sent = request.prompt_ceiling + int(quoted_tokens * RECOUNT) + int(looks * request.look_tokens * RECOUNT)
+        total += worst_cost(request.seat, min(request.seat.window, sent), limit)
+    return total
+
+
+def _has_price(request: ModelCall) -> bool:
+    return request.seat.price is not None and not request.seat.searches_without_limit
+
+
 def _saving(request: ModelCall, since: float, until: float) -> float:
     price, tokens = request.seat.price, prefix_tokens(request)
     if price and since < lifetime(request):
@@ -155,7 +176,7 @@ def _saving(request: ModelCall, since: float, until: float) -> float:
 def _line(priced_calls: list[tuple[_Planned, float]], is_in_shortest: Callable[[Place], bool] | None) -> EstimateLine:
     calls = [call for call, _ in priced_calls]
     request = calls[0].request
-    is_known = request.seat.price is not None and not request.seat.searches_without_limit
+    is_known = _has_price(request)
     at_once = sum(likely for call, likely in priced_calls if is_in_shortest and is_in_shortest(call.request.place))
     return EstimateLine(
         role=request.role,

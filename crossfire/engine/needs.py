@@ -96,6 +96,10 @@ class Foreseen:
 
     def least(self, state: RunState | None = None, counts: PromptCounts | None = None) -> float:
         """What the step can cost when the cap lowers its limit as far as it may, and allows no look in files."""
+        return self.worst(needed_tokens(self.request, state), state, counts)
+
+    def worst(self, limit: int, state: RunState | None, counts: PromptCounts | None) -> float:
+        """The same, at this output limit."""
         request, ceiling = self.request, self.request.prompt_ceiling
         if counts and (counted := counts.latest(request)):
             share = len(request.turn) / max(1, len(request.system) + len(request.stable) + len(request.turn))
@@ -103,5 +107,5 @@ class Foreseen:
         quoted = int(RECOUNT * sum(_long_text(call, state) * times for call, times in self.quotes))
         quoted += int(RECOUNT * min(EVIDENCE_TOKENS, state.looked_up)) if state else 0
         ceiling = min(request.seat.window, ceiling + quoted + request.searches_left * SEARCH_RESULT_TOKENS)
-        listed = worst_cost(request.seat, ceiling, needed_tokens(request, state)) * (1 + request.searches_left)
+        listed = worst_cost(request.seat, ceiling, limit) * (1 + request.searches_left)
         return max(listed, guess_from_bills(state, request.seat) if state else 0.0)

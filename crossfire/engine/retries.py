@@ -13,6 +13,7 @@ from crossfire.domain.seats import Seat
 from crossfire.engine.attempts import Attempts
 from crossfire.engine.control import Control
 from crossfire.engine.limits import RateLimits
+from crossfire.engine.needs import AFTER_A_CUT
 from crossfire.engine.recorder import Recorder
 
 MORE_ROOM = 4  # a cut reply is asked for again with this many times the room
@@ -21,6 +22,15 @@ REST = 120.0  # seconds for which a model that kept failing goes to the back of 
 BACKOFF = wait_exponential(multiplier=0.5, max=8) + wait_random(0, 0.75)
 PASSING = (Trouble.TRANSIENT, Trouble.RATE_LIMIT)  # worth outlasting, if no spare answers
 RETRIES = {Trouble.CROWDED: 8, Trouble.STALLED: 1, Trouble.EMPTY: 2, Trouble.OVERFLOW: 3}
+# The hosts that cannot write so much are skipped, and if none is left, the model seems to be gone.
+CAUSED_BY_A_HIGH_LIMIT = (
+    Trouble.UNAFFORDABLE,
+    Trouble.CROWDED,
+    Trouble.OVERFLOW,
+    Trouble.BAD_PARAMETER,
+    Trouble.REJECTED,
+    Trouble.DEAD,
+)
 LEAST_USEFUL_REPLY = 256
 BAD_KEY_GRACE = 2.0
 
@@ -31,6 +41,7 @@ class CallSettings:
     window: int
     max_tokens: int
     ceiling: int | None = None  # the most that the model can write, if known
+    long_tokens: int = 0  # as in ModelCall
     plain: bool = False
     refused: frozenset[str] = frozenset()
     interrupted: bool = False
@@ -44,11 +55,12 @@ class CallSettings:
         """The longest reply that can be asked for."""
         return max(self.max_tokens, min(self.ceiling or self.window, self.window // 2))
 
-    def widen(self) -> bool:
-        """Makes more room for the reply, once, if the model has any."""
-        if self.widened or self.max_tokens >= self.most_tokens:
+    def widen(self, too_low: int) -> bool:
+        """Raises the output limit above one that cut a reply off, once, if the model has a higher one."""
+        if self.widened or too_low >= self.most_tokens:
             return False
-        self.max_tokens, self.widened = min(self.max_tokens * MORE_ROOM, self.most_tokens), True
+        self.max_tokens = min(max(self.max_tokens * MORE_ROOM, too_low * AFTER_A_CUT), self.most_tokens)
+        self.widened = True
         return True
 
 
@@ -61,11 +73,12 @@ class LearnedLimits:
     plain: set[str] = field(default_factory=set)
     refused: dict[str, frozenset[str]] = field(default_factory=dict)
     reply_room: dict[tuple[str, str], int] = field(default_factory=dict)  # by address and role
+    low_on_credit: set[str] = field(default_factory=set)  # providers
     resting_until: dict[str, float] = field(default_factory=dict)
 
     def settings(self, seat: Seat, role: str) -> CallSettings:
         max_tokens = self.reply_room.get((seat.address, role), seat.max_output)
-        settings = CallSettings(seat, seat.window, max_tokens, seat.output_ceiling)
+        settings = CallSettings(seat, seat.window, max_tokens, seat.output_ceiling, seat.long_output)
         self.apply_to(settings)
         return settings
 
@@ -75,6 +88,9 @@ class LearnedLimits:
             settings.window, settings.max_tokens = window, min(settings.max_tokens, window // 2)
         if ceiling := self.ceilings.get(address):
             settings.ceiling, settings.max_tokens = ceiling, min(settings.max_tokens, ceiling)
+            settings.long_tokens = min(settings.long_tokens, ceiling)
+        if settings.seat.provider in self.low_on_credit:
+            settings.long_tokens = 0
         settings.plain |= address in self.plain
         settings.refused = self.refused.get(address, frozenset())
 
@@ -134,8 +150,10 @@ class Retries:
         fault = state.outcome.exception() if state.outcome else None
         if not isinstance(fault, Fault):
             return False
-        this.faults[fault.trouble] += 1
         this.wait = 0.0
+        if self._gives_up_long_limit(this, fault):
+            return True
+        this.faults[fault.trouble] += 1
         if fault.trouble in (*PASSING, Trouble.CROWDED, Trouble.EMPTY):
             this.wait = max(BACKOFF(state), fault.retry_after or 0.0)
         self._adapt(this, fault)
@@ -155,6 +173,21 @@ class Retries:
             )
         )
         return True
+
+    def _gives_up_long_limit(self, this: _Try, fault: Fault) -> bool:
+        """A limit above the planned one must never cost a call its answer. If it may be what the server objects to,
+        the call is sent again at once with less, and the fault does not count."""
+        settings, request = this.settings, this.request
+        if fault.trouble == Trouble.CROWDED:  # the limits of all running calls are held against the balance
+            self._learned.low_on_credit.add(settings.seat.provider)
+        if request.long_tokens <= request.max_tokens or fault.trouble not in CAUSED_BY_A_HIGH_LIMIT:
+            return False
+        if fault.trouble == Trouble.BAD_PARAMETER and _names_a_remedy(fault, request):
+            return False
+        affordable = fault.limit if fault.trouble == Trouble.UNAFFORDABLE else None
+        # Half of what the account affords is left to the calls that run beside this one.
+        settings.long_tokens = min(affordable or 0, request.long_tokens) // 2
+        return affordable is None or affordable >= request.max_tokens
 
     def _has_retries(self, this: _Try, fault: Fault) -> bool:
         if fault.trouble in PASSING:
@@ -200,7 +233,7 @@ class Retries:
         learned, address = self._learned, this.settings.seat.address
         if not _names_a_remedy(fault, this.request):
             this.settings.plain = True  # a guess, so it is remembered only once it has worked
-        elif fault.limit and fault.limit < this.request.max_tokens:
+        elif fault.limit and fault.limit < this.request.highest_limit:
             learned.ceilings[address] = fault.limit
         else:
             learned.refused[address] = learned.refused.get(address, frozenset()) | fault.refused
@@ -238,4 +271,4 @@ class Retries:
 
 def _names_a_remedy(fault: Fault, request: ModelCall) -> bool:
     """Whether the server objects to something that this request had not yet given up."""
-    return bool(fault.refused - request.refused) or 0 < (fault.limit or 0) < request.max_tokens
+    return bool(fault.refused - request.refused) or 0 < (fault.limit or 0) < request.highest_limit

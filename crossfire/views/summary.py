@@ -36,6 +36,8 @@ def estimate_lines(estimate: Estimate, state: RunState) -> list[str]:
         at_once = f"{dollars(estimate.at_once or 0.0)} {shortest}, " * is_shorter
         every_round = f"likely {dollars(estimate.likely)}{f' {longest}' * is_shorter}"
         headline = f"Estimate: {calls}, {at_once}{every_round}, at most {dollars(estimate.upper)} without retries."
+        if 0 < estimate.usual_upper < 0.9 * estimate.upper:
+            headline += f" Only very long replies can take it above {dollars(estimate.usual_upper)}."
         if estimate.unknown:
             headline += f" Not included, since the price is unknown: {', '.join(map(short_model, estimate.unknown))}."
     if estimate.looks:
