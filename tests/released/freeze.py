@@ -12,7 +12,7 @@ from pathlib import Path
 from crossfire import __version__
 from tests.released.marks import marks_of, run_marks
 from tests.released.samples import SAMPLES, WORK, script
-from tests.released.surface import surface
+from tests.released.surface import promised, surface, user_docs
 from tests.support.command import Crossfire
 from tests.support.projects import write
 from tests.support.server import NEVER, Reply, Server, error
@@ -87,7 +87,7 @@ def stored_settings(scratch):
 def freeze(release, scratch):
     if release.exists():
         raise SystemExit(f"Version {release.name} is stored already. Raise __version__ first.")
-    files = {"surface.txt": "".join(f"{line}\n" for line in surface())}
+    files = {"surface.txt": "".join(f"{line}\n" for line in promised(surface(), user_docs()))}
     write(release, files | stored_runs(scratch) | stored_settings(scratch / "settings"))
 
 

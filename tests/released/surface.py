@@ -1,8 +1,11 @@
-"""Every name that a user's program or config may rely on, one a line."""
+"""The names that this version has, one a line, and which of them the user docs show. Only those are promised."""
 
 import inspect
+import re
+from pathlib import Path
 from typing import get_args
 
+from markdown_it import MarkdownIt
 from pydantic import BaseModel
 
 import crossfire
@@ -13,6 +16,44 @@ from crossfire.config.schema import ConfigFile
 from crossfire.domain.events import KINDS
 from crossfire.mcp.server import WAIT
 from crossfire.mcp.tools import TOOLS, schema_of
+
+ROOT = Path(__file__).parents[2]
+SEAT = {"round", "phase", "role", "model"}  # docs/events.md calls these four "Seat"
+
+
+def user_docs():
+    """docs/internals/ promises nothing."""
+    return "\n\n".join(path.read_text("utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))])
+
+
+def promised(names, docs):
+    """Those of the names that the docs show as code."""
+    shown = _words_in_code(docs)
+    passages = [(passage, _words_in_code(passage)) for passage in re.split(r"\n\n|\n(?=\|)", docs)]
+
+    def is_shown(kind, name, member=""):
+        if (kind, name) == ("event", "run_finished"):  # it has the fields of --json
+            return member in shown
+        if kind == "event":  # a field counts only beside its event, since most are common words
+            beside = [(passage, words) for passage, words in passages if name in words]
+            return any(member in words or (member in SEAT and "Seat" in passage) for passage, words in beside)
+        if kind != "config" and member and _is_shown_as_flag(member, shown):  # each flag is a keyword too
+            return name in shown
+        return all(word in shown for word in f"{name}.{member}".strip(".").split("."))
+
+    return [line for line in names if is_shown(*line.split(" "))]
+
+
+def _is_shown_as_flag(name, shown):
+    flag = f"--{name.lstrip('-').replace('_', '-')}"
+    return flag in shown or (flag.endswith("-model") and "--ROLE-model" in shown)
+
+
+def _words_in_code(text):
+    blocks = MarkdownIt().parse(text)
+    tokens = [*blocks, *(child for block in blocks for child in block.children or ())]
+    code = " ".join(token.content for token in tokens if token.type in ("fence", "code_inline"))
+    return set(re.findall(r"[\w-]+", code))
 
 
 def surface():

@@ -12,7 +12,7 @@ import pytest
 import crossfire as library
 from tests.released.marks import put_marks, run_marks
 from tests.released.samples import MENDED, PROJECT, WORK, script
-from tests.released.surface import surface
+from tests.released.surface import promised, surface
 from tests.support.command import SEARCH_KEY
 from tests.support.projects import write
 
@@ -124,6 +124,13 @@ def test_this_version_is_stored():
 @each("*/surface.txt")
 def test_no_name_has_gone(path):
     assert set(path.read_text("utf-8").splitlines()) - set(surface()) == set()
+
+
+def test_only_what_the_docs_show_is_promised():
+    docs = "Use `run --max-cost` with `[limits]`.\n\n| `retry` | Seat, `wait` |\n| `hedged` | `spare` |\n\nA lean loop."
+    shown = ["command run", "command run --max-cost", "library run max_cost", "event retry wait", "event retry role"]
+    others = ["command run --lean", "config limits.lean", "event retry spare", "event hedged role", "event step key"]
+    assert promised([*shown, *others], docs) == shown
 
 
 @each("*/runs/*.json")
