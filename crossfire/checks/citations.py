@@ -15,15 +15,13 @@ _HEADING = re.compile(
 )
 _ENTRY = re.compile(r"^[ \t]*+(?:[-*][ \t]++)?\**(?:\[\^?(\d{1,3})\]|(\d{1,3})[.)](?=[ \t*]))", re.MULTILINE)
 _BRACKETED_ENTRY = re.compile(r"^[ \t]*+(?:[-*][ \t]++)?\[\^?(\d{1,3})\]:?[ \t]++\S", re.MULTILINE)
-# A bracket straight after a one-letter or snake_case name is an index, as in x[1].
-_CITATION = re.compile(r"(?<!\b[A-Za-z])(?<!_[a-z])\[\^?(\d{1,3}(?:[ ]?[,;–-][ ]?\d{1,3}){0,20})\](?!\()")
 _PAGES = r"(?:pp?\.?|pages?)[ \xa0]?\d{1,4}(?: ?[–-] ?\d{1,4})?"
 _PLACE = r"(?:§|sec(?:tion|\.)|table|fig(?:ure|\.)|ch(?:apter|\.)|slide|para\.|abstract)[^\[\];\n]{0,30}"
 _WHERE = rf"(?:[,:] ?(?:{_PAGES}(?:, ?\d{{1,4}}(?![\d:]|, ?p))*+|{_PLACE})){{0,2}}"
 _ONE = rf"\^?\d{{1,3}}{_WHERE}"
 _CITE = re.compile(rf"(\d{{1,3}})(?: ?[–-] ?\^?(\d{{1,3}}))?({_WHERE})", re.IGNORECASE)
-# The same with pages, and also as the words of a link.
-_PAGED = re.compile(
+# It may be the words of a link. A bracket straight after a one-letter or snake_case name is an index, as in x[1].
+_CITATION = re.compile(
     rf"(?<!\b[A-Za-z])(?<!_[a-z])\[({_ONE}(?: ?[,;–-] ?{_ONE}){{0,20}})\](?:\(https?://[^\s)]{{1,500}}\))?(?!\()",
     re.IGNORECASE,
 )
@@ -61,7 +59,7 @@ def split_references(text: str) -> tuple[str, dict[int, str]]:
 
 
 def citations_in(body: str) -> Iterator[Citation]:
-    for match in _PAGED.finditer(body):
+    for match in _CITATION.finditer(body):
         cites: list[Cite] = []
         for piece in _CITE.findall(match[1]):
             spans = re.findall(r"(\d+)(?: ?[–-] ?(\d+))?", re.sub(_PLACE, "", piece[2], flags=re.IGNORECASE))
@@ -83,7 +81,7 @@ def linked_references(body: str) -> dict[int, str]:
 def with_references(text: str, hits: Sequence[SearchHit]) -> str:
     """A provider's search model writes [1], and sends the first address beside the text."""
     body, listed = split_references(text)
-    numbers = sorted(number for number in _paged_numbers_in(body) if number <= len(hits))
+    numbers = sorted(number for number in _numbers_in(body) if number <= len(hits))
     entries = [f"[{n}] {' '.join(hits[n - 1].title.split())} {hits[n - 1].url}".replace("  ", " ") for n in numbers]
     return (
         "\n\n".join([text.rstrip(), "## References", *entries])
@@ -92,23 +90,14 @@ def with_references(text: str, hits: Sequence[SearchHit]) -> str:
     )
 
 
-def numbering_faults(text: str, *, paged: bool = True) -> list[str]:
-    """A number with no reference, and a reference never cited. Numbers in code and quotations are not citations.
-
-    A run of 0.1.0 is not `paged`: its steps depend on [1, p. 2] being no citation.
-    """
+def numbering_faults(text: str) -> list[str]:
+    """A number with no reference, and a reference never cited. Numbers in code and quotations are not citations."""
     body, references = split_references(text)
-    listed, numbers_in = set(references), _paged_numbers_in if paged else _numbers_in
-    listed.update(linked_references(body) if paged else ())
-    cited = numbers_in(body)
-    # A quotation can end in a real citation, so it still counts as a use.
-    return [
-        *(
-            f"[{n}] is cited, but there is no such reference."
-            for n in sorted(numbers_in(_NOT_PROSE.sub("", body)) - listed)
-        ),
-        *(f"Reference [{number}] is never cited." for number in sorted(listed - cited)),
-    ]
+    listed = {*references, *linked_references(body)}
+    unlisted = _numbers_in(_NOT_PROSE.sub("", body)) - listed
+    uncited = listed - _numbers_in(body)  # a quotation can end in a real citation, so it still counts as a use
+    faults = [f"[{number}] is cited, but there is no such reference." for number in sorted(unlisted)]
+    return faults + [f"Reference [{number}] is never cited." for number in sorted(uncited)]
 
 
 def addresses_in(text: str) -> list[str]:
@@ -127,15 +116,6 @@ def unknown_addresses(text: str, sources: Iterable[str]) -> list[str]:
 
 
 def _numbers_in(text: str) -> set[int]:
-    numbers: set[int] = set()
-    for citation in _CITATION.findall(text):
-        spans = [[int(end) for end in re.split("[–-]", span)] for span in re.split("[,;]", citation)]
-        if all(span[0] for span in spans):  # [0, 1] is an interval
-            numbers.update(number for span in spans for number in range(span[0], span[-1] + 1))
-    return numbers
-
-
-def _paged_numbers_in(text: str) -> set[int]:
     return {cite.number for citation in citations_in(text) for cite in citation.cites}
 
 

@@ -38,9 +38,9 @@ def test_a_claim_is_the_sentence_that_cites():
     ]
 
 
-def test_a_page_is_a_citation_but_not_in_a_run_of_the_first_release():
+def test_a_number_with_a_page_is_a_citation():
     text = "It rose [1, p. 2].\n\n## References\n\n[1] Log"
-    assert (numbering_faults(text), numbering_faults(text, paged=False)) == ([], ["Reference [1] is never cited."])
+    assert numbering_faults(text) == []
 
 
 def test_the_texts_own_references_say_which_source_is_meant():
