@@ -12,6 +12,7 @@ from crossfire.domain.spec import Document
 from crossfire.text.phrases import quote
 
 _SHORT_DOCUMENTS_SHARE = 0.25  # of the budget, at most, goes to keeping short documents whole
+_SAMPLE_SHARE = 1 / 3  # of what the best matches leave
 _MOST_CHARACTERS_A_TOKEN = 8  # spares counting a document that is plainly not short
 
 
@@ -103,15 +104,22 @@ def shorten(text: str, budget: int, count: CountTokens, query: str = "") -> str:
 
 
 def _fill(selection: Selection, store: ChunkStore, ranking: Ranking) -> tuple[str, int]:
-    selection.take_relevant(ranking)
-    # Neighbours share a gap mark, so the real count leaves some room to fill.
-    selection.settle()
-    if ranking.share == 1:
-        selection.take(ranking.order, ranking.weights)
+    selection.take_leaders(ranking)
+    reserved = _sample_reserve(selection, store, ranking)
+    selection.take(ranking.order, ranking.weights, leave=reserved)
+    selection.settle()  # neighbours share a gap mark, so the real count leaves more to fill
+    selection.take(ranking.order, ranking.weights, leave=reserved)
     selection.take(store.spread, {})
     selection.settle()
     selection.take(store.spread, {})
     return selection.settle()
+
+
+def _sample_reserve(selection: Selection, store: ChunkStore, ranking: Ranking) -> int:
+    """Tokens that matches in prose leave to an even sample. The task may be about the whole, as a summary is."""
+    if not ranking.order or store.chunks[ranking.order[0]].is_code:
+        return 0
+    return int(selection.room * _SAMPLE_SHARE)
 
 
 def quoted(document: Document, kept: str, is_cut: bool) -> str:

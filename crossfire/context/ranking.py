@@ -1,6 +1,5 @@
 """Orders chunks by BM25, then interleaves them so that each thing that a query names gets its turn."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -29,9 +28,6 @@ make provide read say document text file attached following above below main key
 sentence paragraph bullet whole entire important fix bug improve proofread rewrite
 如何 什么 怎么 多少 哪些 总结 摘要 概括 要約 文档 文章
 """
-_ASKS_FOR_SUMMARY = re.compile(
-    r"summar|overview|synopsis|tl;?dr|\bgist\b|main points|key points|总结|概括|要約", re.IGNORECASE
-)
 
 
 @dataclass(frozen=True)
@@ -39,7 +35,6 @@ class Ranking:
     order: Sequence[int]  # the relevant chunks, best first
     leaders: Sequence[int]  # of those, the ones that are the best for some term
     weights: Mapping[str, float]  # of the query's terms
-    share: float = 1.0  # of the budget that the relevant chunks may take
 
 
 def rank_for_task(store: ChunkStore, task: str) -> Ranking:
@@ -62,7 +57,7 @@ def rank_for_task(store: ChunkStore, task: str) -> Ranking:
                 priorities[neighbour] = max(priorities.get(neighbour, 0), _NEIGHBOUR_SHARE * priority)
     order = _best_first(store, priorities)
     first = [number for number in order if number in leaders][:_MOST_LEADERS]
-    return Ranking(order, first, _weights(hits), 0.5 if _ASKS_FOR_SUMMARY.search(task) else 1.0)
+    return Ranking(order, first, _weights(hits))
 
 
 def rank_for_draft(store: ChunkStore, draft: str) -> Ranking:

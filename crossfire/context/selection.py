@@ -106,9 +106,7 @@ class Selection:
             self._whole.add(owner)
             self.room -= cost
 
-    def take_relevant(self, ranking: Ranking) -> None:
-        spare = int(self.room * (1 - ranking.share))
-        self.room -= spare
+    def take_leaders(self, ranking: Ranking) -> None:
         leaders = [number for number in ranking.leaders if not self._has(number)]
         if sum(self._price(number, self._store.span(number)).cost for number in leaders) > self.room:
             # A sentence on each thing is worth more than a paragraph on some.
@@ -117,15 +115,14 @@ class Selection:
                 self._take_part(number, ranking.weights, min(self.room, max(share, _SENTENCE)))
         else:
             self.take(leaders, ranking.weights)
-        self.take(ranking.order, ranking.weights)
-        self.room += spare
 
-    def take(self, order: Iterable[int], weights: Mapping[str, float]) -> None:
-        """Takes whole chunks while they fit, and the best part of those that do not."""
+    def take(self, order: Iterable[int], weights: Mapping[str, float], *, leave: int = 0) -> None:
+        """Takes whole chunks while they fit, and the best part of those that do not. `leave` tokens stay free."""
+        self.room -= leave
         misses = 0
         for number in order:
             if self.room < _LEAST_ROOM or misses > _MOST_MISSES:
-                return
+                break
             if self._has(number):
                 continue
             pick = self._price(number, self._store.span(number))
@@ -136,6 +133,7 @@ class Selection:
             # Scraps are worth having only while they are a real part of the budget, and half a function less so.
             if self.room > self._budget // (4 if self._store.chunks[number].defines else 20):
                 self._take_part(number, weights, self.room)
+        self.room += leave
 
     def settle(self) -> tuple[str, int]:
         """The text and its count, after giving back the least wanted pieces if it is over the budget."""

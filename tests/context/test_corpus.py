@@ -105,6 +105,14 @@ def test_a_task_that_names_nothing_samples_evenly(task):
     assert all(3 <= sum(n // 50 == eighth for n in kept) <= 8 for eighth in range(8))
 
 
+@pytest.mark.parametrize("task", ["Summarize the Alder report.", "Fasse den Bericht über Alder zusammen.", "Alder"])
+def test_matches_in_prose_leave_part_of_the_budget_to_the_rest_of_the_text(task):
+    text = "\n\n".join(f"N{n}x {'Alder. ' if n < 100 else ''}{p}" for n, p in enumerate(paragraphs(400)))
+    kept = [int(n) for n in re.findall(r"N(\d+)x", corpus(text).extract(task, 5000).text)]
+    assert {n // 100 for n in kept} == {0, 1, 2, 3}
+    assert sum(n < 100 for n in kept) > len(kept) * 0.6
+
+
 def test_a_passage_keeps_its_heading_and_its_page():
     made = paragraphs(facts=FACTS[:1])
     text = "\n\n".join(
