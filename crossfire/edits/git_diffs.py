@@ -1,4 +1,7 @@
-"""A unified diff as git and diff write it. Unlike a model's, its counts of lines can be trusted."""
+"""A unified diff as git and diff write it. Unlike a model's, its counts of lines can be trusted.
+
+unidiff refuses a name with a space unless the prefixes are a/ and b/, and a commit message that quotes a diff.
+"""
 
 import codecs
 import re
@@ -7,6 +10,7 @@ from dataclasses import dataclass, field
 
 from crossfire.domain.change import Hunk
 
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
 _GIT_NAMES = re.compile(r'diff --git (?:(".*"|[a-z]/.*) ("[a-z]/.*"|[a-z]/.*)|(.*) (\3))$')
 _MOVED = re.compile(r"(?:rename|copy) (from|to) (.*)")
@@ -23,24 +27,30 @@ class FilePatch:
 
 def read_patch(text: str) -> list[FilePatch]:
     """Raises ValueError."""
-    lines, at, is_announced = re.sub(r"\x1b\[[\d;]*m", "", text).removesuffix("\n").split("\n"), 0, False
+    lines = _COLOUR.sub("", text).removesuffix("\n").split("\n")
     files: list[FilePatch] = []
+    is_announced = False  # the last file has had its `diff --git` line, and not yet its `---` line
+    at = 0
     while at < len(lines):
-        line, at = lines[at], at + 1
-        if names := _GIT_NAMES.match(line):
-            files.append(_between(names[1] or names[3], names[2] or names[4]))
+        line = lines[at]
+        at += 1
+        hunk_head = _HUNK.match(line)
+        if line.startswith("diff --git "):
+            files.append(_announced(line))
             is_announced = True
         elif line.startswith("--- ") and at < len(lines) and lines[at].startswith("+++ "):
-            files[len(files) - is_announced :] = [_between(line[4:], lines[at][4:])]
+            if is_announced:
+                files.pop()
+            files.append(_between(line[4:], lines[at][4:]))
             is_announced = False
-        elif files and (head := _HUNK.match(line)):
-            hunk, at = _hunk(head, lines, at)
+        elif files and hunk_head:
+            hunk, at = _hunk(hunk_head, lines, at)
             files[-1].hunks.append(hunk)
         elif line.startswith("@@@ "):
             raise ValueError("is the combined diff of a merge. Give the diff against one parent")
         elif is_announced:
             _take_header(files[-1], line)
-    return files
+    return [file for file in files if file.old is not None or file.new is not None or file.hunks]
 
 
 def messages_in(text: str) -> list[str]:
@@ -73,6 +83,13 @@ def _hunk(head: re.Match[str], lines: Sequence[str], at: int) -> tuple[Hunk, int
             old, new = old - (row[0] != "+"), new - (row[0] != "-")
         at += 1
     return Hunk(*starts, tuple(rows)), at
+
+
+def _announced(line: str) -> FilePatch:
+    names = _GIT_NAMES.match(line)
+    if not names:  # two names with no prefix cannot be told apart, but the lines of a rename follow
+        return FilePatch(None, None)
+    return _between(names[1] or names[3], names[2] or names[4])
 
 
 def _take_header(file: FilePatch, line: str) -> None:

@@ -149,6 +149,13 @@ def test_a_diff_file_fits_the_workspace_before_or_after(tmp_path, flags, checked
     assert overlay.get("my tolls/é.py") == ((NEW.encode(), 0o644) if checked_out == "main" else None)
 
 
+@pytest.mark.parametrize("flags", [(), ("--no-prefix",)])
+def test_a_diff_file_keeps_a_rename_that_changes_no_line(tmp_path, flags):
+    root = branched(tmp_path, {"old toll.py": OLD}, {"old toll.py": None, "new toll.py": OLD})
+    change = from_diff(root.resolve(), "x.diff", git(root, "diff", *flags, "main"), pytest.fail).change
+    assert [(file.path, file.fate) for file in change.files] == [("new toll.py", "renamed from old toll.py")]
+
+
 def test_a_diff_of_other_files_is_shown_as_it_is_and_reads_nothing_outside(tmp_path):
     text = "--- a/x.py\n+++ b/x.py\n@@ -7 +7 @@\n-a\n+b\n--- a/../y\n+++ b/../y\n@@ -1 +1 @@\n-a\n+b\n"
     change = from_diff(tmp_path, "x.diff", text, (warnings := []).append).change
