@@ -1,6 +1,7 @@
 """The proxy and the certificates for an address, for every HTTP client.
 
 httpx would read the variables itself, but it fails on ones that do not concern the address, and names none of them.
+It also sends loopback through the proxy, and knows no ranges in NO_PROXY.
 """
 
 import os
@@ -87,18 +88,16 @@ def _certificate_setting() -> tuple[str, str]:
 
 @cache
 def _certificates(variable: str, path: str) -> ssl.SSLContext:
-    """Loading them takes far longer than all else in making a client."""
-    if not variable:
-        return httpx.create_ssl_context(trust_env=False)
-    if variable == "SSL_CERT_DIR":
-        if not any(map(os.path.isdir, path.split(os.pathsep))):
-            raise UsageError(f"SSL_CERT_DIR names {path}, which is not a folder.")
-        return ssl.create_default_context(capath=path)
+    """Loading them takes far longer than all else in making a client, so each setting is loaded once."""
+    if variable == "SSL_CERT_DIR" and not any(map(os.path.isdir, path.split(os.pathsep))):
+        raise UsageError(f"SSL_CERT_DIR names {path}, which is not a folder.")
     try:
-        return ssl.create_default_context(cafile=path)
+        return httpx.create_ssl_context(trust_env=bool(variable))
     except OSError as error:
+        if not variable:
+            raise
         reason = "it holds no certificate in PEM form" if isinstance(error, ssl.SSLError) else error.strerror
-        raise UsageError(f"SSL_CERT_FILE names {path}, which cannot be used: {reason}.") from None
+        raise UsageError(f"{variable} names {path}, which cannot be used: {reason}.") from None
 
 
 def obstacle(error: BaseException, url: str) -> Obstacle | None:
