@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import groupby, pairwise
 
-from crossfire.checks.statements import Statement, letters_in
+from crossfire.checks.statements import Statement, is_unspaced, letters_in
 from crossfire.text.differences import gaps
 
 _STEM = 5  # letters that are compared, so that an ending may change
@@ -178,11 +178,13 @@ class Kinship:
         evidence += (len(pairs) - len(shared_pairs)) * math.log(1 - _PAIR_SURVIVES)
         evidence += math.fsum(_surprise(self._frequency(stem) * length, _WORD_SURVIVES) for stem in shared)
         evidence += math.fsum(_surprise(self._pair_frequency(pair) * length, _PAIR_SURVIVES) for pair in shared_pairs)
+        if is_unspaced(longer.stems[0]):  # its words overlap, so each match has been counted several times
+            evidence /= 3
         return evidence >= odds
 
     def _frequency(self, stem: str) -> float:
         """Per word of the text, not counting this use. A short text says little, but short words are common in any."""
-        return (self._stem_counts[stem] - 1) / self._word_total + 0.05 / 2 ** letters_in(stem)
+        return (self._stem_counts[stem] - 1) / self._word_total + 0.05 * math.pow(0.5, letters_in(stem))
 
     def _pair_frequency(self, pair: tuple[str, str]) -> float:
         by_chance = self._frequency(pair[0]) * self._frequency(pair[1])

@@ -58,8 +58,9 @@ def _is_label(statement: Statement) -> bool:
 
 
 def _fills_its_line(text: str, statement: Statement) -> bool:
-    rest = text[statement.end : statement.end + 20].lstrip(" \t")
-    return not rest or rest[0] in "\r\n"
+    left = text[max(0, statement.start - 20) : statement.start].rstrip(" \t")
+    right = text[statement.end : statement.end + 20].lstrip(" \t")
+    return left[-1:] in "\r\n" and right[:1] in "\r\n"
 
 
 def _broken_off(before: Sequence[Statement], after: Sequence[Statement], kinship: Kinship) -> Iterator[int]:
@@ -75,5 +76,6 @@ def _broken_off(before: Sequence[Statement], after: Sequence[Statement], kinship
             continue
         whole = " ".join(was.words)
         ending = " ".join(now.words[-3:])
-        if ending in whole and not whole.endswith(ending) and kinship.unclaimed_share(position) > 0:
+        goes_on = not is_the_end and f"{ending} {after[heir + 1].words[0]}" in whole
+        if ending in whole and not whole.endswith(ending) and not goes_on and kinship.unclaimed_share(position) > 0:
             yield position

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ _INDIC = "\u0900-\u0963\u0966-\u0dff"  # `\w` leaves out their vowel signs
 _TOKEN = re.compile(
     rf"([{_UNSPACED_ALPHABETS}]++)|([{_HAN}{_KANA}]|(?:[^\W_{_HAN}{_KANA}{_UNSPACED_ALPHABETS}]|[{_INDIC}])++)"
 )
+_UNSPACED = re.compile(f"[{_UNSPACED_ALPHABETS}]")
 # These alphabets end a sentence with a space.
 _SPACE_AS_STOP = re.compile(rf"(?<=[{_UNSPACED_ALPHABETS}])\s++(?=[{_UNSPACED_ALPHABETS}])")
 _LINE = re.compile(r"[^\n]*+\n\s*+|[^\n]++")
@@ -46,13 +48,19 @@ def statements(text: str) -> list[Statement]:
     return found
 
 
+def is_unspaced(word: str) -> bool:
+    """Where an alphabet has no spaces, three letters stand for a word, and one starts at every letter."""
+    return bool(_UNSPACED.match(word))
+
+
+@lru_cache(1 << 16)
 def letters_in(word: str) -> int:
-    """How much a word says, in Latin letters. In an unspaced alphabet, a word starts at every letter."""
+    """How much a word says, in Latin letters."""
     if "\u3400" <= word[0] <= "\u9fff":
         return 4
     if "\u3040" <= word[0] <= "\u30ff":
         return 2
-    if _SPACE_AS_STOP.search(f"{word[0]} {word[0]}"):
+    if is_unspaced(word):
         return 1
     return min(len(word), 8)
 
@@ -69,8 +77,12 @@ def _words(text: str) -> tuple[str, ...]:
 
 def _parts(text: str) -> Iterator[str]:
     """Together they are the text."""
+    column = 0
     for sentence in sentences(text):
-        for line in _unwrapped_lines(sentence):
+        lines = list(_unwrapped_lines(sentence, column))
+        _, line_end, last_line = sentence.rpartition("\n")
+        column = _width(last_line.lstrip()) if line_end else column + _width(last_line)
+        for line in lines:
             cuts = [0, *(space.end() for space in _SPACE_AS_STOP.finditer(line)), len(line)]
             for start, end in pairwise(cuts):
                 if end - start > _LONGEST:
@@ -79,14 +91,19 @@ def _parts(text: str) -> Iterator[str]:
                     yield line[start:end]
 
 
-def _unwrapped_lines(sentence: str) -> Iterator[str]:
+def _width(text: str) -> int:
+    return sum(2 if character >= "\u2e80" else 1 for character in text)
+
+
+def _unwrapped_lines(sentence: str, column: int) -> Iterator[str]:
     """Splits at the line ends that the author meant, and not at those that only wrap a paragraph."""
     lines = _LINE.findall(sentence)
-    runs_on = any(not line[0].isupper() and not line[0].isdigit() for line in lines[1:])
+    runs_on = column > 0 or any(not line[0].isupper() and not line[0].isdigit() for line in lines[1:])
     held: list[str] = []
     for line in lines:
         held.append(line)
-        is_wrapped = runs_on and len(line.strip().encode(errors="replace")) in _WRAPPED_WIDTHS
+        is_wrapped = runs_on and column + _width(line.rstrip()) in _WRAPPED_WIDTHS
+        column = 0
         if not is_wrapped or _OWN_LINE.match(line):
             yield "".join(held)
             held = []
