@@ -1,7 +1,6 @@
 """Tells a file's whole text from what only looks like it: an edit in some dialect, a listing, or a part."""
 
 import re
-from collections.abc import Collection
 from itertools import pairwise
 
 from crossfire.edits.search_replace import FORM
@@ -53,20 +52,6 @@ _ORDER = _lines(
     r"|(?:in|at|around|after) lines? \d|lines? \d+)"
 )
 _NUMBERED = re.compile(r"\s*+L?(\d{1,6}+)(?:\s?[|:\u2192\u2502]|\t| |$)")
-_DEFINITION = re.compile(
-    r"^[ \t]*+(?:(?:export|default|pub|public|private|protected|static|async|final|abstract) )*+"
-    r"(?:def|class|function|fn|func(?: \([^)\n]*+\))?|interface|struct|enum|trait|module|sub) (\w++)"
-    r"|^(?:export )?(?:const )?(\w++)(?: ?= ?|: )|^ {0,4}\"(\w++)\":",
-    re.MULTILINE,
-)
-_CUT = (
-    r"\b(?:from scratch|keep only|only keep|(?:remove|delete|drop|replace) (?:everything|all (?:but|except))"
-    r"|(?:remove|delete|drop) (?:all |the |any )*(?:unused|dead|deprecated|obsolete|duplicate)"
-    r"|(?:rewrite|replace|empty|clear|shorten|simplify|split|trim|cut) (?:the |this )?(?:whole|entire|file|contents?|"
-)
-_CUT_PROSE = _lines(r"\b(?:rewrit|short|condens|summar|tighten|concise|trim|cut\b|reduc)")
-_REMOVAL = _lines(r"\b(?:remov|delet|drop|renam|inlin|merg|replac|get rid)")
-_MIN_LINES = 6
 
 
 def is_prose(path: str) -> bool:
@@ -157,32 +142,13 @@ def _instruction(
     return None
 
 
-def missing_part(path: str, old: str, new: str, task: str, elsewhere: Collection[str] = ()) -> str | None:
-    """Why a whole file seems to be a part of it. What the task wants gone, or what moved `elsewhere`, may go."""
+def fragment(path: str, old: str, new: str) -> str | None:
+    """Why the new text cannot be a whole file, whatever its author means to leave out."""
     before, after = _filled(old), _filled(new)
-    if not before:
+    if not before or not after or len(after) >= len(before):
         return None
-    if after and after[0][0] in " \t" and before[0][0] not in " \t" and _CODE.search(path) and len(after) < len(before):
+    if after[0][0] in " \t" and before[0][0] not in " \t" and _CODE.search(path):
         return "the block starts in the middle of the file"
-    if len(after) == 1 < len(before) and after[0].count("\\n") >= len(before) / 2 > 1:
+    if len(after) == 1 and after[0].count("\\n") >= len(before) / 2 > 1:
         return "the block is one line, with \\n in place of line ends"
-    asks_for_a_cut = re.search(rf"{_CUT}`?(?:\S*/)?{re.escape(path.rpartition('/')[2])}))", task, re.IGNORECASE)
-    if asks_for_a_cut or (is_prose(path) and _CUT_PROSE.search(task)):
-        return None
-    if not after:
-        return "the block is empty"
-    there = {line.strip() for line in after}.union(elsewhere)
-    gone = [line for line in before if line.strip() not in there]
-    names, given = _definitions(old), set(_definitions(new))
-    kept = given.union(re.findall(r"\w+", task) if _REMOVAL.search(task) else ())
-    lost = [name for name in _definitions("\n".join(gone)) if name not in kept]
-    if len(lost) >= max(1 if given.intersection(names) else 3, len(names) / 2) and len(after) * 3 <= len(before) * 2:
-        return f"the block lacks {len(lost)} of the file's {len(names)} definitions, such as {lost[0]}"
-    is_small = len(after) * 2 <= len(before) and len("".join(after)) * 2 <= len("".join(before))
-    if is_small and len(gone) * 2 > len(before) >= _MIN_LINES and (lost or not names or is_prose(path)):
-        return f"the block lacks {len(gone)} of the file's {len(before)} lines"
     return None
-
-
-def _definitions(text: str) -> list[str]:
-    return list(dict.fromkeys(map("".join, _DEFINITION.findall(text))))

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 from crossfire.checks.elisions import elision
 from crossfire.edits.blocks import Block, files_named
-from crossfire.edits.dialects import foreign_dialect, is_patch_file, is_prose, is_sample, missing_part
+from crossfire.edits.dialects import foreign_dialect, fragment, is_patch_file, is_prose, is_sample
+from crossfire.edits.losses import FileVersions
 from crossfire.edits.model_diffs import NO_FILE, apply_hunks, file_diffs, is_diff
 from crossfire.edits.search_replace import (
     FORM,
@@ -130,13 +131,13 @@ def _diffs(block: Block, path: str | None, labelled: Collection[str], text_of: T
 @dataclass(frozen=True)
 class FileChange:
     path: str
-    task: str = ""
     is_seen: bool = True  # whole, by the author
-    elsewhere: Collection[str] = ()  # the stripped lines of the reply's other files
+    may_cut: bool = False  # the author has declared that parts are meant to go
 
-    def after(self, old: str | None, blocks: Sequence[Block]) -> str | None:
+    def after(self, old: str | None, blocks: Sequence[Block]) -> FileVersions:
         """None is no file. Raises DoesNotApply."""
         text = old
+        replacement: tuple[str, str] | None = None
         for block in blocks:
             if not block.closed:
                 raise DoesNotApply(_UNCLOSED)
@@ -147,14 +148,17 @@ class FileChange:
             elif not self.is_seen and (old or "").strip():
                 raise DoesNotApply("you were not shown all of this file, so it accepts only SEARCH and REPLACE edits.")
             elif block.action != "delete":
-                text = self._whole(text or "", block, old or "")
+                # Of several whole versions the last one counts, and it replaces what the first one did.
+                replaced = replacement[0] if replacement else ""
+                replacement = replaced or text or "", self._whole(text or "", block, old or "")
+                text = replacement[1]
             elif text is None and old is None:
                 raise DoesNotApply("there is no such file to delete.")
             elif text and block.body.strip() != text.strip() and _quotes(block.body, text):
                 raise DoesNotApply("a delete block is empty, and removes the whole file. To remove lines, use an edit.")
             else:
-                text = None
-        return text
+                text, replacement = None, None
+        return FileVersions(old, text, replacement)
 
     def _is_edit(self, text: str | None, block: Block) -> bool:
         if block.action != "write":
@@ -184,16 +188,14 @@ class FileChange:
         if reason := foreign_dialect(self.path, text, new):
             raise DoesNotApply(reason)
         may_quote = is_patch_file(self.path) or (not original and (is_sample(self.path) or is_prose(self.path)))
-        has_stubs = self.path.endswith(".pyi") or "stub" in self.task.lower()
+        has_stubs = self.path.endswith(".pyi") or self.may_cut
         if not may_quote and (gap := elision(text or original, new, has_stubs=has_stubs)):
             raise DoesNotApply(f"{gap} Or give only your changes, as an edit.")
         if len(_FENCES.findall(new)) < len(_FENCES.findall(text)) and _quotes(block.after, text, besides=new):
             raise DoesNotApply(_UNCLOSED)
-        if lack := missing_part(self.path, text, new, self.task, self.elsewhere):
-            raise DoesNotApply(
-                f"{lack}, yet it would replace all of it. Give the whole file, or only your changes as an edit. "
-                "If the rest is meant to go, put a delete block for the file before this one."
-            )
+        reason = fragment(self.path, text, new)
+        if reason:
+            raise DoesNotApply(f"{reason}, yet it would replace all of it. Give the whole file, or an edit.")
         return new
 
 

@@ -1,6 +1,5 @@
 """The frozen files, and what a reply's blocks make of them."""
 
-from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from crossfire.checks.syntax import file_error
 from crossfire.domain.results import WorkspaceSpec
 from crossfire.edits.blocks import Block, files_named, with_line_ends_of
 from crossfire.edits.files import FileChange
+from crossfire.edits.losses import FileVersions, complaint, losses
 from crossfire.edits.search_replace import DoesNotApply
 from crossfire.text.decoding import Decoded, decode, unix_lines
 from crossfire.workspace.frozen import (
@@ -39,6 +39,7 @@ class Outcome:
     rejected: list[str] = field(default_factory=list)
     unapplied: list[str] = field(default_factory=list)
     syntax_errors: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
 
 
 class Project:
@@ -49,7 +50,6 @@ class Project:
         self._closed = {folded(path): reason for path, reason in manifest.left_out.items()}
         self._closed |= {folded(path): "a link" for path in manifest.links}
         self.protection = Protection(spec, manifest.files, self._text, files_named(instruction))
-        self._instruction = instruction
         self._lookalikes = Lookalikes(manifest.files, instruction, Path(spec.root or "").name)
 
     def has(self, name: str) -> bool:
@@ -70,27 +70,36 @@ class Project:
             for path, stored in tree.items()
         }
 
-    def change(self, blocks: Sequence[Block], shown_whole: Collection[str] | None) -> Outcome:
+    def change(self, blocks: Sequence[Block], shown_whole: Collection[str] | None, may_cut: bool) -> Outcome:
         by_path: dict[str, list[Block]] = {}
         for block in blocks:
             written = block.path or ""
             by_path.setdefault(written if written in self.manifest.files else tidied(written), []).append(block)
         outcome = Outcome()
-        lines = {path: {x.strip() for block in own for x in block.body.split("\n")} for path, own in by_path.items()}
-        holders = Counter(line for own in lines.values() for line in own)
+        changed: dict[str, FileVersions] = {}
         for path, own in by_path.items():
             is_seen = path not in self.manifest.unshown and (shown_whole is None or path in shown_whole)
-            before = self.text_of(path) if len(by_path) > 1 and own[-1].action == "write" else None
-            moved = {x for line in (before or "").split("\n") if holders[x := line.strip()] > (x in lines[path])}
             try:
                 self._admit(path)
                 if path not in self.manifest.files and not own[0].is_new:
                     self._question(path, by_path)
-                self._change_file(FileChange(path, self._instruction, is_seen, moved), own, outcome)
+                changed[path] = self._change_file(FileChange(path, is_seen, may_cut), own, outcome.contents)
             except _Rejected as error:
                 outcome.rejected.append(f"{label(path)} {error}.")
             except DoesNotApply as error:
                 outcome.unapplied.append(f"{label(path)}: {error}")
+
+        lost = losses(changed)
+        for path, versions in changed.items():
+            if path in lost and not may_cut:
+                outcome.contents.pop(path, None)
+                outcome.unapplied.append(f"{label(path)}: {complaint(lost[path])}")
+                continue
+            outcome.removed += [f"{label(path)}: {part}" for part in lost.get(path, ())]
+            if path in outcome.contents and versions.new is not None:
+                syntax_error = file_error(path, versions.new, versions.old)
+                if syntax_error:
+                    outcome.syntax_errors.append(syntax_error)
         return outcome
 
     def _text(self, path: str) -> str:
@@ -116,7 +125,7 @@ class Project:
                 "Give that path exactly. If you do mean a new file, write the word new after its path."
             )
 
-    def _change_file(self, change: FileChange, blocks: list[Block], outcome: Outcome) -> None:
+    def _change_file(self, change: FileChange, blocks: list[Block], contents: dict[str, bytes | None]) -> FileVersions:
         path = change.path
         content = self.content(path)
         saved = _NEW_FILE if content is None else _decoded(content)
@@ -124,18 +133,18 @@ class Project:
         if saved is None and blocks[-1].action != "delete":
             raise _Rejected("is not a text file")
         try:
-            new = change.after(old, blocks)
+            versions = change.after(old, blocks)
         except DoesNotApply:
             self._guard(path, old, old)  # there is no use in mending what would then be rejected
             raise
+        new = versions.new
         if new == old:
-            return
+            return versions
         self._guard(path, old, new)
         if old is None:
-            self._make_room(path, outcome.contents)
-        outcome.contents[path] = None if new is None or saved is None else _encoded(saved, new)
-        if new is not None and (error := file_error(path, new, old)):
-            outcome.syntax_errors.append(error)
+            self._make_room(path, contents)
+        contents[path] = None if new is None or saved is None else _encoded(saved, new)
+        return versions
 
     def _guard(self, path: str, old: str | None, new: str | None) -> None:
         if refusal_reason := self.protection.refusal_reason(path, old, new):

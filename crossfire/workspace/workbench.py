@@ -62,7 +62,7 @@ class Workbench:
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def try_out(self, reply: str, shown_whole: Collection[str] | None, may_cut: bool = False) -> Trial:
-        trial, tree = await asyncio.to_thread(self._prepare, reply, shown_whole)
+        trial, tree = await asyncio.to_thread(self._prepare, reply, shown_whole, may_cut)
         if not self._checker or trial.unapplied:
             return trial
         if not self._spec.root:
@@ -72,7 +72,8 @@ class Workbench:
 
     async def check_once(self, reply: str) -> CheckRun | None:
         """The check on a reply's files, with the existing tests as they were. None if the reply does not apply."""
-        trial, tree = await asyncio.to_thread(self._prepare, reply, None)
+        # The run has judged already whether what the files leave out was declared.
+        trial, tree = await asyncio.to_thread(self._prepare, reply, None, may_cut=True)
         if trial.unapplied:
             return None
         variants = await asyncio.to_thread(Variants.of, tree, self._project, self._store)
@@ -109,7 +110,7 @@ class Workbench:
             raise ValueError("there is no check to run")
         return await self._checker.run(lambda folder: self._store.fill(folder, self._project.manifest, tree))
 
-    def _prepare(self, reply: str, shown_whole: Collection[str] | None) -> tuple[Trial, Tree]:
+    def _prepare(self, reply: str, shown_whole: Collection[str] | None, may_cut: bool) -> tuple[Trial, Tree]:
         preface, blocks = ("", bare) if (bare := unfenced_python(reply)) else split_reply(reply)
         if not self._spec.root and not self._checker:
             return Trial(syntax_errors=tuple(block_errors(blocks))), {}
@@ -117,7 +118,7 @@ class Workbench:
         if self._guesses_paths or any(block.path is not None for block in blocks):
             blocks, unplaced = placed(preface, blocks, self._project.text_of)
         files = file_blocks(blocks, self._instruction, self._project.has)
-        outcome = self._project.change(files, shown_whole)
+        outcome = self._project.change(files, shown_whole, may_cut)
         outcome.unapplied += unplaced
         if self._needs_change and not outcome.contents and not outcome.unapplied:
             outcome.unapplied.append(" ".join([_NO_CHANGE, *outcome.rejected]) if files else _NO_FILE)
@@ -135,6 +136,7 @@ class Workbench:
             diff=self._diff(tree) if self._spec.root else "",
             rejected=tuple(outcome.rejected),
             unapplied=tuple(outcome.unapplied),
+            removed=tuple(outcome.removed),
             syntax_errors=tuple(outcome.syntax_errors if files else block_errors(blocks)),
         )
         return trial, tree

@@ -76,5 +76,5 @@ class Project:
         self.checker = RecordingChecker() if "verify" in spec else None
         self.workbench = Workbench(self.run_dir, WorkspaceSpec(root=str(self.root), **spec), task, self.checker)
 
-    def try_out(self, reply, shown_whole=None):
-        return asyncio.run(self.workbench.try_out(reply, shown_whole))
+    def try_out(self, reply, shown_whole=None, may_cut=False):
+        return asyncio.run(self.workbench.try_out(reply, shown_whole, may_cut))

@@ -86,7 +86,7 @@ def test_where_the_meaning_is_sure_it_is_applied(project, reply):
         (cart("".join(f"{n:3} | {line}\n" for n, line in enumerate(NET.splitlines(), 1))), "numbered listing"),
         (cart("sed -i s/price/net/ shop/cart.js\n"), "an instruction"),
         (cart(NEW), "starts in the middle"),
-        (cart(""), "is empty"),
+        (cart(""), "lacks total"),
         (cart("function total(items) { /* unchanged */ }\nfunction tax() {}\n"), "stands for lines"),
         (cart(DIFF.replace("price", "cost")), "the file has:\n  for (const"),
         (cart(DIFF.replace("shop/cart.js", "ledger.py")), "another file"),
@@ -97,7 +97,7 @@ def test_where_the_meaning_is_sure_it_is_applied(project, reply):
         (fenced("js path=cart.js", NET), "there is shop/cart.js"),
         (fenced("js path=cart.js edit", GROUP), "there is shop/cart.js"),
         (fenced("js path=b/shop/cart.js", NET), "there is shop/cart.js"),
-        (fenced("py path=ledger.py", STEPS[0].replace("+", "-")), "lacks 5 of the file's 6 definitions"),
+        (fenced("py path=ledger.py", STEPS[0].replace("+", "-")), "lacks step_1 (line 6); step_2"),
         (fenced("py path=ledger.py", LEDGER.replace("kept = rows[3:]\n    return sum(kept) + 3", "...")), "stands for"),
         (fenced("md path=README.md", README.replace("```\n\n## Licence\nMIT\n", "")), "unclear where"),
         (fenced("py path=b.py", "b = 1\n") + fenced("js", GROUP), "names no file"),
@@ -131,7 +131,6 @@ def test_anything_else_goes_back_with_the_reason(project, reply, reason):
             "ledger.py",
             LEDGER.replace("    kept = rows[2:]\n", "    # The rows stay unchanged.\n    kept = rows[2:9]\n"),
         ),
-        ("ledger.py", "\n\n".join(STEPS[:-1])),
         ("shop/cart.js", "function total(items) {\n  return add(...items);\n}\n"),
         ("a.yaml", "---\nold:\n  - 1\nnew:\n  - 2\n...\n"),
         ("a.xml", "<change>\n<old>1</old>\n<new>2</new>\n</change>\n"),
@@ -149,7 +148,6 @@ def test_a_file_that_rightly_holds_such_text_is_written(project, path, text):
     [
         ("Mend it.", fenced("path=ledger.py delete", "") + fenced("path=ledger.py", STEPS[0])),
         ("Mend it.", fenced("path=ledger.py", STEPS[0]) + fenced("path=more.py", "\n".join(STEPS[1:]))),
-        ("Keep only the first step.", fenced("path=ledger.py", STEPS[0])),
         ("Mend it.", fenced("js path=cart.js new", NET)),
         ("Create a top-level cart.js.", fenced("js path=cart.js", NET)),
         ("Mend it.", fenced("js path=cart.js", NET) + fenced("path=shop/cart.js delete", "")),
@@ -163,13 +161,14 @@ def test_what_is_questioned_can_be_meant(tmp_path, task, reply):
 @pytest.mark.parametrize(
     ("task", "old", "new"),
     [
+        ("Keep only the first step.", LEDGER, STEPS[0]),
         ("Rewrite step_0 to use reduce.", LEDGER, STEPS[0]),
         ("Make step_0 call step_1.", "".join(STEPS[:2]), STEPS[0]),
         ("Raise the port.", "HOST = 'a'\nPORT = 1\nDEBUG = False\n", "PORT = 2\n"),
     ],
 )
 def test_a_part_with_no_placeholder_is_not_the_file(tmp_path, task, old, new):
-    assert "the block lacks" in Project(tmp_path, {"a.py": old}, task).try_out(fenced("path=a.py", new)).unapplied[0]
+    assert "it lacks" in Project(tmp_path, {"a.py": old}, task).try_out(fenced("path=a.py", new)).unapplied[0]
 
 
 def test_one_diff_makes_changes_and_deletes_files(project):

@@ -103,7 +103,7 @@ def test_a_new_test_named_after_a_program_of_the_check_is_not_trusted(tmp_path, 
 
 def test_a_file_that_the_user_opened_is_not_restored(tmp_path):
     made = project(tmp_path, SUM + OTHER, allow_edit=("test_calc.py",))
-    assert verdict(made.try_out(FIX + block("test_calc.py", HEAD + SUM))) == (True, True, False)
+    assert verdict(made.try_out(FIX + block("test_calc.py", HEAD + SUM), may_cut=True)) == (True, True, False)
 
 
 @pytest.mark.parametrize(
