@@ -55,7 +55,7 @@ class FormatView:
     narrate: Callable[[Event, RunState], list[Line]] = lambda event, state: []
     summary: Callable[[RunState], list[str]] = lambda state: []  # for the closing summary and `status`
     facts: Callable[[RunState], Mapping[str, Any]] = lambda state: {}  # for `status --json`
-    gauge: Callable[[RunState], str] = lambda state: ""  # a few words on how the run stands, for a live display
+    gauge: Callable[[RunState], str] = lambda state: ""  # a few words on the run's progress, for a live display
     round_limit: Callable[[RunState], int | None] = lambda state: None  # before any `extend`
     endings: Mapping[str, str] = field(default_factory=dict)  # why it ended, in words, by `Result.ending`
     announced: tuple[str, ...] = ()  # the reports whose paths the closing summary gives
@@ -67,7 +67,7 @@ class FormatView:
     changes_files: Callable[[RunState], bool] = lambda state: False  # and warns if the workspace is left as it was
     # When the shortest run comes about, and when the longest.
     outlooks: tuple[str, str] = ("if approved at once", "with every round")
-    shows_context: bool = True  # False if models work on something else, and the workspace is there for looks
+    shows_context: bool = True  # False if models work on something else, and the workspace is there for tool calls
     data_block: DataBlock | None = None
     full_screen: bool = False  # a terminal gets the full screen by default
 
@@ -78,6 +78,7 @@ def view_of(state: RunState) -> FormatView:
 
 @cache
 def _view_named(format_name: str) -> FormatView:
-    if internal := registry.INTERNAL.get(format_name):  # its view is in the folder that it shares
+    internal = registry.INTERNAL.get(format_name)
+    if internal:  # its view is in the folder that it shares
         return getattr(registry.load(internal.partition(".")[0], "view"), "INTERNAL_VIEW", FormatView())
     return getattr(registry.load(format_name, "view"), "VIEW", FormatView())

@@ -14,7 +14,8 @@ from crossfire.views.base import File, in_file_name, json_file, view_of
 class RunFiles:
     def __init__(self, folder: Path) -> None:
         self.on_failure: Callable[[Event], None] = lambda event: None
-        self._folder, self._real_folder = folder, folder.resolve()
+        self._folder = folder
+        self._real_folder = folder.resolve()
         self._sources: dict[str, Event] = {}  # by file name: the event that it was last made from
         self._searches: list[dict[str, Any]] = []
 
@@ -34,8 +35,10 @@ class RunFiles:
 
     def restore(self, history: Sequence[Event], state: RunState) -> None:
         """Writes the files that a crash kept from being written, and leaves the others as they are."""
-        current = [event for event in history if not state.is_withdrawn(event)]
-        files = {name: text for event in current for name, text in self._files(event, state)}
+        files: dict[str, str] = {}
+        for event in history:
+            if not state.is_withdrawn(event):
+                files.update(self._files(event, state))
         for name, text in files.items():
             if not (self._folder / name).exists() or (name == "final.md" and not state.is_finished):
                 self._write(name, text)
@@ -65,7 +68,7 @@ class RunFiles:
 
     def _files(self, event: Event, state: RunState) -> Iterator[tuple[str, str]]:
         for file in (*self._in_every_format(event, state), *view_of(state).files(event, state)):
-            name = file.name if file.replaces else self._free(file.name)
+            name = file.name if file.replaces else self._unused_name(file.name)
             self._sources[name] = event
             yield name, file.text
 
@@ -85,7 +88,7 @@ class RunFiles:
                 self._searches.append(event.model_dump(include={"round", "role", "model", "query", "results"}))
                 yield json_file("searches.json", self._searches)
 
-    def _free(self, name: str) -> str:
+    def _unused_name(self, name: str) -> str:
         stem, suffix = name.rsplit(".", 1)
         number = 1
         while name in self._sources:

@@ -17,7 +17,7 @@ from crossfire.domain.state import Call, RunState
 from crossfire.text.phrases import counted, one_line
 from crossfire.views.base import Line
 from crossfire.views.narration import Narrator, stage_of
-from crossfire.views.words import duration, harmless, short_model
+from crossfire.views.words import duration, harmless, of_cap, short_model
 
 STYLES = {"bad": "bold red", "warning": "yellow", "good": "green", "dim": "dim", "": ""}
 CHARACTERS_PER_TOKEN = 4
@@ -69,24 +69,25 @@ class LiveProgress:
 
     def _render(self) -> RenderableType:
         """Runs on Rich's own thread, so it copies what it goes through."""
-        state, now = self._state, time.time()
+        state = self._state
+        now = time.time()
         if state is None:
             return Text()
         latest = {call.started.key: call for call in list(state.calls.values())[self._first_call :]}
         waits = [wait for wait in list(self._waits.values()) if wait.at + wait.wait > now][:3]
-        calls, rows = list(latest.values()), max(3, self._console.height - 4 - len(waits))
-        if len(calls) > rows:
+        calls = list(latest.values())
+        rows = max(3, self._console.height - 4 - len(waits))
+        if len(calls) > rows:  # calls under way stay in sight
             calls = sorted(calls, key=lambda call: call.finished is None)[-rows:]
         table = Table.grid(padding=(0, 2))
         for justify in ("left", "left", "left", "right", "right"):
             table.add_column(justify=justify, no_wrap=True)
         for call in calls:
             table.add_row(*self._row(call, now), style="dim" if call.finished else "")
-        waiting = [
-            f"Waiting {wait.at + wait.wait - now:.0f} s for {short_model(wait.model)}: {one_line(wait.detail)}"
-            for wait in waits
-        ]
-        notes = [Text(harmless(line), style="yellow", no_wrap=True, overflow="ellipsis") for line in waiting]
+        notes = []
+        for wait in waits:
+            line = f"Waiting {wait.at + wait.wait - now:.0f} s for {short_model(wait.model)}: {one_line(wait.detail)}"
+            notes.append(Text(harmless(line), style="yellow", no_wrap=True, overflow="ellipsis"))
         return Group(table, *notes, Text(self._totals(state, now - state.last_at), style="bold"))
 
     def _row(self, call: Call, now: float) -> list[RenderableType]:
@@ -94,15 +95,20 @@ class LiveProgress:
         tokens = sum(map(len, list(call.streamed))) // CHARACTERS_PER_TOKEN
         if call.finished:
             mark = Text("✓", style="green") if call.finished.reply else Text("✗", style="red")
-            tokens, now = call.charge.output_tokens, call.finished.at
+            tokens = call.charge.output_tokens
+            now = call.finished.at
         cells = [stage_of(call), one_line(short_model(call.started.model), 36), duration(now - call.started.at)]
         return [mark, *(Text(harmless(cell)) for cell in cells), Text(counted(tokens, "token"))]
 
     def _totals(self, state: RunState, since_last_event: float = 0.0) -> str:
-        cost, cap = state.cost(running=False), state.spec.setup.limits.max_cost
-        spent = dollars(cost.total_cost) + ("" if cap is None else f" of {dollars(cap)}")
-        unknown = f", and {counted(cost.unpriced_calls, 'call')} of unknown cost" if cost.unpriced_calls else ""
-        return f"{duration(state.seconds + since_last_event)}, {spent} so far{unknown}{', paused' * state.paused}"
+        cost = state.cost(running=False)
+        spent = dollars(cost.total_cost) + of_cap(state.spec.setup.limits.max_cost)
+        line = f"{duration(state.seconds + since_last_event)}, {spent} so far"
+        if cost.unpriced_calls:
+            line += f", and {counted(cost.unpriced_calls, 'call')} of unknown cost"
+        if state.paused:
+            line += ", paused"
+        return line
 
 
 def render_result(text: str, console: Console, *, is_code: bool = False) -> None:

@@ -32,4 +32,5 @@ class JsonLog:
 def log_entry(level: str, fields: dict[str, Any]) -> dict[str, Any]:
     """The time is local, since the reader is whoever sits at the terminal."""
     stamp = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(fields.get("at") or time.time()))
-    return {"ts": stamp, "level": level, **{name: v for name, v in fields.items() if name not in ("at", "note")}}
+    shown = {name: value for name, value in fields.items() if name not in ("at", "note")}
+    return {"ts": stamp, "level": level, **shown}

@@ -53,7 +53,8 @@ class Narrator:
                 return summary_lines(event, state, self._program)
             case events.ApprovalRequested() | events.ApprovalSettled():
                 return self._approval_lines(event, state)
-        if (trouble := state.describe_trouble(event)) and state.troubles[trouble] == 1:
+        trouble = state.describe_trouble(event)
+        if trouble and state.troubles[trouble] == 1:
             return [("warning", trouble)]
         return view_of(state).narrate(event, state)
 
@@ -61,8 +62,8 @@ class Narrator:
         if isinstance(event, events.ApprovalSettled):
             why = ANSWERED_BY.get(event.by, "")
             return [("dim", f"Request {event.number} was {'allowed' if event.allowed else 'denied'}{why}.")]
-        who, what = state.name_of(event.role), f"{event.approval.tool} {event.approval.detail}"
-        asked = f"Request {event.number}, from the {who}: {what}"
+        who = state.name_of(event.role)
+        asked = f"Request {event.number}, from the {who}: {event.approval.tool} {event.approval.detail}"
         how = f"To answer from another terminal: {self._program} send RUN approve {event.number} (or deny)"
         return [("warning", asked), ("dim", how)]
 
@@ -77,9 +78,11 @@ class PlainProgress:
 
     def show(self, event: Event, state: RunState) -> None:
         if isinstance(event, events.CallFinished) and event.reply and not state.spec.dry_run:
-            call, charge = state.calls[event.call], event.charge
+            call = state.calls[event.call]
+            charge = event.charge
             figures = [duration(event.at - call.started.at), f"{charge.output_tokens:,} tokens"]
-            figures += [dollars(charge.cost)] if charge.cost else []
+            if charge.cost:
+                figures.append(dollars(charge.cost))
             self._write([("", f"{stage_of(call)}: {short_model(call.started.model)}, {', '.join(figures)}")])
         self._write(self._narrator.lines(event, state))
 

@@ -16,7 +16,8 @@ class Transcript:
         self._write = write
 
     def show(self, event: Event, state: RunState) -> None:
-        if speech := speech_in(event, state):
+        speech = speech_in(event, state)
+        if speech:
             where = f"Round {speech.round}: " if speech.round else ""
             self._write(f"## {one_line(where + speech.heading)}\n\n{speech.text}\n\n")
         elif isinstance(event, RunFinished) and event.result is not None:
@@ -33,4 +34,6 @@ def speech_in(event: Event, state: RunState) -> Speech | None:
 
 def credit(event: Spoke) -> str:
     """A spare's reply names both models."""
-    return short_model(event.model) + (f", in place of {short_model(event.replaced)}" if event.replaced else "")
+    if event.replaced:
+        return f"{short_model(event.model)}, in place of {short_model(event.replaced)}"
+    return short_model(event.model)

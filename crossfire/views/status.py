@@ -29,7 +29,9 @@ class RunStatus:
     def word(self) -> str:
         if self.state.outcome and (self.state.is_finished or not self.is_live):
             return self.state.outcome.state
-        return ("paused" if self.state.paused else "running") if self.is_live else "stopped"
+        if not self.is_live:
+            return "stopped"
+        return "paused" if self.state.paused else "running"
 
     @property
     def cost(self) -> Cost:
@@ -69,41 +71,54 @@ class RunStatus:
         }
 
     def lines(self, program: str) -> list[str]:
-        state, cost = self.state, self.cost
+        state = self.state
+        width = width_of(sys.stdout)
         lines = [f"{self.kind}, {self.word}: {one_line(state.spec.title, 100)}", f"Started {self._started}."]
-        lines += [*self._terms(), "", *columns(self._seats(), 2, width := width_of(sys.stdout)), ""]
-        if cost.calls and not state.spec.dry_run:
-            rows = [["Model", "Tokens in", "Out", "Cost"]]
-            for model, spent in cost.per_model.items():
-                rows.append(
-                    [short_model(model), f"{spent.input_tokens:,}", f"{spent.output_tokens:,}", dollars(spent.cost)]
-                )
-            lines += [*columns(rows, 1, width), ""]
-        if state.outcome:
-            outcome = state.outcome.model_copy(
-                update={"run_dir": str(self.folder.absolute()), "degraded": state.degraded}
-            )
-            return lines + [text for _, text in summary_lines(outcome, state, program)]
-        lines += state.degraded
-        lines.append(f"{counted(state.rounds_finished, 'round')} finished in {duration(state.seconds)}.")
+        lines += [*self._terms(), ""]
+        lines += [*columns(self._seats(), 2, width), ""]
+        if self.cost.calls and not state.spec.dry_run:
+            lines += [*columns(self._spending(), 1, width), ""]
+        if state.outcome is None:
+            return lines + self._progress(program)
+        outcome = state.outcome.model_copy(update={"run_dir": str(self.folder.absolute()), "degraded": state.degraded})
+        return lines + [text for _, text in summary_lines(outcome, state, program)]
+
+    def _spending(self) -> list[list[str]]:
+        rows = [["Model", "Tokens in", "Out", "Cost"]]
+        for model, spent in self.cost.per_model.items():
+            tokens = [f"{spent.input_tokens:,}", f"{spent.output_tokens:,}"]
+            rows.append([short_model(model), *tokens, dollars(spent.cost)])
+        return rows
+
+    def _progress(self, program: str) -> list[str]:
+        """For a run that has not ended: it is live, or its process died."""
+        state = self.state
+        lines = [*state.degraded, f"{counted(state.rounds_finished, 'round')} finished in {duration(state.seconds)}."]
         if state.best:
             lines.append(f"The best text so far is {state.best.origin}, in {self.folder / 'final.md'}.")
-        lines += [*view_of(state).summary(state), cost_line(cost)]
+        lines += [*view_of(state).summary(state), cost_line(self.cost)]
         if self.is_live:
-            return lines + [f"Under way: {stage_of(c)}, {short_model(c.started.model)}" for c in state.running.values()]
-        return [*lines, f"Its process died. To go on: {shlex.quote(program)} resume {shlex.quote(str(self.folder))}"]
+            for call in state.running.values():
+                lines.append(f"Under way: {stage_of(call)}, {short_model(call.started.model)}")
+        else:
+            lines.append(f"Its process died. To go on: {shlex.quote(program)} resume {shlex.quote(str(self.folder))}")
+        return lines
 
     def _terms(self) -> list[str]:
-        state, cap = self.state, self.state.spec.setup.limits.max_cost
-        money = "No cap." if cap is None else f"The cap is {dollars(cap)}, and {dollars(self._cap_left or 0)} is left."
-        waiting = [
-            f"Guidance waits for the {state.name_of(role)}: {one_line(text)}" for role, text in self._guidance.items()
-        ]
-        return [f"Round {state.round} of at most {self._round_limit}. " * bool(self._round_limit) + money, *waiting]
+        state = self.state
+        cap = state.spec.setup.limits.max_cost
+        limits = "No cap." if cap is None else f"The cap is {dollars(cap)}, and {dollars(self._cap_left or 0)} is left."
+        if self._round_limit:
+            limits = f"Round {state.round} of at most {self._round_limit}. {limits}"
+        lines = [limits]
+        for role, text in self._guidance.items():
+            lines.append(f"Guidance waits for the {state.name_of(role)}: {one_line(text)}")
+        return lines
 
     def _seats(self) -> list[list[str]]:
         """Those who have been called, or else who is first in line."""
-        calls, rows = list(self.state.calls.values()), [["Seat", "Model"]]
+        calls = list(self.state.calls.values())
+        rows = [["Seat", "Model"]]
         for role, pool in self.state.spec.setup.roster.items():
             called = dict.fromkeys(call.started.model for call in calls if call.started.role == role)
             models = called or [seat.id for seat in pool[:1]]
@@ -113,7 +128,9 @@ class RunStatus:
     @property
     def _round_limit(self) -> int | None:
         limit = view_of(self.state).round_limit(self.state)
-        return limit and limit + self.state.extra_rounds + sum(command.rounds for command in self.unread)
+        if not limit:
+            return limit
+        return limit + self.state.extra_rounds + sum(command.rounds for command in self.unread)
 
     @property
     def _guidance(self) -> dict[str, str]:
@@ -139,7 +156,8 @@ class RunStatus:
 
     @property
     def kind(self) -> str:
-        return view_of(self.state).kind(self.state) + " (dry run)" * self.state.spec.dry_run
+        kind = view_of(self.state).kind(self.state)
+        return f"{kind} (dry run)" if self.state.spec.dry_run else kind
 
     @property
     def _started(self) -> str:

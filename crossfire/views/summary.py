@@ -1,15 +1,17 @@
 """The words that open and close a run."""
 
+import math
 import shlex
 import sys
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from crossfire.context.failures import telling_lines
 from crossfire.domain import events
 from crossfire.domain.errors import Stop
 from crossfire.domain.money import Cost, Estimate, dollars
-from crossfire.domain.results import Claim, Trial
+from crossfire.domain.results import Claim, Result, Trial
 from crossfire.domain.state import RunState
 from crossfire.text.phrases import counted, one_line
 from crossfire.views.base import Line, view_of
@@ -20,39 +22,61 @@ SHOWN_FINDINGS, SHOWN_OUTPUT, SHOWN_NOTES, SHOWN_CLAIMS = 5, 15, 12, 20
 
 
 def estimate_lines(estimate: Estimate, state: RunState) -> list[str]:
-    most_calls = sum(line.calls for line in estimate.lines)
-    is_shorter = estimate.calls_at_once not in (None, most_calls)
-    calls = f"{estimate.calls_at_once} to " * is_shorter + counted(most_calls, "call")
-    cap = state.spec.setup.limits.max_cost
-    if not most_calls:
+    """The headline comes last. A dry run has a table before it."""
+    if not _most_calls(estimate):
         return []
-    if estimate.unknown and not estimate.upper:
-        headline = f"Estimate: {calls}, at an unknown price."
-    elif not estimate.upper:
-        may_bill = any(seat.is_taken_as_free for seat in state.spec.setup.seats)
-        headline = f"Estimate: {calls}, at no cost ($0){' unless the server bills for them' * may_bill}."
-    else:
-        shortest, longest = view_of(state).outlooks
-        at_once = f"{dollars(estimate.at_once or 0.0)} {shortest}, " * is_shorter
-        every_round = f"likely {dollars(estimate.likely)}{f' {longest}' * is_shorter}"
-        headline = f"Estimate: {calls}, {at_once}{every_round}, at most {dollars(estimate.upper)} without retries."
-        if 0 < estimate.usual_upper < 0.9 * estimate.upper:
-            headline += f" Only very long replies can take it above {dollars(estimate.usual_upper)}."
-        if estimate.unknown:
-            headline += f" Not included, since the price is unknown: {', '.join(map(short_model, estimate.unknown))}."
+    headline = _estimate_headline(estimate, state)
     if estimate.looks:
-        priced = ", and are in the price" * bool(estimate.upper)
+        priced = ", and are in the price" if estimate.upper else ""
         headline += f" Looks can add {counted(estimate.looks, 'call')} to an answer{priced}."
-    headline += "" if cap is None else f" The cap is {dollars(cap)}."
+    cap = state.spec.setup.limits.max_cost
+    if cap is not None:
+        headline += f" The cap is {dollars(cap)}."
     if not state.spec.dry_run:
         return [headline]
-    rows = [["Role", "Model", "Calls", "Tokens in", "Out", *["At once"] * is_shorter, "Likely", "At most"]]
+    return [*_estimate_table(estimate, state), headline]
+
+
+def _most_calls(estimate: Estimate) -> int:
+    return sum(line.calls for line in estimate.lines)
+
+
+def _may_end_early(estimate: Estimate) -> bool:
+    return estimate.calls_at_once not in (None, _most_calls(estimate))
+
+
+def _estimate_headline(estimate: Estimate, state: RunState) -> str:
+    calls = counted(_most_calls(estimate), "call")
+    if _may_end_early(estimate):
+        calls = f"{estimate.calls_at_once} to {calls}"
+    if not estimate.upper:
+        if estimate.unknown:
+            return f"Estimate: {calls}, at an unknown price."
+        if any(seat.is_taken_as_free for seat in state.spec.setup.seats):
+            return f"Estimate: {calls}, at no cost ($0) unless the server bills for them."
+        return f"Estimate: {calls}, at no cost ($0)."
+    prices = f"likely {dollars(estimate.likely)}"
+    if _may_end_early(estimate):
+        shortest, longest = view_of(state).outlooks
+        prices = f"{dollars(estimate.at_once or 0.0)} {shortest}, {prices} {longest}"
+    headline = f"Estimate: {calls}, {prices}, at most {dollars(estimate.upper)} without retries."
+    if 0 < estimate.usual_upper < 0.9 * estimate.upper:
+        headline += f" Only very long replies can take it above {dollars(estimate.usual_upper)}."
+    if estimate.unknown:
+        headline += f" Not included, since the price is unknown: {', '.join(map(short_model, estimate.unknown))}."
+    return headline
+
+
+def _estimate_table(estimate: Estimate, state: RunState) -> list[str]:
+    may_end_early = _may_end_early(estimate)
+    price_headings = ["At once", "Likely", "At most"] if may_end_early else ["Likely", "At most"]
+    rows = [["Role", "Model", "Calls", "Tokens in", "Out", *price_headings]]
     for line in estimate.lines:
-        amounts = [*[line.at_once] * is_shorter, line.likely, line.upper]
+        amounts = [line.at_once, line.likely, line.upper] if may_end_early else [line.likely, line.upper]
         prices = ["unknown" if amount is None else dollars(amount) for amount in amounts]
-        tokens = [f"{count:,}" for count in (line.calls, line.input_tokens, line.output_tokens)]
-        rows.append([state.name_of(line.role), short_model(line.model), *tokens, *prices])
-    return [*columns(rows, 2, width_of(sys.stderr)), headline]
+        counts = [f"{count:,}" for count in (line.calls, line.input_tokens, line.output_tokens)]
+        rows.append([state.name_of(line.role), short_model(line.model), *counts, *prices])
+    return columns(rows, 2, width_of(sys.stderr))
 
 
 def cost_line(cost: Cost) -> str:
@@ -70,17 +94,22 @@ def cost_line(cost: Cost) -> str:
 
 def outcome_lines(outcome: events.RunFinished, state: RunState) -> list[Line]:
     """What went wrong comes first."""
-    lines = [("bad", f"{outcome.state.capitalize()}: {outcome.message}")] if outcome.message else []
+    lines: list[Line] = []
     if outcome.stop_reason == Stop.INTERRUPTED:
-        lines = [("bad", outcome.message)]
+        lines.append(("bad", outcome.message))
+    elif outcome.message:
+        lines.append(("bad", f"{outcome.state.capitalize()}: {outcome.message}"))
     lines += [("warning", trouble) for trouble in _other_troubles(outcome, state)]
-    return lines + ([("", "Nothing was spent.")] if _came_to_nothing(outcome, state) else _work_lines(outcome, state))
+    if _came_to_nothing(outcome, state):
+        return [*lines, ("", "Nothing was spent.")]
+    return lines + _work_lines(outcome, state)
 
 
 def summary_lines(outcome: events.RunFinished, state: RunState, program: str = "crossfire") -> list[Line]:
     """With where things are, and what to type next."""
-    lines, reports = outcome_lines(outcome, state), view_of(state).announced * (not _came_to_nothing(outcome, state))
-    lines += [("", f"Report: {Path(outcome.run_dir, name)}") for name in reports]
+    lines = outcome_lines(outcome, state)
+    if not _came_to_nothing(outcome, state):
+        lines += [("", f"Report: {Path(outcome.run_dir, name)}") for name in view_of(state).announced]
     lines.append(("", f"Run folder: {outcome.run_dir}"))
     if state.folder_is_lost or (outcome.stop_reason == Stop.BLOCKED and not state.best):  # a resume would end alike
         return lines
@@ -89,20 +118,19 @@ def summary_lines(outcome: events.RunFinished, state: RunState, program: str = "
     elif can_be_applied(state):
         lines.append(("", f"To apply: {shlex.quote(program)} apply {shlex.quote(outcome.run_dir)}"))
     elif state.best and state.best.findings:
-        lines.append(
-            ("", f'To mend some: {shlex.quote(program)} revise {shlex.quote(outcome.run_dir)} --feedback "Mend 1."')
-        )
+        revise = f"{shlex.quote(program)} revise {shlex.quote(outcome.run_dir)}"
+        lines.append(("", f'To mend some: {revise} --feedback "Mend 1."'))
     return lines
 
 
 def _work_lines(outcome: events.RunFinished, state: RunState) -> list[Line]:
-    view, facts = view_of(state), _context_lines(state)
+    facts = _context_lines(state)
     if state.spec.dry_run and outcome.state == "finished":
         lines = [("good", "Dry run: no model was called, nothing was spent, and the result is simulated.")]
     else:
         lines = _result_lines(outcome, state)
         facts += [cost_line(outcome.cost), *_credit_lines(state)]
-    facts += view.summary(state)
+    facts += view_of(state).summary(state)
     return lines + [("", fact) for fact in facts]
 
 
@@ -119,97 +147,140 @@ def _came_to_nothing(outcome: events.RunFinished, state: RunState) -> bool:
 
 
 def can_be_applied(state: RunState) -> bool:
-    workspace, trial = state.spec.workspace, state.best and state.best.trial
-    return bool(workspace and workspace.root and trial and trial.files and not trial.failed and not state.applied)
+    workspace = state.spec.workspace
+    trial = state.best.trial if state.best else None
+    if not (workspace and workspace.root and trial and trial.files):
+        return False
+    return not trial.failed and not state.applied
+
+
+def cap_for_resume(outcome: events.RunFinished, state: RunState) -> float | None:
+    """The cap to suggest. It is higher than the run's own only if that one stopped it."""
+    cap = state.spec.setup.limits.max_cost
+    if not outcome.cap_to_finish:
+        return cap
+    return max(outcome.cap_to_finish, (cap or 0) + 0.01)
 
 
 def resume_command(outcome: events.RunFinished, state: RunState, program: str) -> str:
     command = f"{shlex.quote(program)} resume {shlex.quote(outcome.run_dir)}"
     if outcome.cap_to_finish:
-        command += f" --max-cost {max(outcome.cap_to_finish, (state.spec.setup.limits.max_cost or 0) + 0.01):.2f}"
+        command += f" --max-cost {cap_for_resume(outcome, state):.2f}"
     if outcome.stop_reason == Stop.NO_MODEL:
         command += "  # add --model or --ROLE-model to seat another model"
     return command
 
 
 def _result_lines(outcome: events.RunFinished, state: RunState) -> list[Line]:
-    best, rounds, took = state.best, counted(state.rounds_finished, "round"), duration(state.seconds)
+    best = state.best
+    rounds = counted(state.rounds_finished, "round")
+    took = duration(state.seconds)
     if best is None:
         progress = f": {rounds} finished in {took}" if state.rounds_finished else ""
         return [("", f"There is no result yet{progress}.")]
     lines = _trial_lines(best.trial, state) if best.trial else []
     lines += [("warning", warning) for warning in best.warnings]
     lines += _claim_lines(best.claims)
-    if findings := best.open_findings:
-        lines.append(("warning", f"{counted(len(findings), 'material finding')} still open:"))
-        lines += [("", f"  - {one_line(finding.problem)}") for finding in findings[:SHOWN_FINDINGS]]
-        if len(findings) > SHOWN_FINDINGS:
-            lines.append(("", f"  and {len(findings) - SHOWN_FINDINGS} more, which `status --json` lists"))
-    if notes := best.notes.strip().split("\n") if best.notes.strip() else []:
-        lines.append(("", "Its author adds:" if best.ending != Stop.BLOCKED else "The reason:"))
-        lines += [("", f"  | {one_line(line, 600)}".rstrip()) for line in notes[:SHOWN_NOTES]]
-        if notes[SHOWN_NOTES:]:
-            lines.append(("", "  and more, which the report has"))
-    ending = view_of(state).endings.get(best.ending)
+    lines += _open_finding_lines(best)
+    lines += _note_lines(best)
     why = f": {best.reason}" if best.reason else ""
     if outcome.state == "finished":
-        lines.append(
-            (
-                "good",
-                f"Finished{f' {rounds}' * bool(state.rounds_finished)} in {took}{f': {ending}' if ending else ''}.",
-            )
-        )
+        finished = f"Finished {rounds} in {took}" if state.rounds_finished else f"Finished in {took}"
+        ending = view_of(state).endings.get(best.ending)
+        lines.append(("good", f"{finished}: {ending}." if ending else f"{finished}."))
         lines.append(("", f"The result is {best.origin}{why}."))
     else:
-        progress = f"{rounds} finished in {took}. " * bool(state.rounds_finished)
+        progress = f"{rounds} finished in {took}. " if state.rounds_finished else ""
         lines.append(("", f"{progress}The best text so far is {best.origin}{why}."))
     return lines
 
 
+def _open_finding_lines(best: Result) -> list[Line]:
+    findings = best.open_findings
+    if not findings:
+        return []
+    lines = [("warning", f"{counted(len(findings), 'material finding')} still open:")]
+    lines += [("", f"  - {one_line(finding.problem)}") for finding in findings[:SHOWN_FINDINGS]]
+    if len(findings) > SHOWN_FINDINGS:
+        lines.append(("", f"  and {len(findings) - SHOWN_FINDINGS} more, which `status --json` lists"))
+    return lines
+
+
+def _note_lines(best: Result) -> list[Line]:
+    if not best.notes.strip():
+        return []
+    notes = best.notes.strip().split("\n")
+    lines = [("", "The reason:" if best.ending == Stop.BLOCKED else "Its author adds:")]
+    lines += [("", f"  | {one_line(line, 600)}".rstrip()) for line in notes[:SHOWN_NOTES]]
+    if len(notes) > SHOWN_NOTES:
+        lines.append(("", "  and more, which the report has"))
+    return lines
+
+
 def _claim_lines(claims: Sequence[Claim]) -> list[Line]:
+    if not claims:
+        return []
     doubts = [claim for claim in claims if claim.is_doubtful]
-    lines = [("warning" if doubts else "", claim_counts(claims))] * bool(claims)
-    lines += [("", f"  - {each.verdict.capitalize()}: {one_line(each.text, 200)}") for each in doubts[:SHOWN_CLAIMS]]
-    return lines + [("", f"  and {len(doubts) - SHOWN_CLAIMS} more, which the report marks")] * (
-        len(doubts) > SHOWN_CLAIMS
-    )
+    lines = [("warning" if doubts else "", claim_counts(claims))]
+    for claim in doubts[:SHOWN_CLAIMS]:
+        lines.append(("", f"  - {claim.verdict.capitalize()}: {one_line(claim.text, 200)}"))
+    if len(doubts) > SHOWN_CLAIMS:
+        lines.append(("", f"  and {len(doubts) - SHOWN_CLAIMS} more, which the report marks"))
+    return lines
 
 
 def claim_counts(claims: Sequence[Claim]) -> str:
     counts = Counter(claim.verdict for claim in claims)
-    return f"Cited claims: {', '.join(f'{count} {verdict}' for verdict, count in counts.most_common())}."
+    listed = ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common())
+    return f"Cited claims: {listed}."
 
 
 def _credit_lines(state: RunState) -> list[str]:
     """A search is one credit, and five pages are one."""
-    searches, pages = (len(state.every(kind)) for kind in (events.SearchFinished, events.PageFetched))
-    bought = f"{searches} search{'es' * (searches != 1)}" + f" and {counted(pages, 'page')}" * bool(pages)
-    credits_used = "about " * bool(pages) + counted(searches + -(-pages // 5), "credit")
-    return [f"Tavily: {bought}, {credits_used}, beside that cost."] * bool(searches or pages)
+    searches = len(state.every(events.SearchFinished))
+    pages = len(state.every(events.PageFetched))
+    if not searches and not pages:
+        return []
+    bought = "1 search" if searches == 1 else f"{searches} searches"
+    credits_used = counted(searches + math.ceil(pages / 5), "credit")
+    if pages:
+        bought += f" and {counted(pages, 'page')}"
+        credits_used = f"about {credits_used}"
+    return [f"Tavily: {bought}, {credits_used}, beside that cost."]
 
 
 def _trial_lines(trial: Trial, state: RunState) -> list[Line]:
-    workspace, view = state.spec.workspace, view_of(state)
     lines = [("warning", f"Rejected: {message}") for message in trial.rejected]
     lines += [("bad", f"Does not apply: {message}") for message in trial.unapplied]
     lines += [("warning", f"Syntax error: {message}") for message in trial.syntax_errors]
-    if (check := trial.check) and check.passed:
+    return lines + _check_lines(trial, state) + _workspace_lines(trial, state)
+
+
+def _check_lines(trial: Trial, state: RunState) -> list[Line]:
+    check = trial.check
+    lines: list[Line] = []
+    if check and check.passed:
         lines.append(("good", f"The result passes `{check.command}`."))
     elif check:
         how = "it ran out of time" if check.exit_code is None else f"exit {check.exit_code}"
         lines.append(("bad", f"The result fails `{check.command}` ({how}):"))
-        lines += _failure_lines(check.output)
-    elif view.writes_code(state):
-        lines.append(
-            ("", "The code was not run" + ("." if trial.failed else "; --verify CMD would run your check on it."))
-        )
+        lines += [("", f"  | {line}") for line in telling_lines(check.output, SHOWN_OUTPUT).split("\n")]
+    elif view_of(state).writes_code(state):
+        advice = "" if trial.failed else "; --verify CMD would run your check on it"
+        lines.append(("", f"The code was not run{advice}."))
     tone = "warning" if check and check.passed and not check.proves_change else ""
     lines += [(tone, note) for note in trial.check_notes]
+    return lines
+
+
+def _workspace_lines(trial: Trial, state: RunState) -> list[Line]:
+    workspace = state.spec.workspace
     if not (workspace and workspace.root):
-        return lines
+        return []
+    lines: list[Line] = []
     if not trial.files and workspace.apply:
         lines.append(("bad", "The result changes no file of the workspace. Nothing was applied."))
-    elif not trial.files and (trial.unapplied or (not trial.failed and view.changes_files(state))):
+    elif not trial.files and (trial.unapplied or (not trial.failed and view_of(state).changes_files(state))):
         lines.append(("warning", "The result changes no file of the workspace."))
     elif trial.unapplied:
         lines.append(("bad", "The patch is incomplete: it holds only some of its author's changes. Do not apply it."))
@@ -217,12 +288,6 @@ def _trial_lines(trial: Trial, state: RunState) -> list[Line]:
         where = "Applied to the workspace" if state.applied else "Not applied to the workspace"
         lines.append(("", f"{where}: {one_line(', '.join(trial.files), 400)}"))
     return lines
-
-
-def _failure_lines(output: str) -> list[Line]:
-    from crossfire.context.failures import telling_lines
-
-    return [("", f"  | {line}") for line in telling_lines(output, SHOWN_OUTPUT).split("\n")]
 
 
 def _context_lines(state: RunState) -> list[str]:

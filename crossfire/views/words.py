@@ -2,6 +2,8 @@
 
 import re
 
+from crossfire.domain.money import dollars
+
 # Escape sequences begin with one of these, and the bidirectional overrides can make text read as other text.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -12,10 +14,24 @@ def harmless(text: str) -> str:
 
 
 def duration(seconds: float) -> str:
+    if seconds < 10:
+        return f"{seconds:.1f} s"
     if seconds < 60:
-        return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+        return f"{seconds:.0f} s"
     minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+    if minutes < 60:
+        return f"{minutes} min {rest} s"
+    return f"{minutes // 60} h {minutes % 60} min"
+
+
+def of_cap(cap: float | None) -> str:
+    """The end of "$0.10 of $2.00"."""
+    return "" if cap is None else f" of {dollars(cap)}"
+
+
+def dotted(*facts: str) -> str:
+    """Short facts on one line. Empty ones are left out."""
+    return " · ".join(fact for fact in facts if fact)
 
 
 def capitalized(words: str) -> str:

@@ -82,7 +82,7 @@ def _standing(status: RunStatus, story: Story) -> dict[str, Any]:
         if state.spec.dry_run
         else dollars(cost.total_cost) + f" of {dollars(cap or 0)}" * (cap is not None)
     )
-    facts = [story.standing[0] or f"round {state.round}" * bool(state.round), counted(cost.calls, "call"), spent]
+    facts = [story.gauge[0] or f"round {state.round}" * bool(state.round), counted(cost.calls, "call"), spent]
     asks = [
         {
             "number": each.number,

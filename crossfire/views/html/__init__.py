@@ -1,6 +1,6 @@
 """The pieces that reports are made of. A plain `str` is always escaped; only `Html` is markup.
 
-    from crossfire.views import html  # inside the function that writes the report: it loads a Markdown parser
+    from crossfire.views import html
     from crossfire.views.html import markdown as md
 
     page = html.page(

@@ -29,7 +29,10 @@ def line_chart(
     label = f"{title}: a line chart of {', '.join(lines)}. The table after it has the values."
     svg = tag("svg", *_axes(rounds, low, high), *drawn, height=HEIGHT, role="img", aria_label=label)
     legend = [tag("span", _swatch(place), name) for place, name in enumerate(lines)]
-    rows = [[str(name), *(_figure(values[at]) for values in lines.values())] for at, name in enumerate(rounds)]
+    rows = []
+    for at, name in enumerate(rounds):
+        figures = [_figure(values[at]) for values in lines.values()]
+        rows.append([str(name), *figures])
     return join(
         tag("figure", tag("figcaption", tag("strong", title), *legend), svg, class_="chart"),
         folded("As a table", table(["Round", *lines], rows, figures_from=1)),
@@ -37,7 +40,9 @@ def line_chart(
 
 
 def _padded(values: Sequence[float | None], count: int) -> list[float | None]:
-    return [value if value is not None and isfinite(value) else None for value in [*values, *[None] * count][:count]]
+    """Exactly `count` values, with None for each that is missing or not finite."""
+    usable = [value if value is not None and isfinite(value) else None for value in values[:count]]
+    return usable + [None] * (count - len(usable))
 
 
 def _axes(rounds: Sequence[int | str], low: float, high: float) -> Iterator[Html]:
@@ -76,4 +81,5 @@ def _y(value: float, low: float, high: float) -> float:
 
 
 def _figure(value: float | None) -> str:
+    """Adding 0.0 turns -0.0 into 0."""
     return "–" if value is None else f"{round(value, 2) + 0.0:g}"

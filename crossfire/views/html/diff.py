@@ -23,36 +23,44 @@ class _Run(NamedTuple):
 
 
 def changes(before: str, after: str) -> Html:
-    old, new = (unix_lines(text).rstrip().lstrip("\n").split("\n") for text in (before, after))
+    old, new = _lines_of(before), _lines_of(after)
     if old == new:
         return note("Nothing changed.")
     rows: list[Html] = []
     shown = 0
-    for a, b, c, d in _joined(gaps(old, new), old):
-        rows += _unchanged(old[shown:a], CONTEXT if rows else 0, CONTEXT)
-        for runs in _paragraphs("\n".join(old[a:b]), "\n".join(new[c:d])):
-            rows += _changed(runs, has_old=a < b, has_new=c < d)
-        shown = b
+    for old_start, old_end, new_start, new_end in _joined(gaps(old, new), old):
+        rows += _unchanged(old[shown:old_start], CONTEXT if rows else 0, CONTEXT)
+        removed, added = old[old_start:old_end], new[new_start:new_end]
+        for runs in _paragraphs("\n".join(removed), "\n".join(added)):
+            rows += _changed(runs, has_old=bool(removed), has_new=bool(added))
+        shown = old_end
     return tag("div", *rows, *_unchanged(old[shown:], CONTEXT, 0), class_="diff")
+
+
+def _lines_of(text: str) -> list[str]:
+    return unix_lines(text).rstrip().lstrip("\n").split("\n")
 
 
 def patch(text: str) -> Html:
     """A unified diff, coloured, which can be copied as it is."""
     kinds = {"+": "added", "-": "removed", "@": "skipped"}
-    lines = [
-        tag("span", line, "\n", class_="file" if line.startswith(("diff ", "+++ ", "--- ")) else kinds.get(line[:1]))
-        for line in text.removesuffix("\n").split("\n")
-    ]
+    lines = []
+    for line in text.removesuffix("\n").split("\n"):
+        kind = "file" if line.startswith(("diff ", "+++ ", "--- ")) else kinds.get(line[:1])
+        lines.append(tag("span", line, "\n", class_=kind))
     return tag("pre", *lines, class_="patch")
 
 
 def _joined(found: Sequence[Gap], old: Sequence[str]) -> list[Gap]:
     """A blank line is like any other, so it says nothing about which paragraphs belong together."""
     joined: list[Gap] = []
-    for a, b, c, d in found:
-        if joined and not "".join(old[joined[-1][1] : a]).strip():
-            a, _, c, _ = joined.pop()
-        joined.append((a, b, c, d))
+    previous_end = 0
+    for old_start, old_end, new_start, new_end in found:
+        between = "".join(old[previous_end:old_start])
+        if joined and not between.strip():
+            old_start, _, new_start, _ = joined.pop()
+        joined.append((old_start, old_end, new_start, new_end))
+        previous_end = old_end
     return joined
 
 
@@ -67,10 +75,13 @@ def _unchanged(lines: Sequence[str], head: int, tail: int) -> Iterator[Html]:
 
 
 def _shortened(text: str, *, head: bool, tail: bool) -> Html:
-    if len(text) <= NEAR * (head + tail + 1):
+    """Keeps the start, the end or both. A text stays whole if that would save little."""
+    ends_kept = [head, tail].count(True)
+    if len(text) <= NEAR * (ends_kept + 1):
         return join(text)
-    first, last = text[:NEAR].rsplit(" ", 1)[0], text[-NEAR:].split(" ", 1)[-1]
-    return join(f"{first} " * head, tag("span", "[…]", class_="skipped"), f" {last}" * tail)
+    first = text[:NEAR].rsplit(" ", 1)[0] + " " if head else ""
+    last = " " + text[-NEAR:].split(" ", 1)[-1] if tail else ""
+    return join(first, tag("span", "[…]", class_="skipped"), last)
 
 
 def _paragraphs(before: str, after: str) -> Iterator[list[_Run]]:
@@ -78,21 +89,30 @@ def _paragraphs(before: str, after: str) -> Iterator[list[_Run]]:
     old, new = _WORD.findall(before), _WORD.findall(after)
     runs: list[_Run] = []
     shown = 0
-    for a, b, c, d in [*gaps(old, new), (len(old), len(old), len(new), len(new))]:
-        same = "".join(old[shown:a])
-        for run in (_Run(same, same), _Run("".join(old[a:b]), "".join(new[c:d]))):
-            sides = [_NEW_PARAGRAPH.split(side) for side in run]
-            pieces = list(map(_Run, *sides)) if len(sides[0]) == len(sides[1]) else [run]
+    end_of_both = (len(old), len(old), len(new), len(new))
+    for old_start, old_end, new_start, new_end in [*gaps(old, new), end_of_both]:
+        same = "".join(old[shown:old_start])
+        changed = _Run("".join(old[old_start:old_end]), "".join(new[new_start:new_end]))
+        for run in (_Run(same, same), changed):
+            pieces = _split_at_paragraphs(run)
             for piece in pieces[:-1]:
                 yield [*runs, piece]
                 runs = []
             runs.append(pieces[-1])
-        shown = b
+        shown = old_end
     yield runs
 
 
+def _split_at_paragraphs(run: _Run) -> list[_Run]:
+    """It stays whole if its sides differ in their number of paragraphs."""
+    old, new = _NEW_PARAGRAPH.split(run.old), _NEW_PARAGRAPH.split(run.new)
+    if len(old) != len(new):
+        return [run]
+    return [_Run(*pair) for pair in zip(old, new, strict=True)]
+
+
 def _changed(runs: Sequence[_Run], *, has_old: bool, has_new: bool) -> Iterator[Html]:
-    runs = [run for run in runs if any(run)]
+    runs = [run for run in runs if run.old or run.new]
     shared = sum(len(run.old) for run in runs if run.old == run.new)
     is_alike = 2 * shared >= LEAST_LIKENESS * sum(len(run.old) + len(run.new) for run in runs)
 
@@ -112,4 +132,8 @@ def _changed(runs: Sequence[_Run], *, has_old: bool, has_new: bool) -> Iterator[
 
 
 def _marked(text: str) -> Html:
-    return join(text.removesuffix(text.lstrip()), tag("mark", text.lstrip())) if text.strip() else join(text)
+    """Leading space stays outside the mark."""
+    words = text.lstrip()
+    if not words:
+        return join(text)
+    return join(text.removesuffix(words), tag("mark", words))

@@ -22,6 +22,7 @@ from crossfire.views.html.parts import (
     table,
     tag,
 )
+from crossfire.views.html.sources import source_list
 from crossfire.views.summary import cost_line
 from crossfire.views.words import capitalized, duration, short_model
 
@@ -49,9 +50,12 @@ class Caveat(NamedTuple):
 
 def page(state: RunState, kind: str, *sections: Section | None, calls: bool = True) -> str:
     """`kind` says what the page is, such as "Transcript". `calls=False` ends it after the given sections."""
-    if calls and not any(part and part.title == SOURCES for part in sections):
-        sections = (*sections, sources_section(state))
-    shown = [part for part in (*sections, *(_record(state) if calls else ())) if part and part.body]
+    given = [part for part in sections if part]
+    if calls:
+        if not any(part.title == SOURCES for part in given):
+            given.append(sources_section(state))
+        given += _record(state)
+    shown = [part for part in given if part.body]
     title = one_line(state.spec.title) or kind
     links = [tag("a", part.title, href=f"#s{place}") for place, part in enumerate(shown)]
     header = tag(
@@ -75,7 +79,6 @@ def bare_page(title: str, *content: Html) -> str:
 def sources_section(state: RunState) -> Section:
     if not (state.sources or (state.best and state.best.claims)):
         return section(SOURCES)
-    from crossfire.views.html.sources import source_list
 
     return section(SOURCES, source_list(state))
 
@@ -83,10 +86,12 @@ def sources_section(state: RunState) -> Section:
 def byline(state: RunState) -> str:
     cost = state.cost()
     words = [time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(state.started_at))]
-    words += [counted(state.rounds_finished, "round")] * bool(state.round)
+    if state.round:
+        words.append(counted(state.rounds_finished, "round"))
     words += [counted(cost.calls, "call"), duration(state.seconds)]
     if not state.spec.dry_run and cost.unpriced_calls < cost.calls:
-        words.append(("at least " if cost.unpriced_calls else "") + dollars(cost.total_cost))
+        spent = dollars(cost.total_cost)
+        words.append(f"at least {spent}" if cost.unpriced_calls else spent)
     return " · ".join(words)
 
 
@@ -114,22 +119,18 @@ def _record(state: RunState) -> list[Section]:
     commands = [tag("code", event.command.line) for event in state.every(events.CommandReceived)]
     return [
         section("Steering", bullets(commands, numbered=True)),
-        section("Looks", _looks(state)),
+        section("Looks", _tool_calls(state)),
         section("Timeline", timeline(state)),
         section("Cost", cost_by_model(state)),
     ]
 
 
-def _looks(state: RunState) -> Html:
-    rows = [
-        [
-            _who(event, state),
-            short_model(event.model),
-            one_line(event.request if isinstance(event, events.Looked) else f"searched for {event.query}", 300),
-        ]
-        for event in state.events
-        if isinstance(event, events.Looked | events.SearchFinished | events.SearchFailure)
-    ]
+def _tool_calls(state: RunState) -> Html:
+    rows = []
+    for event in state.events:
+        if isinstance(event, events.Looked | events.SearchFinished | events.SearchFailure):
+            request = event.request if isinstance(event, events.Looked) else f"searched for {event.query}"
+            rows.append([_who(event, state), short_model(event.model), one_line(request, 300)])
     listed = table(["Seat", "Model", "Request"], rows)
     return folded(counted(len(rows), "request"), listed, unfolded=len(rows) <= MOST_UNFOLDED)
 
@@ -147,7 +148,9 @@ class Span:
 def spans(state: RunState) -> list[Span]:
     found: dict[int, Span] = {}
     running: dict[int, Span] = {}
-    clock, last_at, resumes = 0.0, state.started_at, 0
+    clock = 0.0
+    last_at = state.started_at
+    resumes = 0
     for event in state.events:
         if isinstance(event, events.RunResumed):
             resumes += 1
@@ -170,14 +173,16 @@ def timeline(state: RunState) -> Html:
         return Html()
     total = max(span.end for span in calls)
     roles = list(dict.fromkeys(span.call.started.role for span in calls))
-    rows, resumes = [], 0
+    rows = []
+    resumes = 0
     for span in calls:
         if span.resumes != resumes:
             rows.append(tag("li", "Resumed", class_="resumed"))
             resumes = span.resumes
         rows.append(_row(span, total or 1.0, roles.index(span.call.started.role), state))
     summary = f"{counted(len(calls), 'call')} in {duration(total)}"
-    summary += ", without the time that the run was stopped" if resumes else ""
+    if resumes:
+        summary += ", without the time that the run was stopped"
     return folded(summary, tag("ol", *rows, class_="timeline"), unfolded=len(calls) <= MOST_UNFOLDED)
 
 
@@ -196,7 +201,7 @@ def _row(span: Span, total: float, colour: int, state: RunState) -> Html:
         tag("span", who, " ", tag("small", short_model(started.model)), class_="who"),
         tag("span", tag("i", style=place), class_="track failed" if trouble else f"track c{colour % COLOURS}"),
         tag("span", duration(span.end - span.start), class_="figure"),
-        trouble and tag("small", one_line(trouble), class_="trouble"),
+        tag("small", one_line(trouble), class_="trouble") if trouble else None,
     )
 
 
@@ -209,13 +214,10 @@ def cost_by_model(state: RunState) -> Html:
     for call in state.calls.values():
         by_model.setdefault(call.started.model, []).append(call)
     costs = {model: Cost.of((model, call.charge) for call in calls) for model, calls in by_model.items()}
-    rows = [
-        [
-            short_model(model),
-            "unknown" if cost.unpriced_calls == cost.calls else dollars(cost.total_cost),
-            *(f"{count:,}" for count in (cost.calls, cost.total_input_tokens, cost.total_output_tokens)),
-        ]
-        for model, cost in sorted(costs.items(), key=lambda item: -item[1].total_cost)
-    ]
+    rows = []
+    for model, cost in sorted(costs.items(), key=lambda item: -item[1].total_cost):
+        amount = "unknown" if cost.unpriced_calls == cost.calls else dollars(cost.total_cost)
+        counts = [f"{count:,}" for count in (cost.calls, cost.total_input_tokens, cost.total_output_tokens)]
+        rows.append([short_model(model), amount, *counts])
     header = ["Model", "Cost", "Calls", "Tokens in", "Out"]
     return join(table(header, rows, figures_from=1), note(cost_line(state.cost())))

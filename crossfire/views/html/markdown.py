@@ -25,12 +25,14 @@ def document(state: RunState, kind: str, *blocks: str | None) -> str:
     top = [f"# {line(kind)}: {line(state.spec.title)}", byline(state)]
     for caveat in caveats(state):
         top += [f"**{caveat.label}.** {line(caveat.text)}", bullets(caveat.details)]
-    return "\n\n".join(filter(None, [*top, *blocks])) + "\n"
+    return "\n\n".join(block for block in [*top, *blocks] if block) + "\n"
 
 
 def line(text: str) -> str:
     """Plain words on one line, for a heading, a cell or a sentence."""
-    return _LIST_NUMBER.sub(r"\1\\\2", _INLINE.sub(r"\\\g<0>", " ".join(harmless(text).split())))
+    words = " ".join(harmless(text).split())
+    escaped = _INLINE.sub(r"\\\g<0>", words)
+    return _LIST_NUMBER.sub(r"\1\\\2", escaped)
 
 
 def bullets(items: Iterable[str]) -> str:
@@ -39,26 +41,33 @@ def bullets(items: Iterable[str]) -> str:
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     body = [[line(cell) for cell in row] for row in rows]
+    if not body:
+        return ""
     lines = [[line(name) for name in header], ["---"] * len(header), *body]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines) if body else ""
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
 def fenced(text: str) -> str:
-    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
+    longest = max((len(ticks) for ticks in re.findall("`+", text)), default=0)
+    fence = "`" * max(3, longest + 1)
     return f"{fence}text\n{harmless(text).rstrip()}\n{fence}"
 
 
 def prose(text: str, *, below: int = 3) -> str:
     """Markdown that stays Markdown, with its headings below that level. What cannot be tamed is fenced."""
     text = harmless(text).strip("\n").rstrip()
-    if len(text) <= LONGEST_PARSED and _is_contained(tamed := _tamed(text, below), below):
-        return tamed
-    return fenced(text)
+    if len(text) > LONGEST_PARSED:
+        return fenced(text)
+    tamed = _tamed(text, below)
+    return tamed if _is_contained(tamed, below) else fenced(text)
 
 
 def quote(text: str) -> str:
     """As `prose`, in a block quote, which shows where the text ends."""
-    return "\n".join(f"> {row}".rstrip() for row in prose(text.expandtabs(4)).split("\n")) if text.strip() else ""
+    if not text.strip():
+        return ""
+    rows = prose(text.expandtabs(4)).split("\n")
+    return "\n".join(f"> {row}".rstrip() for row in rows)
 
 
 def turn(spoke: events.Spoke) -> str:
@@ -77,7 +86,10 @@ def _outliner() -> MarkdownIt:
 
 def _tamed(text: str, below: int) -> str:
     blocks = _outliner().parse(text)
-    code = {at for block in blocks if block.type in ("fence", "code_block") and block.map for at in range(*block.map)}
+    code: set[int] = set()  # the numbers of the rows that are code
+    for block in blocks:
+        if block.type in ("fence", "code_block") and block.map:
+            code.update(range(*block.map))
     rows = [row if at in code else _escaped(row) for at, row in enumerate(text.split("\n"))]
     headings = [block for block in blocks if block.type == "heading_open"]
     ranks = sorted({block.tag for block in headings})
@@ -87,7 +99,8 @@ def _tamed(text: str, below: int) -> str:
         if block.markup.startswith("#"):
             rows[first] = rows[first].replace(block.markup, marks, 1)
         else:  # underlined
-            rows[first], rows[end - 1] = f"{marks} {rows[first]}", ""
+            rows[first] = f"{marks} {rows[first]}"
+            rows[end - 1] = ""
     tamed = "\n".join(rows)
     if blocks and blocks[-1].type == "fence" and _outliner().parse(tamed + _NEXT)[-1].type == "fence":
         return f"{tamed}\n{blocks[-1].markup}"  # a reply that was cut off

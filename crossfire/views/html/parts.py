@@ -31,11 +31,11 @@ def join(*content: Content) -> Html:
 
 def tag(name: str, /, *content: Content, **attributes: str | float | None) -> Html:
     """`class_` and `aria_label` stand for `class` and `aria-label`. An attribute that is None is left out."""
-    written = "".join(
-        f' {key.rstrip("_").replace("_", "-")}="{_escaped(str(value))}"'
-        for key, value in attributes.items()
-        if value is not None
-    )
+    written = ""
+    for key, value in attributes.items():
+        if value is not None:
+            attribute = key.rstrip("_").replace("_", "-")
+            written += f' {attribute}="{_escaped(str(value))}"'
     return Html(f"<{name}{written}>{join(*content)}</{name}>")
 
 
@@ -69,7 +69,9 @@ def paragraph(*content: Content) -> Html:
 
 def note(*content: Content, tone: Tone = "") -> Html:
     """An aside in small type or, with a tone, a coloured box."""
-    return tag("p", *content, class_=f"callout {tone}" if tone else "note") if any(content) else Html()
+    if not any(content):
+        return Html()
+    return tag("p", *content, class_=f"callout {tone}" if tone else "note")
 
 
 def badge(text: str, tone: Tone = "") -> Html:
@@ -82,7 +84,9 @@ def code(text: str) -> Html:
 
 def bullets(items: Iterable[Content], *, numbered: bool = False) -> Html:
     listed = [tag("li", item) for item in items if item]
-    return tag("ol" if numbered else "ul", *listed) if listed else Html()
+    if not listed:
+        return Html()
+    return tag("ol" if numbered else "ul", *listed)
 
 
 def facts(values: Mapping[str, Content]) -> Html:
@@ -112,14 +116,16 @@ def folded(summary: Content, *content: Content, unfolded: bool = False) -> Html:
 
 def card(title: Content, *content: Content, aside: Content = None, side: int | None = None) -> Html:
     """`side` picks its colour: that of the series at the same place in a chart."""
-    head = tag("header", tag("strong", title), aside and tag("span", aside, class_="aside"))
+    head = tag("header", tag("strong", title), tag("span", aside, class_="aside") if aside else None)
     return tag("article", head, *content, class_="card" if side is None else f"card side c{side % COLOURS}")
 
 
 def turn(spoke: events.Spoke, *after: Content, side: int | None = None) -> Html:
     """`after` is what a format knows beyond the words."""
-    spare = spoke.replaced and join(" ", badge(f"in place of {short_model(spoke.replaced)}", "warning"))
-    return card(spoke.speaker, prose(spoke.text), *after, aside=join(short_model(spoke.model), spare), side=side)
+    credit = join(short_model(spoke.model))
+    if spoke.replaced:
+        credit = join(credit, " ", badge(f"in place of {short_model(spoke.replaced)}", "warning"))
+    return card(spoke.speaker, prose(spoke.text), *after, aside=credit, side=side)
 
 
 def prose(text: str, *, below: int = 3, inserts: Sequence[tuple[int, int, Html]] = ()) -> Html:
@@ -147,7 +153,9 @@ def prose(text: str, *, below: int = 3, inserts: Sequence[tuple[int, int, Html]]
 
 def _with_inserts(text: str, below: int, inserts: Sequence[tuple[int, int, Html]]) -> Html:
     """Each travels through the parser as a word that no text can guess, and is put in only outside a tag."""
-    mark, pieces, position = f"\ufdd0{secrets.token_hex(8)}", [], 0
+    mark = f"\ufdd0{secrets.token_hex(8)}"
+    pieces = []
+    position = 0
     for number, (start, end, _) in enumerate(inserts):
         pieces += [text[position:start], f"{mark}x{number}\ufdd1"]
         position = end
@@ -155,7 +163,8 @@ def _with_inserts(text: str, below: int, inserts: Sequence[tuple[int, int, Html]
     def put_in(found: re.Match[str]) -> str:
         return found[0] if found[1] is None else inserts[int(found[1])][2]
 
-    return Html(re.sub(rf"<[^>]*>|{mark}x(\d+)\ufdd1", put_in, prose("".join([*pieces, text[position:]]), below=below)))
+    rendered = prose("".join([*pieces, text[position:]]), below=below)
+    return Html(re.sub(rf"<[^>]*>|{mark}x(\d+)\ufdd1", put_in, rendered))
 
 
 class _Parser(MarkdownIt):
@@ -178,7 +187,8 @@ def _demote_headings(tokens: Sequence[Token], below: int) -> None:
 
 def _fence_label(token: Token) -> list[Token]:
     """A renderer drops all of a fence's info string but the language, and a file's path stands there."""
-    if token.type != "fence" or not (" " in (info := token.info.strip()) or "=" in info):
+    info = token.info.strip()
+    if token.type != "fence" or not (" " in info or "=" in info):
         return []
     return [Token("html_block", "", 0, content=str(tag("p", info, class_="fence-label")))]
 

@@ -16,44 +16,54 @@ TONES: dict[str, Tone] = {"supported": "good", "contradicted": "bad", "unsupport
 def cited_text(text: str, claims: Sequence[Claim], state: RunState, *, below: int) -> Html:
     """A citation shows its supporting words on hover, and leads to them. A doubtful claim has its verdict beside it."""
     numbers = {claim.text: number for number, claim in enumerate(claims, 1)}
-    meant, inserts = sources_meant(text, list(state.sources), {}), []
-    for sentence in cited_sentences(text) if claims or meant else ():
-        claim = claims[number - 1] if (number := numbers.get(sentence.text)) else Claim(text="")
+    meant = sources_meant(text, list(state.sources), {})
+    if not claims and not meant:
+        return prose(text, below=below)
+    inserts = []
+    for sentence in cited_sentences(text):
+        number = numbers.get(sentence.text)
+        claim = claims[number - 1] if number else Claim(text="")
         for citation in sentence.citations:
             source = meant.get(citation.cites[0].number)
-            if target := f"#claim-{number}" if claim.source else source and f"#source-{source.number}":
-                words = text[citation.start : citation.end].partition("](")[0].removesuffix("]") + "]"
-                hover = f"“{claim.quote}”" if claim.quote else claim.reason or None
-                link = tag("a", words, href=target, title=hover, class_=f"cite {TONES.get(claim.verdict, '')}")
-                is_marked = claim.is_doubtful and citation == sentence.citations[-1]
-                inserts.append(
-                    (citation.start, citation.end, join(link, *((" ", _verdict(claim)) if is_marked else ())))
-                )
+            if claim.source:
+                target = f"#claim-{number}"
+            elif source:
+                target = f"#source-{source.number}"
+            else:
+                continue
+            link = _citation_link(text[citation.start : citation.end], target, claim)
+            if claim.is_doubtful and citation == sentence.citations[-1]:
+                link = join(link, " ", _verdict(claim))
+            inserts.append((citation.start, citation.end, link))
     return prose(text, below=below, inserts=inserts)
+
+
+def _citation_link(written: str, target: str, claim: Claim) -> Html:
+    """Of a citation that is written as a Markdown link, only the part in square brackets is shown."""
+    words = written.partition("](")[0].removesuffix("]") + "]"
+    hover = f"“{claim.quote}”" if claim.quote else claim.reason
+    return tag("a", words, href=target, title=hover or None, class_=f"cite {TONES.get(claim.verdict, '')}")
 
 
 def source_list(state: RunState) -> Html:
     """The user's files are listed only if the result cites something."""
     claims = list(enumerate(state.best.claims, 1)) if state.best else []
-    sources = [
-        source for source in state.sources if not source.document or any(c.source == source.label for _, c in claims)
-    ]
-    lacking = [claim for _, claim in claims if not claim.source]
-    return join(
-        *(_source(source, [entry for entry in claims if entry[1].source == source.label]) for source in sources),
-        folded(
-            f"{counted(len(lacking), 'claim')} citing what the run never saw",
-            *(paragraph(each.text) for each in lacking),
-        ),
-    )
+    cards = []
+    for source in state.sources:
+        citing = [(number, claim) for number, claim in claims if claim.source == source.label]
+        if citing or not source.document:
+            cards.append(_source(source, citing))
+    lacking = [paragraph(claim.text) for _, claim in claims if not claim.source]
+    return join(*cards, folded(f"{counted(len(lacking), 'claim')} citing what the run never saw", *lacking))
 
 
 def _source(source: Source, claims: Sequence[tuple[int, Claim]]) -> Html:
-    is_web = source.address.lower().startswith(("http://", "https://"))
-    address = (
-        tag("a", source.address, href=source.address, rel="noopener noreferrer nofollow") if is_web else source.address
-    )
-    page = source.page[:PAGE_SHOWN] + " […]" * (len(source.page) > PAGE_SHOWN)
+    address: Html | str = source.address
+    if source.address.lower().startswith(("http://", "https://")):
+        address = tag("a", source.address, href=source.address, rel="noopener noreferrer nofollow")
+    page = source.page[:PAGE_SHOWN]
+    if len(source.page) > PAGE_SHOWN:
+        page += " […]"
     passages = [tag("blockquote", text, class_="as-written", dir="auto") for text in (*source.snippets, page) if text]
     whole = card(
         one_line(source.title, 200) or source.address,
@@ -70,7 +80,7 @@ def _source(source: Source, claims: Sequence[tuple[int, Claim]]) -> Html:
 
 
 def _claim(number: int, claim: Claim) -> Html:
-    quote = claim.quote and tag("blockquote", claim.quote, class_="as-written", dir="auto")
+    quote = tag("blockquote", claim.quote, class_="as-written", dir="auto") if claim.quote else None
     reason = note(claim.reason) if claim.verdict != "supported" else None
     return tag("div", _verdict(claim), paragraph(claim.text), quote, reason, class_="finding", id=f"claim-{number}")
 

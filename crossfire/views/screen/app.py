@@ -65,10 +65,12 @@ class ScreenApp(App[None]):
     def __init__(self, state: RunState, run_name: str, controls: Controls, program: str = "crossfire") -> None:
         super().__init__(ansi_color=True)
         self.theme = "ansi-dark"  # the terminal's own colours, light or dark
-        self.story, self.viewport = Story(state, program), Viewport()
+        self.story = Story(state, program)
+        self.viewport = Viewport()
         self.failure: BaseException | None = None
         self.is_up = asyncio.Event()
-        self._run_name, self._controls = run_name, controls
+        self._run_name = run_name
+        self._controls = controls
         self._regions = {name: Rows(name) for name in ("header", "transcript", "metrics", "cards", "prompt")}
         self._line = CommandLine(self._take)
         self._message = ("", "")  # its tone and its text
@@ -84,7 +86,8 @@ class ScreenApp(App[None]):
             self.say_stopping(STOPPING)
 
     def say_stopping(self, message: str) -> None:
-        self._is_stopping, self._message = True, ("warning", message)
+        self._is_stopping = True
+        self._message = ("warning", message)
 
     async def consult(self, question: str) -> str | None:
         self._question = (question, asyncio.get_running_loop().create_future())
@@ -100,7 +103,7 @@ class ScreenApp(App[None]):
     def get_driver_class(self) -> type[Driver]:
         if sys.platform == "win32":
             return super().get_driver_class()
-        from crossfire.views.screen.terminal import StderrTerminal
+        from crossfire.views.screen.terminal import StderrTerminal  # needs termios, which Windows lacks
 
         return StderrTerminal
 
@@ -120,38 +123,54 @@ class ScreenApp(App[None]):
         self.is_up.set()
 
     def draw(self) -> None:
-        story, (width, height) = self.story, self.size
+        story = self.story
+        width, height = self.size
         page = Page(width, self._controls.now(), tuple(story.accounts), len(story.running) > 1, story.data_block)
         self._arrive()
-        cards = self._cards(width, room=max(3, height // 3 - 1))
-        header = panels.header(story, page, self._run_name)[: 3 if height >= 20 else 1]
-        seat_rows = 1 if height < 20 else max(3, height // 6)
+        cards = self._cards(width, max_rows=max(3, height // 3 - 1))
+        is_short = height < 20
+        header = panels.header(story, page, self._run_name)
+        if is_short:
+            header = header[:1]
+        seat_rows = 1 if is_short else max(3, height // 6)
         metrics = panels.metrics(story, page, self._badges(), seat_rows)
-        room = max(1, height - len(header) - len(metrics) - len(cards) - 2)
-        transcript = [row(), *self.viewport.look(story.entries, page, room)]
-        transcript += [row()] * (room + 1 - len(transcript))
+        rows_left = max(1, height - len(header) - len(metrics) - len(cards) - 2)
+        transcript = [row(), *self.viewport.visible_rows(story.entries, page, rows_left)]
+        transcript += [row()] * (rows_left + 1 - len(transcript))
         prompt, self._line.placeholder = self._prompt()
         self._regions["prompt"].styles.width = len(prompt)
-        shown = (header, transcript, metrics, cards, [row((prompt, "bold" if prompt == "> " else "bold yellow"))])
+        prompt_row = row((prompt, "bold" if prompt == "> " else "bold yellow"))
+        shown = (header, transcript, metrics, cards, [prompt_row])
         for region, rows in zip(self._regions.values(), shown, strict=True):
             region.show(rows)
 
-    def _cards(self, width: int, room: int) -> list[Text]:
+    def _cards(self, width: int, max_rows: int) -> list[Text]:
         tone, text = self._message
-        message = wrapped(text, width, STYLES[tone])[:room] if text else []
+        message = wrapped(text, width, STYLES[tone])[:max_rows] if text else []
         if self._question:
-            return panels.question_card(self._question[0], width, room) + message
+            return panels.question_card(self._question[0], width, max_rows) + message
         waiting = self.story.state.approvals_waiting if self._is_live else []
-        return (panels.approval_cards(waiting, width, room) if waiting else []) + message
+        if waiting:
+            return panels.approval_cards(waiting, width, max_rows) + message
+        return message
 
     def _badges(self) -> list[str]:
-        mood = ["STOPPING"] if self._is_stopping else ["PAUSED"] * self.story.state.paused
-        return [*mood, "SCROLLED" if not self.viewport.is_following else "LIVE" if self._is_live else "REPLAY"]
+        badges = []
+        if self._is_stopping:
+            badges.append("STOPPING")
+        elif self.story.state.paused:
+            badges.append("PAUSED")
+        if not self.viewport.is_following:
+            badges.append("SCROLLED")
+        else:
+            badges.append("LIVE" if self._is_live else "REPLAY")
+        return badges
 
     def _prompt(self) -> tuple[str, str]:
         """The prompt, and the hint in an empty line."""
         if isinstance(self._controls, ReplayControls):
-            return "> ", "The replay has ended. " * self._controls.has_ended() + "/jump 2   /jump p-1   Esc leaves"
+            ended = "The replay has ended. " if self._controls.has_ended() else ""
+            return "> ", f"{ended}/jump 2   /jump p-1   Esc leaves"
         if self._question:
             return "answer> ", "Your answer, or Enter for none"
         if self.story.state.approvals_waiting:
@@ -165,7 +184,8 @@ class ScreenApp(App[None]):
         return not (action == "move" and parameters[0] in EDITING_KEYS and self._line.value)
 
     def action_move(self, key: str) -> None:
-        page, half = max(1, self.viewport.height - 1), max(1, self.viewport.height // 2)
+        page = max(1, self.viewport.height - 1)
+        half = max(1, self.viewport.height // 2)
         distances = {"up": -1, "down": 1, "pageup": -page, "pagedown": page, "ctrl+u": -half, "ctrl+d": half}
         if key in distances:
             self.viewport.scroll(distances[key])
@@ -181,7 +201,8 @@ class ScreenApp(App[None]):
     def action_escape(self) -> None:
         if not (self._is_live or self._line.value):
             self.exit()
-        self._line.value, self._message = "", ("", "")
+        self._line.value = ""
+        self._message = ("", "")
 
     async def action_quit(self) -> None:
         self._quit()
@@ -220,7 +241,8 @@ class ScreenApp(App[None]):
             raise UsageError("This is a replay: only scrolling, /jump and /quit work.")
 
     def _jump(self, target: Target) -> None:
-        if entry := self.story.find(target):
+        entry = self.story.find(target)
+        if entry:
             self.viewport.pin(entry)
         elif isinstance(self._controls, ReplayControls) and self._is_ahead(target):
             self._controls.skip_past(target.round)
@@ -234,11 +256,17 @@ class ScreenApp(App[None]):
         return is_playing and target.round >= max(1, self.story.state.round)
 
     def _arrive(self) -> None:
-        if (target := self._destination) and (entry := self.story.find(target)):
+        """Finishes a jump that had to wait for the replay."""
+        target = self._destination
+        if target is None:
+            return
+        entry = self.story.find(target)
+        if entry:
             self.viewport.pin(entry)
             self._destination = None
-        elif target and not self._is_ahead(target):
-            self._message, self._destination = ("bad", f"There is no {target}."), None
+        elif not self._is_ahead(target):
+            self._message = ("bad", f"There is no {target}.")
+            self._destination = None
 
     def panic(self, *renderables: RenderableType) -> None:
         """Textual calls this when it can no longer read the keyboard."""
@@ -272,7 +300,7 @@ class Rows(Widget):
 
 class CommandLine(Input):
     def __init__(self, take: Callable[[str], bool]) -> None:
-        """A line that `take` refuses stays, to be mended."""
+        """A line that `take` refuses stays, to be corrected."""
         super().__init__(select_on_focus=False)
         self._take = take
 

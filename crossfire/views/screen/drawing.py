@@ -24,7 +24,7 @@ COLOURS = ("cyan", "magenta", "yellow", "green", "blue", "bright_red")
 BAR = "▎ "
 
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
-TOOL_LOOKS = {
+TOOL_MARKS = {
     "requested": ("○", "requested", "yellow"),
     "running": ("●", "running", "cyan"),
     "succeeded": ("✓", "succeeded", "green"),
@@ -59,8 +59,10 @@ def draw(entry: Entry, page: Page) -> list[Text]:
         case Divider():
             return [spread(row(("── ", "dim"), (f"Round {entry.round} ", "bold")), row(), page.width, "─"), row()]
         case Remark():
-            lines = [wrapped(text, page.width, STYLES[tone] or "dim", ("  ", "")) for tone, text in entry.lines]
-            return [*(one for rows in lines for one in rows), row()]
+            rows: list[Text] = []
+            for tone, text in entry.lines:
+                rows += wrapped(text, page.width, STYLES[tone] or "dim", ("  ", ""))
+            return [*rows, row()]
     margin = (BAR, page.colour(entry.role))
     body = _running(entry, page, margin) if entry.is_running else _settled(entry, page, margin)
     return [_heading(entry, page), *_thinking(entry, page, margin), *body, row()]
@@ -71,10 +73,16 @@ def activity(turn: Turn, now: float) -> str:
     assert turn.started
     if turn.requests_waiting:
         return "waiting for approval"
-    if tools := [tool for tool in turn.tools if tool.until is None]:
-        more = f" and {len(tools) - 1} more" if tools[1:] else ""
+    tools = [tool for tool in turn.tools if tool.until is None]
+    if tools:
+        more = f" and {len(tools) - 1} more" if len(tools) > 1 else ""
         return f"{label(tools[0].use.name, 20)} {tools[0].use.state} {_since(tools[0].since, now)}{more}"
-    doing = "working" if not turn.pieces else "thinking" if isinstance(turn.pieces[-1], Thought) else "writing"
+    if not turn.pieces:
+        doing = "working"
+    elif isinstance(turn.pieces[-1], Thought):
+        doing = "thinking"
+    else:
+        doing = "writing"
     return f"{doing} {_since(turn.started.at, now)}"
 
 
@@ -83,14 +91,18 @@ def _since(then: float, now: float) -> str:
 
 
 def _heading(turn: Turn, page: Page) -> Text:
-    colour, figures = page.colour(turn.role), []
+    colour = page.colour(turn.role)
+    figures = []
     if turn.started and turn.finished:
         charge = turn.finished.charge
         figures = [_since(turn.started.at, turn.finished.at), counted(charge.output_tokens, "token")]
-        figures += [dollars(charge.cost)] if charge.cost else []
+        if charge.cost:
+            figures.append(dollars(charge.cost))
     elif turn.started and turn.is_running:
         tokens = sum(map(len, turn.pieces)) // CHARACTERS_PER_TOKEN
-        figures = [f"{page.spinner} {_since(turn.started.at, page.now)}", *[f"~{tokens:,} tokens"] * bool(tokens)]
+        figures = [f"{page.spinner} {_since(turn.started.at, page.now)}"]
+        if tokens:
+            figures.append(f"~{tokens:,} tokens")
     name, bracket, rest = label(turn.heading, 200).partition(" (")
     mode = (f"[mode: {turn.preset}]  " if turn.preset else "", preset_style(turn.preset))
     left = row((BAR, colour), (name, f"bold {colour}"), (bracket + rest, colour))
@@ -102,12 +114,14 @@ def preset_style(preset: str) -> str:
 
 
 def _thinking(turn: Turn, page: Page, margin: tuple[str, str]) -> list[Text]:
-    """Its latest words stand for it."""
-    whole, room = turn.thinking, (1 if turn.is_running and page.is_crowded else THINKING_ROWS) * (page.width - 16)
-    if not (words := " ".join(whole[-room * 2 :].split())):
+    """Only the latest words are shown."""
+    max_rows = 1 if turn.is_running and page.is_crowded else THINKING_ROWS
+    length = max_rows * (page.width - 16)
+    words = " ".join(turn.thinking[-length * 2 :].split())
+    if not words:
         return []
-    if len(words) > room:
-        words = "…" + words[-room:].split(" ", 1)[-1]
+    if len(words) > length:
+        words = "…" + words[-length:].split(" ", 1)[-1]
     return wrapped(f"thinking: {words}", page.width, "dim italic", margin)
 
 
@@ -115,18 +129,24 @@ def _running(turn: Turn, page: Page, margin: tuple[str, str]) -> list[Text]:
     """Tools that are over leave the list, so that those under way stay in sight."""
     rows: list[Text] = []
     asked = {request.approval.detail for request in turn.requests_waiting}
-    for aside in [step for step in turn.steps.values() if isinstance(step, Aside)][-STEPS_SHOWN:]:
+    asides = [step for step in turn.steps.values() if isinstance(step, Aside)]
+    for aside in asides[-STEPS_SHOWN:]:
         rows += wrapped(aside.text, page.width, "", margin)
-    over = Counter(TOOL_LOOKS[tool.use.state][1] for tool in turn.tools if tool.until is not None)
+    over = Counter(TOOL_MARKS[tool.use.state][1] for tool in turn.tools if tool.until is not None)
     if over:
         rows += wrapped("tools: " + ", ".join(f"{n} {state}" for state, n in over.items()), page.width, "dim", margin)
     rows += _failures([tool for tool in turn.tools if tool.use.state == "failed"], "recent failures", page, margin)
-    for tool in [tool for tool in turn.tools if tool.until is None and tool.use.detail not in asked][-STEPS_SHOWN:]:
+    under_way = [tool for tool in turn.tools if tool.until is None and tool.use.detail not in asked]
+    for tool in under_way[-STEPS_SHOWN:]:
         rows += _tool(tool, page, margin)
-    if said := prose_in(turn.said, page.data_block, is_whole=False):
+    said = prose_in(turn.said, page.data_block, is_whole=False)
+    if said:
         rows += wrapped(said, page.width, "", margin)
-    rows = rows[-CROWDED_ROWS:] if page.is_crowded else rows
-    return rows + [one for request in turn.requests_waiting for one in _request(request, page, margin)]
+    if page.is_crowded:
+        rows = rows[-CROWDED_ROWS:]
+    for request in turn.requests_waiting:
+        rows += _request(request, page, margin)
+    return rows
 
 
 def _settled(turn: Turn, page: Page, margin: tuple[str, str]) -> list[Text]:
@@ -137,7 +157,8 @@ def _settled(turn: Turn, page: Page, margin: tuple[str, str]) -> list[Text]:
     failed = [tool for tool in turn.tools if tool.use.state == "failed"]
     kinds = Counter(map(_kind_of_failure, failed))
     repeated = {id(tool): tool for tool in failed if kinds[_kind_of_failure(tool)] > 1}
-    steps, rows = [step for step in turn.steps.values() if id(step) not in repeated], []
+    steps = [step for step in turn.steps.values() if id(step) not in repeated]
+    rows: list[Text] = []
     if len(steps) > STEPS_SHOWN:
         rows += wrapped(f"{len(steps) - STEPS_SHOWN:,} earlier steps are in events.jsonl", page.width, "dim", margin)
     for step in steps[-STEPS_SHOWN:]:
@@ -150,15 +171,23 @@ def _settled(turn: Turn, page: Page, margin: tuple[str, str]) -> list[Text]:
     rows += _failures(list(repeated.values()), "repeated failures", page, margin)
     if turn.fault:
         rows += wrapped(f"✗ {label(turn.fault, 400)}", page.width, "red", margin)
-    return rows + [row(margin)] * bool(rows and text) + (markdown(text, page.width, margin) if text else [])
+    if text:
+        if rows:
+            rows.append(row(margin))
+        rows += markdown(text, page.width, margin)
+    return rows
 
 
 def _tool(tool: Tool, page: Page, margin: tuple[str, str]) -> list[Text]:
-    use, (mark, state, style) = tool.use, TOOL_LOOKS[tool.use.state]
-    is_timed = use.state not in ("denied", "unknown")
-    seconds = f" {_since(tool.since, page.now if tool.until is None else tool.until)}" if is_timed else ""
-    head = row(margin, (f"{mark} ", style), (label(use.name), "bold"), " ", (state + seconds, style))
-    detail = use.detail[:DETAIL_SHOWN] + "…" * (len(use.detail) > DETAIL_SHOWN)
+    use = tool.use
+    mark, state, style = TOOL_MARKS[use.state]
+    if use.state not in ("denied", "unknown"):
+        until = page.now if tool.until is None else tool.until
+        state += f" {_since(tool.since, until)}"
+    head = row(margin, (f"{mark} ", style), (label(use.name), "bold"), " ", (state, style))
+    detail = use.detail[:DETAIL_SHOWN]
+    if len(use.detail) > DETAIL_SHOWN:
+        detail += "…"
     error = wrapped(label(use.error, 300), page.width, "red", _indented(margin)) if use.error else []
     return _with_detail(head, detail, page, margin) + error
 
@@ -189,9 +218,13 @@ def _kind_of_failure(tool: Tool) -> str:
 
 
 def _failures(tools: list[Tool], title: str, page: Page, margin: tuple[str, str]) -> list[Text]:
+    if not tools:
+        return []
     kinds = Counter(map(_kind_of_failure, tools))
-    counts = [f"{kind}×{times}" for kind, times in kinds.most_common(4)] + ["…"] * (len(kinds) > 4)
-    return wrapped(f"✗ {title}: {', '.join(counts)}", page.width, "red", margin) if tools else []
+    counts = [f"{kind}×{times}" for kind, times in kinds.most_common(4)]
+    if len(kinds) > 4:
+        counts.append("…")
+    return wrapped(f"✗ {title}: {', '.join(counts)}", page.width, "red", margin)
 
 
 # Outside text as rows of a given width.
@@ -238,8 +271,8 @@ def markdown(text: str, width: int, margin: tuple[str, str]) -> list[Text]:
     if len(text) > LONGEST_MARKDOWN:
         return wrapped(text, width, "", margin)
     page = io.StringIO()
-    room = max(8, width - len(margin[0]))
-    render_result(text, Console(file=page, width=room, height=25, color_system="256", legacy_windows=False))
+    text_width = max(8, width - len(margin[0]))
+    render_result(text, Console(file=page, width=text_width, height=25, color_system="256", legacy_windows=False))
     return [row(margin, line) for line in Text.from_ansi(page.getvalue().strip("\n")).split(allow_blank=True)]
 
 

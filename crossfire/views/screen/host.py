@@ -17,7 +17,8 @@ class FullScreen:
     """A view, and a context on leaving which the terminal is as it was."""
 
     def __init__(self, app: ScreenApp, fallback: View) -> None:
-        self.app, self._fallback = app, fallback
+        self.app = app
+        self._fallback = fallback
         self._unseen: list[Event] = []  # what the fallback is to show once it has the terminal
 
     async def __aenter__(self) -> Self:

@@ -11,7 +11,7 @@ from crossfire.views.base import view_of
 from crossfire.views.screen.drawing import Page, activity, cut, label, preset_style, row, spread, wrapped
 from crossfire.views.screen.story import Account, Story
 from crossfire.views.tables import columns
-from crossfire.views.words import duration, short_model
+from crossfire.views.words import dotted, duration, of_cap, short_model
 
 BAR_CELLS = 10
 EDGE = ("┃ ", "yellow")
@@ -21,7 +21,7 @@ def header(story: Story, page: Page, run_name: str) -> list[Text]:
     state, width = story.state, page.width
     brand = f" CROSSFIRE · {state.spec.format} "
     side = max(1, (width - len(brand)) // 2)
-    stage = " · ".join(filter(None, [f"round {state.round}" if state.round else "", story.phase]))
+    stage = dotted(f"round {state.round}" if state.round else "", story.phase)
     left = spread(row(label(run_name, 200)), row(), side)
     banner = spread(row(left, (brand, "bold")), cut(row(stage), side - 1), width)
     banner.stylize("reverse")
@@ -50,14 +50,15 @@ def _active(story: Story, page: Page) -> Text:
     if not turns:
         return row(("Active: ", "bold"), ("nobody", "dim"))
     doing = [row(_name(turn.role, story, page), f" {activity(turn, page.now)}") for turn in turns[:8]]
-    return row(("Active: ", "bold"), f"{len(turns)} calls: " if turns[1:] else "", row(", ").join(doing))
+    return row(("Active: ", "bold"), f"{len(turns)} calls: " if len(turns) > 1 else "", row(", ").join(doing))
 
 
-def _seats(story: Story, page: Page, room: int) -> list[Text]:
-    """If there is no room for all, those at work are shown, and the others are summed."""
-    accounts, active = story.accounts, {turn.role for turn in story.running.values()}
-    if len(accounts) > room:
-        kept = sorted(accounts, key=lambda role: role not in active)[: room - 1]
+def _seats(story: Story, page: Page, max_rows: int) -> list[Text]:
+    """If not all fit, those at work are shown, and the others are summed."""
+    accounts = story.accounts
+    active = {turn.role for turn in story.running.values()}
+    if len(accounts) > max_rows:
+        kept = sorted(accounts, key=lambda role: role not in active)[: max_rows - 1]
         rest = _sum([account for role, account in accounts.items() if role not in kept])
         accounts = {role: one for role, one in accounts.items() if role in kept}
         accounts[f"{len(story.accounts) - len(kept)} {'others' if kept else 'seats'}"] = rest
@@ -86,54 +87,63 @@ def _sum(accounts: Sequence[Account]) -> Account:
 
 
 def _cost(account: Account) -> str:
-    known = "~" * account.is_estimate + dollars(account.cost)
-    return known if not account.unpriced else f"{known} + unknown" if account.cost else "cost unknown"
+    known = dollars(account.cost)
+    if account.is_estimate:
+        known = f"~{known}"
+    if not account.unpriced:
+        return known
+    return f"{known} + unknown" if account.cost else "cost unknown"
 
 
 def _gauge(story: Story, page: Page) -> Text:
-    state, (words, convergence) = story.state, story.standing
+    state = story.state
+    words, convergence = story.gauge
     bar = row()
     if convergence is not None:
         filled = round(BAR_CELLS * convergence)
         bar = row(("█" * filled, "green"), ("░" * (BAR_CELLS - filled), "dim"), " ")
-    cap = state.spec.setup.limits.max_cost
-    spent = _cost(_sum(list(story.accounts.values()))) + ("" if cap is None else f" of {dollars(cap)}")
-    left, seconds = row(bar, words), state.seconds + max(0.0, page.now - state.last_at)
+    spent = _cost(_sum(list(story.accounts.values()))) + of_cap(state.spec.setup.limits.max_cost)
+    seconds = state.seconds + max(0.0, page.now - state.last_at)
+    left = row(bar, words)
     right = row((f"{duration(seconds)} · ", "dim"), (spent, "bold"))
-    return spread(left, right if left.cell_len + right.cell_len < page.width else row((spent, "bold")), page.width)
+    if left.cell_len + right.cell_len >= page.width:
+        right = row((spent, "bold"))
+    return spread(left, right, page.width)
 
 
-def approval_cards(waiting: Sequence[events.ApprovalRequested], width: int, room: int) -> list[Text]:
-    """As many as fit in `room` rows, the oldest first."""
-    shown = waiting[: max(1, (room - 1) // 3)]
+def approval_cards(waiting: Sequence[events.ApprovalRequested], width: int, max_rows: int) -> list[Text]:
+    """As many as fit in `max_rows` rows, the oldest first."""
+    shown = waiting[: max(1, (max_rows - 1) // 3)]
+    has_footer = len(waiting) > 1
+    rows_for_cards = max_rows - 1 if has_footer else max_rows
     rows: list[Text] = []
     for request in shown:
         number, approval = request.number, request.approval
         asker = f" for the {request.role} ({short_model(request.model)})"
         rows.append(row(EDGE, (f" Request {number} ", "bold reverse yellow"), (f" {approval.tool}", "bold"), asker))
-        rows += _shortened(approval.detail, width, (room - (len(waiting) > 1)) // len(shown) - 2)
+        rows += _shortened(approval.detail, width, rows_for_cards // len(shown) - 2)
         keys = {f"/approve {number}": "once", f"/approve {number} 2": "for this run", f"/deny {number}": ""}
         rows.append(_choices(keys))
-    if waiting[1:]:
+    if has_footer:
         batch = _choices({"/approve all": "", "/approve all 2": "", "/deny all": ""})
-        unseen = f", {len(waiting) - len(shown)} not shown" if waiting[len(shown) :] else ""
+        unseen = f", {len(waiting) - len(shown)} not shown" if len(waiting) > len(shown) else ""
         rows.append(row(batch, (f"{len(waiting)} waiting{unseen}", "bold yellow")))
     return [cut(one, width) for one in rows]
 
 
-def question_card(question: str, width: int, room: int) -> list[Text]:
-    return [row(EDGE, (" A question for you ", "bold reverse yellow")), *_shortened(question, width, room - 1)]
+def question_card(question: str, width: int, max_rows: int) -> list[Text]:
+    return [row(EDGE, (" A question for you ", "bold reverse yellow")), *_shortened(question, width, max_rows - 1)]
 
 
-def _shortened(text: str, width: int, room: int) -> list[Text]:
-    rows, room = wrapped(text, width, "", EDGE), max(1, room)
-    if len(rows) <= room:
+def _shortened(text: str, width: int, max_rows: int) -> list[Text]:
+    rows = wrapped(text, width, "", EDGE)
+    max_rows = max(1, max_rows)
+    if len(rows) <= max_rows:
         return rows
-    note = row((f" … {counted(len(rows) - room, 'more row')} above", "bold yellow"))
-    return [*rows[: room - 1], spread(rows[room - 1], note, width)]
+    note = row((f" … {counted(len(rows) - max_rows, 'more row')} above", "bold yellow"))
+    return [*rows[: max_rows - 1], spread(rows[max_rows - 1], note, width)]
 
 
 def _choices(keys: dict[str, str]) -> Text:
-    return row(
-        EDGE, *(row((key, "bold cyan"), (f" {meaning}".rstrip() + "   ", "dim")) for key, meaning in keys.items())
-    )
+    choices = [row((key, "bold cyan"), (f" {meaning}".rstrip() + "   ", "dim")) for key, meaning in keys.items()]
+    return row(EDGE, *choices)

@@ -119,8 +119,10 @@ class Account:
         self.tokens_in += charge.input_tokens
         self.tokens_out += charge.output_tokens
         self.cost += charge.cost or 0.0
-        self.unpriced += charge.cost is None
-        self.is_estimate |= charge.estimated
+        if charge.cost is None:
+            self.unpriced += 1
+        if charge.estimated:
+            self.is_estimate = True
         self.basis = charge.basis or self.basis
 
 
@@ -133,7 +135,8 @@ class Target:
 
     @classmethod
     def parse(cls, words: str) -> "Target":
-        if not (found := _TARGET.fullmatch(words.strip().lower())):
+        found = _TARGET.fullmatch(words.strip().lower())
+        if not found:
             raise UsageError("jump takes a round or a turn, such as 3, p-1 or c-2.")
         return cls(int(found[1] or found[3]), found[2] or "")
 
@@ -155,7 +158,7 @@ class Story:
         self.data_block = view_of(self.state).data_block
         self._round = 0
         self._unspoken: list[Turn] = []  # those with a reply that no speech has claimed
-        self._standing: tuple[str, float | None] | None = None
+        self._gauge: tuple[str, float | None] | None = None
         first = self.state.events[0]
         assert isinstance(first, events.RunStarted)
         self._then = RunState(first)  # as of the last event that was taken in
@@ -173,11 +176,12 @@ class Story:
         return [*self.settled, *self.running.values()]
 
     @property
-    def standing(self) -> tuple[str, float | None]:
+    def gauge(self) -> tuple[str, float | None]:
         """The format's gauge and its convergence. Either may read the whole journal, so they are kept."""
-        view = view_of(self.state)
-        self._standing = self._standing or (view.gauge(self.state), view.convergence(self.state))
-        return self._standing
+        if self._gauge is None:
+            view = view_of(self.state)
+            self._gauge = (view.gauge(self.state), view.convergence(self.state))
+        return self._gauge
 
     def find(self, target: Target) -> Entry | None:
         if not target.role:
@@ -187,23 +191,26 @@ class Story:
         return min(named, key=lambda turn: (turn.role.lower() != target.role, turn.speech is None), default=None)
 
     def _add(self, event: Event, state: RunState) -> None:
-        self._standing = None
+        self._gauge = None
         match event:
             case events.CallStarted():
                 self._begin(event)
             case events.CallFinished():
                 self._finish(event)
             case events.PolicyApplied() | events.ToolUsed() | events.ApprovalRequested():
-                if turn := self.running.get(event.call):
+                turn = self.running.get(event.call)
+                if turn:
                     self._note_step(turn, event)
             case events.ApprovalSettled():
                 self._answer(event, state)
             case events.ReplyRejected():
                 self._reject(event)
-            case _ if speech := speech_in(event, state):
-                self._speak(event, speech)
             case _:
-                self._narrate(event, state)
+                speech = speech_in(event, state)
+                if speech:
+                    self._speak(event, speech)
+                else:
+                    self._narrate(event, state)
 
     def _narrate(self, event: Event, state: RunState) -> None:
         if isinstance(event, events.RunResumed):
@@ -225,26 +232,32 @@ class Story:
         for role, pool in state.spec.setup.roster.items():
             if pool:
                 account = self.accounts.setdefault(role, Account(""))
-                account.model, account.preset = short_model(pool[0].id), pool[0].agent.preset if pool[0].agent else ""
+                account.model = short_model(pool[0].id)
+                account.preset = pool[0].agent.preset if pool[0].agent else ""
 
     def _open_round(self, number: int) -> None:
         if number > self._round:
-            self._round, self._unspoken = number, [turn for turn in self._unspoken if turn.round >= number - 1]
+            self._round = number
+            self._unspoken = [turn for turn in self._unspoken if turn.round >= number - 1]
             self.settled.append(Divider(number))
 
     def _begin(self, event: events.CallStarted) -> None:
         self._open_round(event.round)
-        self.phase, model = event.phase.replace("_", " "), short_model(event.model)
+        self.phase = event.phase.replace("_", " ")
+        model = short_model(event.model)
         account = self.accounts.setdefault(event.role, Account(model))
         if account.model != model:
-            account.model, account.preset = model, ""
+            account.model = model
+            account.preset = ""
         heading = f"{capitalized(self.state.name_of(event.role))} ({model}) · {self.phase}"
         self.running[event.call] = Turn(event.round, event.role, heading, event)
         self.running[event.call].pieces = self.state.calls[event.call].streamed
 
     def _finish(self, event: events.CallFinished) -> None:
         turn = self.running.pop(event.call)
-        turn.finished, turn.fault, turn.pieces = event, event.fault or "", []
+        turn.finished = event
+        turn.fault = event.fault or ""
+        turn.pieces = []
         self.accounts[turn.role].add(event.charge)
         self.settled.append(turn)
         if event.reply:
@@ -266,12 +279,16 @@ class Story:
             turn.preset = self.accounts[turn.role].preset = event.policy.applied
             return
         key = f"tool/{event.use.id}" if isinstance(event, events.ToolUsed) else f"request/{event.number}"
-        if key not in turn.steps and (said := prose_in(turn.said, self.data_block, is_whole=True)):
-            turn.steps[f"before/{key}"], turn.pieces_set_aside = Aside(said), len(turn.pieces)
+        if key not in turn.steps:
+            said = prose_in(turn.said, self.data_block, is_whole=True)
+            if said:
+                turn.steps[f"before/{key}"] = Aside(said)
+                turn.pieces_set_aside = len(turn.pieces)
         if isinstance(event, events.ApprovalRequested):
             turn.steps[key] = Request(event.number, event.approval)
             return
-        earlier, is_open = turn.steps.get(key), event.use.state in ("requested", "running")
+        earlier = turn.steps.get(key)
+        is_open = event.use.state in ("requested", "running")
         tool = Tool(event.use, event.at, None if is_open else event.at)
         # The time spent waiting for an approval is not the tool's.
         if isinstance(earlier, Tool) and (earlier.use.state, event.use.state) != ("requested", "running"):
@@ -280,14 +297,16 @@ class Story:
 
     def _answer(self, event: events.ApprovalSettled, state: RunState) -> None:
         turn = self.running.get(state.approvals_asked[event.number].call)
-        if turn and isinstance(request := turn.steps.get(f"request/{event.number}"), Request):
+        request = turn.steps.get(f"request/{event.number}") if turn else None
+        if isinstance(request, Request):
             how = " for this run" if event.standing else ANSWERED_BY.get(event.by, "")
             request.answer = ("allowed" if event.allowed else "denied") + how
 
     def _reject(self, event: events.ReplyRejected) -> None:
         for turn in reversed(self._unspoken):
             if turn.started and turn.started.key == event.key:
-                turn.fault, turn.revision = f"not used: {event.reason}", turn.revision + 1
+                turn.fault = f"not used: {event.reason}"
+                turn.revision += 1
                 self._unspoken.remove(turn)
                 return
 
@@ -302,28 +321,34 @@ class Story:
             return turn.started.phase == phase, turn.started.model == model, shared
 
         turns = [turn for turn in reversed(self._unspoken) if turn.round == speech.round and role in ("", turn.role)]
-        if turn := max(turns, key=likeness, default=None):
+        if turns:
+            turn = max(turns, key=likeness)
             self._unspoken.remove(turn)
         else:
             self._open_round(speech.round)
-            self.settled.append(turn := Turn(speech.round, role, ""))
-        turn.heading, turn.speech, turn.revision = speech.heading, speech.text, turn.revision + 1
+            turn = Turn(speech.round, role, "")
+            self.settled.append(turn)
+        turn.heading = speech.heading
+        turn.speech = speech.text
+        turn.revision += 1
 
 
 def prose_in(reply: str, data_block: DataBlock | None, *, is_whole: bool) -> str:
     """What is worth watching in a raw reply: not its thinking, and not the blocks that are meant for Crossfire."""
     opening, lead_in, lead_out = _block_patterns(data_block)
-    text = strip_thinking(reply + "\n" * is_whole)
+    text = strip_thinking(reply + "\n" if is_whole else reply)
     if not is_whole:
         text = _without(_UNDECIDED, text)
-    passages, position = [], 0
+    passages = []
+    position = 0
     while block := opening.search(text, position):
         passages.append(_without(lead_in, text[position : block.start()]))
         end, is_closed = object_end(text, block.start())
         closers = lead_out.match(text, end)
         position = closers.end() if closers and is_closed else len(text)
     passages.append(text[position:] if is_whole else _without(lead_in, text[position:]))
-    return "\n\n".join(filter(None, map(trim, passages)))
+    trimmed = [trim(passage) for passage in passages]
+    return "\n\n".join(passage for passage in trimmed if passage)
 
 
 @cache

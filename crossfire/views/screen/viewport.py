@@ -13,7 +13,8 @@ from crossfire.views.screen.story import Entry, Turn
 class Viewport:
     def __init__(self) -> None:
         self._entries: list[Entry] = []
-        self._page, self.height = Page(80, 0.0, ()), 1
+        self._page = Page(80, 0.0, ())
+        self.height = 1
         self._frame = 0  # a running turn is drawn anew in each
         self._pin: tuple[Entry, int] | None = None  # the top row; None follows the end
         self._drawn: dict[Entry, tuple[object, list[Text]]] = {}
@@ -22,14 +23,17 @@ class Viewport:
     def is_following(self) -> bool:
         return self._pin is None
 
-    def look(self, entries: list[Entry], page: Page, height: int) -> list[Text]:
-        self._entries, self._page, self.height = entries, page, max(1, height)
+    def visible_rows(self, entries: list[Entry], page: Page, height: int) -> list[Text]:
+        self._entries = entries
+        self._page = page
+        self.height = max(1, height)
         self._frame += 1
         place, skipped = self._top()
         rows: list[Text] = []
         while place < len(entries) and len(rows) < self.height:
             rows += self._rows(place)[skipped : skipped + self.height]
-            place, skipped = place + 1, 0
+            place += 1
+            skipped = 0
         return rows[: self.height]
 
     def follow(self) -> None:
