@@ -6,7 +6,7 @@ from itertools import groupby
 from crossfire.domain.events import Spoke
 from crossfire.domain.state import RunState
 from crossfire.formats.debate import events
-from crossfire.formats.debate.standing import Standing
+from crossfire.formats.debate.progress import Standing
 from crossfire.views import html
 from crossfire.views.html import markdown as md
 from crossfire.views.words import short_model

@@ -6,7 +6,7 @@ from typing import Any
 from crossfire.domain.events import Event
 from crossfire.domain.state import RunState
 from crossfire.formats.debate import events
-from crossfire.formats.debate.standing import ENDINGS, Standing, position
+from crossfire.formats.debate.progress import ENDINGS, Standing, position
 from crossfire.text.phrases import one_line
 from crossfire.views.base import DataBlock, FormatView, Line
 

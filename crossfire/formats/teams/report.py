@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from crossfire.formats.teams.events import HIGHEST, LOWEST, TEAMS, TeamJudged, TeamSummaryWritten, title_of
-from crossfire.formats.teams.standing import History, Round
+from crossfire.formats.teams.history import History, Round
 from crossfire.views import html
 from crossfire.views.html import markdown as md
 from crossfire.views.speeches import credit

@@ -7,7 +7,7 @@ from crossfire.domain.events import Event
 from crossfire.domain.state import RunState
 from crossfire.formats.teams import events
 from crossfire.formats.teams.events import TEAMS, Standing, title_of
-from crossfire.formats.teams.standing import History, team_names
+from crossfire.formats.teams.history import History, team_names
 from crossfire.text.phrases import one_line
 from crossfire.views.base import FormatView, Line
 from crossfire.views.tables import columns, width_of
