@@ -32,7 +32,8 @@ from crossfire.formats.shared.seats import in_turn, led_by
 
 async def play(run: Run, options: DebateOptions) -> Result:
     questions = Questions(options, await choose_families(run, options))
-    debate, last = Debate(run, questions), options.max_rounds
+    debate = Debate(run, questions)
+    last = options.max_rounds
 
     async def hold_round(number: int) -> None:
         await debate.speak(PROPOSER, number)
@@ -47,9 +48,11 @@ async def play(run: Run, options: DebateOptions) -> Result:
         steering = await run.checkpoint(f"r{number}/end")
         if JUDGE in steering.waiting:
             await debate.judge(number, on_request=True)
-        last, settled = options.max_rounds + steering.extra_rounds, debate.history.settled_by(number)
+        last = options.max_rounds + steering.extra_rounds
+        settled = debate.history.settled_by(number)
         # Guidance for a debater is a reason to hold another round.
-        if number >= last or (settled and not set(steering.waiting) & set(DEBATERS)):
+        has_guidance = any(role in steering.waiting for role in DEBATERS)
+        if number >= last or (settled and not has_guidance):
             break
     ending = "max_rounds" if number >= last and settled in ("", "judge") else settled
     run.note("ended", DebateEnded(round=number, reason=ending))
@@ -60,7 +63,8 @@ class Debate:
     """Asks one speaker at a time, and keeps the history."""
 
     def __init__(self, run: Run, questions: Questions) -> None:
-        self._run, self._questions = run, questions
+        self._run = run
+        self._questions = questions
         self.history = History()
 
     async def speak(self, role: str, number: int) -> None:
@@ -72,7 +76,8 @@ class Debate:
             author = led_by(answer.address, chain)
             again = Place(f"{place.key}/report", number, "report")
             with suppress(Unanswered):
-                report = (await self._run.ask(again, author, self._questions.report(role, text))).value.report
+                second_answer = await self._run.ask(again, author, self._questions.report(role, text))
+                report = second_answer.value.report
         if report is None:
             self._warn(place, f"A turn of the {role} has no valid stance, so its round could not converge.")
         self._record(place, TurnTaken(**speaker_fields(place, role, answer), text=text, report=report))
@@ -81,16 +86,14 @@ class Debate:
         phase = "requested verdict" if on_request else "verdict"
         place = Place(f"r{number}/{phase.replace(' ', '-')}", number, phase)
         try:
-            answer = await self._run.ask(
-                place, await _chain(self._run, place.key, JUDGE), self._questions.judge(self.history)
-            )
+            chain = await _chain(self._run, place.key, JUDGE)
+            answer = await self._run.ask(place, chain, self._questions.judge(self.history))
         except Unanswered:
             self._warn(place, f"The debate went on without a verdict on round {number}.")
             return
         verdict = answer.value
-        self._record(
-            place, VerdictGiven(**speaker_fields(place, JUDGE, answer), text=_spoken(verdict), verdict=verdict)
-        )
+        speech = VerdictGiven(**speaker_fields(place, JUDGE, answer), text=_spoken(verdict), verdict=verdict)
+        self._record(place, speech)
 
     def measure_convergence(self, number: int) -> None:
         measured = self.history.measure(number, self._questions.options.convergence_threshold)
@@ -129,10 +132,9 @@ async def write_plan(run: Run, questions: Questions, history: History, ending: s
     """One model, shown the whole history, writes the plan."""
     role = questions.options.planner
     chain = await _chain(run, "plan", role)
+    place = Place("plan", history.speeches[-1].round, "plan")
     try:
-        answer = await run.ask(
-            Place("plan", history.speeches[-1].round, "plan"), chain, questions.plan(history, ending)
-        )
+        answer = await run.ask(place, chain, questions.plan(history, ending))
     except Unanswered as error:
         run.note("plan", PlanWritten(model=None, error=str(error)))
         run.note("plan/warning", Notice(message="No model wrote the plan; it was built locally.", degraded=True))
@@ -147,13 +149,15 @@ async def _chain(run: Run, key: str, role: str) -> ModelChain:
 
 def _spoken(verdict: Verdict) -> str:
     """The verdict as the debaters and the transcript's readers get it."""
-    paragraphs = [verdict.reasoning]
+    paragraphs = [verdict.reasoning] if verdict.reasoning else []
     for title, items in (("Unsupported claims", verdict.unsupported_claims), ("Unresolved", verdict.unresolved)):
         if items:
             paragraphs += [f"{title}:", "\n".join(f"- {item}" for item in items)]
-    stagnation = "The debate is stagnating: the sides are repeating themselves. " * verdict.stagnant
-    ruling = "There is more to settle." if verdict.should_continue else "The debate can end."
-    return "\n\n".join(filter(None, [*paragraphs, f"Scores: {verdict.scores}. {stagnation}{ruling}"]))
+    sentences = [f"Scores: {verdict.scores}."]
+    if verdict.stagnant:
+        sentences.append("The debate is stagnating: the sides are repeating themselves.")
+    sentences.append("There is more to settle." if verdict.should_continue else "The debate can end.")
+    return "\n\n".join([*paragraphs, " ".join(sentences)])
 
 
 FORMAT = Format(

@@ -55,9 +55,10 @@ def from_request(request: DebateRequest, config: Mapping[str, Any], inputs: Inpu
     prompts: dict[str, str] = {}
     for role in ROLES:
         own = config.get(role, {})
-        named = (getattr(request, f"{role}_template"), request.template, own.get("template"), config.get("template"))
-        templates[role] = next(filter(None, named), "auto")
-        if prompt := own.get("system_prompt", "").strip():
+        from_flags = getattr(request, f"{role}_template") or request.template
+        templates[role] = from_flags or own.get("template") or config.get("template") or "auto"
+        prompt = own.get("system_prompt", "").strip()
+        if prompt:
             prompts[role] = prompt
     given = {name: config[name] for name in NUMBERS if name in config} | DebateOptions.copied_from(request)
     given |= {"topic": inputs.task, "judge": not request.no_judge}
@@ -66,6 +67,7 @@ def from_request(request: DebateRequest, config: Mapping[str, Any], inputs: Inpu
     except ValidationError as error:  # the request is checked already
         first = error.errors()[0]
         raise UsageError(f"debate.{first['loc'][0]} in the config {first['msg'].removeprefix('Input ')}.") from None
-    if (every := request.judge_every_n_rounds) and every >= options.max_rounds:
+    every = request.judge_every_n_rounds
+    if every and every >= options.max_rounds:
         raise UsageError(f"--judge-every-n-rounds ({every}) must be less than --max-rounds ({options.max_rounds}).")
     return options

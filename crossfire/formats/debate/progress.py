@@ -1,4 +1,4 @@
-"""How a debate stands, at any point of its journal."""
+"""How far a debate has come, at any point of its journal."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ CHOOSERS = {"user": "", "classifier": ", as a model classified the topic", "loca
 
 
 @dataclass(frozen=True)
-class Standing:
+class Progress:
     state: RunState
 
     @property
@@ -28,7 +28,8 @@ class Standing:
 
     @property
     def templates(self) -> str:
-        if not (chosen := self.state.last(events.TemplatesChosen)):
+        chosen = self.state.last(events.TemplatesChosen)
+        if chosen is None:
             return ""
         families = set(chosen.families.values())
         by_role = ", ".join(f"{family} for the {role}" for role, family in chosen.families.items())
@@ -36,11 +37,9 @@ class Standing:
 
     def in_words(self) -> dict[str, str]:
         """What is not known yet is empty."""
-        options, ended, ruling = (
-            self.state.spec.options,
-            self.state.last(events.DebateEnded),
-            self.state.last(events.VerdictGiven),
-        )
+        options = self.state.spec.options
+        ended = self.state.last(events.DebateEnded)
+        ruling = self.state.last(events.VerdictGiven)
         judging = f"the judge's interval {options['judge_every_n_rounds']}" if options["judge"] else "no judge"
         threshold = f"convergence threshold {options['convergence_threshold']:g}"
         return {

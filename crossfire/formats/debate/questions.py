@@ -90,16 +90,12 @@ class Questions:
         )
 
     def _prompt(self, template: str, role: str, history: History, **values: Any) -> Prompt:
-        options, recent = self.options, len(history.speeches) - LATEST
-        transcript = [
-            Part(
-                "turn",
-                speech.text,
-                Cut.CANDIDATE if place >= recent else Cut.REVIEW,
-                {"round": str(speech.round), "speaker": speech.role},
-            )
-            for place, speech in enumerate(history.speeches)
-        ]
+        options = self.options
+        first_recent = len(history.speeches) - LATEST
+        transcript = []
+        for place, speech in enumerate(history.speeches):
+            cut = Cut.CANDIDATE if place >= first_recent else Cut.REVIEW
+            transcript.append(Part("turn", speech.text, cut, {"round": str(speech.round), "speaker": speech.role}))
         conceded = "\n".join(f"- By the {side}: {point}" for side in DEBATERS for point in history.concessions(side))
         common = {
             "role": role,
@@ -107,7 +103,7 @@ class Questions:
             "system_prompt": options.system_prompts.get(role, ""),
             "topic": Part("topic", options.topic),
             "transcript": transcript,
-            "concessions": conceded and Part("concessions", conceded, Cut.CANDIDATE),
+            "concessions": Part("concessions", conceded, Cut.CANDIDATE) if conceded else "",
         }
         further = history.speeches[-1].text if history.speeches else ""
         growth = options.max_rounds * 2 * TURN_TOKENS
@@ -130,12 +126,15 @@ def classification(options: DebateOptions) -> Question[str]:
 
 def _family_in(reply: str) -> str:
     """An unreadable reply is not worth a second call: the rule decides."""
-    family = str((find_object(reply, ["family"]) or {}).get("family", reply)).strip(' \n."`*').lower()
+    data = find_object(reply, ["family"]) or {}
+    family = str(data.get("family", reply)).strip(' \n."`*').lower()
     return family if family in FAMILIES else ""
 
 
 def family_by_rule(options: DebateOptions) -> str:
-    hints = len({word.lower() for word in _MAYBE_CODE.findall(options.topic)}) + options.workspace
+    hints = len({word.lower() for word in _MAYBE_CODE.findall(options.topic)})
+    if options.workspace:
+        hints += 1
     return "code" if hints >= 2 or _SURELY_CODE.search(options.topic) else "general"
 
 
@@ -145,9 +144,10 @@ def _said(history: History) -> tuple[str, ...]:
 
 def _stances(history: History) -> dict[str, list[str]]:
     """Each side's stance, round by round. Debaters are not shown these, so that neither just copies the other's."""
-    return {
-        role: [turn.report.stance if turn.report else "unknown" for turn in history.turns(role)] for role in DEBATERS
-    }
+    stances: dict[str, list[str]] = {}
+    for role in DEBATERS:
+        stances[role] = [turn.report.stance if turn.report else "unknown" for turn in history.turns(role)]
+    return stances
 
 
 # In a dry run the sides stay apart and the judge never ends the debate, so every round runs.

@@ -62,14 +62,18 @@ class Argument(Record):
 
 def argument_in(reply: str) -> Argument:
     """The prose without its report. A report that is broken or cut off is taken out all the same."""
-    text, report = reply, None
+    text = reply
+    report = None
     for _ in range(_MOST_BLOCKS):
-        blocks = [x for x in objects(text, [META, "stance"]) if _REPORT_KEY.search(text, x.start, x.end)]
+        candidates = objects(text, [META, "stance"])
+        blocks = [block for block in candidates if _REPORT_KEY.search(text, block.start, block.end)]
         if not blocks:
             break
         report = report or _report_of(blocks[-1].value or {})
         text = cut_out(text, *with_fence(text, blocks[-1].start, blocks[-1].end))
-    text = trim(_TURN_TAG.sub("", _WRAPPING.sub("", _ECHO.sub("", text))))
+    for pattern in (_ECHO, _WRAPPING, _TURN_TAG):
+        text = pattern.sub("", text)
+    text = trim(text)
     if not text:
         raise Unreadable("it held no argument in prose before the JSON line")
     # A debater who says "I cannot support this" and reports a stance is arguing.
@@ -107,7 +111,8 @@ def verdict_in(reply: str) -> Verdict:
 
 def points(value: object) -> tuple[str, ...]:
     """Each on one line, once, and without the "None" that models write for an empty list."""
-    return tuple(dict.fromkeys(" ".join(text.split()) for text in strings(value) if not _NOTHING.fullmatch(text)))
+    lines = [" ".join(text.split()) for text in strings(value) if not _NOTHING.fullmatch(text)]
+    return tuple(dict.fromkeys(lines))
 
 
 def _statements(value: object) -> tuple[str, ...]:
@@ -135,7 +140,10 @@ def _report_of(data: Mapping[str, Any]) -> Report | None:
 def _number(value: object) -> float | None:
     """Reads 7, "7" and "7/10" alike, and "80%" as 0.8."""
     match = re.fullmatch(rf"(\d{{1,3}}(?:\.\d+)?) ?(%|/ ?{TOP_SCORE})?", str(value).strip())
-    return float(match[1]) / (100 if match[2] == "%" else 1) if match else None
+    if not match:
+        return None
+    number = float(match[1])
+    return number / 100 if match[2] == "%" else number
 
 
 def _says(value: object, *words: str) -> bool:
@@ -180,4 +188,6 @@ class History:
             return "convergence"
         if measured and measured.both_want_to_conclude and number > 1:
             return "concluded"
-        return "judge" if ruling and ruling.round == number and not ruling.verdict.should_continue else ""
+        if ruling and ruling.round == number and not ruling.verdict.should_continue:
+            return "judge"
+        return ""

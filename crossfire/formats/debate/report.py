@@ -6,7 +6,7 @@ from itertools import groupby
 from crossfire.domain.events import Spoke
 from crossfire.domain.state import RunState
 from crossfire.formats.debate import events
-from crossfire.formats.debate.progress import Standing
+from crossfire.formats.debate.progress import Progress
 from crossfire.views import html
 from crossfire.views.html import markdown as md
 from crossfire.views.words import short_model
@@ -18,13 +18,19 @@ _HEADING = re.compile(r"\n\n## (.+)\n\n")
 
 def reports(state: RunState) -> dict[str, str]:
     remark, chapters = _plan_of(state)
-    opening, *others = chapters or [("Decision", NO_PLAN)]
-    answer = html.answer(opening[0], html.prose(opening[1]), html.note(remark, tone="warning"))
+    chapters = chapters or [("Decision", NO_PLAN)]
+    first_title, first_text = chapters[0]
     topic = state.spec.options["topic"]
-    about = html.section("The debate", html.prose(topic), html.facts(_about(state)), *_charts(state))
-    details = [html.section(title, html.prose(text)) for title, text in others]
-    plan = [f"## {md.line(title)}\n\n{md.prose(text, below=2)}" for title, text in (opening, *others)]
-    about_md = ("## The debate", md.quote(topic), md.bullets(f"{k}: {v}" for k, v in _about(state).items() if v))
+    facts = _about(state)
+
+    answer = html.answer(first_title, html.prose(first_text), html.note(remark, tone="warning"))
+    details = [html.section(title, html.prose(text)) for title, text in chapters[1:]]
+    about = html.section("The debate", html.prose(topic), html.facts(facts), *_charts(state))
+
+    remark_md = f"> {md.line(remark)}" if remark else ""
+    plan_md = [f"## {md.line(title)}\n\n{md.prose(text, below=2)}" for title, text in chapters]
+    facts_md = md.bullets(f"{name}: {value}" for name, value in facts.items() if value)
+    about_md = ("## The debate", md.quote(topic), facts_md)
 
     turns, turns_md = [], []
     for number, speeches in groupby(state.every(Spoke), key=lambda speech: speech.round):
@@ -34,7 +40,7 @@ def reports(state: RunState) -> dict[str, str]:
         turns_md += [f"## Round {number}", *map(md.turn, spoken)]
     return {
         "action-plan.html": html.page(state, "Action plan", answer, *details, about),
-        "action-plan.md": md.document(state, "Action plan", remark and f"> {md.line(remark)}", *plan, *about_md),
+        "action-plan.md": md.document(state, "Action plan", remark_md, *plan_md, *about_md),
         "transcript.html": html.page(state, "Debate transcript", answer, about, *turns, calls=False),
         "transcript.md": md.document(state, "Debate transcript", *about_md, *turns_md),
     }
@@ -52,7 +58,7 @@ def _about(state: RunState) -> dict[str, str]:
         models[speech.role].append(short_model(speech.model))
     plan = state.last(events.PlanWritten)
     return {
-        **Standing(state).in_words(),
+        **Progress(state).in_words(),
         **{role.capitalize(): ", ".join(dict.fromkeys(names)) for role, names in models.items()},
         "Plan by": short_model(plan.model) if plan and plan.model else "",
     }

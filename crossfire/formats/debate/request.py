@@ -15,11 +15,14 @@ MAX_ROUNDS = 100
 
 
 def parse_turn_preset(typed: str) -> tuple[str, int, str]:
-    if not (found := re.fullmatch(r"([pcj])-([1-9][0-9]{0,2})\s*=\s*(.*)", typed.strip().lower())):
+    found = re.fullmatch(r"([pcj])-([1-9][0-9]{0,2})\s*=\s*(.*)", typed.strip().lower())
+    if not found:
         raise ValueError(f"{typed!r} is not a turn and a preset such as p-1=plan or c-2=research.")
-    if found[3] not in get_args(Preset):
-        raise ValueError(f"{found[3]!r} is not one of {', '.join(map(repr, get_args(Preset)))}.")
-    return next(role for role in ROLES if role[0] == found[1]), int(found[2]), found[3]
+    initial, number, preset = found.groups()
+    if preset not in get_args(Preset):
+        raise ValueError(f"{preset!r} is not one of {', '.join(map(repr, get_args(Preset)))}.")
+    role = next(role for role in ROLES if role.startswith(initial))
+    return role, int(number), preset
 
 
 def _preset(role: Role) -> Option:

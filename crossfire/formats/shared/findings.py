@@ -30,12 +30,14 @@ def same_faults(raised: Sequence[tuple[int, PlacedFinding]]) -> list[list[int]]:
         least = _least_likeness(raised[a][1], raised[b][1], is_one_reviewer=raised[a][0] == raised[b][0])
         margins[a, b] = _cosine(words[a], words[b]) - least
     groups = {place: [place] for place in range(len(raised))}
-    while margins and margins[best := max(margins, key=margins.__getitem__)] >= 0:
-        kept, gone = best
-        del margins[best]
+    while margins:
+        kept, gone = max(margins, key=lambda pair: margins[pair])
+        if margins.pop((kept, gone)) < 0:
+            break
         share = len(groups[kept]) / (len(groups[kept]) + len(groups[gone]))
         for other in groups.keys() - {kept, gone}:
-            own, joining = (min(kept, other), max(kept, other)), (min(gone, other), max(gone, other))
+            own = (min(kept, other), max(kept, other))
+            joining = (min(gone, other), max(gone, other))
             margins[own] = share * margins[own] + (1 - share) * margins.pop(joining)
         groups[kept] += groups.pop(gone)
     return [sorted(group) for group in groups.values()]

@@ -58,16 +58,20 @@ def panel(pool: Sequence[Seat], vendor: str, address: str, size: int, sitting: C
     The author comes last. Before that stand those who are `sitting` least on other panels, then other vendors than the
     author's, and one model of each vendor before a second.
     """
-    left = [
-        ((seat.address == address, sitting[seat.address], seat.vendor == vendor), seat.vendor, seat) for seat in pool
-    ]
-    vendors = {name: 0 for _, name, _ in left}
+    # A seat's vendor is worked out from its id, so each is asked for once.
+    left = [(seat, seat.vendor) for seat in pool]
+    chosen_from: Counter[str] = Counter()
+
+    def rank(place: int) -> tuple[bool, int, bool, int]:
+        seat, own_vendor = left[place]
+        return seat.address == address, sitting[seat.address], own_vendor == vendor, chosen_from[own_vendor]
+
     order: list[Seat] = []
     while left and len(order) < size + SPARES:
-        _, name, best = left.pop(min(range(len(left)), key=lambda at: (left[at][0], vendors[left[at][1]])))
+        best, best_vendor = left.pop(min(range(len(left)), key=rank))
         order.append(best)
-        vendors[name] += 1
-    return order + [seat for _, _, seat in left]
+        chosen_from[best_vendor] += 1
+    return order + [seat for seat, _ in left]
 
 
 def panels(pool: Sequence[Seat], authors: Sequence[Seat], size: int) -> list[list[Seat]]:

@@ -24,7 +24,7 @@ class Mark(Record):
     reason: str
 
 
-class Standing(Record):
+class Tally(Record):
     """Means, to two decimals. A score that was left out is in none of them."""
 
     scores: dict[TeamId, float] = {}  # empty if there is no score
@@ -68,9 +68,9 @@ class TeamRoundScored(Event):
     name = "team_round_scored"
     round: int
     kind: RoundKind
-    this_round: Standing
-    overall: Standing
-    by_judge: dict[JudgeKind, Standing]  # over all rounds so far
+    this_round: Tally
+    overall: Tally
+    by_judge: dict[JudgeKind, Tally]  # over all rounds so far
     absent: tuple[str, ...] = ()  # the agents for whom no model answered
 
 

@@ -16,7 +16,7 @@ from crossfire.formats.teams import events
 from crossfire.formats.teams.events import HIGHEST, LABELS, LOWEST, TEAMS, TeamId, TeamJudged, TeamSpoke, title_of
 from crossfire.formats.teams.options import SUMMARIZER, Agent, TeamsOptions, role_of
 from crossfire.formats.teams.questions import Questions, Scorecard
-from crossfire.formats.teams.rounds import Agenda, Memory, Round, room_for_history, scored, standing
+from crossfire.formats.teams.rounds import Agenda, Memory, Round, history_budget, scored, tally
 
 _MARKUP = re.compile(r"[\\`*_\[\]<|]")
 TOPIC_SHOWN = 300  # characters
@@ -25,7 +25,9 @@ TOPIC_SHOWN = 300  # characters
 async def play(run: Run, options: TeamsOptions) -> Result:
     # The pools are fixed once for the whole debate, so that a spare never passes for the seat's own model.
     pools = {seat.role: await run.pool(f"deal/{seat.role}", seat.role) for seat in options.roles()}
-    debate, agenda, rounds = TeamDebate(run, options, pools), Agenda(options), list[Round]()
+    debate = TeamDebate(run, options, pools)
+    agenda = Agenda(options)
+    rounds: list[Round] = []
     while now := agenda.next_round():
         await debate.summarize_if_long(rounds)
         debate.announce(now)
@@ -46,9 +48,11 @@ class TeamDebate:
     """Asks a team, the judges or the summarizer, and journals what is said."""
 
     def __init__(self, run: Run, options: TeamsOptions, pools: Mapping[str, Sequence[Seat]]) -> None:
-        self._run, self._options, self._pools = run, options, pools
+        self._run = run
+        self._options = options
+        self._pools = pools
         self._chains = {role: in_turn(role, pool, 0) for role, pool in pools.items()}
-        self._memory = Memory(room_for_history(pool[0] for pool in pools.values()))
+        self._memory = Memory(history_budget(pool[0] for pool in pools.values()))
         self._questions = Questions(options, self._memory)
 
     def announce(self, now: Round) -> None:
@@ -57,19 +61,20 @@ class TeamDebate:
 
     async def hear(self, team: TeamId, now: Round, earlier: Sequence[Round]) -> list[TeamSpoke]:
         """The team's agents speak side by side. One is enough for the debate to go on."""
-        key, agents = f"r{now.number}/{team}", self._options.teams[team].agents
+        key = f"r{now.number}/{team}"
+        agents = self._options.teams[team].agents
 
         async def speak(slot: int, agent: Agent) -> TeamSpoke:
             place = Place(f"{key}/{slot}", now.number, now.kind)
-            answer = await self._run.ask(
-                place, self._chains[agent.id], self._questions.speak(team, agent, now, earlier)
-            )
+            question = self._questions.speak(team, agent, now, earlier)
+            answer = await self._run.ask(place, self._chains[agent.id], question)
             speaker = f"{self._options.teams[team].name}, {agent.role}"
             speech = TeamSpoke(**speaker_fields(place, agent.id, answer, speaker), text=answer.value, team=team)
             self._run.note(f"{place.key}/spoke", speech)
             return speech
 
-        speeches = await self._run.each(key, [partial(speak, *seat) for seat in enumerate(agents)], need=1)
+        lanes = [partial(speak, slot, agent) for slot, agent in enumerate(agents)]
+        speeches = await self._run.each(key, lanes, need=1)
         for agent, speech in zip(agents, speeches, strict=True):
             if speech is None:
                 self._warn(f"{key}/{agent.id}/absent", f"{agent.id} missed a round, since no model answered.")
@@ -77,19 +82,17 @@ class TeamDebate:
 
     async def judge(self, now: Round, earlier: Sequence[Round]) -> list[TeamJudged]:
         """If no judge can be reached the run halts, so that a resume can still have the round scored."""
-        key, judges = f"r{now.number}/judges", self._options.judges
-        lanes = [
-            partial(
-                self._run.ask,
-                Place(f"{key}/{judge}", now.number, "judging"),
-                self._chains[role_of(judge)],
-                self._questions.judge(judge, now.shown_to(slot), now, earlier),
-            )
-            for slot, judge in enumerate(judges)
-        ]
+        key = f"r{now.number}/judges"
+        judges = self._options.judges
+        lanes = []
+        for slot, judge in enumerate(judges):
+            place = Place(f"{key}/{judge}", now.number, "judging")
+            question = self._questions.judge(judge, now.shown_to(slot), now, earlier)
+            lanes.append(partial(self._run.ask, place, self._chains[role_of(judge)], question))
         verdicts = []
         for slot, answer in enumerate(await self._run.each(key, lanes, need=1)):
-            judge, card = judges[slot], answer.value if answer else Scorecard(problem="no model answered")
+            judge = judges[slot]
+            card = answer.value if answer else Scorecard(problem="no model answered")
             verdict = TeamJudged(
                 round=now.number,
                 phase="judging",
@@ -111,7 +114,8 @@ class TeamDebate:
         return verdicts
 
     async def summarize_if_long(self, rounds: Sequence[Round]) -> None:
-        if not (overflow := self._memory.overflow(rounds)):
+        overflow = self._memory.overflow(rounds)
+        if not overflow:
             return
         place = Place(f"r{len(rounds) + 1}/summary", len(rounds) + 1, "summary")
         try:
@@ -119,7 +123,8 @@ class TeamDebate:
         except Unanswered:
             self._warn(f"{place.key}/failed", "Earlier rounds could not be summarized, so they were cut to fit.")
             return
-        self._memory.summary, self._memory.through = answer.value, overflow[-1].number
+        self._memory.summary = answer.value
+        self._memory.through = overflow[-1].number
         event = events.TeamSummaryWritten(through_round=self._memory.through, model=answer.model, text=answer.value)
         self._run.note(f"{place.key}/written", event)
 
@@ -129,7 +134,7 @@ class TeamDebate:
 
 def result_of(options: TeamsOptions, rounds: Sequence[Round], *, is_final: bool = False) -> Result:
     """The verdict is worked out from the scores, and no model has a say in it."""
-    overall = standing(rounds)
+    overall = tally(rounds)
     names = {key: _plain(team.name) for key, team in options.teams.items()}
     topic = options.topic if len(options.topic) <= TOPIC_SHOWN else f"{options.topic[:TOPIC_SHOWN]}…"
     blocks = [
@@ -138,10 +143,10 @@ def result_of(options: TeamsOptions, rounds: Sequence[Round], *, is_final: bool 
         "\n".join(f"- {LABELS[key]}: {names[key]} ({_plain(team.side)})" for key, team in options.teams.items()),
     ]
     if overall.scores:
-        by_round = [[f"{played.number}. {title_of(played.kind)}", *standing([played]).figures] for played in rounds]
+        by_round = [[f"{played.number}. {title_of(played.kind)}", *tally([played]).figures] for played in rounds]
         blocks += [
             _table(["Round", *names.values()], [*by_round, ["Mean", *overall.figures]]),
-            _table(["Judge", *names.values()], [[judge, *standing(rounds, judge).figures] for judge in options.judges]),
+            _table(["Judge", *names.values()], [[judge, *tally(rounds, judge).figures] for judge in options.judges]),
             f"Scores run from {LOWEST} to {HIGHEST}. They say who argued better, not who is right.",
             *_widest_gap(rounds, overall.leader),
         ]
@@ -164,17 +169,21 @@ def _widest_gap(rounds: Sequence[Round], leader: TeamId | None) -> list[str]:
     """The judges' reasons in the leader's best round or, in a draw, in the least even one."""
 
     def gap(played: Round) -> float:
-        scores = standing([played]).scores
+        scores = tally([played]).scores
         lead = scores["team_a"] - scores["team_b"]
-        return abs(lead) if leader is None else lead if leader == "team_a" else -lead
+        if leader is None:
+            return abs(lead)
+        return lead if leader == "team_a" else -lead
 
-    widest = max((played for played in rounds if standing([played]).scores), key=gap)
-    reasons = [
-        f"- **{verdict.speaker}, {LABELS[team]}, {mark.score:g}.** {_plain(mark.reason)}".rstrip()
-        for verdict in widest.verdicts
-        for team in TEAMS
-        if (mark := verdict.marks.get(team))
-    ]
+    widest = max((played for played in rounds if tally([played]).scores), key=gap)
+    reasons = []
+    for verdict in widest.verdicts:
+        for team in TEAMS:
+            mark = verdict.marks.get(team)
+            if mark:
+                reasons.append(
+                    f"- **{verdict.speaker}, {LABELS[team]}, {mark.score:g}.** {_plain(mark.reason)}".rstrip()
+                )
     what = "The widest lead" if leader else "The judges' reasons"
     return [f"## {what}: round {widest.number}, {title_of(widest.kind)}", "\n".join(reasons)]
 

@@ -6,7 +6,7 @@ from typing import Any
 from crossfire.domain.events import Spoke
 from crossfire.domain.state import RunState
 from crossfire.formats.teams import events
-from crossfire.formats.teams.events import HIGHEST, LABELS, LOWEST, TEAMS, Standing, TeamId, title_of
+from crossfire.formats.teams.events import HIGHEST, LABELS, LOWEST, TEAMS, Tally, TeamId, title_of
 
 
 @dataclass
@@ -22,8 +22,8 @@ class Round:
         return f"Round {self.started.round}: {title_of(self.started.kind)}{cycle}"
 
     @property
-    def standing(self) -> Standing:
-        return self.scored.this_round if self.scored else Standing()
+    def tally(self) -> Tally:
+        return self.scored.this_round if self.scored else Tally()
 
     @property
     def absent(self) -> tuple[str, ...]:
@@ -36,12 +36,15 @@ def team_names(state: RunState) -> dict[TeamId, str]:
 
 class History:
     def __init__(self, state: RunState) -> None:
-        self.state, self.options, self.names = state, state.spec.options, team_names(state)
+        self.state = state
+        self.options = state.spec.options
+        self.names = team_names(state)
         self.labels = {team: f"{name} ({LABELS[team]})" for team, name in self.names.items()}
         self.summaries = state.every(events.TeamSummaryWritten)
         rounds = {event.round: Round(event) for event in state.every(events.TeamRoundStarted)}
         self.rounds = list(rounds.values())
-        self.overall, self.by_judge = Standing(), dict[events.JudgeKind, Standing]()
+        self.overall = Tally()
+        self.by_judge: dict[events.JudgeKind, Tally] = {}
         for event in state.current_events:
             match event:
                 case events.TeamSpoke():
@@ -49,13 +52,17 @@ class History:
                 case events.TeamJudged():
                     rounds[event.round].verdicts.append(event)
                 case events.TeamRoundScored():
-                    rounds[event.round].scored, self.overall, self.by_judge = event, event.overall, event.by_judge
-        seats = {team: [agent["id"] for agent in self.options[team]["agents"]] for team in TEAMS}
-        for played in self.rounds:  # speeches are journaled as they arrive
-            by_seat = {speech.role: speech for speech in played.speeches}
-            played.speeches = [
-                by_seat[seat] for team in played.started.order for seat in seats[team] if seat in by_seat
-            ]
+                    rounds[event.round].scored = event
+                    self.overall = event.overall
+                    self.by_judge = event.by_judge
+        for played in self.rounds:
+            played.speeches = self._in_seat_order(played)
+
+    def _in_seat_order(self, played: Round) -> list[events.TeamSpoke]:
+        """Speeches are journaled as they arrive."""
+        by_seat = {speech.role: speech for speech in played.speeches}
+        seats = [agent["id"] for team in played.started.order for agent in self.options[team]["agents"]]
+        return [by_seat[seat] for seat in seats if seat in by_seat]
 
     @property
     def verdict(self) -> str:
@@ -72,10 +79,10 @@ class History:
             "winner": (overall.leader or "draw") if self.state.is_finished and overall.scores else None,
             "leader": overall.leader,
             "scores": overall.scores,
-            "scores_by_judge": {judge: standing.scores for judge, standing in self.by_judge.items()},
+            "scores_by_judge": {judge: tally.scores for judge, tally in self.by_judge.items()},
             "teams": {team: {**self.options[team], "agents": self.agents(team)} for team in TEAMS},
             "rounds": [
-                {**played.started.model_dump(mode="json", exclude={"at", "note"}), "scores": played.standing.scores}
+                {**played.started.model_dump(mode="json", exclude={"at", "note"}), "scores": played.tally.scores}
                 for played in self.rounds
             ],
         }

@@ -52,9 +52,12 @@ class TeamsOptions(FormatOptions):
     @classmethod
     def of(cls, given: Mapping[str, Any], team_size: int | None = None) -> "TeamsOptions":
         """A team's table may leave out any key. Raises UsageError."""
-        teams = {team: usual_team(team).model_dump() | given.get(team, {}) for team in TEAMS}
-        seated = {team: table | {"agents": table["agents"][:team_size]} for team, table in teams.items()}
-        return cls.model_validate({**given, **seated})
+        values = dict(given)
+        for team in TEAMS:
+            table = usual_team(team).model_dump() | given.get(team, {})
+            table["agents"] = table["agents"][:team_size]
+            values[team] = table
+        return cls.model_validate(values)
 
     @property
     def teams(self) -> dict[TeamId, Team]:
@@ -62,13 +65,13 @@ class TeamsOptions(FormatOptions):
 
     def roles(self) -> list[RoleSpec]:
         """Each team starts at the top of the pool, so that neither gets the stronger models."""
-        agents = [
-            RoleSpec(role=agent.id, kind="teams.agent", model=agent.model, turn=place)
-            for team in self.teams.values()
-            for place, agent in enumerate(team.agents)
-        ]
-        bench = [*map(role_of, self.judges), SUMMARIZER]
-        return [*agents, *(RoleSpec(role=role, kind="teams.judge", turn=place) for place, role in enumerate(bench))]
+        specs = []
+        for team in self.teams.values():
+            for place, agent in enumerate(team.agents):
+                specs.append(RoleSpec(role=agent.id, kind="teams.agent", model=agent.model, turn=place))
+        for place, role in enumerate([*map(role_of, self.judges), SUMMARIZER]):
+            specs.append(RoleSpec(role=role, kind="teams.judge", turn=place))
+        return specs
 
     def seat_names(self) -> dict[str, str]:
         """Two agents of one team and role keep their ids too."""
@@ -76,30 +79,40 @@ class TeamsOptions(FormatOptions):
         for team in self.teams.values():
             side = team.side if team.side in ("for", "against") else team.name
             roles = Counter(agent.role for agent in team.agents)
-            names |= {one.id: f"{one.role}{f' {one.id}' * (roles[one.role] > 1)} ({side})" for one in team.agents}
+            for agent in team.agents:
+                name = f"{agent.role} {agent.id}" if roles[agent.role] > 1 else agent.role
+                names[agent.id] = f"{name} ({side})"
         return names
 
     def groups(self) -> dict[str, tuple[str, ...]]:
-        members: dict[str, tuple[str, ...]] = {
-            team: tuple(agent.id for agent in self.teams[team].agents) for team in TEAMS
-        }
-        groups = members | {"both": members["team_a"] + members["team_b"], "judges": tuple(map(role_of, self.judges))}
+        """What `inject` can address beside single roles. A team's name counts if it is one word, and free."""
+        groups: dict[str, tuple[str, ...]] = {}
+        for key, team in self.teams.items():
+            groups[key] = tuple(agent.id for agent in team.agents)
+        groups["both"] = groups["team_a"] + groups["team_b"]
+        groups["judges"] = tuple(map(role_of, self.judges))
         taken = {*groups, *(role_spec.role.lower() for role_spec in self.roles())}
-        names = {team.name.lower(): members[key] for key, team in self.teams.items()}
-        return groups | {name: roles for name, roles in names.items() if len(name.split()) == 1 and name not in taken}
+        for key, team in self.teams.items():
+            name = team.name.lower()
+            if len(name.split()) == 1 and name not in taken:
+                groups[name] = groups[key]
+        return groups
 
     @model_validator(mode="after")
     def _must_be_playable(self) -> Self:
-        if problem := self._fault_in_rules() or self._fault_in_teams():
+        problem = self._fault_in_rules() or self._fault_in_teams()
+        if problem:
             raise UsageError(problem)
         return self
 
     def _fault_in_rules(self) -> str | None:
         if not self.sequence or not self.judges:
             return f"teams.{'judges' if self.sequence else 'sequence'} is empty. Name at least one, or remove the key."
-        if (rounds := self.cycles * len(self.sequence)) > MAX_ROUNDS:
+        rounds = self.cycles * len(self.sequence)
+        if rounds > MAX_ROUNDS:
             return f"That makes {rounds:,} rounds, and {MAX_ROUNDS} is the most. Lower --cycles or teams.cycles."
-        if twice := _repeated(list(self.judges)):
+        twice = _repeated(list(self.judges))
+        if twice:
             return f"The {twice} judge is named twice. Name each judge once."
         if not all(claim.strip() for claim in self.claims):
             return "teams.claims holds an empty claim."
@@ -110,12 +123,16 @@ class TeamsOptions(FormatOptions):
             if not 1 <= len(team.agents) <= MAX_AGENTS:
                 return f"teams.{key}.agents must hold from 1 to {MAX_AGENTS} agents."
         for what in ("name", "side"):
-            if same := _repeated([getattr(team, what) for team in self.teams.values()]):
+            same = _repeated([getattr(team, what) for team in self.teams.values()])
+            if same:
                 return f"Both teams have the {what} {same!r}. Set teams.team_a.{what} and teams.team_b.{what} apart."
         ids = [agent.id for team in self.teams.values() for agent in team.agents]
-        if twice := _repeated(ids):
+        twice = _repeated(ids)
+        if twice:
             return f"Two agents have the id {twice!r}. Give each its own."
-        if taken := _repeated([*ids, *TEAMS, "both", "judges", SUMMARIZER, *map(role_of, get_args(JudgeKind))]):
+        reserved = [*TEAMS, "both", "judges", SUMMARIZER, *map(role_of, get_args(JudgeKind))]
+        taken = _repeated([*ids, *reserved])
+        if taken:
             return f"An agent cannot have the id {taken!r}, which `inject` uses for something else."
         return None
 
@@ -126,9 +143,8 @@ def from_request(request: TeamsRequest, config: Mapping[str, Any], inputs: Input
         "sequence": _names("--sequence", request.sequence, get_args(RoundKind)),
         "judges": _names("--judges", request.judges, get_args(JudgeKind)),
     }
-    options = TeamsOptions.of(
-        {**config, **{key: value for key, value in given.items() if value != ()}}, request.team_size
-    )
+    given = {key: value for key, value in given.items() if value != ()}
+    options = TeamsOptions.of({**config, **given}, request.team_size)
     if options.claims and "fact_check" not in options.sequence:
         if request.claims:
             raise BadFlag("--claim needs a fact_check round. Add one to --sequence.")
@@ -145,4 +161,5 @@ def _names(flag: str, listed: Sequence[str] | None, valid: tuple[str, ...]) -> t
 
 
 def _repeated(names: list[str]) -> str | None:
-    return next((name for name, times in Counter(name.lower() for name in names).items() if times > 1), None)
+    counts = Counter(name.lower() for name in names)
+    return next((name for name, times in counts.items() if times > 1), None)

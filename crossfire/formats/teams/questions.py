@@ -44,21 +44,23 @@ class Questions:
     memory: Memory
 
     def speak(self, team: TeamId, agent: Agent, now: Round, earlier: Sequence[Round]) -> Question[str]:
-        past, present = self._past(earlier), self._speeches(now, now.speeches, Cut.CANDIDATE)
+        past = self._past(earlier)
+        present = self._speeches(now, now.speeches, Cut.CANDIDATE)
         mates = [mate.role for mate in self.options.teams[team].agents if mate.id != agent.id]
         other = next(other for other in TEAMS if other != team)
         argued = other if now.kind in ("steelman", "position_swap") else team
-        side, topic = self.options.teams[argued].side.lower(), self.options.topic
+        side = self.options.teams[argued].side.lower()
+        topic = self.options.topic
         prompt = self._prompt(
             "agent",
             team=LABELS[team],
             other_team=LABELS[other],
             is_swapped=argued != team,
-            side=side in SIDES and side,
+            side=side if side in SIDES else "",
             position=self._position(argued),
-            reminder=len(topic) <= SHORT_TOPIC and Part("motion", topic),
+            reminder=Part("motion", topic) if len(topic) <= SHORT_TOPIC else "",
             role=Part("role", agent.role),
-            mates=mates and Part("teammates", ", ".join(mates)),
+            mates=Part("teammates", ", ".join(mates)) if mates else "",
             transcript=[*past, *present],
             speaks_second=bool(present),
             follows_questions=bool(earlier) and earlier[-1].kind == "cross_examination",
@@ -107,10 +109,7 @@ class Questions:
         )
 
     def summarize(self, rounds: Sequence[Round]) -> Question[str]:
-        transcript = [
-            *self._summary(),
-            *(part for played in rounds for part in self._speeches(played, played.speeches)),
-        ]
+        transcript = self._transcript(rounds)
         return Question(
             self._prompt("summarizer", transcript=transcript),
             str,
@@ -132,23 +131,27 @@ class Questions:
             "highest": HIGHEST,
         }
         focus = "\n".join([self.options.topic, *self.options.claims])
-        return Prompt(f"teams/{template}", common | values, focus, further, growth=self.memory.room)
+        return Prompt(f"teams/{template}", common | values, focus, further, growth=self.memory.token_budget)
 
     def _position(self, team: TeamId) -> Part:
         side = self.options.teams[team].side
         return Part("position", SIDES.get(side.lower(), side), attributes={"of": LABELS[team]})
 
     def _round(self, now: Round) -> dict[str, Any]:
-        claims = [Part("claim", claim) for claim in self.options.claims if now.kind == "fact_check"]
+        claims = [Part("claim", claim) for claim in self.options.claims] if now.kind == "fact_check" else []
         return {"number": now.number, "kind": now.kind, "round_title": title_of(now.kind), "claims": claims}
 
     def _past(self, rounds: Sequence[Round]) -> list[Part]:
-        verbatim = self.memory.verbatim(rounds)
-        return [*self._summary(), *(part for played in verbatim for part in self._speeches(played, played.speeches))]
+        return self._transcript(self.memory.verbatim(rounds))
 
-    def _summary(self) -> list[Part]:
-        covers = {"rounds": f"1 to {self.memory.through}"}
-        return [Part("summary", self.memory.summary, Cut.CANDIDATE, covers)] if self.memory.summary else []
+    def _transcript(self, rounds: Sequence[Round]) -> list[Part]:
+        """The summary so far, and then these rounds word for word."""
+        parts = []
+        if self.memory.summary:
+            parts.append(Part("summary", self.memory.summary, Cut.CANDIDATE, {"rounds": f"1 to {self.memory.through}"}))
+        for played in rounds:
+            parts += self._speeches(played, played.speeches)
+        return parts
 
     def _speeches(self, played: Round, speeches: Sequence[TeamSpoke], cut: Cut = Cut.REVIEW) -> list[Part]:
         roles = {agent.id: agent.role for team in self.options.teams.values() for agent in team.agents}
@@ -165,7 +168,8 @@ def _texts(*groups: Sequence[Part]) -> tuple[str, ...]:
 
 def speech_in(reply: str) -> str:
     text = _PROMPT_PART.sub("", read_draft(reply)).strip()
-    if wrapped := _WRAPPED.fullmatch(text):
+    wrapped = _WRAPPED.fullmatch(text)
+    if wrapped:
         text = wrapped[2].strip()
     if not text.strip():
         raise Unreadable("it was empty")
@@ -177,7 +181,8 @@ def speech_in(reply: str) -> str:
 
 def own_words(reply: str) -> str:
     """For the second reply that goes on with the prompt: what stands before it does so."""
-    return speech_in(next((piece for piece in _ECHO.split(read_draft(reply)) if piece.strip()), "").strip())
+    pieces = [piece.strip() for piece in _ECHO.split(read_draft(reply)) if piece.strip()]
+    return speech_in(pieces[0] if pieces else "")
 
 
 def scorecard_schema(shown: Sequence[TeamId]) -> Schema:
@@ -187,14 +192,17 @@ def scorecard_schema(shown: Sequence[TeamId]) -> Schema:
 
 
 def scorecard_in(reply: str) -> Scorecard:
-    data = find_object(reply, [*(key for keys in _SPELLINGS.values() for key in keys), "scores"])
+    data = find_object(reply, [*_SPELLINGS["team_a"], *_SPELLINGS["team_b"], "scores"])
     if data is None:
         raise_if_refusal(reply)
         raise Unreadable("the reply held no JSON object with the scores")
     if isinstance(data.get("scores"), dict):
         data = data["scores"]
-    given = {team: next((data[key] for key in _SPELLINGS[team] if key in data), None) for team in TEAMS}
-    return Scorecard(marks={team: _mark(team, entry) for team, entry in given.items()})
+    marks = {}
+    for team in TEAMS:
+        entry = next((data[key] for key in _SPELLINGS[team] if key in data), None)
+        marks[team] = _mark(team, entry)
+    return Scorecard(marks=marks)
 
 
 def left_out(reply: str) -> Scorecard:
@@ -207,9 +215,11 @@ def left_out(reply: str) -> Scorecard:
 
 def _mark(team: TeamId, entry: object) -> Mark:
     fields = entry if isinstance(entry, dict) else {"score": entry}
-    if not (number := _SCORE.fullmatch(str(fields.get("score")).strip())):
+    number = _SCORE.fullmatch(str(fields.get("score")).strip())
+    if not number:
         raise Unreadable(f"{LABELS[team]} had no score that is a number from {LOWEST} to {HIGHEST}")
-    if not LOWEST <= (score := float(number[1])) <= HIGHEST:
+    score = float(number[1])
+    if not LOWEST <= score <= HIGHEST:
         raise Unreadable(f"{LABELS[team]}'s score of {score:g} is outside {LOWEST} to {HIGHEST}")
     return Mark(score=score, reason=" ".join(strings(fields.get("reason"))))
 

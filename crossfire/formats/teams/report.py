@@ -14,8 +14,15 @@ LINEUP = ("Team", "Side", "Agent", "Role", "Model")
 
 
 def report(history: History) -> str:
-    names, topic, rounds = list(history.names.values()), history.options["topic"], history.rounds
-    series = {name: [played.standing.scores.get(team) for played in rounds] for team, name in history.names.items()}
+    names = list(history.names.values())
+    topic = history.options["topic"]
+    numbers = [played.started.round for played in history.rounds]
+    series = {}
+    for team, name in history.names.items():
+        series[name] = [played.tally.scores.get(team) for played in history.rounds]
+    turns: list[html.Html] = []
+    for played in history.rounds:
+        turns += _round_as_html(played, history)
     return html.page(
         history.state,
         "Team debate",
@@ -27,15 +34,13 @@ def report(history: History) -> str:
         ),
         html.section(
             "Scores",
-            html.line_chart(
-                "Scores by round", [played.started.round for played in rounds], series, low=0, high=HIGHEST
-            ),
+            html.line_chart("Scores by round", numbers, series, low=0, high=HIGHEST),
             html.table(["Judge", *names], _by_judge(history), figures_from=1),
         ),
         html.section("Motion", html.prose(topic) if topic != history.state.spec.title else None),
         html.section("Teams", html.table(LINEUP, _lineup(history))),
         html.section("Claims to check", html.bullets(history.options["claims"])),
-        html.section("Transcript", *(part for played in rounds for part in _round_as_html(played, history))),
+        html.section("Transcript", *turns),
         html.section("Summaries", *(html.folded(_covers(each), html.prose(each.text)) for each in history.summaries)),
     )
 
@@ -54,7 +59,9 @@ def _verdict_as_html(verdict: TeamJudged, history: History) -> html.Html:
         html.paragraph(html.tag("strong", f"{history.labels[team]}: {mark.score:g}."), " ", mark.reason)
         for team, mark in verdict.marks.items()
     ]
-    return html.card(verdict.speaker, *marks or [html.note(verdict.text, tone="warning")], aside=credit(verdict))
+    if not marks:
+        marks = [html.note(verdict.text, tone="warning")]
+    return html.card(verdict.speaker, *marks, aside=credit(verdict))
 
 
 def transcript(history: History) -> str:
@@ -66,8 +73,9 @@ def transcript(history: History) -> str:
         "## Motion",
         md.quote(history.options["topic"]),
         md.table(LINEUP, _lineup(history)),
-        *(["## Claims to check", md.bullets(claims)] if claims else []),
     ]
+    if claims:
+        blocks += ["## Claims to check", md.bullets(claims)]
     for played in history.rounds:
         blocks += [f"## {played.title}", *map(md.turn, played.speeches), md.line(_absences(played))]
         blocks += [*map(md.turn, played.verdicts), md.line(_round_score(played, history))]
@@ -83,7 +91,7 @@ def _by_round(history: History) -> list[list[str]]:
 
 
 def _by_judge(history: History) -> list[list[str]]:
-    return [[judge.capitalize(), *standing.figures] for judge, standing in history.by_judge.items()]
+    return [[judge.capitalize(), *tally.figures] for judge, tally in history.by_judge.items()]
 
 
 def _lineup(history: History) -> list[list[str]]:
@@ -95,9 +103,9 @@ def _lineup(history: History) -> list[list[str]]:
 
 
 def _round_score(played: Round, history: History) -> str:
-    if not played.standing.scores:
+    if not played.tally.scores:
         return "This round has no score."
-    pairs = zip(history.names.values(), played.standing.figures, strict=True)
+    pairs = zip(history.names.values(), played.tally.figures, strict=True)
     return f"The judges' scores: {', '.join(f'{name} {figure}' for name, figure in pairs)}"
 
 

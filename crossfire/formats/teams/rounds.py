@@ -9,7 +9,7 @@ from crossfire.formats.teams.events import (
     TEAMS,
     JudgeKind,
     RoundKind,
-    Standing,
+    Tally,
     TeamId,
     TeamJudged,
     TeamRoundScored,
@@ -56,12 +56,14 @@ class Agenda:
 
     def extend_to(self, extra_rounds: int) -> None:
         """Extra rounds are rebuttals. A closing that is still to come keeps the last word."""
-        place = len(self._to_come) - (self._to_come[-1:] == [(self._cycles, "closing")])
+        place = len(self._to_come)
+        if self._to_come and self._to_come[-1] == (self._cycles, "closing"):
+            place -= 1
         self._to_come[place:place] = [(self._cycles, "rebuttal")] * (extra_rounds - self._added)
         self._added = extra_rounds
 
 
-def room_for_history(seats: Iterable[Seat]) -> int:
+def history_budget(seats: Iterable[Seat]) -> int:
     """All seats share one memory, so the smallest window decides. Its other half is for the round under way."""
     return min(MOST_HISTORY, *((seat.window - seat.max_output) // 2 for seat in seats))
 
@@ -70,7 +72,7 @@ def room_for_history(seats: Iterable[Seat]) -> int:
 class Memory:
     """What is remembered of earlier rounds: the latest word for word, and a summary of the rest."""
 
-    room: int
+    token_budget: int
     summary: str = ""
     through: int = 0  # the last round that the summary covers
 
@@ -82,14 +84,16 @@ class Memory:
         verbatim = self.verbatim(rounds)
         # A short speech counts as a usual one, so that the estimate's stand-ins bring on the summaries too.
         size = sum(max(SPEECH_TOKENS, rough_count(speech.text)) for played in verbatim for speech in played.speeches)
-        return verbatim[:-1] if size + rough_count(self.summary) > self.room else ()
+        return verbatim[:-1] if size + rough_count(self.summary) > self.token_budget else ()
 
 
-def standing(rounds: Sequence[Round], judge: JudgeKind | None = None) -> Standing:
+def tally(rounds: Sequence[Round], judge: JudgeKind | None = None) -> Tally:
     """The mean over the rounds of the mean over each round's judges. The figures as shown decide the leader."""
     means = _mean(_mean(_cards(played, judge)) for played in rounds)
     scores = {team: round(mean, 2) for team, mean in means.items()}
-    return Standing(scores=scores, leader=max(scores, key=scores.__getitem__) if len({*scores.values()}) > 1 else None)
+    if len(set(scores.values())) <= 1:
+        return Tally(scores=scores)
+    return Tally(scores=scores, leader=max(scores, key=lambda team: scores[team]))
 
 
 def scored(options: TeamsOptions, rounds: Sequence[Round]) -> TeamRoundScored:
@@ -98,9 +102,9 @@ def scored(options: TeamsOptions, rounds: Sequence[Round]) -> TeamRoundScored:
     return TeamRoundScored(
         round=now.number,
         kind=now.kind,
-        this_round=standing([now]),
-        overall=standing(rounds),
-        by_judge={judge: standing(rounds, judge) for judge in options.judges},
+        this_round=tally([now]),
+        overall=tally(rounds),
+        by_judge={judge: tally(rounds, judge) for judge in options.judges},
         absent=tuple(agent.id for team in options.teams.values() for agent in team.agents if agent.id not in heard),
     )
 
@@ -112,4 +116,6 @@ def _cards(played: Round, judge: JudgeKind | None) -> list[Scores]:
 
 def _mean(cards: Iterable[Scores]) -> Scores:
     filled = [card for card in cards if card]
-    return {team: fmean(card[team] for card in filled) for team in TEAMS if filled}
+    if not filled:
+        return {}
+    return {team: fmean(card[team] for card in filled) for team in TEAMS}

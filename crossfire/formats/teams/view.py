@@ -6,8 +6,9 @@ import sys
 from crossfire.domain.events import Event
 from crossfire.domain.state import RunState
 from crossfire.formats.teams import events
-from crossfire.formats.teams.events import TEAMS, Standing, title_of
+from crossfire.formats.teams.events import TEAMS, Tally, title_of
 from crossfire.formats.teams.history import History, team_names
+from crossfire.formats.teams.report import report, transcript
 from crossfire.text.phrases import one_line
 from crossfire.views.base import FormatView, Line
 from crossfire.views.tables import columns, width_of
@@ -16,7 +17,6 @@ ROUNDS_IN_A_ROW = 8
 
 
 def _reports(state: RunState) -> dict[str, str]:
-    from crossfire.formats.teams.report import report, transcript
 
     history = History(state)
     return {
@@ -35,15 +35,19 @@ def _narrate(event: Event, state: RunState) -> list[Line]:
     return []
 
 
-def _scores(standing: Standing, state: RunState) -> str:
-    pairs = zip(team_names(state).values(), standing.figures, strict=True)
-    return ", ".join(f"{one_line(name, 30)} {figure}" for name, figure in pairs) if standing.scores else "no score"
+def _scores(tally: Tally, state: RunState) -> str:
+    if not tally.scores:
+        return "no score"
+    pairs = zip(team_names(state).values(), tally.figures, strict=True)
+    return ", ".join(f"{one_line(name, 30)} {figure}" for name, figure in pairs)
 
 
 def _summary(state: RunState) -> list[str]:
-    history, scored = History(state), state.every(events.TeamRoundScored)
+    history = History(state)
+    scored = state.every(events.TeamRoundScored)
     figures = [[str(event.round), *event.this_round.figures] for event in scored]
-    figures += [["Mean", *history.overall.figures]] if scored else []
+    if scored:
+        figures.append(["Mean", *history.overall.figures])
     names = ["Round", *(one_line(history.names[team], 24) for team in TEAMS)]
     lines = [f"{history.verdict}."]
     for start in range(0, len(figures), ROUNDS_IN_A_ROW):
