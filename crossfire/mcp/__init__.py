@@ -1,1 +1,1 @@
-"""Crossfire as tools for a coding agent. The caller is a model, and gets less leeway than a user."""
+"""Crossfire as tools for a coding agent. The caller is a model, and is allowed less than a user."""

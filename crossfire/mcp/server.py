@@ -63,7 +63,8 @@ class _Started:
 
 class Tools:
     def __init__(self, service: Service, terms: Terms) -> None:
-        self._service, self._terms = service, terms
+        self._service = service
+        self._terms = terms
         self._started: dict[Path, _Started] = {}
         self._turn = asyncio.Lock()
 
@@ -90,8 +91,7 @@ class Tools:
     async def _start_or_join(self, request: RunRequest) -> Path:
         name = await on_a_thread(lambda: fingerprint(request))
         async with self._turn:
-            folders = (runs_dir().resolve() / f"mcp-{name}{f'-{n}' * (n > 1)}" for n in count(1))
-            folder = next(each for each in folders if self._is_preparing(each) or _is_free_or_recent(each))
+            folder = self._folder_for(name)
             if self._is_preparing(folder):
                 return folder
             order: SessionOptions = replace(request, run_dir=folder)
@@ -104,17 +104,29 @@ class Tools:
             started.task = asyncio.create_task(self._service.submit(order, Caller(started.tell)))
             return folder
 
+    def _folder_for(self, name: str) -> Path:
+        """An old run of the same call keeps its folder, and the new one gets a number."""
+        root = runs_dir().resolve()
+        folder = root / f"mcp-{name}"
+        number = 1
+        while not (self._is_preparing(folder) or _is_free_or_recent(folder)):
+            number += 1
+            folder = root / f"mcp-{name}-{number}"
+        return folder
+
     def _is_preparing(self, folder: Path) -> bool:
         task = self._started.get(folder, _Started()).task
         return task is not None and not task.done()
 
     async def _follow(self, folder: Path, deadline: float, progress: Progress) -> dict[str, Any]:
-        started, said, said_at = self._started.get(folder, _Started()), "", 0.0
+        started = self._started.get(folder, _Started())
+        said = ""
+        said_at = 0.0
         while True:
             if started.task and started.task.done():
-                started.task.result()
+                started.task.result()  # raises what the preparation raised
             status = None if self._is_preparing(folder) else await self._service.status(str(folder))
-            words = _standing(status) if status else "Reading the files, and running any check."
+            words = _progress_in_words(status) if status else "Reading the files, and running any check."
             if status and not status.is_live:
                 return _ended(status, started.warnings)
             if time.monotonic() >= deadline:
@@ -124,39 +136,44 @@ class Tools:
                     "summary": f"{words} Call wait.",
                 }
             if words != said or time.monotonic() > said_at + PROGRESS_SECONDS:
-                await progress(said := words)
+                await progress(words)
+                said = words
                 said_at = time.monotonic()
             await asyncio.sleep(POLL_SECONDS if started.task else 5 * POLL_SECONDS)
 
 
 def _is_free_or_recent(folder: Path) -> bool:
-    return not folder.exists() or (
-        is_run_folder(folder) and (folder / JOURNAL).stat().st_mtime > time.time() - JOINED_FOR
-    )
+    if not folder.exists():
+        return True
+    return is_run_folder(folder) and (folder / JOURNAL).stat().st_mtime > time.time() - JOINED_FOR
 
 
-def _standing(status: RunStatus) -> str:
-    stages = ", ".join(dict.fromkeys(map(stage_of, status.state.running.values()))) or status.word
-    return f"{stages.capitalize()}; {dollars(status.cost.total_cost)} so far."
+def _progress_in_words(status: RunStatus) -> str:
+    stages = dict.fromkeys(stage_of(call) for call in status.state.running.values())
+    doing = ", ".join(stages) or status.word
+    return f"{doing.capitalize()}; {dollars(status.cost.total_cost)} so far."
 
 
 def _ended(status: RunStatus, warnings: list[str]) -> dict[str, Any]:
     state, outcome = status.state, status.state.outcome
     lines = [text for _, text in outcome_lines(outcome, state)] if outcome else ["Its process died."]
-    lines += estimate_lines(state.estimate, state)[-1:] if state.estimate and state.spec.dry_run else []
+    if state.estimate and state.spec.dry_run:
+        lines += estimate_lines(state.estimate, state)[-1:]  # without the table
     if not state.is_finished:
         lines.insert(1, "The user can go on with `crossfire resume` and the run's folder.")
     answer: dict[str, Any] = {
         "run_dir": str(status.folder),
         "state": status.word,
-        "exit_code": outcome and outcome.exit_code,
+        "exit_code": outcome.exit_code if outcome else None,
         "cost": status.cost.total_cost,
         "summary": "\n".join([*lines, *warnings])[:MOST_SUMMARY],
     }
-    if best := state.best:
-        whole = status.folder / ("result.patch" if best.reply else "final.md")
-        cut = f"\n[Cut here. The whole is in {whole}]" * (len(best.text) > MOST_RESULT)
-        answer |= {"result": best.text[:MOST_RESULT] + cut, "result_file": str(whole)}
+    if state.best:
+        whole = status.folder / ("result.patch" if state.best.reply else "final.md")
+        text = state.best.text
+        if len(text) > MOST_RESULT:
+            text = f"{text[:MOST_RESULT]}\n[Cut here. The whole is in {whole}]"
+        answer |= {"result": text, "result_file": str(whole)}
     return answer
 
 
@@ -186,10 +203,11 @@ def serve(root: str, max_cost: float | None, verify: str | None) -> None:
     """Until stdin closes or a signal comes. Runs that are live then stay resumable."""
     os.chdir(root)  # for the config and runs/
     config = load_settings(None)
-    cap = (
-        min(DEFAULT_CAP, DEFAULT_CAP if config.max_cost is None else config.max_cost) if max_cost is None else max_cost
-    )
-    terms = Terms(Path.cwd().resolve(), cap, verify, {OPENROUTER, *config.endpoints} - config.programs.keys())
+    cap = max_cost
+    if cap is None:
+        cap = DEFAULT_CAP if config.max_cost is None else min(DEFAULT_CAP, config.max_cost)
+    providers = {OPENROUTER, *config.endpoints} - config.programs.keys()
+    terms = Terms(Path.cwd().resolve(), cap, verify, providers)
 
     async def main() -> None:
         tools = Tools(Service(), terms)
@@ -203,7 +221,8 @@ def serve(root: str, max_cost: float | None, verify: str | None) -> None:
                 asyncio.get_running_loop().add_signal_handler(number, lambda: asyncio.ensure_future(end()))
         try:
             async with stdio_server() as (reading, writing):
-                await (server := server_for(tools)).run(reading, writing, server.create_initialization_options())
+                server = server_for(tools)
+                await server.run(reading, writing, server.create_initialization_options())
         finally:
             await tools.close()
 

@@ -16,6 +16,7 @@ from crossfire.domain.errors import UsageError
 from crossfire.request import ChangeOptions, Field, RunRequest, fields_of, without_none
 from crossfire.service.validation import validated
 from crossfire.text.phrases import printable, suggest
+from crossfire.workspace.change import from_git
 
 TOOLS = {
     "run": "Get a better answer than one model gives: models draft, others review, one merges. Modes: research (cited "
@@ -54,11 +55,10 @@ def _property(field: Field) -> dict[str, Any]:
         kind["enum"] = list(get_args(hint))
     elif get_origin(hint) is Sequence:
         kind = {"type": "array", "items": {"type": "string"}}
-    words = HELP.get(field.name, option.help.removesuffix(" Repeat it for a pool."))
-    default = None if field.is_required or field.default in ((), False) else field.default
-    return {
-        name: value for name, value in {**kind, "description": words, "default": default}.items() if value is not None
-    }
+    kind["description"] = HELP.get(field.name, option.help.removesuffix(" Repeat it for a pool."))
+    if not field.is_required and field.default not in ((), False):
+        kind["default"] = field.default
+    return {name: value for name, value in kind.items() if value is not None}
 
 
 @dataclass(frozen=True)
@@ -74,10 +74,12 @@ class Terms:
         """Raises UsageError."""
         fields, kind = offered(tool), registry.request_for(tool)
         given = {name: value for name, value in arguments.items() if value is not None}
-        for name in given.keys() - fields.keys():
-            raise UsageError(f"{tool} takes no {printable(name)!r}. {suggest(name, fields)}")
-        for name in set(schema_of(tool)["required"]) - given.keys():
-            raise UsageError(f"{tool} needs {name!r}.")
+        for name in given:
+            if name not in fields:
+                raise UsageError(f"{tool} takes no {printable(name)!r}. {suggest(name, fields)}")
+        for name in schema_of(tool)["required"]:
+            if name not in given:
+                raise UsageError(f"{tool} needs {name!r}.")
         checked = vars(validated(kind(**given), has_stdio=False))
         given = {name: self._allowed(fields[name], checked[name]) for name in given}
         given["max_cost"] = min(self.max_cost, given.get("max_cost", self.max_cost))
@@ -105,7 +107,8 @@ class Terms:
         if not path.is_relative_to(self.root):
             raise UsageError(f"{printable(written)} lies outside {self.root}, which is all that this server may read.")
         inner = path.relative_to(self.root)
-        if ".git" in inner.parts or is_secret_path(f"{inner.as_posix()}{'/' * path.is_dir()}"):
+        name = f"{inner.as_posix()}/" if path.is_dir() else inner.as_posix()
+        if ".git" in inner.parts or is_secret_path(name):
             raise UsageError(f"{printable(written)} may hold a secret, and is not sent to models.")
         if not (path.is_file() or path.is_dir()):
             raise UsageError(f"There is no file or folder {printable(written)} in {self.root}.")
@@ -116,16 +119,20 @@ def fingerprint(request: RunRequest) -> str:
     """Equal for equal calls on equal files. Blocks."""
     digest = hashlib.sha256(json.dumps([request.format_name, vars(request)], sort_keys=True).encode())
     diff = request.diff if isinstance(request, ChangeOptions) else None
-    for top in map(Path, filter(None, [request.workspace, diff, *request.context_files])):
-        for path in [top / entry.path for entry in walk(top) if not entry.left_out] if top.is_dir() else [top]:
+    for name in (request.workspace, diff, *request.context_files):
+        if not name:
+            continue
+        for path in _files_in(Path(name)):
             status = path.stat()
             content = path.read_bytes() if status.st_size < _HASHED_BYTES else b"%d" % status.st_mtime_ns
             digest.update(b"%s\0%d\0%s" % (os.fsencode(path), status.st_size, content))
     if isinstance(request, ChangeOptions) and not diff:  # a commit or `git add` changes no file
-        from crossfire.workspace.change import from_git
-
-        change = from_git(
-            Path(request.workspace or ""), request.base, staged=request.staged, warn=lambda _: None
-        ).change
-        digest.update(change.model_dump_json().encode())
+        found = from_git(Path(request.workspace or ""), request.base, staged=request.staged, warn=lambda _: None)
+        digest.update(found.change.model_dump_json().encode())
     return digest.hexdigest()[:12]
+
+
+def _files_in(top: Path) -> list[Path]:
+    if not top.is_dir():
+        return [top]
+    return [top / entry.path for entry in walk(top) if not entry.left_out]

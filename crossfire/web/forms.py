@@ -83,6 +83,8 @@ LABELS = {
 }
 # The page has its own way to each of these.
 _APART = ("mode", "context_files", "dry_run", "local", "apply", "output", "run_dir", "format")
+# A form's values cannot set these.
+_NOT_FROM_A_FORM = ("apply", "output", "run_dir", "context_files")
 
 
 class FieldError(UsageError):
@@ -100,37 +102,36 @@ def describe(job: Job) -> dict[str, Any]:
 
 def request_from(command: str, values: Mapping[str, Any], **fixed: Any) -> SessionOptions:
     """`values` are as they were typed. Raises FieldError."""
-    fields, given = _fields(command), {}
+    fields = _fields(command)
+    given = {}
     for name, value in values.items():
-        if (
-            name in fields
-            and value not in ("", [], None)
-            and name not in ("apply", "output", "run_dir", "context_files")
-        ):
-            try:
-                given[name] = _parsed(fields[name], value)
-            except (ValueError, TypeError, AttributeError) as error:
-                raise FieldError(str(error), name) from None
-    if missing := [name for name, each in fields.items() if each.is_required and name not in given | fixed]:
-        raise FieldError("This is needed.", missing[0])
-    return registry.request_for(command)(**given | fixed)
+        if name not in fields or name in _NOT_FROM_A_FORM or value in ("", [], None):
+            continue
+        try:
+            given[name] = _parsed(fields[name], value)
+        except (ValueError, TypeError, AttributeError) as error:
+            raise FieldError(str(error), name) from None
+    given |= fixed
+    for name, field in fields.items():
+        if field.is_required and name not in given:
+            raise FieldError("This is needed.", name)
+    return registry.request_for(command)(**given)
 
 
 def field_at_fault(command: str, values: Mapping[str, Any], message: str) -> str:
     """A message names the option at fault by its keyword, its flag or its value."""
     fields = _fields(command)
     task = next((name for name, each in fields.items() if each.is_positional), "")
-    if named := re.match(r"(\w+)(?:\[\d+\])? should|(?:Give the|The) (\w+) (?:with|in one way|is empty)", message):
+    named = re.match(r"(\w+)(?:\[\d+\])? should|(?:Give the|The) (\w+) (?:with|in one way|is empty)", message)
+    if named:
         return named[1] or named[2]
     filled = {name: value for name, value in values.items() if name in fields and value and name != task}
     for name in filled:
         if fields[name].flag and re.search(rf"{fields[name].flag}(?![\w-])", message):
             return name
     for name, value in filled.items():
-        if any(
-            isinstance(each, str) and len(each) > 3 and each in message
-            for each in (value if isinstance(value, list) else [value])
-        ):
+        items = value if isinstance(value, list) else [value]
+        if any(isinstance(item, str) and len(item) > 3 and item in message for item in items):
             return name
     return "workspace" if "workspace" in message else ""
 
@@ -152,9 +153,23 @@ def _fields(command: str) -> dict[str, Field]:
 
 def _described(field: Field, job: Job) -> dict[str, Any]:
     assert field.option
-    hint, is_seat = without_none(field.hint), field.option.section == "models"
-    choices = list(get_args(hint)) if get_origin(hint) is Literal else None
-    kind = "switch" if hint is bool else "list" if get_origin(hint) is Sequence else "choice" if choices else "text"
+    hint = without_none(field.hint)
+    choices = None
+    if hint is bool:
+        kind = "switch"
+    elif get_origin(hint) is Sequence:
+        kind = "list"
+    elif get_origin(hint) is Literal:
+        kind = "choice"
+        choices = list(get_args(hint))
+    else:
+        kind = "text"
+    if field.name in (*job.shown, "max_cost"):
+        group = "main"
+    elif field.option.section == "models":
+        group = "seats"
+    else:
+        group = "more"
     return {
         "name": field.name,
         "label": _label(field),
@@ -162,7 +177,7 @@ def _described(field: Field, job: Job) -> dict[str, Any]:
         "kind": kind,
         "choices": choices,
         "default": None if field.is_required or field.default == () else field.default,
-        "group": "main" if field.name in (*job.shown, "max_cost") else "seats" if is_seat else "more",
+        "group": group,
     }
 
 
@@ -171,9 +186,11 @@ def _parsed(field: Field, value: Any) -> Any:
     hint, parse = without_none(field.hint), field.option.parse
     if isinstance(value, list):
         return [parse(each) if parse else each for each in value]
-    if parse or hint not in (int, float):
-        return parse(value.strip()) if parse else value
+    if parse:
+        return parse(value.strip())
+    if hint not in (int, float):
+        return value
     try:
         return hint(value)
     except ValueError:
-        raise ValueError(f"This must be a {'whole ' * (hint is int)}number.") from None
+        raise ValueError("This must be a whole number." if hint is int else "This must be a number.") from None

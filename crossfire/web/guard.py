@@ -22,16 +22,19 @@ HEADERS = {
 
 class Guard:
     def __init__(self, app: ASGIApp, token: str, port: int) -> None:
-        self._app, self._token = app, token
+        self._app = app
+        self._token = token
         self._cookie = f"crossfire-{port}"  # cookies take no notice of ports
         self._hosts = (f"127.0.0.1:{port}", f"localhost:{port}")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self._app(scope, receive, send)
         if scope["type"] != "http":
-            await self._app(scope, receive, send) if scope["type"] == "lifespan" else None
             return
         request = Request(scope)
         has_token = request.method == "GET" and self._is_token(request.query_params.get("token"))
+        refusal = self._refusal(request, has_token)
 
         async def with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -42,8 +45,8 @@ class Guard:
                     headers.append("Set-Cookie", f"{self._cookie}={self._token}; Path=/; HttpOnly; SameSite=Strict")
             await send(message)
 
-        refusal = self._refusal(request, has_token)
-        await (refusal or self._app)(scope, receive, with_headers)
+        responder = refusal or self._app
+        await responder(scope, receive, with_headers)
 
     def _refusal(self, request: Request, has_token: bool) -> Response | None:
         host, origin = request.headers.get("host"), request.headers.get("origin")

@@ -17,6 +17,7 @@ from crossfire.config.keys import openrouter_key, store_key
 from crossfire.config.settings import load_settings
 from crossfire.domain.errors import CrossfireError, UsageError
 from crossfire.domain.money import dollars
+from crossfire.domain.seats import Price
 from crossfire.service.caller import Caller, on_a_thread
 from crossfire.service.login import Login
 from crossfire.service.output import rendered
@@ -38,18 +39,40 @@ OWN_POLICY = {
 }
 
 
+def _price_in_words(price: Price | None) -> str:
+    if price is None:
+        return "price unknown"
+    return f"${price.prompt * 1e6:.3g} in, ${price.completion * 1e6:.3g} out, a million tokens"
+
+
 class Routes:
     def __init__(self, service: Service, starter: Starter, port: int) -> None:
-        self._service, self._starter, self._port = service, starter, port
+        self._service = service
+        self._starter = starter
+        self._port = port
         self._followers: OrderedDict[str, Follower] = OrderedDict()
         self._logins: dict[str, Login] = {}
 
     def all(self) -> list[BaseRoute]:
-        gets = {"options": self.options, "key": self.has_key, "history": self.history, "starts/{ticket}": self.progress}
-        gets |= {"runs/{run}/entries/{key}": self.entry, "runs/{run}/result.{form}": self.download}
-        posts = {"key": self.keep_key, "login": self.login, "uploads": self.upload, "estimate": self.estimate}
-        posts |= {"starts/{ticket}": self.start, "runs/{run}": self.follow, "runs/{run}/send": self.send}
-        posts |= {"runs/{run}/answer": self.answer, "runs/{run}/apply": self.apply}
+        gets = {
+            "options": self.options,
+            "key": self.has_key,
+            "history": self.history,
+            "starts/{ticket}": self.progress,
+            "runs/{run}/entries/{key}": self.entry,
+            "runs/{run}/result.{form}": self.download,
+        }
+        posts = {
+            "key": self.keep_key,
+            "login": self.login,
+            "uploads": self.upload,
+            "estimate": self.estimate,
+            "starts/{ticket}": self.start,
+            "runs/{run}": self.follow,
+            "runs/{run}/send": self.send,
+            "runs/{run}/answer": self.answer,
+            "runs/{run}/apply": self.apply,
+        }
         return [
             *(Route(path, lambda _: FileResponse(STATIC / "index.html")) for path in ("/", "/history", "/runs/{run}")),
             Route("/static/report.css", lambda _: FileResponse(Path(html.__file__).with_name("style.css"))),
@@ -62,14 +85,7 @@ class Routes:
 
     def options(self, request: Request) -> Response:
         catalogue = load_catalogue(load_settings(None))
-        prices = ((name, facts.price) for name, facts in catalogue.models.items())
-        models = [
-            [
-                name,
-                f"${p.prompt * 1e6:.3g} in, ${p.completion * 1e6:.3g} out, a million tokens" if p else "price unknown",
-            ]
-            for name, p in prices
-        ]
+        models = [[name, _price_in_words(facts.price)] for name, facts in catalogue.models.items()]
         return JSONResponse(
             {
                 "jobs": {name: describe(job) for name, job in JOBS.items()},
@@ -84,7 +100,8 @@ class Routes:
         return JSONResponse({"has_key": False})
 
     async def keep_key(self, request: Request) -> Response:
-        store_key(str((await request.json())["key"]))
+        body = await request.json()
+        store_key(str(body["key"]))
         return JSONResponse({})
 
     async def login(self, request: Request) -> Response:
@@ -93,7 +110,8 @@ class Routes:
         return JSONResponse({"address": login.address(self._port)})
 
     async def finish_login(self, request: Request) -> Response:
-        if (login := self._logins.pop(request.url.path, None)) is None:
+        login = self._logins.pop(request.url.path, None)
+        if login is None:
             return PlainTextResponse("This sign-in is over. Begin another from Crossfire's page.", 404)
         try:
             await login.finish(request.query_params.get("code", ""))
@@ -119,32 +137,37 @@ class Routes:
     async def history(self, request: Request) -> Response:
         offset = int(request.query_params.get("offset", 0))
         entries = await self._service.history(request.query_params.get("q", ""), PAGE + 1, offset)
-        runs = [
-            each._asdict()
-            | {
-                "cost": dollars(each.cost),
-                "started": time.strftime("%Y-%m-%d %H:%M", time.localtime(each.started)),
-                "title": harmless(each.title),
-            }
-            for each in entries[:PAGE]
-        ]
+        runs = []
+        for entry in entries[:PAGE]:
+            run = entry._asdict()
+            run["cost"] = dollars(entry.cost)
+            run["started"] = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.started))
+            run["title"] = harmless(entry.title)
+            runs.append(run)
         return JSONResponse({"runs": runs, "more": len(entries) > PAGE})
 
     async def follow(self, request: Request) -> Response:
-        follower, known = await self._follower(request), set((await request.json())["known"])
+        follower = await self._follower(request)
+        body = await request.json()
         question = self._starter.questions.get(request.path_params["run"])
-        return JSONResponse(await follower.snapshot(known) | {"question": question and harmless(question.text)})
+        snapshot = await follower.snapshot(set(body["known"]))
+        snapshot["question"] = harmless(question.text) if question else None
+        return JSONResponse(snapshot)
 
     async def entry(self, request: Request) -> Response:
-        return JSONResponse({"html": await (await self._follower(request)).text_of(request.path_params["key"])})
+        follower = await self._follower(request)
+        return JSONResponse({"html": await follower.text_of(request.path_params["key"])})
 
     async def send(self, request: Request) -> Response:
-        run, line = (await self._follower(request)).run, str((await request.json())["line"])
-        return JSONResponse({"words": await self._service.send(run, line)})
+        follower = await self._follower(request)
+        body = await request.json()
+        return JSONResponse({"words": await self._service.send(follower.run, str(body["line"]))})
 
     async def answer(self, request: Request) -> Response:
-        text = str((await request.json())["text"])
-        if (question := self._starter.questions.get(request.path_params["run"])) and not question.answer.done():
+        body = await request.json()
+        text = str(body["text"])
+        question = self._starter.questions.get(request.path_params["run"])
+        if question and not question.answer.done():
             question.answer.set_result(text)
         return JSONResponse({})
 
@@ -155,7 +178,9 @@ class Routes:
         return JSONResponse({"words": f"Applied: {', '.join(files)}" if files else "The project already holds it."})
 
     async def download(self, request: Request) -> Response:
-        status, form = await (await self._follower(request)).status(), request.path_params["form"]
+        follower = await self._follower(request)
+        status = await follower.status()
+        form = request.path_params["form"]
         if form not in DOWNLOADS or not status.state.best:
             raise UsageError("There is no such result.")
         warnings: list[str] = []
@@ -167,19 +192,25 @@ class Routes:
         return Response(data, media_type="application/octet-stream", headers=headers)
 
     async def report(self, request: Request) -> Response:
-        state = (await (await self._follower(request)).status()).state
+        follower = await self._follower(request)
+        state = (await follower.status()).state
         pages = (text for name, text in view_of(state).reports(state).items() if name.endswith(".html"))
         return Response(next(pages, "This run has no report."), media_type="text/html", headers=OWN_POLICY)
 
     async def _earlier(self, form: Any) -> str | None:
-        return (await self._found(form["run"])).run if form.get("run") else None
+        """The folder of the run that the form revises or resumes, if any."""
+        if not form.get("run"):
+            return None
+        follower = await self._found(form["run"])
+        return follower.run
 
     async def _follower(self, request: Request) -> Follower:
         return await self._found(request.path_params["run"])
 
     async def _found(self, key: str) -> Follower:
         if key not in self._followers:
-            if (run := await self._service.find(key)) is None:
+            run = await self._service.find(key)
+            if run is None:
                 raise UsageError("There is no such run. Its folder may have been moved or deleted.")
             self._followers[key] = Follower(self._service, run)
         self._followers.move_to_end(key)

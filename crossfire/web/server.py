@@ -28,10 +28,12 @@ GRACE = 5.0  # seconds for the calls under way
 
 def serve(port: int | None, announce: Callable[[str], object], *, opens_browser: bool) -> None:
     """Raises UsageError."""
-    token, service = secrets.token_urlsafe(32), Service()
+    token = secrets.token_urlsafe(32)
+    service = Service()
     with _listener(port) as listener, tempfile.TemporaryDirectory(prefix="crossfire-uploads-") as uploads:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms for an ACK
-        port, starter = listener.getsockname()[1], Starter(service, Uploads(Path(uploads)))
+        port = listener.getsockname()[1]
+        starter = Starter(service, Uploads(Path(uploads)))
 
         @asynccontextmanager
         async def lifespan(app: Starlette) -> AsyncIterator[None]:
@@ -42,7 +44,8 @@ def serve(port: int | None, announce: Callable[[str], object], *, opens_browser:
 
         handlers = dict.fromkeys((CrossfireError, OSError, ValueError, LookupError, TypeError), _failure)
         app = Starlette(routes=Routes(service, starter, port).all(), lifespan=lifespan, exception_handlers=handlers)
-        announce(address := f"http://127.0.0.1:{port}/?token={token}")
+        address = f"http://127.0.0.1:{port}/?token={token}"
+        announce(address)
         if opens_browser:
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
         config = uvicorn.Config(Guard(app, token, port), log_level="warning", ws="none", timeout_graceful_shutdown=2)

@@ -1,6 +1,7 @@
 """What comes before a run: the user's uploads, its estimate, and its preparation, which may take minutes."""
 
 import asyncio
+import os
 import secrets
 from collections.abc import AsyncIterator, Mapping
 from contextlib import nullcontext
@@ -28,34 +29,40 @@ Form = Mapping[str, Any]
 
 class Uploads:
     def __init__(self, folder: Path) -> None:
-        self._folder, self._paths = folder, dict[str, Path]()
+        self._folder = folder
+        self._paths: dict[str, Path] = {}
 
     async def take(self, name: str, body: AsyncIterator[bytes]) -> dict[str, Any]:
         """It is read at once, so that what is wrong with it shows beside it. Raises FieldError."""
-        name, key, size = printable(PureWindowsPath(name).name).strip(". ")[-60:] or "file", secrets.token_hex(8), 0
-        (path := self._folder / key / name).parent.mkdir()
+        name = printable(PureWindowsPath(name).name).strip(". ")[-60:] or "file"
+        key = secrets.token_hex(8)
+        path = self._folder / key / name
+        path.parent.mkdir()
+        size = 0
         warnings: list[str] = []
         try:
             with path.open("wb") as file:
                 async for chunk in body:
-                    if (size := size + len(chunk)) > MAX_FILE_BYTES:
+                    size += len(chunk)
+                    if size > MAX_FILE_BYTES:
                         raise UsageError(f"{name} is larger than the limit of {megabytes(MAX_FILE_BYTES)}.")
                     file.write(chunk)
             await on_a_thread(lambda: read_documents([str(path)], warn=warnings.append, say=lambda _: None))
         except UsageError as error:
             path.unlink()
-            raise FieldError(self.unplaced(str(error), key), "files") from None
+            raise FieldError(self._without_folder(str(error), key), "files") from None
         self._paths[key] = path
-        return {"id": key, "name": name, "warnings": [self.unplaced(each, key) for each in warnings]}
+        return {"id": key, "name": name, "warnings": [self._without_folder(each, key) for each in warnings]}
 
     def paths(self, files: list[Mapping[str, str]]) -> list[str]:
         """An address stands for itself."""
-        for file in (file for file in files if file["id"] not in self._paths and not is_address(file["id"])):
-            raise FieldError(f"{file['name']} went when the server ended. Remove it, and add it again.", "files")
+        for file in files:
+            if file["id"] not in self._paths and not is_address(file["id"]):
+                raise FieldError(f"{file['name']} went when the server ended. Remove it, and add it again.", "files")
         return [str(self._paths.get(file["id"], file["id"])) for file in files]
 
-    def unplaced(self, message: str, key: str) -> str:
-        return message.replace(str(self._folder / key / "_")[:-1], "")
+    def _without_folder(self, message: str, key: str) -> str:
+        return message.replace(f"{self._folder / key}{os.sep}", "")
 
     def is_named_in(self, message: str) -> bool:
         return str(self._folder) in message
@@ -84,29 +91,26 @@ class Starter:
     questions: dict[str, Question] = field(default_factory=dict)  # by run, while one waits for the user
 
     async def estimate(self, form: Form, run: str | None) -> dict[str, Any]:
-        request, said = self._request(form, run), list[events.Event]()
+        request = self._request(form, run)
+        said: list[events.Event] = []
         assert isinstance(request, RunRequest | ReviseRequest)
         try:
             state = await self.service.estimate(request, Caller(said.append, is_attended=True))
         except UsageError as error:
-            raise self._placed(error, form) from None
+            raise self._field_error(error, form) from None
         assert state.estimate
-        seats = [
-            [
-                state.name_of(line.role),
-                short_model(line.model),
-                str(line.calls),
-                "unknown" if line.likely is None else dollars(line.likely),
-            ]
-            for line in state.estimate.lines
-        ]
+        seats = []
+        for line in state.estimate.lines:
+            price = "unknown" if line.likely is None else dollars(line.likely)
+            seats.append([state.name_of(line.role), short_model(line.model), str(line.calls), price])
+        lines = estimate_lines(state.estimate, state)
         warnings = [
             each.message
             for each in said
             if isinstance(each, events.Notice) and not self.uploads.is_named_in(each.message)
         ]
         return {
-            "words": "".join(estimate_lines(state.estimate, state)[-1:]) or "There is nothing to do, at no cost.",
+            "words": lines[-1] if lines else "There is nothing to do, at no cost.",
             "seats": seats,
             "warnings": warnings,
             "needs_key": OPENROUTER in state.spec.setup.endpoints,
@@ -121,20 +125,20 @@ class Starter:
         if ticket not in self.tickets:
             said: list[Any] = []
             caller = Caller(said.append, attend=attend, is_attended=True)
-            self.tickets[ticket] = Ticket(
-                asyncio.create_task(self.service.submit(self._request(form, run), caller)), form, said
-            )
+            task = asyncio.create_task(self.service.submit(self._request(form, run), caller))
+            self.tickets[ticket] = Ticket(task, form, said)
 
     def progress(self, key: str) -> dict[str, Any]:
         """Raises what the preparation raised."""
-        if (ticket := self.tickets.get(key)) is None:
+        ticket = self.tickets.get(key)
+        if ticket is None:
             raise UsageError("The server was started again before this run began. Start it once more.")
         if not ticket.task.done():
-            return {
-                "words": next((each.message for each in reversed(ticket.said) if isinstance(each, events.Status)), "")
-            }
-        if isinstance(error := ticket.task.exception(), Exception):
-            raise self._placed(error, ticket.form)
+            messages = [event.message for event in ticket.said if isinstance(event, events.Status)]
+            return {"words": messages[-1] if messages else ""}
+        error = ticket.task.exception()
+        if isinstance(error, Exception):
+            raise self._field_error(error, ticket.form)
         return {"run": id_of(Path(ticket.task.result()))}
 
     async def close(self) -> None:
@@ -151,13 +155,18 @@ class Starter:
 
     def _request(self, form: Form, run: str | None) -> SessionOptions:
         """`job` is a new run's, or else "revise" or "resume"."""
-        job, fixed = JOBS.get(form["job"]), dict[str, Any]()
-        if files := self.uploads.paths(form.get("files", [])):
+        fixed: dict[str, Any] = {}
+        files = self.uploads.paths(form.get("files", []))
+        if files:
             fixed["context_files"] = files
-        fixed |= {"run": run} if not job else {"mode": job.mode} if job.mode else {}
+        job = JOBS.get(form["job"])
+        if job is None:
+            fixed["run"] = run
+        elif job.mode:
+            fixed["mode"] = job.mode
         return request_from(_command(form), form["values"], **fixed)
 
-    def _placed(self, error: Exception, form: Form) -> FieldError:
+    def _field_error(self, error: Exception, form: Form) -> FieldError:
         message, files = describe_error(error), form.get("files", [])
         if self.uploads.is_named_in(message) or any(file["name"] in message for file in files):
             return FieldError(message, "files")
@@ -166,4 +175,6 @@ class Starter:
 
 
 def _command(form: Form) -> str:
-    return job.command if (job := JOBS.get(form["job"])) else {"revise": "revise", "resume": "resume"}[form["job"]]
+    """Raises KeyError for an unknown job."""
+    name: str = form["job"]
+    return name if name in ("revise", "resume") else JOBS[name].command
