@@ -26,12 +26,8 @@ class Lookalikes:
         """The files whose path this is: less its folder, with a folder too many, or with something stuck to it."""
         if (bare := _TRAILER.sub("", path).lstrip("`*'\"")) in self._files:
             return [bare]
-        asked = (
-            rf"\b(?:create|new|top-level|add|write)(?: (?!(?:to|in|into|of|for)\b)[\w-]+){{0,3}} `?{re.escape(path)}"
-        )
-        namesakes = self._by_name.get(name := path.rpartition("/")[2], [])
-        if not namesakes or re.search(asked, self._task, re.IGNORECASE):
-            return []
+        name = path.rpartition("/")[2]
+        namesakes = self._by_name.get(name, [])
         longer = [other for other in namesakes if other.endswith(f"/{path}")]
         if _COMMON.fullmatch(name) and "/" not in path:
             is_alone = len(longer) == 1 and name.startswith("index")

@@ -149,7 +149,6 @@ def test_a_file_that_rightly_holds_such_text_is_written(project, path, text):
         ("Mend it.", fenced("path=ledger.py delete", "") + fenced("path=ledger.py", STEPS[0])),
         ("Mend it.", fenced("path=ledger.py", STEPS[0]) + fenced("path=more.py", "\n".join(STEPS[1:]))),
         ("Mend it.", fenced("js path=cart.js new", NET)),
-        ("Create a top-level cart.js.", fenced("js path=cart.js", NET)),
         ("Mend it.", fenced("js path=cart.js", NET) + fenced("path=shop/cart.js delete", "")),
     ],
 )
