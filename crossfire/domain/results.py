@@ -65,6 +65,7 @@ class Trial(Record):
     rejected: tuple[str, ...] = ()  # changes left out because they are protected or lie outside
     unapplied: tuple[str, ...] = ()  # changes that do not fit the files, which their author can mend
     syntax_errors: tuple[str, ...] = ()
+    only_snippets_fail: bool = False  # the syntax errors are in examples, and not in a file or the program
     check: CheckRun | None = None
     check_notes: tuple[str, ...] = ()  # plain sentences on what the check's result means
     wants_test: bool = False  # the check passes without the changes to the source too, and a test could show them
@@ -78,11 +79,14 @@ class Trial(Record):
         """The user's check knows better than ours whether the syntax is right."""
         return bool(self.unapplied) or (not self.check.passed if self.check else bool(self.syntax_errors))
 
-    def is_unfit(self, workspace: WorkspaceSpec) -> bool:
+    def is_unfit(self, workspace: WorkspaceSpec | None) -> bool:
         """Whether a finished run with this result must not pass for a success."""
-        if workspace.verify or workspace.apply:
-            return self.failed or (workspace.apply and not self.files)
-        return bool(self.unapplied)
+        must_change_a_file = bool(self.rejected) or bool(workspace and workspace.apply)
+        if self.unapplied or (must_change_a_file and not self.files):
+            return True
+        if self.check:
+            return not self.check.passed
+        return bool(self.syntax_errors) and not self.only_snippets_fail
 
 
 class Finding(Record):

@@ -248,7 +248,7 @@ def _failure_reason(state: RunState, halt: Halt) -> str:
 def _ending(state: RunState, halt: Halt | None) -> tuple[State, int]:
     if halt is None:
         workspace, trial = state.spec.workspace, state.best and state.best.trial
-        fails = (workspace and trial and trial.is_unfit(workspace)) or (state.best and state.best.fails)
+        fails = (trial and trial.is_unfit(workspace)) or (state.best and state.best.fails)
         return "finished", 4 if fails and not state.spec.dry_run else 0
     if halt.reason == Stop.INTERRUPTED:
         return "interrupted", 130

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from crossfire.domain.results import CheckReport, CheckRun, Trial, WorkspaceSpec
-from crossfire.edits.block_syntax import block_errors, unfenced_python
+from crossfire.edits.block_syntax import BlockErrors, block_errors, unfenced_python
 from crossfire.edits.blocks import file_blocks, split_reply
 from crossfire.edits.files import placed
 from crossfire.edits.review_diffs import diff_in_functions
@@ -113,7 +113,8 @@ class Workbench:
     def _prepare(self, reply: str, shown_whole: Collection[str] | None, may_cut: bool) -> tuple[Trial, Tree]:
         preface, blocks = ("", bare) if (bare := unfenced_python(reply)) else split_reply(reply)
         if not self._spec.root and not self._checker:
-            return Trial(syntax_errors=tuple(block_errors(blocks))), {}
+            errors = block_errors(blocks)
+            return Trial(syntax_errors=errors.messages, only_snippets_fail=errors.only_in_snippets), {}
         unplaced: list[str] = []
         if self._guesses_paths or any(block.path is not None for block in blocks):
             blocks, unplaced = placed(preface, blocks, self._project.text_of)
@@ -124,6 +125,7 @@ class Workbench:
             outcome.unapplied.append(" ".join([_NO_CHANGE, *outcome.rejected]) if files else _NO_FILE)
         elif outcome.rejected and outcome.contents and not self._checker:  # nothing shows that the rest works alone
             outcome.unapplied.append(" ".join([_ONLY_PART, *outcome.rejected]))
+        errors = BlockErrors(tuple(outcome.syntax_errors)) if files else block_errors(blocks)
         contents = dict(sorted(outcome.contents.items()))
         tree = {
             path: None if data is None else StoredFile(self._store.put(data), self._mode(path, data))
@@ -137,7 +139,10 @@ class Workbench:
             rejected=tuple(outcome.rejected),
             unapplied=tuple(outcome.unapplied),
             removed=tuple(outcome.removed),
-            syntax_errors=tuple(outcome.syntax_errors if files else block_errors(blocks)),
+            syntax_errors=errors.messages,
+            # An answer to a question about the project may show any code.
+            only_snippets_fail=errors.only_in_snippets
+            or (bool(errors.messages) and not (files or self._guesses_paths)),
         )
         return trial, tree
 

@@ -39,5 +39,5 @@ def test_only_new_errors_count():
 
 def test_loose_blocks_are_checked_but_not_transcripts_or_fragments():
     reply = "```python\n>>> f(\n```\n```python\n    return x\n```\n```c\nint (\n```\n```json\n{,}\n```"
-    [error] = block_errors(read_blocks(reply))
+    [error] = block_errors(read_blocks(reply)).messages
     assert error.startswith("block 4 (JSON), line 1")

@@ -130,3 +130,54 @@ def test_a_reply_that_is_python_from_start_to_end_needs_no_fence(tmp_path, reply
     assert project.try_out(reply).files == files
     whole = reply.replace("\r", "").rstrip().encode() + b"\n"
     assert project.checker.seen[:1] == [{name: whole} for name in files]
+
+
+PROGRAM = "import sys\n\n\ndef total(rows):\n    return sum(rows)\n\n\nprint(total(sys.argv))\n"
+BROKEN = PROGRAM.replace("(rows):", "(rows)")
+
+
+def code(language, body):
+    return f"```{language}\n{body}```\n"
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_unfit"),
+    [
+        (code("python", PROGRAM), False),
+        (code("python", BROKEN), True),
+        (code("python", BROKEN) + code("sh", "python total.py\n") + code("python", "total([1])\n"), True),
+        (code("python", PROGRAM) + code("python", "def test_it(:\n    pass\n"), True),
+        (block("a.py", BROKEN), True),
+        (code("json", '{"a": }\n') + code("sh", "ls\n"), True),
+        (code("python", PROGRAM) + code("python", "total(<your list>)\n"), False),
+        (code("python", PROGRAM) + code("json", '{"rows": [1, ...]}\n'), False),
+        (code("python", BROKEN) + "lacks a colon:\n" + code("python", PROGRAM), False),
+        (code("python", f"%matplotlib inline\n{PROGRAM}"), False),
+    ],
+)
+def test_with_no_workspace_a_broken_program_is_unfit_and_a_broken_example_is_not(tmp_path, reply, is_unfit):
+    trial = asyncio.run(Workbench(tmp_path, WorkspaceSpec(), "Add them up.", None).try_out(reply, None))
+    assert trial.is_unfit(None) is is_unfit
+
+
+@pytest.mark.parametrize(
+    ("reply", "spec", "is_unfit"),
+    [
+        (edit("a.py", "a", "b"), {}, False),
+        ("Nothing needs to change.", {}, False),
+        (edit("a.py", "a", "a = = 1"), {}, True),
+        (edit("a.py", "a", "a = = 1"), {"verify": "true"}, False),
+        (edit("a.py", "z", "b"), {}, True),
+        (edit("a.py", "a", "b"), {"protect": ("a.py",)}, True),
+    ],
+)
+def test_a_patch_that_is_known_to_be_wrong_is_unfit(tmp_path, reply, spec, is_unfit):
+    assert Project(tmp_path, {"a.py": "a\n"}, **spec).try_out(reply).is_unfit(WorkspaceSpec(**spec)) is is_unfit
+
+
+def test_an_answer_about_the_project_may_show_broken_code(tmp_path):
+    project = Project(tmp_path, {"a.py": "a\n"})
+    spec = WorkspaceSpec(root=str(project.root))
+    workbench = Workbench(project.run_dir, spec, "What does it do?", None, for_code=False)
+    trial = asyncio.run(workbench.try_out(code("python", BROKEN), None))
+    assert (len(trial.syntax_errors), trial.is_unfit(spec)) == (1, False)
