@@ -1,5 +1,6 @@
 """`crossfire bench`, from outside."""
 
+import json
 import re
 import signal
 import sys
@@ -202,3 +203,17 @@ def test_bad_input_spends_nothing(bench, server, task, flags, message):
     ended = bench([task], *flags).end()
     assert (ended.code, server.calls) == (2, [])
     assert message in ended.err
+
+
+def test_a_bench_of_an_older_release_is_reported_but_never_mixed_with_todays_loop(bench, crossfire, server):
+    first = only_score(bench([CODE], "--json").end())
+    plan = crossfire.folder / "runs/bench-tasks/bench.json"
+    old = json.loads(plan.read_text()) | {"lean": True}
+    del old["schema_version"]
+    plan.write_text(json.dumps(old))
+    server.calls.clear()
+
+    assert only_score(bench([CODE], "--json").end()) == first
+    refused = bench([CODE, PROSE]).end()
+    assert (refused.code, "cannot mix two loops" in refused.err) == (2, True)
+    assert (server.calls, json.loads(plan.read_text())) == ([], old)

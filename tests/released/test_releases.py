@@ -1,27 +1,37 @@
 """What a release stored still opens, and what it offered is still there."""
 
 import json
+import re
 import shutil
 from collections import Counter
-from itertools import takewhile
 from pathlib import Path
 
 import jinja2
 import pytest
 
 import crossfire as library
+from crossfire.formats.refine.events import CheckFinished
+from crossfire.formats.roundtable.events import AnswerGiven
+from crossfire.store.journal import read_journal
 from tests.released.marks import put_marks, run_marks
 from tests.released.samples import MENDED, PROJECT, WORK, script
 from tests.released.surface import promised, surface
 from tests.support.command import SEARCH_KEY
 from tests.support.projects import write
+from tests.support.server import Reply
 
 HERE = Path(__file__).parent
-ENDING = ("state", "exit_code", "stop_reason", "result", "files", "degraded")
+ASKS_AGAIN = {"0.1.0/roundtable"}  # its critic did not wait for the first answers
+EARLIER = "earlier-best.md"
 
 
-def each(pattern):
-    paths = sorted(HERE.glob(pattern))
+def name_of(path):
+    return f"{path.parents[1].name}/{path.name.partition('.')[0]}"
+
+
+def each(pattern, cut=True):
+    """Without `cut`, only the runs that finished."""
+    paths = sorted(path for path in HERE.glob(pattern) if cut or len(path.suffixes) == 1)
     assert paths, f"Nothing is stored as {pattern}."  # pytest would skip the test
     return pytest.mark.parametrize("path", paths, ids=lambda path: str(path.relative_to(HERE)))
 
@@ -74,38 +84,60 @@ def lines_of(stored):
     return [f"{line}\n" for line in stored["files"]["events.jsonl"].split("\n")[:-1]]
 
 
-def lines_alike(journal, other):
-    pairs = zip(journal, other, strict=False)
-    alike = (all(a.get(key) == b.get(key) for key in ("event", "key", "call")) for a, b in pairs)
-    return sum(takewhile(bool, alike))
-
-
 def replies_in(journal):
     calls = {line["call"]: line for line in journal if line["event"] == "call_started"}
     answered = [calls[line["call"]] for line in journal if line["event"] == "call_finished" and line["reply"]]
     return Counter((call["key"], call["model"]) for call in answered)
 
 
+def keys_of(replies):
+    return {key for key, _ in replies}
+
+
 def steps_in(journal):
-    return sorted(line["key"] for line in journal if line["event"] == "step_finished")
+    return {line["key"] for line in journal if line["event"] == "step_finished"}
 
 
 def searches_in(journal):
-    if journal[0]["crossfire_version"] == "0.1.0":
-        return sum("/search/" in key for key in steps_in(journal))
     return sum(line["event"] == "search_finished" for line in journal)
 
 
-def assert_ends_like(twin, outcome, before, crossfire, server):
-    """By the same steps, and having bought just what the journal lacked."""
-    status, whole = twin
-    after = crossfire.journal()
-    assert {key: outcome[key] for key in ENDING} == {key: status[key] for key in ENDING}, outcome["message"]
-    assert after[: len(before)] == before
-    assert (steps_in(after), replies_in(after)) == (steps_in(whole), replies_in(whole))
-    lacked = replies_in(whole) - replies_in(before)
-    assert sorted(call.model for call in server.calls) == sorted(model for _, model in lacked.elements())
-    assert len(server.searches) == searches_in(whole) - searches_in(before)
+def paid_cuts(lines):
+    """How many lines to keep, for a cut after each reply and after the step that it finished."""
+    journal = [json.loads(line) for line in lines]
+    asked = {line["key"] for line in journal if line["event"] == "call_started"}
+    for kept, line in enumerate(journal, 1):
+        if line.get("reply") or (line["event"] == "step_finished" and line["key"] in asked):
+            yield kept
+
+
+def cut_after(lines, crossfire, server):
+    write(crossfire.run_dir, {"events.jsonl": "".join(lines)})
+    server.calls.clear()
+    server.searches.clear()
+
+
+def line_of(lines, event, key):
+    """Counted from 1, so that a cut after it keeps it."""
+    journal = map(json.loads, lines)
+    return next(kept for kept, line in enumerate(journal, 1) if (line["event"], line.get("key")) == (event, key))
+
+
+def resume(crossfire):
+    """The outcome, and the warnings that paid replies must be asked again. Those come before any other event."""
+    heard, warnings = [], []
+
+    def listen(event):
+        if "asked again" in event.get("message", "") and event["event"] == "notice":
+            warnings.append(event["message"])
+            assert all(earlier["event"] in ("notice", "status") for earlier in heard)
+        heard.append(event)
+
+    return library.resume(crossfire.run_dir, on_event=listen), warnings
+
+
+def replayed_headings(crossfire):
+    return sorted(re.findall("^## Round.*", crossfire("replay", "run", "--speed", 1000).out, re.MULTILINE))
 
 
 def within(now, then):
@@ -135,10 +167,16 @@ def test_only_what_the_docs_show_is_promised():
 
 @each("*/runs/*.json")
 def test_a_run_reads_as_it_did(path, restore, crossfire):
-    status = restore(path)["status"]
+    stored = restore(path)
+    status = stored["status"]
     assert within(crossfire("status", "run", "--json").json, status) == status
     reported = crossfire("report", "run")
     assert (reported.code, ".html" in reported.out) == (0, True)
+    replayed = crossfire("replay", "run", "--speed", 1000)
+    assert (replayed.code, "## Round 1" in replayed.out or "review" in path.name) == (0, True), replayed.err
+    if status["state"] == "finished":
+        assert status["result"].strip() in replayed.out
+    assert (crossfire.run_dir / "events.jsonl").read_text("utf-8") == stored["files"]["events.jsonl"]
 
 
 @each("*/runs/*.*.json")
@@ -147,24 +185,93 @@ def test_the_command_finishes_a_run_that_was_cut(path, restore, crossfire, serve
     before = crossfire.journal()
     ended = crossfire.resume("--json")
     assert (ended.code, bool(server.calls)) == (0, True), ended.err
-    assert_ends_like(finished_twin(path, crossfire), ended.json, before, crossfire, server)
+    assert crossfire.journal()[: len(before)] == before
+    assert ("must be asked again" in ended.err) == (name_of(path) in ASKS_AGAIN)
+    status = crossfire("status", "run", "--json").json
+    assert (status["result"], status["rounds"]) == (ended.json["result"], finished_twin(path, crossfire)[0]["rounds"])
+    if name_of(path) not in ASKS_AGAIN:
+        headings = replayed_headings(crossfire)
+        restore(path.with_name(f"{path.name.partition('.')[0]}.json"))
+        assert headings == replayed_headings(crossfire)
 
 
-@each("*/runs/*.json")
+@each("*/runs/*.json", cut=False)
 @pytest.mark.usefixtures("in_process")
-def test_a_run_cut_at_any_line_ends_the_same_and_buys_nothing_again(path, restore, crossfire, server):
-    twin, lines = finished_twin(path, crossfire), lines_of(load(path, crossfire))
-    # As far as a cut run went the way of its twin, the twin's cuts are its cuts too.
-    shared = lines_alike(map(json.loads, lines), twin[1]) if path.suffixes[1:] else 1
-    for kept in range(shared, len(lines) + 1):
+def test_a_run_cut_after_any_paid_call_buys_nothing_again_unless_it_says_so(path, restore, crossfire, server):
+    (status, whole), lines = finished_twin(path, crossfire), lines_of(load(path, crossfire))
+    for kept in paid_cuts(lines):
         print(f"Cut after line {kept}.")
         restore(path)
-        write(crossfire.run_dir, {"events.jsonl": "".join(lines[:kept])})
+        cut_after(lines[:kept], crossfire, server)
         before = crossfire.journal()
-        server.calls.clear()
-        server.searches.clear()
-        outcome = library.resume(crossfire.run_dir)
-        assert_ends_like(twin, outcome.model_dump(mode="json"), before, crossfire, server)
+        outcome, warnings = resume(crossfire)
+        after = crossfire.journal()
+        assert (outcome.exit_code, outcome.result) == (0, status["result"]), outcome.message
+        assert after[: len(before)] == before
+        assert len(server.searches) == searches_in(whole) - searches_in(before)
+        again = keys_of(replies_in(after) - replies_in(whole)) & keys_of(replies_in(before))
+        assert bool(warnings) == bool(again)
+        if name_of(path) not in ASKS_AGAIN:
+            # An old journal does not say what a judge was shown until its step has finished.
+            assert all(re.search("pick|claims", key) and key not in steps_in(before) for key in again)
+            assert keys_of(replies_in(after)) == keys_of(replies_in(whole))
+
+
+@pytest.mark.usefixtures("in_process")
+def test_a_critic_of_the_first_release_is_asked_again_and_the_views_show_its_new_answer(restore, crossfire, server):
+    lines = lines_of(restore(HERE / "0.1.0/runs/roundtable.json"))
+    cut_after(lines[: line_of(lines, "step_finished", "r2/question")], crossfire, server)
+    server.answer(Reply("The proposer forgets the fog."), model="cedar/writer")
+    _, [warning] = resume(crossfire)
+    assert "Up to 2 of its 4 paid calls must be asked again" in warning
+    assert [call.model for call in server.calls[:2]] == ["cedar/writer", "hazel/editor"]
+    assert "The birch ferry crosses at dawn." in server.calls[0].prompt
+    pages = [page.read_text("utf-8") for page in crossfire.run_dir.rglob("*") if page.suffix in (".md", ".html")]
+    assert [page for page in pages if "The cedar ferry" in page] == [(crossfire.run_dir / EARLIER).read_text("utf-8")]
+    assert "forgets the fog" in (crossfire.run_dir / "report.html").read_text("utf-8")
+
+
+@pytest.mark.usefixtures("in_process")
+def test_a_journal_of_two_releases_can_be_cut_again_and_buys_nothing_twice(restore, crossfire, server):
+    path = HERE / "0.1.0/runs/roundtable.json"
+    old = lines_of(restore(path))
+    old = old[: line_of(old, "step_finished", "r2/answers")]
+    cut_after(old, crossfire, server)
+    server.answer(Reply("The proposer forgets the fog."), model="cedar/writer")
+    expected, _ = resume(crossfire)
+    mixed, earlier_best = crossfire.journal(), read_journal(crossfire.run_dir / "events.jsonl")[1].earlier_best
+    assert "The cedar ferry" in earlier_best.text
+    # By this line the older releases know that they cannot read on.
+    assert (mixed[len(old)]["event"], mixed[len(old)]["schema_version"]) == ("run_started", 2)
+    lines = [f"{json.dumps(line)}\n" for line in mixed]
+    for kept in [len(old) + 1, len(old) + 2, *(kept for kept in paid_cuts(lines) if kept > len(old))]:
+        restore(path)
+        cut_after(lines[:kept], crossfire, server)
+        outcome, _ = resume(crossfire)
+        state = read_journal(crossfire.run_dir / "events.jsonl")[1]
+        assert (outcome.result, replies_in(crossfire.journal())) == (expected.result, replies_in(mixed)), kept
+        assert (state.earlier_best, state.rounds_finished, len(state.every(AnswerGiven))) == (earlier_best, 2, 4)
+
+
+@each("*/runs/code.json")
+@pytest.mark.usefixtures("in_process")
+def test_a_stored_trial_is_not_believed(path, restore, crossfire, server):
+    lines = lines_of(restore(path))
+    lines = lines[: line_of(lines, "step_finished", "r1/merge/trial")]
+    cut_after([line.replace("return a + b", "return a / b") for line in lines], crossfire, server)
+    assert '"passed": true' in lines[-1]
+    resume(crossfire)
+    checks = read_journal(crossfire.run_dir / "events.jsonl")[1].every(CheckFinished)
+    assert [check.trial.check.passed for check in checks if check.index is not None] == [False, False]
+
+
+@pytest.mark.parametrize("name", ["prose", "small-search", "debate", "teams", "roundtable"])
+@each("*/runs")
+def test_a_stored_result_is_revised(path, name, restore, crossfire, server):
+    result = restore(path / f"{name}.json")["status"]["result"]
+    ended = crossfire("revise", "run", "--feedback", "Name the captain.", "--rounds", 1, "--json")
+    assert (ended.code, ended.json["state"]) == (0, "finished"), ended.err
+    assert any(result.strip() in call.prompt and "Name the captain." in call.prompt for call in server.calls)
 
 
 @each("*/runs/code.json")
