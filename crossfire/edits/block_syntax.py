@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from crossfire.checks.syntax import Flaw, file_error, find_flaw
 from crossfire.edits.blocks import Block
-from crossfire.edits.search_replace import opens_with_group
+from crossfire.edits.groups import opens_with_group
 from crossfire.text.decoding import unix_lines
 
 _NAMES = {"py": "Python", "json": "JSON", "toml": "TOML"}

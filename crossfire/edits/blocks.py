@@ -1,15 +1,13 @@
 """The files in a reply: their blocks, where each ends, and which file it is for."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from difflib import SequenceMatcher
 from itertools import islice
 from typing import Literal
 
 from crossfire.edits.dialects import is_prose
-from crossfire.edits.search_replace import REPLACE, SEARCH
+from crossfire.edits.groups import REPLACE, SEARCH
 from crossfire.text.decoding import unix_lines
 from crossfire.text.fences import quoted_lines
 from crossfire.text.languages import LANGUAGE_OF, language_of
@@ -30,7 +28,6 @@ _NAME_ALONE = re.compile(
     rf"(?:(?:(?:new|updated) )?(?:file(?:name)?|path)[*]*+ ?[:=]|updated)?[\s*`]*+{_NAME}[\s*`:]*+",
     re.IGNORECASE,
 )
-_LINE = re.compile(r"([^\r\n]*+)(\r\r\n|\r\n|\r|\n|\Z)")
 _FILE_NAME = re.compile(r"(?<![\w./:@\\-])(?:\./)?(?:[\w.-]++/)*+[\w-]++(?:\.[\w-]++)++(?![/(])")
 _PRODUCTS = frozenset({"node.js", "next.js", "vue.js", "react.js", "express.js", "three.js", "d3.js", "chart.js"})
 
@@ -191,36 +188,3 @@ def _opens_bare(lines: list[str], start: int, at: int, opener: re.Match[str], in
 def files_named(instruction: str) -> list[str]:
     names = (name.removeprefix("./") for name in _FILE_NAME.findall(instruction))
     return list(dict.fromkeys(name for name in names if language_of(name) and name.lower() not in _PRODUCTS))
-
-
-def file_blocks(blocks: Sequence[Block], instruction: str, exists: Callable[[str], bool]) -> list[Block]:
-    """Small models forget `path=`. Where the task names one new file, the first block that suits it is that file."""
-    if labelled := [block for block in blocks if block.path is not None]:
-        return list(map(_without_own_name, labelled))
-    wanted = [name for name in files_named(instruction) if not exists(name)]
-    if len(wanted) != 1:
-        return []
-    language = language_of(wanted[0])
-    suited = [block for block in blocks if block.language in (language, "") and block.body.strip()]
-    return [_without_own_name(replace(block, path=wanted[0])) for block in suited if not block.is_transcript][:1]
-
-
-def _without_own_name(block: Block) -> Block:
-    """Small models also put the file's name on its first line. In prose or a list of files that can be meant."""
-    first, _, rest = block.body.partition("\n")
-    is_code = language_of(block.path or "") not in ("", "txt", "md", "rst", "csv")
-    return replace(block, body=rest) if is_code and first.strip().removeprefix("path=") == block.path else block
-
-
-def with_line_ends_of(original: str, text: str) -> str:
-    """Lines that stay keep their own ends, and new ones get the original's most common."""
-    old = [(line, end) for line, end in _LINE.findall(original) if end]
-    counts = Counter(end for _, end in old)
-    usual = counts.most_common(1)[0][0] if counts else "\n"
-    if len(counts) < 2:
-        return text.replace("\n", usual)
-    *lines, last = text.split("\n")
-    ends = [usual] * len(lines)
-    for was, now, size in SequenceMatcher(None, [line for line, _ in old], lines).get_matching_blocks():
-        ends[now : now + size] = [end for _, end in old[was : was + size]]
-    return "".join(line + end for line, end in zip(lines, ends, strict=True)) + last

@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from crossfire.edits.search_replace import FORM
+from crossfire.edits.groups import FORM
 from crossfire.text.fences import quoted_lines
 
 PROSE = frozenset({"md", "mdx", "markdown", "rst", "txt", "adoc", "org", "tex"})

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from crossfire.checks.elisions import elision
+from crossfire.edits.groups import FORM, DoesNotApply
 from crossfire.edits.matching import line_places
-from crossfire.edits.search_replace import FORM, DoesNotApply, not_found
+from crossfire.edits.search_replace import not_found
 
 NO_FILE = "/dev/null"
 

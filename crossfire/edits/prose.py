@@ -1,18 +1,17 @@
 """A writer's reply that is no whole text: a revision by edits, or word that the task cannot be done."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from crossfire.edits.blocks import Block, split_reply
-from crossfire.edits.dialects import foreign_dialect
-from crossfire.edits.matching import plain
+from crossfire.edits.described_changes import BRIEF, described_changes, word_triples
+from crossfire.edits.groups import FORM, REPLACE, SEARCH, DoesNotApply
 from crossfire.edits.prose_edits import apply_to_prose
-from crossfire.edits.search_replace import FORM, REPLACE, SEARCH, DoesNotApply
 from crossfire.replies.control_lines import at_head, at_tail, read_draft
 from crossfire.text.decoding import unix_lines
-from crossfire.text.fences import fences, trim
+from crossfire.text.fences import trim
 
 BLOCKED = "crossfire_blocked"
 
@@ -22,19 +21,6 @@ _EDIT = re.compile(r"(?<![\w./=])edits?(?![\w./])|\bbase ?=|search[/_ -]replace"
 _BASE = re.compile(r"""\bbase ?[=:] ?["']?(?:draft[ _-]?|#)?([^\s"'`,)}]{1,20})["']?""", re.IGNORECASE)
 _FILLER = re.compile(r"\W*+(?:(?:no (?:changes?|edits?)(?: \w+){0,2}|none|empty|text edit)\W*+)?", re.IGNORECASE)
 _ASIDE = re.compile(r"\s*+(?:#|//|<!--|\(|(?:edit|change|fix|group) \d).*|.{1,200}:\s*+", re.IGNORECASE)
-_HUNK = re.compile(r"^(?:@@ -\d.*@@|\*\*\* Begin Patch)", re.MULTILINE)
-_SUBSTITUTION = re.compile(
-    r"""(?:["`]([^"`\n]{2,300}+)["`]|'([^'\n]{2,300}+)')[*,]*+ ?(?:with|to|by|becomes|should (?:be|read)|[-=]+>|→)"""
-    r"""[ :*]*+["'`]|^[^\w\n]*+s/([^/\n]{2,300}+)/[^/\n]*+/"""
-    r"""|"(?:search|find|old\w*|original|before)": ?"([^"\n]{2,300}+)"""
-    r"|^[^\w\n]*+(?:search|find|old|original|before)\W{0,3}:\W{0,9}+([^\n]{2,300}?)[^\w\n]{0,9}+\n\W{0,20}+"
-    r"(?:replace|new|revised|after|correct)",
-    re.IGNORECASE | re.MULTILINE,
-)
-_MARKUP = re.compile(r"</?\w[^<>\n]{0,40}>|^[^\w\n<]++", re.MULTILINE)
-_MOST_LOOKED_UP = 200  # passages of a reply, in the texts
-_MOST_BLOCKS = 20  # that are compared with the texts
-_BRIEF = 300  # characters; so much may be said beside an edit without being a text
 
 
 class Revision(NamedTuple):
@@ -66,7 +52,7 @@ def revise(reply: str, texts: Mapping[int, str]) -> Revision | None:
     reply = unix_lines(reply).removeprefix("\ufeff")
     reading, has_text = _read(reply), any(map(str.strip, texts.values()))
     if not reading.is_edit:
-        if has_text and (line := _other_dialect(reply, list(map(unix_lines, texts.values())))):
+        if has_text and (line := described_changes(reply, list(map(unix_lines, texts.values())))):
             raise DoesNotApply(f"Your reply describes changes in a form that cannot be applied ({line}). {_HOW}")
         return None
     if any(_only_shows_edits(reading, unix_lines(text)) for text in texts.values() or [""]):
@@ -160,72 +146,24 @@ def _take_block(reading: _Reading, opener: re.Match[str], held: list[tuple[str, 
             reading.strays.append(line.strip())
 
 
-def _phrases(text: str) -> set[tuple[str, ...]]:
-    words = re.findall(r"[^\W\u2e80-\ud7ff]+|\w", text.lower())
-    return set(zip(words, words[1:], words[2:], strict=False))
-
-
 def _only_shows_edits(reading: _Reading, text: str) -> bool:
     """Whether the reply is this text written anew, with its edits as examples."""
     prose = reading.prose
     if not text:
-        return len(prose) > _BRIEF or prose.startswith("#")
+        return len(prose) > BRIEF or prose.startswith("#")
     own = _read(text)
     if not prose or len(prose) * 4 < len(own.prose):
         return False
-    had = _phrases(own.prose)
-    kept = len(had & _phrases(prose)) / max(1, len(had))
+    had = word_triples(own.prose)
+    kept = len(had & word_triples(prose)) / max(1, len(had))
     if own.is_edit:
         repeats_examples = bool(reading.groups) and set(reading.groups) <= set(own.groups)
         has_title = prose.startswith("#") and own.prose.startswith("#") and len(prose) * 2 > len(own.prose)
         return kept >= 0.4 or repeats_examples or has_title
     # A new example is in a fence, and is about something other than the text.
     sought = [group.partition("\n")[2].partition("\n====")[0].strip() for group in reading.groups]
-    is_about_it = any(_phrases(words) & had for words in sought) or any(words in text for words in sought)
+    is_about_it = any(word_triples(words) & had for words in sought) or any(words in text for words in sought)
     return kept >= 0.5 and bool(sought) and not reading.has_unfenced_group and not is_about_it
-
-
-def _other_dialect(reply: str, in_view: Sequence[str]) -> str | None:
-    """What gives the reply away as a diff or a list of changes to one of the texts."""
-    texts, blocks, size = "\n\n".join(in_view), list(fences(reply)), min(map(len, in_view))
-    # A text that holds diffs or corrections itself has them in its next version too.
-    could_replace = len(reply) * 2 > size
-    if could_replace and _HUNK.search(texts):
-        return None
-    edges = [0, *(edge for block in blocks for edge in (block.start, block.end)), len(reply)]
-    outside = "\n".join(reply[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
-    if hunk := _HUNK.search(outside):
-        return f"`{hunk[0][:80]}`"
-    own = _phrases(outside)
-    if any(len(had & own) * 2 > len(had) for had in map(_phrases, in_view)):
-        return None
-    is_slight = len(outside.strip()) < _BRIEF or len(outside) * 4 < size
-    blocks = blocks[:_MOST_BLOCKS]
-    for block in blocks:
-        is_diff = reply.startswith(("diff", "patch"), block.start + 3) or _HUNK.search(block.body)
-        removed = "\n".join(line for line in block.body.split("\n") if line.startswith("-") and len(line) > 10)
-        if is_diff and block.body not in texts and (is_slight or _quotes(removed, texts)):
-            return "a diff"
-    for part in [outside, *(block.body for block in blocks)] if is_slight else []:
-        found = foreign_dialect("text.md", texts, part)
-        if found and ("<<<<<" in part or "SEARCH" in part or _quotes(part, texts)):
-            return found.partition(", not a line of the file")[0]
-    return _list_of_changes(plain(reply), plain(texts), could_replace=could_replace)
-
-
-def _quotes(part: str, texts: str) -> bool:
-    lines = [line for line in map(str.strip, _MARKUP.sub("\n", part).split("\n")) if len(line) > 3]
-    return any(line in texts for line in lines[:_MOST_LOOKED_UP])
-
-
-def _list_of_changes(reply: str, texts: str, *, could_replace: bool) -> str | None:
-    """As in: Replace "nine" with "ten"."""
-    if could_replace and _SUBSTITUTION.search(texts):
-        return None
-    found = list(_SUBSTITUTION.finditer(reply))
-    real = [each for each in found[:_MOST_LOOKED_UP] if each[each.lastindex or 0] in texts and each[0] not in texts]
-    count = len(real) + len(found[_MOST_LOOKED_UP:])
-    return f"`{real[0][0].strip()[:80]}`" if real and len(reply) < _BRIEF * (count + 1) else None
 
 
 def read_blocked(reply: str) -> tuple[str, str]:

@@ -5,9 +5,10 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 
-from crossfire.edits.blocks import with_line_ends_of
+from crossfire.edits.groups import DoesNotApply, Group, read_groups
+from crossfire.edits.line_ends import with_line_ends_of
 from crossfire.edits.matching import plain
-from crossfire.edits.search_replace import DoesNotApply, Group, apply_groups, read_groups
+from crossfire.edits.search_replace import apply_groups
 from crossfire.text.decoding import unix_lines
 from crossfire.text.phrases import one_line
 

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from crossfire.checks.syntax import file_error
 from crossfire.domain.results import WorkspaceSpec
-from crossfire.edits.blocks import Block, files_named, with_line_ends_of
+from crossfire.edits.blocks import Block, files_named
 from crossfire.edits.files import FileChange
+from crossfire.edits.groups import DoesNotApply
+from crossfire.edits.line_ends import with_line_ends_of
 from crossfire.edits.losses import FileVersions, complaint, losses
-from crossfire.edits.search_replace import DoesNotApply
 from crossfire.text.decoding import Decoded, decode, unix_lines
 from crossfire.workspace.frozen import (
     FileStore,

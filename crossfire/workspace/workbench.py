@@ -9,8 +9,8 @@ from typing import Protocol
 
 from crossfire.domain.results import CheckReport, CheckRun, Trial, WorkspaceSpec
 from crossfire.edits.block_syntax import BlockErrors, block_errors, unfenced_python
-from crossfire.edits.blocks import file_blocks, split_reply
-from crossfire.edits.files import placed
+from crossfire.edits.blocks import split_reply
+from crossfire.edits.placing import file_blocks, placed
 from crossfire.edits.review_diffs import diff_in_functions
 from crossfire.workspace.frozen import (
     FileStore,

@@ -1,6 +1,8 @@
 import pytest
 
-from crossfire.edits.blocks import file_blocks, files_named, read_blocks, with_line_ends_of
+from crossfire.edits.blocks import files_named, read_blocks
+from crossfire.edits.line_ends import with_line_ends_of
+from crossfire.edits.placing import file_blocks
 
 
 def group(old, new):

@@ -1,6 +1,7 @@
 import pytest
 
-from crossfire.edits.search_replace import DoesNotApply, apply_groups, read_groups
+from crossfire.edits.groups import DoesNotApply, read_groups
+from crossfire.edits.search_replace import apply_groups
 
 
 def group(old, new):

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from crossfire.edits.groups import DoesNotApply
 from crossfire.edits.prose import Revision, read_blocked, revise, words_beside_files
 from crossfire.edits.prose_edits import MOST_EXPLAINED
-from crossfire.edits.search_replace import DoesNotApply
 
 TEXT = (
     "# The ferry\n\nThe ferry sails at nine. It’s never late, and the crew is proud of that.\n\n"

@@ -1,0 +1,76 @@
+"""Reads SEARCH and REPLACE groups, for files and for prose alike."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+SEARCH = re.compile(r"\s*+(?:<{3,}+ ?(?i:SEARCH|ORIGINAL|FIND|OLD)|-{5,}+ ?SEARCH)[ :>]*+\s*+")
+REPLACE = re.compile(r"\s*+(?:>{4,}+ ?(?i:REPLACE|UPDATED|NEW)|(?:>>>|\+{5,}+) ?REPLACE)[ :<]*+\s*+")
+FORM = "the lines <<<<<<< SEARCH, the old lines, =======, the new lines, >>>>>>> REPLACE"
+_DIVIDER = re.compile(r"={7}\s*+")
+_ODD_DIVIDER = re.compile(r"\s*+={4,12}\s*+")
+_MARKER = re.compile(r"\s*+(?:<{4}|>{4}|={4}|@@ )|.{0,12}\b(?:SEARCH|REPLACE)\b.{0,12}$")
+# What may stand between groups with nothing lost: a comment, a file's name, dots, or a sentence.
+_ASIDE = re.compile(
+    r"\s*+(?:(?:#(?![a-z]+ )|//|/\*|<!--|--|;|\.\.\.|\u2026|[Ff]ile:).*|[\w./\\`*-]*+:?|[A-Z][^=;{]*[.:])\s*"
+)
+_TITLE = re.compile(r"[^\W\d][\w ]*")
+
+
+class DoesNotApply(Exception):
+    """The message follows the name of the file or text, and tells the author what to do."""
+
+
+class Group(NamedTuple):
+    lines: tuple[str, ...]  # between the outer markers
+    dividers: tuple[int, ...]  # a heading's underline looks like one, so the text decides among several
+
+
+def has_groups(body: str) -> bool:
+    return any(SEARCH.fullmatch(line) for line in body.split("\n"))
+
+
+def opens_with_group(body: str) -> bool:
+    first = next((line for line in body.split("\n") if SEARCH.fullmatch(line) or not _ASIDE.fullmatch(line)), "")
+    return bool(SEARCH.fullmatch(first))
+
+
+def read_groups(body: str) -> list[Group]:
+    """At least one. Raises DoesNotApply."""
+    if not has_groups(body):
+        raise DoesNotApply(f"the edit has no group of {FORM}.")
+    groups, depth, start = [], 0, 0
+    lines = body.split("\n")
+    for at, line in enumerate(lines):
+        if SEARCH.fullmatch(line):
+            start, depth = start if depth else at + 1, depth + 1
+        elif REPLACE.fullmatch(line):
+            if not depth:
+                raise DoesNotApply("a >>>>>>> REPLACE line has no <<<<<<< SEARCH line before it.")
+            if not (depth := depth - 1):
+                groups.append(_group(lines[start:at]))
+        elif not depth and (_MARKER.match(line) or not _ASIDE.fullmatch(line)):
+            raise DoesNotApply(f"this line stands outside any group of {FORM}: {line.strip()[:200]}")
+    if depth:
+        raise DoesNotApply("a <<<<<<< SEARCH line has no >>>>>>> REPLACE line after it.")
+    return list(dict.fromkeys(groups))  # a group that is given twice is meant once
+
+
+def _group(lines: list[str]) -> Group:
+    own, depth = [], 0
+    for at, line in enumerate(lines):
+        depth += bool(SEARCH.fullmatch(line)) - bool(REPLACE.fullmatch(line))
+        if not depth and _ODD_DIVIDER.fullmatch(line):
+            own.append(at)
+    dividers = [at for at in own if _DIVIDER.fullmatch(lines[at])]
+    if not dividers and len(own) == 1 and not is_underline(lines, own[0]):
+        dividers = own
+    if not dividers:
+        raise DoesNotApply("there is no ======= line between the old lines and the new.")
+    return Group(tuple(lines), tuple(dividers))
+
+
+def is_underline(lines: Sequence[str], at: int) -> bool:
+    title, rule = lines[at - 1].strip() if at else "", lines[at].strip()
+    fits = len(title) == len(rule) or (len(title) < len(rule) and title[:1].isupper() and at + 1 < len(lines))
+    return fits and bool(_TITLE.fullmatch(title))
