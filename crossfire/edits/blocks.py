@@ -42,6 +42,8 @@ class Block:
     runs_to_the_end: bool = False  # the reply ends inside it
     is_new: bool = False  # its author says that there is no such file yet
     heading: str = ""  # what stands in place of `path=`: a name after the language, or the line above the fence
+    info: str = ""  # what follows the opening fence
+    source: str = ""  # as it stands in the reply, with its fences
     after: str = ""  # the text up to the next block
 
     @property
@@ -73,21 +75,49 @@ def split_reply(reply: str) -> tuple[str, list[Block]]:
     """The text before the first block, and the blocks."""
     lines = unix_lines(reply).encode(errors="replace").decode().split("\n")
     loose: list[list[str]] = [[]]
-    blocks, at = [], 0
+    blocks = []
+    at = 0
     while at < len(lines):
-        if opener := _FENCE.fullmatch(lines[at]):
-            block = _announced(opener[3].strip(), next(filter(str.strip, reversed(loose[-1])), ""))
-            end, closed, is_sure = _end_of(lines, at + 1, opener, block)
-            inside = _outdented(lines[at + 1 : end], opener[1])
-            body = "".join(f"{line}\n" for line in inside)
-            blocks.append(replace(block, body=body, closed=closed and is_sure, runs_to_the_end=end == len(lines)))
+        opener = _FENCE.fullmatch(lines[at])
+        if opener:
+            above = next((line for line in reversed(loose[-1]) if line.strip()), "")
+            block, at = _block_at(lines, at, opener, above)
+            blocks.append(block)
             loose.append([])
-            at = end if closed else end - 1
         else:
-            loose[-1].append(lines[at])
-        at += 1
+            outside = _group_or_line(lines, at)
+            loose[-1] += outside
+            at += len(outside)
     first, *others = map("\n".join, loose)
     return first, [replace(block, after=after) for block, after in zip(blocks, others, strict=True)]
+
+
+def _group_or_line(lines: list[str], at: int) -> list[str]:
+    """A group that stands in no block may quote a fence."""
+    if SEARCH.fullmatch(lines[at]):
+        for end in range(at + 1, len(lines)):
+            if REPLACE.fullmatch(lines[end]):
+                return lines[at : end + 1]
+            if SEARCH.fullmatch(lines[end]):
+                break
+    return [lines[at]]
+
+
+def _block_at(lines: list[str], at: int, opener: re.Match[str], above: str) -> tuple[Block, int]:
+    """The block, and the line after it."""
+    info = opener[3].strip()
+    block = _announced(info, above)
+    end, has_closer, is_sure = _end_of(lines, at + 1, opener, block)
+    following = end + 1 if has_closer else end
+    block = replace(
+        block,
+        body="".join(f"{line}\n" for line in _outdented(lines[at + 1 : end], opener[1])),
+        closed=has_closer and is_sure,
+        runs_to_the_end=end == len(lines),
+        info=info,
+        source="\n".join(lines[at:following]),
+    )
+    return block, following
 
 
 def _outdented(lines: list[str], indent: str) -> list[str]:
@@ -112,8 +142,12 @@ def _announced(info: str, above: str) -> Block:
         end = _BARE_PATH_END.search(found[3])
         path, rest = (found[3][: end.start()].strip(), found[3][end.start() :]) if end else (found[3], "")
     words += [word.rpartition("=")[2].strip("\"'()") for word in rest.lower().split()]
-    action: Action = "delete" if "delete" in words else "edit" if "edit" in words else "write"
-    if action == "write" and _UNKNOWN_ACTION.search(" ".join([rest.lower(), *words])):
+    action: Action = "write"
+    if "delete" in words:
+        action = "delete"
+    elif "edit" in words:
+        action = "edit"
+    elif _UNKNOWN_ACTION.search(" ".join([rest.lower(), *words])):
         action = "unknown"
     return Block("", language, path, action, is_new="new" in words)
 
@@ -133,12 +167,11 @@ def _end_of(lines: list[str], start: int, opener: re.Match[str], block: Block) -
             depth += 1
         elif depth:
             depth -= 1
-        elif path and (opens := _opens_bare(lines, start, at, opener, is_prose(path))) is not False:
-            if opens is None:
-                return at, True, False
-            depth += 1
         else:
-            return at, True, True
+            opens = _opens_bare(lines, start, at, opener, is_prose(path)) if path else False
+            if not opens:
+                return at, True, opens is not None
+            depth += 1
     return len(lines), False, True
 
 

@@ -1,7 +1,7 @@
 """Reads SEARCH and REPLACE groups, for files and for prose alike."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 SEARCH = re.compile(r"\s*+(?:<{3,}+ ?(?i:SEARCH|ORIGINAL|FIND|OLD)|-{5,}+ ?SEARCH)[ :>]*+\s*+")
@@ -26,6 +26,40 @@ class Group(NamedTuple):
     dividers: tuple[int, ...]  # a heading's underline looks like one, so the text decides among several
 
 
+class Piece(NamedTuple):
+    """A line of a reply, or all the lines of a group."""
+
+    lines: list[str]
+    is_group: bool  # then it may still lack its first or its last marker
+
+    @property
+    def is_complete_group(self) -> bool:
+        return self.is_group and bool(SEARCH.fullmatch(self.lines[0]) and REPLACE.fullmatch(self.lines[-1]))
+
+
+def pieces(lines: Sequence[str]) -> Iterator[Piece]:
+    """A group may quote another, and the fences in a group are its own."""
+    group: list[str] = []
+    depth = 0
+    for line in lines:
+        depth += _nesting(line)
+        if depth > 0:
+            group.append(line)
+        elif group or depth < 0:
+            yield Piece([*group, line], is_group=True)
+            group, depth = [], 0
+        else:
+            yield Piece([line], is_group=False)
+    if group:
+        yield Piece([*group, ""], is_group=True)
+
+
+def _nesting(line: str) -> int:
+    if SEARCH.fullmatch(line):
+        return 1
+    return -1 if REPLACE.fullmatch(line) else 0
+
+
 def has_groups(body: str) -> bool:
     return any(SEARCH.fullmatch(line) for line in body.split("\n"))
 
@@ -39,27 +73,24 @@ def read_groups(body: str) -> list[Group]:
     """At least one. Raises DoesNotApply."""
     if not has_groups(body):
         raise DoesNotApply(f"the edit has no group of {FORM}.")
-    groups, depth, start = [], 0, 0
-    lines = body.split("\n")
-    for at, line in enumerate(lines):
-        if SEARCH.fullmatch(line):
-            start, depth = start if depth else at + 1, depth + 1
-        elif REPLACE.fullmatch(line):
-            if not depth:
-                raise DoesNotApply("a >>>>>>> REPLACE line has no <<<<<<< SEARCH line before it.")
-            if not (depth := depth - 1):
-                groups.append(_group(lines[start:at]))
-        elif not depth and (_MARKER.match(line) or not _ASIDE.fullmatch(line)):
-            raise DoesNotApply(f"this line stands outside any group of {FORM}: {line.strip()[:200]}")
-    if depth:
-        raise DoesNotApply("a <<<<<<< SEARCH line has no >>>>>>> REPLACE line after it.")
+    groups = []
+    for piece in pieces(body.split("\n")):
+        first = piece.lines[0]
+        if piece.is_complete_group:
+            groups.append(_group(piece.lines[1:-1]))
+        elif SEARCH.fullmatch(first):
+            raise DoesNotApply("a <<<<<<< SEARCH line has no >>>>>>> REPLACE line after it.")
+        elif piece.is_group:
+            raise DoesNotApply("a >>>>>>> REPLACE line has no <<<<<<< SEARCH line before it.")
+        elif _MARKER.match(first) or not _ASIDE.fullmatch(first):
+            raise DoesNotApply(f"this line stands outside any group of {FORM}: {first.strip()[:200]}")
     return list(dict.fromkeys(groups))  # a group that is given twice is meant once
 
 
 def _group(lines: list[str]) -> Group:
     own, depth = [], 0
     for at, line in enumerate(lines):
-        depth += bool(SEARCH.fullmatch(line)) - bool(REPLACE.fullmatch(line))
+        depth += _nesting(line)
         if not depth and _ODD_DIVIDER.fullmatch(line):
             own.append(at)
     dividers = [at for at in own if _DIVIDER.fullmatch(lines[at])]
@@ -71,6 +102,7 @@ def _group(lines: list[str]) -> Group:
 
 
 def is_underline(lines: Sequence[str], at: int) -> bool:
-    title, rule = lines[at - 1].strip() if at else "", lines[at].strip()
+    title = lines[at - 1].strip() if at else ""
+    rule = lines[at].strip()
     fits = len(title) == len(rule) or (len(title) < len(rule) and title[:1].isupper() and at + 1 < len(lines))
     return fits and bool(_TITLE.fullmatch(title))

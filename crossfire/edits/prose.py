@@ -1,13 +1,13 @@
 """A writer's reply that is no whole text: a revision by edits, or word that the task cannot be done."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from crossfire.edits.blocks import Block, split_reply
 from crossfire.edits.described_changes import BRIEF, described_changes, word_triples
-from crossfire.edits.groups import FORM, REPLACE, SEARCH, DoesNotApply
+from crossfire.edits.groups import FORM, DoesNotApply, Piece, pieces
 from crossfire.edits.prose_edits import apply_to_prose
 from crossfire.replies.control_lines import at_head, at_tail, read_draft
 from crossfire.text.decoding import unix_lines
@@ -16,9 +16,10 @@ from crossfire.text.fences import trim
 BLOCKED = "crossfire_blocked"
 
 _HOW = f"Give the whole text, or a ```text edit block with groups of {FORM}."
-_FENCE = re.compile(r"\s*+(`{3,}+|~{3,}+)([^`]*+)")
 _EDIT = re.compile(r"(?<![\w./=])edits?(?![\w./])|\bbase ?=|search[/_ -]replace", re.IGNORECASE)
 _BASE = re.compile(r"""\bbase ?[=:] ?["']?(?:draft[ _-]?|#)?([^\s"'`,)}]{1,20})["']?""", re.IGNORECASE)
+_FENCES = ("```", "~~~")
+_DEEPEST = 2  # fences around a whole reply
 _FILLER = re.compile(r"\W*+(?:(?:no (?:changes?|edits?)(?: \w+){0,2}|none|empty|text edit)\W*+)?", re.IGNORECASE)
 _ASIDE = re.compile(r"\s*+(?:#|//|<!--|\(|(?:edit|change|fix|group) \d).*|.{1,200}:\s*+", re.IGNORECASE)
 
@@ -52,8 +53,9 @@ def revise(reply: str, texts: Mapping[int, str]) -> Revision | None:
     reply = unix_lines(reply).removeprefix("\ufeff")
     reading, has_text = _read(reply), any(map(str.strip, texts.values()))
     if not reading.is_edit:
-        if has_text and (line := described_changes(reply, list(map(unix_lines, texts.values())))):
-            raise DoesNotApply(f"Your reply describes changes in a form that cannot be applied ({line}). {_HOW}")
+        sign = described_changes(reply, [unix_lines(text) for text in texts.values()]) if has_text else None
+        if sign:
+            raise DoesNotApply(f"Your reply describes changes in a form that cannot be applied ({sign}). {_HOW}")
         return None
     if any(_only_shows_edits(reading, unix_lines(text)) for text in texts.values() or [""]):
         return None
@@ -82,68 +84,66 @@ def _base(named: set[str], texts: Mapping[int, str]) -> int:
     return choices[min(named)]
 
 
-def _pieces(text: str) -> Iterator[tuple[str, bool]]:
-    """Each line, or a whole group in place of its lines, and which it is. Fences in a group are its own."""
-    lines, depth, start = text.split("\n"), 0, 0
-    for at, line in enumerate(lines):
-        if SEARCH.fullmatch(line):
-            start, depth = start if depth else at, depth + 1
-        elif REPLACE.fullmatch(line):
-            if depth <= 1:
-                own = lines[start if depth else at : at + 1]
-                indent = own[0].removesuffix(own[0].lstrip())
-                yield "\n".join(each.removeprefix(indent) for each in own), True
-            depth = max(0, depth - 1)
-        elif not depth:
-            yield line, False
-    if depth:
-        yield "\n".join(lines[start:]), True
-
-
-def _read(text: str) -> _Reading:
+def _read(text: str, depth: int = 0) -> _Reading:
     reading = _Reading()
-    opener: re.Match[str] | None = None
-    held: list[tuple[str, bool]] = []
-    for piece, is_group in _pieces(text):
-        fence = None if is_group else _FENCE.fullmatch(piece)
-        if opener and fence and fence[1].startswith(opener[1]) and not fence[2].strip():
-            _take_block(reading, opener, held, [piece])
-            opener = None
-        elif fence and (not opener or _EDIT.search(fence[2])):
-            if opener:
-                _take_block(reading, opener, held, [])
-            opener, held = fence, []
-        elif opener:
-            held.append((piece, is_group))
-        elif is_group:
-            reading.groups.append(piece)
-            reading.has_unfenced_group = True
-        elif base := _BASE.fullmatch(piece.strip(" `*").removeprefix("text edit ")):
-            reading.bases.add(base[1])
-        elif piece.strip() != "text edit":
-            reading.outside.append(piece)
-    if opener:
-        _take_block(reading, opener, held, [])
+    preface, blocks = split_reply(text)
+    _take_loose_text(reading, preface)
+    for block in blocks:
+        first_line = block.body.partition("\n")[0].strip()
+        if _EDIT.search(block.info) or first_line == "text edit":
+            _take_edit_block(reading, block)
+        else:
+            _take_other_block(reading, block, depth)
+        if block.after:
+            _take_loose_text(reading, block.after)
     return reading
 
 
-def _take_block(reading: _Reading, opener: re.Match[str], held: list[tuple[str, bool]], closer: list[str]) -> None:
-    groups = [piece for piece, is_group in held if is_group]
-    lines = [piece for piece, is_group in held if not is_group]
-    is_tagged = bool(_EDIT.search(opener[2])) or [line.strip() for line in lines[:1]] == ["text edit"]
-    if not groups and not is_tagged:
-        reading.outside += [opener[0], *lines, *closer] if closer or "".join(lines).strip() else []
-        return
+def _take_loose_text(reading: _Reading, text: str) -> None:
+    for piece in pieces(text.split("\n")):
+        line = piece.lines[0]
+        base = _BASE.fullmatch(line.strip(" `*").removeprefix("text edit "))
+        if piece.is_group:
+            reading.groups.append(_source_of(piece))
+            reading.has_unfenced_group = True
+        elif base:
+            reading.bases.add(base[1])
+        elif line.strip() != "text edit":
+            reading.outside.append(line)
+
+
+def _take_edit_block(reading: _Reading, block: Block) -> None:
+    inside = list(pieces(block.body.split("\n")))
+    groups = [_source_of(piece) for piece in inside if piece.is_group]
     reading.has_block = True
     reading.groups += groups
-    reading.bases.update(_BASE.findall(opener[2]))
-    for line in lines:
-        if base := _BASE.fullmatch(line.strip()):
-            reading.bases.add(base[1])
-        elif not is_tagged:  # the fence may be around the whole reply
-            reading.outside.append(line)
+    reading.bases.update(_BASE.findall(block.info))
+    for line in (piece.lines[0].strip() for piece in inside if not piece.is_group):
+        opens_next_block = line.startswith(_FENCES) and _EDIT.search(line)  # this one was never closed
+        if opens_next_block or _BASE.fullmatch(line):
+            reading.bases.update(_BASE.findall(line))
         elif not _FILLER.fullmatch(line) and not (groups and _ASIDE.fullmatch(line)):
-            reading.strays.append(line.strip())
+            reading.strays.append(line)
+
+
+def _take_other_block(reading: _Reading, block: Block, depth: int) -> None:
+    """It may hold groups all the same, or be a fence around the whole reply."""
+    inner = _read(block.body, depth + 1) if depth < _DEEPEST else _Reading()
+    if inner.is_edit:
+        reading.has_block = True
+        reading.groups += inner.groups
+        reading.bases |= inner.bases
+        reading.strays += inner.strays
+        reading.outside += inner.outside
+    elif block.closed or block.body.strip():
+        reading.outside.append(block.source)
+
+
+def _source_of(group: Piece) -> str:
+    """Without the indentation of its first marker."""
+    first = group.lines[0]
+    indent = first.removesuffix(first.lstrip())
+    return "\n".join(line.removeprefix(indent) for line in group.lines)
 
 
 def _only_shows_edits(reading: _Reading, text: str) -> bool:

@@ -51,6 +51,7 @@ def complaint(reply, texts=None):
         block(group("at nine", "at noon")) + block("") + block(group("noon", "ten")),
         block(group("nine. It's never", "ten. It's never")),
         TO_TEN,
+        block(group("at nine", "at noon")).removesuffix("```\n") + block(group("noon", "ten")),
         f"text edit\n{TO_TEN}",
     ],
 )
@@ -76,6 +77,10 @@ def test_a_group_may_hold_fences():
         0,
         "Added the output.",
     )
+
+
+def test_a_group_in_no_block_may_hold_a_fence():
+    assert revise(group("make\n```", "make all\n```"), {0: "```sh\nmake\n```\n"}).text == "```sh\nmake all\n```\n"
 
 
 def test_base_names_the_draft():
