@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from difflib import get_close_matches
 from itertools import islice, pairwise
 
@@ -20,7 +20,15 @@ _PLAIN = {
 _TYPOGRAPHIC = re.compile(f"[{''.join(_PLAIN)}]")
 _UNEVEN = re.compile(rf"\s{{2,}}|[^\S ]|{_TYPOGRAPHIC.pattern}")
 _WORD = re.compile(r"[^\W\u2e80-\ud7ff]+|\w")  # in the scripts that have no spaces, each sign is one
-_JOINED = re.compile(r"(?<=[^\W\u2e80-\ud7ff])['\u2019-]?[^\W\u2e80-\ud7ff]|(?<=\d)[.,:]\d")
+_UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\ud7ff"  # a word may end after any of these
+_LETTER = rf"[^\W_{_UNSPACED}]"
+_PART_OF_A_WORD = rf"[^\W{_UNSPACED}]"
+# Each of these matches at a place between two characters.
+_IN_A_WORD = re.compile(rf"(?<={_LETTER})(?={_LETTER})|(?<=\d)(?=[.,:'\u2019-]\d)|(?<=\d[.,:'\u2019-])(?=\d)")
+_AT_A_JOINT = re.compile(
+    rf"(?<={_PART_OF_A_WORD})(?=['\u2019-]?{_PART_OF_A_WORD})|(?<={_PART_OF_A_WORD}['\u2019-])(?={_PART_OF_A_WORD})"
+)
+_BEFORE_AN_APOSTROPHE = re.compile(rf"(?<={_LETTER})['\u2019]{_LETTER}")
 _QUOTED_LINES, _QUOTED_CHARS = 12, 600
 
 
@@ -38,13 +46,33 @@ def line_places(lines: Sequence[str], wanted: Sequence[str]) -> list[int]:
     return places
 
 
-def spans(text: str, passage: str) -> list[tuple[int, int]]:
-    """Where it stands as whole words; failing that, where it does with other typography or wrapping."""
-    if exact := _whole_words(text, passage):
-        return exact
+def spans(text: str, passage: str, *, keeps_last_word: bool = False) -> list[tuple[int, int]]:
+    """Where it stands as whole words; failing that, where it does with other typography or wrapping.
+
+    Failing both, it may begin or end at a joint: a hyphen, an underscore or an apostrophe. But the "can" of "can't" is
+    no word of its own, so it ends at an apostrophe only for an edit that `keeps_last_word`.
+    """
+    loose: list[tuple[int, int]] = []
+    for searched, sought, to_text in _spellings(text, passage):
+        found = [(at, at + len(sought)) for at in _occurrences(searched, sought)]
+        if len(found) < MAX_PLACES:
+            found = [span for span in found if not any(_IN_A_WORD.match(searched, at) for at in span)]
+        whole = [span for span in found if not any(_AT_A_JOINT.match(searched, at) for at in span)]
+        if len(found) == MAX_PLACES:
+            whole = found
+        if whole:
+            return [(to_text(start), to_text(end)) for start, end in whole]
+        if not keeps_last_word:
+            found = [span for span in found if not _BEFORE_AN_APOSTROPHE.match(searched, span[1])]
+        loose = loose or [(to_text(start), to_text(end)) for start, end in found]
+    return loose
+
+
+def _spellings(text: str, passage: str) -> Iterator[tuple[str, str, Callable[[int], int]]]:
+    """Both as they are, then both evened out; with what turns a place in that spelling into one in the text."""
+    yield text, passage, lambda at: at
     even, starts, shifts = _evened(text)
-    found = _whole_words(even, _evened(passage)[0].strip())
-    return [(a + shifts[bisect_right(starts, a) - 1], b + shifts[bisect_right(starts, b) - 1]) for a, b in found]
+    yield even, _evened(passage)[0].strip(), lambda at: at + shifts[bisect_right(starts, at) - 1]
 
 
 def nearest(text: str, passage: str, *, whole_lines: bool) -> tuple[int, str]:
@@ -92,15 +120,6 @@ def _occurrences(text: str, part: str) -> Iterator[int]:
         if not part or (at := text.find(part, at + 1)) < 0:
             return
         yield at
-
-
-def _whole_words(text: str, part: str) -> list[tuple[int, int]]:
-    def splits(at: int) -> bool:
-        joints = (_JOINED.match(text, at), _JOINED.match(text, max(0, at - 1)))
-        return any(joint and joint.end() > at for joint in joints)
-
-    found = [(at, at + len(part)) for at in _occurrences(text, part)]
-    return found if len(found) == MAX_PLACES else [span for span in found if not any(map(splits, span))]
 
 
 def _evened(text: str) -> tuple[str, list[int], list[int]]:

@@ -38,7 +38,10 @@ def _apply(text: str, group: Group, whole_lines: bool) -> str:
     before, after = "\n".join(old).strip(), "\n".join(new).strip()
     if gap := elision(before, after):
         raise DoesNotApply(gap)
-    if not (found := spans(text, before)):
+    found = spans(text, before, keeps_last_word=before.split()[-1:] == after.split()[-1:])
+    if not found and before in text:
+        raise DoesNotApply("the SEARCH words begin or end in the middle of a word or a number. Quote it whole.")
+    if not found:
         line, passage = nearest(text, before, whole_lines=False)
         raise DoesNotApply(
             f"the SEARCH words are not in the text. Copy them exactly; at line {line} it has:\n{passage}"

@@ -83,9 +83,9 @@ def test_in_prose_a_search_may_be_part_of_a_line(old, new, was, now):
 @pytest.mark.parametrize(
     ("old", "message"),
     [
-        ("was 3", "not in the text"),
-        ("cat", "not in the text"),
-        ("She didn", "not in the text"),
+        ("was 3", "middle of a word or a number"),
+        ("cat", "middle of a word"),
+        ("She didn", "middle of a word"),
         ("It rained.", "occur 2 times"),
         ("The price was 3.5 crowns", "at line 3 it has:\n.*The fare was 3.5 crowns"),
     ],
@@ -101,3 +101,26 @@ def test_the_nearest_passage_is_found_in_a_long_text(joint, whole_lines):
     with pytest.raises(DoesNotApply, match="Berth 9000 is shut on day 63000") as refusal:
         apply_groups(text, read_groups(group("Berth 9000 is closed on day 63000.\n", "")), whole_lines=whole_lines)
     assert len(str(refusal.value)) < 400
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new", "result"),
+    [
+        ("We took teh ferry-boat.", "teh ferry", "the ferry", "We took the ferry-boat."),
+        ("A well-knwon boat.", "knwon boat", "known boat", "A well-known boat."),
+        ("Die Fähr- und Hafen-Gebür.", "Gebür", "Gebühr", "Die Fähr- und Hafen-Gebühr."),
+        ("It is _teh ferry_.", "teh ferry", "the ferry", "It is _the ferry_."),
+        ("Teh farmer’s barn.", "Teh farmer", "The farmer", "The farmer’s barn."),
+        ("C'est l'ete chaud.", "ete chaud", "été chaud", "C'est l'été chaud."),
+        ("We took teh\nferry-boat.", "teh ferry", "the ferry", "We took the ferry-boat."),
+        ("The ferry-boat is a ferry.", "ferry", "ship", "The ferry-boat is a ship."),
+        ("วันจันทร์น้ำจะไม่ไหล", "จะไม่", "อาจไม่", "วันจันทร์น้ำอาจไม่ไหล"),
+    ],
+)
+def test_in_prose_a_search_may_begin_or_end_at_a_joint(text, old, new, result):
+    assert apply_groups(text, read_groups(group(f"{old}\n", f"{new}\n")), whole_lines=False) == result
+
+
+def test_half_of_a_date_is_no_match():
+    with pytest.raises(DoesNotApply, match="middle of a word or a number"):
+        apply_groups("Due 2026-03-01.", read_groups(group("Due 2026\n", "Due 2027\n")), whole_lines=False)
