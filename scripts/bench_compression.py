@@ -88,10 +88,12 @@ def functions_kept() -> None:
     rng = random.Random(3)
     kept = asked = 0
     for document in rng.sample(documents, 200):
-        if functions := [node for node in ast.walk(ast.parse(document.text)) if isinstance(node, ast.FunctionDef)]:
+        functions = [node for node in ast.walk(ast.parse(document.text)) if isinstance(node, ast.FunctionDef)]
+        if functions:
             function = rng.choice(functions)
             text = corpus.extract(f"Fix the bug in {function.name} in {document.name}.", 8000).text
-            kept += (ast.get_source_segment(document.text, function) or "\0") in text
+            if ast.get_source_segment(document.text, function) in text:
+                kept += 1
             asked += 1
     print(f"{kept} of {asked} named functions whole in 8000 of {corpus.tokens} tokens, {len(documents)} files")
 

@@ -125,7 +125,8 @@ class CompletionBuilder:
         self.usage = _read_usage(chunk.get("usage")) or self.usage
         choices = chunk.get("choices")
         choice = _mapping(choices[0]) if isinstance(choices, list) and choices else {}
-        if error := _error_in(chunk, choice):
+        error = _error_in(chunk, choice)
+        if error:
             fault = classify(200, error, headers)
             fault.usage = self.usage
             raise fault
@@ -148,12 +149,14 @@ class CompletionBuilder:
         thoughts += [message[name] for name in THINKING_FIELDS if message.get(name)][:1]  # some send it twice
         if thoughts or message.get("reasoning_details") or message.get("thinking_blocks"):
             self._on_delta(Thought(_text_of(thoughts)))
-        if text := _text_of([part for part in parts if not _is_thought(part)]):
+        text = _text_of([part for part in parts if not _is_thought(part)])
+        if text:
             self._text.append(text)
             self._on_delta(text)
         self._refusal.append(_text_of(message.get("refusal")))
         for annotation in message.get("annotations") or ():
-            if (cited := _mapping(_mapping(annotation).get("url_citation"))).get("url"):
+            cited = _mapping(_mapping(annotation).get("url_citation"))
+            if cited.get("url"):
                 hit = SearchHit.storable(cited)
                 self._citations.setdefault(hit.url, hit)
 
@@ -213,7 +216,8 @@ def _amount(value: Any) -> float | None:
 
 
 def _read_usage(usage: Any) -> Usage | None:
-    if not (usage := _mapping(usage)):
+    usage = _mapping(usage)
+    if not usage:
         return None
     cost = _amount(usage.get("cost"))
     if usage.get("is_byok"):  # `cost` is then OpenRouter's fee alone; otherwise the upstream cost only repeats it
@@ -241,7 +245,9 @@ class ChatBackend:
     ) -> None:
         self._endpoint, self._key, self._payload = endpoint, key, payload
         self._url = url_under(endpoint.base_url, "chat/completions")
-        sent = dict(headers or {}) | ({"Authorization": f"Bearer {key}"} if key else {})
+        sent = dict(headers or {})
+        if key:
+            sent["Authorization"] = f"Bearer {key}"
         if key and "?api-version=" in self._url:  # Azure's classic addresses look for it here
             sent["api-key"] = key
         self._clients = ClientPool(lambda: client_for(self._url, sent, connect=CONNECT_SECONDS))

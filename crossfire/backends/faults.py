@@ -132,11 +132,13 @@ def _pace(evidence: str, headers: Mapping[str, str], metadata: Mapping[str, Any]
     source = f"{metadata.get('limit_source')} {evidence}"
     stated = _header("X-RateLimit-Limit", headers, metadata)
     is_new = bool(re.search("new[_-]account", source))
+    rate = RATE.search(evidence)
     seconds, calls = 60, ""
     if stated and (is_new or "headers" in metadata or re.search(r"per[ _-]min|\brpm\b", source, re.IGNORECASE)):
         calls = stated
-    elif rate := RATE.search(evidence):
-        seconds, calls = 1 if rate["second"] else 60, rate[1] or rate[3]
+    elif rate:
+        seconds = 1 if rate["second"] else 60
+        calls = rate[1] or rate[3]
     elif headers.get("x-ratelimit-remaining-requests") == "0":
         calls = headers.get("x-ratelimit-limit-requests", "")
     elif is_new:
@@ -184,7 +186,8 @@ def _message(error: Mapping[str, Any], metadata: Mapping[str, Any]) -> str:
             raw = json.loads(raw)
         except ValueError:
             raw = {"message": raw}
-    if cause := _words(_error_in(raw)):
+    cause = _words(_error_in(raw))
+    if cause:
         message = f"{message}: {cause}" if message else cause
     return _shortened(message, 500)
 
@@ -196,11 +199,16 @@ def _words(value: Any, depth: int = 6) -> str:
     if not depth or not isinstance(value, list | dict):
         return ""
     if isinstance(value, list):
-        return "; ".join(filter(None, (_words(item, depth - 1) for item in value)))
+        return "; ".join(_words_of_each(value, depth - 1))
     named = [value[key] for key in MESSAGE_KEYS if value.get(key)]
-    found = (_words(item, depth - 1) for item in named or [v for key, v in value.items() if key not in PRIVATE_KEYS])
-    words = ": ".join(dict.fromkeys(filter(None, found)))
+    others = [item for key, item in value.items() if key not in PRIVATE_KEYS]
+    words = ": ".join(dict.fromkeys(_words_of_each(named or others, depth - 1)))
     return f"{'.'.join(map(str, value['loc']))}: {words}" if isinstance(value.get("loc"), list) else words
+
+
+def _words_of_each(items: list[Any], depth: int) -> list[str]:
+    found = [_words(item, depth) for item in items]
+    return [words for words in found if words]
 
 
 def _shortened(text: str, length: int) -> str:
@@ -211,7 +219,8 @@ def _shortened(text: str, length: int) -> str:
 
 def _page_title(body: Any) -> str:
     text = body if isinstance(body, str) else ""
-    if title := re.search(r"<title>([^<]{1,120})", text, re.IGNORECASE):
+    title = re.search(r"<title>([^<]{1,120})", text, re.IGNORECASE)
+    if title:
         return " ".join(title[1].split())
     return "an error page" if text.lstrip().startswith("<") else _shortened(text, 200) or "no message"
 
@@ -219,7 +228,8 @@ def _page_title(body: Any) -> str:
 def _retry_after(headers: Mapping[str, str], error: Mapping[str, Any], metadata: Mapping[str, Any]) -> float | None:
     availability = error.get("availability")
     stated = headers.get("retry-after") or (availability.get("retry_after") if isinstance(availability, dict) else None)
-    if stated is None and (delay := re.search(r"retryDelay': '([\d.]+)s", str(error.get("details")))):  # Google's
+    delay = re.search(r"retryDelay': '([\d.]+)s", str(error.get("details")))  # Google's
+    if stated is None and delay:
         stated = delay[1]
     reset = _header("X-RateLimit-Reset", headers, metadata)
     try:

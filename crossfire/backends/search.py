@@ -39,14 +39,15 @@ class TavilySearch:
         found = await self._retried(
             lambda tavily: tavily.extract([address], timeout=min(MAX_EXTRACT_SECONDS, max(1, self._seconds)))
         )
-        for page in (page for page in found["results"] if isinstance(page, dict) and page.get("raw_content")):
-            return SearchHit.storable(page | {"url": address, "content": str(page["raw_content"])[:MAX_PAGE]})
+        for page in found["results"]:
+            if isinstance(page, dict) and page.get("raw_content"):
+                return SearchHit.storable(page | {"url": address, "content": str(page["raw_content"])[:MAX_PAGE]})
         reasons = [
             SearchHit.storable({"content": each.get("error")}).content
             for each in found["failed_results"]
             if isinstance(each, dict)
         ]
-        raise SearchFailed(self._tidied(next(filter(None, reasons), "it has no text")))
+        raise SearchFailed(self._tidied(next((reason for reason in reasons if reason), "it has no text")))
 
     async def _retried(self, ask: Callable[[Any], Awaitable[T]]) -> T:
         retrying = AsyncRetrying(
@@ -58,7 +59,8 @@ class TavilySearch:
         try:
             return await retrying(self._once, ask)
         except Exception as error:  # Tavily's errors share no narrower base
-            if blocked := obstacle(error, self._base_url):
+            blocked = obstacle(error, self._base_url)
+            if blocked:
                 raise SearchFailed(blocked.message) from None
             raise SearchFailed(f"{type(error).__name__}: {self._tidied(str(error))}".rstrip(": ")) from None
 
@@ -66,7 +68,7 @@ class TavilySearch:
         return " ".join(message.replace(self._key, "[key]").split())[:200]
 
     async def _once(self, ask: Callable[[Any], Awaitable[T]]) -> T:
-        from tavily import AsyncTavilyClient
+        from tavily import AsyncTavilyClient  # slow to import, and most runs never search
 
         # Tavily's library keeps any Authorization header that its client has, so that client is never shared.
         client = httpx.AsyncClient(base_url=self._base_url, **self._options)
@@ -75,9 +77,10 @@ class TavilySearch:
 
 
 def _may_pass(error: BaseException, url: str) -> bool:
-    from tavily import errors
+    from tavily import errors  # slow to import, and most runs never search
 
-    if blocked := obstacle(error, url):
+    blocked = obstacle(error, url)
+    if blocked:
         return not blocked.lasting
     if isinstance(error, httpx.HTTPStatusError):
         return error.response.status_code == 434 or error.response.is_server_error

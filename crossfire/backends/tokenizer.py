@@ -1,7 +1,7 @@
 """Token counts by cl100k_base, or a cautious estimate where its vocabulary cannot be had.
 
-tiktoken's own loader is not used: it downloads with no time limit, fetches again over a corrupt file even
-when no request is wanted, and takes its folder from the environment alone. The cache file is the same.
+tiktoken's own loader is not used: it cannot be told to stay offline, downloads with no time limit and without the
+user's SSL_CERT_FILE, and takes its folder from the environment alone. The cache file is the same.
 """
 
 import base64
@@ -11,14 +11,14 @@ import os
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+import httpx
+import tiktoken
 
 from crossfire.domain.errors import UsageError
 from crossfire.domain.files import user_cache_dir, write_atomically
+from crossfire.domain.network import client_options, obstacle
 from crossfire.text.tokens import cautious_count
-
-if TYPE_CHECKING:
-    import tiktoken
 
 VOCABULARY_URL = "https://openaipublic.blob.core.windows.net/encodings/cl100k_base.tiktoken"
 VOCABULARY_SHA256 = "223921b76ee99bde995b7ff738513eef100fb51d18c93597a113bcffe865b2a7"
@@ -48,7 +48,7 @@ class Tokenizer:
             return cautious_count(text)
         return sum(len(encoding.encode_ordinary(text[at : at + _SLICE])) for at in range(0, len(text), _SLICE))
 
-    def _load(self) -> "tiktoken.Encoding | None":
+    def _load(self) -> tiktoken.Encoding | None:
         with self._loading:
             if self._encoding is None and not self.estimated:
                 try:
@@ -59,13 +59,13 @@ class Tokenizer:
             return self._encoding
 
 
-def _encoding(download: bool) -> "tiktoken.Encoding | None":
+def _encoding(download: bool) -> tiktoken.Encoding | None:
     path = _cache_file()
-    vocabulary = _read(path) or (_download_in_time(path) if download else None)
+    vocabulary = _read(path)
+    if vocabulary is None and download:
+        vocabulary = _download_in_time(path)
     if vocabulary is None:
         return None
-    import tiktoken
-
     ranks = {base64.b64decode(token): int(rank) for token, rank in map(bytes.split, vocabulary.splitlines())}
     return tiktoken.Encoding("cl100k_base", pat_str=_SPLIT_PATTERN, mergeable_ranks=ranks, special_tokens={})
 
@@ -98,7 +98,8 @@ def _download_in_time(path: Path) -> bytes | None:
 
     def download() -> None:
         try:
-            if data := _fetch():
+            data = _fetch()
+            if data:
                 arrived.append(data)
                 _save(path, data)
         except UsageError as error:
@@ -113,10 +114,6 @@ def _download_in_time(path: Path) -> bytes | None:
 
 
 def _fetch() -> bytes | None:
-    import httpx
-
-    from crossfire.domain.network import client_options, obstacle
-
     data, options = bytearray(), client_options(VOCABULARY_URL)
     try:
         with httpx.stream("GET", VOCABULARY_URL, timeout=30, follow_redirects=True, **options) as response:
@@ -126,7 +123,7 @@ def _fetch() -> bytes | None:
                     break
     except Exception as error:  # the estimate serves, whatever went wrong
         blocked = obstacle(error, VOCABULARY_URL)
-        # A proxy that bars the host is like having no network: there is no setting to mend.
+        # A proxy that bars the host is like having no network: there is no setting to fix.
         if blocked and blocked.lasting and not str(error).startswith("403"):
             raise UsageError(f"{blocked.message[0].upper()}{blocked.message[1:]}.") from None
     return bytes(data) if _is_vocabulary(bytes(data)) else None

@@ -27,6 +27,7 @@ _CITATION = re.compile(
 )
 _NOT_PROSE = re.compile(r"`[^`\n]*+`|^[ \t]*+>.*+|\"[^\"\n]{0,500}\"|“[^”\n]{0,500}”", re.MULTILINE)
 _ADDRESS = re.compile(r"https?://[^\s<>\"'`\]|]++", re.IGNORECASE)
+_LONGEST_PAGE_RANGE = 100
 
 
 class Cite(NamedTuple):
@@ -44,7 +45,8 @@ def split_references(text: str) -> tuple[str, dict[int, str]]:
     """The text with its code and its list of references blanked out, and each reference by its number."""
     text = _without_code(text)
     headings = list(_HEADING.finditer(text))
-    if headings and _ENTRY.search(text, start := headings[-1].end()):
+    start = headings[-1].end() if headings else 0
+    if headings and _ENTRY.search(text, start):
         following = re.compile(r"^#{1,6} ", re.MULTILINE).search(text, start)
         end = following.start() if following else len(text)
         entries = list(_ENTRY.finditer(text, start, end))
@@ -61,16 +63,18 @@ def split_references(text: str) -> tuple[str, dict[int, str]]:
 def citations_in(body: str) -> Iterator[Citation]:
     for match in _CITATION.finditer(body):
         cites: list[Cite] = []
-        for piece in _CITE.findall(match[1]):
-            spans = re.findall(r"(\d+)(?: ?[–-] ?(\d+))?", re.sub(_PLACE, "", piece[2], flags=re.IGNORECASE))
-            pages = tuple(
-                page
-                for first, last in spans
-                for page in range(int(first), min(int(last or first), int(first) + 99) + 1)
-            )
-            cites += [Cite(number, pages) for number in range(int(piece[0]), int(piece[1] or piece[0]) + 1)]
+        for first, last, where in _CITE.findall(match[1]):
+            pages = _pages_in(where)
+            cites += [Cite(number, pages) for number in range(int(first), int(last or first) + 1)]
         if cites and all(cite.number for cite in cites):  # [0, 1] is an interval
             yield Citation(*match.span(), tuple(cites))
+
+
+def _pages_in(where: str) -> tuple[int, ...]:
+    pages: list[int] = []
+    for first, last in re.findall(r"(\d+)(?: ?[–-] ?(\d+))?", re.sub(_PLACE, "", where, flags=re.IGNORECASE)):
+        pages += range(int(first), int(last or first) + 1)[:_LONGEST_PAGE_RANGE]
+    return tuple(pages)
 
 
 def linked_references(body: str) -> dict[int, str]:
@@ -82,12 +86,10 @@ def with_references(text: str, hits: Sequence[SearchHit]) -> str:
     """A provider's search model writes [1], and sends the first address beside the text."""
     body, listed = split_references(text)
     numbers = sorted(number for number in _numbers_in(body) if number <= len(hits))
+    if not numbers or listed or linked_references(body):
+        return text
     entries = [f"[{n}] {' '.join(hits[n - 1].title.split())} {hits[n - 1].url}".replace("  ", " ") for n in numbers]
-    return (
-        "\n\n".join([text.rstrip(), "## References", *entries])
-        if entries and not (listed or linked_references(body))
-        else text
-    )
+    return "\n\n".join([text.rstrip(), "## References", *entries])
 
 
 def numbering_faults(text: str) -> list[str]:

@@ -1,7 +1,9 @@
 """The sentences of a text that cite something, and the source that each citation means."""
 
 import re
+from collections import deque
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from crossfire.checks.citations import Citation, Cite, addresses_in, citations_in, linked_references, split_references
@@ -31,22 +33,30 @@ class Sentence(NamedTuple):
 def cited_sentences(text: str) -> list[Sentence]:
     body = split_references(text)[0]
     plain = blanked(body, [match.span() for match in re.finditer(r"`[^`\n]*+`", body)])
-    citations = list(citations_in(plain))
+    citations = deque(citations_in(plain))
     masked = _QUOTED.sub(lambda quoted: re.sub("[.!?]", ",", quoted[0]), plain.replace("\0", "x"))
     masked = blanked(masked, [citation[:2] for citation in citations]).replace("\0", "\x01")
     found: list[Sentence] = []
-    start, earlier = 0, 0
+    start = worded_start = 0
     for end in _sentence_ends(masked):
         own = []
         while citations and citations[0].start < end:
-            own.append(citations.pop(0))
-        has_words = re.search(r"[^\W_]", masked[start:end])
-        if own:  # a citation that stands alone, as below a quotation, is for what comes before it
-            first = ((marker := _MARKER.match(body, start if has_words else earlier)) and marker.end()) or 0
-            words = blanked(body[first:end], [(each.start - first, each.end - first) for each in own]).replace("\0", "")
-            found.append(Sentence(" ".join(body[first:end].split()).strip("| "), words.strip(), tuple(own)))
-        start, earlier = end, start if has_words else earlier
+            own.append(citations.popleft())
+        if re.search(r"[^\W_]", masked[start:end]):
+            worded_start = start
+        if own:  # a citation that stands alone, as below a quotation, is for the words before it
+            found.append(_sentence(body, worded_start, end, own))
+        start = end
     return found
+
+
+def _sentence(body: str, start: int, end: int, citations: Sequence[Citation]) -> Sentence:
+    marker = _MARKER.match(body, start)
+    if marker:
+        start = marker.end()
+    text = body[start:end]
+    words = blanked(text, [(each.start - start, each.end - start) for each in citations]).replace("\0", "")
+    return Sentence(" ".join(text.split()).strip("| "), words.strip(), tuple(citations))
 
 
 def _sentence_ends(masked: str) -> list[int]:
@@ -60,26 +70,33 @@ def _sentence_ends(masked: str) -> list[int]:
 
 def sources_meant(text: str, sources: Sequence[Source], texts: Mapping[str, str]) -> dict[int, Source]:
     """By the text's own numbers. Its list of references decides, and without an entry the number is the run's."""
-    (body, listed), meant = split_references(text), {source.number: source for source in sources}
+    body, listed = split_references(text)
+    meant = {source.number: source for source in sources}
     for number, entry in (linked_references(body) | listed).items():
         own = meant.pop(number, None)
-        if source := _named_in(entry, [*filter(None, [own]), *sources], texts):
+        source = _named_in(entry, [own, *sources] if own else sources, texts)
+        if source:
             meant[number] = source
     return meant
 
 
 def _named_in(entry: str, sources: Sequence[Source], texts: Mapping[str, str]) -> Source | None:
+    """By its address, its path, its file's name, its title, or else the words with which the file begins."""
     pages, words = set(map(page_of, addresses_in(entry))), set(terms(entry))
+
+    def begins_alike(file: Source) -> bool:
+        head = terms(texts.get(file.document, "")[:HEAD])
+        return len(words) > 2 and len(words.intersection(head)) >= 0.6 * len(words)
+
+    def has_its_title(source: Source) -> bool:
+        return not pages and len(source.title) > 8 and source.title.casefold() in entry.casefold()
+
     files = [source for source in sources if source.document]
-    tests = [
+    candidates = chain(
         (source for source in sources if source.address and page_of(source.address) in pages),
-        (source for source in files if source.document in entry),
-        (source for source in files if source.document.rpartition("/")[2] in entry),
-        (s for s in sources if not pages and len(s.title) > 8 and s.title.casefold() in entry.casefold()),
-        (
-            s
-            for s in files
-            if len(words) > 2 and len(words & set(terms(texts.get(s.document, "")[:HEAD]))) >= 0.6 * len(words)
-        ),
-    ]
-    return next((source for test in tests for source in test), None)
+        (file for file in files if file.document in entry),
+        (file for file in files if file.document.rpartition("/")[2] in entry),
+        filter(has_its_title, sources),
+        filter(begins_alike, files),
+    )
+    return next(candidates, None)

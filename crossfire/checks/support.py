@@ -47,17 +47,16 @@ def stands_in(quotation: str, text: str) -> bool:
     letters, position = _letters(text), 0
     pieces = [piece for piece in map(_joined, _GAP.split(quotation)) if piece]
     for piece in pieces:
-        if (position := letters.find(piece, position)) < 0:
+        position = letters.find(piece, position)
+        if position < 0:
             return False
     return bool(pieces)
 
 
 def unfounded(claim: str, sources: Sequence[str], given: str = "") -> list[str]:
     """The claim's quotations and figures that stand in none of the sources, and not in the text that is `given`."""
-    facts, words = (
-        [fact for fact in facts_in(claim) if not fact.weak],
-        {term for term in terms(claim) if not term.isdigit()},
-    )
+    facts = [fact for fact in facts_in(claim) if not fact.weak]
+    words = {term for term in terms(claim) if not term.isdigit()}
     texts, missing = [*sources, given], []
     quotations = [fact for fact in facts if fact.kind == "quotation"]
     for fact in facts:
@@ -69,7 +68,8 @@ def unfounded(claim: str, sources: Sequence[str], given: str = "") -> list[str]:
             is_found = any(_is_stated(fact, text, words, is_hedged) for text in texts) or _is_a_name(claim, fact, texts)
         else:
             continue
-        missing += [written.strip()] * (not is_found)
+        if not is_found:
+            missing.append(written.strip())
     return list(dict.fromkeys(missing))
 
 
@@ -84,9 +84,10 @@ def _is_title_in(quoted: str, text: str) -> bool:
 def _is_a_name(claim: str, fact: Fact, texts: Sequence[str]) -> bool:
     """As the digits of H2O or GPT-4, which need only be spelled alike."""
     before = re.search(r"[^\W\d]+-?\Z", claim[max(0, fact.start - 20) : fact.start])
-    return bool(before) and any(
-        stands_in(claim[fact.start - len(before[0]) : fact.end], text) for text in texts if before
-    )
+    if not before:
+        return False
+    name = claim[fact.start - len(before[0]) : fact.end]
+    return any(stands_in(name, text) for text in texts)
 
 
 def _is_stated(fact: Fact, text: str, words: set[str], is_hedged: bool) -> bool:
@@ -111,10 +112,11 @@ def _has_date(fact: Fact, stated: Sequence[Fact]) -> bool:
 
 def _is_about(text: str, other: Fact, words: set[str]) -> bool:
     """A long source holds most years and small numbers somewhere. Its title and date count for all of it."""
+    head = HEAD if other.kind == "date" else NEAR
+    if other.start < head:
+        return True
     near = terms(text[max(0, other.start - NEAR) : other.end + NEAR])
-    return len(words.intersection(near)) >= min(SHARED, len(words)) or other.start < (
-        HEAD if other.kind == "date" else NEAR
-    )
+    return len(words.intersection(near)) >= min(SHARED, len(words))
 
 
 def _agrees(fact: Fact, other: Fact, is_hedged: bool) -> bool:
@@ -123,18 +125,21 @@ def _agrees(fact: Fact, other: Fact, is_hedged: bool) -> bool:
         return True
     if other.kind != "figure" or (not fact.unit and re.fullmatch(r"1\d{3}|20\d\d", own[0])):  # a year is not rounded
         return False
+    values = list(_converted(_numbers(theirs), other.unit, fact.unit))
     for claimed in _numbers(own):
-        step = Decimal(1).scaleb(int(claimed.normalize().as_tuple().exponent))
-        leeway = (
-            max(min(step / 2, abs(claimed) * HEDGED), abs(claimed) * HEDGED * is_hedged)
-            if step > 1 or is_hedged
-            else step / 2
-        )
-        if any(
-            abs(abs(value) - abs(claimed)) <= leeway for value in _converted(_numbers(theirs), other.unit, fact.unit)
-        ):
+        tolerance = _tolerance(claimed, is_hedged)
+        if any(abs(abs(value) - abs(claimed)) <= tolerance for value in values):
             return True
     return False
+
+
+def _tolerance(claimed: Decimal, is_hedged: bool) -> Decimal:
+    """Half of the last digit that is not a trailing zero, but a round figure is allowed no more than a hedged one."""
+    hedged = abs(claimed) * HEDGED
+    if is_hedged:
+        return hedged
+    step = Decimal(1).scaleb(int(claimed.normalize().as_tuple().exponent))
+    return min(step / 2, hedged) if step > 1 else step / 2
 
 
 def _are_alike(one: str, other: str) -> bool:
@@ -153,8 +158,9 @@ def _converted(values: Sequence[Decimal], unit: str, wanted: str) -> Iterator[De
             yield value * 100
         elif {unit, wanted} == {"°c", "°f"}:
             yield value * 9 / 5 + 32 if unit == "°c" else (value - 32) * 5 / 9
-        for table in (table for table in _CONVERTIBLE if unit in table and wanted in table):
-            yield value * Decimal(table[unit]) / Decimal(table[wanted])
+        for table in _CONVERTIBLE:
+            if unit in table and wanted in table:
+                yield value * Decimal(table[unit]) / Decimal(table[wanted])
 
 
 def _numbers(readings: Sequence[str]) -> list[Decimal]:

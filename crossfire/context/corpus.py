@@ -47,7 +47,7 @@ class Corpus:
 
     @property
     def named_tokens(self) -> int:
-        """Of the documents that come whole before a workspace gets any room."""
+        """Of the documents that come whole before a workspace gets any tokens."""
         return 0
 
     @cached_property
@@ -85,7 +85,7 @@ class Corpus:
         for owner, document in enumerate(self.documents):
             if document.pinned:
                 selection.take_document(owner, budget)
-        short = int(selection.room * _SHORT_DOCUMENTS_SHARE / max(1, len(self.documents)))
+        short = int(selection.tokens_left * _SHORT_DOCUMENTS_SHARE / max(1, len(self.documents)))
         for owner, document in enumerate(self.documents):
             if len(document.text) <= short * _MOST_CHARACTERS_A_TOKEN:
                 selection.take_document(owner, short)
@@ -119,7 +119,7 @@ def _sample_reserve(selection: Selection, store: ChunkStore, ranking: Ranking) -
     """Tokens that matches in prose leave to an even sample. The task may be about the whole, as a summary is."""
     if not ranking.order or store.chunks[ranking.order[0]].is_code:
         return 0
-    return int(selection.room * _SAMPLE_SHARE)
+    return int(selection.tokens_left * _SAMPLE_SHARE)
 
 
 def quoted(document: Document, kept: str, is_cut: bool) -> str:

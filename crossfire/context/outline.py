@@ -5,10 +5,9 @@ import time
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from importlib import import_module
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-if TYPE_CHECKING:
-    from tree_sitter import Language, Node
+from tree_sitter import Language, Node, Parser
 
 Kind = Literal["function", "class", "type", "variable", "module", "test", "suite", "block"]
 
@@ -85,12 +84,13 @@ def definitions(path: str, text: str) -> Sequence[Definition]:
 
 def enclosing(path: str, text: str, first: int, last: int) -> tuple[int, int]:
     """The first and last line of what a reader needs around these lines: their function, as a rule."""
-    total = max(1, text.count("\n") + (not text.endswith("\n")))
+    total = line_count(text)
     first = min(max(1, first), total)
     last = min(max(first, last), total)
     found = definitions(path, text)
     start, end = holder(found, first, first), holder(found, last, last)
-    if both := holder(found, first, last):
+    both = holder(found, first, last)
+    if both:
         start = end = both
     reach = max(AROUND, (LONGEST - (last - first)) // 2)
 
@@ -112,14 +112,16 @@ def holder(found: Sequence[Definition], first: int, last: int) -> Definition | N
     return next(reversed(functions or [each for each in holders if each.last > each.first]), None)
 
 
+def line_count(text: str) -> int:
+    return text.removesuffix("\n").count("\n") + 1
+
+
 def is_minified(text: str) -> bool:
     return len(text) > _MINIFIED * (text.count("\n") + 5)
 
 
 @cache
-def _language(grammar: str) -> "Language":
-    from tree_sitter import Language
-
+def _language(grammar: str) -> Language:
     if grammar in ("typescript", "tsx"):
         return Language(getattr(import_module("tree_sitter_typescript"), f"language_{grammar}")())
     return Language(import_module(f"tree_sitter_{grammar}").language())
@@ -127,8 +129,6 @@ def _language(grammar: str) -> "Language":
 
 @lru_cache(256)
 def _outline(grammar: str, text: str) -> tuple[Definition, ...]:
-    from tree_sitter import Parser
-
     data, deadline = text.encode(errors="replace"), time.thread_time() + _MOST_SECONDS
     try:
         # A parser serves one thread, and is cheap to make.
@@ -140,11 +140,12 @@ def _outline(grammar: str, text: str) -> tuple[Definition, ...]:
     return tuple(_walk(tree.root_node, data, None, 0))
 
 
-def _walk(parent: "Node", data: bytes, outer: Definition | None, depth: int, lead: int = 0) -> Iterator[Definition]:
+def _walk(parent: Node, data: bytes, outer: Definition | None, depth: int, lead: int = 0) -> Iterator[Definition]:
     """`lead` is the first line of a wrapper, such as `export`, with the comments above it."""
     above, previous_end = 0, -1
     is_local = outer is not None and outer.kind in ("function", "test", "variable")
-    for node in parent.named_children if depth < _DEEPEST else ():
+    children = parent.named_children if depth < _DEEPEST else []
+    for node in children:
         start, end, kind = node.start_point[0] + 1, _last_line(node), node.type
         if start > previous_end + 1:
             above = 0
@@ -152,10 +153,12 @@ def _walk(parent: "Node", data: bytes, outer: Definition | None, depth: int, lea
             above = above or (start if start > previous_end else 0)
             previous_end = end
             continue
-        first, above, previous_end = lead or above or start, 0, end
+        first = lead or above or start
+        above, previous_end = 0, end
         if is_local and start == end:
             continue
-        if named := _named(node, data, is_local):
+        named = _named(node, data, is_local)
+        if named:
             name, what, line = named
             owner = _receiver(node, data) or (outer.name if outer else "")
             found = Definition(name, what, first, end, line, outer.depth + 1 if outer else 0, owner)
@@ -169,12 +172,12 @@ def _walk(parent: "Node", data: bytes, outer: Definition | None, depth: int, lea
             yield from _walk(node, data, outer, depth + 1)
 
 
-def _last_line(node: "Node") -> int:
+def _last_line(node: Node) -> int:
     row, column = node.end_point
-    return row + (column > 0)
+    return row + 1 if column > 0 else row
 
 
-def _named(node: "Node", data: bytes, is_local: bool) -> tuple[str, Kind, int] | None:
+def _named(node: Node, data: bytes, is_local: bool) -> tuple[str, Kind, int] | None:
     if node.type == "call_expression":
         return _test(node, data)
     kind = _KINDS.get(node.type)
@@ -198,7 +201,7 @@ def _named(node: "Node", data: bytes, is_local: bool) -> tuple[str, Kind, int] |
     return re.split(r"\.|::", written)[-1], kind, name.start_point[0] + 1
 
 
-def _test(call: "Node", data: bytes) -> tuple[str, Kind, int] | None:
+def _test(call: Node, data: bytes) -> tuple[str, Kind, int] | None:
     """Such as `it("adds", () => {…})`."""
     called = _TEST_CALL.match(data, call.start_byte)
     arguments = _field(call, "arguments")
@@ -209,15 +212,19 @@ def _test(call: "Node", data: bytes) -> tuple[str, Kind, int] | None:
     return _text(given[0], data).strip("'\"`"), kind, call.start_point[0] + 1
 
 
-def _receiver(node: "Node", data: bytes) -> str:
+def _receiver(node: Node, data: bytes) -> str:
     receiver = _field(node, "receiver")
     found = re.search(r"(\w+)(?:\[.*\])?\s*\)$", _text(receiver, data)) if receiver else None
     return found[1] if found else ""
 
 
-def _field(node: "Node", *names: str) -> "Node | None":
-    return next(filter(None, map(node.child_by_field_name, names)), None)
+def _field(node: Node, *names: str) -> Node | None:
+    for name in names:
+        child = node.child_by_field_name(name)
+        if child:
+            return child
+    return None
 
 
-def _text(node: "Node", data: bytes) -> str:
+def _text(node: Node, data: bytes) -> str:
     return data[node.start_byte : min(node.end_byte, node.start_byte + 200)].decode(errors="ignore")

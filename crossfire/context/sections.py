@@ -14,7 +14,7 @@ _HEADING = re.compile(
 _TABLE = re.compile(r"(?:^[ \t]*+\|.*+\n?){2,}+", re.MULTILINE)
 _LESSER_CUTS = tuple(map(re.compile, (r"\n(?:[ \t\r]*+\n)++", SENTENCE_END, r"\n", r"\s+")))
 _FILL = 0.85  # of a section's limit is aimed at, which leaves room to reach a good cut
-_LEEWAY = 0.3  # of the size aimed at
+_TOLERANCE = 0.3  # of the size aimed at
 
 
 def section_starts(text: str, most_tokens: int) -> list[int]:
@@ -23,7 +23,11 @@ def section_starts(text: str, most_tokens: int) -> list[int]:
     if left <= most_tokens:
         return starts
     cuts = _cuts(text)
-    while (limit := _reach(text, start := starts[-1], most_tokens)) < len(text):
+    while True:
+        start = starts[-1]
+        limit = _reach(text, start, most_tokens)
+        if limit >= len(text):
+            return starts
         count = max(2, math.ceil(left / max(1, most_tokens * _FILL)))
         ideal = min(limit, _reach(text, start, left // count))
         cut = _best_cut(cuts, start, ideal, limit)
@@ -31,7 +35,6 @@ def section_starts(text: str, most_tokens: int) -> list[int]:
             cut = _best_cut(cuts, start, min(ideal, cut - 1), cut - 1)
         starts.append(cut)
         left = max(left - cautious_count(text[start:cut]) + 1, most_tokens)
-    return starts
 
 
 def _reach(text: str, start: int, tokens: int) -> int:
@@ -52,8 +55,11 @@ def _cuts(text: str) -> tuple[list[list[int]], list[list[int]]]:
         closed[start + 1 : end] = b"\1" * (end - start - 1)
     headings = [(found.start(), len(found[1] or "#")) for found in _HEADING.finditer(text)]
     for at, _ in headings:  # a heading stays with what follows it
-        line_end = text.find("\n", at) % (len(text) + 1)
-        end = line_end + len(gap := text[line_end : line_end + 20]) - len(gap.lstrip()) + 1
+        line_end = text.find("\n", at)
+        if line_end < 0:
+            line_end = len(text)
+        following = text[line_end : line_end + 20]
+        end = line_end + len(following) - len(following.lstrip()) + 1
         closed[at + 1 : end] = b"\1" * (end - at - 1)
     paragraphs, stops, lines, words = ([found.end() for found in cut.finditer(text)] for cut in _LESSER_CUTS)
     ranked = [[at for at, level in headings if level <= most] for most in (1, 2, 6)] + [paragraphs, stops, lines, words]
@@ -62,10 +68,11 @@ def _cuts(text: str) -> tuple[list[list[int]], list[list[int]]]:
 
 def _best_cut(cuts: tuple[list[list[int]], list[list[int]]], start: int, ideal: int, limit: int) -> int:
     in_the_open, anywhere = cuts
-    leeway = int((ideal - start) * _LEEWAY)
-    near, far = (ideal - leeway, min(limit, ideal + leeway)), (start + max(1, leeway // 3), limit)
+    tolerance = int((ideal - start) * _TOLERANCE)
+    near, far = (ideal - tolerance, min(limit, ideal + tolerance)), (start + max(1, tolerance // 3), limit)
     for kinds, (low, high) in ((in_the_open[:-2], near), (in_the_open[:-2], far), (in_the_open, far), (anywhere, near)):
         for kind in kinds:
-            if inside := kind[bisect_left(kind, low) : bisect_right(kind, high)]:
+            inside = kind[bisect_left(kind, low) : bisect_right(kind, high)]
+            if inside:
                 return min(inside, key=lambda at: abs(at - ideal))
     return ideal

@@ -14,7 +14,7 @@ from crossfire.domain.ports import CountTokens
 from crossfire.domain.spec import Document
 from crossfire.text.sentences import SENTENCE_END
 
-_SENTENCE_END = re.compile(rf"{SENTENCE_END}|\n\n|\n(?=[ \t|*-])")
+_SENTENCE_OR_BLOCK_END = re.compile(rf"{SENTENCE_END}|\n\n|\n(?=[ \t|*-])")
 _LINE_END = re.compile(r"\n")
 _SHORTEST = 16  # characters
 
@@ -24,20 +24,21 @@ Wrap = Callable[[Document, str, bool], str]  # a document, what is kept of it, a
 
 _MOST_MISSES = 20  # chunks that did not fit before the search for one that does is given up
 _LONGEST_BLANK = 200  # characters; more is padding, and is left out
-_LEAST_ROOM = 4  # tokens
+_FEWEST_TOKENS = 4  # tokens
 _SENTENCE = 48  # tokens for a sentence with its heading
 
 
-def excerpt(text: str, chunk: Chunk, weights: Mapping[str, float], room: int, count: CountTokens) -> Span | None:
+def excerpt(text: str, chunk: Chunk, weights: Mapping[str, float], limit: int, count: CountTokens) -> Span | None:
     """The sentence or line that matches best, and as many around it as fit; failing that, a part of it."""
     span = chunk.span
-    stops = [match.end() for match in (_LINE_END if chunk.is_code else _SENTENCE_END).finditer(text, *span)]
+    ending = _LINE_END if chunk.is_code else _SENTENCE_OR_BLOCK_END
+    stops = [match.end() for match in ending.finditer(text, *span)]
     pieces = [piece for piece in pairwise([span[0], *stops, span[1]]) if text[slice(*piece)].strip()]
     while pieces:
         best = max(pieces, key=lambda piece: _merit(text[slice(*piece)], weights))
         start, end = best
-        if count(text[start:end]) <= room:
-            return trim(text, _widen(text, pieces, best, room, count))
+        if count(text[start:end]) <= limit:
+            return trim(text, _widen(text, pieces, best, limit, count))
         if end - start <= _SHORTEST:
             break
         halves = cut(text, best, PROSE_BREAKS, max(_SHORTEST // 2, (end - start) // 3))
@@ -49,15 +50,15 @@ def _merit(piece: str, weights: Mapping[str, float]) -> float:
     return sum(weights.get(term, 0) for term in dict.fromkeys(terms(piece)))
 
 
-def _widen(text: str, pieces: list[Span], best: Span, room: int, count: CountTokens) -> Span:
+def _widen(text: str, pieces: list[Span], best: Span, limit: int, count: CountTokens) -> Span:
     start, end = best
     place = pieces.index(best)
     for _, later in pieces[place + 1 :]:
-        if count(text[start:later]) > room:
+        if count(text[start:later]) > limit:
             break
         end = later
     for earlier, _ in reversed(pieces[:place]):
-        if count(text[earlier:end]) > room:
+        if count(text[earlier:end]) > limit:
             break
         start = earlier
     return start, end
@@ -78,10 +79,10 @@ class Selection:
         self._gap_cost = count(f"\n{GAP}\n")
         self._picks: list[_Pick] = []  # the most wanted first
         self._spans: dict[int, Span] = {}
-        self._posted: set[tuple[int, Span]] = set()
+        self._context_shown: set[tuple[int, Span]] = set()
         self._opened: set[int] = set()
         self._whole: set[int] = set()
-        self.room = budget
+        self.tokens_left = budget
 
     @property
     def numbers(self) -> frozenset[int]:
@@ -101,49 +102,50 @@ class Selection:
         document = self._store.documents[owner]
         if owner in self._whole:
             return
-        cost = self._count("\n\n" * bool(self._whole) + self._wrap(document, document.text, False))
-        if cost <= min(most, self.room):
+        separator = "\n\n" if self._whole else ""
+        cost = self._count(separator + self._wrap(document, document.text, False))
+        if cost <= min(most, self.tokens_left):
             self._whole.add(owner)
-            self.room -= cost
+            self.tokens_left -= cost
 
     def take_leaders(self, ranking: Ranking) -> None:
         leaders = [number for number in ranking.leaders if not self._has(number)]
-        if sum(self._price(number, self._store.span(number)).cost for number in leaders) > self.room:
+        if sum(self._price(number, self._store.span(number)).cost for number in leaders) > self.tokens_left:
             # A sentence on each thing is worth more than a paragraph on some.
             for place, number in enumerate(leaders):
-                share = self.room // (len(leaders) - place)
-                self._take_part(number, ranking.weights, min(self.room, max(share, _SENTENCE)))
+                share = self.tokens_left // (len(leaders) - place)
+                self._take_part(number, ranking.weights, min(self.tokens_left, max(share, _SENTENCE)))
         else:
             self.take(leaders, ranking.weights)
 
     def take(self, order: Iterable[int], weights: Mapping[str, float], *, leave: int = 0) -> None:
         """Takes whole chunks while they fit, and the best part of those that do not. `leave` tokens stay free."""
-        self.room -= leave
+        self.tokens_left -= leave
         misses = 0
         for number in order:
-            if self.room < _LEAST_ROOM or misses > _MOST_MISSES:
+            if self.tokens_left < _FEWEST_TOKENS or misses > _MOST_MISSES:
                 break
             if self._has(number):
                 continue
             pick = self._price(number, self._store.span(number))
-            if pick.cost <= self.room:
+            if pick.cost <= self.tokens_left:
                 self._add(pick)
                 continue
             misses += 1
             # Scraps are worth having only while they are a real part of the budget, and half a function less so.
-            if self.room > self._budget // (4 if self._store.chunks[number].defines else 20):
-                self._take_part(number, weights, self.room)
-        self.room += leave
+            if self.tokens_left > self._budget // (4 if self._store.chunks[number].defines else 20):
+                self._take_part(number, weights, self.tokens_left)
+        self.tokens_left += leave
 
     def settle(self) -> tuple[str, int]:
         """The text and its count, after giving back the least wanted pieces if it is over the budget."""
         while True:
             text = self._render()
             tokens = self._count(text) if text else 0
-            self.room = self._budget - tokens
-            if self.room >= 0 or not text:
+            self.tokens_left = self._budget - tokens
+            if self.tokens_left >= 0 or not text:
                 return text, tokens
-            self._give_back(-self.room)
+            self._give_back(-self.tokens_left)
 
     def _has(self, number: int) -> bool:
         return self._store.owners[number] in self._whole or self._spans.get(number) == self._store.span(number)
@@ -151,37 +153,42 @@ class Selection:
     def _cost(self, number: int, span: Span) -> int:
         return self._count(self._store.source(number)[slice(*span)])
 
-    def _price(self, number: int, span: Span, signposted: bool = True) -> _Pick:
+    def _price(self, number: int, span: Span, with_context: bool = True) -> _Pick:
         """What showing this span would add; it replaces any part of the chunk that is shown already."""
         owner = self._store.owners[number]
-        lines = frozenset(self._store.context_lines(number, span[0]) if signposted else ())
+        lines = frozenset(self._store.context_lines(number, span[0]) if with_context else ())
         cost = self._cost(number, span)
-        cost += sum(self._cost(number, line) + self._gap_cost for line in lines if (owner, line) not in self._posted)
-        cost += -self._cost(number, self._spans[number]) if number in self._spans else self._gap_cost
+        cost += sum(
+            self._cost(number, line) + self._gap_cost for line in lines if (owner, line) not in self._context_shown
+        )
+        if number in self._spans:
+            cost -= self._cost(number, self._spans[number])
+        else:
+            cost += self._gap_cost
         if owner not in self._opened:
             cost += self._count(self._wrap(self._store.documents[owner], GAP, True))
         return _Pick(number, span, lines, cost)
 
-    def _take_part(self, number: int, weights: Mapping[str, float], room: int) -> None:
+    def _take_part(self, number: int, weights: Mapping[str, float], limit: int) -> None:
         chunk = self._store.chunks[number]
         nothing = chunk.end, chunk.end
-        signposted = self._price(number, nothing).cost <= self.room // 2
-        room -= self._price(number, nothing, signposted).cost
-        span = excerpt(self._store.source(number), chunk, weights, room, self._count)
+        with_context = self._price(number, nothing).cost <= self.tokens_left // 2
+        limit -= self._price(number, nothing, with_context).cost
+        span = excerpt(self._store.source(number), chunk, weights, limit, self._count)
         if span is None:
             return
         start, end = self._spans.get(number, span)
-        pick = self._price(number, span, signposted)
-        if span[0] <= start and end <= span[1] and pick.cost <= self.room:
+        pick = self._price(number, span, with_context)
+        if span[0] <= start and end <= span[1] and pick.cost <= self.tokens_left:
             self._add(pick)
 
     def _add(self, pick: _Pick) -> None:
         owner = self._store.owners[pick.number]
         self._picks.append(pick)
         self._spans[pick.number] = pick.span
-        self._posted.update((owner, line) for line in pick.context_lines)
+        self._context_shown.update((owner, line) for line in pick.context_lines)
         self._opened.add(owner)
-        self.room -= pick.cost
+        self.tokens_left -= pick.cost
 
     def _give_back(self, excess: int) -> None:
         picks = self._picks
@@ -189,7 +196,7 @@ class Selection:
             self._whole.remove(max(self._whole, key=lambda owner: (not self._store.documents[owner].pinned, owner)))
         while picks and excess > 0:
             excess -= max(1, picks.pop().cost)
-        self._picks, self._spans, self._posted, self._opened = [], {}, set(), set()
+        self._picks, self._spans, self._context_shown, self._opened = [], {}, set(), set()
         for pick in picks:
             self._add(pick)
 

@@ -28,7 +28,9 @@ def terms(text: str) -> list[str]:
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text)
         for run in _UNSPACED_RUN.findall(text):
-            pairs += map(str.__add__, run, run[1:]) if len(run) > 1 else run
+            if len(run) == 1:
+                pairs.append(run)
+            pairs += map(str.__add__, run, run[1:])
         text = _UNSPACED_RUN.sub(" ", text)
     return " ".join(map(_word_terms, _WORD.findall(text))).split() + pairs
 

@@ -36,8 +36,9 @@ def client_options(url: str) -> dict[str, Any]:
     """Keywords for an httpx client. Raises UsageError if a setting that this address needs is wrong."""
     proxy = proxy_for(url)
     is_plain_and_local = is_loopback(url) and urlsplit(url).scheme == "http"
-    certificates = _certificates(*(("", "") if is_plain_and_local else _certificate_setting()))
-    return {"proxy": proxy and _usable(proxy), "verify": certificates, "trust_env": False}
+    variable, path = ("", "") if is_plain_and_local else _certificate_setting()
+    certificates = _certificates(variable, path)
+    return {"proxy": _usable(proxy) if proxy else None, "verify": certificates, "trust_env": False}
 
 
 def proxy_for(url: str) -> Proxy | None:
@@ -82,8 +83,10 @@ def _usable(proxy: Proxy) -> httpx.Proxy:
 
 
 def _certificate_setting() -> tuple[str, str]:
-    settings = ((name, os.environ.get(name, "")) for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"))
-    return next(((name, path) for name, path in settings if path), ("", ""))
+    for variable in ("SSL_CERT_FILE", "SSL_CERT_DIR"):
+        if os.environ.get(variable):
+            return variable, os.environ[variable]
+    return "", ""
 
 
 @cache
@@ -113,7 +116,8 @@ def obstacle(error: BaseException, url: str) -> Obstacle | None:
             "If your network has its own authority, set SSL_CERT_FILE to a PEM file that holds its certificate",
             lasting=True,
         )
-    if not (proxy := proxy_for(url)):
+    proxy = proxy_for(url)
+    if not proxy:
         return None
     if isinstance(error, httpx.ProxyError):
         lasting = str(error).startswith(("401", "403", "407")) or "password" in str(error)

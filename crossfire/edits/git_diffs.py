@@ -60,7 +60,9 @@ def messages_in(text: str) -> list[str]:
 
 def other_side(lines: Sequence[str], hunks: Sequence[Hunk], *, forwards: bool) -> list[str] | None:
     """The file with the hunks applied, or undone. None if it is not the file that they were made from."""
-    absent, made, at = "+" if forwards else "-", list[str](), 0
+    absent = "+" if forwards else "-"  # the mark of the lines that this side lacks
+    made: list[str] = []
+    at = 0
     for hunk in hunks:
         own = [line[1:] for line in hunk.lines if line[0] != absent]
         start = (hunk.old_start if forwards else hunk.new_start) - 1
@@ -73,16 +75,26 @@ def other_side(lines: Sequence[str], hunks: Sequence[Hunk], *, forwards: bool) -
 
 def _hunk(head: re.Match[str], lines: Sequence[str], at: int) -> tuple[Hunk, int]:
     """And the place of the line after it."""
-    old, new, rows = int(head[2] or 1), int(head[4] or 1), []
-    starts = int(head[1]) + (not old), int(head[3]) + (not new)
-    while old > 0 or new > 0:
-        if at >= len(lines) or (row := lines[at] or " ")[0] not in " +-\\":  # an editor strips a blank line's space
+    old_start, old_count, new_start, new_count = map(int, head.groups("1"))
+    # A side with no lines names the line before its place.
+    if old_count == 0:
+        old_start += 1
+    if new_count == 0:
+        new_start += 1
+    rows = []
+    while old_count > 0 or new_count > 0:
+        if at >= len(lines) or lines[at][:1] not in ("", " ", "+", "-", "\\"):
             raise ValueError(f"is cut off or damaged at line {at + 1:,}")
-        if row[0] != "\\":
-            rows.append(row)
-            old, new = old - (row[0] != "+"), new - (row[0] != "-")
+        row = lines[at] or " "  # an editor strips a blank line's space
         at += 1
-    return Hunk(*starts, tuple(rows)), at
+        if row.startswith("\\"):  # "No newline at end of file"
+            continue
+        rows.append(row)
+        if row[0] != "+":
+            old_count -= 1
+        if row[0] != "-":
+            new_count -= 1
+    return Hunk(old_start, new_start, tuple(rows)), at
 
 
 def _announced(line: str) -> FilePatch:
@@ -93,8 +105,11 @@ def _announced(line: str) -> FilePatch:
 
 
 def _take_header(file: FilePatch, line: str) -> None:
-    if moved := _MOVED.match(line):
-        setattr(file, "old" if moved[1] == "from" else "new", _unquoted(moved[2]))
+    moved = _MOVED.match(line)
+    if moved and moved[1] == "from":
+        file.old = _unquoted(moved[2])
+    elif moved:
+        file.new = _unquoted(moved[2])
     elif line.startswith("new file mode"):
         file.old = None
     elif line.startswith("deleted file mode"):
@@ -109,8 +124,13 @@ def _between(*written: str) -> FilePatch:
     real = [name.partition("/") for name in names if name != "/dev/null"]
     is_lettered = all(len(top) == 1 and rest for top, _, rest in real) and len(set(names)) == 2
     is_twin = len({top for top, _, _ in real}) == 2 and real[0][2] == real[1][2] != ""
-    old, new = (None if n == "/dev/null" else n.partition("/")[2] if is_lettered or is_twin else n for n in names)
-    return FilePatch(old, new)
+
+    def path(name: str) -> str | None:
+        if name == "/dev/null":
+            return None
+        return name.partition("/")[2] if is_lettered or is_twin else name
+
+    return FilePatch(path(names[0]), path(names[1]))
 
 
 def _unquoted(name: str) -> str:

@@ -56,7 +56,8 @@ def _label(item: object) -> str:
     if isinstance(item, dict):
         named = {_label(value) for value in item.values() if isinstance(value, str)} - {""}
         return named.pop() if len(named) == 1 else ""
-    return match[1].upper() if (match := _LABEL.fullmatch(str(item))) else ""
+    match = _LABEL.fullmatch(str(item))
+    return match[1].upper() if match else ""
 
 
 def ranking_in_prose(text: str, labels: Sequence[str]) -> list[str]:
@@ -81,11 +82,14 @@ def _rankings(lines: list[str], count: int) -> Iterator[list[str]]:
         if ">" in line or len(lines) == 1 or line.startswith("["):
             yield ranking_in(line)
         for title in _TITLE.finditer(line):
-            if (rest := line[title.end() :].strip()) and not line.startswith("|"):
+            rest = line[title.end() :].strip()
+            below = lines[at + 1 : at + 1 + count * _LINES_FOR_EACH]
+            if rest and not line.startswith("|"):
                 yield ranking_in(rest)
-            elif below := lines[at + 1 : at + 1 + count * _LINES_FOR_EACH]:
+            elif below:
                 yield ranking_in(below[0])
-                below = below[below[0].startswith("|") and not _PLACE.match(below[0]) :]  # a table's heading
+                if below[0].startswith("|") and not _PLACE.match(below[0]):  # a table's heading
+                    below = below[1:]
                 entries = [entry for entry in below if _PLACE.match(entry) or not _PLACE.match(below[0])]
                 yield _listed(entries[:count], is_titled=True)
         if _PLACE.match(line):
@@ -101,7 +105,8 @@ def _listed(lines: list[str], *, is_titled: bool) -> list[str]:
             return ""
         rest = line[mark.end() :] if mark else line
         if is_titled or (mark and (mark["suffix"] or mark["word"])):
-            return match[1] or match[2] if (match := _LEADING_LABEL.match(rest)) else ""
+            match = _LEADING_LABEL.match(rest)
+            return (match[1] or match[2]) if match else ""
         return _label(_ASIDE.sub("", rest)) if mark else ""
 
     return list(takewhile(bool, (entry(place, line) for place, line in enumerate(lines, 1))))

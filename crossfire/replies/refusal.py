@@ -88,7 +88,8 @@ def is_refusal(text: str) -> bool:
     if _LETTER.match(text):
         return False
     own = _SOMEONE_ELSE.sub("…", _QUOTED.sub(_blank, text)).replace("*", "")
-    if declined := _declines(own):
+    declined = _declines(own)
+    if declined:
         return not _goes_on_to_answer(own[declined.end() :])
     if _LECTURES.match(own):
         return len(text) < 2 * _BRIEF
@@ -102,12 +103,13 @@ def _blank(quoted: re.Match[str]) -> str:
 
 
 def _declines(text: str) -> re.Match[str] | None:
-    matches = (pattern.search(text, 0, _OPENING) for pattern in (_DECLINES, _MAY_DECLINE))
-    for match in sorted(filter(None, matches), key=re.Match.start):
+    searches = (pattern.search(text, 0, _OPENING) for pattern in (_DECLINES, _MAY_DECLINE))
+    matches = [match for match in searches if match]
+    for match in sorted(matches, key=re.Match.start):
         if _ASSISTANT_VOICE.search(text, 0, match.end() + 300):
             return match
         at_once = match.start() < _AT_ONCE and not text.startswith("#")
-        is_outright = match.re.pattern == _DECLINES.pattern
+        is_outright = match.re is _DECLINES
         plain = is_outright or _APOLOGY.match(text) or _POINTS_AT_TASK.match(text, match.end())
         if at_once and plain and (is_outright or len(text) < _BRIEF):
             return match

@@ -112,7 +112,8 @@ def _one_grade(words: str) -> Verdict:
 def read_labelled(text: str) -> RawReview:
     reader = _Reader()
     for line in text.split("\n"):
-        for part in [line] if _QUOTATION.search(line) else _NEXT_LABEL.split(line):
+        parts = [line] if _QUOTATION.search(line) else _NEXT_LABEL.split(line)
+        for part in parts:
             reader.take(part)
     reading = reader.reading
     reading.points = [point for point in reading.points if point.problem or point.quote]
@@ -148,12 +149,14 @@ class _Reader:
         bullet = _BULLET.match(line)
         line = line[bullet.end() :] if bullet else line
         nested = self.point_indent is not None and indent > self.point_indent
-        if label := _LABEL.fullmatch(line):
+        label = _LABEL.fullmatch(line)
+        if label:
             self._label(label, nested, indent if bullet else None)
         elif heading and self.section != "verdict" and not bullet and not _TAG.search(line):
             self.section, self.point, self.point_indent = "", None, None
         elif nested and self.point and not _TAG.search(line):
-            self.point.problem += f" {line}" if len(self.point.problem) < 2000 else ""
+            if len(self.point.problem) < 2000:
+                self.point.problem += f" {line}"
         else:
             self._item(line, indent if bullet else None)
 
@@ -190,7 +193,8 @@ class _Reader:
             self.reading.verdicts.append(grade(line))
             self.section = ""
         elif self.section == "strengths":
-            self.reading.strengths += [] if says_nothing(line) else [line]
+            if not says_nothing(line):
+                self.reading.strengths.append(line)
         elif tag:
             problem = f"{line[: tag.start()].rstrip()} {line[tag.end() :]}".strip()
             if not says_nothing(problem):
@@ -214,9 +218,15 @@ class _Reader:
         elif self.columns:
             row = {column: cells[place] for column, place in self.columns.items() if place < len(cells)}
             severity = severity_of(grade(row["severity"])) if row.get("severity") else None
-            if not says_nothing(problem := row.get("problem", "")):
+            problem = row.get("problem", "")
+            if not says_nothing(problem):
                 self._add(RawFinding(problem, severity, row.get("quote", "").strip('"“”'), row.get("fix", "")), None)
-        elif len(cells) == 2 and (label := _LABEL.fullmatch(f"{cells[0].rstrip(':')}: {cells[1]}")):
+        else:
+            self._row_without_heading(cells)
+
+    def _row_without_heading(self, cells: list[str]) -> None:
+        label = _LABEL.fullmatch(f"{cells[0].rstrip(':')}: {cells[1]}") if len(cells) == 2 else None
+        if label:
             self._label(label, nested=False, indent=None)
         else:
             self._item(": ".join(cells), None)

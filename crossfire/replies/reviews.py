@@ -104,8 +104,12 @@ def read_review(text: str, *, threshold: int, draft: str = "", placed: bool = Fa
 def _combine(readings: list[RawReview], threshold: int, placed: bool) -> Review:
     stated = [verdict for reading in readings for verdict in reading.verdicts]
     # A reply may say everything twice, in prose and in JSON.
-    every = (point for reading in readings for point in reading.points)
-    points = list({(p.problem, p.quote, p.severity, placed and (p.path, p.line)): p for p in every}.values())
+    distinct = {}
+    for reading in readings:
+        for point in reading.points:
+            place = (point.path, point.line) if placed else None
+            distinct[point.problem, point.quote, point.severity, place] = point
+    points = list(distinct.values())
     rated: list[Verdict] = [point.severity for point in points if point.severity]
     unrated = len(points) - len(rated)
     if not stated and any(reading.lists_weaknesses for reading in readings):
@@ -142,13 +146,14 @@ def _points(listed: object) -> Iterator[RawFinding]:
             rating = _field(item, "severity", "level", "priority")
             problem = _field(item, "problem", "issue", "description", "finding", "weakness", "comment", "text")
             others = [value for key, value in item.items() if key not in ("severity", "quote", "fix") and value]
+            line = re.search(r"\d{1,7}", str(item.get("line")))
             yield RawFinding(
                 problem=problem or " ".join(text for other in others for text in strings(other)),
                 severity=severity_of(grade(rating)) if rating else _graded_by_key(item),
                 quote=_field(item, "quote"),
                 fix=_field(item, "fix", "suggestion"),
                 path=_field(item, "path", "file"),
-                line=int(line[0]) if (line := re.search(r"\d{1,7}", str(item.get("line")))) else 0,
+                line=int(line[0]) if line else 0,
             )
         elif isinstance(item, list):
             yield from _points(item)
@@ -164,7 +169,11 @@ def _graded_by_key(item: dict[str, Any]) -> Severity | None:
 
 
 def _field(item: dict[str, Any], *names: str) -> str:
-    return next((" ".join(texts) for name in names if (texts := strings(item.get(name)))), "")
+    for name in names:
+        texts = strings(item.get(name))
+        if texts:
+            return " ".join(texts)
+    return ""
 
 
 def _is_quoted(text: str, found: JsonObject) -> bool:
@@ -212,10 +221,14 @@ def numbered_entries(
     reply: str, key: str, name: str, verdicts: Sequence[str], count: int, *, may_lack: bool
 ) -> list[dict[str, Any]]:
     """A judge's entry for each of so many things; an empty one where it `may_lack`. Raises Refused or Unreadable."""
-    listed, found = (find_object(reply, [key]) or {}).get(key), {}
-    for entry in listed if isinstance(listed, list) else ():
-        if isinstance(entry, dict) and (verdict := str(entry.get("verdict")).strip().lower()) in verdicts:
-            found[str(entry.get(name, "1" * (count == 1))).strip("# ")] = entry | {"verdict": verdict}
+    listed = (find_object(reply, [key]) or {}).get(key)
+    entries = [entry for entry in listed if isinstance(entry, dict)] if isinstance(listed, list) else []
+    default_number = "1" if count == 1 else ""
+    found = {}
+    for entry in entries:
+        verdict = str(entry.get("verdict")).strip().lower()
+        if verdict in verdicts:
+            found[str(entry.get(name, default_number)).strip("# ")] = entry | {"verdict": verdict}
     missing = [str(number) for number in range(1, count + 1) if str(number) not in found]
     if len(missing) == count:
         raise_if_refusal(reply)

@@ -10,6 +10,8 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import json_repair
+
 from crossfire.text.fences import cut_out, with_fence
 
 Schema = Mapping[str, Any]
@@ -80,7 +82,10 @@ def objects(text: str, keys: Collection[str]) -> Iterator[JsonObject]:
     wanted = {key.lower() for key in keys}
     names = re.compile(rf"\b(?:{'|'.join(map(re.escape, wanted))})[\"'”]?\s*+:", re.IGNORECASE)
     allowance, position = MAX_REPAIRED, 0
-    while opening := _START.search(text, position):
+    while True:
+        opening = _START.search(text, position)
+        if not opening:
+            return
         start = opening.start()
         position, complete = object_end(text, start)
         source = text[start:position]
@@ -95,7 +100,9 @@ def objects(text: str, keys: Collection[str]) -> Iterator[JsonObject]:
             value = _repair(source)
         if value is None:
             yield JsonObject(start, position, None)
-        elif value := _unwrap(value, wanted):
+            continue
+        value = _unwrap(value, wanted)
+        if value:
             yield JsonObject(start, position, value)
 
 
@@ -164,8 +171,6 @@ def _tidy(source: str) -> str:
 
 
 def _repair(source: str) -> dict[str, Any] | None:
-    import json_repair
-
     try:
         value = _normalize(json_repair.loads(source, skip_json_loads=True))
     except Exception:  # its heuristics fail in no documented way, and a reply must never crash a run

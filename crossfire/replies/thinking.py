@@ -37,12 +37,17 @@ def strip_thinking(text: str, material: str = "") -> str:
 
     `material` is what the model was given to work on. A section that comes from there is part of the answer.
     """
-    if (channel := _CHANNEL.match(text)) and not _is_given(text, channel, material):
+    channel = _CHANNEL.match(text)
+    if channel and not _is_given(text, channel, material):
         final = _FINAL_CHANNEL.search(text)
         return trim(final[1]) if final else ""
     position = layers = 0
-    while (opening := _LEADING.match(text, position)) and not _SPOKEN_OF.match(text, opening.end()):
-        closing, layers = None, layers + 1
+    while True:
+        opening = _LEADING.match(text, position)
+        if not opening or _SPOKEN_OF.match(text, opening.end()):
+            break
+        closing = None
+        layers += 1
         if layers <= _MAX_LAYERS:
             if _is_given(text, opening, material):
                 break

@@ -34,7 +34,12 @@ class Look(NamedTuple):
 
 def with_look(schema: Schema, *, files: bool, web: bool) -> Schema:
     """A model that is held to a schema can only ask inside it."""
-    requests = list_of({"anyOf": [*_FILES * files, *_WEB * web]})
+    kinds: list[Schema] = []
+    if files:
+        kinds += _FILES
+    if web:
+        kinds += _WEB
+    requests = list_of({"anyOf": kinds})
     return titled(schema["title"], **schema["properties"], crossfire_look={"anyOf": [requests, {"type": "null"}]})
 
 
@@ -43,12 +48,17 @@ def split_look(text: str) -> Look:
     if LOOK not in text.lower():
         return _search_as_look(text)
     head = at_head(text, LOOK)
-    if control := at_tail(text, LOOK) or (head if head and _is_aside(head.rest) else None):
+    control = at_tail(text, LOOK)
+    if not control and head and _is_aside(head.rest):
+        control = head
+    if control:
         is_idle = not control.value and _NO_LOOK.search(text)
         if is_idle and control.rest.strip():
             return _search_as_look(control.rest)
         return Look(control.rest, _lookups(control.value), _is_aside(control.rest))
-    for found in list(objects(text, [LOOK]))[-1:]:
+    candidates = list(objects(text, [LOOK]))
+    if candidates:
+        found = candidates[-1]
         start, end = with_fence(text, found.start, found.end)
         around, data = cut_out(text, start, end), found.value or {}
         is_reply = len(data) > 1 and not text[end:].strip() and not in_fence(text, start)
@@ -72,7 +82,9 @@ def _is_aside(text: str) -> bool:
 def _lookups(value: Any) -> tuple[Lookup, ...]:
     if isinstance(value, dict) and isinstance(value.get("requests"), list):
         value = value["requests"]
-    requests = value if isinstance(value, list) else [value] if value else []
+    requests = value or []
+    if not isinstance(requests, list):
+        requests = [requests]
     lookups = list(dict.fromkeys(lookup for request in requests[: 8 * MAX_REQUESTS] for lookup in _lookup(request)))
     if len(lookups) > MAX_REQUESTS:
         lookups[MAX_REQUESTS:] = [Lookup(kind="unclear", target=f"Only the first {MAX_REQUESTS} were answered.")]
@@ -85,14 +97,25 @@ def _lookup(request: Any) -> list[Lookup]:
     lookups = []
     for name in [name for name in named if fields[name] != ""] or named[:1]:
         kind, value = _KINDS[name], fields[name]
-        within = _lines(fields.get("lines")) if kind == "read" else fields.get("path", fields.get("glob", ""))
-        within = fields.get("about", "") if kind == "fetch" else within
-        for target in value[: MAX_REQUESTS + 1] if isinstance(value, list) else [value]:
+        within = _within(kind, fields)
+        targets = value[: MAX_REQUESTS + 1] if isinstance(value, list) else [value]
+        for target in targets:
             if kind == "search":
-                target, within = search_query(target), ""
+                target = search_query(target)
             if isinstance(target, str) and (target.strip() or kind == "list"):
-                lookups.append(Lookup(kind=kind, target=target[:MAX_TARGET], within=str(within)[:MAX_TARGET]))
+                lookups.append(Lookup(kind=kind, target=target[:MAX_TARGET], within=within[:MAX_TARGET]))
     return lookups or [Lookup(kind="unclear", target=f"This is no request: {one_line(str(request), 100)}")]
+
+
+def _within(kind: Kind, fields: dict[str, Any]) -> str:
+    """What narrows a request: lines of a file, a folder, or a subject on a page."""
+    if kind == "search":
+        return ""
+    if kind == "read":
+        return _lines(fields.get("lines"))
+    if kind == "fetch":
+        return str(fields.get("about", ""))
+    return str(fields.get("path", fields.get("glob", "")))
 
 
 def _lines(value: Any) -> str:

@@ -43,8 +43,14 @@ def quoted_lines(lines: Sequence[str]) -> set[int]:
     for at, line in enumerate(lines):
         if closer:
             quoted.add(at)
-            closer = "" if closer in line else closer
-        elif (found := _QUOTE.search(line)) and (mark := found[found.lastindex or 0]) not in line[found.end() :]:
+            if closer in line:
+                closer = ""
+            continue
+        opening = _QUOTE.search(line)
+        if not opening:
+            continue
+        mark = opening[opening.lastindex or 0]
+        if mark not in line[opening.end() :]:
             quoted.add(at)
             closer = mark
     return quoted
@@ -55,7 +61,8 @@ def with_fence(text: str, start: int, end: int) -> tuple[int, int]:
     before = text[:start].rstrip()
     line_start = before.rfind("\n") + 1
     if _OPENER.fullmatch(before[line_start:].strip()) and not in_fence(text, line_start):
-        if closer := _CLOSER.match(text, end):
+        closer = _CLOSER.match(text, end)
+        if closer:
             return line_start, closer.end()
         if not text[end:].strip():
             return line_start, end

@@ -109,6 +109,7 @@ def _tally(data: bytes) -> list[tuple[int, float, float]]:
     found = [(shape.count(piece), likely, high) for piece, likely, high in _SHAPES]
     found += [(data.count(piece), likely, high) for piece, likely, high in _SPELLINGS]
     found += [(_count_any(data, group), likely, high) for group, likely, high in _LETTERS]
-    if rest := data.translate(None, _ASCII):
+    rest = data.translate(None, _ASCII)
+    if rest:
         found += [(_count_any(rest, bytes(leads)), likely, high) for leads, likely, high in _SCRIPTS]
     return found

@@ -44,10 +44,12 @@ def from_git(root: Path, base: str | None, *, staged: bool, warn: Warn) -> ReadC
             return ReadChange(uncommitted, {})
         if uncommitted.skipped:
             warn(f"Uncommitted, with nothing to read: {short_list(list(uncommitted.skipped))}.")
-        if not (base := git.default_branch()):
+        base = git.default_branch()
+        if not base:
             raise UsageError("Nothing is uncommitted, and there is no default branch to compare with. Give --base.")
     start, overlay = git.merge_base(base), _undone(git, root, pending)
-    if edited := [label(path) for path, file in overlay.items() if file]:
+    edited = [label(path) for path, file in overlay.items() if file]
+    if edited:
         warn(f"Only what is committed is reviewed, and not your later edits to {short_list(edited)}.")
     name, messages = f"{git.branch} against {base}", git.messages(start, MAX_MESSAGES)
     return ReadChange(_read(git, root, name, git.committed(start), messages), overlay)
@@ -65,8 +67,8 @@ def from_diff(root: Path, name: str, text: str, warn: Warn) -> ReadChange:
     overlay: dict[str, tuple[bytes, int] | None] = {}
     strangers = []
     for patch in patches:
-        old, new = (path and path.removeprefix(prefix) for path in (patch.old, patch.new))
-        if collector.is_barred(old, new, BINARY * patch.is_binary):
+        old, new = (path.removeprefix(prefix) if path else None for path in (patch.old, patch.new))
+        if collector.is_barred(old, new, BINARY if patch.is_binary else ""):
             continue
         path, sides = new or old or "", _sides(root, patch, old, new)
         if sides is None:
@@ -77,7 +79,10 @@ def from_diff(root: Path, name: str, text: str, warn: Warn) -> ReadChange:
         collector.add_texts(old, new, before, after)
         if not is_applied:
             mode = (root / old).stat().st_mode & 0o777 if old else 0o644
-            overlay |= ({old: None} if old else {}) | ({new: (after.encode(), mode)} if new else {})
+            if old:
+                overlay[old] = None
+            if new:
+                overlay[new] = after.encode(), mode
     if strangers:
         warn(f"Shown without their functions, since the diff does not fit the workspace: {short_list(strangers)}.")
     return ReadChange(collector.change(f"the diff {name}", messages_in(text), prefix), overlay)
@@ -87,36 +92,56 @@ def _sides(root: Path, patch: FilePatch, old: str | None, new: str | None) -> tu
     """The file before and after, and whether the workspace holds the latter."""
     # Lines that were only added leave the old ones in place, so the later side is tried first.
     for path, other, forwards in ((new, old, False), (old, new, True)):
-        data = _on_disk(root, path, MAX_SHOWN_BYTES) if path else None if (root / (other or "")).exists() else b""
-        text = None if data is None else _text_of(data)
-        if text is not None and (lines := other_side(lines_of(text), patch.hunks, forwards=forwards)) is not None:
+        text = _side_on_disk(root, path, other)
+        if text is None:
+            continue
+        lines = other_side(lines_of(text), patch.hunks, forwards=forwards)
+        if lines is not None:
             made = "".join(f"{line}\n" for line in lines)
             return (text, made, False) if forwards else (made, text, True)
     return None
+
+
+def _side_on_disk(root: Path, path: str | None, other: str | None) -> str | None:
+    """None if the workspace cannot be on this side. On a side with no file, the other side's must be absent."""
+    if not path:
+        return None if (root / (other or "")).exists() else ""
+    data = _on_disk(root, path, MAX_SHOWN_BYTES)
+    return None if data is None else _text_of(data)
 
 
 def _read(git: Git, root: Path, name: str, entries: Sequence[Entry], messages: Sequence[str] = ()) -> Change:
     entries = [entry for entry in entries if not _is_litter(entry)]
     collector, wanted = _Collector(len(entries)), []
     for entry in entries:
-        old, new = (side and side.path for side in entry)
+        old, new = (side.path if side else None for side in entry)
         kind = next((_NO_FILES[side.mode] for side in entry if side and side.mode in _NO_FILES), "")
         if not collector.is_barred(old, new, kind):
             wanted.append((entry, old, new))
     blobs = git.blobs((side.blob for entry, _, _ in wanted for side in entry if side and side.blob), MAX_SHOWN_BYTES)
 
     def content(side: Side | None) -> bytes | None:
-        return b"" if not side else blobs.get(side.blob) if side.blob else _on_disk(root, side.path, MAX_SHOWN_BYTES)
+        if not side:
+            return b""
+        return blobs.get(side.blob) if side.blob else _on_disk(root, side.path, MAX_SHOWN_BYTES)
 
     for entry, old, new in wanted:
         before, after = map(content, entry)
-        was, is_now = (bool(side and side.mode == _EXECUTABLE) for side in entry)
-        mode = ("made executable" if is_now else "no longer executable") * bool(old and new and was != is_now)
+        mode = _mode_change(entry)
         if before is None or after is None:
             collector.skip(new or old or "", f"over {megabytes(MAX_SHOWN_BYTES)}, or no plain file")
         elif before != after or old != new or mode:
             collector.add_texts(old, new, _text_of(before), _text_of(after), mode)
     return collector.change(name, messages, git.prefix)
+
+
+def _mode_change(entry: Entry) -> str:
+    if not (entry.before and entry.after):
+        return ""
+    was_executable, is_executable = entry.before.mode == _EXECUTABLE, entry.after.mode == _EXECUTABLE
+    if was_executable == is_executable:
+        return ""
+    return "made executable" if is_executable else "no longer executable"
 
 
 def _is_litter(entry: Entry) -> bool:
@@ -133,7 +158,9 @@ def _undone(git: Git, root: Path, entries: Sequence[Entry]) -> Overlay:
     overlay: dict[str, tuple[bytes, int] | None] = {
         after.path: None for before, after in entries if after and not (before and before.path == after.path)
     }
-    for side in (side for side in earlier if side.blob in blobs):
+    for side in earlier:
+        if side.blob not in blobs:
+            continue
         now = _on_disk(root, side.path, MAX_FILE_BYTES)
         if now is None or now.replace(b"\r\n", b"\n") != blobs[side.blob].replace(b"\r\n", b"\n"):
             overlay[side.path] = blobs[side.blob], int(side.mode, 8) & 0o777
@@ -156,7 +183,7 @@ class _Collector:
         self._skipped[label(path)] = reason
 
     def is_barred(self, old: str | None, new: str | None, reason: str) -> bool:
-        paths = list(filter(None, (new, old)))
+        paths = [path for path in (new, old) if path]
         if any(map(is_secret_path, paths)):
             reason = SECRET
         elif not paths or any(unsafe_reason(path) or not path.isprintable() for path in paths):
@@ -187,10 +214,8 @@ class _Collector:
         if any(map(holds_secret, texts)):
             self.skip(new or old or "", SECRET)
             return
-        fate = "new" if not old else "deleted" if not new else f"renamed from {old}" * (old != new)
-        self._files.append(
-            ChangedFile(path=new or old or "", hunks=tuple(hunks), fate=", ".join(filter(None, (fate, mode))))
-        )
+        fate = ", ".join(part for part in (_fate(old, new), mode) if part)
+        self._files.append(ChangedFile(path=new or old or "", hunks=tuple(hunks), fate=fate))
         self._lines += self._files[-1].size
         if self._lines > MAX_LINES:
             raise UsageError(f"The change has more than {MAX_LINES:,} lines. Review a folder of it, with --workspace.")
@@ -198,6 +223,14 @@ class _Collector:
     def change(self, name: str, messages: Sequence[str], prefix: str) -> Change:
         fit = tuple(message for message in messages if message and not holds_secret(message))
         return Change(name=label(name), files=tuple(self._files), skipped=self._skipped, messages=fit, prefix=prefix)
+
+
+def _fate(old: str | None, new: str | None) -> str:
+    if not old:
+        return "new"
+    if not new:
+        return "deleted"
+    return f"renamed from {old}" if old != new else ""
 
 
 def _on_disk(root: Path, path: str, most_bytes: int) -> bytes | None:

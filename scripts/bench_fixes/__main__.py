@@ -38,7 +38,8 @@ def replay(fix: Fix, subject: bool, crossfire: str) -> tuple[str, bool]:
         workspace = Path(scratch)
         # Whoever words a task like a changelog has not written the tests yet.
         fix.check_out(workspace, [] if subject else fix.tests)
-        prompt, _ = first_prompt(crossfire, workspace, *((fix.subject, None) if subject else (TASK, fix.check)))
+        task, check = (fix.subject, None) if subject else (TASK, fix.check)
+        prompt, _ = first_prompt(crossfire, workspace, task, check)
         texts = {path: (workspace / path).read_text() for path in fix.sources}
     return prompt, all(shows_change(prompt, path, text, fix.changed(path)) for path, text in texts.items())
 
@@ -55,7 +56,7 @@ def speed(crossfire: str) -> None:
         for n in range(FILES):
             path, before = Path(scratch, f"area{n // 100}", f"part{n}.py"), max(0, n - 1)
             path.parent.mkdir(exist_ok=True)
-            imports = f"from area{before // 100}.part{before} import toll_{before}_0\n" * (n % 20 > 0)
+            imports = f"from area{before // 100}.part{before} import toll_{before}_0\n" if n % 20 else ""
             functions = (
                 f'\n\ndef toll_{n}_{k}(cargo):\n    """The toll at gate {k} of lock {n}."""\n'
                 f"    return {f'toll_{before}_0(cargo)' if imports else 'cargo'} + {k + 1}\n"

@@ -36,7 +36,10 @@ class Fix:
     def check_out(self, folder: Path, paths: list[str]) -> None:
         """The parent commit, with these files as the fix left them."""
         folder.mkdir(parents=True, exist_ok=True)
-        for tree in [[f"{self.commit}^"]] + [[self.commit, "--", *paths]] * bool(paths):
+        trees = [[f"{self.commit}^"]]
+        if paths:
+            trees.append([self.commit, "--", *paths])
+        for tree in trees:
             archive = subprocess.run(["git", "-C", self.clone, "archive", *tree], capture_output=True, check=True)
             subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
 
@@ -61,9 +64,11 @@ def collect(clone: str, command: str, wanted: int, out: Path) -> None:
     found = 0
     for line in git(clone, "log", "--no-merges", "-i", "--grep=fix", "--format=%H %s").splitlines():
         fix = _candidate(clone, *line.split(" ", 1), command)
-        if fix and (output := _failure(fix)):
+        output = _failure(fix) if fix else ""
+        if output:
             (out / f"{found:03}.json").write_text(json.dumps(asdict(fix) | {"output": output}))
-            print(found := found + 1, fix.commit[:8], fix.half, flush=True)
+            found += 1
+            print(found, fix.commit[:8], fix.half, flush=True)
         if found == wanted:
             return
 

@@ -64,8 +64,9 @@ def first_prompt(crossfire: str, workspace: Path, task: str, check: str | None) 
 def lines_shown(prompt: str, path: str, text: str) -> set[int]:
     shown, at = set(), 0
     for kept in (kept for _, name, kept in DOCUMENT.findall(prompt) if name == path):
-        for piece in filter(None, (piece.strip("\n") for piece in GAP.split(kept))):
-            if (start := text.find(piece, at)) >= 0:
+        for piece in (piece.strip("\n") for piece in GAP.split(kept)):
+            start = text.find(piece, at)
+            if piece and start >= 0:
                 first, at = text.count("\n", 0, start) + 1, start + len(piece)
                 shown.update(range(first, first + piece.count("\n") + 1))
     return shown

@@ -36,7 +36,7 @@ def test_help_imports_only_click(crossfire, command):
 
 def test_a_plain_run_loads_nothing_that_it_does_not_use(crossfire):
     modules = imported_by(crossfire, "run", *TASK)
-    unused = {"tiktoken", "tavily", "textual", "pypdf", "anydoc", "lxml", "json_repair", "xllamacpp"}
+    unused = {"tavily", "textual", "pypdf", "anydoc", "lxml", "xllamacpp"}
     unused |= {f"crossfire.{name}" for name in ("backends.agents", "backends.embedded", "formats.debate", "bench")}
     assert "crossfire.formats.refine.flow" in modules
     assert modules & unused == set()

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import pytest
 from hypothesis import given, settings
@@ -51,14 +49,6 @@ def test_a_trailing_comma_is_forgiven_at_any_size():
 
 def test_deep_nesting_is_no_object():
     assert find_object('{"a":' * 20_000 + "1" + "}" * 20_000, ["a"]) is None
-
-
-def test_valid_json_does_not_load_the_repair_library():
-    code = (
-        "import sys; from crossfire.replies.structured_output import find_object;"
-        "assert find_object('{\"a\": 1}', ['a']) and 'json_repair' not in sys.modules"
-    )
-    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 @seeded

@@ -87,7 +87,8 @@ class AgentBackend:
                     f"mcp_servers.{name} asks for {variable}, which is Crossfire's own and goes to no program. "
                     "Give the server its key under another name."
                 )
-        if (identity := (agent.driver, agent.command, agent.options)) not in self._checked:
+        identity = (agent.driver, agent.command, agent.options)
+        if identity not in self._checked:
             try:
                 await self._check(seat)
             except Fault as fault:
@@ -143,7 +144,8 @@ class AgentBackend:
             await conversation.close()
 
     def _open(self, seat: Seat) -> Conversation:
-        if (command := locate(_agent(seat))) is None:
+        command = locate(_agent(seat))
+        if command is None:
             raise Missing
         env = {name: value for name, value in os.environ.items() if not (self._withholds(name) or name in OWN_PLACES)}
         return Conversation(seat, command, env)

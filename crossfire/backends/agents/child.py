@@ -91,21 +91,23 @@ class ChildProcess(asyncio.SubprocessProtocol):
 
     async def receive(self) -> Message | None:
         """None once the program has ended. Lines that hold no JSON object are skipped."""
-        while (line := await self._lines.get()) is not None:
+        while True:
+            line = await self._next_line()
+            if line is None:
+                return None
             with suppress(ValueError, RecursionError):
-                if isinstance(message := json.loads(line.decode(errors="replace")), dict):
+                message = json.loads(line.decode(errors="replace"))
+                if isinstance(message, dict):
                     return message
-        self._lines.put_nowait(None)
-        await _briefly(self._drained, 1.0)  # for its exit code and last words
-        return None
 
     async def output(self) -> str:
         """All that the program writes to stdout."""
-        lines = []
-        while (line := await self._lines.get()) is not None:
+        lines: list[str] = []
+        while True:
+            line = await self._next_line()
+            if line is None:
+                return "\n".join(lines)
             lines.append(line.decode(errors="replace"))
-        await _briefly(self._drained, 1.0)
-        return "\n".join(lines)
 
     async def end(self, grace: float = 0.0) -> None:
         """Gives the program `grace` seconds to go by itself. Even if this is cancelled, the program is ended."""
@@ -116,6 +118,13 @@ class ChildProcess(asyncio.SubprocessProtocol):
             self._lifeline.close()
         await _briefly(self.exited, END_SECONDS)
         self._transport.close()
+
+    async def _next_line(self) -> bytes | None:
+        line = await self._lines.get()
+        if line is None:
+            self._lines.put_nowait(None)  # for whoever reads next
+            await _briefly(self._drained, 1.0)  # for its exit code and last words
+        return line
 
     @property
     def _stdin(self) -> asyncio.WriteTransport:

@@ -48,8 +48,11 @@ class Claude(Driver):
 
     async def run_turn(self, system: str, message: str, turn: Turn) -> Completion:
         effort = self.launch.seat.reasoning_effort or ""
-        arguments = [*STREAMING, *self.model_flag("--model"), *(("--effort", effort) if effort in EFFORTS else ())]
-        arguments += ("--resume", self.session) if self.session else ()
+        arguments = [*STREAMING, *self.model_flag("--model")]
+        if effort in EFFORTS:
+            arguments += ["--effort", effort]
+        if self.session:
+            arguments += ["--resume", self.session]
         # The variable does for older versions what `client_composed` does: @path attaches no file.
         child = await self.start(*arguments, *turn.permissions.arguments, CLAUDE_CODE_DISABLE_ATTACHMENTS="1")
         content = {"role": "user", "content": prompt_text(system, message)}
@@ -120,8 +123,11 @@ class Claude(Driver):
         """Tokens are the turn's. Dollars are the whole conversation's, so the earlier ones are taken off."""
         cost = total = result.get("total_cost_usd")
         if total is not None:
-            cost, self._spent = round(total - self._spent, 9) if total >= self._spent else total, total
-        if not (tokens := result.get("usage")):
+            if total >= self._spent:
+                cost = round(total - self._spent, 9)
+            self._spent = total
+        tokens = result.get("usage")
+        if not tokens:
             return None
         cached = tokens.get("cache_read_input_tokens") or 0
         return Usage(

@@ -52,7 +52,9 @@ class Codex(RpcDriver):
             self.session = (await self.call("thread/start", thread))["thread"]["id"]
 
     async def run_turn(self, system: str, message: str, turn: Turn) -> Completion:
-        self._system, self._turn_id, self._ending, self._open = system or self._system, None, None, {}
+        self._system = system or self._system
+        self._turn_id = self._ending = None
+        self._open = {}
         await self.prepare(turn.permissions)
         if "$" in message:
             message = escape_skills(message, await self._skills())
@@ -90,8 +92,10 @@ class Codex(RpcDriver):
                 self._item(params["item"], turn, ended=method == "item/completed")
             case "thread/tokenUsage/updated":
                 self._total = [dig(params, "tokenUsage", "total", name) or 0 for name in COUNTS]
-            case "error" if isinstance(fault := _failure(params.get("error")), LoggedOut):
-                raise fault  # it would go on trying
+            case "error":
+                fault = _failure(params.get("error"))
+                if isinstance(fault, LoggedOut):
+                    raise fault  # it would go on trying
             case "turn/completed":
                 self._ending = params["turn"]
         return None

@@ -63,7 +63,8 @@ class History:
 
 
 def _blocks(request: ModelCall) -> list[tuple[int, str, str]]:
-    return sorted((start, shown, bare) for shown, bare in request.quoted if (start := request.turn.find(shown)) >= 0)
+    blocks = [(request.turn.find(shown), shown, bare) for shown, bare in request.quoted]
+    return sorted(block for block in blocks if block[0] >= 0)
 
 
 class Conversation:
@@ -103,7 +104,8 @@ class Conversation:
     async def close(self) -> None:
         if self._running:
             self._running.cancel()
-        await asyncio.gather(*filter(None, (self._running, self._copying)), return_exceptions=True)
+        tasks = [task for task in (self._running, self._copying) if task]
+        await asyncio.gather(*tasks, return_exceptions=True)
         await self.driver.stop(grace=0.2)
         await asyncio.to_thread(shutil.rmtree, self._folder.parent, ignore_errors=True)
 

@@ -93,7 +93,9 @@ def _handle_event(event: Message, turn: Turn) -> None:
             elif "success" in result:
                 turn.tool(key, "succeeded", name, detail)
             else:
-                state: ToolState = "denied" if "rejected" in result else "failed" if result else "unknown"
+                state: ToolState = "failed" if result else "unknown"
+                if "rejected" in result:
+                    state = "denied"
                 turn.tool(key, state, name, detail, as_json(result))
 
 

@@ -117,7 +117,7 @@ class Turn:
         self.permissions = permissions
         self.has_started = False  # the model has been heard from, so it has the prompt
         self.abandoned = asyncio.Event()
-        self._folder, self._desk, self._on_delta = folder, reporter, on_delta
+        self._folder, self._reporter, self._on_delta = folder, reporter, on_delta
         self._answer: list[str] = []
         self._gap = ""
         self._tools: dict[str, ToolUse] = {}
@@ -164,14 +164,14 @@ class Turn:
                 state=state or known.state,
                 error=error[:SHOWN],
             )
-            self._desk.tool(self._tools[key])
+            self._reporter.tool(self._tools[key])
 
     async def permit(self, key: str, name: str, detail: str) -> bool:
         allowed = self.permissions.answer == "allow"
         if self.permissions.answer == "ask" and not self.abandoned.is_set():
             self.tool(key, "requested", name, detail)
             detail = self._relative(detail)
-            asking = self.spawn(self._desk.approve(Approval(tool=name, detail=detail, scope=f"{name} {detail}")))
+            asking = self.spawn(self._reporter.approve(Approval(tool=name, detail=detail, scope=f"{name} {detail}")))
             await asyncio.wait([asking, self.spawn(self.abandoned.wait())], return_when=asyncio.FIRST_COMPLETED)
             allowed = asking.done() and asking.result()
             asking.cancel()
@@ -209,8 +209,11 @@ def dig(value: Any, *path: str) -> Any:
 
 def detail_of(arguments: Any) -> str:
     """The command, path or query among a built-in tool's arguments."""
-    found = (value for key in DETAIL_KEYS if isinstance(value := dig(arguments, key), str))
-    return next(found, None) or as_json(arguments)
+    for key in DETAIL_KEYS:
+        value = dig(arguments, key)
+        if isinstance(value, str):
+            return value or as_json(arguments)
+    return as_json(arguments)
 
 
 def as_json(arguments: Any) -> str:

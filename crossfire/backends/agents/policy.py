@@ -55,7 +55,8 @@ def translate(agent: Agent, preset: Preset) -> Policy:
     settings += [f"--policy rule {json.dumps(rule)}" for rule in permissions.rules]
     if permissions.modes:
         settings.append(f"session mode {' or '.join(permissions.modes)}")
-    if where := {"gemini": "mcpServers", "acp": "mcpServers", "cursor": ".cursor/mcp.json"}.get(agent.driver):
+    where = {"gemini": "mcpServers", "acp": "mcpServers", "cursor": ".cursor/mcp.json"}.get(agent.driver)
+    if where:
         settings += [f"{where}: {name} = {_command(server)}" for name, server in permissions.servers.items()]
     if agent.driver != "cursor":
         settings.append(f"permission requests: {permissions.answer}")

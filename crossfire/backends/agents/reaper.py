@@ -57,7 +57,7 @@ def _adopt_orphans() -> None:
     """Programs give the commands that they run groups of their own. Only Linux lets us keep hold of those."""
     if sys.platform == "linux":
         with suppress(ImportError, OSError, AttributeError):
-            import ctypes
+            import ctypes  # some builds of Python lack it
 
             ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 

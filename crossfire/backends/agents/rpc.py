@@ -60,7 +60,8 @@ class RpcDriver(Driver):
         while True:
             message = await self.read()
             if message.get("id") == number and "method" not in message:
-                if error := message.get("error"):
+                error = message.get("error")
+                if error:
                     raise self.refusal(error)
                 return message.get("result")
 

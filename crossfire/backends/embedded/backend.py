@@ -48,7 +48,9 @@ class EmbeddedBackend:
 
     def __init__(self, say: Callable[[str], None]) -> None:
         kept = _kept.get()
-        self._say, self._is_owner, self._servers = say, kept is None, {} if kept is None else kept
+        self._say = say
+        self._is_owner = kept is None
+        self._servers = {} if kept is None else kept
         self._models: dict[str, _Model] = {}
 
     def prepare(self, seats: Sequence[Seat]) -> list[Seat]:
@@ -59,7 +61,8 @@ class EmbeddedBackend:
             names = [name for name, path in paths.items() if path.resolve() == real]
             window, server = max(seat.window for seat in seats if seat.model in names), self._servers.get(real)
             if server is None or (server.window < window and not server.is_widest):
-                _stop({real: server} if server else {})
+                if server:
+                    server.stop()
                 self._say(f"Loading {names[0]}")
                 self._servers[real] = server = Server(paths[names[0]], window)
             self._models |= dict.fromkeys(names, _Model(server))
@@ -94,20 +97,22 @@ class _Model:
     async def complete(self, request: ModelCall, on_delta: OnDelta) -> Completion:
         request, window = await self._as_text(request), min(request.seat.window, self.window)
         prompt = (await self._post("apply-template", _payload(request)))["prompt"]
-        if (length := len(await self._tokens(prompt, add_special=True))) >= window - 1:
+        length = len(await self._tokens(prompt, add_special=True))
+        if length >= window - 1:
             message = f"The prompt has {length:,} tokens, and the model's window holds {window:,}."
             raise Fault(Trouble.OVERFLOW, message, limit=window)
         limit = min(request.max_tokens, window - length)
-        async with self._room(length + limit):
+        async with self._reserve(length + limit):
             reply = await self._chat.complete(replace(request, max_tokens=limit), on_delta)
-        return reply.model_copy(update={"usage": reply.usage and reply.usage.model_copy(update={"cost": 0.0})})
+        usage = reply.usage.model_copy(update={"cost": 0.0}) if reply.usage else None
+        return reply.model_copy(update={"usage": usage})
 
     async def close(self) -> None:
         await self._chat.close()
         await self._client.aclose()
 
     @asynccontextmanager
-    async def _room(self, tokens: int) -> AsyncIterator[None]:
+    async def _reserve(self, tokens: int) -> AsyncIterator[None]:
         """Calls that outgrew the shared context together would all fail."""
         async with self._turn:
             while tokens > self._free:
@@ -123,7 +128,8 @@ class _Model:
     async def _as_text(self, request: ModelCall) -> ModelCall:
         """The server would read `<|im_end|>` in a message as the end of it. A space inside keeps it text."""
         parts = {"system": request.system, "stable": request.stable, "turn": request.turn}
-        if not (markers := "\n".join(set(_MARKER.findall("".join(parts.values()))))):
+        markers = "\n".join(set(_MARKER.findall("".join(parts.values()))))
+        if not markers:
             return request
         special, plain = [await self._tokens(markers, with_pieces=True, parse_special=on) for on in (True, False)]
         controls = {str(each["piece"]) for each in special} - {str(each["piece"]) for each in plain}
@@ -148,7 +154,7 @@ class _Model:
 
 
 def _payload(request: ModelCall) -> dict[str, Any]:
-    schema = request.schema and bounded(request.schema, request.max_tokens)
+    schema = bounded(request.schema, request.max_tokens) if request.schema else None
     # SmolLM3 is told how to think by its default system text, which ours replaces.
     system = f"{request.system}\n\n{THINK}" if request.seat.reasons else request.system
     payload = endpoint_payload(replace(request, schema=schema, system=system))

@@ -71,7 +71,10 @@ def _progress(file: str, say: Callable[[str], None]) -> Any:
         def update(self, n: float = 1) -> None:
             nonlocal said
             self.done += n
-            if self.size >= _WORTH_PROGRESS_BYTES and (tenths := min(10, int(10 * self.done / self.size))) > said:
+            if self.size < _WORTH_PROGRESS_BYTES:
+                return
+            tenths = min(10, int(10 * self.done / self.size))
+            if tenths > said:
                 said = tenths
                 say(f"Downloading {file}: {tenths * 10}% of {size(self.size)}")
 

@@ -21,7 +21,8 @@ def require_extra() -> None:
         raise UsageError(f"The embedded model needs a processor with AVX2.\n{WAY_ROUND}")
     # OpenMP reads this at the import. By default its threads spin so long that one busy neighbour stalls them.
     is_ours = not {"GOMP_SPINCOUNT", "OMP_WAIT_POLICY"} & os.environ.keys()
-    os.environ.update({"GOMP_SPINCOUNT": _SPINS} if is_ours else {})
+    if is_ours:
+        os.environ["GOMP_SPINCOUNT"] = _SPINS
     try:
         for name in _EXTRA_MODULES:
             importlib.import_module(name)
@@ -63,11 +64,12 @@ def require_memory(name: str, needed: float, remedy: str = "Choose a smaller mod
 
 
 def require_disk(name: str, needed: float, folder: Path) -> None:
-    if needed > (free := shutil.disk_usage(folder).free):
-        raise UsageError(f"{name} needs {size(needed)} in {folder}, where {size(free)} is free.\n{MAKE_ROOM}")
+    free = shutil.disk_usage(folder).free
+    if needed > free:
+        raise UsageError(f"{name} needs {size(needed)} in {folder}, where {size(free)} is free.\n{FREE_SPACE}")
 
 
-MAKE_ROOM = f"Free some space, or set XDG_CACHE_HOME to a folder on another disk. {WAY_ROUND}"
+FREE_SPACE = f"Free some space, or set XDG_CACHE_HOME to a folder on another disk. {WAY_ROUND}"
 
 
 def size(count: float) -> str:

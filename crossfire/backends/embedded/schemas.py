@@ -14,7 +14,8 @@ _CHARACTERS = 4  # to a token of English
 def bounded(schema: Schema, max_tokens: int) -> Schema:
     for items in (3, 2, 1):
         tokens, strings = _longest(_bound(schema, schema, items, 0))
-        if (allowance := (max_tokens - tokens) // max(1, strings)) >= _USEFUL:
+        allowance = (max_tokens - tokens) // max(1, strings)
+        if allowance >= _USEFUL:
             break
     return _bound(schema, schema, items, max(_LEAST, min(allowance, _MOST)) * _CHARACTERS)
 
@@ -27,7 +28,9 @@ def _bound(node: Schema, root: Schema, items: int, characters: int) -> Schema:
         return inner(root["$defs"][node["$ref"].removeprefix("#/$defs/")])
     if "anyOf" in node:
         return {"anyOf": list(map(inner, node["anyOf"]))}
-    match None if node.keys() & {"enum", "const"} else node.get("type"):
+    if "enum" in node or "const" in node:
+        return node
+    match node.get("type"):
         case list(kinds):
             return {"anyOf": [inner({**node, "type": kind}) for kind in kinds]}
         case "object":

@@ -24,7 +24,7 @@ class Server:
 
     def __init__(self, path: Path, window: int) -> None:
         """Blocks. Raises UsageError."""
-        import xllamacpp
+        import xllamacpp  # of the `local` extra
 
         trained, token_bytes = shape_of(path)
         self.window, self.is_widest, self.key = min(window, trained), window >= trained, secrets.token_urlsafe(24)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from crossfire.backends.embedded.machine import MAKE_ROOM, require_disk, require_memory, size
+from crossfire.backends.embedded.machine import FREE_SPACE, require_disk, require_memory, size
 from crossfire.domain.errors import UsageError
 from crossfire.domain.files import user_cache_dir
 
@@ -32,7 +32,7 @@ def locate(name: str, say: Say) -> Path:
         return path.absolute()  # not resolved: the parts of a split model are found by their names
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            message = f"The disk is full, so {name} cannot be stored in {user_cache_dir()}.\n{MAKE_ROOM}"
+            message = f"The disk is full, so {name} cannot be stored in {user_cache_dir()}.\n{FREE_SPACE}"
             raise UsageError(message) from None
         raise UsageError(f"Cannot prepare local:{name}: {error}") from None
 
@@ -86,7 +86,8 @@ def _cached(repo: str, quant: str, say: Say) -> Path:
     """An entry is built under another name and then renamed, so one that exists is whole."""
     models = user_cache_dir() / "models"
     entry = models / (repo.replace("/", "--") + (f"@{quant}" if quant else ""))
-    if found := _first_part(entry):
+    found = _first_part(entry)
+    if found:
         return found
     models.mkdir(parents=True, exist_ok=True)
     lock = FileLock(models / f"{entry.name}.lock")
@@ -108,25 +109,31 @@ def _first_part(entry: Path) -> Path | None:
 
 
 def _build(repo: str, quant: str, entry: Path, say: Say) -> None:
-    from crossfire.backends.embedded import convert, hub
+    from crossfire.backends.embedded import convert, hub  # these need the `local` extra
 
     say(f"Looking up {repo} on the Hugging Face hub")
     files = hub.list_files(repo)
-    if not (parts := choose_files(repo, files, quant)) and not convert.can_convert(repo, files, quant):
+    parts = choose_files(repo, files, quant)
+    if not parts and not convert.can_convert(repo, files, quant):
         raise UsageError(
             f"{repo} holds no GGUF file, and only SmolLM2 and SmolLM3 are converted here.\n"
             "Name a repository of GGUF files; their names usually end in -GGUF."
         )
     staging = entry.with_name(f"{entry.name}.partial")  # kept after a failure, so that the next try goes on
-    shutil.rmtree(ready := staging / "ready", ignore_errors=True)
+    ready = staging / "ready"
+    shutil.rmtree(ready, ignore_errors=True)
     ready.mkdir(parents=True)
     downloads = hub.plan(repo, parts or convert.needed(files), staging)
     whole, missing = sum(each.size for each in downloads), sum(each.missing for each in downloads)
     converted = 0 if parts else convert.size_after(whole, quant)
     require_memory(repo, converted or whole)
     require_disk(repo, missing + converted, staging)
-    rest = f", of which {size(missing)} is still to come" * (missing < whole)
-    say(f"Downloading {size(whole)}{rest}" + f"; {size(converted)} stays on disk" * bool(converted))
+    message = f"Downloading {size(whole)}"
+    if missing < whole:
+        message += f", of which {size(missing)} is still to come"
+    if converted:
+        message += f"; {size(converted)} stays on disk"
+    say(message)
     fetched = {each.file: each.fetch(say) for each in downloads}
     if parts:
         for file, path in fetched.items():

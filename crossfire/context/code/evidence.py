@@ -60,7 +60,8 @@ def rank(project: Project, failure: str, task: str, named: Sequence[str]) -> Ran
     scores: defaultdict[Chunk, float] = defaultdict(float)
     for chunk in dict.fromkeys([*used, *words]):
         use, match = min(1, used.get(chunk, 0)), words.get(chunk, 0)
-        scores[chunk] = use + match * (_WORDS + use + files.get(chunk.path, 0) * (not _is_test(project, chunk)))
+        named_file = 0 if _is_test(project, chunk) else files.get(chunk.path, 0)
+        scores[chunk] = use + match * (_WORDS + use + named_file)
     for path, score in _file_scores(project, scores, files, knows_tests=any(test.within for test in tests)).items():
         for chunk in project.chunks(path):
             scores[chunk] += _NEIGHBOURS * score
@@ -104,19 +105,27 @@ def _named_files(
     files = dict.fromkeys(mentioned[:_MOST_PLACES], min(1, 4 / max(1, len(mentioned))))
     test_files = [*(test.path for test in tests), *(path for path in files if project.roles[path] is Role.TEST)]
     for test in list(dict.fromkeys(test_files))[:5]:
-        wanted = _parts(subject(test))
-        likeness = {
-            path: len(wanted & parts) / len(wanted | parts) + 0.01 * len(_parts(folder(path)) & _parts(folder(test)))
-            for name in project.by_module
-            if wanted & (parts := _parts(name))
-            for path in project.by_module[name]
-            if project.roles[path] is Role.SOURCE and family(path) == family(test)
-        }
+        likeness = _likeness(project, test)
         best = _best(likeness, 3)
         for path in best:
             share = 1 if likeness[path] == likeness[best[0]] else 0.5
             files[path] = max(files.get(path, 0), _NAMESAKE * share * min(1, likeness[path]))
     return {path: score for path, score in files.items() if project.roles[path] is not Role.NOISE}
+
+
+def _likeness(project: Project, test: str) -> dict[str, float]:
+    """How much the name of each source file is like that of a test file. Their folders break a tie."""
+    wanted, test_folder = _parts(subject(test)), _parts(folder(test))
+    likeness = {}
+    for name, paths in project.by_module.items():
+        parts = _parts(name)
+        if wanted.isdisjoint(parts):
+            continue
+        for path in paths:
+            if project.roles[path] is Role.SOURCE and family(path) == family(test):
+                shared_folders = len(_parts(folder(path)) & test_folder)
+                likeness[path] = len(wanted & parts) / len(wanted | parts) + 0.01 * shared_folders
+    return likeness
 
 
 def _parts(name: str) -> set[str]:
@@ -163,9 +172,11 @@ def _query(project: Project, task: str, failure: str, tests: Sequence[Chunk]) ->
 def _holders(project: Project, query: Iterable[str]) -> dict[str, set[str]]:
     """The files that hold each term, also as a part of a name or in their path."""
     found: dict[str, set[str]] = {term: set() for term in query}
+    if not found:
+        return found
     # Finding a word's terms is slow, and most words cannot match.
     may_match = re.compile("|".join(dict.fromkeys(re.escape(term[:3]) for term in found))).search
-    for index in (project.holders, project.by_module) if found else ():
+    for index in (project.holders, project.by_module):
         for word, paths in index.items():
             if may_match(word.lower().replace("_", "")):
                 for term in found.keys() & terms(word):
@@ -226,7 +237,9 @@ def _file_scores(project: Project, scores: Scores, files: Mapping[str, float], k
     found = {}
     for path in dict.fromkeys([*files, *best]):
         is_test = knows_tests and project.roles[path] is Role.TEST
-        score = 0.5 * best[path] * (project.roles[path] is Role.SOURCE) + files.get(path, 0) * (0.15 if is_test else 1)
+        score = files.get(path, 0) * (0.15 if is_test else 1)
+        if project.roles[path] is Role.SOURCE:
+            score += 0.5 * best[path]
         # The longer the file, the less that says of any one part.
         found[path] = score * min(2, (12_000 / max(1, len(project.texts[path]))) ** 0.4)
     return {path: score for path, score in found.items() if score}

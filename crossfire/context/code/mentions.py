@@ -52,15 +52,18 @@ def failing_tests(project: Project, output: str, files: Sequence[str]) -> list[C
 
 
 def _by_title(project: Project, output: str, files: Sequence[str]) -> Iterator[Chunk]:
-    for path in (path for path in files if project.roles[path] is Role.TEST):
+    for path in files:
+        if project.roles[path] is not Role.TEST:
+            continue
         tests = [chunk for chunk in project.chunks(path) if chunk.within and chunk.within[-1].kind == "test"]
-        titled = [
-            test
-            for test in tests
-            if (title := test.within[-1].name) in output
-            and re.search(rf"(?m)[●✕✖×›>)-] {re.escape(title)}(?: \(?[\d.]+ ?ms\)?)?:?$", output)
-        ]
+        titled = [test for test in tests if _is_reported(test.within[-1].name, output)]
         yield from [test for test in titled if test.owner in output] or titled
+
+
+def _is_reported(title: str, output: str) -> bool:
+    if title not in output:
+        return False
+    return bool(re.search(rf"(?m)[●✕✖×›>)-] {re.escape(title)}(?: \(?[\d.]+ ?ms\)?)?:?$", output))
 
 
 def _modules(project: Project, dotted: str) -> list[str]:
@@ -69,8 +72,14 @@ def _modules(project: Project, dotted: str) -> list[str]:
     if "/" in dotted or len(parts) > 12:
         return []
     for end in range(len(parts), 0, -1):
-        for suffix in ("py",) * (end > 1) + ("java",) * parts[end - 1][:1].isupper():
-            if found := project.find(f"{'/'.join(parts[:end])}.{suffix}"):
+        suffixes = []
+        if end > 1:
+            suffixes.append("py")
+        if parts[end - 1][:1].isupper():
+            suffixes.append("java")
+        for suffix in suffixes:
+            found = project.find(f"{'/'.join(parts[:end])}.{suffix}")
+            if found:
                 return found
     return []
 

@@ -27,9 +27,8 @@ class Neighbours:
         changed = [(number, line) for hunk in file.hunks for number, line in hunk.numbered() if line[0] != " "]
         numbers, text = {number for number, _ in changed}, "\n".join(line for _, line in changed)
         chunks = self._project.chunks(file.path) if file.path in self._project.texts else []
-        touched = [chunk for chunk in chunks if not numbers.isdisjoint(range(chunk.first, chunk.last + 1))][
-            :_MOST_CHUNKS
-        ]
+        touched = [chunk for chunk in chunks if not numbers.isdisjoint(range(chunk.first, chunk.last + 1))]
+        touched = touched[:_MOST_CHUNKS]
         names = [*_DEFINED.findall(text), *(chunk.within[-1].name for chunk in touched if chunk.within)]
         users = _in_turns([self._users(name, file.path) for name in dict.fromkeys(names)])
         used = self._used(touched, text)
@@ -37,16 +36,20 @@ class Neighbours:
 
     def _users(self, name: str, user: str) -> Iterator[Passage]:
         holders, roles = self._project.holders.get(name, ()), self._project.roles
-        near = [path for path in holders if roles[path] in (Role.SOURCE, Role.TEST)] * (len(holders) <= _MOST_HOLDERS)
+        if len(holders) > _MOST_HOLDERS or name.startswith("__"):
+            return
+        near = [path for path in holders if roles[path] in (Role.SOURCE, Role.TEST)]
         near.sort(key=lambda path: (roles[path] is Role.TEST, -self._references.closeness(path, user)))
-        use, places = re.compile(rf"(?!\s*(?:import|from|use|#|//|\*)|.*require\().*{_use_of(name)}"), 0
-        for path in near if not name.startswith("__") else ():
+        use = re.compile(rf"(?!\s*(?:import|from|use|#|//|\*)|.*require\().*{_use_of(name)}")
+        places = 0
+        for path in near:
             lines, end = self._project.texts[path].split("\n"), 0
             for at, line in enumerate(lines):
                 if at >= end and (path, at + 1) not in self._shown and name in line and use.match(line[:300]):
                     start, end = max(0, at - _AROUND), at + _AROUND + 1
                     yield Passage(path=path, first=start + 1, text="\n".join(lines[start:end]))
-                    if (places := places + 1) == _USES:
+                    places += 1
+                    if places == _USES:
                         return
 
     def _used(self, touched: Sequence[Chunk], changed: str) -> Iterator[Passage]:

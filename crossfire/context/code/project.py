@@ -93,10 +93,12 @@ class Project:
         if written in self.texts:
             return [written]
         namesakes = self.by_module.get(stem(written), ())
-        if below := [path for path in namesakes if path.endswith(f"/{written}")]:
+        below = [path for path in namesakes if path.endswith(f"/{written}")]
+        if below:
             return below
         above = [path for path in namesakes if written.endswith(f"/{path}")]
-        if installed := _INSTALLED.match(written):  # another's file, or an installed copy of one of these
+        installed = _INSTALLED.match(written)
+        if installed:  # another's file, or an installed copy of one of these
             inside = written[installed.end() :]
             return [path for path in namesakes if "/" in inside and f"/{path}".endswith(f"/{inside}")]
         return sorted(above, key=len)[-1:]
@@ -127,9 +129,11 @@ def subject(path: str) -> str:
 
 
 def is_noise(path: str, text: str) -> bool:
-    return bool(
-        _NOT_OURS.search(path) or (not _is_prose(path) and (is_minified(text) or _GENERATED.search(text, 0, 500)))
-    )
+    if _NOT_OURS.search(path):
+        return True
+    if _is_prose(path):
+        return False
+    return is_minified(text) or bool(_GENERATED.search(text, 0, 500))
 
 
 def _is_prose(path: str) -> bool:

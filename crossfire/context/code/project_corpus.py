@@ -57,8 +57,10 @@ class ProjectCorpus(Corpus):
         if self.can_be_whole and self.tokens <= budget:
             return self.whole
         if (query, budget) not in self._extracts:
-            is_plain = self._survey.is_prose and self.named_tokens <= budget
-            self._extracts[query, budget] = (self._plain.extract if is_plain else self._compose)(query, budget)
+            if self._survey.is_prose and self.named_tokens <= budget:
+                self._extracts[query, budget] = self._plain.extract(query, budget)
+            else:
+                self._extracts[query, budget] = self._compose(query, budget)
         return self._extracts[query, budget]
 
     def further(self, query: str, budget: int, beyond: Extract) -> str:
@@ -68,20 +70,23 @@ class ProjectCorpus(Corpus):
         if self.named_tokens <= budget:
             named = self._named.whole
             failure = self._failure_in(int((budget - self.named_tokens) * _FAILURE_SHARE))
-            room = min(self._survey.budget, budget - self.named_tokens - self._count(failure))
+            available = min(self._survey.budget, budget - self.named_tokens - self._count(failure))
         else:
-            failure, room = self._failure_in(int(budget * _FAILURE_RESERVE)), 0
-            named = self._named.extract(query, max(0, budget - self._count(f"{failure}\n\n") * bool(failure)))
+            failure, available = self._failure_in(int(budget * _FAILURE_RESERVE)), 0
+            failure_tokens = self._count(f"{failure}\n\n") if failure else 0
+            named = self._named.extract(query, max(0, budget - failure_tokens))
         while True:
-            parts, complete = self._workspace(room) if room > 0 else ([], [])
-            text = "\n\n".join(filter(None, [named.text, failure, *parts]))
+            parts, complete = self._workspace(available) if available > 0 else ([], [])
+            text = "\n\n".join(part for part in (named.text, failure, *parts) if part)
             tokens = self._count(text) if text else 0
             if tokens <= budget or not (parts or failure):
                 return Extract(text, tokens, False, named.complete.union(complete))
             # Pieces can count differently once they are joined.
-            room, failure = room - (tokens - budget) - 8, failure if parts else ""
+            available -= tokens - budget + 8
+            if not parts:
+                failure = ""
 
-    def _failure_in(self, room: int) -> str:
+    def _failure_in(self, available: int) -> str:
         """Its start and its end, where runners put the first failure and the summary."""
         if not self._failure:
             return ""
@@ -94,33 +99,36 @@ class ProjectCorpus(Corpus):
             start, end = text[: kept - kept // 3], text[len(text) - kept // 3 :]
             return quoted(document, f"{start}\n{GAP}\n{end}", True) if kept else ""
 
-        return shown(_most(len(text), lambda kept: self._count(shown(kept)) <= room))
+        return shown(_most(len(text), lambda kept: self._count(shown(kept)) <= available))
 
-    def _workspace(self, room: int) -> tuple[list[str], list[str]]:
+    def _workspace(self, available: int) -> tuple[list[str], list[str]]:
         """Quoted notes, map and excerpts, and the files that are whole among them."""
         notes = [Excerpt(path=path, first=1, last=len(self._lines(path))) for path in self._known(self._survey.notes)]
-        noted = self._choose(notes, int(room * NOTES_SHARE))
-        head = [*(self._file(path, lines) for path, lines in noted.items()), self._map(room)]
+        noted = self._choose(notes, int(available * NOTES_SHARE))
+        head = [*(self._file(path, lines) for path, lines in noted.items()), self._map(available)]
         excerpts = [excerpt for excerpt in self._survey.excerpts if excerpt.path in self._files]
-        chosen = self._choose(excerpts, room - sum(self._cost(part) + 1 for part in head))
+        chosen = self._choose(excerpts, available - sum(self._cost(part) + 1 for part in head))
         complete = [path for path, lines in (noted | chosen).items() if not self._gaps(path, lines)]
-        return list(filter(None, [*head, *(self._file(path, lines) for path, lines in chosen.items())])), complete
+        files = [self._file(path, lines) for path, lines in chosen.items()]
+        return [part for part in head + files if part], complete
 
     def _known(self, paths: Iterable[str]) -> list[str]:
         return [path for path in paths if path in self._files]
 
-    def _map(self, room: int) -> str:
+    def _map(self, available: int) -> str:
         """The first line, with the top folders, may take more than the map's share."""
         document = Document(name=LISTING, text="")
         kept: list[str] = []
-        left = int(room * MAP_SHARE) - self._cost(quoted(document, "", True))
+        left = int(available * MAP_SHARE) - self._cost(quoted(document, "", True))
         for line in self._survey.map:
-            if (cost := self._cost(line) + 1) <= (left if kept else max(left, room // 4)):
+            cost = self._cost(line) + 1
+            allowed = left if kept else max(left, available // 4)
+            if cost <= allowed:
                 kept.append(line)
                 left -= cost
         return quoted(document, "\n".join(sorted(kept)), True) if kept else ""
 
-    def _choose(self, excerpts: Sequence[Excerpt], room: int) -> dict[str, set[int]]:
+    def _choose(self, excerpts: Sequence[Excerpt], available: int) -> dict[str, set[int]]:
         """The lines to show, by file. An excerpt that is too long is passed over, unless it is among the first."""
         chosen: dict[str, set[int]] = {}
         costs: dict[str, int] = {}
@@ -131,20 +139,24 @@ class ProjectCorpus(Corpus):
                 continue
             lines = range(excerpt.first, excerpt.last + 1)
             framing = self._cost(f"\n{_gap(excerpt.first, excerpt.last + 1)}\n")
-            framing += 0 if had else framing + self._cost(quoted(self._files[path], "", True))
+            if not had:  # a file's first excerpt has a gap on each side, and the tags
+                framing = 2 * framing + self._cost(quoted(self._files[path], "", True))
             cost = self._cost(self._text(path, lines)) + framing
-            if cost > room - sum(costs.values()):  # neighbours share a mark, so the real count may leave room
+            if cost > available - sum(costs.values()):  # neighbours share a mark, so the real count may be lower
                 costs = {each: self._cost(self._file(each, shown)) + 1 for each, shown in chosen.items()}
-            left = room - sum(costs.values())
+            left = available - sum(costs.values())
             if cost > left and place < 4:
                 lines = self._window(excerpt, (left if place == len(excerpts) - 1 else left // 2) - framing)
                 cost = self._cost(self._text(path, lines)) + framing
-            passed_over = path if cost > left or not lines else ""
-            if not passed_over:
-                chosen[path], costs[path] = had.union(lines), costs.get(path, 0) + cost
+            if cost > left or not lines:
+                passed_over = path
+                continue
+            passed_over = ""
+            chosen[path] = had.union(lines)
+            costs[path] = costs.get(path, 0) + cost
         return chosen
 
-    def _window(self, excerpt: Excerpt, room: int) -> range:
+    def _window(self, excerpt: Excerpt, available: int) -> range:
         """The lines that fit around the excerpt's focus, or else from its start."""
 
         def around(size: int) -> range:
@@ -152,7 +164,7 @@ class ProjectCorpus(Corpus):
             return range(first, first + size)
 
         most = excerpt.last + 1 - excerpt.first
-        return around(_most(most, lambda size: self._count(self._text(excerpt.path, around(size))) <= room))
+        return around(_most(most, lambda size: self._count(self._text(excerpt.path, around(size))) <= available))
 
     def _text(self, path: str, lines: range) -> str:
         return "\n".join(self._lines(path)[lines.start - 1 : lines.stop - 1])

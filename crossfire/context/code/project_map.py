@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from crossfire.context.code.project import Project, Role, folder
-from crossfire.context.outline import definitions
+from crossfire.context.outline import definitions, line_count
 from crossfire.text.phrases import counted
 
 _MOST_LINES = 300
@@ -17,7 +17,7 @@ _NEAR, _FAR = 100, 12  # names of files in a folder that matters, and in another
 
 def map_lines(project: Project, listing: str, ranked: Sequence[str], shown_whole: set[str]) -> list[str]:
     """The most wanted first; each line stands by itself. The listing adds what is not text."""
-    listed = [line.partition("/ (")[0] + "/" * ("/ (" in line) for line in listing.split("\n") if "/" in line]
+    listed = [_without_count(line) for line in listing.split("\n") if "/" in line]
     files: defaultdict[str, list[str]] = defaultdict(list)
     for path in dict.fromkeys([*ranked, *project.texts, *listed]):
         if not path.endswith("/"):
@@ -35,12 +35,22 @@ def map_lines(project: Project, listing: str, ranked: Sequence[str], shown_whole
 
     sources = [path for path in ranked if project.roles[path] is Role.SOURCE]
     near = list(dict.fromkeys(folder(path) for path in sources[:_MOST_OUTLINES]))
-    folders = [line(name, _NEAR) for name in near] + [line("", 2 * _FAR)] * ("" in files and "" not in near)
+    folders = [line(name, _NEAR) for name in near]
+    if "" in files and "" not in near:
+        folders.append(line("", 2 * _FAR))
     outlines = list(_outlines(project, [path for path in sources[: 2 * _MOST_OUTLINES] if path not in shown_whole]))
-    lines = [f"(folders, and how many files) {top}{_more(len(tops) - _MOST_TOP_FOLDERS)}"] * bool(tops)
+    lines = []
+    if tops:
+        lines.append(f"(folders, and how many files) {top}{_more(len(tops) - _MOST_TOP_FOLDERS)}")
     lines += [each for pair in zip_longest(folders, outlines[:_MOST_OUTLINES]) for each in pair if each]
     others = sorted((name for name in files if name and name not in near), key=merit)
     return lines + [line(name, _FAR) for name in others[:_MOST_LINES]]
+
+
+def _without_count(listed: str) -> str:
+    """The listing has a file as its path, and a folder as "art/icons/ (3 files)"."""
+    name, count_mark, _ = listed.partition("/ (")
+    return f"{name}/" if count_mark else listed
 
 
 def _outlines(project: Project, paths: Sequence[str]) -> Iterator[str]:
@@ -50,7 +60,7 @@ def _outlines(project: Project, paths: Sequence[str]) -> Iterator[str]:
         main = sorted(found, key=lambda each: (each.depth, each.first - each.last))[:_MOST_DEFINITIONS]
         names = [f"{'.' * each.depth}{each.name} {each.line}" for each in sorted(main, key=lambda each: each.line)]
         if names:
-            size = counted(text.count("\n") + (not text.endswith("\n")), "line")
+            size = counted(line_count(text), "line")
             yield f"{path} ({size}) defines, by line: {', '.join(names)}{_more(len(found) - len(main))}"
 
 

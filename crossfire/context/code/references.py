@@ -89,7 +89,8 @@ class References:
             holders = self._project.holders.get(original, ())[:_MOST_HOLDERS]
             indexes = [path for path in holders if module(path) != stem(path) and self.closeness(user, path)]
             for path in indexes[:_MOST_FILES]:
-                if renamed := self._imports(path).aliases.get(original):
+                renamed = self._imports(path).aliases.get(original)
+                if renamed:
                     found |= self._search(renamed, path, is_member)
         return self._shares(found)
 
@@ -112,7 +113,8 @@ class References:
             # In some languages a bare name is no method.
             return [chunk for chunk in chunks if is_member or _is_in_scope(chunk, name, user)]
 
-        if not is_member and (own := defined(user)):
+        own = [] if is_member else defined(user)
+        if own:
             return dict.fromkeys(own, 1)
         holders = self._project.holders.get(name, ())
         if len(holders) > _MOST_HOLDERS:
@@ -121,28 +123,26 @@ class References:
             )
             named = self._project.by_module.get(name, ())
             holders = list(dict.fromkeys([user, *named, *near]))[:_MOST_HOLDERS]
-        paths = [(share, path) for path in holders if (share := self.closeness(user, path))]
-        paths = [(share, path) for share, path in paths if self._may_define(name, path)]
+        paths = [(self.closeness(user, path), path) for path in holders]
+        paths = [(share, path) for share, path in paths if share and self._may_define(name, path)]
         paths.sort(key=lambda each: -each[0])
         if len(paths) > _MOST_FILES:
             paths = [each for each in paths if each[0] > _FAR][:_MOST_FILES]
         found = {chunk: share for share, path in paths for chunk in defined(path)}
         # What is imported by name, through whatever re-exports, is defined somewhere.
-        is_imported = name in self._imports(user).words and max(found.values(), default=0) < 1
-        return {
-            chunk: 1 if is_imported else min(1, share * (2 if len(paths) == 1 else 1)) for chunk, share in found.items()
-        }
+        if name in self._imports(user).words and max(found.values(), default=0) < 1:
+            return dict.fromkeys(found, 1)
+        if len(paths) == 1:
+            return {chunk: min(1, 2 * share) for chunk, share in found.items()}
+        return found
 
     def _implied(self, head: Chunk) -> list[tuple[Chunk, float]]:
         """The methods that run for a class without being named."""
-        if not head.within or (held := head.within[-1]).kind not in ("class", "type"):
+        if not head.within or head.within[-1].kind not in ("class", "type"):
             return []
-        members = [chunk for chunk in self._project.chunks(head.path) if chunk.owner == held.name and chunk.defines]
-        return [
-            (chunk, 0.8 if name in (*_CONSTRUCTORS, held.name) else 0.4 if name.startswith("__") else 0.1)
-            for chunk in members
-            for name in chunk.defines[-1:]
-        ]
+        owner = head.within[-1].name
+        members = [chunk for chunk in self._project.chunks(head.path) if chunk.owner == owner and chunk.defines]
+        return [(chunk, _implied_weight(chunk.defines[-1], owner)) for chunk in members]
 
     def _looks_defined(self, name: str, path: str) -> bool:
         """Spares parsing the files that only use a name."""
@@ -167,10 +167,13 @@ class References:
         text = self._project.texts[path]
         aliases = {alias: name for name, alias in _ALIAS.findall(text) if alias != "_"} if " as " in text else {}
         files = []
-        for alias, written in _DEFAULT_IMPORT.findall(text) if family(path) == "javascript" else ():
-            if target := self._script(posixpath.normpath(posixpath.join(folder(path), written))):
+        default_imports = _DEFAULT_IMPORT.findall(text) if family(path) == "javascript" else []
+        for alias, written in default_imports:
+            target = self._script(posixpath.normpath(posixpath.join(folder(path), written)))
+            if target:
                 files.append(target)
-                if exported := _DEFAULT_EXPORT.search(self._project.texts[target]):
+                exported = _DEFAULT_EXPORT.search(self._project.texts[target])
+                if exported:
                     aliases[alias] = exported[1]
         return _Imports(frozenset(re.findall(r"\w+|\*", " ".join(_IMPORT.findall(text)))), aliases, frozenset(files))
 
@@ -182,6 +185,12 @@ class References:
         stems = (base, f"{inside}index", f"{inside}src/index")
         paths = [f"{each}.{suffix}" for each in stems for suffix in ("ts", "tsx", "js", "jsx", "mjs", "cjs")]
         return next((path for path in [*paths, inside + main[1] if main else ""] if path in texts), None)
+
+
+def _implied_weight(method: str, owner: str) -> float:
+    if method in _CONSTRUCTORS or method == owner:
+        return 0.8
+    return 0.4 if method.startswith("__") else 0.1
 
 
 def _is_in_scope(chunk: Chunk, name: str, user: str) -> bool:

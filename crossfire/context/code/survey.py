@@ -27,7 +27,7 @@ class Excerpt(Record):
     path: str
     first: int  # lines count from 1
     last: int
-    focus: int = 0  # the line to keep if there is no room for all
+    focus: int = 0  # the line to keep if not all fit
 
 
 class Survey(Record):
@@ -56,15 +56,16 @@ def survey(documents: Sequence[Document], *, failure: str, task: str, budget: in
     notes = [path for path in notes_for(project, ranked[:8]) if path not in named]
     chunks = [chunk for chunk in _by_value(ranking) if chunk.path not in named and chunk.path not in notes]
     if _fits(project, ours, int(_SMALL * budget)):  # small, but perhaps for a lock file
-        budget = room = 2 * budget
+        budget = tokens_left = 2 * budget
         chunks += [chunk for path in ours if path not in notes for chunk in project.chunks(path)]
     else:
         noted = sum(rough_count(project.texts[path]) for path in notes)
-        room = int(budget * (1 - MAP_SHARE) - min(noted, budget * NOTES_SHARE))
+        tokens_left = int(budget * (1 - MAP_SHARE) - min(noted, budget * NOTES_SHARE))
         chunks = [chunk for chunk in chunks if ranking.scores[chunk] >= _LEAST_SCORE]
         if not any(project.roles[chunk.path] is Role.SOURCE for chunk in chunks):
-            chunks, room = chunks + _openings(project, [path for path in ours if path not in notes]), room // 2
-    excerpts = list(_fill(project, chunks, ranking, room))
+            chunks += _openings(project, [path for path in ours if path not in notes])
+            tokens_left //= 2
+    excerpts = list(_fill(project, chunks, ranking, tokens_left))
 
     shown = {(excerpt.path, excerpt.first) for excerpt in excerpts}
     ranked = list(dict.fromkeys([*ranked, *(excerpt.path for excerpt in excerpts)]))
@@ -116,25 +117,26 @@ def _openings(project: Project, paths: Sequence[str]) -> list[Chunk]:
     return [chunk for path in [*readmes, *sources[:20]] for chunk in project.chunks(path)[:4]]
 
 
-def _fill(project: Project, chunks: Sequence[Chunk], ranking: Ranking, room: int) -> Iterator[Excerpt]:
+def _fill(project: Project, chunks: Sequence[Chunk], ranking: Ranking, tokens_left: int) -> Iterator[Excerpt]:
     """A file's imports follow its first excerpt, and a method comes with the line that opens its class."""
     taken: set[Chunk] = set()
     opened: set[tuple[str, int]] = set()
     for wanted in chunks:
         head = project.chunks(wanted.path)[0]
         has_imports = not head.within and project.roles[head.path] in (Role.SOURCE, Role.TEST)
-        for chunk in [wanted, head] if has_imports and len(head.text) < 6 * _HEAD else [wanted]:
-            if chunk in taken or len(chunk.text) > room * _MOST_CHARACTERS_A_TOKEN:
+        together = [wanted, head] if has_imports and len(head.text) < 6 * _HEAD else [wanted]
+        for chunk in together:
+            if chunk in taken or len(chunk.text) > tokens_left * _MOST_CHARACTERS_A_TOKEN:
                 continue
             cost = rough_count(chunk.text) + (6 if (chunk.path, 0) in opened else 30)
-            if cost > room:
+            if cost > tokens_left:
                 break
-            room -= cost
+            tokens_left -= cost
             taken.add(chunk)
             opened.add((chunk.path, 0))
             yield Excerpt(path=chunk.path, first=chunk.first, last=chunk.last, focus=ranking.lines.get(chunk, 0))
             for line in (held.line for held in chunk.within if held.line < chunk.first):
                 if (chunk.path, line) not in opened:
                     opened.add((chunk.path, line))
-                    room -= 15
+                    tokens_left -= 15
                     yield Excerpt(path=chunk.path, first=line, last=line)

@@ -8,6 +8,7 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 
 from crossfire.context.failures import lines as patterns
+from crossfire.text.phrases import counted
 
 MOST_CHARACTERS = 8000
 _CLOSING, _CLOSING_ALONE = 1200, 4000  # characters for the end of the output, with failures and without
@@ -16,7 +17,7 @@ _KEPT_FAILURES, _KEPT_GUESSES, _KEPT_LINES = 100, 10, 40
 _NEAR = 4  # lines before and after a telling one
 _OPENING = 12  # lines after a heading
 _MARK = re.compile(r"\[(?:[\d,]+ lines?|earlier output) left out\]")
-_MARK_ROOM = 32
+_MARK_LENGTH = 32
 _BANNER = "Traceback (most recent call last):"  # says nothing, and in a summary would read as a crash of our own
 
 
@@ -119,11 +120,13 @@ class Digest:
         if self._size <= MOST_CHARACTERS:
             self._whole.append(text)
         self._size += len(text) + 1
-        if not (text := patterns.shortened(text.rstrip())):
+        text = patterns.shortened(text.rstrip())
+        if not text:
             self._follows_blank = True
             return
         self._count += 1
-        line, self._follows_blank = _Line(self._count, text, self._follows_blank), False
+        line = _Line(self._count, text, self._follows_blank)
+        self._follows_blank = False
         self._read(line)
         self._recent.appendleft(line)
 
@@ -169,22 +172,23 @@ class Digest:
         self._close()
         tests, diagnostics, guesses = (list(kept.values()) for kept in self._distinct.values())
         known = [*tests, *diagnostics, *self._repeats]
-        return [*known, *guesses[::-1][: 2 if known else None]]
+        guesses.reverse()
+        return known + guesses[:2] if known else guesses
 
     def text(self) -> str:
         """Short output whole, or else at most MOST_CHARACTERS."""
         if self._size <= MOST_CHARACTERS + 1:
             return "\n".join(self._whole).strip("\n").rstrip()
-        failures, chosen = self._ranked(), _Choice(MOST_CHARACTERS - _MARK_ROOM)
+        failures, chosen = self._ranked(), _Choice(MOST_CHARACTERS - _MARK_LENGTH)
         closing = [line for line in self._recent if not (failures and patterns.NOISE.match(line.text))]
         end = _within([*islice(self._recent, 3), *reversed(self._totals)], _CLOSING * 2)
         end += _within(closing[:15], _CLOSING) if failures else _within(closing, _CLOSING_ALONE)
         for line in end:
             chosen.take(line)
-        shown, room = [], chosen.room
+        shown, size_left = [], chosen.size_left
         for lines in map(_Failure.by_worth, failures):
-            room -= min(_SHARE, sum(len(line.text) for line in lines) + _MARK_ROOM)
-            if room < 0:
+            size_left -= min(_SHARE, sum(len(line.text) for line in lines) + _MARK_LENGTH)
+            if size_left < 0:
                 break
             shown.append(lines)
         for line in _in_turns(shown, lambda line: len(line.text)):
@@ -193,13 +197,15 @@ class Digest:
 
     def telling(self, count: int) -> list[str]:
         failures = self._ranked()
-        first = [gist for failure in failures if (gist := failure.gist)][:1]
+        first = [failure.gist for failure in failures if failure.gist][:1]
         failures = [failure for failure in failures if failure.origin != _Origin.GUESS] or failures
         shown = [failure.by_worth() for failure in failures[: max(1, count // 5)]]
         rest = [line for failure in failures for line in failure.by_worth()[:2]]
         closing = [line for line in self._recent if not patterns.NOISE.match(line.text)]
-        last = list(self._totals)[-1:] or closing[:1]
-        wanted = [*first, *last * (count > 3), *_in_turns(shown, lambda _: 1), *rest, *(closing or self._recent)]
+        last = []
+        if count > 3:
+            last = list(self._totals)[-1:] or closing[:1]
+        wanted = [*first, *last, *_in_turns(shown, lambda _: 1), *rest, *(closing or self._recent)]
         worthy = (line for line in dict.fromkeys(wanted) if line.text != _BANNER and re.search(r"[^\W_]", line.text))
         return [line.text for line in sorted(islice(worthy, count))]
 
@@ -209,38 +215,44 @@ def _is_of_diff(line: _Line) -> bool:
 
 
 class _Choice:
-    def __init__(self, room: int) -> None:
-        self.room = room
+    def __init__(self, size_left: int) -> None:
+        self.size_left = size_left
         self._lines: dict[int, _Line] = {}
 
     def take(self, line: _Line) -> None:
         """If it fits, with the mark that it may need."""
-        neighbours = (line.number - 1 in self._lines) + (line.number + 1 in self._lines)
-        cost = len(line.text) + 1 + line.follows_blank + _MARK_ROOM * (1 - neighbours)
-        if line.number not in self._lines and cost <= self.room:
+        neighbours = len(self._lines.keys() & {line.number - 1, line.number + 1})
+        cost = len(line.text) + 1 + _MARK_LENGTH * (1 - neighbours)
+        if line.follows_blank:
+            cost += 1
+        if line.number not in self._lines and cost <= self.size_left:
             self._lines[line.number] = line
-            self.room -= cost
+            self.size_left -= cost
 
     def marked(self) -> Iterator[str]:
         last = 0
         for line in sorted(self._lines.values()):
-            if gap := line.number - last - 1:
-                yield f"[{gap:,} line{'s' * (gap > 1)} left out]"
-            yield "\n" * (line.follows_blank and not gap) + line.text
+            gap = line.number - last - 1
+            if gap:
+                yield f"[{counted(gap, 'line')} left out]"
+            elif line.follows_blank:
+                yield ""
+            yield line.text
             last = line.number
 
 
-def _within(lines: Iterable[_Line], room: int) -> list[_Line]:
+def _within(lines: Iterable[_Line], size_left: int) -> list[_Line]:
     kept = []
     for line in lines:
-        if (room := room - len(line.text) - 1) < 0:
+        size_left -= len(line.text) + 1
+        if size_left < 0:
             break
         kept.append(line)
     return kept
 
 
 def _in_turns(failures: list[list[_Line]], size: Callable[[_Line], int]) -> list[_Line]:
-    """So that wherever the room ends, each failure has had as much of it."""
+    """So that wherever the list is cut, each failure has had as much of it."""
     turns = []
     for place, lines in enumerate(failures):
         used = 0

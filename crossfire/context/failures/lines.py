@@ -81,4 +81,5 @@ _NO_TROUBLE = re.compile(r"(?<![\w./-])(?:(?:0|no) \w+|\w++[:=](?= ?0\b)|[\w.]*[
 
 def speaks_of_trouble(line: str) -> bool:
     """For a tool that is not known. A count of zero, a path and a name such as `test_errors` do not."""
-    return bool(_CUE.search(line := line.lower()) and _CUE.search(_NO_TROUBLE.sub("", line)))
+    line = line.lower()
+    return bool(_CUE.search(line) and _CUE.search(_NO_TROUBLE.sub("", line)))

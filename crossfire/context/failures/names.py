@@ -83,11 +83,12 @@ class FailureNames:
         line = shortened(line.rstrip())
         if self._begun:
             self._finish(*self._begun, line)
+        end, file = _END.match(line), _FILE.match(line)
         if _ANY_NAME.match(line):
             self._take_name(line)
-        elif end := _END.match(line):
+        elif end:
             self._take_end(str(end.lastgroup), line)
-        elif file := _FILE.match(line):
+        elif file:
             self._file = file[1] or file[2]
         elif line == "✖ failing tests:":
             self._is_in_list = True
@@ -97,7 +98,8 @@ class FailureNames:
         self._lacks_tests |= bool(_LACKS_TESTS.match(line))
 
     def _take_name(self, line: str) -> None:
-        tool, found = next((tool, found) for tool, pattern in _NAME.items() if (found := pattern.match(line)))
+        matches = ((tool, pattern.match(line)) for tool, pattern in _NAME.items())
+        tool, found = next((tool, found) for tool, found in matches if found)
         name = ": ".join(found.groups())
         if tool in ("mocha", "node") and not self._is_in_list:  # they list their failures again at the end
             return
@@ -109,7 +111,8 @@ class FailureNames:
     def _finish(self, tool: str, name: str, line: str) -> None:
         self._begun = None
         if tool != "mocha":
-            if place := _PLACE.match(line):
+            place = _PLACE.match(line)
+            if place:
                 self._count(tool, f"{place[1]}: {name}")
         elif line.endswith(":") or not line:
             self._count(tool, f"{name} {line}")
@@ -160,7 +163,7 @@ def compare(before: CheckReport, after: CheckReport) -> Comparison | None:
             comparison.gone.append(name)
     still_failing = {tool for tool, _ in kept}
     for tool, name in (now - old).elements():
-        # A runner that stops at a failure does not always say so, but then runs more tests once that is mended.
+        # A runner that stops at a failure does not always say so, but then runs more tests once that is fixed.
         went_further = tool not in still_failing and _ran(after, tool) > _ran(before, tool)
         had_compiled = tool in ("compiler", "rustc") and any(_has_finished(before, runner) for runner in _COMPILED)
         is_new = before.passed or had_compiled or (_has_finished(before, tool) and not went_further)

@@ -103,7 +103,9 @@ class CheckSetup:
                 p for folder in self._outside + self._extras.environments for p in environments.outside_paths(folder)
             )
             links = filter(Path.is_symlink, self._extras.files)
-            needed = [*self._named, *linked, *reached, *links, *([root] if root else [])]
+            needed = [*self._named, *linked, *reached, *links]
+            if root:
+                needed.append(root)
             wrapper = sandbox.wrapper(scratch, place=root or scratch.copy, lent=lent, needed=needed)
         env = self._inherited | private(scratch) | self.passed
         translated = {name: scratch.translate(value) for name, value in env.items()}
@@ -114,11 +116,15 @@ class CheckSetup:
             if self._spec.root:
                 yield f"{self._spec.root} is gone, so the check runs without its environment and ignored files."
             return
-        if large := [str(path.relative_to(self.root)) for path in self._extras.left_out]:
-            names = ", ".join(large[:5]) + (f" and {len(large) - 5} more" if large[5:] else "")
+        large = [str(path.relative_to(self.root)) for path in self._extras.left_out]
+        if large:
+            names = ", ".join(large[:5])
+            if len(large) > 5:
+                names += f" and {len(large) - 5} more"
             yield f"Ignored by git and too large to copy for each check, so left out: {names}."
         sites, is_virtual = self._sites(self.root)
-        if name := environments.stray_install(sites, self.root):
+        name = environments.stray_install(sites, self.root)
+        if name:
             yield (
                 f"The check's Python has {name} installed, but not as an editable install of this workspace, so it may "
                 "test that copy and not the candidates. Run `pip install -e .` in the workspace."
@@ -132,7 +138,8 @@ class CheckSetup:
     def _active_environment(self) -> Path | None:
         """The workspace's own comes first: the one that is active may only be where Crossfire is installed."""
         own = [path for path in self._extras.environments if path.parent == self.root]
-        active = Path(name).resolve() if (name := os.environ.get("VIRTUAL_ENV")) else None
+        variable = os.environ.get("VIRTUAL_ENV")
+        active = Path(variable).resolve() if variable else None
         if active in own or not own:
             return active if active and active.is_dir() else None
         return next((path for name in _USUAL_NAMES for path in own if path.name == name), own[0])
@@ -150,7 +157,8 @@ class CheckSetup:
             scratch.moves = dict.fromkeys({str(root), str(self._spec.root)}.union(*names.values()), str(scratch.copy))
             scratch.moves[str(scratch.base)] = str(scratch.base)  # the temp folder may lie in the workspace
         for path in filter(Path.is_dir, self._extras.environments):
-            if not (place := scratch.free_path(path.relative_to(root))):
+            place = scratch.free_path(path.relative_to(root))
+            if not place:
                 continue
             if self._sandboxed:
                 lent.append(path)
@@ -172,9 +180,11 @@ class CheckSetup:
         words = _words(self._command)
         programs = [root / word for word in words if "/" in word]
         python = next((word for word in words if re.fullmatch(r"(?:/.*/)?python[\d.]*", word)), "python3")
-        if found := shutil.which(python, path=self._inherited["PATH"]):
+        found = shutil.which(python, path=self._inherited["PATH"])
+        if found:
             programs.append(Path(found))
-        if virtual := environments.venvs_of(programs):
+        virtual = environments.venvs_of(programs)
+        if virtual:
             return environments.site_folders(virtual[0]), True
         if found and any(path.exists() for path in (root / "pyproject.toml", root / "setup.py")):
             with suppress(OSError, subprocess.SubprocessError):

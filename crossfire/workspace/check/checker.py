@@ -19,7 +19,7 @@ from crossfire.domain.results import CheckReport, WorkspaceSpec
 from crossfire.workspace.check import sandbox
 from crossfire.workspace.check.check_setup import CheckSetup
 from crossfire.workspace.check.output import Output
-from crossfire.workspace.check.room import Room
+from crossfire.workspace.check.room import DiskWatch
 from crossfire.workspace.check.scratch import Scratch, scratch_folders
 
 KEPT_BYTES = 128 * 1024
@@ -67,12 +67,13 @@ def run_shell(
         try:
             output.register(process.stdout, selectors.EVENT_READ)
             polled = time.monotonic()
-            while (code := process.poll()) is None and polled - started < limit and not stop.is_set():
+            while process.poll() is None and polled - started < limit and not stop.is_set():
                 _read_some(output, tail, on_output)
                 on_poll()
                 before, polled = polled, time.monotonic()
                 if polled - before > _STANDSTILL_SECONDS:
                     started += polled - before
+            code: int | None = process.returncode
         finally:
             process.stdin.close()
             with suppress(ProcessLookupError, PermissionError):
@@ -80,12 +81,15 @@ def run_shell(
         ended = time.monotonic()
         while output.get_map() and time.monotonic() - ended < _DRAIN_SECONDS:  # a daemon may hold the pipe open
             _read_some(output, tail, on_output)
-    return ProcessResult(128 - code if code and code < 0 else code, ended - started, bytes(tail))
+    if code is not None and code < 0:  # ended by a signal, as a shell would report it
+        code = 128 - code
+    return ProcessResult(code, ended - started, bytes(tail))
 
 
 def _read_some(output: selectors.BaseSelector, tail: bytearray, on_output: Callable[[bytes], None]) -> None:
     for key, _ in output.select(_POLL_SECONDS):
-        if chunk := os.read(key.fd, KEPT_BYTES):
+        chunk = os.read(key.fd, KEPT_BYTES)
+        if chunk:
             on_output(chunk)
             tail += chunk
             del tail[:-KEPT_BYTES]
@@ -142,7 +146,8 @@ class Checker:
     def _check(self, fill: Callable[[Path], None], stop: threading.Event) -> CheckReport:
         with scratch_folders() as scratch:
             fill(scratch.copy)
-            launch, room = self._setup.prepare(scratch), Room(scratch.base)
+            launch = self._setup.prepare(scratch)
+            disk = DiskWatch(scratch.base)
             output = Output(folders=self._shown(scratch), masked=self._setup.passed)
             ended = run_shell(
                 launch.command,
@@ -151,11 +156,11 @@ class Checker:
                 env=launch.env,
                 limit=self._spec.verify_timeout,
                 stop=stop,
-                on_poll=room.look,
+                on_poll=disk.sample,
                 on_output=output.add,
             )
             if ended.exit_code != 0:
-                room.require(ended.tail)
+                disk.require(ended.tail)
         digest, failures = output.finish()
         return CheckReport(
             command=self._spec.verify or "",
@@ -170,7 +175,8 @@ class Checker:
     def _shown(self, scratch: Scratch) -> dict[str, str]:
         shown = {twin: original for original, twin in scratch.moves.items()}
         shown |= {str(scratch.home): "~", str(scratch.temp): "$TMPDIR"}
-        for folder in filter(None, (scratch.copy, self._setup.root)):
+        folders = [scratch.copy, self._setup.root] if self._setup.root else [scratch.copy]
+        for folder in folders:
             shown = {path: name for path, name in shown.items() if not Path(path).is_relative_to(folder)}
             shown |= {f"{folder}/": "", str(folder): "."}
         return shown

@@ -43,12 +43,12 @@ def survey(root: Path, *, sandboxed: bool) -> Extras:
                     ignored.append(path)
     if not sandboxed:
         ignored = [path for path in ignored if not any(os.path.lexists(path / name) for name in _BUILD_MARKERS)]
-    room = MAX_BYTES
+    bytes_left = MAX_BYTES
     for size, files, path in sorted(map(_measure, ignored)):
-        if size > room or len(extras.files) + len(files) > MAX_FILES:
+        if size > bytes_left or len(extras.files) + len(files) > MAX_FILES:
             extras.left_out.append(path)
         else:
-            room -= size
+            bytes_left -= size
             extras.files += filterfalse(_is_secret, files)
     return extras
 
@@ -60,7 +60,8 @@ def is_environment(path: Path) -> bool:
 def copy_files(files: list[Path], root: Path, scratch: Scratch) -> None:
     """Times are kept, so that a build tool sees the candidate's files as newer than what was built before."""
     for path in files:
-        if place := scratch.free_path(path.relative_to(root)):
+        place = scratch.free_path(path.relative_to(root))
+        if place:
             with suppress(FileNotFoundError, PermissionError):
                 if path.is_symlink():
                     _relink(path, place, root)
@@ -73,7 +74,8 @@ def lend_node_modules(original: Path, root: Path, scratch: Scratch, *, sandboxed
 
     Links to the project's own packages lead to the candidate's.
     """
-    if not (folder := scratch.free_path(original.relative_to(root))):
+    folder = scratch.free_path(original.relative_to(root))
+    if not folder:
         return []
     folder.mkdir()
     packages = list(_packages(original))

@@ -1,4 +1,4 @@
-"""Tells a temp folder that has no room from a check that fails."""
+"""Tells a temp folder that is full from a check that fails."""
 
 import errno
 import math
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from crossfire.domain.errors import Halt, Stop
 
-NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 FULL_BYTES = 16 * 1024
 TIGHT_BYTES = 1024**3  # with more than this free, a check that speaks of a full disk is testing one
 _COMPLAINT = re.compile(rb"no space left on device|disk quota exceeded|disk is full|\bENOSPC\b", re.IGNORECASE)
@@ -22,22 +22,22 @@ def unusable(why: str | None) -> Halt:
     return Halt(Stop.DISK, f"{folder} cannot hold the check: {why}. Free some space, or set TMPDIR to another folder.")
 
 
-class Room:
-    """Is looked at while the check runs, since one that fails often deletes what it was writing."""
+class DiskWatch:
+    """Samples the free space while the check runs, since one that fails often deletes what it was writing."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._least_free = math.inf
 
-    def look(self) -> None:
+    def sample(self) -> None:
         with suppress(OSError):
             usage = shutil.disk_usage(self._folder)
             if usage.total:  # some file systems give no figures
                 self._least_free = min(self._least_free, usage.free)
 
     def require(self, output: bytes) -> None:
-        """After a check that failed. Raises Halt if it ran out of room."""
-        self.look()
+        """After a check that failed. Raises Halt if it ran out of space."""
+        self.sample()
         if self._least_free < (TIGHT_BYTES if _COMPLAINT.search(output) else FULL_BYTES):
             raise unusable("it is full")
         try:  # a quota or a want of inodes shows in no figure

@@ -27,7 +27,8 @@ _SECRETS_IN_HOME = """
 
 def unavailable_reason() -> str | None:
     """Why there can be no sandbox here, or None."""
-    if not (program := shutil.which("bwrap")):
+    program = shutil.which("bwrap")
+    if not program:
         return "bubblewrap is not installed"
     probe = [program, *_ISOLATION.split(), "--tmpfs", "/tmp", "/bin/sh", "-c", ":"]
     try:

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from crossfire.workspace.check.room import NO_ROOM, unusable
+from crossfire.workspace.check.room import DISK_FULL, unusable
 
 
 @dataclass
@@ -57,7 +57,7 @@ def scratch_folders() -> Iterator[Scratch]:
             folder.mkdir(parents=True)
         yield scratch
     except OSError as error:
-        if error.errno in NO_ROOM or not scratch.base.is_dir():
+        if error.errno in DISK_FULL or not scratch.base.is_dir():
             raise unusable(error.strerror) from None
         raise
     finally:
