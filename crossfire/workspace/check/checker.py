@@ -18,8 +18,8 @@ from crossfire.domain.errors import UsageError
 from crossfire.domain.results import CheckReport, WorkspaceSpec
 from crossfire.workspace.check import sandbox
 from crossfire.workspace.check.check_setup import CheckSetup
+from crossfire.workspace.check.disk_space import DiskWatch
 from crossfire.workspace.check.output import Output
-from crossfire.workspace.check.room import DiskWatch
 from crossfire.workspace.check.scratch import Scratch, scratch_folders
 
 KEPT_BYTES = 128 * 1024

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from crossfire.workspace.check.room import DISK_FULL, unusable
+from crossfire.workspace.check.disk_space import DISK_FULL, unusable
 
 
 @dataclass

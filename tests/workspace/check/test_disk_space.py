@@ -23,7 +23,7 @@ def leave_free(monkeypatch, *amounts):
 
 
 @pytest.mark.parametrize(("command", "free"), [("false", [0]), (COMPLAINS, [10**6]), ("sleep 0.3; false", [0, 10**10])])
-def test_a_check_that_fails_for_want_of_room_is_a_halt(monkeypatch, command, free):
+def test_a_check_that_fails_for_want_of_space_is_a_halt(monkeypatch, command, free):
     leave_free(monkeypatch, *free)
     with pytest.raises(Halt, match="TMPDIR"):
         check(command)
