@@ -3,7 +3,8 @@
 import io
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
@@ -19,24 +20,34 @@ _ENTRY = re.compile(r"^([ \t]*(?:[-*] )?)(?:\[\^?(\d{1,3})\]:?|(\d{1,3})[.)])(?=
 _NOT_IN_XML = re.compile("[\ufffe\uffff]")
 
 
-def _links_in(text: str) -> list[tuple[int, int, str, str]]:
-    """The spans that are a citation, a reference's number or a bare address, each with its kind and its target."""
+class _Link(NamedTuple):
+    start: int
+    end: int
+    kind: str  # "cite" for a citation, "entry" for a reference's number, "address" for a bare address
+    target: str
+
+
+def _links_in(text: str) -> list[_Link]:
+    """In order. One that overlaps the one before it is left out."""
     body, listed = split_references(text)
     plain = re.sub(r"`[^`\n]*`|\[[^\]\n]*\]\([^)\n]*\)", lambda match: " " * len(match[0]), body)
-    spans = [
-        (*each[:2], "cite", f"ref{each.cites[0].number}")
-        for each in citations_in(plain)
-        if each.cites[0].number in listed
-    ]
+    links = []
+    for citation in citations_in(plain):
+        number = citation.cites[0].number
+        if number in listed:
+            links.append(_Link(citation.start, citation.end, "cite", f"ref{number}"))
     for entry in _ENTRY.finditer(text):
         number = int(entry[2] or entry[3])
-        if body[entry.end(1)] == " " and (words := listed.get(number)):
-            spans.append((entry.end(1), entry.end(), "entry", f"ref{number}"))
-            for address in addresses_in(words):
-                if text[(start := text.find(address, entry.end())) - 1] in " \n":
-                    spans.append((start, start + len(address), "address", address))
-    spans.sort()
-    return [span for at, span in enumerate(spans) if not at or span[0] >= spans[at - 1][1]]
+        words = listed.get(number)
+        if body[entry.end(1)] != " " or not words:  # the body is blank where the references stand
+            continue
+        links.append(_Link(entry.end(1), entry.end(), "entry", f"ref{number}"))
+        for address in addresses_in(words):
+            start = text.find(address, entry.end())
+            if text[start - 1] in " \n":
+                links.append(_Link(start, start + len(address), "address", address))
+    links.sort()
+    return links[:1] + [link for before, link in pairwise(links) if link.start >= before.end]
 
 
 def as_html(text: str, title: str) -> str:
@@ -54,24 +65,26 @@ def as_html(text: str, title: str) -> str:
 
 
 def as_docx(text: str) -> bytes:
-    import docx
+    import docx  # heavy, with lxml
 
     text = re.sub("[\ufdd0\ufdd1\ufffe\uffff]", "", harmless(text))
     spans = _links_in(text)
     links = [(text[start:end], kind, target) for start, end, kind, target in spans]
     for number, (start, end, _, _) in reversed(list(enumerate(spans))):
         text = f"{text[:start]}\ufdd0{number}\ufdd1{text[end:]}"
-    document, packed = docx.Document(), io.BytesIO()
+    document = docx.Document()
     document.core_properties.author = document.core_properties.comments = ""
     parser = MarkdownIt("js-default", {"html": False, "maxNesting": 40}).disable(["image", "reference"])
     _WordWriter(document, links).blocks(SyntaxTreeNode(parser.parse(text)).children)
+    packed = io.BytesIO()
     document.save(packed)
     return packed.getvalue()
 
 
 class _WordWriter:
     def __init__(self, document: Any, links: Sequence[tuple[str, str, str]]) -> None:
-        self._document, self._links = document, links
+        self._document = document
+        self._links = links
 
     def blocks(self, nodes: Sequence[SyntaxTreeNode], style: str | None = None, depth: int = 0) -> None:
         for node in nodes:
@@ -91,15 +104,17 @@ class _WordWriter:
 
     def _list(self, node: SyntaxTreeNode, depth: int) -> None:
         """Numbers are written out, since one style's automatic ones would run on from list to list."""
-        level = f" {min(depth + 1, 3)}" * bool(depth)
+        level = f" {min(depth + 1, 3)}" if depth else ""
         for item in node.children:
-            first = self._document.add_paragraph(
-                f"{item.info}.\t" * bool(item.info), f"List{' Bullet' * (not item.info)}{level}"
-            )
-            opening = [child for child in item.children[:1] if child.type == "paragraph"]
-            for child in opening:
-                self._inline(first, child)
-            self.blocks(item.children[len(opening) :], f"List Continue{level}", depth + 1)
+            if item.info:
+                first = self._document.add_paragraph(f"{item.info}.\t", f"List{level}")
+            else:
+                first = self._document.add_paragraph("", f"List Bullet{level}")
+            rest = item.children
+            if rest and rest[0].type == "paragraph":
+                self._inline(first, rest[0])
+                rest = rest[1:]
+            self.blocks(rest, f"List Continue{level}", depth + 1)
 
     def _table(self, rows: Sequence[SyntaxTreeNode]) -> None:
         table = self._document.add_table(0, len(rows[0].children), "Table Grid")
@@ -116,7 +131,10 @@ class _WordWriter:
         if node.type in ("text", "code_inline", "softbreak", "hardbreak"):
             for words, kind, target in self._pieces(node.content if "break" not in node.type else "\n", address):
                 run = paragraph.add_run(words)
-                run.bold, run.italic, run.font.strike = (name in marks or None for name in ("strong", "em", "s"))
+                # None leaves it to the paragraph's style, where False would turn it off.
+                run.bold = True if "strong" in marks else None
+                run.italic = True if "em" in marks else None
+                run.font.strike = True if "s" in marks else None
                 run.font.name = "Courier New" if node.type == "code_inline" else None
                 if kind:
                     _link(paragraph, run, kind, target)
@@ -126,10 +144,11 @@ class _WordWriter:
             if place % 2 and int(piece) < len(self._links):
                 yield self._links[int(piece)]
             elif piece:
-                yield _NOT_IN_XML.sub("", harmless(piece)), "address" * bool(address), address
+                yield _NOT_IN_XML.sub("", harmless(piece)), "address" if address else "", address
 
 
 def _link(paragraph: Any, run: Any, kind: str, target: str) -> None:
+    # python-docx is heavy, so only a DOCX result loads it.
     from docx.opc.constants import RELATIONSHIP_TYPE
     from docx.oxml import OxmlElement
     from docx.oxml.ns import qn
@@ -139,8 +158,11 @@ def _link(paragraph: Any, run: Any, kind: str, target: str) -> None:
         run.element.addprevious(OxmlElement("w:bookmarkStart", {qn("w:id"): target[3:], qn("w:name"): target}))
         run.element.addnext(OxmlElement("w:bookmarkEnd", {qn("w:id"): target[3:]}))
         return
-    is_inner = kind == "cite"
-    value = target if is_inner else paragraph.part.relate_to(target, RELATIONSHIP_TYPE.HYPERLINK, is_external=True)
+    if kind == "cite":
+        attributes = {qn("w:anchor"): target}
+    else:
+        attributes = {qn("r:id"): paragraph.part.relate_to(target, RELATIONSHIP_TYPE.HYPERLINK, is_external=True)}
     run.font.color.rgb = RGBColor(0x1A, 0x5F, 0xB4)
-    run.element.addprevious(link := OxmlElement("w:hyperlink", {qn("w:anchor" if is_inner else "r:id"): value}))
+    link = OxmlElement("w:hyperlink", attributes)
+    run.element.addprevious(link)
     link.append(run.element)

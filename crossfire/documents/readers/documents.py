@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path, PurePosixPath
 
 from crossfire.documents.readers import extraction
+from crossfire.documents.readers.download import download
 from crossfire.documents.readers.extraction import Extracted, NotReadable, short_list
 from crossfire.documents.readers.files import DOCUMENT_SUFFIXES, Kind, kind_of, read_file
 from crossfire.documents.readers.folders import Entry, Reason, holds_secret, is_secret_name, walk
@@ -41,17 +42,27 @@ def shown_name(path: Path, *, within: str = "") -> str:
 
 def printable(name: str) -> str:
     """A file's name may hold line ends, escape sequences, and bytes that are no text at all."""
-    return "".join(char if char.isprintable() else " " if char.isspace() else "\ufffd" for char in name)
+    shown = []
+    for char in name:
+        if char.isprintable():
+            shown.append(char)
+        else:
+            shown.append(" " if char.isspace() else "\ufffd")
+    return "".join(shown)
 
 
 def made_unique(names: Sequence[str]) -> list[str]:
     """A repeat gets a number before its suffix, which still tells its kind."""
-    taken, seen, unique = set(names), set(), []
+    taken = set(names)
+    seen = set()
+    unique = []
     for name in names:
         if name in seen:
-            (stem, suffix), number = posixpath.splitext(name), 2
-            while (name := f"{stem} ({number}){suffix}") in taken:
+            stem, suffix = posixpath.splitext(name)
+            number = 2
+            while f"{stem} ({number}){suffix}" in taken:
                 number += 1
+            name = f"{stem} ({number}){suffix}"
         taken.add(name)
         seen.add(name)
         unique.append(name)
@@ -61,23 +72,25 @@ def made_unique(names: Sequence[str]) -> list[str]:
 class DocumentCollector:
     def __init__(self, warn: Callable[[str], None], say: Callable[[str], None], *, keep_html: bool) -> None:
         self.documents: list[Document] = []
-        self._warn, self._say, self._keep_html = warn, say, keep_html
+        self._warn = warn
+        self._say = say
+        self._keep_html = keep_html
         self._taken: set[object] = set()
-        self._room = extraction.MAX_TEXT_BYTES
+        self._text_budget = extraction.MAX_TEXT_BYTES
 
     def add(self, name: str) -> None:
         if not name:
             raise UsageError("A file's name is empty.")
-        label = "stdin" if name == STDIN else printable(_public_part(name) if is_address(name) else name)
+        label = _label(name)
         try:
             if name == STDIN:
                 self._add_stdin()
             elif is_address(name):
                 self._add_address(name, label)
-            elif (path := locate(name)).is_dir():
-                self._add_folder(path, label)
+            elif locate(name).is_dir():
+                self._add_folder(locate(name), label)
             else:
-                self._add_file(path, label)
+                self._add_file(locate(name), label)
         except NotReadable as error:
             raise UsageError(f"{label} {error}") from None
         except OSError as error:
@@ -94,14 +107,14 @@ class DocumentCollector:
             self._keep_named(extracted, "stdin", "stdin", None)
 
     def _add_address(self, address: str, label: str) -> None:
-        from crossfire.documents.readers.download import download
 
         if address in self._taken:
             return
         self._taken.add(address)
         self._say(f"Fetching {label}")
         body, suffix, charset, origin = download(address)
-        if (moved := printable(_public_part(origin))).rstrip("/") != label.rstrip("/"):  # perhaps to a login page
+        moved = _label(origin)
+        if moved.rstrip("/") != label.rstrip("/"):  # perhaps to a login page
             self._say(f"{label} led to {moved}")
         extracted = read_file(
             io.BytesIO(body), suffix, len(body), keep_html=False, progress=self._progress(label), charset=charset
@@ -112,8 +125,9 @@ class DocumentCollector:
         return lambda extent: self._say(f"Reading {label}: {extent}.")
 
     def _add_file(self, path: Path, label: str) -> None:
-        # Before it is opened: a second look at a named pipe would wait for ever.
-        if (identity := _identity(path)) in self._taken:
+        # Before it is opened: opening a named pipe a second time would wait for ever.
+        identity = _identity(path)
+        if identity in self._taken:
             return
         self._taken.add(identity)
         status = path.stat()
@@ -131,15 +145,14 @@ class DocumentCollector:
                 self._warn(f"{label} {printable(warning)}")
             self._warn(f"{label} is empty.")
             return
-        if (path and (is_secret_name(path.name) or is_secret_name(path.resolve().name))) or holds_secret(
-            extracted.text
-        ):
+        has_secret_name = path is not None and (is_secret_name(path.name) or is_secret_name(path.resolve().name))
+        if has_secret_name or holds_secret(extracted.text):
             self._warn(f"{label} looks as if it holds a secret. You named it, so it goes to the models.")
         self._keep(extracted, label, name, path)
 
     def _keep(self, extracted: Extracted, label: str, name: str, path: Path | None) -> None:
-        self._room -= len(extracted.text)
-        if self._room < 0:
+        self._text_budget -= len(extracted.text)
+        if self._text_budget < 0:
             raise NotReadable(_TOO_MUCH)
         for warning in extracted.warnings:
             self._warn(f"{label} {printable(warning)}")
@@ -151,14 +164,19 @@ class DocumentCollector:
     def _add_folder(self, root: Path, label: str) -> None:
         if is_run_folder(root):
             raise NotReadable(f"is a run folder. For that run's result, name {Path(label, 'final.md')}.")
-        if (identity := _identity(root)) in self._taken:
+        identity = _identity(root)
+        if identity in self._taken:
             return
         self._taken.add(identity)
         left: defaultdict[str, list[str]] = defaultdict(list)
         taken: list[str] = []
         for entry in self._survey(root, left):
-            reason = self._take(root, entry.path, str(Path(label, printable(entry.path))))
-            (left[reason] if reason else taken).append(printable(entry.path))
+            name = printable(entry.path)
+            reason = self._take(root, entry.path, str(Path(label, name)))
+            if reason:
+                left[reason].append(name)
+            else:
+                taken.append(name)
         account = "; ".join(f"{reason}: {short_list(paths, 3)}" for reason, paths in left.items())
         if taken:
             took = f"{label}: took {counted(len(taken), 'file')} ({short_list(taken, 3)})."
@@ -170,14 +188,16 @@ class DocumentCollector:
 
     def _survey(self, root: Path, left: defaultdict[str, list[str]]) -> list[Entry]:
         """Looks at no more than each file's head, so that too large a folder is refused before it is loaded."""
-        wanted, size = [], 0
+        wanted = []
+        size = 0
         for entry in walk(root):
             reason: str | None = entry.left_out
             if not reason:
-                reason, text_size = _first_look(root / entry.path, entry.size)
+                reason, text_size = _sniff(root / entry.path, entry.size)
                 size += text_size
             if reason:
-                left[reason].append(printable(entry.path) + "/" * entry.is_folder)
+                name = printable(entry.path)
+                left[reason].append(f"{name}/" if entry.is_folder else name)
             else:
                 wanted.append(entry)
             if len(wanted) > extraction.MAX_FOLDER_FILES:
@@ -190,7 +210,8 @@ class DocumentCollector:
         """Returns the reason if the file is left out after all."""
         path = root / relative
         try:
-            if (identity := _identity(path)) in self._taken:
+            identity = _identity(path)
+            if identity in self._taken:
                 return None
             with path.open("rb") as file:
                 extracted = read_file(
@@ -214,9 +235,14 @@ def is_address(name: str) -> bool:
     return name.lower().startswith(("http://", "https://"))
 
 
-def _public_part(address: str) -> str:
-    """Without its password and its query, which may hold a token."""
-    return re.sub(r"(?<=://)[^/]*@", "", re.split("[?#]", address)[0], count=1)
+def _label(name: str) -> str:
+    """How messages name an input. An address is shown without its password and its query, which may hold a token."""
+    if name == STDIN:
+        return "stdin"
+    if is_address(name):
+        without_query = re.split("[?#]", name)[0]
+        name = re.sub(r"(?<=://)[^/]*@", "", without_query, count=1)
+    return printable(name)
 
 
 def locate(name: str) -> Path:
@@ -229,7 +255,7 @@ def _identity(path: Path) -> object:
     return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()  # some network drives number no file
 
 
-def _first_look(path: Path, size: int) -> tuple[str | None, int]:
+def _sniff(path: Path, size: int) -> tuple[str | None, int]:
     """The reason to leave a folder's file out, if any, and the bytes of text that it is known to add."""
     suffix = path.suffix.lower()
     try:
@@ -239,7 +265,7 @@ def _first_look(path: Path, size: int) -> tuple[str | None, int]:
         return Reason.UNREADABLE, 0
     if kind is not Kind.TEXT:
         is_document = suffix in DOCUMENT_SUFFIXES and not path.name.startswith(("~$", "._"))  # Office's and macOS's
-        return None if is_document else "binary", 0
+        return (None, 0) if is_document else ("binary", 0)
     if size > extraction.MAX_FOLDER_TEXT_FILE_BYTES:
         return f"over {extraction.megabytes(extraction.MAX_FOLDER_TEXT_FILE_BYTES)}", 0
     return None, size

@@ -48,7 +48,8 @@ def download(address: str) -> Download:
 def _follow(address: str, is_over: Event) -> Download:
     """httpx would follow redirects itself, but reads their bodies without a limit. Each host may have its own proxy."""
     headers = {"User-Agent": f"crossfire/{__version__}", "Accept-Encoding": "identity"}
-    url, cookies = httpx.URL(address), CookieJar()
+    url = httpx.URL(address)
+    cookies = CookieJar()
     named = url.host
     for _ in range(extraction.MAX_REDIRECTS + 1):
         client = httpx.Client(cookies=cookies, timeout=extraction.MAX_DOWNLOAD_SECONDS, **client_options(str(url)))
@@ -75,7 +76,8 @@ def _receive(response: httpx.Response, is_over: Event) -> Download:
     # One layer of gzip unpacks a chunk to some 60 MB at most. Others know no such bound.
     if response.headers.get("content-encoding", "").lower() not in ("", "identity", "gzip", "deflate"):
         raise NotReadable(f"came compressed in a way that was not asked for. {_ADVICE}")
-    most, body = extraction.MAX_FILE_BYTES, bytearray()
+    most = extraction.MAX_FILE_BYTES
+    body = bytearray()
     too_large = NotReadable(f"is larger than the limit of {extraction.megabytes(most)}. Give the part that matters.")
     if int(response.headers.get("content-length", 0)) > most:
         raise too_large

@@ -8,6 +8,8 @@ from typing import BinaryIO
 
 from crossfire.documents.readers import extraction
 from crossfire.documents.readers.extraction import Extracted, NotReadable
+from crossfire.documents.readers.mail import read_mail
+from crossfire.documents.readers.notebook import read_notebook
 from crossfire.text.decoding import SNIFF_BYTES, decode, looks_binary
 
 _PACKED = (".pdf", ".docx", ".xlsx", ".pptx")
@@ -46,7 +48,9 @@ def kind_of(head: bytes, suffix: str) -> Kind:
 
 def _opens_like_mail(head: bytes) -> bool:
     headers = _HEADERS.match(head)
-    return bool(headers and all(re.search(rb"(?im)^%s:" % name, headers[0]) for name in (b"from", b"mime-version")))
+    if not headers:
+        return False
+    return all(re.search(rb"(?im)^%s:" % name, headers[0]) for name in (b"from", b"mime-version"))
 
 
 def read_file(
@@ -86,14 +90,13 @@ def _in_time(work: Callable[[Event], Extracted]) -> Extracted:
 
 def _read_document(kind: Kind, data: bytes, progress: Callable[[str], None], is_over: Event) -> Extracted:
     if kind is Kind.PDF:
-        from crossfire.documents.readers.pdf import read_pdf
+        from crossfire.documents.readers.pdf import read_pdf  # pypdf is heavy
 
         return read_pdf(data, progress, is_over)
     if kind is Kind.OFFICE:
-        from crossfire.documents.readers.office import read_office
+        from crossfire.documents.readers.office import read_office  # anydoc and lxml are heavy
 
         return read_office(data, progress)
-    from crossfire.documents.readers.mail import read_mail
 
     return read_mail(data)
 
@@ -113,9 +116,12 @@ def _advice(head: bytes, suffix: str) -> str:
 def _read_text(data: bytes, suffix: str, charset: str | None, *, keep_html: bool) -> Extracted:
     if data.startswith(b"{\\rtf"):
         raise NotReadable("is in Rich Text Format. Save it as DOCX or plain text.")
-    is_named_page, is_unnamed = suffix in (".html", ".htm", ".xhtml"), suffix in ("", *_PACKED)
-    if not charset and (is_named_page or is_unnamed) and (found := _CHARSET.search(data, 0, SNIFF_BYTES)):
-        charset = found[1].decode()
+    is_named_page = suffix in (".html", ".htm", ".xhtml")
+    is_unnamed = suffix in ("", *_PACKED)
+    if not charset and (is_named_page or is_unnamed):
+        declared = _CHARSET.search(data, 0, SNIFF_BYTES)
+        if declared:
+            charset = declared[1].decode()
     try:
         decoded = decode(data, charset)
     except ValueError:  # only its start was text
@@ -128,11 +134,9 @@ def _read_text(data: bytes, suffix: str, charset: str | None, *, keep_html: bool
         warnings.append(f"is not the {suffix[1:].upper()} that its name says, and was read as text.")
     read = Extracted(text)
     if suffix == ".ipynb" or (is_unnamed and _NOTEBOOK.match(text)):
-        from crossfire.documents.readers.notebook import read_notebook
-
         read = _in_time(lambda is_over: read_notebook(text))
     elif not keep_html and (is_named_page or (is_unnamed and _PAGE.match(text))):
-        from crossfire.documents.readers.html import read_page
+        from crossfire.documents.readers.html import read_page  # Beautiful Soup and lxml are heavy
 
         read = _in_time(lambda is_over: read_page(text))
     return read._replace(warnings=(*warnings, *read.warnings))

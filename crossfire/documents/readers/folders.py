@@ -10,6 +10,8 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
+
 from crossfire.documents.readers.extraction import MAX_FOLDER_ENTRIES, MB
 from crossfire.domain.errors import UsageError
 from crossfire.domain.files import is_run_folder
@@ -91,7 +93,8 @@ def is_ignored(rules: Rules, path: Path, *, is_folder: bool) -> bool:
 
 def rules_within(folder: Path, inherited: Rules) -> Rules:
     """A repository within another starts afresh."""
-    if git := _git_folder(folder):
+    git = _git_folder(folder)
+    if git:
         inherited = _read_rules(git / "info" / "exclude", folder)
     return inherited + _read_rules(folder / ".gitignore", folder)
 
@@ -113,7 +116,8 @@ def _git_folder(folder: Path) -> Path | None:
     with suppress(OSError, ValueError):
         if git.is_dir():
             return git
-        if pointer := _read(git):  # a submodule or a linked working tree
+        pointer = _read(git)
+        if pointer:  # a submodule or a linked working tree
             git = folder / pointer.removeprefix("gitdir:").strip()
             return git / _read(git / "commondir").strip()
     return None
@@ -129,7 +133,8 @@ def _read(path: Path) -> str:
 
 def _read_rules(path: Path, folder: Path) -> Rules:
     base = folder.as_posix().rstrip("/") + "/"
-    return tuple(rule for line in _read(path).split("\n") if (rule := _rule(line, base)))
+    rules = [_rule(line, base) for line in _read(path).split("\n")]
+    return tuple(rule for rule in rules if rule)
 
 
 def _rule(line: str, base: str) -> Rule | None:
@@ -138,14 +143,16 @@ def _rule(line: str, base: str) -> Rule | None:
     glob = line.removeprefix("!").removesuffix("/")
     if not glob or line.startswith("#"):
         return None
-    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
-
     glob = "/" + glob.removeprefix("/") if "/" in glob else f"**/{glob}"
+    if glob.endswith("/**"):
+        glob += "/*"
     try:
-        pattern = GitIgnoreSpecPattern(glob + ("/*" if glob.endswith("/**") else "") + _END).regex
+        pattern = GitIgnoreSpecPattern(glob + _END).regex
     except (ValueError, re.error):  # git passes over a malformed line too
         return None
-    return Rule(base, pattern, not line.startswith("!"), line.endswith("/")) if pattern else None
+    if pattern is None:
+        return None
+    return Rule(base, pattern, ignores=not line.startswith("!"), folders_only=line.endswith("/"))
 
 
 class Reason(StrEnum):
@@ -171,21 +178,24 @@ def walk(root: Path) -> Iterator[Entry]:
 
     Raises OSError if the root cannot be listed, and UsageError past MAX_FOLDER_ENTRIES.
     """
-    top, room = root.resolve(), MAX_FOLDER_ENTRIES
+    top = root.resolve()
+    entries_left = MAX_FOLDER_ENTRIES
     pending = [(top, "", rules_above(top))]
     while pending:
         folder, prefix, inherited = pending.pop()
         try:
             with os.scandir(folder) as listing:
-                children = sorted(islice(listing, room + 1), key=lambda child: child.name)
+                children = sorted(islice(listing, entries_left + 1), key=lambda child: child.name)
         except OSError:
             if folder == top:
                 raise
             yield Entry(prefix.removesuffix("/"), Reason.UNREADABLE, is_folder=True)
             continue
-        if (room := room - len(children)) < 0:
+        entries_left -= len(children)
+        if entries_left < 0:
             raise UsageError(f"{root} holds more than {MAX_FOLDER_ENTRIES:,} files and folders. Name a part of it.")
-        rules, below = rules_within(folder, inherited), []
+        rules = rules_within(folder, inherited)
+        below = []
         for child in children:
             entry = _judge(child, prefix + child.name, top, rules)
             if entry.is_folder and not entry.left_out:

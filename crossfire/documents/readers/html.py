@@ -36,13 +36,17 @@ class _Converter(MarkdownConverter):
     convert_sub = convert_sup
 
     def convert_li(self, el: Tag, text: str, parent_tags: Any) -> str:
+        if not text.strip():
+            return "\n"
         marker = f"{el.get('data-marker', '-')} "
-        return marker + re.sub(r"\n(?=.)", "\n" + " " * len(marker), text.strip()) + "\n" if text.strip() else "\n"
+        indented = re.sub(r"\n(?=.)", "\n" + " " * len(marker), text.strip())
+        return f"{marker}{indented}\n"
 
 
 def read_page(html: str) -> Extracted:
     losses = Losses()
-    if markdown := to_markdown(html, losses):
+    markdown = to_markdown(html, losses)
+    if markdown:
         return Extracted(markdown, losses.warnings(), ("was read as a web page, without its markup and scripts.",))
     problem = (
         "is too large or too deeply nested to convert" if markdown is None else "shows no text without its scripts"
@@ -74,14 +78,17 @@ def to_markdown(html: str, losses: Losses, place: str = "") -> str | None:
         text = converter.convert_soup(soup).strip()
     except RecursionError:
         return None
-    return (f"# {title}\n\n{text}\n" if title else f"{text}\n") if text else ""
+    if not text:
+        return ""
+    return f"# {title}\n\n{text}\n" if title else f"{text}\n"
 
 
 def _style_rules(soup: BeautifulSoup) -> Iterator[tuple[str, str, bool]]:
     """The selectors and the body of each rule in the page itself, and whether it lies within another, as in @media."""
     for sheet in soup.find_all("style", media=lambda media: media in (None, "all", "screen")):
         css = re.sub(r"(?s)/\*.*?(?:\*/|\Z)|<!--|-->", "", sheet.get_text())
-        opened, before = [], ""
+        opened = []
+        before = ""
         for piece in re.split("([{}])", css):
             if piece == "{":
                 opened.append(before)
@@ -97,12 +104,21 @@ def _apply_class_rules(soup: BeautifulSoup) -> None:
     for selectors, body, is_nested in _style_rules(soup):
         if "display" in body and not _HIDDEN.search(body):
             shown.update(re.findall(r"\.([\w-]+)", selectors))
-        for rule in () if is_nested else filter(None, map(_CLASS_RULE.fullmatch, selectors.split(","))):
-            rules[rule[1].lower(), rule[2]] += f"{body};"
-    for element in soup.find_all(class_=True) if rules else ():
-        classes, own = element.get_attribute_list("class"), str(element.get("style", ""))
+        if is_nested:
+            continue
+        for selector in selectors.split(","):
+            rule = _CLASS_RULE.fullmatch(selector)
+            if rule:
+                rules[rule[1].lower(), rule[2]] += f"{body};"
+    if not rules:
+        return
+    for element in soup.find_all(class_=True):
+        classes = element.get_attribute_list("class")
+        own = str(element.get("style", ""))
         style = "".join(rules[tag, name] for name in classes for tag in ("", element.name))
-        element["style"] = (_HIDDEN.sub("", style) if "display" in own or shown.intersection(classes) else style) + own
+        if "display" in own or shown.intersection(classes):
+            style = _HIDDEN.sub("", style)
+        element["style"] = style + own
 
 
 def _apply_styles(soup: BeautifulSoup) -> list[str]:
@@ -116,15 +132,33 @@ def _apply_styles(soup: BeautifulSoup) -> list[str]:
             continue
         if element.name == "strike":
             element.name = "del"
-        font = found[1] if (found := _FONT.search(style)) else str(element.get("face", ""))
-        for text in element.find_all(string=True) if symbols.is_symbol_font(font) else ():
-            text.replace_with(signs := symbols.translate(text, font))
-            losses += [extraction.UNKNOWN_SIGNS] * (symbols.UNKNOWN in signs)
-        for tag, pattern in _STYLED.items() if style else ():
-            if element.name not in (tag, "s") and re.search(pattern, style):
-                for text in element.find_all(string=re.compile(r"\S")):
-                    text.wrap(soup.new_tag(tag))
+        losses += _translate_signs(element, style)
+        if style:
+            _wrap_styled_text(element, style, soup)
     return losses
+
+
+def _translate_signs(element: Tag, style: str) -> list[str]:
+    """Returns the losses."""
+    found = _FONT.search(style)
+    font = found[1] if found else str(element.get("face", ""))
+    if not symbols.is_symbol_font(font):
+        return []
+    losses = []
+    for text in element.find_all(string=True):
+        signs = symbols.translate(text, font)
+        text.replace_with(signs)
+        if symbols.UNKNOWN in signs:
+            losses.append(extraction.UNKNOWN_SIGNS)
+    return losses
+
+
+def _wrap_styled_text(element: Tag, style: str, soup: BeautifulSoup) -> None:
+    """Text that a style strikes out, raises or lowers gets the tag that says so."""
+    for tag, pattern in _STYLED.items():
+        if element.name not in (tag, "s") and re.search(pattern, style):
+            for text in element.find_all(string=re.compile(r"\S")):
+                text.wrap(soup.new_tag(tag))
 
 
 def _write_out_controls(soup: BeautifulSoup) -> None:
@@ -142,7 +176,8 @@ def _write_out_controls(soup: BeautifulSoup) -> None:
 def _write_out_formulas(soup: BeautifulSoup) -> None:
     for formula in soup.find_all("math"):
         source = formula.find("annotation", encoding="application/x-tex")
-        if tex := source.get_text() if source else formula.get("alttext"):
+        tex = source.get_text() if source else formula.get("alttext")
+        if tex:
             formula.replace_with(f"${tex}$")
     layouts = {"mfrac": "({})/({})", "msup": "{}^({})", "msub": "{}_({})", "msubsup": "{}_({})^({})"}
     for part in reversed(soup.find_all([*layouts, "msqrt"])):
@@ -157,7 +192,8 @@ def _write_out_media(soup: BeautifulSoup) -> list[str]:
     losses = [extraction.PICTURES] if soup.img else []
     for drawing in soup.find_all("svg"):
         words = ", ".join(label.get_text().strip() for label in drawing.find_all(["text", "foreignobject"]))
-        losses += [extraction.DIAGRAMS] * bool(words)  # one without words is mostly an icon
+        if words:  # one without words is mostly an icon
+            losses.append(extraction.DIAGRAMS)
         drawing.replace_with(f"[diagram: {words}]" if words else "")
     for frame in soup.find_all(["iframe", "frame", "object", "embed", "canvas", "video", "audio"]):
         losses.append(extraction.EMBEDDED)
@@ -199,7 +235,8 @@ def _numeral(number: int, kind: str) -> str:
 def _square_up(table: Tag, soup: BeautifulSoup) -> None:
     """Keeps each value in its column: Markdown has no cell that spans rows, and a bar would end a cell."""
     covered: dict[int, int] = {}  # by column, the last row that a cell from above reaches
-    for number, row in enumerate(row for row in table.find_all("tr") if row.find_parent("table") is table):
+    own_rows = [row for row in table.find_all("tr") if row.find_parent("table") is table]
+    for number, row in enumerate(own_rows):
         column = 0
         for cell in row.find_all(["td", "th"], recursive=False):
             while covered.get(column, -1) >= number:

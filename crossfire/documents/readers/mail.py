@@ -27,10 +27,13 @@ def read_mail(data: bytes) -> Extracted:
     letter = _Letter()
     try:
         messages = _NEXT_MESSAGE.split(data)[1:] if _NEXT_MESSAGE.match(data) else [data]
-        blocks = [block.strip() for message in messages for block in letter.message(message_from_bytes(message))]
+        blocks = []
+        for message in messages:
+            blocks += [block.strip() for block in letter.message(message_from_bytes(message))]
     except (ValueError, RecursionError):
         raise NotReadable("is a damaged email. Save it again, or copy its text into a file.") from None
-    return Extracted("\n\n".join(filter(None, blocks)).replace("\0", "") + "\n", letter.losses.warnings())
+    text = "\n\n".join(block for block in blocks if block)
+    return Extracted(text.replace("\0", "") + "\n", letter.losses.warnings())
 
 
 class _Letter:
@@ -42,7 +45,8 @@ class _Letter:
         yield from self._part(message)
 
     def _part(self, part: Message) -> Iterator[str]:
-        kind, name = part.get_content_type(), self._file_name(part)
+        kind = part.get_content_type()
+        name = self._file_name(part)
         if kind in _ENCRYPTED:
             raise NotReadable("is encrypted, or wrapped in a signature. Open it, and copy its text into a file.")
         if part.is_multipart():
@@ -62,14 +66,18 @@ class _Letter:
             self.losses.add("is cut off or damaged, so some of its text may be missing")
 
     def _within(self, part: Message) -> Iterator[str]:
-        kind, parts = part.get_content_type(), [one for one in part.get_payload() if isinstance(one, Message)]
+        kind = part.get_content_type()
+        parts = [one for one in part.get_payload() if isinstance(one, Message)]
         if kind == "multipart/alternative":
             # The last is the richest, and the one that a mail program shows. The plain one may be a stub.
             bodies = [
                 one for one in parts if one.is_multipart() or one.get_content_type() in ("text/plain", "text/html")
             ]
-            readings = (list(self._part(body)) for body in reversed(bodies))
-            yield from next((reading for reading in readings if "".join(reading).strip()), ())
+            for body in reversed(bodies):
+                blocks = list(self._part(body))
+                if "".join(blocks).strip():
+                    yield from blocks
+                    break
             parts = [one for one in parts if one not in bodies]
         for one in parts:
             if kind in ("message/rfc822", "message/global"):
@@ -84,7 +92,7 @@ class _Letter:
         payload = part.get_payload(decode=True)
         text = self._text(payload if isinstance(payload, bytes) else b"", part.get_content_charset())
         if part.get_content_type() == "text/html":
-            from crossfire.documents.readers.html import to_markdown
+            from crossfire.documents.readers.html import to_markdown  # Beautiful Soup and lxml are heavy
 
             markdown = to_markdown(text, self.losses)
             return text if markdown is None else markdown

@@ -19,7 +19,7 @@ _OLD_TYPES |= {kind: f"image/{kind}" for kind in ("png", "jpeg", "svg")}
 def read_notebook(text: str) -> Extracted:
     losses = Losses()
     try:
-        markdown = "\n\n".join(filter(None, _blocks(json.loads(text, strict=False), losses)))
+        markdown = "\n\n".join(_blocks(json.loads(text, strict=False), losses))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):  # as after a merge with conflicts
         bare = _SAVED_PICTURE.sub(r'\1": "[image]"', _INLINE_DATA.sub("left-out", text))
         return Extracted(bare, ("is not a valid notebook, and was read as text, without its pictures.",))
@@ -31,7 +31,8 @@ def _blocks(notebook: dict[str, Any], losses: Losses) -> Iterator[str]:
     language = about.get("language_info", {}).get("name") or about.get("kernelspec", {}).get("language", "")
     cells = [cell for sheet in notebook.get("worksheets", [notebook]) for cell in sheet["cells"]]
     for number, cell in enumerate(cells, 1):
-        place, source = f"cell {number}", _joined(cell.get("source", cell.get("input", "")))
+        place = f"cell {number}"
+        source = _joined(cell.get("source", cell.get("input", "")))
         if not source.strip() and not cell.get("outputs"):
             continue
         if cell.get("cell_type") == "code":
@@ -42,7 +43,8 @@ def _blocks(notebook: dict[str, Any], losses: Losses) -> Iterator[str]:
                 losses.add(extraction.PICTURES, place)
             yield f"[{place}]\n{source.strip()}"
         shown = (_output(output, losses, place) for output in cell.get("outputs", ()))
-        if outputs := "\n".join(output.rstrip() for output in shown if output.strip()):
+        outputs = "\n".join(output.rstrip() for output in shown if output.strip())
+        if outputs:
             yield f"[output]\n{_fenced(_COLOUR.sub('', outputs))}"
 
 
@@ -56,12 +58,14 @@ def _output(output: dict[str, Any], losses: Losses, place: str) -> str:
         return extraction.picture("")
     if plain and not re.fullmatch(r"<[^\n]*>\s*", plain):  # `<IPython.core.display.HTML object>` says nothing
         return re.sub(r"(?m)^.*\r(?=[^\n])", "", plain)  # a progress bar overwrites its line
-    if written := data.get("text/markdown") or data.get("text/latex"):
+    written = data.get("text/markdown") or data.get("text/latex")
+    if written:
         return _INLINE_DATA.sub("left-out", _joined(written))
     if "text/html" in data:
-        from crossfire.documents.readers.html import to_markdown
+        from crossfire.documents.readers.html import to_markdown  # Beautiful Soup and lxml are heavy
 
-        if markdown := to_markdown(_joined(data["text/html"]), losses, place):
+        markdown = to_markdown(_joined(data["text/html"]), losses, place)
+        if markdown:
             return markdown
     if "application/json" in data:
         return json.dumps(data["application/json"], ensure_ascii=False)
@@ -75,5 +79,6 @@ def _joined(lines: str | list[str]) -> str:
 
 
 def _fenced(text: str, language: str = "") -> str:
-    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
+    longest = max((len(ticks) for ticks in re.findall("`+", text)), default=0)
+    fence = "`" * max(3, longest + 1)
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"

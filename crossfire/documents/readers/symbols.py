@@ -47,6 +47,6 @@ def translate(text: str, font: str, *, letters_too: bool = True) -> str:
         code = ord(found[0]) & 0xFF
         return " " if code == ord(" ") else (signs or {}).get(code, UNKNOWN)
 
-    return re.sub(
-        "[!-\x9f\xa1-\xff\uf020-\uf0ff]" if letters_too and signs is not None else "[\uf020-\uf0ff]", sign, text
-    )
+    if letters_too and signs is not None:
+        return re.sub("[!-\x9f\xa1-\xff\uf020-\uf0ff]", sign, text)
+    return re.sub("[\uf020-\uf0ff]", sign, text)

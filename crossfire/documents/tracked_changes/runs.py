@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from crossfire.documents.readers.office.package import Element
+from crossfire.documents.readers.office.package import Element, local_name
 from crossfire.documents.readers.office.word_styles import Styles, W, is_on
 from crossfire.documents.tracked_changes.words import END, NOTE, OBJECT, normal, spans
 
@@ -24,6 +24,7 @@ _REVISIONS = [W + name for name in ("ins", "del", "moveFrom", "moveTo", "rPrChan
 _INSERTED = (f"{W}ins", f"{W}moveTo")
 # What may follow these in a run's properties, whose order the schema fixes.
 _BEFORE_BOLD = (f"{W}rStyle", f"{W}rFonts")
+_BEFORE_ITALIC = (*_BEFORE_BOLD, f"{W}b", f"{W}bCs")
 _AFTER_SHIFT = [W + name for name in ("rtl", "cs", "em", "lang", "eastAsianLayout", "specVanish", "oMath")]
 
 
@@ -41,20 +42,34 @@ class Placed(NamedTuple):
 
 def words_in(story: Element, styles: Styles) -> Iterator[Placed]:
     """As it reads with earlier changes accepted. Text boxes are left out: Word keeps two copies of each."""
-    for paragraph in (each for each in story.iter(f"{W}p") if next(each.iterancestors(f"{W}p"), None) is None):
-        inherited, letters = styles.of_paragraph(paragraph), list[tuple[str, Element, int]]()
-        for run in paragraph.iter(f"{W}r"):
-            is_gone = next(run.iterancestors(f"{W}del", f"{W}moveFrom", f"{W}txbxContent"), None) is not None
-            hidden = styles.of_run(run, inherited).get(f"{W}vanish")
-            for node in run if not (is_gone or is_on(hidden)) else ():
-                text = (node.text or "") if node.tag == f"{W}t" else _STAND_INS.get(node.tag.rpartition("}")[2], "")
-                letters += [(letter, node, at) for at, letter in enumerate(text)]
+    for paragraph in story.iter(f"{W}p"):
+        if _is_within(paragraph, "p"):
+            continue
+        letters = _letters_in(paragraph, styles)
         text = "".join(letter for letter, _, _ in letters)
         for start, end in spans(text):
             pieces = joined([Piece(node, at, at + 1) for _, node, at in letters[start:end]])
             yield Placed(normal(text[start:end]), paragraph, tuple(pieces))
         if text.strip() and not is_deleted(paragraph):
             yield Placed(END, paragraph)
+
+
+def _letters_in(paragraph: Element, styles: Styles) -> list[tuple[str, Element, int]]:
+    """Each visible letter, with its node and its place in that node's text."""
+    inherited = styles.of_paragraph(paragraph)
+    letters = []
+    for run in paragraph.iter(f"{W}r"):
+        is_hidden = is_on(styles.of_run(run, inherited).get(f"{W}vanish"))
+        if is_hidden or _is_within(run, "del", "moveFrom", "txbxContent"):
+            continue
+        for node in run:
+            text = (node.text or "") if node.tag == f"{W}t" else _STAND_INS.get(local_name(node), "")
+            letters += [(letter, node, at) for at, letter in enumerate(text)]
+    return letters
+
+
+def _is_within(element: Element, *names: str) -> bool:
+    return next(element.iterancestors(*(W + name for name in names)), None) is not None
 
 
 def joined(pieces: Sequence[Piece]) -> list[Piece]:
@@ -76,16 +91,21 @@ def isolated(piece: Piece) -> Element:
     run = node.getparent()
     if node.tag == f"{W}t":
         text = node.text
-        for first, last in ((end, len(text)), (start, end if start else 0)):
-            if first < last:
-                node.addnext(text_node(text[first:last]))
-        node.text = text[: start or end]
         node.set(_SPACE, "preserve")
-        node = node.getnext() if start else node
+        if end < len(text):
+            node.addnext(text_node(text[end:]))
+        if start == 0:
+            node.text = text[:end]
+        else:
+            node.text = text[:start]
+            node.addnext(text_node(text[start:end]))
+            node = node.getnext()
     if node.getnext() is not None:
         _split_off(run, node.getnext())
     before = node.getprevious()
-    return run if before is None or before.tag == f"{W}rPr" else _split_off(run, node)
+    if before is None or before.tag == f"{W}rPr":
+        return run
+    return _split_off(run, node)
 
 
 def _split_off(holder: Element, first: Element) -> Element:
@@ -104,18 +124,23 @@ def text_node(text: str) -> Element:
 
 def new_run(text: str, like: Element | None, changes: dict[str, bool]) -> Element:
     """`changes` turns bold, italics, superscript or subscript on or off."""
-    run, properties = etree.Element(f"{W}r"), _clean_copy(like, "rPr")
-    for name in ("i", "b"):
+    properties = _clean_copy(like, "rPr")
+    for name, earlier_tags in (("i", _BEFORE_ITALIC), ("b", _BEFORE_BOLD)):
         if name in changes:
             etree.strip_elements(properties, W + name)
-            place = sum(each.tag in (*_BEFORE_BOLD, *(f"{W}b", f"{W}bCs") * (name == "i")) for each in properties)
-            properties.insert(place, etree.Element(W + name, {f"{W}val": str(int(changes[name]))}))
-    if shifts := changes.keys() - {"b", "i"}:
+            place = sum(each.tag in earlier_tags for each in properties)
+            properties.insert(place, etree.Element(W + name, {f"{W}val": "1" if changes[name] else "0"}))
+    shifts = changes.keys() - {"b", "i"}
+    if shifts:
         etree.strip_elements(properties, f"{W}vertAlign")
-        for name in (name for name in shifts if changes[name]):
+    for name in shifts:
+        if changes[name]:
             place = sum(each.tag not in _AFTER_SHIFT for each in properties)
             properties.insert(place, etree.Element(f"{W}vertAlign", {f"{W}val": name}))
-    run.extend([*[properties] * bool(len(properties)), text_node(text)])
+    run = etree.Element(f"{W}r")
+    if len(properties):
+        run.append(properties)
+    run.append(text_node(text))
     return run
 
 
@@ -140,18 +165,23 @@ class Marker:
         )
 
     def delete(self, run: Element) -> Element:
-        run.addprevious(mark := self.mark("del"))
+        mark = self.mark("del")
+        run.addprevious(mark)
         mark.append(run)
         for text in run.findall(f"{W}t"):
             text.tag = f"{W}delText"
         return mark
 
     def mark_end(self, paragraph: Element, name: str) -> None:
-        if (properties := paragraph.find(f"{W}pPr")) is None:
-            paragraph.insert(0, properties := etree.Element(f"{W}pPr"))
-        if (own := properties.find(f"{W}rPr")) is None:
+        properties = paragraph.find(f"{W}pPr")
+        if properties is None:
+            properties = etree.Element(f"{W}pPr")
+            paragraph.insert(0, properties)
+        own = properties.find(f"{W}rPr")
+        if own is None:
+            own = etree.Element(f"{W}rPr")
             place = sum(each.tag not in (f"{W}sectPr", f"{W}pPrChange") for each in properties)
-            properties.insert(place, own := etree.Element(f"{W}rPr"))
+            properties.insert(place, own)
         own.insert(len(own.findall(f"{W}ins")), self.mark(name))
 
     def new_paragraph(self, like: Element | None) -> Element:
@@ -162,21 +192,28 @@ class Marker:
 
     def beside(self, anchor: Element, *, after: bool, within_link: bool) -> Element:
         """An empty insertion next to a run. One cannot stand inside another, so an earlier one is split."""
-        (anchor.addnext if after else anchor.addprevious)(mark := self.mark("ins"))
-        while (holder := mark.getparent()).tag in (*_INSERTED, f"{W}hyperlink"):
+        mark = self.mark("ins")
+        if after:
+            anchor.addnext(mark)
+        else:
+            anchor.addprevious(mark)
+        while mark.getparent().tag in (*_INSERTED, f"{W}hyperlink"):
+            holder = mark.getparent()
             is_at_edge = mark.getprevious() is None or mark.getnext() is None
             if holder.tag not in _INSERTED and (within_link or not is_at_edge):
                 break
             if not is_at_edge:
                 _split_off(holder, mark.getnext()).set(f"{W}id", str(next(self._numbers)))
-            (holder.addprevious if mark.getprevious() is None else holder.addnext)(mark)
+            if mark.getprevious() is None:
+                holder.addprevious(mark)
+            else:
+                holder.addnext(mark)
         return mark
 
     def split_after(self, child: Element) -> None:
         """What comes before moves to a new paragraph, and the rest keeps the old end."""
         paragraph = child.getparent()
         head = self.new_paragraph(paragraph)
-        head.extend(
-            [each for each in [*reversed(list(child.itersiblings(preceding=True))), child] if each.tag != f"{W}pPr"]
-        )
+        moved = paragraph[: paragraph.index(child) + 1]
+        head.extend([each for each in moved if each.tag != f"{W}pPr"])
         paragraph.addprevious(head)

@@ -15,7 +15,17 @@ from crossfire.documents.readers.extraction import NotReadable
 from crossfire.documents.readers.office.package import SCHEMAS, Element, Package
 from crossfire.documents.readers.office.word_styles import Styles, W
 from crossfire.documents.tracked_changes.runs import Marker, Placed, is_deleted, isolated, joined, new_run, words_in
-from crossfire.documents.tracked_changes.words import END, LABEL, NOTE, OBJECT, Edit, Word, edits_between, paragraphs_of
+from crossfire.documents.tracked_changes.words import (
+    END,
+    LABEL,
+    NOTE,
+    OBJECT,
+    Edit,
+    Paragraph,
+    Word,
+    edits_between,
+    paragraphs_of,
+)
 from crossfire.text.differences import gaps
 from crossfire.text.phrases import one_line
 
@@ -35,7 +45,8 @@ def with_tracked_changes(data: bytes, before: str, after: str) -> tuple[bytes, l
             if b"purl.oclc.org/ooxml" in archive.read(package.main):
                 raise CannotTrack("it is in the Strict format. Save it as an ordinary Word document")
         tracker = _Tracker(package, before)
-        tracker.track(list(edits_between(tracker.paragraphs, paragraphs_of(_NOT_IN_XML.sub("", after)))))
+        edited = paragraphs_of(_NOT_IN_XML.sub("", after))
+        tracker.track(list(edits_between(tracker.paragraphs, edited)))
         return _saved(data, package, tracker.comments), [_text_of(comment) for comment in tracker.comments]
     except (NotReadable, zipfile.BadZipFile, etree.LxmlError, LookupError, ValueError) as error:
         raise CannotTrack(f"the original could not be marked up ({one_line(repr(error), 100)})") from error
@@ -44,21 +55,20 @@ def with_tracked_changes(data: bytes, before: str, after: str) -> tuple[bytes, l
 class _Tracker:
     def __init__(self, package: Package, before: str) -> None:
         stories = [package.tree(package.main), package.beside("footnotes"), package.beside("endnotes")]
-        self._body, self._marker = stories[0], Marker([*stories, package.beside("comments")])
-        self.paragraphs, self.comments = paragraphs_of(before), list[Element]()
+        self._body = stories[0]
+        self._marker = Marker([*stories, package.beside("comments")])
+        self.paragraphs = paragraphs_of(before)
+        self.comments: list[Element] = []
         self._old = [word for paragraph in self.paragraphs for word in paragraph.words]
         self._starts = [paragraph.start for paragraph in self.paragraphs]
         styles = Styles(package.beside("styles"))
         placed = [word for story in _in_reading_order(*stories) for word in words_in(story, styles)]
-        self._places: dict[int, Placed] = {}  # by the place of each old word that the file has
-        ours = theirs = 0
-        for a, b, _, d in [*gaps([w.text for w in self._old], [w.text for w in placed]), (len(self._old), 0, 0, 0)]:
-            self._places |= dict(zip(range(ours, a), placed[theirs : theirs + a - ours], strict=True))
-            ours, theirs = b, d
+        self._places = _aligned(self._old, placed)
 
     def track(self, edits: Sequence[Edit]) -> None:
         """Whole paragraphs go in first. The rest is done from the end, so that no cut moves a place that is needed."""
-        pending, last = [], dict[int, Element]()
+        pending = []
+        last: dict[int, Element] = {}  # by position, the paragraph that was last added there
         for edit in map(self._without_labels, _with_rows_whole(edits)):
             if edit.paragraph and self._add_paragraph(edit, last):
                 continue
@@ -71,14 +81,18 @@ class _Tracker:
         self._delete_emptied_rows(pending)
 
     def _is_own_label(self, at: int) -> bool:
-        """Word makes it, and mends it, by itself."""
+        """A list's number, which Word makes and updates by itself."""
         return at in range(len(self._old)) and at not in self._places and bool(LABEL.fullmatch(self._old[at].text))
 
     def _without_labels(self, edit: Edit) -> Edit:
-        near = self._starts[max(0, (at := bisect_right(self._starts, edit.start)) - 2) : at]
-        is_numbered = any(map(self._is_own_label, near if edit.paragraph else near[-1:]))
+        following = bisect_right(self._starts, edit.start)
+        reach = 2 if edit.paragraph else 1
+        near = self._starts[max(0, following - reach) : following]
+        is_numbered = any(self._is_own_label(start) for start in near)
         words = [word for word in edit.words if not (is_numbered and LABEL.fullmatch(word.text))]
-        start = edit.start + (edit.start < edit.end and self._is_own_label(edit.start))
+        start = edit.start
+        if edit.start < edit.end and self._is_own_label(edit.start):
+            start += 1
         return edit._replace(start=start, words=words)
 
     def _can_be_placed(self, edit: Edit) -> bool:
@@ -92,10 +106,15 @@ class _Tracker:
             return False
         if not edit.words:
             return True
-        if (anchor := self._anchor(edit)) is None:
+        anchor = self._anchor(edit)
+        if anchor is None:
             return False
-        holders = self._places[anchor].pieces[0].node.getparent().iterancestors()
-        return END not in texts or next(h for h in holders if h.tag not in (f"{W}ins", f"{W}moveTo")).tag == f"{W}p"
+        if END not in texts:
+            return True
+        # A paragraph cannot be split within a link or the like.
+        run = self._places[anchor].pieces[0].node.getparent()
+        holder = next(each for each in run.iterancestors() if each.tag not in (f"{W}ins", f"{W}moveTo"))
+        return bool(holder.tag == f"{W}p")
 
     def _opens_paragraph(self, at: int) -> bool:
         return at in self._starts or self._is_own_label(at - 1)
@@ -121,27 +140,38 @@ class _Tracker:
 
     def _replace(self, edit: Edit) -> None:
         gone = [self._places[at] for at in range(edit.start, edit.end) if at in self._places]
-        marks = [
-            self._marker.delete(isolated(piece)) for piece in reversed(joined([p for w in gone for p in w.pieces]))
-        ]
-        for word in (word for word in gone if word.text == END):
-            self._delete_end(word.paragraph, is_join=bool(edit.words) or not self._opens_paragraph(edit.start))
-        if not edit.words or (at := self._anchor(edit)) is None:
+        pieces = joined([piece for word in gone for piece in word.pieces])
+        deletions = [self._marker.delete(isolated(piece)) for piece in reversed(pieces)]  # the last one first
+        for word in gone:
+            if word.text == END:
+                self._delete_end(word.paragraph, is_join=bool(edit.words) or not self._opens_paragraph(edit.start))
+        at = self._anchor(edit)
+        if not edit.words or at is None:
             return
         is_after = at < edit.end
-        anchor = marks[0] if marks else isolated(self._places[at].pieces[-1 if is_after else 0])
-        like, marks_there = (marks[-1][0], self._old[edit.start].marks) if marks else (anchor, self._old[at].marks)
+        if deletions:
+            anchor = deletions[0]
+            like = deletions[-1][0]
+            marks = self._old[edit.start].marks
+        else:
+            anchor = isolated(self._places[at].pieces[-1 if is_after else 0])
+            like = anchor
+            marks = self._old[at].marks
         if self._old[at].text in (NOTE, OBJECT):
-            like = next(
-                (run for run in anchor.itersiblings(f"{W}r", preceding=True) if run.find(f"{W}t") is not None), None
-            )
-        insertion = self._marker.beside(anchor, after=is_after, within_link=bool(marks))
-        self._fill(insertion, edit.words, like, marks_there)
+            earlier_runs = anchor.itersiblings(f"{W}r", preceding=True)
+            like = next((run for run in earlier_runs if run.find(f"{W}t") is not None), None)
+        insertion = self._marker.beside(anchor, after=is_after, within_link=bool(deletions))
+        self._fill(insertion, edit.words, like, marks)
 
     def _delete_end(self, paragraph: Element, *, is_join: bool) -> None:
         following = next(paragraph.itersiblings(f"{W}p", f"{W}tbl", f"{W}sdt"), None)
         can_go = following is not None and following.tag == f"{W}p" and paragraph.find(f"{W}pPr/{W}sectPr") is None
-        for each in self._run_on(paragraph) if is_join else [paragraph] * can_go:
+        ending = []
+        if is_join:
+            ending = self._run_on(paragraph)
+        elif can_go:
+            ending = [paragraph]
+        for each in ending:
             if not is_deleted(each):
                 self._marker.mark_end(each, "del")
 
@@ -149,7 +179,8 @@ class _Tracker:
         """New words look like their neighbour, but for the emphasis in which the Markdown sets them apart."""
         for (is_end, own), group in groupby(words, key=lambda word: (word.text == END, word.marks)):
             if is_end:
-                insertion.addnext(rest := self._marker.mark("ins"))
+                rest = self._marker.mark("ins")
+                insertion.addnext(rest)
                 self._marker.split_after(insertion)
                 self._drop_if_empty(insertion)
                 insertion = rest
@@ -164,30 +195,15 @@ class _Tracker:
             insertion.getparent().remove(insertion)
 
     def _add_paragraph(self, edit: Edit, last: dict[int, Element]) -> bool:
-        """It takes the style of the nearest paragraph of its kind."""
+        """False if it has no sure place."""
         assert edit.paragraph
-        kind, at = edit.paragraph.kind, bisect_right(self._starts, edit.start - 1)
-        known = [
-            (each, self._places[each.end - 1].paragraph)
-            for each in self.paragraphs[max(0, at - 1) : at + 1]
-            if each.end - 1 in self._places
-        ]
-        beside = [(each, own) for each, own in known if each.kind not in ("cell", "note")]
-        if kind in ("cell", "note") or not beside or {word.text for word in edit.words} & {NOTE, OBJECT}:
+        kind = edit.paragraph.kind
+        beside = self._neighbour_at(edit.start)
+        if kind in ("cell", "note") or beside is None or any(word.text in (NOTE, OBJECT) for word in edit.words):
             return False
-        akin = (
-            each
-            for each in self.paragraphs
-            if each.kind == kind and each.end - 2 in self._places and each.end - 1 in self._places
-        )
-        model = min(akin, key=lambda each: abs(each.end - edit.start), default=None)
-        word = self._places[model.end - 2] if model else None
-        paragraph = self._marker.new_paragraph(word and word.paragraph)
-        paragraph.append(insertion := self._marker.mark("ins"))
-        like = word.pieces[0].node.getparent() if word and word.text not in (NOTE, OBJECT) else None
-        self._fill(insertion, edit.words[:-1], like, self._old[model.end - 2].marks if model else frozenset())
-        (each, neighbour) = beside[0]
-        if each.start >= edit.start:
+        paragraph = self._new_paragraph(kind, edit)
+        neighbour = self._places[beside.end - 1].paragraph
+        if beside.start >= edit.start:
             neighbour.addprevious(paragraph)
         else:
             previous: Element = last.get(edit.start, neighbour)
@@ -195,6 +211,33 @@ class _Tracker:
             self._keep_last_end(paragraph)
         last[edit.start] = paragraph
         return True
+
+    def _neighbour_at(self, position: int) -> Paragraph | None:
+        """The paragraph before the position, or else the one after it, if that is in the file's running text."""
+        at = bisect_right(self._starts, position - 1)
+        for paragraph in self.paragraphs[max(0, at - 1) : at + 1]:
+            if paragraph.end - 1 in self._places and paragraph.kind not in ("cell", "note"):
+                return paragraph
+        return None
+
+    def _new_paragraph(self, kind: str, edit: Edit) -> Element:
+        """It takes the style of the nearest paragraph of its kind, and the format of that one's last word."""
+        last_words = [each.end - 2 for each in self.paragraphs if each.kind == kind]
+        in_file = [at for at in last_words if at in self._places and at + 1 in self._places]
+        like_paragraph = like_run = None
+        marks: frozenset[str] = frozenset()
+        if in_file:
+            nearest = min(in_file, key=lambda at: abs(at + 2 - edit.start))
+            word = self._places[nearest]
+            like_paragraph = word.paragraph
+            if word.text not in (NOTE, OBJECT):
+                like_run = word.pieces[0].node.getparent()
+            marks = self._old[nearest].marks
+        paragraph = self._marker.new_paragraph(like_paragraph)
+        insertion = self._marker.mark("ins")
+        paragraph.append(insertion)
+        self._fill(insertion, edit.words[:-1], like_run, marks)
+        return paragraph
 
     def _keep_last_end(self, paragraph: Element) -> None:
         """A document's last end cannot be rejected, so the one before it counts as the new one."""
@@ -206,22 +249,29 @@ class _Tracker:
     def _delete_emptied_rows(self, edits: Sequence[Edit]) -> None:
         touched = (self._places[edit.start].paragraph for edit in edits if edit.start in self._places)
         for row in dict.fromkeys(next(paragraph.iterancestors(f"{W}tr"), None) for paragraph in touched):
-            if (
-                row is not None
-                and not "".join(text.text or "" for text in row.iter(f"{W}t")).strip()
-                and next(row.iter(f"{W}drawing", f"{W}pict"), None) is None
-            ):
-                if (properties := row.find(f"{W}trPr")) is None:
-                    row.insert(len(row.findall(f"{W}tblPrEx")), properties := etree.Element(f"{W}trPr"))
-                properties.insert(len(properties) - len(properties.findall(f"{W}trPrChange")), self._marker.mark("del"))
+            if row is None or not _is_empty(row):
+                continue
+            properties = row.find(f"{W}trPr")
+            if properties is None:
+                properties = etree.Element(f"{W}trPr")
+                row.insert(len(row.findall(f"{W}tblPrEx")), properties)
+            properties.insert(len(properties) - len(properties.findall(f"{W}trPrChange")), self._marker.mark("del"))
 
     def _comment(self, edit: Edit) -> None:
-        old, new = (_spelled(words) for words in (self._old[edit.start : edit.end], edit.words))
-        words = f"Replace “{old}” with “{new}”." if old and new else f"Delete “{old}”." if old else f"Add “{new}”."
+        old = _spelled(self._old[edit.start : edit.end])
+        new = _spelled(edit.words)
+        if old and new:
+            words = f"Replace “{old}” with “{new}”."
+        elif old:
+            words = f"Delete “{old}”."
+        else:
+            words = f"Add “{new}”."
+        position = edit.start - 0.5 if edit.start == edit.end else edit.start  # an insertion lies between two words
         in_body = (at for at, word in self._places.items() if word.paragraph.getroottree().getroot() is self._body)
-        nearest = min(in_body, key=lambda at: abs(at - edit.start + 0.5 * (edit.start == edit.end)), default=None)
+        nearest = min(in_body, key=lambda at: abs(at - position), default=None)
         paragraph = next(self._body.iter(f"{W}p")) if nearest is None else self._places[nearest].paragraph
-        self.comments.append(comment := self._marker.mark("comment"))
+        comment = self._marker.mark("comment")
+        self.comments.append(comment)
         etree.SubElement(comment, f"{W}p").append(new_run(words, None, {}))
         number = {f"{W}id": comment.get(f"{W}id")}
         paragraph.insert(len(paragraph.findall(f"{W}pPr")), etree.Element(f"{W}commentRangeStart", number))
@@ -229,18 +279,37 @@ class _Tracker:
         etree.SubElement(etree.SubElement(paragraph, f"{W}r"), f"{W}commentReference", number)
 
 
+def _aligned(words: Sequence[Word], placed: Sequence[Placed]) -> dict[int, Placed]:
+    """By its position, the place in the file of each of the Markdown's words that the file has."""
+    differences = gaps([word.text for word in words], [word.text for word in placed])
+    end_of_both = (len(words), len(words), len(placed), len(placed))
+    places = {}
+    in_words = in_file = 0  # where the stretch that both share begins
+    for gap_start, gap_end, _, gap_end_in_file in [*differences, end_of_both]:
+        for step in range(gap_start - in_words):
+            places[in_words + step] = placed[in_file + step]
+        in_words, in_file = gap_end, gap_end_in_file
+    return places
+
+
 def _with_rows_whole(edits: Sequence[Edit]) -> list[Edit]:
     """New cells at one place make one comment."""
     whole: list[Edit] = []
     for edit in edits:
-        if (
-            whole
-            and whole[-1].start == edit.start
-            and all(e.paragraph and e.paragraph.kind == "cell" for e in (whole[-1], edit))
-        ):
+        if whole and whole[-1].start == edit.start and _adds_cell(whole[-1]) and _adds_cell(edit):
             edit = edit._replace(words=[*whole.pop().words, Word("| "), *edit.words])
         whole.append(edit)
     return whole
+
+
+def _adds_cell(edit: Edit) -> bool:
+    return edit.paragraph is not None and edit.paragraph.kind == "cell"
+
+
+def _is_empty(row: Element) -> bool:
+    if any((text.text or "").strip() for text in row.iter(f"{W}t")):
+        return False
+    return next(row.iter(f"{W}drawing", f"{W}pict"), None) is None
 
 
 def _in_reading_order(body: Element, *notes: Element) -> list[Element]:
@@ -251,7 +320,8 @@ def _in_reading_order(body: Element, *notes: Element) -> list[Element]:
 
 
 def _spelled(words: Sequence[Word]) -> str:
-    return " ".join("".join(word.text for word in words).replace(NOTE, "[note]").replace(OBJECT, "[picture]").split())
+    text = "".join(word.text for word in words)
+    return " ".join(text.replace(NOTE, "[note]").replace(OBJECT, "[picture]").split())
 
 
 def _text_of(comment: Element) -> str:
@@ -260,16 +330,15 @@ def _text_of(comment: Element) -> str:
 
 def _saved(data: bytes, package: Package, comments: Sequence[Element]) -> bytes:
     """Every part that no edit can have touched is copied as it is."""
-    names = [
-        package.main,
-        *(name for kind in ("footnotes", "endnotes") for name in package.related(package.main, kind)),
-    ]
+    names = [package.main, *package.related(package.main, "footnotes"), *package.related(package.main, "endnotes")]
     trees = {name: package.tree(name) for name in names}
     packed = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(data)) as source, zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
         if comments:
             _comments_part(package, source, trees).extend(comments)
-        for member in (member for member in source.infolist() if member.filename not in trees):
+        for member in source.infolist():
+            if member.filename in trees:
+                continue
             with source.open(member) as given, archive.open(member.filename, "w") as copy:
                 shutil.copyfileobj(given, copy)
         for name, tree in trees.items():
@@ -278,16 +347,19 @@ def _saved(data: bytes, package: Package, comments: Sequence[Element]) -> bytes:
 
 
 def _comments_part(package: Package, source: zipfile.ZipFile, trees: dict[str, Element]) -> Element:
-    for name in package.related(package.main, "comments"):
-        return trees.setdefault(name, package.tree(name))
+    """The file's comments, or a new part for them. Each part that changes is added to `trees`."""
+    existing = package.related(package.main, "comments")
+    if existing:
+        return trees.setdefault(existing[0], package.tree(existing[0]))
     folder, main = posixpath.split(package.main)
-    name, listing = posixpath.join(folder, "comments.xml"), posixpath.join(folder, "_rels", f"{main}.rels")
+    name = posixpath.join(folder, "comments.xml")
+    listing = posixpath.join(folder, "_rels", f"{main}.rels")
     space = f"{SCHEMAS}/package/2006/relationships"
-    trees[listing] = links = (
-        package.tree(listing)
-        if listing in source.namelist()
-        else etree.Element(f"{{{space}}}Relationships", nsmap={None: space})
-    )
+    if listing in source.namelist():
+        links = package.tree(listing)
+    else:
+        links = etree.Element(f"{{{space}}}Relationships", nsmap={None: space})
+    trees[listing] = links
     kind = f"{SCHEMAS}/officeDocument/2006/relationships/comments"
     etree.SubElement(links, f"{{{space}}}Relationship", Id="rIdCrossfire", Type=kind, Target="comments.xml")
     trees["[Content_Types].xml"] = types = package.tree("[Content_Types].xml")

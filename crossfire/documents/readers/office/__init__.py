@@ -16,8 +16,10 @@ def read_office(data: bytes, progress: Callable[[str], None]) -> Extracted:
         package = Package(data)
         if package.kind == "docx":
             text = read_docx(package, progress)
+        elif package.kind == "xlsx":
+            text = read_xlsx(package)
         else:
-            text = read_xlsx(package) if package.kind == "xlsx" else read_pptx(package)
+            text = read_pptx(package)
     except NotReadable:
         raise
     except anydoc.ResourceLimitError:

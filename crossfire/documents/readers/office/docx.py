@@ -30,9 +30,11 @@ _CHARACTERS = {f"{W}noBreakHyphen": "-", f"{W}ptab": " "}
 
 def read_docx(package: Package, progress: Callable[[str], None]) -> str:
     body = package.tree(package.main)
-    if (paragraphs := sum(1 for _ in body.iter(f"{W}p"))) >= _MANY_PARAGRAPHS:
+    paragraphs = sum(1 for _ in body.iter(f"{W}p"))
+    if paragraphs >= _MANY_PARAGRAPHS:
         progress(f"{paragraphs:,} paragraphs")
-    stories, rewriter = [body, package.beside("footnotes"), package.beside("endnotes")], _Rewriter(package)
+    stories = [body, package.beside("footnotes"), package.beside("endnotes")]
+    rewriter = _Rewriter(package)
     for story in stories:
         rewriter.rewrite(story)
     _name_margins(package)
@@ -52,7 +54,9 @@ def _name_margins(package: Package) -> None:
 
 class _Rewriter:
     def __init__(self, package: Package) -> None:
-        self._package, self._losses, self._styles = package, package.losses, Styles(package.beside("styles"))
+        self._package = package
+        self._losses = package.losses
+        self._styles = Styles(package.beside("styles"))
         self._lists = Lists(package.beside("numbering"))
 
     def rewrite(self, story: Element) -> None:
@@ -62,9 +66,11 @@ class _Rewriter:
                 self._losses.add(remark)
         _accept_changes(story)
         _join_paragraphs(story)
-        _write_out_controls(story)
+        _write_out_form_fields(story)
+        _write_out_content_controls(story)
         for ruby in list(story.iter(f"{W}ruby")):
-            base, reading = (_text(ruby.find(W + name)) for name in ("rubyBase", "rt"))
+            base = _text(ruby.find(f"{W}rubyBase"))
+            reading = _text(ruby.find(f"{W}rt"))
             replace(ruby, _text_element(f"{base}({reading})"))
         for paragraph in list(story.iter(f"{W}p")):
             self._rewrite_paragraph(paragraph)
@@ -87,7 +93,8 @@ class _Rewriter:
         if is_on(self._styles.of_run(properties, styles).get(f"{W}vanish")) and not has(paragraph, "r", "oMath"):
             replace(paragraph)  # or it would take a number
             return
-        if tick := self._lists.place(paragraph, styles):
+        tick = self._lists.place(paragraph, styles)
+        if tick:
             properties.addnext(_run(f"{tick} "))
 
     def _rewrite_run(self, run: Element, settings: dict[str, Element]) -> None:
@@ -106,7 +113,9 @@ class _Rewriter:
                 text = self._package.signs(child.text or "", font)
             elif child.tag == f"{W}sym":
                 text = self._package.signs(chr(int(child.get(f"{W}char", "FFFD"), 16)), child.get(f"{W}font", font))
-            elif not (text := _CHARACTERS.get(child.tag, "")):
+            elif child.tag in _CHARACTERS:
+                text = _CHARACTERS[child.tag]
+            else:
                 continue
             if shift in ("superscript", "subscript"):
                 text = shifted(text, is_raised=shift == "superscript")
@@ -129,7 +138,8 @@ class _Rewriter:
         elif has(drawing, "pic", "blip", "imagedata"):
             self._losses.add(extraction.PICTURES)
             described = (about.get("descr") or about.get("alt") for about in drawing.iter("{*}docPr", "{*}shape"))
-            texts.append(verbatim(extraction.picture(next(filter(None, described), ""))))
+            description = next((words for words in described if words), "")
+            texts.append(verbatim(extraction.picture(description)))
         replace(drawing, _text_element(" ".join(texts)))
 
 
@@ -146,32 +156,43 @@ def _accept_changes(story: Element) -> None:
 def _join_paragraphs(story: Element) -> None:
     """One whose end was deleted runs on into the next, and so does a dropped capital."""
     for paragraph in list(story.iter(f"{W}p")):
-        if (properties := paragraph.find(f"{W}pPr")) is None:
+        properties = paragraph.find(f"{W}pPr")
+        if properties is None:
             continue
         is_capital = any(frame.get(f"{W}dropCap", "none") != "none" for frame in properties.iter(f"{W}framePr"))
         if not (is_capital or has(properties, "del", "moveFrom")):
             continue
-        if (following := paragraph.getnext()) is not None and following.tag == f"{W}p":
-            start = int(following.find(f"{W}pPr") is not None)
+        following = paragraph.getnext()
+        if following is not None and following.tag == f"{W}p":
+            start = 0 if following.find(f"{W}pPr") is None else 1
             following[start:start] = [child for child in paragraph if child is not properties]
         if not has(paragraph, "r", "oMath"):
             replace(paragraph)
 
 
-def _write_out_controls(story: Element) -> None:
-    """Form fields, old and new. anydoc drops the old ones, and table rows that are within a new one."""
+def _write_out_form_fields(story: Element) -> None:
+    """The old kind of form field, which anydoc drops."""
     for field in list(story.iter(f"{W}ffData")):
         run = next(field.iterancestors(f"{W}r"))
-        if (box := field.find(f"{W}checkBox")) is not None:
+        box = field.find(f"{W}checkBox")
+        menu = field.find(f"{W}ddList")
+        if box is not None:
             state = box.find(f"{W}checked")
-            run.addprevious(_run("☒" if is_on(box.find(f"{W}default") if state is None else state) else "☐"))
-        elif (menu := field.find(f"{W}ddList")) is not None:
+            if state is None:
+                state = box.find(f"{W}default")
+            run.addprevious(_run("☒" if is_on(state) else "☐"))
+        elif menu is not None:
             chosen = int(value(menu, "result") or value(menu, "default") or 0)
             for entry in menu.findall(f"{W}listEntry")[chosen : chosen + 1]:
                 run.addprevious(_run(entry.get(f"{W}val", "")))
+
+
+def _write_out_content_controls(story: Element) -> None:
+    """The new kind of form field. anydoc drops table rows that are within one."""
     for control in reversed(list(story.iter(f"{W}sdt"))):
         runs = [text.getparent() for text in control.iter(f"{W}t", f"{W}sym")]
-        if (box := control.find(f"{W}sdtPr/{{*}}checkbox")) is not None:
+        box = control.find(f"{W}sdtPr/{{*}}checkbox")
+        if box is not None:
             is_ticked = any(is_true(flag) for state in box.iter("{*}checked") for flag in state.values() or ["1"])
             if runs:
                 replace(runs[0], _run("☒" if is_ticked else "☐"))

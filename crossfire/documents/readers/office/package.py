@@ -42,9 +42,11 @@ class Package:
         self._names = {name.lower(): name for name in self._parts}
         self._trees: dict[str, Element] = {}
         mains = self.related("", "officeDocument") or [name for name in _USUAL_MAIN if name in self._parts]
-        if not mains or not (kind := _KINDS.get(local_name(self.tree(mains[0])))):
+        kind = _KINDS.get(local_name(self.tree(mains[0]))) if mains else None
+        if kind is None:
             raise NotReadable("is an archive, but not DOCX, XLSX or PPTX. Unpack it, or export it as one of these.")
-        self.main, self.kind = mains[0], kind
+        self.main = mains[0]
+        self.kind = kind
 
     def tree(self, name: str) -> Element:
         """Changes to it are converted. Cut-off XML raises here, where anydoc would give a part of the text."""
@@ -56,8 +58,11 @@ class Package:
     def relations(self, part: str) -> dict[str, tuple[str, str]]:
         """By id, the kind and the name of each part that this one refers to."""
         folder, file = posixpath.split(part)
-        listing, found = self._names.get(posixpath.join(folder, "_rels", f"{file}.rels").lower()), {}
-        for link in self.tree(listing) if listing else ():
+        listing = self._names.get(posixpath.join(folder, "_rels", f"{file}.rels").lower())
+        if not listing:
+            return {}
+        found = {}
+        for link in self.tree(listing):
             target = posixpath.join(folder, unquote(link.get("Target", "")).replace("\\", "/"))
             name = self._names.get(posixpath.normpath(target).lstrip("/").lower(), "")
             if name and not target.endswith(posixpath.basename(name)):  # anydoc minds the case, and Office does not
@@ -91,9 +96,9 @@ class Package:
         packed = io.BytesIO()
         with zipfile.ZipFile(packed, "w") as archive:
             for name, xml in self._parts.items():
-                archive.writestr(
-                    name, etree.tostring(self._trees[name], encoding="utf-8") if name in self._trees else xml
-                )
+                if name in self._trees:
+                    xml = etree.tostring(self._trees[name], encoding="utf-8")
+                archive.writestr(name, xml)
         text = anydoc.to_markdown_bytes(packed.getvalue(), self.kind)
         if len(text) > extraction.MAX_TEXT_BYTES:
             raise NotReadable(TOO_LARGE)
@@ -104,14 +109,17 @@ class Package:
         return _EMPTY_HEADER.sub(r"\2\1", text)
 
     def _name_missing(self, expected: Iterable[str], text: str) -> None:
-        if not (wanted := dict.fromkeys(_WORD.findall(" ".join(expected)))):
+        wanted = dict.fromkeys(_WORD.findall(" ".join(expected)))
+        if not wanted:
             return
         read = set(_WORD.findall(text))
-        joined, missing = " ".join(read), 0
+        joined = " ".join(read)
+        missing = 0
         for word in wanted:
             if word not in read and word not in joined:  # a run may hold a part of a word
                 self.losses.add("has text that could not be read, with the words", word)
-                if (missing := missing + 1) == 5:
+                missing += 1
+                if missing == 5:
                     break
 
 
@@ -173,7 +181,8 @@ def choose_alternatives(root: Element) -> None:
         choice, fallback = both.find("{*}Choice"), both.find("{*}Fallback")
         is_readable = choice is not None and (fallback is None or has(choice, "t", "oMath"))
         chosen = choice if is_readable else fallback
-        replace(both, *(() if chosen is None else chosen))
+        children = [] if chosen is None else list(chosen)
+        replace(both, *children)
 
 
 def require_text(text: str) -> str:

@@ -19,7 +19,8 @@ from crossfire.documents.readers.office.package import (
     verbatim,
 )
 
-P, A = (f"{{{SCHEMAS}/{name}/2006/main}}" for name in ("presentationml", "drawingml"))
+P = f"{{{SCHEMAS}/presentationml/2006/main}}"
+A = f"{{{SCHEMAS}/drawingml/2006/main}}"
 
 _MEDIA = "has sound or video, which is left out"
 _RELATED = {"comments": extraction.COMMENTS, "oleObject": extraction.EMBEDDED, "package": extraction.EMBEDDED}
@@ -28,9 +29,11 @@ _FURNITURE = ("sldNum", "dt", "ftr", "hdr")  # placeholders that repeat on every
 
 
 def read_pptx(package: Package) -> str:
-    relations, texts = package.relations(package.main), []
+    relations = package.relations(package.main)
+    texts = []
     for number, entry in enumerate(package.tree(package.main).findall(f"{P}sldIdLst/{P}sldId"), 1):
-        place, (_, part) = f"slide {number}", relations[entry.get(RELATION_ID)]
+        place = f"slide {number}"
+        _, part = relations[entry.get(RELATION_ID)]
         slide = package.tree(part)
         if not is_true(slide.get("show", "1")):
             package.losses.add("has hidden slides, which are left out", place)
@@ -44,12 +47,16 @@ def read_pptx(package: Package) -> str:
         _rewrite_runs(package, slide, place)
         for notes in map(package.tree, package.related(part, "notesSlide")):
             _rewrite_runs(package, notes, place)
-            if (first := next((text for text in notes.iterfind(f".//{A}r/{A}t") if text.text), None)) is not None:
+            first = next((text for text in notes.iterfind(f".//{A}r/{A}t") if text.text), None)
+            if first is not None:
                 first.text = verbatim("[notes] ") + first.text
         texts += [text.text or "" for text in slide.iter(f"{A}t")]
         slide.find(f"{P}cSld/{P}spTree").insert(0, _text_box(verbatim(f"[{place}]")))
-    text = package.to_markdown(texts) if package.tree(package.main).find(f"{P}sldIdLst/*") is not None else ""
-    return require_text(text) if re.sub(r"\[slide \d+\]", "", text).strip() else ""
+    if package.tree(package.main).find(f"{P}sldIdLst/*") is None:
+        return ""
+    text = package.to_markdown(texts)
+    has_content = bool(re.sub(r"\[slide \d+\]", "", text).strip())
+    return require_text(text) if has_content else ""
 
 
 def _rewrite_shapes(package: Package, slide: Element, place: str) -> None:
@@ -64,12 +71,13 @@ def _rewrite_shapes(package: Package, slide: Element, place: str) -> None:
             package.losses.add(extraction.PICTURES, place)
             replace(shape, _text_box(verbatim(extraction.picture(about.get("descr", "")))))
         elif holder is not None and holder.get("type") in _FURNITURE:
-            if holder.get("type") == "ftr" and (footer := "".join(shape.itertext(f"{A}t")).strip()):
+            footer = "".join(shape.itertext(f"{A}t")).strip()
+            if holder.get("type") == "ftr" and footer:
                 package.losses.add("has footers, which are left out", footer)
             replace(shape)
-    arrows = (shape for shape in slide.iter(f"{A}prstGeom") if "arrow" in shape.get("prst", "").lower())
-    heads = (end for end in slide.iter(f"{A}headEnd", f"{A}tailEnd") if end.get("type", "none") != "none")
-    if has(slide, "stCxn", "endCxn") or next(arrows, None) is not None or next(heads, None) is not None:
+    has_arrows = any("arrow" in shape.get("prst", "").lower() for shape in slide.iter(f"{A}prstGeom"))
+    has_arrowheads = any(end.get("type", "none") != "none" for end in slide.iter(f"{A}headEnd", f"{A}tailEnd"))
+    if has(slide, "stCxn", "endCxn") or has_arrows or has_arrowheads:
         package.losses.add(extraction.DIAGRAMS, place)
     if has(slide, "blip"):  # as a shape's or the slide's background
         package.losses.add(extraction.PICTURES, place)
@@ -79,11 +87,16 @@ def _rewrite_runs(package: Package, slide: Element, place: str) -> None:
     for text in slide.iterfind(f".//{A}r/{A}t"):
         run = text.getparent()
         fonts = {font.tag: font.get("typeface", "") for font in run.iter(f"{A}latin", f"{A}sym")}
-        letters, signs = fonts.get(f"{A}latin", ""), fonts.get(f"{A}sym")
-        pieces = enumerate(re.split("([\uf020-\uf0ff]+)", text.text or ""))
-        text.text = "".join(package.signs(piece, signs if n % 2 and signs else letters, place) for n, piece in pieces)
+        letter_font = fonts.get(f"{A}latin", "")
+        sign_font = fonts.get(f"{A}sym") or letter_font
+        pieces = []
+        for index, piece in enumerate(re.split("([\uf020-\uf0ff]+)", text.text or "")):
+            is_signs = index % 2 == 1  # `split` gives what it splits at as every second piece
+            pieces.append(package.signs(piece, sign_font if is_signs else letter_font, place))
+        text.text = "".join(pieces)
         baseline = next((properties.get("baseline", "0") for properties in run.iter(f"{A}rPr")), "0")
-        if height := float(baseline.removesuffix("%")):
+        height = float(baseline.removesuffix("%"))
+        if height:
             text.text = shifted(text.text, is_raised=height > 0)
 
 

@@ -27,7 +27,8 @@ class Styles:
     def line(self, name: str | None) -> list[Element]:
         """A style, and those that it is based on."""
         if name not in self._lines:
-            line, style = [], self._by_id.get(name)
+            line = []
+            style = self._by_id.get(name)
             while style is not None and style not in line:
                 line.append(style)
                 style = self._by_id.get(value(style, "basedOn"))
@@ -56,23 +57,24 @@ class Lists:
 
     def place(self, paragraph: Element, styles: list[Element]) -> str | None:
         """Writes its list and level into it, as anydoc may miss a style's. Returns its bullet, if that is a tick."""
-        number, depth = (
-            next(filter(None, (value(holder, "pPr", "numPr", name) for holder in (paragraph, *styles))), None)
-            for name in ("numId", "ilvl")
-        )
+        number = _list_setting("numId", paragraph, styles)
+        depth = _list_setting("ilvl", paragraph, styles)
         entry = self._lists.get(number)
-        if not number or entry is None or (kind := self._kinds.get(value(entry, "abstractNumId"))) is None:
+        if not number or entry is None:
+            return None
+        kind = self._kinds.get(value(entry, "abstractNumId"))
+        if kind is None:
             return None
         levels = {level.get(f"{W}ilvl"): level for level in (*kind.iter(f"{W}lvl"), *entry.iter(f"{W}lvl"))}
         if not depth:
-            by_style = {value(level, "pStyle"): depth for depth, level in levels.items()}
-            depth = next(filter(None, (by_style.get(style.get(f"{W}styleId", "")) for style in styles)), "0")
+            depth = _depth_by_style(levels, styles)
         properties = paragraph.find(f"{W}pPr")
         etree.strip_elements(properties, f"{W}numPr")
         numbering = etree.SubElement(properties, f"{W}numPr")
         etree.SubElement(numbering, f"{W}ilvl", {f"{W}val": depth})
         etree.SubElement(numbering, f"{W}numId", {f"{W}val": self._counter(number, kind, depth)})
-        if (level := levels.get(depth)) is None:
+        level = levels.get(depth)
+        if level is None:
             return None
         font = next((fonts.get(f"{W}ascii", "") for fonts in level.iter(f"{W}rFonts")), "")
         bullet = symbols.translate(value(level, "lvlText") or "", font)
@@ -83,8 +85,27 @@ class Lists:
         if number not in self._stands_alone:
             entry = self._lists[number]
             restarts = entry.find(f"{W}lvlOverride[@{W}ilvl='{int(depth)}']/{W}startOverride") is not None
-            has_own_look = entry.find(f"{W}lvlOverride/{W}lvl") is not None
-            self._stands_alone[number] = has_own_look or (restarts and depth != "0")
+            has_own_format = entry.find(f"{W}lvlOverride/{W}lvl") is not None
+            self._stands_alone[number] = has_own_format or (restarts and depth != "0")
             if not self._stands_alone[number] and (restarts or kind not in self._counting):
                 self._counting[kind] = number
         return number if self._stands_alone[number] else self._counting[kind]
+
+
+def _list_setting(name: str, paragraph: Element, styles: list[Element]) -> str | None:
+    """The paragraph's own, or else that of its nearest style."""
+    for holder in (paragraph, *styles):
+        setting = value(holder, "pPr", "numPr", name)
+        if setting:
+            return setting
+    return None
+
+
+def _depth_by_style(levels: dict[str, Element], styles: list[Element]) -> str:
+    """A list's level may name the style that belongs to it."""
+    depths = {value(level, "pStyle"): depth for depth, level in levels.items()}
+    for style in styles:
+        depth = depths.get(style.get(f"{W}styleId", ""))
+        if depth:
+            return depth
+    return "0"

@@ -43,9 +43,11 @@ class _Font(NamedTuple):
 
 
 def read_xlsx(package: Package) -> str:
-    cells, relations = _Cells(package), package.relations(package.main)
+    cells = _Cells(package)
+    relations = package.relations(package.main)
     for entry in package.tree(package.main).iter(f"{S}sheet"):
-        name, (_, part) = entry.get("name", ""), relations.get(entry.get(RELATION_ID), ("", ""))
+        name = entry.get("name", "")
+        _, part = relations.get(entry.get(RELATION_ID), ("", ""))
         if entry.get("state", "visible") != "visible":
             package.losses.add("has hidden sheets, which are left out", name)
         elif not part:
@@ -70,7 +72,12 @@ def _name_hidden(package: Package, sheet: Element, name: str) -> None:
 
 
 def _letters(column: int) -> str:
-    return _letters((column - 1) // 26) + chr(ord("A") + (column - 1) % 26) if column > 0 else ""
+    """1 is A, and 27 is AA."""
+    letters = ""
+    while column > 0:
+        column, last = divmod(column - 1, 26)
+        letters = chr(ord("A") + last) + letters
+    return letters
 
 
 def _name_extras(package: Package, part: str, name: str) -> None:
@@ -105,8 +112,11 @@ class _Cells:
     def rewrite(self, cell: Element, sheet: str) -> None:
         if not len(cell):
             return
-        losses, place = self._package.losses, f"{sheet}!{cell.get('r', '')}"
-        font, kind, value = self._fonts.get(cell.get("s", "0"), _Font()), cell.get("t"), cell.findtext(f"{S}v")
+        losses = self._package.losses
+        place = f"{sheet}!{cell.get('r', '')}"
+        font = self._fonts.get(cell.get("s", "0"), _Font())
+        kind = cell.get("t")
+        value = cell.findtext(f"{S}v")
         formula = cell.findtext(f"{S}f")
         item = self._strings.get((value or "").strip()) if kind == "s" else cell.find(f"{S}is")
         if kind == "s" and value and item is None:
@@ -117,7 +127,8 @@ class _Cells:
         elif item is not None:
             if (item, font) not in self._texts:
                 self._texts[item, font] = self._marked_up(item, font, place)
-            if text := self._texts[item, font]:
+            text = self._texts[item, font]
+            if text:
                 _write(cell, text)
         elif formula is not None and (value is None or (not value and kind != "str")):
             losses.add("has formulas with no stored result; saving it in a spreadsheet program adds them", place)

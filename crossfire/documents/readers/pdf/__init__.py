@@ -4,7 +4,7 @@ import io
 import logging
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from threading import Event
 from typing import Any
@@ -31,7 +31,8 @@ _EXTRAS = {
 
 
 def read_pdf(data: bytes, progress: Callable[[str], None], is_over: Event) -> Extracted:
-    log, most = logging.getLogger("pypdf"), extraction.MAX_PDF_STREAM_BYTES
+    log = logging.getLogger("pypdf")
+    most = extraction.MAX_PDF_STREAM_BYTES
     if not log.handlers:  # or every flaw that pypdf works around is printed
         log.addHandler(logging.NullHandler())
     with apply_configuration(
@@ -40,25 +41,43 @@ def read_pdf(data: bytes, progress: Callable[[str], None], is_over: Event) -> Ex
         run_length_maximum_output_length=most,
         array_based_stream_maximum_output_length=most,
     ):
-        reader, losses = _open(data), Losses()
-        texts, size, total = [], 0, len(reader.pages)
+        reader = _open(data)
+        losses = Losses()
+        texts = []  # None for a page that could not be read
+        size = 0
+        total = len(reader.pages)
         for done, page in enumerate(reader.pages):
             if total >= _MANY_PAGES and done % _PAGES_A_LINE == 0:
-                progress(f"{f'{done:,} of ' if done else ''}{total:,} pages")
-            texts.append(_text_of(page, losses, f"page {done + 1}", is_over))
-            if (size := size + len(texts[-1] or "")) > extraction.MAX_TEXT_BYTES or is_over.is_set():
+                progress(f"{done:,} of {total:,} pages" if done else f"{total:,} pages")
+            text = _text_of(page, losses, f"page {done + 1}", is_over)
+            texts.append(text)
+            size += len(text or "")
+            if size > extraction.MAX_TEXT_BYTES or is_over.is_set():
                 raise NotReadable(TOO_LARGE)
         _name_extras(reader, losses)
-    if not any(texts):
-        raise NotReadable(_DAMAGED if None in texts or not texts else f"has no text; it may be a scan. {_OCR}")
-    if not any(re.search(r"\w", text or "") for text in texts) and any(UNKNOWN in (text or "") for text in texts):
-        raise NotReadable(f"has fonts that do not say which letters they show. {_OCR}")
-    warnings = []
-    for lack, problem in (("", "has no text (blank or scanned) on"), (None, "could not be read on")):
-        if numbers := [str(number) for number, text in enumerate(texts, 1) if text == lack]:
-            warnings.append(f"{problem} page{'s' * (len(numbers) > 1)} {short_list(numbers)}, of {len(texts):,}.")
+    _require_text(texts)
     pages = (f"[page {number}]\n{text}\n" for number, text in enumerate(texts, 1) if text)
-    return Extracted("\n".join(pages), (*warnings, *losses.warnings()))
+    return Extracted("\n".join(pages), (*_missing_pages(texts), *losses.warnings()))
+
+
+def _require_text(texts: Sequence[str | None]) -> None:
+    whole = "".join(text for text in texts if text)
+    if not whole:
+        is_damaged = not texts or None in texts
+        raise NotReadable(_DAMAGED if is_damaged else f"has no text; it may be a scan. {_OCR}")
+    if UNKNOWN in whole and not re.search(r"\w", whole):
+        raise NotReadable(f"has fonts that do not say which letters they show. {_OCR}")
+
+
+def _missing_pages(texts: Sequence[str | None]) -> list[str]:
+    blank = [str(number) for number, text in enumerate(texts, 1) if text == ""]
+    unreadable = [str(number) for number, text in enumerate(texts, 1) if text is None]
+    warnings = []
+    for numbers, problem in ((blank, "has no text (blank or scanned) on"), (unreadable, "could not be read on")):
+        if numbers:
+            noun = "pages" if len(numbers) > 1 else "page"
+            warnings.append(f"{problem} {noun} {short_list(numbers)}, of {len(texts):,}.")
+    return warnings
 
 
 def _open(data: bytes) -> PdfReader:
@@ -71,7 +90,8 @@ def _open(data: bytes) -> PdfReader:
             raise NotReadable(f"has {len(reader.pages):,} pages, and the limit is {extraction.MAX_PAGES:,}. Split it.")
         size = 0
         for page in reader.pages:  # unpacking is quick and parsing is slow, so all is measured first
-            if (size := size + _unpacked_size(page)) > extraction.MAX_PDF_UNPACKED_BYTES:
+            size += _unpacked_size(page)
+            if size > extraction.MAX_PDF_UNPACKED_BYTES:
                 raise NotReadable(TOO_LARGE)
         return reader
     except NotReadable:
@@ -86,8 +106,10 @@ def _unpacked_size(page: PageObject) -> int:
     size = 0
     try:
         contents = page["/Contents"]
-        for part in contents if isinstance(contents, ArrayObject) else [contents]:
-            if isinstance(stream := part.get_object(), StreamObject):
+        parts = contents if isinstance(contents, ArrayObject) else [contents]
+        for part in parts:
+            stream = part.get_object()
+            if isinstance(stream, StreamObject):
                 size += len(stream.get_data())
             if size > extraction.MAX_PDF_STREAM_BYTES:
                 raise LimitReachedError
@@ -103,8 +125,9 @@ def _text_of(page: PageObject, losses: Losses, place: str, is_over: Event) -> st
         text, flaws = PageReader(is_over).read(page)
     except Exception:  # one bad page does not cost the others
         return None
-    for flaw in flaws if text.strip() else ():
-        losses.add(flaw, place)
+    if text.strip():
+        for flaw in flaws:
+            losses.add(flaw, place)
     try:
         text = "\n".join([text.rstrip(), *read_annotations(page, losses, place)])
     except Exception:

@@ -33,45 +33,78 @@ def read_annotations(page: PageObject, losses: Losses, place: str) -> Iterator[s
         if kind in ("/Link", "/Popup") or (_get(entry, "/F") or 0) & _HIDDEN:
             continue
         if kind == "/Widget":
-            if (line := _field(entry)) and line not in seen:  # a group of radio buttons is one field
+            line = _field(entry)
+            if line and line not in seen:  # a group of radio buttons is one field
                 seen.add(line)
                 losses.add("is a form; its fields follow each page's text, under the names that the file gives them")
                 yield line
-        elif kind == "/FreeText" and (note := _text(_get(entry, "/Contents"))):
-            yield f"[note] {note}"
+            continue
+        contents = _get(entry, "/Contents")
+        if kind == "/FreeText" and _text(contents):
+            yield f"[note] {_text(contents)}"
         else:
-            losses.add(_LOSSES.get(kind, extraction.COMMENTS if _get(entry, "/Contents") else _DRAWN), place)
+            losses.add(_LOSSES.get(kind, extraction.COMMENTS if contents else _DRAWN), place)
 
 
 def _field(widget: Any) -> str | None:
-    line = [widget]
-    while len(line) < _DEEPEST and (parent := _get(line[-1], "/Parent")):
-        line.append(parent)
+    """None for a password or a push button."""
+    lineage = _with_parents(widget)
 
     def inherited(key: str) -> Any:
-        return next((value for field in line if (value := _get(field, key)) is not None), None)
+        values = (_get(field, key) for field in lineage)
+        return next((value for value in values if value is not None), None)
 
-    kind, flags, value, options = inherited("/FT"), inherited("/Ff") or 0, inherited("/V"), inherited("/Opt") or []
+    kind = inherited("/FT")
+    flags = inherited("/Ff") or 0
+    value = inherited("/V")
+    options = inherited("/Opt") or []
     if flags & (_PUSH_BUTTON if kind == "/Btn" else _PASSWORD):
         return None
-    name = _text(inherited("/TU")) or ".".join(filter(None, (_text(_get(field, "/T")) for field in reversed(line))))
+    name = _text(inherited("/TU"))
+    if not name:
+        parts = [_text(_get(field, "/T")) for field in reversed(lineage)]
+        name = ".".join(part for part in parts if part)
     if kind == "/Btn":
-        state = _text(value or _get(widget, "/AS")).removeprefix("/")
-        if state.isdecimal() and int(state) < len(options):
-            state = _text(options[int(state)])
-        is_plain_tick = state in ("Yes", "On", "1") and not flags & _RADIO
-        shown = "☐" if state in ("", "Off") else "☒" if is_plain_tick else f"☒ {state}"
+        shown = _button_state(value or _get(widget, "/AS"), options, is_radio=bool(flags & _RADIO))
     elif kind == "/Sig":
         shown = "(signed)" if value else ""
     else:
-        pairs = (option.get_object() for option in options)
-        labels = {_text(pair[0]): _text(pair[-1]) for pair in pairs if isinstance(pair, list) and pair}
-        shown = ", ".join(labels.get(one, one) for one in map(_text, value if isinstance(value, list) else [value]))
+        shown = _chosen(value, options)
     return f"[field] {name}: {shown or '(blank)'}"
 
 
+def _with_parents(widget: Any) -> list[Any]:
+    lineage = [widget]
+    while len(lineage) < _DEEPEST:
+        parent = _get(lineage[-1], "/Parent")
+        if not parent:
+            break
+        lineage.append(parent)
+    return lineage
+
+
+def _button_state(value: Any, options: Any, *, is_radio: bool) -> str:
+    state = _text(value).removeprefix("/")
+    if state.isdecimal() and int(state) < len(options):
+        state = _text(options[int(state)])
+    if state in ("", "Off"):
+        return "☐"
+    if state in ("Yes", "On", "1") and not is_radio:
+        return "☒"
+    return f"☒ {state}"
+
+
+def _chosen(value: Any, options: Any) -> str:
+    """What was typed or picked. An option may be a pair of its stored value and its label."""
+    pairs = (option.get_object() for option in options)
+    labels = {_text(pair[0]): _text(pair[-1]) for pair in pairs if isinstance(pair, list) and pair}
+    values = value if isinstance(value, list) else [value]
+    return ", ".join(labels.get(text, text) for text in map(_text, values))
+
+
 def _position(entry: Any) -> tuple[int, float]:
-    left, bottom, *_ = [float(side.get_object()) for side in _get(entry, "/Rect") or ()] or [0, 0]
+    sides = [float(side.get_object()) for side in _get(entry, "/Rect") or ()]
+    left, bottom, *_ = sides or [0, 0]
     return -round(bottom / 5), left
 
 
@@ -82,6 +115,11 @@ def _get(holder: Any, key: str) -> Any:
 
 
 def _text(value: Any) -> str:
-    value = "" if value is None else value.get_object() if hasattr(value, "get_object") else value
-    value = value.get_data() if isinstance(value, StreamObject) else value
-    return " ".join((decode(value).text if isinstance(value, bytes) else str(value)).split())
+    if value is None:
+        return ""
+    if hasattr(value, "get_object"):
+        value = value.get_object()
+    if isinstance(value, StreamObject):
+        value = value.get_data()
+    text = decode(value).text if isinstance(value, bytes) else str(value)
+    return " ".join(text.split())

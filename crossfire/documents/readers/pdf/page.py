@@ -1,4 +1,4 @@
-"""Watches pypdf read a page, to mend or name what its plain text gets wrong."""
+"""Watches pypdf read a page, to fix or name what its plain text gets wrong."""
 
 import math
 import re
@@ -55,8 +55,11 @@ class PageReader:
         self._pieces: list[_Piece] = []
         self._rows: defaultdict[int, list[_Stroke]] = defaultdict(list)  # by baseline
         self._rules: list[tuple[float, float, float]] = []  # the left end, right end and height of level lines
-        self._state, self._saved = _State(), list[_State]()
-        self._pen, self._rise, self._curves = (0.0, 0.0), 0.0, 0
+        self._state = _State()
+        self._saved: list[_State] = []
+        self._pen = (0.0, 0.0)
+        self._rise = 0.0
+        self._curves = 0
         self._seen: set[str] = set()
         self._box = (-math.inf, -math.inf, math.inf, math.inf)
         self._depth = 0  # of forms, whose positions are not the page's
@@ -64,12 +67,14 @@ class PageReader:
     def read(self, page: PageObject) -> tuple[str, list[str]]:
         """The text, and its flaws."""
         with suppress(ValueError):  # it states no size
-            (left, right), (bottom, top) = (sorted(map(float, page.cropbox[axis::2])) for axis in (0, 1))
+            left, right = sorted(map(float, page.cropbox[0::2]))
+            bottom, top = sorted(map(float, page.cropbox[1::2]))
             self._box = (left, bottom, right, top)
         plain = page.extract_text(
             visitor_operand_before=self._on_operator, visitor_operand_after=self._after, visitor_text=self._on_text
         )
-        text, seen = self._mended(plain), self._seen
+        text = self._corrected(plain)
+        seen = self._seen
         # A scan's whole text is unpainted, and white text shows on a colour.
         is_inkless = ("unpainted" in seen and "picture" not in seen) or ("white" in seen and "colour" not in seen)
         flaws = {
@@ -91,7 +96,8 @@ class PageReader:
     def _on_operator(self, operator: bytes, operands: Any, cm: Any, tm: Any) -> None:
         if self._is_over.is_set():
             raise TimeoutError
-        self._depth += operator == b"Do"
+        if operator == b"Do":
+            self._depth += 1
         try:
             if operator in _SHOW:
                 self._on_string(operands[-1], mult(tm, cm))
@@ -101,7 +107,8 @@ class PageReader:
             pass
 
     def _after(self, operator: bytes, *_: Any) -> None:
-        self._depth -= operator == b"Do"
+        if operator == b"Do":
+            self._depth -= 1
 
     def _on_setting(self, operator: bytes, operands: Any) -> bool:
         state = self._state
@@ -124,7 +131,8 @@ class PageReader:
         return True
 
     def _on_string(self, shown: Any, matrix: Sequence[float]) -> None:
-        state, strings = self._state, shown if isinstance(shown, list) else [shown]
+        state = self._state
+        strings = shown if isinstance(shown, list) else [shown]
         data = b"".join(getattr(one, "original_bytes", one) for one in strings if isinstance(one, str | bytes))
         self._rise = state.rise
         if not data.strip(b" \0\3"):
@@ -132,9 +140,12 @@ class PageReader:
         if state.is_white or state.is_unpainted:
             self._seen.add("unpainted" if state.is_unpainted else "white")
         left, bottom, right, top = self._box
-        if not (self._depth or (left - 10 < matrix[4] < right + 10 and bottom - 10 < matrix[5] < top + 10)):
+        is_on_page = left - 10 < matrix[4] < right + 10 and bottom - 10 < matrix[5] < top + 10
+        if not self._depth and not is_on_page:
             self._seen.add("outside")
-        size, letters = state.size * abs(matrix[0]), len(data) / (2 if data[0] == 0 else 1)
+        size = state.size * abs(matrix[0])
+        bytes_a_letter = 2 if data[0] == 0 else 1
+        letters = len(data) / bytes_a_letter
         self._rows[round(matrix[5])].append(_Stroke(matrix[4], matrix[4] + letters * size / 2, size))
 
     def _on_drawing(self, operator: bytes, operands: Any, cm: Any) -> None:
@@ -146,7 +157,8 @@ class PageReader:
             self._curves += 1
         elif operator in (b"m", b"l", b"re"):
             x, y = float(operands[0]), float(operands[1])
-            start, self._pen = self._pen, _placed(x, y, cm)
+            start = self._pen
+            self._pen = _placed(x, y, cm)
             if operator == b"re":
                 start = _placed(x + float(operands[2]), y + float(operands[3]), cm)
             if operator != b"m" and abs(start[1] - self._pen[1]) < 2:
@@ -169,37 +181,50 @@ class PageReader:
         above = math.inf
         for baseline, strokes in sorted(self._rows.items(), reverse=True):
             strokes.sort()
-            is_in_formula, above = above - baseline < strokes[0].size, baseline  # such rows are raised or lowered signs
+            is_in_formula = above - baseline < strokes[0].size  # such rows are raised or lowered signs
+            above = baseline
             cells = strokes[:1] + [after for before, after in pairwise(strokes) if after.x - before.end > after.size]
             if is_in_formula or len(cells) >= len(columns) or len(cells) < 2:
                 columns = cells if len(cells) > 2 and not is_in_formula else []
-            elif not all(map(_is_under, cells, columns)) and all(
-                any(_is_under(cell, column) for column in columns) for cell in cells
-            ):
+            elif _skips_a_column(cells, columns):
                 return True
         return False
 
-    def _mended(self, text: str) -> str:
+    def _corrected(self, text: str) -> str:
         """pypdf reports the pieces of its text in order, but some of them twice."""
         numbered = {id(one.font) for one in self._pieces if _lacks_letters(one.font) and _CONTROL.search(one.text)}
-        parts, done, before = [], 0, None
+        parts = []
+        done = 0
+        before = None
         for piece in self._pieces:
-            if (start := text.find(piece.text, done, done + len(piece.text) + 20)) < 0:
+            start = text.find(piece.text, done, done + len(piece.text) + 20)
+            if start < 0:
                 continue
-            mended = piece.text
-            if id(piece.font) in numbered or ("/Encoding" in piece.font and _names_glyphs(piece)):
-                mended = re.sub(r"[^\n]+", symbols.UNKNOWN, mended)
-            elif _lacks_letters(piece.font) and mended.strip():
-                self._seen.add("unmapped")
-            elif symbols.is_symbol_font(name := str(piece.font.get("/BaseFont", ""))):
-                is_raw = "/ToUnicode" not in piece.font and "dings" in name.lower()  # pypdf knows Symbol
-                mended = symbols.translate(mended, name, letters_too=is_raw)
-            elif "CMSY" in name:  # TeX's minus has the code 0, which pypdf leaves as it is
-                mended = mended.replace("\0", "−")
-            between = text[done:start] or "\n" * _lacks_break(before, piece)
-            parts += [between, _with_shift(mended.replace("\uf0b7", "•"), piece, before)]  # Word's bullet, in any font
-            done, before = start + len(piece.text), piece if piece.text != " " else before
+            between = text[done:start]
+            if not between and _lacks_break(before, piece):
+                between = "\n"
+            letters = self._letters_of(piece, is_numbered=id(piece.font) in numbered)
+            letters = letters.replace("\uf0b7", "•")  # Word's bullet, in any font
+            parts += [between, _with_shift(letters, piece, before)]
+            done = start + len(piece.text)
+            if piece.text != " ":
+                before = piece
         return "".join(parts) + text[done:]
+
+    def _letters_of(self, piece: _Piece, *, is_numbered: bool) -> str:
+        """`is_numbered` says that its font gives the numbers of glyphs in place of letters."""
+        if is_numbered or ("/Encoding" in piece.font and _names_glyphs(piece)):
+            return re.sub(r"[^\n]+", symbols.UNKNOWN, piece.text)
+        if _lacks_letters(piece.font) and piece.text.strip():
+            self._seen.add("unmapped")
+            return piece.text
+        name = str(piece.font.get("/BaseFont", ""))
+        if symbols.is_symbol_font(name):
+            is_raw = "/ToUnicode" not in piece.font and "dings" in name.lower()  # pypdf knows Symbol
+            return symbols.translate(piece.text, name, letters_too=is_raw)
+        if "CMSY" in name:  # TeX's minus has the code 0, which pypdf leaves as it is
+            return piece.text.replace("\0", "−")
+        return piece.text
 
 
 def _placed(x: float, y: float, cm: Sequence[float]) -> tuple[float, float]:
@@ -210,6 +235,13 @@ def _is_under(cell: _Stroke, column: _Stroke) -> bool:
     return cell.x < column.end + cell.size and column.x < cell.end + cell.size
 
 
+def _skips_a_column(cells: Sequence[_Stroke], columns: Sequence[_Stroke]) -> bool:
+    """Each cell is under some column, but they do not fill the first ones."""
+    if all(map(_is_under, cells, columns)):
+        return False
+    return all(any(_is_under(cell, column) for column in columns) for cell in cells)
+
+
 def _lacks_letters(font: Any) -> bool:
     """Its codes are the numbers of its glyphs, which are seldom those of Unicode."""
     return "/ToUnicode" not in font and font.get("/Encoding") in ("/Identity-H", "/Identity-V")
@@ -217,7 +249,10 @@ def _lacks_letters(font: Any) -> bool:
 
 def _names_glyphs(piece: _Piece) -> bool:
     """pypdf writes out a glyph's name if it knows no letter for it."""
-    if "/ToUnicode" in piece.font or not (found := _GLYPH_NAMES.search(piece.text)):
+    if "/ToUnicode" in piece.font:
+        return False
+    found = _GLYPH_NAMES.search(piece.text)
+    if not found:
         return False
     encoding = piece.font["/Encoding"]
     names = encoding["/Differences"] if isinstance(encoding, dict) and "/Differences" in encoding else ()
@@ -235,5 +270,6 @@ def _with_shift(text: str, piece: _Piece, before: _Piece | None) -> str:
     """Or ten to the sixth would read as 106."""
     if not (before and before.text[-1].isalnum() and piece.size < 0.9 * before.size):
         return text
-    height, found = (piece.y - before.y) / before.size, re.fullmatch(r" ?([-−–+]?\d[\d,.]*)(\s*)", text)
+    height = (piece.y - before.y) / before.size
+    found = re.fullmatch(r" ?([-−–+]?\d[\d,.]*)(\s*)", text)
     return f"^({found[1]}){found[2]}" if found and 0.15 < height < 0.7 else text
