@@ -143,9 +143,8 @@ class AnswerLoop(Generic[T]):
         assert self._fitted
         settings = self._settings
         written = max(cautious_count(reply.text), reply.usage.completion_tokens if reply.usage else 0)
-        if (
-            written >= (reply.lowered_to or reply.raised_to or self._fitted.max_tokens) / 2
-        ):  # the limit is the likely cause
+        limit = reply.lowered_to or reply.raised_to or self._fitted.max_tokens
+        if written >= limit / 2:  # the limit is the likely cause
             settings.cut_at = max(settings.cut_at, reply.lowered_to)
             self._retry_cut_off(reply, reply.lowered_to)
             return

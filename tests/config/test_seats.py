@@ -46,6 +46,19 @@ def generator(**options):
     return resolve(roles=["generator"], **options).roster["generator"][0]
 
 
+@pytest.mark.parametrize(
+    ("table", "limits"),
+    [
+        ('names = ["anthropic/claude-sonnet-5.5"]', (8000, 64_000)),
+        ('names = ["anthropic/claude-sonnet-5.5"]\nmax_output_tokens = 8000', (8000, 0)),
+        ('names = ["ollama:small"]\ncontext_window = 128000', (8000, 0)),
+    ],
+)
+def test_a_hosted_writer_may_write_at_length_unless_the_user_set_its_limit(table, limits):
+    user(f"[models.generators]\n{table}")
+    assert (generator().max_output, generator().long_output) == limits
+
+
 def test_every_key_of_the_original_keeps_its_meaning():
     project(ORIGINAL)
     setup = resolve()
