@@ -19,6 +19,7 @@ from crossfire.domain.money import Estimate
 from crossfire.domain.ports import View
 from crossfire.domain.results import Outcome
 from crossfire.domain.state import RunState
+from crossfire.service.output import as_text_file
 from crossfire.views.base import view_of
 from crossfire.views.files import with_newline
 from crossfire.views.live import LiveProgress, render_result
@@ -99,6 +100,8 @@ def print_result(outcome: events.RunFinished, state: RunState, warn: Callable[[s
             raise OSError(errno.EBADF, "it is closed")
         if as_json:
             _write_out(json.dumps(outcome_json(outcome, state), ensure_ascii=False) + "\n")
+        elif _stdout_is_a_file():  # a pipe's reader expects UTF-8
+            _write_bytes(as_text_file(state, warn))
         else:
             print_text(outcome.result or "", is_code=bool(state.best and state.best.trial))
     except OSError as error:
@@ -107,6 +110,13 @@ def print_result(outcome: events.RunFinished, state: RunState, warn: Callable[[s
                 warn(f"Cannot write to stdout: {error.strerror}. The result is in the run's final.md.")
         return give_up_on(sys.stdout, error)
     return 0
+
+
+def _stdout_is_a_file() -> bool:
+    try:
+        return stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode)
+    except OSError:
+        return False
 
 
 def give_up_on(stream: TextIO | None, error: OSError) -> int:
@@ -134,7 +144,11 @@ def print_text(text: str, *, is_code: bool = False) -> None:
 
 
 def _write_out(text: str) -> None:
-    rest = memoryview(text.encode(errors="replace"))
+    _write_bytes(text.encode(errors="replace"))
+
+
+def _write_bytes(data: bytes) -> None:
+    rest = memoryview(data)
     while rest:  # an unbuffered stream may take a part, and say nothing of the rest
         rest = rest[sys.stdout.buffer.write(rest) or 0 :]
     sys.stdout.flush()

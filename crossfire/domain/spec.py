@@ -11,6 +11,15 @@ from crossfire.domain.seats import Seat
 from crossfire.domain.sources import Source
 
 
+class SavedAs(Record):
+    """How a text file was saved, so that an edited version can be saved alike."""
+
+    encoding: str
+    byte_order_marks: int = 0
+    line_ends: tuple[tuple[str, int], ...] = ()  # in order: a line end, and how many lines in a row have it
+    has_dos_end: bool = False  # Ctrl-Z
+
+
 class Document(Record):
     """The text of one input, under the name that models see."""
 
@@ -19,6 +28,7 @@ class Document(Record):
     pinned: bool = False  # shown whole if it fits, before the others get any room
     source: str | None = None  # the absolute path that it came from, if any; never shown to a model
     in_workspace: bool = False  # its name is then its path there
+    saved_as: SavedAs | None = None  # if `text` is that of a text file, and was not converted from another format
 
 
 class Endpoint(Record):

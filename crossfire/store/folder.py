@@ -109,7 +109,10 @@ class RunFolder:
         self, documents: Sequence[Document], survey: Mapping[str, Any] | None = None, original: bytes | None = None
     ) -> None:
         """`survey` is what was chosen of a workspace for the first prompt, and `original` a DOCX that is edited."""
-        inputs = {"documents": [dict(document) for document in documents], **({"survey": survey} if survey else {})}
+        inputs = {
+            "documents": [document.model_dump() for document in documents],
+            **({"survey": survey} if survey else {}),
+        }
         try:
             if original:
                 write_atomically(self.path / ORIGINAL, original)

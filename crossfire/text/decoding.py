@@ -21,6 +21,8 @@ _MARKS = {  # UTF-32 comes first: its little-endian mark begins with UTF-16's
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
 _PLAIN_ASCII = bytes([*b"\t\n\r", *range(32, 127)])
+# A stray byte in UTF-8 was most likely pasted from a Western code page. U+FFFD in its place would lose it.
+_STRAY_BYTES = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)}
 _AS_SPACES = bytes.maketrans(b"\a\b\x1a\x1b", b"    ")  # logs and DOS files hold these; chardet takes them for binary
 
 
@@ -45,6 +47,8 @@ class Decoded(NamedTuple):
         """Worded to follow the file's name."""
         if self.is_guess:
             return f"is not UTF-8, and was read as {self.encoding}, a guess. To be sure, save it as UTF-8."
+        if self.lossy and self.encoding == "utf-8":
+            return "has bytes that are not valid utf-8. They were read as cp1252, so a few characters may be wrong."
         if self.lossy:
             return f"has bytes that are not valid {self.encoding}, so a few characters may be wrong."
         return None
@@ -69,8 +73,17 @@ def decode(data: bytes, declared: str | None = None) -> Decoded:
         raise ValueError("is not text")
     bom = next((mark for mark in _MARKS if data.startswith(mark)), b"")
     encoding, body = _MARKS.get(bom, encoding), data.removeprefix(bom)
+    if encoding == "utf-8":
+        return _decode_utf8(body, bom)
     text = body.decode(encoding, "replace")
     return Decoded(text, encoding, bom, lossy=text.encode(encoding, "replace") != body)
+
+
+def _decode_utf8(body: bytes, bom: bytes) -> Decoded:
+    with suppress(UnicodeDecodeError):
+        return Decoded(body.decode(), "utf-8", bom)
+    text = body.decode(errors="surrogateescape").translate(_STRAY_BYTES)
+    return Decoded(text, "utf-8", bom, lossy=True)
 
 
 def looks_binary(data: bytes) -> bool:
@@ -86,9 +99,21 @@ def unix_lines(text: str) -> str:
 def _detect(data: bytes) -> str | None:
     if not data.translate(None, _PLAIN_ASCII):  # as most configs are, so a start need not wait for chardet to load
         return "utf-8"
-    import chardet
+    import chardet  # slow to load
 
     found = chardet.detect(
         data.translate(_AS_SPACES), max_bytes=len(data), include_encodings=_UNICODE + _CODE_PAGES, compat_names=False
     )
-    return "utf-8" if found["encoding"] == "ascii" else found["encoding"]
+    encoding = found["encoding"]
+    is_code_page = encoding is not None and not encoding.startswith("utf-")
+    if encoding == "ascii" or (is_code_page and _is_mostly_utf8(data)):
+        return "utf-8"
+    return encoding
+
+
+def _is_mostly_utf8(data: bytes) -> bool:
+    """chardet gives up on UTF-8 for one stray byte, but text in a code page is seldom valid UTF-8 by chance."""
+    valid = data.decode(errors="ignore")
+    stray_bytes = len(data) - len(valid.encode())
+    accents = len(valid) - len(valid.encode("ascii", "ignore"))
+    return accents >= 2 * stray_bytes - 1

@@ -13,6 +13,23 @@ def edit(crossfire, *more):
     return crossfire("run", "--mode", "edit", "Fix the grammar.", "--context-file", "essay.md", *ONE_ROUND, *more)
 
 
+def test_an_edit_is_saved_as_the_original_was_also_by_resume_and_revise(crossfire, server):
+    text = "The ferry realy sails at nine.\r\nZoë is its captain.\nIt comes back at five.\r\nIt is red."
+    (crossfire.folder / "note.txt").write_bytes(text.encode("utf-16"))
+    fixed = text.replace("realy", "really")
+    server.answer(Reply(fixed.replace("\r", "") + "\n"), role="generator")
+    server.answer(Reply('{"findings": [], "verdict": "clean"}'), role="reviewer")
+    with (crossfire.folder / "stdout.txt").open("wb") as stdout:
+        task = ("--mode", "edit", "Fix it.", "--context-file", "note.txt", *ONE_ROUND)
+        crossfire("run", *task, "--output", "run.txt", stdout=stdout)
+    (crossfire.folder / "note.txt").unlink()
+    piped = crossfire("resume", "last", "--output", "resume.txt")
+    crossfire("revise", "last", "--feedback", "Once more.", "--output", "revise.txt")
+    for name in ("stdout", "run", "resume", "revise"):
+        assert (crossfire.folder / f"{name}.txt").read_bytes() == fixed.encode("utf-16")
+    assert piped.out == fixed.replace("\r", "") + "\n"
+
+
 def test_the_text_being_edited_is_never_cut_and_its_edited_form_has_room(crossfire, server):
     (crossfire.folder / "style.md").write_text("Prefer short words. " * 3000)
     ended = edit(crossfire, "--context-file", "style.md", "--max-context-tokens", 500)

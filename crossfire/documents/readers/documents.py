@@ -159,7 +159,7 @@ class DocumentCollector:
         for note in extracted.notes:
             self._say(f"{label} {note}")
         source = os.fsencode(path.resolve()).decode(errors="replace") if path else None
-        self.documents.append(Document(name=name, text=extracted.text, source=source))
+        self.documents.append(Document(name=name, text=extracted.text, source=source, saved_as=extracted.saved_as))
 
     def _add_folder(self, root: Path, label: str) -> None:
         if is_run_folder(root):

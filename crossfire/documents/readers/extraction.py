@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Future, wait
 from typing import NamedTuple, TypeVar
 
+from crossfire.domain.spec import SavedAs
+
 T = TypeVar("T")
 
 MB = 1_000_000
@@ -38,6 +40,7 @@ class Extracted(NamedTuple):
     text: str
     warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    saved_as: SavedAs | None = None  # of plain text
 
 
 class NotReadable(Exception):

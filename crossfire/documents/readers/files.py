@@ -11,6 +11,7 @@ from crossfire.documents.readers.extraction import Extracted, NotReadable
 from crossfire.documents.readers.mail import read_mail
 from crossfire.documents.readers.notebook import read_notebook
 from crossfire.text.decoding import SNIFF_BYTES, decode, looks_binary
+from crossfire.text.saving import saved_as
 
 _PACKED = (".pdf", ".docx", ".xlsx", ".pptx")
 _MAIL = (".eml", ".mbox", ".mht", ".mhtml")
@@ -132,7 +133,7 @@ def _read_text(data: bytes, suffix: str, charset: str | None, *, keep_html: bool
         return Extracted(text)
     if suffix in _PACKED:
         warnings.append(f"is not the {suffix[1:].upper()} that its name says, and was read as text.")
-    read = Extracted(text)
+    read = Extracted(text, saved_as=saved_as(decoded))
     if suffix == ".ipynb" or (is_unnamed and _NOTEBOOK.match(text)):
         read = _in_time(lambda is_over: read_notebook(text))
     elif not keep_html and (is_named_page or (is_unnamed and _PAGE.match(text))):

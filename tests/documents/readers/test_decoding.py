@@ -113,7 +113,7 @@ def test_plain_ascii_does_not_load_chardet():
 
 def test_a_stray_byte_does_not_spoil_the_rest_of_utf8():
     read = Read(write("mixed.txt", "“Zoë” and ".encode() + "José".encode("cp1252")))
-    assert read.text == "“Zoë” and Jos\ufffd"
+    assert read.text == "“Zoë” and José"
     assert "not valid utf-8" in read.warnings[0]
 
 
