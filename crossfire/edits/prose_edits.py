@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from crossfire.edits.groups import DoesNotApply, Group, read_groups
-from crossfire.edits.line_ends import with_line_ends_of
 from crossfire.edits.matching import plain
 from crossfire.edits.search_replace import apply_groups
 from crossfire.text.decoding import unix_lines
 from crossfire.text.phrases import one_line
+from crossfire.text.saving import with_line_ends_of
 
 MOST_EXPLAINED = 10  # failures that get the nearest passage, which takes a reading of the whole text
 

@@ -10,9 +10,9 @@ from crossfire.domain.results import WorkspaceSpec
 from crossfire.edits.blocks import Block, files_named
 from crossfire.edits.files import FileChange
 from crossfire.edits.groups import DoesNotApply
-from crossfire.edits.line_ends import with_line_ends_of
 from crossfire.edits.losses import FileVersions, complaint, losses
 from crossfire.text.decoding import Decoded, decode, unix_lines
+from crossfire.text.saving import with_line_ends_of
 from crossfire.workspace.frozen import (
     FileStore,
     Manifest,

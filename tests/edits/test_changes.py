@@ -1,8 +1,8 @@
 import pytest
 
 from crossfire.edits.blocks import files_named, read_blocks
-from crossfire.edits.line_ends import with_line_ends_of
 from crossfire.edits.placing import file_blocks
+from crossfire.text.saving import with_line_ends_of
 
 
 def group(old, new):
