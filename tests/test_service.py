@@ -3,11 +3,13 @@
 import asyncio
 import threading
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from crossfire.domain.errors import UsageError
+from crossfire.formats.refine.flow import FORMAT
 from crossfire.formats.refine.request import RefineRequest, RevisionRequest
 from crossfire.request import ResumeRequest
 from crossfire.service.caller import Audience, Caller
@@ -87,6 +89,22 @@ def test_a_run_that_cannot_be_shown_does_not_start():
     with pytest.raises(UsageError, match="No screen"):
         serve(lambda service: service.start(RefineRequest("A toast.", **SHORT, run_dir="r"), Caller(attend=attend)))
     assert not Path("r").exists()
+
+
+@pytest.mark.parametrize(("fails", "exit_code"), [(False, 0), (True, 4)])
+def test_a_result_that_ends_in_exit_4_is_not_applied(server, monkeypatch, fails, exit_code):
+    async def play(run, options):
+        return (await FORMAT.play(run, options)).model_copy(update={"fails": fails})
+
+    async def work(service):
+        return await service.wait(await start(service, mode="code", workspace="project", apply=True))
+
+    monkeypatch.setattr("crossfire.formats.refine.flow.FORMAT", replace(FORMAT, play=play))
+    Path("project").mkdir()
+    Path("project/old.py").write_text("a = 1\n")
+    server.answer(Reply("```python path=new.py\nb = 2\n```"), role="generator")
+    server.answer(Reply('{"findings": [], "verdict": "clean"}'), role="reviewer")
+    assert (serve(work).exit_code, Path("project/new.py").exists()) == (exit_code, not fails)
 
 
 def test_each_run_keeps_its_own_cap(server):

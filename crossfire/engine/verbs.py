@@ -245,11 +245,17 @@ def _failure_reason(state: RunState, halt: Halt) -> str:
     return format_named(state.spec.format).failure_reasons.get(last_phase, halt.reason.value)
 
 
+def result_fails(state: RunState) -> bool:
+    """Whether a run that finishes with its best text ends in exit 4."""
+    best = state.best
+    if best is None or state.spec.dry_run:
+        return False
+    return best.fails or (best.trial is not None and best.trial.is_unfit(state.spec.workspace))
+
+
 def _ending(state: RunState, halt: Halt | None) -> tuple[State, int]:
     if halt is None:
-        workspace, trial = state.spec.workspace, state.best and state.best.trial
-        fails = (trial and trial.is_unfit(workspace)) or (state.best and state.best.fails)
-        return "finished", 4 if fails and not state.spec.dry_run else 0
+        return "finished", 4 if result_fails(state) else 0
     if halt.reason == Stop.INTERRUPTED:
         return "interrupted", 130
     if state.best or halt.reason in (Stop.CAP, Stop.TIMEOUT, Stop.TOLD):

@@ -19,7 +19,7 @@ from crossfire.engine.control import GRACE, Control
 from crossfire.engine.guidance import obey, read_command
 from crossfire.engine.limits import SharedLimits
 from crossfire.engine.recorder import Recorder
-from crossfire.engine.verbs import Engine, Ports, carry_out, conclude
+from crossfire.engine.verbs import Engine, Ports, carry_out, conclude, result_fails
 from crossfire.service.caller import Caller, on_a_thread
 from crossfire.service.estimate import rehearse
 from crossfire.service.output import rendered
@@ -183,13 +183,18 @@ class Session:
 
     def _apply(self, recorder: Recorder) -> Halt | None:
         """Only a result that passed is applied unasked; `crossfire apply` takes any."""
-        workspace, trial = self.state.spec.workspace, self.state.best and self.state.best.trial
-        if workspace and workspace.apply and trial and trial.files and not trial.failed and not self.state.applied:
-            try:
-                write_result(self.folder, self.state)
-            except (UsageError, OSError) as error:
-                return Halt(Stop.NOT_APPLIED, describe_error(error))
-            recorder.emit(events.FilesApplied(files=trial.files))
+        state = self.state
+        workspace = state.spec.workspace
+        trial = state.best.trial if state.best else None
+        if not (workspace and workspace.apply) or state.applied:
+            return None
+        if trial is None or not trial.files or trial.failed or result_fails(state):
+            return None
+        try:
+            write_result(self.folder, state)
+        except (UsageError, OSError) as error:
+            return Halt(Stop.NOT_APPLIED, describe_error(error))
+        recorder.emit(events.FilesApplied(files=trial.files))
         return None
 
     async def _repeat(self, views: Sequence[View]) -> events.RunFinished:
