@@ -41,9 +41,11 @@ def elision(old: str, new: str, *, has_stubs: bool = False) -> str | None:
 
     Few lines say so beyond doubt. The others count only where lines of `old` have gone.
     """
-    before, after = ([line.strip() for line in text.split("\n") if line.strip()] for text in (old, new))
-    known, has_stubs = set(before), has_stubs or bool(_STUBS.search(new))
-    suspects = {at: sure for at, line in enumerate(after) if line not in known if (sure := _sureness(line, has_stubs))}
+    before, after = _filled_lines(old), _filled_lines(new)
+    known = set(before)
+    has_stubs = has_stubs or bool(_STUBS.search(new))
+    sureness = {at: _sureness(line, has_stubs) for at, line in enumerate(after) if line not in known}
+    suspects = {at: sure for at, sure in sureness.items() if sure}
     if not suspects:
         return None
     quoted = quoted_lines(after)
@@ -53,6 +55,10 @@ def elision(old: str, new: str, *, has_stubs: bool = False) -> str | None:
     if found is None:
         return None
     return f"the line `{after[found]}` stands for lines that are left out, which would be lost. Write them out."
+
+
+def _filled_lines(text: str) -> list[str]:
+    return [line.strip() for line in text.split("\n") if line.strip()]
 
 
 def _sureness(line: str, has_stubs: bool) -> int:
@@ -73,22 +79,24 @@ def _sureness(line: str, has_stubs: bool) -> int:
         return 3 if rest or (same and len(words.split()) <= 4) else 2
     if is_aside and (same or rest) and len(re.findall(r"\w+", line)) <= (6 if rest else 3):
         return 2
-    if dots + same + rest > 1 or (inner and same and re.search(rf"\bpass\b|{_DOTS}|\{{\s*/\*", line)):
+    if [dots, same, rest].count(True) > 1 or (inner and same and re.search(rf"\bpass\b|{_DOTS}|\{{\s*/\*", line)):
         return 2
-    return int(same or rest or (dots and is_aside))
+    return 1 if same or rest or (dots and is_aside) else 0
 
 
 def _over_a_gap(before: list[str], after: list[str], suspects: dict[int, int]) -> int | None:
     gone = Counter(before) - Counter(after)
     if len(after) - len(suspects) + 1 < len(before):  # then the place hardly matters
         worded = (at for at, sure in suspects.items() if sure > 1 and after[at].strip(".") and _ASIDE.match(after[at]))
-        if (found := next(worded, None)) is not None:
+        found = next(worded, None)
+        if found is not None:
             return found
     if len(before) + len(after) > _MAX_COMPARED:  # comparing takes quadratic time at worst
         is_shorter = len(after) - len(suspects) < len(before)
         return next((at for at, sure in suspects.items() if sure > 1 and is_shorter), None)
     for _, start, end, first, last in SequenceMatcher(None, before, after).get_opcodes():
-        if here := [at for at in range(first, last) if at in suspects]:
+        here = [at for at in range(first, last) if at in suspects]
+        if here:
             lost = sum(line in gone and not _ASIDE.match(line) for line in before[start:end])
             lost = lost or sum(line in gone for line in before[start:end]) - 1  # one comment may just be reworded
             written = last - first - len(here)

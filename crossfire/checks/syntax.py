@@ -25,13 +25,20 @@ class Flaw(NamedTuple):
 def file_error(path: str, text: str, before: str | None = None) -> str | None:
     """An error that was there before, such as the syntax of a newer Python, is not the change's fault."""
     language = language_of(path)
-    if _JSON_WITH_COMMENTS.search(path) or not (flaw := find_flaw(language, text, is_file=True)):
+    if _JSON_WITH_COMMENTS.search(path):
         return None
-    if before and (known := find_flaw(language, before, is_file=True)):
-        lines = text.split("\n")
-        if lines[min(flaw.line, len(lines)) - 1] in before.split("\n") if flaw.line else flaw == known:
-            return None
+    flaw = find_flaw(language, text, is_file=True)
+    if not flaw or (before and _was_there(flaw, language, text, before)):
+        return None
     return flaw.describe(path)
+
+
+def _was_there(flaw: Flaw, language: str, text: str, before: str) -> bool:
+    known = find_flaw(language, before, is_file=True)
+    if not known or not flaw.line:
+        return flaw == known
+    lines = text.split("\n")
+    return lines[min(flaw.line, len(lines)) - 1] in before.split("\n")
 
 
 def find_flaw(language: str, text: str, *, is_file: bool) -> Flaw | None:

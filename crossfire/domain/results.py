@@ -63,7 +63,7 @@ class Trial(Record):
     tree: str = ""  # names the changed files in the run folder; equal for equal files
     patch: str = ""  # empty without a workspace
     rejected: tuple[str, ...] = ()  # changes left out because they are protected or lie outside
-    unapplied: tuple[str, ...] = ()  # changes that do not fit the files, which their author can mend
+    unapplied: tuple[str, ...] = ()  # changes that do not fit the files, which their author can fix
     syntax_errors: tuple[str, ...] = ()
     only_snippets_fail: bool = False  # the syntax errors are in examples, and not in a file or the program
     check: CheckRun | None = None
@@ -77,7 +77,9 @@ class Trial(Record):
     @property
     def failed(self) -> bool:
         """The user's check knows better than ours whether the syntax is right."""
-        return bool(self.unapplied) or (not self.check.passed if self.check else bool(self.syntax_errors))
+        if self.unapplied:
+            return True
+        return not self.check.passed if self.check else bool(self.syntax_errors)
 
     def is_unfit(self, workspace: WorkspaceSpec | None) -> bool:
         """Whether a finished run with this result must not pass for a success."""
@@ -129,7 +131,7 @@ class Merge(Record):
     text: str
     attributions: tuple[Attribution, ...] = ()
     notes: str = ""
-    resolved: tuple[int, ...] = ()  # numbers of the findings that it says it has mended
+    resolved: tuple[int, ...] = ()  # numbers of the findings that it says it has fixed
     rejected: tuple[int, ...] = ()  # and of those that it holds to be wrong
 
 

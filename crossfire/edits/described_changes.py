@@ -36,7 +36,8 @@ def described_changes(reply: str, in_view: Sequence[str]) -> str | None:
         return None
     edges = [0, *(edge for block in blocks for edge in (block.start, block.end)), len(reply)]
     outside = "\n".join(reply[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
-    if hunk := _HUNK.search(outside):
+    hunk = _HUNK.search(outside)
+    if hunk:
         return f"`{hunk[0][:80]}`"
     own = word_triples(outside)
     if any(len(had & own) * 2 > len(had) for had in map(word_triples, in_view)):

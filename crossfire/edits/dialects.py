@@ -15,7 +15,7 @@ _SAMPLE = re.compile(
 _CODE = re.compile(r"\.(?:py|[cm]?[jt]sx?|go|rs|rb|java|kt|swift|c|h|cc|cpp|hpp|cs|php|lua|sh|css|json|toml)$")
 
 
-def _lines(pattern: str) -> re.Pattern[str]:
+def _any_case(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.IGNORECASE)
 
 
@@ -38,14 +38,20 @@ _NEW = (
     r"(?:new|updated|replace|replacement|after|with|to)(?:[_ -]?(?:str|string|text|code|content|lines|version|with))?"
 )
 _PAIRS = (
-    (_lines(rf"(?:<[^>]*+>\s*+)*?<(?:parameter name=\")?{_OLD}\"?>"), _lines(rf".*<(?:parameter name=\")?{_NEW}\"?>")),
-    (_lines(r"""(?:[{\[].*)?["']?(?:old_?(?:str|string|text))["']?\s*[:=]"""), _lines(r".*new_?(?:str|string|text)\b")),
     (
-        _lines(rf"\W*+(?:{_OLD}|(?:replace|change)(?: this| these lines| this line)?)(?::\W*+|(?<=\W)\W*+|\s*+)$"),
-        _lines(rf"\W*+{_NEW}(?: this)?\W*+$"),
+        _any_case(rf"(?:<[^>]*+>\s*+)*?<(?:parameter name=\")?{_OLD}\"?>"),
+        _any_case(rf".*<(?:parameter name=\")?{_NEW}\"?>"),
+    ),
+    (
+        _any_case(r"""(?:[{\[].*)?["']?(?:old_?(?:str|string|text))["']?\s*[:=]"""),
+        _any_case(r".*new_?(?:str|string|text)\b"),
+    ),
+    (
+        _any_case(rf"\W*+(?:{_OLD}|(?:replace|change)(?: this| these lines| this line)?)(?::\W*+|(?<=\W)\W*+|\s*+)$"),
+        _any_case(rf"\W*+{_NEW}(?: this)?\W*+$"),
     ),
 )
-_ORDER = _lines(
+_ORDER = _any_case(
     r"sed -\w*i|(?:git apply|apply_patch|patch -p)\b|cat >|(?:#|//|/\*|<!--|--)\s*+(?:(?:add|insert|append|put|paste)"
     r" (?:this|these|the following|(?:\w+ )?(?:at|to) the (?:end|top|bottom)|after|before|below|above)\b"
     r"|(?:replace|change|update) (?:lines? \d|the (?:existing|old)|this|these)"
@@ -117,13 +123,14 @@ def _signs(path: str, known: set[str], added: list[tuple[int, str]]) -> tuple[st
 
 
 def _numbers(path: str, before: list[str], known: set[str], added: list[tuple[int, str]]) -> tuple[str, str] | None:
-    numbered = [found for _, line in added if (found := _NUMBERED.match(line))]
-    steps = sum(int(b[1]) - int(a[1]) == 1 for a, b in pairwise(numbered))
+    matches = [_NUMBERED.match(line) for _, line in added]
+    numbered = [found for found in matches if found]
+    counts_up = any(int(b[1]) - int(a[1]) == 1 for a, b in pairwise(numbered))
     if not numbered or len(numbered) * 5 < len(added) * 4 or any(map(_NUMBERED.match, before[:3])):
         return None
     repeats_the_file = any(found.string[found.end() :].strip() in known for found in numbered)
     is_code = _CODE.search(path) and not numbered[0].string.startswith((" " * 7, "\t")) and not path.endswith("json")
-    is_listing = steps and (repeats_the_file or (is_code and not numbered[0].string.endswith(",")))
+    is_listing = counts_up and (repeats_the_file or (is_code and not numbered[0].string.endswith(",")))
     return (numbered[0].string, "a line of a numbered listing") if is_listing else None
 
 

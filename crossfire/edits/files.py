@@ -65,19 +65,22 @@ class FileChange:
             new = apply_hunks(old, block.body) if block.action == "diff" else apply_groups(old, read_groups(block.body))
         except DoesNotApply:
             if text is None:
-                raise DoesNotApply("there is no such file to edit. Give it whole, or mend the path.") from None
+                raise DoesNotApply("there is no such file to edit. Give it whole, or fix the path.") from None
             raise
-        if reason := foreign_dialect(self.path, old, new):
+        reason = foreign_dialect(self.path, old, new)
+        if reason:
             raise DoesNotApply(reason)
         return new
 
     def _whole(self, text: str, block: Block, original: str) -> str:
         new = block.body.removeprefix("\ufeff")
-        if reason := foreign_dialect(self.path, text, new):
+        reason = foreign_dialect(self.path, text, new)
+        if reason:
             raise DoesNotApply(reason)
         may_quote = is_patch_file(self.path) or (not original and (is_sample(self.path) or is_prose(self.path)))
         has_stubs = self.path.endswith(".pyi") or self.may_cut
-        if not may_quote and (gap := elision(text or original, new, has_stubs=has_stubs)):
+        gap = None if may_quote else elision(text or original, new, has_stubs=has_stubs)
+        if gap:
             raise DoesNotApply(f"{gap} Or give only your changes, as an edit.")
         if len(_FENCES.findall(new)) < len(_FENCES.findall(text)) and _quotes(block.after, text, besides=new):
             raise DoesNotApply(_UNCLOSED)

@@ -39,9 +39,12 @@ def plain(text: str, keep: str = "") -> str:
 
 def line_places(lines: Sequence[str], wanted: Sequence[str]) -> list[int]:
     """The index of the first line of each occurrence."""
-    text, places, line, last = "\n".join(["", *lines, ""]), [], 0, 0
+    text = "\n".join(["", *lines, ""])
+    places = []
+    line, last = 0, 0
     for at in _occurrences(text, "\n".join(["", *wanted, ""])):
-        line, last = line + text.count("\n", last, at), at
+        line += text.count("\n", last, at)
+        last = at
         places.append(line)
     return places
 
@@ -88,7 +91,8 @@ def nearest(text: str, passage: str, *, whole_lines: bool) -> tuple[int, str]:
     def around(at: int, offset: int) -> tuple[int, int]:
         if not whole_lines:
             start = max(0, at - offset)
-            if (line := text.rfind("\n", 0, start) + 1) >= start - 40:
+            line = text.rfind("\n", 0, start) + 1
+            if line >= start - 40:
                 return line, start + len(passage) + 40
             return text.find(" ", start - 40, start) + 1 or start, start + len(passage) + 40
         start = end = at
@@ -96,7 +100,9 @@ def nearest(text: str, passage: str, *, whole_lines: bool) -> tuple[int, str]:
             start = max(0, text.rfind("\n", 0, start))
         for _ in range(passage.count("\n", offset) + 1):
             end = text.find("\n", end) + 1 or len(text)
-        return max(start + text.startswith("\n", start), at - offset - _QUOTED_CHARS // 2), end
+        if text.startswith("\n", start):
+            start += 1
+        return max(start, at - offset - _QUOTED_CHARS // 2), end
 
     def likeness(span: tuple[int, int]) -> float:
         have = _features(text[span[0] : min(span[1], span[0] + len(passage) + _QUOTED_CHARS)])
@@ -117,7 +123,8 @@ def _features(text: str) -> set[object]:
 def _occurrences(text: str, part: str) -> Iterator[int]:
     at = -1
     for _ in range(MAX_PLACES):
-        if not part or (at := text.find(part, at + 1)) < 0:
+        at = text.find(part, at + 1)
+        if not part or at < 0:
             return
         yield at
 

@@ -46,7 +46,8 @@ def file_diffs(body: str) -> list[FileDiff]:
         raise DoesNotApply("a diff can change only lines here. To move a file, delete it and give it whole.")
     if not parts:
         return [FileDiff("", "", body)]
-    if stray := next((line for line in preamble.split("\n") if not _PREAMBLE.match(line)), None):
+    stray = next((line for line in preamble.split("\n") if not _PREAMBLE.match(line)), None)
+    if stray:
         raise _malformed(stray)
     return [FileDiff(*_names(*parts[at : at + 2]), parts[at + 2]) for at in range(0, len(parts), 3)]
 
@@ -64,7 +65,8 @@ def apply_hunks(text: str, body: str) -> str:
     have, hunks = [line.rstrip() for line in lines], _hunks(body)
     placed = sorted(((_place(text, have, hunk), hunk) for hunk in hunks), key=lambda pair: pair[0])
     result: list[str] = []
-    at, ends_line = 0, text.endswith("\n") or not text
+    at = 0
+    ends_line = text.endswith("\n") or not text
     for start, hunk in placed:
         if start < at:
             raise DoesNotApply(f"two hunks of the diff overlap at line {start + 1}. Join them.")
@@ -77,9 +79,12 @@ def apply_hunks(text: str, body: str) -> str:
             sign = row[:1]
             if sign != "-":
                 result.append(row[1:] if sign == "+" else lines[at])
-            at += sign != "+"
+            if sign != "+":
+                at += 1
     result += lines[at:]
-    return "\n".join(result) + "\n" * (bool(result) and ends_line)
+    if result and ends_line:
+        result.append("")
+    return "\n".join(result)
 
 
 def _hunks(body: str) -> list[_Hunk]:
@@ -110,7 +115,8 @@ def _malformed(line: str) -> DoesNotApply:
 
 def _place(text: str, have: list[str], hunk: _Hunk) -> int:
     old = [line.rstrip() for line in hunk.side("-")]
-    if gap := elision("\n".join(old), "\n".join(hunk.side("+"))):
+    gap = elision("\n".join(old), "\n".join(hunk.side("+")))
+    if gap:
         raise DoesNotApply(gap)
     if not old:
         if have:

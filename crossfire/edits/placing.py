@@ -32,7 +32,8 @@ def placed(preface: str, blocks: Sequence[Block], text_of: TextOf) -> tuple[list
         except DoesNotApply as error:
             complaints.append(f"{block.path}: {error}" if block.path else str(error))
     for text in (preface, *(block.after for block in blocks)):
-        if found := _FENCE_IN_LINE.search(text) or _CHANGE.search(text):
+        found = _FENCE_IN_LINE.search(text) or _CHANGE.search(text)
+        if found:
             start = found[0].strip().partition("\n")[0][:200]
             complaints.append(f"the change at `{start}` is in no block. Its fence must begin a line, and have path=.")
     return result, complaints
@@ -53,7 +54,8 @@ def _for_files(block: Block, labelled: Collection[str], text_of: TextOf) -> list
     for name in files_named(block.heading):
         if name not in labelled and _is_version_of(text_of(name) or "", block.body):
             raise DoesNotApply(f"a block seems to be for {name}, but has no path= after its language.")
-    if found := _CHANGE.search(block.body) or _FENCE_IN_LINE.search(block.body):
+    found = _CHANGE.search(block.body) or _FENCE_IN_LINE.search(block.body)
+    if found:
         start = block.body[found.start() :].strip()[:80].replace("\n", " ")
         raise DoesNotApply(f"the block with `{start}` names no file. Put path= after its language, and use {FORM}.")
     return [block]
@@ -68,9 +70,13 @@ def _guessed_path(block: Block, text_of: TextOf) -> tuple[str | None, Block]:
     first, _, rest = block.body.partition("\n")
     inside = _NAME_AS_COMMENT.fullmatch(first.strip())
     is_change = opens_with_group(block.body) or is_diff(block.body)
-    if inside and (old := text_of(inside[1])) is not None and rest.strip():
-        name, block = inside[1], block if old.startswith(first) else replace(block, body=rest)
-    elif is_change and len(names := [x for x in files_named(block.heading) if text_of(x) is not None]) == 1:
+    old = text_of(inside[1]) if inside else None
+    names = [name for name in files_named(block.heading) if text_of(name) is not None] if is_change else []
+    if inside and old is not None and rest.strip():
+        name = inside[1]
+        if not old.startswith(first):
+            block = replace(block, body=rest)
+    elif len(names) == 1:
         name = names[0]
     else:
         name = block.named or ""
@@ -81,7 +87,9 @@ def _guessed_path(block: Block, text_of: TextOf) -> tuple[str | None, Block]:
         return name, block
     suits = block.language == language_of(name) or (old is not None and not (block.language and language_of(name)))
     is_quotation = block.body.strip() in (old or "")
-    return name if suits and not is_quotation and not block.is_transcript else None, block
+    if suits and not is_quotation and not block.is_transcript:
+        return name, block
+    return None, block
 
 
 def _holds_diffs(path: str, block: Block, old: str | None) -> bool:
@@ -117,7 +125,8 @@ def _diffs(block: Block, path: str | None, labelled: Collection[str], text_of: T
 
 def file_blocks(blocks: Sequence[Block], instruction: str, exists: Callable[[str], bool]) -> list[Block]:
     """Small models forget `path=`. Where the task names one new file, the first block that suits it is that file."""
-    if labelled := [block for block in blocks if block.path is not None]:
+    labelled = [block for block in blocks if block.path is not None]
+    if labelled:
         return list(map(_without_own_name, labelled))
     wanted = [name for name in files_named(instruction) if not exists(name)]
     if len(wanted) != 1:

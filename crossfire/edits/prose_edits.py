@@ -34,7 +34,7 @@ def apply_to_prose(text: str, sources: Sequence[str]) -> str:
             why = str(error) if is_explained else "it does not match exactly one place either."
             failures.append(f'Edit {number} of {len(sources)} ("{opening}"): {why}')
     if failures:
-        raise DoesNotApply("\n\n".join(["None of your edits was made. Mend these, and send all again.", *failures]))
+        raise DoesNotApply("\n\n".join(["None of your edits was made. Fix these, and send all again.", *failures]))
     return "".join(chunks.real)
 
 
@@ -60,7 +60,8 @@ class _Chunks:
     def _around(self, group: Group) -> tuple[int, int]:
         """The pieces that hold every place where the group could match, and one more on each side."""
         letters, sought = "".join(self._squeezed), _squeezed("".join(group.lines[: group.dividers[0]]))
-        if (first := letters.find(sought)) < 0:
+        first = letters.find(sought)
+        if first < 0:
             raise DoesNotApply("the SEARCH words are not in the text.")
         last = letters.rfind(sought) + len(_squeezed("".join(group.lines[: group.dividers[-1]])))
         ends = list(accumulate(map(len, self._squeezed)))
@@ -69,5 +70,8 @@ class _Chunks:
     def _apply_between(self, group: Group, start: int, end: int) -> None:
         old = "".join(self.real[start:end])
         new = apply_groups(unix_lines(old), [group], whole_lines=False)
-        self.real[start:end] = pieces = _CHUNK.findall(with_line_ends_of(old, new) if "\r" in old else new)
+        if "\r" in old:
+            new = with_line_ends_of(old, new)
+        pieces = _CHUNK.findall(new)
+        self.real[start:end] = pieces
         self._squeezed[start:end] = map(_squeezed, pieces)

@@ -13,7 +13,9 @@ def lines_of(text: str) -> list[str]:
 
 def changed_lines(before: str, after: str) -> Hunk:
     """The whole file as one hunk."""
-    old, new, lines, shown = lines_of(before), lines_of(after), [], 0
+    old, new = lines_of(before), lines_of(after)
+    lines = []
+    shown = 0
     for first, last, start, end in [*gaps(old, new), (len(old), len(old), len(new), len(new))]:
         lines += [f" {line}" for line in old[shown:first]]
         lines += [*(f"-{line}" for line in old[first:last]), *(f"+{line}" for line in new[start:end])]
@@ -24,11 +26,16 @@ def changed_lines(before: str, after: str) -> Hunk:
 def in_functions(path: str, whole: Hunk) -> list[Hunk]:
     """The parts of a whole file's hunk that hold its changes, each with the function around it."""
     after = "".join(f"{line[1:]}\n" for line in whole.lines if line[0] != "-")
-    old, new, numbers, places = 1, 1, [], []  # by place: both lines' numbers; by new line: its place
+    numbers: list[tuple[int, int]] = []  # for each line of the hunk, its old and its new number
+    places: list[int] = []  # for each new line, its place in the hunk
+    old, new = 1, 1
     for place, line in enumerate(whole.lines):
         numbers.append((old, new))
-        places += [place] * (line[0] != "-")
-        old, new = old + (line[0] != "+"), new + (line[0] != "-")
+        if line[0] != "+":
+            old += 1
+        if line[0] != "-":
+            places.append(place)
+            new += 1
     spans: list[list[int]] = []
     for place, line in enumerate(whole.lines):
         if line[0] == " ":
@@ -38,7 +45,9 @@ def in_functions(path: str, whole: Hunk) -> list[Hunk]:
             0 < place < len(whole.lines) - 1 and whole.lines[place - 1][0] == line[0] == whole.lines[place + 1][0]
         )
         if places and is_edge:
-            number = max(1, numbers[place][1] - (line[0] == "-"))  # a removed line belongs with the one above it
+            number = numbers[place][1]
+            if line[0] == "-":  # a removed line belongs with the one above it
+                number = max(1, number - 1)
             first, last = enclosing(path, after, number, number)
             start, end = min(start, places[first - 1]), max(end, places[last - 1] + 1)
         while spans and start <= spans[-1][1]:

@@ -31,12 +31,16 @@ def _apply(text: str, group: Group, whole_lines: bool) -> str:
         if text.strip():
             raise DoesNotApply("the SEARCH part is empty. Quote the lines next to which the new ones go.")
         return "".join(f"{line}\n" for line in new)
-    if (changed := _in_lines(lines, old, new)) is not None:
-        return "\n".join(changed) + "\n" * (bool(changed) and text.endswith("\n"))
+    changed = _in_lines(lines, old, new)
+    if changed is not None:
+        if changed and text.endswith("\n"):
+            changed.append("")
+        return "\n".join(changed)
     if whole_lines:
         raise not_found(text, old)
     before, after = "\n".join(old).strip(), "\n".join(new).strip()
-    if gap := elision(before, after):
+    gap = elision(before, after)
+    if gap:
         raise DoesNotApply(gap)
     found = spans(text, before, keeps_last_word=before.split()[-1:] == after.split()[-1:])
     if not found and before in text:
@@ -84,7 +88,8 @@ def _in_lines(lines: list[str], old: list[str], new: list[str]) -> list[str] | N
     start, end = places[0], places[0] + len(old)
     if places[1:]:
         raise _ambiguous(len(places), places, "\n".join(lines[max(0, start - 1) : min(end + 1, start + 10)]))
-    if gap := elision("\n".join(old), "\n".join(new)):
+    gap = elision("\n".join(old), "\n".join(new))
+    if gap:
         raise DoesNotApply(gap)
     fitted = new if is_exact else fitted_lines(lines[start:end], old, new)
     if fitted is None or (fitted == lines[start:end] and old != new and not is_exact):
@@ -106,11 +111,14 @@ def _bare(lines: Sequence[str]) -> list[str]:
 
 def _loose_places(lines: list[str], old: list[str]) -> list[int]:
     places = line_places(_bare(lines), _bare(old))
-    return places if places[1:] or not places or reindenting(lines[places[0] :][: len(old)], old) else []
+    if len(places) == 1 and not reindenting(lines[places[0] :][: len(old)], old):
+        return []
+    return places
 
 
 def _ambiguous(count: int, places: Sequence[int], first: str) -> DoesNotApply:
-    where, times = ", ".join(str(place + 1) for place in places[:5]), f"{count}{' or more' * (count == MAX_PLACES)}"
+    where = ", ".join(str(place + 1) for place in places[:5])
+    times = f"{count} or more" if count == MAX_PLACES else str(count)
     return DoesNotApply(
         f"the SEARCH lines occur {times} times (lines {where}). Add what is around them. The first is:\n{first[:800]}"
     )
@@ -118,8 +126,12 @@ def _ambiguous(count: int, places: Sequence[int], first: str) -> DoesNotApply:
 
 def not_found(text: str, old: Sequence[str], what: str = "the SEARCH lines") -> DoesNotApply:
     lines = text.split("\n")
-    if places := line_places([line.strip() for line in lines], [line.strip() for line in old]):
-        lead, line, passage = "Their indentation differs", places[0] + 1, "\n".join(lines[places[0] :][: len(old)][:12])
+    places = line_places([line.strip() for line in lines], [line.strip() for line in old])
+    if places:
+        lead = "Their indentation differs"
+        line = places[0] + 1
+        passage = "\n".join(lines[places[0] :][: min(len(old), 12)])
     else:
-        lead, (line, passage) = "Copy whole lines, exactly", nearest(text, "\n".join(old), whole_lines=True)
+        lead = "Copy whole lines, exactly"
+        line, passage = nearest(text, "\n".join(old), whole_lines=True)
     return DoesNotApply(f"{what} are not in the file. {lead}; from line {line} the file has:\n{passage[:1200]}")

@@ -17,7 +17,8 @@ def changed_passages(before: str, after: str) -> list[tuple[str, str]]:
     old, new = sentences(before), sentences(after)
     widened: list[Gap] = []
     for a, b, c, d in gaps(old, new):
-        if "".join(old[a:b]).strip() in ("", now := "".join(new[c:d]).strip()) or not now:
+        was, now = "".join(old[a:b]).strip(), "".join(new[c:d]).strip()
+        if not was or not now or was == now:
             if a and c and (a == b or c == d or b == len(old)):
                 a, c = a - 1, c - 1
             elif b < len(old) and d < len(new):
@@ -63,7 +64,8 @@ def _anchors(old: Sequence[str], new: Sequence[str], within: Gap) -> list[tuple[
     ends: list[int] = []  # the lowest place in `new` at which a run of each length ends
     lengths = []
     for _, y in pairs:
-        lengths.append(length := bisect_left(ends, y))
+        length = bisect_left(ends, y)
+        lengths.append(length)
         ends[length : length + 1] = [y]
     run: list[tuple[int, int]] = []
     for pair, length in zip(reversed(pairs), reversed(lengths), strict=True):

@@ -28,17 +28,27 @@ def only_adds(old: str, new: str) -> bool:
     return all(any(was.text == now.text and was.names <= now.names for now in rest) for was in _statements(old))
 
 
+def _import_at(text: str, at: int) -> re.Match[str] | None:
+    for pattern in _IMPORT:
+        found = pattern.match(text, at)
+        if found:
+            return found
+    return None
+
+
 def _statements(text: str) -> Iterator[_Statement]:
     """Lines, but an import is one however it is wrapped."""
     text, at = f"{text}\n", 0
     while at < len(text):
-        if found := next(filter(None, (pattern.match(text, at) for pattern in _IMPORT)), None):
+        found = _import_at(text, at)
+        if found:
             listed = re.sub(r"(?:#|//).*", "", found["names"])
-            names = frozenset(filter(None, map(str.strip, re.split(r"[,(){}\n]", listed))))
+            names = frozenset(name.strip() for name in re.split(r"[,(){}\n]", listed) if name.strip())
             yield _Statement(text[at : found.start("names")] + text[found.end("names") : found.end()].rstrip(), names)
             at = found.end() + 1
         else:
             end = text.index("\n", at)
-            if line := text[at:end].rstrip():
+            line = text[at:end].rstrip()
+            if line:
                 yield _Statement(line)
             at = end + 1

@@ -18,11 +18,13 @@ def apply_tree(run_dir: Path, root: Path, tree: str) -> list[str]:
     store = FileStore(run_dir)
     try:
         pending, frozen = _pending(root, store.tree(tree)), store.manifest().files
-        if changed := [label(path) for path in pending if _state(root, path) != _digest(frozen.get(path))]:
+        changed = [label(path) for path in pending if _state(root, path) != _digest(frozen.get(path))]
+        if changed:
             raise UsageError(
                 f"Nothing was applied, since these changed after the run began: {short_list(changed, 10)}."
             )
-        swap_in(root, {path: stored and (str(store.locate(stored)), stored.mode) for path, stored in pending.items()})
+        plan = {path: (str(store.locate(stored)), stored.mode) if stored else None for path, stored in pending.items()}
+        swap_in(root, plan)
     except NotRestored as error:
         name, reason = error.args
         raise UsageError(f"Applying failed, and {label(name)} was not put back: {reason}. Apply again.") from None
@@ -42,7 +44,8 @@ def _pending(root: Path, tree: Tree) -> Tree:
     if not root.is_dir():
         raise UsageError(f"Nothing was applied: the workspace {label(str(root))} is no longer there.")
     for path in tree:
-        if reason := unsafe_reason(path) or _barrier(root, path):
+        reason = unsafe_reason(path) or _barrier(root, path)
+        if reason:
             raise UsageError(f"Nothing was applied: {label(path)} {reason}.")
     return {path: stored for path, stored in tree.items() if _state(root, path) != _digest(stored)}
 

@@ -46,12 +46,14 @@ class CheckCommand:
         if not words or _SYNTAX_ONLY.fullmatch(" ".join(words[:2])):
             return
         program, arguments = posixpath.basename(words[0]), words[1:]
+        inner = _value_of(r"-[a-z]*c", arguments)
+        module = _value_of("-m", arguments)
         if program == "cd" and arguments:
             self._folder = self._path(arguments[0])
             self.import_roots |= {self._folder, self._path("src")}
-        elif _SHELLS.fullmatch(program) and (inner := _value_of(r"-[a-z]*c", arguments)):
+        elif _SHELLS.fullmatch(program) and inner:
             self._take_line(inner)
-        elif _INTERPRETERS.fullmatch(program) and (module := _value_of("-m", arguments)):
+        elif _INTERPRETERS.fullmatch(program) and module:
             self.modules.add(module.partition(".")[0])
             self._take_module(module)
             self._take_command(arguments[arguments.index("-m") + 1 :])
@@ -77,8 +79,8 @@ class CheckCommand:
                     self._take_script(name)
                 if program not in ("diff", "cmp"):
                     self.tests.update(map(self._path, named))
-        elif program in ("npm", "yarn", "pnpm") and (manifest := self._path("package.json")) in self._files:
-            self._follow(manifest)
+        elif program in ("npm", "yarn", "pnpm") and self._path("package.json") in self._files:
+            self._follow(self._path("package.json"))
         for name in _TASK_FILES.get(program, ()):
             name = posixpath.join(_value_of("-C", arguments) or "", name)
             self._take_script(name)
@@ -89,7 +91,8 @@ class CheckCommand:
             self._take_script(name)
 
     def _take_script(self, word: str) -> None:
-        if (path := self._path(word)) in self._files and path not in self.scripts:
+        path = self._path(word)
+        if path in self._files and path not in self.scripts:
             self.scripts.add(path)
             self.import_roots.add(posixpath.dirname(path))
             self._follow(path)

@@ -40,7 +40,8 @@ def parents(path: str) -> list[str]:
 def tidied(written: str) -> str:
     """A model's path without `./`, doubled slashes or backslashes."""
     path = written.replace("\\", "/")
-    return "/" * path.startswith("/") + "/".join(part for part in path.split("/") if part not in ("", "."))
+    tidy = "/".join(part for part in path.split("/") if part not in ("", "."))
+    return f"/{tidy}" if path.startswith("/") else tidy
 
 
 def unsafe_reason(path: str) -> str | None:
@@ -131,7 +132,8 @@ class FileStore:
             saved = json.loads(self._read("manifest.json"))
             files = {path: _stored(entry) for path, entry in saved["files"].items()}
             links = dict(saved["links"])
-            for path in (*files, *links, *filter(None, links.values())):
+            targets = [target for target in links.values() if target]
+            for path in (*files, *links, *targets):
                 if unsafe_reason(path) or any(parent in links for parent in parents(path)):
                     raise ValueError(f"{label(path)} is no path of a workspace")
             repository = Repository(*saved["repository"])

@@ -67,12 +67,14 @@ class Git:
 
     def merge_base(self, name: str) -> str:
         is_shallow = self._text("rev-parse", "--is-shallow-repository") == "true"
-        remedy = " This is a shallow clone: `git fetch --unshallow` gets the rest." * is_shallow
+        remedy = " This is a shallow clone: `git fetch --unshallow` gets the rest." if is_shallow else ""
         if not self.commit("HEAD"):
             raise UsageError("This branch has no commit yet. Leave out --base to review what is uncommitted.")
-        if not (commit := self.commit(name)):
+        commit = self.commit(name)
+        if not commit:
             raise UsageError(f"git knows no commit or branch {printable(name)!r} here.{remedy}")
-        if not (base := self._text("merge-base", commit, self.head, may_fail=True)):
+        base = self._text("merge-base", commit, self.head, may_fail=True)
+        if not base:
             raise UsageError(f"{printable(name)} and this branch have no commit in common.{remedy}")
         return base
 
@@ -102,18 +104,23 @@ class Git:
         if any(len(row) != 3 for row in rows):
             raise UsageError("git lacks some of the changed files, as in a partial clone. Fetch them first.")
         sizes = {name: int(size) for name, _, size in rows if int(size) <= most_bytes}
-        output, found, at = self._run("cat-file", "--batch", given="".join(f"{name}\n" for name in sizes)), {}, 0
+        output = self._run("cat-file", "--batch", given="".join(f"{name}\n" for name in sizes))
+        found = {}
+        at = 0
         for name, size in sizes.items():
             start = output.index(b"\n", at) + 1
-            found[name], at = output[start : start + size], start + size + 1
+            found[name] = output[start : start + size]
+            at = start + size + 1
         return found
 
     def _untracked(self) -> list[Entry]:
-        paths = filter(None, self._text("ls-files", "-z", "--others", "--exclude-standard").split("\0"))
+        listed = self._text("ls-files", "-z", "--others", "--exclude-standard")
+        paths = [path for path in listed.split("\0") if path]
         return [Entry(None, Side(path.rstrip("/"), "160000" if path.endswith("/") else "", "")) for path in paths]
 
     def _entries(self, command: str, *arguments: str) -> list[Entry]:
-        fields, entries = iter(self._text(command, *_RAW, *arguments, "--", ".").split("\0")[:-1]), []
+        fields = iter(self._text(command, *_RAW, *arguments, "--", ".").split("\0")[:-1])
+        entries = []
         for head in fields:
             old_mode, new_mode, old_blob, new_blob, status = head[1:].split()
             old_path = next(fields)
@@ -124,7 +131,9 @@ class Git:
         return entries
 
     def _side(self, path: str, mode: str, blob: str) -> Side | None:
-        return Side(path.removeprefix(self.prefix), mode, blob * bool(blob.strip("0"))) if int(mode) else None
+        if not int(mode):
+            return None
+        return Side(path.removeprefix(self.prefix), mode, blob if blob.strip("0") else "")
 
     def _text(self, *arguments: str, given: str = "", may_fail: bool = False) -> str:
         return os.fsdecode(self._run(*arguments, given=given, may_fail=may_fail)).removesuffix("\n")

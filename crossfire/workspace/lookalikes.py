@@ -24,7 +24,8 @@ class Lookalikes:
 
     def of(self, path: str) -> list[str]:
         """The files whose path this is: less its folder, with a folder too many, or with something stuck to it."""
-        if (bare := _TRAILER.sub("", path).lstrip("`*'\"")) in self._files:
+        bare = _TRAILER.sub("", path).lstrip("`*'\"")
+        if bare in self._files:
             return [bare]
         name = path.rpartition("/")[2]
         namesakes = self._by_name.get(name, [])

@@ -27,11 +27,9 @@ def file_patch(path: str, old: bytes | None, new: bytes | None, mode: int, repos
     hunks = _hunks(old or b"", new or b"")
     if not _CONTROLS.search(hunks):
         with suppress(UnicodeDecodeError):
-            tab = "\t" * (" " in before)
-            source, target = (
-                ("/dev/null" if old is None else before + tab),
-                ("/dev/null" if new is None else after + tab),
-            )
+            tab = "\t" if " " in before else ""
+            source = "/dev/null" if old is None else before + tab
+            target = "/dev/null" if new is None else after + tab
             return f"{head}--- {source}\n+++ {target}\n{hunks.decode()}"
     # The patch itself is UTF-8 text, so other bytes travel in git's binary form.
     index = "..".join(_object_name(data, repository.hash_name) for data in (old, new))

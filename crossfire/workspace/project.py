@@ -109,18 +109,21 @@ class Project:
     def _admit(self, path: str) -> None:
         if path in self.manifest.files:
             return
-        if reason := unsafe_reason(path):
+        reason = unsafe_reason(path)
+        if reason:
             raise _Rejected(reason)
         if not is_fit_for_new_file(path):
             raise _Rejected("is not a file's name")
         for step in (*parents(path), path):
-            if reason := self._closed.get(folded(step)):
+            reason = self._closed.get(folded(step))
+            if reason:
                 where = "is" if step == path else f"lies in {label(step)}, which is"
                 raise _Rejected(f"{where} not open to changes ({reason})")
 
     def _question(self, path: str, changed: Collection[str]) -> None:
         """An author who also changes the other file knows of both."""
-        if (others := self._lookalikes.of(path)) and not any(other in changed for other in others):
+        others = self._lookalikes.of(path)
+        if others and not any(other in changed for other in others):
             raise DoesNotApply(
                 f"there is no such file, but there is {', '.join(map(label, others[:5]))}. "
                 "Give that path exactly. If you do mean a new file, write the word new after its path."
@@ -136,29 +139,31 @@ class Project:
         try:
             versions = change.after(old, blocks)
         except DoesNotApply:
-            self._guard(path, old, old)  # there is no use in mending what would then be rejected
+            self._guard(path, old, old)  # there is no use in fixing what would then be rejected
             raise
         new = versions.new
         if new == old:
             return versions
         self._guard(path, old, new)
         if old is None:
-            self._make_room(path, contents)
+            self._refuse_clash(path, contents)
         contents[path] = None if new is None or saved is None else _encoded(saved, new)
         return versions
 
     def _guard(self, path: str, old: str | None, new: str | None) -> None:
-        if refusal_reason := self.protection.refusal_reason(path, old, new):
+        refusal_reason = self.protection.refusal_reason(path, old, new)
+        if refusal_reason:
             raise _Rejected(refusal_reason)
 
-    def _make_room(self, path: str, others: Collection[str]) -> None:
+    def _refuse_clash(self, path: str, others: Collection[str]) -> None:
         """By folded names, so that the result can be applied on any file system."""
         given = {folded(other): other for other in others}
         key = folded(path)
         if key in self._folders or any(other.startswith(f"{key}/") for other in given):
             raise DoesNotApply("this is a folder. Name a file.")
         for step in (*parents(key), key):
-            if other := self._files.get(step) or given.get(step):
+            other = self._files.get(step) or given.get(step)
+            if other:
                 raise DoesNotApply(f"this clashes with the file {label(other)}. Use that path, or another name.")
 
 

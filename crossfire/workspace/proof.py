@@ -144,4 +144,5 @@ def _comparison_notes(found: Comparison, *, is_whole: bool) -> list[str]:
 
 def _listed(names: Sequence[str]) -> str:
     rest = len(names) - SHOWN_NAMES
-    return "; ".join(one_line(name).rstrip(".") for name in names[:SHOWN_NAMES]) + f"; and {rest:,} more" * (rest > 0)
+    listed = "; ".join(one_line(name).rstrip(".") for name in names[:SHOWN_NAMES])
+    return f"{listed}; and {rest:,} more" if rest > 0 else listed

@@ -9,6 +9,8 @@ import tomllib
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
+from pathspec import GitIgnoreSpec
+
 from crossfire.domain.errors import UsageError
 from crossfire.domain.results import WorkspaceSpec
 from crossfire.workspace.additions import only_adds
@@ -68,7 +70,7 @@ class Protection:
         reason = self._part_in_check(self._check, path, old, new)
         if not reason and old is None:
             reason = self._shadowing(self._check, path, new or "")
-        return reason and f"{reason}, so it is protected (see --allow-edit)"
+        return f"{reason}, so it is protected (see --allow-edit)" if reason else None
 
     @property
     def runs_tests(self) -> bool:
@@ -83,7 +85,8 @@ class Protection:
 
     def could_hide_failures(self, changed: Mapping[str, str]) -> set[str]:
         """Of a candidate's files, given with their texts, the tests that the check must also pass without."""
-        if not (check := self._check):
+        check = self._check
+        if not check:
             return set()
         tests = {path for path in changed if not self.is_source(path) and not self._allowed(path)}
         launch = " ".join([self._command, *map(self._read, self._launchers(check))])
@@ -120,7 +123,8 @@ class Protection:
         name = folded(posixpath.basename(path))
         if name in _SECTIONS or name == "setup.cfg":
             before, after = _sections(name, old), _sections(name, new)
-            if changed := [key for key in {**before, **after} if before.get(key) != after.get(key)]:
+            changed = [key for key in {**before, **after} if before.get(key) != after.get(key)]
+            if changed:
                 return f"sets up the check in `{changed[0]}`"
         elif old is not None and self._takes_tests(check, path):
             is_kept = new is not None and only_adds(old, new)
@@ -164,8 +168,6 @@ class Protection:
 
 def globs(patterns: Iterable[str], flag: str = "") -> Callable[[str], bool]:
     """Raises UsageError."""
-    from pathspec import GitIgnoreSpec
-
     lines = [re.sub(r"^(!?)\./", r"\1/", pattern) for pattern in patterns]
     try:
         return GitIgnoreSpec.from_lines(lines, backend="simple").match_file  # RE2 cannot take every file name

@@ -55,25 +55,38 @@ class Snapshot:
             entries = _survey(root, name)
         except OSError as error:
             raise UsageError(f"Cannot read the workspace {name}: {error.strerror}.") from None
-        snapshot, text_size = cls(root.resolve()), 0
-        for path, file in (overlay := overlay or {}).items():
-            if file and not unsafe_reason(path) and (reason := snapshot._put(path, *file)):
-                snapshot._left_out[path] = reason
-        for entry in (entry for entry in entries if entry.path not in overlay):
-            if reason := snapshot._add(entry):
+        snapshot = cls(root.resolve())
+        overlay = overlay or {}
+        for path, file in overlay.items():
+            if file and not unsafe_reason(path):
+                reason = snapshot._put(path, *file)
+                if reason:
+                    snapshot._left_out[path] = reason
+        text_size = 0
+        for entry in entries:
+            if entry.path in overlay:
+                continue
+            reason = snapshot._add(entry)
+            if reason:
                 snapshot._left_out[entry.path] = reason
-            elif snapshot._is_shown(entry.path) and (text_size := text_size + entry.size) > MAX_TEXT_BYTES:
+            elif snapshot._is_shown(entry.path):
+                text_size += entry.size
+            if text_size > MAX_TEXT_BYTES:
                 raise _past_limit(name, f"{megabytes(MAX_TEXT_BYTES)} of text")
-        count = len(snapshot._files)
+        snapshot._report(name, warn, say)
+        return snapshot
+
+    def _report(self, name: str, warn: Callable[[str], None], say: Callable[[str], None]) -> None:
+        count = len(self._files)
         say(f"Workspace {name}: {counted(count, 'file')}.")
         for reason in (Reason.SECRET, Reason.LINK_OUTSIDE, Reason.UNREADABLE, _TOO_LARGE):
-            if paths := [label(path) for path, why in snapshot._left_out.items() if why == reason]:
-                (say if reason == Reason.SECRET else warn)(f"Left out of the workspace, {reason}: {short_list(paths)}.")
-        if guessed := [
-            f"{label(path)} ({name})" for path, name in snapshot._guessed.items() if snapshot._is_shown(path)
-        ]:
+            paths = [label(path) for path, why in self._left_out.items() if why == reason]
+            if paths:
+                tell = say if reason == Reason.SECRET else warn
+                tell(f"Left out of the workspace, {reason}: {short_list(paths)}.")
+        guessed = [f"{label(path)} ({name})" for path, name in self._guessed.items() if self._is_shown(path)]
+        if guessed:
             warn(f"Not UTF-8, and read in a guessed code page: {short_list(guessed)}.")
-        return snapshot
 
     def documents(self, context: Sequence[Document]) -> list[Document]:
         """What models are shown. Call it before `freeze`: it takes in the ignored files that the context names."""
@@ -95,7 +108,8 @@ class Snapshot:
 
     def freeze(self, run_dir: Path) -> None:
         store, left_out = FileStore(run_dir), dict(self._left_out)
-        if (own := run_dir.resolve()).is_relative_to(self.root):
+        own = run_dir.resolve()
+        if own.is_relative_to(self.root):
             left_out[own.relative_to(self.root).as_posix()] = Reason.RUN_FOLDER
         files = {path: StoredFile(store.put(file.data), file.mode) for path, file in self._files.items()}
         unshown = frozenset(path for path, file in self._files.items() if file.text and not self._is_shown(path))
@@ -145,7 +159,8 @@ class Snapshot:
 
     def _pin(self, document: Document) -> bool:
         """Whether the document is one of the workspace's text files, which then stands for it."""
-        if not document.source or not (source := Path(document.source)).is_relative_to(self.root):
+        source = Path(document.source or "")
+        if not document.source or not source.is_relative_to(self.root):
             return False
         path = source.relative_to(self.root).as_posix()
         if source.suffix.lower() in DOCUMENT_SUFFIXES:
@@ -180,7 +195,7 @@ def _past_limit(name: str, limit: str) -> UsageError:
 
 
 def _listing(paths: list[str]) -> str:
-    """As deep as there is room for; a folder at that depth stands for its files."""
+    """As deep as MAX_LISTED allows; a folder at that depth stands for its files."""
     if not paths:
         return "The project has no files yet."
     lines: list[str] = []

@@ -31,7 +31,8 @@ def signals_held() -> Iterator[list[int]]:
     try:
         with ExitStack() as handlers:
             for number in _SIGNALS if threading.current_thread() is threading.main_thread() else ():
-                if (handler := signal.getsignal(number)) not in (None, signal.SIG_IGN):
+                handler = signal.getsignal(number)
+                if handler not in (None, signal.SIG_IGN):
                     handlers.callback(signal.signal, number, handler)
                     signal.signal(number, lambda number, _: caught.append(number))
             yield caught

@@ -100,7 +100,8 @@ class Workbench:
         # It holds only for the check that made it.
         settings = self._spec.model_dump_json(include={"verify", "verify_timeout", "verify_env", "sandbox"})
         key = digest_of(settings.encode())[:16]
-        if not (check := await asyncio.to_thread(self._store.baseline, key)):
+        check = await asyncio.to_thread(self._store.baseline, key)
+        if not check:
             check = await self._run({})
             await asyncio.to_thread(self._store.save_baseline, key, check)
         return check
@@ -111,7 +112,9 @@ class Workbench:
         return await self._checker.run(lambda folder: self._store.fill(folder, self._project.manifest, tree))
 
     def _prepare(self, reply: str, shown_whole: Collection[str] | None, may_cut: bool) -> tuple[Trial, Tree]:
-        preface, blocks = ("", bare) if (bare := unfenced_python(reply)) else split_reply(reply)
+        preface, blocks = "", unfenced_python(reply)
+        if not blocks:
+            preface, blocks = split_reply(reply)
         if not self._spec.root and not self._checker:
             errors = block_errors(blocks)
             return Trial(syntax_errors=errors.messages, only_snippets_fail=errors.only_in_snippets), {}
@@ -150,7 +153,8 @@ class Workbench:
         return "\n".join(diff_in_functions(path, *texts) for path, texts in self._project.texts(tree).items())
 
     def _mode(self, path: str, data: bytes | None) -> int:
-        if stored := self._project.manifest.files.get(path):
+        stored = self._project.manifest.files.get(path)
+        if stored:
             return stored.mode
         return 0o755 if data and data.startswith(b"#!/") else 0o644
 
