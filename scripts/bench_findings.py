@@ -33,8 +33,9 @@ def main() -> None:
     parser.add_argument("--half", choices=("tune", "report"), default="tune")
     arguments = parser.parse_args()
     every = json.loads(arguments.evaluations.read_text("utf-8"))
-    changes = [tools for url, tools in every.items() if crc32(url.encode()) % 2 == (arguments.half == "report")]
-    pairs: Counter[tuple[bool, bool]] = Counter()
+    parity = 1 if arguments.half == "report" else 0
+    changes = [tools for url, tools in every.items() if crc32(url.encode()) % 2 == parity]
+    pairs: Counter[tuple[bool, bool]] = Counter()  # by whether they are one fault, and whether they were joined
     unmatched = 0  # joins of a matched comment with one that has no label
     for listed in map(comments, changes):
         # As in a run, two reviewers' comments are compared beside all else that a third has said.
@@ -44,10 +45,13 @@ def main() -> None:
             groups = same_faults([(tool, PlacedFinding(severity="minor", problem=text)) for tool, text, _ in own])
             group_of = {place: number for number, group in enumerate(groups) for place in group}
             for a, b in combinations(range(len(own)), 2):
-                if own[a][0] != own[b][0] and own[a][2] and own[b][2]:
-                    pairs[bool(own[a][2] & own[b][2]), group_of[a] == group_of[b]] += 1
-                elif own[a][2] or own[b][2]:
-                    unmatched += group_of[a] == group_of[b]
+                tool, _, faults = own[a]
+                other_tool, _, other_faults = own[b]
+                is_joined = group_of[a] == group_of[b]
+                if tool != other_tool and faults and other_faults:
+                    pairs[bool(faults & other_faults), is_joined] += 1
+                elif is_joined and (faults or other_faults):
+                    unmatched += 1
     right, missed, wrong = pairs[True, True], pairs[True, False], pairs[False, True]
     print(f"{len(changes)} changes: joins {right / (right + missed):.1%}, at {right / (right + wrong):.1%} precision")
     print(

@@ -81,7 +81,7 @@ class ThreeRounds(Approved):
 
 
 class CopyEdit(Approved):
-    """The first draft mends 20 slips of 21. One reviewer finds the last, and the merge mends it."""
+    """The first draft fixes 20 slips of 21. One reviewer finds the last, and the merge fixes it."""
 
     def __init__(self) -> None:
         names = "Ada Ben Cora Dan Eve Finn Gus Hana Ivo June Kit Lena Max Nell Otto Pia Quin Rosa Sam Tess Uma"
@@ -102,7 +102,9 @@ class CopyEdit(Approved):
         return review("A misspelling is left.", self._slips[-1][0]) if turn == 1 else review()
 
     def synthesizer(self, prompt: str, turn: int) -> str:
-        return (account(1) if turn == 1 else account()) + self._revised(prompt, self._slips[-1:] if turn == 1 else [])
+        if turn == 1:
+            return account(1) + self._revised(prompt, self._slips[-1:])
+        return account() + self._revised(prompt, [])
 
     def _revised(self, prompt: str, changes: list[tuple[str, str]]) -> str:
         for wrong, right in changes:
@@ -120,7 +122,8 @@ class CannotPass(Approved):
     PATCH = f"{REASON}\n\n{FENCE}python path=calc.py\ndef add(a, b):\n    return a + b\n{FENCE}"
 
     def prepare(self, folder: Path) -> list[str]:
-        (project := folder / "project").mkdir()
+        project = folder / "project"
+        project.mkdir()
         (project / "calc.py").write_text("def add(a, b):\n    return a - b\n")
         (project / "check.py").write_text("from calc import add\n\nassert add(2, 3) == 6\n")
         (project / "README.md").write_text(prose(7700, seed=0))
@@ -149,7 +152,10 @@ class Bill:
 class Models(ThreadingHTTPServer):
     def __init__(self, work: Approved) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
-        self.bill, self._work, self._turns, self._lock = Bill(), work, Counter(), threading.Lock()
+        self.bill = Bill()
+        self._work = work
+        self._turns = Counter()
+        self._lock = threading.Lock()
 
     def complete(self, body: dict) -> dict:
         contents = [message["content"] for message in body["messages"]]
@@ -172,7 +178,12 @@ class Models(ThreadingHTTPServer):
         if '"ranking"' in prompt:
             labels = sorted(set(re.findall(r'label="([A-Z])"', prompt)))
             return json.dumps({"reason": "The first is clearest.", "ranking": labels})
-        role = "synthesizer" if "crossfire_synthesis" in prompt else "reviewer" if '"strengths"' in prompt else "writer"
+        if "crossfire_synthesis" in prompt:
+            role = "synthesizer"
+        elif '"strengths"' in prompt:
+            role = "reviewer"
+        else:
+            role = "writer"
         self._turns[role] += 1
         return getattr(self._work, role)(prompt, self._turns[role])
 

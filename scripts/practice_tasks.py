@@ -21,12 +21,13 @@ def tried_on(*inputs):
     def add_task(solution):
         name, description = solution.__name__, inspect.getdoc(solution)
         signature = f"{name}{inspect.signature(solution)}"
+        shown = examples(description, name)
         TASKS.append(
             {
                 "name": name,
                 "mode": "code",
                 "instruction": INSTRUCTION.format(signature=signature, description=description),
-                "verify": check_of(name, (shown := examples(description, name))),
+                "verify": check_of(name, shown),
                 "hidden_verify": check_of(name, shown + [(arguments, solution(*arguments)) for arguments in inputs]),
                 "verify_timeout": 20,
             }

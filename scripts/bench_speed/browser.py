@@ -15,7 +15,8 @@ from rig import CROSSFIRE, TASK, Rig
 def serving(rig: Rig) -> Iterator[httpx.Client]:
     command = [*CROSSFIRE, "ui", "--port", "0", "--no-browser"]
     with subprocess.Popen(command, cwd=rig.folder, env=rig.env, stdout=subprocess.PIPE, text=True) as ui:
-        origin = (address := ui.stdout.readline().strip()).partition("/?")[0]
+        address = ui.stdout.readline().strip()
+        origin = address.partition("/?")[0]
         try:
             with httpx.Client(base_url=origin, headers={"Origin": origin}, trust_env=False, timeout=300) as client:
                 client.get(address)
@@ -49,23 +50,32 @@ def history(rig: Rig) -> None:
         print(f"{name}, 1,000 runs over 100: {many / few:.2f} ({many:.1f} ms, {few:.1f} ms)")
 
 
+def wait_for(client: httpx.Client, ticket: int) -> dict:
+    """The run's page, once it has begun and ended."""
+    while True:
+        started = client.get(f"/api/starts/{ticket}").json()
+        if "words" not in started:
+            break
+        time.sleep(0.2)
+    assert "run" in started, started
+    while True:
+        run = client.post(f"/api/runs/{started['run']}", json={"known": []}).json()
+        if not run["live"]:
+            return run
+        time.sleep(0.5)
+
+
 def ten_runs(rig: Rig) -> None:
     """All need one model for their merges, and it is closed for 5 s when the first of them comes."""
     rig.run("1x1x1")
     script = {"seconds": {"generators": 0.5}, "spread": 0.5, "closed": ["vendor0/synthesizer-0", 5]}
     httpx.post(f"{rig.url}/script", json=script, trust_env=False)
-    caps, ended = [round(0.15 + 0.01 * number, 2) for number in range(10)], []
+    caps = [round(0.15 + 0.01 * number, 2) for number in range(10)]
     with serving(rig) as client:
         for number, cap in enumerate(caps):
             values = {"instruction": TASK, "max_cost": str(cap), "num_rounds": "20", "early_stop": False}
             client.post(f"/api/starts/{number}", json={"job": "write", "values": values | {"enrich": False}})
-        for number in range(len(caps)):
-            while "words" in (started := client.get(f"/api/starts/{number}").json()):
-                time.sleep(0.2)
-            assert "run" in started, started
-            while (run := client.post(f"/api/runs/{started['run']}", json={"known": []}).json())["live"]:
-                time.sleep(0.5)
-            ended.append(run["facts"])
+        ended = [wait_for(client, ticket)["facts"] for ticket in range(len(caps))]
     calls, refused = (httpx.get(f"{rig.url}/{book}", trust_env=False).json() for book in ("calls", "refused"))
     print(f"Ten runs at once: {refused} met the rate limit, and the others waited for it to pass")
     print(f"  The server billed ${sum(call['cost'] for call in calls):.4f}:", *ended, sep="\n  ")

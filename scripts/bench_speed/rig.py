@@ -67,7 +67,8 @@ class Rig:
             began = time.time()
             child = subprocess.Popen(command, cwd=self.folder, env=self.env, stdout=stdout, stderr=stderr)
             _, status, used = os.wait4(child.pid, 0)
-            seconds, child.returncode = time.time() - began, os.waitstatus_to_exitcode(status)
+            seconds = time.time() - began
+            child.returncode = os.waitstatus_to_exitcode(status)
         if child.returncode:
             sys.exit(f"{' '.join(command)} failed:\n{err.read_text()[-2000:]}")
         megabytes = used.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
@@ -84,7 +85,8 @@ class Rig:
         counts = [word for pair in zip(names, shape.split("x"), strict=True) for word in pair]
         command = [*CROSSFIRE, "run", TASK, "--mode", "write", "--no-enrich", "--json", *counts, *flags]
         measured = self.measure(command, **script)
-        if degraded := json.loads(measured.stdout)["degraded"]:
+        degraded = json.loads(measured.stdout)["degraded"]
+        if degraded:
             print(f"  (degraded: {degraded[0]})")
         return measured
 

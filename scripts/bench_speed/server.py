@@ -47,13 +47,18 @@ def reply_for(role: str, number: int, prompt: str) -> str:
     if role == "judge":
         labels = re.findall(r"\b[A-Z]\b", prompt.rpartition("Rank ")[2].partition("\n")[0])
         return json.dumps({"reason": "The first is clearest.", "ranking": labels})
-    head = json.dumps({"crossfire_synthesis": {"attributions": [], "notes": ""}}) + "\n"
-    return head * (role == "synthesizer") + f"This is call{number}x. " + PROSE * 28
+    text = f"This is call{number}x. " + PROSE * 28
+    if role == "synthesizer":
+        return json.dumps({"crossfire_synthesis": {"attributions": [], "notes": ""}}) + "\n" + text
+    return text
 
 
 def parts_of(body: dict) -> list[dict]:
-    contents = [message["content"] for message in body["messages"]]
-    return [part for each in contents for part in ([{"text": each}] if isinstance(each, str) else each)]
+    parts = []
+    for message in body["messages"]:
+        content = message["content"]
+        parts += [{"text": content}] if isinstance(content, str) else content
+    return parts
 
 
 class Service:
@@ -62,8 +67,11 @@ class Service:
         self.open_books({})
 
     def open_books(self, script: dict) -> None:
-        self.script, self.calls, self.in_flight = script, [], 0
-        self.closed_until, self.refused = 0.0, 0
+        self.script = script
+        self.calls = []
+        self.in_flight = 0
+        self.closed_until = 0.0
+        self.refused = 0
         self.turns: Counter[str] = Counter()
         self.cached: dict[tuple[str, bytes], float] = {}
 
@@ -71,7 +79,8 @@ class Service:
         with suppress(OSError, asyncio.IncompleteReadError, asyncio.CancelledError):
             while True:
                 head = await reader.readuntil(b"\r\n\r\n")
-                arrived, length = time.time(), re.search(rb"(?i)content-length: (\d+)", head)
+                arrived = time.time()
+                length = re.search(rb"(?i)content-length: (\d+)", head)
                 body = json.loads(await reader.readexactly(int(length[1]))) if length else {}
                 path = head.split()[1]
                 if path == b"/chat/completions":
@@ -96,20 +105,25 @@ class Service:
         if model != self.script.get("closed", [None])[0]:
             return False
         self.closed_until = self.closed_until or now + self.script["closed"][1]
-        self.refused += now < self.closed_until
-        return now < self.closed_until
+        if now >= self.closed_until:
+            return False
+        self.refused += 1
+        return True
 
     async def complete(self, body: dict, arrived: float, writer: asyncio.StreamWriter) -> None:
         model, parts = body["model"], parts_of(body)
-        role, prompt = model.split("/")[1].split("-")[0], "".join(part["text"] for part in parts)
+        role = model.split("/")[1].split("-")[0]
+        prompt = "".join(part["text"] for part in parts)
         if self.refuses(model, arrived):
             head = b"HTTP/1.1 429 Too Many Requests\r\nRetry-After: %d\r\n" % (self.closed_until - arrived + 1)
             writer.write(head + b"Content-Length: 2\r\n\r\n{}")
             return
-        text, delay = reply_for(role, len(self.calls), prompt), self.delay_for(role, model)
+        text = reply_for(role, len(self.calls), prompt)
+        delay = self.delay_for(role, model)
         marked = max((place + 1 for place, part in enumerate(parts) if "cache_control" in part), default=0)
         prefix = "".join(part["text"] for part in parts[:marked])
-        entry, tokens = (model, hashlib.sha256(prefix.encode()).digest()), len(prompt) // 4
+        entry = (model, hashlib.sha256(prefix.encode()).digest())
+        tokens = len(prompt) // 4
         cacheable = len(prefix) // 4 if len(prefix) // 4 >= LEAST_TOKENS else 0
         read, written = (cacheable, 0) if self.cached.get(entry, 0) > arrived else (0, cacheable)
         billed = tokens - cacheable + READ * read + WRITE * written
@@ -134,7 +148,8 @@ class Service:
             last = chunk({"choices": [{"delta": {}, "finish_reason": "stop"}], "usage": usage})
             writer.write(last + chunk("[DONE]") + b"0\r\n\r\n")
             call["end"] = time.time()
-        self.in_flight -= cache is self.cached  # unless the books were closed meanwhile
+        if cache is self.cached:  # unless the books were closed meanwhile
+            self.in_flight -= 1
 
 
 def chunk(data: dict | str) -> bytes:
