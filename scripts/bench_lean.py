@@ -96,21 +96,17 @@ class CopyEdit(Approved):
         return ["--mode", "edit", "Copy-edit this text.", "--context-file", "book.md"]
 
     def writer(self, prompt: str, turn: int) -> str:
-        return self._revised(prompt, self._slips[:-1] if turn == 1 else [])
+        return self._edits(self._slips[:-1] if turn == 1 else [])
 
     def reviewer(self, prompt: str, turn: int) -> str:
         return review("A misspelling is left.", self._slips[-1][0]) if turn == 1 else review()
 
     def synthesizer(self, prompt: str, turn: int) -> str:
         if turn == 1:
-            return account(1) + self._revised(prompt, self._slips[-1:])
-        return account() + self._revised(prompt, [])
+            return account(1) + self._edits(self._slips[-1:])
+        return account() + self._edits([])
 
-    def _revised(self, prompt: str, changes: list[tuple[str, str]]) -> str:
-        for wrong, right in changes:
-            self._text = self._text.replace(wrong, right)
-        if f"{FENCE}text edit" not in prompt:
-            return self._text
+    def _edits(self, changes: list[tuple[str, str]]) -> str:
         groups = (f"<<<<<<< SEARCH\n{wrong}\n=======\n{right}\n>>>>>>> REPLACE\n" for wrong, right in changes)
         return f"{FENCE}text edit\n{''.join(groups)}{FENCE}"
 
