@@ -1,21 +1,16 @@
-"""Code's guards on a rewrite. This file finds the damage that bars one: a collapse, a loop or a placeholder."""
+"""The damage that bars a rewrite of any text: a placeholder, a loop or a collapse."""
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import NamedTuple
 
 from crossfire.checks.elisions import elision
 from crossfire.checks.facts import words_of
-from crossfire.checks.leeway import Cut, leeway
-from crossfire.checks.length import Target, stated_length
-from crossfire.checks.lost_facts import lost_facts
-from crossfire.checks.talk import is_only_talk, split_talk
+from crossfire.checks.length import Target, count_words
 from crossfire.text.phrases import counted, one_line
 
-__all__ = ["damage", "gaps", "lost_facts", "split_talk"]
-
-_FLOOR: dict[Cut, float] = {"none": 0.4, "some": 0.05, "any": 0}  # of the shortest source
+_FLOOR = 0.4  # of the shortest source, or of the length that was asked for
+_FLOOR_UNDER_A_LIMIT = 0.1  # of a length that is only an upper limit
 _LEAST_LOSS = 60  # words; a short answer may rightly become a very short one
 _SHINGLE = 8
 
@@ -62,51 +57,55 @@ class _Loop(NamedTuple):
         return len(self.unit) * self.copies
 
 
-def damage(sources: Sequence[str], text: str, *, task: str, target: Target | None, may_cut: bool = False) -> str | None:
-    """Why a merge or revision cannot take the place of the texts that it was made from, as a clause."""
-    sources = [source for source in sources if source.strip()]
-    if not sources or text.strip() in map(str.strip, sources):
+def new_placeholder(sources: Sequence[str], text: str, *, is_cut: bool = False) -> str | None:
+    """Words that stand in for text which was left out, and that the sources do not have."""
+    shortest = min(sources, key=len)
+    has_shrunk = share_of(text, shortest) < 0.85
+
+    def placeholders(one: str) -> list[str]:
+        return list(_placeholders(one, shortest, doubtful=has_shrunk and not is_cut, bare=has_shrunk))
+
+    found = placeholders(text)
+    # A placeholder of the source's own may have been reworded.
+    if not found or len(found) <= max(len(placeholders(source)) for source in sources):
         return None
-    allowed = leeway(task)
-    shortest = min(sources, key=lambda source: len(source.encode(errors="replace")))
-    if found := _placeholder(sources, shortest, text, is_cut=allowed.cut != "none"):
-        return f'it has "{one_line(found, 100)}" in place of text that is left out'
-    if not allowed.repetition and (loop := _new_loop(sources, text)):
-        return loop
-    if _collapses(sources, text, "any" if may_cut else allowed.cut, None if may_cut else target or stated_length(task)):
-        origin = "text" if len(sources) == 1 else "shortest draft"
-        had = min(map(_count, sources))
-        return f"it has {counted(_count(text), 'word')}, and the {origin} that it came from has {had:,}"
+    known = "\n".join(sources)
+    return next((aside for aside in list(dict.fromkeys(found))[:200] if aside not in known), None)
+
+
+def sure_placeholder(text: str, given: Sequence[str]) -> str | None:
+    """One that can mean nothing else. It needs no earlier text, so it suits a first draft."""
+    for placeholder in _placeholders(text, "", doubtful=False, bare=False):
+        if not any(placeholder in one for one in given):
+            return placeholder
     return None
 
 
-def gaps(text: str, given: Sequence[str]) -> list[str]:
-    """A sentence for a placeholder that the user did not write. It needs no earlier text, so it suits a first draft."""
-    found = (one for one in _placeholders(text, "", doubtful=False, bare=False) if not any(one in x for x in given))
-    return [f'"{one_line(one, 100)}" stands in place of text that is left out.' for one in islice(found, 1)]
+def collapse(sources: Sequence[str], text: str, target: Target | None) -> str | None:
+    """Why a merge or revision is too short to take the place of the drafts that it was made from, as a clause."""
+    source = min(sources, key=count_words)
+    if text.strip() and not _is_too_short(text, source, target):
+        return None
+    origin = "text" if len(sources) == 1 else "shortest draft"
+    return (
+        f"it has {counted(count_words(text), 'word')}, and the {origin} that it came from has {count_words(source):,}"
+    )
 
 
-def _count(text: str) -> int:
-    return Target(1, "words").measure(text)
-
-
-def _share(text: str, source: str) -> float:
-    """Words shrink in a translation into Thai or Finnish, and bytes in one out of Russian. A collapse loses both."""
+def share_of(text: str, source: str) -> float:
+    """Words shrink in a translation into Thai or Finnish, and bytes in one out of Russian. A cut loses both."""
     size, whole = (len(" ".join(one.split()).encode(errors="replace")) for one in (text, source))
-    return max(_count(text) / max(1, _count(source)), size / whole)
+    return max(count_words(text) / max(1, count_words(source)), size / max(1, whole))
 
 
-def _collapses(sources: Sequence[str], text: str, cut: Cut, target: Target | None) -> bool:
-    if not text.strip() or (is_only_talk(text) and not any(map(is_only_talk, sources))):
-        return True
-    source = min(sources, key=_count)
-    if _count(source) - _count(text) < _LEAST_LOSS:
+def _is_too_short(text: str, source: str, target: Target | None) -> bool:
+    if count_words(source) - count_words(text) < _LEAST_LOSS:
         return False
     if target and target.measure(source) > target.count:
-        floor = _FLOOR["none"] if target.bound != "at most" else 0 if cut == "any" else 0.1
+        floor = _FLOOR_UNDER_A_LIMIT if target.bound == "at most" else _FLOOR
         return target.measure(text) < floor * target.count
-    share = _share(text, source)
-    return share < _FLOOR[cut] or (cut == "none" and share < 0.7 and _is_only_the_start(text, source))
+    share = share_of(text, source)
+    return share < _FLOOR or (share < 0.7 and _is_only_the_start(text, source))
 
 
 def _is_only_the_start(text: str, source: str) -> bool:
@@ -124,20 +123,6 @@ def _shingles(words: list[str]) -> list[tuple[str, ...]]:
     return list(zip(*(words[at:] for at in range(_SHINGLE)), strict=False))
 
 
-def _placeholder(sources: Sequence[str], shortest: str, text: str, *, is_cut: bool) -> str | None:
-    shrunk = _share(text, shortest) < 0.85
-    found = list(_placeholders(text, shortest, doubtful=shrunk and not is_cut, bare=shrunk))
-    if not found:
-        return None
-    # A placeholder of the source's own may have been reworded.
-    if len(found) <= max(
-        len(list(_placeholders(one, shortest, doubtful=shrunk and not is_cut, bare=shrunk))) for one in sources
-    ):
-        return None
-    known = "\n".join(sources)
-    return next((aside for aside in list(dict.fromkeys(found))[:200] if aside not in known), None)
-
-
 def _placeholders(text: str, source: str, *, doubtful: bool, bare: bool) -> Iterator[str]:
     """One in brackets means little else. A `bare` one may be a contract's, and a `doubtful` "[...]" a quotation's."""
     # With no line of the source kept, `elision` judges the wording alone.
@@ -145,7 +130,8 @@ def _placeholders(text: str, source: str, *, doubtful: bool, bare: bool) -> Iter
     for line in map(str.strip, text.split("\n")):
         asides = [aside for aside in _ASIDE.findall(line) if aside[0] != "(" or _stands_apart(aside, line)]
         last = _ASIDE.sub("", line).rpartition(". ")[2]
-        if sure := [aside for aside in asides if _PLACEHOLDER.search(aside)]:
+        sure = [aside for aside in asides if _PLACEHOLDER.search(aside)]
+        if sure:
             yield from sure
         elif bare and len(last) < 160 and "](" not in line and (_PLACEHOLDER.search(last) or _BREAKS_OFF.search(last)):
             yield last
@@ -155,13 +141,17 @@ def _placeholders(text: str, source: str, *, doubtful: bool, bare: bool) -> Iter
 
 def _stands_apart(aside: str, line: str) -> bool:
     """Round brackets inside a sentence are the author's own."""
-    return line.rstrip("*_ .…").endswith(aside) and (
-        line.rstrip("*_ .…").removesuffix(aside).rstrip("*_ ")[-1:] in ".…!?:" or aside[1:5].lower() in ("rest", "... ")
-    )
+    line = line.rstrip("*_ .…")
+    if not line.endswith(aside):
+        return False
+    follows_a_sentence = line.removesuffix(aside).rstrip("*_ ")[-1:] in ".…!?:"
+    return follows_a_sentence or aside[1:5].lower() in ("rest", "... ")
 
 
-def _new_loop(sources: Sequence[str], text: str) -> str | None:
-    if (stuck := _STUCK_KEY.search(text)) and not any(stuck[0] in source for source in sources):
+def new_loop(sources: Sequence[str], text: str) -> str | None:
+    """How the text repeats itself in a way that its sources do not, as a clause."""
+    stuck = _STUCK_KEY.search(text)
+    if stuck and not any(stuck[0] in source for source in sources):
         return f'it repeats "{stuck[1]}" hundreds of times'
     words = _loop_words(text)
     loops, repeated = sorted(_loops(words), key=lambda loop: -loop.span), _repeated(words)

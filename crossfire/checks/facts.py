@@ -74,11 +74,22 @@ _JOINED = r"(?: ?[-–] ?| (?:to|and|or) )"
 _SHARED_SCALE = re.compile(rf"{_JOINED}[$€£]?[\d.,]{{1,12}} ({_ANY_SCALE})")
 _DAY_BEFORE = re.compile(rf"\b(\d\d?)(?:st|nd|rd|th)?{_JOINED}\Z")
 _TIME = re.compile(r"(?<![\d:.])(\d\d?)(?:(?:[:.](\d\d))?\s?([ap])\.?m\b|:(\d\d)(?![\d:]))", re.IGNORECASE)
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_MONTH = (
-    r"(?P<month>(?:Jan|Feb)(?:r?uary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sept?(?:ember)?|Oct(?:ober)?"
-    r"|(?:Nov|Dec)(?:ember)?)\b"
-)
+_MONTHS = [  # in English, German, Polish (as in a date), French and Spanish
+    "Jan January Januar stycznia janvier enero",
+    "Feb February Februar lutego février febrero",
+    "Mar March März marca mars marzo",
+    "Apr April kwietnia avril abril",
+    "May Mai maja mai mayo",
+    "Jun June Juni czerwca juin junio",
+    "Jul July Juli lipca juillet julio",
+    "Aug August sierpnia août agosto",
+    "Sep Sept September września septembre septiembre",
+    "Oct October Oktober października octobre octubre",
+    "Nov November listopada novembre noviembre",
+    "Dec December Dezember grudnia décembre diciembre",
+]
+_MONTH_NUMBERS = {name: number for number, names in enumerate(_MONTHS, 1) for name in names.split()}
+_MONTH = rf"(?P<month>{'|'.join(_MONTH_NUMBERS)})\b"
 _DAY = rf"(?P<day>[0-3]?\d(?!\d|[.,:]\d)(?:st|nd|rd|th)?|(?:(?:twenty|thirty)-)?(?:{'|'.join(_ORDINALS)}))\b"
 _YEAR = r"(?P<year>[12]\d{3})\b"
 _DATES = [
@@ -86,16 +97,20 @@ _DATES = [
     for pattern in (
         rf"{_YEAR}[-/](?P<month>[01]?\d)[-/](?P<day>[0-3]?\d)(?!\d)",
         rf"(?P<day>[0-3]?\d)(?P<either>[-/.])(?P<month>[0-3]?\d)(?P=either){_YEAR}",
-        rf"{_DAY}\s(?:of\s)?{_MONTH}(?:\.?,?\s{_YEAR})?",
+        rf"{_DAY}\.?\s(?:of\s|de\s)?{_MONTH}(?:\.?,?\s(?:de\s)?{_YEAR})?",
         rf"{_MONTH}\.?\s(?:the\s)?{_DAY}(?:,?\s{_YEAR})?",
         rf"{_MONTH}\.?,?\s(?:of\s)?{_YEAR}",
     )
 ]
 _LONE_DATE = re.compile(rf"\b(?:(?P<weekday>(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day)|(?<=[a-z] ){_MONTH})")
 _YEARS = re.compile(r"(?<=\b[12]\d{3}[-–/])\d\d\b(?![-/]\d)")
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+_WIDE = f"{_UNSPACED}\u3000-\u303f\uff00-\uffef“”"  # with their punctuation
 _LINK = re.compile(
-    r"(?:https?://|\bwww\.|\b10\.\d{4,9}/)[^\s<>\"'`\]|]++|(?<=\]\()[^\s()]{1,500}+(?=[ )])"
-    r"|(?<![\w.+-])[\w.+-]{1,64}+@[\w-]++(?:\.[\w-]++)++"
+    r"(?<=\]\()(?:[^\s()]|\([^\s()]{0,200}+\)){1,2000}+(?=[ )])"
+    # Chinese and Japanese put no space after an address, so their letters belong to one only as a whole segment.
+    rf"|(?:https?://|\bwww\.|\b10\.\d{{4,9}}/)(?:[^\s<>\"'`\]|{_WIDE}]|(?<=[/=#])[{_UNSPACED}]++)++"
+    r"|(?a:(?<![\w.+-])[\w.+-]{1,64}+@[\w-]++(?:\.[\w-]++)++)"
 )
 _NUMBERED = re.compile(r"\[\^?(\d{1,3}(?: ?[,;–-] ?\d{1,3}){0,20})\](?!\()")
 _KEYED = re.compile(r"\[\^[\w-]{1,40}\]|(?<=[\[; ])@[a-z]{2,30}\d{4}\w*|\\cite\w{0,9}\{[^{}]{1,200}\}")
@@ -105,10 +120,18 @@ _AUTHOR_YEAR = re.compile(
     r"(?:,? | \()((?:1[6-9]|20)\d\d)[a-z]?(?=[);]|, pp?\.)\)?"
 )
 _INSIDE = r"(?:[^\n{}]|\n(?![ \t\r]*+\n)){{1,1500}}+"
-_MARKS = [(r'(?<![\w=])["“](?=\S)', '"“”', r'["”](?!\w)'), ("„", "„“”", "[“”]"), ("«", "«»", "»"), ("「", "「」", "」")]
+_MARKS = [  # the opener, the marks that cannot stand inside, and the closer
+    (r'(?<![\w=])["“](?=\S)', '"“”', r'["”](?!\w)'),
+    ("“", "„“”", "”"),
+    ("„", "„“”", "[“”]"),
+    ("«", "«»", "»"),
+    (r"(?<!\w)»(?=\w)", "«»", "«"),
+    ("「", "「」", "」"),
+]
 _QUOTATION = re.compile(
     "|".join(f"{opener}{_INSIDE.format(marks)}{closer}" for opener, marks, closer in _MARKS)
-    + r"|(?<![\w=])['‘](?=\w)(?:[^\n'‘’]|(?<=\w)['’](?=\w)){1,600}+['’](?!\w)"
+    # After a word or its markup, as in *i*'s, and before a digit, as in '90s, the mark is an apostrophe.
+    + r"|(?<![^\s(\[—–])[*_]{0,3}+['‘](?=[^\W\d])(?:[^\n'‘’]|(?<=\w)['’](?=\w)){1,600}+['’](?!\w)"
     + r"|(?m:^>[^\n]++(?:\n>[^\n]{2,}+)*+)"
 )
 _LAYOUT = re.compile(
@@ -196,7 +219,7 @@ def _date(match: re.Match[str]) -> Iterator[Fact]:
     read = match.groupdict()
     year, day, month = read["year"] or "", read.get("day") or "0", read["month"]
     day = int(day.rstrip("stndrh")) if day[0].isdigit() else sum(_SPELLED[word] for word in day.split("-"))
-    month = int(month) if month.isdigit() else _MONTHS.index(month[:3].lower()) + 1
+    month = int(month) if month.isdigit() else _MONTH_NUMBERS[month]
     orders = [(month, day), (day, month)] if "either" in read else [(month, day)]
     parts = [
         part
@@ -204,13 +227,14 @@ def _date(match: re.Match[str]) -> Iterator[Fact]:
         for part in (f"/{m}/{d}", f"{year}/{m}/0", f"/{m}/0", str(d), year)
         if part not in ("", "0")
     ]
-    if other := _DAY_BEFORE.search(match.string, max(0, match.start() - 10), match.start()):  # 3 and 4 May
+    other = _DAY_BEFORE.search(match.string, max(0, match.start() - 10), match.start())
+    if other:  # 3 and 4 May
         parts += [f"{year}/{month}/{other[1]}", f"/{month}/{other[1]}"]
     yield Fact("date", *match.span(), tuple(f"{year}/{m}/{d}" for m, d in orders), tuple(parts))
 
 
 def _lone_date(match: re.Match[str]) -> Iterator[Fact]:
-    value = match["weekday"] or f"/{_MONTHS.index(match['month'][:3].lower()) + 1}/0"
+    value = match["weekday"] or f"/{_MONTH_NUMBERS[match['month']]}/0"
     yield Fact("date", *match.span(), (value,), weak=True)
 
 
@@ -236,9 +260,10 @@ def _in_digits(match: re.Match[str], english: bool) -> Iterator[Fact]:
     if _YEARS.match(match.string, match.start()):  # 2019-20
         values.append(Decimal(match.string[match.start() - 5 : match.start() - 3] + number[:2]))
     parts = [f"{value:f}" for value in values] if short else []
+    shared = _SHARED_SCALE.match(match.string, match.end())
     if match["scale"]:  # "5 to 6 million"
         parts.append(number)
-    elif shared := _SHARED_SCALE.match(match.string, match.end()):
+    elif shared:
         parts.append(f"{(value * _SCALES[shared[1]]).normalize():f}")
     if "'" not in match["number"] and " " in match["number"]:  # perhaps two numbers
         parts += match["number"].split()
@@ -262,7 +287,8 @@ def _in_words(match: re.Match[str]) -> Iterator[Fact]:
         return
     total = group = 0
     for word in words:
-        if (scale := _SCALES.get(word, 0)) >= 1000:
+        scale = _SCALES.get(word, 0)
+        if scale >= 1000:
             total, group = total + (group or 1) * scale, 0
         else:
             group = (group or 1) * scale if scale else group + _SPELLED.get(word, 0)

@@ -1,32 +1,46 @@
-"""The figures, dates, quotations, links and citations that an edit changed or dropped without being asked to."""
+"""The figures, dates, quotations, links and citations that an edit changed or dropped."""
 
 import re
 import unicodedata
 from bisect import bisect
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 
-from crossfire.checks.facts import Fact, blanked, facts_in, is_english, words_of
-from crossfire.checks.leeway import leeway
-from crossfire.checks.length import Target, stated_length
+from crossfire.checks.facts import Fact, Kind, blanked, facts_in, is_english, words_of
 from crossfire.text.phrases import one_line
+from crossfire.text.sentences import SENTENCE_END
 
-_MOST = 10
 _NEAR = 6  # words on each side that make a fact's surroundings
 _COMMON = 40  # a word beside more new facts than this points to none of them
 _MOST_SEARCHED = 2000  # quotations, each through the whole text
 _STOP = frozenset(words_of("a an the of in on at to for by and or is was are were it its that this with as from"))
-_KEEPS = re.compile(
-    r"\b(?:keep|preserve|retain|leave)\b(?! (?:out|only))|(?:not|n['’]t|never|without) (?:chang|alter|touch|remov"
-    r"|drop)",
-    re.IGNORECASE,
-)
 _JOINS = re.compile(r"\b(?:and|or)\b")
-_SENTENCE_END = re.compile(r"[.!?]\s|\n")
+_SENTENCE_END = re.compile(rf"{SENTENCE_END}|\n")
 
 _Place = tuple[str, tuple[str, ...], tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class ChangedFact:
+    kind: Kind
+    was: str  # as the original has it
+    now: str  # empty if it is gone
+    message: str
+
+
+@dataclass(frozen=True)
+class Allowed:
+    """The changes that were asked for."""
+
+    kinds: Collection[Kind] = ()  # every fact of these kinds may change
+    old_facts: str = ""  # a text that holds the facts which may change
+    new_facts: str = ""  # and one that holds those which may come in another's place
+    is_shortened: bool = False  # any fact may go, though none may change
+    removed: Sequence[tuple[int, int]] = ()  # spans of the original that went on purpose, in order
+    is_translation: bool = False
 
 
 class _Text:
@@ -50,11 +64,12 @@ class _Text:
 
     @cached_property
     def digits(self) -> set[str]:
-        return {digits for fact in self.facts for value in (*fact.readings, *fact.parts) if (digits := _digits(value))}
+        return {_digits(value) for fact in self.facts for value in (*fact.readings, *fact.parts)} - {""}
 
     def states(self, fact: Fact) -> bool:
         for value in fact.readings:
-            if (units := self.units.get(value)) and (not fact.unit or units & {fact.unit, ""}):
+            units = self.units.get(value)
+            if units and (not fact.unit or units & {fact.unit, ""}):
                 return True
         if fact.kind == "quotation":
             self.searches += 1
@@ -98,42 +113,32 @@ class _Text:
         return places
 
 
-def lost_facts(original: str, edited: str, *, task: str, target: Target | None) -> list[str]:
-    """A sentence for each, changes first. The last of ten counts the rest."""
+def changed_facts(original: str, edited: str, allowed: Allowed) -> list[ChangedFact]:
+    """Those that changed come first, and then those that are gone."""
     if original.strip() == edited.strip():
         return []
-    allowed = leeway(task)
-    target = target or stated_length(task)
-    is_cut = allowed.cut != "none" or bool(
-        target and not target.met(original) and target.measure(original) > target.count
-    )
-    translated = _is_translation(original, edited, asked=allowed.translation)
-    english = None if translated else is_english(original)  # or 25.943 could be read in two ways
+    is_translation = _is_translation(original, edited, asked=allowed.is_translation)
+    english = None if is_translation else is_english(original)  # or 25.943 could be read in two ways
     old, new = _Text(original, english), _Text(edited, english)
-    named = _Text(_requests(task, original))
-    sentences: dict[str, tuple[bool, str]] = {}
-    for fact, successor in _in_translation(old, new) if translated else _differences(old, new):
-        if fact.kind in allowed.kinds or named.states(fact) or (named.states(successor) if successor else is_cut):
+    old_facts, new_facts = _Text(allowed.old_facts, english), _Text(allowed.new_facts, english)
+    # A translation rewrites every passage, and must still hold their facts.
+    removed = () if is_translation else allowed.removed
+    found: dict[tuple[str, str], ChangedFact] = {}
+    for fact, successor in _in_translation(old, new) if is_translation else _differences(old, new):
+        if fact.kind in allowed.kinds or old_facts.states(fact):
             continue
-        key = old.shown(fact) + (new.shown(successor) if successor else "")
-        sentences.setdefault(key, (successor is None, _sentence(old, fact, new, successor)))
-    found = [sentence for _, sentence in sorted(sentences.values(), key=lambda entry: entry[0])]
-    if len(found) <= _MOST:
-        return found
-    return [
-        *found[: _MOST - 1],
-        f"{len(found) - _MOST + 1:,} more figures, dates, quotations, links or citations changed or are gone.",
-    ]
+        if successor and new_facts.states(successor):
+            continue
+        if not successor and (allowed.is_shortened or _lies_in(fact, removed)):
+            continue
+        was, now = old.shown(fact), new.shown(successor) if successor else ""
+        found.setdefault((was, now), ChangedFact(fact.kind, was, now, _message(old, fact, now)))
+    return sorted(found.values(), key=lambda change: not change.now)
 
 
-def _requests(task: str, original: str) -> str:
-    """The task, less the text itself where it is pasted in, and less what it says to keep."""
-    clauses = re.split(r"[.!?;]\s|\n|,? but ", task.replace(original.strip(), "")[-20_000:])
-    return "\n".join(
-        clause
-        for clause in clauses
-        if not _KEEPS.search(re.split(r"\d", clause)[0]) and not (len(clause) > 60 and clause in original)
-    )
+def _lies_in(fact: Fact, spans: Sequence[tuple[int, int]]) -> bool:
+    place = bisect(spans, fact.start, key=lambda span: span[0]) - 1
+    return place >= 0 and fact.start < spans[place][1]
 
 
 def _differences(old: _Text, new: _Text) -> Iterator[tuple[Fact, Fact | None]]:
@@ -192,7 +197,10 @@ def _agree(fact: Fact, other: Fact) -> bool:
 def _is_translation(original: str, edited: str, *, asked: bool) -> bool:
     before, after = ({word for word in words_of(text[:50_000]) if word.isalpha()} for text in (original, edited))
     shared = len(before & after) / max(1, len(after))
-    return shared < 0.6 if asked else shared < 0.25 and is_english(original) != is_english(edited) and len(after) > 10
+    if asked:
+        return shared < 0.6
+    # Two texts in one language share their commonest words, however much one rewrites the other.
+    return shared < 0.15 and min(len(before), len(after)) > 10
 
 
 def _in_translation(old: _Text, new: _Text) -> Iterator[tuple[Fact, Fact | None]]:
@@ -227,12 +235,12 @@ def _may_be_spelled(fact: Fact) -> bool:
     return fact.kind == "figure" and value.isdecimal() and (int(value) <= 20 or len(_digits(value)) == 1)
 
 
-def _sentence(old: _Text, fact: Fact, new: _Text, successor: Fact | None) -> str:
-    was, now = old.shown(fact), new.shown(successor) if successor else ""
+def _message(old: _Text, fact: Fact, now: str) -> str:
+    was = old.shown(fact)
     if fact.kind == "quotation":
         was, now = _from_the_difference(was, now)
-        return f'The quotation "{was}" became "{now}".' if successor else f'The quotation "{was}" is gone.'
-    what = f"became {one_line(now, 120)}" if successor else "is gone"
+        return f'The quotation "{was}" became "{now}".' if now else f'The quotation "{was}" is gone.'
+    what = f"became {one_line(now, 120)}" if now else "is gone"
     if fact.kind == "link":
         return f"The link {one_line(was, 120)} {what}."
     before = _SENTENCE_END.split(old.text[max(0, fact.start - 60) : fact.start])[-1]

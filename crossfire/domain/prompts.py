@@ -38,6 +38,7 @@ class Prompt:
     min_reply: int = 0  # tokens; a model that cannot write this many is no use for the step
     full_reply: int = 0  # tokens; a reply may be this long, so it gets that room where the model has it
     additions: str | None = None  # a second template, whose sections follow the first's
+    protocol: str | None = None  # a third, under protocol/, which says how to reply and which no user can replace
     spare_room: int = 0  # tokens; a model whose window would not hold this many more, uncut, is no use either
     shows_context: bool = True
     evidence: Sequence[Part] = ()  # the parts of that kind among the values, the most wanted first

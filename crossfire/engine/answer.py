@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from crossfire.checks.citations import with_references
@@ -22,6 +23,7 @@ from crossfire.engine.tools.calls import MAX_SEARCHES, Looking
 from crossfire.engine.tools.results import Looks
 from crossfire.replies.thinking import strip_thinking
 from crossfire.replies.tool_requests import split_look
+from crossfire.replies.work import change_work
 from crossfire.text.tokens import cautious_count
 
 T = TypeVar("T")
@@ -72,7 +74,7 @@ class AnswerLoop(Generic[T]):
                 continue
             look = split_look(text)
             if await self._looking.take_citations(self._key, reply.citations) and self._question.schema is None:
-                look = look._replace(rest=with_references(look.rest, reply.citations))
+                look = look._replace(rest=change_work(look.rest, partial(with_references, hits=reply.citations)))
             if look.lookups and self._looking.left:
                 self._sources += await self._looking.answer(self._key, look.lookups, self.where)
                 continue

@@ -64,6 +64,8 @@ class _Environment(ImmutableSandboxedEnvironment):
 
 def _load_template(name: str, folders: Sequence[str | Path]) -> tuple[str, str, None] | None:
     """Jinja's own loader knows one encoding only."""
+    if name.startswith("protocol/"):  # code reads replies by these rules, whatever else a user has replaced
+        folders = [SHIPPED]
     for path in (Path(folder, *split_template_path(name)) for folder in folders):
         try:
             if path.is_file():
@@ -210,9 +212,15 @@ class _Layout:
             "context_is_cut": is_cut,
             "further": extra,
         }
-        before, after = values["evidence"] and "shared/evidence", values["looks"] and "shared/looks"
-        names = filter(None, (before, self._prompt.template, self._prompt.additions, after, "shared/follow-up"))
-        rendered = [self._fitter.templates.render(name, values) for name in names]
+        names = [
+            "shared/evidence" if values["evidence"] else None,
+            self._prompt.template,
+            self._prompt.additions,
+            self._prompt.protocol,
+            "shared/looks" if values["looks"] else None,
+            "shared/follow-up",
+        ]
+        rendered = [self._fitter.templates.render(name, values) for name in names if name]
         system, stable, turn = ("\n\n".join(filter(None, pieces)) for pieces in zip(*rendered, strict=True))
         return Sections(system, f"{stable}\n\n" if stable and turn else stable, turn)
 

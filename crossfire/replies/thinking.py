@@ -26,7 +26,8 @@ _SPOKEN_OF = re.compile(r"[,:]| (?:tags?|blocks?|elements?|tokens?|is|are|and|or
 _RUNS_ON = re.compile(r"""[`"'”’),.;]|[ \t]++[a-z]""")
 _ALREADY_ANSWERING = re.compile(r'\s*+(?:```|\{\s*+"|[#* -]*+(?:STRENGTHS|WEAKNESSES|SEVERITY)\b)')
 _ANSWER = re.compile(
-    r"""<answer>|^[#* ]{0,8}+final answer(?::\*{0,2}|\*{0,2}:|\*{0,2}$)|^(?=\{\s*+"crossfire_synthesis")""",
+    r"""<answer>|^[#* ]{0,8}+final answer(?::\*{0,2}|\*{0,2}:|\*{0,2}$)"""
+    r"""|^(?=<work[ >])|^(?=\{\s*+"crossfire_synthesis")""",
     re.IGNORECASE | re.MULTILINE,
 )
 _MAX_LAYERS = 8  # of sections of thinking; the bound keeps the time linear

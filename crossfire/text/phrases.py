@@ -74,3 +74,8 @@ def suggest(word: str, valid: Iterable[str]) -> str:
 def printable(text: object) -> str:
     """Text from a file may hold escape sequences, which a terminal would obey."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(text))
+
+
+def paragraphs(texts: Iterable[str]) -> str:
+    """Joined by blank lines, without the empty ones and the repeats."""
+    return "\n\n".join(dict.fromkeys(text for text in texts if text))

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from crossfire.checks.damage import damage
+from crossfire.checks.damage import collapse, new_loop, new_placeholder
 from crossfire.checks.length import Target
 
 WORDS = "the harbour ferry market winter pier council boat tide rope crane net fish road bell town quay salt wind"
@@ -18,18 +18,12 @@ PARTS = prose(40)
 ESSAY = "\n\n".join(PARTS)
 
 
-def check(text, sources=(ESSAY,), task="Copy-edit this.", target=None):
-    return damage(sources, text, task=task, target=target)
+def check(text, sources=(ESSAY,), target=None):
+    return new_placeholder(sources, text) or new_loop(sources, text) or collapse(sources, text, target)
 
 
 def test_a_collapse_is_told_in_words():
     assert check(PARTS[0]) == "it has 50 words, and the text that it came from has 2,000"
-
-
-@pytest.mark.parametrize("task", ["Copy-edit this.", "Summarise the report."])
-@pytest.mark.parametrize("text", ["", "Here is the merged text.", "No changes needed.", "Done."])
-def test_talk_with_no_work_is_a_collapse_whatever_the_task(text, task):
-    assert check(text, ["The ferry sails at nine."], task)
 
 
 def test_tightening_is_no_collapse_but_stopping_halfway_is():
@@ -39,45 +33,22 @@ def test_tightening_is_no_collapse_but_stopping_halfway_is():
 
 def test_a_merge_may_be_as_short_as_the_shortest_draft():
     assert check(PARTS[0], [ESSAY, PARTS[1]]) is None
-    assert check(PARTS[0], [ESSAY, " "])
 
 
 def test_a_short_answer_may_become_a_word():
     assert check("Paris.", ["The capital of France is Paris, which lies on the Seine in the north."]) is None
 
 
-@pytest.mark.parametrize(
-    ("task", "is_cut"),
-    [
-        ("Shorten this.", True),
-        ("Summarise it for the board.", True),
-        ("Extract the action items.", True),
-        ("Remove the sections on history.", True),
-        ("Keep only the conclusion.", True),
-        ("Turn this into a checklist.", True),
-        ("Copy-edit this.\nFeedback: too long", True),
-        ("Kürze den Text.", True),
-        ("Rewrite it in 200 words.", True),
-        ("Remove the typos.", False),
-        ("Fix the grammar. Do not remove anything.", False),
-        ("Edit it, but don't summarise it.", False),
-        ("Copy-edit this. Keep it under 5,000 words.", False),
-    ],
-)
-def test_a_cut_that_the_task_asks_for_is_no_collapse(task, is_cut):
-    assert (check("\n\n".join(PARTS[:4]), task=task) is None) is is_cut
-
-
 def test_a_cut_has_limits():
-    assert check("A ferry sails.", task="Tighten this.")
+    assert check("A ferry sails.")
     assert check(PARTS[0], target=Target(1000, "words"))
     assert check(PARTS[0], target=Target(50, "words")) is None
-    assert check("A ferry sails.", task="Summarise this.") is None
+    assert check(PARTS[0], target=Target(400, "words", "at most")) is None
 
 
 def test_a_language_without_spaces_is_no_collapse():
     thai = "".join(random.Random(1).choices("กขคงจฉชซญดตถทนบปผพฟมยรลวสหอ", k=8000))
-    assert check(thai, task="Translate this.") is None
+    assert check(thai) is None
 
 
 @pytest.mark.parametrize(
@@ -97,7 +68,7 @@ def test_a_language_without_spaces_is_no_collapse():
 )
 def test_a_placeholder_is_damage_unless_the_source_has_it(placeholder):
     text = "\n\n".join([*PARTS[:30], placeholder])
-    assert "in place of text that is left out" in check(text)
+    assert new_placeholder([ESSAY], text)
     assert check(text, [f"{ESSAY}\n\n{placeholder}"]) is None
 
 
@@ -140,4 +111,3 @@ def test_a_loop_is_damage_unless_the_source_has_it(loop):
 
 def test_a_refrain_is_no_loop():
     assert check("\n\n".join(f"{part}\n\nAnd the ferry sails at nine, my love, at nine." for part in PARTS)) is None
-    assert check(ESSAY + " Sail on." * 30, task="End by saying 'Sail on' thirty times.") is None

@@ -1,15 +1,14 @@
 import pytest
 
-from crossfire.checks.damage import lost_facts
-from crossfire.checks.length import Target
+from crossfire.checks.lost_facts import Allowed, changed_facts
 
 
 def memo(fact):
     return f"The council met in the hall. The clerk noted {fact} for the record of the pier."
 
 
-def lost(original, edited, task="Copy-edit this.", target=None):
-    return lost_facts(original, edited, task=task, target=target)
+def lost(original, edited, **allowed):
+    return [change.message for change in changed_facts(original, edited, Allowed(**allowed))]
 
 
 def test_a_change_is_told_with_its_context():
@@ -82,8 +81,8 @@ def test_another_spelling_is_no_change(was, now):
     ],
 )
 def test_a_change_is_found_even_in_a_cut(was, now, kind):
-    for task in ("Copy-edit this.", "Shorten this."):
-        (sentence,) = lost(memo(was), memo(now), task)
+    for is_shortened in (False, True):
+        (sentence,) = lost(memo(was), memo(now), is_shortened=is_shortened)
         assert sentence.startswith(f"The {kind} ")
         assert " became " in sentence
 
@@ -92,13 +91,13 @@ def test_a_change_is_found_even_in_a_cut(was, now, kind):
 def test_a_fact_may_vanish_only_in_a_cut(fact):
     (sentence,) = lost(memo(fact), memo("it"))
     assert " is gone" in sentence
-    assert lost(memo(fact), memo("it"), "Shorten this.") == []
-    assert lost(memo(fact), memo("it"), target=Target(10, "words", "at most")) == []
-    assert lost(memo(fact), memo("it"), target=Target(900, "words", "at most")) == [sentence]
+    assert lost(memo(fact), memo("it"), is_shortened=True) == []
+    assert lost(memo(fact), memo("it"), removed=[(29, 200)]) == []
+    assert lost(memo(fact), memo("it"), removed=[(0, 29)]) == [sentence]
 
 
 def test_a_change_is_found_in_a_sentence_that_was_rewritten():
-    (sentence,) = lost("In the end the new pier cost 184 euros a metre.", "Pier cost: 148 euros.", "Shorten this.")
+    (sentence,) = lost("In the end the new pier cost 184 euros a metre.", "Pier cost: 148 euros.", is_shortened=True)
     assert "184 euros became 148 euros" in sentence
 
 
@@ -113,22 +112,54 @@ def test_a_list_may_be_renumbered():
 
 
 @pytest.mark.parametrize(
-    ("task", "is_asked"),
+    ("allowed", "is_asked"),
     [
-        ("The 184 is wrong.", True),
-        ("The cost should be 148.", True),
-        ("The cost is not 184, it is 148.", True),
-        ("Update the figures.", True),
-        ("Fact-check this.", True),
-        ("Fix the typos, but don't change any figures.", False),
-        ("Fix the typos and keep the figures.", False),
-        ("Keep the 184 as it is.", False),
-        ("Update the links.", False),
-        (f"Copy-edit this: {memo(184)}", False),
+        ({"old_facts": "184"}, True),
+        ({"new_facts": "The cost should be 148."}, True),
+        ({"kinds": ["figure"]}, True),
+        ({"new_facts": "Keep the 184 as it is."}, False),
+        ({"kinds": ["link"], "old_facts": "185"}, False),
     ],
 )
-def test_the_task_may_ask_for_a_change(task, is_asked):
-    assert (lost(memo(184), memo(148), task) == []) is is_asked
+def test_a_change_may_be_asked_for(allowed, is_asked):
+    assert (lost(memo(184), memo(148), **allowed) == []) is is_asked
+
+
+@pytest.mark.parametrize(
+    ("text", "was", "now", "kind"),
+    [
+        ("Die Fähre fährt ab dem 5. Mai wieder täglich zur Insel.", "Mai", "Juni", "date"),
+        ("Die Miete beträgt ab sofort 1.475,50 Euro im Monat.", "475", "745", "figure"),
+        ("Sie sagte: „Wir bauen ihn nie wieder“, und ging.", "nie", "bald", "quotation"),
+        ("Sie sagte: »Wir bauen ihn nie wieder«, und ging.", "nie", "bald", "quotation"),
+        ("Prom kursuje od 3 maja 2019 roku codziennie na wyspę.", "maja", "marca", "date"),
+        ("Powiedziała: „Nigdy go nie odbudujemy” i wyszła.", "Nigdy", "Dziś", "quotation"),
+        ("租金是每月1475元，请按时支付。", "1475", "1745", "figure"),
+        ("渡轮从2019年5月3日起每天开往小岛。", "5月", "6月", "figure"),
+        ("她说“我们不会再建了”然后就走了。", "不会", "一定", "quotation"),
+        ("请看https://example.org/log后尽早买票。", "log", "blog", "link"),
+        ("请看https://example.org/wiki/渡轮，然后买票。", "渡轮", "码头", "link"),
+    ],
+)
+def test_a_change_is_found_in_any_language(text, was, now, kind):
+    assert [change.kind for change in changed_facts(text, text.replace(was, now), Allowed())] == [kind]
+
+
+@pytest.mark.parametrize(
+    ("text", "was", "now"),
+    [
+        ("请看[时刻表](https://example.org/log)后尽早的买票。", "尽早的", "尽早地"),
+        ("请看https://example.org/log后尽早的买票。", "尽早的", "尽早地"),
+        ("请写信给clerk@example.org后尽早的买票。", "尽早的", "尽早地"),
+        ("See [the log](https://example.org/log)s frist page.", "s frist", "'s first"),
+        ("Here is farmer *i*'s profits, and the cost that the farmers' union pays.", "profits", "profit"),
+        ("Here is `x`'s old values, and the cost that the farmers' union pays.", "values", "value"),
+        ("In the '90s it were the cost that the farmers' union paid.", "were", "was"),
+        ("Er nannte es „alt“ und sie nante es lieber ganz „neu“ heute.", "nante", "nannte"),
+    ],
+)
+def test_words_beside_a_link_or_an_apostrophe_may_change(text, was, now):
+    assert lost(text, text.replace(was, now)) == []
 
 
 @pytest.mark.parametrize(
@@ -140,17 +171,11 @@ def test_the_task_may_ask_for_a_change(task, is_asked):
 )
 def test_a_translation_is_compared_by_its_digits(translation):
     original = 'On 3 May 2019 the pier cost 1.84 million euros for 5 boats. "We shall never build it again," she said.'
-    assert lost(original, translation, "Translate this.") == []
-    (sentence,) = lost(original, translation.replace("84", "48"), "Translate this.")
+    assert lost(original, translation, is_translation=True) == []
+    (sentence,) = lost(original, translation.replace("84", "48"), is_translation=True)
     assert "1.84 million" in sentence
-
-
-def test_the_tenth_sentence_counts_the_rest():
-    found = lost(" ".join(memo(number) for number in range(100, 130)), memo("it"))
-    assert len(found) == 10
-    assert found[-1].startswith("21 more ")
 
 
 def test_both_texts_read_a_decimal_point_alike():
     table = "harbour pier berth 25.943 " * 10
-    assert lost_facts(f"{table} the the", f"{table} this one", task="Tidy it.", target=None) == []
+    assert lost(f"{table} the the", f"{table} this one") == []

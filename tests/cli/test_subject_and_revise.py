@@ -2,6 +2,7 @@ import hashlib
 
 import pytest
 
+from tests.support.loop import brief
 from tests.support.server import POOLS, Reply
 
 ESSAY = "".join(f"Sentence {number} of the essay says a little more. " for number in range(500))
@@ -100,13 +101,23 @@ def test_revise_does_not_write_over_the_text_that_was_edited(crossfire):
 
 
 def test_a_length_is_said_aloud_when_read_and_outlasts_a_revision_when_given(crossfire, server):
-    read = crossfire("run", "--mode", "write", "Write 900 words on ferries.", *ONE_ROUND)
-    assert "read as asking for about 900 words" in read.err
-    given = crossfire("run", "--mode", "write", "Write 900 words on ferries.", "--length", "10-30 words", *ONE_ROUND)
+    length = {"count": 900, "upper": 0, "unit": "words", "bound": "about"}
+    server.answer(Reply(brief(length=length)), role="enricher", times=1)
+    task = ("run", "--mode", "write", "Schreibe neunhundert Wörter über Fähren.", "--rounds", 1)
+    assert "read as asking for about 900 words" in crossfire(*task).err
+    given = crossfire(*task, "--length", "10-30 words")
     assert (given.code, "was read as" in given.err) == (0, False)
-    for feedback, length in (("More gulls.", "between 10 and 30 words"), ("Cut it to 5 words.", "about 5 words")):
-        assert crossfire("revise", "last", "--feedback", feedback).code == 0
-        assert f"must be {length} long" in server.calls_by("generator")[-1].prompt
+
+    server.answer(Reply(brief(length={**length, "count": 5})), role="enricher")
+    assert crossfire("revise", "last", "--feedback", "Nur fünf Wörter.").code == 0
+    assert "earlier result: between 10 and 30 words" in server.calls_by("enricher")[-1].prompt
+    assert "must be about 5 words long" in server.calls_by("generator")[-1].prompt
+
+
+def test_with_no_brief_the_writer_is_told_the_earlier_length(crossfire, server):
+    crossfire.run("--length", "10-30 words", "--no-enrich")
+    assert crossfire("revise", "run", "--feedback", "More gulls.").code == 0
+    assert "earlier result: between 10 and 30 words" in server.calls_by("generator")[-1].prompt
 
 
 @pytest.mark.parametrize("flags", [("--length", "long"), ("--length", "80 lines", "--mode", "code")])

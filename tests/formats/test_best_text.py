@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from crossfire.checks.length import Target
 from crossfire.domain.calls import Completion, Fault, Trouble
 from tests.support.stage import Bench, review, seat, shown, tag_of
 
@@ -136,7 +137,7 @@ def test_a_synthesis_that_repeats_its_prompt_is_asked_for_again(stage):
     assert tag_of("r1/merge") in stage.refine().result
 
 
-@pytest.mark.parametrize("options", [{"mode": "research"}, {"instruction": "Describe the harbour in 200 words."}])
+@pytest.mark.parametrize("options", [{"mode": "research"}, {"length": Target(200, "words")}])
 def test_what_code_finds_wrong_outweighs_clean_reviews(stage, options):
     stage.script = lambda request: review("clean") if request.role == "reviewer" else CITED
     stage.refine("1x1x2", **options)

@@ -1,4 +1,4 @@
-"""The loop buys only what can change the result, takes revisions as edits, and guards what a rewrite can lose."""
+"""The loop buys only what can change the result, and takes revisions as edits."""
 
 import json
 import random
@@ -8,52 +8,12 @@ import pytest
 from crossfire.checks.length import Target
 from crossfire.domain.calls import Fault, Trouble
 from crossfire.domain.spec import Document
-from crossfire.formats.refine.options import RefineOptions
+from tests.support.loop import BLOCKED, CLEAN, ESSAY, NO_ANSWER, PIER, edit, editing, keys, play, prompt, prose, settled
 from tests.support.stage import Bench, Stage, pool, review, seat, tag_of
-
-CLEAN, NO_ANSWER = review("clean"), json.dumps({"strengths": [], "findings": [], "verdict": "no_answer"})
-BLOCKED = json.dumps({"crossfire_blocked": "I cannot see the contract that the task names."})
-PIER = "The pier cost 1.84 million euros."
-
-
-def prose(paragraphs):
-    sentence = "Ferry {0} left berth {1} with a cargo of timber, and its master wrote page {0}{1} of the log."
-    return "\n\n".join(" ".join(sentence.format(number, n) for n in range(4)) for number in range(paragraphs))
-
-
-ESSAY = f"{prose(20)}\n\n{PIER} It sails at nine.\n"
-
-
-def edit(old="at nine", new="at dawn", info="text edit"):
-    return f"```{info}\n<<<<<<< SEARCH\n{old}\n=======\n{new}\n>>>>>>> REPLACE\n```"
-
-
-def settled(text, notes=""):
-    return json.dumps({"crossfire_synthesis": {"resolved": [1], "notes": notes}}) + f"\n{text}"
-
-
-def lean(stage, shape, replies=(), **options):
-    """`replies` is by key, or by role."""
-    replies = dict(replies)
-    stage.script = lambda request: replies.get(request.place.key, replies.get(request.role))
-    return stage.refine(shape, **{"final_pick": True, **options})
-
-
-def editing(stage, shape, replies, text=ESSAY, **options):
-    subject = (Document(name="essay.md", text=text),)
-    return lean(stage, shape, replies, mode="edit", instruction="Make it sail at dawn.", subject=subject, **options)
-
-
-def keys(stage):
-    return [sent.key for sent in stage.sent]
-
-
-def prompt(stage, key):
-    return next(sent.text for sent in stage.sent if sent.key == key)
 
 
 def test_a_lone_approved_draft_is_the_result(stage):
-    outcome = lean(stage, "1x2x3", {"reviewer": CLEAN})
+    outcome = play(stage, "1x2x3", {"reviewer": CLEAN})
     assert [sent.request.role for sent in stage.sent] == ["generator", "reviewer", "reviewer"]
     assert (outcome.stop_reason, tag_of("r1/drafts/0/write") in outcome.result) == ("early_stop", True)
     (decision,) = stage.heard("synthesis_decision")
@@ -62,7 +22,7 @@ def test_a_lone_approved_draft_is_the_result(stage):
 
 @pytest.mark.parametrize("options", [{"early_stop": False}, {"length": Target(900, "words")}])
 def test_otherwise_it_is_merged(stage, options):
-    lean(stage, "1x1x1", {"reviewer": CLEAN}, **options)
+    play(stage, "1x1x1", {"reviewer": CLEAN}, **options)
     assert len(stage.calls("synthesizer")) == 1
 
 
@@ -81,7 +41,7 @@ def test_guidance_for_the_synthesizer_buys_its_merge(stage):
 def test_a_merge_that_settles_everything_is_reviewed_as_it_stands(stage):
     replies = {"r1/merge": settled("The mended text.", "No date was given."), "r2/drafts/0/review/0": CLEAN}
     roster = {"reviewer": (seat("synthesizer0/other"), seat("elm/critic"))}
-    outcome = lean(stage, "1x1x3", replies, roster=roster)
+    outcome = play(stage, "1x1x3", replies, roster=roster)
     assert keys(stage)[3:] == ["r2/drafts/0/review/0"]
     assert stage.sent[3].model == "elm/critic"
     assert (outcome.result, outcome.notes) == ("The mended text.", "No date was given.")
@@ -89,7 +49,7 @@ def test_a_merge_that_settles_everything_is_reviewed_as_it_stands(stage):
 
 
 def test_a_merge_that_leaves_a_finding_open_is_rewritten(stage):
-    lean(stage, "1x1x2")
+    play(stage, "1x1x2")
     assert "r2/drafts/0/write" in keys(stage)
 
 
@@ -98,7 +58,7 @@ def test_after_a_failed_check_another_vendor_starts_afresh(stage):
     writers = (seat("ash/one"), seat("ash/two"), seat("birch/one"))
     replies = {"r1/merge": f"It needs a newer libfoo.\n```python path=a.py\n{tag_of('r1/merge')}\n```"}
     replies["r3/drafts/0/review/0"] = CLEAN
-    outcome = lean(stage, "1x1x8", replies, mode="code", verify="make", roster={"generator": writers})
+    outcome = play(stage, "1x1x8", replies, mode="code", verify="make", roster={"generator": writers})
     assert [call.model for call in stage.calls("generator")] == ["ash/one", "birch/one", "ash/two"]
     second = prompt(stage, "r2/drafts/0/write")
     assert all(part in second for part in ("LOG of r1/merge", "changed a.py", "a newer libfoo"))
@@ -107,25 +67,25 @@ def test_after_a_failed_check_another_vendor_starts_afresh(stage):
 
 
 def test_the_same_result_again_ends_the_run(stage):
-    outcome = lean(stage, "1x1x8", {"synthesizer": "The same."})
+    outcome = play(stage, "1x1x8", {"synthesizer": "The same."})
     assert (outcome.stop_reason, stage.state.rounds_finished) == ("no_progress", 2)
 
 
 def test_two_blocked_writers_end_the_run_with_their_reason(stage):
-    outcome = lean(stage, "1x3x3", {"generator": BLOCKED})
+    outcome = play(stage, "1x3x3", {"generator": BLOCKED})
     assert (outcome.exit_code, outcome.stop_reason, outcome.result) == (1, "blocked", None)
     assert ("the contract" in outcome.message, len({call.model for call in stage.sent})) == (True, 2)
 
 
 def test_a_spare_that_is_not_blocked_writes(stage):
-    outcome = lean(stage, "1x1x1", {"r1/drafts/0/write": BLOCKED, "reviewer": CLEAN})
+    outcome = play(stage, "1x1x1", {"r1/drafts/0/write": BLOCKED, "reviewer": CLEAN})
     assert tag_of("r1/drafts/0/write/second") in outcome.result
     assert "the contract" in outcome.degraded[0]
 
 
 def test_one_blocked_writer_does_not_end_a_run_for_good(stage):
     replies = {"r1/drafts/0/write": BLOCKED, "generator": Fault(Trouble.REJECTED, "no"), "reviewer": CLEAN}
-    outcome = lean(stage, "1x1x1", replies, roster={"generator": pool("generator", 2)})
+    outcome = play(stage, "1x1x1", replies, roster={"generator": pool("generator", 2)})
     assert (outcome.stop_reason != "blocked", "the contract" in outcome.message) == (True, True)
     assert [call.model for call in stage.sent] == ["generator0/m", "generator1/m"]
     stage.script = lambda request: CLEAN if request.role == "reviewer" else None
@@ -134,25 +94,25 @@ def test_one_blocked_writer_does_not_end_a_run_for_good(stage):
 
 @pytest.mark.parametrize("keys_blocked", [("r2/drafts/0/write", "r2/drafts/0/write/second"), ("synthesizer",)])
 def test_a_run_that_is_blocked_later_keeps_its_result(stage, keys_blocked):
-    outcome = lean(stage, "1x1x3", dict.fromkeys(keys_blocked, BLOCKED))
+    outcome = play(stage, "1x1x3", dict.fromkeys(keys_blocked, BLOCKED))
     assert (outcome.exit_code, outcome.stop_reason, stage.calls("judge")) == (0, "blocked", [])
     assert ("Simulated" in outcome.result, "the contract" in outcome.notes) == (True, True)
 
 
 def test_a_draft_with_no_answer_goes_to_a_spare(stage):
     replies = {"reviewer": CLEAN, "r1/drafts/0/review/0": NO_ANSWER, "r1/drafts/0/review/1": NO_ANSWER}
-    outcome = lean(stage, "1x3x1", replies, roster={"reviewer": pool("reviewer", 3)})
+    outcome = play(stage, "1x3x1", replies, roster={"reviewer": pool("reviewer", 3)})
     assert tag_of("r1/drafts/0/spare/write") in outcome.result
     assert [(event.model, event.reason) for event in stage.heard("model_dropped")] == [("generator0/m", "refusal")]
 
 
 def test_a_draft_with_no_answer_is_no_result_if_its_spare_is_blocked(stage):
-    outcome = lean(stage, "1x1x3", {"reviewer": NO_ANSWER, "r1/drafts/0/spare/write": BLOCKED})
+    outcome = play(stage, "1x1x3", {"reviewer": NO_ANSWER, "r1/drafts/0/spare/write": BLOCKED})
     assert (outcome.exit_code, outcome.stop_reason, outcome.result) == (1, "blocked", None)
 
 
 def test_drafts_with_no_answer_are_neither_merged_nor_delivered(stage):
-    outcome = lean(stage, "1x1x3", {"reviewer": NO_ANSWER}, roster={"generator": pool("generator", 3)})
+    outcome = play(stage, "1x1x3", {"reviewer": NO_ANSWER}, roster={"generator": pool("generator", 3)})
     assert [call.model for call in stage.calls("generator")] == [f"generator{n}/m" for n in range(3)]
     assert (outcome.exit_code, outcome.result, stage.calls("synthesizer")) == (1, None, [])
     assert "found no answer" in outcome.message
@@ -160,10 +120,10 @@ def test_drafts_with_no_answer_are_neither_merged_nor_delivered(stage):
 
 def test_a_merge_that_is_found_to_be_no_answer_is_withdrawn(stage):
     replies = {"r1/merge": settled("Harbours lie outside my field."), "r2/drafts/0/review/0": NO_ANSWER}
-    outcome = lean(stage, "1x1x2", replies)
+    outcome = play(stage, "1x1x2", replies)
     assert (tag_of("r1/drafts/0/write") in outcome.result, keys(stage)[-1]) == (True, "r2/drafts/0/review/0")
     assert "Round 1's synthesis was set aside" in outcome.degraded[0]
-    again = lean(stage, "1x1x3", {**replies, "r3/merge": replies["r1/merge"]}, final_pick=False)
+    again = play(stage, "1x1x3", {**replies, "r3/merge": replies["r1/merge"]}, final_pick=False)
     assert tag_of("r3/drafts/0/write") in again.result
 
 
@@ -177,52 +137,14 @@ def test_findings_on_a_carried_merge_stay_with_it(stage):
     ballots = {
         f"pick/{slot}": json.dumps({"reason": "", "ranking": list(order)}) for slot, order in enumerate(["BA", "AB"])
     }
-    outcome = lean(stage, "1x1x2", {"r1/merge": settled("The mended text."), **ballots})
+    outcome = play(stage, "1x1x2", {"r1/merge": settled("The mended text."), **ballots})
     assert (outcome.result, len(outcome.open_findings)) == ("The mended text.", 1)
-
-
-def test_a_placeholder_in_a_first_draft_is_not_accepted(stage):
-    draft = f"{PIER}\n\n[Rest of the report continues here]"
-    lean(stage, "1x1x1", {"generator": draft, "synthesizer": draft, "reviewer": CLEAN})
-    assert "Rest of the report" in prompt(stage, "r1/merge").partition("<faults>")[2]
-    assert "Rest of the report" in stage.state.best.warnings[0]
-
-
-def test_a_text_in_the_task_keeps_its_figures_too(stage):
-    task, changed = (
-        f"Copy-edit this:\n\n{PIER}\n\n{prose(3)}\n\nSkip rule 77.",
-        f"{PIER.replace('84', '48')}\n\n{prose(3)}",
-    )
-    lean(
-        stage, "1x1x1", {"generator": changed, "synthesizer": changed, "reviewer": CLEAN}, mode="edit", instruction=task
-    )
-    assert ["1.84" in warning for warning in stage.state.best.warnings] == [True]
-
-
-def test_a_text_that_no_writer_could_edit_is_said_to_be_unchanged(stage):
-    editing(stage, "1x1x1", {"generator": edit("Not there."), "synthesizer": "```text edit\n```", "reviewer": CLEAN})
-    assert stage.state.best.warnings[0].startswith("The text is unchanged")
-
-
-@pytest.mark.parametrize(
-    ("reply", "passes"), [("- Ferries sail.\n- They carry timber.", True), ("Here is the revised text.", False)]
-)
-def test_a_deep_cut_passes_if_two_writers_read_the_feedback_so(stage, reply, passes):
-    replies = {"generator": reply, "synthesizer": reply, "reviewer": CLEAN}
-    outcome = lean(stage, "1x1x1", replies, starting_text=ESSAY, feedback=("As a slide, please.",))
-    assert outcome.result == (reply if passes else ESSAY)
-
-
-def test_a_revision_remembers_what_the_earlier_result_lost(stage):
-    replies = {"generator": edit("Not there."), "synthesizer": edit("Not there."), "reviewer": CLEAN}
-    editing(stage, "1x1x1", replies, starting_text=ESSAY.replace("1.84", "1.48"), feedback=("Polish it.",))
-    assert (stage.state.best.origin, "1.84" in stage.state.best.warnings[0]) == ("the earlier result", True)
 
 
 def test_a_long_text_is_edited_and_shown_once(stage):
     replies = {"generator": f"The hour is a guess.\n{edit()}", "reviewer": CLEAN}
     outcome = editing(stage, "1x1x3", replies)
-    assert (outcome.result, outcome.notes) == (ESSAY.replace("at nine", "at dawn"), "The hour is a guess.")
+    assert (outcome.result, outcome.notes) == (ESSAY.replace("at dusk", "at dawn"), "The hour is a guess.")
     assert "```text edit" in prompt(stage, "r1/drafts/0/write")
     shown = prompt(stage, "r1/drafts/0/review/0")
     assert (shown.count("page 70 of"), "<now>\nIt sails at dawn." in shown) == (1, True)
@@ -230,21 +152,21 @@ def test_a_long_text_is_edited_and_shown_once(stage):
 
 def test_a_merge_edits_the_draft_that_it_names(stage):
     replies = {"r1/drafts/0/write": ESSAY, "r1/drafts/1/write": f"{ESSAY}\nThe end."}
-    outcome = lean(stage, "2x1x1", {**replies, "synthesizer": edit(info="text edit base=1")}, final_pick=False)
-    assert outcome.result == f"{ESSAY}\nThe end.".replace("at nine", "at dawn")
+    outcome = play(stage, "2x1x1", {**replies, "synthesizer": edit(info="text edit base=1")}, final_pick=False)
+    assert outcome.result == f"{ESSAY}\nThe end.".replace("at dusk", "at dawn")
 
 
 def test_reviewers_of_a_revision_see_what_changed(stage):
-    lean(stage, "1x1x2", {"generator": ESSAY, "synthesizer": settled(edit())})
-    assert "<was>\nIt sails at nine." in prompt(stage, "r2/drafts/0/review/0")
+    play(stage, "1x1x2", {"generator": ESSAY, "synthesizer": settled(edit())})
+    assert "<was>\nIt sails at dusk." in prompt(stage, "r2/drafts/0/review/0")
 
 
 def test_edits_that_do_not_apply_go_back_and_then_give_way_to_a_rewrite(stage):
-    write, whole = "r1/drafts/0/write", ESSAY.replace("at nine", "at dawn").strip()
+    write, whole = "r1/drafts/0/write", ESSAY.replace("at dusk", "at dawn").strip()
     replies = {"generator": edit("It sails at 9 sharp."), f"{write}/rewrite": whole, "reviewer": CLEAN}
     assert editing(stage, "1x1x1", replies).result == whole
     assert keys(stage)[:3] == [write, f"{write}/mend", f"{write}/rewrite"]
-    assert "It sails at nine." in prompt(stage, f"{write}/mend").partition("<failure>")[2]
+    assert "It sails at dusk." in prompt(stage, f"{write}/mend").partition("<failure>")[2]
     assert "```text edit" not in prompt(stage, f"{write}/rewrite")
 
 
@@ -256,7 +178,7 @@ def test_no_rewrite_is_asked_that_cannot_fit(stage):
 
 
 def test_a_small_reviewer_is_offered_no_verdict_that_it_was_not_told_of(stage):
-    lean(stage, "1x2x1", roster={"reviewer": (seat("ash/small", window=8192), seat("birch/large"))})
+    play(stage, "1x2x1", roster={"reviewer": (seat("ash/small", window=8192), seat("birch/large"))})
     offered = [("no_answer" in call.text, "no_answer" in str(call.request.schema)) for call in stage.calls("reviewer")]
     assert offered == [(False, False), (True, True)]
 
@@ -269,31 +191,24 @@ def test_small_models_keep_rewriting(stage):
 
 @pytest.mark.parametrize("merge", ["Here is the text.", f"{prose(15)}\n\n[The rest continues unchanged.]"])
 def test_a_damaged_merge_never_replaces_the_text(stage, merge):
-    outcome = lean(stage, "1x1x2", {"generator": ESSAY, "synthesizer": settled(merge)})
+    outcome = play(stage, "1x1x2", {"generator": ESSAY, "synthesizer": settled(merge)})
     assert (outcome.result, stage.state.rounds_finished) == (ESSAY.strip(), 2)
     assert "set aside" in prompt(stage, "r2/drafts/0/write")
     assert "Round 1's synthesis was set aside" in outcome.degraded[0]
-
-
-def test_a_changed_figure_is_shown_and_holds_the_run_open(stage):
-    outcome = editing(stage, "1x1x2", {"generator": edit("1.84", "1.48"), "reviewer": CLEAN, "synthesizer": edit()})
-    assert "1.84" in prompt(stage, "r1/merge").partition("<faults>")[2]
-    assert (outcome.stop_reason, stage.state.rounds_finished) == ("completed", 2)
-    assert any("1.84" in warning for warning in stage.state.best.warnings)
 
 
 def test_a_text_longer_than_the_window_is_edited_in_sections(stage):
     def script(request):
         if request.role == "reviewer":
             return CLEAN
-        return edit() if "at nine" in request.stable else "```text edit\n```"
+        return edit() if "at dusk" in request.stable else "```text edit\n```"
 
-    book, stage.script = f"{prose(200)}\n\nIt sails at nine.\n\n{prose(200).replace('Ferry', 'Barge')}\n", script
+    book, stage.script = f"{prose(200)}\n\nIt sails at dusk.\n\n{prose(200).replace('Ferry', 'Barge')}\n", script
     options = {"mode": "edit", "subject": (Document(name="book.md", text=book),)}
-    options["instruction"] = "Change nine to dawn."
+    options["instruction"] = "Change dusk to dawn."
     outcome = stage.refine("1x1x3", **options)
     sections = len(stage.heard("section_started"))
-    assert (outcome.result, outcome.degraded) == (book.replace("at nine", "at dawn"), ())
+    assert (outcome.result, outcome.degraded) == (book.replace("at dusk", "at dawn"), ())
     assert (sections > 2, len(stage.sent)) == (True, 2 * sections)
 
     stage.script = lambda request: Fault(Trouble.NO_CREDIT, "empty") if request.place.round == 2 else script(request)
@@ -306,51 +221,30 @@ def test_a_text_longer_than_the_window_is_edited_in_sections(stage):
 
 def test_a_blocked_section_is_left_as_it_is_and_the_others_are_edited(stage):
     def script(request):
-        return CLEAN if request.role == "reviewer" else edit() if "at nine" in request.stable else BLOCKED
+        return CLEAN if request.role == "reviewer" else edit() if "at dusk" in request.stable else BLOCKED
 
-    book, stage.script = f"{prose(400)}\n\nIt sails at nine.\n", script
+    book, stage.script = f"{prose(400)}\n\nIt sails at dusk.\n", script
     options = {"mode": "edit", "subject": (Document(name="book.md", text=book),)}
-    outcome = stage.refine("1x1x3", instruction="Change nine to dawn.", **options)
-    assert (outcome.exit_code, outcome.result) == (0, book.replace("at nine", "at dawn"))
+    outcome = stage.refine("1x1x3", instruction="Change dusk to dawn.", **options)
+    assert (outcome.exit_code, outcome.result) == (0, book.replace("at dusk", "at dawn"))
     assert ("edited in 1 of" in stage.state.best.origin, "the contract" in stage.state.best.warnings[0]) == (True, True)
     stage.script = lambda request: BLOCKED
     outcome = stage.refine("1x1x3", **options)
     assert (outcome.stop_reason, outcome.result) == ("blocked", None)
 
 
-@pytest.mark.parametrize(
-    ("feedback", "holds"), [("Cut it by half.", False), ("Make it longer.", False), ("Use British spelling.", True)]
-)
-def test_feedback_can_lift_an_earlier_length(feedback, holds):
-    options = RefineOptions(mode="write", instruction="Write 900 words.", feedback=(feedback,))
-    assert bool(options.target) == holds
-
-
 def test_the_offer_of_edits_leaves_the_cached_prefix_alone(stage):
-    lean(stage, "1x1x2")
+    play(stage, "1x1x2")
     first, second = (sent for sent in stage.sent if sent.request.role == "generator")
     assert (first.request.system, first.request.stable) == (second.request.system, second.request.stable)
     assert ("SEARCH" in first.text, "SEARCH" in second.text) == (False, True)
 
 
 def test_every_prompt_has_the_date(stage):
-    lean(stage, "1x1x1", enrich=True)
+    play(stage, "1x1x1", enrich=True)
     assert {sent.request.role for sent in stage.sent if "Today's date is 19" in sent.text} == {
         *("enricher", "generator", "reviewer", "synthesizer", "judge")
     }
-
-
-@pytest.mark.parametrize(
-    ("instruction", "given", "target"),
-    [
-        ("Write 900 words.", None, Target(900, "words")),
-        ("Write 900 words.", Target(50, "words"), Target(50, "words")),
-        ("Write about 900 words, unless fewer will do.", None, None),
-        ("Don't write 800 words.", None, None),
-    ],
-)
-def test_which_length_counts(instruction, given, target):
-    assert RefineOptions(mode="write", instruction=instruction, length=given).target == target
 
 
 @pytest.mark.parametrize("seed", range(1, 5))

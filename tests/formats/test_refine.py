@@ -162,13 +162,6 @@ def test_each_mode_has_its_own_words_for_each_role(stage):
         assert len({call.request.system for call in stage.calls(role)}) == len(MODES)
 
 
-def test_a_stated_length_is_counted_and_a_miss_is_reported(stage):
-    stage.script = by_role(generator="word " * 40, synthesizer="word " * 40)
-    stage.refine(instruction="Describe the harbour in 200 words.")
-    assert "Counted by program: 40 words. That misses" in stage.calls("reviewer")[0].text
-    assert stage.state.best.warnings == ("The task asks for about 200 words; the result has 40.",)
-
-
 class Library:
     def __init__(self, broken=False):
         self.queries, self.broken = [], broken

@@ -98,9 +98,18 @@ def test_help(crossfire):
     assert_unchanged("help.txt", "\n\n".join([overview, *(output_of(crossfire, name, "--help") for name in commands)]))
 
 
+def declaring_cuts(call):
+    """The sample script's writers replace a text wholly, so they say so where they are told how."""
+    reply = script(call)
+    if "as in a summary" not in call.prompt:
+        return reply
+    account, _, text = reply.text.rpartition("\n")
+    return Reply(f'{account}\n<work cut="yes">\n{text}\n</work>')
+
+
 @pytest.mark.parametrize("name", RUNS)
 def test_prompts(name, crossfire, server):
-    server.script = script
+    server.script = declaring_cuts
     RUNS[name].prepare(crossfire)
     output_of(crossfire, *RUNS[name].arguments)
     assert_unchanged(f"prompts/{name}.txt", prompts_in(server.calls))

@@ -107,10 +107,12 @@ def good_text(call):
         return json.dumps({"verdicts": [{"finding": n, "reason": "Traced.", "verdict": "confirmed"} for n in numbers]})
     if call.role == "judge":
         return json.dumps({"reason": call.work, "ranking": _newest_first(call.prompt)})
+    replaces_a_text = "as in a summary" in call.prompt  # which this prose rewrites wholly
+    work = f'<work cut="yes">\n{call.work}\n</work>' if replaces_a_text else call.work
     if call.role == "synthesizer":
         decision = {"attributions": [{"index": 0, "kept": ["all"], "discarded": []}], "notes": ""}
-        return json.dumps({"crossfire_synthesis": decision}) + "\n" + call.work
-    return call.work
+        return json.dumps({"crossfire_synthesis": decision}) + "\n" + work
+    return work
 
 
 def _newest_first(prompt):

@@ -1,6 +1,5 @@
 """What the loop is measured against: independent samples, of which the check or the blind judges choose one."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -9,15 +8,15 @@ from pydantic import Field
 from crossfire.domain.format import Format
 from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Place
-from crossfire.domain.results import Result, Trial, WorkspaceSpec
+from crossfire.domain.results import Result, Trial
 from crossfire.domain.seats import ModelChain
-from crossfire.domain.spec import Document
 from crossfire.formats.refine import events
 from crossfire.formats.refine.flow import FORMAT as LOOP
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.formats.refine.picking import judge
 from crossfire.formats.refine.questions import Questions
-from crossfire.formats.refine.texts import Text, best_proven, result_of
+from crossfire.formats.refine.result import result_of
+from crossfire.formats.refine.texts import Text, best_proven
 from crossfire.formats.refine.writing import Writer, examined
 from crossfire.formats.shared.seats import assign_chains
 
@@ -37,14 +36,12 @@ class Sampling(RefineOptions):
     def roles(self) -> list[str]:
         return ["generator"] if self.verify else ["generator", "judge"]
 
-    def with_inputs(self, documents: Sequence[Document], workspace: WorkspaceSpec | None) -> "Sampling":
-        return Sampling(**{**dict(self), **super().with_inputs(documents, workspace).model_dump()})
-
 
 async def best_sample(run: Run, options: Sampling) -> Result:
-    questions = Questions(options.model_copy(update={"num_generators": 1}))  # a lone writer is given no angle
+    questions = Questions(options.with_changes(num_generators=1))  # a lone writer is given no angle
     texts = [_text_of(result, index) for index, result in enumerate(options.given)]
-    pool, original = await run.pool("deal", "generator"), [Text(options.original, 0)] * bool(options.original)
+    pool = await run.pool("deal", "generator")
+    original = [Text(options.original, 0)] if options.original else []
     writer = Writer(run, questions.options, pool, partial(questions.generate, 0, None), str, original)
     chains = assign_chains("generator", pool, options.num_generators)
     lanes = [
@@ -55,7 +52,8 @@ async def best_sample(run: Run, options: Sampling) -> Result:
     for number, batch in enumerate([[lane] for lane in lanes] if options.verify else [lanes]):
         if options.verify and any(text.trial.check and not text.trial.failed for text in texts):
             break
-        texts += filter(None, await run.each(f"batch/{number}", batch, need=0 if texts else 1))
+        samples = await run.each(f"batch/{number}", batch, need=0 if texts else 1)
+        texts += [sample for sample in samples if sample]
         run.keep(f"batch/{number}/best", result_of(options, best_proven(texts)[0]))
     finalists = best_proven(texts)
     if options.verify or len(finalists) == 1:
@@ -69,7 +67,7 @@ async def _sample(writer: Writer[str], index: int, chain: ModelChain) -> Text:
     written = await writer.ask_once(Place(key, 1, "generation"), chain)
     text = written.as_text(1, index, frozenset(options.sources))
     if written.work.problem:
-        text = replace(text, body=written.came_from)
+        text = replace(text, body=options.unrevised_text)
     run.note(key, events.DraftWritten(round=1, index=index, model=written.answer.model, text=text.body))
     return await examined(run, options, key, text)
 

@@ -67,29 +67,29 @@ class Reading:
 
     def _one(self, sentence: Sentence, meant: dict[int, Source], texts: dict[str, str], with_passages: bool) -> Cited:
         cited = [(cite, meant[cite.number]) for cite in sentence.cites if cite.number in meant]
-        whole = [(cite, source, text) for cite, source in cited if (text := texts.get(source.document) or source.text)]
+        with_texts = [(cite, source, texts.get(source.document) or source.text) for cite, source in cited]
+        whole = [(cite, source, text) for cite, source, text in with_texts if text]
         shown = [(cite.number, on_pages(text, cite.pages)) for cite, _, text in whole]
         faults = []
         if len(whole) == len(sentence.cites):  # or what is missing may stand in the source that was never seen
-            # A fact-check repeats what it corrects.
-            given = "\n".join([self.options.instruction, *(each.text for each in self.options.subject)]) * (
-                self.options.mode == "check"
-            )
+            given = ""
+            if self.options.mode == "check":  # a fact-check repeats what it corrects
+                given = "\n".join([self.options.instruction, *(each.text for each in self.options.subject)])
             elsewhere = unfounded(sentence.words, [text for _, _, text in whole], given)
             names = "".join(f"[{number}]" for number in dict(shown))
             is_part = any(not (source.document or source.page) for _, source, _ in whole)
             for words in unfounded(sentence.words, [text for _, text in shown], given):
-                how = (
-                    f"is not in {'the snippets of ' * is_part}{names}"
-                    if words in elsewhere
-                    else f"is in {names}, but on another page"
-                )
+                if words not in elsewhere:
+                    how = f"is in {names}, but on another page"
+                elif is_part:
+                    how = f"is not in the snippets of {names}"
+                else:
+                    how = f"is not in {names}"
                 faults.append(f"{one_line(words, 200)} {how}. It stands in: {one_line(sentence.text, 120)}")
         share = PASSAGE_TOKENS if len(shown) < 2 else PASSAGE_TOKENS * 2 // min(len(shown), MOST_SOURCES)
-        passages = [
-            (str(number), _passages(text, sentence.words, share))
-            for number, text in shown[: MOST_SOURCES * with_passages]
-        ]
+        passages = []
+        if with_passages:
+            passages = [(str(number), _passages(text, sentence.words, share)) for number, text in shown[:MOST_SOURCES]]
         return Cited(
             text=sentence.text,
             sources=tuple(source.number for _, source, _ in whole),
@@ -103,7 +103,7 @@ async def code_faults(run: Run, options: RefineOptions, key: str, text: str) -> 
     async def find() -> list[str]:
         return [fault for cited in Reading(run, options).cited(text) for fault in cited.faults]
 
-    return await run.step(f"{key}/claims", list[str], find)
+    return await run.step(f"{key}/claims", list[str], find, [text])
 
 
 class Verifier:
@@ -118,7 +118,7 @@ class Verifier:
             return Reading(run, self._options).cited(text, with_passages=True)
 
         run = self._run
-        cited = await run.step(f"{key}/cited", list[Cited], read)
+        cited = await run.step(f"{key}/cited", list[Cited], read, [text])
         new = list(dict.fromkeys(each for each in cited if each.passages and each not in self._ruled))[:MOST_JUDGED]
         if run.is_simulated and (run.can_search or run.sources):  # so that the estimate holds these calls
             new = [Cited(text=f"Claim {n}.", passages=(("1", "word " * PASSAGE_TOKENS),)) for n in range(USUAL)]
@@ -151,7 +151,9 @@ class Verifier:
         except Unanswered:
             run.note(place.key, Notice(message=NO_JUDGE, degraded=True))
             return
-        self._ruled |= dict(zip(batch, await run.step(f"{place.key}/settled", list[Claim], settled), strict=True))
+        inputs = [each.model_dump_json() for each in (*batch, *rulings)]
+        claims = await run.step(f"{place.key}/settled", list[Claim], settled, inputs)
+        self._ruled |= dict(zip(batch, claims, strict=True))
 
 
 def _unchecked(cited: Cited) -> Claim:
@@ -183,7 +185,7 @@ def _settled(cited: Cited, ruling: Ruling, sources: Sequence[tuple[str, str]]) -
     given = {
         "verdict": verdict,
         "source": holder or cited.label,
-        "quote": ruling.quote * bool(holder),
+        "quote": ruling.quote if holder else "",
         "reason": reason,
     }
     return Claim.model_validate({"text": cited.text, **given})

@@ -12,15 +12,17 @@ from crossfire.domain.prompts import Answer, Place
 from crossfire.domain.results import Result, Review
 from crossfire.domain.seats import SMALL_WINDOW, ModelChain, Seat
 from crossfire.formats.refine import events
+from crossfire.formats.refine.guards import fact_alarms
 from crossfire.formats.refine.picking import best_so_far
 from crossfire.formats.refine.questions import Questions
-from crossfire.formats.refine.texts import Round, Text, best_draft, findings_of, result_of
+from crossfire.formats.refine.result import result_of
+from crossfire.formats.refine.texts import Alarm, Round, Text, best_draft, findings_of
 from crossfire.formats.refine.writing import Blocked, Writer, after, examined, note_dropped
 from crossfire.formats.shared.seats import assign_chains, holder_of, next_in_line, panel, panels, spares_of
 
 NO_ANSWER = "most of its reviewers found no answer in it"
 UNREVIEWED = (
-    "Drafts that fail their check are not reviewed, since small models start afresh in place of mending them. "
+    "Drafts that fail their check are not reviewed, since small models start afresh in place of fixing them. "
     f"A seat with a context_window above {SMALL_WINDOW:,} is not taken for small."
 )
 
@@ -38,7 +40,7 @@ class _Plan:
     reviews_failures: bool
     panels: Sequence[Sequence[Seat]] = ()
     landed: int = 0
-    standing: dict[int, Text] = field(default_factory=dict)  # the first round's drafts, by lane
+    first_drafts: dict[int, Text] = field(default_factory=dict)  # by lane
 
 
 class Drafting:
@@ -63,7 +65,8 @@ class Drafting:
             self._fail(number, "no_candidates", str(error))
             raise
         self._mark(number, events.PhaseEnd, "generation")
-        if not (drafts := tuple(end for end in ends if isinstance(end, Text))):
+        drafts = tuple(end for end in ends if isinstance(end, Text))
+        if not drafts:
             raise next(end for end in ends if isinstance(end, Blocked))
         for index, end in enumerate(ends):
             if isinstance(end, Blocked):
@@ -71,12 +74,13 @@ class Drafting:
                 run.note(f"r{number}/drafts/{index}/blocked", Notice(message=message, degraded=True))
         if options.num_reviewers_per_candidate:
             self._mark(number, events.PhaseEnd, "review")
-            if unread := [str(one.index) for one in drafts if not one.reviews and _is_for_review(plan, one)]:
+            unread = [str(one.index) for one in drafts if not one.reviews and _is_for_review(plan, one)]
+            if unread:
                 self._fail(number, "insufficient_reviewers", f"no reviewer answered for draft {', '.join(unread)}.")
         return drafts
 
     async def _plan(self, number: int, rounds: Sequence[Round]) -> _Plan:
-        """After a failed check, another model starts afresh: one that mends a wrong approach tends to keep it."""
+        """After a failed check, another model starts afresh: one that repairs a wrong approach tends to keep it."""
         run, options = self._run, self._options
         generators = await run.pool(f"r{number}/deal/generators", "generator")
         reviewers = await run.pool(f"r{number}/deal/reviewers", "reviewer")
@@ -93,13 +97,16 @@ class Drafting:
         return _Plan(number, ordered, reviewers, previous, await self._start(), failed, reviews_failures)
 
     async def _start(self) -> Text | None:
-        async def lost() -> list[str]:
-            return list(options.lost_in(options.starting_text))
+        """The result that is being revised, with any alarm that its own run left open."""
 
-        if not (options := self._options).starting_text:
+        async def find_alarms() -> list[Alarm]:
+            return fact_alarms(options, options.starting_text)
+
+        options = self._options
+        if not options.starting_text:
             return None
-        facts = await self._run.step("start/lost", list[str], lost) if not options.has_files else []
-        return Text(options.starting_text, 0, lost_facts=tuple(facts), name="the earlier result")
+        alarms = await self._run.step("start/alarms", list[Alarm], find_alarms, [options.brief.model_dump_json()])
+        return Text(options.starting_text, 0, alarms=tuple(alarms), name="the earlier result", is_users_own=True)
 
     async def _failures_are_read(self, number: int, generators: Sequence[Seat]) -> bool:
         """Small writers see neither a failed text nor its reviews, which are then not worth buying."""
@@ -154,27 +161,28 @@ class Drafting:
 
     def _offer(self, plan: _Plan, key: str, index: int, draft: Text | None) -> None:
         """Until the first round ends, a halt delivers the best draft that has landed and was not withdrawn."""
-        if plan.previous is None:
-            plan.standing.pop(index, None)
-            plan.standing |= {index: draft} if draft else {}
-            self._keep(key, result_of(self._options, best_draft(plan.standing.values())) if plan.standing else None)
+        if plan.previous is not None:
+            return
+        plan.first_drafts.pop(index, None)
+        if draft:
+            plan.first_drafts[index] = draft
+        self._keep(key, result_of(self._options, best_draft(plan.first_drafts.values())) if plan.first_drafts else None)
 
     async def _draft(self, plan: _Plan, key: str, index: int, chain: ModelChain) -> Text:
         run, options, number = self._run, self._options, plan.number
         # A small writer is shown the check's output and no more.
         failed = () if holder_of(chain, plan.generators).is_small else plan.failed
         previous = plan.start if failed else plan.previous or plan.start
-        base = previous or (Text(options.original, 0, name="the text as it was given") if options.original else None)
+        base = previous or Text(options.unrevised_text, 0, name="the text as it was given", is_users_own=True)
+        in_view = [base] if previous or options.original else []
         ask = partial(self._questions.generate, index, previous, failed=failed)
-        writer = Writer(run, options, plan.generators, ask, str, [base] if base else [])
+        writer = Writer(run, options, plan.generators, ask, str, in_view)
         written = await writer.write(Place(f"{key}/write", number, "generation"), chain)
-        model, sources = written.answer.model, plan.previous.sources if plan.previous else frozenset(options.sources)
-        draft = written.as_text(number, index, sources)
-        if base and (problem := written.work.problem):
+        model, problem = written.answer.model, written.work.problem
+        draft = written.as_text(number, index, plan.previous.sources if plan.previous else frozenset(options.sources))
+        if problem:
             run.note(f"{key}/set-aside", events.TextSetAside(round=number, index=index, model=model, reason=problem))
-            kept = {"reviews": (), "open_findings": (), "author": draft.author, "sources": draft.sources}
-            setback = f"A revision of it was set aside: {problem}"
-            draft = replace(base, round=number, index=index, name=base.origin, setback=setback, **kept)  # type: ignore[arg-type]
+            draft = _in_place_of_revision(base, draft, problem)
         run.note(key, events.DraftWritten(round=number, index=index, model=model, text=draft.body))
         draft = await examined(run, options, key, draft)
         self._offer(plan, f"{key}/kept", index, draft)
@@ -201,7 +209,7 @@ class Drafting:
         self._mark(plan.number, events.PhaseStart, "review")
         chains = assign_chains("reviewer", _panel_for(plan, draft, count), count)
         lanes = [partial(review, slot, chain) for slot, chain in enumerate(chains)]
-        answers = list(filter(None, await run.each(f"{key}/reviews", lanes, need=0)))
+        answers = [answer for answer in await run.each(f"{key}/reviews", lanes, need=0) if answer]
         reviews = tuple(answer.value for answer in answers)
         findings = tuple(finding for review in reviews for finding in findings_of(review))
         sources = draft.sources.union(*(answer.sources for answer in answers))
@@ -212,6 +220,20 @@ class Drafting:
 
     def _fail(self, number: int, reason: str, details: str) -> None:
         self._run.note(f"r{number}/drafts/{reason}", events.RoundFailed(round=number, reason=reason, details=details))
+
+
+def _in_place_of_revision(base: Text, revision: Text, problem: str) -> Text:
+    return replace(
+        base,
+        round=revision.round,
+        index=revision.index,
+        name=base.origin,
+        setback=f"A revision of it was set aside: {problem}",
+        reviews=(),
+        open_findings=(),
+        author=revision.author,
+        sources=revision.sources,
+    )
 
 
 def _is_for_review(plan: _Plan, draft: Text) -> bool:

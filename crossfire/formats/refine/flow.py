@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import count
-from typing import TYPE_CHECKING
 
 from crossfire.domain.errors import Halt, Stop, Unanswered
 from crossfire.domain.events import BestTextWithdrawn, Status
@@ -13,30 +12,40 @@ from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Place
 from crossfire.domain.results import Attribution, Claim, Merge, Result
 from crossfire.formats.refine import events
+from crossfire.formats.refine.brief import Brief
+from crossfire.formats.refine.claims import Verifier
 from crossfire.formats.refine.drafting import NO_ANSWER, Drafting
+from crossfire.formats.refine.findings import numbered_findings
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.formats.refine.picking import best_so_far, pick_best
 from crossfire.formats.refine.questions import Questions
+from crossfire.formats.refine.result import result_of
 from crossfire.formats.refine.sections import Sections
-from crossfire.formats.refine.texts import Round, Text, as_finding, best_draft, numbered_findings, result_of
+from crossfire.formats.refine.texts import Round, Text, as_finding, best_draft
 from crossfire.formats.refine.writing import Blocked, Writer, examined
 from crossfire.formats.shared.seats import in_turn
+from crossfire.text.phrases import paragraphs
 from crossfire.text.tokens import rough_count
-
-if TYPE_CHECKING:
-    from crossfire.formats.refine.claims import Verifier
 
 
 async def play(run: Run, options: RefineOptions) -> Result:
+    sections = await Sections.of(run, options)
+    brief = await _enrich(run, sections.next_options() if sections else options, options.unrevised_text)
+    options = options.with_changes(brief=brief)
     if options.target and not options.length:
         message = f"The task was read as asking for {options.target.describe()}; --length states another length."
         run.note("length", Status(message=message))
-    if not (sections := await Sections.of(run, options)):
-        return await Loop(run, Questions(options, await enrich(run, options)), partial(_keep, run)).play()
-    brief, played = await enrich(run, sections.next_options()), 0
+    if sections is None:
+        return await Loop(run, Questions(options), partial(_keep, run)).play()
+    sections.options = options
+    return await _play_sections(run, sections)
+
+
+async def _play_sections(run: Run, sections: Sections) -> Result:
+    played = 0
     while not sections.is_done:
         run.note(f"r{played + 1}/section", sections.announcement(played + 1))
-        questions = Questions(sections.next_options(), brief, sections.position)
+        questions = Questions(sections.next_options(), sections.position)
         loop = Loop(run, questions, lambda key, best: run.keep(key, sections.whole(best)), after=played)
         try:
             sections.add(await loop.play())
@@ -58,20 +67,22 @@ def _keep(run: Run, key: str, best: Result | None) -> None:
         run.note(key, BestTextWithdrawn())
 
 
-async def enrich(run: Run, options: RefineOptions) -> str:
+async def _enrich(run: Run, options: RefineOptions, whole_text: str) -> Brief:
     """A brief that adds to the instruction. The run goes on without one if need be."""
     pool = await run.pool("enrich/deal", "enricher") if options.enrich else ()
     if not pool:
-        return ""
-    note, question = partial(run.note, "enrich/result"), Questions(options).enrich()
+        return Brief()
+    question = Questions(options).enrich(whole_text, is_small=pool[0].is_small)
     try:
-        brief = await run.ask(Place("enrich", 0, "enrichment"), in_turn("enricher", pool, 0), question)
+        answer = await run.ask(Place("enrich", 0, "enrichment"), in_turn("enricher", pool, 0), question)
     except Unanswered as error:
-        note(events.EnrichmentFailed(model=error.model or pool[0].id, error=str(error)))
-        return ""
-    before, after = rough_count(options.instruction), rough_count(brief.value)
-    note(events.PromptEnriched(model=brief.model, original_tokens=before, enriched_tokens=after, brief=brief.value))
-    return brief.value
+        run.note("enrich/result", events.EnrichmentFailed(model=error.model or pool[0].id, error=str(error)))
+        return Brief()
+    notes = answer.value.notes
+    before, after = rough_count(options.instruction), rough_count(notes)
+    event = events.PromptEnriched(model=answer.model, original_tokens=before, enriched_tokens=after, brief=notes)
+    run.note("enrich/result", event)
+    return answer.value
 
 
 class Loop:
@@ -90,7 +101,7 @@ class Loop:
         self.rounds: list[Round] = []
         self.number = after  # of the last round that was begun
         self.blocked = ""
-        self._verifier: Verifier | None = None
+        self._verifier = Verifier(run, self._options)
 
     async def play(self) -> Result:
         options, rounds, ending = self._options, self.rounds, "completed"
@@ -100,9 +111,11 @@ class Loop:
                 await self._round(number)
             except Blocked as blocked:
                 return self._give_up(str(blocked))
-            if (remaining := options.num_rounds + self._extra_rounds - len(rounds)) <= 0:
+            remaining = options.num_rounds + self._extra_rounds - len(rounds)
+            if remaining <= 0:
                 break
-            if early := await self._reason_to_stop():
+            early = await self._reason_to_stop()
+            if early:
                 reason = "no_weaknesses" if early == "early_stop" else early
                 event = events.EarlyStop(round=number, remaining_rounds=remaining, reason=reason)
                 self._run.note(f"{self._scope}early-stop", event)
@@ -119,9 +132,6 @@ class Loop:
     async def _claims(self, key: str, text: Text) -> tuple[Claim, ...]:
         if not self._options.cites or text.trial.files:
             return ()
-        from crossfire.formats.refine.claims import Verifier
-
-        self._verifier = self._verifier or Verifier(self._run, self._options)
         return await self._verifier.claims(key, self.number, text.body)
 
     async def _round(self, number: int) -> None:
@@ -185,14 +195,15 @@ class Loop:
             synthesis = previous
         else:
             merge, model = written.answer.value, written.answer.model
-            if problem := written.work.problem or NO_ANSWER * (written.body in self._non_answers):
+            problem = NO_ANSWER if written.body in self._non_answers else written.work.problem
+            if problem:
                 run.note(key, events.TextSetAside(round=number, index=None, model=model, reason=problem))
                 synthesis = _in_place_of_merge(drafts, problem)
             else:
                 run.note(key, events.SynthesisWritten(round=number, model=model, text=written.body))
                 run.note(f"{key}/decision", _decision(number, model, merge, drafts))
                 text = written.as_text(number, None, frozenset().union(*(draft.sources for draft in drafts)))
-                synthesis = await examined(run, self._options, key, _with_account(self._options, text, merge, drafts))
+                synthesis = await examined(run, self._options, key, _with_account(text, merge, drafts))
         run.note(f"{key}/end", events.PhaseEnd(round=number, phase="synthesis"))
         return synthesis
 
@@ -208,7 +219,7 @@ class Loop:
         if last.is_clean(options):
             doubts = [each for each in await self._claims(f"r{self.number}/claims", last.synthesis) if each.is_doubtful]
             if not doubts:
-                return "early_stop" * options.early_stop
+                return "early_stop" if options.early_stop else ""
             findings = (*last.synthesis.open_findings, *map(as_finding, doubts))
             self.rounds[-1] = last = Round(last.drafts, replace(last.synthesis, open_findings=findings))
         is_repeat = len(self.rounds) > 1 and last.result.identity == self.rounds[-2].result.identity
@@ -225,23 +236,23 @@ class Loop:
         if not self.rounds:
             raise Halt(Stop.BLOCKED, f"The task cannot be done with what was given, the writers say: {reason}")
         result = result_of(self._options, *best_so_far(self.rounds), ending="blocked")
-        return result.model_copy(update={"notes": "\n\n".join(dict.fromkeys(filter(None, [reason, result.notes])))})
+        return result.model_copy(update={"notes": paragraphs([reason, result.notes])})
 
 
 def _in_place_of_merge(drafts: tuple[Text, ...], problem: str) -> Text:
     return replace(best_draft(drafts), setback=f"A merge of it was set aside: {problem}")
 
 
-def _with_account(options: RefineOptions, text: Text, merge: Merge, drafts: tuple[Text, ...]) -> Text:
-    """A merge that is one of the drafts word for word has mended nothing of that draft, whatever it says."""
+def _with_account(text: Text, merge: Merge, drafts: tuple[Text, ...]) -> Text:
+    """A merge that is one of the drafts word for word has fixed nothing of that draft, whatever it says."""
     twin = next((draft for draft in drafts if draft.identity == text.identity), Text("", 0))
     still_open = tuple(
         entry.finding
         for entry in numbered_findings(drafts)
         if entry.number not in merge.rejected and (entry.number not in merge.resolved or entry.index == twin.index)
     )
-    notes = "\n\n".join(dict.fromkeys(filter(None, [merge.notes, text.notes, twin.notes])))
-    return replace(text, open_findings=still_open, notes=notes, setback=twin.setback)
+    notes = paragraphs([merge.notes, text.notes, twin.notes])
+    return replace(text, open_findings=still_open, notes=notes, setback=twin.setback, is_users_own=twin.is_users_own)
 
 
 def _decision(number: int, model: str, merge: Merge, drafts: tuple[Text, ...]) -> events.SynthesisDecision:

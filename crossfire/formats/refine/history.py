@@ -24,7 +24,8 @@ class Draft:
 
     @property
     def name(self) -> str:
-        return f"{'second ' * self.is_spare}draft {self.written.index}"
+        name = f"draft {self.written.index}"
+        return f"second {name}" if self.is_spare else name
 
 
 @dataclass
@@ -38,6 +39,16 @@ class PlayedRound:
 
     def latest(self, index: int) -> Draft | None:
         return next((draft for draft in reversed(self.drafts) if draft.written.index == index), None)
+
+    def add_review(self, event: events.ReviewWritten) -> None:
+        draft = self.latest(event.index)
+        if draft:
+            draft.reviews.append(event)
+
+    def add_trial(self, event: events.CheckFinished) -> None:
+        subject = self if event.index is None else self.latest(event.index)
+        if subject:
+            subject.trial = event.trial
 
 
 def rounds_of(state: RunState) -> dict[int, PlayedRound]:
@@ -54,12 +65,10 @@ def rounds_of(state: RunState) -> dict[int, PlayedRound]:
             case events.DraftWritten():
                 is_spare = played(event.round).latest(event.index) is not None
                 played(event.round).drafts.append(Draft(event, is_spare=is_spare))
-            case events.ReviewWritten() if draft := played(event.round).latest(event.index):
-                draft.reviews.append(event)
-            case events.CheckFinished(index=None):
-                played(event.round).trial = event.trial
-            case events.CheckFinished(index=int(index)) if draft := played(event.round).latest(index):
-                draft.trial = event.trial
+            case events.ReviewWritten():
+                played(event.round).add_review(event)
+            case events.CheckFinished():
+                played(event.round).add_trial(event)
             case events.SynthesisWritten():
                 played(event.round).synthesis = event
             case events.SynthesisDecision():
@@ -75,7 +84,8 @@ def starting_point(state: RunState, section: events.SectionStarted | None = None
     """The text that the run was given to change, or that section of it."""
     options = state.spec.options
     subject = options.get("subject", ())
-    if text := options.get("starting_text"):
+    text = options.get("starting_text", "")
+    if text:
         name = "the earlier result"
     elif options["mode"] == "edit" and len(subject) == 1 and not options.get("workspace"):
         name, text = "the original", subject[0]["text"]

@@ -2,19 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from pydantic import Field
 
 from crossfire.checks.citations import addresses_in
-from crossfire.checks.damage import gaps, lost_facts
-from crossfire.checks.length import (
-    Target,
-    asks_for_cut,
-    asks_for_other_length,
-    ordered_length,
-    parse_length,
-)
+from crossfire.checks.length import Target, counts_in, parse_length
 from crossfire.domain.errors import BadFlag
 from crossfire.domain.format import FormatOptions, Inputs, Sequel
 from crossfire.domain.results import WorkspaceSpec
@@ -22,6 +15,8 @@ from crossfire.domain.seats import OPENROUTER, Seat
 from crossfire.domain.spec import Document
 from crossfire.domain.state import RunState
 from crossfire.edits.blocks import files_named
+from crossfire.formats.refine.brief import Brief
+from crossfire.formats.refine.pasted import pasted_texts
 from crossfire.formats.refine.request import (
     MAX_GENERATORS,
     MAX_REVIEWERS,
@@ -34,7 +29,6 @@ from crossfire.formats.refine.request import (
 from crossfire.text.tokens import rough_count
 
 USUAL_TOKENS = {"research": 2500, "code": 2500, "edit": 1500, "check": 1500, "write": 1500}
-SHORT_INSTRUCTION = 400  # characters
 
 
 class RefineOptions(FormatOptions):
@@ -55,6 +49,15 @@ class RefineOptions(FormatOptions):
     starting_patch: str = ""  # what it makes of the workspace; with no `starting_text`, the workspace holds it already
     feedback: tuple[str, ...] = ()
     length: Target | None = None  # as --length gave it
+    earlier_length: Target | None = None  # as --length gave it to a run that this one revises
+    accepted_text: str = ""  # the latest earlier result whose facts raised no alarm; without one, the subject
+    # The loop fills these in as it goes.
+    brief: Brief = Brief()
+    share: float = 1.0  # of the whole text, if the subject is one section of it
+
+    def with_changes(self, **changes: Any) -> Self:
+        """Unlike `model_copy`, it takes no cached property along."""
+        return type(self)(**{**dict(self), **changes})
 
     @property
     def original(self) -> str:
@@ -62,16 +65,35 @@ class RefineOptions(FormatOptions):
         is_one_text = self.mode == "edit" and len(self.subject) == 1 and not self.has_files
         return self.subject[0].text if is_one_text else ""
 
-    def lost_in(self, text: str) -> tuple[str, ...]:
-        """What a text has lost of the user's own, which in `edit` mode may also stand in the task."""
-        given, orders = self.original, [self.instruction]
-        if self.mode == "edit" and not self.subject:
-            first, *rest = self.instruction.strip().split("\n\n")
-            last = [rest.pop()] if rest[1:] and len(rest[-1]) <= SHORT_INSTRUCTION else []
-            if len(first) <= SHORT_INSTRUCTION < sum(map(len, rest)):
-                given, orders = "\n\n".join(rest), [first, *last]
-        lost = lost_facts(given, text, task="\n".join([*orders, *self.feedback]), target=self.target) if given else []
-        return (*gaps(text, [self.instruction, *(document.text for document in self.subject)]), *lost)
+    @property
+    def has_pasted_text(self) -> bool:
+        """Whether the text to edit stands in the task itself."""
+        return self.mode == "edit" and not (self.subject or self.has_files)
+
+    @cached_property
+    def texts_to_edit(self) -> tuple[str, ...]:
+        """What the user gave to be edited. There are several readings if its ends in the task are not known."""
+        if self.has_pasted_text:
+            return pasted_texts(self.instruction, self.brief)
+        if self.mode == "edit" and not self.has_files:
+            return ("\n\n".join(document.text for document in self.subject),)
+        return ()
+
+    @property
+    def users_texts(self) -> tuple[str, ...]:
+        """What the result replaces, so that nothing of it may be lost unless a writer declares that."""
+        if self.starting_text and not self.has_files:
+            return (self.starting_text,)
+        return self.texts_to_edit
+
+    @property
+    def unrevised_text(self) -> str:
+        """What the user gets back if no revision can be used."""
+        if self.starting_text:
+            return self.starting_text
+        if len(self.texts_to_edit) > 1:
+            return self.instruction
+        return "".join(self.texts_to_edit)
 
     def roles(self) -> list[str]:
         wanted = {
@@ -83,12 +105,15 @@ class RefineOptions(FormatOptions):
         }
         return [role for role, needed in wanted.items() if needed]
 
-    def with_inputs(self, documents: Sequence[Document], workspace: WorkspaceSpec | None) -> "RefineOptions":
+    def with_inputs(self, documents: Sequence[Document], workspace: WorkspaceSpec | None) -> Self:
         """A format reads no files, so it is told here what it needs to know of them."""
         texts = [self.instruction, *self.feedback, *(document.text for document in (*self.subject, *documents))]
         found = [address for text in texts for address in addresses_in(text)] if self.cites else []
-        facts = {"workspace": bool(workspace and workspace.root), "verify": workspace and workspace.verify}
-        return RefineOptions(**{**self.model_dump(), **facts, "sources": tuple(dict.fromkeys([*self.sources, *found]))})
+        return self.with_changes(
+            workspace=bool(workspace and workspace.root),
+            verify=workspace.verify if workspace else None,
+            sources=tuple(dict.fromkeys([*self.sources, *found])),
+        )
 
     @property
     def config_mode(self) -> str:
@@ -134,56 +159,81 @@ class RefineOptions(FormatOptions):
 
     @cached_property
     def target(self) -> Target | None:
-        """The length that the user last asked for."""
-        words = next(filter(asks_for_other_length, reversed(self.feedback)), self.instruction)
-        return None if self.has_files else self.length or ordered_length(words)
+        """The length that the user asked for, as --length or the brief states it."""
+        return self._share_of(self.length or self.brief.length)
+
+    @cached_property
+    def mentioned_length(self) -> Target | None:
+        """Where no model has stated the length: the last count in the user's words. It is shown, and binds nobody."""
+        if self.length or self.brief.has_fields:
+            return None
+        counts = counts_in(self.instruction)
+        if self.earlier_length:
+            counts.append(self.earlier_length)
+        if self.feedback:
+            counts += counts_in(self.feedback[-1])
+        return self._share_of(counts[-1]) if counts else None
+
+    def _share_of(self, length: Target | None) -> Target | None:
+        if length is None or self.has_files:
+            return None
+        if self.share == 1:
+            return length
+        count = max(1, round(length.count * self.share))
+        upper = max(count, round(length.upper * self.share)) if length.upper else 0
+        return Target(count, length.unit, "about" if length.bound == "exactly" else length.bound, upper)
 
     @cached_property
     def least_tokens(self) -> int:
-        """The shortest reply that can do the task, where that is known."""
+        """The shortest whole reply that can do the task, where that is known."""
         if self.target and self.target.bound != "at most":
             return self.target.likely_tokens
         if self.mode != "edit" or self.workspace:
             return 0
         whole = sum(rough_count(document.text) for document in self.subject) or rough_count(self.instruction)
-        if self.target:
-            return min(whole, self.target.likely_tokens)
-        return whole // 2 if asks_for_cut(self.instruction) else whole
+        return min(whole, self.target.likely_tokens) if self.target else whole
 
     @property
     def likely_tokens(self) -> int:
+        length = self.target or self.mentioned_length
         if self.mode == "edit" and self.subject and self.least_tokens:
             return self.least_tokens
-        usual = USUAL_TOKENS[self.mode]
-        return max(self.least_tokens, min(usual, self.target.likely_tokens) if self.target else usual)
+        if length is None:
+            return max(self.least_tokens, USUAL_TOKENS[self.mode])
+        if length.bound == "at most":
+            return max(self.least_tokens, min(USUAL_TOKENS[self.mode], length.likely_tokens))
+        return max(self.least_tokens, length.likely_tokens)
 
 
 def from_request(request: RefineRequest, config: Mapping[str, Any], inputs: Inputs) -> RefineOptions:
     read = {"instruction": inputs.task, "subject": inputs.subject, "length": None}
     options = RefineOptions.model_validate(RefineOptions.copied_from(request) | read)
-    return options.model_copy(update={"length": _given_length(request, options)})
+    return options.with_changes(length=_given_length(request, options))
 
 
 def from_revision(request: RevisionRequest, earlier: RunState, starting_text: str) -> RefineOptions:
+    assert earlier.best
     old = RefineOptions.model_validate(earlier.spec.options)
     changes = {
-        "enrich": False,
+        "enrich": old.enrich and not old.has_files,  # the brief says what the feedback means for length and facts
         "starting_text": starting_text,
-        "starting_patch": earlier.best.text if earlier.best and earlier.best.reply else "",
+        "starting_patch": earlier.best.text if earlier.best.reply else "",
         "feedback": (*old.feedback, request.feedback),
         "sources": tuple(dict.fromkeys([*old.sources, *earlier.found_addresses])),
         "length": None,
+        "earlier_length": old.length or old.earlier_length,
     }
-    options = RefineOptions.model_validate(old.model_dump() | RefineOptions.copied_from(request) | changes)
-    kept = None if asks_for_other_length(request.feedback) else old.length
-    return options.model_copy(update={"length": _given_length(request, options) or kept})
+    if old.texts_to_edit and not earlier.best.fails:
+        changes["accepted_text"] = starting_text
+    options = old.with_changes(**RefineOptions.copied_from(request) | changes)
+    return options.with_changes(length=_given_length(request, options))
 
 
 def from_sequel(request: RevisionRequest, earlier: RunState, sequel: Sequel) -> RefineOptions:
     task = {"mode": sequel.mode, "instruction": f"{sequel.task}\n\n{request.feedback}", "feedback": (), "length": None}
     given = RefineOptions.copied_from(request) | task | {"enrich": False, "sources": earlier.found_addresses}
     options = RefineOptions.model_validate(given)
-    return options.model_copy(update={"length": _given_length(request, options)})
+    return options.with_changes(length=_given_length(request, options))
 
 
 def _given_length(request: RefineRequest | RevisionRequest, options: RefineOptions) -> Target | None:

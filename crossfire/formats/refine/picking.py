@@ -1,6 +1,7 @@
 """The best text of the run, not the last: code decides where it can, and two blind judges where it cannot."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from crossfire.domain.ports import Run
@@ -8,7 +9,8 @@ from crossfire.domain.prompts import Place
 from crossfire.domain.results import Ballot
 from crossfire.formats.refine import events
 from crossfire.formats.refine.questions import Questions
-from crossfire.formats.refine.texts import Round, Text, contenders
+from crossfire.formats.refine.texts import Round, Text, best_proven, contenders
+from crossfire.formats.refine.work import examine_reply
 from crossfire.formats.shared.seats import assign_chains
 from crossfire.replies.reviews import leaders
 
@@ -22,11 +24,15 @@ def best_so_far(rounds: Sequence[Round]) -> tuple[Text, str]:
         return best, ""
     if best.proof == last.proof:
         return best, "it leaves fewer of the check's failures than the last synthesis"
-    verb = "passes the check" if best.trial.check and not best.trial.failed else "has fewer errors in its files"
-    return (
-        best,
-        f"it {verb}, unlike the last synthesis" if not best.trial.failed else "the last synthesis does not apply",
-    )
+    if last.is_unrevised:
+        return best, "the last synthesis could not be used"
+    if not last.trial.failed:
+        return best, "the last synthesis changed or dropped what it should have kept"
+    if best.trial.failed:
+        return best, "the last synthesis does not apply"
+    if best.trial.check:
+        return best, "it passes the check, unlike the last synthesis"
+    return best, "it has fewer errors in its files, unlike the last synthesis"
 
 
 async def pick_best(
@@ -35,10 +41,27 @@ async def pick_best(
     """The winner, and why it won."""
     finalists = finalists_of(rounds)
     default, proven = best_so_far(rounds)
+    earlier = await _earlier_best(run, questions)
+    if earlier:
+        finalists = best_proven([*finalists, earlier])
+        if default not in finalists:
+            default, proven = earlier, "code finds less wrong with it than with any later text"
     if not questions.options.final_pick or len(finalists) == 1:
         return default, proven
     winner, reason = await judge(run, questions, finalists, number, scope)
-    return winner, "; ".join(filter(None, [proven, reason]))
+    return winner, f"{proven}; {reason}" if proven else reason
+
+
+async def _earlier_best(run: Run, questions: Questions) -> Text | None:
+    """The text that a stored run had reached before it was upgraded, if today's guards let it pass."""
+    if run.earlier_best is None or questions.section:
+        return None
+    reply = run.earlier_best.reply or run.earlier_best.text
+    work, body, trial = await examine_reply(run, questions.options, "earlier-best", reply, [])
+    if work.problem or work.blocked:
+        return None
+    text = Text(body, 0, trial=trial, notes=run.earlier_best.notes, alarms=work.alarms, removed=work.removed)
+    return replace(text, name="the best text from before the resume", open_findings=run.earlier_best.open_findings)
 
 
 def finalists_of(rounds: Sequence[Round]) -> list[Text]:

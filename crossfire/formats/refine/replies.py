@@ -2,27 +2,64 @@
 
 import json
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 
-from crossfire.domain.errors import Refused, Unreadable
+from crossfire.domain.errors import Refused, Truncated, Unreadable
 from crossfire.domain.results import Merge, Review
+from crossfire.edits.blocks import ends_inside_block, read_blocks
 from crossfire.edits.prose import read_blocked
-from crossfire.replies.control_lines import read_draft, read_merge
+from crossfire.formats.refine.options import RefineOptions
+from crossfire.formats.refine.texts import Text
+from crossfire.replies.control_lines import SYNTHESIS, read_draft, read_merge
 from crossfire.replies.refusal import raise_if_refusal
 from crossfire.replies.reviews import read_review
+from crossfire.replies.structured_output import find_object
+from crossfire.replies.work import WorkReply, find_work, read_work
+from crossfire.text.phrases import paragraphs
 
 _SIMULATED = re.compile(r"\ASimulated \w+ \S+ No model was called\.\s*")
 _ECHO = re.compile(r'^<(?:reviews|draft)(?:-\d+)? index="\d+">$', re.MULTILINE)
 
 
-def artefact_in(reply: str, may_block: bool = False) -> str:
-    return _usable(read_draft(reply), may_block)
+def given_texts(options: RefineOptions, in_view: Sequence[Text]) -> list[str]:
+    """What a writer's reply may repeat."""
+    subject = [document.text for document in options.subject]
+    return [options.instruction, *options.feedback, *subject, *(text.body for text in in_view)]
 
 
-def merge_in(reply: str, drafts: tuple[str, ...], may_block: bool = False) -> Merge:
-    merge = read_merge(reply)
-    _usable(merge.text, may_block)
+def work_in(reply: str, given: Sequence[str], has_files: bool) -> WorkReply:
+    """Raises Truncated or Unreadable."""
+    work = read_work(reply, given)
+    if not work.is_tagged:
+        return work
+    # Files, edits and the word that a task is blocked count on either side of the tags.
+    if not work.text.strip():
+        is_usable = read_blocked(work.note)[0] or read_blocks(work.note)
+        return replace(work, text=work.note, note="") if is_usable else work
+    if has_files and any(block.path is not None for block in read_blocks(work.note)):
+        return replace(work, text=paragraphs([work.text, work.note]), note="")
+    return work
+
+
+def draft_in(reply: str, given: Sequence[str], has_files: bool, may_block: bool) -> str:
+    """The reply, with its tags if it has any. Raises Truncated, Refused or Unreadable."""
+    if find_work(reply, given) is None:
+        reply = read_draft(reply)
+    _require_work(reply, given, has_files, may_block)
+    return reply
+
+
+def merge_in(reply: str, given: Sequence[str], has_files: bool, may_block: bool) -> Merge:
+    block = find_work(reply, given)
+    if block is None:
+        merge = read_merge(reply)
+    else:
+        account = find_object(block.before, [SYNTHESIS]) or find_object(block.after, [SYNTHESIS])
+        merge = read_merge(json.dumps(account) if account else block.inside).model_copy(update={"text": reply})
+    _require_work(merge.text, given, has_files, may_block)
     # Small models sometimes go on with the prompt in place of answering it.
-    if _ECHO.search(merge.text) and not any(map(_ECHO.search, drafts)):
+    if _ECHO.search(merge.text) and not any(map(_ECHO.search, given)):
         raise Unreadable("it repeated the drafts or reviews in place of giving the finished work")
     return merge
 
@@ -35,15 +72,20 @@ def review_in(reply: str, threshold: int, draft: str) -> Review:
         raise
 
 
-def _usable(text: str, may_block: bool) -> str:
-    if not text.strip():
-        raise Unreadable("it held no text for the user")
-    reason, rest = read_blocked(text)
+def _require_work(reply: str, given: Sequence[str], has_files: bool, may_block: bool) -> None:
+    work = work_in(reply, given, has_files)
+    if not work.text.strip():
+        raise_if_refusal(work.note)
+        raise Unreadable("it held no work for the user")
+    # A closed <work> shows that the reply came to its end. A line of tildes may be a story's break between scenes.
+    has_open_fence = not work.is_tagged and "```" in work.text and ends_inside_block(work.text)
+    if has_open_fence and (has_files or not any(map(ends_inside_block, given))):
+        raise Truncated("its last fence is never closed")
+    reason, rest = read_blocked(work.text)
     if reason and not may_block and not rest.strip():
         raise Refused(reason)
     if not reason:  # a reason for being blocked often reads like a refusal
-        raise_if_refusal(text)
-    return text
+        raise_if_refusal(work.text)
 
 
 # Each reply of a dry run holds a tag made from its request. No review approves, so every round runs.

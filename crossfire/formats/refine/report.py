@@ -12,6 +12,7 @@ from crossfire.views import html
 from crossfire.views.html.diff import changes, patch
 from crossfire.views.html.frame import sources_section
 from crossfire.views.html.parts import Tone
+from crossfire.views.html.sources import cited_text
 from crossfire.views.summary import claim_counts
 from crossfire.views.words import duration, short_model
 
@@ -52,13 +53,13 @@ def _answer(state: RunState, *, has_changes: bool) -> html.Section:
     title = ("Patch" if best.reply else "Answer") if state.is_finished else "Best so far"
     failure = None
     if best.claims:
-        from crossfire.views.html.sources import cited_text
-
         text = html.join(cited_text(best.text, best.claims, state, below=2), html.note(claim_counts(best.claims)))
     else:
         text = patch(best.text) if best.reply else html.prose(best.text, below=2)
     if trial and trial.failed:
         failure = html.note(f"This result {'does not apply' if trial.unapplied else 'fails its check'}.", tone="bad")
+    elif best.fails:
+        failure = html.note("Code found this result to be wrong. The findings and warnings below say why.", tone="bad")
     if has_changes and len(best.text) > SCREENFUL:
         body = html.join(failure, html.folded(f"The whole text, {counted(len(best.text), 'character')}", text))
     else:
@@ -99,7 +100,7 @@ def _checks(state: RunState) -> html.Section:
         [
             event.subject.capitalize(),
             _trial_badge(event.trial),
-            duration(check.seconds) if (check := event.trial.check) else "",
+            duration(event.trial.check.seconds) if event.trial.check else "",
         ]
         for event in sorted(checked, key=lambda event: (event.round, event.index is None, event.index or 0))
     ]
@@ -137,7 +138,8 @@ def _round_sections(state: RunState) -> Iterator[html.Section]:
         parts = [_draft(draft, earlier) for draft in drafts]
         parts += [html.note(trouble, tone="warning") for trouble in played.troubles]
         new = [Version(f"{one.name} of round {number}", one.written.text) for one in drafts if not one.written.carried]
-        if merged := played.synthesis:
+        merged = played.synthesis
+        if merged:
             parts += _synthesis(played, merged, earlier, new)
             new.insert(0, Version(f"round {number}", merged.text))
         elif played.decision and not played.decision.merged:
@@ -235,7 +237,9 @@ def _trial_details(trial: Trial) -> html.Html:
     notes = [html.note(f"Rejected: {message}", tone="warning") for message in trial.rejected]
     notes += [html.note(f"Does not apply: {message}", tone="bad") for message in trial.unapplied]
     notes += [html.note(f"Syntax error: {message}", tone="warning") for message in trial.syntax_errors]
-    if check := trial.check:
+    notes += [html.note(f"Cut on purpose: {message}") for message in trial.removed]
+    check = trial.check
+    if check:
         how = "ran out of time" if check.exit_code is None else f"exit {check.exit_code}"
         aside = html.tag("span", f"{how}, {duration(check.seconds)}", class_="aside")
         summary = html.join(_trial_badge(trial), " ", html.tag("code", check.command), " ", aside)

@@ -1,6 +1,5 @@
 """A text that is too long for its models' windows is edited in sections, each by a loop of its own."""
 
-from dataclasses import replace
 from itertools import pairwise
 
 from crossfire.context.sections import section_starts
@@ -8,7 +7,9 @@ from crossfire.domain.ports import Run
 from crossfire.domain.results import Result
 from crossfire.domain.seats import Seat
 from crossfire.formats.refine import events
+from crossfire.formats.refine.guards import fact_alarms
 from crossfire.formats.refine.options import RefineOptions
+from crossfire.formats.refine.texts import Alarm
 from crossfire.text.phrases import one_line
 from crossfire.text.tokens import cautious_count
 
@@ -20,7 +21,7 @@ MOST_COPIES, LEAST_SECTION = 4, 300
 
 class Sections:
     def __init__(self, options: RefineOptions, text: str, starts: list[int]) -> None:
-        self._options, self._text = options, text
+        self.options, self._text = options, text
         self._spans = list(pairwise([*starts, len(text)]))
         self._results: list[Result] = []
         self._skipped = 0
@@ -62,14 +63,10 @@ class Sections:
 
     def next_options(self) -> RefineOptions:
         """The next section as the whole of a task, with its share of any length that was asked for."""
-        options, (start, end) = self._options, self._spans[len(self._results)]
+        options, (start, end) = self.options, self._spans[len(self._results)]
         subject = options.subject[0].model_copy(update={"text": self._text[start:end].strip()})
-        if length := options.target:
-            share = (end - start) / len(self._text)
-            count, upper = max(1, round(length.count * share)), round(length.upper * share)
-            bound = "about" if length.bound == "exactly" else length.bound
-            length = replace(length, count=count, upper=max(count, upper) * bool(length.upper), bound=bound)
-        return RefineOptions(**{**dict(options), "subject": (subject,), "starting_text": "", "length": length})
+        share = (end - start) / len(self._text)
+        return options.with_changes(subject=(subject,), starting_text="", accepted_text="", share=share)
 
     def add(self, result: Result) -> None:
         self._results.append(result)
@@ -82,19 +79,25 @@ class Sections:
         self._skipped += 1
 
     async def finished(self, run: Run) -> Result:
-        """The sections of a revision know the earlier result alone, so the whole is held against the user's text."""
+        """The sections of a revision know the earlier result alone. Alarms that it left open are raised here."""
 
-        async def lost() -> list[str]:
-            return list(self._options.lost_in(whole.text))
+        async def still_open() -> list[Alarm]:
+            earlier = {alarm.key for alarm in fact_alarms(self.options, self.options.starting_text)}
+            if not earlier:
+                return []
+            return [alarm for alarm in fact_alarms(self.options, whole.text) if alarm.key in earlier]
 
         whole = self.whole()
-        facts = await run.step("sections/lost", list[str], lost) if self._options.starting_text else []
-        unnamed = [fact for fact in facts if not any(warning.endswith(fact) for warning in whole.warnings)]
-        return whole.model_copy(update={"warnings": (*whole.warnings, *unnamed)})
+        if not self.options.starting_text:
+            return whole
+        alarms = await run.step("sections/alarms", list[Alarm], still_open, [whole.text])
+        findings = (*(alarm.as_finding() for alarm in alarms), *whole.open_findings)
+        return whole.model_copy(update={"open_findings": findings, "fails": whole.fails or bool(alarms)})
 
     def whole(self, unfinished: Result | None = None) -> Result:
         """The text as it stands: the sections that are done, the best of the one in hand, and the rest untouched."""
-        results, total = [*self._results, *filter(None, [unfinished])], len(self._spans)
+        results = [*self._results, unfinished] if unfinished else self._results
+        total = len(self._spans)
         pieces = [self._text[start:end] for start, end in self._spans]
         for place, result in enumerate(results):
             old = pieces[place]
@@ -103,9 +106,11 @@ class Sections:
         warnings = [f"Section {place}: {one}" for place, result in enumerate(results, 1) for one in result.warnings]
         if len(results) < total:
             warnings.append(f"Only {edited} of the {total} sections were edited; the rest are as they were given.")
+        how_many = f"{edited} of {total}" if edited < total else total
         return Result(
             text=text,
-            origin=f"the text as edited in {f'{edited} of ' * (edited < total)}{total} sections",
+            origin=f"the text as edited in {how_many} sections",
+            fails=any(result.fails for result in results),
             open_findings=tuple(finding for result in results for finding in result.open_findings),
             warnings=tuple(warnings),
             notes="\n\n".join(f"Section {place}: {one.notes}" for place, one in enumerate(results, 1) if one.notes),
@@ -115,11 +120,11 @@ class Sections:
 def _most_tokens(options: RefineOptions, size: int, writers: list[Seat], seats: list[Seat]) -> int | None:
     """In a section; None if the whole will do. A prompt may hold the text and a rewrite of it by each writer."""
     task = cautious_count("\n".join([options.instruction, *options.feedback]))
-    room = int(min(seat.window for seat in seats) * USABLE) - WORDING - 2 * task
+    available = int(min(seat.window for seat in seats) * USABLE) - WORDING - 2 * task
     copies = min(MOST_COPIES, 1 + options.num_generators)
     # Small models give the whole text back, so it must also fit their reply.
     reply = min((min(x.output_ceiling or x.window, x.window // 2) for x in writers if x.is_small), default=size)
-    if size <= reply and size * copies + min(size, EDITS) <= room:
+    if size <= reply and size * copies + min(size, EDITS) <= available:
         return None
-    most = min(room // (copies + 1), int(reply * 0.8))
+    most = min(available // (copies + 1), int(reply * 0.8))
     return most if most >= LEAST_SECTION else None

@@ -4,10 +4,57 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from crossfire.checks.citations import unknown_addresses
-from crossfire.domain.results import Claim, Finding, Result, Review, Trial
+from crossfire.domain.record import Record
+from crossfire.domain.results import Claim, Finding, Review, Trial
 from crossfire.formats.refine.options import RefineOptions
-from crossfire.text.phrases import is_quoted_from
+from crossfire.text.phrases import counted, one_line
+
+SHOWN_ALARMS = 30
+NEARLY_ALL = 0.8  # of a text's words; when more went, a list of the passages says nothing
+
+
+class Alarm(Record):
+    """What code holds to be wrong with a text, such as a changed figure. A model may know better."""
+
+    was: str  # the fact as the user's text has it, or the name of another kind of alarm
+    now: str = ""
+    message: str
+    reason: str = ""  # why a writer dismissed it
+    was_shown: bool = False  # to a writer, who neither fixed nor dismissed it
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.was, self.now
+
+    def as_finding(self) -> Finding:
+        return Finding(severity="material", quote=self.now, problem=self.message)
+
+
+class Removed(Record):
+    """The passages of the user's text that a declared cut, or a stated length, took out or wholly rewrote."""
+
+    passages: tuple[str, ...]  # the first ones, shortened
+    count: int
+    words: int
+    of_words: int
+
+    @property
+    def is_nearly_all(self) -> bool:
+        return self.words > NEARLY_ALL * self.of_words
+
+    @property
+    def listing(self) -> str:
+        lines = [f"- {passage}" for passage in self.passages]
+        if self.count > len(lines):
+            lines.append(f"- and {self.count - len(lines):,} more")
+        return "\n".join(lines)
+
+    @property
+    def summary(self) -> str:
+        summary = f"Of the text's {self.of_words:,} words, {self.words:,} were left out or wholly rewritten on purpose"
+        if self.is_nearly_all:
+            return f"{summary}."
+        return f'{summary}, in {counted(self.count, "passage")}. The first: "{one_line(self.passages[0], 120)}"'
 
 
 class Author(NamedTuple):
@@ -31,8 +78,10 @@ class Text:
     author: Author = field(default_factory=Author)
     notes: str = ""  # what its author said beside the work
     came_from: str = ""  # the text that it revises
-    lost_facts: tuple[str, ...] = ()  # of the user's own text, and any placeholder
+    alarms: tuple[Alarm, ...] = ()  # the dismissed ones too
+    removed: Removed | None = None
     setback: str = ""  # why it stands here in place of a revision
+    is_users_own: bool = False  # the text as it was given, or the earlier result
     criticism: tuple[str, ...] = ()  # what reviewers held against the drafts of a failed round
     name: str = ""  # its origin, if it is an earlier text that stands as a draft
 
@@ -43,6 +92,15 @@ class Text:
         if self.index is None:
             return f"the synthesis of round {self.round}"
         return f"draft {self.index} of round {self.round}"
+
+    @property
+    def is_unrevised(self) -> bool:
+        """It is the user's own text, and stands here only because no revision of it could be used."""
+        return bool(self.setback) and self.is_users_own
+
+    @property
+    def open_alarms(self) -> list[Alarm]:
+        return [alarm for alarm in self.alarms if not alarm.reason]
 
     @property
     def identity(self) -> str:
@@ -70,12 +128,16 @@ class Text:
     def faults(self) -> list[str]:
         """What code has found in it, besides its length and the user's check."""
         trial = self.trial
-        found = [*trial.rejected, *trial.unapplied, *trial.syntax_errors, *self.citation_faults, *self.lost_facts]
+        found = [*trial.rejected, *trial.unapplied, *trial.syntax_errors, *self.citation_faults]
+        found += [alarm.message for alarm in self.open_alarms[:SHOWN_ALARMS]]
         return [*found, self.setback] if self.setback else found
 
     def is_sound(self, options: RefineOptions) -> bool:
-        is_amiss = self.trial.failed or self.citation_faults or self.lost_facts or self.setback
-        return not is_amiss and (not options.target or options.target.met(self.body))
+        """Whether code has nothing against it that another round might fix. Each alarm gets one try."""
+        has_new_alarm = any(not alarm.was_shown for alarm in self.open_alarms)
+        if self.trial.failed or self.citation_faults or has_new_alarm or self.setback:
+            return False
+        return options.target is None or options.target.met(self.body)
 
     def is_faultless(self, options: RefineOptions) -> bool:
         """Sound, and with no change left out that another model might do without."""
@@ -84,17 +146,19 @@ class Text:
     @property
     def proof(self) -> int:
         """What code has shown, which outranks any opinion. Among failures, one that could at least be run is better."""
-        if not self.trial.failed:
-            return 2
-        return 0 if self.trial.unapplied else 1
+        if self.trial.unapplied or self.is_unrevised:
+            return 0
+        if self.trial.failed:
+            return 1
+        return 2 if self.open_alarms else 3
 
     @property
     def progress(self) -> int:
-        """Among texts that fail the check: the failures that it mends, less those that it brings."""
+        """Among texts that fail the check: the failures that it fixes, less those that it brings."""
         return self.trial.gone_failures - self.trial.new_failures if self.fails_check else 0
 
     @property
-    def standing(self) -> tuple[float, ...]:
+    def rank(self) -> tuple[float, ...]:
         """Higher is better: by proof, the share of reviews that approve, then fewer faults, then a later round."""
         count = len(self.reviews) or 1
         approvals = sum(review.verdict in ("clean", "minor") for review in self.reviews)
@@ -123,6 +187,11 @@ class Round:
         return self.synthesis.is_sound(options) and all(draft.is_approved for draft in self.drafts)
 
 
+def open_alarms(texts: Sequence[Text]) -> list[Alarm]:
+    """Those of all the texts, each once. A writer dismisses one by its place in this list, counted from 1."""
+    return list({alarm.key: alarm for text in texts for alarm in text.open_alarms}.values())
+
+
 def findings_of(review: Review) -> tuple[Finding, ...]:
     """A review that could not be taken apart still reaches the synthesizer, whole."""
     if review.findings or review.verdict == "clean" or not review.prose:
@@ -131,14 +200,14 @@ def findings_of(review: Review) -> tuple[Finding, ...]:
 
 
 def as_finding(claim: Claim) -> Finding:
-    says = f" The source says: {claim.quote}" * bool(claim.quote)
+    says = f" The source says: {claim.quote}" if claim.quote else ""
     problem = f"This claim is {claim.verdict} by its source. {claim.reason}{says}"
     fix = "Say what the source says, cite one that supports the claim, or drop it."
     return Finding(severity="material", quote=claim.text, problem=problem, fix=fix)
 
 
 def best_draft(drafts: Iterable[Text]) -> Text:
-    return max(drafts, key=lambda draft: draft.standing)
+    return max(drafts, key=lambda draft: draft.rank)
 
 
 def contenders(rounds: Sequence[Round]) -> list[Text]:
@@ -156,81 +225,3 @@ def best_proven(texts: Sequence[Text]) -> list[Text]:
         if (text.proof, text.progress) == best_proof:
             distinct.setdefault(text.identity, text)
     return list(distinct.values())
-
-
-def result_of(options: RefineOptions, text: Text, reason: str = "", *, ending: str = "completed") -> Result:
-    """What the user gets for this text."""
-    warnings = [f"Citations: {fault}" for fault in text.citation_faults]
-    warnings += text.lost_facts
-    if text.setback and text.body == (options.starting_text or options.original):
-        warnings.append("The text is unchanged: no usable revision came. To allow a deep cut, give --length.")
-    if options.cites and not text.sources and (addresses := unknown_addresses(text.body, ())):
-        warnings.append(f"The run had no sources, so these addresses are unverified: {' '.join(addresses)}")
-    if (target := options.target) and not target.met(text.body):
-        warnings.append(f"The task asks for {target.describe()}; the result has {target.measure(text.body):,}.")
-    return Result(
-        text=text.trial.patch or text.body,
-        reply=text.body if text.trial.patch else "",
-        trial=text.trial.model_copy(update={"patch": "", "diff": ""}) if options.has_files else None,
-        origin=text.origin,
-        reason=reason,
-        ending=ending,
-        open_findings=tuple(dict.fromkeys(f for f in text.open_findings if f.severity == "material")),
-        warnings=tuple(warnings),
-        notes=text.notes,
-    )
-
-
-@dataclass(frozen=True)
-class Entry:
-    number: int
-    index: int | None  # of the draft
-    finding: Finding
-    times: int = 1
-
-
-def numbered_findings(texts: Sequence[Text]) -> list[Entry]:
-    """The synthesizer answers findings by these numbers."""
-    folded = [(text.index, *entry) for text in texts for entry in _folded(text.open_findings)]
-    return [Entry(number, *entry) for number, entry in enumerate(folded, 1)]
-
-
-def listing(entries: Iterable[Entry], quoted_from: str | None = None) -> str:
-    """A quotation that is not in `quoted_from` is marked: its finding may well be invented."""
-    lines, passage = [], ""
-    for entry in entries:
-        finding = entry.finding
-        if finding.quote != passage:
-            passage = finding.quote
-            missing = quoted_from is not None and not is_quoted_from(passage, quoted_from)
-            lines.append(f"On the passage{' (this quotation is not in the draft)' * missing}: {passage}")
-        raised = f", raised {entry.times} times" if entry.times > 1 else ""
-        lines.append(f"{'  ' * bool(passage)}Finding {entry.number} ({finding.severity}{raised}): {finding.problem}")
-        if finding.fix:
-            lines.append(f"    Fix: {finding.fix}")
-    return "\n".join(lines)
-
-
-def review_notes(draft: Text, entries: Iterable[Entry]) -> str:
-    if not draft.reviews:
-        return ""
-    strengths = dict.fromkeys(strength for review in draft.reviews for strength in review.strengths)
-    lines = [f"Verdicts: {', '.join(review.verdict for review in draft.reviews)}"]
-    lines += [f"Strength: {strength}" for strength in strengths]
-    return "\n".join(
-        [*lines, listing((entry for entry in entries if entry.index == draft.index), draft.quotable)]
-    ).strip()
-
-
-def _folded(findings: Iterable[Finding]) -> list[tuple[Finding, int]]:
-    """Findings stand under the passage that they quote, and only word-for-word repeats are folded."""
-    by_passage: dict[str, dict[str, list[Finding]]] = {"": {}}  # those that quote nothing come first
-    for finding in findings:
-        by_passage.setdefault(finding.quote, {}).setdefault(finding.problem, []).append(finding)
-    return [(_as_one(same), len(same)) for problems in by_passage.values() for same in problems.values()]
-
-
-def _as_one(same: list[Finding]) -> Finding:
-    severity = "material" if any(finding.severity == "material" for finding in same) else "minor"
-    fixes = " Or: ".join(dict.fromkeys(finding.fix for finding in same if finding.fix))
-    return same[0].model_copy(update={"severity": severity, "fix": fixes})

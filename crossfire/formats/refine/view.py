@@ -2,18 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from crossfire.domain.events import Event, ReplyRejected, RunFinished, RunStarted
 from crossfire.domain.results import Review
 from crossfire.domain.state import RunState
 from crossfire.formats.refine import events
+from crossfire.formats.refine.report import report, result_sections
 from crossfire.text.phrases import one_line
 from crossfire.views.base import File, FormatView, Line, Speech, in_file_name, json_file
 from crossfire.views.words import duration, short_model
-
-if TYPE_CHECKING:
-    from crossfire.views.html import Section
 
 META_OPTIONS = ("num_generators", "num_reviewers_per_candidate", "num_rounds", "early_stop", "early_stop_threshold")
 
@@ -65,9 +62,9 @@ def _review_as_markdown(review: Review) -> str:
         sections.append("\n".join(["## Strengths", "", *(f"- {strength}" for strength in review.strengths)]))
     for finding in review.findings:
         quote = "\n".join(f"> {line}" for line in finding.quote.split("\n")) if finding.quote else ""
-        fix = finding.fix and f"Fix: {finding.fix}"
+        fix = f"Fix: {finding.fix}" if finding.fix else ""
         sections += [f"## {finding.severity.capitalize()} finding", quote, finding.problem, fix]
-    return "\n\n".join(filter(None, [*sections, review.prose]))
+    return "\n\n".join(section for section in [*sections, review.prose] if section)
 
 
 def _narrate(event: Event, state: RunState) -> list[Line]:
@@ -79,21 +76,14 @@ def _narrate(event: Event, state: RunState) -> list[Line]:
     lines = [("warning", f"{what}: {message}") for message in event.trial.rejected]
     if event.trial.unapplied:
         lines.append(("dim", f"{what}: {one_line(event.trial.unapplied[0])}"))
-    if check := event.trial.check:
+    check = event.trial.check
+    if check:
         lines.append(("dim", f"{what} {'passes' if check.passed else 'fails'} the check ({duration(check.seconds)})"))
     return lines
 
 
 def _reports(state: RunState) -> dict[str, str]:
-    from crossfire.formats.refine.report import report
-
     return {"report.html": report(state, VIEW.endings)}
-
-
-def _result(state: RunState) -> "list[Section]":
-    from crossfire.formats.refine.report import result_sections
-
-    return result_sections(state)
 
 
 def _round_limit(state: RunState) -> int:
@@ -115,7 +105,7 @@ INTERNAL_VIEW = FormatView(
 VIEW: FormatView = replace(
     INTERNAL_VIEW,
     reports=_reports,
-    result=_result,
+    result=result_sections,
     files=_files,
     narrate=_narrate,
     round_limit=_round_limit,

@@ -14,6 +14,7 @@ from crossfire.domain.money import Charge
 from crossfire.domain.state import RunState
 from crossfire.replies.structured_output import object_end
 from crossfire.replies.thinking import strip_thinking
+from crossfire.replies.work import without_tags
 from crossfire.text.fences import trim
 from crossfire.views.base import DataBlock, Line, Speech, view_of
 from crossfire.views.narration import ANSWERED_BY, Narrator
@@ -336,7 +337,7 @@ class Story:
 def prose_in(reply: str, data_block: DataBlock | None, *, is_whole: bool) -> str:
     """What is worth watching in a raw reply: not its thinking, and not the blocks that are meant for Crossfire."""
     opening, lead_in, lead_out = _block_patterns(data_block)
-    text = strip_thinking(reply + "\n" if is_whole else reply)
+    text = without_tags(strip_thinking(reply + "\n" if is_whole else reply))
     if not is_whole:
         text = _without(_UNDECIDED, text)
     passages = []
