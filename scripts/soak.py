@@ -120,6 +120,7 @@ class Trial:
             self._inspect(ended)
             if ended.code == 0 and ended.out:
                 return
+            raised = re.search(r"To go on: .* --max-cost ([\d.]+)", ended.err)
             if ended.code == -signal.SIGKILL:
                 self.figures["killed"] += 1
                 journal = crossfire.run_dir / "events.jsonl"
@@ -131,7 +132,7 @@ class Trial:
                     process = start()
                     continue
                 self._tamper()
-            elif raised := re.search(r"To go on: .* --max-cost ([\d.]+)", ended.err):
+            elif raised:
                 self.figures["stops at the cap"] += 1
                 self._cap = float(raised[1])
             elif "to seat another model" in ended.err:
@@ -170,7 +171,10 @@ class Trial:
             self._fail("cap exceeded", f"${self._server.billed:.4f} billed under a cap of ${self._cap}")
         works = {call.work for call in self._server.calls if call.number in self._good}
         files = (self._crossfire.run_dir / "final.md", self._output)
-        for text in [*filter(None, [ended.out]), *(path.read_text("utf-8") for path in files if path.exists())]:
+        delivered = [path.read_text("utf-8") for path in files if path.exists()]
+        if ended.out:
+            delivered.append(ended.out)
+        for text in delivered:
             if not self._job.is_whole(text, works):
                 self._fail("fragment", f"delivered {text[-300:]!r}")
 

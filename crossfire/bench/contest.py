@@ -58,7 +58,8 @@ class Contest:
         first = one.state.best
         best, more = one, Effort()
         if allowed > 1 and not self._passes_visible(first):
-            best = await runs.play(folder / "best-of-n", self.sampling(allowed - 1, *filter(None, [first])))
+            given = [first] if first else []
+            best = await runs.play(folder / "best-of-n", self.sampling(allowed - 1, *given))
             more = best.effort
         checked: dict[str, bool] = {}
         arms: dict[Arm, ArmScore] = {
@@ -73,7 +74,8 @@ class Contest:
                 verdicts[name] = _verdict(bool(arms["loop"].passed), bool(arms[name].passed))
             else:
                 verdicts[name], duel = await self._duel(runs, folder / f"loop-against-{name}", loop, rival)
-                duels += filter(None, [duel])
+                if duel:
+                    duels.append(duel)
         return TaskScore(
             name=self.task.name,
             arms=arms,
@@ -173,7 +175,8 @@ class HiddenCheck:
         return await self._workbench(run_dir).check_once(result.reply or result.text)
 
     def _freeze(self, folder: Path, caller: Caller) -> None:
-        if snapshot := take_snapshot(self._task.workspace_spec, caller):
+        snapshot = take_snapshot(self._task.workspace_spec, caller)
+        if snapshot:
             snapshot.freeze(folder)
 
     def _workbench(self, folder: Path) -> Workbench:

@@ -49,7 +49,8 @@ class BenchFolder:
             plan = _load(Plan, path / PLAN, upgrade_bench)
             if not any(path.glob("tasks/*/*")):  # nothing was begun, as after a mistyped model
                 plan = wanted
-            if changed := [name for name, value in wanted.flags.items() if plan.flags.get(name) != value]:
+            changed = [name for name, value in wanted.flags.items() if plan.flags.get(name) != value]
+            if changed:
                 names = ", ".join(f"--{name.replace('_', '-')}" for name in changed)
                 raise UsageError(f"The bench in {path} was begun with another {names}.\n{START_AFRESH} this one.")
             folder = cls(path, plan)

@@ -46,7 +46,8 @@ async def measure(
     def report() -> Report | None:
         if not any(scores):
             return None
-        folder.keep_report(so_far := Report.of(list(filter(None, scores)), len(contests)))
+        so_far = Report.of([score for score in scores if score], len(contests))
+        folder.keep_report(so_far)
         return so_far
 
     try:
@@ -90,7 +91,8 @@ async def estimate(
             parts[LABELS[arm]].append(part)
         if not contest.task.is_checked:
             texts = [Result(text=f"{word} " * contest.likely_tokens, origin="") for word in ("one", "two")]
-            parts.setdefault("Blind scoring", []).extend([await rehearse(contest.sampling(0, *texts))] * len(BASELINES))
+            duel = await rehearse(contest.sampling(0, *texts))
+            parts.setdefault("Blind scoring", []).extend(duel for _ in BASELINES)
     return {name: total_of(estimates) for name, estimates in parts.items()}
 
 

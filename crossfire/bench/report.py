@@ -95,10 +95,11 @@ class Report(Record):
         return f"The loop is ahead of {rival}, but by no more than chance could give."
 
     def _table(self, width: int) -> list[str]:
-        checked = self.arms["loop"].passes is not None
-        rows = [["", *["Passes", "95% interval"] * checked, "Calls", "Tokens", "Cost", "Time"]]
+        pass_columns = ["Passes", "95% interval"] if self.arms["loop"].passes else []
+        rows = [["", *pass_columns, "Calls", "Tokens", "Cost", "Time"]]
         for arm, total in self.arms.items():
-            passes, effort = [str(total.passes), total.passes.range] if total.passes else [], total.effort
+            effort = total.effort
+            passes = [str(total.passes), total.passes.range] if total.passes else []
             figures = [f"{effort.calls:,}", f"{effort.tokens:,}", price(effort), duration(effort.seconds)]
             rows.append([LABELS[arm], *passes, *figures])
         return columns(rows, 1, width)
@@ -107,7 +108,8 @@ class Report(Record):
         versus = self.comparisons[name]
         tally = f"better on {versus.wins}, worse on {versus.losses}, level on {versus.ties}"
         lines = [self.finding(name), f"  Task by task: {tally} (sign test, p = {versus.p_value:.2g})."]
-        if (won := versus.blind_wins) and (lost := versus.blind_losses):
+        won, lost = versus.blind_wins, versus.blind_losses
+        if won and lost:
             lines.append(f"  Judged blind, in both orders: won {won}, 95% interval {won.range}; lost {lost}.")
         return lines
 
@@ -115,15 +117,17 @@ class Report(Record):
         allowed = sorted(score.allowed_samples for score in self.scores)
         span = str(allowed[0]) if allowed[0] == allowed[-1] else f"{allowed[0]} to {allowed[-1]}"
         notes = ["", f"N, the samples that the loop's cost would buy, was {span}."]
-        if seen := sum(s.arms["loop"].passed is not None and not s.has_hidden_check for s in self.scores):
+        seen = sum(s.arms["loop"].passed is not None and not s.has_hidden_check for s in self.scores)
+        if seen:
             notes.append(f"Scored by a check that the models saw, for want of a hidden one: {counted(seen, 'task')}.")
-        if (judging := sum((score.judging for score in self.scores), Effort())).calls:
+        judging = sum((score.judging for score in self.scores), Effort())
+        if judging.calls:
             notes.append(f"Blind scoring took another {counted(judging.calls, 'call')} ({price(judging)}).")
-        if missing := sum(score.missing_votes for score in self.scores):
+        missing = sum(score.missing_votes for score in self.scores)
+        if missing:
             notes.append(f"The judges left {counted(missing, 'vote')} uncast. A comparison that lacks one is level.")
-        if troubled := [
-            f"{LABELS[arm].lower()} {total.degraded}" for arm, total in self.arms.items() if total.degraded
-        ]:
+        troubled = [f"{LABELS[arm].lower()} {total.degraded}" for arm, total in self.arms.items() if total.degraded]
+        if troubled:
             notes.append(f"Runs in which a model failed or a prompt was shortened: {', '.join(troubled)}.")
         return notes
 

@@ -54,8 +54,10 @@ class Runs:
 
     async def play(self, folder: Path, job: Job) -> Played:
         """Starts the run, resumes it or only reads it. Raises Halt if it stops short, and UsageError."""
-        if _began(folder) and (played := _read(folder)).is_over:
-            return played
+        if _began(folder):
+            played = _read(folder)
+            if played.is_over:
+                return played
         outcome = await self._service.wait(await self._begin(folder, job))
         played = _read(folder)
         self._committed[folder] = played.state.committed

@@ -123,10 +123,16 @@ def _located(task: BenchTask, file: Path, where: str) -> BenchTask:
     hidden = find(task.hidden_files, "hidden_files", folder=True) if task.hidden_files else None
     if hidden and not task.hidden_verify:
         raise UsageError(f"{where}: hidden_files needs a hidden_verify command.")
-    for shown in filter(None, [*files.values(), workspace]):
-        for secret in filter(None, [hidden, file if task.hidden_verify else None]):
+    shown_paths = list(files.values())
+    if workspace:
+        shown_paths.append(workspace)
+    secrets = [hidden] if hidden else []
+    if task.hidden_verify:
+        secrets.append(file)
+    for shown in shown_paths:
+        for secret in secrets:
             if secret.is_relative_to(shown) or shown.is_relative_to(secret):
                 raise UsageError(f"{where}: models are shown {shown}, so {secret} would not be hidden. Move it out.")
-    paths = {"workspace": workspace and str(workspace), "hidden_files": hidden and str(hidden)}
+    paths = {"workspace": str(workspace) if workspace else None, "hidden_files": str(hidden) if hidden else None}
     context = [str(files.get(name, name)) for name in task.context_files]
     return task.model_copy(update={"context_files": context, **paths})

@@ -40,7 +40,7 @@ class Steering(Record):
 
 def parse_command(line: str, targets: Mapping[str, tuple[str, ...]]) -> Command:
     """`targets` maps what a user may write to the roles that it means. Raises UsageError."""
-    word, rest = [*line.strip().removeprefix("/").split(maxsplit=1), "", ""][:2]
+    word, rest = _first_word(line.strip().removeprefix("/"))
     line = line.strip()
     match word.lower():
         case "stop" | "pause" | "resume" as verb if not rest:
@@ -50,7 +50,7 @@ def parse_command(line: str, targets: Mapping[str, tuple[str, ...]]) -> Command:
                 raise UsageError(f"extend takes a number of rounds from 1 to {MAX_EXTENSION}.")
             return Command(verb="extend", rounds=int(rest), line=line)
         case "inject" | "inject!":
-            target, text = [*rest.split(maxsplit=1), "", ""][:2]
+            target, text = _first_word(rest)
             if not 0 < len(text) <= MAX_GUIDANCE:
                 raise UsageError(f"{word} takes a target and then a text of up to {MAX_GUIDANCE:,} characters.")
             guidance = Guidance(text=text, urgent=word.endswith("!"))
@@ -74,21 +74,36 @@ def aimed(command: Command, waiting: Sequence[int]) -> Command:
     if command.verb not in ("approve", "deny"):
         return command
     named = command.approvals
-    numbers = waiting if named == "all" else waiting[:1] if named == "first" else [n for n in waiting if n in named]
+    if named == "all":
+        numbers = waiting
+    elif named == "first":
+        numbers = waiting[:1]
+    else:
+        numbers = [number for number in waiting if number in named]
     if not numbers:
         others = f" Waiting: {', '.join(map(str, waiting))}." if waiting else ""
         raise UsageError(f"No such approval is waiting.{others}")
     return command.model_copy(update={"approvals": tuple(numbers)})
 
 
+def _first_word(text: str) -> tuple[str, str]:
+    """And the rest. Either may be empty."""
+    parts = text.split(maxsplit=1)
+    if len(parts) == 2:
+        return parts[0], parts[1]
+    return text.strip(), ""
+
+
 def _roles(target: str, targets: Mapping[str, tuple[str, ...]]) -> tuple[str, ...]:
-    if roles := {name.lower(): roles for name, roles in targets.items()}.get(target.lower()):
+    roles = {name.lower(): roles for name, roles in targets.items()}.get(target.lower())
+    if roles:
         return roles
     raise UsageError(f"This run has no {target[:60]!r}. The targets: {', '.join(targets)}.")
 
 
 def _answer(verb: str, words: list[str], line: str) -> Command:
-    which, option = [*words, *["first", "1"][len(words) :]][:2]
+    which = words[0] if words else "first"
+    option = words[1] if len(words) > 1 else "1"
     if (
         words[2:]
         or option not in ("1", "2")

@@ -126,7 +126,8 @@ class Format(Generic[Options]):
 
 
 def format_named(name: str) -> Format[Any]:
-    if (flow := registry.load(name, "flow")) is None:
+    flow = registry.load(name, "flow")
+    if flow is None:
         raise UsageError(f"This Crossfire does not know the format {name!r}. Upgrade it.")
     found: Format[Any] = flow.FORMAT
     return found

@@ -160,7 +160,8 @@ class RunState:
     @cached_property
     def _seat_names(self) -> Mapping[str, str]:
         with suppress(UsageError, ValueError):  # a run of a later version can still be read
-            if names := format_named(self.spec.format).seat_names:
+            names = format_named(self.spec.format).seat_names
+            if names:
                 return names(options_of(self.spec))
         return {}
 
@@ -189,7 +190,8 @@ class RunState:
         self.last_at = event.at
         if event.note:
             self.notes[event.note] = event
-        if trouble := self.describe_trouble(event):
+        trouble = self.describe_trouble(event)
+        if trouble:
             self.troubles[trouble] += 1
         self._apply_to_failures(event)
         self._apply_to_steps(event)
@@ -208,8 +210,14 @@ class RunState:
             case events.RunFinished(stop_reason=Stop.NO_MODEL):
                 self._to_overcome, self._failures = self._to_overcome + self._failures, []
             case events.StepFinished() if self._to_overcome and event.key in self.replies:
-                self.troubles -= Counter(filter(None, map(self.describe_trouble, self._to_overcome)))
+                for failure in self._to_overcome:
+                    self._forget_trouble(failure)
                 self._to_overcome = []
+
+    def _forget_trouble(self, event: Event) -> None:
+        trouble = self.describe_trouble(event)
+        if trouble:
+            self.troubles -= Counter([trouble])
 
     def _apply_to_steps(self, event: Event) -> None:
         match event:
@@ -239,9 +247,7 @@ class RunState:
         for note in notes:
             event = self.notes.pop(note)
             self._withdrawn[id(event)] = self._withdrawn_notes[note] = event
-            trouble = self.describe_trouble(event)
-            if trouble:
-                self.troubles -= Counter([trouble])
+            self._forget_trouble(event)
         self.round = self.rounds_finished = len(self.every(events.RoundFinished))
         self.best = None
         for event in self.current_events:

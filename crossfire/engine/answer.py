@@ -223,7 +223,7 @@ class AnswerLoop(Generic[T]):
             cut_at=settings.cut_at,
             looks_left=looks_left * (can_browse or looking.can_search),
             searches_left=min(MAX_SEARCHES, looks_left) * looking.can_search,
-            look_tokens=self._services.looks.room(self.seat),
+            look_tokens=self._services.looks.token_budget(self.seat),
             can_browse=can_browse and looks_left > 0,
             preset=self._preset,
             conversation=self._role if question.continues else None,

@@ -90,8 +90,8 @@ class Control:
     async def sleep(self, seconds: float) -> None:
         due = self.now() + seconds
         self.check()
-        while (left := due - self.now()) > 0:
-            await self.changed(left)
+        while self.now() < due:
+            await self.changed(due - self.now())
             self.check()
 
     async def unless_halted(self, work: Awaitable[T]) -> T:

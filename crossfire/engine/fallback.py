@@ -48,7 +48,8 @@ class Fallback:
                 answer = await self._hedging.race(place, seat, partial(self._try, loop, HOLDER, failures), hedge)
             else:
                 answer = await self._try(loop, SPARE if waiting else HOLDER, failures)
-            if (error := failures.get(loop)) and _is_passing(error):
+            error = failures.get(loop)
+            if error and _is_passing(error):
                 waiting.append(loop)
             elif error:
                 self._drop(place, loop, error)
@@ -57,7 +58,8 @@ class Fallback:
         for turn, loop in enumerate(waiting):
             if turn and self._control.now() >= last_resort.until:
                 break
-            if answer := await self._try(loop, last_resort, failures):
+            answer = await self._try(loop, last_resort, failures)
+            if answer:
                 return self._conclude(place, chain, answer, waiting[:turn], failures)
         for loop in waiting:
             self._drop(place, loop, failures[loop])

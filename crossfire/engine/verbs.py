@@ -126,7 +126,7 @@ class Engine:
 
     async def each(self, key: str, lanes: Sequence[Lane[T]], *, need: int, hold: str | None = None) -> list[T | None]:
         """The step stores which lanes failed, so that a resume goes on without them as the format did."""
-        results: list[T | None] = [None] * len(lanes)
+        results: list[T | None] = [None for _ in lanes]
         failures: dict[int, Unanswered] = {}
         evidence_before = tuple(self._looks.uses)
         uses: dict[int, list[str]] = {}
@@ -215,10 +215,13 @@ async def conclude(recorder: Recorder, halt: Halt | None, run_dir: str, cap_to_f
             events.Notice(message=f"Guidance for {', '.join(state.guidance_waiting)} came too late to be used.")
         )
     recorder.emit(events.CostSummary(**dict(cost)))
+    stop_reason = best.ending if best else ""
+    if halt:
+        stop_reason = halt.reason.value
     outcome = events.RunFinished(
         state=ending,
         exit_code=exit_code,
-        stop_reason=halt.reason.value if halt else best.ending if best else "",
+        stop_reason=stop_reason,
         message=str(halt or ""),
         result=best.text if best else None,
         files=best.trial.files if best and best.trial else (),

@@ -141,7 +141,7 @@ def _is_held(lock: Path) -> bool:
         if sys.platform == "win32":
             with FileLock(lock, timeout=0.1):
                 return False
-        import fcntl
+        import fcntl  # Windows has none
 
         with lock.open("rb") as file:  # a shared lock, or two readers would take each other for the run
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)

@@ -6,15 +6,13 @@ A short file names the places that hold runs. The index is only a cache of what 
 import hashlib
 import os
 import re
+import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from crossfire.domain.files import JOURNAL, is_run_folder, runs_dir, user_cache_dir, user_config_dir
-
-if TYPE_CHECKING:
-    import sqlite3
 
 INDEX = "history-1.sqlite"
 _SCHEMA = """
@@ -79,7 +77,7 @@ class History:
     def entries(self, query: str = "", limit: int = -1, offset: int = 0) -> list[Entry]:
         """The newest first. Each word of the query must begin a word of the task or the result."""
         words = " ".join(f'"{word}"*' for word in re.findall(r"\w+", query)[:20])
-        wanted = "and rowid in (select rowid from words where words match :words)" * bool(words)
+        wanted = "and rowid in (select rowid from words where words match :words)" if words else ""
         select = f"select {', '.join(Entry._fields)} from runs where state != '' {wanted} order by started desc"
         with self._fresh() as index:
             while True:
@@ -93,11 +91,12 @@ class History:
         return Path(row[0]) if row else None
 
     @contextmanager
-    def _fresh(self) -> Iterator["sqlite3.Connection"]:
+    def _fresh(self) -> Iterator[sqlite3.Connection]:
         with closing(_open()) as index, index:
             known = dict(index.execute("select path, changed from places").fetchall())
             for place in dict.fromkeys([*_places(), str(runs_dir().resolve())]):
-                if (changed := _stat(place)[1]) != known.get(place) and place.isprintable():
+                _, changed = _stat(place)
+                if changed != known.get(place) and place.isprintable():
                     self._scan(index, place)
                     index.execute("replace into places values (?, ?)", [place, changed])
             unfinished = "select path from runs where state < 'finished' or state > 'finished'"
@@ -105,7 +104,7 @@ class History:
                 self._update(index, path)
             yield index
 
-    def _scan(self, index: "sqlite3.Connection", place: str) -> None:
+    def _scan(self, index: sqlite3.Connection, place: str) -> None:
         found = (
             {place} if is_run_folder(Path(place)) else {str(each) for each in Path(place).glob("*") if each.is_dir()}
         )
@@ -118,10 +117,11 @@ class History:
         for path in listed - found:
             self._update(index, path)
 
-    def _update(self, index: "sqlite3.Connection", path: str) -> bool:
+    def _update(self, index: sqlite3.Connection, path: str) -> bool:
         """Whether anything has changed. A run that is said to be live may have died since."""
         row, size, state = index.execute("select rowid, size, state from runs where path = ?", [path]).fetchone()
-        if (now := _stat(f"{path}/{JOURNAL}")[0]) == size and state not in ("running", "paused") and now >= 0:
+        now, _ = _stat(f"{path}/{JOURNAL}")
+        if now == size and state not in ("running", "paused") and now >= 0:
             return False
         index.execute("delete from words where rowid = ?", [row])
         if not Path(path).is_dir():
@@ -136,10 +136,8 @@ class History:
         return bool(summary.state != state)
 
 
-def _open() -> "sqlite3.Connection":
+def _open() -> sqlite3.Connection:
     """A damaged index is begun anew. Where none can be kept, one in memory serves."""
-    import sqlite3
-
     path = user_cache_dir() / INDEX
     for _ in range(2):
         with suppress(OSError, sqlite3.Error):
@@ -151,7 +149,7 @@ def _open() -> "sqlite3.Connection":
     return _with_schema(sqlite3.connect(":memory:"))
 
 
-def _with_schema(index: "sqlite3.Connection") -> "sqlite3.Connection":
+def _with_schema(index: sqlite3.Connection) -> sqlite3.Connection:
     index.executescript(f"pragma synchronous = off; {_SCHEMA} begin immediate;")
     return index
 

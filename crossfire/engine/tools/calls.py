@@ -58,7 +58,7 @@ class Looking:
         return bool(hits)
 
     def added_to(self, prompt: Prompt, follow_up: FollowUp, left: int) -> Prompt:
-        """When room is short, the latest answers come first, then the seat's earlier ones, then other seats'."""
+        """When tokens are short, the latest answers come first, then the seat's earlier ones, then other seats'."""
         own = self._own
         latest = self._made[-1] if self.is_offered and self._made else own
         answers = [as_part(found, Cut.SEARCH if key in latest else Cut.EVIDENCE) for key, found in own.items()]
@@ -67,21 +67,21 @@ class Looking:
             for place, _, found in self._shared
             if not any(mine.holds(found) for mine in own.values())
         ]
-        shared += [(len(self._looks.uses), Part("passages_of_sources", self._passages, Cut.EVIDENCE))] * bool(
-            self._passages
-        )
+        if self._passages:
+            shared.append((len(self._looks.uses), Part("passages_of_sources", self._passages, Cut.EVIDENCE)))
+        files = self._looks.numbered_files
+        offer = {"most": self._most, "left": left, "made": len(self._made), "answers": answers}
         follow_up = follow_up._replace(
-            numbered_files=Part("sources", files) if (files := self._looks.numbered_files) else None,
+            numbered_files=Part("sources", files) if files else None,
             can_search=self.can_search,
-            searches_left=left * self.can_search,
+            searches_left=left if self.can_search else 0,
             search_results=() if self.is_offered else answers,
-            looks={"most": self._most, "left": left, "made": len(self._made), "answers": answers}
-            if self.is_offered
-            else None,
+            looks=offer if self.is_offered else None,
             evidence=[part for _, part in sorted(shared, key=lambda entry: entry[0])],
         )
-        is_shown_any = self._looks.are_shared and not self._seat.is_small
-        reserved = min(EVIDENCE_TOKENS, self._seat.window // 5) * is_shown_any
+        reserved = 0
+        if self._looks.are_shared and not self._seat.is_small:
+            reserved = min(EVIDENCE_TOKENS, self._seat.window // 5)
         return replace(
             prompt,
             values={**prompt.values, **follow_up._asdict()},

@@ -5,8 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from difflib import get_close_matches
 from fnmatch import translate
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
+
+import re2
 
 from crossfire.domain.evidence import Found, Lookup
 from crossfire.domain.spec import Document
@@ -32,7 +34,8 @@ class Browser:
         """Short answers leave their share of `tokens` to the long ones."""
         answers = [self._answer(lookup, tokens) for lookup in lookups]
         for done, place in enumerate(sorted(range(len(answers)), key=lambda place: answers[place].tokens)):
-            if answers[place].tokens > (share := tokens // (len(answers) - done)):
+            share = tokens // (len(answers) - done)
+            if answers[place].tokens > share:
                 answers[place] = self._answer(lookups[place], share)
             tokens = max(0, tokens - answers[place].tokens)
         return answers
@@ -53,12 +56,15 @@ class Browser:
 
     def _read(self, lookup: Lookup, tokens: int) -> Found:
         path, wanted = _tidied(lookup.target), lookup.within
+        suffixed = re.fullmatch(r"(.+?)(?::|#L)(\d[\dL:-]*)", path)
         if lookup.target in self._texts:
             path = lookup.target
-        elif path not in self._texts and (suffixed := re.fullmatch(r"(.+?)(?::|#L)(\d[\dL:-]*)", path)):
+        elif path not in self._texts and suffixed:
             path, wanted = suffixed[1], wanted or suffixed[2]
-        if path not in self._texts and len(longer := [name for name in self._paths if name.endswith(f"/{path}")]) == 1:
-            path = longer[0]
+        if path not in self._texts:
+            longer = [name for name in self._paths if name.endswith(f"/{path}")]
+            if len(longer) == 1:
+                path = longer[0]
         if path not in self._texts:
             if path in self._paths:
                 return hint(lookup, f"{path} has no text to show: it is empty, binary, a link or very large.")
@@ -86,8 +92,9 @@ class Browser:
         if not lines:
             return self._missing(lookup, folder)
         shown = _first_lines(lines, min(tokens, GREP_TOKENS))
-        more = [f"[and {len(lines) - len(shown):,} more]"] * (len(shown) < len(lines))
-        return Found(lookup=lookup, text="\n".join([*shown, *more]))
+        if len(shown) < len(lines):
+            shown.append(f"[and {len(lines) - len(shown):,} more]")
+        return Found(lookup=lookup, text="\n".join(shown))
 
     def _grep(self, lookup: Lookup, tokens: int) -> Found:
         paths = self._matching(_tidied(lookup.within), list(self._texts))
@@ -96,7 +103,8 @@ class Browser:
         # A match never spans lines, so of several lines the longest stands for all.
         pattern = max(lookup.target.split("\n"), key=lambda line: len(line.strip()))
         for find in _finders(pattern):
-            if holders := [path for path in paths if find(self._texts[path]) >= 0]:
+            holders = [path for path in paths if find(self._texts[path]) >= 0]
+            if holders:
                 return Found(lookup=lookup, text=self._matches(holders, find, min(tokens, GREP_TOKENS)))
         return hint(lookup, f"No line of {counted(len(paths), 'file')} matches. Try fewer words, or a part of a name.")
 
@@ -120,9 +128,13 @@ class Browser:
             ]
             if count < len(ranked) or len(holders) > len(lines):
                 rows.append(f'[There are more, in {counted(len(holders), "file")} in all. Narrow it with "path".]')
-            if rough_count(text := "\n".join(rows)) <= tokens or (count <= 1 and not around):
+            text = "\n".join(rows)
+            if rough_count(text) <= tokens or (count <= 1 and not around):
                 return text
-            count, around = count if around else count * 3 // 4, 0
+            if around:
+                around = 0
+            else:
+                count = count * 3 // 4
 
     def _entries(self, folder: str) -> Counter[str]:
         prefix = f"{folder}/" if folder else ""
@@ -131,14 +143,18 @@ class Browser:
 
     def _described(self, path: str) -> str:
         text = self._texts.get(path)
-        return f"{path} ({counted(text.count(chr(10)) + (not text.endswith(chr(10))), 'line')})" if text else path
+        if not text:
+            return path
+        lines = text.removesuffix("\n").count("\n") + 1
+        return f"{path} ({counted(lines, 'line')})"
 
     @staticmethod
     def _matching(glob: str, paths: list[str]) -> list[str]:
         """As in .gitignore, a name may stand in any folder, and a folder stands for its files."""
         if not glob:
             return paths
-        if exact := [path for path in paths if path == glob or path.startswith(f"{glob}/")]:
+        exact = [path for path in paths if path == glob or path.startswith(f"{glob}/")]
+        if exact:
             return exact
         choice = re.fullmatch(r"([^{]*)\{([^}]*)\}(.*)", glob)
         globs = [choice[1] + word + choice[3] for word in choice[2].split(",")[:20]] if choice else [glob]
@@ -188,8 +204,6 @@ def _first_lines(lines: list[str], tokens: int) -> list[str]:
 def _finders(pattern: str) -> Iterator[Finder]:
     """The text as it stands, then as a regular expression, then both in any case. RE2 takes linear time."""
     yield lambda text: text.find(pattern)
-    import re2
-
     options = re2.Options()
     options.log_errors, options.max_mem, options.never_nl = False, PATTERN_BYTES, True
     either = pattern.replace("\\|", "|")  # as plain grep spells it
@@ -198,11 +212,18 @@ def _finders(pattern: str) -> Iterator[Finder]:
             search = re2.compile(f"(?m){source}", options).search
         except re2.error:
             continue
-        yield lambda text, search=search: found.start() if (found := search(text)) else -1  # type: ignore[misc]
+        yield partial(_start_of_match, search)
+
+
+def _start_of_match(search: Callable[[str], re.Match[str] | None], text: str) -> int:
+    found = search(text)
+    return found.start() if found else -1
 
 
 def _window(line: str, find: Finder) -> str:
     if len(line) <= WIDEST:
         return line
     start = max(0, find(line) - WIDEST // 3)
-    return f"{'…' * (start > 0)}{line[start : start + WIDEST]}{'…' * (start + WIDEST < len(line))}"
+    before = "…" if start > 0 else ""
+    after = "…" if start + WIDEST < len(line) else ""
+    return f"{before}{line[start : start + WIDEST]}{after}"

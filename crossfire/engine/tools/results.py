@@ -63,10 +63,12 @@ class Looks:
     def evidence(self, query: str) -> tuple[list[tuple[int, str, Found]], str]:
         """What is shown whole, and the passages that bear on the query of the sources that are not."""
         uses, budget = [(key, self._stored(key)) for key in self.uses], min(EVIDENCE_TOKENS, self._limit)
-        if not self._unshown(uses, whole := most_used(uses, budget)):
+        whole = most_used(uses, budget)
+        if not self._unshown(uses, whole):
             return whole, ""
-        whole = most_used(uses, budget - (room := int(budget * PASSAGES_SHARE)))
-        return whole, self._corpus(self._unshown(uses, whole)).extract(query, room).text
+        passage_tokens = int(budget * PASSAGES_SHARE)
+        whole = most_used(uses, budget - passage_tokens)
+        return whole, self._corpus(self._unshown(uses, whole)).extract(query, passage_tokens).text
 
     def _unshown(
         self, uses: Sequence[tuple[str, Found]], whole: Sequence[tuple[int, str, Found]]
@@ -74,15 +76,18 @@ class Looks:
         """Only what this lane has met: what the run's list holds beyond that depends on timing."""
         state, shown = self._recorder.state, "\n".join(found.text for _, _, found in whole)
         texts = [(source, text) for source in state.spec.sources for text in (source.page, *source.snippets)]
-        for found in (found for _, found in uses):
-            met = ((source, hit) for hit in found.hits if (source := state.sources.at(hit.url)))
-            texts += [(source, source.page if found.lookup.kind == "fetch" else hit.content) for source, hit in met]
+        for _, found in uses:
+            for hit in found.hits:
+                met = state.sources.at(hit.url)
+                if met:
+                    texts.append((met, met.page if found.lookup.kind == "fetch" else hit.content))
         by_name: dict[str, dict[str, None]] = {}
-        for source, text in (entry for entry in texts if entry[1] not in shown):
-            by_name.setdefault(heading(source).replace("\n", " "), {})[text] = None
+        for source, text in texts:
+            if text not in shown:
+                by_name.setdefault(heading(source).replace("\n", " "), {})[text] = None
         return tuple(Document(name=name, text="\n\n".join(own)) for name, own in by_name.items())
 
-    def room(self, seat: Seat) -> int:
+    def token_budget(self, seat: Seat) -> int:
         return min(LOOK_TOKENS, self._limit, seat.window // 5)
 
     async def answer(
@@ -94,10 +99,10 @@ class Looks:
         in_files = [lookup for lookup in lookups if lookup.kind in ("read", "grep", "list")]
         browsed: dict[Lookup, Found] = {}
         if in_files and not all(key in self._recorder.state.steps for key in keys):
-            answers = await asyncio.to_thread(self._browse.answer, in_files, self.room(seat))
+            answers = await asyncio.to_thread(self._browse.answer, in_files, self.token_budget(seat))
             browsed = dict(zip(in_files, answers, strict=True))
         allowed = [lookup for lookup in lookups if lookup.kind in ON_THE_WEB][:searches_left]
-        page_room = self.room(seat) // max(1, sum(lookup.kind == "fetch" for lookup in allowed))
+        page_tokens = self.token_budget(seat) // max(1, sum(lookup.kind == "fetch" for lookup in allowed))
 
         async def one(lookup: Lookup) -> Found:
             if lookup.kind == "unclear":
@@ -109,7 +114,7 @@ class Looks:
             if lookup not in allowed:
                 return hint(lookup, "You have no searches or pages left.")
             if lookup.kind == "fetch":
-                return await self._web.fetch(lookup, page_room, focus, where)
+                return await self._web.fetch(lookup, page_tokens, focus, where)
             return await self._web.search(lookup, where)
 
         for own, lookup in zip(keys, lookups, strict=True):
@@ -131,7 +136,9 @@ class Looks:
                 Lookup(kind="search", target="(a model's own search)", within=mark), hits, self._recorder.state
             )
 
-        key = f"{key}/cited/{(mark := format(crc32(' '.join(hit.url for hit in hits).encode()), 'x'))}"
+        addresses = " ".join(hit.url for hit in hits)
+        mark = f"{crc32(addresses.encode()):x}"
+        key = f"{key}/cited/{mark}"
         self._found[key] = await self._recorder.step(key, Found, found, durable=False)
         return {key: self._found[key]}
 
@@ -145,10 +152,12 @@ def as_part(found: Found, cut: Cut) -> Part:
         return Part("search_results", found.text, cut, {"query": lookup.target})
     if lookup.kind == "fetch":
         return Part("page", found.text, cut, {"address": lookup.target})
-    asked = {lookup.kind: lookup.target, "path": lookup.within * (lookup.kind == "grep")}
-    return Part(
-        "result", found.text, cut, {name: value for name, value in asked.items() if value and name != "unclear"}
-    )
+    asked: dict[str, str] = {}
+    if lookup.target and lookup.kind != "unclear":
+        asked[lookup.kind] = lookup.target
+    if lookup.within and lookup.kind == "grep":
+        asked["path"] = lookup.within
+    return Part("result", found.text, cut, asked)
 
 
 def inherited(steps: Mapping[str, events.StepFinished], earlier: Iterable[Found], browse: Browse) -> tuple[Found, ...]:

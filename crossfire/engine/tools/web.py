@@ -31,7 +31,8 @@ class Web:
 
     async def search(self, lookup: Lookup, where: Mapping[str, Any]) -> Found:
         """A failed search has no results, and the run goes on."""
-        async with self._turns[key := query_key(lookup.target)]:
+        key = query_key(lookup.target)
+        async with self._turns[key]:
             if key not in self._state.searches:
                 await self._buy(lookup.target, where)
                 await self._recorder.sync()
@@ -39,7 +40,8 @@ class Web:
 
     async def fetch(self, lookup: Lookup, tokens: int, focus: str, where: Mapping[str, Any]) -> Found:
         """Tavily is sent the address as the run met it, and never as the model spelled it."""
-        if not (address := self._met(lookup.target)):
+        address = self._met(lookup.target)
+        if not address:
             return hint(lookup, NOT_MET)
         async with self._turns[page_of(address)]:
             source = self._state.sources.at(address)
@@ -51,13 +53,13 @@ class Web:
                 except SearchFailed as error:
                     self._unreadable[address] = str(error)
                     self._recorder.emit(events.SearchFailure(**where, query=address, error=str(error), is_fetch=True))
-        if not (source := self._state.sources.at(address)) or not source.page:
+        source = self._state.sources.at(address)
+        if not source or not source.page:
             return hint(lookup, f"The page could not be read: {self._unreadable.get(address, 'it has no text')}")
         kept = await asyncio.to_thread(shorten, source.page, tokens, rough_count, lookup.within or focus)
-        more = '\n[This is an extract. For other passages, fetch it again with other words in "about".]' * (
-            kept != source.page
-        )
-        text = f"{heading(source)}\n{kept}{more}"
+        text = f"{heading(source)}\n{kept}"
+        if kept != source.page:
+            text += '\n[This is an extract. For other passages, fetch it again with other words in "about".]'
         return Found(
             lookup=lookup,
             text=text,
@@ -66,8 +68,9 @@ class Web:
         )
 
     def _met(self, written: str) -> str | None:
-        if source := self._state.sources.at(written.strip()):
-            return source.address * (not source.document) or None  # the run holds a document whole already
+        source = self._state.sources.at(written.strip())
+        if source:
+            return None if source.document else source.address  # the run holds a document whole already
         told = (address for each in self._state.guidance_given.values() for address in addresses_in(each.text))
         return next(
             (own for own in (*self._state.spec.addresses, *told) if page_of(own) == page_of(written.strip())), None
@@ -86,13 +89,15 @@ class Web:
 def as_found(lookup: Lookup, hits: Sequence[SearchHit], state: RunState) -> Found:
     if not hits:
         return hint(lookup, "The search gave no results.")
-    text = "\n\n".join(
-        f"{heading(source) if (source := state.sources.at(hit.url)) else hit.title}\n{hit.content}".rstrip()
-        for hit in hits
-    )
+    entries = []
+    for hit in hits:
+        source = state.sources.at(hit.url)
+        title = heading(source) if source else hit.title
+        entries.append(f"{title}\n{hit.content}".rstrip())
+    text = "\n\n".join(entries)
     return Found(lookup=lookup, text=text, tokens=rough_count(text), hits=tuple(hits))
 
 
 def heading(source: Source) -> str:
-    date = f" ({one_line(source.date, 40)})" * bool(source.date)
+    date = f" ({one_line(source.date, 40)})" if source.date else ""
     return f"[{source.number}] {one_line(source.title, 200)}{date}\n{source.address}"

@@ -15,7 +15,7 @@ from crossfire.domain.results import CheckedFinding, PlacedFinding, Result
 from crossfire.domain.seats import ModelChain, Seat
 from crossfire.formats.review import events, questions
 from crossfire.formats.review.options import ReviewOptions
-from crossfire.formats.review.parts import Part, room_for, split
+from crossfire.formats.review.parts import Part, split, token_budget
 from crossfire.formats.review.placing import place
 from crossfire.formats.review.questions import Claim, Ruling
 from crossfire.formats.review.result import as_markdown, result_of, where
@@ -43,10 +43,10 @@ async def play(run: Run, options: ReviewOptions) -> Result:
 
     readers = [*reviewers[:REVIEWERS], judges[0]]
 
-    async def room() -> int:
-        return room_for(readers)
+    async def budget() -> int:
+        return token_budget(readers)
 
-    parts = split(options.change.files, await run.step("room", int, room, [seat.address for seat in readers]))
+    parts = split(options.change.files, await run.step("room", int, budget, [seat.address for seat in readers]))
     if len(parts) > 1:
         run.note("parts/told", events.ChangeSplit(parts=tuple(tuple(file.path for file in part) for part in parts)))
     review = Review(run, options, parts, assign_chains("reviewer", reviewers, REVIEWERS), in_turn("judge", judges, 0))
@@ -107,7 +107,10 @@ class Review:
                 found[main] = found[main].model_copy(update={"votes": max(1, found[main].votes - 1)})
                 found.append(_ruled(variant, ruling))
 
-        claims = [Claim(variant, found[at].problem * (found[at].status != "refuted")) for at, variant in doubts]
+        claims = []
+        for at, variant in doubts:
+            reported = "" if found[at].status == "refuted" else found[at].problem
+            claims.append(Claim(variant, reported))
         await self._verify(number, "variants", claims, take_apart)
 
     async def _verify(
@@ -174,7 +177,8 @@ def _across_parts(found: dict[int, list[CheckedFinding]]) -> list[CheckedFinding
             same = (
                 at for at in range(earlier) if where(kept[at]) == where(finding) and are_plainly_one(kept[at], finding)
             )
-            if (at := next(same, None)) is None:
+            at = next(same, None)
+            if at is None:
                 kept.append(finding)
             else:
                 kept[at] = max(
@@ -183,7 +187,7 @@ def _across_parts(found: dict[int, list[CheckedFinding]]) -> list[CheckedFinding
     return kept
 
 
-def _mending(options: ReviewOptions, result: Result) -> Sequel:
+def _fixing(options: ReviewOptions, result: Result) -> Sequel:
     task = "A review of a change to this project gave the numbered findings in review.md. The user asks:"
     return Sequel("code", task, "review.md", as_markdown(options.change, result))
 
@@ -197,5 +201,5 @@ FORMAT = Format(
     optional_roles=("judge",),
     shortest=lambda options, place: place.phase != VERIFICATION,
     shortened_parts={"candidate_truncation": "hunks", "review_truncation": "notes"},
-    sequel=_mending,
+    sequel=_fixing,
 )

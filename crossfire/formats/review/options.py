@@ -3,6 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
+from crossfire.context.code.neighbours import Neighbours
+from crossfire.context.code.project import Project
+from crossfire.context.code.survey import notes_for
 from crossfire.domain.change import Change, Passage
 from crossfire.domain.format import FormatOptions, Inputs
 from crossfire.domain.results import CheckRun
@@ -25,17 +28,14 @@ class ReviewOptions(FormatOptions):
 
     @property
     def title(self) -> str:
-        return f"Review of {self.change.name}" + f": {self.focus}" * bool(self.focus)
+        title = f"Review of {self.change.name}"
+        return f"{title}: {self.focus}" if self.focus else title
 
     @property
     def paths_in_view(self) -> Sequence[str]:
         return [file.path for file in self.change.files]
 
     def with_project(self, documents: Sequence[Document], check: CheckRun | None) -> Self:
-        from crossfire.context.code.neighbours import Neighbours
-        from crossfire.context.code.project import Project
-        from crossfire.context.code.survey import notes_for
-
         project = Project({document.name: document.text for document in documents if document.in_workspace})
         files, paths = list(self.change.files), self.paths_in_view
         neighbours = Neighbours(project, files)

@@ -9,7 +9,7 @@ from crossfire.edits.review_diffs import narrowed
 from crossfire.text.tokens import rough_count
 
 MOST_TOKENS = 16_000  # of a part, however large the windows: a reader of more misses more
-SHARE = 0.45  # of the room for the prompt; the rest is for the notes, the neighbours and looks
+SHARE = 0.45  # of the tokens that the prompt may take; the rest is for the notes, the neighbours and looks
 LEAST_ALLOWED, TOKENS_A_LINE = 8000, 26  # what the change may take with its surroundings, by its changed lines
 AROUND = (30, 12, 6, 3, 1)  # unchanged lines, where whole functions take more than that
 LONGEST_LINE = 1500  # characters
@@ -18,7 +18,7 @@ CUT = " [… the rest of this line is not shown]"
 Part = tuple[ChangedFile, ...]
 
 
-def room_for(seats: Sequence[Seat]) -> int:
+def token_budget(seats: Sequence[Seat]) -> int:
     return min(MOST_TOKENS, *(int(max(seat.window // 2, seat.window - seat.max_output) * SHARE) for seat in seats))
 
 
@@ -26,18 +26,19 @@ def shown(file: ChangedFile) -> str:
     return "\n[…]\n".join("\n".join(_rows(hunk)) for hunk in file.hunks) or "[No line has changed.]"
 
 
-def split(files: Sequence[ChangedFile], room: int) -> list[Part]:
+def split(files: Sequence[ChangedFile], budget: int) -> list[Part]:
     """Every changed line is in exactly one part."""
     parts: list[list[ChangedFile]] = []
     left = 0
     for group in _related(_within_allowance(files)):
-        pieces = [piece for file in group for piece in _pieces(file, room)]
-        if left < sum(map(_cost, pieces)) <= room:
+        pieces = [piece for file in group for piece in _pieces(file, budget)]
+        if left < sum(map(_cost, pieces)) <= budget:
             left = 0
         for piece in pieces:
-            if (cost := _cost(piece)) > left:
+            cost = _cost(piece)
+            if cost > left:
                 parts.append([])
-                left = room
+                left = budget
             parts[-1].append(piece)
             left -= cost
     return list(map(tuple, parts))
@@ -74,19 +75,22 @@ def _related(files: Sequence[ChangedFile]) -> list[list[ChangedFile]]:
     return list(groups.values())
 
 
-def _pieces(file: ChangedFile, room: int) -> Iterator[ChangedFile]:
-    if _cost(file) <= room:
+def _pieces(file: ChangedFile, budget: int) -> Iterator[ChangedFile]:
+    if _cost(file) <= budget:
         yield file
     elif len(file.hunks) > 1:
         half = len(file.hunks) // 2
         for hunks in (file.hunks[:half], file.hunks[half:]):
-            yield from _pieces(_with(file, hunks), room)
-    elif file.hunks and (length := len((hunk := file.hunks[0]).lines)) > 1:
+            yield from _pieces(_with(file, hunks), budget)
+    elif file.hunks and len(file.hunks[0].lines) > 1:
+        hunk = file.hunks[0]
+        length = len(hunk.lines)
         # At a blank line near the middle, if there is one.
         blanks = [at for at in range(max(1, length // 3), length * 2 // 3) if not hunk.lines[at][1:].strip()]
         middle = min(blanks, key=lambda at: abs(at - length // 2), default=length // 2)
         for piece in (_with(file, [hunk.part(0, middle)]), _with(file, [hunk.part(middle, length)])):
-            yield from _pieces(piece, room) if piece.size else ()
+            if piece.size:
+                yield from _pieces(piece, budget)
     else:
         yield file
 

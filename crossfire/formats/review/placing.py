@@ -20,14 +20,18 @@ def place(finding: PlacedFinding, files: Sequence[ChangedFile], texts: Mapping[s
     """With its true path and line. If its quotation is nowhere, the line is 0."""
     changed = {file.path: file for file in files}
     written, line = finding.path, finding.line
-    if named := _NAMED_IN_PROSE.search(written or finding.problem):
+    named = _NAMED_IN_PROSE.search(written or finding.problem)
+    if named:
         written, line = named[1], line or int(named[2])
     path = _meant(written, [*changed, *texts])
     for pieces in _readings(finding.quote):
-        others = [other for other in changed if other != path] * (sum(map(len, pieces)) >= LEAST_ELSEWHERE)
-        for candidate in [path, *others]:
+        candidates = [path]
+        if sum(map(len, pieces)) >= LEAST_ELSEWHERE:
+            candidates += [other for other in changed if other != path]
+        for candidate in candidates:
             views = _views(changed.get(candidate), texts.get(candidate, ""))
-            if found := [match for rows in views for match in _matches(pieces, rows)]:
+            found = [match for rows in views for match in _matches(pieces, rows)]
+            if found:
                 best = min(found, key=lambda match: (match[1] != line, not match[0], abs(match[1] - line)))
                 return finding.model_copy(update={"path": candidate, "line": max(1, best[1])})
     return finding.model_copy(update={"path": path, "line": 0})
@@ -44,7 +48,8 @@ def _readings(quote: str) -> Iterator[list[str]]:
     """As it stands; without a fence or the margin of the diff; and as pieces with gaps between them."""
     bare = _MARGIN.sub("", re.sub(r"\A`{3}\w*\n|\A`+|`+\Z", "", quote.strip()))
     for texts in ([quote], [bare], _GAP.split(bare)):
-        if pieces := list(filter(None, map(_squeezed, texts))):
+        pieces = [_squeezed(text) for text in texts if text.strip()]
+        if pieces:
             yield pieces
 
 
@@ -64,9 +69,12 @@ def _matches(pieces: Sequence[str], rows: Sequence[Row]) -> Iterator[tuple[bool,
     text, ends = "".join(lines), list(accumulate(map(len, lines)))
     start = text.find(pieces[0])
     for _ in range(200):
+        if start < 0:
+            return
         end = start
         for piece in pieces:
-            if start < 0 or (end := text.find(piece, end)) < 0:
+            end = text.find(piece, end)
+            if end < 0:
                 return
             end += len(piece)
         spanned = rows[bisect_right(ends, start) : bisect_right(ends, end - 1) + 1]

@@ -7,6 +7,7 @@ from itertools import zip_longest
 from typing import Any, Literal, NamedTuple
 
 from crossfire.context import shorten
+from crossfire.context.failures import closing_lines
 from crossfire.domain.change import ChangedFile, Passage
 from crossfire.domain.errors import Unreadable
 from crossfire.domain.prompts import Cut, Part, Prompt, Question
@@ -48,9 +49,9 @@ def review(options: ReviewOptions, part: Sequence[ChangedFile], seat: int, seats
     own = {file.path for file in part}
     others = [path for path in options.paths_in_view if path not in own]
     others += [f"{path} (not shown: {why})" for path, why in options.change.skipped.items()]
-    listed = "\n".join(
-        [*others[:MOST_OTHERS], *[f"and {len(others) - MOST_OTHERS} more"] * (len(others) > MOST_OTHERS)]
-    )
+    listed = "\n".join(others[:MOST_OTHERS])
+    if len(others) > MOST_OTHERS:
+        listed += f"\nand {len(others) - MOST_OTHERS} more"
     text = "\n".join(map(shown, part))
     prompt = _prompt(
         "reviewer",
@@ -59,7 +60,7 @@ def review(options: ReviewOptions, part: Sequence[ChangedFile], seat: int, seats
         Cut.NEVER,
         seat=seat,
         seats=seats,
-        others=listed and Part("other_files", listed, Cut.REVIEW),
+        others=Part("other_files", listed, Cut.REVIEW) if listed else "",
     )
     return Question(
         prompt,
@@ -112,40 +113,38 @@ def verify(
 
 def _prompt(role: str, options: ReviewOptions, part: Sequence[ChangedFile], cut: Cut, **values: Any) -> Prompt:
     change = [Part("change", shown(f), cut, {"path": f.path} | ({"file": f.fate} if f.fate else {})) for f in part]
-    room = max(LEAST_RELATED, min(MOST_RELATED, CODE_TOKENS - sum(rough_count(each.text) for each in change)))
-    related = [_document(passage, Cut.EVIDENCE) for passage in _most_wanted(part, room)]
+    budget = max(LEAST_RELATED, min(MOST_RELATED, CODE_TOKENS - sum(rough_count(each.text) for each in change)))
+    related = [_document(passage, Cut.EVIDENCE) for passage in _most_wanted(part, budget)]
     share, check = NOTES_TOKENS // max(1, len(options.notes)), options.check
     query = " ".join(file.path for file in part)
     messages = "\n\n".join(options.change.messages)
-    common = {
+    common: dict[str, Any] = {
         "change": tuple(change),
         "related": tuple(related),
         "notes": tuple(
             Part("notes", shorten(n.text, share, rough_count, query), Cut.REVIEW, {"name": n.path})
             for n in options.notes
         ),
-        "messages": messages
-        and Part("commit_messages", shorten(messages, MESSAGES_TOKENS, rough_count, query), Cut.REVIEW),
-        "focus": options.focus and Part("focus", options.focus),
-        "check": check and check.model_dump(include={"passed", "exit_code"}),
-        "output": check
-        and Part("check_output", _output(check.output, check.passed), Cut.REVIEW, {"command": check.command}),
+        "messages": "",
+        "focus": Part("focus", options.focus) if options.focus else "",
+        "check": None,
+        "output": None,
     }
+    if messages:
+        common["messages"] = Part("commit_messages", shorten(messages, MESSAGES_TOKENS, rough_count, query), Cut.REVIEW)
+    if check:
+        output = closing_lines(check.output, 3) if check.passed else check.output.strip()
+        common["check"] = check.model_dump(include={"passed", "exit_code"})
+        common["output"] = Part("check_output", output, Cut.REVIEW, {"command": check.command})
     return Prompt(f"review/{role}", common | values, f"{options.focus}\n{query}", evidence=related)
 
 
-def _output(output: str, passed: bool) -> str:
-    from crossfire.context.failures import closing_lines
-
-    return closing_lines(output, 3) if passed else output.strip()
-
-
-def _most_wanted(part: Sequence[ChangedFile], room: int) -> Iterable[Passage]:
-    for passage in dict.fromkeys(
-        each for turn in zip_longest(*(file.related for file in part)) for each in turn if each
-    ):
-        if (cost := rough_count(passage.text) + 25) <= room:
-            room -= cost
+def _most_wanted(part: Sequence[ChangedFile], budget: int) -> Iterable[Passage]:
+    turns = zip_longest(*(file.related for file in part))  # each file's first passage, then each one's second
+    for passage in dict.fromkeys(each for turn in turns for each in turn if each):
+        cost = rough_count(passage.text) + 25
+        if cost <= budget:
+            budget -= cost
             yield passage
 
 
@@ -164,7 +163,9 @@ def _claim(finding: CheckedFinding, reported: str) -> str:
         f"{finding.path}, line {finding.line}" if finding.line else "not known: the quoted code is not in the project"
     )
     claim = f"Place: {where}\nCode: {finding.quote[:1000]}\nClaim: {one_line(finding.problem, 2000)}"
-    return claim + f"\nReported already: {one_line(reported, 2000)}" * bool(reported)
+    if reported:
+        claim += f"\nReported already: {one_line(reported, 2000)}"
+    return claim
 
 
 def _findings_in(reply: str, change: str = "") -> list[PlacedFinding]:

@@ -7,7 +7,7 @@ from crossfire.domain.results import CheckedFinding, Result
 from crossfire.domain.state import RunState
 from crossfire.formats.review import events
 from crossfire.formats.review.options import ReviewOptions
-from crossfire.formats.review.result import coverage, headline, standing, where
+from crossfire.formats.review.result import coverage, headline, labels, where
 from crossfire.text.phrases import counted, one_line
 from crossfire.views import html
 from crossfire.views.words import short_model
@@ -41,11 +41,13 @@ def result_sections(state: RunState) -> list[html.Section]:
 
 def _overview(options: ReviewOptions, best: Result) -> html.Html:
     links = [
-        html.join(html.tag("a", where(each), href=f"#f{number}"), f" ({standing(each)}): {one_line(each.problem, 200)}")
+        html.join(html.tag("a", where(each), href=f"#f{number}"), f" ({labels(each)}): {one_line(each.problem, 200)}")
         for number, each in enumerate(best.findings, 1)
     ]
     # A result that lacks parts says so in its warnings, in place of the count of what was read.
-    notes = [*best.warnings, *coverage(options.change, best, ())[bool(best.warnings) :]]
+    notes = coverage(options.change, best, ())
+    if best.warnings:
+        notes[:1] = best.warnings
     return html.join(
         html.paragraph(headline(options.change, best)), html.bullets(links, numbered=True), *map(html.note, notes)
     )
@@ -81,9 +83,9 @@ def _card(finding: CheckedFinding, number: int | None = None, *, quoted: bool = 
         html.code(finding.quote) if quoted else None,
         html.prose(finding.problem),
         html.facts({"Fix": html.prose(finding.fix), "The judge": html.prose(finding.reason)}),
-        aside=standing(finding),
+        aside=labels(finding),
     )
-    return html.tag("div", card, id=number and f"f{number}")
+    return html.tag("div", card, id=f"f{number}" if number else None)
 
 
 def _reviewers(state: RunState) -> html.Html:

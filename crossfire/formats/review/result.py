@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from crossfire import __version__
 from crossfire.domain.change import Change, ChangedFile
-from crossfire.domain.results import CheckedFinding, Result
+from crossfire.domain.results import CheckedFinding, CheckRun, Result
 from crossfire.formats.review.options import ReviewOptions
 from crossfire.formats.review.parts import LONGEST_LINE
 from crossfire.text.phrases import counted, inert, one_line, printable
@@ -48,9 +48,12 @@ def where(finding: CheckedFinding) -> str:
     return f"{finding.path}:{finding.line}" if finding.line else finding.path or "no place"
 
 
-def standing(finding: CheckedFinding) -> str:
+def labels(finding: CheckedFinding) -> str:
     words = [finding.severity, finding.status, counted(finding.votes, "vote")]
-    words += ["there before the change"] * finding.pre_existing + ["its quotation was not found"] * (not finding.line)
+    if finding.pre_existing:
+        words.append("there before the change")
+    if not finding.line:
+        words.append("its quotation was not found")
     return ", ".join(words)
 
 
@@ -58,9 +61,14 @@ def headline(change: Change, result: Result) -> str:
     if not change.files:
         return f"There is nothing to review in {change.name}."
     material = sum(finding.severity == "material" for finding in result.findings)
-    found = counted(len(result.findings), "finding") + f" ({material} material)" * bool(material)
-    refuted = f" The judge refuted {len(result.refuted)}{' more' * bool(result.findings)}." * bool(result.refuted)
-    return f"{found if result.findings else 'No findings'} in {change.name}.{refuted}"
+    found = counted(len(result.findings), "finding") if result.findings else "No findings"
+    if material:
+        found += f" ({material} material)"
+    sentence = f"{found} in {change.name}."
+    if result.refuted:
+        more = " more" if result.findings else ""
+        sentence += f" The judge refuted {len(result.refuted)}{more}."
+    return sentence
 
 
 def coverage(change: Change, result: Result, unread: Sequence[ChangedFile]) -> list[str]:
@@ -68,32 +76,40 @@ def coverage(change: Change, result: Result, unread: Sequence[ChangedFile]) -> l
     lines = []
     if change.files:
         total, missed = (sum(file.size for file in files) for files in (change.files, unread))
-        some = f"{total - missed:,} of " * bool(unread)
+        some = f"{total - missed:,} of " if unread else ""
         lines.append(f"Read: {some}{counted(total, 'changed line')} in {counted(len(change.files), 'file')}.")
     if unread:
         lines.append(f"Not read: {_listed([_span(file) for file in unread], len(unread))}.")
-    if cut := [
-        f.path
-        for f in change.files
-        if any(len(line) > LONGEST_LINE and line[0] != " " for h in f.hunks for line in h.lines)
-    ]:
+    cut = [file.path for file in change.files if _has_overlong_change(file)]
+    if cut:
         lines.append(f"Read only to character {LONGEST_LINE:,} of each line: {_listed(cut)}.")
     for reason in dict.fromkeys(change.skipped.values()):
         lines.append(f"Skipped ({reason}): {_listed([path for path, why in change.skipped.items() if why == reason])}.")
-    if check := result.check:
-        how = "passes" if check.passed else "runs out of time" if check.exit_code is None else "fails"
-        lines.append(f"The check {how}: {check.command}")
+    if result.check:
+        lines.append(f"The check {_outcome(result.check)}: {result.check.command}")
     return lines
 
 
+def _has_overlong_change(file: ChangedFile) -> bool:
+    return any(len(line) > LONGEST_LINE and line[0] != " " for hunk in file.hunks for line in hunk.lines)
+
+
+def _outcome(check: CheckRun) -> str:
+    if check.passed:
+        return "passes"
+    return "runs out of time" if check.exit_code is None else "fails"
+
+
 def as_markdown(change: Change, result: Result, unread: Sequence[ChangedFile] = ()) -> str:
-    blocks = [f"{'**Incomplete.** ' * bool(unread)}{_plain(headline(change, result))}"]
+    warning = "**Incomplete.** " if unread else ""
+    blocks = [warning + _plain(headline(change, result))]
     for number, finding in enumerate(result.findings, 1):
-        doubt = finding.reason if finding.status == "unsure" else ""
-        details = [finding.problem, finding.fix and f"Fix: {finding.fix}", doubt and f"Unsure: {doubt}"]
+        details = _problem_and_fix(finding)
+        if finding.status == "unsure" and finding.reason:
+            details.append(f"Unsure: {finding.reason}")
         indent = " " * len(f"{number}. ")
-        blocks.append(f"{number}. {_code(where(finding))} ({standing(finding)})")
-        blocks += [indent + _sentence(detail) for detail in details if detail]
+        blocks.append(f"{number}. {_code(where(finding))} ({labels(finding)})")
+        blocks += [indent + _sentence(detail) for detail in details]
     return "\n\n".join([*blocks, *map(_plain, coverage(change, result, unread))])
 
 
@@ -127,7 +143,7 @@ def _sarif_result(change: Change, finding: CheckedFinding) -> dict[str, Any]:
         "endLine": line,
         "endColumn": len(finding.quote.partition("\n")[0]) + 2,
     }
-    words = " ".join(filter(None, [finding.problem, finding.fix and f"Fix: {finding.fix}", f"({standing(finding)})"]))
+    words = " ".join([*_problem_and_fix(finding), f"({labels(finding)})"])
     is_sure = finding.status == "confirmed" and not finding.pre_existing
     return {
         "ruleId": finding.severity,
@@ -140,13 +156,23 @@ def _sarif_result(change: Change, finding: CheckedFinding) -> dict[str, Any]:
     }
 
 
+def _problem_and_fix(finding: CheckedFinding) -> list[str]:
+    sentences = [finding.problem] if finding.problem else []
+    if finding.fix:
+        sentences.append(f"Fix: {finding.fix}")
+    return sentences
+
+
 def _span(file: ChangedFile) -> str:
     numbers = [number for hunk in file.hunks for number, _ in hunk.numbered()]
     return f"{file.path} (lines {numbers[0]}-{numbers[-1]})" if numbers and "deleted" not in file.fate else file.path
 
 
 def _listed(names: Sequence[str], most: int = MOST_NAMED) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+    listed = ", ".join(names[:most])
+    if len(names) > most:
+        listed += f" and {len(names) - most:,} more"
+    return listed
 
 
 def _sentence(text: str) -> str:

@@ -1,32 +1,22 @@
 """The review, as views show it."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from crossfire.domain.events import Event, RunStarted
 from crossfire.domain.results import CheckedFinding, PlacedFinding
 from crossfire.domain.state import RunState
 from crossfire.formats.review import events
 from crossfire.formats.review.options import ReviewOptions
+from crossfire.formats.review.report import report, result_sections
 from crossfire.formats.review.result import fails, headline
 from crossfire.text.phrases import counted, one_line
 from crossfire.views.base import File, FormatView, Line, Speech, in_file_name
 from crossfire.views.words import short_model
 
-if TYPE_CHECKING:
-    from crossfire.views.html import Section
-
 
 def _reports(state: RunState) -> dict[str, str]:
-    from crossfire.formats.review.report import report
-
     return {"report.html": report(state)}
-
-
-def _result(state: RunState) -> "list[Section]":
-    from crossfire.formats.review.report import result_sections
-
-    return result_sections(state)
 
 
 def _listing(findings: Sequence[PlacedFinding]) -> str:
@@ -54,9 +44,9 @@ def _speech(event: Event) -> Speech | None:
     if not isinstance(event, events.ChangeReviewed | events.FindingsChecked):
         return None
     what = "Review" if isinstance(event, events.ChangeReviewed) else "Verdicts"
-    return Speech(
-        0, f"{what}{f' of part {event.part}' * (event.part > 1)} ({short_model(event.model)})", _listing(event.findings)
-    )
+    if event.part > 1:
+        what += f" of part {event.part}"
+    return Speech(0, f"{what} ({short_model(event.model)})", _listing(event.findings))
 
 
 def _narrate(event: Event, state: RunState) -> list[Line]:
@@ -64,7 +54,7 @@ def _narrate(event: Event, state: RunState) -> list[Line]:
         case RunStarted():
             change = ReviewOptions.model_validate(state.spec.options).change
             size = f"{counted(sum(file.size for file in change.files), 'line')} in {counted(len(change.files), 'file')}"
-            return [("", f"Reviewing {change.name}: {size}.")] * bool(change.files)
+            return [("", f"Reviewing {change.name}: {size}.")] if change.files else []
         case events.ChangeSplit():
             return [("", f"The change is too large for one prompt, and is read in {len(event.parts)} parts.")]
         case events.ChangeReviewed():
@@ -77,9 +67,11 @@ def _summary(state: RunState) -> list[str]:
         return []
     options = ReviewOptions.model_validate(state.spec.options)
     lines = [headline(options.change, state.best)]
-    if secrets := [path for path, why in options.change.skipped.items() if why == "secret"]:
+    secrets = [path for path, why in options.change.skipped.items() if why == "secret"]
+    if secrets:
         lines.append(f"The change touches secrets, which no model was sent: {one_line(', '.join(secrets), 300)}")
-    if failing := [str(n) for n, finding in enumerate(state.best.findings, 1) if fails(options, finding)]:
+    failing = [str(n) for n, finding in enumerate(state.best.findings, 1) if fails(options, finding)]
+    if failing:
         lines.append(f"--fail-on {options.fail_on} is met by finding {', '.join(failing)}.")
     return lines
 
@@ -91,7 +83,7 @@ def _facts(state: RunState) -> dict[str, Any]:
 
 VIEW = FormatView(
     reports=_reports,
-    result=_result,
+    result=result_sections,
     files=_files,
     narrate=_narrate,
     speech=_speech,

@@ -87,7 +87,8 @@ class Discussion:
         history, actors = self._history, self._options.actors
         chosen = [actor for actor in actors if actor.name in move.participants]
         answers: dict[str, str | None] = {}
-        if openers := self._openers(chosen):
+        openers = self._openers(chosen)
+        if openers:
             answers = await ask_all(f"r{number}/openers", openers, need=0)
             history.rounds.append(Round(move.question, answers))  # for the critics to read
             if any(answers.values()):

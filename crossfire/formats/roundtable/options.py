@@ -110,13 +110,15 @@ def from_request(request: RoundtableRequest, saved: Mapping[str, Any], inputs: I
     leader, asks = request.leader, request.human_in_the_loop
     if leader is not None and not leader.strip():
         raise UsageError("--leader is empty.")
+    if asks is None:
+        asks = saved.get("human_in_the_loop", False)
     chosen = {
         "question": inputs.task,
         "limit": limit,
         "actors": seat_actors(specs),
         "custom_roles": {name: text for name, text in custom.items() if name in [spec.role for spec in specs]},
         "leader": leader or saved.get("leader", {}).get("model"),
-        "may_clarify": inputs.can_ask and (saved.get("human_in_the_loop", False) if asks is None else asks),
+        "may_clarify": bool(inputs.can_ask and asks),
         "actors_by_flag": bool(request.actors),
         "leader_by_flag": bool(leader),
     }
@@ -128,7 +130,8 @@ def with_programs_seated(
 ) -> RoundtableRequest:
     """The request, with --clis or --single-cli spelt out as --actors and --leader. Raises UsageError."""
     clis, single = request.clis, request.single_cli
-    if (clis is not None) + (single is not None) + bool(request.actors) > 1:
+    ways = [clis is not None, single is not None, bool(request.actors)]
+    if ways.count(True) > 1:
         raise UsageError("Name the participants in one way: --actors, --clis or --single-cli.")
     if clis is None and single is None:
         return request
@@ -141,8 +144,9 @@ def with_programs_seated(
         return replace(request, actors=entries)
     program, _, first = entries[0].partition(":")
     parts = [part.strip().lower() for part in (first, *entries[1:]) if part.strip()]
-    for part in (part for part in parts if part not in roles):
-        raise UsageError(f"--single-cli has the unknown role {part!r}. {suggest(part, roles)}")
+    for part in parts:
+        if part not in roles:
+            raise UsageError(f"--single-cli has the unknown role {part!r}. {suggest(part, roles)}")
     if any(_program(leader) != program for leader in (request.leader or program, *request.leader_model)):
         raise UsageError(f"With --single-cli the leader is {program} too. Leave the leader out, or use --actors.")
     actors = [f"{program}:{part}" for part in parts or [spec.role for spec in DEFAULT_ACTORS]]
@@ -164,9 +168,10 @@ def _checked_roles(custom: Mapping[str, str]) -> Mapping[str, str]:
 
 def _flagged_actors(values: Sequence[str], roles: Collection[str], warn: Callable[[str], None]) -> list[ActorSpec]:
     specs = [parse_actor(written, roles) for value in values for written in value.split(",") if written.strip()]
-    for model in filter(None, (spec.model for spec in specs)):
-        last = model.rpartition(":")[2]
-        if near := get_close_matches(last.lower(), roles, n=1, cutoff=0.8):
+    for spec in specs:
+        last = (spec.model or "").rpartition(":")[2]
+        near = get_close_matches(last.lower(), roles, n=1, cutoff=0.8)
+        if near:
             warn(f"--actors: {last!r} names no role, so it is read as part of a model's id. Did you mean {near[0]!r}?")
     return specs
 

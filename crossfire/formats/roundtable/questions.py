@@ -40,7 +40,7 @@ class History:
     clarification: tuple[str, str] | None = None  # the leader's question and the user's reply, which may be empty
 
     def transcript(self) -> list[Part]:
-        """Where room is short, the rounds that the summary covers give way first, but for the latest."""
+        """Where tokens are short, the rounds that the summary covers give way first, but for the latest."""
         turns = []
         for number, played in enumerate(self.rounds, 1):
             cut = Cut.REVIEW if number <= self.summarized and number < len(self.rounds) else Cut.CANDIDATE
@@ -104,7 +104,8 @@ class Choice:
             summary = ""
         if action == "conclude":
             return Move(action=action, summary=summary)
-        if not (question := _text(data.get("question"))):
+        question = _text(data.get("question"))
+        if not question:
             raise Unreadable('"question" is empty')
         chosen = _named(strings(data.get("participants")), self.names)
         return Move(action=action, question=question, participants=chosen, summary=summary)
@@ -175,7 +176,7 @@ class Questions:
 
     def _described(self, actor: Actor) -> dict[str, Any]:
         custom = self.options.custom_roles.get(actor.role)
-        instructions = custom and Part("role", custom, attributes={"of": actor.name})
+        instructions = Part("role", custom, attributes={"of": actor.name}) if custom else None
         return {"name": actor.name, "role": actor.role, "does": ROLES.get(actor.role), "custom": instructions}
 
     def _prompt(self, template: str, further: str = "", **values: Any) -> Prompt:
@@ -185,9 +186,9 @@ class Questions:
             "question": Part("user_question", options.question),
             "actors": [self._described(actor) for actor in options.actors],
             "transcript": history.transcript(),
-            "summary": history.summary and Part("summary", history.summary, Cut.CANDIDATE),
-            "clarification": asked and Part("asked_of_user", asked),
-            "user_reply": reply and Part("user_reply", reply),
+            "summary": Part("summary", history.summary, Cut.CANDIDATE) if history.summary else "",
+            "clarification": Part("asked_of_user", asked) if asked else "",
+            "user_reply": Part("user_reply", reply) if reply else "",
         }
         growth = options.limit * (MOVE_TOKENS + ANSWER_TOKENS * len(options.actors))
         return Prompt(f"roundtable/{template}", common | values, options.question, further, growth)
@@ -196,7 +197,8 @@ class Questions:
 def speech_in(reply: str, names: Sequence[str]) -> str:
     """An answer, a summary or the synthesis. Small models make up a tag for it, or go on with the transcript."""
     text = reply.strip()
-    if (tag := _OPENING_TAG.match(text)) and {*tag[1].lower().split("_")} & {*_TAG_WORDS, *names}:
+    tag = _OPENING_TAG.match(text)
+    if tag and {*tag[1].lower().split("_")} & {*_TAG_WORDS, *names}:
         text = text[tag.end() :].replace(f"</{tag[1]}>", "").strip()
     if not text:
         raise Unreadable("it was empty")

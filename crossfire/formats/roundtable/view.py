@@ -6,7 +6,9 @@ from crossfire.domain.events import Event, Spoke
 from crossfire.domain.state import RunState
 from crossfire.formats.roundtable import events
 from crossfire.text.phrases import counted, one_line
+from crossfire.views import html
 from crossfire.views.base import FormatView, Line
+from crossfire.views.html import markdown as md
 from crossfire.views.words import short_model
 
 MARKDOWN, PAGE = "report.md", "report.html"
@@ -15,7 +17,7 @@ NO_SYNTHESIS = "There is no synthesis yet."
 ENDINGS = {"limit_reached": "the limit of questions was reached", "leader_concluded": "the leader had heard enough"}
 
 
-class Standing:
+class Minutes:
     """The journal, in the order in which a report tells it."""
 
     def __init__(self, state: RunState) -> None:
@@ -37,12 +39,16 @@ class Standing:
 
     def attendance(self, question: events.QuestionPut) -> str:
         silent = [miss.role for miss in self.missed if miss.round == question.round]
-        return f"Put to: {', '.join(question.participants)}." + f" No answer from: {', '.join(silent)}." * bool(silent)
+        sentence = f"Put to: {', '.join(question.participants)}."
+        if silent:
+            sentence += f" No answer from: {', '.join(silent)}."
+        return sentence
 
     @property
     def summary_reach(self) -> str:
-        is_behind = self.summary and self.summary.round < len(self.questions)
-        return f"This covers the discussion up to round {self.summary.round}." if self.summary and is_behind else ""
+        if self.summary and self.summary.round < len(self.questions):
+            return f"This covers the discussion up to round {self.summary.round}."
+        return ""
 
     @property
     def failures(self) -> list[str]:
@@ -63,60 +69,54 @@ class Standing:
         return [[name, short_model(pool[0].id), str(speakers.count(name))] for name, pool in roster.items()]
 
 
-def _markdown(state: RunState, standing: Standing) -> str:
-    from crossfire.views.html import markdown as md
-
-    blocks = ["## Synthesis", md.prose(standing.synthesis.text, below=2) if standing.synthesis else NO_SYNTHESIS]
-    blocks += ["## Question", md.quote(standing.question)]
-    if standing.clarification:
-        reply = md.quote(standing.reply) or "No reply."
-        blocks += ["## Clarification", md.turn(standing.clarification), "### You", reply]
-    if standing.summary:
-        blocks += ["## Summary", md.prose(standing.summary.text, below=2), standing.summary_reach]
-    for question in standing.questions:
-        blocks += [f"## Round {question.round}", md.turn(question), md.line(standing.attendance(question))]
-        blocks += map(md.turn, standing.answers_to(question))
+def _markdown(state: RunState, minutes: Minutes) -> str:
+    blocks = ["## Synthesis", md.prose(minutes.synthesis.text, below=2) if minutes.synthesis else NO_SYNTHESIS]
+    blocks += ["## Question", md.quote(minutes.question)]
+    if minutes.clarification:
+        reply = md.quote(minutes.reply) or "No reply."
+        blocks += ["## Clarification", md.turn(minutes.clarification), "### You", reply]
+    if minutes.summary:
+        blocks += ["## Summary", md.prose(minutes.summary.text, below=2), minutes.summary_reach]
+    for question in minutes.questions:
+        blocks += [f"## Round {question.round}", md.turn(question), md.line(minutes.attendance(question))]
+        blocks += map(md.turn, minutes.answers_to(question))
     blocks += [
         "## Failures",
-        md.bullets(standing.failures) or "None.",
+        md.bullets(minutes.failures) or "None.",
         "## The table",
-        md.table(SEATS_HEADER, standing.seats),
+        md.table(SEATS_HEADER, minutes.seats),
     ]
     return md.document(state, "Roundtable", *blocks)
 
 
-def _page(state: RunState, standing: Standing) -> str:
-    from crossfire.views import html
-
+def _page(state: RunState, minutes: Minutes) -> str:
     rounds = [
         html.join(
             html.heading(f"Round {question.round}"),
-            html.turn(question, html.note(standing.attendance(question))),
-            *(html.turn(answer, side=standing.names.index(answer.role)) for answer in standing.answers_to(question)),
+            html.turn(question, html.note(minutes.attendance(question))),
+            *(html.turn(answer, side=minutes.names.index(answer.role)) for answer in minutes.answers_to(question)),
         )
-        for question in standing.questions
+        for question in minutes.questions
     ]
-    reply = html.card("You", html.prose(standing.reply) if standing.reply else html.note("No reply."))
+    reply = html.card("You", html.prose(minutes.reply) if minutes.reply else html.note("No reply."))
     return html.page(
         state,
         "Roundtable",
-        html.answer(
-            "Synthesis", html.prose(standing.synthesis.text) if standing.synthesis else html.note(NO_SYNTHESIS)
-        ),
-        html.section("Question", html.prose(standing.question)),
-        html.section("Clarification", html.turn(standing.clarification), reply) if standing.clarification else None,
-        html.section("Summary", html.prose(standing.summary.text), html.note(standing.summary_reach))
-        if standing.summary
+        html.answer("Synthesis", html.prose(minutes.synthesis.text) if minutes.synthesis else html.note(NO_SYNTHESIS)),
+        html.section("Question", html.prose(minutes.question)),
+        html.section("Clarification", html.turn(minutes.clarification), reply) if minutes.clarification else None,
+        html.section("Summary", html.prose(minutes.summary.text), html.note(minutes.summary_reach))
+        if minutes.summary
         else None,
         html.section("Rounds", *rounds),
-        html.section("Failures", html.bullets(standing.failures)),
-        html.section("The table", html.table(SEATS_HEADER, standing.seats, figures_from=2)),
+        html.section("Failures", html.bullets(minutes.failures)),
+        html.section("The table", html.table(SEATS_HEADER, minutes.seats, figures_from=2)),
     )
 
 
 def _reports(state: RunState) -> dict[str, str]:
-    standing = Standing(state)
-    return {MARKDOWN: _markdown(state, standing), PAGE: _page(state, standing)}
+    minutes = Minutes(state)
+    return {MARKDOWN: _markdown(state, minutes), PAGE: _page(state, minutes)}
 
 
 def _narrate(event: Event, state: RunState) -> list[Line]:
@@ -131,27 +131,27 @@ def _narrate(event: Event, state: RunState) -> list[Line]:
 
 
 def _summary(state: RunState) -> list[str]:
-    standing = Standing(state)
-    asked = f"The leader asked {len(standing.questions)} of at most {counted(standing.limit, 'question')}"
-    silent = dict.fromkeys(miss.role for miss in standing.missed)
+    minutes = Minutes(state)
+    asked = f"The leader asked {len(minutes.questions)} of at most {counted(minutes.limit, 'question')}"
+    silent = dict.fromkeys(miss.role for miss in minutes.missed)
     missing = [f"Answers are missing from: {', '.join(silent)}."] if silent else []
-    return [f"{asked}, and got {counted(len(standing.answers), 'answer')}.", *missing]
+    return [f"{asked}, and got {counted(len(minutes.answers), 'answer')}.", *missing]
 
 
 def _facts(state: RunState) -> dict[str, Any]:
-    standing = Standing(state)
+    minutes = Minutes(state)
     return {
-        "questions": len(standing.questions),
-        "limit": standing.limit,
-        "participants": standing.names,
-        "summary": standing.summary.text if standing.summary else None,
-        "failures": [miss.model_dump(include={"round", "role", "model", "error"}) for miss in standing.missed],
+        "questions": len(minutes.questions),
+        "limit": minutes.limit,
+        "participants": minutes.names,
+        "summary": minutes.summary.text if minutes.summary else None,
+        "failures": [miss.model_dump(include={"round", "role", "model", "error"}) for miss in minutes.missed],
     }
 
 
 def _gauge(state: RunState) -> str:
-    standing = Standing(state)
-    return f"question {len(standing.questions)} of at most {standing.limit}" if standing.questions else ""
+    minutes = Minutes(state)
+    return f"question {len(minutes.questions)} of at most {minutes.limit}" if minutes.questions else ""
 
 
 VIEW = FormatView(
