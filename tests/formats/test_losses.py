@@ -35,6 +35,11 @@ def test_a_text_that_no_revision_reached_comes_back_whole_with_exit_4(stage, rep
     assert stage.state.best.warnings[0].startswith("The text is unchanged")
 
 
+def test_writers_who_keep_losing_the_text_buy_no_reviews_and_two_rounds_at_most(stage):
+    outcome = editing(stage, "1x3x9", everyone(WITHOUT_ONE))
+    assert (outcome.stop_reason, stage.state.rounds_finished, stage.calls("reviewer")) == ("no_progress", 2, [])
+
+
 def test_a_text_that_needs_no_edit_is_a_success(stage):
     outcome = editing(stage, "1x1x3", everyone(work(NOTHING)))
     assert (outcome.exit_code, outcome.result, len(stage.sent)) == (0, ESSAY, 2)

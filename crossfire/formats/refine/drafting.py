@@ -74,7 +74,8 @@ class Drafting:
                 run.note(f"r{number}/drafts/{index}/blocked", Notice(message=message, degraded=True))
         if options.num_reviewers_per_candidate:
             self._mark(number, events.PhaseEnd, "review")
-            unread = [str(one.index) for one in drafts if not one.reviews and _is_for_review(plan, one)]
+            wanted = [one for one in drafts if _is_for_review(plan, one) and not self._is_not_worth_reviewing(one)]
+            unread = [str(one.index) for one in wanted if not one.reviews]
             if unread:
                 self._fail(number, "insufficient_reviewers", f"no reviewer answered for draft {', '.join(unread)}.")
         return drafts
@@ -201,7 +202,7 @@ class Drafting:
             run.note(place.key, event)
             return answer
 
-        if not count:
+        if not count or self._is_not_worth_reviewing(draft):
             return draft
         if not _is_for_review(plan, draft):
             run.note("failures-unreviewed", Notice(message=UNREVIEWED))
@@ -214,6 +215,10 @@ class Drafting:
         findings = tuple(finding for review in reviews for finding in findings_of(review))
         sources = draft.sources.union(*(answer.sources for answer in answers))
         return replace(draft, reviews=reviews, open_findings=findings, sources=sources)
+
+    def _is_not_worth_reviewing(self, draft: Text) -> bool:
+        """No review can make a result of a text that was never revised."""
+        return self._options.early_stop and draft.is_unrevised
 
     def _mark(self, number: int, kind: type[events.PhaseStart | events.PhaseEnd], phase: str) -> None:
         self._run.note(f"r{number}/{phase}/{kind.name}", kind(round=number, phase=phase))

@@ -223,7 +223,9 @@ class Loop:
             findings = (*last.synthesis.open_findings, *map(as_finding, doubts))
             self.rounds[-1] = last = Round(last.drafts, replace(last.synthesis, open_findings=findings))
         is_repeat = len(self.rounds) > 1 and last.result.identity == self.rounds[-2].result.identity
-        return "no_progress" if options.early_stop and is_repeat and not last.result.setback else ""
+        # After one revision that was set aside, another writer may do better.
+        gets_another_try = last.result.setback and not last.result.is_unrevised
+        return "no_progress" if options.early_stop and is_repeat and not gets_another_try else ""
 
     def _keep_if_better(self, draft: Text, *, unmerged: bool = False) -> None:
         """A draft displaces an earlier text on proof, or if its reviews approve it and there is no merge."""

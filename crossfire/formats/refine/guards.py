@@ -43,31 +43,26 @@ class _Loss(NamedTuple):
 def guard_text(options: RefineOptions, text: str, reply: WorkReply, in_view: Sequence[Text], was_edit: bool) -> Verdict:
     """`text` is what the reply makes, and `in_view` the texts that its author was asked to revise."""
     drafts = [one.body for one in in_view if one.body.strip() and one.body not in options.users_texts]
-    sources = [*drafts, *options.users_texts]
-    dismissed: list[Alarm] = []
-    for name, problem in _damage(sources, text, reply.declares_cut).items():
+    loss = _least_loss(options.users_texts, text)
+    if loss and not text.strip():
+        return Verdict("it leaves no text at all")
+    undeclared = None if reply.declares_cut or was_edit else _new_loss(loss, drafts, text)
+    is_explained = bool(loss and undeclared and _length_explains(options, loss, text, reply))
+    makes_cut = reply.declares_cut or is_explained
+
+    dismissed = []
+    for name, problem in _damage([*drafts, *options.users_texts], text, makes_cut).items():
         if name not in reply.dismissals:
             return Verdict(problem, f"This is why: {problem}. {DISMISS.format(name)}")
         dismissed.append(Alarm(was=name, message=f"In the text, {problem}.", reason=reply.dismissals[name]))
-
-    loss = _least_loss(options.users_texts, text)
-    is_cut = reply.declares_cut or any(one.removed for one in in_view)
-    if loss and loss.passages and not (reply.declares_cut or was_edit):
-        # A draft in view may have dropped those passages already, with its own declaration or by edits.
-        new_loss = _least_loss(drafts, text)
-        if not new_loss or new_loss.passages:
-            if not _length_explains(options, loss, text, reply):
-                return _undeclared(new_loss if new_loss and new_loss.size < loss.size else loss)
-            is_cut = True
-
-    is_declared = reply.declares_cut or (was_edit and loss is not None)
-    if drafts and not is_declared:
+    if undeclared and not is_explained:
+        return _sent_back(undeclared)
+    if drafts and not reply.declares_cut and not (loss and was_edit):
         too_short = collapse(drafts, text, options.target or options.mentioned_length)
         if too_short:
             return Verdict(too_short, f"This is why: {too_short}. Parts of that are gone. {DECLARE_CUT}")
-    if loss and not text.strip():
-        return Verdict("it leaves no text at all")
 
+    is_cut = makes_cut or any(one.removed for one in in_view)
     removed = _removed(loss) if loss and loss.passages and is_cut else None
     alarms = [*_placeholder_alarms(options, text), *fact_alarms(options, text, loss, is_cut)]
     return Verdict(removed=removed, alarms=(*dismissed, *answered(alarms, in_view, reply.dismissals)))
@@ -81,10 +76,21 @@ def _damage(sources: Sequence[str], text: str, is_cut: bool) -> dict[str, str]:
     placeholder = new_placeholder(sources, text, is_cut=is_cut)
     if placeholder:
         problems["placeholder"] = f'it has "{one_line(placeholder, 100)}" in place of text that is left out'
-    loop = new_loop(sources, text)
+    # A text that is written anew is like a first draft: its source does not show how much it may repeat itself.
+    loop = None if is_cut else new_loop(sources, text)
     if loop:
         problems["repetition"] = loop
     return problems
+
+
+def _new_loss(loss: _Loss | None, drafts: Sequence[str], text: str) -> _Loss | None:
+    """None if the text keeps all of the user's, or all of a draft whose own cuts were declared or made by edits."""
+    if loss is None or not loss.passages:
+        return None
+    of_draft = _least_loss(drafts, text)
+    if of_draft is None or of_draft.size >= loss.size:
+        return loss
+    return of_draft if of_draft.passages else None
 
 
 def _least_loss(sources: Sequence[str], text: str) -> _Loss | None:
@@ -98,7 +104,7 @@ def _least_loss(sources: Sequence[str], text: str) -> _Loss | None:
     return least
 
 
-def _undeclared(loss: _Loss) -> Verdict:
+def _sent_back(loss: _Loss) -> Verdict:
     removed = _removed(loss)
     problem = f'it lacks {counted(removed.count, "passage")} of the text, such as "{one_line(removed.passages[0], 80)}"'
     return Verdict(problem, f"These passages of the text are gone from your reply:\n{removed.listing}\n{DECLARE_CUT}")
