@@ -7,6 +7,7 @@ import pytest
 from crossfire.checks.length import Target
 from crossfire.domain.spec import Document
 from tests.support.loop import CLEAN, ESSAY, PIER, brief, edit, editing, play, prompt, prose, settled, work
+from tests.support.projects import block
 from tests.support.stage import Stage, pool, review
 
 WRITE, NOTHING = "r1/drafts/0/write", "```text edit\n```"
@@ -77,6 +78,19 @@ def test_a_revision_of_an_earlier_result_is_guarded_in_every_mode(stage):
     assert (undeclared.exit_code, undeclared.result) == (4, ESSAY)
     declared = play(stage, "1x1x1", everyone(work(SUMMARY, cut=True)), **options)
     assert (declared.exit_code, declared.result) == (0, SUMMARY)
+
+
+def test_a_revision_of_code_with_no_workspace_keeps_its_files_and_functions(stage):
+    first, second = "def add(a, b):\n    return a + b\n", "def halve(number):\n    return number / 2\n"
+    tests = block("test_calc.py", "def test_sum():\n    assert add(1, 2) == 3\n")
+    earlier = block("calc.py", f"{first}\n\n{second}") + tests
+    options = {"mode": "code", "starting_text": earlier, "feedback": ("Say what add does.",)}
+    for reply in (block("calc.py", first) + tests, earlier.replace(tests, "")):
+        outcome = play(stage, "1x1x1", everyone(reply), **options)
+        assert (outcome.exit_code, outcome.result) == (4, earlier)
+        assert play(stage, "1x1x1", everyone(work(reply, cut=True)), **options).result == reply.strip()
+    whole = earlier.replace("a + b", "a + b  # the sum")
+    assert play(stage, "1x1x1", everyone(whole), **options).result == whole.strip()
 
 
 def test_several_files_to_edit_are_all_guarded(stage):

@@ -8,7 +8,7 @@ from crossfire.domain.results import Trial
 from crossfire.edits.blocks import read_blocks
 from crossfire.edits.prose import read_blocked, revise, words_beside_files
 from crossfire.edits.search_replace import DoesNotApply
-from crossfire.formats.refine.guards import guard_diff, guard_text
+from crossfire.formats.refine.guards import guard_diff, guard_files, guard_text
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.formats.refine.replies import given_texts, work_in
 from crossfire.formats.refine.texts import Alarm, Removed, Text
@@ -73,7 +73,7 @@ def _work_of(options: RefineOptions, reply: WorkReply, in_view: Sequence[Text]) 
         is_all_work = reply.is_tagged and not (options.workspace or options.verify)
         if read_blocks(text) or not reply.is_tagged:
             notes.append("" if is_all_work else words_beside_files(text))
-        return Work(text=text, notes=paragraphs(notes))
+        return Work(text=text, notes=paragraphs(notes), **guard_files(options, text, reply, in_view)._asdict())
 
     numbers, base, revision = [one.index or 0 for one in in_view], 0, None
     if in_view:
