@@ -139,6 +139,7 @@ def test_rows_keep_their_header(name, header, row):
         ("a.py", '# Why.\n@cached\ndef NAME(\n    rows,\n):\n    """One.\n\nTwo."""\n\n    return rows'),
         ("stdin", "def NAME(rows):\n    total = 0\n\n    return total"),
         ("a.c", "/* Why. */\nstatic int NAME(int n)\n{\n\tn++;\n\nout:\n\treturn n;\n}"),
+        ("a.c", "Ledger *NAME(int n,\n\tint m)\n{\n\tn++;\n\n\treturn n;\n}"),
         ("a.go", "func (l *Ledger) NAME(n int) int {\n\tn++\n\n\treturn n\n}"),
         ("a.js", "api.NAME = function (n) {\n  n++;\n\n  return n;\n};"),
     ],

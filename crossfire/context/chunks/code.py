@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from crossfire.context.chunks.chunk import LINE_BREAKS, Chunk, File, Span, cut
+from crossfire.context.chunks.chunk import LINE_BREAKS, LONGEST, Chunk, File, Span, cut
 from crossfire.context.chunks.indentation import definitions_by_indentation
 from crossfire.context.outline import Definition, definitions
 
@@ -59,7 +59,8 @@ def _outermost(outline: Sequence[Definition]) -> list[tuple[Definition, list[Def
 def _between(file: File, span: Span, variables: Sequence[Definition], within: Within) -> Iterator[Chunk]:
     """Imports, constants, the head of a class, or stretches of a long function."""
     upcoming = list(reversed(variables))
-    for start, end in cut(file.text, span, LINE_BREAKS, _LONGEST_RUN):
+    is_data = bool(within) and within[-1].kind == "block"  # records are short, and are wanted one by one
+    for start, end in cut(file.text, span, LINE_BREAKS, LONGEST if is_data else _LONGEST_RUN):
         first, last = file.line_at(start), file.line_at(end - 1)
         named = []
         while upcoming and upcoming[-1].line <= last:

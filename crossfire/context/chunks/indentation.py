@@ -23,7 +23,7 @@ _DEFINITION = re.compile(
 )
 _CLASS = re.compile(r"(?:\w+ )*(?:(?:class|module|trait|interface|impl) |(?:struct|enum) [^(]*$)")
 _VARIABLE = re.compile(r"(?!.*(?:\bfunction\b|=>))(?:(?:export )?(?:const|let|var) [^(]*=|[A-Z_][A-Z\d_]+\b[^(]*=)")
-_LONGEST_HEAD = 200  # characters of a statement's first line that are read
+_LONGEST_HEAD = 200  # characters at the start of a statement that are read
 _DEEPEST = 6
 
 
@@ -39,7 +39,7 @@ def _outline(file: File, span: Span, outer: Definition | None) -> Iterator[Defin
     statements = _statements(file.text, *span)
     ends = [start for start, _ in statements[1:]] + [span[1]]
     for (start, head), end in zip(statements, ends, strict=False):
-        name, kind = _named(file.text[head[0] : head[1]][:_LONGEST_HEAD].lstrip())
+        name, kind = _named(file.text[head[0] : min(end, head[0] + _LONGEST_HEAD)].lstrip())
         if kind == "block" and end - start < SHORTEST:
             continue
         if is_local and kind in ("block", "variable"):
@@ -52,8 +52,12 @@ def _outline(file: File, span: Span, outer: Definition | None) -> Iterator[Defin
             yield from _outline(file, (head[1], end), definition)
 
 
-def _named(head: str) -> tuple[str, Kind]:
+def _named(opening: str) -> tuple[str, Kind]:
+    head = opening.partition("\n")[0]
+    before_body, brace, _ = opening.partition("{")
     match = _DEFINITION.match(head)
+    if not match and brace:  # the parameters or the brace may be on further lines
+        match = _DEFINITION.match(" ".join([*before_body.split(), brace]))
     if not match:
         return "", "block"
     name = "".join(match.groups("")).rpartition(":")[2]  # one group has matched; Dock::load defines load
