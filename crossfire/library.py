@@ -58,10 +58,12 @@ class Call(Generic[P]):
     def _request(self, arguments: tuple[object, ...], keywords: dict[str, object]) -> SessionOptions:
         parameters = self.__signature__.parameters
         named = {name: one for name, one in parameters.items() if one.kind == one.KEYWORD_ONLY}
-        for name in (name for name in keywords if name not in parameters):
-            raise UsageError(f"There is no keyword {name!r}. {suggest(name, named)}")
-        for name in (name for name, one in named.items() if one.default is one.empty and name not in keywords):
-            raise UsageError(f"The keyword {name!r} is missing.")
+        for name in keywords:
+            if name not in parameters:
+                raise UsageError(f"There is no keyword {name!r}. {suggest(name, named)}")
+        for name, parameter in named.items():
+            if parameter.default is parameter.empty and name not in keywords:
+                raise UsageError(f"The keyword {name!r} is missing.")
         try:
             self.__signature__.bind(*arguments, **keywords)
         except TypeError as error:
@@ -124,7 +126,7 @@ class RunThread:
             if self._grace is not None:
                 stop(self._grace)
             finished = await service.wait(await preparing)
-        estimate = self._estimate and Estimate(**dict(self._estimate))
+        estimate = Estimate(**dict(self._estimate)) if self._estimate else None
         return Outcome(**dict(finished), estimate=estimate, warnings=tuple(self._warnings))
 
 
@@ -138,7 +140,8 @@ def _wait(request: SessionOptions) -> Outcome:
     def follow() -> None:
         while thread.ending is None or not entries.empty():
             with suppress(Empty):
-                if entry := entries.get(timeout=WAKE_SECONDS):
+                entry = entries.get(timeout=WAKE_SECONDS)
+                if entry:
                     with listener.shielded():
                         listener.on_event(entry)
 
@@ -174,7 +177,8 @@ async def _wait_async(request: SessionOptions) -> Outcome:
     try:
         while entry := await entries.get():
             with listener.shielded():
-                if inspect.isawaitable(answer := listener.on_event(entry)):
+                answer = listener.on_event(entry)
+                if inspect.isawaitable(answer):
                     await answer
     except BaseException as interruption:
         thread.interrupt(0)

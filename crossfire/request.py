@@ -50,9 +50,9 @@ class Field(NamedTuple):
 
     @property
     def flag(self) -> str:
-        return (
-            f"--{self.name.replace('_', '-')}" if self.option is None or self.option.flag is None else self.option.flag
-        )
+        if self.option and self.option.flag is not None:
+            return self.option.flag
+        return f"--{self.name.replace('_', '-')}"
 
     @property
     def is_required(self) -> bool:

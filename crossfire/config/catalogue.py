@@ -79,13 +79,16 @@ def facts_from_listing(entry: dict[str, Any]) -> Facts:
     listed, slug = _list(entry.get("supported_parameters")), entry.get("canonical_slug")
     efforts = _list(reasoning.get("supported_efforts"))
     must_reason = reasoning.get("mandatory") is True or (bool(efforts) and "none" not in efforts)
+    reasons = "reasoning" in listed if listed else None
+    if reasoning:
+        reasons = True
     return Facts(
         **_rates(_table(entry.get("pricing")), searches=always_searches(str(entry.get("id")))),
         window=_count(entry.get("context_length")) or _count(host.get("context_length")),
         output_ceiling=_count(host.get("max_completion_tokens")),
         temperature="temperature" in listed if listed else None,
         structured="structured_outputs" in listed if listed else None,
-        reasons=True if reasoning else "reasoning" in listed if listed else None,
+        reasons=reasons,
         must_reason=must_reason if efforts or "mandatory" in reasoning else None,
         reasons_by_budget=True if reasoning and not efforts else None,
         canonical_slug=slug if isinstance(slug, str) and slug != entry.get("id") else None,
@@ -105,12 +108,12 @@ def _rates(pricing: dict[str, Any], *, searches: bool) -> dict[str, Any]:
     any_size = [variant for variant in variants if not _count(variant.get("min_prompt_tokens"))]
     tiers = [
         {
-            "above_tokens": size,
+            "above_tokens": _count(variant["min_prompt_tokens"]),
             "prompt": dearest([variant], "prompt"),
             "completion": dearest([variant], "completion", "internal_reasoning"),
         }
         for variant in variants
-        if (size := _count(variant.get("min_prompt_tokens")))
+        if _count(variant.get("min_prompt_tokens"))
     ]
     fees = ("request", "web_search") if searches else ("request",)
     return {
@@ -164,16 +167,17 @@ class Catalogue:
 
     @classmethod
     def from_listing(cls, entries: list[dict[str, Any]]) -> "Catalogue":
-        models = {
-            name: entry
-            for entry in entries
+        models = {}
+        for entry in entries:
+            name = entry.get("id")
             # Batch ids are listed, but a chat call to one fails.
-            if isinstance(name := entry.get("id"), str) and name.isprintable() and not name.endswith(":batch")
-        }
+            if isinstance(name, str) and name.isprintable() and not name.endswith(":batch"):
+                models[name] = entry
         return cls(_Listing(models), datetime.now(UTC), live=True)
 
     def find(self, model: str) -> Facts | None:
-        if facts := self.models.get(model) or self._by_slug.get(model):
+        facts = self.models.get(model) or self._by_slug.get(model)
+        if facts:
             return facts
         base, _, suffix = model.rpartition(":")
         facts = self.find(base) if base and suffix not in _LISTED_SUFFIXES else None
@@ -190,7 +194,7 @@ class Catalogue:
             return nearest(model, holding) or max(holding, key=lambda known: (not known.startswith("~"), known))
         return nearest(model, same_vendor) or nearest(model, self.models)
 
-    def roomy(self, window: int, reply: int, favourites: Sequence[str], without: Container[str]) -> str | None:
+    def large_enough(self, window: int, reply: int, favourites: Sequence[str], without: Container[str]) -> str | None:
         """A model with at least this window and output limit: a favourite if one will do, else the cheapest."""
         fitting = {
             name: facts.prompt
@@ -198,9 +202,10 @@ class Catalogue:
             if facts.prompt and name not in without
             if (facts.window or 0) >= window and (facts.output_ceiling or facts.window or 0) >= reply
         }
-        return next(
-            (name for name in favourites if name in fitting), min(fitting, key=fitting.__getitem__, default=None)
-        )
+        for name in favourites:
+            if name in fitting:
+                return name
+        return min(fitting, key=lambda name: fitting[name], default=None)
 
     def as_json(self) -> str:
         models = {
@@ -272,7 +277,9 @@ def _read_pricing(path: Path, *, check_date: bool) -> _PricingFile:
 
 
 def _completed(name: str, facts: Facts, older: list[_PricingFile]) -> Facts:
-    fuller = (file.models[name] for file in older if name in file.models and not file.models[name].is_bare)
-    if facts.is_bare and (source := next(fuller, None)):
-        return source.model_copy(update={"prompt": facts.prompt, "completion": facts.completion})
+    if facts.is_bare:
+        for file in older:
+            fuller = file.models.get(name)
+            if fuller and not fuller.is_bare:
+                return fuller.model_copy(update={"prompt": facts.prompt, "completion": facts.completion})
     return facts

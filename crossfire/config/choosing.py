@@ -90,7 +90,8 @@ class Chooser:
         source, stand_in = self.settings.role(role, self.mode), KINDS[role].stand_in
         if source and source.table.names:
             stand_in = None
-        if flagged := self._flagged(role):
+        flagged = self._flagged(role)
+        if flagged:
             flag, names = flagged
             models = self._models(names, Path(), flag, by_flag=True, role=role)
             return Choice(models, self.settings.role(stand_in, self.mode) if stand_in else source, flag)
@@ -109,7 +110,8 @@ class Chooser:
 
     def _flagged(self, role: str) -> tuple[str, Sequence[str]] | None:
         flag = RoleSpec.of(role).flag
-        if names := self.overrides.role_models.get(flag):
+        names = self.overrides.role_models.get(flag)
+        if names:
             return f"--{flag}-model", names
         if self.overrides.model is not None:
             return "--model", [self.overrides.model]

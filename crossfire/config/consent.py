@@ -77,12 +77,14 @@ def is_trusted(subject: str, *, or_in_temp: bool = False) -> bool:
 
 def _marks(subject: str, *, or_in_temp: bool, create: bool) -> Iterator[Path]:
     """One empty file a digest, so that processes never contend. A temp folder may stand in for a closed home."""
-    yield (usual := user_config_dir() / "trusted") / _digest(subject)
+    usual = user_config_dir() / "trusted"
+    yield usual / _digest(subject)
     if sys.platform == "win32" or not or_in_temp:
         return
     for temp in map(Path, (os.environ.get("TMPDIR", ""), "/var/tmp", "/tmp")):
         folder = temp / f"crossfire-trusted-{os.getuid()}"
-        if temp.is_absolute() and (seal := _seal(folder, create=create)) and not _is_writable(usual):
+        seal = _seal(folder, create=create) if temp.is_absolute() else None
+        if seal and not _is_writable(usual):
             yield folder / _digest(f"{seal}\n{user_config_dir()}\n{subject}")
 
 

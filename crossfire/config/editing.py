@@ -38,7 +38,8 @@ def update_config(path: Path, changes: Mapping[str, Any]) -> None:
     """Tables are merged; any other value, a list of tables too, is replaced. Raises UsageError."""
     try:
         before = decode(path.read_bytes()) if path.exists() else Decoded("", "utf-8")
-        if before.lossy or (text := _updated(before.text, changes)) is None:
+        text = None if before.lossy else _updated(before.text, changes)
+        if text is None:
             raise UsageError(printable(f"{path} was left as it is, since it cannot be changed without loss."))
         try:
             data = before.encode(text)
@@ -105,7 +106,8 @@ def _closing_comments_kept_last(item: object) -> Iterator[None]:
     while last is not None and last.value.body and isinstance(last.value.body[-1][1], Comment | Whitespace):
         comments.append(last.value.body.pop()[1])
     yield
-    if (last := _last_table(item)) is not None:
+    last = _last_table(item)
+    if last is not None:
         last.value.body.extend((None, comment) for comment in reversed(comments))
 
 
@@ -122,11 +124,13 @@ def starter_config(settings: Settings) -> str:
     sections = [
         _HEADER,
         _section("Use only hosts that keep no prompts.", {"private": True}, active=False),
-        *(
-            _section(note, {"models": {ROLES[role].table: source.table.model_dump(exclude_unset=True)}}, active=True)
-            for role, note in _ROLE_NOTES.items()
-            if (source := settings.role(role, None))
-        ),
+    ]
+    for role, note in _ROLE_NOTES.items():
+        source = settings.role(role, None)
+        if source:
+            table = source.table.model_dump(exclude_unset=True)
+            sections.append(_section(note, {"models": {ROLES[role].table: table}}, active=True))
+    sections += [
         _section(
             f"A mode ({', '.join(MODES)}) may have seats of its own.",
             {"modes": {"code": {"generators": {"names": ["ollama:qwen3-coder"], "context_window": 32_768}}}},

@@ -1,6 +1,7 @@
 """Where keys come from: the environment, and for OpenRouter also the file that `login` writes."""
 
 import os
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,7 +15,8 @@ def key_file() -> Path:
 
 
 def key_in(variable: str, remedy: str) -> str:
-    if not (key := os.environ.get(variable, "").strip()):
+    key = os.environ.get(variable, "").strip()
+    if not key:
         raise UsageError(f"{variable} is not set. {remedy}")
     return checked(key, variable)
 
@@ -39,8 +41,6 @@ def checked(key: str, origin: str) -> str:
 
 def store_key(key: str) -> Path:
     """The file is its owner's alone from its first byte. Raises UsageError."""
-    import tempfile
-
     path, key = key_file(), checked(key.strip(), "That")
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -33,7 +33,8 @@ class Presets:
     def ladder(self, role_spec: RoleSpec, source: RoleSource | None) -> list[Rung]:
         """The weakest first. `source` is the table that sets the role's preset."""
         stored = [Rung("config", source.table.preset, str(source)) if source else Rung("config", None)]
-        if before := self._before(role_spec):
+        before = self._before(role_spec)
+        if before:
             stored.insert(0 if self.config_is_new else 1, Rung("the earlier run", before.preset))
         return [
             Rung("role default", KINDS[role_spec.kind].preset),
@@ -53,7 +54,8 @@ class Presets:
 
     def inherits_dangerous(self, role_spec: RoleSpec) -> bool:
         """Whether the earlier run gave this role the dangerous preset, and no flag has replaced that."""
-        if (before := self._before(role_spec)) is None:
+        before = self._before(role_spec)
+        if before is None:
             return False
         flagged = self.by_turn.get(role_spec.flag, {})
         kept = [preset for number, preset in before.turn_presets.items() if number not in flagged]
@@ -116,18 +118,24 @@ def _in_force(kind: str, mode: str | None, settings: Settings) -> Iterator[RoleS
 
 
 def _servers(source: RoleSource | None, settings: Settings) -> dict[str, McpServer]:
-    known, names = settings.mcp_servers, (source and source.table.mcp_servers) or []
+    if source is None:
+        return {}
+    known, names = settings.mcp_servers, source.table.mcp_servers or []
     for name in names:
         if name not in known:
             waiting = next((layer for layer in settings.layers if name in layer.file.mcp_servers), None)
-            hint = waiting.how_to_trust if waiting else suggest(name, known) if known else ""
-            problem = "needs your consent" if waiting else f"has no [mcp_servers.{name}] table"
+            if waiting:
+                problem, hint = "needs your consent", waiting.how_to_trust
+            else:
+                problem, hint = f"has no [mcp_servers.{name}] table", suggest(name, known) if known else ""
             raise UsageError(printable(f"{source}.mcp_servers names {name!r}, which {problem}. {hint}".strip()))
     return {name: known[name] for name in names}
 
 
 def _options(source: RoleSource | None, settings: Settings) -> Mapping[str, list[str]]:
-    options = (source and source.table.program_options) or {}
+    if source is None:
+        return {}
+    options = source.table.program_options or {}
     for name in options:
         if name not in settings.programs:
             hint = suggest(name, settings.programs)

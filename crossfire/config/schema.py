@@ -290,15 +290,22 @@ class ConfigFile(Table):
         """By their keys in the file."""
         groups = {"models": self.models} | {f"modes.{mode}": group for mode, group in self.modes.items()}
         tables = {f"{key}.{name}": table for key, group in groups.items() for name, table in group.items()}
-        return tables | {kind: table for kind in DEBATE_ROLES if (table := self.format_role(kind))}
+        for kind in DEBATE_ROLES:
+            table = self.format_role(kind)
+            if table:
+                tables[kind] = table
+        return tables
 
     @property
     def model_names(self) -> list[str]:
-        teams = filter(None, (self.teams.team_a, self.teams.team_b))
-        members = [agent.model for team in teams for agent in team.agents or ()]
-        members += [actor.model for actor in self.roundtable.actors or ()]
-        members += [self.roundtable.leader.model] if self.roundtable.leader else []
-        return [*(name for table in self.role_tables.values() for name in table.names), *filter(None, members)]
+        names: list[str | None] = [name for table in self.role_tables.values() for name in table.names]
+        for team in (self.teams.team_a, self.teams.team_b):
+            if team:
+                names += [agent.model for agent in team.agents or ()]
+        names += [actor.model for actor in self.roundtable.actors or ()]
+        if self.roundtable.leader:
+            names.append(self.roundtable.leader.model)
+        return [name for name in names if name]
 
     @property
     def own_prompts(self) -> dict[str, str]:

@@ -93,10 +93,12 @@ def _pool(
     temperature = settings.value(lambda file: file.limits.temperature_default)
     seats, retired = [], []
     for model, written in choice.models.items():
-        if kept := inherited.get(":".join(model)):
+        kept = inherited.get(":".join(model))
+        if kept:
             seats.append(kept)
             continue
-        if program := settings.programs.get(model.provider):
+        program = settings.programs.get(model.provider)
+        if program:
             if role in overrides.inherited:  # its consent went by the stored seat, and not by its name
                 raise UsageError(f"The run stores {written} as no agent program. Seat its role with a flag.")
             wanted = seat_settings_for(model, choice.source, catalogued=True)
@@ -129,7 +131,8 @@ def _pool(
 def _endpoint(provider: str, settings: Settings) -> Endpoint:
     if provider == OPENROUTER:
         return Endpoint(base_url=openrouter_base_url(), api_key_env=settings.key_variable)
-    if (endpoint := settings.endpoints.get(provider)) is None:
+    endpoint = settings.endpoints.get(provider)
+    if endpoint is None:
         raise UsageError(f"The config has no endpoint {provider!r}.")
     if endpoint.api_key_env:
         require_safe_for_key(endpoint.base_url, f"endpoints.{provider}")

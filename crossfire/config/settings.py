@@ -114,7 +114,7 @@ class Settings:
         """A file that names a pool has seated that role, so the models that a weaker file saved for it do not count."""
         tables = [layer.file.roundtable for layer in self.layers]
         leader = _first(x.leader for x in tables if x.leader and (x.leader.model or x.leader.names))
-        options["leader"] = {"model": leader and leader.model}
+        options["leader"] = {"model": leader.model if leader else None}
         seating = _first(table for table in tables if table.actors or (table.actor and table.actor.names))
         if "actors" in options and not (seating and seating.actors):
             options["actors"] = [{"role": actor["role"]} for actor in options["actors"]]
@@ -122,7 +122,8 @@ class Settings:
 
     @property
     def max_cost(self) -> float | None:
-        if (from_environment := _cap_from_environment()) is not None:
+        from_environment = _cap_from_environment()
+        if from_environment is not None:
             return from_environment
         chosen = _first(layer.file.limits.max_cost for layer in self.layers if not layer.searched)
         found = _first(layer.file.limits.max_cost for layer in self.layers if layer.searched)

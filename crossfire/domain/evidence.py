@@ -47,9 +47,11 @@ class Found(Record):
         lookup, (first, last, count) = self.lookup, self.lines
         match lookup.kind:
             case "read" if self.name:
-                return f"read {self.name}" + f", lines {first}-{last} of {count}" * (not self.is_whole)
+                return f"read {self.name}" if self.is_whole else f"read {self.name}, lines {first}-{last} of {count}"
             case "grep":
-                words = f"looked for {lookup.target}" + f" in {lookup.within}" * bool(lookup.within)
+                words = f"looked for {lookup.target}"
+                if lookup.within:
+                    words += f" in {lookup.within}"
             case "list":
                 words = f"listed {lookup.target or '.'}"
             case "fetch":
@@ -58,7 +60,7 @@ class Found(Record):
                 return "made a request that was not understood"
             case _:
                 words = f"{'searched for' if lookup.kind == 'search' else 'asked for'} {lookup.target}"
-        return words + " (nothing found)" * self.is_hint
+        return f"{words} (nothing found)" if self.is_hint else words
 
 
 def query_key(query: str) -> str:
@@ -73,11 +75,15 @@ def most_used(uses: Iterable[tuple[str, Found]], budget: int) -> list[tuple[int,
     """
     kept: dict[str, tuple[Found, list[int]]] = {}
     for place, (key, found) in enumerate(uses):
-        if holder := next((places for other, places in kept.values() if other.holds(found)), None):
+        holder = next((places for other, places in kept.values() if other.holds(found)), None)
+        if holder:
             holder.append(place)
             continue
         parts = [name for name, (other, _) in kept.items() if found.holds(other)]
-        kept[key] = found, sorted([place, *(earlier for name in parts for earlier in kept.pop(name)[1])])
+        places = [place]
+        for name in parts:
+            places += kept.pop(name)[1]
+        kept[key] = found, sorted(places)
     chosen = []
     for key, (found, places) in sorted(kept.items(), key=lambda item: (-len(item[1][1]), -item[1][1][-1])):
         if found.tokens <= budget:

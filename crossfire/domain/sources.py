@@ -20,7 +20,9 @@ class Source(Record):
 
     @property
     def text(self) -> str:
-        return "\n\n".join(filter(None, [self.page, *(each for each in self.snippets if each not in self.page)]))
+        pieces = [self.page] if self.page else []
+        pieces += [snippet for snippet in self.snippets if snippet not in self.page]
+        return "\n\n".join(pieces)
 
     @property
     def label(self) -> str:
@@ -43,7 +45,7 @@ class Sources:
         return self._by_key.get(page_of(address))
 
     def add_document(self, name: str) -> None:
-        address = name * name.lower().startswith(("http://", "https://"))
+        address = name if name.lower().startswith(("http://", "https://")) else ""
         key = page_of(name) if address else name
         if key in self._by_key or len(self) < MOST_FILES:
             known = self._by_key.get(key) or Source(number=len(self) + 1, title=name, address=address)
@@ -53,9 +55,12 @@ class Sources:
         if not hit.url:
             return
         known = self.at(hit.url) or Source(number=len(self) + 1, title="", address=hit.url)
-        snippets = tuple(dict.fromkeys(filter(None, [*known.snippets, hit.content * (not is_page)])))
-        changes = {"title": known.title or hit.title, "date": known.date or hit.date, "snippets": snippets}
-        self._by_key[page_of(hit.url)] = known.model_copy(update=changes | ({"page": hit.content} if is_page else {}))
+        changes: dict[str, object] = {"title": known.title or hit.title, "date": known.date or hit.date}
+        if is_page:
+            changes["page"] = hit.content
+        elif hit.content and hit.content not in known.snippets:
+            changes["snippets"] = (*known.snippets, hit.content)
+        self._by_key[page_of(hit.url)] = known.model_copy(update=changes)
 
 
 def page_of(address: str) -> str:

@@ -1,4 +1,4 @@
-"""One model answering one question: looks, more room for a cut reply, and a second try at the form."""
+"""One model answering one question: tool calls, a higher limit for a cut reply, and a second try at the form."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ NO_MONEY_FOR_LOOKS = "The cap left too little for looks, so some seats had to an
 
 
 class CutOff(Exception):
-    """The reply does not end inside the most room that the model has."""
+    """The reply does not end within the highest output limit that the model has."""
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ class AnswerLoop(Generic[T]):
                 raise
             value = self._question.salvage(text)
         if self._settings.widened and self._settings.cut_at:
-            self._services.learned.reply_room[self.seat.address, self._role] = self._settings.max_tokens
+            self._services.learned.reply_limits[self.seat.address, self._role] = self._settings.max_tokens
         seat, fitted = self.seat, self._fitted
         assert fitted
         read_whole = self._looking.read_whole(fitted.quoted)
@@ -200,7 +200,7 @@ class AnswerLoop(Generic[T]):
             event = events.CompressionApplied(**self.where, tokens_before=before, tokens_after=after, reason=reason)
             self._services.recorder.emit(event, f"{self._key}/{reason}/{after}")
         can_browse = looking.is_offered and fitted.complete is not None
-        schema = question.schema and looking.schema(question.schema, can_browse=can_browse)
+        schema = looking.schema(question.schema, can_browse=can_browse) if question.schema else None
         self._fitted = fitted
         # A long reply gets what the prompt leaves of the window, so it never makes the prompt shorter.
         long_tokens = min(settings.long_tokens, settings.window - fitted.ceiling) if question.schema is None else 0
@@ -221,8 +221,8 @@ class AnswerLoop(Generic[T]):
             long_tokens=long_tokens,
             min_reply=prompt.min_reply,
             cut_at=settings.cut_at,
-            looks_left=looks_left * (can_browse or looking.can_search),
-            searches_left=min(MAX_SEARCHES, looks_left) * looking.can_search,
+            looks_left=looks_left if can_browse or looking.can_search else 0,
+            searches_left=min(MAX_SEARCHES, looks_left) if looking.can_search else 0,
             look_tokens=self._services.looks.token_budget(self.seat),
             can_browse=can_browse and looks_left > 0,
             preset=self._preset,

@@ -50,16 +50,17 @@ class Budget:
             return _with_limit(request, request.highest_limit), self._worst(request, request.highest_limit)
         asked, request = request, replace(request, prompt_ceiling=self.counts.ceiling(request))
 
-        def has_room() -> bool:
+        def can_start() -> bool:
             # Running calls nearly always settle far below their reservations, so they are waited for.
             if not self._state.running:
                 return True
             whole = self._worst(request, request.max_tokens)
             return self._fits(whole, self._kept_back(request)) and not self._awaits_first_bill(seat)
 
-        await self._control.until(lambda: not self._control.paused and has_room())
+        await self._control.until(lambda: not self._control.paused and can_start())
         limit = self._limit(request)
-        if not self._fits(worst := self._worst(request, limit), self._held):
+        worst = self._worst(request, limit)
+        if not self._fits(worst, self._held):
             raise self._halt(worst, self._what_is_left(request), self._unforeseen(asked))
         if limit == request.max_tokens < request.long_tokens:
             limit = self._raised_limit(request)
@@ -108,7 +109,7 @@ class Budget:
 
     def _kept_back(self, request: ModelCall) -> float:
         """What a call leaves to later ones: enough for the rest of the run if there is that much, else for the rest of
-        its round, else only what is held. A role whose reply the cap has cut gets all the room there is."""
+        its round, else only what is held. A role whose reply the cap has cut gets the highest limit that fits."""
         if request.job in self._state.cuts_by_cap:
             return self._held
         least, later = self._worst(request, self._least_limit(request)), self._later_than(request)

@@ -43,7 +43,9 @@ class CacheMarks:
         if not (request.seat.caches_on_request and prefix_tokens(request)):
             return False
         last, place = self._uses.get(prefix_of(request)), request.place
-        gap = None if last is None else last.gap if last.round == place.round else now - last.at
+        gap = None
+        if last:
+            gap = last.gap if last.round == place.round else now - last.at
         planned = self._next_use.get((place.key, request.seat.address))
         is_warm = last is not None and last.marked and now - last.at < lifetime(request)  # reading needs a mark too
         comes_again = planned is not None and (planned if gap is None else gap) < lifetime(request)

@@ -71,9 +71,9 @@ class Rehearsal:
         seat, looks = request.seat, request.looks_left
         numbers = {int(number) for number in TAG.findall(request.turn)}
         quoted = [self._calls[number] for number in numbers if number < len(self._calls)]
-        room = seat.window - request.max_tokens
+        most_sent = seat.window - request.max_tokens
         usual_evidence = min(EVIDENCE_TOKENS, self._looks * USUAL_LOOK_TOKENS)
-        sent = min(room, request.prompt_tokens + usual_evidence + sum(call.text_tokens for call in quoted))
+        sent = min(most_sent, request.prompt_tokens + usual_evidence + sum(call.text_tokens for call in quoted))
         evidence = EVIDENCE_TOKENS if self._looks else 0
         upper = _worst_case(request, request.highest_limit, evidence + sum(c.request.highest_limit for c in quoted))
         usual_upper = _worst_case(request, request.max_tokens, evidence + sum(c.request.max_tokens for c in quoted))
@@ -81,7 +81,7 @@ class Rehearsal:
         written = min(text + usual_reasoning(seat), request.max_tokens)
         likely = seat.cost(sent, written) or 0.0
         if looks:  # one is usual: the prompt is sent twice, the second time with the answers
-            again = min(room, sent + USUAL_LOOK_TOKENS)
+            again = min(most_sent, sent + USUAL_LOOK_TOKENS)
             cached = seat.price.saving(prefix_tokens(request), 0) if seat.price and request.can_browse else 0.0
             likely, sent, self._looks = likely + (seat.cost(again, 0) or 0.0) - cached, sent + again, self._looks + 1
         kinds: dict[Hashable, list[ModelCall]] = {}

@@ -36,7 +36,8 @@ class Hedging:
 
         async def first(entrant: Lane[T | None]) -> T | None:
             # The winner cancels before it yields, or a loser that waits for its slot or its money would still be sent.
-            if answer := await entrant():
+            answer = await entrant()
+            if answer:
                 for runner in runners:
                     if runner is not asyncio.current_task():
                         runner.cancel()
@@ -45,14 +46,14 @@ class Hedging:
         runners: list[asyncio.Task[T | None]] = [asyncio.create_task(first(holder))]
         runners[0].add_done_callback(lambda _: self._control.notify())
         try:
-            while not runners[0].done() and (left := self._seconds_left(place, seat)) != 0:
-                await self._control.changed(left)
+            await self._until_late(place, seat, runners[0])
             if not runners[0].done():
                 runners.append(asyncio.create_task(first(lambda: _unless_halted(spare))))
             halt = None
             for finished in asyncio.as_completed(runners):
                 try:
-                    if answer := await finished:
+                    answer = await finished
+                    if answer:
                         return answer
                 except Halt as error:  # the other call is paid for, and may still land
                     halt = error
@@ -63,6 +64,14 @@ class Hedging:
             for runner in runners:
                 runner.cancel()
             await asyncio.gather(*runners, return_exceptions=True)
+
+    async def _until_late(self, place: Place, seat: Seat, call: asyncio.Task[T | None]) -> None:
+        """Or until the call has ended."""
+        while not call.done():
+            left = self._seconds_left(place, seat)
+            if left == 0:
+                return
+            await self._control.changed(left)
 
     def _seconds_left(self, place: Place, seat: Seat) -> float | None:
         peers, began = self._seconds.get(place.phase), self._began.get((place.key, seat.address))

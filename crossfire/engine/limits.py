@@ -62,11 +62,11 @@ class RateLimits:
         self._control.check()
         self._shared.waiting.append(self._control)
         try:
-            while (
-                (closed := max(self.closed_for(seat), self._model(seat).next_start - self._control.now()))
-                or self._control.paused
-                or any(limit.active >= limit.width for limit in limits)
-            ):
+            while True:
+                closed = max(self.closed_for(seat), self._model(seat).next_start - self._control.now())
+                is_full = any(limit.active >= limit.width for limit in limits)
+                if not (closed or self._control.paused or is_full):
+                    break
                 await self._control.changed(closed or None)
                 self._control.check()
         finally:

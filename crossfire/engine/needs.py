@@ -1,4 +1,4 @@
-"""The least that a call must reserve: the room that its reply needs, and a ceiling on its prompt."""
+"""The least that a call must reserve: the tokens that its reply needs, and a ceiling on its prompt."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -39,8 +39,8 @@ def needed_tokens(request: ModelCall, state: RunState | None = None) -> int:
     cut_at = max(request.cut_at, state.cuts_by_cap.get(request.job, 0) if state else 0)
     text = max(LEAST_TEXT, _long_text(request, state))
     reasoning = usual_reasoning(request.seat)
-    room = text + (max(LEAST_REASONING, REPLY_MARGIN * reasoning) if reasoning else 0)
-    return min(request.max_tokens, max(int(room), AFTER_A_CUT * cut_at))
+    needed = text + (max(LEAST_REASONING, REPLY_MARGIN * reasoning) if reasoning else 0)
+    return min(request.max_tokens, max(int(needed), AFTER_A_CUT * cut_at))
 
 
 def worst_cost(seat: Seat, prompt_ceiling: int, max_tokens: int) -> float:
@@ -73,7 +73,8 @@ class PromptCounts:
         self._by_role[request.seat.address, request.role] = self._by_prefix[prefix]
 
     def ceiling(self, request: ModelCall) -> int:
-        if (counted := self._by_prefix.get(_prefix(request))) is None:
+        counted = self._by_prefix.get(_prefix(request))
+        if counted is None:
             return request.prompt_ceiling
         turn = token_ceiling(request.turn, cautious_count(request.turn))
         return min(request.prompt_ceiling, counted + turn + FRAMING)
@@ -101,7 +102,8 @@ class Foreseen:
     def worst(self, limit: int, state: RunState | None, counts: PromptCounts | None) -> float:
         """The same, at this output limit."""
         request, ceiling = self.request, self.request.prompt_ceiling
-        if counts and (counted := counts.latest(request)):
+        counted = counts.latest(request) if counts else None
+        if counted:
             share = len(request.turn) / max(1, len(request.system) + len(request.stable) + len(request.turn))
             ceiling = min(ceiling, counted + int(ceiling * share) + FRAMING)
         quoted = int(RECOUNT * sum(_long_text(call, state) * times for call, times in self.quotes))

@@ -16,7 +16,7 @@ from crossfire.engine.limits import RateLimits
 from crossfire.engine.needs import AFTER_A_CUT
 from crossfire.engine.recorder import Recorder
 
-MORE_ROOM = 4  # a cut reply is asked for again with this many times the room
+LIMIT_FACTOR = 4  # a cut reply is asked for again with this many times the limit
 REST = 120.0  # seconds for which a model that kept failing goes to the back of every chain
 
 BACKOFF = wait_exponential(multiplier=0.5, max=8) + wait_random(0, 0.75)
@@ -59,7 +59,7 @@ class CallSettings:
         """Raises the output limit above one that cut a reply off, once, if the model has a higher one."""
         if self.widened or too_low >= self.most_tokens:
             return False
-        self.max_tokens = min(max(self.max_tokens * MORE_ROOM, too_low * AFTER_A_CUT), self.most_tokens)
+        self.max_tokens = min(max(self.max_tokens * LIMIT_FACTOR, too_low * AFTER_A_CUT), self.most_tokens)
         self.widened = True
         return True
 
@@ -72,21 +72,23 @@ class LearnedLimits:
     ceilings: dict[str, int] = field(default_factory=dict)
     plain: set[str] = field(default_factory=set)
     refused: dict[str, frozenset[str]] = field(default_factory=dict)
-    reply_room: dict[tuple[str, str], int] = field(default_factory=dict)  # by address and role
+    reply_limits: dict[tuple[str, str], int] = field(default_factory=dict)  # by address and role
     low_on_credit: set[str] = field(default_factory=set)  # providers
     resting_until: dict[str, float] = field(default_factory=dict)
 
     def settings(self, seat: Seat, role: str) -> CallSettings:
-        max_tokens = self.reply_room.get((seat.address, role), seat.max_output)
+        max_tokens = self.reply_limits.get((seat.address, role), seat.max_output)
         settings = CallSettings(seat, seat.window, max_tokens, seat.output_ceiling, seat.long_output)
         self.apply_to(settings)
         return settings
 
     def apply_to(self, settings: CallSettings) -> None:
         address = settings.seat.address
-        if (window := self.windows.get(address, settings.window)) < settings.window:
+        window = self.windows.get(address, settings.window)
+        if window < settings.window:
             settings.window, settings.max_tokens = window, min(settings.max_tokens, window // 2)
-        if ceiling := self.ceilings.get(address):
+        ceiling = self.ceilings.get(address)
+        if ceiling:
             settings.ceiling, settings.max_tokens = ceiling, min(settings.max_tokens, ceiling)
             settings.long_tokens = min(settings.long_tokens, ceiling)
         if settings.seat.provider in self.low_on_credit:
@@ -125,7 +127,8 @@ class Retries:
 
     async def call(self, build: Callable[[], ModelCall], settings: CallSettings, policy: RetryPolicy) -> Completion:
         """`build` makes the request from `settings`, which a fault may change. Raises the last Fault, or Halt."""
-        if (closed := self._limits.closed_for(settings.seat, alone=True)) > policy.longest_wait:
+        closed = self._limits.closed_for(settings.seat, alone=True)
+        if closed > policy.longest_wait:
             raise Fault(Trouble.RATE_LIMIT, f"rate-limited for another {closed:.0f} s")
         this = _Try(settings, policy)
 
@@ -258,7 +261,7 @@ class Retries:
         settings, request = this.settings, this.request
         affordable = request.max_tokens // 2 if fault.limit is None else int(fault.limit * 0.9)
         useful = max(LEAST_USEFUL_REPLY, min(request.likely_tokens, request.max_tokens) // 2)
-        # With less room, a reply that was already cut off could be cut again, and its seat be lost for want of credit.
+        # A lower limit could cut a reply off a second time, and its seat would be lost for want of credit.
         if settings.lowered or settings.cut_at or affordable < useful:
             raise self._halt(Stop.NO_CREDIT, f"The account's credit is too low for the next call: {fault}")
         settings.max_tokens, settings.lowered = min(affordable, request.max_tokens), True

@@ -121,15 +121,16 @@ class Watch:
     def _reset(self) -> None:
         self._due = min(self._now() + self._patience, self._deadline)
         if self._timer is None:
-            self._look()
+            self._check_timeout()
 
-    def _look(self) -> None:
+    def _check_timeout(self) -> None:
         """The clock stands still while an approval waits, and while the process does."""
         self._timer = None
         if self._over or self._asking:
             return
-        if (left := self._due - self._now()) > INSTANT:
-            self._timer = asyncio.get_running_loop().call_later(left, self._look)
+        left = self._due - self._now()
+        if left > INSTANT:
+            self._timer = asyncio.get_running_loop().call_later(left, self._check_timeout)
         else:
             self._give_up()
 

@@ -75,7 +75,8 @@ async def _live_catalogue(caller: Caller) -> Catalogue | None:
 
 async def _recent_catalogue(caller: Caller) -> Catalogue | None:
     """A form asks for an estimate at each change."""
-    if (key := (openrouter_base_url(), time.time() // LISTED_FOR)) not in _recent:
+    key = (openrouter_base_url(), time.time() // LISTED_FOR)
+    if key not in _recent:
         _recent.clear()
         _recent[key] = await _live_catalogue(caller)
     return _recent.get(key)
@@ -105,13 +106,14 @@ async def connect(setup: Setup, load_config: Callable[[], Settings], caller: Cal
             payload = partial(openrouter_payload, private=setup.private, session=f"crossfire-{os.urandom(8).hex()}")
             backends[name] = ChatBackend(endpoint, openrouter_key(variable or ""), payload)
         else:
-            key = variable and key_in(variable, f"The endpoint {name} needs its key there.")
+            key = key_in(variable, f"The endpoint {name} needs its key there.") if variable else None
             backends[name] = ChatBackend(endpoint, key, endpoint_payload)
     search = None
     if setup.search and setup.seats:
         key = key_in(tavily.KEY_VARIABLE, "Search needs a Tavily key: set it, or add --no-search.")
         search = tavily.TavilySearch(key, service_url("TAVILY_BASE_URL", tavily.BASE_URL), setup.limits.search_timeout)
-    if agents := await _connect_agents(setup, load_config, caller):
+    agents = await _connect_agents(setup, load_config, caller)
+    if agents:
         backends |= {seat.provider: agents for seat in setup.seats if seat.agent}
     if any(seat.is_in_process for seat in setup.seats):
         backends[EMBEDDED], setup = await caller.blocking(partial(_load_embedded, setup, caller))
@@ -141,7 +143,8 @@ async def _connect_agents(setup: Setup, load_config: Callable[[], Settings], cal
     for seat in seats:
         await backend.check(seat)
     limits = {"the cap": setup.limits.max_cost is not None, "--private": setup.private}
-    if outside := " and outside ".join(name for name, is_set in limits.items() if is_set):
+    outside = " and outside ".join(name for name, is_set in limits.items() if is_set)
+    if outside:
         names = ", ".join(dict.fromkeys(seat.provider for seat in seats))
         caller.warn(f"Agent seats ({names}) use their own accounts, and are outside {outside}.")
     return backend

@@ -16,7 +16,9 @@ from crossfire.text.phrases import printable
 
 
 def remember(spec: RunSpec, started_at: float, caller: Caller) -> None:
-    items = [*setup_items(spec.setup), *workspace_items(spec.workspace), *map(_writing, filter(None, [spec.output]))]
+    items = [*setup_items(spec.setup), *workspace_items(spec.workspace)]
+    if spec.output:
+        items.append(_writing(spec.output))
     if not spec.dry_run and not all(_remember(item, started_at) for item in items):
         caller.warn(
             "Neither the config folder nor a temp folder can be written, so `resume` and `apply` will take this run "
@@ -59,10 +61,13 @@ def setup_items(setup: Setup) -> list[str]:
     items += [_unleashing(role) for role, pool in setup.roster.items() if any(map(_is_dangerous, pool))]
     items += [f"use the prompts in {folder}" for folder in setup.prompt_dirs]
     for seat in setup.seats:
-        if agent := seat.agent:
+        agent = seat.agent
+        if agent:
             items.append(seating(seat.provider))
-            items += [running(agent.command, seat.provider)] if agent.command else []
-            items += [passing(agent.options, seat.provider)] if agent.options else []
+            if agent.command:
+                items.append(running(agent.command, seat.provider))
+            if agent.options:
+                items.append(passing(agent.options, seat.provider))
             items += [serving(name, server) for name, server in agent.mcp_servers.items()]
     return list(dict.fromkeys(items))
 

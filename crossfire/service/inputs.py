@@ -125,11 +125,13 @@ def workspace_changes(request: NewRunOptions) -> dict[str, Any]:
     named = {"root": request.workspace, **vars(request)}
     given = {name: named[name] for name in WorkspaceSpec.model_fields if named.get(name) not in (None, (), False)}
     for name, flag in (("root", "--workspace"), ("verify", "--verify")):
-        if not given.get(name, "unset").strip():
+        if name in given and not given[name].strip():
             raise BadFlag(f"{flag} is empty.")
     if "root" in given:
         given["root"] = os.path.realpath(os.path.expanduser(given["root"]))  # noqa: PTH111
-    return given | ({"sandbox": False} if named.get("no_sandbox") else {})
+    if named.get("no_sandbox"):
+        given["sandbox"] = False
+    return given
 
 
 class Reader:
@@ -157,11 +159,13 @@ class Reader:
                 f"{text} is a file, and the models would be given only its name.\n"
                 f"Say what to do and add it with --context-file, or read the {what} from it with --{what}-file."
             )
-        return clean_text(what, "\n\n".join(one.text for one in self.read([file])) if file else text or "")
+        if file:
+            text = "\n\n".join(document.text for document in self.read([file]))
+        return clean_text(what, text or "")
 
     def change(self, request: ChangeOptions, workspace: dict[str, Any]) -> tuple[Change, Overlay]:
         """Gives `workspace` its default root, or empties it if the run has no use for one."""
-        if (request.base is not None) + request.staged + (request.diff is not None) > 1:
+        if [request.base is not None, request.staged, request.diff is not None].count(True) > 1:
             raise BadFlag("Name the change in one way: --base, --staged or --diff.")
         root, warn = Path(workspace.setdefault("root", os.path.realpath(os.curdir))), self._caller.warn
         if not root.is_dir():
@@ -179,7 +183,8 @@ class Reader:
 
     def _diff(self, name: str) -> str:
         self._take_stdin([name])
-        self.files += [locate(name)] * (name != STDIN)
+        if name != STDIN:
+            self.files.append(locate(name))
         try:
             with nullcontext(sys.stdin.buffer) if name == STDIN else locate(name).open("rb") as file:
                 data = file.read(MAX_TEXT_BYTES + 1)
@@ -196,7 +201,8 @@ class Reader:
             if self._has_read_stdin:
                 raise UsageError("stdin can be read only once. Give - to one flag, and a file to the other.")
             self._has_read_stdin = True
-            self.files += filter(Path.is_file, [Path("/dev/stdin")])  # as after `< essay.md`
+            if Path("/dev/stdin").is_file():  # as after `< essay.md`
+                self.files.append(Path("/dev/stdin"))
 
     def read(self, names: Sequence[str]) -> list[Document]:
         self._take_stdin(names)
@@ -227,8 +233,9 @@ def overrides_of(request: ModelOptions) -> Overrides:
     given = vars(request)
     models = _ending_in("_model", given)
     program_models = {name: models.pop(name).strip() for name in PROGRAM_VENDORS if name in models}
-    for name in (name for name, model in program_models.items() if not model):
-        raise UsageError(f"--{name}-model is empty.")
+    for name, model in program_models.items():
+        if not model:
+            raise UsageError(f"--{name}-model is empty.")
     turns: dict[str, dict[int, Preset]] = {}
     for role, number, preset in given.get("turn_presets", ()):
         turns.setdefault(role, {})[number] = preset

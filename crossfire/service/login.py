@@ -46,7 +46,8 @@ class Login:
             raise CrossfireError(f"Could not reach {url}: {blocked.message if blocked else repr(error)}") from None
         said = f"HTTP {reply.status_code}"
         with suppress(ValueError, LookupError, TypeError):
-            if reply.is_success and isinstance(key := reply.json()["key"], str):
+            key = reply.json()["key"] if reply.is_success else None
+            if isinstance(key, str):
                 return store_key(key)
             said = printable(one_line(str(reply.json()["error"]["message"])))
         raise CrossfireError(f"OpenRouter gave no key: {said.rstrip('.')}. Try again.")

@@ -82,21 +82,20 @@ async def _setup(state: RunState, flags: Overrides, caller: Caller) -> Setup:
     role_specs = [RoleSpec.of(role) for role in format_named(state.spec.format).roles(options)]
     presets = replace(flags.presets, earlier=frozen.roster, config_is_new=flags.config is not None)
     flags = replace(flags, presets=presets)
-    if role := min(flags.role_models.keys() - {role_spec.flag for role_spec in role_specs}, default=None):
+    unknown_roles = flags.role_models.keys() - {role_spec.flag for role_spec in role_specs}
+    if unknown_roles:
+        role = min(unknown_roles)
         raise UsageError(f"This run began with no {role}, and a resume cannot add one. Leave out --{role}-model.")
     reseated = [
         role_spec.model_copy(update={"by_flag": False})
         for role_spec in role_specs
         if everyone or flags.role_models.get(role_spec.flag)
     ]
-    kept = {
-        role: pool for role, pool in frozen.roster.items() if role not in [role_spec.role for role_spec in reseated]
-    }
-    kept |= {
-        role_spec.role: presets.apply(kept[role_spec.role], role_spec)
-        for role_spec in role_specs
-        if role_spec.role in kept
-    }
+    reseated_roles = {role_spec.role for role_spec in reseated}
+    kept = {role: pool for role, pool in frozen.roster.items() if role not in reseated_roles}
+    for role_spec in role_specs:
+        if role_spec.role in kept:
+            kept[role_spec.role] = presets.apply(kept[role_spec.role], role_spec)
     providers = {seat.provider for pool in kept.values() for seat in pool}
     endpoints = {name: endpoint for name, endpoint in frozen.endpoints.items() if name in providers}
     if OPENROUTER in endpoints:

@@ -101,9 +101,10 @@ def read_revision(request: ReviseRequest, caller: Caller) -> tuple[Job, Job | No
             options = module.from_sequel(request, state, sequel)
             context = _context(documents, _earlier_documents(state, sequel))
         else:
-            # Changes that the workspace already holds cannot be applied to it again.
-            is_applied = best.trial and best.trial.files and holds_result(folder, state, workspace)
-            options = module.from_revision(request, state, "" if is_applied else best.reply or best.text)
+            starting_text = best.reply or best.text
+            if best.trial and best.trial.files and holds_result(folder, state, workspace):
+                starting_text = ""  # changes that the workspace already holds cannot be applied to it again
+            options = module.from_revision(request, state, starting_text)
             context = documents
         return Job(
             format_named(request.format_name),
@@ -202,6 +203,9 @@ def _inherited(setup: Setup, pools: Mapping[str, tuple[Seat, ...]], flags: Overr
         pools = {}
     pools = {role: pool for role, pool in pools.items() if role not in flags.role_models}
     models = {role: tuple(map(_name_of, pool)) for role, pool in pools.items()}
+    max_context_tokens = flags.max_context_tokens
+    if max_context_tokens is None:
+        max_context_tokens = setup.limits.max_context_tokens
     return replace(
         flags,
         role_models={**models, **flags.role_models},
@@ -210,9 +214,7 @@ def _inherited(setup: Setup, pools: Mapping[str, tuple[Seat, ...]], flags: Overr
         private=flags.private or setup.private,
         search=setup.search if flags.search is None else flags.search,
         max_cost=carried_cap(flags.max_cost, setup.limits.max_cost),
-        max_context_tokens=setup.limits.max_context_tokens
-        if flags.max_context_tokens is None
-        else flags.max_context_tokens,
+        max_context_tokens=max_context_tokens,
     )
 
 
@@ -235,12 +237,11 @@ def _context(documents: Sequence[Document], added: Sequence[Document]) -> list[D
     """The workspace is looked at afresh; a file of it that the user named is named again. A file that is given a second
     time replaces its earlier text."""
     again = {document.source or document.name for document in added if document.source or "://" in document.name}
-    kept = [
-        document
-        for document in documents
-        if (document.source if document.in_workspace else document.name != LISTING)
-        and (document.source or document.name) not in again
-    ]
+    kept = []
+    for document in documents:
+        is_from_snapshot = not document.source if document.in_workspace else document.name == LISTING
+        if not is_from_snapshot and (document.source or document.name) not in again:
+            kept.append(document)
     for document in added:
         name = document.name
         while any(name == other.name for other in kept):

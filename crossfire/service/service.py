@@ -64,7 +64,7 @@ class Service:
     async def start(self, request: RunRequest, caller: Caller) -> RunId:
         """Returns once the run has begun. It plays in a task of its own."""
         request = validated(request, has_stdio=caller.has_stdio)
-        return _noted(await self.start_job(await caller.blocking(lambda: read_request(request, caller)), caller))
+        return _remembered(await self.start_job(await caller.blocking(lambda: read_request(request, caller)), caller))
 
     async def estimate(self, request: RunRequest | ReviseRequest, caller: Caller) -> RunState:
         """The run as it would begin, with its estimate. Needs no key, runs no check and makes no folder."""
@@ -78,14 +78,14 @@ class Service:
     async def revise(self, request: ReviseRequest, caller: Caller) -> RunId:
         """Starts a new run from an old one's result. The old run is only read."""
         session = await prepare_revision(validated(request, has_stdio=caller.has_stdio), caller)
-        return _noted(await self._play(session, caller))
+        return _remembered(await self._play(session, caller))
 
     async def start_job(self, job: Job, caller: Caller) -> RunId:
         return await self._play(await prepare_start(job, caller), caller)
 
     async def resume(self, request: ResumeRequest, caller: Caller) -> RunId:
         session = await prepare_resume(validated(request, has_stdio=caller.has_stdio), caller)
-        return _noted(await self._play(session, caller))
+        return _remembered(await self._play(session, caller))
 
     async def wait(self, run: RunId) -> RunFinished:
         """How a run of this service ended. Cancelling the wait leaves the run alone."""
@@ -93,7 +93,8 @@ class Service:
 
     def cancel(self, run: RunId, grace: float = GRACE) -> None:
         """Stops a run of this service, resumably. Calls under way get `grace` seconds, since they are paid for."""
-        if session := self._sessions.get(self._own(run)):
+        session = self._sessions.get(self._own(run))
+        if session:
             session.interrupt(grace)
 
     async def events(self, run: RunId, after: int = 0) -> AsyncIterator[Event]:
@@ -106,8 +107,9 @@ class Service:
                 is_live, known = not session.is_over, session.state.events
             else:
                 is_live = folder.is_live
-                if size != (size := folder.journal.stat().st_size):
-                    known = (await on_a_thread(lambda: read_journal(folder.journal)))[0]
+                last_size, size = size, folder.journal.stat().st_size
+                if size != last_size:
+                    known, _ = await on_a_thread(lambda: read_journal(folder.journal))
             while after < len(known):
                 after += 1
                 yield known[after - 1]
@@ -118,7 +120,8 @@ class Service:
     async def send(self, run: RunId, line: str) -> str:
         """Steers a run, through its inbox if another process holds it. Returns what to tell the sender."""
         folder = RunFolder.find(run)
-        if (session := self._sessions.get(folder.path.resolve())) and session.is_playing:
+        session = self._sessions.get(folder.path.resolve())
+        if session and session.is_playing:
             session.command(line)
             return "The run has taken the command."
         status = await on_a_thread(lambda: _read(folder))
@@ -129,20 +132,20 @@ class Service:
         if not is_live and command.verb not in ("extend", "inject"):
             raise UsageError(f"The run in {folder.path} is not live. `crossfire resume` goes on with it.")
         caveat = " It adds no round if the last one is already over." if command.verb == "extend" else ""
-        letter = Inbox(folder.path).drop(command)
-        deadline = time.monotonic() + SEND_SECONDS * is_live
-        while letter.exists() and time.monotonic() < deadline:  # noqa: ASYNC110  another process takes it
+        sent = Inbox(folder.path).drop(command)
+        deadline = time.monotonic() + (SEND_SECONDS if is_live else 0)
+        while sent.exists() and time.monotonic() < deadline:  # noqa: ASYNC110  another process takes it
             await asyncio.sleep(POLL_SECONDS)
-        if not letter.exists():
+        if not sent.exists():
             return f"The run has taken the command.{caveat}"
         if folder.is_live:
             return f"Sent. The run is busy, and has not taken the command yet.{caveat}"
         if command.verb in ("extend", "inject"):
             if not (await on_a_thread(lambda: _read(folder))).state.is_finished:
                 return f"The run is not live. If it is resumed, it takes the command then.{caveat}"
-            letter.unlink(missing_ok=True)
+            sent.unlink(missing_ok=True)
             raise UsageError(f"The run in {folder.path} finished before it could take the command.")
-        letter.unlink(missing_ok=True)
+        sent.unlink(missing_ok=True)
         return "The run has ended."
 
     async def apply(self, run: RunId, caller: Caller) -> Sequence[str]:
@@ -152,7 +155,8 @@ class Service:
     async def status(self, run: RunId) -> RunStatus:
         """Of a run that is live here, it holds the very state that the engine streams into."""
         folder = RunFolder.find(run)
-        if (session := self._sessions.get(folder.path.resolve())) and not session.is_over:
+        session = self._sessions.get(folder.path.resolve())
+        if session and not session.is_over:
             return RunStatus(folder.path, session.state, is_live=True)
         return await on_a_thread(lambda: _status(folder))
 
@@ -174,14 +178,17 @@ class Service:
     async def list(self) -> dict[Path, RunStatus | None]:
         """The runs under runs/, the oldest first; None for one that cannot be read."""
         listed = await on_a_thread(lambda: {folder.path: _listed(folder) for folder in RunFolder.all()})
-        for path in list(listed)[:1]:  # so the history learns of runs that an earlier version made
-            remember_place(path)
+        if listed:  # the history may not know this folder, as after a move
+            remember_place(next(iter(listed)))
         return listed
 
     def _own(self, run: RunId) -> Path:
-        if (path := Path(run).resolve()) in self._tasks or (path := RunFolder.find(run).path.resolve()) in self._tasks:
-            return path
-        raise UsageError(f"The run in {path} was not started here.")
+        path = Path(run).resolve()
+        if path not in self._tasks:
+            path = RunFolder.find(run).path.resolve()
+        if path not in self._tasks:
+            raise UsageError(f"The run in {path} was not started here.")
+        return path
 
     async def _play(self, session: Session, caller: Caller) -> RunId:
         async def play() -> RunFinished:
@@ -203,20 +210,22 @@ class Service:
             session.interrupt(0)
             await outlast(task)
             raise
-        if task.done() and (error := task.exception()):
+        error = task.exception() if task.done() else None
+        if error:
             if not session.folder.journal.exists():
                 session.folder.discard()
             raise error
         return str(session.folder.path.absolute())
 
 
-def _noted(run: RunId) -> RunId:
+def _remembered(run: RunId) -> RunId:
     remember_place(Path(run))
     return run
 
 
 def _summarized(path: Path) -> Summary:
-    if (status := _listed(RunFolder(path))) is None:
+    status = _listed(RunFolder(path))
+    if status is None:
         return Summary(0, "", "unreadable", 0, "")
     state = status.state
     text = "\n".join(
@@ -234,7 +243,8 @@ def _read(folder: RunFolder) -> RunStatus:
 
 
 def _status(folder: RunFolder) -> RunStatus:
-    state = (status := _read(folder)).state
+    status = _read(folder)
+    state = status.state
     state.applied = state.applied or holds_result(folder, state, state.spec.workspace)
     return status
 

@@ -140,14 +140,17 @@ class Session:
                 timers.callback(timer.cancel)
             stop = await carry_out(form.play(engine, options_of(spec)), recorder, control)
         self._read_inbox(recorder)
-        if not stop and (rounds := self.state.unseen_rounds):
+        rounds = self.state.unseen_rounds
+        if rounds and not stop:
             message = f"The extension by {counted(rounds, 'round')} came too late: the last round was over."
             recorder.emit(events.Notice(message=message, degraded=True), f"late-extension/{self.state.extra_rounds}")
         if not journal.is_in_place:
             self.state.folder_is_lost = True
             message = "The run folder was deleted or moved during the run. `resume` and `apply` need it as it was."
             recorder.emit(events.Notice(message=message, degraded=True))
-        stop = await self._deliver(spec.output, recorder.emit) or stop or self._apply(recorder)
+        stop = await self._deliver(spec.output, recorder.emit) or stop
+        if stop is None:
+            stop = self._apply(recorder)
         enough = await self._cap_to_finish(plan, stop) if isinstance(stop, CapReached) else 0.0
         return await conclude(recorder, stop, str(self.folder.path.absolute()), enough)
 
@@ -203,7 +206,8 @@ class Session:
                 view.show(event, self.state)
 
         assert self.state.outcome
-        if failure := await self._deliver(self._copy_to, tell):
+        failure = await self._deliver(self._copy_to, tell)
+        if failure:
             raise UsageError(str(failure))
         outcome = self.state.outcome.model_copy(update={"run_dir": str(self.folder.path.absolute())})
         tell(events.CostSummary(at=outcome.at, **dict(outcome.cost)))

@@ -21,7 +21,8 @@ def validated(request: R, *, has_stdio: bool) -> R:
     changes = {}
     for field in fields_of(type(request)):
         option = field.option or Option()
-        if (value := getattr(request, field.name)) is not field.default:
+        value = getattr(request, field.name)
+        if value is not field.default:
             hint = _constrained(field.hint, option, has_stdio)
             changes[field.name] = value = _checked(field.flag if has_stdio else field.name, hint, value)
             if option.kind == "text":

@@ -1,5 +1,6 @@
 """Wires a run to the user's project: what models are shown, the check, and writing the result back."""
 
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -41,14 +42,15 @@ def survey_workspace(spec: RunSpec, documents: Sequence[Document], baseline: Che
     """Chooses what models are first shown of the project, in the form in which the run folder keeps it."""
     if not (spec.workspace and spec.workspace.root):
         return None
-    options, failure = options_of(spec), baseline.output if baseline and not baseline.passed else ""
+    options = options_of(spec)
+    failure = baseline.output if baseline and not baseline.passed else ""
     if options.paths_in_view is not None:
         return {"failure": "", "chosen": map_alone(documents, options.paths_in_view).model_dump(mode="json")}
     if baseline and baseline.exit_code is None:
         failure = f"{failure}\n[The check ran out of time here.]".strip()
     words = [format_named(spec.format).title(options), options.afterthoughts, spec.workspace.verify]
     budget = max(PROJECT_TOKENS, spec.setup.limits.max_context_tokens * PROJECT_TOKENS // Limits().max_context_tokens)
-    chosen = survey(documents, failure=failure, task="\n".join(filter(None, words)), budget=budget)
+    chosen = survey(documents, failure=failure, task="\n".join(text for text in words if text), budget=budget)
     return {"failure": failure, "chosen": chosen.model_dump(mode="json")}
 
 
@@ -97,11 +99,11 @@ async def try_the_check(workbench: Workbench, workspace: WorkspaceSpec, most_che
         caller.warn(_failure(check, where))
     if not most_checks:
         return check
-    total = check.seconds * -(-most_checks // workspace.verify_jobs)
+    total = check.seconds * math.ceil(most_checks / workspace.verify_jobs)
+    more = ", and two more for each passing change that adds tests" if workspace.root else ""
     caller.say(
         f"The check takes {duration(check.seconds)}. "
-        f"Up to {counted(most_checks, 'check')} will take about {duration(total)}"
-        f"{', and two more for each passing change that adds tests' * bool(workspace.root)}."
+        f"Up to {counted(most_checks, 'check')} will take about {duration(total)}{more}."
     )
     return check
 
@@ -115,7 +117,8 @@ def _failure(check: CheckRun, where: str) -> str:
 
 def write_result(folder: RunFolder, state: RunState) -> list[str]:
     """Writes the best text's files into the workspace, all or nothing. Raises UsageError."""
-    workspace, trial = state.spec.workspace, state.best and state.best.trial
+    workspace = state.spec.workspace
+    trial = state.best.trial if state.best else None
     if not (workspace and workspace.root and trial and trial.files):
         raise UsageError(
             f"The run in {folder.path} has no files to apply: it needs a --workspace and a result with files."

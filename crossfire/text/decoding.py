@@ -62,7 +62,7 @@ def decode(data: bytes, declared: str | None = None) -> Decoded:
     """`declared` is the code page that a web page or an email names. Raises ValueError if the bytes are not text."""
     encoding = _detect(data)
     # A label often outlives a conversion to Unicode. ISO 2022, though, looks like ASCII.
-    is_unicode = encoding and encoding.startswith("utf-") and not (data.isascii() and b"\x1b$" in data)
+    is_unicode = encoding is not None and encoding.startswith("utf-") and not (data.isascii() and b"\x1b$" in data)
     if declared and not is_unicode:
         with suppress(LookupError, ValueError):
             name = codecs.lookup(declared).name
