@@ -50,6 +50,7 @@ def test_one_call_to_the_enricher_decides_and_is_part_of_the_new_run(server, kin
     outcome, state = revise(max_cost=1.0)
     assert (models(server), state.spec.options["mode"], outcome.exit_code) == (["ash/brief"], mode, 0)
     assert "Dlaczego o świcie?" in server.calls[0].prompt
+    assert "1970" not in server.calls[0].prompt
     assert server.calls[0].body["response_format"]["json_schema"]["name"] == "feedback"
     assert (outcome.cost.calls, outcome.cost.total_cost) == (len(server.calls), pytest.approx(server.billed, abs=1e-6))
     assert state.committed == pytest.approx(server.billed)

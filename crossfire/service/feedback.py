@@ -2,6 +2,7 @@
 
 import json
 import math
+import time
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -44,7 +45,7 @@ async def classify_feedback(feedback: str, job: Job, plan: Plan) -> Verdict:
     setup = plan.spec.setup.model_copy(update={"roster": {ROLE: (seat,)}, "limits": limits})
     spec = plan.spec.model_copy(update={"setup": setup})
 
-    state = RunState(events.RunStarted(crossfire_version=__version__, spec=spec))
+    state = RunState(events.RunStarted(at=time.time(), crossfire_version=__version__, spec=spec))
     control = Control()
     recorder = Recorder(state, None, [_NoWaiting(control)], control)
     engine = Engine(recorder, control, plan.fitter, Ports(plan.connections.backend))
