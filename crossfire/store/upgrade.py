@@ -101,6 +101,7 @@ class _OldRun:
 class _OldLoop(_OldRun):
     def __init__(self, spec: Line) -> None:
         super().__init__(spec)
+        self._answers: dict[str, Line] = {}  # the steps that a model answered, by key
         self._drafts: dict[str, str] = {}  # their texts, by key
         self._lanes: dict[str, dict[int, str]] = {}  # by round, such as "r1": the latest draft of each lane
 
@@ -113,6 +114,13 @@ class _OldLoop(_OldRun):
     def upgraded(self, line: Line) -> list[Line]:
         lines = super().upgraded(line)
         match line:
+            case {"event": "step_finished", "key": "enrich", "value": {"answer": {"value": str(prose)}}}:
+                return [_with_answer(line, {"notes": prose})]
+            case {"event": "step_finished", "key": key, "value": {"answer": dict()}}:
+                self._answers[key] = line
+            case {"event": "step_finished", "key": key} if key.endswith("/work") and self._was_split(line["value"]):
+                step = self._answers[key.removesuffix("/work")]
+                lines.insert(0, {**_with_work_tags(step, line["value"]), "at": line["at"]})
             case {"event": "draft_written", "note": key}:
                 self._drafts[key] = line["text"]
                 self._lanes.setdefault(f"r{line['round']}", {})[line["index"]] = line["text"]
@@ -120,6 +128,12 @@ class _OldLoop(_OldRun):
                 # 0.1.0 worked on every text whole, so its drafts are not those of a first section.
                 lines.append({**line, "key": "sections", "fingerprint": None, "value": [0]})
         return lines
+
+    def _was_split(self, work: Line) -> bool:
+        """Whether 0.2.0 took a part of a text's reply for its author's note, and went on with the rest."""
+        options = self._spec["options"]
+        has_files = options["mode"] == "code" or options["workspace"] or options["verify"]
+        return work["text"] is not None and not (has_files or work["was_edit"] or work["problem"])
 
     def fingerprint(self, key: str) -> str | None:
         review, merge = _REVIEW.fullmatch(key), _MERGE.fullmatch(key)
@@ -131,6 +145,19 @@ class _OldLoop(_OldRun):
         if {"pick", "claims"} & set(key.split("/")):  # the journal does not say what that judge was shown
             return NO_MATCH
         return None
+
+
+def _with_answer(step: Line, value: Any) -> Line:
+    answer = {**step["value"]["answer"], "value": value}
+    return {**step, "value": {**step["value"], "answer": answer}}
+
+
+def _with_work_tags(step: Line, work: Line) -> Line:
+    """The reply in today's form, so that it gives the text which the stored reviews are about."""
+    reply = f"{work['notes']}\n<work>\n{work['text']}\n</work>"
+    value = step["value"]["answer"]["value"]
+    is_merge = isinstance(value, dict)
+    return _with_answer(step, {**value, "text": reply} if is_merge else reply)
 
 
 class _OldRoundtable(_OldRun):

@@ -10,6 +10,8 @@ import jinja2
 import pytest
 
 import crossfire as library
+from crossfire.checks.length import parse_length
+from crossfire.domain.format import options_of
 from crossfire.formats.refine.events import CheckFinished
 from crossfire.formats.roundtable.events import AnswerGiven
 from crossfire.store.journal import read_journal
@@ -251,6 +253,51 @@ def test_a_journal_of_two_releases_can_be_cut_again_and_buys_nothing_twice(resto
         state = read_journal(crossfire.run_dir / "events.jsonl")[1]
         assert (outcome.result, replies_in(crossfire.journal())) == (expected.result, replies_in(mixed)), kept
         assert (state.earlier_best, state.rounds_finished, len(state.every(AnswerGiven))) == (earlier_best, 2, 4)
+
+
+@pytest.mark.usefixtures("in_process")
+def test_a_note_that_was_split_from_a_stored_text_stays_out_of_it(restore, crossfire, server):
+    lines = lines_of(restore(HERE / "0.2.0/runs/prose.json"))
+    journal = [json.loads(line) for line in lines[: line_of(lines, "step_finished", "r2/drafts")]]
+    steps = {line["key"]: line["value"] for line in journal if line["event"] == "step_finished"}
+    draft, merge = steps["r1/drafts/0/write"]["answer"], steps["r1/merge"]["answer"]["value"]
+    for key, holder, field in (("r1/drafts/0/write", draft, "value"), ("r1/merge", merge, "text")):
+        steps[f"{key}/work"] |= {"text": holder[field], "notes": "Here is your toast:"}
+        holder[field] = f"Here is your toast:\n\n{holder[field]}"
+    cut_after([f"{json.dumps(line)}\n" for line in journal], crossfire, server)
+    outcome, warnings = resume(crossfire)
+    assert (outcome.result, warnings) == ("The hazel ferry crosses at dawn.", [])
+    assert server.calls[0].role == "synthesizer"
+
+
+@each("*/runs/prose.json")
+@pytest.mark.usefixtures("in_process")
+def test_the_best_text_of_the_older_release_is_in_the_final_pick(path, restore, crossfire, server):
+    lines = lines_of(restore(path))
+    lines = lines[: line_of(lines, "step_finished", "r2/end")]
+    best = {
+        "event": "best_text",
+        "at": 1,
+        "note": "old",
+        "result": {"text": "To the old captain!", "origin": "a merge"},
+    }
+    cut_after([*lines, f"{json.dumps(best)}\n"], crossfire, server)
+    resume(crossfire)
+    assert all("To the old captain!" in call.prompt for call in server.calls)
+    assert server.calls
+    assert (crossfire.run_dir / EARLIER).read_text("utf-8") == "To the old captain!\n"
+
+
+@pytest.mark.parametrize(("is_read", "kept"), [(True, None), (False, 200)])
+def test_only_a_length_that_the_flag_gave_is_kept(restore, crossfire, is_read, kept):
+    started = json.loads(lines_of(restore(HERE / "0.2.0/runs/prose.json"))[0])
+    started["spec"]["options"] |= {
+        "length": {"count": 200, "unit": "words", "bound": "about", "upper": 0},
+        "length_is_read": is_read,
+    }
+    write(crossfire.run_dir, {"events.jsonl": f"{json.dumps(started)}\n"})
+    length = options_of(read_journal(crossfire.run_dir / "events.jsonl")[1].spec).length
+    assert length == (parse_length(f"{kept} words") if kept else None)
 
 
 @each("*/runs/code.json")

@@ -25,6 +25,7 @@ from crossfire.engine.tools.files import Browser
 from crossfire.engine.verbs import Engine, Ports, carry_out, conclude
 from crossfire.store.journal import JournalFile, read_journal
 from crossfire.text.tokens import cautious_count
+from crossfire.views.files import RunFiles
 
 PRICE = Price(prompt=1e-6, completion=5e-6)
 REFUSAL = "I'm sorry, but I can't help with that."
@@ -136,7 +137,7 @@ class Stage:
     hedge: bool = False
     max_looks: int = 6
     rehearses: bool = False  # it always does under a cap
-    views: list = field(default_factory=list)
+    folder: object = None  # where the readable files go, if a test wants them
     sent: list = field(default_factory=list)
     events: list = field(default_factory=list)
 
@@ -218,7 +219,11 @@ class Stage:
     async def _carry_out(self, state, opening):
         self.state, self.control = state, Control()
         journal = _Journal(self.path)
-        self.recorder = Recorder(state, journal, [self, *self.views], self.control)
+        views = [self]
+        if self.folder:
+            views.append(RunFiles(self.folder))
+            views[-1].restore(state.events, state)
+        self.recorder = Recorder(state, journal, views, self.control)
         self.recorder.emit(opening)
         corpus = Corpus(self.documents, cautious_count)
         fitter = Fitter(TEMPLATES, corpus, cautious_count, state.spec.setup.limits.max_context_tokens)
