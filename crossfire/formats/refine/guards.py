@@ -21,8 +21,8 @@ PASSAGE_LENGTH = 300  # characters; a longer passage is shown by its two ends
 SHORTENED = 0.7  # of its source; a declared cut that leaves less may drop facts from the sentences that stay
 
 DECLARE_CUT = (
-    "Keep them. If the task calls for leaving them out or rewriting them wholly, as in a summary or a translation, "
-    'declare that: put your work between <work cut="yes"> and </work>.'
+    "Keep them, edited as the task asks. If it calls for leaving them out or rewriting them wholly, as in a summary "
+    'or a translation, declare that: put your work between <work cut="yes"> and </work>.'
 )
 DISMISS = 'If that is meant, give your reply again, and add after it: <dismiss alarm="{}">the reason</dismiss>'
 

@@ -52,7 +52,7 @@ class Removed(Record):
     @property
     def summary(self) -> str:
         summary = f"Of the text's {self.of_words:,} words, {self.words:,} were left out or wholly rewritten on purpose"
-        if self.is_nearly_all:
+        if 2 * self.words > self.of_words:  # as in a summary, where no one passage is of interest
             return f"{summary}."
         return f'{summary}, in {counted(self.count, "passage")}. The first: "{one_line(self.passages[0], 120)}"'
 
