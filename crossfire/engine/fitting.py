@@ -196,21 +196,24 @@ class _Layout:
 
     def render(self, context: Extract | None, further: str = "") -> Sections:
         def show(part: Part) -> str:
-            self._quoted[id(part)] = shown = self._fitter.quote(
-                part.tag, self._texts[id(part)], *part.attributes.items()
-            )
+            shown = self._fitter.quote(part.tag, self._texts[id(part)], *part.attributes.items())
+            self._quoted[id(part)] = shown
             return shown
 
-        # Without a context, a blank stands in for it, so that the words around it are counted.
-        text = context.text if context else " " * (not self.corpus.is_empty)
-        is_cut = not context.is_whole if context else bool(text)
-        extra = further or " " * (context is None and is_cut and bool(self._prompt.further))
+        if context:
+            text, is_cut = context.text, not context.is_whole
+        elif self.corpus.is_empty:
+            text, is_cut = "", False
+        else:  # a blank stands in for the context, so that the words around it are counted
+            text, is_cut = " ", True
+            if self._prompt.further and not further:
+                further = " "
         values = {
             **FollowUp()._asdict(),
             **_shown(self._prompt.values, show, self._left_out),
             "context": text,
             "context_is_cut": is_cut,
-            "further": extra,
+            "further": further,
         }
         names = [
             "shared/evidence" if values["evidence"] else None,
@@ -221,7 +224,7 @@ class _Layout:
             "shared/follow-up",
         ]
         rendered = [self._fitter.templates.render(name, values) for name in names if name]
-        system, stable, turn = ("\n\n".join(filter(None, pieces)) for pieces in zip(*rendered, strict=True))
+        system, stable, turn = map(_joined, zip(*rendered, strict=True))
         return Sections(system, f"{stable}\n\n" if stable and turn else stable, turn)
 
     def leave_out_evidence(self) -> None:
@@ -231,9 +234,10 @@ class _Layout:
         room, total = _room(window, max_tokens), self.corpus.tokens
         self.leave_out_evidence()
         floor = min(total, self._fitter.max_context_tokens, room // 8)
-        if named := self.corpus.named_tokens:  # which does not give way to looks, if it can be whole at all
-            is_possible = self.fixed_size() + named + room // 16 <= room
-            self._shrink(Cut.SEARCH, room - (named + LEAST_SHARE) * is_possible)
+        named = self.corpus.named_tokens
+        if named:  # a file that the user named does not give way to tool results, if it can be whole at all
+            can_be_whole = self.fixed_size() + named + room // 16 <= room
+            self._shrink(Cut.SEARCH, room - named - LEAST_SHARE if can_be_whole else room)
         for cut in (Cut.SEARCH, Cut.REVIEW):
             self._shrink(cut, room - floor)
         bare, spare = self._size(None), self._prompt.spare_room
@@ -243,7 +247,8 @@ class _Layout:
             max_tokens = max(least, min(max_tokens, window - _window_for(bare + spare)))
             room = _room(window, max_tokens)
             self._shrink(Cut.CANDIDATE, room - spare)
-            if (bare := self._size(None)) + spare > room:
+            bare = self._size(None)
+            if bare + spare > room:
                 needed = _window_for(bare + spare) + least
                 message = f"the uncut text and the reply need a window of {needed:,} tokens, not {window:,}"
                 raise TooLong(message, window=needed, reply=least, available=window)
@@ -274,11 +279,16 @@ class _Layout:
         """It takes only what room is left, so the context is the same with it and without."""
         taken = []
         for part in self._prompt.evidence:
-            if (size := self._fitter.count_part(quote(part.tag, part.text, part.attributes))) <= room - tokens:
+            size = self._fitter.count_part(quote(part.tag, part.text, part.attributes))
+            if size <= room - tokens:
                 tokens += size
                 taken.append(part)
         self._left_out.difference_update(map(id, taken))
-        while (tokens := self._count("".join(sections := self.render(context, further)))) > room and taken:
+        while True:
+            sections = self.render(context, further)
+            tokens = self._count("".join(sections))
+            if tokens <= room or not taken:
+                break
             self._left_out.add(id(taken.pop()))
         for absent in self._left_out:
             self._quoted.pop(absent, None)
@@ -292,8 +302,9 @@ class _Layout:
         system, stable, _ = self.render(None)
         free = room - self._count(system + stable)
         budget = min(limit, free - min(self._prompt.growth, free // 2))
-        if budget < (named := self.corpus.named_tokens) + LEAST_SHARE <= min(limit, room - bare):
-            budget = named + LEAST_SHARE
+        for_named_files = self.corpus.named_tokens + LEAST_SHARE
+        if budget < for_named_files <= min(limit, room - bare):
+            budget = for_named_files
         if budget > room - bare:
             budget = room - bare - (room - bare) % min(512, max(1, (room - bare) // 4))
         allowance = min(FURTHER, budget // 8) if self._prompt.further else 0
@@ -319,13 +330,14 @@ class _Layout:
         parts = [part for part in everything if id(part) not in self._left_out]
         sizes = [count(self._texts[id(part)]) for part in parts]
         allowed = sum(sizes)
-        while allowed > 0 and (excess := self._size(None) - room) > 0:
+        while allowed > 0:
+            excess = self._size(None) - room
+            if excess <= 0:
+                break
             allowed = max(0, allowed - excess - len(parts))
             self._shorten(parts, _common_length(sizes, allowed))
-        before, after = (
-            sum(count(part.text) for part in everything),
-            sum(count(self._texts[id(part)]) for part in parts),
-        )
+        before = sum(count(part.text) for part in everything)
+        after = sum(count(self._texts[id(part)]) for part in parts)
         if after < before:
             self._cuts[REASONS[cut]] = (before, after)
 
@@ -339,9 +351,9 @@ class _Layout:
         sizes = [count(part.text) for part in turns]
         share, kept = _common_length(sizes, max(0, free - tags * len(turns))), turns
         if share < max(sizes):
-            share = max(
-                LEAST_SHARE, int(2 ** (int(math.log2(share or 1) * 4) / 4))
-            )  # steps, so that it is often the same
+            # Rounded down to a quarter of a doubling, so that it is often the same and shortened turns are reused.
+            quarters = int(math.log2(share or 1) * 4)
+            share = max(LEAST_SHARE, int(2 ** (quarters / 4)))
             costs = accumulate(min(size, share) + tags for size in reversed(sizes))
             kept = turns[sum(cost > free for cost in costs) :]
         self._left_out.difference_update(map(id, kept))
@@ -351,6 +363,10 @@ class _Layout:
         for part in parts:
             if self._fitter.count_part(self._texts[id(part)]) > share:
                 self._texts[id(part)] = self._fitter.shorten(part.text, share, self._prompt.focus)
+
+
+def _joined(pieces: Sequence[str]) -> str:
+    return "\n\n".join(piece for piece in pieces if piece)
 
 
 def _common_length(sizes: list[int], total: int) -> int:

@@ -49,7 +49,8 @@ class ControlLine:
 
 def at_head(text: str, name: str) -> ControlLine | None:
     opening = _opening(name).search(text, 0, len(text) - len(text.lstrip()) + 2 * _MAX_CHATTER)
-    if not opening or not (read := _read(text, opening, name)):
+    read = _read(text, opening, name) if opening else None
+    if not opening or not read:
         return None
     value, end = read
     start, end = with_fence(text, opening.start(), end)
@@ -57,7 +58,8 @@ def at_head(text: str, name: str) -> ControlLine | None:
     if lead and rest.partition("\n")[0].strip():
         return None
     above, _, last_line = lead.rpartition("\n")
-    if (fence := _OPEN_FENCE.fullmatch(last_line.strip())) and in_fence(text, start):
+    fence = _OPEN_FENCE.fullmatch(last_line.strip())
+    if fence and in_fence(text, start):
         if rest.split(maxsplit=1)[:1] == [fence[1]]:  # a file that holds such a line and no more
             return None
         lead, rest = above.strip(), _out_of_shared_fence(fence, rest)
@@ -74,7 +76,8 @@ def at_head(text: str, name: str) -> ControlLine | None:
 
 def at_tail(text: str, name: str) -> ControlLine | None:
     openings = list(_opening(name).finditer(text))
-    if not openings or not (read := _read(text, openings[-1], name)):
+    read = _read(text, openings[-1], name) if openings else None
+    if not read:
         return None
     value, end = read
     start, end = with_fence(text, openings[-1].start(), end)
@@ -130,7 +133,8 @@ def split_search(text: str) -> tuple[str, str | None]:
     """The reply without its search line, and the query. A JSON reply with a search field is left as it is."""
     if SEARCH not in text.lower():
         return text, None
-    if control := at_tail(text, SEARCH):
+    control = at_tail(text, SEARCH)
+    if control:
         return control.rest, search_query(control.value)
     for found in list(objects(text, [SEARCH]))[-1:]:
         start, end = with_fence(text, found.start, found.end)
@@ -188,7 +192,10 @@ def _drops_a_fence(text: str, rest: str) -> bool:
 
 def _without_prompt_tags(text: str) -> str:
     opening = _PROMPT_TAG.match(text)
-    if not opening or not text.endswith(closing := f"</{opening[1]}>"):
+    if not opening:
+        return text
+    closing = f"</{opening[1]}>"
+    if not text.endswith(closing):
         return text
     inner = text[opening.end() : -len(closing)]
     siblings = 0 <= inner.find(closing) < inner.find(f"<{opening[1]}")
