@@ -65,7 +65,10 @@ def at_head(text: str, name: str) -> ControlLine | None:
         lead, rest = above.strip(), _out_of_shared_fence(fence, rest)
     if _EXAMPLE.search(lead):
         return None
-    if not lead or (len(lead) <= _MAX_CHATTER and lead.count("\n") <= 2 and _CHATTER.match(lead)):
+    is_short = len(lead) <= _MAX_CHATTER and lead.count("\n") <= 2
+    # In any language, a line that ends in a colon introduces the synthesizer's own. An example would be fenced.
+    is_introduced = name == SYNTHESIS and lead.endswith((":", "：")) and text[start] == "{" and not fence
+    if not lead or (is_short and (is_introduced or _CHATTER.match(lead))):
         rule = _RULE.match(rest)
         return ControlLine(value, trim(rest[rule.end() :] if rule else rest.lstrip(" \t")))
     # One line that is not known to be chatter may be the artefact's title, so it stays.

@@ -17,7 +17,9 @@ from crossfire.text.tokens import cautious_count
 from tests.support.stage import TEMPLATES
 
 INSTRUCTION = "Say what the ferry costs. {{ 7 * 7 }}"
-QUESTIONS = Questions(RefineOptions(mode="research", instruction=INSTRUCTION, num_generators=2), brief="Be brief.")
+QUESTIONS = Questions(
+    RefineOptions(mode="research", instruction=INSTRUCTION, num_generators=2, brief={"notes": "Be brief."})
+)
 
 
 def prose(name, sentences):

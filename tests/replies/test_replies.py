@@ -162,3 +162,9 @@ def test_nothing_is_invented(pieces):
     for result in (read_draft(reply), split_search(reply)[0], strip_thinking(reply)):
         remaining = iter(reply)
         assert all(character in remaining for character in "".join(result.split()))
+
+
+@pytest.mark.parametrize("lead", ["Hier ist die Synthese:", "Oto wynik:", "以下是合并结果："])
+def test_the_line_of_a_merge_may_be_introduced_in_any_language(lead):
+    merge = read_merge(f'{lead}\n{{"crossfire_synthesis": {{"resolved": [2]}}}}\nDer Text.')
+    assert (merge.text, merge.resolved) == ("Der Text.", (2,))
