@@ -53,7 +53,7 @@ def fit(with_fitter, question, window, max_tokens=500):
 def test_every_roles_prompt_fits_with_the_instruction_whole(role, window, share, context, sentences, findings):
     text = draft(sentences, findings)
     question = [
-        QUESTIONS.enrich(),
+        QUESTIONS.enrich(""),
         QUESTIONS.generate(0, text),
         QUESTIONS.review(0, text),
         QUESTIONS.merge((text, draft(sentences // 2, findings, 1)), None),
