@@ -8,5 +8,5 @@ if (new URLSearchParams(location.search).has("token")) history.replaceState(null
 const main = document.querySelector("main");
 const [, place, id] = location.pathname.split("/");
 document.querySelector(`.top a:not(.brand)[href="${location.pathname}"]`)?.setAttribute("aria-current", "page");
-const page = place === "runs" ? runPage : place === "history" ? historyPage : startPage;
+const page = { runs: runPage, history: historyPage }[place] ?? startPage;
 page(main, id).catch((error) => main.replaceChildren(h("p.callout.bad", { role: "alert" }, error.message)));

@@ -34,10 +34,13 @@ export function option(field, values, changed) {
     const input = h("input", { value: values[name], placeholder: field.default, list, autocomplete: "off", spellcheck: "false" });
     // A path that is half typed may be a whole disk, so it is read only once the field is left.
     input.addEventListener("input", () => set(input.value, name === "max_cost"));
-    input.addEventListener("change", () => name !== "max_cost" && set(input.value));
+    input.addEventListener("change", () => {
+      if (name !== "max_cost") set(input.value);
+    });
     return labelled(name, label, input, help);
   }
-  const choices = [["", "As configured"], ...(kind === "switch" ? [[true, "Yes"], [false, "No"]] : field.choices.map((each) => [each, each]))];
+  const offered = kind === "switch" ? [[true, "Yes"], [false, "No"]] : field.choices.map((each) => [each, each]);
+  const choices = [["", "As configured"], ...offered];
   const select = h("select", { onchange: () => set(choices[select.selectedIndex][0]) },
     choices.map(([value, words]) => h("option", { selected: value === values[name] }, words)));
   return labelled(name, label, select, help);
@@ -70,17 +73,25 @@ function chip(words, remove) {
 export function filePicker(files, changed) {
   const chips = h("ul.chips");
   const warnings = h("div");
+  const remove = (at) => {
+    files.splice(at, 1);
+    draw();
+    changed(true);
+  };
   const draw = () => {
-    fill(chips, files.map((file, at) => chip(file.name, () => (files.splice(at, 1), draw(), changed(true)))));
+    fill(chips, files.map((file, at) => chip(file.name, () => remove(at))));
     fill(warnings, files.flatMap((file) => file.warnings).map((words) => h("p.callout.warning", words)));
   };
   async function take(chosen) {
     const errors = [];
     for (const file of chosen) {
       fill(whole.querySelector(".help"), `Reading ${file.name}…`);
-      await api(`uploads?name=${encodeURIComponent(file.name)}`, file).then(
-        (taken) => files.push(taken),
-        (error) => errors.push(error.isOffline ? `${file.name} could not be sent. A folder goes in as a project folder.` : error.message));
+      try {
+        files.push(await api(`uploads?name=${encodeURIComponent(file.name)}`, file));
+      } catch (error) {
+        const unsent = `${file.name} could not be sent. A folder goes in as a project folder.`;
+        errors.push(error.isOffline ? unsent : error.message);
+      }
     }
     fill(whole.querySelector(".help"), help);
     fill(refused, errors.join(" "));
@@ -92,7 +103,9 @@ export function filePicker(files, changed) {
   const input = h("input", { type: "file", multiple: true, onchange: () => take([...input.files]) });
   const refused = h("p.refused", { role: "alert" });
   const whole = labelled("files", "Files", input, help, chips, warnings, refused);
-  document.ondragover = (event) => !event.dataTransfer.types.includes("Files");
+  document.ondragover = (event) => {
+    if (event.dataTransfer.types.includes("Files")) event.preventDefault(); // which allows the drop
+  };
   document.ondrop = (event) => {
     if (!event.dataTransfer.files.length) return;
     event.preventDefault();

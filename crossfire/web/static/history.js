@@ -15,7 +15,9 @@ export async function historyPage(main) {
     history.replaceState(null, "", search.value ? `?${query}` : location.pathname);
     fill(list, offset ? [...list.children] : [], runs.map(row));
     const none = search.value ? "No run holds those words." : ["There are no runs yet. ", h("a", { href: "/" }, "Start one"), "."];
-    fill(foot, more ? button("Show more", () => show(list.children.length)) : !list.children.length && none);
+    if (more) fill(foot, button("Show more", () => show(list.children.length)));
+    else if (list.children.length === 0) fill(foot, none);
+    else fill(foot);
   }
 
   search.addEventListener("input", () => show(0));

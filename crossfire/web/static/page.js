@@ -13,6 +13,7 @@ export function h(name, ...content) {
   return fill(element, ...content);
 }
 
+/** Content that is false, null or "" is left out, so `condition && element` shows an element only if it applies. */
 export function fill(element, ...content) {
   element.replaceChildren(...content.flat().filter((each) => each || each === 0));
   return element;
@@ -22,6 +23,12 @@ export const button = (label, onclick, kind = "") => h(`button.${kind}`, { type:
 export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 export const badge = (state) =>
   h(`span.badge.${{ finished: "good", failed: "bad", unreadable: "bad", running: "live" }[state] ?? "warning"}`, state);
+
+export function onEnter(input, action) {
+  input.addEventListener("keydown", (event) => {
+    if (event.key === "Enter") action();
+  });
+}
 
 export async function request(path, body) {
   const notice = document.querySelector("#offline");
@@ -64,7 +71,7 @@ export function estimator(formOf, show) {
     isBusy = true;
     const asked = latest;
     const form = formOf();
-    const answer = form && (await api("estimate", form).catch((error) => ({ error })));
+    const answer = form ? await api("estimate", form).catch((error) => ({ error })) : null;
     isBusy = false;
     if (asked === latest) show(answer);
     else ask();

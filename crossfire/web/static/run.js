@@ -1,6 +1,6 @@
 // One run: followed while it is live, and used when it has ended.
 import { filePicker, labelled, showError } from "./fields.js";
-import { api, badge, begin, button, estimator, fill, h, pause, remembered, request } from "./page.js";
+import { api, badge, begin, button, estimator, fill, h, onEnter, pause, remembered, request } from "./page.js";
 
 const FORMS = { md: "Markdown", docx: "DOCX", html: "HTML", patch: "Patch" };
 
@@ -17,23 +17,41 @@ export async function runPage(main, id) {
     const run = await api(`runs/${id}`, { known: [...shown.keys(), resultVersion] });
     const isAtEnd = run.live && scrollY > 0 && innerHeight + scrollY > document.body.scrollHeight - 40;
     document.title = `${run.title} · Crossfire`;
-    if (lastHead !== (lastHead = `${run.state}${run.facts}`)) fill(head, heading(run));
+    const headVersion = `${run.state}${run.facts}`;
+    if (headVersion !== lastHead) {
+      lastHead = headVersion;
+      fill(head, heading(run));
+    }
     controls.update(run);
-    if (lastAsks !== (lastAsks = JSON.stringify([run.approvals, run.question]))) fill(asks, questions(run, id, send));
+    const asksVersion = JSON.stringify([run.approvals, run.question]);
+    if (asksVersion !== lastAsks) {
+      lastAsks = asksVersion;
+      fill(asks, questions(run, id, send));
+    }
     drawEntries(run.entries);
-    if (resultVersion !== (resultVersion = run.result.version)) fill(outcome, !run.live && result(run, id, tell));
+    if (run.result.version !== resultVersion) {
+      resultVersion = run.result.version;
+      fill(outcome, run.live ? null : result(run, id, tell));
+    }
     if (isAtEnd) scrollTo(0, document.body.scrollHeight);
     return run;
   }
 
+  /** Draws once the drawing before it is over, whether or not that one failed. */
   function refresh() {
-    return (turn = turn.catch(() => {}).then(draw));
+    turn = turn.catch(() => {}).then(draw);
+    return turn;
   }
 
   /** Only what has changed is replaced, so a selection, the focus and an open draft stay as they are. */
   function drawEntries(entries) {
     const wanted = new Set(entries.map((each) => each.version));
-    for (const [version, element] of shown) if (!wanted.has(version)) (element.remove(), shown.delete(version));
+    for (const [version, element] of shown) {
+      if (!wanted.has(version)) {
+        element.remove();
+        shown.delete(version);
+      }
+    }
     entries.forEach((each, at) => {
       if (!shown.has(each.version)) shown.set(each.version, entry(each, id));
       if (work.children[at] !== shown.get(each.version)) work.insertBefore(shown.get(each.version), work.children[at] ?? null);
@@ -45,8 +63,13 @@ export async function runPage(main, id) {
   fill(main, head, controls.element, asks, told, outcome, h("h2", "The work"), work,
     h("p.note", h("a", { href: `/runs/${id}/report`, target: "_blank" }, "The full report"), ` · ${run.folder}`));
   for (;;) {
-    await pause(document.hidden ? 3000 : run.live ? 300 : 1500);
-    run = await refresh().catch((error) => (error.isOffline ? run : Promise.reject(error)));
+    const interval = run.live ? 300 : 1500;
+    await pause(document.hidden ? 3000 : interval);
+    try {
+      run = await refresh();
+    } catch (error) {
+      if (!error.isOffline) throw error;
+    }
   }
 }
 
@@ -65,11 +88,27 @@ function steering(id, send) {
   const [draft, save] = remembered(`guidance-${id}`, { text: "" });
   const target = h("select", { "aria-label": "For whom" });
   const words = h("input", { "aria-label": "Guidance", placeholder: "Guidance", value: draft.text });
-  const keep = () => ((draft.text = words.value), save());
-  const guide = () => words.value.trim() && api(`runs/${id}/send`, { line: `inject ${target.value} ${words.value}` })
-    .then(() => ((words.value = ""), keep()), (error) => (words.setCustomValidity(error.message), words.reportValidity()));
-  words.addEventListener("input", () => (words.setCustomValidity(""), keep()));
-  words.addEventListener("keydown", (event) => event.key === "Enter" && guide());
+  function keep() {
+    draft.text = words.value;
+    save();
+  }
+  async function guide() {
+    if (!words.value.trim()) return;
+    try {
+      await api(`runs/${id}/send`, { line: `inject ${target.value} ${words.value}` });
+    } catch (error) {
+      words.setCustomValidity(error.message);
+      words.reportValidity();
+      return;
+    }
+    words.value = "";
+    keep();
+  }
+  words.addEventListener("input", () => {
+    words.setCustomValidity("");
+    keep();
+  });
+  onEnter(words, guide);
   const hold = button("Pause", () => send(hold.textContent === "Pause" ? "pause" : "resume"));
   const element = h("div.controls",
     h("p.actions", hold, button("One more round", () => send("extend 1")), button("Stop", () => send("stop"))),
@@ -85,15 +124,28 @@ function steering(id, send) {
 function questions(run, id, send) {
   const words = h("input", { "aria-label": "Your answer" });
   const answer = () => api(`runs/${id}/answer`, { text: words.value });
-  words.addEventListener("keydown", (event) => event.key === "Enter" && answer());
-  return [
-    ...run.approvals.map(({ number, text }) => h("div.callout.warning", { role: "alert" }, h("p.as-written", text), h("p.actions",
-      button("Allow once", () => send(`approve ${number}`)), button("Allow for this run", () => send(`approve ${number} 2`)), button("Deny", () => send(`deny ${number}`))))),
-    run.question && h("div.callout.warning", { role: "alert" }, h("p.as-written", run.question), h("p.actions", words, button("Answer", answer))),
-  ];
+  onEnter(words, answer);
+  const cards = run.approvals.map(({ number, text }) =>
+    asking(
+      text,
+      button("Allow once", () => send(`approve ${number}`)),
+      button("Allow for this run", () => send(`approve ${number} 2`)),
+      button("Deny", () => send(`deny ${number}`)),
+    ));
+  if (run.question) cards.push(asking(run.question, words, button("Answer", answer)));
+  return cards;
 }
 
-const lines = (listed) => listed.map(([tone, text]) => h(`p.line.${tone}.${/\S {2}/.test(text) ? "columns" : ""}`, text));
+function asking(text, ...controls) {
+  return h("div.callout.warning", { role: "alert" }, h("p.as-written", text), h("p.actions", controls));
+}
+
+function lines(listed) {
+  return listed.map(([tone, text]) => {
+    const isTableRow = /\S {2}/.test(text);
+    return h(`p.line.${tone}.${isTableRow ? "columns" : ""}`, text);
+  });
+}
 
 function entry(each, id) {
   if (each.round) return h("h3", `Round ${each.round}`);
@@ -103,7 +155,11 @@ function entry(each, id) {
   if (each.running) return h("article.card.running", h("header", title), tools, each.text && h("p.stream", { dir: "auto" }, each.text));
   const body = h("div");
   // The server has escaped the model's words, and the page's policy would stop whatever it had missed.
-  const load = async () => (body.innerHTML ||= (await api(`runs/${id}/entries/${each.key}`)).html);
+  async function load() {
+    if (body.innerHTML) return;
+    const { html } = await api(`runs/${id}/entries/${each.key}`);
+    body.innerHTML = html;
+  }
   return h("details.turn", { ontoggle: load }, h("summary", title, h("span.excerpt", { dir: "auto" }, each.text)), body, tools);
 }
 
@@ -112,12 +168,16 @@ function result({ result: ended }, id, tell) {
   sections.innerHTML = ended.html;
   const troubles = ended.lines.filter(([tone]) => tone === "bad");
   const copy = () => tell(navigator.clipboard.writeText(ended.text).then(() => ({ words: "Copied." })));
-  const apply = () => confirm("Write these changes into the project folder?") && tell(api(`runs/${id}/apply`, {}));
+  const apply = () => {
+    if (confirm("Write these changes into the project folder?")) tell(api(`runs/${id}/apply`, {}));
+  };
+  const actions = [button("Copy", copy)];
+  for (const form of ended.downloads) actions.push(button(`↓ ${FORMS[form]}`, () => tell(download(id, form))));
+  if (ended.can_apply) actions.push(button("Apply to the project", apply, "primary"));
   return [
     troubles.length > 0 && h("div.callout.bad", troubles.map(([, text]) => h("p", text))),
     ended.can_resume && resuming(ended, id),
-    ended.text !== null && h("p.actions.use", button("Copy", copy), ended.downloads.map((form) => button(`↓ ${FORMS[form]}`, () => tell(download(id, form)))),
-      ended.can_apply && button("Apply to the project", apply, "primary")),
+    ended.text !== null && h("p.actions.use", actions),
     sections,
     h("h2", "How it went"), h("div.account", lines(ended.lines)),
     ended.text !== null && revising(ended, id),
@@ -158,17 +218,36 @@ function resuming(ended, id) {
 function revising(ended, id) {
   const [draft, save] = remembered(`revision-${id}`, { text: "", files: [], isQuestion: false });
   const box = h("div.panel");
-  const formOf = () => draft.text.trim() && { job: "revise", run: id, values: { feedback: draft.text, follow_up: draft.isQuestion }, files: draft.files };
+  function formOf() {
+    if (!draft.text.trim()) return null;
+    const values = { feedback: draft.text, follow_up: draft.isQuestion };
+    return { job: "revise", run: id, values, files: draft.files };
+  }
   const { go, note, trouble } = starter("Start", box, formOf, () => localStorage.removeItem(`revision-${id}`));
   const askEstimate = estimator(formOf, (answer) => {
     showError(box, answer?.error, trouble);
     go.disabled = !answer?.words;
     fill(note, answer?.words);
   });
-  const changed = () => (save(), (go.disabled = true), askEstimate(600));
-  const words = h("textarea", { rows: 3, dir: "auto", placeholder: ended.is_review ? "Mend 1 and 3." : "", oninput: () => ((draft.text = words.value), changed()) }, draft.text);
-  const kinds = [[false, ended.is_review ? "Mend findings" : "Revise it"], [true, "Ask a follow-up"]].map(([value, label]) =>
-    h("label", h("input", { type: "radio", name: "next", checked: draft.isQuestion === value, onchange: () => ((draft.isQuestion = value), changed()) }), h("span", label)));
+  function changed() {
+    save();
+    go.disabled = true;
+    askEstimate(600);
+  }
+  const words = h("textarea", { rows: 3, dir: "auto", placeholder: ended.is_review ? "Mend 1 and 3." : "" }, draft.text);
+  words.addEventListener("input", () => {
+    draft.text = words.value;
+    changed();
+  });
+  function kind(isQuestion, label) {
+    const radio = h("input", { type: "radio", name: "next", checked: draft.isQuestion === isQuestion });
+    radio.addEventListener("change", () => {
+      draft.isQuestion = isQuestion;
+      changed();
+    });
+    return h("label", radio, h("span", label));
+  }
+  const kinds = [kind(false, ended.is_review ? "Mend findings" : "Revise it"), kind(true, "Ask a follow-up")];
   go.disabled = true;
   askEstimate();
   return h("section", h("h2", "What next?"), fill(box, h("fieldset.pills", h("legend.unseen", "What next?"), kinds),

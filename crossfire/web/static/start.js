@@ -1,6 +1,6 @@
 // The page on which a run is set up.
 import { filePicker, labelled, option, showError } from "./fields.js";
-import { api, begin, button, estimator, fill, h, pause, remembered } from "./page.js";
+import { api, begin, button, estimator, fill, h, onEnter, pause, remembered } from "./page.js";
 
 const WHO = {
   hosted: ["As configured", {}],
@@ -16,7 +16,10 @@ export async function startPage(main) {
   const [fields, more, verdict, keyPanel] = [h("div"), h("div"), h("div.estimate", { "aria-live": "polite" }), h("div")];
   const trouble = h("p.error", { role: "alert" });
   const go = h("button.primary", { type: "button", onclick: start });
-  const form = h("div.form", { onkeydown: (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && start() });
+  const form = h("div.form");
+  form.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) start();
+  });
   let estimate = null;
 
   function formOf() {
@@ -54,19 +57,35 @@ export async function startPage(main) {
 
   function drawJob() {
     const typed = h("textarea.task", { rows: 5, dir: "auto" }, draft.task);
-    typed.addEventListener("input", () => ((draft.task = typed.value), changed(true, 700)));
-    const cap = { get max_cost() { return draft.cap; }, set max_cost(value) { draft.cap = value; } };
-    const group = (name) =>
-      h("div.grid", job().fields.filter((each) => each.group === name).map((each) => option(each, each.name === "max_cost" ? cap : values(), changed)));
+    typed.addEventListener("input", () => {
+      draft.task = typed.value;
+      changed(true, 700);
+    });
+    // All jobs share one cap. Every other value is kept for its own job.
+    const cap = {
+      get max_cost() { return draft.cap; },
+      set max_cost(value) { draft.cap = value; },
+    };
+    const group = (name) => {
+      const members = job().fields.filter((each) => each.group === name);
+      return h("div.grid", members.map((each) => option(each, each.name === "max_cost" ? cap : values(), changed)));
+    };
     fill(fields, labelled(job().task, job().prompt, typed, job().about), filePicker(draft.files, changed), group("main"));
     fields.querySelector("#field-workspace")?.setAttribute("placeholder", draft.job === "review" ? folder : `Such as ${folder}`);
     fill(more, h("details", h("summary", "Choose the models"), group("seats")), h("details", h("summary", "More options"), group("more")));
   }
 
   function radios(name, legend, choices, then) {
-    const choose = (value) => ((draft[name] = value), then?.(), changed(true, 0));
-    return h("fieldset.pills", h("legend", legend), choices.map(([value, words]) =>
-      h("label", h("input", { type: "radio", name, value, checked: draft[name] === value, onchange: () => choose(value) }), h("span", words))));
+    const choose = (value) => {
+      draft[name] = value;
+      then?.();
+      changed(true, 0);
+    };
+    const labels = choices.map(([value, words]) => {
+      const radio = h("input", { type: "radio", name, value, checked: draft[name] === value, onchange: () => choose(value) });
+      return h("label", radio, h("span", words));
+    });
+    return h("fieldset.pills", h("legend", legend), labels);
   }
 
   async function start() {
@@ -92,7 +111,10 @@ export async function startPage(main) {
     }
   }
 
-  fill(keyPanel, keyOffer(() => ((key.has_key = true), changed(true, 0))));
+  fill(keyPanel, keyOffer(() => {
+    key.has_key = true;
+    changed(true, 0);
+  }));
   fill(form,
     radios("job", "What is the job?", Object.entries(jobs).map(([name, each]) => [name, each.label]), drawJob),
     fields, more,
@@ -104,7 +126,9 @@ export async function startPage(main) {
   drawJob();
   changed(true, 0);
   form.querySelector("textarea").focus();
-  addEventListener("pageshow", (event) => event.persisted && location.reload());
+  addEventListener("pageshow", (event) => {
+    if (event.persisted) location.reload();
+  });
   if (draft.ticket) await follow(null);
 }
 
@@ -112,7 +136,16 @@ function keyOffer(done) {
   const input = h("input", { type: "password", autocomplete: "off", placeholder: "sk-or-…" });
   const field = labelled("key", "Or paste a key", input, "It is kept in your config folder, and never comes back to this page.");
   const fail = (error) => fill(field.querySelector(".error"), error.message);
-  const keep = () => api("key", { key: input.value }).then(() => ((input.value = ""), done()), fail);
+  async function keep() {
+    try {
+      await api("key", { key: input.value });
+    } catch (error) {
+      fail(error);
+      return;
+    }
+    input.value = "";
+    done();
+  }
   async function signIn() {
     const tab = open("about:blank");
     const { address } = await api("login", {});
@@ -121,7 +154,7 @@ function keyOffer(done) {
     for (let tries = 0; tries < 600 && !(await api("key")).has_key; tries++) await pause(1000);
     if ((await api("key")).has_key) done();
   }
-  input.addEventListener("keydown", (event) => event.key === "Enter" && keep());
+  onEnter(input, keep);
   input.after(button("Keep it", keep));
   return h("div.callout.warning.key",
     h("p", h("strong", "Hosted models need an OpenRouter key. "), "Without one, choose the small model or a simulated run above."),
