@@ -69,6 +69,12 @@ def with_fence(text: str, start: int, end: int) -> tuple[int, int]:
     return start, end
 
 
+def fence_for(text: str) -> str:
+    """Backticks that nothing in the text can close."""
+    longest = max((len(ticks) for ticks in re.findall("`+", text)), default=0)
+    return "`" * max(3, longest + 1)
+
+
 def trim(text: str) -> str:
     """Drops the blank lines around a text, but not the indentation of its first line."""
     first = len(text) - len(text.lstrip())

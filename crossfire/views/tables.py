@@ -128,8 +128,9 @@ def _with_long_names_above(rows: Rows, width: int) -> list[list[str]]:
 def _as_records(rows: Rows, left: int, width: int) -> list[str]:
     """The last resort: each row is a name, with its other cells in a list below. A figure is named by its heading."""
     labels = rows[0][left:]
+    body = rows[1:] if labels else rows
     lines = []
-    for row in rows[1:] if labels else rows:
+    for row in body:
         figures = [f"{label} {cell}" for label, cell in zip(labels, row[left:], strict=True)]
         lines += _record(row[0], [*row[1:left], *figures], width)
     return lines

@@ -8,6 +8,7 @@ from typing import Any
 from crossfire.documents.readers import extraction
 from crossfire.documents.readers.extraction import Extracted, Losses
 from crossfire.text.decoding import unix_lines
+from crossfire.text.fences import fence_for
 
 _INLINE_DATA = re.compile(r"data:[\w/+.-]{1,60};base64,[A-Za-z0-9+/=]+")
 _SAVED_PICTURE = re.compile(r'(?<="image/)(png|jpeg|gif)"\s*:\s*"[^"]*"')
@@ -79,6 +80,5 @@ def _joined(lines: str | list[str]) -> str:
 
 
 def _fenced(text: str, language: str = "") -> str:
-    longest = max((len(ticks) for ticks in re.findall("`+", text)), default=0)
-    fence = "`" * max(3, longest + 1)
+    fence = fence_for(text)
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"

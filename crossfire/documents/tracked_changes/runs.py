@@ -9,11 +9,10 @@ from typing import NamedTuple
 from lxml import etree
 
 from crossfire.documents.readers.office.package import Element, local_name
-from crossfire.documents.readers.office.word_styles import Styles, W, is_on
+from crossfire.documents.readers.office.word_styles import SPACE, Styles, W, is_on, text_element
 from crossfire.documents.tracked_changes.words import END, NOTE, OBJECT, normal, spans
 
 AUTHOR = "Crossfire"
-_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 _STAND_INS = {
     **dict.fromkeys(("tab", "br", "cr", "ptab"), " "),
     **dict.fromkeys(("footnoteReference", "endnoteReference"), NOTE),
@@ -91,14 +90,14 @@ def isolated(piece: Piece) -> Element:
     run = node.getparent()
     if node.tag == f"{W}t":
         text = node.text
-        node.set(_SPACE, "preserve")
+        node.set(SPACE, "preserve")
         if end < len(text):
-            node.addnext(text_node(text[end:]))
+            node.addnext(text_element(text[end:]))
         if start == 0:
             node.text = text[:end]
         else:
             node.text = text[:start]
-            node.addnext(text_node(text[start:end]))
+            node.addnext(text_element(text[start:end]))
             node = node.getnext()
     if node.getnext() is not None:
         _split_off(run, node.getnext())
@@ -114,12 +113,6 @@ def _split_off(holder: Element, first: Element) -> Element:
     rest.extend([*map(deepcopy, holder.findall(f"{W}rPr")), first, *list(first.itersiblings())])
     holder.addnext(rest)
     return rest
-
-
-def text_node(text: str) -> Element:
-    node = etree.Element(f"{W}t", {_SPACE: "preserve"})
-    node.text = text
-    return node
 
 
 def new_run(text: str, like: Element | None, changes: dict[str, bool]) -> Element:
@@ -140,7 +133,7 @@ def new_run(text: str, like: Element | None, changes: dict[str, bool]) -> Elemen
     run = etree.Element(f"{W}r")
     if len(properties):
         run.append(properties)
-    run.append(text_node(text))
+    run.append(text_element(text))
     return run
 
 

@@ -8,6 +8,7 @@ from markdown_it import MarkdownIt
 
 from crossfire.domain import events
 from crossfire.domain.state import RunState
+from crossfire.text.fences import fence_for
 from crossfire.text.phrases import inert
 from crossfire.views.html.frame import byline, caveats
 from crossfire.views.html.parts import LONGEST_PARSED
@@ -48,8 +49,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def fenced(text: str) -> str:
-    longest = max((len(ticks) for ticks in re.findall("`+", text)), default=0)
-    fence = "`" * max(3, longest + 1)
+    fence = fence_for(text)
     return f"{fence}text\n{harmless(text).rstrip()}\n{fence}"
 
 

@@ -17,7 +17,7 @@ from crossfire.documents.readers.office.package import (
     shifted,
     verbatim,
 )
-from crossfire.documents.readers.office.word_styles import Lists, Styles, W, is_on, value
+from crossfire.documents.readers.office.word_styles import Lists, Styles, W, is_on, text_element, value
 
 _MANY_PARAGRAPHS = 300
 _REMARKS = {
@@ -71,7 +71,7 @@ class _Rewriter:
         for ruby in list(story.iter(f"{W}ruby")):
             base = _text(ruby.find(f"{W}rubyBase"))
             reading = _text(ruby.find(f"{W}rt"))
-            replace(ruby, _text_element(f"{base}({reading})"))
+            replace(ruby, text_element(f"{base}({reading})"))
         for paragraph in list(story.iter(f"{W}p")):
             self._rewrite_paragraph(paragraph)
         for drawing in reversed(list(story.iter(f"{W}drawing", f"{W}pict", f"{W}object"))):
@@ -120,7 +120,7 @@ class _Rewriter:
             if shift in ("superscript", "subscript"):
                 text = shifted(text, is_raised=shift == "superscript")
             if text != child.text:
-                replace(child, _text_element(text))
+                replace(child, text_element(text))
 
     def _rewrite_drawing(self, drawing: Element) -> None:
         if has(drawing, "relIds", "cxnSp", "cNvCnPr", "wgp", "wpc", "group"):
@@ -140,7 +140,7 @@ class _Rewriter:
             described = (about.get("descr") or about.get("alt") for about in drawing.iter("{*}docPr", "{*}shape"))
             description = next((words for words in described if words), "")
             texts.append(verbatim(extraction.picture(description)))
-        replace(drawing, _text_element(" ".join(texts)))
+        replace(drawing, text_element(" ".join(texts)))
 
 
 def _accept_changes(story: Element) -> None:
@@ -208,13 +208,7 @@ def _text(element: Element) -> str:
     return "".join(part.text or " " for part in element.iter(f"{W}t", f"{W}tab"))
 
 
-def _text_element(text: str) -> Element:
-    element = etree.Element(f"{W}t", {"{http://www.w3.org/XML/1998/namespace}space": "preserve"})
-    element.text = text
-    return element
-
-
 def _run(text: str) -> Element:
     run = etree.Element(f"{W}r")
-    run.append(_text_element(text))
+    run.append(text_element(text))
     return run

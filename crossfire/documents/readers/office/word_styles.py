@@ -6,6 +6,7 @@ from crossfire.documents.readers import symbols
 from crossfire.documents.readers.office.package import SCHEMAS, Element, is_true
 
 W = f"{{{SCHEMAS}/wordprocessingml/2006/main}}"
+SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 
 _TICKS = frozenset("☐☑☒✓✔✗✘")
 
@@ -17,6 +18,12 @@ def value(element: Element, *path: str) -> str | None:
 
 def is_on(setting: Element) -> bool:
     return setting is not None and is_true(setting.get(f"{W}val", "1"))
+
+
+def text_element(text: str) -> Element:
+    element = etree.Element(f"{W}t", {SPACE: "preserve"})
+    element.text = text
+    return element
 
 
 class Styles:
