@@ -1,4 +1,4 @@
-"""Syntax errors in Python, JSON and TOML. Code is parsed, never run."""
+"""Syntax errors in Python, JSON and TOML, and in changes to JavaScript, Go, Rust and Java. No code is run."""
 
 import ast
 import json
@@ -8,9 +8,12 @@ import tomllib
 import warnings
 from typing import NamedTuple
 
+from crossfire.context.outline import error_lines
 from crossfire.text.languages import language_of
 
 _JSON_WITH_COMMENTS = re.compile(r"(?:^|/)(?:[tj]sconfig[^/]*|\.eslintrc|\.?devcontainer|deno|\.vscode/[^/]*)\.json$")
+# The grammar of TypeScript rejects too much sound code to be among these.
+_BY_GRAMMAR = ("js", "jsx", "go", "rs", "java")
 _WARNING_FILTERS = threading.Lock()  # they belong to the whole process
 
 
@@ -27,10 +30,20 @@ def file_error(path: str, text: str, before: str | None = None) -> str | None:
     language = language_of(path)
     if _JSON_WITH_COMMENTS.search(path):
         return None
+    if language in _BY_GRAMMAR:
+        return _grammar_error(path, text, before)
     flaw = find_flaw(language, text, is_file=True)
     if not flaw or (before and _was_there(flaw, language, text, before)):
         return None
     return flaw.describe(path)
+
+
+def _grammar_error(path: str, text: str, before: str | None) -> str | None:
+    """A grammar may not know the project's dialect, so it is trusted only if it could read the file before."""
+    lines = error_lines(path, text) if before else None
+    if not before or not lines or error_lines(path, before) != []:
+        return None
+    return Flaw("invalid syntax", lines[0]).describe(path)
 
 
 def _was_there(flaw: Flaw, language: str, text: str, before: str) -> bool:

@@ -75,11 +75,33 @@ def language(path: str) -> str | None:
 
 def definitions(path: str, text: str) -> Sequence[Definition]:
     """In the file's order, outer before inner. Empty for an unknown language, or a minified or huge file."""
+    grammar = _grammar_for(path, text)
+    return _outline(grammar, text) if grammar else ()
+
+
+def error_lines(path: str, text: str) -> list[int] | None:
+    """The lines that the grammar cannot read. None where `definitions` would not parse the file."""
+    grammar = _grammar_for(path, text)
+    root = _parsed(grammar, text.encode(errors="replace")) if grammar else None
+    if root is None:
+        return None
+    lines = []
+    faulty = [root] if root.has_error else []
+    while faulty:
+        node = faulty.pop()
+        inner = [child for child in node.children if child.has_error]
+        if not inner:
+            lines.append(node.start_point[0] + 1)
+        faulty += inner
+    return sorted(lines)
+
+
+def _grammar_for(path: str, text: str) -> str | None:
     grammar = _GRAMMARS.get(path.rpartition(".")[2])
     if not grammar or len(text) > _MOST_CHARACTERS or is_minified(text) or _NO_CODE.search(text):
-        return ()
+        return None
     is_unbalanced = any(text.count(opener) - text.count(closer) > _MOST_OPEN for opener, closer in ("()", "[]", "<>"))
-    return () if is_unbalanced else _outline(grammar, text)
+    return None if is_unbalanced else grammar
 
 
 def enclosing(path: str, text: str, first: int, last: int) -> tuple[int, int]:
@@ -129,15 +151,21 @@ def _language(grammar: str) -> Language:
 
 @lru_cache(256)
 def _outline(grammar: str, text: str) -> tuple[Definition, ...]:
-    data, deadline = text.encode(errors="replace"), time.thread_time() + _MOST_SECONDS
+    data = text.encode(errors="replace")
+    root = _parsed(grammar, data)
+    return tuple(_walk(root, data, None, 0)) if root else ()
+
+
+def _parsed(grammar: str, data: bytes) -> Node | None:
+    deadline = time.thread_time() + _MOST_SECONDS
     try:
         # A parser serves one thread, and is cheap to make.
         tree = Parser(_language(grammar)).parse(
             lambda at, _point: data[at : at + _CHUNK], progress_callback=lambda *_: time.thread_time() > deadline
         )
     except ValueError:  # it ran out of time
-        return ()
-    return tuple(_walk(tree.root_node, data, None, 0))
+        return None
+    return tree.root_node
 
 
 def _walk(parent: Node, data: bytes, outer: Definition | None, depth: int, lead: int = 0) -> Iterator[Definition]:

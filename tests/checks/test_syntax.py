@@ -41,3 +41,20 @@ def test_loose_blocks_are_checked_but_not_transcripts_or_fragments():
     reply = "```python\n>>> f(\n```\n```python\n    return x\n```\n```c\nint (\n```\n```json\n{,}\n```"
     [error] = block_errors(read_blocks(reply)).messages
     assert error.startswith("block 4 (JSON), line 1")
+
+
+@pytest.mark.parametrize(
+    ("path", "sound"),
+    [
+        ("a.js", "// Adds.\nfunction f(x) { return g(x); }\n"),
+        ("a.go", "package a\nfunc f(x int) int { return g(x) }\n"),
+        ("a.rs", "// Adds.\nfn f(x: u8) -> u8 { g(x) }\n"),
+        ("A.java", "class A {\n  int f(int x) { return g(x); }\n}\n"),
+    ],
+)
+def test_a_grammar_is_trusted_only_on_a_file_that_it_could_read(path, sound):
+    broken = sound.replace("g(x)", "g(x")
+    assert file_error(path, broken, sound) == f"{path}, line 2: invalid syntax"
+    assert file_error(path, sound.replace("g(x)", "h(x)"), sound) is None
+    assert file_error(path, broken, broken.replace("g(", "h(")) is None
+    assert file_error(path, broken) is None
