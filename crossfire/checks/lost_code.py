@@ -9,15 +9,15 @@ from itertools import groupby, islice
 
 from crossfire.checks.definitions import became_a_stub, by_indentation, has_words, is_comment
 from crossfire.checks.lost_passages import lost_passages
-from crossfire.checks.syntax import file_error
-from crossfire.context.outline import Definition, definitions, language
+from crossfire.context.outline import Definition, definitions, error_lines, language
 from crossfire.text.differences import gaps
 from crossfire.text.phrases import one_line
 
 _FUNCTIONS = ("function", "test")
 _IMPORT = re.compile(r"(?:import|from \S+ import|(?:pub )?use|using|#include|require(?:_relative)?)\b|.*\brequire\(")
 _NAME = re.compile(r"\w++")
-_DOTS = ("...", "…")
+_PLACEHOLDERS = ("...", "…", "pass #", "pass  #")
+_OPENS_CALLBACK = re.compile(r"(?:=>|->|\bfunc(?:tion)?\b.*\)|\|) ?\{$")
 # The share of its lines that a definition keeps when it gets another name, or only another place.
 _KEPT_IN_A_RENAME = 0.7
 _KEPT_IN_A_MOVE = 0.5
@@ -45,10 +45,13 @@ class CodeChange:
     def _outlines(self) -> tuple[Sequence[Definition], Sequence[Definition]]:
         path, old, new = self._path, self._old_text, self._new_text
         before, after = definitions(path, old), definitions(path, new)
-        # A parser skips what follows an error, and that would look like a loss.
-        if before and after and not file_error(path, new):
+        if before and (after or self._is_broken):
             return before, after
         return by_indentation(old.split("\n")), by_indentation(new.split("\n"))
+
+    @cached_property
+    def _is_broken(self) -> bool:
+        return bool(error_lines(self._path, self._new_text)) and not error_lines(self._path, self._old_text)
 
     def additions(self) -> Additions:
         before, after = self._outlines
@@ -67,14 +70,23 @@ class CodeChange:
             return []
         lost: dict[int, str] = {}
         reported: set[int] = set()
-        free_to_change = set(self._imports())
+        replaced = self._replaced_lines(own)
+        in_callbacks = replaced.intersection(self._in_callbacks(missing))
+        free_to_change = in_callbacks.union(self._imports())
+        function_end = 0
         for definition, fate in self._fates(own.definitions + elsewhere.definitions, missing):
             lines = range(definition.first - 1, definition.last)
-            if fate and definition.line - 1 not in reported:
+            # A local definition that gave way to other code is a change inside the function that held it.
+            is_local = definition.line <= function_end or (
+                definition.kind == "variable" and definition.line - 1 in in_callbacks
+            )
+            is_rewritten = is_local and definition.line - 1 in replaced
+            if fate and definition.line - 1 not in reported and not is_rewritten:
                 lost[lines.start] = fate
                 reported.update(lines)
             elif definition.kind in _FUNCTIONS:
                 free_to_change.update(lines)
+                function_end = max(function_end, definition.last)
             else:
                 free_to_change.update(range(definition.first - 1, definition.line))
 
@@ -104,6 +116,28 @@ class CodeChange:
                 open_brackets += sum(map(line.count, "({")) - sum(map(line.count, ")}"))
                 yield at
 
+    def _replaced_lines(self, own: Additions) -> set[int]:
+        """The old lines in whose place there is other code, though not a new definition."""
+        in_new_definitions = {line for _, lines in own.definitions for line in lines}
+        replaced: set[int] = set()
+        for start, end, new_start, new_end in self._gaps:
+            came = [line for line in self._new[new_start:new_end] if line not in in_new_definitions]
+            if any(has_words(line) and not _is_remark(line) for line in came):
+                replaced.update(range(start, end))
+        return replaced
+
+    def _in_callbacks(self, missing: set[int]) -> Iterator[int]:
+        """The lines of functions that have no name, and that are still there."""
+        outer_indent = None
+        for at, line in enumerate(self._old_text.split("\n")):
+            indent = len(line) - len(line.lstrip())
+            if outer_indent is not None and (indent > outer_indent or not line.strip()):
+                yield at
+            elif at not in missing and _OPENS_CALLBACK.search(line[-200:]):
+                outer_indent = indent
+            else:
+                outer_indent = None
+
     def _fates(self, added: list[tuple[str, list[str]]], missing: set[int]) -> Iterator[tuple[Definition, str]]:
         """Each old definition, with the words for its loss, or with none if it is still there."""
         before, after = self._outlines
@@ -113,6 +147,7 @@ class CodeChange:
         changed_names = {one.name for one in before} ^ {one.name for one in after}
         heirs = _Heirs(added, changed_names.union(name for name, _ in added))
         imports = set(self._imports())
+        added_words = set(_NAME.findall("\n".join(self.additions().lines)))
         renamed: dict[str, str] = {}
 
         def is_touched(definition: Definition) -> bool:
@@ -129,6 +164,10 @@ class CodeChange:
             if successor:
                 is_stub = became_a_stub(lines, _lines_of(successor, self._new))
                 yield definition, f"the body of {_title(definition)}" if is_stub else ""
+                continue
+            # A parser skips what follows an error, and that must not look like a loss.
+            if self._is_broken and (definition.line - 1 not in missing or definition.name in added_words):
+                yield definition, ""
                 continue
             heir = heirs.claim(definition.name, lines)
             if heir:
@@ -149,17 +188,17 @@ class CodeChange:
 
     def _left_out(self, missing: set[int]) -> Iterator[int]:
         """Lines that gave way to a mere comment, and those after the place where the new text breaks off."""
+        is_left_open = _open_braces(self._new_text) > _open_braces(self._old_text)
         for start, end, new_start, new_end in self._gaps:
             gone = [at for at in range(start, end) if at in missing and not is_comment(self._old[at])]
-            came = [line for line in self._new[new_start:new_end] if line]
-            remarks = [line for line in came if is_comment(line) or line.startswith(_DOTS)]
-            code = [line for line in came if has_words(line) and not is_comment(line) and not line.startswith(_DOTS)]
-            if not gone or code[1:]:
+            if not gone:
                 continue
             first = self._old[gone[0]]
-            breaks_off = end == len(self._old) and (not code or first.startswith(code[0]))
-            is_commented_out = any(first in line for line in remarks)
-            if breaks_off or (remarks and not code and len(gone) > 1 and not is_commented_out):
+            came = [line for line in self._new[new_start:new_end] if has_words(line) or _is_remark(line)]
+            code = [line for line in came if not _is_remark(line)]
+            is_half_a_line = len(code) == 1 and first.startswith(code[0])
+            breaks_off = end == len(self._old) and (not code or is_half_a_line or is_left_open)
+            if breaks_off or _stands_for(came, first, len(gone) - len(code)):
                 yield from gone
 
     def _deleted(self, missing: set[int], own: Additions, elsewhere: Additions) -> Iterator[int]:
@@ -218,7 +257,10 @@ class _Heirs:
         candidates = {place for line in body for place in islice(self._holders[line], _MOST_CANDIDATES)}
         shares = {place: len(body & self._bodies[place]) / len(body) for place in sorted(candidates)}
         for place in sorted(shares, key=lambda place: -shares[place]):
-            if shares[place] >= (_KEPT_IN_A_MOVE if self._names[place] == name else _KEPT_IN_A_RENAME):
+            is_moved = self._names[place] == name and shares[place] >= _KEPT_IN_A_MOVE
+            # A new test may have most lines of an old one, but then it has many of its own too.
+            is_renamed = shares[place] * len(body) >= _KEPT_IN_A_RENAME * max(len(body), len(self._bodies[place]))
+            if is_moved or is_renamed:
                 for line in self._bodies[place]:
                     del self._holders[line][place]
                 return self._names[place]
@@ -232,6 +274,24 @@ class _Heirs:
 
         body = [line for line in lines[1:] if has_words(line)] or [lines[0].replace(name, "_", 1)]
         return {_NAME.sub(masked, line) for line in body}
+
+
+def _open_braces(text: str) -> int:
+    return text.count("{") - text.count("}")
+
+
+def _is_remark(line: str) -> bool:
+    return is_comment(line) or line.startswith(_PLACEHOLDERS)
+
+
+def _stands_for(came: list[str], first_gone: str, shortfall: int) -> bool:
+    """Whether a new comment takes the place of code. An honest one is about the new lines below it."""
+    remarks = [line for line in came if _is_remark(line)]
+    if not remarks or any(first_gone in remark for remark in remarks):  # commented out, and so still there
+        return False
+    if _is_remark(came[-1]):
+        return shortfall >= 2
+    return shortfall >= max(5, 3 * (len(came) - len(remarks)))
 
 
 def _lines_of(definition: Definition, lines: list[str]) -> list[str]:

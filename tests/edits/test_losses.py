@@ -101,6 +101,8 @@ def test_random_damage_never_replaces_a_file(tmp_path, path):
 SCRIPT = 'import os\nimport sys\n\nROUTES = {\n    "a": 1,\n    "b": 2,\n}\nsetup(ROUTES)\n\n\n'
 SCRIPT += "def main():\n    load()\n    check()\n    save()\n    return 0\n\n\n"
 SCRIPT += 'if __name__ == "__main__":\n    sys.exit(main())\n'
+CLOSURE = "function make() {\n  function twice(x) {\n    return x * 2;\n  }\n  return twice;\n}\n"
+CLOSURE += "app.get('/', (req) => {\n  const x = load();\n  send(x);\n});\n"
 OVERLOADS = "class A {\n  int f(int a) {\n    return a;\n  }\n  int f(long b) {\n    return g(b);\n  }\n}\n"
 TWINS = "class A:\n    def run(self):\n        return a()\n\n\nclass B:\n    x = 1\n\n    def run(self):\n        b()\n"
 PACKAGE = json.dumps({"name": "a", "files": ["lib", "bin"], "scripts": {"test": "tap", "lint": "eslint"}}, indent=1)
@@ -115,6 +117,8 @@ PACKAGE = json.dumps({"name": "a", "files": ["lib", "bin"], "scripts": {"test": 
         ("a.py", SCRIPT, "    load()\n    check()\n", "    # Anfang wie gehabt\n", "lines 12 to 13"),
         ("a.py", SCRIPT, "load()\n    check()\n    save()\n    return 0", "raise NotImplementedError", "body of main"),
         ("a.py", "def f(x):\n    y = x + 1\n    return y\n", "    return y\n", "", "line 3"),
+        ("a.py", SCRIPT, "load()\n    check()\n    save()\n    return 0", "load(1)\n    # 其余照旧", "lines 12 to 15"),
+        ("a.js", CLOSURE, "  function twice(x) {\n    return x * 2;\n  }\n", "", "make.twice"),
         ("a.py", TWINS, "\n    def run(self):\n        b()\n", "", "B.run"),
         ("A.java", OVERLOADS, "  int f(int a) {\n    return a;\n  }\n", "", "A.f (line 2)"),
         ("a.js", "app.get('/a', () => {\n  a();\n});\nrun();\n", "app.get('/a', () => {\n  a();\n});\n", "", "app.get"),
@@ -146,6 +150,8 @@ def test_what_is_gone_is_named(path, old, part, replacement, named):
         ("a.py", "def f():\n    return 1\n", "1", "0"),
         ("a.py", "def f():\n    # To do\n    pass\n", "# To do\n    pass", "return 1"),
         ("a.py", TWINS, "class B", "class C"),
+        ("a.js", CLOSURE, "  function twice(x) {\n    return x * 2;\n  }\n  return twice;", "  return double;"),
+        ("a.js", CLOSURE, "const x = load();\n  send(x);", "reply(req);"),
         ("a.json", PACKAGE, '"bin"', '"dist"'),
         ("a.json", PACKAGE, '"scripts"', '"tasks"'),
         ("a.json", PACKAGE, "\n", ""),
@@ -156,6 +162,13 @@ def test_what_is_gone_is_named(path, old, part, replacement, named):
 def test_an_ordinary_change_is_no_loss(path, old, part, replacement):
     assert part in old
     assert lost(path, old, old.replace(part, replacement)) == []
+
+
+@pytest.mark.parametrize("path", ["a.test.ts", "a.kt"])
+def test_a_file_that_breaks_off_in_its_new_lines_has_lost_its_end(path):
+    old = "describe('a', () => {\n  it('adds', () => {\n    add();\n  });\n"
+    old += "  it('ends', () => {\n    end();\n  });\n});\n"
+    assert lost(path, old, old[: old.index("  it('ends'")] + "  it('waits', () => {\n    wait();\n    again(\n")
 
 
 def test_only_what_another_file_gains_can_have_moved_there():
