@@ -233,7 +233,7 @@ async def test_every_live_command():
         for line in ("/inject both Be brief.", "/inject! proposer Cite.", "/inject judge Who leads?"):
             assert f"Told: {line}" in await shown.enter(line)
         waiting = {role: (one.text, one.urgent) for role, one in shown.state.guidance_waiting.items()}
-        assert list(waiting.values()) == [("Cite.", True), ("Be brief.", False), ("Who leads?", False)]
+        assert list(waiting.values()) == [("Be brief.\n\nCite.", True), ("Be brief.", False), ("Who leads?", False)]
         for line in ("/interrupt challenger", "/interrupt proposer", "/interrupt", ""):
             await shown.enter(line)
         assert len(interrupted) == 2
