@@ -102,6 +102,5 @@ def test_without_an_enricher_a_seat_of_the_run_is_asked_and_privately(server):
 def test_a_revision_that_leaves_a_server_sends_it_no_feedback(crossfire, server, monkeypatch):
     crossfire.configure(endpoints={"own": {"base_url": f"{server.url}/v1"}})
     monkeypatch.setenv("CROSSFIRE_CONFIG", "crossfire.toml")
-    seats = {f"{role}_model": ["own:small"] for role in ("generator", "reviewer", "synthesizer", "judge")}
-    revise(**seats)
+    revise(model="own:small")
     assert models(server) == ["small"]

@@ -7,9 +7,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from crossfire import __version__
-from crossfire.config.seats import build_setup
 from crossfire.domain import events
-from crossfire.domain.errors import Halt, Stop, Unanswered, UsageError
+from crossfire.domain.errors import Halt, Stop, Unanswered
 from crossfire.domain.events import Event
 from crossfire.domain.prompts import Part, Place, Prompt, Question
 from crossfire.domain.seats import OPENROUTER, ModelChain, Seat
@@ -19,7 +18,6 @@ from crossfire.engine.control import Control
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.verbs import Engine, Ports
 from crossfire.replies.structured_output import find_object, one_of, titled
-from crossfire.service.inputs import Job
 from crossfire.service.plan import Plan
 
 ROLE = "enricher"
@@ -36,9 +34,9 @@ class Verdict(NamedTuple):
     calls: list[Event]  # for the new run's journal, where they count towards its cost and its cap
 
 
-async def classify_feedback(feedback: str, job: Job, plan: Plan) -> Verdict:
+async def classify_feedback(feedback: str, plan: Plan) -> Verdict:
     """`plan` is that of the revision. The call uses its connections, and leaves it the money for its first round."""
-    seat = _with_small_limit(_enricher(job, plan) or _cheapest(plan.spec.setup))
+    seat = _with_small_limit(_choose_seat(plan.spec.setup))
     limits = plan.spec.setup.limits
     if limits.max_cost is not None:
         limits = limits.model_copy(update={"max_cost": limits.max_cost - plan.rehearsal.first_round()})
@@ -58,25 +56,15 @@ async def classify_feedback(feedback: str, job: Job, plan: Plan) -> Verdict:
     return Verdict(kind, [event.model_copy(update={"at": 0.0}) for event in calls])
 
 
-def _enricher(job: Job, plan: Plan) -> Seat | None:
-    """That of the earlier run or of a flag, if it is on a server to which the revision sends its prompts anyway."""
-    if ROLE not in job.overrides.role_models:
-        return None
-    assert job.config
-    assert plan.catalogue
-    try:
-        seated = build_setup(job.config, plan.catalogue, job.overrides, roles=[ROLE], mode=None, warn=lambda _: None)
-    except UsageError:  # such as a model that has no price under a cap
-        return None
-    return next((seat for seat in seated.seats if seat.provider in plan.spec.setup.endpoints), None)
-
-
-def _cheapest(setup: Setup) -> Seat:
-    """Of equals, a judge. An unknown price, as of an agent program, counts as the highest."""
+def _choose_seat(setup: Setup) -> Seat:
+    """The revision's enricher, or else its cheapest seat, and of equals a judge."""
+    enrichers = setup.roster.get(ROLE)
+    if enrichers:
+        return enrichers[0]
 
     def price(seat: Seat) -> float:
         cost = seat.cost(FEEDBACK_LENGTH // 4, LIKELY_TOKENS)
-        return math.inf if cost is None else cost
+        return math.inf if cost is None else cost  # an agent program has no price
 
     return min([*setup.roster.get("judge", ()), *setup.seats], key=price)
 

@@ -60,7 +60,7 @@ async def prepare_revision(request: ReviseRequest, caller: Caller) -> Session:
         if request.verify:  # either job would run this check, and only running it shows whether it can start
             session = await open_run(job, plan, caller)
             unless_played.callback(session.discard)
-        verdict = await classify_feedback(request.feedback, job, plan)
+        verdict = await classify_feedback(request.feedback, plan)
         if verdict.kind != "question":
             session = session or await open_run(job, plan, caller, has_spent=True)
             session.opening += verdict.calls

@@ -113,7 +113,7 @@ def test_revise_keeps_agent_seats_that_no_config_now_names_and_asks_a_stranger(c
     assert (refused.code, "run `replayed-codex-acp` as mine" in refused.err) == (2, True)
     crossfire.run_dir = crossfire.folder / "revised"
     finish(crossfire, *revise)
-    assert asked(crossfire) == {"generator": ["guarded"], "synthesizer": ["plan"]}
+    assert asked(crossfire) == {"enricher": ["plan"], "generator": ["guarded"], "synthesizer": ["plan"]}
 
 
 def test_a_preset_flag_that_reaches_no_program_is_warned_of(crossfire):
