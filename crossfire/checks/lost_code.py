@@ -16,6 +16,7 @@ from crossfire.text.phrases import one_line
 
 _FUNCTIONS = ("function", "test")
 _IMPORT = re.compile(r"(?:import|from \S+ import|(?:pub )?use|using|#include|require(?:_relative)?)\b|.*\brequire\(")
+_SHORT = 60  # characters
 _PLACEHOLDERS = ("...", "…", "pass #", "pass  #")
 _OPENS_CALLBACK = re.compile(r"(?:=>|->|\bfunc(?:tion)?\b.*\)|\|) ?\{$")
 
@@ -73,9 +74,8 @@ class CodeChange:
         for definition, fate in self._fates(own.definitions + elsewhere.definitions, missing):
             lines = range(definition.first - 1, definition.last)
             # A local definition that gave way to other code is a change inside the function that held it.
-            is_local = definition.line <= function_end or (
-                definition.kind == "variable" and definition.line - 1 in in_callbacks
-            )
+            is_callback_variable = definition.kind == "variable" and definition.line - 1 in in_callbacks
+            is_local = definition.line <= function_end or is_callback_variable
             is_rewritten = is_local and definition.line - 1 in replaced
             if fate and definition.line - 1 not in reported and not is_rewritten:
                 lost[lines.start] = fate
@@ -205,11 +205,12 @@ class CodeChange:
             gone = [at for at in range(start, end) if at in missing]
             came = [line for line in self._new[new_start:new_end] if has_words(line)]
             if all(is_comment(self._old[at]) for at in gone):
-                is_replaced = bool(came)
+                is_replaced = bool(came) or len(gone) == 1  # such as a note of what is to do
             else:
                 code = [line for line in came if not is_comment(line) and line not in in_new_definitions]
                 # In a language that we do not know, a longer passage may be prose or data.
-                is_replaced = len(code) >= len(gone) and (bool(language(self._path)) or len(gone) <= 2)
+                is_short = sum(len(self._old[at]) for at in gone) <= _SHORT
+                is_replaced = len(code) >= len(gone) and (is_short or bool(language(self._path)))
             if not is_replaced:
                 suspects += gone
         if not suspects:

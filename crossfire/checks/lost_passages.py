@@ -9,7 +9,7 @@ from crossfire.checks.statements import Statement, letters_in, statements
 
 _FEW_WORDS = 45  # letters
 # A list item, a row, an aside in brackets and a full sentence are content; a heading or a salutation is a label.
-_NO_LABEL = re.compile(r"^(?:[-*+] |\d+[.)] |\||[*_]*+[(\[<{（【])|[.。…][\W_]*+$")
+_NO_LABEL = re.compile(r"^(?:[-*+] |\d+[.)] |\||[*_]*+[(\[<{（【])|[,;\t]\S|[.。…][\W_]*+$")
 _ENDS_IN_A_STOP = re.compile(r"(?<!\.)[.!?。！？][\W_]{0,4}$")
 _BREAKS_OFF = re.compile(r"(?:[^\W_]|[,，、…-]|\.\.\.\]?)$")
 

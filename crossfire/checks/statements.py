@@ -20,7 +20,7 @@ _UNSPACED = re.compile(f"[{_UNSPACED_ALPHABETS}]")
 # These alphabets end a sentence with a space.
 _SPACE_AS_STOP = re.compile(rf"(?<=[{_UNSPACED_ALPHABETS}])\s++(?=[{_UNSPACED_ALPHABETS}])")
 _LINE = re.compile(r"[^\n]*+\n\s*+|[^\n]++")
-_OWN_LINE = re.compile(r"\s*+(?:#++ |\||```|~~~)")
+_OWN_LINE = re.compile(r"\s*+(?:#++ |\||```|~~~)|[!-~]{45,}+\s*+\Z")  # the last is a link or a path
 _MARKUP = re.compile(r"^\s*+(?:(?:```|~~~).*|\d{1,3}[.)]\s)|</?[a-z][a-z0-9]*+ ?/?>")
 _WRAPPED_WIDTHS = range(45, 131)
 _LONGEST = 600  # characters; a text with no stops is compared in pieces

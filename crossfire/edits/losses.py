@@ -87,7 +87,10 @@ class _Gains:
 
 def _lost_parts(path: str, old: str, new: str, gains: _Gains) -> list[str]:
     language = language_of(path)
-    if is_prose(path) or language == "html":
+    is_table = path.endswith((".csv", ".tsv"))
+    if is_table:  # so that no row is taken for a wrapped line
+        old, new = old.replace("\n", "\n\n"), new.replace("\n", "\n\n")
+    if is_table or is_prose(path) or language == "html":
         passages = [passage.text for passage in lost_passages(old, new)]
         elsewhere = "\n".join(gains.code_outside(path).lines)
         if elsewhere:

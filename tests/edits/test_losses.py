@@ -103,6 +103,8 @@ SCRIPT += "def main():\n    load()\n    check()\n    save()\n    return 0\n\n\n"
 SCRIPT += 'if __name__ == "__main__":\n    sys.exit(main())\n'
 CLOSURE = "function make() {\n  function twice(x) {\n    return x * 2;\n  }\n  return twice;\n}\n"
 CLOSURE += "app.get('/', (req) => {\n  const x = load();\n  send(x);\n});\n"
+NOTICE = "Boats may stay for three nights. All fees are due on arrival.\n"
+LINKS = "".join(f"https://example.org/harbour/guide/for-visitors/{page}\n" for page in ("tides", "fees", "berths"))
 OVERLOADS = "class A {\n  int f(int a) {\n    return a;\n  }\n  int f(long b) {\n    return g(b);\n  }\n}\n"
 TWINS = "class A:\n    def run(self):\n        return a()\n\n\nclass B:\n    x = 1\n\n    def run(self):\n        b()\n"
 PACKAGE = json.dumps({"name": "a", "files": ["lib", "bin"], "scripts": {"test": "tap", "lint": "eslint"}}, indent=1)
@@ -128,6 +130,9 @@ PACKAGE = json.dumps({"name": "a", "files": ["lib", "bin"], "scripts": {"test": 
         (".gitignore", "build\ndist\n*.pyc\n", "dist\n", "", "dist"),
         ("a.csv", "id,town\n1,Oslo\n2,Bergen\n3,Narvik\n", "2,Bergen\n", "", "Bergen"),
         ("a.html", "<ul>\n<li>Ropes</li>\n<li>Flares</li>\n</ul>\n", "<li>Ropes</li>\n", "", "Ropes"),
+        ("a.csv", "id,town\n1,Oslo\n2,Bergen\n", "2,Bergen", "7,Lyon", "Bergen"),
+        ("NOTICE", NOTICE, "Boats may stay for three nights. ", "", "Boats"),
+        ("links.txt", LINKS, LINKS.splitlines(True)[1], "", "fees"),
         ("README.md", "# Tool\n\nIt adds rows.\n\nIt is free.\n", "It adds rows.\n\n", "", '"It adds rows."'),
     ],
 )
@@ -150,6 +155,7 @@ def test_what_is_gone_is_named(path, old, part, replacement, named):
         ("a.py", "def f():\n    return 1\n", "1", "0"),
         ("a.py", "def f():\n    # To do\n    pass\n", "# To do\n    pass", "return 1"),
         ("a.py", TWINS, "class B", "class C"),
+        ("a.py", f"{SCRIPT}# To do: test it\n", "# To do: test it\n", ""),
         ("a.js", CLOSURE, "  function twice(x) {\n    return x * 2;\n  }\n  return twice;", "  return double;"),
         ("a.js", CLOSURE, "const x = load();\n  send(x);", "reply(req);"),
         ("a.json", PACKAGE, '"bin"', '"dist"'),
