@@ -29,14 +29,14 @@ def homeless(crossfire, server, temp, tmp_path):
     crossfire.env["HOME"] = str(tmp_path / "a-file")
     write(crossfire.folder, {"project/a.txt": "a\n"})
     server.answer(NO_CREDIT, role="synthesizer", times=1)
-    server.answer(Reply(block("a.txt", "b\n")))
+    server.answer(Reply(block("a.txt", "a\nb\n")))
     assert crossfire.run("--workspace", "project", "--verify", "true", "--no-enrich", reviewers=0).code == 3
     return temp / f"crossfire-trusted-{os.getuid()}"
 
 
 def test_with_no_writable_home_a_run_resumes_and_applies(crossfire, homeless):
     assert (crossfire.resume().code, crossfire("apply", "run").code) == (0, 0)
-    assert (crossfire.folder / "project/a.txt").read_text() == "b\n"
+    assert (crossfire.folder / "project/a.txt").read_text() == "a\nb\n"
 
 
 @pytest.mark.parametrize("how", ["copied", "open to others", "a link", "another check", "another home", "a home again"])
@@ -66,7 +66,7 @@ def test_a_temp_folder_that_goes_is_a_halt_and_the_draft_is_not_bought_again(cro
     def script(call):
         if not call.number:
             shutil.rmtree(temp)
-        return Reply(block("a.txt", "b\n"))
+        return Reply(block("a.txt", "a\nb\n"))
 
     server.script = script
     ended = crossfire.run("--workspace", "project", "--verify", "grep b a.txt", "--no-enrich", "--json", reviewers=0)
