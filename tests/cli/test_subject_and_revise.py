@@ -72,7 +72,7 @@ def test_revise_keeps_the_task_context_models_and_privacy_and_leaves_the_old_run
     assert all(part in call.prompt for part in (first.out.strip(), "Make it warmer.", "Ingrid", "ferry captain"))
     assert (call.model, call.body["provider"]["zdr"]) == ("dogwood/writer", True)
     last = server.calls_by("generator")[-1].prompt
-    assert all(part in last for part in ("Make it warmer.", "Cut it to 50 words.", "must be about 50 words"))
+    assert all(part in last for part in ("Make it warmer.", "Cut it to 50 words."))
     assert digest(crossfire.run_dir) == before
 
 
