@@ -240,7 +240,14 @@ def _lone_date(match: re.Match[str]) -> Iterator[Fact]:
 
 def _time(match: re.Match[str]) -> Iterator[Fact]:
     hour, minute, half = int(match[1]), match[2] or match[4] or "00", (match[3] or "").lower()
-    hours = [hour % 12 + 12 * (half == "p")] if half else [hour, hour + 12] if hour < 12 else [hour]
+    if half == "a":
+        hours = [hour % 12]
+    elif half == "p":
+        hours = [hour % 12 + 12]
+    elif hour < 12:
+        hours = [hour, hour + 12]
+    else:
+        hours = [hour]
     plain = (str(hour),) if minute == "00" else ()
     readings = tuple(f"{one}:{minute}" for one in hours)
     yield Fact("figure", *match.span(), readings + (() if half else plain), plain)

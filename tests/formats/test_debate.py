@@ -210,18 +210,9 @@ def test_auto_asks_the_judges_model_and_falls_back_to_a_rule(stage, reply, famil
     assert "Pricing abuse:" in sent(stage, "r1/challenger").text
 
 
-@pytest.mark.parametrize(
-    ("topic", "workspace", "family"),
-    [
-        ("Should we launch an API resale product?", False, "general"),
-        ("Should we rewrite the data layer?", False, "code"),
-        ("Split up parser.py?", False, "code"),
-        ("Should we change the dress code?", False, "general"),
-        ("Is caching worth it?", True, "code"),
-    ],
-)
-def test_the_local_rule(topic, workspace, family):
-    assert family_by_rule(DebateOptions(topic=topic, workspace=workspace)) == family
+@pytest.mark.parametrize(("workspace", "family"), [(False, "general"), (True, "code")])
+def test_with_no_classifier_only_a_workspace_makes_a_topic_code(workspace, family):
+    assert family_by_rule(DebateOptions(topic="Split up parser.py?", workspace=workspace)) == family
 
 
 def test_a_system_prompt_replaces_the_role_but_not_the_form_of_the_reply(stage):

@@ -1,7 +1,6 @@
 """What each role of the debate is shown, and what it replies in a dry run."""
 
 import json
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -20,19 +19,6 @@ LATEST = 3  # speeches that are shortened only once the earlier ones are gone
 FAMILIES = ("general", "code")
 OPENING = 2000  # characters of the topic; they say what kind it is
 LIKELY_TOKENS = 40
-
-_SURELY_CODE = re.compile(
-    r"```|\b\w+\.(?:py|[jt]sx?|go|rs|java|rb|cpp|cs|sql|toml|ya?ml)\b"
-    r"|\b(?:codebase|source code|refactor\w*|debug\w*|stack trace|pull request|unit tests?|microservices?|monorepo)\b",
-    re.IGNORECASE,
-)
-# Business topics use each of these too, so one alone decides nothing.
-_MAYBE_CODE = re.compile(
-    r"\b(api|auth|backend|bug|cach|code|compiler|database|data layer|deploy|endpoint|framework|frontend|function"
-    r"|implement|java|kubernetes|latency|librar|migrat|monolith|postgres|python|repositor|rewrit|rust|schema|server"
-    r"|sql|typescript)(?:s|e|es|ed|ing|ion|ation|ment|y|ies)?\b",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -132,10 +118,8 @@ def _family_in(reply: str) -> str:
 
 
 def family_by_rule(options: DebateOptions) -> str:
-    hints = len({word.lower() for word in _MAYBE_CODE.findall(options.topic)})
-    if options.workspace:
-        hints += 1
-    return "code" if hints >= 2 or _SURELY_CODE.search(options.topic) else "general"
+    """For when no model has classified the topic."""
+    return "code" if options.workspace else "general"
 
 
 def _said(history: History) -> tuple[str, ...]:
