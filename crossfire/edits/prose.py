@@ -9,11 +9,9 @@ from crossfire.edits.blocks import Block, split_reply
 from crossfire.edits.described_changes import BRIEF, described_changes, word_triples
 from crossfire.edits.groups import FORM, DoesNotApply, Piece, pieces
 from crossfire.edits.prose_edits import apply_to_prose
-from crossfire.replies.control_lines import at_head, at_tail, read_draft
+from crossfire.replies.control_lines import read_draft
 from crossfire.text.decoding import unix_lines
 from crossfire.text.fences import trim
-
-BLOCKED = "crossfire_blocked"
 
 _HOW = f"Give the whole text, or a ```text edit block with groups of {FORM}."
 _EDIT = re.compile(r"(?<![\w./=])edits?(?![\w./])|\bbase ?=|search[/_ -]replace", re.IGNORECASE)
@@ -164,20 +162,6 @@ def _only_shows_edits(reading: _Reading, text: str) -> bool:
     sought = [group.partition("\n")[2].partition("\n====")[0].strip() for group in reading.groups]
     is_about_it = any(word_triples(words) & had for words in sought) or any(words in text for words in sought)
     return kept >= 0.5 and bool(sought) and not reading.has_unfenced_group and not is_about_it
-
-
-def read_blocked(reply: str) -> tuple[str, str]:
-    """Why the writer cannot do the task, or "", and the reply without that line."""
-    control = at_head(reply, BLOCKED) or at_tail(reply, BLOCKED)
-    if not control:
-        return "", reply
-    value = control.value
-    if isinstance(value, dict):
-        value = value.get("reason") or value.get("why")
-    if value is True:
-        value = control.rest or "No reason was given."
-    reason = " ".join(value.split()) if isinstance(value, str) else ""
-    return "" if reason.lower().strip(".") in ("null", "none", "false", "no", "n/a") else reason, control.rest
 
 
 def words_beside_files(reply: str) -> str:

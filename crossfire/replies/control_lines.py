@@ -11,6 +11,7 @@ from crossfire.text.fences import cut_out, in_fence, trim, with_fence
 SEARCH = "crossfire_search"
 LOOK = "crossfire_look"
 SYNTHESIS = "crossfire_synthesis"
+BLOCKED = "crossfire_blocked"
 _MAX_CHATTER = 300  # characters
 
 _CHATTER = re.compile(
@@ -145,6 +146,20 @@ def split_search(text: str) -> tuple[str, str | None]:
         if not text[end:].strip() and (not text[:start].strip() or data.keys() & {"verdict", "findings"}):
             return text, search_query(data.get(SEARCH))
     return text, None
+
+
+def read_blocked(reply: str) -> tuple[str, str]:
+    """Why the writer cannot do the task, or "", and the reply without that line."""
+    control = at_head(reply, BLOCKED) or at_tail(reply, BLOCKED)
+    if not control:
+        return "", reply
+    value = control.value
+    if isinstance(value, dict):
+        value = value.get("reason") or value.get("why")
+    if value is True:
+        value = control.rest or "No reason was given."
+    reason = " ".join(value.split()) if isinstance(value, str) else ""
+    return "" if reason.lower().strip(".") in ("null", "none", "false", "no", "n/a") else reason, control.rest
 
 
 def read_draft(text: str) -> str:

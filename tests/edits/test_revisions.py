@@ -3,8 +3,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crossfire.edits.groups import DoesNotApply
-from crossfire.edits.prose import Revision, read_blocked, revise, words_beside_files
+from crossfire.edits.prose import Revision, revise, words_beside_files
 from crossfire.edits.prose_edits import MOST_EXPLAINED
+from crossfire.replies.control_lines import read_blocked
 
 TEXT = (
     "# The ferry\n\nThe ferry sails at nine. It’s never late, and the crew is proud of that.\n\n"

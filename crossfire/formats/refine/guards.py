@@ -8,9 +8,6 @@ from crossfire.checks.facts import words_of
 from crossfire.checks.length import Target, count_words
 from crossfire.checks.lost_facts import Allowed, changed_facts
 from crossfire.checks.lost_passages import Passage, lost_passages
-from crossfire.edits.block_syntax import unfenced_python
-from crossfire.edits.blocks import read_blocks
-from crossfire.edits.losses import FileVersions, losses
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.formats.refine.texts import Alarm, Removed, Text, open_alarms
 from crossfire.replies.work import WorkReply
@@ -187,54 +184,6 @@ def fact_alarms(options: RefineOptions, text: str, loss: _Loss | None = None, is
     )
     changes = changed_facts(loss.source, text, allowed)
     return [Alarm(was=change.was, now=change.now, message=change.message) for change in changes]
-
-
-def guard_files(options: RefineOptions, text: str, reply: WorkReply, in_view: Sequence[Text]) -> Verdict:
-    """The workbench compares files with the project's. This compares them with those of the earlier result."""
-    if not options.starting_text or reply.declares_cut:
-        return Verdict()
-    sources = dict.fromkeys([options.starting_text, *(one.body for one in in_view)])
-    lost = min((_lost_in_files(source, text, options.workspace) for source in sources), key=len)
-    if not lost:
-        return Verdict()
-    listing = "\n".join(f"- {part}" for part in lost[:SHOWN_PASSAGES])
-    problem = f"it lacks {counted(len(lost), 'part')} of the earlier result, such as {one_line(lost[0], 120)}"
-    return Verdict(problem, f"These parts of the earlier result are gone from your reply:\n{listing}\n{DECLARE_CUT}")
-
-
-def _lost_in_files(old_reply: str, new_reply: str, has_workspace: bool) -> list[str]:
-    """In a workspace, a file that is not given whole again may be edited, or left as the project has it."""
-    old, new = _whole_files(old_reply), _whole_files(new_reply)
-    if len(old) == len(new) == 1 and not has_workspace:  # the one file, under whatever name
-        new = dict(zip(old, new.values(), strict=True))
-    versions = {path: FileVersions(None, text, None) for path, text in new.items()}
-    for path, text in old.items():
-        if path in new or not has_workspace:
-            versions[path] = FileVersions(text, new.get(path), (text, new.get(path, "")))
-    return [f"{path}: {part}" for path, parts in losses(versions).items() for part in parts]
-
-
-def _whole_files(reply: str) -> dict[str, str]:
-    """Where no block names its file, the longest one is the code, and the others only show its use."""
-    blocks = [block for block in unfenced_python(reply) or read_blocks(reply) if block.action == "write"]
-    named = {block.path.removeprefix("./"): block.body for block in blocks if block.path}
-    if named or not blocks:
-        return named
-    longest = max(blocks, key=lambda block: len(block.body))
-    return {f"code.{longest.language or 'txt'}": longest.body}
-
-
-def guard_diff(options: RefineOptions, diff: str, reply: WorkReply, in_view: Sequence[Text]) -> tuple[Alarm, ...]:
-    """In `edit` mode with a workspace, the facts of the changed lines are compared."""
-    if options.mode != "edit":
-        return ()
-    lines = [line for line in diff.split("\n") if not line.startswith(("--- ", "+++ "))]
-    old = "\n".join(line[1:] for line in lines if line.startswith((" ", "-")))
-    new = "\n".join(line[1:] for line in lines if line.startswith((" ", "+")))
-    if not old.strip():
-        return ()
-    alarms = fact_alarms(options.with_changes(accepted_text=old), new, is_cut=reply.declares_cut)
-    return answered(alarms, in_view, reply.dismissals)
 
 
 def answered(alarms: Sequence[Alarm], in_view: Sequence[Text], dismissals: Mapping[str, str]) -> tuple[Alarm, ...]:

@@ -8,10 +8,9 @@ from dataclasses import replace
 from crossfire.domain.errors import Refused, Truncated, Unreadable
 from crossfire.domain.results import Merge, Review
 from crossfire.edits.blocks import ends_inside_block, read_blocks
-from crossfire.edits.prose import read_blocked
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.formats.refine.texts import Text
-from crossfire.replies.control_lines import SYNTHESIS, read_draft, read_merge
+from crossfire.replies.control_lines import SYNTHESIS, read_blocked, read_draft, read_merge
 from crossfire.replies.refusal import raise_if_refusal
 from crossfire.replies.reviews import read_review
 from crossfire.replies.structured_output import find_object

@@ -6,12 +6,14 @@ from crossfire.domain.ports import Run
 from crossfire.domain.record import Record
 from crossfire.domain.results import Trial
 from crossfire.edits.blocks import read_blocks
-from crossfire.edits.prose import read_blocked, revise, words_beside_files
+from crossfire.edits.prose import revise, words_beside_files
 from crossfire.edits.search_replace import DoesNotApply
-from crossfire.formats.refine.guards import guard_diff, guard_files, guard_text
+from crossfire.formats.refine.file_guards import guard_diff, guard_files
+from crossfire.formats.refine.guards import guard_text
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.formats.refine.replies import given_texts, work_in
 from crossfire.formats.refine.texts import Alarm, Removed, Text
+from crossfire.replies.control_lines import read_blocked
 from crossfire.replies.work import WorkReply
 from crossfire.text.phrases import paragraphs
 
