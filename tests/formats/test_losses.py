@@ -93,6 +93,17 @@ def test_a_revision_of_code_with_no_workspace_keeps_its_files_and_functions(stag
     assert play(stage, "1x1x1", everyone(whole), **options).result == whole.strip()
 
 
+def test_a_new_version_of_a_context_file_keeps_its_functions(stage):
+    first, second = "def add(a, b):\n    return a + b\n", "def halve(number):\n    return number / 2\n"
+    stage.documents = (Document(name="src/calc.py", text=f"{first}\n\n{second}"),)
+    part = block("calc.py", first)
+    assert play(stage, "1x1x1", everyone(part), mode="code").exit_code == 4
+    assert "halve" in prompt(stage, f"{WRITE}/mend").partition("<failure>")[2]
+    assert play(stage, "1x1x1", everyone(work(part, cut=True)), mode="code").exit_code == 0
+    assert "halve" in stage.state.best.warnings[0]
+    assert play(stage, "1x1x1", everyone(block("other.py", first)), mode="code").exit_code == 0
+
+
 def test_several_files_to_edit_are_all_guarded(stage):
     subject = (Document(name="a.md", text=prose(3)), Document(name="b.md", text=PIER))
     outcome = play(stage, "1x1x1", everyone(prose(3)), mode="edit", subject=subject)

@@ -9,7 +9,7 @@ from crossfire.domain.errors import Unanswered
 from crossfire.domain.events import Notice
 from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Answer, Place
-from crossfire.domain.results import Result, Review
+from crossfire.domain.results import Result, Review, Trial
 from crossfire.domain.seats import SMALL_WINDOW, ModelChain, Seat
 from crossfire.formats.refine import events
 from crossfire.formats.refine.guards import fact_alarms
@@ -181,7 +181,9 @@ class Drafting:
         written = await writer.write(Place(f"{key}/write", number, "generation"), chain)
         model, problem = written.answer.model, written.work.problem
         draft = written.as_text(number, index, plan.previous.sources if plan.previous else frozenset(options.sources))
-        if problem:
+        if problem and not base.body:  # there is no earlier text to fall back on, so it stands as a failure
+            draft = replace(draft, trial=Trial(unapplied=(problem,)))
+        elif problem:
             run.note(f"{key}/set-aside", events.TextSetAside(round=number, index=index, model=model, reason=problem))
             draft = _in_place_of_revision(base, draft, problem)
         run.note(key, events.DraftWritten(round=number, index=index, model=model, text=draft.body))

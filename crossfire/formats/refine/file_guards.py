@@ -1,9 +1,11 @@
 """Compares a reply's files with those that they replace, where the workbench has none to compare with."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from crossfire.domain.spec import Document
 from crossfire.edits.block_syntax import unfenced_python
 from crossfire.edits.blocks import read_blocks
+from crossfire.edits.groups import opens_with_group
 from crossfire.edits.losses import FileVersions, losses
 from crossfire.formats.refine.guards import DECLARE_CUT, SHOWN_PASSAGES, Verdict, answered, fact_alarms
 from crossfire.formats.refine.options import RefineOptions
@@ -12,17 +14,41 @@ from crossfire.replies.work import WorkReply
 from crossfire.text.phrases import counted, one_line
 
 
-def guard_files(options: RefineOptions, text: str, reply: WorkReply, in_view: Sequence[Text]) -> Verdict:
-    """The workbench compares files with the project's. This compares them with those of the earlier result."""
-    if not options.starting_text or reply.declares_cut:
-        return Verdict()
-    sources = dict.fromkeys([options.starting_text, *(one.body for one in in_view)])
-    lost = min((_lost_in_files(source, text, options.workspace) for source in sources), key=len)
-    if not lost:
-        return Verdict()
+def guard_files(
+    options: RefineOptions, text: str, reply: WorkReply, in_view: Sequence[Text], documents: Sequence[Document]
+) -> Verdict:
+    """The workbench knows the project's files. This knows the earlier result's, and those given as context."""
+    if options.starting_text:
+        sources = dict.fromkeys([options.starting_text, *(one.body for one in in_view)])
+        lost = min((_lost_in_files(source, text, options.workspace) for source in sources), key=len)
+    elif options.workspace:
+        lost = []
+    else:
+        lost = _lost_in_context([*options.subject, *documents], text)
+    if not lost or reply.declares_cut:
+        return Verdict(removed_from_files=tuple(lost))
     listing = "\n".join(f"- {part}" for part in lost[:SHOWN_PASSAGES])
-    problem = f"it lacks {counted(len(lost), 'part')} of the earlier result, such as {one_line(lost[0], 120)}"
-    return Verdict(problem, f"These parts of the earlier result are gone from your reply:\n{listing}\n{DECLARE_CUT}")
+    problem = f"it lacks {counted(len(lost), 'part')} of the files that it replaces, such as {one_line(lost[0], 120)}"
+    return Verdict(problem, f"These parts of the user's files are gone from your reply:\n{listing}\n{DECLARE_CUT}")
+
+
+def _lost_in_context(documents: Sequence[Document], reply: str) -> list[str]:
+    """A block is a new version of a context file if the one's path ends in the other's, and no other file's does."""
+    versions = {}
+    for block in read_blocks(reply):
+        if not block.path or block.action != "write" or opens_with_group(block.body):
+            continue
+        path = block.path.removeprefix("./")
+        named = [one for one in documents if f"/{one.name}".endswith(f"/{path}") or path.endswith(f"/{one.name}")]
+        if len(named) == 1:
+            versions[path] = FileVersions(named[0].text, block.body, (named[0].text, block.body))
+        else:
+            versions[path] = FileVersions(None, block.body, None)
+    return _listed(versions)
+
+
+def _listed(versions: Mapping[str, FileVersions]) -> list[str]:
+    return [f"{path}: {part}" for path, parts in losses(versions).items() for part in parts]
 
 
 def _lost_in_files(old_reply: str, new_reply: str, has_workspace: bool) -> list[str]:
@@ -34,7 +60,7 @@ def _lost_in_files(old_reply: str, new_reply: str, has_workspace: bool) -> list[
     for path, text in old.items():
         if path in new or not has_workspace:
             versions[path] = FileVersions(text, new.get(path), (text, new.get(path, "")))
-    return [f"{path}: {part}" for path, parts in losses(versions).items() for part in parts]
+    return _listed(versions)
 
 
 def _whole_files(reply: str) -> dict[str, str]:

@@ -28,6 +28,7 @@ class Verdict(NamedTuple):
     problem: str = ""  # why the text cannot replace what it came from, as a clause
     details: str = ""  # the same at length, for its author
     removed: Removed | None = None
+    removed_from_files: tuple[str, ...] = ()  # by a declared cut
     alarms: tuple[Alarm, ...] = ()
 
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from crossfire.domain.ports import Run
 from crossfire.domain.record import Record
 from crossfire.domain.results import Trial
+from crossfire.domain.spec import Document
 from crossfire.edits.blocks import read_blocks
 from crossfire.edits.prose import revise, words_beside_files
 from crossfire.edits.search_replace import DoesNotApply
@@ -29,6 +30,7 @@ class Work(Record):
     notes: str = ""
     alarms: tuple[Alarm, ...] = ()
     removed: Removed | None = None
+    removed_from_files: tuple[str, ...] = ()
     problem: str = ""  # why it cannot replace the text that it came from
     details: str = ""  # the same at length, for its author
     was_edit: bool = False
@@ -46,7 +48,7 @@ async def examine_reply(
     """With the text that the reply makes, and the trial of its files. `in_view` is the texts that it revises."""
 
     async def read() -> Work:
-        work = _work_of(options, parts, in_view)
+        work = _work_of(options, parts, in_view, run.documents)
         return work.model_copy(update={"text": None}) if work.text == reply else work
 
     parts = work_in(reply, given_texts(options, in_view), options.has_files)
@@ -58,6 +60,7 @@ async def examine_reply(
         return work, body, Trial()
 
     trial = await run.try_out(f"{key}/trial", body, shown_whole, parts.declares_cut)
+    trial = trial.model_copy(update={"removed": tuple(dict.fromkeys([*trial.removed, *work.removed_from_files]))})
     had_files = bool(in_view) and all(text.trial.files for text in in_view)
     has_files = bool(trial.files or trial.unapplied or trial.rejected) or (not options.workspace and "```" in body)
     if had_files and not has_files:
@@ -65,7 +68,7 @@ async def examine_reply(
     return work.model_copy(update={"alarms": guard_diff(options, trial.diff, parts, in_view)}), body, trial
 
 
-def _work_of(options: RefineOptions, reply: WorkReply, in_view: Sequence[Text]) -> Work:
+def _work_of(options: RefineOptions, reply: WorkReply, in_view: Sequence[Text], documents: Sequence[Document]) -> Work:
     reason, text = read_blocked(reply.text)
     if reason and len(text) <= BRIEF_ASIDE and "```" not in text:
         return Work(blocked=reason)
@@ -75,7 +78,8 @@ def _work_of(options: RefineOptions, reply: WorkReply, in_view: Sequence[Text]) 
         is_all_work = reply.is_tagged and not (options.workspace or options.verify)
         if read_blocks(text) or not reply.is_tagged:
             notes.append("" if is_all_work else words_beside_files(text))
-        return Work(text=text, notes=paragraphs(notes), **guard_files(options, text, reply, in_view)._asdict())
+        verdict = guard_files(options, text, reply, in_view, documents)
+        return Work(text=text, notes=paragraphs(notes), **verdict._asdict())
 
     numbers, base, revision = [one.index or 0 for one in in_view], 0, None
     if in_view:
