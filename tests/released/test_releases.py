@@ -288,14 +288,38 @@ def test_the_best_text_of_the_older_release_is_in_the_final_pick(path, restore, 
     assert (crossfire.run_dir / EARLIER).read_text("utf-8") == "To the old captain!\n"
 
 
+def with_options(lines, without_role=None, **options):
+    started = json.loads(lines[0])
+    started["spec"]["options"] |= options
+    started["spec"]["setup"]["roster"].pop(without_role, None)
+    return [f"{json.dumps(started)}\n", *lines[1:]]
+
+
+@pytest.mark.usefixtures("in_process")
+def test_a_research_run_of_the_first_release_goes_on_without_a_judge(restore, crossfire, server):
+    lines = with_options(lines_of(restore(HERE / "0.1.0/runs/small-search.json")), "judge", final_pick=False)
+    cut_after(lines[: line_of(lines, "step_finished", "r1/drafts")], crossfire, server)
+    outcome, warnings = resume(crossfire)
+    assert (outcome.exit_code, warnings, [call.model for call in server.calls]) == (0, [], ["hazel/editor"])
+
+
+@pytest.mark.usefixtures("in_process")
+def test_a_whole_draft_of_the_first_release_is_never_taken_for_a_section(restore, crossfire, server):
+    text = "".join(f"Pier {number} has {number * 7} berths.\n\n" for number in range(200))
+    lines = lines_of(restore(HERE / "0.1.0/runs/small-search.json"))
+    lines = with_options(lines, mode="edit", subject=[{"name": "piers.txt", "text": text}])
+    for kept, is_split in ((1, True), (line_of(lines, "step_finished", "r1/drafts/0/write"), False)):
+        cut_after(lines[:kept], crossfire, server)
+        outcome, _ = resume(crossfire)
+        assert any(line["event"] == "section_started" for line in crossfire.journal()) == is_split
+        assert outcome.result.split() == text.split()  # the stored draft lost the user's text, and does not replace it
+
+
 @pytest.mark.parametrize(("is_read", "kept"), [(True, None), (False, 200)])
 def test_only_a_length_that_the_flag_gave_is_kept(restore, crossfire, is_read, kept):
-    started = json.loads(lines_of(restore(HERE / "0.2.0/runs/prose.json"))[0])
-    started["spec"]["options"] |= {
-        "length": {"count": 200, "unit": "words", "bound": "about", "upper": 0},
-        "length_is_read": is_read,
-    }
-    write(crossfire.run_dir, {"events.jsonl": f"{json.dumps(started)}\n"})
+    lines = lines_of(restore(HERE / "0.2.0/runs/prose.json"))[:1]
+    stored = {"count": 200, "unit": "words", "bound": "about", "upper": 0}
+    write(crossfire.run_dir, {"events.jsonl": with_options(lines, length=stored, length_is_read=is_read)[0]})
     length = options_of(read_journal(crossfire.run_dir / "events.jsonl")[1].spec).length
     assert length == (parse_length(f"{kept} words") if kept else None)
 
