@@ -105,7 +105,7 @@ def test_a_config_that_was_agreed_to_is_trusted(crossfire, asking):
 
 
 def test_starting_a_run_leaves_the_same_marks(crossfire, server, asking):
-    server.answer(Reply(block("a.txt", "b\n")))
+    server.answer(Reply(block("a.txt", "a\nb\n")))
     check = ("--verify", "true", "--verify-env", "NOTES_A", "--verify-env", "NOTES_B", "--no-sandbox")
     flags = ("--config", "crossfire.toml", "--workspace", "project", *check, "--output", "out.patch")
     ended = crossfire.run(*flags, "--no-enrich", reviewers=0)
