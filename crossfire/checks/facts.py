@@ -46,16 +46,50 @@ _LOOSE = {
     "half": ("0.5", "50"), "quarter": ("0.25", "25"), "twice": ("2",), "both": ("2",), "once": ("1",), "single": ("1",),
     "noon": ("12:00",), "midnight": ("0:00",), "decade": ("10",), "fortnight": ("14", "2"),
 }  # fmt: skip
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+_WORD_END = rf"(?![^\W{_UNSPACED}])"
+# What follows digits, also in German, Polish, French, Spanish, Chinese and Japanese.
+_SCALE_NAMES = {
+    10**12: r"trillion|billionen|bilion\w*|万亿|兆",
+    10**9: r"billion|milliard(?:en?|s)?|mrd|miliard\w*|mld|十亿",
+    10**8: r"亿|億",
+    10**7: r"千万",
+    10**6: r"million(?:en|s)?|mio|milion\w*|mln|millones|millón|百万",
+    10**4: r"万|萬",
+    10**3: r"thousand|tausend|tsd|tys(?:i\w+)?|mille|千",
+    100: r"hundred|hundert",
+    12: r"dozen|dutzend",
+}
 _UNITS = {
-    "%": r"%|per ?cent(?!age)", "points": r"percentage points?", "$": r"\$|usd|dollars?",
-    "€": r"€|eur|euros?", "£": r"£|gbp",
-    "km": r"km|kilomet(?:er|re)s?", "mi": r"miles?", "m": r"met(?:er|re)s?", "cm": r"cm|centimet(?:er|re)s?",
-    "mm": r"mm|millimet(?:er|re)s?", "ft": r"ft|feet|foot", "kg": r"kg|kilo(?:gram)?s?", "g": r"g|grams?",
-    "mg": r"mg|milligrams?", "ml": r"ml|millilit(?:er|re)s?", "l": r"lit(?:er|re)s?", "°c": r"°c", "°f": r"°f",
-    "kb": r"kb", "mb": r"mb|megabytes?", "gb": r"gb|gigabytes?", "s": r"seconds?", "min": r"min(?:ute)?s?",
-    "h": r"hours?|hrs?", "d": r"days?", "wk": r"weeks?", "mo": r"months?", "yr": r"years?",
+    "%": r"%|％|per ?cent(?!age)|prozent|procent", "points": r"percentage points?|prozentpunkten?",
+    "$": r"\$|usd|dollars?|dolar\w*|美元", "€": r"€|eur|euros?|欧元", "£": r"£|gbp",
+    "zł": r"zł(?:oty(?:ch)?|ote)?|pln", "¥": r"元|円", "chf": r"chf|franken",
+    "km": r"km|kilomet(?:ern?|res?|ers|rów|ry)|公里", "mi": r"miles?|meilen", "m": r"met(?:ern?|res?|ers|rów|ry)|米",
+    "cm": r"cm|centimet(?:er|re)s?", "mm": r"mm|millimet(?:er|re)s?", "ft": r"ft|feet|foot",
+    "kg": r"kg|kilo(?:gramm?)?s?|公斤", "g": r"g|gramm?s?|克", "mg": r"mg|milligramm?s?|毫克",
+    "ml": r"ml|millilit(?:er|re)s?", "l": r"lit(?:er|re)s?", "°c": r"°c", "°f": r"°f",
+    "kb": r"kb", "mb": r"mb|megabytes?", "gb": r"gb|gigabytes?",
+    "s": r"seconds?|sekund\w*|秒", "min": r"min(?:ut(?:e[sn]?|y)?|s)?|分钟",
+    "h": r"hours?|hrs?|stunden?|godzin\w*|个?小时", "d": r"days?|tag(?:en?)?|dni(?:ach)?|天",
+    "wk": r"weeks?|wochen?|tygodni\w*|周|个?星期", "mo": r"months?|monat(?:en?)?|miesi\w+|个月",
+    "yr": r"years?|jahr(?:en?)?|lat(?:a|ach)?",
 }  # fmt: skip
-_UNIT = re.compile(rf"[ \xa0\u202f-]?(?:{'|'.join(f'({words})' for words in _UNITS.values())})(?!\w)", re.IGNORECASE)
+_ANY_UNIT = "|".join(f"({words})" for words in _UNITS.values())
+_UNIT = re.compile(rf"(?:(?<=[^\W\d])\.(?= ))?[ \xa0\u202f-]?(?:{_ANY_UNIT}){_WORD_END}", re.IGNORECASE)
+# The small numbers that German and Polish editors spell out, from two on.
+_SMALL_NUMBERS = [
+    "zwei dwa dwie dwóch", "drei trzy trzech", "vier cztery czterech", "fünf pięć pięciu", "sechs sześć sześciu",
+    "sieben siedem siedmiu", "acht osiem ośmiu", "neun dziewięć dziewięciu", "zehn dziesięć dziesięciu",
+    "elf jedenaście jedenastu", "zwölf dwanaście dwunastu",
+]  # fmt: skip
+_SMALL_VALUES = {word: value for value, words in enumerate(_SMALL_NUMBERS, 2) for word in words.split()}
+_SMALL_NUMBER = re.compile(rf"\b(?:{'|'.join(_SMALL_VALUES)})\b", re.IGNORECASE)
+_HAN_DIGITS = dict(zip("零一二三四五六七八九两", [*range(10), 2], strict=True))
+_HAN_SCALES = {"十": 10, "百": 100, "千": 1000, "万": 10**4, "亿": 10**8}
+# A digit alone, and words such as 十分 and 千万, are not read as numbers.
+_HAN_NUMBER = re.compile(
+    r"(?:[一二三四五六七八九两][十百千万亿]|十[一二三四五六七八九万])[零一二三四五六七八九两十百千万亿]{0,20}"
+)
 _ANY_SPELLED, _ANY_SCALE = "|".join(_SPELLED), "|".join(_SCALES)
 _BELOW_100 = rf"(?:(?:{_TENS.replace(' ', '|')})[ -](?:{_ANY_SPELLED})|{_ANY_SPELLED})\b"
 _IN_WORDS = re.compile(
@@ -67,7 +101,7 @@ _IN_DIGITS = re.compile(
     r"(?P<minus>(?<![^\s(])[-−](?=[$€£]?\d)|\bminus )?(?P<currency>[$€£] ?|\b(?:usd|eur|gbp) ?)?"
     r"(?P<number>(?<!\d)\d{1,3}(?:[ \xa0\u202f\u2009'’]\d{3}(?!\d)){1,6}(?:[.,]\d{1,9})?|\d{1,30}+(?:\.\d{1,30}+"
     r"|,\d{1,3}+(?!\d)){0,8}|(?<![\w.])\.\d{1,9})"
-    rf"(?:[\s-]?(?P<scale>{_ANY_SCALE})\b|(?P<short>{'|'.join(_SHORT_SCALES)})\b)?",
+    rf"(?:[\s-]?(?P<scale>{'|'.join(_SCALE_NAMES.values())}){_WORD_END}|(?P<short>{'|'.join(_SHORT_SCALES)})\b)?",
     re.IGNORECASE,
 )
 _JOINED = r"(?: ?[-–] ?| (?:to|and|or) )"
@@ -104,7 +138,6 @@ _DATES = [
 ]
 _LONE_DATE = re.compile(rf"\b(?:(?P<weekday>(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day)|(?<=[a-z] ){_MONTH})")
 _YEARS = re.compile(r"(?<=\b[12]\d{3}[-–/])\d\d\b(?![-/]\d)")
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WIDE = f"{_UNSPACED}\u3000-\u303f\uff00-\uffef“”"  # with their punctuation
 _LINK = re.compile(
     r"(?<=\]\()(?:[^\s()]|\([^\s()]{0,200}+\)){1,2000}+(?=[ )])"
@@ -135,7 +168,8 @@ _QUOTATION = re.compile(
     + r"|(?m:^>[^\n]++(?:\n>[^\n]{2,}+)*+)"
 )
 _LAYOUT = re.compile(
-    r"^[ \t>]*+(?:#{1,6} \d{1,2}(?:\.\d{1,2}){0,4}[.)]?|\**\(?\d{1,3}[.)])(?=[\s*])|&#?\w{1,8};"
+    r"^[ \t>]*+(?:#{1,6} \d{1,2}(?:\.\d{1,2}){0,4}[.)]?|\**\(?\d{1,3}[.)])(?=[\s*])"
+    rf"(?!\s(?:{'|'.join(_MONTH_NUMBERS)})\b)|&#?\w{{1,8}};"  # "3. März" is no item of a list
     r"|</?[a-zA-Z][^<>\n]{0,500}+>",
     re.MULTILINE,
 )
@@ -167,6 +201,8 @@ def facts_in(text: str, english: bool | None = None) -> list[Fact]:
         (_IN_DIGITS, lambda match: _in_digits(match, english)),
         (_IN_WORDS, _in_words),
     ]
+    if not english:
+        readers += [(_SMALL_NUMBER, _small_number), (_HAN_NUMBER, _han_number)]
     rest = text
     for pattern, read in readers:
         matches = list(pattern.finditer(rest))
@@ -260,7 +296,7 @@ def _in_digits(match: re.Match[str], english: bool) -> Iterator[Fact]:
         for piece in number.split(","):
             yield Fact("figure", *match.span(), (piece,))
         return
-    value *= (-1 if match["minus"] else 1) * _SCALES.get((match["scale"] or "").lower(), 1)
+    value *= (-1 if match["minus"] else 1) * _scale(match["scale"] or "")
     values = [value * _SHORT_SCALES.get(short, 1)]
     if short and not match["currency"]:  # 5m may be metres
         values.append(value)
@@ -275,6 +311,10 @@ def _in_digits(match: re.Match[str], english: bool) -> Iterator[Fact]:
     if "'" not in match["number"] and " " in match["number"]:  # perhaps two numbers
         parts += match["number"].split()
     yield _figure(match, [f"{one.normalize():f}" for one in values], parts, (match["currency"] or "").strip())
+
+
+def _scale(name: str) -> int:
+    return next((scale for scale, names in _SCALE_NAMES.items() if re.fullmatch(names, name, re.IGNORECASE)), 1)
 
 
 def _decimal(number: str, english: bool) -> Decimal | None:
@@ -301,6 +341,25 @@ def _in_words(match: re.Match[str]) -> Iterator[Fact]:
             group = (group or 1) * scale if scale else group + _SPELLED.get(word, 0)
     value = (total + group) // (2 if words[0] == "half" else 1)
     yield _figure(match, [str(value)], [], "", weak=value <= 2 or words[-1] in _ORDINALS)
+
+
+def _small_number(match: re.Match[str]) -> Iterator[Fact]:
+    value = _SMALL_VALUES.get(match[0].lower())
+    if value:
+        yield _figure(match, [str(value)], [], "", weak=value == 2)
+
+
+def _han_number(match: re.Match[str]) -> Iterator[Fact]:
+    total = group = digit = 0
+    for sign in match[0]:
+        scale = _HAN_SCALES.get(sign)
+        if scale is None:
+            digit = _HAN_DIGITS[sign]
+        elif scale < 10**4:
+            group, digit = group + (digit or 1) * scale, 0
+        else:
+            total, group, digit = total + (group + digit) * scale, 0, 0
+    yield _figure(match, [str(total + group + digit)], [], "")
 
 
 def _figure(match: re.Match[str], readings: list[str], parts: list[str], currency: str, *, weak: bool = False) -> Fact:

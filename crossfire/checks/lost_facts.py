@@ -79,6 +79,10 @@ class _Text:
             return slash + day in self.counts and year in self.units
         return False
 
+    def names(self, fact: Fact) -> bool:
+        """As `states`, but a date may be named without its year."""
+        return self.states(fact) or (fact.kind == "date" and f"/{fact.readings[0].partition('/')[2]}" in self.counts)
+
     def sides(self, fact: Fact) -> tuple[list[str], list[str]]:
         before, after = self.plain[max(0, fact.start - 80) : fact.start], self.plain[fact.end : fact.end + 80]
         before, after = _JOINS.sub("", before), _JOINS.sub("", after)  # "12 and 15" may become "15 and 12"
@@ -125,9 +129,9 @@ def changed_facts(original: str, edited: str, allowed: Allowed) -> list[ChangedF
     removed = () if is_translation else allowed.removed
     found: dict[tuple[str, str], ChangedFact] = {}
     for fact, successor in _in_translation(old, new) if is_translation else _differences(old, new):
-        if fact.kind in allowed.kinds or old_facts.states(fact):
+        if fact.kind in allowed.kinds or old_facts.names(fact):
             continue
-        if successor and new_facts.states(successor):
+        if successor and new_facts.names(successor):
             continue
         if not successor and (allowed.is_shortened or _lies_in(fact, removed)):
             continue
@@ -152,7 +156,6 @@ def _differences(old: _Text, new: _Text) -> Iterator[tuple[Fact, Fact | None]]:
         if is_new and not fact.weak and fact not in taken:
             for clue in new.clues(fact):
                 arrivals[fact.kind, clue].append(fact)
-    spells_in_english = is_english(new.text)
     for fact in old.facts:
         if fact in replaced:
             yield fact, replaced[fact]
@@ -166,7 +169,7 @@ def _differences(old: _Text, new: _Text) -> Iterator[tuple[Fact, Fact | None]]:
             if best:
                 taken.add(best)
                 yield fact, best
-            elif not is_kept and (spells_in_english or not _may_be_spelled(fact)):
+            elif not is_kept:
                 yield fact, None
 
 
@@ -230,7 +233,7 @@ def _digits(number: str) -> str:
 
 
 def _may_be_spelled(fact: Fact) -> bool:
-    """Numbers in words are read only in English."""
+    """In a translation, since numbers in words are read in few languages."""
     value = fact.readings[0]
     return fact.kind == "figure" and value.isdecimal() and (int(value) <= 20 or len(_digits(value)) == 1)
 

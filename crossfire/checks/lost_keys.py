@@ -6,9 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from crossfire.checks.renames import are_alike, shows_rename
 from crossfire.text.phrases import one_line
 
 _ENTRY = "[]"
+_MOST_TRIED = 50  # new values for one old one; the bound keeps the time linear
 
 
 class Setting(NamedTuple):
@@ -49,22 +51,43 @@ def lost_keys(old: list[Setting], new: list[Setting], elsewhere: Counter[str]) -
 
     without_key = []
     for setting in gone.elements():
-        if new_values[setting.keys]:
-            new_values[setting.keys].pop()
+        values = new_values[setting.keys]
+        successor = _successor(setting, values)
+        if successor is not None:
+            del values[successor]
         elif setting.keys not in holders:
             without_key.append(setting)
 
-    renamed = Counter(value for values in new_values.values() for value in values)
+    new_names: dict[str, list[str]] = defaultdict(list)  # by value
+    for keys, values in new_values.items():
+        for value in values:
+            new_names[value].append(_name(keys))
     kept = {setting.keys[:depth] for setting in new for depth in range(len(setting.keys) + 1)}
     lost = []
     for setting in without_key:
-        if renamed[setting.value]:
-            renamed[setting.value] -= 1
+        names = new_names[setting.value]
+        renames = (name for name in names[:_MOST_TRIED] if shows_rename(_name(setting.keys), name, setting.value))
+        new_name = next(renames, None)
+        if new_name is not None:
+            names.remove(new_name)
         elif elsewhere[setting.value]:
             elsewhere[setting.value] -= 1
         else:
             lost.append(_described(setting, kept))
     return list(dict.fromkeys(lost))
+
+
+def _successor(setting: Setting, values: list[str]) -> int | None:
+    """The place of the new value that stands in for the old. In a list of words, only a similar one does."""
+    is_word_in_list = setting.keys[-1:] == (_ENTRY,) and any(map(str.isalpha, setting.value))
+    for place, value in enumerate(values[:_MOST_TRIED]):
+        if not is_word_in_list or are_alike(setting.value, value):
+            return place
+    return None
+
+
+def _name(keys: tuple[str, ...]) -> str:
+    return next((key for key in reversed(keys) if key != _ENTRY), "")
 
 
 def _described(setting: Setting, kept: set[tuple[str, ...]]) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from difflib import SequenceMatcher
 from itertools import islice
 
 from crossfire.checks.definitions import has_words
@@ -10,7 +11,20 @@ _NAME = re.compile(r"\w++")
 # The share of its lines that a definition keeps when it gets another name, or only another place.
 _KEPT_IN_A_RENAME = 0.7
 _KEPT_IN_A_MOVE = 0.5
+_ALIKE = 0.55  # of the letters of two names or values
+_COMMON_VALUES = frozenset({"true", "false", "none", "null", "nil", "yes", "no", "on", "off", "bool", "int", "str"})
 _MOST_CANDIDATES = 10  # definitions that are looked at for one line
+
+
+def shows_rename(old_name: str, new_name: str, value: str) -> bool:
+    """Whether one value under two names is one setting. Unrelated settings often share a value such as true or 0."""
+    words = _NAME.findall(value.casefold())
+    is_common = all(word in _COMMON_VALUES or (word.isdigit() and len(word) < 3) for word in words)
+    return not is_common or are_alike(old_name, new_name)
+
+
+def are_alike(one: str, other: str) -> bool:
+    return SequenceMatcher(None, one[:200].casefold(), other[:200].casefold()).ratio() >= _ALIKE
 
 
 class Heirs:
@@ -34,6 +48,8 @@ class Heirs:
             is_moved = self._names[place] == name and shares[place] >= _KEPT_IN_A_MOVE
             # A new test may have most lines of an old one, but then it has many of its own too.
             is_renamed = shares[place] * len(body) >= _KEPT_IN_A_RENAME * max(len(body), len(self._bodies[place]))
+            if len(lines) == 1 and not shows_rename(name, self._names[place], lines[0].partition(name)[2]):
+                continue
             if is_moved or is_renamed:
                 for line in self._bodies[place]:
                     del self._holders[line][place]

@@ -65,15 +65,17 @@ def find_work(reply: str, given: Sequence[str] = ()) -> WorkBlock | None:
         return None
     opening = openings[0]
     closings = list(_CLOSING.finditer(text, opening.end()))[-_MOST_TAGS:]
-    closings = [tag for tag in closings if not _is_given(_lead_up_to(tag, opening.end()), given)]
+    closings = [tag for tag in closings if not _comes_from(given, tag, opening.end())]
     if not closings:
-        if _is_in_mid_line(text, opening):  # a sentence that only names the tag
+        if _is_only_named(opening):
             return None
         raise Truncated("its <work> block is never closed")
-    later = [tag for tag in openings[1:] if tag.start() > closings[0].start() and not _is_in_mid_line(text, tag)]
+    later = [tag for tag in openings[1:] if tag.start() > closings[0].start() and not _is_in_mid_line(tag)]
     if later:
         raise Unreadable("it had several <work> blocks. Put all of the work in one")
-    closing = closings[-1]
+    # The note may name the tag too, so one that starts a line outranks any other.
+    at_line_start = [tag for tag in closings if not _line_before(tag).strip()]
+    closing = at_line_start[-1] if at_line_start else closings[0]
     inside = text[opening.end() : closing.start()].lstrip(" \t")
     attributes = opening["attributes"] or ""
     return WorkBlock(text[: opening.start()], attributes, inside, text[closing.end() :], start + closing.start())
@@ -112,21 +114,35 @@ def _inside_wrapping_fence(reply: str) -> tuple[int, int]:
 
 def _openings(text: str, given: Sequence[str]) -> list[re.Match[str]]:
     tags = list(_OPENING.finditer(text))[:_MOST_TAGS]
-    tags = [tag for tag in tags if not _is_given(text[tag.start() : tag.end() + _COMPARED], given)]
+    tags = [tag for tag in tags if not _comes_from(given, tag)]
     tags = [tag for tag in tags if not in_fence(text, tag.start())]
     # A note may name the tag before the real one comes.
-    first = next((at for at, tag in enumerate(tags) if not _is_in_mid_line(text, tag)), 0)
+    first = next((at for at, tag in enumerate(tags) if not _is_in_mid_line(tag)), 0)
     return tags[first:]
 
 
-def _lead_up_to(tag: re.Match[str], start: int) -> str:
-    return tag.string[max(start, tag.start() - _COMPARED) : tag.end()].lstrip()
+def _comes_from(given: Sequence[str], tag: re.Match[str], start: int = 0) -> bool:
+    """Whether a given text has the tag with the same words on one side. `start` is where the work begins."""
+    before = tag.string[max(start, tag.start() - _COMPARED) : tag.start()].lstrip()
+    after = tag.string[tag.end() : tag.end() + _COMPARED].rstrip()
+    if before and _is_given(before + tag[0], given):
+        return True
+    return bool(after) and _is_given(tag[0] + after, given)
 
 
-def _is_in_mid_line(text: str, tag: re.Match[str]) -> bool:
-    before = text[text.rfind("\n", 0, tag.start()) + 1 : tag.start()]
-    after = text[tag.end() : tag.end() + 200].partition("\n")[0]
-    return bool(before.strip() and after.strip())
+def _line_before(tag: re.Match[str]) -> str:
+    return tag.string[tag.string.rfind("\n", 0, tag.start()) + 1 : tag.start()]
+
+
+def _is_in_mid_line(tag: re.Match[str]) -> bool:
+    after = tag.string[tag.end() : tag.end() + 200].partition("\n")[0]
+    return bool(_line_before(tag).strip() and after.strip())
+
+
+def _is_only_named(tag: re.Match[str]) -> bool:
+    """As a word in a sentence. A tag that follows a colon, or that a word touches, opens a block."""
+    follows_a_colon = _line_before(tag).rstrip().endswith((":", "："))
+    return _is_in_mid_line(tag) and not follows_a_colon and not tag.string[tag.end()].isalnum()
 
 
 def _is_given(words: str, given: Sequence[str]) -> bool:

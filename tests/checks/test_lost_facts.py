@@ -134,6 +134,15 @@ def test_a_change_may_be_asked_for(allowed, is_asked):
         ("Sie sagte: »Wir bauen ihn nie wieder«, und ging.", "nie", "bald", "quotation"),
         ("Prom kursuje od 3 maja 2019 roku codziennie na wyspę.", "maja", "marca", "date"),
         ("Powiedziała: „Nigdy go nie odbudujemy” i wyszła.", "Nigdy", "Dziś", "quotation"),
+        ("Der Umbau kostet 4,5 Millionen Euro im Jahr.", "Millionen", "Milliarden", "figure"),
+        ("Der Umbau kostet 4,5 Mio. Euro im Jahr.", "Euro", "Franken", "figure"),
+        ("Die Frist beträgt 14 Tage ab heute.", "Tage", "Wochen", "figure"),
+        ("Für die Fähre gibt es fünf Boote im Hafen.", "fünf", "sechs", "figure"),
+        ("Der Beitrag gilt für 12 Monate ab heute.", " für 12 Monate", "", "figure"),
+        ("3. März 2027: Sitzung im Rathaus.", "3.", "9.", "date"),
+        ("Remont kosztuje 4,5 mln zł rocznie.", "mln", "mld", "figure"),
+        ("改建费用是350万元，由市里支付。", "万", "亿", "figure"),
+        ("船上一共有三十五人，都很安全。", "三十五", "五十三", "figure"),
         ("租金是每月1475元，请按时支付。", "1475", "1745", "figure"),
         ("渡轮从2019年5月3日起每天开往小岛。", "5月", "6月", "figure"),
         ("她说“我们不会再建了”然后就走了。", "不会", "一定", "quotation"),
@@ -151,6 +160,11 @@ def test_a_change_is_found_in_any_language(text, was, now, kind):
         ("请看[时刻表](https://example.org/log)后尽早的买票。", "尽早的", "尽早地"),
         ("请看https://example.org/log后尽早的买票。", "尽早的", "尽早地"),
         ("请写信给clerk@example.org后尽早的买票。", "尽早的", "尽早地"),
+        ("Der Beitrag gilt für 12 Monate ab heute.", "12", "zwölf"),
+        ("Der Umbau kostet 4,5 Mio. Euro im Jahr.", "Mio.", "Millionen"),
+        ("Remont kosztuje 4,5 mln zł rocznie.", "mln zł", "miliona złotych"),
+        ("船上一共有35人，都很安全。", "35", "三十五"),
+        ("改建费用是350万元，由市里支付。", "350万", "三百五十万"),
         ("See [the log](https://example.org/log)s frist page.", "s frist", "'s first"),
         ("Here is farmer *i*'s profits, and the cost that the farmers' union pays.", "profits", "profit"),
         ("Here is `x`'s old values, and the cost that the farmers' union pays.", "values", "value"),
@@ -174,6 +188,12 @@ def test_a_translation_is_compared_by_its_digits(translation):
     assert lost(original, translation, is_translation=True) == []
     (sentence,) = lost(original, translation.replace("84", "48"), is_translation=True)
     assert "1.84 million" in sentence
+
+
+def test_a_date_may_be_named_without_its_year():
+    old, new = "Die Sitzung ist am 3. März 2027 im Rathaus.", "Die Sitzung ist am 10. März 2027 im Rathaus."
+    assert (lost(old, new, old_facts="3. März"), lost(old, new, new_facts="Auf den 10. März.")) == ([], [])
+    assert lost(old, new, new_facts="Auf den 11. März.")
 
 
 def test_both_texts_read_a_decimal_point_alike():

@@ -158,7 +158,7 @@ def test_what_is_gone_is_named(path, old, part, replacement, named):
         ("a.py", f"{SCRIPT}# To do: test it\n", "# To do: test it\n", ""),
         ("a.js", CLOSURE, "  function twice(x) {\n    return x * 2;\n  }\n  return twice;", "  return double;"),
         ("a.js", CLOSURE, "const x = load();\n  send(x);", "reply(req);"),
-        ("a.json", PACKAGE, '"bin"', '"dist"'),
+        ("a.json", PACKAGE, '"bin"', '"bin/cli"'),
         ("a.json", PACKAGE, '"scripts"', '"tasks"'),
         ("a.json", PACKAGE, "\n", ""),
         ("VERSION", "1.2.3\n", "1.2.3", "4.0.0"),

@@ -143,6 +143,22 @@ def test_a_text_in_the_task_is_guarded_too(stage, task):
         assert play(stage, "1x1x1", everyone(spoiled), **options).exit_code == 4
 
 
+@pytest.mark.parametrize(
+    ("task", "part"),
+    [
+        ("Fix it\nThe pump is replaced on Monday. You will need:\n- a full kettle", "- a full kettle"),
+        ("Fix it. Teh ferry leaves at noon. Dogs must be kept on a lead.", "The ferry leaves at noon."),
+    ],
+)
+def test_no_layout_of_a_task_leaves_its_text_unguarded(stage, task, part):
+    assert play(stage, "1x1x1", everyone(part), mode="edit", instruction=task).exit_code == 4
+
+
+def test_a_short_task_may_hold_no_text(stage):
+    task = "Describe the town in 1902. Keep the word Zanzibar."
+    assert play(stage, "1x1x1", everyone(SUMMARY), mode="edit", instruction=task).exit_code == 0
+
+
 def test_the_brief_says_where_a_text_in_the_task_starts_and_ends(stage):
     text = f"{PIER}\n\n{prose(3)}"
     replies = {**everyone(text), "enricher": brief(text_starts="The pier cost", text_ends="23 of the log")}

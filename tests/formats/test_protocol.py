@@ -47,7 +47,8 @@ def test_so_does_the_word_that_a_task_is_blocked(stage, reply):
 
 
 @pytest.mark.parametrize(
-    "cut_off", [f"<work>\n{PIER} It sai", "```python path=a.py\nx = 1\n", edit().removesuffix("```")]
+    "cut_off",
+    [f"<work>\n{PIER} It sai", "```python path=a.py\nx = 1\n", "~~~python\nx = 1\n", edit().removesuffix("```")],
 )
 def test_a_reply_that_never_closes_is_asked_for_again(stage, cut_off):
     stage.script = lambda request: cut_off if len(stage.sent) == 1 else CLEAN if len(stage.sent) > 2 else work(PIER)

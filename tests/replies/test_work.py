@@ -16,6 +16,8 @@ XML = "<work>\n  <work-title>Ferry Song</work-title>\n</work>"
         ("It is in <work> tags, as asked.\n<work>\nText.\n</work>", "Text.", "It is in <work> tags, as asked."),
         ("<work>\nText.\n</work>\nI closed it with `</work>`.", "Text.", "I closed it with `</work>`."),
         (f"<work>\n```xml path=a.xml\n{XML}\n{XML}\n```\n</work>", f"```xml path=a.xml\n{XML}\n{XML}\n```", ""),
+        ("<work>\nText.\n</work>\nIn <work> and </work>", "Text.", "In <work> and </work>"),
+        ("<work>Text.</work> In <work> and </work>.", "Text.", "In <work> and </work>."),
         ("<work>\n```python\nx = 1\n</work>", "```python\nx = 1", ""),
     ],
 )
@@ -42,6 +44,8 @@ def test_tags_of_the_users_own_text_stay():
     text = f"{XML}\n\nA song about the ferry, which has been sung in the town for a hundred years."
     assert read_work(text, [text]).text == text
     assert read_work(f"<work>\n{text}\n</work>\nA note.", [text]).text == text
+    example = "Wrap the answer like this.\n\n<work>\nyour anser\n</work>\n\nThat is all."
+    assert not read_work(example.replace("anser", "answer"), [example]).is_tagged
     with pytest.raises(Truncated):
         read_work(f"<work>\n{text[:-20]}", [text])
 
@@ -51,7 +55,17 @@ def test_a_cut_is_declared_in_the_tag(attribute, is_cut):
     assert read_work(f'<work {attribute}>\nIt says cut="yes".\n</work>').declares_cut is is_cut
 
 
-@pytest.mark.parametrize("reply", ["<work>\nThe harb", "Hier: <work>\nDer Haf", "```\n<work>\nThe harb", "<work>A</wo"])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "<work>\nThe harb",
+        "Hier: <work>\nDer Haf",
+        "```\n<work>\nThe harb",
+        "<work>A</wo",
+        "Hier: <work> Der Haf",
+        "Oto <work>Tek",
+    ],
+)
 def test_work_that_never_closes_was_cut_off(reply):
     with pytest.raises(Truncated):
         read_work(reply)

@@ -9,6 +9,7 @@ from crossfire.checks.length import Target, count_words
 from crossfire.checks.lost_facts import Allowed, changed_facts
 from crossfire.checks.lost_passages import Passage, lost_passages
 from crossfire.formats.refine.options import RefineOptions
+from crossfire.formats.refine.pasted import may_hold_no_text
 from crossfire.formats.refine.texts import Alarm, Removed, Text, open_alarms
 from crossfire.replies.work import WorkReply
 from crossfire.text.phrases import counted, one_line
@@ -45,6 +46,9 @@ def guard_text(options: RefineOptions, text: str, reply: WorkReply, in_view: Seq
     """`text` is what the reply makes, and `in_view` the texts that its author was asked to revise."""
     drafts = [one.body for one in in_view if one.body.strip() and one.body not in options.users_texts]
     loss = _least_loss(options.users_texts, text)
+    is_guessed = len(options.users_texts) > 1  # where the text stands in the task
+    if is_guessed and may_hold_no_text(options.instruction) and not _keeps_any(options.instruction, text):
+        loss = None
     if loss and not text.strip():
         return Verdict("it leaves no text at all")
     undeclared = None if reply.declares_cut or was_edit else _new_loss(loss, drafts, text)
@@ -57,7 +61,7 @@ def guard_text(options: RefineOptions, text: str, reply: WorkReply, in_view: Seq
             return Verdict(problem, f"This is why: {problem}. {DISMISS.format(name)}")
         dismissed.append(Alarm(was=name, message=f"In the text, {problem}.", reason=reply.dismissals[name]))
     if undeclared and not is_explained:
-        return _sent_back(undeclared)
+        return _sent_back(undeclared, is_guessed)
     if drafts and not reply.declares_cut and not (loss and was_edit):
         too_short = collapse(drafts, text, options.target or options.mentioned_length)
         if too_short:
@@ -65,7 +69,9 @@ def guard_text(options: RefineOptions, text: str, reply: WorkReply, in_view: Seq
 
     is_cut = makes_cut or any(one.removed for one in in_view)
     removed = _removed(loss) if loss and loss.passages and is_cut else None
-    alarms = [*_placeholder_alarms(options, text), *fact_alarms(options, text, loss, is_cut)]
+    alarms = _placeholder_alarms(options, text)
+    if loss:
+        alarms += fact_alarms(options, text, loss, is_cut)
     return Verdict(removed=removed, alarms=(*dismissed, *answered(alarms, in_view, reply.dismissals)))
 
 
@@ -94,6 +100,10 @@ def _new_loss(loss: _Loss | None, drafts: Sequence[str], text: str) -> _Loss | N
     return of_draft if of_draft.passages else None
 
 
+def _keeps_any(source: str, text: str) -> bool:
+    return sum(count_words(passage.text) for passage in lost_passages(source, text)) < count_words(source)
+
+
 def _least_loss(sources: Sequence[str], text: str) -> _Loss | None:
     least = None
     for source in sources:
@@ -105,10 +115,13 @@ def _least_loss(sources: Sequence[str], text: str) -> _Loss | None:
     return least
 
 
-def _sent_back(loss: _Loss) -> Verdict:
+def _sent_back(loss: _Loss, is_guessed: bool) -> Verdict:
     removed = _removed(loss)
     problem = f'it lacks {counted(removed.count, "passage")} of the text, such as "{one_line(removed.passages[0], 80)}"'
-    return Verdict(problem, f"These passages of the text are gone from your reply:\n{removed.listing}\n{DECLARE_CUT}")
+    details = f"These passages of the text are gone from your reply:\n{removed.listing}\n{DECLARE_CUT}"
+    if is_guessed:
+        details += " Do the same if they are the user's instructions, and no part of the text."
+    return Verdict(problem, details)
 
 
 def _removed(loss: _Loss) -> Removed:

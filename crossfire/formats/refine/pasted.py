@@ -4,11 +4,11 @@ import re
 
 from crossfire.edits.matching import spans
 from crossfire.formats.refine.brief import Brief
+from crossfire.text.sentences import sentences
 
 LONGEST_INSTRUCTION = 400  # characters; a longer line is taken for part of the text
 
-_INTRODUCTION = re.compile(rf"(?:(?!\n\s*\n).){{1,{LONGEST_INSTRUCTION}}}?[:：][ \t\r]*\n\s*", re.DOTALL)
-_UP_TO_A_COLON = re.compile(rf"[^\n]{{1,{LONGEST_INSTRUCTION}}}?(?::[ \t]+|：)")
+_UP_TO_A_COLON = re.compile(rf"[^\n]{{1,{LONGEST_INSTRUCTION}}}?(?::\s+|：\s*)")
 
 
 def pasted_texts(task: str, brief: Brief) -> tuple[str, ...]:
@@ -28,16 +28,20 @@ def pasted_texts(task: str, brief: Brief) -> tuple[str, ...]:
 
 def _readings(task: str) -> tuple[str, ...]:
     """The instructions are taken to be as short as they can be, so that no part of the text goes unguarded."""
-    introduction = _INTRODUCTION.match(task) or _UP_TO_A_COLON.match(task)
+    introduction = _UP_TO_A_COLON.match(task)
     if introduction:
         return task[introduction.end() :], task
+    pieces = task.splitlines(keepends=True) if "\n" in task else sentences(task)
+    if len(pieces) == 1:
+        return (task,) if len(task) > LONGEST_INSTRUCTION else ()
     readings = []
-    first_line, _, rest = task.partition("\n")
-    if rest and len(first_line) <= LONGEST_INSTRUCTION:
-        readings.append(rest.lstrip())
-    most, _, last_line = task.rpartition("\n")
-    if most and len(last_line) <= LONGEST_INSTRUCTION:
-        readings.append(most.rstrip())
-    if not readings and len(task) <= LONGEST_INSTRUCTION:
-        return ()  # nothing sets a text apart from the instructions
+    if len(pieces[0]) <= LONGEST_INSTRUCTION:
+        readings.append("".join(pieces[1:]).lstrip())
+    if len(pieces[-1]) <= LONGEST_INSTRUCTION:
+        readings.append("".join(pieces[:-1]).rstrip())
     return *readings, task
+
+
+def may_hold_no_text(task: str) -> bool:
+    """A short line may be nothing but instructions."""
+    return len(task) <= LONGEST_INSTRUCTION and "\n" not in task and not _UP_TO_A_COLON.match(task)

@@ -17,6 +17,7 @@ from crossfire.replies.structured_output import find_object
 from crossfire.replies.work import WorkReply, find_work, read_work
 from crossfire.text.phrases import paragraphs
 
+_SURE_FENCE = re.compile(r"```|~~~\w")
 _SIMULATED = re.compile(r"\ASimulated \w+ \S+ No model was called\.\s*")
 _ECHO = re.compile(r'^<(?:reviews|draft)(?:-\d+)? index="\d+">$', re.MULTILINE)
 
@@ -77,7 +78,8 @@ def _require_work(reply: str, given: Sequence[str], has_files: bool, may_block: 
         raise_if_refusal(work.note)
         raise Unreadable("it held no work for the user")
     # A closed <work> shows that the reply came to its end. A line of tildes may be a story's break between scenes.
-    has_open_fence = not work.is_tagged and "```" in work.text and ends_inside_block(work.text)
+    has_fences = has_files or _SURE_FENCE.search(work.text)
+    has_open_fence = not work.is_tagged and has_fences and ends_inside_block(work.text)
     if has_open_fence and (has_files or not any(map(ends_inside_block, given))):
         raise Truncated("its last fence is never closed")
     reason, rest = read_blocked(work.text)
