@@ -47,7 +47,7 @@ _LOOSE = {
     "noon": ("12:00",), "midnight": ("0:00",), "decade": ("10",), "fortnight": ("14", "2"),
 }  # fmt: skip
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-_WORD_END = rf"(?![^\W{_UNSPACED}])"
+_WORD_END = rf"(?-i:(?![^\W{_UNSPACED}]))"  # with case ignored, so large a range is slow to compile
 # What follows digits, also in German, Polish, French, Spanish, Chinese and Japanese.
 _SCALE_NAMES = {
     10**12: r"trillion|billionen|bilion\w*|万亿|兆",
