@@ -29,7 +29,7 @@ def test_a_run_prints_its_result_alone_and_leaves_a_private_archive(crossfire, s
     for call in server.calls:
         assert call.headers["authorization"] == f"Bearer {KEY}"
         assert "never missed a crossing" in call.prompt
-        assert ("response_format" in call.body) == (call is review)
+        assert ("response_format" in call.body) == (call.role in ("enricher", "reviewer"))
 
     files = files_in(crossfire.run_dir)
     assert files["final.md"] == files["round-1/synthesis.md"] == ended.out

@@ -107,6 +107,8 @@ def good_text(call):
         return json.dumps({"verdicts": [{"finding": n, "reason": "Traced.", "verdict": "confirmed"} for n in numbers]})
     if call.role == "judge":
         return json.dumps({"reason": call.work, "ranking": _newest_first(call.prompt)})
+    if call.role == "enricher" and "kinds_to_change" in call.prompt:  # each writer's prose has its own number
+        return json.dumps({"notes": call.work, "kinds_to_change": ["figure"]})
     replaces_a_text = "as in a summary" in call.prompt  # which this prose rewrites wholly
     work = f'<work cut="yes">\n{call.work}\n</work>' if replaces_a_text else call.work
     if call.role == "synthesizer":
