@@ -1,5 +1,6 @@
 """What the whole files of a reply leave out of the files that they replace."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -13,6 +14,7 @@ from crossfire.text.languages import language_of
 from crossfire.text.phrases import one_line
 
 _MOST_NAMED = 20
+_ONE_VALUE = re.compile(r"[\w.+/-]{1,40}", re.ASCII)
 
 
 class FileVersions(NamedTuple):
@@ -86,6 +88,8 @@ class _Gains:
 
 
 def _lost_parts(path: str, old: str, new: str, gains: _Gains) -> list[str]:
+    if _is_one_value(old) and _is_one_value(new):
+        return []
     language = language_of(path)
     is_table = path.endswith((".csv", ".tsv"))
     if is_table:  # so that no row is taken for a wrapped line
@@ -100,6 +104,11 @@ def _lost_parts(path: str, old: str, new: str, gains: _Gains) -> list[str]:
     if before is not None and after is not None:
         return lost_keys(before, after, gains.values_outside(path))
     return CodeChange(path, old, new).losses(gains.code_outside(path))
+
+
+def _is_one_value(text: str) -> bool:
+    """As a file that holds only a version number. A new value there is a change, and no loss."""
+    return bool(_ONE_VALUE.fullmatch(text.strip()))
 
 
 def _described(passage: str) -> str:

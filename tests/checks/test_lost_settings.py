@@ -25,3 +25,9 @@ def test_a_common_value_under_an_unrelated_name_is_no_rename(path, form):
 def test_an_entry_of_a_list_gives_way_only_to_a_similar_one():
     assert "README.md" in lost("a.json", '["dist", "README.md"]', '["dist", "types"]')
     assert lost("a.json", '["httpx>=0.27", 3]', '["httpx>=0.28,<1", 4]') == ""
+
+
+@pytest.mark.parametrize("path", ["version.txt", ".nvmrc"])
+def test_a_file_of_one_value_may_get_another(path):
+    assert lost(path, "1.2.3\n", "lts/jod\n") == ""
+    assert lost(path, "1.2.3\n", "\n")
