@@ -156,7 +156,7 @@ def test_no_layout_of_a_task_leaves_its_text_unguarded(stage, task, part):
 
 def test_a_short_task_may_hold_no_text(stage):
     task = "Describe the town in 1902. Keep the word Zanzibar."
-    assert play(stage, "1x1x1", everyone(SUMMARY), mode="edit", instruction=task).exit_code == 0
+    assert play(stage, "1x1x1", everyone(f"{SUMMARY} " * 8), mode="edit", instruction=task).exit_code == 0
 
 
 def test_the_brief_says_where_a_text_in_the_task_starts_and_ends(stage):

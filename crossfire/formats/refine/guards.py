@@ -47,8 +47,11 @@ def guard_text(options: RefineOptions, text: str, reply: WorkReply, in_view: Seq
     drafts = [one.body for one in in_view if one.body.strip() and one.body not in options.users_texts]
     loss = _least_loss(options.users_texts, text)
     is_guessed = len(options.users_texts) > 1  # where the text stands in the task
-    if is_guessed and may_hold_no_text(options.instruction) and not _keeps_any(options.instruction, text):
-        loss = None
+    sources = [*drafts, *options.users_texts]
+    if is_guessed and may_hold_no_text(options.instruction):
+        sources = drafts
+        if not _keeps_any(options.instruction, text):
+            loss = None
     if loss and not text.strip():
         return Verdict("it leaves no text at all")
     undeclared = None if reply.declares_cut or was_edit else _new_loss(loss, drafts, text)
@@ -56,7 +59,7 @@ def guard_text(options: RefineOptions, text: str, reply: WorkReply, in_view: Seq
     makes_cut = reply.declares_cut or is_explained
 
     dismissed = []
-    for name, problem in _damage([*drafts, *options.users_texts], text, makes_cut).items():
+    for name, problem in _damage(sources, text, makes_cut).items():
         if name not in reply.dismissals:
             return Verdict(problem, f"This is why: {problem}. {DISMISS.format(name)}")
         dismissed.append(Alarm(was=name, message=f"In the text, {problem}.", reason=reply.dismissals[name]))
