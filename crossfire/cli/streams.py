@@ -23,9 +23,11 @@ T = TypeVar("T")
 def shares_one_pipe() -> bool:
     """Whether stdout and stderr are the same pipe or file, as after `2>&1`."""
     try:
-        return not sys.stdout.isatty() and os.path.sameopenfile(sys.stdout.fileno(), sys.stderr.fileno())
+        out, err = os.fstat(sys.stdout.fileno()), os.fstat(sys.stderr.fileno())
     except (OSError, ValueError):
         return False
+    is_identified = out.st_ino != 0  # Windows gives every pipe and console inode 0
+    return is_identified and not sys.stdout.isatty() and os.path.samestat(out, err)
 
 
 def can_ask() -> bool:

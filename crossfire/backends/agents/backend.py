@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shutil
+import sys
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -46,7 +47,9 @@ KNOWN = {
 
 
 def installed() -> list[str]:
-    """The provider names whose programs are on PATH. Nothing is run."""
+    """The provider names whose programs are on PATH, and can be seated here. Nothing is run."""
+    if sys.platform == "win32":
+        return []
     return [name for name in KNOWN if _usual(name)]
 
 
@@ -80,6 +83,11 @@ class AgentBackend:
 
     async def check(self, seat: Seat) -> None:
         """Calls no model, and raises UsageError."""
+        if sys.platform == "win32":  # reaper.py needs POSIX to end all that a program starts
+            raise UsageError(
+                f"The seat {seat.id} is an agent program, which Crossfire cannot run on Windows. "
+                "Run Crossfire under WSL, or seat a hosted or local model."
+            )
         agent = _agent(seat)
         for name, server in agent.mcp_servers.items():
             for variable in filter(self._withholds, server.env):

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -82,7 +83,7 @@ def server_table(servers: Mapping[str, McpServer], variables: Callable[[tuple[st
 
 
 def _claude(preset: Preset, servers: Mapping[str, McpServer]) -> Permissions:
-    if preset == "dangerous" and os.geteuid() == 0:
+    if preset == "dangerous" and sys.platform != "win32" and os.geteuid() == 0:
         return replace(_claude("guarded", servers), caveat="Claude Code refuses to bypass permissions as root.")
     served = [f"mcp__{name}" for name in servers]
     arguments = ["--setting-sources", "user", "--strict-mcp-config"]
