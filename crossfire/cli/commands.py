@@ -29,21 +29,27 @@ def ui(port: int | None, no_browser: bool) -> None:
 @click.command("mcp")
 @click.option("--max-cost", type=parse_dollars, metavar="USD", help="The most that one run may spend. Default: 2.")
 @click.option(
+    "--max-total",
+    type=parse_dollars,
+    default="20",
+    metavar="USD",
+    help="The most that all runs of this server may spend together. Default: 20.",
+)
+@click.option(
     "--root",
     type=click.Path(exists=True, file_okay=False),
-    default=".",
     metavar="DIR",
-    help="The folder that callers may read. Default: this one.",
+    help="The folder that callers may read. Default: $CLAUDE_PROJECT_DIR or this one, unless it is / or your home.",
 )
 @click.option("--verify", metavar="CMD", help="The check for reviews and for code in a workspace.")
-def mcp(max_cost: float | None, root: str, verify: str | None) -> None:
-    """Serve the tools run, review, debate and wait to a coding agent, by MCP on stdin and stdout.
+def mcp(max_cost: float | None, max_total: float, root: str | None, verify: str | None) -> None:
+    """Serve the tools run, review, debate, wait and stop to a coding agent, by MCP on stdin and stdout.
 
     `crossfire docs mcp` has the lines for Claude Code, Codex and Cursor.
     """
     from crossfire.mcp.server import serve
 
-    serve(root, max_cost, verify)
+    serve(root, max_cost, max_total, verify)
 
 
 @click.command("login")

@@ -20,11 +20,13 @@ from mcp.server.stdio import stdio_server
 from crossfire import __version__
 from crossfire.config.settings import load_settings
 from crossfire.domain import events
-from crossfire.domain.errors import CrossfireError, Stop, UsageError, describe_error
-from crossfire.domain.files import JOURNAL, is_run_folder, runs_dir
+from crossfire.domain.errors import CapTooSmall, CrossfireError, Stop, UsageError, describe_error
+from crossfire.domain.files import JOURNAL, is_run_folder, runs_dir, user_config_dir
 from crossfire.domain.money import dollars
 from crossfire.domain.seats import OPENROUTER
-from crossfire.mcp.tools import TOOLS, Terms, fingerprint, schema_of
+from crossfire.mcp.root import choose_root
+from crossfire.mcp.spending import Total
+from crossfire.mcp.tools import NO_ROOT, TOOLS, Terms, fingerprint, schema_of
 from crossfire.request import ResumeRequest, RunRequest, SessionOptions
 from crossfire.service.caller import Caller, on_a_thread
 from crossfire.service.service import Service
@@ -37,23 +39,47 @@ WAIT_SECONDS, POLL_SECONDS, PROGRESS_SECONDS = 44.0, 0.1, 3.0  # clients give up
 JOINED_FOR = 24 * 3600  # seconds after its last event
 MOST_RESULT, MOST_SUMMARY = 8000, 2500  # characters
 FINAL = (Stop.CAP, Stop.BLOCKED, Stop.TOLD)  # a retry would end alike, or go against the user
+PREPARING = "Reading the files, running any check, or waiting for earlier runs to leave room in the total."
+PREFIX = "mcp-"  # of the folders of the runs that tool calls start
+INSTRUCTIONS = (
+    "Crossfire gets a second opinion from several vendors' models, which check each other's work. Use it when the user "
+    "asks for one, or when a mistake would be costly: `review` for a git change, `debate` for a decision, and `run` to "
+    "research, write, edit, fact-check or code. The models see only the task and the files that you name, and nothing "
+    "is written to the project's files. A run spends the user's money and takes minutes: while its state is running "
+    "or preparing, call `wait` with its run_dir. `stop` ends a run that is not needed."
+)
+_ONE_RUN = {
+    "type": "object",
+    "properties": {"run": {"type": "string", "description": "Its run_dir."}},
+    "required": ["run"],
+}
 WAIT = types.Tool(
     name="wait",
     description="Wait for a run that is still going, and get its result. Free; repeat it until the state changes.",
-    input_schema={
-        "type": "object",
-        "properties": {"run": {"type": "string", "description": "Its run_dir."}},
-        "required": ["run"],
-    },
+    input_schema=_ONE_RUN,
+    annotations=types.ToolAnnotations(read_only_hint=True, open_world_hint=False),
+)
+STOP = types.Tool(
+    name="stop",
+    description="Stop a run, so that it spends no more, and get its best text so far. The user can resume it.",
+    input_schema=_ONE_RUN,
+    annotations=types.ToolAnnotations(
+        read_only_hint=False, destructive_hint=False, idempotent_hint=True, open_world_hint=False
+    ),
 )
 ABOUT = " It costs money and takes minutes. If the state is running or preparing, call wait."
+# Not read-only, since a run spends money and sends files out: a client should ask its user.
+STARTS_A_RUN = types.ToolAnnotations(
+    read_only_hint=False, destructive_hint=False, idempotent_hint=True, open_world_hint=True
+)
 
 Progress = Callable[[str], Awaitable[None]]
 
 
 @dataclass
 class _Started:
-    task: "asyncio.Task[str] | None" = None  # prepares it
+    task: "asyncio.Task[None] | None" = None  # prepares the run, and holds its share of the total until it ends
+    has_begun: bool = False
     warnings: list[str] = field(default_factory=list)
 
     def tell(self, event: events.Event) -> None:
@@ -62,9 +88,10 @@ class _Started:
 
 
 class Tools:
-    def __init__(self, service: Service, terms: Terms) -> None:
+    def __init__(self, service: Service, terms: Terms, total: Total) -> None:
         self._service = service
         self._terms = terms
+        self._total = total
         self._started: dict[Path, _Started] = {}
         self._turn = asyncio.Lock()
 
@@ -72,9 +99,10 @@ class Tools:
         """Raises UsageError."""
         deadline = time.monotonic() + WAIT_SECONDS
         if name == WAIT.name:
-            folder = Path(os.path.realpath(self._terms.root / str(arguments.get("run"))))
-            if folder not in self._started and not is_run_folder(self._terms.inside(str(folder))):
-                raise UsageError(f"{folder} is no run. Give the run_dir that a tool returned.")
+            folder = self._find(arguments.get("run"))
+        elif name == STOP.name:
+            folder = self._find(arguments.get("run"))
+            await asyncio.shield(self._stop(folder))
         elif name in TOOLS:
             folder = await asyncio.shield(self._start_or_join(self._terms.request(name, arguments)))
         else:
@@ -88,6 +116,27 @@ class Tools:
         await asyncio.gather(*tasks, return_exceptions=True)
         await self._service.wind_down(1.0)  # a client allows little time before it kills its server
 
+    def _find(self, run: object) -> Path:
+        if not isinstance(run, str) or "\0" in run:
+            raise UsageError("Give as `run` the run_dir that a tool returned.")
+        folder = Path(os.path.realpath(run))
+        if folder in self._started:
+            return folder
+        if not is_run_folder(folder if _is_a_tools_run(folder) else self._terms.inside(run)):
+            raise UsageError(f"{folder} is no run. Give the run_dir that a tool returned.")
+        return folder
+
+    async def _stop(self, folder: Path) -> None:
+        if not _is_a_tools_run(folder):
+            raise UsageError(f"The run in {folder} is the user's own, and a tool call cannot stop it.")
+        task = self._started.get(folder, _Started()).task
+        if task and self._is_preparing(folder):
+            task.cancel()
+            await asyncio.wait([task])
+        elif is_run_folder(folder):
+            with suppress(UsageError):  # it has ended already
+                await self._service.send(str(folder), "stop")
+
     async def _start_or_join(self, request: RunRequest) -> Path:
         name = await on_a_thread(lambda: fingerprint(request))
         async with self._turn:
@@ -95,38 +144,67 @@ class Tools:
             if self._is_preparing(folder):
                 return folder
             order: SessionOptions = replace(request, run_dir=folder)
+            spent = 0.0
             if is_run_folder(folder):
                 status = await self._service.status(str(folder))
                 if status.is_live or status.state.is_finished or status.as_json()["stop_reason"] in FINAL:
                     return folder
                 order = ResumeRequest(folder, max_cost=request.max_cost)
+                spent = status.state.committed
             self._started[folder] = started = _Started()
-            started.task = asyncio.create_task(self._service.submit(order, Caller(started.tell)))
+            started.task = asyncio.create_task(self._play(order, spent, started))
             return folder
+
+    async def _play(self, order: SessionOptions, spent: float, started: _Started) -> None:
+        """A cap is for the whole of a run, so it includes what a resumed one has `spent`."""
+        assert order.max_cost is not None
+        is_free = isinstance(order, RunRequest) and order.dry_run
+        wanted = 0.0 if is_free else max(0.0, order.max_cost - spent)
+        async with self._total.share(wanted) as share:
+            is_lowered = share.amount < wanted
+            remark = (
+                f"This server has {dollars(share.amount)} left of its total of {dollars(self._total.limit)}. "
+                "Only the user can allow more, by starting it again or with --max-total."
+            )
+            if is_lowered:
+                order = replace(order, max_cost=spent + share.amount)
+                started.warnings.append(remark)
+            caller = Caller(started.tell) if is_free else Caller(started.tell, attend=share.attend)
+            try:
+                run = await self._service.submit(order, caller)
+            except CapTooSmall:
+                if is_lowered:
+                    raise UsageError(f"There is too little money for this run. {remark}") from None
+                raise
+            started.has_begun = True
+            await self._service.wait(run)
 
     def _folder_for(self, name: str) -> Path:
         """An old run of the same call keeps its folder, and the new one gets a number."""
         root = runs_dir().resolve()
-        folder = root / f"mcp-{name}"
+        folder = root / f"{PREFIX}{name}"
         number = 1
         while not (self._is_preparing(folder) or _is_free_or_recent(folder)):
             number += 1
-            folder = root / f"mcp-{name}-{number}"
+            folder = root / f"{PREFIX}{name}-{number}"
         return folder
 
     def _is_preparing(self, folder: Path) -> bool:
-        task = self._started.get(folder, _Started()).task
-        return task is not None and not task.done()
+        started = self._started.get(folder, _Started())
+        return started.task is not None and not started.task.done() and not started.has_begun
 
     async def _follow(self, folder: Path, deadline: float, progress: Progress) -> dict[str, Any]:
         started = self._started.get(folder, _Started())
         said = ""
         said_at = 0.0
         while True:
-            if started.task and started.task.done():
+            if started.task and started.task.cancelled():
+                if not is_run_folder(folder):
+                    return {"run_dir": str(folder), "state": "stopped", "cost": 0.0, "summary": "It had not begun."}
+            elif started.task and started.task.done():
                 started.task.result()  # raises what the preparation raised
             status = None if self._is_preparing(folder) else await self._service.status(str(folder))
-            words = _progress_in_words(status) if status else "Reading the files, and running any check."
+            words = _progress_in_words(status) if status else PREPARING
             if status and not status.is_live:
                 return _ended(status, started.warnings)
             if time.monotonic() >= deadline:
@@ -140,6 +218,10 @@ class Tools:
                 said = words
                 said_at = time.monotonic()
             await asyncio.sleep(POLL_SECONDS if started.task else 5 * POLL_SECONDS)
+
+
+def _is_a_tools_run(folder: Path) -> bool:
+    return folder.parent == runs_dir().resolve() and folder.name.startswith(PREFIX)
 
 
 def _is_free_or_recent(folder: Path) -> bool:
@@ -177,13 +259,19 @@ def _ended(status: RunStatus, warnings: list[str]) -> dict[str, Any]:
     return answer
 
 
-def server_for(tools: Tools) -> Server[Any]:
+def _has_failed(answer: Mapping[str, Any]) -> bool:
+    """A run that stopped short has failed its caller too, unless it has some result to give."""
+    is_over = answer["state"] not in ("preparing", "running", "finished")
+    return answer["state"] == "failed" or (is_over and "result" not in answer)
+
+
+def server_for(tools: Tools, instructions: str) -> Server[Any]:
     async def list_tools(context: Any, parameters: Any) -> types.ListToolsResult:
         listed = [
-            types.Tool(name=name, description=words + ABOUT, input_schema=schema_of(name))
+            types.Tool(name=name, description=words + ABOUT, input_schema=schema_of(name), annotations=STARTS_A_RUN)
             for name, words in TOOLS.items()
         ]
-        return types.ListToolsResult(tools=[*listed, WAIT])
+        return types.ListToolsResult(tools=[*listed, WAIT, STOP])
 
     async def call_tool(context: Any, call: types.CallToolRequestParams) -> types.CallToolResult:
         steps = count(1)
@@ -194,23 +282,29 @@ def server_for(tools: Tools) -> Server[Any]:
         except (CrossfireError, OSError) as error:
             return types.CallToolResult(content=[types.TextContent(text=describe_error(error))], is_error=True)
         text = types.TextContent(text=json.dumps(answer, ensure_ascii=False))
-        return types.CallToolResult(content=[text], structured_content=answer)
+        is_error = call.name != STOP.name and _has_failed(answer)
+        return types.CallToolResult(content=[text], structured_content=answer, is_error=is_error)
 
-    return Server("crossfire", version=__version__, on_list_tools=list_tools, on_call_tool=call_tool)
+    return Server(
+        "crossfire", version=__version__, instructions=instructions, on_list_tools=list_tools, on_call_tool=call_tool
+    )
 
 
-def serve(root: str, max_cost: float | None, verify: str | None) -> None:
+def serve(named_root: str | None, max_cost: float | None, max_total: float, verify: str | None) -> None:
     """Until stdin closes or a signal comes. Runs that are live then stay resumable."""
-    os.chdir(root)  # for the config and runs/
+    root = choose_root(named_root)
+    folder = root or user_config_dir() / "mcp"
+    folder.mkdir(parents=True, exist_ok=True)
+    os.chdir(folder)  # for the config and runs/
     config = load_settings(None)
     cap = max_cost
     if cap is None:
         cap = DEFAULT_CAP if config.max_cost is None else min(DEFAULT_CAP, config.max_cost)
     providers = {OPENROUTER, *config.endpoints} - config.programs.keys()
-    terms = Terms(Path.cwd().resolve(), cap, verify, providers)
+    terms = Terms(root, cap, verify, providers)
 
     async def main() -> None:
-        tools = Tools(Service(), terms)
+        tools = Tools(Service(), terms, Total(max_total))
 
         async def end() -> None:
             await tools.close()
@@ -221,7 +315,7 @@ def serve(root: str, max_cost: float | None, verify: str | None) -> None:
                 asyncio.get_running_loop().add_signal_handler(number, lambda: asyncio.ensure_future(end()))
         try:
             async with stdio_server() as (reading, writing):
-                server = server_for(tools)
+                server = server_for(tools, INSTRUCTIONS if root else f"{INSTRUCTIONS} {NO_ROOT}")
                 await server.run(reading, writing, server.create_initialization_options())
         finally:
             await tools.close()

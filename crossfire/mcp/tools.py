@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
+from pydantic import TypeAdapter, ValidationError
+
 from crossfire import registry
 from crossfire.config.model_ids import parse_id
 from crossfire.documents.readers import is_address
@@ -32,6 +34,10 @@ HELP = {
     "max_cost": "USD. It can only lower the server's cap.",
     "model": "Seat this vendor/model in every role.",
 }
+NO_ROOT = (
+    "This server was not started in a project, so it reads no files. Put the text in the task, "
+    "or ask the user to add `--root PROJECT` to the server's arguments."
+)
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string"}
 _HASHED_BYTES = 20_000_000  # a larger file goes by its size and time
 
@@ -61,11 +67,34 @@ def _property(field: Field) -> dict[str, Any]:
     return {name: value for name, value in kind.items() if value is not None}
 
 
+def _as_meant(field: Field, value: Any) -> Any:
+    """Some clients send every argument as a string, and some models fill in unused ones with an empty one.
+
+    A string that cannot be read as the field's type is left for validation to report.
+    """
+    if not isinstance(value, str):
+        return value
+    if not value.strip():
+        return None
+    hint = without_none(field.hint)
+    is_list = get_origin(hint) is Sequence
+    if not is_list and hint not in (bool, int, float):
+        return value
+    if value == "null":
+        return None
+    try:
+        if is_list:
+            return TypeAdapter(list[Any]).validate_json(value)
+        return TypeAdapter(hint).validate_python(value.strip())
+    except ValidationError:
+        return [value] if is_list else value
+
+
 @dataclass(frozen=True)
 class Terms:
     """What the user has allowed."""
 
-    root: Path
+    root: Path | None  # None if no file may be read
     max_cost: float
     verify: str | None
     providers: Collection[str]  # those that only answer over HTTP
@@ -77,6 +106,8 @@ class Terms:
         for name in given:
             if name not in fields:
                 raise UsageError(f"{tool} takes no {printable(name)!r}. {suggest(name, fields)}")
+        given = {name: _as_meant(fields[name], value) for name, value in given.items()}
+        given = {name: value for name, value in given.items() if value is not None}
         for name in schema_of(tool)["required"]:
             if name not in given:
                 raise UsageError(f"{tool} needs {name!r}.")
@@ -84,7 +115,7 @@ class Terms:
         given = {name: self._allowed(fields[name], checked[name]) for name in given}
         given["max_cost"] = min(self.max_cost, given.get("max_cost", self.max_cost))
         if issubclass(kind, ChangeOptions):
-            given = {"workspace": str(self.root), **given, "verify": self.verify}
+            given = {"workspace": str(self.inside(".")), **given, "verify": self.verify}
         elif given.get("mode") == "code" and "workspace" in given:
             given["verify"] = self.verify
         request = kind(**given)
@@ -96,11 +127,13 @@ class Terms:
             return tuple(self._allowed(field, each) for each in value)
         if field.option and field.option.kind == "path":
             return str(self.inside(value))
-        if field.name.endswith("model") and parse_id(value.strip(), self.root).provider not in self.providers:
+        if field.name.endswith("model") and parse_id(value.strip(), Path.cwd()).provider not in self.providers:
             raise UsageError(f"{field.name}: a tool call cannot seat {printable(value)}. Name a vendor/model.")
         return value
 
     def inside(self, written: str) -> Path:
+        if self.root is None:
+            raise UsageError(NO_ROOT)
         if is_address(written):
             raise UsageError("A tool call cannot name an address. Save the page as a file first.")
         path = Path(os.path.realpath(self.root / written))

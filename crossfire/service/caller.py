@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 from crossfire.config.settings import Settings
 from crossfire.domain import events
+from crossfire.domain.errors import Halt
 from crossfire.domain.ports import Consult, View
 from crossfire.domain.state import RunState
 from crossfire.store.folder import RunFolder
@@ -28,6 +29,8 @@ class RunHandle(Protocol):
     def command(self, line: str) -> None: ...
 
     def interrupt(self, grace: float = ...) -> None: ...
+
+    def halt(self, reason: Halt) -> None: ...
 
 
 class Audience(NamedTuple):

@@ -77,6 +77,10 @@ class Session:
     def interrupt(self, grace: float = GRACE) -> None:
         self._control.stop(Halt(Stop.INTERRUPTED, "Interrupted."), grace=grace)
 
+    def halt(self, reason: Halt) -> None:
+        """Starts no more calls, and lets those under way finish."""
+        self._control.stop(reason)
+
     def discard(self) -> None:
         """For a new run that will not be played."""
         self._lock.close()

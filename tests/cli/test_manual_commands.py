@@ -83,7 +83,7 @@ def test_a_block_of_commands_runs(project, server, lines):
         shutil.copytree(next((project.folder / "runs").iterdir()), project.folder / "runs/2026-03-01T10-00-00")
     for line in lines:
         line = line.removeprefix("scripts/").replace("--local", "-m ollama:small").replace("/tmp/", "")
-        line = re.sub(r"^\w+ mcp add crossfire -- |\| jq .*", "", line)
+        line = re.sub(r"^\w+ mcp add .*? -- |\| jq .*", "", line)
         if line.startswith("crossfire init"):
             (project.folder / "crossfire.toml").unlink()
         word = line.split()[1]

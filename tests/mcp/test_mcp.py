@@ -9,7 +9,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.support.projects import branched, contents, edit, write
-from tests.support.server import Reply
+from tests.support.server import Reply, error
 
 TOAST = {"mode": "write", "instruction": "A toast.", "num_rounds": 1}
 IMPATIENT = "import crossfire.mcp.server as s, crossfire.cli as c; s.WAIT_SECONDS = 0.3; c.main()"
@@ -17,10 +17,11 @@ IMPATIENT = "import crossfire.mcp.server as s, crossfire.cli as c; s.WAIT_SECOND
 
 @pytest.fixture
 def talk(crossfire):
-    def run(conversation, *flags, is_impatient=False):
+    def run(conversation, *flags, is_impatient=False, cwd=None):
         program = [sys.executable, "-c", IMPATIENT] if is_impatient else [str(crossfire.program)]
         arguments = [*program[1:], "mcp", *flags]
-        server = StdioServerParameters(command=program[0], args=arguments, env=crossfire.env, cwd=crossfire.folder)
+        folder = cwd or crossfire.folder
+        server = StdioServerParameters(command=program[0], args=arguments, env=crossfire.env, cwd=folder)
 
         async def main():
             async with Client(server) as client:
@@ -45,7 +46,9 @@ def test_an_identical_call_buys_nothing_until_a_file_changes(talk, crossfire, se
 
     async def conversation(client):
         tools = (await client.list_tools()).tools
-        assert [tool.name for tool in tools] == ["run", "review", "debate", "wait"]
+        assert [tool.name for tool in tools] == ["run", "review", "debate", "wait", "stop"]
+        assert [tool.name for tool in tools if tool.annotations.read_only_hint] == ["wait"]
+        assert "second opinion" in client.instructions
         assert sum(len(tool.model_dump_json(exclude_none=True)) for tool in tools) < 12_000
         return await asyncio.gather(ask(client, "run", call, progress_callback=tell), ask(client, "run", call))
 
@@ -89,7 +92,10 @@ def test_the_caller_gets_no_more_than_the_user_allowed(talk, crossfire, server, 
         ({"verify": "true"}, "takes no"),
         ({"apply": True}, "takes no"),
         ({"config": "x.toml"}, "takes no"),
+        ({"no_sandbox": True}, "takes no"),
         ({"max_cost": 50}, "$0.0001"),
+        ({"max_cost": "inf"}, "finite"),
+        ({"max_cost": "none"}, "should be"),
     ]
 
     async def conversation(client):
@@ -117,3 +123,64 @@ def test_review_code_and_debate_run_with_the_servers_check(talk, crossfire, serv
     assert (review["state"], debate["state"], code["exit_code"]) == ("finished", "finished", 0)
     assert "grep 3 a.py" in server.calls[0].prompt
     assert ("+a = 3" in code["result"], contents(root)["a.py"]) == (True, b"a = 2\n")
+
+
+def test_a_failed_run_is_an_error_that_still_names_its_folder(talk, server):
+    server.answer(error(401, "User not found."))
+    result = talk(lambda client: client.call_tool("run", TOAST))
+    answer = result.structured_content
+    assert (result.is_error, answer["state"], "mcp-" in answer["run_dir"]) == (True, "failed", True)
+
+
+def test_a_run_can_be_stopped_and_so_can_one_that_waits_for_money(talk, crossfire, server):
+    assert crossfire.run("--dry-run").code == 0
+    held = threading.Event()
+    server.answer(Reply(held=held), role="reviewer")
+
+    async def conversation(client):
+        assert "user's own" in await ask(client, "stop", {"run": str(crossfire.run_dir)})
+        first = await ask(client, "run", TOAST)
+        while not server.calls_by("reviewer"):
+            await ask(client, "wait", {"run": first["run_dir"]})
+        second = await ask(client, "run", TOAST | {"instruction": "Another toast."})
+        assert second["state"] == "preparing"
+        assert (await ask(client, "stop", {"run": second["run_dir"]}))["state"] == "stopped"
+        answer = await ask(client, "stop", {"run": first["run_dir"]})
+        held.set()
+        while answer["state"] == "running":
+            answer = await ask(client, "stop", {"run": first["run_dir"]})
+        return answer, await ask(client, "run", TOAST)
+
+    stopped, retried = talk(conversation, "--max-total", "3", is_impatient=True)
+    assert (stopped["state"], retried["state"], "The ferry" in stopped["result"]) == ("stopped", "stopped", True)
+    assert (len(server.calls_by("generator")), server.calls_by("synthesizer")) == (1, [])
+
+
+def test_runs_at_once_stay_within_the_total_though_models_bill_too_much(talk, server):
+    server.answer(Reply(cost=0.3))
+
+    async def conversation(client):
+        calls = [TOAST | {"instruction": f"Toast {number}.", "enrich": False} for number in range(8)]
+        answers = await asyncio.gather(*(ask(client, "run", call) for call in calls))
+        dry_run = await ask(client, "run", TOAST | {"dry_run": True, "model": "openai/gpt-6.1-terra"})
+        assert dry_run["state"] == "finished"
+        return answers
+
+    answers = talk(conversation, "--max-total", "5")
+    assert 3 < server.billed <= 5
+    assert any("total of $5" in answer for answer in answers if isinstance(answer, str))
+
+
+def test_a_server_started_in_the_home_reads_no_files(talk, crossfire, server):
+    config = (crossfire.folder / "crossfire.toml").read_text()
+    write(crossfire.home, {"diary.txt": "Private.", ".config/crossfire/crossfire.toml": config})
+
+    async def conversation(client):
+        assert "--root" in client.instructions
+        assert "--root" in await ask(client, "run", TOAST | {"context_files": ["diary.txt"]})
+        assert "--root" in await ask(client, "review", {})
+        answer = await ask(client, "run", TOAST)
+        return await ask(client, "wait", {"run": answer["run_dir"]})
+
+    assert talk(conversation, cwd=crossfire.home)["state"] == "finished"
+    assert not (crossfire.home / "runs").exists()

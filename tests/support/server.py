@@ -44,6 +44,7 @@ class Reply:
     held: threading.Event | None = None  # the second part waits for this; keep-alive comments flow meanwhile
     reports_usage: bool = True
     uses_all_room: bool = False  # is billed for the whole of max_tokens, as a model that thinks at length is
+    cost: float | None = None  # a bill that ignores the listed price
 
 
 def error(status, message, *, retry_after=None, **metadata):
@@ -204,7 +205,8 @@ def _usage(call):
     room = call.body["max_tokens"]
     sent = len(call.prompt) // 4
     written = room if call.reply.uses_all_room or call.reply.finish == "length" else min(room, len(call.text) // 4)
-    return {"prompt_tokens": sent, "completion_tokens": written, "cost": sent * PROMPT_RATE + written * COMPLETION_RATE}
+    cost = sent * PROMPT_RATE + written * COMPLETION_RATE if call.reply.cost is None else call.reply.cost
+    return {"prompt_tokens": sent, "completion_tokens": written, "cost": cost}
 
 
 class _Http(ThreadingHTTPServer):
