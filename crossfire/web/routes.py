@@ -29,6 +29,7 @@ from crossfire.views.html.frame import POLICY
 from crossfire.views.words import harmless
 from crossfire.web.following import Follower
 from crossfire.web.forms import JOBS, describe
+from crossfire.web.guard import signature_of
 from crossfire.web.starting import Starter
 
 STATIC = Path(__file__).with_name("static")
@@ -46,10 +47,11 @@ def _price_in_words(price: Price | None) -> str:
 
 
 class Routes:
-    def __init__(self, service: Service, starter: Starter, port: int) -> None:
+    def __init__(self, service: Service, starter: Starter, port: int, token: str) -> None:
         self._service = service
         self._starter = starter
         self._port = port
+        self._token = token
         self._followers: OrderedDict[str, Follower] = OrderedDict()
         self._logins: dict[str, Login] = {}
 
@@ -152,6 +154,8 @@ class Routes:
         question = self._starter.questions.get(request.path_params["run"])
         snapshot = await follower.snapshot(set(body["known"]))
         snapshot["question"] = harmless(question.text) if question else None
+        report = f"/runs/{request.path_params['run']}/report"
+        snapshot["report"] = f"{quote(report)}?signature={signature_of(self._token, report)}"
         return JSONResponse(snapshot)
 
     async def entry(self, request: Request) -> Response:

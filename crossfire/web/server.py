@@ -1,5 +1,6 @@
 """Serves the UI on loopback, until it is told to end."""
 
+import mimetypes
 import secrets
 import shutil
 import socket
@@ -24,10 +25,14 @@ from crossfire.web.starting import Starter, Uploads
 
 USUAL_PORT = 8426  # the browser keeps what was typed by port
 GRACE = 5.0  # seconds for the calls under way
+# Windows takes these from its registry, where any program may have changed them. A browser then refuses the file.
+CONTENT_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
 def serve(port: int | None, announce: Callable[[str], object], *, opens_browser: bool) -> None:
     """Raises UsageError."""
+    for suffix, content_type in CONTENT_TYPES.items():
+        mimetypes.add_type(content_type, suffix)
     token = secrets.token_urlsafe(32)
     service = Service()
     with _listener(port) as listener, tempfile.TemporaryDirectory(prefix="crossfire-uploads-") as uploads:
@@ -43,7 +48,8 @@ def serve(port: int | None, announce: Callable[[str], object], *, opens_browser:
             shutil.rmtree(uploads, ignore_errors=True)  # SIGTERM is raised again before any `with` can end
 
         handlers = dict.fromkeys((CrossfireError, OSError, ValueError, LookupError, TypeError), _failure)
-        app = Starlette(routes=Routes(service, starter, port).all(), lifespan=lifespan, exception_handlers=handlers)
+        routes = Routes(service, starter, port, token).all()
+        app = Starlette(routes=routes, lifespan=lifespan, exception_handlers=handlers)
         address = f"http://127.0.0.1:{port}/?token={token}"
         announce(address)
         if opens_browser:

@@ -91,6 +91,31 @@ def test_a_text_is_written_by_keyboard_alone_and_then_revised(visit, server):
     server.wait_for(lambda: any("Name the boat." in call.prompt and text in call.prompt for call in server.calls))
 
 
+def test_the_token_serves_every_tab_and_the_report_and_reaches_no_other_port(visit, serve, server):
+    server.answer(CLEAN, role="reviewer")
+    page = visit()
+    set_up(page, "Write", TOAST)
+    press(page, "Start")
+    wait_until(page, "finished")
+    tab = page.context.new_page()
+    tab.goto(page.url)
+    with tab.expect_popup() as opening:
+        tab.get_by_text("The full report").click()
+    opening.value.reload()
+    expect(opening.value.locator("h1")).to_contain_text(TOAST)
+    assert opening.value.evaluate("getComputedStyle(document.body).fontFamily") != '"Times New Roman"'
+
+    with tab.expect_request("**/api/history*") as asking:
+        tab.goto(f"{serve().origin}/history")
+    expect(tab.locator("#offline")).to_contain_text("with its token")
+    token = page.ui.address.partition("token=")[2]
+    assert (token in str(asking.value.all_headers()), page.context.cookies()) == (False, [])
+
+    tab.goto(f"{page.ui.origin}/?token=of-an-earlier-server")
+    page.reload()
+    wait_until(page, "finished")
+
+
 def test_a_double_click_starts_one_run_which_outlives_its_tab_and_takes_guidance(visit, server, crossfire):
     server.answer(Reply(held=(held := threading.Event())), role="generator")
     page = visit()

@@ -2,9 +2,9 @@
 import { historyPage } from "./history.js";
 import { runPage } from "./run.js";
 import { startPage } from "./start.js";
-import { h } from "./page.js";
+import { h, takeToken } from "./page.js";
 
-if (new URLSearchParams(location.search).has("token")) history.replaceState(null, "", location.pathname);
+takeToken();
 const main = document.querySelector("main");
 const [, place, id] = location.pathname.split("/");
 document.querySelector(`.top a:not(.brand)[href="${location.pathname}"]`)?.setAttribute("aria-current", "page");

@@ -30,13 +30,24 @@ export function onEnter(input, action) {
   });
 }
 
+/** Moves the token from the address to the storage, which all tabs of this port share and no other port can read. */
+export function takeToken() {
+  const token = new URLSearchParams(location.search).get("token");
+  if (token === null) return;
+  localStorage.setItem("token", token);
+  history.replaceState(null, "", location.pathname);
+}
+
 export async function request(path, body) {
   const notice = document.querySelector("#offline");
   const post = { method: "POST", body: body instanceof Blob ? body : JSON.stringify(body) };
-  const reply = await fetch(`/api/${path}`, body === undefined ? {} : post).catch(() => null);
+  const headers = { Authorization: `Bearer ${localStorage.getItem("token")}` };
+  const reply = await fetch(`/api/${path}`, body === undefined ? { headers } : { headers, ...post }).catch(() => null);
   notice.hidden = Boolean(reply) && reply.status !== 401;
   if (!notice.hidden) {
-    notice.textContent = "Crossfire's server has ended. Run `crossfire ui` again, and open the address that it prints. Nothing is lost.";
+    notice.textContent = reply
+      ? "Open the address that `crossfire ui` printed, with its token."
+      : "Crossfire's server has ended. Run `crossfire ui` again, and open the address that it prints. Nothing is lost.";
     throw Object.assign(new Error("The server cannot be reached."), { isOffline: true });
   }
   if (reply.ok) return reply;

@@ -61,7 +61,7 @@ export async function runPage(main, id) {
 
   let run = await refresh();
   fill(main, head, controls.element, asks, told, outcome, h("h2", "The work"), work,
-    h("p.note", h("a", { href: `/runs/${id}/report`, target: "_blank" }, "The full report"), ` · ${run.folder}`));
+    h("p.note", h("a", { href: run.report, target: "_blank" }, "The full report"), ` · ${run.folder}`));
   for (;;) {
     const interval = run.live ? 300 : 1500;
     await pause(document.hidden ? 3000 : interval);
