@@ -184,6 +184,7 @@ class Result(Record):
     refuted: tuple[CheckedFinding, ...] = ()
     check: CheckRun | None = None  # of that change
     fails: bool = False  # by the user's own rule, so that the exit code is 4
+    is_html_wanted: bool = False  # a model has stated that the user asked for a web page
 
     @property
     def verify(self) -> CheckRun | None:

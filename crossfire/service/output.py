@@ -6,13 +6,18 @@ from contextlib import suppress
 from pathlib import Path
 
 from crossfire.domain.format import FormatOptions, options_of
+from crossfire.domain.results import Result
 from crossfire.domain.state import RunState
 from crossfire.store.folder import RunFolder
+from crossfire.text.fences import fence_for
 from crossfire.text.phrases import counted, one_line
 from crossfire.text.saving import encode_like
 from crossfire.views.files import with_newline
 
-_IS_HTML = re.compile(r"\s*<(?:!doctype|!--|\?xml|[a-z][a-z0-9]*[\s>/])", re.IGNORECASE)
+_HTML_SUFFIXES = (".html", ".htm", ".xhtml")
+_COMMENTS = re.compile(r"(?s:\s*+(?:<!--.*?-->\s*)*+)")
+_OPENS_A_PAGE = re.compile(rf"(?i)\s*+(?:<\?xml[^>]*>)?{_COMMENTS.pattern}<(?:!doctype\s+html|html)[\s>]")
+_FIRST_TAG = re.compile(r"\s*(<[\w!?-]+|\{[{%#])")  # of HTML, or of a template
 
 
 def original_of(options: FormatOptions) -> bytes | None:
@@ -33,13 +38,41 @@ def rendered(suffix: str, state: RunState, folder: RunFolder, warn: Callable[[st
     suffix = suffix.lower()
     if suffix == ".docx":
         return _as_docx(state, folder, warn)
-    if suffix in (".html", ".htm"):
-        is_code = options_of(state.spec).writes_code or bool(state.best.reply)
-        if not is_code and not _IS_HTML.match(state.best.text):
-            from crossfire.documents.writers import as_html  # its libraries are slow to load
+    if suffix in _HTML_SUFFIXES and not _stays_html(state.best, options_of(state.spec)):
+        from crossfire.documents.writers import as_html  # its libraries are slow to load
 
-            return as_html(state.best.text, state.spec.title).encode()
+        text = state.best.text
+        if _is_page(text):
+            warn("The result is a web page that was not asked for, so the file shows its source. final.md holds it.")
+        return as_html(_fenced(text) if state.best.reply or _is_page(text) else text, state.spec.title).encode()
     return as_text_file(state, warn)
+
+
+def _stays_html(result: Result, options: FormatOptions) -> bool:
+    """Whether the result is HTML that the user asked for. In any other text, a quoted script must not come alive."""
+    edited = options.edited_document
+    if edited and (edited.source or edited.name).lower().endswith(_HTML_SUFFIXES):
+        return _is_page(result.text) or (not _is_page(edited.text) and _opens_alike(edited.text, result.text))
+    is_piped_page = edited is not None and edited.source is None and _is_page(edited.text)
+    return _is_page(result.text) and (is_piped_page or options.writes_code or result.is_html_wanted)
+
+
+def _is_page(text: str) -> bool:
+    """One whole HTML document, and nothing beside it. Its closing tags are optional."""
+    _, closing, rest = text.lower().rpartition("</html>")
+    is_closed = bool(_COMMENTS.fullmatch(rest)) if closing else text.rstrip().endswith(">")
+    return is_closed and bool(_OPENS_A_PAGE.match(text))
+
+
+def _opens_alike(fragment: str, edited: str) -> bool:
+    """The edit of a part of a page, such as a template, is such a part. A summary of it is not."""
+    before, after = _FIRST_TAG.match(fragment), _FIRST_TAG.match(edited)
+    return bool(before and after and before[1] == after[1])
+
+
+def _fenced(text: str) -> str:
+    fence = fence_for(text)
+    return f"{fence}\n{text}\n{fence}"
 
 
 def as_text_file(state: RunState, warn: Callable[[str], None]) -> bytes:
@@ -74,4 +107,4 @@ def _as_docx(state: RunState, folder: RunFolder, warn: Callable[[str], None]) ->
                     f"The first: {one_line(unplaced[0])}"
                 )
             return data
-    return as_docx(f"````\n{text}\n````" if state.best.reply else text)
+    return as_docx(_fenced(text) if state.best.reply else text)

@@ -5,6 +5,7 @@ import zipfile
 import docx
 import pytest
 
+from tests.support.loop import brief
 from tests.support.server import HIT, Reply
 
 TEXT = "# Tides\n\nHigh water is **at noon** [1].\n\n| a | b |\n|---|---|\n| 1 | <i> |\n\n"
@@ -75,9 +76,10 @@ def test_tracked_changes_use_the_frozen_file_also_in_a_revision(crossfire, serve
     assert [xml_of(crossfire.folder / name).count("<w:del ") for name in ("one.docx", "two.docx")] == [1, 2]
 
 
-def test_html_stays_as_it_is_and_research_from_memory_is_announced(crossfire, server):
+def test_html_that_was_asked_for_stays_as_it_is_and_research_from_memory_is_announced(crossfire, server):
+    server.answer(Reply(brief(wants_html=True)), role="enricher")
     server.answer(Reply("<!doctype html><p>Noon.</p>"), role="generator")
     server.answer(CLEAN, role="reviewer")
-    ended = crossfire("run", "--mode", "research", "When?", "--output", "out.html")
+    ended = crossfire("run", "--mode", "research", "When? As a web page.", "--output", "out.html")
     assert (crossfire.folder / "out.html").read_text() == "<!doctype html><p>Noon.</p>\n"
     assert ended.err.index("from memory") < ended.err.index("Estimate")

@@ -19,6 +19,7 @@ _LENGTH = closed(count=_INTEGER, upper=_INTEGER, unit=one_of(*get_args(Unit)), b
 _FIELDS: dict[str, Schema] = {
     "notes": TEXT,
     "length": {"anyOf": [_LENGTH, {"type": "null"}]},
+    "wants_html": _BOOLEAN,
     "shortens": _BOOLEAN,
     "translates": _BOOLEAN,
     "facts_to_change": list_of(TEXT),
@@ -27,6 +28,7 @@ _FIELDS: dict[str, Schema] = {
     "text_ends": TEXT,
 }
 LENGTH_FIELDS = ("length",)
+FORM_FIELDS = ("wants_html",)
 EDIT_FIELDS = ("shortens", "translates", "facts_to_change", "kinds_to_change")
 PASTED_TEXT_FIELDS = ("text_starts", "text_ends")
 
@@ -35,6 +37,7 @@ class Brief(Record):
     notes: str = ""  # for the other models
     has_fields: bool = False  # False if the model gave only prose, so that the rest says nothing
     length: Target | None = None  # of the whole result
+    wants_html: bool = False
     shortens: bool = False
     translates: bool = False
     facts_to_change: tuple[str, ...] = ()  # as the user's text has them
@@ -61,6 +64,7 @@ def read_brief(reply: str, fields: tuple[str, ...]) -> Brief:
         notes="\n".join(strings(data["notes"])),
         has_fields=any(name in data for name in fields),
         length=_length(stated.get("length")),
+        wants_html=stated.get("wants_html") is True,
         shortens=stated.get("shortens") is True,
         translates=stated.get("translates") is True,
         facts_to_change=strings(stated.get("facts_to_change")),

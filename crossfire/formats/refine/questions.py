@@ -11,6 +11,7 @@ from crossfire.domain.prompts import Cut, Part, Prompt, Question
 from crossfire.domain.results import Ballot, Merge, Review
 from crossfire.formats.refine.brief import (
     EDIT_FIELDS,
+    FORM_FIELDS,
     LENGTH_FIELDS,
     PASTED_TEXT_FIELDS,
     Brief,
@@ -85,6 +86,8 @@ class Questions:
         options, fields = self.options, list[str]()
         if not options.has_files and not options.length:
             fields += LENGTH_FIELDS
+        if not options.has_files:
+            fields += FORM_FIELDS
         if options.mode == "edit":
             fields += EDIT_FIELDS
         if options.has_pasted_text and not options.accepted_text:

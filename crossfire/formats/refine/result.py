@@ -27,6 +27,7 @@ def result_of(options: RefineOptions, text: Text, reason: str = "", *, ending: s
         warnings=tuple(_warnings(options, text)),
         notes=paragraphs([*_dismissals(text.alarms), text.notes]),
         fails=bool(alarms) or text.is_unrevised,
+        is_html_wanted=options.brief.wants_html,
     )
 
 
