@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from crossfire.config.settings import CONFIG_NAME
 from crossfire.domain.files import home_dir
 
 
@@ -12,8 +13,11 @@ def choose_root(named: str | None) -> Path | None:
         return Path(named).resolve()
     folder = Path(os.environ.get("CLAUDE_PROJECT_DIR") or ".").resolve()
     home = home_dir().resolve()
+    too_wide = [Path(folder.anchor), home]
+    is_project = (folder / ".git").exists() or (folder / CONFIG_NAME).exists()
+    if not is_project:  # a container may keep its home inside the project
+        too_wide += home.parents
     # Compared as files, since one folder has several spellings where names ignore case.
-    too_wide = [Path(folder.anchor), home, *home.parents]
     if any(wide.exists() and folder.samefile(wide) for wide in too_wide):
         return None
     return folder

@@ -24,6 +24,10 @@ def test_the_home_and_all_above_it_are_a_root_only_by_name(tmp_path, monkeypatch
     for folder in (home, home.parent, Path("/")):
         monkeypatch.chdir(folder)
         assert (choose_root(None), choose_root(".")) == (None, folder)
+    for folder, root in ((home, None), (home.parent, home.parent)):
+        (folder / ".git").mkdir()
+        monkeypatch.chdir(folder)
+        assert choose_root(None) == root
     monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(project))
     assert choose_root(None) == project
     monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(home))
