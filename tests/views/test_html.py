@@ -82,6 +82,12 @@ def test_a_text_beyond_the_parser_is_shown_whole_as_written(text):
     assert texts(html.prose(text), ".as-written") == [text]
 
 
+def test_markdown_that_is_nested_beyond_the_parser_is_fenced():
+    deep = "> " * 25
+    text = f"{deep}`a\n{deep}b` <img src=x> `"
+    assert md.prose(text) == f"```text\n{text}\n```"
+
+
 def test_a_spares_turn_names_both_models():
     assert texts(html.turn(spoke("Hi", replaced="b/first")), ".aside") == ["a/spare in place of b/first"]
     assert md.turn(spoke("Hi", replaced="b/first")) == "### Red (a/spare, in place of b/first)\n\n> Hi"

@@ -11,7 +11,7 @@ from crossfire.domain.state import RunState
 from crossfire.text.fences import fence_for
 from crossfire.text.phrases import inert
 from crossfire.views.html.frame import byline, caveats
-from crossfire.views.html.parts import LONGEST_PARSED
+from crossfire.views.html.parts import DEEPEST, LONGEST_PARSED
 from crossfire.views.speeches import credit
 from crossfire.views.words import harmless
 
@@ -76,7 +76,7 @@ def turn(spoke: events.Spoke) -> str:
 
 @cache
 def _viewer() -> MarkdownIt:
-    return MarkdownIt("commonmark").enable("table")
+    return MarkdownIt("commonmark", {"maxNesting": DEEPEST}).enable("table")
 
 
 @cache
@@ -115,6 +115,8 @@ def _is_contained(text: str, below: int) -> bool:
     """Asks a parser, since escaping by pattern can be fooled."""
     found: dict[str, object] = {}
     tokens = _viewer().parse(text + _NEXT, found)
+    if any(token.level >= DEEPEST - 1 for token in tokens):  # the parser has not seen what lies deeper
+        return False
     kinds = {token.type for block in tokens for token in (block, *(block.children or ()))}
     high = [token for token in tokens if token.type == "heading_open" and int(token.tag[1]) <= below]
     ends_well = len(high) == 1 and tokens[-1].type == "heading_close" and tokens[-1].tag == "h1"
