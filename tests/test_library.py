@@ -234,3 +234,21 @@ def test_the_manuals_examples_run(server, example):
     exec(example, {})
     assert {read_journal(folder.journal)[1].outcome.state for folder in RunFolder.all()} == {"finished"}
     assert server.requests == []
+
+
+def test_a_run_keeps_its_places_when_the_working_directory_changes(server, tmp_path):
+    began_in, elsewhere = Path.cwd(), tmp_path / "elsewhere"
+    elsewhere.mkdir()
+    held = threading.Event()
+    server.answer(Reply(held=held), role="generator")
+
+    def move(event):
+        if event["event"] == "phase_start":
+            os.chdir(elsewhere)
+            held.set()
+
+    outcome = library.run(TOAST, **SHORT, output="toast.md", on_event=move)
+    assert (outcome.state, outcome.degraded, list(elsewhere.iterdir())) == ("finished", (), [])
+    assert Path(outcome.run_dir).parent == began_in / "runs"
+    assert outcome.result in Path(outcome.run_dir, "final.md").read_text()
+    assert outcome.result in (began_in / "toast.md").read_text()

@@ -32,7 +32,7 @@ from crossfire.store.journal import read_journal
 async def prepare_resume(request: ResumeRequest, caller: Caller) -> Session:
     """Raises UsageError."""
     overrides, wanted_output = overrides_of(request), path_flag("output", request.output)
-    folder = RunFolder.find(os.fspath(request.run))
+    folder = RunFolder.find(os.fspath(request.run)).anchored()
     with ExitStack() as on_failure:
         lock = await caller.blocking(lambda: on_failure.enter_context(folder.lock()))
         history, state = await caller.blocking(lambda: read_journal(folder.journal))

@@ -42,7 +42,7 @@ async def open_run(job: Job, plan: Plan, caller: Caller, *, has_spent: bool = Fa
 
     A run that `has_spent` needs its journal, so it is not refused for its cap. It stops there, as any run does.
     """
-    folder = RunFolder.create(job.run_dir)
+    folder = RunFolder.create(job.run_dir).anchored()
     try:
         workbench = await caller.blocking(lambda: _freeze_workspace(folder, plan, caller))
         baseline = None

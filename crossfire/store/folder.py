@@ -67,6 +67,10 @@ class RunFolder:
         folders = [cls(path) for path in runs_dir().glob("*") if is_run_folder(path)]
         return sorted(folders, key=lambda folder: folder._start()[0])
 
+    def anchored(self) -> "RunFolder":
+        """For a run that is to play: a program that uses the library may change its working directory meanwhile."""
+        return RunFolder(self.path.absolute())
+
     def _start(self) -> tuple[float, bool]:
         """When the run began, and whether it was a dry run."""
         try:
