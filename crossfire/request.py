@@ -14,6 +14,7 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Union, dataclass_transform, get_args, get_origin
 
 File = str | os.PathLike[str]
+Cap = float | Literal["none"] | None  # USD; "none" lifts the cap, and None leaves it to the config or the default
 Preset = Literal["plan", "research", "guarded", "dangerous"]  # the strictest first
 Section = Literal[
     "task", "context", "workspace", "rounds", "check", "models", "local", "presets", "run", "session", "config"
@@ -88,6 +89,20 @@ def parse_dollars(typed: str) -> float:
     return amount
 
 
+def parse_cap(typed: str) -> Cap:
+    if typed.strip().lower() == "none":
+        return "none"
+    try:
+        return parse_dollars(typed)
+    except ValueError:
+        raise ValueError(f"{typed!r} is not an amount such as 0.50, or none.") from None
+
+
+def cap_amount(cap: Cap) -> float | None:
+    """A lifted cap is infinite, so that caps can be compared."""
+    return math.inf if cap == "none" else cap
+
+
 def parse_duration(typed: str) -> float:
     text = typed.lower().replace(" ", "")
     pieces = re.findall(r"(\d{1,9}(?:\.\d+)?)([hms]|$)", text)
@@ -97,8 +112,8 @@ def parse_duration(typed: str) -> float:
     return seconds
 
 
-def dollars(words: str, section: Section) -> Option:
-    return Option(words, "USD", section, parse=parse_dollars, min=0, mcp=True)
+def spending_cap(words: str, section: Section) -> Option:
+    return Option(words, "USD", section, parse=parse_cap, min=0, mcp=True)
 
 
 def duration(words: str, section: Section) -> Option:
@@ -170,7 +185,9 @@ class SessionOptions(ModelOptions):
             "session",
         ),
     ] = None
-    max_cost: Annotated[float | None, dollars("Never spend more; stop short, resumably, instead.", "session")] = None
+    max_cost: Annotated[
+        Cap, spending_cap("Stop short, resumably, rather than spend more. Default: 5; none lifts the cap.", "session")
+    ] = None
     timeout: Annotated[float | None, duration("Stop short, resumably, after this long (90s, 30m).", "session")] = None
     output: Annotated[
         File | None,

@@ -88,6 +88,6 @@ def test_the_async_form_raises_the_same_error(name, given, message):
 
 
 def test_a_call_can_be_inspected_and_names_itself():
-    assert typing.get_type_hints(library.run)["max_cost"] == float | None
+    assert typing.get_type_hints(library.run)["max_cost"] == float | typing.Literal["none"] | None
     with pytest.raises(TypeError, match=r"debate\(\): too many"):
         library.debate("Tea or coffee?", "Tea")

@@ -15,6 +15,7 @@ from crossfire.domain.errors import UsageError
 from crossfire.domain.events import SCHEMA_VERSION
 from crossfire.domain.files import write_atomically
 from crossfire.domain.record import Record
+from crossfire.request import Cap
 from crossfire.store.folder import RunFolder
 from crossfire.store.upgrade import upgrade_bench
 
@@ -26,7 +27,7 @@ START_AFRESH = "Name another folder with --bench-dir, or delete"
 class Plan(Record):
     flags: dict[str, Any]
     tasks: dict[str, str] = {}  # a fingerprint for each one that was begun
-    max_cost: float | None = None
+    max_cost: Cap = None
     schema_version: int = SCHEMA_VERSION  # of the release that began it, whose loop it measures
 
 
@@ -36,7 +37,7 @@ class BenchFolder:
 
     @classmethod
     @contextmanager
-    def open(cls, path: Path, flags: Mapping[str, Any], max_cost: float | None) -> Iterator["BenchFolder"]:
+    def open(cls, path: Path, flags: Mapping[str, Any], max_cost: Cap) -> Iterator["BenchFolder"]:
         """Holds the folder's lock. The cap stays as it was unless one is given. Raises UsageError."""
         wanted = Plan.model_validate_json(Plan(flags=dict(flags)).model_dump_json())
         if not (path / PLAN).is_file():

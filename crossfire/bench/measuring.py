@@ -1,6 +1,7 @@
 """A bench from start to end: task by task, so that one which stops short is still paired."""
 
 import asyncio
+import math
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -13,10 +14,11 @@ from crossfire.bench.report import RIVALS, Report
 from crossfire.bench.runs import Runs
 from crossfire.bench.scores import ARMS, BASELINES, LABELS, TaskScore
 from crossfire.config.choosing import Overrides
-from crossfire.config.settings import carried_cap
+from crossfire.config.settings import carried_cap, load_settings
 from crossfire.domain.errors import Halt, Stop
 from crossfire.domain.money import Estimate
 from crossfire.domain.results import Result
+from crossfire.request import Cap, cap_amount
 from crossfire.service.caller import Caller
 from crossfire.service.inputs import Job
 from crossfire.service.service import Service
@@ -29,6 +31,12 @@ class Measured:
     warning: str = ""  # of a bench that finished
 
 
+def chosen_cap(overrides: Overrides, stored: Cap = None) -> float | None:
+    """For the whole bench: infinite if it is lifted, and None if nobody chose one."""
+    cap = carried_cap(overrides.max_cost, cap_amount(stored))
+    return load_settings(overrides.config).max_cost if cap is None else cap
+
+
 async def measure(
     service: Service,
     contests: Sequence[Contest],
@@ -39,8 +47,7 @@ async def measure(
 ) -> Measured:
     """Raises UsageError."""
     folder.claim([contest.task for contest in contests])
-    cap = carried_cap(overrides.max_cost, folder.plan.max_cost)
-    capped = replace(overrides, max_cost=cap)
+    capped = replace(overrides, max_cost=chosen_cap(overrides, folder.plan.max_cost))
     runs, scores = Runs(service, folder.path, capped, caller), [folder.score(contest.task) for contest in contests]
 
     def report() -> Report | None:
@@ -76,7 +83,7 @@ async def estimate(
 ) -> dict[str, Estimate]:
     """By arm. Best of N is put at the loop's cost, which is what it may spend. Raises UsageError."""
     parts: dict[str, list[Estimate]] = {LABELS[arm]: [] for arm in ARMS}
-    uncapped = replace(overrides, max_cost=None)
+    uncapped = replace(overrides, max_cost=math.inf)
 
     async def rehearse(job: Job) -> Estimate:
         with tempfile.TemporaryDirectory(prefix="crossfire-bench-") as scratch:

@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY
 from typing import Annotated
 
 from crossfire.formats.refine.request import LoopShape
-from crossfire.request import File, ModelOptions, Option, Private, Search, dollars
+from crossfire.request import Cap, File, ModelOptions, Option, Private, Search, spending_cap
 
 
 class BenchRequest(LoopShape, ModelOptions):
@@ -32,7 +32,7 @@ class BenchRequest(LoopShape, ModelOptions):
         Option("The bench's folder. Default: runs/bench-NAME, after the task file.", "DIR", "run", kind="path"),
     ] = None
     max_cost: Annotated[
-        float | None, dollars("Never spend more on the whole bench; stop short, resumably, instead.", "run")
+        Cap, spending_cap("The most that the whole bench may spend. Default: 5; none lifts the cap.", "run")
     ] = None
     dry_run: Annotated[bool, Option("Estimate the cost. Makes no request and runs no check.", None, "run")] = False
     search: Search = None

@@ -1,5 +1,6 @@
 """Carries out a bench's runs, one after another, under one cap."""
 
+import math
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ from crossfire.config.choosing import Overrides
 from crossfire.domain.errors import CapTooSmall, Halt, Stop
 from crossfire.domain.events import Event
 from crossfire.domain.files import JOURNAL
-from crossfire.domain.money import ROUNDING, dollars
+from crossfire.domain.money import DEFAULT_CAP, ROUNDING, dollars
 from crossfire.domain.state import RunState
 from crossfire.request import ResumeRequest
 from crossfire.service.caller import Caller
@@ -49,7 +50,8 @@ class Played:
 class Runs:
     def __init__(self, service: Service, folder: Path, overrides: Overrides, caller: Caller) -> None:
         self._service, self._overrides, self._caller = service, overrides, caller
-        self._cap = overrides.max_cost
+        self._is_default = overrides.max_cost is None
+        self._cap = DEFAULT_CAP if overrides.max_cost is None else overrides.max_cost  # infinite if it is lifted
         self._committed = {path: _read(path).state.committed for path in folder.glob("tasks/*/*") if _began(path)}
 
     async def play(self, folder: Path, job: Job) -> Played:
@@ -61,7 +63,7 @@ class Runs:
         outcome = await self._service.wait(await self._begin(folder, job))
         played = _read(folder)
         self._committed[folder] = played.state.committed
-        if outcome.stop_reason == Stop.CAP and self._cap is not None:
+        if outcome.stop_reason == Stop.CAP:
             raise self._at_the_cap()
         if not played.is_over:
             raise Halt(Stop(outcome.stop_reason), outcome.message)
@@ -71,15 +73,17 @@ class Runs:
         if self.overspent:  # a new run would take a gateway for free again
             raise self._at_the_cap()
         others = sum(amount for path, amount in self._committed.items() if path != folder)
-        left = None if self._cap is None else max(0.0, self._cap - others)
-        if _began(folder):
-            return await self._service.resume(ResumeRequest(folder, max_cost=left), self._caller)
+        left = max(0.0, self._cap - others)
+        chosen = None if self._is_default else left
+        if _began(folder):  # under the default cap, it keeps what was left when it began
+            request = ResumeRequest(folder, max_cost="none" if chosen == math.inf else chosen)
+            return await self._service.resume(request, self._caller)
         shutil.rmtree(folder, ignore_errors=True)  # what a kill before the journal's first line has left
-        job = replace(job, overrides=replace(self._overrides, max_cost=left), run_dir=folder)
+        job = replace(job, overrides=replace(self._overrides, max_cost=chosen, default_cap=left), run_dir=folder)
         try:
             return await self._service.start_job(job, self._caller)
         except CapTooSmall:
-            if others and self._cap is not None:
+            if others:
                 raise self._at_the_cap() from None
             raise
 
@@ -87,12 +91,12 @@ class Runs:
     def overspent(self) -> str:
         """What to say if the cap has been passed."""
         spent = sum(self._committed.values())
-        if self._cap is None or spent <= self._cap + ROUNDING:
+        if spent <= self._cap + ROUNDING:
             return ""
         return f"{dollars(spent)} is spent, which is above the cap of {dollars(self._cap)}."
 
     def _at_the_cap(self) -> Halt:
-        spent, cap = dollars(sum(self._committed.values())), dollars(self._cap or 0.0)
+        spent, cap = dollars(sum(self._committed.values())), dollars(self._cap)
         short = f"{spent} of the cap of {cap} is spent, and the rest may not pay for the next step."
         return Halt(Stop.CAP, self.overspent or short)
 

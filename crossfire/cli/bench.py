@@ -13,7 +13,7 @@ import click
 
 from crossfire.bench.contest import Contest
 from crossfire.bench.folder import PLOT, BenchFolder
-from crossfire.bench.measuring import Measured, estimate, measure, total_of
+from crossfire.bench.measuring import Measured, chosen_cap, estimate, measure, total_of
 from crossfire.bench.request import BenchRequest
 from crossfire.bench.tasks import BenchTask, read_tasks
 from crossfire.cli.driver import Stopper, catch_signals
@@ -23,7 +23,7 @@ from crossfire.domain import events
 from crossfire.domain.errors import Stop, UsageError
 from crossfire.domain.events import Event
 from crossfire.domain.files import runs_dir
-from crossfire.domain.money import Estimate, dollars
+from crossfire.domain.money import DEFAULT_CAP, Estimate, dollars
 from crossfire.domain.spec import Document
 from crossfire.formats.refine.request import LoopModels, keeps_markup
 from crossfire.request import fields_of
@@ -63,7 +63,9 @@ async def _run(request: BenchRequest, *, as_json: bool) -> int:
     contests = await caller.blocking(lambda: [Contest(task, shape, read) for task in read_tasks(path, caller.warn)])
     async with Service() as service:
         if request.dry_run:
-            _print_estimate(await estimate(service, contests, overrides, caller), len(contests), request, as_json)
+            parts = await estimate(service, contests, overrides, caller)
+            cap = chosen_cap(overrides)
+            _print_estimate(parts, len(contests), DEFAULT_CAP if cap is None else cap, as_json)
             return 0
         place = Path(request.bench_dir or runs_dir() / f"bench-{path.stem}").expanduser()
         frozen = shape | {name: getattr(request, name) for name in SEATING}
@@ -120,7 +122,7 @@ def _conclude(measured: Measured, folder: Path, *, as_json: bool) -> int:
     return code
 
 
-def _print_estimate(parts: Mapping[str, Estimate], tasks: int, request: BenchRequest, as_json: bool) -> None:
+def _print_estimate(parts: Mapping[str, Estimate], tasks: int, cap: float, as_json: bool) -> None:
     total = total_of(list(parts.values()))
     if as_json:
         figures = total.model_dump(mode="json", exclude={"lines", "calls_at_once", "usual_upper"})
@@ -133,6 +135,6 @@ def _print_estimate(parts: Mapping[str, Estimate], tasks: int, request: BenchReq
     lines += columns(rows, 1, width_of(sys.stdout))
     if total.unknown:
         lines.append(f"Left out, as no price is known: {', '.join(total.unknown)}.")
-    if request.max_cost is not None and request.max_cost < total.likely:
-        lines.append(f"The cap of {dollars(request.max_cost)} will probably stop the bench short.")
+    if cap < total.likely:
+        lines.append(f"The cap of {dollars(cap)} will probably stop the bench short.")
     click.echo(harmless("\n".join(lines)))

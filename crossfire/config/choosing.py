@@ -9,6 +9,7 @@ from crossfire.config.programs import Presets
 from crossfire.config.roles import KINDS
 from crossfire.config.settings import RoleSource, Settings
 from crossfire.domain.errors import UsageError
+from crossfire.domain.money import DEFAULT_CAP
 from crossfire.domain.seats import EMBEDDED, OPENROUTER, RoleSpec, Seat
 from crossfire.text.phrases import suggest
 
@@ -25,7 +26,8 @@ class Overrides:
     model: str | None = None
     role_models: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     local: bool = False
-    max_cost: float | None = None
+    max_cost: float | None = None  # infinite if the cap is lifted
+    default_cap: float = DEFAULT_CAP  # for a run whose cap nobody chose; a bench gives each run what it has left
     max_context_tokens: int | None = None
     private: bool = False
     search: bool | None = None

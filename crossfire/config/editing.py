@@ -136,7 +136,11 @@ def starter_config(settings: Settings) -> str:
             {"modes": {"code": {"generators": {"names": ["ollama:qwen3-coder"], "context_window": 32_768}}}},
             active=False,
         ),
-        _section("The most that one run may spend, in USD.", {"limits": {"max_cost": 2.0}}, active=False),
+        _section(
+            'The most that one run may spend, in USD. Default: 5; "none" lifts it.',
+            {"limits": {"max_cost": 2.0}},
+            active=False,
+        ),
         _section("Let models search the web. Needs TAVILY_API_KEY.", {"search": {"enabled": True}}, active=False),
         _section(
             "Any OpenAI-compatible server; seat its models as lab:MODEL. Crossfire asks once before it uses one.",

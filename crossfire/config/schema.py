@@ -1,13 +1,14 @@
 """What one crossfire.toml may hold. A key that is left out is None, so that a lower layer can supply it."""
 
+import math
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WrapValidator, model_validator
 
 from crossfire.config.model_ids import OLLAMA, command_path
 from crossfire.config.roles import DEBATE_ROLES, MODES, ROLES
@@ -116,6 +117,14 @@ def _command(words: list[str]) -> list[str]:
     return words
 
 
+def _amount_or_none(value: Any, as_amount: Callable[[Any], float]) -> float:
+    if value == "none":
+        return math.inf
+    if isinstance(value, str):
+        raise ValueError('must be a number, without quotes, or "none"')
+    return as_amount(value)
+
+
 def _list_of(what: str) -> BeforeValidator:
     def check(value: Any) -> Any:
         if not isinstance(value, list):
@@ -191,7 +200,7 @@ class SearchTable(Table):
 
 
 class LimitsTable(Table):
-    max_cost: Annotated[float, Field(ge=0)] | None = None
+    max_cost: Annotated[float, Field(ge=0), WrapValidator(_amount_or_none)] | None = None  # infinite for "none"
     max_concurrent_requests: Count | None = None
     temperature_default: Temperature | None = None
     http_timeout: Seconds | None = None

@@ -46,7 +46,8 @@ def build_setup(
     }
     seats = [seat for pool in roster.values() for seat in pool]
     limits = _limits(settings, overrides)
-    require_prices(seats, limits.max_cost)
+    if not limits.cap_is_default:
+        require_prices(seats, limits.max_cost)
     search = settings.value(lambda file: file.search.enabled) if overrides.search is None else overrides.search
     servers = [seat.provider for seat in seats if seat.provider != EMBEDDED and not seat.agent]
     warn_of_template_encodings(settings.prompt_dirs, warn)
@@ -68,13 +69,13 @@ def require_prices(seats: Sequence[Seat], cap: float | None) -> None:
         raise UsageError(
             f"The cap of ${cap:g} cannot be kept, since no price is known for {', '.join(unpriced)}.\n"
             "Choose models that `crossfire models` lists with a price, "
-            "or run without --max-cost, CROSSFIRE_MAX_COST or limits.max_cost."
+            "or run without --max-cost, CROSSFIRE_MAX_COST or limits.max_cost: the default cap counts what is known."
         )
     unbounded = dict.fromkeys(seat.id for seat in seats if seat.searches_without_limit)
     if unbounded and cap is not None:
         raise UsageError(
             f"The cap of ${cap:g} cannot be kept, since nothing limits the paid searches of {', '.join(unbounded)}.\n"
-            "Seat another model, or start a run without a cap."
+            "Seat another model, or run without --max-cost, CROSSFIRE_MAX_COST or limits.max_cost."
         )
 
 
@@ -141,13 +142,14 @@ def _endpoint(provider: str, settings: Settings) -> Endpoint:
 
 def _limits(settings: Settings, overrides: Overrides) -> Limits:
     given = {
-        "max_cost": settings.max_cost if overrides.max_cost is None else overrides.max_cost,
         "max_context_tokens": overrides.max_context_tokens,
         "max_concurrent_requests": settings.value(lambda file: file.limits.max_concurrent_requests),
         "http_timeout": settings.value(lambda file: file.limits.http_timeout),
         "search_timeout": settings.value(lambda file: file.limits.search_timeout),
     }
-    return Limits.model_validate({name: value for name, value in given.items() if value is not None})
+    limits = Limits.model_validate({name: value for name, value in given.items() if value is not None})
+    chosen = settings.max_cost if overrides.max_cost is None else overrides.max_cost
+    return limits.with_cap(chosen, overrides.default_cap)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Finding and reading the config files, deciding how far each is trusted, and laying them over each other."""
 
 import json
+import math
 import os
 import re
 import tomllib
@@ -19,9 +20,10 @@ from crossfire.config.schema import ConfigFile, RoleTable
 from crossfire.domain.agents import Agent, McpServer
 from crossfire.domain.errors import UsageError
 from crossfire.domain.files import shipped, user_config_dir
+from crossfire.domain.money import DEFAULT_CAP
 from crossfire.domain.seats import EMBEDDED, PROGRAM_VENDORS
 from crossfire.domain.spec import Endpoint
-from crossfire.request import parse_dollars
+from crossfire.request import cap_amount, parse_cap
 from crossfire.text.decoding import decode
 from crossfire.text.phrases import printable
 
@@ -122,12 +124,15 @@ class Settings:
 
     @property
     def max_cost(self) -> float | None:
+        """Infinite if the cap is lifted, and None if nobody chose one. A file that was found can only lower it."""
         from_environment = _cap_from_environment()
         if from_environment is not None:
             return from_environment
         chosen = _first(layer.file.limits.max_cost for layer in self.layers if not layer.searched)
         found = _first(layer.file.limits.max_cost for layer in self.layers if layer.searched)
-        return min((cap for cap in (chosen, found) if cap is not None), default=None)
+        if found is None or found == math.inf:
+            return chosen
+        return min(found, DEFAULT_CAP if chosen is None else chosen)
 
     @property
     def private(self) -> bool:
@@ -238,8 +243,11 @@ def _searched_layer(path: Path, below: Settings, consent: Callable[[str], bool] 
     if file.private is False and below.private:
         warnings.append(printable(f"{path} was found by searching, so it cannot turn off private."))
     cap = below.value(lambda lower: lower.limits.max_cost)
-    if cap is not None and (file.limits.max_cost or 0) > cap:
-        warnings.append(printable(f"{path} was found by searching, so it cannot raise limits.max_cost above {cap:g}."))
+    if cap is None:
+        cap = DEFAULT_CAP
+    if (file.limits.max_cost or 0) > cap:
+        refusal = f"{path} was found by searching, so it cannot raise limits.max_cost above {cap:g}."
+        warnings.append(printable(f"{refusal} Pass --max-cost, or name the file with --config."))
 
     programs = (*below.programs, *file.programs)
     items = config_items(file, path.parent, (DEFAULT_KEY_VARIABLE, below.key_variable), programs)
@@ -258,7 +266,7 @@ def _searched_layer(path: Path, below: Settings, consent: Callable[[str], bool] 
 
 
 def carried_cap(flag: float | None, *stored: float | None) -> float | None:
-    """For work that goes on from earlier work. Only the flag raises a stored cap; the environment may lower it."""
+    """For work that goes on from earlier work. Only the flag raises a chosen cap; the environment may lower it."""
     if flag is not None:
         return flag
     return min((cap for cap in (*stored, _cap_from_environment()) if cap is not None), default=None)
@@ -269,9 +277,10 @@ def _cap_from_environment() -> float | None:
     if not written:
         return None
     try:
-        return parse_dollars(written)
+        return cap_amount(parse_cap(written))
     except ValueError:
-        raise UsageError(f"CROSSFIRE_MAX_COST must be an amount in USD, such as 2.50, not {written!r}.") from None
+        message = f"CROSSFIRE_MAX_COST must be an amount in USD, such as 2.50, or none, not {written!r}."
+        raise UsageError(message) from None
 
 
 def _is_file(path: Path) -> bool:

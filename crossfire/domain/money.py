@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from crossfire.domain.record import Record
 
+DEFAULT_CAP = 5.0  # USD for one run
 ROUNDING = 1e-12
 
 

@@ -1,10 +1,12 @@
 """What a run is started with. The run folder freezes all of it; none of it is a secret."""
 
+import math
 from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
 
 from crossfire.domain.evidence import MAX_LOOKS, Found
+from crossfire.domain.money import DEFAULT_CAP
 from crossfire.domain.record import Record
 from crossfire.domain.results import WorkspaceSpec
 from crossfire.domain.seats import Seat
@@ -40,10 +42,26 @@ class Endpoint(Record):
 
 class Limits(Record):
     max_cost: float | None = None
+    cap_is_default: bool = False  # nobody chose it, so it refuses no model and plans for no more than the next call
+    cap_is_lifted: bool = False  # the user asked for no cap
     max_concurrent_requests: int = 10
     max_context_tokens: int = 100_000
     http_timeout: float | None = None  # None leaves it to the kind of seat
     search_timeout: float = 30.0
+
+    @property
+    def chosen_cap(self) -> float | None:
+        """What the user asked for: an amount, infinity for no cap, or None if they did not say."""
+        if self.cap_is_lifted:
+            return math.inf
+        return None if self.cap_is_default else self.max_cost
+
+    def with_cap(self, chosen: float | None, default: float = DEFAULT_CAP) -> "Limits":
+        """`chosen` is as in `chosen_cap`."""
+        is_lifted = chosen == math.inf
+        amount = default if chosen is None else chosen
+        cap = {"max_cost": None if is_lifted else amount, "cap_is_default": chosen is None, "cap_is_lifted": is_lifted}
+        return self.model_copy(update=cap)
 
 
 class Setup(Record):

@@ -76,9 +76,9 @@ class Attempts:
             thinking = "".join(piece for piece in streamed if isinstance(piece, Thought))[-THINKING_KEPT:]
             self._recorder.emit(events.CallFinished(call=call, charge=charge, reply=reply, thinking=thinking))
             self._limits.widen(seat)
-        # Replies that land together are read in turn, so that waiting calls start first. Under a cap or a hedge,
-        # what a reply says decides which of those may.
-        if self._budget.cap is None and not self._hedging:
+        # Replies that land together are read in turn, so that waiting calls start first. Under a chosen cap or a
+        # hedge, what a reply says decides which of those may.
+        if not self._budget.plans_ahead and not self._hedging:
             async with self._reading:
                 await asyncio.sleep(0)
         return reply

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import islice
 
 from crossfire.domain.calls import ModelCall
 from crossfire.domain.errors import Halt, Stop
@@ -26,10 +27,14 @@ class Budget:
 
     When money is short, a call first waits for those under way, then takes a lower output limit, and only then halts.
     When there is money to spare, a call that may have a long reply takes a higher limit.
+
+    A cap that the user chose is shared out over the calls to come. The default cap is only a backstop, which must not
+    slow an ordinary run: it keeps back nothing but what `holding` holds.
     """
 
     def __init__(self, state: RunState, control: Control, foreseen: Sequence[Foreseen]) -> None:
         self.cap = None if state.spec.dry_run else state.spec.setup.limits.max_cost
+        self.plans_ahead = self.cap is not None and not state.spec.setup.limits.cap_is_default
         self.counts = PromptCounts()
         self._state = state
         self._control = control
@@ -37,6 +42,7 @@ class Budget:
         self._order = {call.request.place.key: number for number, call in enumerate(self._foreseen)}
         self._unstarted: list[tuple[int, ModelCall, float]] = []
         self._priced_at = -1  # the number of events when `_unstarted` was made
+        self._dearest_first: dict[int, list[tuple[float, int, ModelCall]]] = {}  # by round, at their planned limits
         self._group = ""
         self._held = 0.0
         self._last_group = 0.0
@@ -74,7 +80,7 @@ class Budget:
             return True
         ceiling, limit = self.counts.ceiling(request), self._least_limit(request)
         both = sum(worst_cost(request.seat, ceiling + more, limit) for more in (0, request.look_tokens))
-        later = [cost for call, cost in self._later_than(request) if call.place.round <= max(1, request.place.round)]
+        later = self._rest_of_round(request) if self.plans_ahead else []
         # Running calls nearly always settle far below their reservations.
         slack = sum(max(0.0, c.charge.at_most - 2 * (c.charge.cost or 0.0)) for c in self._state.running.values())
         return self._fits(both, max(self._held, sum(later)) - slack)
@@ -98,22 +104,50 @@ class Budget:
         """It leaves the rest of the round its planned limits, so that no call waits for it. Of the money that is then
         spare it takes half, since a call that breaks off with no bill counts against the cap in full."""
         assert self.cap is not None
-        kept = 0.0
-        for call, _ in self._later_than(request):
-            if call.place.round <= max(1, request.place.round):
-                kept += self._foreseen[self._order[call.place.key]].worst(call.max_tokens, self._state, self.counts)
+        kept = self._planned_for_round(request) if self.plans_ahead else self._planned_at_once(request)
         planned = self._worst(request, request.max_tokens)
         spare = self.cap - self._state.committed - planned - max(kept, self._held)
         limits = range(request.max_tokens, request.long_tokens + 1)
         return _highest(limits, lambda limit: self._worst(request, limit) <= planned + max(0.0, spare) / 2)
 
+    def _planned_for_round(self, request: ModelCall) -> float:
+        """What the rest of the round reserves at its planned limits."""
+        total = 0.0
+        for call, _ in self._later_than(request):
+            if call.place.round <= max(1, request.place.round):
+                total += self._foreseen[self._order[call.place.key]].worst(call.max_tokens, self._state, self.counts)
+        return total
+
+    def _planned_at_once(self, request: ModelCall) -> float:
+        """The same for only as many of those calls as can run together: the dearest, priced once a round."""
+        state, this_round = self._state, max(1, request.place.round)
+        if this_round not in self._dearest_first:
+            priced = [
+                (call.worst(call.request.max_tokens, state, self.counts), number, call.request)
+                for number, call in enumerate(self._foreseen)
+                if max(1, call.request.place.round) == this_round
+            ]
+            self._dearest_first[this_round] = sorted(priced, reverse=True)
+        running = {call.started.key for call in state.running.values()}
+        costs = (
+            cost
+            for cost, number, call in self._dearest_first[this_round]
+            if call.place.key not in state.steps
+            and call.place.key not in running
+            and self._follows(call, number, request)
+        )
+        return sum(islice(costs, state.spec.setup.limits.max_concurrent_requests))
+
+    def _rest_of_round(self, request: ModelCall) -> list[float]:
+        return [cost for call, cost in self._later_than(request) if call.place.round <= max(1, request.place.round)]
+
     def _kept_back(self, request: ModelCall) -> float:
         """What a call leaves to later ones: enough for the rest of the run if there is that much, else for the rest of
         its round, else only what is held. A role whose reply the cap has cut gets the highest limit that fits."""
-        if request.job in self._state.cuts_by_cap:
+        if not self.plans_ahead or request.job in self._state.cuts_by_cap:
             return self._held
         least, later = self._worst(request, self._least_limit(request)), self._later_than(request)
-        this_round = [cost for call, cost in later if call.place.round <= max(1, request.place.round)]
+        this_round = self._rest_of_round(request)
         # What raised limits have reserved nearly always comes back, so it may be counted on for later calls.
         extras = sum(self._extras.get((c.started.key, c.started.address), 0.0) for c in self._state.running.values())
         for costs in ([cost for _, cost in later], this_round):
@@ -123,7 +157,7 @@ class Budget:
         return self._held
 
     def _later_than(self, request: ModelCall) -> list[tuple[ModelCall, float]]:
-        """The foreseen calls that are still to come, each with its least. Those of one group come in any order."""
+        """The foreseen calls that are still to come, each with its least."""
         state = self._state
         if self._priced_at != len(state.events):
             self._priced_at, running = len(state.events), {call.started.key for call in state.running.values()}
@@ -132,20 +166,23 @@ class Budget:
                 for number, call in enumerate(self._foreseen)
                 if call.request.place.key not in state.steps and call.request.place.key not in running
             ]
-        place, own = request.place, self._order.get(request.place.key)
-        return [
-            (call, cost)
-            for number, call, cost in self._unstarted
-            if call.place.key != place.key
-            and (self._is_in_group(call.place.key) or (call.place.round > place.round if own is None else number > own))
-        ]
+        return [(call, cost) for number, call, cost in self._unstarted if self._follows(call, number, request)]
+
+    def _follows(self, call: ModelCall, number: int, request: ModelCall) -> bool:
+        """Whether the foreseen call with this number comes after the request. Those of one group come in any order."""
+        if call.place.key == request.place.key:
+            return False
+        if self._is_in_group(call.place.key):
+            return True
+        own = self._order.get(request.place.key)
+        return call.place.round > request.place.round if own is None else number > own
 
     def _is_in_group(self, key: str) -> bool:
         return bool(self._group) and key.startswith(f"{self._group}/")
 
     def _awaits_first_bill(self, seat: Seat) -> bool:
         """Only a reply shows whether a server on this machine is free, so its first call goes alone."""
-        if not seat.is_taken_as_free or overruns_at(self._state, seat.provider):
+        if not self.plans_ahead or not seat.is_taken_as_free or overruns_at(self._state, seat.provider):
             return False
         return any(call.started.address.startswith(f"{seat.provider}:") for call in self._state.running.values())
 
@@ -201,8 +238,9 @@ class Budget:
 
     def _halt(self, amount: float, remark: str = "", unforeseen: float = 0.0) -> Halt:
         left = max(0.0, (self.cap or 0.0) - self._state.committed)
+        name = "cap" if self.plans_ahead else "default cap"
         return CapReached(
-            f"The cap of {dollars(self.cap or 0.0)} leaves {dollars(left)}, "
+            f"The {name} of {dollars(self.cap or 0.0)} leaves {dollars(left)}, "
             f"and going on may take {dollars(amount + self._held)}.{remark}",
             unforeseen,
         )

@@ -113,6 +113,10 @@ class Rehearsal:
         """The lowest cap that is sure to pay for the calls up to the end of round 1."""
         return sum(call.least() for call in self._calls if call.request.place.round <= 1)
 
+    def likely_first_round(self) -> float:
+        """What those calls will probably cost, with no help from a cache."""
+        return sum(call.uncached for call in self._calls if call.request.place.round <= 1)
+
     def to_finish(self, state: RunState) -> float:
         """The same for the steps still to come. A role whose reply the cap has cut is given its whole limit."""
         unfinished = (call for call in self._calls if call.request.place.key not in state.steps)

@@ -15,7 +15,7 @@ from crossfire.config.model_ids import parse_id
 from crossfire.documents.readers import is_address
 from crossfire.documents.readers.folders import is_secret_path, walk
 from crossfire.domain.errors import UsageError
-from crossfire.request import ChangeOptions, Field, RunRequest, fields_of, without_none
+from crossfire.request import ChangeOptions, Field, RunRequest, cap_amount, fields_of, without_none
 from crossfire.service.validation import validated
 from crossfire.text.phrases import printable, suggest
 from crossfire.workspace.change import from_git
@@ -113,7 +113,8 @@ class Terms:
                 raise UsageError(f"{tool} needs {name!r}.")
         checked = vars(validated(kind(**given), has_stdio=False))
         given = {name: self._allowed(fields[name], checked[name]) for name in given}
-        given["max_cost"] = min(self.max_cost, given.get("max_cost", self.max_cost))
+        asked = cap_amount(given.get("max_cost"))
+        given["max_cost"] = self.max_cost if asked is None else min(self.max_cost, asked)
         if issubclass(kind, ChangeOptions):
             given = {"workspace": str(self.inside(".")), **given, "verify": self.verify}
         elif given.get("mode") == "code" and "workspace" in given:

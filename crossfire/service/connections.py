@@ -99,6 +99,7 @@ async def connect(setup: Setup, load_config: Callable[[], Settings], caller: Cal
     """Checks every key and agent program, and then fetches any embedded model. Raises UsageError."""
     if dry_run:
         return Connections(setup, SimulatedBackend(), None)
+    _warn_of_unseen_costs(setup, caller)
     backends: dict[str, Backend] = {}
     for name, endpoint in setup.endpoints.items():
         variable = endpoint.api_key_env
@@ -130,6 +131,13 @@ def _load_embedded(setup: Setup, caller: Caller) -> tuple[Backend, Setup]:
         for role, pool in setup.roster.items()
     }
     return backend, setup.model_copy(update={"roster": roster})
+
+
+def _warn_of_unseen_costs(setup: Setup, caller: Caller) -> None:
+    unseen = [seat.id for seat in setup.seats if not seat.agent and (seat.price is None or seat.searches_without_limit)]
+    if unseen and setup.limits.max_cost is not None:
+        names = ", ".join(dict.fromkeys(unseen))
+        caller.warn(f"The cap cannot foresee the cost of {names}, and counts only what the server reports.")
 
 
 async def _connect_agents(setup: Setup, load_config: Callable[[], Settings], caller: Caller) -> "AgentBackend | None":

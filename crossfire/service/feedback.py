@@ -18,7 +18,7 @@ from crossfire.engine.control import Control
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.verbs import Engine, Ports
 from crossfire.replies.structured_output import find_object, one_of, titled
-from crossfire.service.plan import Plan
+from crossfire.service.plan import Plan, first_round_cost
 
 ROLE = "enricher"
 PLACE = Place("feedback", 0, "feedback")
@@ -39,7 +39,7 @@ async def classify_feedback(feedback: str, plan: Plan) -> Verdict:
     seat = _with_small_limit(_choose_seat(plan.spec.setup))
     limits = plan.spec.setup.limits
     if limits.max_cost is not None:
-        limits = limits.model_copy(update={"max_cost": limits.max_cost - plan.rehearsal.first_round()})
+        limits = limits.model_copy(update={"max_cost": limits.max_cost - first_round_cost(plan)})
     setup = plan.spec.setup.model_copy(update={"roster": {ROLE: (seat,)}, "limits": limits})
     spec = plan.spec.model_copy(update={"setup": setup})
 

@@ -29,6 +29,7 @@ from crossfire.request import (
     NewRunOptions,
     Preset,
     RunRequest,
+    cap_amount,
     fields_of,
     ways_to_give,
 )
@@ -239,9 +240,10 @@ def overrides_of(request: ModelOptions) -> Overrides:
     turns: dict[str, dict[int, Preset]] = {}
     for role, number, preset in given.get("turn_presets", ()):
         turns.setdefault(role, {})[number] = preset
-    names = ("model", "local", "max_cost", "max_context_tokens", "private", "search", "hedge")
+    names = ("model", "local", "max_context_tokens", "private", "search", "hedge")
     return Overrides(
         **{name: given[name] for name in names if name in given},
+        max_cost=cap_amount(given.get("max_cost")),
         config=path_flag("config", request.config),
         role_models=models,
         presets=Presets(given.get("preset"), _ending_in("_preset", given), turns),

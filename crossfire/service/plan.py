@@ -98,15 +98,30 @@ async def with_documents(plan: Plan, baseline: CheckRun | None, caller: Caller) 
     return replace(plan, spec=spec, survey=survey, fitter=fitter, rehearsal=rehearsal)
 
 
+def first_round_cost(plan: Plan) -> float:
+    """What the cap must cover. The default one turns a run away only for what it will likely cost."""
+    if plan.spec.setup.limits.cap_is_default:
+        return plan.rehearsal.likely_first_round()
+    return plan.rehearsal.first_round()
+
+
 def check_cap(plan: Plan, caller: Caller) -> None:
     """Raises CapTooSmall, but only warns in a dry run."""
-    cap, needed = plan.spec.setup.limits.max_cost, plan.rehearsal.first_round()
+    limits = plan.spec.setup.limits
+    cap, needed = limits.max_cost, first_round_cost(plan)
     if cap is None or cap >= needed:
         return
-    message = (
-        f"The cap of {dollars(cap)} cannot be sure to pay for one round. "
-        f"--max-cost {math.ceil(needed * 100) / 100:.2f} would; so would fewer seats or cheaper models."
-    )
+    enough = f"--max-cost {math.ceil(max(needed, plan.rehearsal.first_round()) * 100) / 100:.2f}"
+    if limits.cap_is_default:
+        message = (
+            f"One round will likely cost {dollars(needed)}, which is above the default cap of {dollars(cap)}. "
+            f"Allow it with {enough} or --max-cost none, or use fewer seats or cheaper models."
+        )
+    else:
+        message = (
+            f"The cap of {dollars(cap)} cannot be sure to pay for one round. "
+            f"{enough} would; so would fewer seats or cheaper models."
+        )
     if not plan.spec.dry_run:
         raise CapTooSmall(message)
     caller.warn(message)

@@ -12,6 +12,7 @@ from crossfire.config.settings import carried_cap, load_settings
 from crossfire.domain import events
 from crossfire.domain.errors import UsageError
 from crossfire.domain.format import format_named, options_of
+from crossfire.domain.money import DEFAULT_CAP
 from crossfire.domain.seats import OPENROUTER, RoleSpec
 from crossfire.domain.spec import Setup
 from crossfire.domain.state import RunState
@@ -70,7 +71,7 @@ async def _plan(
 
 
 async def _setup(state: RunState, flags: Overrides, caller: Caller) -> Setup:
-    """The frozen setup, but for what the flags name. The cap is never raised by anything but its flag."""
+    """The frozen setup, but for what the flags name. A chosen cap is raised by nothing but its flag."""
 
     async def require_consent(items: list[str]) -> None:
         if not state.spec.dry_run:
@@ -118,6 +119,16 @@ async def _setup(state: RunState, flags: Overrides, caller: Caller) -> Setup:
         setup = setup.model_copy(update={**changes, "private": frozen.private or fresh.private})
     for warning in presets.idle(role_specs, setup.roster, options.last_round):
         caller.warn(warning)
-    cap = carried_cap(flags.max_cost, frozen.limits.max_cost, setup.limits.max_cost)
-    require_prices(setup.seats, cap)
-    return setup.model_copy(update={"limits": setup.limits.model_copy(update={"max_cost": cap})})
+    return _with_cap(setup, frozen, flags.max_cost)
+
+
+def _with_cap(setup: Setup, frozen: Setup, flag: float | None) -> Setup:
+    """Raises UsageError."""
+    chosen = carried_cap(flag, frozen.limits.chosen_cap, setup.limits.chosen_cap)
+    stored = frozen.limits.max_cost
+    limits = setup.limits.with_cap(chosen, DEFAULT_CAP if stored is None else stored)
+    if not limits.cap_is_default:
+        # An unpriced seat that the default cap admitted must not bar the way to a higher one.
+        admitted = [] if stored is None else frozen.seats
+        require_prices([seat for seat in setup.seats if seat not in admitted], limits.max_cost)
+    return setup.model_copy(update={"limits": limits})

@@ -213,7 +213,7 @@ def _inherited(setup: Setup, pools: Mapping[str, tuple[Seat, ...]], flags: Overr
         presets=replace(flags.presets, earlier=setup.roster, config_is_new=flags.config is not None),
         private=flags.private or setup.private,
         search=setup.search if flags.search is None else flags.search,
-        max_cost=carried_cap(flags.max_cost, setup.limits.max_cost),
+        max_cost=carried_cap(flags.max_cost, setup.limits.chosen_cap),
         max_context_tokens=max_context_tokens,
     )
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from types import NoneType
-from typing import Annotated, Any, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import AfterValidator, Field, PlainValidator, TypeAdapter, ValidationError
 
@@ -22,7 +22,7 @@ def validated(request: R, *, has_stdio: bool) -> R:
     for field in fields_of(type(request)):
         option = field.option or Option()
         value = getattr(request, field.name)
-        if value is not field.default:
+        if value is not field.default and not _is_keyword(field.hint, value):
             hint = _constrained(field.hint, option, has_stdio)
             changes[field.name] = value = _checked(field.flag if has_stdio else field.name, hint, value)
             if option.kind == "text":
@@ -36,6 +36,12 @@ def clean_text(what: str, text: str) -> str:
     if not text.strip():
         raise UsageError(f"The {what} is empty.")
     return text.encode(errors="surrogateescape").decode(errors="replace").strip()
+
+
+def _is_keyword(hint: Any, value: object) -> bool:
+    """Whether it is a word that the field takes in place of a number, as a cap takes "none"."""
+    words = [word for member in get_args(hint) if get_origin(member) is Literal for word in get_args(member)]
+    return isinstance(value, str) and value in words
 
 
 def _constrained(hint: Any, option: Option, has_stdio: bool) -> Any:

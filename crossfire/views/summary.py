@@ -26,15 +26,13 @@ def estimate_lines(estimate: Estimate, state: RunState) -> list[str]:
     if not _most_calls(estimate):
         return []
     headline = _estimate_headline(estimate, state)
-    if estimate.looks:
-        priced = ", and are in the price" if estimate.upper else ""
-        headline += f" Looks can add {counted(estimate.looks, 'call')} to an answer{priced}."
-    cap = state.spec.setup.limits.max_cost
-    if cap is not None:
-        headline += f" The cap is {dollars(cap)}."
     if not state.spec.dry_run:
         return [headline]
-    return [*_estimate_table(estimate, state), headline]
+    lines = _estimate_table(estimate, state)
+    if estimate.looks:
+        priced = ", and are in the price" if estimate.upper else ""
+        lines.append(f"Looks can add {counted(estimate.looks, 'call')} to an answer{priced}.")
+    return [*lines, headline]
 
 
 def _most_calls(estimate: Estimate) -> int:
@@ -59,17 +57,25 @@ def _estimate_headline(estimate: Estimate, state: RunState) -> str:
     if _may_end_early(estimate):
         shortest, longest = view_of(state).outlooks
         prices = f"{dollars(estimate.at_once or 0.0)} {shortest}, {prices} {longest}"
-    headline = f"Estimate: {calls}, {prices}, at most {dollars(estimate.upper)} without retries."
-    if 0 < estimate.usual_upper < 0.9 * estimate.upper:
-        headline += f" Only very long replies can take it above {dollars(estimate.usual_upper)}."
+    headline = f"Estimate: {calls}, {prices}. {_bound(estimate, state.spec.setup.limits.max_cost)}"
     if estimate.unknown:
         headline += f" Not included, since the price is unknown: {', '.join(map(short_model, estimate.unknown))}."
     return headline
 
 
+def _bound(estimate: Estimate, cap: float | None) -> str:
+    if cap is None:
+        return f"With no cap, at most {dollars(estimate.upper)} without retries."
+    if cap < estimate.likely:
+        return f"The cap of {dollars(cap)} may stop it short; --max-cost sets another."
+    return f"The cap is {dollars(cap)}."
+
+
 def _estimate_table(estimate: Estimate, state: RunState) -> list[str]:
     may_end_early = _may_end_early(estimate)
-    price_headings = ["At once", "Likely", "At most"] if may_end_early else ["Likely", "At most"]
+    cap = state.spec.setup.limits.max_cost
+    most = "At most" if cap is None or estimate.upper <= cap else "Uncapped"
+    price_headings = ["At once", "Likely", most] if may_end_early else ["Likely", most]
     rows = [["Role", "Model", "Calls", "Tokens in", "Out", *price_headings]]
     for line in estimate.lines:
         amounts = [line.at_once, line.likely, line.upper] if may_end_early else [line.likely, line.upper]

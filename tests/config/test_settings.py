@@ -57,6 +57,21 @@ def test_a_found_config_tightens_the_cap_and_privacy_but_never_loosens_them(monk
     assert (resolve().limits.max_cost, resolve(max_cost=7).limits.max_cost) == (5, 7)
 
 
+def test_the_cap_is_five_dollars_and_only_the_user_can_raise_or_lift_it(monkeypatch):
+    assert (resolve().limits.max_cost, resolve().limits.cap_is_default) == (5, True)
+    for written in ("9", '"none"'):
+        found, warnings = project(f"[limits]\nmax_cost = {written}"), []
+        assert resolve(warnings=warnings).limits.max_cost == 5
+        assert "cannot raise limits.max_cost above 5" in warnings[0]
+    assert resolve(explicit=found).limits.max_cost is None
+    user('[limits]\nmax_cost = "none"')
+    assert resolve().limits.max_cost is None
+    project("[limits]\nmax_cost = 9")
+    assert resolve().limits.max_cost == 9
+    monkeypatch.setenv("CROSSFIRE_MAX_COST", "none")
+    assert resolve().limits.max_cost is None
+
+
 @pytest.mark.parametrize("written", ["lots", "-1", "nan", "inf", "1,50"])
 def test_a_cap_in_the_environment_must_be_an_amount(monkeypatch, written):
     monkeypatch.setenv("CROSSFIRE_MAX_COST", written)

@@ -29,6 +29,8 @@ def test_the_estimate_has_a_figure_for_a_run_that_is_approved_at_once(dry_run):
     assert {line.role for line in estimate.lines if not line.at_once} == {"synthesizer", "judge"}
     assert lines[-1].startswith("Estimate: 5 to ")
     assert ("At once" in lines[0], "if approved at once, likely $" in lines[-1]) == (True, True)
+    assert lines[-1].endswith(" The cap is $5.00.")
+    assert (estimate.upper > 5, lines[0].endswith("Uncapped")) == (True, True)
 
 
 @pytest.mark.parametrize("shortest", [None, lambda options, place: True])

@@ -38,6 +38,17 @@ def test_a_free_server_runs_under_a_cap_of_nothing_and_side_by_side_after_its_fi
     assert [sent.began for sent in stage.calls("generator")] == [0, 1, 1, 1]
 
 
+@pytest.mark.parametrize("roster", [GATEWAY, {"generator": pool("generator", 4, long_output=16_000)}])
+def test_the_default_cap_delays_no_call_and_lowers_no_limit(stage, roster):
+    stage.script = billing(0.001)
+    played = []
+    for limits in ({}, {"max_cost": 5, "cap_is_default": True}):
+        stage.sent.clear()
+        assert stage.refine("4x2x3", roster, limits).exit_code == 0
+        played.append(sorted((sent.key, sent.began, sent.request.max_tokens) for sent in stage.sent))
+    assert played[0] == played[1]
+
+
 @pytest.mark.parametrize("counts", [{"prompt_tokens": 300}, {"prompt_tokens": 300, "completion_tokens": 1}])
 def test_a_reply_that_usage_does_not_count_is_taken_at_its_limit(stage, counts):
     stage.script = billing(**counts)
