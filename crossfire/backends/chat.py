@@ -15,7 +15,7 @@ from crossfire.backends.silent_cuts import raise_if_cut
 from crossfire.domain.calls import Completion, Fault, ModelCall, OnDelta, Thought, Trouble, Usage
 from crossfire.domain.network import obstacle
 from crossfire.domain.results import SearchHit
-from crossfire.domain.spec import Endpoint, url_under
+from crossfire.domain.spec import DataCollection, Endpoint, url_under
 
 CONNECT_SECONDS = 15.0
 USAGE_SECONDS = 5.0  # after the finish reason, only the usage is still to come
@@ -28,6 +28,8 @@ LOOPING = "repetition"
 # The share of the output limit that OpenRouter gives to the thinking of a model that takes a budget.
 EFFORT_SHARES = {"minimal": 0.1, "low": 0.2, "medium": 0.5, "high": 0.8, "xhigh": 0.95, "max": 0.95}
 LEAST_REASONING_BUDGET = 1024  # Anthropic takes no less
+COST_HEADER = "x-litellm-response-cost"  # USD for the call
+GATEWAY_HEADERS = "x-litellm-"
 THINKING_FIELDS = ("reasoning", "reasoning_content", "reasoning_text", "thinking")
 
 
@@ -67,7 +69,9 @@ def endpoint_payload(request: ModelCall) -> dict[str, Any]:
     return payload
 
 
-def openrouter_payload(request: ModelCall, *, private: bool, session: str = "") -> dict[str, Any]:
+def openrouter_payload(
+    request: ModelCall, *, private: bool, data_collection: DataCollection = "deny", session: str = ""
+) -> dict[str, Any]:
     payload = common_payload(request)
     # Left on, this plugin silently cuts the middle out of a prompt for small hosts.
     payload["plugins"] = [{"id": "context-compression", "enabled": False}]
@@ -77,11 +81,13 @@ def openrouter_payload(request: ModelCall, *, private: bool, session: str = "") 
         payload["session_id"] = session
     if not request.plain:
         _mark_for_cache(payload, request)
-    # Neither of these is ever relaxed: they are promises to the user.
-    provider: dict[str, Any] = {"data_collection": "deny", "zdr": True} if private else {}
+    # A plain request keeps all of these: they are promises to the user.
+    provider: dict[str, Any] = (
+        {"data_collection": "deny", "zdr": True} if private else {"data_collection": data_collection}
+    )
     if request.max_rates:
         provider["max_price"] = dict(zip(("prompt", "completion"), map(_per_million, request.max_rates), strict=True))
-    return {**payload, "provider": provider} if provider else payload
+    return {**payload, "provider": provider}
 
 
 def _reasoning(request: ModelCall, effort: str) -> dict[str, Any]:
@@ -111,7 +117,17 @@ class CompletionBuilder:
         self._refusal: list[str] = []
         self._citations: dict[str, SearchHit] = {}
         self._finish: str | None = None
-        self.usage: Usage | None = None
+        self._usage: Usage | None = None
+        self.cost_in_header: float | None = None
+        self.is_gateways_stream = False
+
+    @property
+    def usage(self) -> Usage | None:
+        """A cost in the body outranks a gateway's header, unless it is zero."""
+        usage = self._usage
+        if self.cost_in_header is None or (usage and usage.cost):
+            return usage
+        return (usage or Usage()).model_copy(update={"cost": self.cost_in_header})
 
     @property
     def is_complete(self) -> bool:
@@ -122,7 +138,7 @@ class CompletionBuilder:
         chunk = _mapping(chunk[0] if isinstance(chunk, list) and chunk else chunk)
         if not chunk.get("choices") and _mapping(chunk.get("provider")).get("choices"):
             chunk = chunk["provider"]
-        self.usage = _read_usage(chunk.get("usage")) or self.usage
+        self._usage = _read_usage(chunk.get("usage")) or self._usage
         choices = chunk.get("choices")
         choice = _mapping(choices[0]) if isinstance(choices, list) and choices else {}
         error = _error_in(chunk, choice)
@@ -139,8 +155,8 @@ class CompletionBuilder:
 
     def end(self) -> None:
         """The server has said that nothing more will come. With the usage, that stands in for a finish reason."""
-        if self._finish is None and self.usage:
-            self._finish = "length" if self.usage.completion_tokens >= self._max_tokens else "stop"
+        if self._finish is None and self._usage:
+            self._finish = "length" if self._usage.completion_tokens >= self._max_tokens else "stop"
 
     def _add_message(self, message: Mapping[str, Any]) -> None:
         content = message.get("content")
@@ -179,7 +195,11 @@ class CompletionBuilder:
         # An emoji's two halves can come in two chunks, and a lone half could not be stored.
         text = (refusal or "".join(self._text)).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         sources, citations = tuple(self._citations), tuple(self._citations.values())
-        return Completion(text=text, finish=finish, usage=self.usage, sources=sources, citations=citations)
+        usage = self.usage
+        withheld = self.is_gateways_stream and (usage is None or usage.cost is None)
+        return Completion(
+            text=text, finish=finish, usage=usage, sources=sources, citations=citations, cost_withheld=withheld
+        )
 
 
 def _error_in(chunk: Mapping[str, Any], choice: Mapping[str, Any]) -> Mapping[str, Any] | None:
@@ -213,6 +233,11 @@ def _amount(value: Any) -> float | None:
     except (TypeError, ValueError):
         return None
     return amount if math.isfinite(amount) and amount >= 0 else None
+
+
+def _cost_in(headers: Mapping[str, str]) -> float | None:
+    """A zero says nothing: a stream's headers leave before its cost is known."""
+    return _amount(headers.get(COST_HEADER)) or None
 
 
 def _read_usage(usage: Any) -> Usage | None:
@@ -262,6 +287,8 @@ class ChatBackend:
                 variable = self._endpoint.api_key_env
                 remedy = f"Check the key in {variable}." if variable else "Set api_key_env for that endpoint."
                 message = f"{request.seat.provider} did not accept the key: {message}. {remedy}"
+            if fault.trouble == Trouble.DATA_POLICY:
+                message = f"{_data_policy_remedy(self._payload(request))} {message}"
             fault.args = (message,)
             raise
 
@@ -275,13 +302,17 @@ class ChatBackend:
                     raise httpx.ProxyError("407 Proxy Authentication Required")
                 if response.status_code != 200:
                     raise classify(response.status_code, _parse(await response.aread()), response.headers)
+                reply.cost_in_header = _cost_in(response.headers)
                 if "text/event-stream" in response.headers.get("content-type", ""):
+                    reply.is_gateways_stream = any(name.startswith(GATEWAY_HEADERS) for name in response.headers)
                     await _read_stream(response, reply)
                 else:
                     _read_whole(_parse(await response.aread()), response.headers, reply)
         except httpx.HTTPError as error:
             if not reply.is_complete:  # a finished reply is not thrown away for want of its usage
-                raise self._connection_fault(error) from None
+                fault = self._connection_fault(error)
+                fault.usage = reply.usage if reply.cost_in_header else None
+                raise fault from None
         completion = reply.completion()
         raise_if_cut(request, completion.usage)
         return completion
@@ -293,6 +324,19 @@ class ChatBackend:
         blocked = obstacle(error, self._url)
         trouble = Trouble.BLOCKED if blocked and blocked.lasting else Trouble.TRANSIENT
         return Fault(trouble, f"cannot reach {self._endpoint.base_url}: {blocked.message if blocked else reason}")
+
+
+def _data_policy_remedy(payload: Mapping[str, Any]) -> str:
+    """Names the setting that has left a model with no host."""
+    provider = payload.get("provider", {})
+    if provider.get("zdr"):
+        return "--private admits only hosts that keep no prompts."
+    if provider.get("data_collection") == "deny":
+        return (
+            'Hosts that may train on prompts need data_collection = "allow" under [openrouter] in your config '
+            "(give it to `resume` with --config)."
+        )
+    return "The account's privacy settings admit no host."
 
 
 def _read_whole(body: Any, headers: Mapping[str, str], reply: CompletionBuilder) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from crossfire.domain.calls import Fault, Trouble
+from crossfire.domain.calls import STREAMING, Fault, Trouble
 
 OVERFLOW = re.compile(
     r"context[ _](length|window|size)|context the overflows|prompt is too long|input is too long|too many tokens"
@@ -49,6 +49,14 @@ PRIVATE_KEYS = ("input", "metadata", "user_id", "prompt", "messages", "request")
 AFFORDABLE = re.compile(r"can only afford (\d+)")
 UNKNOWN_MODEL = re.compile(r"not a valid model|model.{0,80}(not found|does not exist)|no such model", re.IGNORECASE)
 POLICY = re.compile(r"content[ _](policy|filter|management)|refus|flagged|moderation|safety", re.IGNORECASE)
+MAX_PRICE = re.compile(r"max(?:imum)?[ _]price", re.IGNORECASE)
+DATA_POLICY = re.compile(r"data[ _](?:policy|collection|retention)", re.IGNORECASE)
+NO_STREAMING = re.compile(
+    r"\bstream(?:ing)?\b['\"`]?(?: \w+){0,3} "
+    r"(?:not (?:\w+ )?(?:support|allow|enabl|availab|implement|permit)|unsupported|disabled|must be false)"
+    r"|(?:not support|unsupported(?: value| parameter)?:?|verified.{0,20}?) ['\"`]?stream(?:ing)?\b",
+    re.IGNORECASE,
+)
 SPENDING_CAPS = ("openrouter_key_limit", "openrouter_workspace_budget", "openrouter_guardrail_budget")
 STATUS_BY_WORD = {"rate_limit": 429, "context_length": 400, "invalid_request": 400, "invalid_api_key": 401}
 
@@ -68,13 +76,14 @@ def classify(status: int, body: Any, headers: Mapping[str, str]) -> Fault:
         trouble = Trouble.TRANSIENT  # a firewall's page, not the provider's verdict
     limits = {Trouble.OVERFLOW: WINDOW, Trouble.BAD_PARAMETER: OUTPUT_CEILING}
     number = limits.get(trouble, AFFORDABLE).search(evidence)
+    parameter = error.get("param") or _cause(metadata).get("param")
     return Fault(
         trouble,
         f"{message or _page_title(body)} (HTTP {status})".strip(),
         status=status,
         retry_after=_retry_after(headers, error, metadata),
         limit=int(number[1].replace(",", "")) if number else None,
-        refused=_refused(evidence, error.get("param")) if trouble == Trouble.BAD_PARAMETER else frozenset(),
+        refused=_refused(evidence, parameter) if trouble == Trouble.BAD_PARAMETER else frozenset(),
         pace=_pace(evidence, headers, metadata) if trouble == Trouble.RATE_LIMIT else None,
     )
 
@@ -98,6 +107,14 @@ def _trouble(status: int, evidence: str, metadata: Mapping[str, Any]) -> Trouble
 
 
 def _request_trouble(status: int, evidence: str, metadata: Mapping[str, Any]) -> Trouble:
+    if status in (404, 503):
+        routing = f"{evidence} {metadata.get('failed_routing_step')}"
+        if MAX_PRICE.search(routing):
+            return Trouble.PRICED_OUT
+        if DATA_POLICY.search(routing):
+            return Trouble.DATA_POLICY
+    if NO_STREAMING.search(evidence):
+        return Trouble.BAD_PARAMETER
     if status != 403 and NO_SYSTEM_ROLE.search(evidence):  # some servers send this as a 500
         return Trouble.BAD_PARAMETER
     if status in (400, 422) and OUTPUT_CEILING.search(evidence) and not WINDOW.search(evidence):
@@ -118,8 +135,8 @@ def _refused(evidence: str, parameter: Any) -> frozenset[str]:
     refused = {name for name, words in OPTIONAL.items() if re.search(words, evidence, re.IGNORECASE)}
     if NO_SYSTEM_ROLE.search(evidence):
         refused.add("system")
-    if parameter == "stream":
-        refused |= {"stream", "stream_options"}
+    if parameter == "stream" or NO_STREAMING.search(evidence):
+        refused |= STREAMING
     # Never on a guess: a server that ignores the other name would write without any limit.
     wants_other_name = "max_completion_tokens" in evidence or parameter == "max_tokens"
     if wants_other_name and "max_tokens" in evidence and UNSUPPORTED.search(evidence):
@@ -178,15 +195,20 @@ def _status(status: int, error: Mapping[str, Any]) -> int:
     return next((number for word, number in STATUS_BY_WORD.items() if word in f"{code} {error.get('type')}"), 502)
 
 
-def _message(error: Mapping[str, Any], metadata: Mapping[str, Any]) -> str:
-    """The provider's words alone: the rest of a body can hold the account's id and a piece of the prompt."""
-    message, raw = _words(error), metadata.get("raw")
+def _cause(metadata: Mapping[str, Any]) -> dict[str, Any]:
+    """The host's own error, which OpenRouter passes on."""
+    raw = metadata.get("raw")
     if isinstance(raw, str):
         try:
             raw = json.loads(raw)
         except ValueError:
             raw = {"message": raw}
-    cause = _words(_error_in(raw))
+    return _error_in(raw)
+
+
+def _message(error: Mapping[str, Any], metadata: Mapping[str, Any]) -> str:
+    """The provider's words alone: the rest of a body can hold the account's id and a piece of the prompt."""
+    message, cause = _words(error), _words(_cause(metadata))
     if cause:
         message = f"{message}: {cause}" if message else cause
     return _shortened(message, 500)

@@ -16,6 +16,8 @@ from crossfire.domain.files import probe_folder, user_config_dir
 from crossfire.domain.seats import EMBEDDED
 from crossfire.text.phrases import printable
 
+ALLOWING_TRAINING = "send prompts to hosts that may train on them"
+
 
 def config_items(file: ConfigFile, folder: Path, usual_keys: Collection[str], programs: Collection[str]) -> list[str]:
     """Consent is tied to these words, so they hold every value that matters."""
@@ -26,6 +28,8 @@ def config_items(file: ConfigFile, folder: Path, usual_keys: Collection[str], pr
     ]
     if file.openrouter.api_key_env not in (None, *usual_keys):
         items.append(f"send {file.openrouter.api_key_env} to OpenRouter as the key (openrouter.api_key_env)")
+    if file.openrouter.data_collection == "allow":
+        items.append(f"{ALLOWING_TRAINING} (openrouter.data_collection)")
     if file.prompts_dir:
         items.append(f"replace the prompts with those in {absolute(file.prompts_dir, folder)} (prompts_dir)")
     items += [f"use the prompt {text!r} ({key})" for key, text in file.own_prompts.items()]

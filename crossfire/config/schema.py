@@ -15,7 +15,7 @@ from crossfire.config.roles import DEBATE_ROLES, MODES, ROLES
 from crossfire.domain.agents import McpServer, Preset
 from crossfire.domain.errors import UsageError
 from crossfire.domain.seats import EMBEDDED, OPENROUTER, PROGRAM_VENDORS
-from crossfire.domain.spec import is_loopback
+from crossfire.domain.spec import DataCollection, is_loopback
 from crossfire.formats.teams.request import JudgeKind, RoundKind
 from crossfire.text.phrases import suggest
 
@@ -192,6 +192,7 @@ class EndpointTable(Table):
 
 class OpenRouterTable(Table):
     api_key_env: Variable | None = None
+    data_collection: DataCollection | None = None
 
 
 class SearchTable(Table):

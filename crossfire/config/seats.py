@@ -56,6 +56,7 @@ def build_setup(
         endpoints={provider: _endpoint(provider, settings) for provider in servers},
         limits=limits,
         private=overrides.private or settings.private,
+        data_collection=settings.data_collection,
         search=bool(search),
         hedge=overrides.hedge,
         prompt_dirs=settings.prompt_dirs,

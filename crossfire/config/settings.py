@@ -22,7 +22,7 @@ from crossfire.domain.errors import UsageError
 from crossfire.domain.files import shipped, user_config_dir
 from crossfire.domain.money import DEFAULT_CAP
 from crossfire.domain.seats import EMBEDDED, PROGRAM_VENDORS
-from crossfire.domain.spec import Endpoint
+from crossfire.domain.spec import DataCollection, Endpoint
 from crossfire.request import cap_amount, parse_cap
 from crossfire.text.decoding import decode
 from crossfire.text.phrases import printable
@@ -137,6 +137,15 @@ class Settings:
     @property
     def private(self) -> bool:
         return bool(_first(layer.file.private for layer in self.layers if layer.file.private or not layer.searched))
+
+    @property
+    def data_collection(self) -> DataCollection:
+        """Any file may deny it, but only a trusted one may allow it."""
+        for layer in self.layers:
+            value = layer.file.openrouter.data_collection
+            if value == "deny" or (value and layer.trusted):
+                return value
+        return "deny"
 
     @property
     def key_variable(self) -> str:

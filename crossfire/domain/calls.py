@@ -12,6 +12,7 @@ from crossfire.domain.results import SearchHit
 from crossfire.domain.seats import Seat
 
 NOWHERE = Place("", 0, "")
+STREAMING = frozenset({"stream", "stream_options"})  # the parameters that a request for a whole reply leaves out
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class ModelCall:
     raised_from: int = 0  # what `max_tokens` was, once it has been raised
     min_reply: int = 0  # as in Prompt
     cut_at: int = 0  # the limit at which this step's last reply was cut off
+    has_stalled: bool = False  # its last attempt went silent
     looks_left: int = 0  # how often the seat may still be called again with answers, searches included
     searches_left: int = 0  # those of them that the cap keeps money for
     look_tokens: int = 0  # the most that one look adds to the prompt
@@ -77,6 +79,7 @@ class Completion(Record):
     cut_by_cap: int = 0  # the limit at which it was cut off, if the cap had lowered that
     lowered_to: int = 0  # its output limit, if the cap had lowered that, however the reply ended
     raised_to: int = 0  # its output limit, if that was above the planned one
+    cost_withheld: bool = False  # it came from a gateway that tells the cost only of replies that are not streamed
 
 
 class Trouble(StrEnum):
@@ -85,7 +88,7 @@ class Trouble(StrEnum):
     TRANSIENT = "transient"  # retry
     RATE_LIMIT = "rate_limit"  # retry, and slow this model
     CROWDED = "crowded"  # retry, and slow every call on this account
-    STALLED = "stalled"  # retry once
+    STALLED = "stalled"  # retry once, unless the wait was long and there is a spare
     INTERRUPTED = "interrupted"  # ask again, for an answer without more ado
     EMPTY = "empty"  # retry twice
     OVERFLOW = "overflow"  # shrink the prompt and retry
@@ -93,6 +96,8 @@ class Trouble(StrEnum):
     BAD_PARAMETER = "bad_parameter"  # retry without what was refused, or else without any optional parameter
     REJECTED = "rejected"  # replace the model for this step
     DEAD = "dead"  # replace the model for the run
+    DATA_POLICY = "data_policy"  # the same: none of its hosts may be given the prompt
+    PRICED_OUT = "priced_out"  # raise the price limit and retry while the cap allows, then replace it for the run
     BAD_KEY = "bad_key"  # halt
     NO_CREDIT = "no_credit"  # halt
     BLOCKED = "blocked"  # halt: a certificate or a proxy is in the way

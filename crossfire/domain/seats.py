@@ -1,5 +1,7 @@
 """Models as a run knows them: where they are, how much they hold and what they cost."""
 
+from pydantic import Field
+
 from crossfire.domain.agents import Agent
 from crossfire.domain.record import Record
 
@@ -75,6 +77,8 @@ class Seat(Record):
     structured: bool = False  # takes a JSON schema in `response_format`
     price: Price | None = None  # None is unknown, never free
     agent: Agent | None = None  # set if an installed program holds the seat; `model` may then be empty
+    # Times the listed price that a host may ask. It is raised for a call that finds no host, and never stored.
+    host_margin: float = Field(default=HOST_MARGIN, exclude=True)
 
     @property
     def address(self) -> str:
@@ -97,9 +101,9 @@ class Seat(Record):
         return not self.agent and not self.is_in_process
 
     @property
-    def is_slow_to_start(self) -> bool:
-        """It may think, use tools or read on this machine's processor for minutes before its first word."""
-        return self.reasons or bool(self.agent) or (self.provider != OPENROUTER and self.price == FREE)
+    def works_here(self) -> bool:
+        """It may use tools, or read on this machine's processor, for many minutes before its first word."""
+        return bool(self.agent) or (self.provider != OPENROUTER and self.price == FREE)
 
     @property
     def may_cut_prompts(self) -> bool:
@@ -166,7 +170,7 @@ class Seat(Record):
 
     @property
     def _margin(self) -> float:
-        return HOST_MARGIN if self.provider == OPENROUTER else 1.0
+        return self.host_margin if self.provider == OPENROUTER else 1.0
 
     def _unlisted_fee(self, fee: float) -> float:
         return max(0.0, fee - self.price.request) if self.price and self.pays_search_fee else 0.0

@@ -2,7 +2,7 @@
 
 import math
 from ipaddress import ip_address
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from crossfire.domain.evidence import MAX_LOOKS, Found
@@ -11,6 +11,8 @@ from crossfire.domain.record import Record
 from crossfire.domain.results import WorkspaceSpec
 from crossfire.domain.seats import Seat
 from crossfire.domain.sources import Source
+
+DataCollection = Literal["deny", "allow"]  # whether OpenRouter may use hosts that train on prompts
 
 
 class SavedAs(Record):
@@ -71,6 +73,7 @@ class Setup(Record):
     endpoints: dict[str, Endpoint] = {}  # by provider; only those that the roster uses
     limits: Limits = Limits()
     private: bool = False
+    data_collection: DataCollection = "deny"
     search: bool = False
     hedge: bool = False
     prompt_dirs: tuple[str, ...] = ()  # searched before the shipped templates

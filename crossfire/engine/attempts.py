@@ -8,18 +8,17 @@ from crossfire.domain import events
 from crossfire.domain.calls import Completion, Fault, ModelCall, Thought, Trouble, Usage
 from crossfire.domain.money import Charge
 from crossfire.domain.ports import Backend
-from crossfire.domain.seats import EMBEDDED_SLOTS, FREE, Seat
+from crossfire.domain.seats import FREE, Seat
 from crossfire.engine.budget import Budget
 from crossfire.engine.caching import CacheMarks
 from crossfire.engine.control import Control
 from crossfire.engine.hedging import Hedging
 from crossfire.engine.limits import RateLimits
 from crossfire.engine.recorder import Recorder
-from crossfire.engine.watch import Watch
+from crossfire.engine.watch import Watch, patience
 from crossfire.replies.thinking import strip_thinking
 from crossfire.text.tokens import rough_count
 
-PATIENCE, LONG_PATIENCE = 120.0, 600.0  # seconds for the next real token
 THINKING_KEPT = 600  # characters
 
 
@@ -83,6 +82,9 @@ class Attempts:
                 await asyncio.sleep(0)
         return reply
 
+    def could_pay(self, request: ModelCall) -> bool:
+        return self._budget.could_pay(request)
+
     def _start(self, request: ModelCall, if_lost: Charge) -> int:
         call, place = len(self._recorder.state.calls), request.place
         self._recorder.emit(
@@ -100,7 +102,9 @@ class Attempts:
         return call
 
     async def _complete(self, request: ModelCall, call: int, *, is_lowered: bool) -> Completion:
-        watch = Watch(request, call, self._patience(request.seat), self._recorder, self._control)
+        watch = Watch(
+            request, call, patience(request, self._recorder.state.spec.setup.limits), self._recorder, self._control
+        )
         if self._budget.cap is not None and request.seat.reasons_past_limit:
             watch.most_output = request.seat.most_output(request.max_tokens)
         self._control.turns[call] = (request.role, watch.interrupt)
@@ -131,11 +135,6 @@ class Attempts:
         if is_empty:
             raise Fault(Trouble.EMPTY, "an empty reply", usage=reply.usage, billed=True)
         return reply
-
-    def _patience(self, seat: Seat) -> float:
-        usual = LONG_PATIENCE if seat.is_slow_to_start else PATIENCE
-        in_line = EMBEDDED_SLOTS if seat.is_in_process else 1  # the calls ahead of it use the same cores
-        return self._recorder.state.spec.setup.limits.http_timeout or usual * in_line
 
 
 def _charge(request: ModelCall, usage: Usage | None, output: str, guess: float) -> Charge:

@@ -85,6 +85,12 @@ class Budget:
         slack = sum(max(0.0, c.charge.at_most - 2 * (c.charge.cost or 0.0)) for c in self._state.running.values())
         return self._fits(both, max(self._held, sum(later)) - slack)
 
+    def could_pay(self, request: ModelCall) -> bool:
+        """Whether the call's least fits, once the running calls have given back what they reserved."""
+        reserved = sum(call.charge.at_most for call in self._state.running.values())
+        least = self._worst(request, self._least_limit(request))
+        return self.cap is not None and least > 0 and self._fits(least, self._held - reserved)
+
     def guess(self, seat: Seat) -> float:
         return 0.0 if self.cap is None else guess_from_bills(self._state, seat)
 

@@ -20,6 +20,7 @@ T = TypeVar("T")
 SEAT_FAILURES = (Fault, TooLong, CutOff, Refused, Unreadable)
 HOLDER = RetryPolicy(retries=3, longest_wait=30)
 SPARE = RetryPolicy(retries=1, longest_wait=30)
+BENCHING = (Trouble.DEAD, Trouble.DATA_POLICY, Trouble.PRICED_OUT, Trouble.STALLED)
 OUTAGE = 60.0  # seconds that a step holds out when nothing answers
 LONGEST_WAIT = 600.0
 
@@ -43,11 +44,16 @@ class Fallback:
                 continue
             loop = AnswerLoop(self._services, place, chain.role, seat, question)
             spare = next((other for other in seats[1:] if other.address not in self._recorder.state.benched), None)
+            policy = SPARE if waiting else HOLDER
+            later = seats[seats.index(seat) + 1 :]
+            policy = replace(
+                policy, has_spare=any(other.address not in self._recorder.state.benched for other in later)
+            )
             if self._hedging and seat is seats[0] and spare and seat.can_race and spare.can_race:
                 hedge = partial(self._hedge, loop, AnswerLoop(self._services, place, chain.role, spare, question))
-                answer = await self._hedging.race(place, seat, partial(self._try, loop, HOLDER, failures), hedge)
+                answer = await self._hedging.race(place, seat, partial(self._try, loop, policy, failures), hedge)
             else:
-                answer = await self._try(loop, SPARE if waiting else HOLDER, failures)
+                answer = await self._try(loop, policy, failures)
             error = failures.get(loop)
             if error and _is_passing(error):
                 waiting.append(loop)
@@ -128,7 +134,7 @@ class Fallback:
             fields["reason"] = f"{place.phase}_error:{error.trouble.value}"
             if error.trouble == Trouble.OVERFLOW:
                 fields["reason"] = "token_overflow"
-            if error.trouble in (Trouble.DEAD, Trouble.STALLED):
+            if error.trouble in BENCHING:
                 if address in self._recorder.state.benched:
                     return
                 fields["benched"] = address

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tenacity import AsyncRetrying, RetryCallState, wait_exponential, wait_random
 
 from crossfire.domain import events
-from crossfire.domain.calls import Completion, Fault, ModelCall, Trouble
+from crossfire.domain.calls import STREAMING, Completion, Fault, ModelCall, Trouble
 from crossfire.domain.errors import Halt, Stop
 from crossfire.domain.seats import Seat
 from crossfire.engine.attempts import Attempts
@@ -15,6 +15,7 @@ from crossfire.engine.control import Control
 from crossfire.engine.limits import RateLimits
 from crossfire.engine.needs import AFTER_A_CUT
 from crossfire.engine.recorder import Recorder
+from crossfire.engine.watch import PATIENCE, patience
 
 LIMIT_FACTOR = 4  # a cut reply is asked for again with this many times the limit
 REST = 120.0  # seconds for which a model that kept failing goes to the back of every chain
@@ -30,7 +31,9 @@ CAUSED_BY_A_HIGH_LIMIT = (
     Trouble.BAD_PARAMETER,
     Trouble.REJECTED,
     Trouble.DEAD,
+    Trouble.DATA_POLICY,
 )
+MOST_HOST_MARGIN = 32  # times the listed price; the limit is doubled until it has passed this
 LEAST_USEFUL_REPLY = 256
 BAD_KEY_GRACE = 2.0
 
@@ -43,6 +46,7 @@ class CallSettings:
     ceiling: int | None = None  # the most that the model can write, if known
     long_tokens: int = 0  # as in ModelCall
     plain: bool = False
+    unstreamed: bool = False  # a guess, like `plain`
     refused: frozenset[str] = frozenset()
     interrupted: bool = False
     stalled: bool = False
@@ -74,6 +78,9 @@ class LearnedLimits:
     refused: dict[str, frozenset[str]] = field(default_factory=dict)
     reply_limits: dict[tuple[str, str], int] = field(default_factory=dict)  # by address and role
     low_on_credit: set[str] = field(default_factory=set)  # providers
+    host_margins: dict[str, float] = field(default_factory=dict)
+    withholding_costs: set[str] = field(default_factory=set)  # providers that tell no cost on a stream
+    costless: set[str] = field(default_factory=set)  # their models for which a whole reply told none either
     resting_until: dict[str, float] = field(default_factory=dict)
 
     def settings(self, seat: Seat, role: str) -> CallSettings:
@@ -95,6 +102,14 @@ class LearnedLimits:
             settings.long_tokens = 0
         settings.plain |= address in self.plain
         settings.refused = self.refused.get(address, frozenset())
+        is_withheld = settings.seat.provider in self.withholding_costs and address not in self.costless
+        if settings.unstreamed or is_withheld:
+            settings.refused |= STREAMING
+
+    def seat(self, seat: Seat) -> Seat:
+        """With the price limit that its hosts have turned out to need."""
+        margin = self.host_margins.get(seat.address)
+        return seat.model_copy(update={"host_margin": margin}) if margin else seat
 
 
 @dataclass(frozen=True)
@@ -104,6 +119,7 @@ class RetryPolicy:
     retries: int
     longest_wait: float  # a longer Retry-After is not sat out
     until: float = 0.0
+    has_spare: bool = False
 
 
 @dataclass
@@ -134,7 +150,7 @@ class Retries:
 
         def build_afresh() -> ModelCall:
             self._learned.apply_to(settings)  # other calls may have learned something while this one waited
-            this.request = build()
+            this.request = replace(build(), seat=self._learned.seat(settings.seat), has_stalled=settings.stalled)
             return this.request
 
         retrying = AsyncRetrying(
@@ -147,7 +163,25 @@ class Retries:
                 reply = await self._attempts.send(settings.seat, build_afresh)
         if settings.plain:
             self._learned.plain.add(settings.seat.address)
+        if settings.unstreamed:
+            self._learned.refused[settings.seat.address] = settings.refused
+        self._note_withheld_cost(this.request, reply)
         return reply
+
+    def _note_withheld_cost(self, request: ModelCall, reply: Completion) -> None:
+        """The cap needs a gateway's costs more than the display needs its stream."""
+        seat, learned = request.seat, self._learned
+        if self._recorder.state.spec.setup.limits.max_cost is None or seat.address in learned.costless:
+            return
+        if reply.cost_withheld:
+            learned.withholding_costs.add(seat.provider)
+            message = (
+                f"{seat.provider} tells no cost for a streamed reply, so its first replies are not counted, and the "
+                "others are not streamed. Turn on include_cost_in_streaming_usage in the gateway."
+            )
+            self._recorder.emit(events.Notice(message=message), f"cost-withheld/{seat.provider}")
+        elif "stream" in request.refused and not (reply.usage and reply.usage.cost):
+            learned.costless.add(seat.address)
 
     def _goes_on(self, this: _Try, state: RetryCallState) -> bool:
         fault = state.outcome.exception() if state.outcome else None
@@ -200,11 +234,32 @@ class Retries:
         if fault.trouble in (Trouble.INTERRUPTED, Trouble.UNAFFORDABLE):
             return True  # `_afford` halts at the second of the latter
         if fault.trouble == Trouble.BAD_PARAMETER:
-            return _names_a_remedy(fault, this.request) or not this.request.plain
+            request = this.request
+            return _names_a_remedy(fault, request) or not request.plain or "stream" not in request.refused
+        if fault.trouble == Trouble.PRICED_OUT:
+            return self._raises_price_limit(this.request, fault)
+        if fault.trouble == Trouble.STALLED and this.policy.has_spare and self._was_waited_for_long(this.request):
+            return False
         has_more = this.faults[fault.trouble] <= RETRIES.get(fault.trouble, 0)
         if fault.trouble == Trouble.CROWDED and not has_more:  # a spare would draw on the same account
             raise self._halt(Stop.NO_CREDIT, f"The account's credit is too low for these calls: {fault}")
         return has_more
+
+    def _raises_price_limit(self, request: ModelCall, fault: Fault) -> bool:
+        """The listed price is one host's, which may be gone or ruled out. False if no higher limit can be offered."""
+        seat, margins = request.seat, self._learned.host_margins
+        margin = max(2 * seat.host_margin, margins.get(seat.address, 0.0))
+        dearer = replace(request, seat=seat.model_copy(update={"host_margin": margin}))
+        if seat.host_margin > MOST_HOST_MARGIN or not self._attempts.could_pay(dearer):
+            fault.args = (f"Its hosts ask far more than its listed price, or more than --max-cost leaves. {fault}",)
+            return False
+        margins[seat.address] = margin
+        return True
+
+    def _was_waited_for_long(self, request: ModelCall) -> bool:
+        """An agent program sends no keep-alives, and a time-out that the user set is tried twice, however long."""
+        limits = self._recorder.state.spec.setup.limits
+        return not request.seat.agent and not limits.http_timeout and patience(request, limits) > PATIENCE
 
     def _adapt(self, this: _Try, fault: Fault) -> None:
         seat = this.settings.seat
@@ -235,7 +290,9 @@ class Retries:
     def _do_without(self, this: _Try, fault: Fault) -> None:
         learned, address = self._learned, this.settings.seat.address
         if not _names_a_remedy(fault, this.request):
-            this.settings.plain = True  # a guess, so it is remembered only once it has worked
+            # Two guesses in turn. Each is remembered only once it has worked.
+            this.settings.unstreamed = this.request.plain
+            this.settings.plain = True
         elif fault.limit and fault.limit < this.request.highest_limit:
             learned.ceilings[address] = fault.limit
         else:

@@ -8,13 +8,36 @@ from typing import Any
 from crossfire.domain import events
 from crossfire.domain.agents import Approval, Policy, ToolUse
 from crossfire.domain.calls import Fault, ModelCall, Thought, Trouble
+from crossfire.domain.seats import EMBEDDED_SLOTS
+from crossfire.domain.spec import Limits
 from crossfire.engine.control import Control
 from crossfire.engine.recorder import Recorder
 from crossfire.text.tokens import rough_count
 
+# Seconds to wait for the next real token.
+PATIENCE = 120.0
+THINKING_PATIENCE = 240.0
+HARD_THINKING_PATIENCE = 360.0
+LONG_PATIENCE = 600.0
+HARD_EFFORTS = ("high", "xhigh", "max")
 DEADLINE_FACTOR = 20  # a whole call may last this many times as long as the wait for one token
 INSTANT = 0.001  # seconds; a timer may fire this much early
 COUNTED_AT_ONCE = 200  # characters; a count of each small piece would be rounded up too often
+
+
+def patience(request: ModelCall, limits: Limits) -> float:
+    """Silent thinking looks like a hung host. So a model that reasons gets a few minutes, and the long wait only on
+    its second try, which it has if there is no spare."""
+    seat = request.seat
+    if limits.http_timeout:
+        return limits.http_timeout
+    if seat.is_in_process:  # the calls ahead of it use the same cores
+        return LONG_PATIENCE * EMBEDDED_SLOTS
+    if seat.works_here or "stream" in request.refused or (seat.reasons and request.has_stalled):
+        return LONG_PATIENCE
+    if seat.reasons:
+        return HARD_THINKING_PATIENCE if seat.reasoning_effort in HARD_EFFORTS else THINKING_PATIENCE
+    return PATIENCE
 
 
 class Watch:

@@ -104,7 +104,10 @@ async def connect(setup: Setup, load_config: Callable[[], Settings], caller: Cal
     for name, endpoint in setup.endpoints.items():
         variable = endpoint.api_key_env
         if name == OPENROUTER:
-            payload = partial(openrouter_payload, private=setup.private, session=f"crossfire-{os.urandom(8).hex()}")
+            session = f"crossfire-{os.urandom(8).hex()}"
+            payload = partial(
+                openrouter_payload, private=setup.private, data_collection=setup.data_collection, session=session
+            )
             backends[name] = ChatBackend(endpoint, openrouter_key(variable or ""), payload)
         else:
             key = key_in(variable, f"The endpoint {name} needs its key there.") if variable else None

@@ -4,7 +4,7 @@ started that run, or agrees."""
 import json
 from collections.abc import Iterable, Sequence
 
-from crossfire.config.consent import is_trusted, passing, remember_consent, running, seating, serving
+from crossfire.config.consent import ALLOWING_TRAINING, is_trusted, passing, remember_consent, running, seating, serving
 from crossfire.config.programs import Presets
 from crossfire.config.settings import DEFAULT_KEY_VARIABLE
 from crossfire.domain.errors import UsageError
@@ -57,6 +57,8 @@ def setup_items(setup: Setup) -> list[str]:
             items.append(f"send prompts{key} to {endpoint.base_url}")
         elif endpoint.api_key_env != DEFAULT_KEY_VARIABLE:
             items.append(f"send {endpoint.api_key_env} to OpenRouter as the key")
+    if setup.data_collection == "allow" and OPENROUTER in setup.endpoints:
+        items.append(ALLOWING_TRAINING)
     items += [f"load the model {seat.model}" for seat in setup.seats if seat.is_in_process]
     items += [_unleashing(role) for role, pool in setup.roster.items() if any(map(_is_dangerous, pool))]
     items += [f"use the prompts in {folder}" for folder in setup.prompt_dirs]

@@ -115,7 +115,11 @@ async def _setup(state: RunState, flags: Overrides, caller: Caller) -> Setup:
         await require_consent(items)
         changes = {"roster": frozen.roster | kept | fresh.roster, "endpoints": endpoints | fresh.endpoints}
         if flags.config:
-            changes |= {"prompt_dirs": fresh.prompt_dirs, "limits": fresh.limits}
+            changes |= {
+                "prompt_dirs": fresh.prompt_dirs,
+                "limits": fresh.limits,
+                "data_collection": fresh.data_collection,
+            }
         setup = setup.model_copy(update={**changes, "private": frozen.private or fresh.private})
     for warning in presets.idle(role_specs, setup.roster, options.last_round):
         caller.warn(warning)

@@ -200,7 +200,7 @@ def test_what_openrouter_is_sent():
 @pytest.mark.parametrize(("rate", "sent"), [(0.0, "0"), (1e-5, "10"), (1e-4, "100"), (1.00000004e-7, "0.100001")])
 def test_the_price_limit_never_rules_out_the_listed_price(rate, sent):
     payload = openrouter_payload(replace(REQUEST, max_rates=(rate, rate)), private=False)
-    assert payload["provider"] == {"max_price": {"prompt": sent, "completion": sent}}
+    assert payload["provider"] == {"data_collection": "deny", "max_price": {"prompt": sent, "completion": sent}}
 
 
 @pytest.mark.parametrize(
@@ -210,6 +210,22 @@ def test_a_plain_request_drops_its_options_but_not_its_promises(build, kept):
     plain = build(replace(FULL, plain=True))
     assert set(plain) == {"model", "messages", "max_tokens", "stream", *kept}
     assert plain.get("provider") == build(FULL).get("provider")
+
+
+@pytest.mark.parametrize(
+    ("header", "usage", "cost"),
+    [("0.2", None, 0.2), ("2e-05", {"prompt_tokens": 9}, 2e-5), ("0.2", {"cost": 0.3}, 0.3), ("None", {"a": 1}, None)],
+)
+def test_a_gateways_header_gives_the_cost_that_the_body_lacks(header, usage, cost):
+    body = {"choices": [{"message": {"content": "Hi"}, "finish_reason": "stop"}], "usage": usage}
+    assert complete(httpx.Response(200, json=body, headers={"X-LiteLLM-Response-Cost": header})).usage.cost == cost
+
+
+def test_a_zero_in_a_streams_header_is_no_cost():
+    response = stream(chunk("Hi", "stop"))
+    response.headers["x-litellm-response-cost"] = "0.0"
+    reply = complete(response)
+    assert (reply.usage, reply.cost_withheld) == (None, True)
 
 
 def test_another_server_gets_none_of_openrouters_fields():

@@ -64,7 +64,7 @@ def test_every_key_of_the_original_keeps_its_meaning():
     setup = resolve()
     seats = [(s.id, s.model, s.window, s.max_output, s.temperature) for s in setup.roster["generator"]]
     assert seats == [("openrouter:v/one", "v/one", 20_000, 1000, 0), ("v/two", "v/two", 40_000, 3000, 0)]
-    assert setup.limits == Limits(max_concurrent_requests=4, http_timeout=60, search_timeout=7.5)
+    assert setup.limits == Limits(max_concurrent_requests=4, http_timeout=60, search_timeout=7.5).with_cap(None)
     assert (setup.search, resolve(search=False).search) == (True, False)
     assert generator(mode="edit").window == 16_000
 

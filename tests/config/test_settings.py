@@ -72,6 +72,16 @@ def test_the_cap_is_five_dollars_and_only_the_user_can_raise_or_lift_it(monkeypa
     assert resolve().limits.max_cost is None
 
 
+def test_a_found_config_allows_data_collection_only_with_consent():
+    assert resolve().data_collection == "deny"
+    found = project('[openrouter]\ndata_collection = "allow"')
+    assert (resolve().data_collection, resolve(explicit=found).data_collection) == ("deny", "allow")
+    assert load_settings(None, consent=lambda question: "may train" in question).data_collection == "allow"
+    user('[openrouter]\ndata_collection = "allow"')
+    project('[openrouter]\ndata_collection = "deny"')
+    assert resolve().data_collection == "deny"
+
+
 @pytest.mark.parametrize("written", ["lots", "-1", "nan", "inf", "1,50"])
 def test_a_cap_in_the_environment_must_be_an_amount(monkeypatch, written):
     monkeypatch.setenv("CROSSFIRE_MAX_COST", written)

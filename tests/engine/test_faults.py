@@ -4,6 +4,7 @@ import pytest
 
 from crossfire.domain.calls import Completion, Fault, Trouble, Usage
 from crossfire.domain.errors import Halt, Stop
+from crossfire.domain.seats import FREE
 from crossfire.domain.spec import Document
 from tests.support.stage import After, pool, seat, tag_of
 
@@ -228,7 +229,60 @@ def test_each_named_refusal_is_met_once_and_remembered(stage):
 def test_a_refusal_that_nothing_cures_is_given_up(stage):
     stage.script = lambda request: Fault(Trouble.BAD_PARAMETER, "no", refused=frozenset({"system"}))
     assert stage.refine("1x0x1", ALONE).stop_reason == "no_model_left"
-    assert len(stage.sent) == 3
+    assert len(stage.sent) == 4
+
+
+def test_a_refusal_to_stream_in_unknown_words_is_found_by_trying(stage):
+    refusal = Fault(Trouble.BAD_PARAMETER, "不支持流式输出")
+    stage.script = lambda request: After(300) if "stream" in request.refused else refusal
+    assert stage.refine("1x0x2", ALONE).exit_code == 0
+    assert ["stream" in call.request.refused for call in stage.calls("generator")] == [False, False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("fields", "seconds"),
+    [({}, 240), ({"reasons": True}, 240), ({"reasons": True, "reasoning_effort": "high"}, 360)],
+)
+def test_a_silent_model_gives_way_within_minutes(stage, fields, seconds):
+    stage.script = lambda request: After(1e6) if request.seat.model == "generator0/m" else None
+    assert stage.refine("1x0x1", {"generator": pool("generator", 2, **fields)}).exit_code == 0
+    assert (stage.calls("generator")[-1].model, stage.calls("generator")[-1].began) == ("generator1/m", seconds)
+
+
+def test_a_silent_thinker_with_no_spare_and_a_local_model_get_longer(stage):
+    stage.script = lambda request: After(500) if request.role == "generator" else None
+    local = tuple(one.model_copy(update={"provider": "lab"}) for one in pool("generator", 2, price=FREE))
+    for seats, began in ((pool("generator", 1, reasons=True), [0, 240]), (local, [0])):
+        stage.sent.clear()
+        assert stage.refine("1x0x1", {"generator": seats}).exit_code == 0
+        assert [call.began for call in stage.calls("generator")] == began
+
+
+@pytest.mark.parametrize(("cap", "models"), [(5, "00000"), (0.09, "00011")])
+def test_a_price_limit_that_no_host_meets_is_raised_while_the_cap_allows(stage, cap, models):
+    def script(request):
+        if request.seat.model == "generator0/m" and request.max_rates[0] < 8e-6:
+            return Fault(Trouble.PRICED_OUT, "no host at that price")
+        return None
+
+    stage.script = script
+    outcome = stage.refine("1x0x2", limits={"max_cost": cap})
+    assert (outcome.exit_code, "".join(call.model[-3] for call in stage.calls("generator"))) == (0, models)
+    assert any("--max-cost" in line for line in outcome.degraded) == ("1" in models)
+    for call, sent in zip(stage.state.calls.values(), stage.sent, strict=True):
+        assert sent.request.max_tokens * sent.request.max_rates[1] < call.started.if_lost.at_most <= cap
+
+
+@pytest.mark.parametrize(("cost", "streamed"), [(0.01, [True, False, False]), (None, [True, False, True])])
+def test_a_gateway_that_tells_no_cost_on_a_stream_is_asked_for_whole_replies(stage, cost, streamed):
+    def script(request):
+        if "stream" in request.refused:
+            return Completion(text=request.sample(request.place.key), usage=Usage(cost=cost))
+        return Completion(text=request.sample(request.place.key), cost_withheld=True)
+
+    stage.script = script
+    assert stage.refine("1x0x3", ALONE, {"max_cost": 5}).exit_code == 0
+    assert ["stream" not in call.request.refused for call in stage.calls("generator")] == streamed
 
 
 def test_an_untrusted_certificate_halts_at_once_and_drops_no_seat(stage):

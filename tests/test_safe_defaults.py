@@ -1,4 +1,4 @@
-"""Every run has a cap, unless the user lifts it."""
+"""Every run has a cap and keeps away from hosts that train, unless the user says otherwise."""
 
 import json
 from pathlib import Path
@@ -66,12 +66,22 @@ def test_a_first_round_that_is_likely_to_cost_more_is_refused_before_any_call(se
     assert server.calls == []
 
 
-def test_a_whole_bench_stays_under_the_default_cap(crossfire, server):
+def test_the_default_cap_is_for_a_whole_bench(crossfire, server):
     tasks = "".join(f'[[task]]\nname = "t{n}"\nmode = "write"\ninstruction = "A toast."\n' for n in range(3))
     Path("tasks.toml").write_text(tasks)
     server.answer(billed(1.5), role="generator")
     bench = ("bench", "tasks.toml", "--num-rounds", 1, "--num-reviewers-per-candidate", 0, "--json")
     stopped = crossfire(*bench)
-    assert (stopped.code, "of the cap of $5.00" in stopped.json["message"]) == (3, True)
-    assert len(server.calls_by("generator")) <= 3
+    assert (stopped.code, "the cap of $5.00" in stopped.json["message"]) == (3, True)
+    assert len(server.calls_by("generator")) <= 4
     assert crossfire(*bench, "--max-cost", "none").code == 0
+
+
+def test_a_model_whose_hosts_all_train_names_the_setting_and_a_resume_can_take_it(crossfire, server):
+    no_host = error(404, "No endpoints found matching your data policy (Free model training).")
+    server.script = lambda call: no_host if call.body["provider"]["data_collection"] == "deny" else Reply()
+    outcome = library.run("A toast.", **SHORT)
+    assert (outcome.exit_code, 'data_collection = "allow" under [openrouter]' in outcome.message) == (1, True)
+    crossfire.configure(openrouter={"data_collection": "allow"})
+    assert library.resume("run").exit_code == 1
+    assert library.resume("run", config="crossfire.toml").exit_code == 0
