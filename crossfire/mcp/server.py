@@ -157,7 +157,7 @@ class Tools:
 
     async def _play(self, order: SessionOptions, spent: float, started: _Started) -> None:
         """A cap is for the whole of a run, so it includes what a resumed one has `spent`."""
-        assert order.max_cost is not None
+        assert isinstance(order.max_cost, int | float)
         is_free = isinstance(order, RunRequest) and order.dry_run
         wanted = 0.0 if is_free else max(0.0, order.max_cost - spent)
         async with self._total.share(wanted) as share:
