@@ -48,6 +48,8 @@ async def examine_reply(
     """With the text that the reply makes, and the trial of its files. `in_view` is the texts that it revises."""
 
     async def read() -> Work:
+        if run.is_simulated:  # its replies keep the whole text, and comparing a book in every round takes long
+            return Work()
         work = _work_of(options, parts, in_view, run.documents)
         return work.model_copy(update={"text": None}) if work.text == reply else work
 
