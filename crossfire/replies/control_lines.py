@@ -209,6 +209,10 @@ def _drops_a_fence(text: str, rest: str) -> bool:
 
 
 def _without_prompt_tags(text: str) -> str:
+    most, _, last_line = text.rpartition("\n")
+    stray = _PROMPT_TAG.fullmatch(last_line.replace("</", "<", 1)) if last_line.startswith("</") else None
+    if stray and f"<{stray[1]}" not in most:  # a small model copies the tag that ended the text in its prompt
+        return trim(most)
     opening = _PROMPT_TAG.match(text)
     if not opening:
         return text

@@ -168,3 +168,8 @@ def test_nothing_is_invented(pieces):
 def test_the_line_of_a_merge_may_be_introduced_in_any_language(lead):
     merge = read_merge(f'{lead}\n{{"crossfire_synthesis": {{"resolved": [2]}}}}\nDer Text.')
     assert (merge.text, merge.resolved) == ("Der Text.", (2,))
+
+
+def test_a_closing_tag_that_was_copied_from_the_prompt_is_dropped():
+    assert read_draft("The caretaker\n\n</text>") == "The caretaker"
+    assert read_draft("An SVG label:\n<text x='1'>\nPier\n</text>").endswith("</text>")
