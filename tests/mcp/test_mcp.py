@@ -95,7 +95,7 @@ def test_the_caller_gets_no_more_than_the_user_allowed(talk, crossfire, server, 
         ({"no_sandbox": True}, "takes no"),
         ({"max_cost": 50}, "$0.0001"),
         ({"max_cost": "inf"}, "finite"),
-        ({"max_cost": "none"}, "should be"),
+        ({"max_cost": "none"}, "$0.0001"),
     ]
 
     async def conversation(client):
