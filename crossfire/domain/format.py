@@ -62,6 +62,11 @@ class FormatOptions(Record):
         return ""
 
     @property
+    def earlier_text(self) -> str:
+        """The result that is being revised."""
+        return ""
+
+    @property
     def needs_sources(self) -> bool:
         """Whether its result is meant to rest on them."""
         return False

@@ -1,4 +1,4 @@
-"""What a run is started with. The run folder freezes all of it; none of it is a secret."""
+"""What a run is started with. The run folder freezes all of it; Crossfire's own keys are no part of it."""
 
 import math
 from ipaddress import ip_address
@@ -94,6 +94,7 @@ class RunSpec(Record):
     sources: tuple[Source, ...] = ()  # that run's, and the user's files
     addresses: tuple[str, ...] = ()  # in the user's own words, so that they may be fetched
     dry_run: bool = False
+    mask_salt: str = ""  # makes the masks of its secrets its own, and is never sent
     output: str | None = None  # absolute, so that a resume from another folder finds it
 
 

@@ -15,7 +15,7 @@ from crossfire.domain.prompts import Answer, Part, Place, Question
 from crossfire.domain.seats import Seat
 from crossfire.domain.state import NO_LOOKS
 from crossfire.engine.budget import Budget
-from crossfire.engine.fitting import Fitted, Fitter, FollowUp, TooLong
+from crossfire.engine.fitting import Fitted, Fitter, FollowUp, Sections, TooLong
 from crossfire.engine.guidance import guidance_for
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.retries import LearnedLimits, Retries, RetryPolicy
@@ -52,6 +52,7 @@ class AnswerLoop(Generic[T]):
         self.seat = seat
         self.where: dict[str, Any] = {"round": place.round, "phase": place.phase, "role": role, "model": seat.id}
         self._services, self._place, self._role, self._question = services, place, role, question
+        self._masks = services.fitter.masks
         self._settings = services.learned.settings(seat, role)
         self._looking = Looking(services.looks, services.recorder.state.spec.max_looks, seat, question)
         self._sources: list[str] = []
@@ -65,7 +66,9 @@ class AnswerLoop(Generic[T]):
         while True:
             reply = await self._next_reply(policy)
             self._sources += reply.sources
-            text = strip_thinking(reply.text, self._material)
+            text = self._masks.mend(strip_thinking(reply.text, self._material))
+            if not self.seat.agent:  # a program may have read a real secret on this machine
+                self._masks.admit(text)
             if reply.finish == "refusal":
                 self._reject("refusal", reply.text)
                 raise Refused(text or "the provider's content filter stopped the reply")
@@ -204,9 +207,10 @@ class AnswerLoop(Generic[T]):
         self._fitted = fitted
         # A long reply gets what the prompt leaves of the window, so it never makes the prompt shorter.
         long_tokens = min(settings.long_tokens, settings.window - fitted.ceiling) if question.schema is None else 0
+        sections = Sections(*map(self._masked, fitted.sections))
         return ModelCall(
             self.seat,
-            *fitted.sections,
+            *sections,
             max_tokens=fitted.max_tokens,
             prompt_tokens=fitted.tokens,
             prompt_ceiling=min(fitted.ceiling, self.seat.window),
@@ -227,8 +231,19 @@ class AnswerLoop(Generic[T]):
             can_browse=can_browse and looks_left > 0,
             preset=self._preset,
             conversation=self._role if question.continues else None,
-            quoted=fitted.quoted,
+            quoted=self._masked_parts(fitted) if self.seat.agent else fitted.quoted,
         )
+
+    def _masked(self, section: str) -> str:
+        """The last look at every prompt. Texts that can be cut were masked before, so this finds the rest."""
+        masked = self._masks.hide(section)
+        for kind in self._masks.untold_kinds(masked):
+            message = f"Masked in a check's output, a page or a message, so that no model sees the value: {kind}."
+            self._services.recorder.emit(events.Notice(message=message), f"masked/{kind}")
+        return masked
+
+    def _masked_parts(self, fitted: Fitted) -> tuple[tuple[str, str], ...]:
+        return tuple((self._masks.hide(shown), self._masks.hide(bare)) for shown, bare in fitted.quoted)
 
     @property
     def _preset(self) -> Preset:
@@ -249,6 +264,7 @@ class AnswerLoop(Generic[T]):
             complaint=self._complaint,
             was_interrupted=self._settings.interrupted,
             was_cut_off=self._was_cut_off,
+            has_masks=self._masks.hides_inputs,
             today=date.fromtimestamp(self._services.recorder.state.started_at).isoformat(),
         )
 

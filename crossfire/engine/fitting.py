@@ -17,6 +17,7 @@ from crossfire.domain.errors import UsageError
 from crossfire.domain.ports import CountTokens
 from crossfire.domain.prompts import Cut, Part, Prompt
 from crossfire.text.decoding import decode
+from crossfire.text.masks import Masks
 from crossfire.text.phrases import quote
 from crossfire.text.tokens import both_counts, token_ceiling
 
@@ -53,6 +54,7 @@ class FollowUp(NamedTuple):
     complaint: str = ""
     was_interrupted: bool = False
     was_cut_off: bool = False
+    has_masks: bool = False
     today: str = ""  # the day on which the run began
 
 
@@ -124,7 +126,16 @@ class Fitted:
 
 
 class Fitter:
-    def __init__(self, templates: Templates, corpus: Corpus, count: CountTokens, max_context_tokens: int) -> None:
+    def __init__(
+        self,
+        templates: Templates,
+        corpus: Corpus,
+        count: CountTokens,
+        max_context_tokens: int,
+        masks: Masks | None = None,
+    ) -> None:
+        """The corpus is masked already, since an extract could cut a secret in two."""
+        self.masks = masks or Masks()
         self.templates = templates
         self.corpus = corpus
         self.count = count

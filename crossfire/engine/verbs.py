@@ -6,13 +6,14 @@ from collections.abc import Collection, Coroutine, Sequence
 from contextlib import nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Generic, Literal, TypeVar
 
 from crossfire.domain import events
 from crossfire.domain.commands import Steering
 from crossfire.domain.errors import Halt, Stop, Unanswered, describe_error
 from crossfire.domain.events import Event, fingerprint_of
-from crossfire.domain.format import format_named
+from crossfire.domain.format import FormatOptions, format_named, options_of
 from crossfire.domain.ports import Backend, Browse, Consult, Lane, Search, Workbench
 from crossfire.domain.prompts import Answer, Place, Question
 from crossfire.domain.results import Result, Trial
@@ -32,6 +33,7 @@ from crossfire.engine.hedging import Hedging
 from crossfire.engine.limits import RateLimits, SharedLimits
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.retries import LearnedLimits, Retries
+from crossfire.engine.secrets import delivered, masked, model_replies
 from crossfire.engine.tools.results import Looks
 
 T = TypeVar("T")
@@ -66,7 +68,12 @@ class Engine:
         self._workbench, self._consult = ports.workbench, ports.consult
         self.documents: Sequence[Document] = fitter.corpus.documents
         self.is_simulated, self.can_search = recorder.state.spec.dry_run, recorder.state.spec.setup.search
+        self._masks = fitter.masks
         self.earlier_best = recorder.state.earlier_best
+        if self.earlier_best:
+            self.earlier_best = masked(self.earlier_best, self._masks)
+        for reply in model_replies(recorder.state):
+            self._masks.admit(reply)
         self._recorder, self._state, self._control = recorder, recorder.state, control
         # For each lane: the journal position of the newest paid step that it rests on. Within one release every stored
         # step stands after those. That dates the steps which have no fingerprint, such as a checkpoint.
@@ -78,9 +85,18 @@ class Engine:
         marks = CacheMarks(forecast.next_use)
         attempts = Attempts(ports.backend, recorder, control, limits, self._budget, marks, hedging)
         retries = Retries(attempts, recorder, control, limits, learned)
-        self._looks = Looks(ports.search, ports.browse, recorder, control)
+        self._looks = Looks(ports.search, ports.browse, recorder, control, self._masks)
         services = Services(recorder, fitter, retries, self._looks, learned, self._budget)
         self._fallback = Fallback(services, control, hedging)
+
+    async def play(self) -> Result:
+        """The run's format, from the top."""
+        result = await format_named(self._state.spec.format).play(self, self._options)
+        return delivered(result, self._masks, self._options, self.documents)
+
+    @cached_property
+    def _options(self) -> FormatOptions:
+        return masked(options_of(self._state.spec), self._masks)
 
     @property
     def sources(self) -> Sequence[Source]:
@@ -187,7 +203,7 @@ class Engine:
         return await self._recorder.step(key, str, answer, fingerprint_of([question])) or None
 
     def keep(self, key: str, best: Result) -> None:
-        self._recorder.emit(events.BestText(result=best), key)
+        self._recorder.emit(events.BestText(result=delivered(best, self._masks, self._options, self.documents)), key)
 
     def note(self, key: str, event: Event) -> None:
         self._recorder.emit(event, key)

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from crossfire.config.settings import Settings
@@ -74,6 +75,8 @@ class Caller:
     blocking: Blocking = on_a_thread  # how files are read, models loaded and questions asked
     is_attended: bool = False  # someone can answer a run's question, though there is no terminal
     has_stdio: bool = False  # whether "-" may stand for a file
+    # Whether the user, in person, has named this secret file (such as .env) or agreed to it. A model never has.
+    may_send_secret: Callable[[Path], bool] = lambda path: False
 
     def say(self, message: str) -> None:
         self.tell(events.Status(message=message))

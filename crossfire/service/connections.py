@@ -24,7 +24,9 @@ from crossfire.domain.seats import EMBEDDED, OPENROUTER, RoleSpec
 from crossfire.domain.spec import RunSpec, Setup
 from crossfire.service.caller import Caller
 from crossfire.store.folder import RunFolder
+from crossfire.text.masks import Masks
 from crossfire.workspace.frozen import FileStore
+from crossfire.workspace.masked_copy import write_masked_copy
 
 if TYPE_CHECKING:
     from crossfire.backends.agents import AgentBackend
@@ -150,7 +152,7 @@ async def _connect_agents(setup: Setup, load_config: Callable[[], Settings], cal
         return None
     from crossfire.backends.agents import AgentBackend  # optional
 
-    backend = AgentBackend(_key_variables(setup, load_config))
+    backend = AgentBackend(key_variables(setup, load_config))
     for seat in seats:
         await backend.check(seat)
     limits = {"the cap": setup.limits.max_cost is not None, "--private": setup.private}
@@ -161,14 +163,13 @@ async def _connect_agents(setup: Setup, load_config: Callable[[], Settings], cal
     return backend
 
 
-def share_workspace(agents: "AgentBackend | None", folder: RunFolder, spec: RunSpec) -> None:
-    """Programs get copies of the frozen workspace, never the user's folder."""
+def share_workspace(agents: "AgentBackend | None", folder: RunFolder, spec: RunSpec, masks: Masks) -> None:
+    """Programs get masked copies of the frozen workspace, never the user's folder."""
     if agents and spec.workspace and spec.workspace.root:
-        store = FileStore(folder.path)
-        agents.write_workspace = lambda copy: store.fill(copy, store.manifest(), {})
+        agents.write_workspace = partial(write_masked_copy, FileStore(folder.path), masks)
 
 
-def _key_variables(setup: Setup, load_config: Callable[[], Settings]) -> set[str]:
+def key_variables(setup: Setup, load_config: Callable[[], Settings]) -> set[str]:
     """Those of every configured endpoint, whether or not this run uses it."""
     names = {endpoint.api_key_env for endpoint in setup.endpoints.values()}
     for load in (load_own_settings, load_config):

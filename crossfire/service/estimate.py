@@ -21,14 +21,20 @@ from crossfire.engine.fitting import Fitter, Templates
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.verbs import Engine, Ports
 from crossfire.service.workspace import project_corpus
+from crossfire.text.masks import Masks
 
 
 def make_fitter(
-    spec: RunSpec, documents: Sequence[Document], warn: Callable[[str], None], survey: Mapping[str, Any] | None = None
+    spec: RunSpec,
+    documents: Sequence[Document],
+    masks: Masks,
+    warn: Callable[[str], None],
+    survey: Mapping[str, Any] | None = None,
 ) -> Fitter:
+    """`documents` are masked."""
     count, setup = Tokenizer(download=not spec.dry_run, warn=warn).count, spec.setup
     corpus = project_corpus(documents, count, survey) if survey else Corpus(documents, count)
-    return Fitter(Templates(setup.prompt_dirs), corpus, count, setup.limits.max_context_tokens)
+    return Fitter(Templates(setup.prompt_dirs), corpus, count, setup.limits.max_context_tokens, masks)
 
 
 class _Overflows:
@@ -53,7 +59,7 @@ async def rehearse(
     control = Control()
     ports = Ports(backend=rehearsal, search=rehearsal if spec.setup.search else None, workbench=rehearsal)
     try:
-        await form.play(Engine(Recorder(state, None, [overflows], control), control, fitter, ports), options)
+        await Engine(Recorder(state, None, [overflows], control), control, fitter, ports).play()
     except Unanswered:  # only a window can be at fault here
         raise UsageError(_too_long(overflows.events[-1], spec, catalogue)) from None
     except Halt as halt:

@@ -10,6 +10,7 @@ from crossfire import __version__
 from crossfire.domain import events
 from crossfire.domain.errors import Halt, Stop, Unanswered
 from crossfire.domain.events import Event
+from crossfire.domain.format import format_named, options_of
 from crossfire.domain.prompts import Part, Place, Prompt, Question
 from crossfire.domain.seats import OPENROUTER, ModelChain, Seat
 from crossfire.domain.spec import Setup
@@ -18,7 +19,8 @@ from crossfire.engine.control import Control
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.verbs import Engine, Ports
 from crossfire.replies.structured_output import find_object, one_of, titled
-from crossfire.service.plan import Plan, first_round_cost
+from crossfire.service.plan import TITLE_LENGTH, Plan, first_round_cost
+from crossfire.text.phrases import one_line
 
 ROLE = "enricher"
 PLACE = Place("feedback", 0, "feedback")
@@ -48,9 +50,11 @@ async def classify_feedback(feedback: str, plan: Plan) -> Verdict:
     recorder = Recorder(state, None, [_NoWaiting(control)], control)
     engine = Engine(recorder, control, plan.fitter, Ports(plan.connections.backend))
     chain = ModelChain(role=ROLE, addresses=(seat.address,))
+    masks, whole_title = plan.fitter.masks, format_named(spec.format).title(options_of(spec))
+    question = _question(one_line(masks.hide(whole_title), TITLE_LENGTH), masks.hide(feedback))
     kind = ""
     with suppress(Halt, Unanswered):
-        kind = (await engine.ask(PLACE, chain, _question(spec.title, feedback))).value
+        kind = (await engine.ask(PLACE, chain, question)).value
     calls = [event for event in state.events if isinstance(event, events.CallStarted | events.CallFinished)]
     # They are timed when they are journaled, or they would seem to come before the start of their run.
     return Verdict(kind, [event.model_copy(update={"at": 0.0}) for event in calls])

@@ -208,7 +208,13 @@ class Reader:
     def read(self, names: Sequence[str]) -> list[Document]:
         self._take_stdin(names)
         caller = self._caller
-        documents = read_documents(names, warn=caller.warn, say=caller.say, keep_html=self._keeps_markup)
+        documents = read_documents(
+            names,
+            warn=caller.warn,
+            say=caller.say,
+            keep_html=self._keeps_markup,
+            may_send_secret=caller.may_send_secret,
+        )
         paths = [name for name in names if name != STDIN and not is_address(name)]
         self.files += map(locate, paths)  # an empty file gives no document
         self.files += [Path(document.source) for document in documents if document.source]

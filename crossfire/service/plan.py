@@ -20,12 +20,15 @@ from crossfire.domain.sources import Source, Sources
 from crossfire.domain.spec import Document, RunSpec, Setup
 from crossfire.engine.estimate import Rehearsal
 from crossfire.engine.fitting import Fitter
+from crossfire.engine.secrets import masked_documents
 from crossfire.service.caller import Caller
 from crossfire.service.connections import Connections, connect, fill_seats
 from crossfire.service.estimate import make_fitter, rehearse
 from crossfire.service.inputs import Job
+from crossfire.service.secrets import announce, masks_for, new_salt
 from crossfire.service.workspace import survey_workspace, take_snapshot
 from crossfire.store.folder import check_output, check_run_dir
+from crossfire.text.masks import Masks
 from crossfire.workspace import Snapshot
 
 TITLE_LENGTH = 200
@@ -44,7 +47,7 @@ class Plan:
 
     spec: RunSpec
     connections: Connections
-    documents: Sequence[Document]
+    documents: Sequence[Document]  # as the user gave them; the fitter has them masked
     fitter: Fitter
     rehearsal: Rehearsal
     timeout: float | None
@@ -82,18 +85,23 @@ async def plan_run(job: Job, caller: Caller, *, before_check: bool = False) -> P
     if options.needs_sources and not (can_find or spec.sources or documents):
         caller.warn("With no search and no context, citations will come from memory, and cannot be checked.")
 
+    masks = await caller.blocking(lambda: masks_for(spec, documents, lambda: config))
+    announce(masks, spec, documents, caller)
+
     survey = None
     if before_check:
-        fitter = await caller.blocking(lambda: make_fitter(spec, (), lambda message: None))
+        fitter = await caller.blocking(lambda: make_fitter(spec, (), masks, lambda message: None))
     else:
-        spec, survey, fitter = await caller.blocking(lambda: _choose_context(spec, documents, None, caller))
+        spec, survey, fitter = await caller.blocking(lambda: _choose_context(spec, documents, masks, None, caller))
     rehearsal = await rehearse(spec, fitter, catalogue)
     return Plan(spec, connections, documents, fitter, rehearsal, job.timeout, snapshot, survey, catalogue, retired)
 
 
 async def with_documents(plan: Plan, baseline: CheckRun | None, caller: Caller) -> Plan:
     """Chooses what models are shown, given how the check went on the untouched files. Raises UsageError."""
-    spec, survey, fitter = await caller.blocking(lambda: _choose_context(plan.spec, plan.documents, baseline, caller))
+    spec, survey, fitter = await caller.blocking(
+        lambda: _choose_context(plan.spec, plan.documents, plan.fitter.masks, baseline, caller)
+    )
     rehearsal = await rehearse(spec, fitter, plan.catalogue)
     return replace(plan, spec=spec, survey=survey, fitter=fitter, rehearsal=rehearsal)
 
@@ -130,6 +138,7 @@ def check_cap(plan: Plan, caller: Caller) -> None:
 def _make_spec(job: Job, options: FormatOptions, setup: Setup, sources: tuple[Source, ...]) -> RunSpec:
     form = job.format
     task = form.title(options)
+    earlier_salt = job.earlier.spec.mask_salt if job.earlier else ""  # the text to revise may hold that run's masks
     return RunSpec(
         format=form.name,
         title=" ".join(task[: TITLE_LENGTH * 2].split())[:TITLE_LENGTH],
@@ -140,17 +149,19 @@ def _make_spec(job: Job, options: FormatOptions, setup: Setup, sources: tuple[So
         sources=sources,
         addresses=tuple(addresses_in(f"{task}\n{options.afterthoughts}")),
         dry_run=job.dry_run,
+        mask_salt=earlier_salt or new_salt(),
         output=os.path.abspath(job.output) if job.output and not job.dry_run else None,  # noqa: PTH100
     )
 
 
 def _choose_context(
-    spec: RunSpec, documents: Sequence[Document], baseline: CheckRun | None, caller: Caller
+    spec: RunSpec, documents: Sequence[Document], masks: Masks, baseline: CheckRun | None, caller: Caller
 ) -> tuple[RunSpec, Mapping[str, Any] | None, Fitter]:
+    documents = masked_documents(documents, masks)
     options = options_of(spec).with_project(documents, baseline)
     spec = spec.model_copy(update={"options": options.model_dump(mode="json")})
     survey = survey_workspace(spec, documents, baseline)
-    return spec, survey, make_fitter(spec, documents, caller.warn, survey)
+    return spec, survey, make_fitter(spec, documents, masks, caller.warn, survey)
 
 
 def _sources(job: Job, documents: Sequence[Document], snapshot: Snapshot | None) -> tuple[Source, ...]:

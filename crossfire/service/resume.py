@@ -16,6 +16,7 @@ from crossfire.domain.money import DEFAULT_CAP
 from crossfire.domain.seats import OPENROUTER, RoleSpec
 from crossfire.domain.spec import Setup
 from crossfire.domain.state import RunState
+from crossfire.engine.secrets import masked_documents
 from crossfire.request import ResumeRequest
 from crossfire.service import consent
 from crossfire.service.caller import Caller
@@ -24,6 +25,7 @@ from crossfire.service.estimate import make_fitter, rehearse
 from crossfire.service.inputs import overrides_of, path_flag
 from crossfire.service.plan import Plan
 from crossfire.service.reuse import announce_reuse
+from crossfire.service.secrets import masks_for
 from crossfire.service.session import Session
 from crossfire.service.workspace import open_workbench
 from crossfire.store.folder import RunFolder, check_output
@@ -46,8 +48,8 @@ async def prepare_resume(request: ResumeRequest, caller: Caller) -> Session:
         else:
             plan = await _plan(folder, state, overrides, output, request.timeout, caller)
             consent.remember(plan.spec, state.started_at, caller)
-            workbench = await caller.blocking(lambda: open_workbench(folder, plan.spec, caller))
-            share_workspace(plan.connections.agents, folder, plan.spec)
+            workbench = await caller.blocking(lambda: open_workbench(folder, plan.spec, plan.fitter.masks, caller))
+            share_workspace(plan.connections.agents, folder, plan.spec, plan.fitter.masks)
             opening = [events.RunResumed(setup=plan.spec.setup, output=plan.spec.output)]
             await announce_reuse(state, opening, plan, workbench, caller)
             session = Session(folder, lock, state, plan=plan, workbench=workbench, opening=opening, history=history)
@@ -64,8 +66,11 @@ async def _plan(
     output = output or consent.consented_output(state.spec.output, state.started_at, caller)
     if output:
         check_output(Path(output), (), folder.path)
-    spec = state.spec.model_copy(update={"setup": connections.setup, "output": output})
-    fitter = await caller.blocking(lambda: make_fitter(spec, documents, caller.warn, survey))
+    salt = state.spec.mask_salt or repr(state.started_at)  # a run of 0.2.0 has none
+    spec = state.spec.model_copy(update={"setup": connections.setup, "output": output, "mask_salt": salt})
+    masks = await caller.blocking(lambda: masks_for(spec, documents, lambda: load_settings(overrides.config)))
+    masked = masked_documents(documents, masks)
+    fitter = await caller.blocking(lambda: make_fitter(spec, masked, masks, caller.warn, survey))
     rehearsal = await rehearse(spec, fitter, extra_rounds=state.extra_rounds)
     return Plan(spec, connections, documents, fitter, rehearsal, timeout=seconds)
 

@@ -5,7 +5,6 @@ from contextlib import suppress
 
 from crossfire.domain import events
 from crossfire.domain.errors import Halt, Stop
-from crossfire.domain.format import format_named, options_of
 from crossfire.domain.money import dollars
 from crossfire.domain.ports import Workbench
 from crossfire.domain.state import Call, RunState
@@ -50,9 +49,10 @@ async def _not_reused(paid: list[Call], state: RunState, plan: Plan, workbench: 
     control.stop(Halt(Stop.TOLD, "Nothing is bought in a dry replay."))
     recorder, nobody = Recorder(state, None, [], control), Rehearsal()
     search = nobody if state.spec.setup.search else None
-    engine = Engine(recorder, control, plan.fitter, Ports(nobody, search, workbench, browse=Browser(plan.documents)))
+    browser = Browser(plan.fitter.corpus.documents)
+    engine = Engine(recorder, control, plan.fitter, Ports(nobody, search, workbench, browse=browser))
     # A failure of another kind comes again in the real run, which reports it.
     with suppress(Exception):
-        await format_named(state.spec.format).play(engine, options_of(state.spec))
+        await engine.play()
         return []  # it ends without a call
     return [call for call in paid if call.started.key not in recorder.reused]

@@ -11,7 +11,6 @@ from crossfire.domain import events
 from crossfire.domain.errors import Halt, Stop, UsageError, describe_error
 from crossfire.domain.events import Event
 from crossfire.domain.files import write_atomically
-from crossfire.domain.format import format_named, options_of
 from crossfire.domain.ports import Consult, View, Workbench
 from crossfire.domain.state import RunState
 from crossfire.engine.budget import CapReached
@@ -128,11 +127,10 @@ class Session:
         for event in self.opening:
             recorder.emit(event)
         spec, control, links = self.state.spec, self._control, plan.connections
-        form = format_named(spec.format)
         forecast = plan.rehearsal.forecast()
         consult = None if spec.dry_run else consult  # a simulated question is put to nobody
         shared = None if spec.dry_run else limits
-        browser = open_browser(self.folder, spec, plan.documents)
+        browser = open_browser(self.folder, spec, plan.fitter.corpus.documents)
         ports = Ports(links.backend, links.search, self._workbench, consult, shared, browser)
         engine = Engine(recorder, control, plan.fitter, ports, forecast)
         with ExitStack() as timers:
@@ -142,7 +140,7 @@ class Session:
                 halt = Halt(Stop.TIMEOUT, f"The time limit of {plan.timeout:g} s was reached.")
                 timer = asyncio.get_running_loop().call_later(plan.timeout, lambda: control.stop(halt, grace=GRACE))
                 timers.callback(timer.cancel)
-            stop = await carry_out(form.play(engine, options_of(spec)), recorder, control)
+            stop = await carry_out(engine.play(), recorder, control)
         self._read_inbox(recorder)
         rounds = self.state.unseen_rounds
         if rounds and not stop:

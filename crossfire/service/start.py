@@ -61,7 +61,7 @@ async def open_run(job: Job, plan: Plan, caller: Caller, *, has_spent: bool = Fa
         if isinstance(error, Halt):  # there is no run yet to halt
             raise UsageError(str(error)) from None
         raise
-    share_workspace(plan.connections.agents, folder, plan.spec)
+    share_workspace(plan.connections.agents, folder, plan.spec, plan.fitter.masks)
     started = events.RunStarted(at=time.time(), crossfire_version=__version__, spec=plan.spec)
     consent.remember(plan.spec, started.at, caller)
     opening: list[Event] = [started, events.CostEstimate(**dict(plan.rehearsal.estimate()))]
@@ -72,11 +72,11 @@ async def open_run(job: Job, plan: Plan, caller: Caller, *, has_spent: bool = Fa
 def _freeze_workspace(folder: RunFolder, plan: Plan, caller: Caller) -> Workbench | None:
     if plan.snapshot and not plan.spec.dry_run:
         plan.snapshot.freeze(folder.path)
-    return open_workbench(folder, plan.spec, caller)
+    return open_workbench(folder, plan.spec, plan.fitter.masks, caller)
 
 
 async def _with_evidence(plan: Plan, earlier: RunState, folder: RunFolder, caller: Caller) -> Plan:
     """Carries over what the models of the earlier run looked up."""
-    browser = open_browser(folder, plan.spec, plan.documents)
+    browser = open_browser(folder, plan.spec, plan.fitter.corpus.documents)
     evidence = await caller.blocking(lambda: inherited(earlier.steps, earlier.spec.evidence, browser))
     return replace(plan, spec=plan.spec.model_copy(update={"evidence": evidence}))

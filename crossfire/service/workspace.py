@@ -21,6 +21,7 @@ from crossfire.service import consent
 from crossfire.service.caller import Caller
 from crossfire.store.folder import RunFolder
 from crossfire.store.journal import read_journal
+from crossfire.text.masks import Masks
 from crossfire.text.phrases import counted
 from crossfire.views.words import duration, last_lines
 from crossfire.workspace import Snapshot, Workbench, apply_tree, is_applied, signals_held
@@ -72,18 +73,20 @@ def open_browser(folder: RunFolder, spec: RunSpec, documents: Sequence[Document]
     return Browser([document for document in documents if document.name != LISTING], names)
 
 
-def open_workbench(folder: RunFolder, spec: RunSpec, caller: Caller) -> Workbench | None:
+def open_workbench(folder: RunFolder, spec: RunSpec, masks: Masks, caller: Caller) -> Workbench | None:
     options = options_of(spec)
     workspace = spec.workspace or (WorkspaceSpec() if options.writes_code else None)
     if workspace is None or spec.dry_run:
         return None
     checker = None
     if workspace.verify:
-        checker = Checker(workspace)
+        checker = Checker(workspace, masks.hide)
         for notice in checker.notices():
             caller.warn(notice)
     task = format_named(spec.format).title(options)
-    return Workbench(folder.path, workspace, task, checker, for_code=options.writes_code, proves=options.wants_proof)
+    return Workbench(
+        folder.path, workspace, task, checker, masks=masks, for_code=options.writes_code, proves=options.wants_proof
+    )
 
 
 async def try_the_check(workbench: Workbench, workspace: WorkspaceSpec, most_checks: int, caller: Caller) -> CheckRun:

@@ -53,6 +53,8 @@ _FORMS = (
     (PRIVATE_KEY, r"(AGE-SECRET-KEY-1[A-Z0-9]{50,})"),
 )
 
+ISSUED_KINDS = frozenset(kind for kind, _ in _FORMS)
+
 _PASSWORD = r"(?i:pass(?:word|wd|phrase)|[_.-](?:pass|pwd))"
 _KEY = r"(?i:secret|token|(?:api|access|secret|private|signing|encryption|auth|master|license)[_.-]?key(?:_base)?)"
 _IS = r"""\\?["']?\]?(?:: ?&?(?:str|string|String))?[ \t]*(?:=>|:=|==|=|:)[ \t]*"""
@@ -75,6 +77,7 @@ _KEY_ENDS = re.compile(r"-----END |Private-MAC:")
 _KEY_LINE = re.compile(r"(?<!\\)[A-Za-z0-9/][A-Za-z0-9+/]{39,}=*")
 # Without a leading plus, which may be a diff's, and without the letter of an escape.
 _KEY_PIECE = re.compile(r"(?<!\\)[A-Za-z0-9/][A-Za-z0-9+/=]{3,}")
+_LONGEST_KEY = 20_000  # characters
 _KEY_GAP = 200  # characters between a key's lines: quotes, indentation, a log's prefix, or the key's own headers
 
 
@@ -88,6 +91,11 @@ def find_secrets(text: str) -> list[Secret]:
             start, end = match.span(pattern.groups)
             if rule.is_secret(text[start:end]):
                 found.append(Secret(start, end, rule.kind))
+    return merged(found)
+
+
+def merged(found: list[Secret]) -> list[Secret]:
+    """In order. Those that overlap become one, of the kind that comes first."""
     secrets: list[Secret] = []
     for secret in sorted(found, key=lambda secret: secret.start):
         if not secrets or secret.start >= secrets[-1].end:
@@ -102,6 +110,24 @@ def pieces_of(secret: Secret, text: str) -> list[Secret]:
     if secret.kind != PRIVATE_KEY or text.startswith("AGE-", secret.start):
         return [secret]
     return [Secret(*piece.span(), secret.kind) for piece in _KEY_PIECE.finditer(text, secret.start, secret.end)]
+
+
+def is_key_file(text: str) -> bool:
+    """Whether a text is mostly a private key, so that a mask would leave nothing to read."""
+    if len(text) > 2 * _LONGEST_KEY:
+        return False
+    size = sum(end - start for start, end, kind in find_secrets(text) if kind == PRIVATE_KEY)
+    return size > 0 and (
+        text.lstrip().startswith(("-----BEGIN ", "PuTTY-", "# created:", "AGE-")) or size > 0.9 * len(text)
+    )
+
+
+def before_open_key(text: str, end: int) -> int:
+    """Where to cut a stream: at `end`, or else at the start of the line that opens a private key which goes on."""
+    begin = text.rfind("-----BEGIN ", max(0, end - _LONGEST_KEY), end)
+    if begin < 0 or _KEY_ENDS.search(text, begin, end):
+        return end
+    return text.rfind("\n", 0, begin) + 1
 
 
 def _private_keys(text: str) -> Iterator[Secret]:

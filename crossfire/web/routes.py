@@ -122,7 +122,8 @@ class Routes:
         return PlainTextResponse("You are signed in. Close this tab, and go back to Crossfire.")
 
     async def upload(self, request: Request) -> Response:
-        return JSONResponse(await self._starter.uploads.take(request.query_params.get("name", ""), request.stream()))
+        name, is_agreed = request.query_params.get("name", ""), "agreed" in request.query_params
+        return JSONResponse(await self._starter.uploads.take(name, request.stream(), is_agreed=is_agreed))
 
     async def estimate(self, request: Request) -> Response:
         form = await request.json()

@@ -10,7 +10,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from crossfire.documents.readers import is_address, read_documents
-from crossfire.documents.readers.documents import printable
+from crossfire.documents.readers.documents import SecretFile, printable
 from crossfire.documents.readers.extraction import MAX_FILE_BYTES, megabytes
 from crossfire.domain import events
 from crossfire.domain.errors import UsageError, describe_error
@@ -31,13 +31,22 @@ class Uploads:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._paths: dict[str, Path] = {}
+        self._agreed: set[Path] = set()
 
-    async def take(self, name: str, body: AsyncIterator[bytes]) -> dict[str, Any]:
-        """It is read at once, so that what is wrong with it shows beside it. Raises FieldError."""
-        name = printable(PureWindowsPath(name).name).strip(". ")[-60:] or "file"
+    def is_agreed(self, path: Path) -> bool:
+        return path in self._agreed
+
+    async def take(self, name: str, body: AsyncIterator[bytes], *, is_agreed: bool = False) -> dict[str, Any]:
+        """It is read at once, so that what is wrong with it shows beside it. Raises FieldError.
+
+        A secret file is not kept unless it `is_agreed`. The answer is then a question for the user.
+        """
+        name = printable(PureWindowsPath(name).name).lstrip().rstrip(". ")[-60:] or "file"
         key = secrets.token_hex(8)
         path = self._folder / key / name
         path.parent.mkdir()
+        if is_agreed:
+            self._agreed.add(path)
         size = 0
         warnings: list[str] = []
         try:
@@ -47,7 +56,14 @@ class Uploads:
                     if size > MAX_FILE_BYTES:
                         raise UsageError(f"{name} is larger than the limit of {megabytes(MAX_FILE_BYTES)}.")
                     file.write(chunk)
-            await on_a_thread(lambda: read_documents([str(path)], warn=warnings.append, say=lambda _: None))
+            await on_a_thread(
+                lambda: read_documents(
+                    [str(path)], warn=warnings.append, say=lambda _: None, may_send_secret=self.is_agreed
+                )
+            )
+        except SecretFile:
+            path.unlink()
+            return {"question": f"{name} is a secret file. Send it to the models, with what is recognised masked?"}
         except UsageError as error:
             path.unlink()
             raise FieldError(self._without_folder(str(error), key), "files") from None
@@ -95,7 +111,9 @@ class Starter:
         said: list[events.Event] = []
         assert isinstance(request, RunRequest | ReviseRequest)
         try:
-            state = await self.service.estimate(request, Caller(said.append, is_attended=True))
+            state = await self.service.estimate(
+                request, Caller(said.append, is_attended=True, may_send_secret=self.uploads.is_agreed)
+            )
         except UsageError as error:
             raise self._field_error(error, form) from None
         assert state.estimate
@@ -124,7 +142,7 @@ class Starter:
 
         if ticket not in self.tickets:
             said: list[Any] = []
-            caller = Caller(said.append, attend=attend, is_attended=True)
+            caller = Caller(said.append, attend=attend, is_attended=True, may_send_secret=self.uploads.is_agreed)
             task = asyncio.create_task(self.service.submit(self._request(form, run), caller))
             self.tickets[ticket] = Ticket(task, form, said)
 

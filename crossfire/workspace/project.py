@@ -12,6 +12,7 @@ from crossfire.edits.files import FileChange
 from crossfire.edits.groups import DoesNotApply
 from crossfire.edits.losses import FileVersions, complaint, losses
 from crossfire.text.decoding import Decoded, decode, unix_lines
+from crossfire.text.masks import Masks
 from crossfire.text.saving import with_line_ends_of
 from crossfire.workspace.frozen import (
     FileStore,
@@ -44,8 +45,10 @@ class Outcome:
 
 
 class Project:
-    def __init__(self, store: FileStore, manifest: Manifest, spec: WorkspaceSpec, instruction: str) -> None:
-        self.manifest, self._store = manifest, store
+    def __init__(
+        self, store: FileStore, manifest: Manifest, spec: WorkspaceSpec, instruction: str, masks: Masks
+    ) -> None:
+        self.manifest, self._store, self._masks = manifest, store, masks
         self._files = {folded(path): path for path in manifest.files}
         self._folders = {folded(parent) for path in (*manifest.files, *manifest.links) for parent in parents(path)}
         self._closed = {folded(path): reason for path, reason in manifest.left_out.items()}
@@ -64,6 +67,11 @@ class Project:
 
     def text_of(self, path: str) -> str | None:
         return unix_lines(self._text(path)) if path in self.manifest.files else None
+
+    def masked_text_of(self, path: str) -> str | None:
+        """As models know it."""
+        text = self.text_of(path)
+        return text and self._masks.hide(text)
 
     def texts(self, tree: Tree) -> dict[str, tuple[str | None, str | None]]:
         return {
@@ -107,7 +115,7 @@ class Project:
         return _text(self.content(path) or b"")
 
     def _admit(self, path: str) -> None:
-        if path in self.manifest.files:
+        if path in self.manifest.files and path not in self.manifest.left_out:
             return
         reason = unsafe_reason(path)
         if reason:
@@ -134,14 +142,15 @@ class Project:
         content = self.content(path)
         saved = _NEW_FILE if content is None else _decoded(content)
         old = None if content is None else unix_lines(saved.text) if saved else ""
+        shown = old and self._masks.hide(old)
         if saved is None and blocks[-1].action != "delete":
             raise _Rejected("is not a text file")
         try:
-            versions = change.after(old, blocks)
+            versions = change.after(shown, blocks)
         except DoesNotApply:
             self._guard(path, old, old)  # there is no use in fixing what would then be rejected
             raise
-        new = versions.new
+        new = versions.new and self._unmasked(versions.new, shown or "")
         if new == old:
             return versions
         self._guard(path, old, new)
@@ -149,6 +158,15 @@ class Project:
             self._refuse_clash(path, contents)
         contents[path] = None if new is None or saved is None else _encoded(saved, new)
         return versions
+
+    def _unmasked(self, new: str, shown: str) -> str:
+        text, misplaced = self._masks.restore(new, shown)
+        if misplaced:
+            raise DoesNotApply(
+                f"{misplaced[0]} cannot stand there. A mask must be copied exactly, and stay in its file and out of "
+                "any other address. Import the value from where it is defined, or read it from the environment."
+            )
+        return text
 
     def _guard(self, path: str, old: str | None, new: str | None) -> None:
         refusal_reason = self.protection.refusal_reason(path, old, new)

@@ -11,12 +11,14 @@ from typing import NamedTuple, Self
 from crossfire.context.code.project import LISTING
 from crossfire.documents.readers.extraction import MAX_TEXT_BYTES, MB, megabytes, short_list
 from crossfire.documents.readers.files import DOCUMENT_SUFFIXES
-from crossfire.documents.readers.folders import Entry, Reason, holds_secret, is_secret_path, walk
+from crossfire.documents.readers.folders import Entry, Reason, is_secret_path, walk
+from crossfire.documents.readers.git_settings import cleaned_files
 from crossfire.domain.errors import UsageError
 from crossfire.domain.files import is_run_folder
 from crossfire.domain.spec import Document
 from crossfire.text.decoding import decode, unix_lines
 from crossfire.text.phrases import counted
+from crossfire.text.secrets import is_key_file
 from crossfire.workspace.frozen import FileStore, Manifest, Repository, StoredFile, label, parents, unsafe_reason
 
 MAX_FILES = 20_000
@@ -43,6 +45,7 @@ class Snapshot:
         self._links: dict[str, str] = {}
         self._left_out: dict[str, str] = {}
         self._pinned: set[str] = set()
+        self._cleaned: dict[str, str] = {}  # what is shown in place of a file that git filters
         self._guessed: dict[str, str] = {}  # code pages, by path
 
     @classmethod
@@ -73,8 +76,17 @@ class Snapshot:
                 text_size += entry.size
             if text_size > MAX_TEXT_BYTES:
                 raise _past_limit(name, f"{megabytes(MAX_TEXT_BYTES)} of text")
+        snapshot._apply_filters()
         snapshot._report(name, warn, say)
         return snapshot
+
+    def _apply_filters(self) -> None:
+        """The check gets such a file as it is. Models may not change it, since they would write over what is hidden."""
+        for path, data in cleaned_files(self.root, self._files, lambda path: self._files[path].data).items():
+            self._left_out[path] = Reason.FILTERED
+            self._cleaned[path] = ""
+            with suppress(ValueError):
+                self._cleaned[path] = unix_lines(decode(data).text)
 
     def _report(self, name: str, warn: Callable[[str], None], say: Callable[[str], None]) -> None:
         count = len(self._files)
@@ -84,6 +96,8 @@ class Snapshot:
             if paths:
                 tell = say if reason == Reason.SECRET else warn
                 tell(f"Left out of the workspace, {reason}: {short_list(paths)}.")
+        if self._cleaned:
+            say(f"Filtered by git, so shown cleaned and not changed: {short_list([*map(label, self._cleaned)])}.")
         guessed = [f"{label(path)} ({name})" for path, name in self._guessed.items() if self._is_shown(path)]
         if guessed:
             warn(f"Not UTF-8, and read in a guessed code page: {short_list(guessed)}.")
@@ -92,9 +106,8 @@ class Snapshot:
         """What models are shown. Call it before `freeze`: it takes in the ignored files that the context names."""
         # One that is `in_workspace` comes from an earlier run, and is dropped if its file has gone.
         apart = [document for document in context if not (self._pin(document) or document.in_workspace)]
-        own = [
-            self._document(path, file.text) for path, file in self._files.items() if self._is_shown(path) and file.text
-        ]
+        texts = {path: self._cleaned.get(path, file.text) for path, file in self._files.items() if self._is_shown(path)}
+        own = [self._document(path, text) for path, text in texts.items() if text]
         documents = [Document(name=LISTING, text=_listing([*self._files, *self._links])), *own]
         # Namesakes of the project's files would pass for them, and for having been shown whole.
         taken = {LISTING, *self._files}
@@ -152,7 +165,7 @@ class Snapshot:
             text = unix_lines(decoded.text)
             if decoded.is_guess:
                 self._guessed[path] = decoded.encoding
-        if is_secret_path(path) or (text and holds_secret(text)):
+        if is_secret_path(path) or (text and is_key_file(text)):
             return Reason.SECRET
         self._files[path] = _File(data, mode, text)
         return None
@@ -169,7 +182,8 @@ class Snapshot:
             is_ignored = Reason.IGNORED in (self._left_out.get(step) for step in (*parents(path), path))
             if not is_ignored or not source.is_file() or self._add(Entry(path)):
                 return False
-            self._left_out.pop(path, None)
+        self._left_out.pop(path, None)
+        self._cleaned.pop(path, None)  # the user has named it
         self._pinned.add(path)
         return self._is_shown(path)
 

@@ -12,6 +12,7 @@ from crossfire.edits.block_syntax import BlockErrors, block_errors, unfenced_pyt
 from crossfire.edits.blocks import split_reply
 from crossfire.edits.placing import file_blocks, placed
 from crossfire.edits.review_diffs import diff_in_functions
+from crossfire.text.masks import Masks
 from crossfire.workspace.frozen import (
     FileStore,
     Manifest,
@@ -43,6 +44,7 @@ class Workbench:
         instruction: str,
         checker: Checker | None,
         *,
+        masks: Masks | None = None,
         for_code: bool = True,
         proves: bool = True,
     ) -> None:
@@ -57,7 +59,7 @@ class Workbench:
             if patterns:
                 globs(patterns, flag)
         self._store, self._spec, self._instruction, self._checker = FileStore(run_dir), spec, instruction, checker
-        self._proves = proves
+        self._proves, self._masks = proves, masks or Masks()
         self._checks: dict[str, CheckReport] = {}
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
@@ -87,7 +89,7 @@ class Workbench:
     @cached_property
     def _project(self) -> Project:
         manifest = self._store.manifest() if self._spec.root else Manifest()
-        return Project(self._store, manifest, self._spec, self._instruction)
+        return Project(self._store, manifest, self._spec, self._instruction, self._masks)
 
     async def _check(self, tree: Tree) -> CheckReport:
         name = name_of(tree)
@@ -120,7 +122,7 @@ class Workbench:
             return Trial(syntax_errors=errors.messages, only_snippets_fail=errors.only_in_snippets), {}
         unplaced: list[str] = []
         if self._guesses_paths or any(block.path is not None for block in blocks):
-            blocks, unplaced = placed(preface, blocks, self._project.text_of)
+            blocks, unplaced = placed(preface, blocks, self._project.masked_text_of)
         files = file_blocks(blocks, self._instruction, self._project.has)
         outcome = self._project.change(files, shown_whole, may_cut)
         outcome.unapplied += unplaced
@@ -150,7 +152,11 @@ class Workbench:
         return trial, tree
 
     def _diff(self, tree: Tree) -> str:
-        return "\n".join(diff_in_functions(path, *texts) for path, texts in self._project.texts(tree).items())
+        diffs = []
+        for path, texts in self._project.texts(tree).items():
+            old, new = (text and self._masks.hide(text) for text in texts)
+            diffs.append(diff_in_functions(path, old, new))
+        return "\n".join(diffs)
 
     def _mode(self, path: str, data: bytes | None) -> int:
         stored = self._project.manifest.files.get(path)

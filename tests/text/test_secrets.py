@@ -3,10 +3,7 @@
 import pytest
 
 from crossfire.text.secrets import find_secrets, pieces_of
-
-PASSWORD = "MadeUp" + "Pw7x9q"
-KEY_LINES = ["MIIEv" + "Qa7/" * 14, "k" + "Zt4+" * 15, "pQ9x" * 3 + "=="]
-BEGIN, END = (f"-----{word} RSA PRIVATE" + " KEY-----" for word in ("BEGIN", "END"))
+from tests.support.secrets import BEGIN, END, KEY_LINES, PASSWORD
 
 
 def values(text):

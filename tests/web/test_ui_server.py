@@ -82,3 +82,10 @@ def test_scripts_are_served_as_scripts_whatever_the_system_calls_them(crossfire,
 def test_a_port_that_is_taken_is_named(crossfire, client):
     ended = crossfire("ui", "--port", client.base_url.port, "--no-browser")
     assert (ended.code, "--port 0" in ended.err) == (2, True)
+
+
+def test_a_secret_file_is_taken_only_once_the_user_has_agreed(client):
+    asked = client.post("/api/uploads?name=.env", content=b"A=1").json()
+    assert list(asked) == ["question"]
+    taken = client.post("/api/uploads?name=prod.env&agreed=yes", content=b"A=1").json()
+    assert "words" in client.post("/api/estimate", json=FORM | {"files": [taken]}).json()

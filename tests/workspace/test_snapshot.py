@@ -1,9 +1,15 @@
+import json
+import os
+from pathlib import Path
+
 import pytest
 
 from crossfire.domain.errors import UsageError
 from crossfire.domain.spec import Document
 from crossfire.workspace import Snapshot, snapshot
-from tests.support.projects import Project, block, contents, edit, write
+from tests.documents.readers.samples import Read
+from tests.support.projects import Project, block, branched, contents, edit, git, write
+from tests.support.secrets import PRIVATE_KEY
 
 JOURNAL = '{"event": "run_started"}\n'
 
@@ -16,10 +22,10 @@ def test_models_see_a_listing_and_the_text_files(tmp_path):
 
 
 def test_secrets_are_neither_shown_nor_frozen_nor_replaced(tmp_path):
-    project = Project(tmp_path, {".env": "A=MADE-UP", "keys.py": "MADE-UP = 'ghp_" + "a" * 36 + "'"})
+    project = Project(tmp_path, {".env": "A=MADE-UP", "deploy": PRIVATE_KEY + "MADE-UP"})
     assert "MADE-UP" not in str(project.documents) + str(contents(project.run_dir))
-    assert "secret: .env, keys.py" in project.told[1]
-    assert len(project.try_out(block(".env", "x\n") + block("keys.py", "x\n")).rejected) == 2
+    assert "secret: .env, deploy" in project.told[1]
+    assert len(project.try_out(block(".env", "x\n") + block("deploy", "x\n")).rejected) == 2
 
 
 def test_context_within_the_workspace_is_that_file_pinned(tmp_path):
@@ -65,3 +71,32 @@ def test_a_guessed_code_page_is_named(tmp_path):
         tmp_path, {"a.txt": "The café’s “naïve” crème costs £12.\n".encode("cp1252"), "b.txt": "José’s café\n"}
     )
     assert project.told[-1].endswith("guessed code page: a.txt (cp1252).")
+
+
+@pytest.mark.parametrize("place", ["default", "core.excludesFile"])
+def test_what_git_ignores_globally_is_not_shown(tmp_path, place):
+    root = write(tmp_path / "project", {"a.py": "a"})
+    git(root, "init")
+    if place == "default":
+        write(Path(os.environ["XDG_CONFIG_HOME"]), {"git/ignore": "*.mine\n"})
+    else:
+        write(Path.home(), {".gitconfig": "[core]\nexcludesFile = ~/linked\n", "dotfiles/ignore": "*.mine\n"})
+        (Path.home() / "linked").symlink_to("dotfiles/ignore")
+    project = Project(tmp_path, {"src/notes.mine": "n", "kept.mine": "k", ".gitignore": "!kept.mine"})
+    assert [document.name for document in project.documents[1:]] == [".gitignore", "a.py", "kept.mine"]
+
+
+def test_what_a_clean_filter_may_strip_is_not_shown_and_the_filter_is_not_run(tmp_path):
+    attributes = "*.csv filter=strip\n*.ipynb filter=strip\n*.py filter=undefined\n"
+    root = branched(tmp_path / "project", {".gitattributes": attributes, "rows.csv": "name\n", "same.csv": "s\n"}, {})
+    git(root, "config", "filter.strip.clean", f"touch {tmp_path}/ran; cat")
+    cell = {"cell_type": "code", "source": ["plot()"], "outputs": [{"output_type": "stream", "text": ["LOCAL"]}]}
+    files = {"rows.csv": "name\nLOCAL\n", "new.csv": "LOCAL", "a.ipynb": json.dumps({"cells": [cell]}), "a.py": "a"}
+    project = Project(tmp_path, files)
+    for documents in (project.documents, Read(root).documents):
+        texts = {document.name.removeprefix("project/"): document.text for document in documents}
+        assert (texts["rows.csv"], texts["a.py"], "plot()" in texts["a.ipynb"]) == ("name\n", "a", True)
+        assert "LOCAL" not in str(texts)
+    trial = project.try_out(block("rows.csv", "x\n") + block("same.csv", "x\n"))
+    assert (trial.files, trial.rejected) == (("same.csv",), ("rows.csv is not open to changes (filtered by git).",))
+    assert not (tmp_path / "ran").exists()

@@ -1,6 +1,7 @@
 """Turns the user's files into documents."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from crossfire.documents.readers.documents import STDIN, DocumentCollector, is_address, locate, made_unique
 from crossfire.domain.spec import Document
@@ -9,13 +10,18 @@ __all__ = ["STDIN", "is_address", "locate", "read_documents"]
 
 
 def read_documents(
-    names: Sequence[str], *, warn: Callable[[str], None], say: Callable[[str], None], keep_html: bool = False
+    names: Sequence[str],
+    *,
+    warn: Callable[[str], None],
+    say: Callable[[str], None],
+    keep_html: bool = False,
+    may_send_secret: Callable[[Path], bool] = lambda path: False,
 ) -> list[Document]:
     """In the order of `names`, each file once. A named web page becomes Markdown unless `keep_html`.
 
-    Raises UsageError.
+    Raises UsageError, and SecretFile for a named file such as .env unless it `may_send_secret`.
     """
-    collector = DocumentCollector(warn, say, keep_html=keep_html)
+    collector = DocumentCollector(warn, say, may_send_secret, keep_html=keep_html)
     for name in names:
         collector.add(name)
     shown = made_unique([document.name for document in collector.documents])

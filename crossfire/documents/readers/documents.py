@@ -14,17 +14,23 @@ from crossfire.documents.readers import extraction
 from crossfire.documents.readers.download import download
 from crossfire.documents.readers.extraction import Extracted, NotReadable, short_list
 from crossfire.documents.readers.files import DOCUMENT_SUFFIXES, Kind, kind_of, read_file
-from crossfire.documents.readers.folders import Entry, Reason, holds_secret, is_secret_name, walk
+from crossfire.documents.readers.folders import Entry, Reason, is_secret_name, walk
+from crossfire.documents.readers.git_settings import cleaned_files
 from crossfire.domain.errors import UsageError
 from crossfire.domain.files import is_run_folder
 from crossfire.domain.spec import Document
 from crossfire.text.decoding import SNIFF_BYTES
 from crossfire.text.phrases import counted
+from crossfire.text.secrets import is_key_file
 
 STDIN = "-"
 
 _MOST = extraction.megabytes(extraction.MAX_TEXT_BYTES)
 _TOO_MUCH = f"takes the inputs past the limit of {_MOST} of text. Give a part of it."
+
+
+class SecretFile(UsageError):
+    """A file such as .env was named by someone who may not send it."""
 
 
 # The names that models see say nothing of where the user keeps things.
@@ -70,7 +76,15 @@ def made_unique(names: Sequence[str]) -> list[str]:
 
 
 class DocumentCollector:
-    def __init__(self, warn: Callable[[str], None], say: Callable[[str], None], *, keep_html: bool) -> None:
+    def __init__(
+        self,
+        warn: Callable[[str], None],
+        say: Callable[[str], None],
+        may_send_secret: Callable[[Path], bool],
+        *,
+        keep_html: bool,
+    ) -> None:
+        self._may_send_secret = may_send_secret
         self.documents: list[Document] = []
         self._warn = warn
         self._say = say
@@ -145,9 +159,12 @@ class DocumentCollector:
                 self._warn(f"{label} {printable(warning)}")
             self._warn(f"{label} is empty.")
             return
-        has_secret_name = path is not None and (is_secret_name(path.name) or is_secret_name(path.resolve().name))
-        if has_secret_name or holds_secret(extracted.text):
-            self._warn(f"{label} looks as if it holds a secret. You named it, so it goes to the models.")
+        if path and (is_secret_name(path.name) or is_secret_name(path.resolve().name) or is_key_file(extracted.text)):
+            if not self._may_send_secret(path):
+                raise SecretFile(f"{label} is a secret file. It is sent to models only if the user names it or agrees.")
+            self._warn(
+                f"{label} is a secret file. You named it, so it goes to the models with what is recognised masked."
+            )
         self._keep(extracted, label, name, path)
 
     def _keep(self, extracted: Extracted, label: str, name: str, path: Path | None) -> None:
@@ -170,9 +187,13 @@ class DocumentCollector:
         self._taken.add(identity)
         left: defaultdict[str, list[str]] = defaultdict(list)
         taken: list[str] = []
-        for entry in self._survey(root, left):
+        entries = self._survey(root, left)
+        cleaned = cleaned_files(
+            root.resolve(), (entry.path for entry in entries), lambda path: (root / path).read_bytes()
+        )
+        for entry in entries:
             name = printable(entry.path)
-            reason = self._take(root, entry.path, str(Path(label, name)))
+            reason = self._take(root, entry.path, str(Path(label, name)), cleaned.get(entry.path))
             if reason:
                 left[reason].append(name)
             else:
@@ -206,14 +227,16 @@ class DocumentCollector:
                 raise NotReadable(_TOO_MUCH)
         return wanted
 
-    def _take(self, root: Path, relative: str, label: str) -> str | None:
-        """Returns the reason if the file is left out after all."""
+    def _take(self, root: Path, relative: str, label: str, cleaned: bytes | None) -> str | None:
+        """Returns the reason if the file is left out after all. `cleaned` stands for a file that git filters."""
+        if cleaned == b"" or (cleaned and kind_of(cleaned[:SNIFF_BYTES], "") is not Kind.TEXT):
+            return Reason.FILTERED
         path = root / relative
         try:
             identity = _identity(path)
             if identity in self._taken:
                 return None
-            with path.open("rb") as file:
+            with io.BytesIO(cleaned) if cleaned else path.open("rb") as file:
                 extracted = read_file(
                     file, path.suffix.lower(), path.stat().st_size, keep_html=True, progress=self._progress(label)
                 )
@@ -224,7 +247,7 @@ class DocumentCollector:
             return Reason.UNREADABLE
         if not extracted.text.strip():
             return "empty"
-        if holds_secret(extracted.text):
+        if is_key_file(extracted.text):
             return Reason.SECRET
         self._taken.add(identity)
         self._keep(extracted, label, shown_name(root.resolve(), within=relative), path)

@@ -13,9 +13,11 @@ from typing import NamedTuple
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from crossfire.documents.readers.extraction import MAX_FOLDER_ENTRIES, MB
+from crossfire.documents.readers.git_settings import global_ignore_file
 from crossfire.domain.errors import UsageError
 from crossfire.domain.files import is_run_folder
 from crossfire.text.decoding import decode, unix_lines
+from crossfire.text.secrets import ISSUED_KINDS, find_secrets
 
 _FOLDERS = frozenset({".ssh", ".aws", ".azure", ".gnupg", ".kube", ".docker", ".secrets", ".password-store"})
 _NAMES = """
@@ -30,16 +32,6 @@ _STORES = (
 )
 _SECRET_NAME = re.compile("|".join([*map(translate, _NAMES.split()), _STORES]))
 _TEMPLATES = (".example", ".sample", ".template", ".dist", ".pub")
-
-# A header alone is code that handles keys; a key has a body, perhaps within a quoted string.
-_PRIVATE_KEY = re.compile(
-    r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?s:.{0,200}?)[A-Za-z0-9+/]{40}"
-    r"|PuTTY-User-Key-File-\d: \S+\s+Encryption:|AGE-SECRET-KEY-1[A-Z0-9]{50}"
-)
-_TOKEN = re.compile(
-    r"sk-or-v1-[0-9a-f]{64}|sk-(?:ant|proj)-[\w-]{60}|sk_live_\w{24}|gh[pousr]_[A-Za-z0-9]{36}|github_pat_\w{60}"
-    r"|xox[bp]-\d{8,}-[\w-]{20}|AKIA(?![A-Z0-9]{9}EXAMPLE)[A-Z2-7]{16}\b|tvly-(?:dev-|prod-)?[A-Za-z0-9]{32}"
-)
 
 # pathspec lets a pattern match all that is below a folder, while git judges each level on its own.
 # With this after both the pattern and the path, a pattern matches the entry itself or nothing.
@@ -70,7 +62,7 @@ def is_kept_by_a_tool(path: str) -> bool:
 
 def holds_secret(text: str) -> bool:
     """Whether there is a private key in the text, or an access token of a well-known form."""
-    return bool(_PRIVATE_KEY.search(text) or _TOKEN.search(text))
+    return any(secret.kind in ISSUED_KINDS for secret in find_secrets(text))
 
 
 class Rule(NamedTuple):
@@ -95,7 +87,7 @@ def rules_within(folder: Path, inherited: Rules) -> Rules:
     """A repository within another starts afresh."""
     git = _git_folder(folder)
     if git:
-        inherited = _read_rules(git / "info" / "exclude", folder)
+        inherited = _global_rules(folder) + _read_rules(git / "info" / "exclude", folder)
     return inherited + _read_rules(folder / ".gitignore", folder)
 
 
@@ -103,12 +95,16 @@ def rules_above(root: Path) -> Rules:
     """Those of the folders up to the repository's top. A folder that they ignore was named in spite of them."""
     line = [root, *root.parents]
     top = next((place for place, folder in enumerate(line) if _git_folder(folder)), 0)
-    rules: Rules = ()
+    rules = () if _git_folder(line[top]) else _global_rules(root)
     for place in range(top, 0, -1):
         rules = rules_within(line[place], rules)
         if is_ignored(rules, line[place - 1], is_folder=True):
-            return ()
+            return _global_rules(root)
     return rules
+
+
+def _global_rules(folder: Path) -> Rules:
+    return _read_rules(global_ignore_file(folder), folder)
 
 
 def _git_folder(folder: Path) -> Path | None:
@@ -158,6 +154,7 @@ def _rule(line: str, base: str) -> Rule | None:
 class Reason(StrEnum):
     IGNORED = "ignored by git"
     SECRET = "secret"
+    FILTERED = "filtered by git"
     LINK_OUTSIDE = "link leading outside"
     LINK_INSIDE = "link within the folder"  # its target has an entry of its own, and is judged there
     RUN_FOLDER = "run folder"

@@ -19,6 +19,7 @@ from crossfire.engine.control import Control
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.tools.files import Browser, hint
 from crossfire.engine.tools.web import Web, as_found, heading
+from crossfire.text.masks import Masks
 from crossfire.text.tokens import rough_count
 
 LEAST_TOKENS = 1000  # of a look's answers, however little context the user allows
@@ -34,8 +35,11 @@ class Looks:
     """The evidence is a list of steps' keys, one for each use. A lane goes on from a copy, and the copies are joined
     in slot order, so what a seat is shown never depends on which call ended first."""
 
-    def __init__(self, search: Search | None, browse: Browse | None, recorder: Recorder, control: Control) -> None:
-        self._web, self._browse = Web(search, recorder, control) if search else None, browse or Browser(())
+    def __init__(
+        self, search: Search | None, browse: Browse | None, recorder: Recorder, control: Control, masks: Masks
+    ) -> None:
+        self._web = Web(search, recorder, control, masks) if search else None
+        self._browse = browse or Browser(())
         self._recorder = recorder
         spec = recorder.state.spec
         self._found = {f"earlier/{number}": found for number, found in enumerate(spec.evidence)}

@@ -16,7 +16,9 @@ from crossfire.domain.sources import Source, page_of
 from crossfire.domain.state import RunState
 from crossfire.engine.control import Control
 from crossfire.engine.recorder import Recorder
+from crossfire.engine.secrets import masked
 from crossfire.engine.tools.files import hint
+from crossfire.text.masks import Masks
 from crossfire.text.phrases import one_line
 from crossfire.text.tokens import rough_count
 
@@ -24,31 +26,34 @@ NOT_MET = "Only an address that the user gave or a search returned can be opened
 
 
 class Web:
-    def __init__(self, service: Search, recorder: Recorder, control: Control) -> None:
+    def __init__(self, service: Search, recorder: Recorder, control: Control, masks: Masks) -> None:
+        self._masks = masks
         self._service, self._recorder, self._control, self._state = service, recorder, control, recorder.state
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)  # two lanes may ask at one moment
         self._unreadable: dict[str, str] = {}
 
     async def search(self, lookup: Lookup, where: Mapping[str, Any]) -> Found:
         """A failed search has no results, and the run goes on."""
-        key = query_key(lookup.target)
+        query = self._masks.hide(lookup.target)
+        key = query_key(query)
         async with self._turns[key]:
             if key not in self._state.searches:
-                await self._buy(lookup.target, where)
+                await self._buy(query, where)
                 await self._recorder.sync()
         return as_found(lookup, self._state.searches.get(key, ()), self._state)
 
     async def fetch(self, lookup: Lookup, tokens: int, focus: str, where: Mapping[str, Any]) -> Found:
         """Tavily is sent the address as the run met it, and never as the model spelled it."""
         address = self._met(lookup.target)
-        if not address:
+        if not address or self._masks.hide(address) != address:
             return hint(lookup, NOT_MET)
         async with self._turns[page_of(address)]:
             source = self._state.sources.at(address)
             if not (source and source.page) and address not in self._unreadable:
                 self._control.check()
                 try:
-                    self._recorder.emit(events.PageFetched(**where, page=await self._service.fetch(address)))
+                    page = masked(await self._service.fetch(address), self._masks)
+                    self._recorder.emit(events.PageFetched(**where, page=page))
                     await self._recorder.sync()
                 except SearchFailed as error:
                     self._unreadable[address] = str(error)
@@ -79,7 +84,7 @@ class Web:
     async def _buy(self, query: str, where: Mapping[str, Any]) -> None:
         self._control.check()
         try:
-            hits = await self._service.search(query)
+            hits = [masked(hit, self._masks) for hit in await self._service.search(query)]
         except SearchFailed as error:
             self._recorder.emit(events.SearchFailure(**where, query=query, error=str(error)))
         else:

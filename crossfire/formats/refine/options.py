@@ -120,6 +120,10 @@ class RefineOptions(FormatOptions):
         return self.mode
 
     @property
+    def earlier_text(self) -> str:
+        return self.starting_text
+
+    @property
     def own_documents(self) -> Sequence[Document]:
         return self.subject
 

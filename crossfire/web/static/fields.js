@@ -87,7 +87,10 @@ export function filePicker(files, changed) {
     for (const file of chosen) {
       fill(whole.querySelector(".help"), `Reading ${file.name}…`);
       try {
-        files.push(await api(`uploads?name=${encodeURIComponent(file.name)}`, file));
+        const address = `uploads?name=${encodeURIComponent(file.name)}`;
+        const taken = await api(address, file);
+        if (!taken.question) files.push(taken);
+        else if (confirm(taken.question)) files.push(await api(`${address}&agreed=yes`, file));
       } catch (error) {
         const unsent = `${file.name} could not be sent. A folder goes in as a project folder.`;
         errors.push(error.isOffline ? unsent : error.message);

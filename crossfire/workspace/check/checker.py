@@ -98,10 +98,11 @@ def _read_some(output: selectors.BaseSelector, tail: bytearray, on_output: Calla
 
 
 class Checker:
-    def __init__(self, spec: WorkspaceSpec) -> None:
+    def __init__(self, spec: WorkspaceSpec, hide: Callable[[str], str] = str) -> None:
+        """`hide` masks the secrets in a check's output."""
         if spec.verify and os.name != "posix":
             raise UsageError("--verify needs a POSIX shell. On Windows, run Crossfire in WSL.")
-        self._spec = spec
+        self._spec, self._hide = spec, hide
         # Threads are the slots: they belong to no event loop, and bubblewrap ends with the thread that started it.
         self._slots = ThreadPoolExecutor(spec.verify_jobs, thread_name_prefix="check")
 
@@ -148,7 +149,7 @@ class Checker:
             fill(scratch.copy)
             launch = self._setup.prepare(scratch)
             disk = DiskWatch(scratch.base)
-            output = Output(folders=self._shown(scratch), masked=self._setup.passed)
+            output = Output(folders=self._shown(scratch), masked=self._setup.passed, hide=self._hide)
             ended = run_shell(
                 launch.command,
                 wrapper=launch.wrapper,

@@ -2,10 +2,11 @@
 
 import codecs
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from crossfire.context.failures import Digest, FailureNames
 from crossfire.domain.results import Failures
+from crossfire.text.secrets import before_open_key
 from crossfire.workspace.check.scratch import replace_folders
 
 LONGEST_LINE = 64 * 1024  # of a longer one, only the two ends are read
@@ -16,9 +17,14 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066
 
 
 class Output:
-    def __init__(self, *, folders: Mapping[str, str], masked: Mapping[str, str]) -> None:
-        """`folders` maps paths to what is shown for them; `masked` maps variables to their values."""
-        self._folders = folders
+    def __init__(
+        self, *, folders: Mapping[str, str], masked: Mapping[str, str], hide: Callable[[str], str] = str
+    ) -> None:
+        """`folders` maps paths to what is shown for them; `masked` maps variables to their values.
+
+        `hide` masks other secrets, before the digest can cut one in two.
+        """
+        self._folders, self._hide = folders, hide
         self._variables = {
             part: name
             for name, value in masked.items()
@@ -39,7 +45,8 @@ class Output:
         ended, newline, self._line = (self._line + self._decoder.decode(chunk)).rpartition("\n")
         if newline:
             self._hold(ended)
-            self._release(self._held.rfind("\n", 0, max(0, len(self._held) - self._margin)) + 1)
+            end = self._held.rfind("\n", 0, max(0, len(self._held) - self._margin)) + 1
+            self._release(before_open_key(self._held, end))
         if len(self._line) > LONGEST_LINE:
             if self._head is None:
                 self._head = self._line[: LONGEST_LINE // 2]
@@ -64,7 +71,8 @@ class Output:
             if found.start() < end:
                 end = max(end, found.end())
         text, self._held = self._held[:end], self._held[end:]
-        text = replace_folders(self._values.sub(lambda found: f"[${self._variables[found[0]]}]", text), self._folders)
+        text = self._hide(self._values.sub(lambda found: f"[${self._variables[found[0]]}]", text))
+        text = replace_folders(text, self._folders)
         *lines, begun = (self._begun + text).split("\n")
         self._begun = begun[-LONGEST_LINE:]
         for line in lines:

@@ -117,8 +117,10 @@ def test_an_empty_file_warns(content):
 
 
 @pytest.mark.parametrize(("name", "text"), [(".env", "A=1"), ("notes.md", PRIVATE_KEY)])
-def test_a_named_secret_is_read_with_a_warning(name, text):
-    read = Read(write(name, text))
+def test_a_named_secret_file_is_read_only_for_the_user_and_with_a_warning(name, text):
+    with pytest.raises(UsageError, match="is a secret file"):
+        Read(write(name, text))
+    read = Read(name, may_send_secret=lambda path: True)
     assert read.text == text
     assert "secret" in read.warnings[0]
 

@@ -78,7 +78,7 @@ def test_a_folder_says_what_it_took_and_left():
         "p: took 2 files (a.py, b.pdf). Left out, binary: logo.png; secret: key.txt; empty: none.py; unreadable: s.pdf."
     ]
     assert read.warnings[0].startswith("Left out: p/s.pdf has no text")
-    assert Read("p", "p/key.txt", "p/a.py").names == ["p/a.py", "p/b.pdf", "p/key.txt"]
+    assert Read("p", "p/key.txt", "p/a.py", may_send_secret=bool).names == ["p/a.py", "p/b.pdf", "p/key.txt"]
 
 
 def test_a_folder_with_nothing_to_read_is_refused_and_an_empty_one_warns():

@@ -1,0 +1,92 @@
+"""What git's settings keep out of a repository: the user's own ignore file, and what clean filters strip."""
+
+import json
+import os
+import subprocess
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from crossfire.domain.errors import UsageError
+from crossfire.domain.files import home_dir
+
+SECONDS = 120
+# None of the commands here runs a filter. The monitor and a lazy fetch are the other programs that settings can name,
+# and without them it is safe to ask about a repository of another owner.
+_SETTINGS = ("-c", "core.fsmonitor=", "-c", "safe.directory=*")
+_VARIABLES = {"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0"}
+_OF_A_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_PREFIX", "GIT_INDEX_FILE")
+
+
+def global_ignore_file(folder: Path) -> Path:
+    """As git would choose it in that folder."""
+    named = _git(folder, "config", "-z", "--path", "core.excludesFile").removesuffix(b"\0")
+    if named:
+        return Path(os.path.realpath(folder / os.fsdecode(named)))
+    return Path(os.path.realpath(Path(os.environ.get("XDG_CONFIG_HOME") or home_dir() / ".config", "git", "ignore")))
+
+
+def cleaned_files(root: Path, paths: Iterable[str], read: Callable[[str], bytes]) -> dict[str, bytes]:
+    """What may be shown of those files under `root` from which a clean filter may strip something.
+
+    That is a notebook without its outputs, and of any other file the version that git holds, or else nothing.
+    """
+
+    @cache
+    def repository_of(folder: Path) -> Path | None:
+        if os.path.lexists(folder / ".git"):
+            return folder
+        return None if folder == folder.parent else repository_of(folder.parent)
+
+    by_repository: defaultdict[Path, list[str]] = defaultdict(list)
+    for path in paths:
+        repository = repository_of(root / path.rpartition("/")[0])
+        if repository:
+            by_repository[repository].append(path)
+    cleaned = {}
+    for repository, own in by_repository.items():
+        for name, path in _filtered(repository, root, own).items():
+            data = read(path)
+            stored = _git(repository, "cat-file", "blob", f":0:{name}")
+            if data != stored:
+                cleaned[path] = (_without_outputs(data) if path.endswith(".ipynb") else None) or stored
+    return cleaned
+
+
+def _filtered(repository: Path, root: Path, paths: list[str]) -> dict[str, str]:
+    """By their names in the repository. A filter that no setting defines strips nothing."""
+    keys = _git(repository, "config", "-z", "--name-only", "--get-regexp", r"^filter\..*\.(clean|process)$")
+    filters = {key.removeprefix(b"filter.").rpartition(b".")[0] for key in keys.split(b"\0") if key}
+    filters.discard(b"lfs")  # it stores the whole file elsewhere
+    if not filters:
+        return {}
+    by_name = {(root / path).relative_to(repository).as_posix(): path for path in paths}
+    given = b"".join(os.fsencode(name) + b"\0" for name in by_name)
+    fields = _git(repository, "check-attr", "-z", "--stdin", "filter", given=given).split(b"\0")[:-1]
+    if not fields:
+        raise UsageError(f"git cannot tell which files of {repository} it filters. Try `git status` there.")
+    names = [os.fsdecode(name) for name, value in zip(fields[::3], fields[2::3], strict=True) if value in filters]
+    return {name: by_name[name] for name in names}
+
+
+def _without_outputs(notebook: bytes) -> bytes | None:
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        cells = [{key: cell[key] for key in ("cell_type", "source")} for cell in json.loads(notebook)["cells"]]
+        bare = {"cells": cells, "metadata": {}, "nbformat": 4}
+        return json.dumps(bare, indent=1, ensure_ascii=False).encode(errors="replace")
+    return None
+
+
+def _git(folder: Path, *arguments: str, given: bytes = b"") -> bytes:
+    """Empty if git fails or is not installed."""
+    env = {name: value for name, value in os.environ.items() if name not in _OF_A_HOOK} | _VARIABLES
+    command = ["git", "-C", str(folder), *_SETTINGS, *arguments]
+    try:
+        done = subprocess.run(command, input=given, capture_output=True, env=env, timeout=SECONDS)
+    except OSError:
+        return b""
+    except subprocess.TimeoutExpired:
+        raise UsageError(f"git {arguments[0]} took more than {SECONDS} seconds in {folder}.") from None
+    return b"" if done.returncode else done.stdout
