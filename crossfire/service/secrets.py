@@ -10,6 +10,7 @@ from crossfire.backends.search import KEY_VARIABLE as SEARCH_KEY_VARIABLE
 from crossfire.config.keys import key_file
 from crossfire.config.settings import Settings
 from crossfire.documents.readers.extraction import short_list
+from crossfire.documents.readers.folders import is_secret_path
 from crossfire.domain.format import format_named, options_of
 from crossfire.domain.spec import Document, RunSpec
 from crossfire.engine.secrets import masked, texts_in
@@ -31,7 +32,8 @@ def masks_for(spec: RunSpec, documents: Sequence[Document], load_config: Callabl
     texts = [*(document.text for document in documents), *texts_in(spec.options)]
     movable = [format_named(spec.format).title(options), options.afterthoughts, options.earlier_text]
     if options.writes_code and not (spec.workspace and spec.workspace.root):  # the reply's files replace the user's
-        movable += [document.text for document in (*documents, *options.own_documents)]
+        named = (*documents, *options.own_documents)
+        movable += [document.text for document in named if not is_secret_path(document.name)]
     return Masks(spec.mask_salt, texts, _known_values(spec, load_config), "\n".join(movable))
 
 

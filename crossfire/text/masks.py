@@ -2,15 +2,16 @@
 
 import hmac
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import unquote
 
 import re2
 
-from crossfire.text.secrets import Secret, find_secrets, is_random, merged, pieces_of
+from crossfire.text.secrets import Secret, as_bytes, find_secrets, is_random, merged, pieces_of
 
 WITHHELD = "[secret withheld]"
 
@@ -50,7 +51,7 @@ class Masks:
         self._known = _distinctive(self._own) | {
             value: kind for value, kind in (known or {}).items() if len(value) >= _SHORTEST_KNOWN
         }
-        self._search = _search_for(self._known)
+        self._search = _Search(self._known)
         self._written_by_models: set[str] = set()
         self._values: dict[str, str] = {}  # by mask
         self._kinds: dict[str, str] = {}  # by mask
@@ -157,9 +158,7 @@ class Masks:
         """Adds the places at which these secrets, and the run's, stand without being recognised."""
         values = _distinctive({text[start:end]: kind for start, end, kind in found})
         new = {value: kind for value, kind in values.items() if value not in self._known}
-        return merged(
-            [*found, *_occurrences(self._search, self._known, text), *_occurrences(_search_for(new), new, text)]
-        )
+        return merged([*found, *self._search.find(text), *(_Search(new).find(text) if new else ())])
 
 
 def has_mask(text: str) -> bool:
@@ -182,20 +181,30 @@ def _distinctive(kinds: Mapping[str, str]) -> dict[str, str]:
     return distinctive
 
 
-def _search_for(values: Mapping[str, str]) -> Any:
-    if not values:
-        return None
-    options = re2.Options()
-    options.max_mem, options.longest_match = _SEARCH_BYTES, True
-    return re2.compile(b"|".join(re2.escape(value.encode("ascii", "replace")) for value in sorted(values)), options)
+class _Search:
+    """For many values at once. It looks for their first characters, which keeps its pattern small."""
 
+    def __init__(self, kinds: Mapping[str, str]) -> None:
+        self._kinds = kinds
+        self._lengths: defaultdict[bytes, set[int]] = defaultdict(set)
+        for value in kinds:
+            self._lengths[as_bytes(value[:_SHORTEST_KNOWN])].add(len(value))
+        options = re2.Options()
+        options.max_mem, options.log_errors = _SEARCH_BYTES, False
+        self._heads = re2.compile(b"|".join(map(re2.escape, sorted(self._lengths))), options) if kinds else None
 
-def _occurrences(search: Any, kinds: Mapping[str, str], text: str) -> Iterator[Secret]:
-    if search is not None:
-        for match in search.finditer(text.encode("ascii", "replace")):
-            start, end = match.span()
-            if text[start:end] in kinds:
-                yield Secret(start, end, kinds[text[start:end]])
+    def find(self, text: str) -> Iterator[Secret]:
+        if self._heads is None:
+            return
+        data = as_bytes(text)
+        head = self._heads.search(data)
+        while head:
+            start = head.start()
+            candidates = (text[start : start + length] for length in self._lengths[head[0]])
+            value = max((each for each in candidates if each in self._kinds), key=len, default="")
+            if value:
+                yield Secret(start, start + len(value), self._kinds[value])
+            head = self._heads.search(data, start + (len(value) or 1))
 
 
 def _with_addresses(text: str) -> Iterator[tuple[re.Match[str], str]]:

@@ -50,6 +50,8 @@ _FORMS = (
     ("Tavily key", r"(tvly-(?:dev-|prod-)?[A-Za-z0-9]{32,})"),
     ("API key", _START + r"((?:gsk_|xai-|pplx-|r8_|lin_api_|ntn_|sbp_|dapi)[A-Za-z0-9]{32,})"),
     ("signed web token", r"(eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20,})"),
+    # The end of a key whose beginning is cut off, as among the unchanged lines of a diff.
+    (PRIVATE_KEY, r"((?:[A-Za-z0-9+/]{40,}=*\W{1,12})+[A-Za-z0-9+/=]*)\W{0,12}-----END [A-Z ]{0,20}PRIVATE KEY"),
     (PRIVATE_KEY, r"(AGE-SECRET-KEY-1[A-Z0-9]{50,})"),
 )
 
@@ -58,6 +60,7 @@ ISSUED_KINDS = frozenset(kind for kind, _ in _FORMS)
 _PASSWORD = r"(?i:pass(?:word|wd|phrase)|[_.-](?:pass|pwd))"
 _KEY = r"(?i:secret|token|(?:api|access|secret|private|signing|encryption|auth|master|license)[_.-]?key(?:_base)?)"
 _IS = r"""\\?["']?\]?(?:: ?&?(?:str|string|String))?[ \t]*(?:=>|:=|==|=|:)[ \t]*"""
+_DEFAULTS_TO = r"""["'], ?(?:default=)?"""  # as in getenv("DB_PASSWORD", "...")
 _QUOTED = r"""[bru]?\\?["'`]([^\s"'`\\]{8,})\\?["'`]"""
 _BARE = r"""([^\s"'`\\,;&<>(){}\[\]]{8,})(?:$|[\s"'`\\,;&])"""
 
@@ -84,7 +87,7 @@ _KEY_GAP = 200  # characters between a key's lines: quotes, indentation, a log's
 def find_secrets(text: str) -> list[Secret]:
     """The values alone, in order and without overlaps. A private key is one secret, however many lines it has."""
     found = list(_private_keys(text))
-    data = text.encode("ascii", "replace")  # one byte for each character, so that places agree
+    data = as_bytes(text)
     for number in sorted(_any_rule().Match(data) or ()):
         rule, pattern = _RULES[number], _compiled(number)
         for match in pattern.finditer(data):
@@ -92,6 +95,11 @@ def find_secrets(text: str) -> list[Secret]:
             if rule.is_secret(text[start:end]):
                 found.append(Secret(start, end, rule.kind))
     return merged(found)
+
+
+def as_bytes(text: str) -> bytes:
+    """For RE2. There is one byte for each character, so that places agree."""
+    return text.encode("ascii", "replace")
 
 
 def merged(found: list[Secret]) -> list[Secret]:
@@ -164,7 +172,7 @@ def _is_token(value: str) -> bool:
 
 
 def _is_url_password(value: str) -> bool:
-    is_port = re.match(r"\d+[?#]", value)
+    is_port = re.match(r"\d+[/?#]", value)
     return _is_no_stand_in(value) and not is_port and not _USUAL_PASSWORDS.fullmatch(value)
 
 
@@ -182,7 +190,7 @@ def _is_bare_password(value: str) -> bool:
 
 
 def _is_key(value: str) -> bool:
-    return len(value) >= 16 and value.isascii() and _is_bare_password(value)
+    return len(value) >= 12 and value.isascii() and _is_bare_password(value)
 
 
 def is_random(value: str) -> bool:
@@ -199,11 +207,24 @@ _RULES = (
         _is_token,
     ),
     _Rule("password in an address", r"""://[^\s:/"'`<>]*:([^\s/"'`<>\\]{3,})@[\w\[{$%]""", _is_url_password),
+    _Rule(
+        "password in an address",  # a database's is often written with its slashes unescaped
+        r"""(?:postgres(?:ql)?|mysql|mongodb|rediss?|amqps?)(?:\+\w+)?:\\?/\\?/[^\s:/"'`<>]*:([^\s"'`<>@]{3,})@\w""",
+        _is_url_password,
+    ),
+    _Rule("password in an address", r"""\w:([^\s:"'`]{3,})@(?:tcp|unix)\(""", _is_url_password),
+    _Rule(
+        "password",
+        r"""(?:--password |curl [^\n]{0,80}?(?:-u|--user) ["']?[\w.@-]+:|mysql[^\n]{0,60}? -p)["']?""" + _BARE,
+        _is_password,
+    ),
     _Rule("access token", r"(?:Bearer|(?i:authorization)\W{1,5}(?i:basic|token|bearer)) ([\w.~+/-]{16,}=*)", _is_key),
     _Rule("password", _PASSWORD + _IS + _QUOTED, _is_password),
     _Rule("password", r"(?:PASSWORD|PASSWD|_PASS|; ?(?:Password|Pwd))(?:=|: )" + _BARE, _is_password),
     _Rule("password", _PASSWORD + _IS + _BARE, _is_bare_password),
     _Rule("password", r"(?i:<password>)([^\s<]{8,})</", _is_password),
+    _Rule("password", "PASSWORD" + _DEFAULTS_TO + _QUOTED, _is_bare_password),
+    _Rule("key", "(?:_KEY|SECRET|TOKEN)" + _DEFAULTS_TO + _QUOTED, _is_key),
     _Rule("key", _KEY + _IS + _QUOTED, _is_key),
     _Rule("key", _KEY + _IS + _BARE, _is_key),
 )

@@ -15,6 +15,10 @@ def values(text):
     [
         ('URL = "postgres://shop:%s@db.example.org/shop"', PASSWORD, "password in an address"),
         ("redis://:%s@cache:6379", "grün@" + "Wiese", "password in an address"),
+        ("mongodb+srv://shop:%s@db/shop", "Made/" + "Up7x9q", "password in an address"),
+        ("shop:%s@tcp(db:3306)/shop", PASSWORD, "password in an address"),
+        ("os.getenv('DB_PASSWORD', '%s')", PASSWORD, "password"),
+        ("curl -s -u admin:%s https://example.org", PASSWORD, "password"),
         ('const k = "%s";', "AIza" + "Sy" + "Ab1" * 11, "Google key"),
         ("登录 %s 失败", "hf_" + "aB" * 17, "Hugging Face token"),
         ('"first\\n%s"', "hf_" + "aB" * 17, "Hugging Face token"),
@@ -60,5 +64,6 @@ def test_a_private_key_is_one_secret_with_a_piece_for_each_line(between):
     assert values(text) == KEY_LINES
 
 
-def test_a_private_key_is_found_without_its_end():
+def test_a_private_key_is_found_without_its_beginning_or_its_end():
+    assert values("\n ".join([*KEY_LINES[1:], END])) == KEY_LINES[1:]
     assert values("\n".join([BEGIN, *KEY_LINES[:2]])) == KEY_LINES[:2]
