@@ -258,6 +258,11 @@ class ChangeOptions(VerifyOptions):
         None
     )
 
+    @property
+    def is_gate(self) -> bool:
+        """Whether exit 0 must mean that all source in the change was read."""
+        return False
+
 
 class CheckOptions(VerifyOptions):
     """For a run whose result is a change to a project."""

@@ -49,9 +49,17 @@ class ChangedFile(Record):
         return sum(line[0] != " " for hunk in self.hunks for line in hunk.lines)
 
 
+class AddedSecret(Record):
+    path: str
+    line: int
+    kind: str
+
+
 class Change(Record):
     name: str  # such as "the staged changes"
     files: tuple[ChangedFile, ...] = ()
     skipped: dict[str, str] = {}  # the reason, by path
+    unread: tuple[str, ...] = ()  # for a gate: those of the skipped that may hold source
+    secrets: tuple[AddedSecret, ...] = ()
     messages: tuple[str, ...] = ()  # of its commits, the oldest first
     prefix: str = ""  # the workspace's path within its repository, with a closing slash

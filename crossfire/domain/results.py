@@ -106,10 +106,11 @@ class PlacedFinding(Finding):
 
 
 class CheckedFinding(PlacedFinding):
-    votes: int = 1  # the reviewers who raised it
+    votes: int = 1  # the reviewers who raised it; none, if code did
     status: Literal["confirmed", "unsure", "refuted"] = "unsure"
     pre_existing: bool = False
     reason: str = ""  # the judge's
+    verdict: Literal["confirmed", "unsure", "refuted"] | None = None  # the judge's own, if it gave one
 
 
 class Review(Record):

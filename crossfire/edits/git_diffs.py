@@ -4,9 +4,11 @@ unidiff refuses a name with a space unless the prefixes are a/ and b/, and a com
 """
 
 import codecs
+import hashlib
+import posixpath
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from crossfire.domain.change import Hunk
 
@@ -14,6 +16,12 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
 _GIT_NAMES = re.compile(r'diff --git (?:(".*"|[a-z]/.*) ("[a-z]/.*"|[a-z]/.*)|(.*) (\3))$')
 _MOVED = re.compile(r"(?:rename|copy) (from|to) (.*)")
+_BLOBS = re.compile(r"index ([0-9a-f]+)\.\.([0-9a-f]+)")
+_NO_CONTENT = re.compile(r"0+|e69de29\w*|473a0f4\w*")  # no file, or the empty blob in SHA-1 and SHA-256
+_BINARY_FILES = re.compile(r"(?:Binary files|Files) (.+?) and (.+) differ$")
+_ONLY_IN = re.compile(r"Only in (.+?): (.+)")
+_FILE_COUNT = re.compile(r"^ (\d{1,9}) files? changed.*\n(?: [a-z].*\n)*\ndiff --git ", re.MULTILINE)
+_AFTER_A_HUNK = re.compile(r"--- |-- ?$|-+\d")  # the next file, a mail's signature, or the end of an attachment
 _SUBJECT = re.compile(r"^Subject: (?:\[PATCH[^\]]*\] )?(.*?)^---$", re.MULTILINE | re.DOTALL)
 
 
@@ -23,11 +31,18 @@ class FilePatch:
     new: str | None
     hunks: list[Hunk] = field(default_factory=list)
     is_binary: bool = False
+    is_only_named: bool = False  # as `diff -r` does with a file that one side lacks
+    blobs: tuple[str, str] | None = None  # the abbreviated names of its content before and after
+    modes: tuple[str, str] = ("", "")  # before and after, if the mode changes
+    needs_hunks: bool = True  # False for a header that tells the whole change
+    ends_in_mid_line: bool = False  # git ends every line, so the diff was cut here, or lost its last line end
 
 
 def read_patch(text: str) -> list[FilePatch]:
     """Raises ValueError."""
-    lines = _COLOUR.sub("", text).removesuffix("\n").split("\n")
+    text = _COLOUR.sub("", text)
+    lines = text.removesuffix("\n").split("\n")
+    is_gits = any(line.startswith("diff --git ") for line in lines)
     files: list[FilePatch] = []
     is_announced = False  # the last file has had its `diff --git` line, and not yet its `---` line
     at = 0
@@ -39,9 +54,13 @@ def read_patch(text: str) -> list[FilePatch]:
             files.append(_announced(line))
             is_announced = True
         elif line.startswith("--- ") and at < len(lines) and lines[at].startswith("+++ "):
+            file = _between(line[4:], lines[at][4:])
             if is_announced:
-                files.pop()
-            files.append(_between(line[4:], lines[at][4:]))
+                header = files.pop()
+                file.blobs, file.modes = header.blobs, header.modes
+            elif text.startswith("From "):  # a commit message may quote these two lines
+                file.needs_hunks = False
+            files.append(file)
             is_announced = False
         elif files and hunk_head:
             hunk, at = _hunk(hunk_head, lines, at)
@@ -50,7 +69,43 @@ def read_patch(text: str) -> list[FilePatch]:
             raise ValueError("is the combined diff of a merge. Give the diff against one parent")
         elif is_announced:
             _take_header(files[-1], line)
+        elif not is_gits:
+            files += _without_lines(line)
+    _require_whole(files, text, lines[-1])
+    if files and files[-1].blobs and not text.endswith("\n"):
+        files[-1].ends_in_mid_line = True
     return [file for file in files if file.old is not None or file.new is not None or file.hunks]
+
+
+def _require_whole(files: Sequence[FilePatch], text: str, last_line: str) -> None:
+    for file in files:
+        if file.needs_hunks and not file.hunks:
+            raise ValueError(f"is cut off or damaged: it has a header and no changes for {file.new or file.old!r}")
+    if files and files[-1].hunks and last_line.startswith("diff "):
+        raise ValueError("is cut off in its last line")
+    promised = sum(map(int, _FILE_COUNT.findall(text)))
+    if promised > len(files):
+        raise ValueError(f"is cut off: its summary counts {promised:,} files, and it holds {len(files):,}")
+
+
+def lacks_hunks(patch: FilePatch, before: str, after: str) -> bool:
+    """Whether one side is the blob that the header names and the other is not, as when the diff ends between hunks."""
+    if patch.blobs and patch.new and patch.ends_in_mid_line:
+        return not _is_blob(after, patch.blobs[1])
+    if not patch.blobs or not (patch.old and patch.new):
+        return False
+    return _is_blob(before, patch.blobs[0]) != _is_blob(after, patch.blobs[1])
+
+
+def _is_blob(text: str, name: str) -> bool:
+    """The text has lost its line ends, and whether its last line had one."""
+    for whole in (text, text.removesuffix("\n"), f"{text}\n"):
+        for line_end in ("\n", "\r\n"):
+            data = whole.replace("\n", line_end).encode(errors="replace")
+            blob = b"blob %d\0%b" % (len(data), data)
+            if any(hashlib.new(kind, blob).hexdigest().startswith(name) for kind in ("sha1", "sha256")):
+                return True
+    return False
 
 
 def messages_in(text: str) -> list[str]:
@@ -94,6 +149,9 @@ def _hunk(head: re.Match[str], lines: Sequence[str], at: int) -> tuple[Hunk, int
             old_count -= 1
         if row[0] != "-":
             new_count -= 1
+    following = lines[at] if at < len(lines) else ""
+    if following.startswith(("+", "-", "@")) and not (_HUNK.match(following) or _AFTER_A_HUNK.match(following)):
+        raise ValueError(f"is cut off or damaged at line {at + 1:,}")
     return Hunk(old_start, new_start, tuple(rows)), at
 
 
@@ -105,8 +163,17 @@ def _announced(line: str) -> FilePatch:
 
 
 def _take_header(file: FilePatch, line: str) -> None:
-    moved = _MOVED.match(line)
-    if moved and moved[1] == "from":
+    moved, blobs = _MOVED.match(line), _BLOBS.match(line)
+    if blobs:
+        file.blobs = blobs[1], blobs[2]
+        file.needs_hunks = not all(map(_NO_CONTENT.fullmatch, file.blobs))
+    elif line.startswith("old mode "):
+        file.modes = line.split()[-1], ""
+    elif line.startswith("new mode "):
+        file.modes, file.needs_hunks = (file.modes[0], line.split()[-1]), False
+    elif line.startswith("similarity index "):
+        file.needs_hunks = not line.endswith(" 100%")
+    elif moved and moved[1] == "from":
         file.old = _unquoted(moved[2])
     elif moved:
         file.new = _unquoted(moved[2])
@@ -115,7 +182,18 @@ def _take_header(file: FilePatch, line: str) -> None:
     elif line.startswith("deleted file mode"):
         file.new = None
     elif line.startswith(("Binary files ", "GIT binary patch")):
-        file.is_binary = True
+        file.is_binary, file.needs_hunks = True, False
+
+
+def _without_lines(line: str) -> list[FilePatch]:
+    """The file that `diff` names in this line, and does not show."""
+    binary, alone = _BINARY_FILES.match(line), _ONLY_IN.match(line)
+    if binary:
+        return [replace(_between(binary[1], binary[2]), is_binary=True, needs_hunks=False)]
+    if alone:
+        path = posixpath.normpath(f"{alone[1]}/{alone[2]}")
+        return [FilePatch(path, path, is_only_named=True, needs_hunks=False)]
+    return []
 
 
 def _between(*written: str) -> FilePatch:

@@ -172,10 +172,11 @@ class Reader:
         if not root.is_dir():
             raise UsageError(f"The workspace {root} {'is not a folder' if root.exists() else 'does not exist'}.")
         if request.diff is None:
-            change, overlay = from_git(root, request.base, staged=request.staged, warn=warn)
+            change, overlay = from_git(root, request.base, staged=request.staged, warn=warn, is_gate=request.is_gate)
         else:
             name = os.fspath(request.diff)
-            change, overlay = from_diff(root, "on stdin" if name == STDIN else name, self._diff(name), warn)
+            shown = "on stdin" if name == STDIN else name
+            change, overlay = from_diff(root, shown, self._diff(name), warn, is_gate=request.is_gate)
             if not (request.workspace or request.verify or any((root / file.path).exists() for file in change.files)):
                 workspace.clear()  # this folder may be anything, such as the user's home
         if not change.files:

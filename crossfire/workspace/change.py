@@ -1,18 +1,22 @@
 """Reads the change that is to be reviewed, from git or from a diff, and leaves out what may not or need not be read."""
 
-from collections.abc import Callable, Iterable, Sequence
+import os
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from crossfire.context.code.project import is_noise
 from crossfire.documents.readers.extraction import megabytes, short_list
-from crossfire.documents.readers.folders import holds_secret, is_kept_by_a_tool, is_secret_path
-from crossfire.domain.change import Change, ChangedFile, Hunk
+from crossfire.documents.readers.folders import is_kept_by_a_tool, is_secret_path
+from crossfire.documents.readers.git_settings import cleaned_files, without_outputs
+from crossfire.domain.change import AddedSecret, Change, ChangedFile, Hunk
 from crossfire.domain.errors import UsageError
-from crossfire.edits.git_diffs import FilePatch, messages_in, other_side, read_patch
+from crossfire.edits.git_diffs import FilePatch, lacks_hunks, messages_in, other_side, read_patch
 from crossfire.edits.review_diffs import changed_lines, in_functions, lines_of
 from crossfire.text.decoding import decode, unix_lines
+from crossfire.workspace.added_secrets import added_secrets, message_without_secrets, without_secrets
+from crossfire.workspace.exemptions import Exemptions, installed_in, marked_in
+from crossfire.workspace.filtered import LFS_POINTER, without_touched
 from crossfire.workspace.frozen import label, unsafe_reason
 from crossfire.workspace.git import Entry, Git, Side
 from crossfire.workspace.snapshot import MAX_FILE_BYTES, MAX_SHOWN_BYTES, Overlay, repository_of
@@ -20,8 +24,11 @@ from crossfire.workspace.snapshot import MAX_FILE_BYTES, MAX_SHOWN_BYTES, Overla
 MAX_FILES, MAX_LINES = 3000, 100_000
 MAX_MESSAGES = 30
 SECRET, GENERATED, BINARY = "secret", "a lock file, or generated or vendored", "binary"
-_NO_FILES = {"120000": "a link", "160000": "a submodule"}
-_EXECUTABLE = "100755"
+TOO_LARGE = f"over {megabytes(MAX_SHOWN_BYTES)}, or no plain file"
+FILTERED = "behind a git filter, and read only after git add"
+NOT_IN_THE_DIFF = "the diff lacks some or all of its changes"
+_LINK, _SUBMODULE, _EXECUTABLE = "120000", "160000", "100755"
+_NO_FILES = {_LINK: "a link", _SUBMODULE: "a submodule"}
 
 Warn = Callable[[str], None]
 
@@ -31,19 +38,31 @@ class ReadChange(NamedTuple):
     overlay: Overlay  # makes the workspace what it is after the change
 
 
-def from_git(root: Path, base: str | None, *, staged: bool, warn: Warn) -> ReadChange:
+def from_git(root: Path, base: str | None, *, staged: bool, warn: Warn, is_gate: bool = False) -> ReadChange:
     """Raises UsageError."""
     git = Git(root)
+
+    def read(name: str, entries: Sequence[Entry], trusted: str, messages: Sequence[str] = ()) -> Change:
+        def declared() -> set[str]:
+            paths = [side.path for entry in entries for side in entry if side and _is_plain_path(side.path)]
+            return marked_in(git, trusted, paths) | installed_in(git, trusted, paths)
+
+        collector = _Collector(Exemptions(declared, is_gate=is_gate))
+        _collect(git, root, [entry for entry in entries if not _is_litter(entry)], collector)
+        return collector.change(name, messages, git.prefix)
+
     if staged:
-        return ReadChange(_read(git, root, "the staged changes", git.staged()), _undone(git, root, git.unstaged()))
-    pending = git.uncommitted()
+        unstaged = without_touched(git, root, git.unstaged())
+        return ReadChange(read("the staged changes", git.staged(), git.head), _undone(git, root, unstaged))
+    pending = without_touched(git, root, git.uncommitted())
     if base is None:
         # A file with nothing to read, such as the empty one that `> review.md` has just made, is no work in hand.
-        uncommitted = _read(git, root, "the uncommitted changes", pending)
-        if uncommitted.files or not git.commit("HEAD"):
+        uncommitted = read("the uncommitted changes", pending, git.head)
+        if uncommitted.files or uncommitted.unread or (is_gate and uncommitted.secrets) or not git.commit("HEAD"):
             return ReadChange(uncommitted, {})
         if uncommitted.skipped:
-            warn(f"Uncommitted, with nothing to read: {short_list(list(uncommitted.skipped))}.")
+            skipped = [f"{path} ({reason})" for path, reason in uncommitted.skipped.items()]
+            warn(f"Uncommitted, with nothing to read: {short_list(skipped)}.")
         base = git.default_branch()
         if not base:
             raise UsageError("Nothing is uncommitted, and there is no default branch to compare with. Give --base.")
@@ -52,31 +71,33 @@ def from_git(root: Path, base: str | None, *, staged: bool, warn: Warn) -> ReadC
     if edited:
         warn(f"Only what is committed is reviewed, and not your later edits to {short_list(edited)}.")
     name, messages = f"{git.branch} against {base}", git.messages(start, MAX_MESSAGES)
-    return ReadChange(_read(git, root, name, git.committed(start), messages), overlay)
+    return ReadChange(read(name, git.committed(start), git.commit(base), messages), overlay)
 
 
-def from_diff(root: Path, name: str, text: str, warn: Warn) -> ReadChange:
+def from_diff(root: Path, name: str, text: str, warn: Warn, *, is_gate: bool = False) -> ReadChange:
     """The workspace may be from before the change or from after it. Raises UsageError."""
-    try:
-        patches = read_patch(text)
-    except ValueError as error:
-        raise UsageError(f"The diff {name} {error}.") from None
-    if text.strip() and not patches:
-        raise UsageError(f"{name} is no unified diff. Make one with `git diff` or `diff -u`.")
-    collector, prefix = _Collector(len(patches)), repository_of(root).prefix
+    prefix = repository_of(root).prefix
+    patches = _patches_in(name, text, prefix)
+    collector = _Collector(Exemptions(lambda: _marked_at_head(root, patches), is_gate=is_gate))
     overlay: dict[str, tuple[bytes, int] | None] = {}
     strangers = []
-    for patch in patches:
-        old, new = (path.removeprefix(prefix) if path else None for path in (patch.old, patch.new))
-        if collector.is_barred(old, new, BINARY if patch.is_binary else ""):
+    admitted = [patch for patch in patches if collector.admits(patch.old, patch.new)]
+    cleaned = _cleaned(root, [path for patch in admitted for path in (patch.old, patch.new) if path])
+    for patch in admitted:
+        old, new, mode_change = patch.old, patch.new, _mode_change(*patch.modes)
+        if patch.is_binary or patch.is_only_named:
+            collector.cannot_read(old, new, BINARY if patch.is_binary else NOT_IN_THE_DIFF)
             continue
-        path, sides = new or old or "", _sides(root, patch, old, new)
+        sides = None if old in cleaned or new in cleaned else _sides(root, patch, old, new)
         if sides is None:
-            strangers.append(label(path))
-            collector.add_hunks(old, new, patch.hunks, ["\n".join(line[1:] for h in patch.hunks for line in h.lines)])
+            strangers.append(label(new or old or ""))
+            collector.add_hunks(old, new, patch.hunks, mode_change)
+            if patch.ends_in_mid_line and collector.is_gate:
+                collector.cannot_read(old, new, NOT_IN_THE_DIFF)
             continue
         before, after, is_applied = sides
-        collector.add_texts(old, new, before, after)
+        if collector.add_texts(old, new, before, after, mode_change) and lacks_hunks(patch, before, after):
+            collector.cannot_read(old, new, NOT_IN_THE_DIFF)
         if not is_applied:
             mode = (root / old).stat().st_mode & 0o777 if old else 0o644
             if old:
@@ -86,6 +107,28 @@ def from_diff(root: Path, name: str, text: str, warn: Warn) -> ReadChange:
     if strangers:
         warn(f"Shown without their functions, since the diff does not fit the workspace: {short_list(strangers)}.")
     return ReadChange(collector.change(f"the diff {name}", messages_in(text), prefix), overlay)
+
+
+def _patches_in(name: str, text: str, prefix: str) -> list[FilePatch]:
+    try:
+        patches = read_patch(text)
+    except ValueError as error:
+        raise UsageError(f"The diff {name} {error}.") from None
+    if text.strip() and not patches:
+        raise UsageError(f"{name} is no unified diff. Make one with `git diff` or `diff -u`.")
+    for patch in patches:
+        patch.old, patch.new = (path.removeprefix(prefix) if path else None for path in (patch.old, patch.new))
+    return patches
+
+
+def _marked_at_head(root: Path, patches: Sequence[FilePatch]) -> set[str]:
+    """HEAD may hold the change already, so its attributes count only if the diff leaves them alone."""
+    paths = [path for patch in patches for path in (patch.old, patch.new) if path and _is_plain_path(path)]
+    if not any(path.endswith(".gitattributes") for path in paths):
+        with suppress(UsageError):  # a diff needs no repository
+            git = Git(root)
+            return marked_in(git, git.head, paths)
+    return set()
 
 
 def _sides(root: Path, patch: FilePatch, old: str | None, new: str | None) -> tuple[str, str, bool] | None:
@@ -110,38 +153,86 @@ def _side_on_disk(root: Path, path: str | None, other: str | None) -> str | None
     return None if data is None else _text_of(data)
 
 
-def _read(git: Git, root: Path, name: str, entries: Sequence[Entry], messages: Sequence[str] = ()) -> Change:
-    entries = [entry for entry in entries if not _is_litter(entry)]
-    collector, wanted = _Collector(len(entries)), []
+def _collect(git: Git, root: Path, entries: Sequence[Entry], collector: "_Collector") -> None:
+    wanted = []
     for entry in entries:
         old, new = (side.path if side else None for side in entry)
-        kind = next((_NO_FILES[side.mode] for side in entry if side and side.mode in _NO_FILES), "")
-        if not collector.is_barred(old, new, kind):
+        mode = _mode_of(root, entry.after or entry.before)
+        if mode == _SUBMODULE or (mode == _LINK and not collector.is_gate):
+            collector.skip(new or old or "", _NO_FILES[mode])
+        elif collector.admits(old, new):
             wanted.append((entry, old, new))
-    blobs = git.blobs((side.blob for entry, _, _ in wanted for side in entry if side and side.blob), MAX_SHOWN_BYTES)
-
-    def content(side: Side | None) -> bytes | None:
-        if not side:
-            return b""
-        return blobs.get(side.blob) if side.blob else _on_disk(root, side.path, MAX_SHOWN_BYTES)
+    sides = [side for entry, _, _ in wanted for side in entry if side and side.mode != _SUBMODULE]
+    blobs = git.blobs((side.blob for side in sides if side.blob), MAX_SHOWN_BYTES)
+    cleaned = _cleaned(root, [side.path for side in sides if not side.blob and _mode_of(root, side) != _LINK])
 
     for entry, old, new in wanted:
-        before, after = map(content, entry)
-        mode = _mode_change(entry)
-        if before is None or after is None:
-            collector.skip(new or old or "", f"over {megabytes(MAX_SHOWN_BYTES)}, or no plain file")
-        elif before != after or old != new or mode:
-            collector.add_texts(old, new, _text_of(before), _text_of(after), mode)
-    return collector.change(name, messages, git.prefix)
+        before, after = (_content(root, side, blobs) for side in entry)
+        if new and new in cleaned:
+            after = without_outputs(cleaned[new])
+            if after is None:
+                collector.cannot_read(old, new, FILTERED)
+                continue
+            before = without_outputs(before or b"")
+        mode_change = _mode_change(*(_mode_of(root, side) for side in entry))
+        is_same = _is_same_blob(git, root, entry) if after is None else before == after
+        if is_same and old == new and not mode_change:
+            continue
+        # If only the earlier side cannot be read, the later one is read whole.
+        text_before, text_after = (None if data is None else _text_of(data) for data in (before, after))
+        if text_after is not None and (new or text_before is not None):
+            collector.add_texts(old, new, text_before or "", text_after, mode_change)
+        else:
+            reason = TOO_LARGE if (after if new else before) is None else BINARY
+            collector.cannot_read(old, new, reason, is_same=is_same and not mode_change)
 
 
-def _mode_change(entry: Entry) -> str:
-    if not (entry.before and entry.after):
+def _content(root: Path, side: Side | None, blobs: Mapping[str, bytes]) -> bytes | None:
+    if not side or side.mode == _SUBMODULE:
+        return b""
+    if side.blob:
+        return blobs.get(side.blob)
+    if (root / side.path).is_symlink():
+        return bytes((root / side.path).readlink())
+    return _on_disk(root, side.path, MAX_SHOWN_BYTES)
+
+
+def _cleaned(root: Path, paths: Sequence[str]) -> dict[str, bytes]:
+    """Those files on disk that may hold more than git would store."""
+    present = [path for path in paths if os.path.lexists(root / path)]
+    return cleaned_files(root, present, lambda path: _on_disk(root, path, MAX_FILE_BYTES) or b"")
+
+
+def _is_same_blob(git: Git, root: Path, entry: Entry) -> bool:
+    before, after = entry
+    if not (before and after):
+        return False
+    if after.blob or not (root / after.path).is_file():
+        return before.blob == after.blob
+    return before.blob == git.blob_name(after.path)
+
+
+def _mode_of(root: Path, side: Side | None) -> str:
+    if side is None:
         return ""
-    was_executable, is_executable = entry.before.mode == _EXECUTABLE, entry.after.mode == _EXECUTABLE
-    if was_executable == is_executable:
+    is_untracked_link = not side.mode and (root / side.path).is_symlink()
+    return _LINK if is_untracked_link else side.mode
+
+
+def _mode_change(before: str, after: str) -> str:
+    if after == _LINK:
+        return "a symbolic link, shown as its target"
+    if not (before and after):
         return ""
-    return "made executable" if is_executable else "no longer executable"
+    if before == _LINK:
+        return "was a symbolic link"
+    if (before == _EXECUTABLE) == (after == _EXECUTABLE):
+        return ""
+    return "made executable" if after == _EXECUTABLE else "no longer executable"
+
+
+def _is_plain_path(path: str) -> bool:
+    return path.isprintable() and not unsafe_reason(path)
 
 
 def _is_litter(entry: Entry) -> bool:
@@ -172,48 +263,82 @@ def _undone(git: Git, root: Path, entries: Sequence[Entry]) -> Overlay:
 class _Collector:
     """None for a path stands for a file that does not exist."""
 
-    def __init__(self, count: int) -> None:
-        if count > MAX_FILES:
-            raise UsageError(f"The change has more than {MAX_FILES:,} files. Review a folder of it, with --workspace.")
+    def __init__(self, exemptions: Exemptions) -> None:
+        self.is_gate = exemptions.is_gate
+        self._exemptions = exemptions
         self._files: list[ChangedFile] = []
         self._skipped: dict[str, str] = {}
+        self._unread: list[str] = []
+        self._secrets: list[AddedSecret] = []
+        self._count = 0
         self._lines = 0
 
-    def skip(self, path: str, reason: str) -> None:
+    def skip(self, path: str, reason: str, *, may_hold_source: bool = False) -> None:
         self._skipped[label(path)] = reason
+        if may_hold_source and self.is_gate:
+            self._unread.append(label(path))
 
-    def is_barred(self, old: str | None, new: str | None, reason: str) -> bool:
+    def admits(self, old: str | None, new: str | None) -> bool:
+        """Whether the file's content is worth fetching."""
         paths = [path for path in (new, old) if path]
-        if any(map(is_secret_path, paths)):
-            reason = SECRET
-        elif not paths or any(unsafe_reason(path) or not path.isprintable() for path in paths):
-            reason = "no path of the workspace"
-        elif all(is_noise(path, "") for path in paths):
-            reason = GENERATED
-        if reason:
-            self.skip(new or old or "", reason)
-        return bool(reason)
+        if not paths or not all(map(_is_plain_path, paths)):
+            self.skip(new or old or "", "no path of the workspace", may_hold_source=True)
+            return False
+        if all(map(self._exemptions.is_vendored, paths)):
+            self.skip(paths[0], GENERATED)
+            return False
+        self._count += 1
+        if self._count > MAX_FILES:
+            raise UsageError(f"The change has more than {MAX_FILES:,} files. Review a folder of it, with --workspace.")
+        return True
 
-    def add_texts(
-        self, old: str | None, new: str | None, before: str | None, after: str | None, mode: str = ""
-    ) -> None:
+    def cannot_read(self, old: str | None, new: str | None, reason: str, *, is_same: bool = False) -> None:
+        """A file that goes, or only moves, brings no source."""
+        only_moves = is_same and PurePosixPath(old or "").suffix == PurePosixPath(new or "").suffix
+        is_harmless = not new or only_moves or self._exemptions.may_go_unread(new)
+        self.skip(new or old or "", reason, may_hold_source=not is_harmless)
+
+    def add_texts(self, old: str | None, new: str | None, before: str, after: str, mode: str = "") -> bool:
+        """Whether reviewers get the file."""
         path = new or old or ""
-        if before is None or after is None:
-            self.skip(path, BINARY)
-        # Both sides must be generated, or a change could exempt itself by saying that it is.
-        elif all(is_noise(name, text) for name, text in ((old, before), (new, after)) if name):
-            self.skip(path, GENERATED)
-        elif lines_of(before) == lines_of(after) and not mode and not (old and new and old != new):
+        # Both sides must be noise, or a change could exempt itself by saying that it is generated.
+        noise = [self._exemptions.is_noise(name, text) for name, text in ((old, before), (new, after)) if name]
+        if new and noise[0] and not noise[-1] and self.is_gate:  # nobody has read what it held
+            before = ""
+        if lines_of(before) == lines_of(after) and not mode and not (old and new and old != new):
             self.skip(path, "only its line ends differ" if old and new else "empty")
-        else:
-            self.add_hunks(old, new, in_functions(path, changed_lines(before, after)), (before, after), mode)
+            return False
+        if all(noise):
+            self._secrets += added_secrets(path, [_roughly_changed(before, after)])
+            self.skip(path, GENERATED)
+            return False
+        whole = changed_lines(before, after)
+        if not self._may_show(old, new, [whole]):
+            return False
+        self._add(old, new, in_functions(path, *without_secrets([whole])), mode)
+        return True
 
-    def add_hunks(
-        self, old: str | None, new: str | None, hunks: Sequence[Hunk], texts: Iterable[str], mode: str = ""
-    ) -> None:
-        if any(map(holds_secret, texts)):
-            self.skip(new or old or "", SECRET)
-            return
+    def add_hunks(self, old: str | None, new: str | None, hunks: Sequence[Hunk], mode: str = "") -> None:
+        """For a file of which nothing else is known."""
+        lines = "\n".join(line[1:] for hunk in hunks for line in hunk.lines)
+        if all(self._exemptions.is_noise(path, lines if self.is_gate else "") for path in (old, new) if path):
+            self._secrets += added_secrets(new or "", hunks)
+            self.skip(new or old or "", GENERATED)
+        elif self._may_show(old, new, hunks):
+            self._add(old, new, without_secrets(hunks), mode)
+
+    def _may_show(self, old: str | None, new: str | None, hunks: Sequence[Hunk]) -> bool:
+        self._secrets += added_secrets(new or "", hunks)
+        after = "\n".join(line[1:] for hunk in hunks for line in hunk.lines if line[0] != "-")
+        if any(is_secret_path(path) for path in (old, new) if path):
+            self.cannot_read(old, new, SECRET)
+            return False
+        if LFS_POINTER.fullmatch(after):
+            self.cannot_read(old, new, "stored in Git LFS")
+            return False
+        return True
+
+    def _add(self, old: str | None, new: str | None, hunks: Sequence[Hunk], mode: str) -> None:
         fate = ", ".join(part for part in (_fate(old, new), mode) if part)
         self._files.append(ChangedFile(path=new or old or "", hunks=tuple(hunks), fate=fate))
         self._lines += self._files[-1].size
@@ -221,8 +346,20 @@ class _Collector:
             raise UsageError(f"The change has more than {MAX_LINES:,} lines. Review a folder of it, with --workspace.")
 
     def change(self, name: str, messages: Sequence[str], prefix: str) -> Change:
-        fit = tuple(message for message in messages if message and not holds_secret(message))
-        return Change(name=label(name), files=tuple(self._files), skipped=self._skipped, messages=fit, prefix=prefix)
+        return Change(
+            name=label(name),
+            files=tuple(self._files),
+            skipped=self._skipped,
+            unread=tuple(dict.fromkeys(self._unread)),
+            secrets=tuple(self._secrets),
+            messages=tuple(message_without_secrets(message) for message in messages if message),
+            prefix=prefix,
+        )
+
+
+def _roughly_changed(before: str, after: str) -> Hunk:
+    """Without the work of comparing them, for a file that nobody will see."""
+    return Hunk(1, 1, (*(f"-{line}" for line in lines_of(before)), *(f"+{line}" for line in lines_of(after))))
 
 
 def _fate(old: str | None, new: str | None) -> str:

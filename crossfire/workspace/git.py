@@ -1,8 +1,10 @@
 """Asks git what has changed. A repository's settings can name programs, and none of them is started."""
 
 import os
+import re
 import subprocess
-from collections.abc import Iterable
+import tempfile
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -13,8 +15,9 @@ from crossfire.text.phrases import one_line, printable
 SECONDS = 120
 _RAW = ("--raw", "-z", "--no-abbrev", "--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty")
 # Plumbing starts no pager, editor or signature check. What is left: the monitor, hooks, filters and a lazy fetch.
-_SETTINGS = ("core.fsmonitor=", f"core.hooksPath={os.devnull}")
+_SETTINGS = ("core.fsmonitor=", f"core.hooksPath={os.devnull}", "core.splitIndex=false")
 _VARIABLES = {"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
+_INDEXED = re.compile(r"(?m)^\d+ (\w+) 0\t([^\0]*)\0(?:  .*\n)*?  size: (\d+)")
 _OF_A_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_PREFIX")  # they describe another folder than the workspace
 
 
@@ -41,7 +44,8 @@ class Git:
             raise UsageError(f"{root} is not in a git repository's working tree.")
         self.prefix = prefix
         keys = self._text("config", "-z", "--name-only", "--get-regexp", r"^filter\.", may_fail=True).split("\0")
-        for name in {key.rpartition(".")[0] for key in keys if key}:
+        self._filters = {key.rpartition(".")[0] for key in keys if key}
+        for name in self._filters:
             if "=" in name:
                 raise UsageError(f"The git setting {printable(name)} names a program that cannot be switched off.")
             self._settings += [f"{name}.{key}" for key in ("clean=", "smudge=", "process=", "required=false")]
@@ -113,6 +117,37 @@ class Git:
             at = start + size + 1
         return found
 
+    def blob_name(self, path: str) -> str:
+        """Of a plain file in the working tree."""
+        return self._text("hash-object", "--", path, may_fail=True)
+
+    def indexed(self, paths: Collection[str]) -> dict[str, tuple[str, int]]:
+        """Each one's blob, and the size that its file had when it was added."""
+        listed = self._text("ls-files", "-z", "--stage", "--debug") if paths else ""
+        return {path: (blob, int(size)) for blob, path, size in _INDEXED.findall(listed) if path in paths}
+
+    def existing(self, commit: str, paths: Collection[str]) -> set[str]:
+        given = "".join(f"{commit}:./{path}\n" for path in paths)
+        rows = self._text("cat-file", "--batch-check", given=given).splitlines()
+        return {path for path, row in zip(paths, rows, strict=True) if not row.endswith(" missing")}
+
+    def filtered(self, paths: Sequence[str]) -> set[str]:
+        values = self._attributes(["filter"], paths) if self._filters and paths else []
+        return {path for path, value in values if f"filter.{value}" in self._filters}
+
+    def with_attribute(self, commit: str, names: Sequence[str], paths: Sequence[str]) -> set[str]:
+        """By the .gitattributes of that commit. Before git 2.40, only an index can stand for them."""
+        with tempfile.TemporaryDirectory(prefix="crossfire-index-") as folder:
+            index = str(Path(folder, "index"))
+            self._text("read-tree", commit, index=index)
+            values = self._attributes(["--cached", *names], paths, index)
+        return {path for path, value in values if value in ("set", "true")}
+
+    def _attributes(self, arguments: Sequence[str], paths: Sequence[str], index: str = "") -> list[tuple[str, str]]:
+        given = "".join(f"{path}\0" for path in paths)
+        fields = self._text("check-attr", "-z", "--stdin", *arguments, given=given, index=index).split("\0")[:-1]
+        return list(zip(fields[::3], fields[2::3], strict=True))
+
     def _untracked(self) -> list[Entry]:
         listed = self._text("ls-files", "-z", "--others", "--exclude-standard")
         paths = [path for path in listed.split("\0") if path]
@@ -135,10 +170,11 @@ class Git:
             return None
         return Side(path.removeprefix(self.prefix), mode, blob if blob.strip("0") else "")
 
-    def _text(self, *arguments: str, given: str = "", may_fail: bool = False) -> str:
-        return os.fsdecode(self._run(*arguments, given=given, may_fail=may_fail)).removesuffix("\n")
+    def _text(self, *arguments: str, given: str = "", may_fail: bool = False, index: str = "") -> str:
+        return os.fsdecode(self._run(*arguments, given=given, may_fail=may_fail, index=index)).removesuffix("\n")
 
-    def _run(self, *arguments: str, given: str = "", may_fail: bool = False) -> bytes:
+    def _run(self, *arguments: str, given: str = "", may_fail: bool = False, index: str = "") -> bytes:
+        env = self._env | {"GIT_INDEX_FILE": index} if index else self._env
         command = [
             "git",
             "-C",
@@ -147,7 +183,7 @@ class Git:
             *arguments,
         ]
         try:
-            done = subprocess.run(command, input=given.encode(), capture_output=True, env=self._env, timeout=SECONDS)
+            done = subprocess.run(command, input=os.fsencode(given), capture_output=True, env=env, timeout=SECONDS)
         except FileNotFoundError:
             raise UsageError("git is not installed. Install it, or give the change with --diff.") from None
         except subprocess.TimeoutExpired:

@@ -63,7 +63,8 @@ def test_no_change_needs_no_key_and_mistakes_are_named(crossfire, server):
     project(crossfire)
     del crossfire.env["OPENROUTER_API_KEY"]
     ended = review(crossfire, "--staged", "--fail-on", "minor")
-    assert (ended.code, ended.out, server.requests) == (0, "There is nothing to review in the staged changes.\n", [])
+    said = "There is nothing to review in the staged changes.\n\nChanges outside app/ are no part of this review.\n"
+    assert (ended.code, ended.out, server.requests) == (0, said, [])
     for flags, cause in (
         (("--staged", "--base", "main"), "in one way"),
         ((), "not in a git"),
@@ -99,6 +100,20 @@ def test_revise_turns_a_review_into_a_code_run(crossfire, server):
     assert all(words in server.calls_by("generator")[0].prompt for words in ("1. `fare.py:5`", "Mend 1."))
 
 
+def test_a_gate_names_what_fails_it_and_no_output_holds_the_secret(crossfire, server):
+    token = "ghp_" + "a1" * 18
+    after = {"app/shop/vendor/views.py": f"KEY = '{token}'\nOWN_CODE = 1\n", "app/big.py": "x = 1\n" * 200_000}
+    branched(crossfire.folder / "p", PROJECT, after)
+    server.answer(CLEAN, role="reviewer")
+    ended = review(crossfire, "--fail-on", "material", "--json")
+    assert (ended.code, ended.json["findings"][0]["line"]) == (4, 1)
+    assert crossfire("status", crossfire.run_dir, "--json").json["details"]["unread"] == ["big.py"]
+    assert ("met by finding 1" in ended.err, "were not read: big.py" in ended.err) == (True, True)
+    assert ["OWN_CODE" in call.prompt for call in server.calls] == [True] * 3
+    texts = [ended.out, ended.err, (crossfire.run_dir / "report.html").read_text(), *(c.prompt for c in server.calls)]
+    assert token not in "".join(texts)
+
+
 def test_the_library_call(crossfire, monkeypatch):
     monkeypatch.chdir(project(crossfire))
     outcome = library.review("Cents", base="main", dry_run=True, fail_on="minor")
@@ -106,4 +121,5 @@ def test_the_library_call(crossfire, monkeypatch):
 
 
 def test_spaces_after_a_path_in_a_pasted_diff_are_no_part_of_it():
-    assert [(file.old, file.new) for file in read_patch("--- a/a b.py  \n+++ b/a b.py \n")] == [("a b.py", "a b.py")]
+    (file,) = read_patch("--- a/a b.py  \n+++ b/a b.py \n@@ -1 +1 @@\n-a\n+b\n")
+    assert (file.old, file.new) == ("a b.py", "a b.py")

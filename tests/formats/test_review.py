@@ -112,13 +112,17 @@ def test_the_judge_is_an_outsider_and_sees_one_wording_and_no_votes(stage):
     [
         ({}, 1, "confirmed", {}, None, 0),
         ({}, 1, "confirmed", {"pre_existing": True}, "material", 0),
-        ({}, 1, "unsure", {}, "material", 0),
+        ({}, 1, "unsure", {}, "material", 4),
+        ({"severity": "minor"}, 1, "unsure", {}, "material", 0),
         ({}, 2, "unsure", {}, "material", 4),
         ({}, 3, "refuted", {}, "minor", 0),
         ({"severity": "minor"}, 1, "confirmed", {}, "material", 0),
         ({"severity": "minor"}, 1, "confirmed", {}, "minor", 4),
         ({}, 1, "confirmed", {}, "minor", 4),
-        ({"quote": "eval(riders)"}, 1, "confirmed", {}, "material", 0),
+        ({"quote": "eval(riders)"}, 1, "confirmed", {}, "material", 4),
+        ({"quote": "eval(riders)"}, 1, "unsure", {}, "material", 0),
+        ({"quote": "eval(riders)"}, 2, "unsure", {}, "material", 4),
+        ({"quote": ""}, 1, "unsure", {}, "material", 4),
     ],
 )
 def test_what_fails_the_build(stage, fields, votes, verdict, ruling, fail_on, code):
@@ -151,9 +155,66 @@ def test_the_judge_parts_two_faults_in_like_words(stage, ruling, votes):
 
 
 def test_without_a_judge_findings_are_unsure_and_the_run_says_so(stage):
-    ended = play(stage, [reply(finding()), CLEAN, CLEAN], lambda request: DEAD)
-    assert ended.findings[0].status == "unsure"
+    ended = play(stage, [reply(finding()), CLEAN, CLEAN], lambda request: DEAD, fail_on=None)
+    assert (ended.exit_code, ended.findings[0].status) == (0, "unsure")
     assert "No judge answered, so some findings are unchecked." in ended.degraded
+
+
+@pytest.mark.parametrize("quote", ["riders[1:]", "eval(riders)"])
+def test_a_gate_waits_for_its_judge(stage, quote):
+    ended = play(stage, [reply(finding(quote=quote)), CLEAN, CLEAN], lambda request: DEAD)
+    assert (ended.exit_code, "No judge has checked it." in ended.result) == (3, True)
+    stage.sent.clear()
+    stage.script = lambda request: rulings(request, "refuted")
+    assert (stage.resume().exit_code, len(stage.sent)) == (0, 1)
+
+
+def test_a_gate_needs_no_judge_for_lesser_findings(stage):
+    assert play(stage, [reply(finding(severity="minor")), CLEAN, CLEAN], lambda request: DEAD).exit_code == 0
+
+
+def test_a_finding_that_the_judge_passes_over_is_not_cleared(stage):
+    first_only = json.dumps({"verdicts": [{"finding": 1, "verdict": "refuted", "reason": "No."}]})
+    raised = reply(finding(), finding("Runs what was typed.", quote="eval(riders)"))
+    ended = play(stage, [raised, CLEAN, CLEAN], lambda request: first_only)
+    assert (ended.exit_code, len(ended.findings)) == (4, 1)
+
+
+def test_a_wording_that_no_judge_saw_does_not_fall_with_the_refuted_one(stage):
+    def judge(request):
+        return DEAD if SKIPS in request.turn else rulings(request, "refuted")
+
+    ended = play(stage, [reply(finding(COPIES)), reply(finding()), CLEAN], judge)
+    assert (ended.exit_code, [each.problem for each in ended.findings]) == (3, [SKIPS])
+
+
+def test_an_objection_without_findings_goes_to_the_judge(stage):
+    ended = play(stage, ['{"findings": [], "verdict": "material"}', CLEAN, CLEAN], "unsure")
+    assert (ended.exit_code, "A reviewer objects" in stage.calls("judge")[0].text) == (4, True)
+
+
+def test_a_gate_reads_a_long_line_to_its_end(stage):
+    line = "".join(f"v{n};" for n in range(3000))
+    ended = play(stage, [CLEAN] * 3, files=(file(after=f"{NEW}{line}\nlast = 1\n"),))
+    prompt = stage.calls("reviewer")[0].text
+    assert "".join(re.findall(r"^6\+(.*?)(?: \[… the line goes on below\])?$", prompt, re.MULTILINE)) == line
+    assert (ended.exit_code, "7+last = 1" in prompt, "Read only" in ended.result) == (0, True, False)
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"skipped": {"big.py": "binary"}, "unread": ["big.py"]}, "Not read (binary): big.py."),
+        (
+            {"secrets": [{"path": "uv.lock", "line": 2, "kind": "password"}]},
+            "`uv.lock:2` (material, confirmed, found by",
+        ),
+    ],
+)
+@pytest.mark.parametrize("files", [(), (file(),)])
+def test_unread_source_and_an_added_secret_fail_a_clean_review(stage, fields, words, files):
+    ended = play(stage, [CLEAN] * 3, change=Change(name="work", files=files, **fields))
+    assert (ended.exit_code, words in ended.result) == (4, True)
 
 
 def test_silence_and_a_copied_verdict_are_no_approval(stage):

@@ -58,12 +58,13 @@ def test_renames_deletions_and_odd_names_are_read_and_the_rest_is_named(tmp_path
     assert {file.path: file.fate for file in change.files} == {
         "dos.py": "",
         "gone.py": "deleted",
+        "k.py": "new",
         "new name é.py": "renamed from old.py",
         "own.py": "",
     }
     assert changed(change)["dos.py"] == ["-b = 2", "+b = 3"]
     assert change.skipped == {
-        **dict.fromkeys((".env", "k.py"), reading.SECRET),
+        ".env": reading.SECRET,
         **dict.fromkeys(("uv.lock", "made.py"), reading.GENERATED),
         "logo.png": "binary",
         "ends.py": "only its line ends differ",

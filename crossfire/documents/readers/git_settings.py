@@ -51,7 +51,7 @@ def cleaned_files(root: Path, paths: Iterable[str], read: Callable[[str], bytes]
             data = read(path)
             stored = _git(repository, "cat-file", "blob", f":0:{name}")
             if data != stored:
-                cleaned[path] = (_without_outputs(data) if path.endswith(".ipynb") else None) or stored
+                cleaned[path] = (without_outputs(data) if path.endswith(".ipynb") else None) or stored
     return cleaned
 
 
@@ -71,7 +71,7 @@ def _filtered(repository: Path, root: Path, paths: list[str]) -> dict[str, str]:
     return {name: by_name[name] for name in names}
 
 
-def _without_outputs(notebook: bytes) -> bytes | None:
+def without_outputs(notebook: bytes) -> bytes | None:
     with suppress(ValueError, LookupError, TypeError, RecursionError):
         cells = [{key: cell[key] for key in ("cell_type", "source")} for cell in json.loads(notebook)["cells"]]
         bare = {"cells": cells, "metadata": {}, "nbformat": 4}

@@ -18,7 +18,7 @@ from crossfire.formats.review.options import ReviewOptions
 from crossfire.formats.review.parts import Part, split, token_budget
 from crossfire.formats.review.placing import place
 from crossfire.formats.review.questions import Claim, Ruling
-from crossfire.formats.review.result import as_markdown, result_of, where
+from crossfire.formats.review.result import as_markdown, fails, is_cleared, result_of, where
 from crossfire.formats.shared.findings import are_plainly_one, same_faults
 from crossfire.formats.shared.seats import assign_chains, in_turn, panel
 
@@ -46,7 +46,8 @@ async def play(run: Run, options: ReviewOptions) -> Result:
     async def budget() -> int:
         return token_budget(readers)
 
-    parts = split(options.change.files, await run.step("room", int, budget, [seat.address for seat in readers]))
+    room = await run.step("room", int, budget, [seat.address for seat in readers])
+    parts = split(options.change.files, room, whole_lines=options.fail_on is not None)
     if len(parts) > 1:
         run.note("parts/told", events.ChangeSplit(parts=tuple(tuple(file.path for file in part) for part in parts)))
     review = Review(run, options, parts, assign_chains("reviewer", reviewers, REVIEWERS), in_turn("judge", judges, 0))
@@ -103,7 +104,8 @@ class Review:
 
         def take_apart(at: int, ruling: Ruling) -> None:
             main, variant = doubts[at]
-            if ruling.is_other or found[main].status == "refuted":
+            is_unheard = ruling.verdict is None and is_cleared(found[main])
+            if ruling.is_other or is_unheard or found[main].status == "refuted":
                 found[main] = found[main].model_copy(update={"votes": max(1, found[main].votes - 1)})
                 found.append(_ruled(variant, ruling))
 
@@ -118,10 +120,17 @@ class Review:
     ) -> None:
         async def batch(start: int) -> None:
             own, key = claims[start : start + BATCH], f"parts/{number}/{stage}/{start}"
-            question = questions.verify(self._options, self._parts[number], own, self._texts)
+            # A gate that waits for a verdict stops without one, so that a resume can still get it.
+            is_needed = any(fails(self._options, claim.finding) for claim in own)
+            question = questions.verify(self._options, self._parts[number], own, self._texts, is_needed=is_needed)
             try:
                 answer = await run.ask(Place(key, 0, VERIFICATION), self._judge, question)
             except Unanswered:
+                for at in range(start, start + len(own)):
+                    take(at, Ruling(reason=UNCHECKED))
+                if is_needed:
+                    run.keep(f"{key}/unchecked", self.result())
+                    raise
                 run.note(key, Notice(message="No judge answered, so some findings are unchecked.", degraded=True))
                 return
             for at, ruling in enumerate(answer.value, start):
@@ -131,10 +140,9 @@ class Review:
             run.keep(f"{key}/kept", self.result())
 
         run = self._run
-        if claims:
-            await run.each(
-                f"parts/{number}/{stage}", [partial(batch, at) for at in range(0, len(claims), BATCH)], need=0
-            )
+        batches = [partial(batch, at) for at in range(0, len(claims), BATCH)]
+        if batches:
+            await run.each(f"parts/{number}/{stage}", batches, need=len(batches))
 
     def result(self) -> Result:
         unread = [file for number, part in enumerate(self._parts) if number not in self._found for file in part]
@@ -164,8 +172,9 @@ def _joined(raised: Raised) -> list[Fault]:
 
 
 def _ruled(finding: CheckedFinding, ruling: Ruling) -> CheckedFinding:
-    status = "unsure" if ruling.verdict == "confirmed" and not finding.line else ruling.verdict
-    return finding.model_copy(update={"status": status, "reason": ruling.reason, "pre_existing": ruling.pre_existing})
+    is_sure = ruling.verdict == "refuted" or (ruling.verdict == "confirmed" and finding.line)
+    ruled = ruling.model_dump(include={"verdict", "reason", "pre_existing"})
+    return finding.model_copy(update=ruled | {"status": ruling.verdict if is_sure else "unsure"})
 
 
 def _across_parts(found: dict[int, list[CheckedFinding]]) -> list[CheckedFinding]:
@@ -181,15 +190,18 @@ def _across_parts(found: dict[int, list[CheckedFinding]]) -> list[CheckedFinding
             if at is None:
                 kept.append(finding)
             else:
-                kept[at] = max(
-                    kept[at], finding, key=lambda each: (each.status == "confirmed", each.status == "unsure")
-                )
+                kept[at] = max(kept[at], finding, key=_weight)
     return kept
+
+
+def _weight(finding: CheckedFinding) -> tuple[bool, ...]:
+    stands = finding.status != "refuted"
+    return not is_cleared(finding), stands, finding.severity == "material", finding.status == "confirmed"
 
 
 def _fixing(options: ReviewOptions, result: Result) -> Sequel:
     task = "A review of a change to this project gave the numbered findings in review.md. The user asks:"
-    return Sequel("code", task, "review.md", as_markdown(options.change, result))
+    return Sequel("code", task, "review.md", as_markdown(options, result))
 
 
 FORMAT = Format(

@@ -14,6 +14,7 @@ LEAST_ALLOWED, TOKENS_A_LINE = 8000, 26  # what the change may take with its sur
 AROUND = (30, 12, 6, 3, 1)  # unchanged lines, where whole functions take more than that
 LONGEST_LINE = 1500  # characters
 CUT = " [… the rest of this line is not shown]"
+GOES_ON = " [… the line goes on below]"
 
 Part = tuple[ChangedFile, ...]
 
@@ -26,11 +27,14 @@ def shown(file: ChangedFile) -> str:
     return "\n[…]\n".join("\n".join(_rows(hunk)) for hunk in file.hunks) or "[No line has changed.]"
 
 
-def split(files: Sequence[ChangedFile], budget: int) -> list[Part]:
-    """Every changed line is in exactly one part."""
+def split(files: Sequence[ChangedFile], budget: int, *, whole_lines: bool = False) -> list[Part]:
+    """Every changed line is in exactly one part. With `whole_lines`, an overlong one is shown in slices."""
     parts: list[list[ChangedFile]] = []
     left = 0
-    for group in _related(_within_allowance(files)):
+    files = _within_allowance(files)
+    if whole_lines:
+        files = [_with(file, [piece for hunk in file.hunks for piece in _sliced(hunk)]) for file in files]
+    for group in _related(files):
         pieces = [piece for file in group for piece in _pieces(file, budget)]
         if left < sum(map(_cost, pieces)) <= budget:
             left = 0
@@ -48,6 +52,31 @@ def _rows(hunk: Hunk) -> Iterator[str]:
     for number, line in hunk.numbered():
         text = line if len(line) <= LONGEST_LINE else line[:LONGEST_LINE] + CUT
         yield text if line[0] == "-" else f"{number}{text[0].strip() or ':'}{text[1:]}"
+
+
+def _sliced(hunk: Hunk) -> Iterator[Hunk]:
+    """Each slice but a line's last ends a hunk, so that all of them bear the line's number."""
+    width = LONGEST_LINE - len(GOES_ON) - 1
+    old, new = starts = hunk.old_start, hunk.new_start
+    lines: list[str] = []
+    for line in hunk.lines:
+        mark, text = line[0], line[1:]
+        if mark != " " and len(line) > LONGEST_LINE:
+            *earlier, text = (text[at : at + width] for at in range(0, len(text), width))
+            for piece in earlier:
+                yield Hunk(*starts, (*lines, mark + piece + GOES_ON))
+                starts, lines = (old, new), []
+        lines.append(mark + text)
+        if mark != "+":
+            old += 1
+        if mark != "-":
+            new += 1
+    yield Hunk(*starts, tuple(lines))
+
+
+def changed_size(file: ChangedFile) -> int:
+    """In whole lines, also where they are sliced."""
+    return sum(line[0] != " " and not line.endswith(GOES_ON) for hunk in file.hunks for line in hunk.lines)
 
 
 def _cost(file: ChangedFile) -> int:

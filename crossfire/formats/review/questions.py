@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import zip_longest
 from typing import Any, Literal, NamedTuple
@@ -18,6 +19,7 @@ from crossfire.formats.review.parts import shown
 from crossfire.replies.refusal import raise_if_refusal
 from crossfire.replies.reviews import CHANGE_REVIEW_SCHEMA, numbered_entries, read_review
 from crossfire.replies.structured_output import TEXT, closed, list_of, one_of, titled
+from crossfire.text.masks import WITHHELD
 from crossfire.text.phrases import one_line
 from crossfire.text.tokens import rough_count
 
@@ -34,7 +36,7 @@ _RULING = closed(finding={"type": "integer"}, reason=TEXT, verdict=one_of(*VERDI
 
 
 class Ruling(Record):
-    verdict: Verdict = "unsure"
+    verdict: Verdict | None = None
     reason: str = "The judge gave no verdict on it."
     pre_existing: bool = False
     is_other: bool = False  # than the fault that is reported already
@@ -65,18 +67,24 @@ def review(options: ReviewOptions, part: Sequence[ChangedFile], seat: int, seats
     return Question(
         prompt,
         list[PlacedFinding],
-        partial(_findings_in, change=text),
+        partial(_findings_in, change=text, wants_minor=options.fail_on == "minor"),
         partial(_sample_review, file=part[0]),
         REVIEW_TOKENS,
         inputs=(text,),
         schema=CHANGE_REVIEW_SCHEMA,
-        salvage=_findings_in,  # an honest review may equal one that the change holds, as in a test
+        # An honest review may equal one that the change holds, as in a test.
+        salvage=_objections_in if options.fail_on else _findings_in,
         may_search=True,
     )
 
 
 def verify(
-    options: ReviewOptions, part: Sequence[ChangedFile], claims: Sequence[Claim], texts: Mapping[str, str]
+    options: ReviewOptions,
+    part: Sequence[ChangedFile],
+    claims: Sequence[Claim],
+    texts: Mapping[str, str],
+    *,
+    is_needed: bool,
 ) -> Question[list[Ruling]]:
     """The judge sees one wording of each, and no votes."""
     findings, compares = [claim.finding for claim in claims], any(claim.reported for claim in claims)
@@ -92,7 +100,7 @@ def verify(
         "judge",
         options,
         part,
-        Cut.CANDIDATE,
+        Cut.NEVER if options.fail_on else Cut.CANDIDATE,  # a finding is not cleared from a part of the code
         findings=tuple(listed),
         compares=compares,
         outside=tuple(map(_document, outside)),
@@ -107,7 +115,7 @@ def verify(
         schema=titled("verdicts", verdicts=list_of(closed(**fields))),
         salvage=partial(_rulings_in, count=len(findings), may_lack=True),
         may_search=True,
-        optional="always",
+        optional="never" if is_needed else "always",
     )
 
 
@@ -129,6 +137,7 @@ def _prompt(role: str, options: ReviewOptions, part: Sequence[ChangedFile], cut:
         "focus": Part("focus", options.focus) if options.focus else "",
         "check": None,
         "output": None,
+        "withheld": WITHHELD if any(WITHHELD in each.text for each in change) else "",
     }
     if messages:
         common["messages"] = Part("commit_messages", shorten(messages, MESSAGES_TOKENS, rough_count, query), Cut.REVIEW)
@@ -168,16 +177,25 @@ def _claim(finding: CheckedFinding, reported: str) -> str:
     return claim
 
 
-def _findings_in(reply: str, change: str = "") -> list[PlacedFinding]:
+def _findings_in(reply: str, change: str = "", *, wants_minor: bool = False) -> list[PlacedFinding]:
     try:
         read = read_review(reply, threshold=0, draft=change, placed=True)
     except Unreadable:
         raise_if_refusal(reply)
         raise Unreadable('it must be one complete JSON object of your own, with "findings" and "verdict"') from None
     findings = [finding for finding in read.findings if isinstance(finding, PlacedFinding)]
-    if not findings and read.verdict in ("material", "no_answer"):
+    if not findings and (read.verdict in ("material", "no_answer") or (wants_minor and read.verdict == "minor")):
         raise Unreadable('it names no finding. List each under "findings", or give the verdict "clean"')
     return findings
+
+
+def _objections_in(reply: str) -> list[PlacedFinding]:
+    """A reviewer who objects but lists no finding is heard by the judge. A spare's approval must not replace that."""
+    with suppress(Unreadable):
+        read = read_review(reply, threshold=0, placed=True)
+        if not read.findings and (read.verdict == "material" or read.verdict == "minor"):
+            return [PlacedFinding(severity=read.verdict, problem=f"A reviewer objects: {one_line(reply, 1900)}")]
+    return _findings_in(reply)
 
 
 def _rulings_in(reply: str, count: int, may_lack: bool = False) -> list[Ruling]:

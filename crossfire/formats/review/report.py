@@ -45,7 +45,7 @@ def _overview(options: ReviewOptions, best: Result) -> html.Html:
         for number, each in enumerate(best.findings, 1)
     ]
     # A result that lacks parts says so in its warnings, in place of the count of what was read.
-    notes = coverage(options.change, best, ())
+    notes = coverage(options, best, ())
     if best.warnings:
         notes[:1] = best.warnings
     return html.join(

@@ -28,10 +28,17 @@ class ReviewRequest(ChangeOptions, RunRequest):
         str | None, Option("What to look hardest at.", "FOCUS", "task", flag="", argument=True, kind="text", mcp=True)
     ] = None
     _: KW_ONLY
-    fail_on: Annotated[Threshold | None, Option("Exit 4 for a finding of this severity or worse.", mcp=True)] = None
+    fail_on: Annotated[
+        Threshold | None,
+        Option("Exit 0 only if all source was read, and no finding this bad or worse stands.", mcp=True),
+    ] = None
     format: Annotated[Form, Option("The form of stdout and --output.")] = "markdown"
     reviewer_model: Annotated[Sequence[str], pool("reviewer")] = ()
     judge_model: Annotated[Sequence[str], pool("judge")] = ()
+
+    @property
+    def is_gate(self) -> bool:
+        return self.fail_on is not None
 
 
 REQUEST = ReviewRequest

@@ -2,18 +2,23 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 from urllib.parse import quote
 
 from crossfire import __version__
-from crossfire.domain.change import Change, ChangedFile
+from crossfire.domain.change import AddedSecret, Change, ChangedFile
 from crossfire.domain.results import CheckedFinding, CheckRun, Result
 from crossfire.formats.review.options import ReviewOptions
-from crossfire.formats.review.parts import LONGEST_LINE
+from crossfire.formats.review.parts import LONGEST_LINE, changed_size
 from crossfire.text.phrases import counted, inert, one_line, printable
 
 MOST_NAMED = 12  # files, for each reason
+HOW_TO_EXEMPT = (
+    "If such a file needs no review, mark it linguist-generated or linguist-vendored in .gitattributes, "
+    "in an earlier change."
+)
 RULES = {
     "material": ("error", "A fault that gives a wrong result, a crash, lost data or a security hole."),
     "minor": ("warning", "A real fault that does little harm."),
@@ -22,7 +27,7 @@ RULES = {
 
 def result_of(options: ReviewOptions, checked: Iterable[CheckedFinding], unread: Sequence[ChangedFile] = ()) -> Result:
     ranked = sorted(
-        checked,
+        [*map(_as_finding, options.change.secrets), *checked],
         key=lambda f: (f.pre_existing, f.severity != "material", f.status != "confirmed", -f.votes, f.path, f.line),
     )
     findings = tuple(finding for finding in ranked if finding.status != "refuted")
@@ -32,16 +37,50 @@ def result_of(options: ReviewOptions, checked: Iterable[CheckedFinding], unread:
         findings=findings,
         refuted=tuple(finding for finding in ranked if finding.status == "refuted"),
         check=options.check,
-        fails=any(fails(options, finding) for finding in findings),
+        fails=bool(options.change.unread) or any(fails(options, finding) for finding in findings),
         warnings=tuple(f"Not read: {_span(file)}" for file in unread[:MOST_NAMED]),
     )
     write = as_sarif if options.format == "sarif" else as_markdown
-    return result.model_copy(update={"text": write(options.change, result, unread)})
+    return result.model_copy(update={"text": write(options, result, unread)})
 
 
 def fails(options: ReviewOptions, finding: CheckedFinding) -> bool:
     is_grave = options.fail_on in (finding.severity, "minor")
-    return is_grave and not finding.pre_existing and (finding.status == "confirmed" or finding.votes > 1)
+    return is_grave and not is_cleared(finding)
+
+
+def is_cleared(finding: CheckedFinding) -> bool:
+    """Only a judge clears a finding. Its doubt is enough for a lone one that quotes code which does not exist."""
+    is_invented = bool(finding.quote.strip()) and not finding.line and finding.votes == 1
+    return finding.status == "refuted" or finding.pre_existing or (is_invented and finding.verdict == "unsure")
+
+
+def _as_finding(secret: AddedSecret) -> CheckedFinding:
+    return CheckedFinding(
+        path=secret.path,
+        line=secret.line,
+        severity="material",
+        status="confirmed",
+        votes=0,
+        problem=f"The change adds a secret ({secret.kind}). Its value was not sent to any model.",
+        fix="Take it out of the change and its commits. If it has been pushed, revoke it.",
+    )
+
+
+def why_it_fails(options: ReviewOptions, result: Result) -> list[str]:
+    if not result.fails:
+        return []
+    gate, lines = f"--fail-on {options.fail_on} is met by", []
+    failing = [(str(number), each) for number, each in enumerate(result.findings, 1) if fails(options, each)]
+    confirmed = [number for number, each in failing if each.status == "confirmed"]
+    doubtful = [number for number, each in failing if each.status != "confirmed"]
+    if confirmed:
+        lines.append(f"{gate} finding {_listed(confirmed)}.")
+    if doubtful:
+        lines.append(f"{gate} finding {_listed(doubtful)}, which no judge has cleared.")
+    if options.change.unread:
+        lines.append(f"{gate} files that may hold source and were not read: {_listed(options.change.unread)}.")
+    return lines
 
 
 def where(finding: CheckedFinding) -> str:
@@ -49,7 +88,7 @@ def where(finding: CheckedFinding) -> str:
 
 
 def labels(finding: CheckedFinding) -> str:
-    words = [finding.severity, finding.status, counted(finding.votes, "vote")]
+    words = [finding.severity, finding.status, counted(finding.votes, "vote") if finding.votes else "found by code"]
     if finding.pre_existing:
         words.append("there before the change")
     if not finding.line:
@@ -58,8 +97,12 @@ def labels(finding: CheckedFinding) -> str:
 
 
 def headline(change: Change, result: Result) -> str:
-    if not change.files:
-        return f"There is nothing to review in {change.name}."
+    if not change.files and not result.findings:
+        return (
+            f"Nothing in {change.name} could be read."
+            if change.unread
+            else f"There is nothing to review in {change.name}."
+        )
     material = sum(finding.severity == "material" for finding in result.findings)
     found = counted(len(result.findings), "finding") if result.findings else "No findings"
     if material:
@@ -71,20 +114,27 @@ def headline(change: Change, result: Result) -> str:
     return sentence
 
 
-def coverage(change: Change, result: Result, unread: Sequence[ChangedFile]) -> list[str]:
+def coverage(options: ReviewOptions, result: Result, unread: Sequence[ChangedFile]) -> list[str]:
     """What was read and what was not, in sentences."""
-    lines = []
+    change, lines = options.change, []
     if change.files:
-        total, missed = (sum(file.size for file in files) for files in (change.files, unread))
+        total, missed = (sum(map(changed_size, files)) for files in (change.files, unread))
         some = f"{total - missed:,} of " if unread else ""
         lines.append(f"Read: {some}{counted(total, 'changed line')} in {counted(len(change.files), 'file')}.")
     if unread:
         lines.append(f"Not read: {_listed([_span(file) for file in unread], len(unread))}.")
     cut = [file.path for file in change.files if _has_overlong_change(file)]
-    if cut:
+    if cut and not options.fail_on:
         lines.append(f"Read only to character {LONGEST_LINE:,} of each line: {_listed(cut)}.")
-    for reason in dict.fromkeys(change.skipped.values()):
-        lines.append(f"Skipped ({reason}): {_listed([path for path, why in change.skipped.items() if why == reason])}.")
+    blocking = set(change.unread)
+    by_reason: defaultdict[str, list[str]] = defaultdict(list)
+    for path, reason in change.skipped.items():
+        by_reason[f"{'Not read' if path in blocking else 'Skipped'} ({reason})"].append(path)
+    lines += [f"{heading}: {_listed(paths)}." for heading, paths in by_reason.items()]
+    if blocking:
+        lines.append(HOW_TO_EXEMPT)
+    if change.prefix:
+        lines.append(f"Changes outside {change.prefix} are no part of this review.")
     if result.check:
         lines.append(f"The check {_outcome(result.check)}: {result.check.command}")
     return lines
@@ -100,9 +150,9 @@ def _outcome(check: CheckRun) -> str:
     return "runs out of time" if check.exit_code is None else "fails"
 
 
-def as_markdown(change: Change, result: Result, unread: Sequence[ChangedFile] = ()) -> str:
-    warning = "**Incomplete.** " if unread else ""
-    blocks = [warning + _plain(headline(change, result))]
+def as_markdown(options: ReviewOptions, result: Result, unread: Sequence[ChangedFile] = ()) -> str:
+    warning = "**Incomplete.** " if unread or options.change.unread else ""
+    blocks = [warning + _plain(headline(options.change, result))]
     for number, finding in enumerate(result.findings, 1):
         details = _problem_and_fix(finding)
         if finding.status == "unsure" and finding.reason:
@@ -110,10 +160,10 @@ def as_markdown(change: Change, result: Result, unread: Sequence[ChangedFile] = 
         indent = " " * len(f"{number}. ")
         blocks.append(f"{number}. {_code(where(finding))} ({labels(finding)})")
         blocks += [indent + _sentence(detail) for detail in details]
-    return "\n\n".join([*blocks, *map(_plain, coverage(change, result, unread))])
+    return "\n\n".join([*blocks, *map(_plain, coverage(options, result, unread))])
 
 
-def as_sarif(change: Change, result: Result, unread: Sequence[ChangedFile]) -> str:
+def as_sarif(options: ReviewOptions, result: Result, unread: Sequence[ChangedFile]) -> str:
     rules = [
         {
             "id": severity,
@@ -124,11 +174,11 @@ def as_sarif(change: Change, result: Result, unread: Sequence[ChangedFile]) -> s
         }
         for severity, (level, words) in RULES.items()
     ]
-    notes = [{"level": "note", "message": {"text": line}} for line in coverage(change, result, unread)]
+    notes = [{"level": "note", "message": {"text": line}} for line in coverage(options, result, unread)]
     run = {
         "tool": {"driver": {"name": "Crossfire", "semanticVersion": __version__, "rules": rules}},
         "invocations": [{"executionSuccessful": not unread, "toolExecutionNotifications": notes}],
-        "results": [_sarif_result(change, finding) for finding in result.findings],
+        "results": [_sarif_result(options.change, finding) for finding in result.findings],
     }
     log = {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
     return json.dumps(log, indent=2, ensure_ascii=False)

@@ -9,7 +9,7 @@ from crossfire.domain.state import RunState
 from crossfire.formats.review import events
 from crossfire.formats.review.options import ReviewOptions
 from crossfire.formats.review.report import report, result_sections
-from crossfire.formats.review.result import fails, headline
+from crossfire.formats.review.result import headline, why_it_fails
 from crossfire.text.phrases import counted, one_line
 from crossfire.views.base import File, FormatView, Line, Speech, in_file_name
 from crossfire.views.words import short_model
@@ -70,15 +70,13 @@ def _summary(state: RunState) -> list[str]:
     secrets = [path for path, why in options.change.skipped.items() if why == "secret"]
     if secrets:
         lines.append(f"The change touches secrets, which no model was sent: {one_line(', '.join(secrets), 300)}")
-    failing = [str(n) for n, finding in enumerate(state.best.findings, 1) if fails(options, finding)]
-    if failing:
-        lines.append(f"--fail-on {options.fail_on} is met by finding {', '.join(failing)}.")
-    return lines
+    return [*lines, *why_it_fails(options, state.best)]
 
 
 def _facts(state: RunState) -> dict[str, Any]:
     change = state.spec.options["change"]
-    return {"change": change["name"], "files": [file["path"] for file in change["files"]], "skipped": change["skipped"]}
+    files = [file["path"] for file in change["files"]]
+    return {"change": change["name"], "files": files, "skipped": change["skipped"], "unread": change.get("unread", [])}
 
 
 VIEW = FormatView(

@@ -1,0 +1,58 @@
+"""The secrets in a change: those that it adds are reported, and none is kept in its lines."""
+
+from collections.abc import Sequence
+
+from crossfire.domain.change import AddedSecret, Hunk
+from crossfire.edits.review_diffs import lines_of
+from crossfire.text.masks import Masks
+from crossfire.text.secrets import find_secrets
+
+
+def added_secrets(path: str, hunks: Sequence[Hunk]) -> list[AddedSecret]:
+    """A value that the file held before, wherever that was, is not the change's doing."""
+    before, after = _side(hunks, "+"), _side(hunks, "-")
+    found = find_secrets(after)
+    if not found:
+        return []
+    known = {_bare(before[start:end]) for start, end, _ in find_secrets(before)}
+    numbers = [number for hunk in hunks for number, line in hunk.numbered() if line[0] != "-"]
+    added, row, position = [], 0, 0
+    for start, end, kind in found:
+        row += after.count("\n", position, start)
+        position = start
+        if _bare(after[start:end]) not in known:
+            added.append(AddedSecret(path=path, line=numbers[row], kind=kind))
+    return added
+
+
+def without_secrets(hunks: Sequence[Hunk]) -> list[Hunk]:
+    """Done on each side as a whole, since a key is not recognised once it is split, shortened or numbered."""
+    before, after = _side(hunks, "+"), _side(hunks, "-")
+    masks = Masks(texts=(before, after))
+    if not masks.hides_inputs:
+        return list(hunks)
+    old, new = (iter(lines_of(masks.withhold(masks.hide(text)))) for text in (before, after))
+
+    def masked(line: str) -> str:
+        if line[0] == "-":
+            return f"-{next(old)}"
+        if line[0] == "+":
+            return f"+{next(new)}"
+        was, now = next(old), next(new)
+        return f" {was if now == line[1:] else now}"
+
+    return [Hunk(hunk.old_start, hunk.new_start, tuple(map(masked, hunk.lines))) for hunk in hunks]
+
+
+def message_without_secrets(message: str) -> str:
+    masks = Masks(texts=(message,))
+    return masks.withhold(masks.hide(message))
+
+
+def _side(hunks: Sequence[Hunk], absent: str) -> str:
+    return "".join(f"{line[1:]}\n" for hunk in hunks for line in hunk.lines if line[0] != absent)
+
+
+def _bare(value: str) -> str:
+    """A key of several lines is the same however it is indented."""
+    return "".join(value.split())
