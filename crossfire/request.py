@@ -126,6 +126,7 @@ def pool(role: str) -> Option:
 
 
 Search = Annotated[bool | None, Option("Let models search the web, through Tavily.", section="run", mcp=True)]
+NoSandbox = Annotated[bool, Option("Run the check, and the models' code in it, with all your rights.", None, "check")]
 Private = Annotated[bool, Option("Use only hosts that keep no prompts.", section="run")]
 ContextFiles = Annotated[
     Sequence[File],
@@ -236,7 +237,7 @@ class VerifyOptions(NewRunOptions):
     ] = None
     verify_timeout: Annotated[float | None, duration("The time limit of one check. Default: 600 s.", "check")] = None
     verify_env: Annotated[Sequence[str], Option("Pass this variable to the check. Repeatable.", "NAME", "check")] = ()
-    no_sandbox: Annotated[bool, Option("Run the check without bubblewrap.", None, "check")] = False
+    no_sandbox: NoSandbox = False
 
 
 class ChangeOptions(VerifyOptions):
@@ -313,3 +314,5 @@ class ResumeRequest(SessionOptions):
     """
 
     run: StoredRun
+    _: KW_ONLY
+    no_sandbox: NoSandbox = False

@@ -11,7 +11,7 @@ from crossfire.bench.scores import BASELINES, Arm, ArmScore, Baseline, Effort, T
 from crossfire.bench.tasks import BenchTask
 from crossfire.domain.errors import UsageError
 from crossfire.domain.files import write_atomically
-from crossfire.domain.results import CheckReport, CheckRun, Result
+from crossfire.domain.results import CheckReport, CheckRun, Result, WorkspaceSpec
 from crossfire.domain.spec import Document
 from crossfire.formats.refine import baseline
 from crossfire.formats.refine.events import FinalPick
@@ -21,8 +21,7 @@ from crossfire.formats.refine.picking import JUDGES
 from crossfire.formats.refine.request import subject_files
 from crossfire.service.caller import Caller
 from crossfire.service.inputs import Job
-from crossfire.service.workspace import CANNOT_START, take_snapshot
-from crossfire.views.words import last_lines
+from crossfire.service.workspace import CANNOT_START, take_snapshot, why_it_cannot_start
 from crossfire.workspace import Workbench
 from crossfire.workspace.check import Checker
 
@@ -32,16 +31,18 @@ RESULT_FILE = "result.md"  # where a result that is no set of files is put for t
 
 
 class Contest:
-    def __init__(self, task: BenchTask, shape: Mapping[str, Any], read: Read) -> None:
-        """Reads the task's files. Raises UsageError."""
+    def __init__(self, task: BenchTask, shape: Mapping[str, Any], read: Read, workspace: WorkspaceSpec) -> None:
+        """Reads the task's files. `workspace` is the task's, with its sandbox settled. Raises UsageError."""
         self.task = task
         subjects = subject_files(task.mode)
         subject = tuple(read(task, task.context_files[:subjects]))
         self._documents = read(task, task.context_files[subjects:])
         self._options = RefineOptions(mode=task.mode, instruction=task.instruction, subject=subject, **shape)
         self.likely_tokens = self._options.likely_tokens
-        self._workspace = task.workspace_spec if task.workspace or task.verify else None
-        self.hidden = HiddenCheck(task) if task.hidden_verify else None
+        self._workspace = task.workspace_spec if task.workspace else None
+        if task.verify:
+            self._workspace = workspace
+        self.hidden = HiddenCheck(task, workspace) if task.hidden_verify else None
 
     def loop(self) -> Job:
         return Job(FORMAT, self._options, self._documents, self._workspace)
@@ -150,9 +151,9 @@ def _verdict(loop: bool, rival: bool) -> Verdict:
 class HiddenCheck:
     """It runs once a run is over, so nothing of it can reach a model."""
 
-    def __init__(self, task: BenchTask) -> None:
+    def __init__(self, task: BenchTask, workspace: WorkspaceSpec) -> None:
         self._task = task
-        self._checker = Checker(task.workspace_spec.model_copy(update={"verify": task.hidden_verify}))
+        self._checker = Checker(workspace.model_copy(update={"verify": task.hidden_verify}))
 
     async def try_untouched(self, caller: Caller) -> None:
         """Before anything is spent on the task. Raises UsageError if the command cannot start."""
@@ -162,7 +163,9 @@ class HiddenCheck:
             await caller.blocking(lambda: self._freeze(Path(scratch), caller))
             check = await self._workbench(Path(scratch)).baseline()
         if check.exit_code in CANNOT_START:
-            raise UsageError(f"{self._task.name}: hidden_verify cannot start: {last_lines(check.output, 1)}")
+            raise UsageError(f"{self._task.name}: hidden_verify cannot start: {why_it_cannot_start(check)}")
+        if check.sandbox_hint:
+            caller.warn(f"{self._task.name}: {check.sandbox_hint}")
         if check.passed:
             caller.warn(f"{self._task.name}: hidden_verify passes before any change is made.")
 

@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY
 from typing import Annotated
 
 from crossfire.formats.refine.request import LoopShape
-from crossfire.request import Cap, File, ModelOptions, Option, Private, Search, spending_cap
+from crossfire.request import Cap, File, ModelOptions, NoSandbox, Option, Private, Search, spending_cap
 
 
 class BenchRequest(LoopShape, ModelOptions):
@@ -35,5 +35,6 @@ class BenchRequest(LoopShape, ModelOptions):
         Cap, spending_cap("The most that the whole bench may spend. Default: 5; none lifts the cap.", "run")
     ] = None
     dry_run: Annotated[bool, Option("Estimate the cost. Makes no request and runs no check.", None, "run")] = False
+    no_sandbox: NoSandbox = False
     search: Search = None
     private: Private = False

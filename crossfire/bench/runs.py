@@ -76,7 +76,8 @@ class Runs:
         left = max(0.0, self._cap - others)
         chosen = None if self._is_default else left
         if _began(folder):  # under the default cap, it keeps what was left when it began
-            request = ResumeRequest(folder, max_cost="none" if chosen == math.inf else chosen)
+            no_sandbox = job.workspace is not None and not job.workspace.sandbox
+            request = ResumeRequest(folder, max_cost="none" if chosen == math.inf else chosen, no_sandbox=no_sandbox)
             return await self._service.resume(request, self._caller)
         shutil.rmtree(folder, ignore_errors=True)  # what a kill before the journal's first line has left
         job = replace(job, overrides=replace(self._overrides, max_cost=chosen, default_cap=left), run_dir=folder)

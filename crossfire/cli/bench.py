@@ -18,17 +18,20 @@ from crossfire.bench.request import BenchRequest
 from crossfire.bench.tasks import BenchTask, read_tasks
 from crossfire.cli.driver import Stopper, catch_signals
 from crossfire.cli.streams import command_caller, consent_prompt
+from crossfire.config.settings import load_settings
 from crossfire.documents.readers import read_documents
 from crossfire.domain import events
 from crossfire.domain.errors import Stop, UsageError
 from crossfire.domain.events import Event
 from crossfire.domain.files import runs_dir
 from crossfire.domain.money import DEFAULT_CAP, Estimate, dollars
+from crossfire.domain.results import WorkspaceSpec
 from crossfire.domain.spec import Document
 from crossfire.formats.refine.request import LoopModels, keeps_markup
 from crossfire.request import fields_of
 from crossfire.service.caller import Audience, Caller, RunHandle
 from crossfire.service.inputs import overrides_of
+from crossfire.service.sandbox import confine
 from crossfire.service.service import Service
 from crossfire.text.phrases import counted
 from crossfire.views.tables import columns, width_of
@@ -60,7 +63,16 @@ async def _run(request: BenchRequest, *, as_json: bool) -> int:
         return read_documents(names, warn=caller.warn, say=caller.say, keep_html=keeps_markup(task.mode))
 
     shape = {name: getattr(request, name) for name in SHAPE}
-    contests = await caller.blocking(lambda: [Contest(task, shape, read) for task in read_tasks(path, caller.warn)])
+
+    def prepare() -> list[Contest]:
+        tasks = read_tasks(path, caller.warn)
+        confined = WorkspaceSpec(sandbox=not request.no_sandbox)
+        if any(task.is_checked for task in tasks) and not request.dry_run:  # once, and before the first task spends
+            confined = confine(confined, load_settings(overrides.config, consent=caller.consent), caller)
+        settled = confined.model_dump(include={"sandbox", "sandbox_read"})
+        return [Contest(task, shape, read, task.workspace_spec.model_copy(update=settled)) for task in tasks]
+
+    contests = await caller.blocking(prepare)
     async with Service() as service:
         if request.dry_run:
             parts = await estimate(service, contests, overrides, caller)

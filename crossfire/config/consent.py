@@ -32,6 +32,7 @@ def config_items(file: ConfigFile, folder: Path, usual_keys: Collection[str], pr
         items.append(f"{ALLOWING_TRAINING} (openrouter.data_collection)")
     if file.prompts_dir:
         items.append(f"replace the prompts with those in {absolute(file.prompts_dir, folder)} (prompts_dir)")
+    items += [f"{showing(absolute(path, folder))} (sandbox.read)" for path in file.sandbox.read]
     items += [f"use the prompt {text!r} ({key})" for key, text in file.own_prompts.items()]
     seats = sorted({parse_id(name, folder) for name in file.model_names})
     items += [f"load the model local:{seat.model}" for seat in seats if seat.provider == EMBEDDED]
@@ -46,6 +47,10 @@ def config_items(file: ConfigFile, folder: Path, usual_keys: Collection[str], pr
         for name, options in (role.program_options or {}).items():
             items.append(f"{passing(options, name)} ({key}.program_options)")
     return [printable(item) for item in items]
+
+
+def showing(path: Path | str) -> str:
+    return f"let the check, and so the models, read {path}"
 
 
 def seating(program: str) -> str:

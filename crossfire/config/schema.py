@@ -200,6 +200,10 @@ class SearchTable(Table):
     provider: str | None = None
 
 
+class SandboxTable(Table):
+    read: Annotated[list[Line], _list_of('paths, such as ["~/data"]')] = []
+
+
 class LimitsTable(Table):
     max_cost: Annotated[float, Field(ge=0), WrapValidator(_amount_or_none)] | None = None  # infinite for "none"
     max_concurrent_requests: Count | None = None
@@ -279,6 +283,7 @@ class ConfigFile(Table):
     prompts_dir: Line | None = None
     openrouter: OpenRouterTable = Field(default_factory=OpenRouterTable)
     search: SearchTable = Field(default_factory=SearchTable)
+    sandbox: SandboxTable = Field(default_factory=SandboxTable)
     limits: LimitsTable = Field(default_factory=LimitsTable)
     endpoints: dict[Annotated[str, AfterValidator(_endpoint_name)], EndpointTable] = {}
     programs: dict[Annotated[str, AfterValidator(_program_name)], ProgramTable] = {}

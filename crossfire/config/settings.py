@@ -190,6 +190,11 @@ class Settings:
         return tuple(dict.fromkeys(str(folder.resolve()) for folder in folders))
 
     @property
+    def sandbox_read(self) -> list[str]:
+        paths = [absolute(path, layer.path.parent) for layer in self._trusted for path in layer.file.sandbox.read]
+        return [os.path.normpath(path) for path in paths]
+
+    @property
     def _trusted(self) -> list[Layer]:
         return [layer for layer in self.layers if layer.trusted]
 

@@ -19,6 +19,7 @@ class WorkspaceSpec(Record):
     verify_jobs: int = 1
     verify_env: tuple[str, ...] = ()  # names of the variables that the check is given
     sandbox: bool = True
+    sandbox_read: tuple[str, ...] = ()  # absolute paths that the sandbox shows besides the usual ones
     allow_edit: tuple[str, ...] = ()
     protect: tuple[str, ...] = ()
     apply: bool = False
@@ -33,9 +34,19 @@ class CheckRun(Record):
     seconds: float
     output: str  # stdout and stderr together; if long, the failures and the closing summary
     sandboxed: bool = False
+    hidden_paths: tuple[str, ...] = ()  # that its failure names, and that the sandbox kept from it. Never for a model
     # Whether it passes with a patch and fails without its changes to the source. None where there is no patch to
     # take them from: with no workspace, on the untouched files, and in runs that were stored without it.
     proves_change: bool | None = None
+
+    @property
+    def sandbox_hint(self) -> str | None:
+        if not self.hidden_paths:
+            return None
+        return (
+            f"The sandbox hides {', '.join(self.hidden_paths)}, which the check's output names. "
+            "To show a path, add it to sandbox.read in crossfire.toml."
+        )
 
 
 class Failures(Record):

@@ -29,6 +29,7 @@ from crossfire.mcp.spending import Total
 from crossfire.mcp.tools import NO_ROOT, TOOLS, Terms, fingerprint, schema_of
 from crossfire.request import ResumeRequest, RunRequest, SessionOptions
 from crossfire.service.caller import Caller, on_a_thread
+from crossfire.service.sandbox import uses_sandbox
 from crossfire.service.service import Service
 from crossfire.views.narration import stage_of
 from crossfire.views.status import RunStatus
@@ -290,7 +291,9 @@ def server_for(tools: Tools, instructions: str) -> Server[Any]:
     )
 
 
-def serve(named_root: str | None, max_cost: float | None, max_total: float, verify: str | None) -> None:
+def serve(
+    named_root: str | None, max_cost: float | None, max_total: float, verify: str | None, *, no_sandbox: bool
+) -> None:
     """Until stdin closes or a signal comes. Runs that are live then stay resumable."""
     root = choose_root(named_root)
     folder = root or user_config_dir() / "mcp"
@@ -301,7 +304,9 @@ def serve(named_root: str | None, max_cost: float | None, max_total: float, veri
     if cap is None:
         cap = DEFAULT_CAP if config.max_cost is None else min(DEFAULT_CAP, config.max_cost)
     providers = {OPENROUTER, *config.endpoints} - config.programs.keys()
-    terms = Terms(root, cap, verify, providers)
+    if verify:
+        uses_sandbox(Caller(), wanted=not no_sandbox)  # or every call would fail, far from whoever can fix it
+    terms = Terms(root, cap, verify, providers, no_sandbox)
 
     async def main() -> None:
         tools = Tools(Service(), terms, Total(max_total))

@@ -98,6 +98,7 @@ class Terms:
     max_cost: float
     verify: str | None
     providers: Collection[str]  # those that only answer over HTTP
+    no_sandbox: bool = False
 
     def request(self, tool: str, arguments: Mapping[str, Any]) -> RunRequest:
         """Raises UsageError."""
@@ -119,6 +120,8 @@ class Terms:
             given = {"workspace": str(self.inside(".")), **given, "verify": self.verify}
         elif given.get("mode") == "code" and "workspace" in given:
             given["verify"] = self.verify
+        if given.get("verify"):
+            given["no_sandbox"] = self.no_sandbox
         request = kind(**given)
         assert isinstance(request, RunRequest)
         return request

@@ -4,7 +4,16 @@ started that run, or agrees."""
 import json
 from collections.abc import Iterable, Sequence
 
-from crossfire.config.consent import ALLOWING_TRAINING, is_trusted, passing, remember_consent, running, seating, serving
+from crossfire.config.consent import (
+    ALLOWING_TRAINING,
+    is_trusted,
+    passing,
+    remember_consent,
+    running,
+    seating,
+    serving,
+    showing,
+)
 from crossfire.config.programs import Presets
 from crossfire.config.settings import DEFAULT_KEY_VARIABLE
 from crossfire.domain.errors import UsageError
@@ -90,6 +99,8 @@ def workspace_items(workspace: WorkspaceSpec | None) -> list[str]:
     if workspace and workspace.verify:
         given = f", given {', '.join(workspace.verify_env)}" if workspace.verify_env else ""
         items.append(f"run `{workspace.verify}`{given}{'' if workspace.sandbox else ', with no sandbox'}")
+    if workspace:
+        items += map(showing, workspace.sandbox_read)
     return items
 
 

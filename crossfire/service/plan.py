@@ -25,6 +25,7 @@ from crossfire.service.caller import Caller
 from crossfire.service.connections import Connections, connect, fill_seats
 from crossfire.service.estimate import make_fitter, rehearse
 from crossfire.service.inputs import Job
+from crossfire.service.sandbox import confine
 from crossfire.service.secrets import announce, masks_for, new_salt
 from crossfire.service.workspace import survey_workspace, take_snapshot
 from crossfire.store.folder import check_output, check_run_dir
@@ -69,6 +70,9 @@ async def plan_run(job: Job, caller: Caller, *, before_check: bool = False) -> P
     if form.with_inputs:
         options = form.with_inputs(options, job.documents, job.workspace)
     config = job.config or await caller.blocking(lambda: load_settings(job.overrides.config, consent=caller.consent))
+    workspace = job.workspace
+    if workspace and workspace.verify and not job.dry_run:
+        job = replace(job, workspace=await caller.blocking(lambda: confine(workspace, config, caller)))
     setup, catalogue, retired = await fill_seats(
         config,
         job.overrides,

@@ -25,11 +25,13 @@ from crossfire.service.estimate import make_fitter, rehearse
 from crossfire.service.inputs import overrides_of, path_flag
 from crossfire.service.plan import Plan
 from crossfire.service.reuse import announce_reuse
+from crossfire.service.sandbox import confine
 from crossfire.service.secrets import masks_for
 from crossfire.service.session import Session
 from crossfire.service.workspace import open_workbench
 from crossfire.store.folder import RunFolder, check_output
 from crossfire.store.journal import read_journal
+from crossfire.workspace import Workbench
 
 
 async def prepare_resume(request: ResumeRequest, caller: Caller) -> Session:
@@ -48,13 +50,26 @@ async def prepare_resume(request: ResumeRequest, caller: Caller) -> Session:
         else:
             plan = await _plan(folder, state, overrides, output, request.timeout, caller)
             consent.remember(plan.spec, state.started_at, caller)
-            workbench = await caller.blocking(lambda: open_workbench(folder, plan.spec, plan.fitter.masks, caller))
+            workbench = await caller.blocking(lambda: _workbench(folder, plan, request, overrides, caller))
             share_workspace(plan.connections.agents, folder, plan.spec, plan.fitter.masks)
             opening = [events.RunResumed(setup=plan.spec.setup, output=plan.spec.output)]
             await announce_reuse(state, opening, plan, workbench, caller)
             session = Session(folder, lock, state, plan=plan, workbench=workbench, opening=opening, history=history)
         on_failure.pop_all()
     return session
+
+
+def _workbench(
+    folder: RunFolder, plan: Plan, request: ResumeRequest, overrides: Overrides, caller: Caller
+) -> Workbench | None:
+    """What is settled about the sandbox here holds for this session, and is not stored."""
+    spec, workspace = plan.spec, plan.spec.workspace
+    if workspace and workspace.verify and not spec.dry_run:
+        if request.no_sandbox:
+            workspace = workspace.model_copy(update={"sandbox": False})
+        config = load_settings(overrides.config, consent=caller.consent)
+        spec = spec.model_copy(update={"workspace": confine(workspace, config, caller)})
+    return open_workbench(folder, spec, plan.fitter.masks, caller)
 
 
 async def _plan(

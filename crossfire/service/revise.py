@@ -163,6 +163,8 @@ def _workspace(state: RunState, sequel: Sequel | None, changes: Mapping[str, Any
     update: dict[str, Any] = {"apply": False}
     if sequel and sequel.mode != "code":  # an answer has nothing to check
         update["verify"] = None
+    if "verify" in changes:  # leave to run one command unconfined does not pass to another
+        update["sandbox"] = True
     return (state.spec.workspace or WorkspaceSpec()).model_copy(update={**update, **changes})
 
 

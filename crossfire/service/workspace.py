@@ -97,9 +97,11 @@ async def try_the_check(workbench: Workbench, workspace: WorkspaceSpec, most_che
     caller.say(f"Running the check on {where}.")
     check = await workbench.baseline()
     if check.exit_code in CANNOT_START:
-        raise UsageError(f"--verify cannot start (exit {check.exit_code}): {last_lines(check.output, 1)}")
+        raise UsageError(f"--verify cannot start (exit {check.exit_code}): {why_it_cannot_start(check)}")
     if not check.passed:
         caller.warn(_failure(check, where))
+    if check.sandbox_hint:
+        caller.warn(check.sandbox_hint)
     if not most_checks:
         return check
     total = check.seconds * math.ceil(most_checks / workspace.verify_jobs)
@@ -109,6 +111,11 @@ async def try_the_check(workbench: Workbench, workspace: WorkspaceSpec, most_che
         f"Up to {counted(most_checks, 'check')} will take about {duration(total)}{more}."
     )
     return check
+
+
+def why_it_cannot_start(check: CheckRun) -> str:
+    said = last_lines(check.output, 1)
+    return f"{said}\n{check.sandbox_hint}" if check.sandbox_hint else said
 
 
 def _failure(check: CheckRun, where: str) -> str:

@@ -271,6 +271,8 @@ def _check_lines(trial: Trial, state: RunState) -> list[Line]:
         how = "it ran out of time" if check.exit_code is None else f"exit {check.exit_code}"
         lines.append(("bad", f"The result fails `{check.command}` ({how}):"))
         lines += [("", f"  | {line}") for line in telling_lines(check.output, SHOWN_OUTPUT).split("\n")]
+        if check.sandbox_hint:
+            lines.append(("warning", check.sandbox_hint))
     elif view_of(state).writes_code(state):
         advice = "" if trial.failed else "; --verify CMD would run your check on it"
         lines.append(("", f"The code was not run{advice}."))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from crossfire.workspace.check.sandbox import unavailable_reason
+from crossfire.workspace.check import NoSandbox, find_sandbox
 
 WRONG, RIGHT = "def add(a, b):\n    return a - b\n", "def add(a, b):\n    return a + b\n"
 SOURCES = {
@@ -17,8 +17,10 @@ SOURCES = {
 
 
 def require_sandbox():
-    if reason := unavailable_reason():
-        pytest.skip(f"No sandbox to test: {reason}.")
+    try:
+        find_sandbox()
+    except NoSandbox as error:
+        pytest.skip(error.explanation)
 
 
 def write(folder, files):

@@ -7,27 +7,24 @@ import shutil
 import subprocess
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from crossfire.domain.files import home_dir
 from crossfire.domain.results import WorkspaceSpec
-from crossfire.workspace.check import environments, extras, sandbox
+from crossfire.workspace.check import environments, extras, toolchains
+from crossfire.workspace.check.sandbox import Access, Sandbox
 from crossfire.workspace.check.scratch import Scratch
+from crossfire.workspace.check.visibility import Visibility
 
 _ALLOWED = """
     PATH LANG LANGUAGE LC_ALL LC_CTYPE LC_COLLATE LC_MESSAGES TZ USER LOGNAME LD_LIBRARY_PATH DYLD_LIBRARY_PATH
-    LIBRARY_PATH CPATH PKG_CONFIG_PATH CC CXX SDKROOT DEVELOPER_DIR SSL_CERT_FILE SSL_CERT_DIR
-    PYTHONPATH PYTHONUSERBASE PYENV_ROOT PYENV_VERSION CONDA_PREFIX UV_PYTHON_INSTALL_DIR
-    CARGO_HOME RUSTUP_HOME RUSTUP_TOOLCHAIN GOROOT GOPATH GOMODCACHE NVM_DIR NODE_PATH VOLTA_HOME PNPM_HOME
-    JAVA_HOME DOTNET_ROOT GEM_HOME GEM_PATH RBENV_ROOT RBENV_VERSION ASDF_DIR ASDF_DATA_DIR MISE_DATA_DIR
+    LIBRARY_PATH CPATH PKG_CONFIG_PATH CC CXX SSL_CERT_FILE SSL_CERT_DIR
+    PYTHONPATH PYENV_VERSION RUSTUP_TOOLCHAIN NODE_PATH RBENV_VERSION
 """
-# Version managers and package stores look for these under $HOME.
-_TOOLCHAINS = """
-    .pyenv .cargo .rustup .nvm .volta .bun .rbenv .rvm .gem .asdf .tool-versions .sdkman .ghcup .opam go/pkg/mod go/bin
-    .m2/repository .nuget/packages .local/bin .local/lib .local/share/uv/python .local/share/mise .config/mise
-    .cache/ms-playwright .cache/node/corepack Library/Python
-"""
+_CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR")  # their files are named like keys, and are none
 _IN_HOME = re.compile(r"""(?:~|\$HOME|\$\{HOME\})"?/([^\s"';&|<>():]+)""")
 
 _USUAL_NAMES = (".venv", "venv", "env")
@@ -35,7 +32,8 @@ _PRINT_SITES = "import site; print(*site.getsitepackages(), site.getusersitepack
 
 
 def inherited() -> dict[str, str]:
-    return {"PATH": os.defpath} | {name: os.environ[name] for name in _ALLOWED.split() if name in os.environ}
+    names = (*_ALLOWED.split(), *toolchains.VARIABLES)
+    return {"PATH": os.defpath} | {name: os.environ[name] for name in names if name in os.environ}
 
 
 def private(scratch: Scratch) -> dict[str, str]:
@@ -53,63 +51,60 @@ def private(scratch: Scratch) -> dict[str, str]:
     }
 
 
-def link_toolchains(scratch: Scratch, command: str) -> list[Path]:
-    """Links the toolchains of the user's home, and what the command names there. Returns what was linked."""
-    linked = []
-    for name in sorted({*_TOOLCHAINS.split(), *map(os.path.normpath, _IN_HOME.findall(command))}):
-        original, link = home_dir() / name, scratch.home / name
+def link_into_home(scratch: Scratch, paths: Iterable[Path]) -> None:
+    """Gives those of the paths that lie in the user's home the same place in the check's."""
+    home = home_dir()
+    for original in sorted(path for path in paths if home in path.parents):
+        link = scratch.home / original.relative_to(home)
         with suppress(OSError):
             if original.exists() and link.resolve().is_relative_to(scratch.home):
                 link.parent.mkdir(parents=True, exist_ok=True)
                 link.symlink_to(original)
-                linked.append(original)
-    return linked
 
 
 class Launch(NamedTuple):
     command: str
     wrapper: list[str]
     env: dict[str, str]
+    access: Access | None  # None without a sandbox
 
 
 class CheckSetup:
     """Surveys the live workspace once, and then prepares any number of copies."""
 
-    def __init__(self, spec: WorkspaceSpec, *, sandboxed: bool) -> None:
-        self._spec, self._sandboxed, self._command = spec, sandboxed, spec.verify or ""
+    def __init__(self, spec: WorkspaceSpec, sandbox: Sandbox | None) -> None:
+        self._spec, self._sandbox, self._command = spec, sandbox, spec.verify or ""
+        self._can_mount = sandbox is not None and sandbox.can_mount
         self.root = Path(spec.root).resolve() if spec.root and Path(spec.root).is_dir() else None
         self.passed = {name: os.environ[name] for name in spec.verify_env if name in os.environ}
         self._inherited = inherited()
-        self._extras = extras.survey(self.root, sandboxed=sandboxed) if self.root else extras.Extras()
+        self._extras = extras.survey(self.root, can_mount=self._can_mount) if self.root else extras.Extras()
         self._active = self._active_environment()
         if self._active:
             self._inherited["PATH"] = f"{self._active / 'bin'}{os.pathsep}{self._inherited['PATH']}"
             if environments.is_virtual(self._active):
                 self._inherited["VIRTUAL_ENV"] = self._inherited["UV_PROJECT_ENVIRONMENT"] = str(self._active)
-        values = (self._inherited | self.passed).values()
-        self._named = [*_paths_in(_words(self._command)), *_paths_in(values)]
+        self._granted = [Path(path) for path in spec.sandbox_read]
+        self._named = self._named_by_the_command()
+        in_variables = _paths_in((self._inherited | self.passed).values())
         self._outside = [
-            path for path in environments.venvs_of(self._named) if not (self.root and path.is_relative_to(self.root))
+            path
+            for path in environments.venvs_of([*self._named, *in_variables])
+            if not (self.root and path.is_relative_to(self.root))
         ]
 
     def prepare(self, scratch: Scratch) -> Launch:
-        linked = link_toolchains(scratch, self._command)
+        link_into_home(scratch, [*toolchains.in_home(), *_in_home(self._command), *self._granted])
         # A workspace that has gone since the survey leaves nothing to lend, and no place to stand in.
         root = self.root if self.root and self.root.is_dir() else None
         lent = self._link_dependencies(root, scratch) if root else []
-        wrapper = []
-        if self._sandboxed:
-            reached = (
-                p for folder in self._outside + self._extras.environments for p in environments.outside_paths(folder)
-            )
-            links = filter(Path.is_symlink, self._extras.files)
-            needed = [*self._named, *linked, *reached, *links]
-            if root:
-                needed.append(root)
-            wrapper = sandbox.wrapper(scratch, place=root or scratch.copy, lent=lent, needed=needed)
+        wrapper, access = [], None
+        if self._sandbox:
+            access = Access(scratch, self._visibility.readable, self._visibility.hidden, root, lent)
+            wrapper = self._sandbox.wrapper(access)
         env = self._inherited | private(scratch) | self.passed
         translated = {name: scratch.translate(value) for name, value in env.items()}
-        return Launch(scratch.translate(self._command), wrapper, translated)
+        return Launch(scratch.translate(self._command), wrapper, translated, access)
 
     def notices(self) -> Iterator[str]:
         if not self.root:
@@ -122,18 +117,66 @@ class CheckSetup:
             if len(large) > 5:
                 names += f" and {len(large) - 5} more"
             yield f"Ignored by git and too large to copy for each check, so left out: {names}."
-        sites, is_virtual = self._sites(self.root)
+        sites, is_virtual = self._sites
         name = environments.stray_install(sites, self.root)
         if name:
             yield (
                 f"The check's Python has {name} installed, but not as an editable install of this workspace, so it may "
                 "test that copy and not the candidates. Run `pip install -e .` in the workspace."
             )
-        elif not self._sandboxed and not is_virtual and environments.names_for(self.root, sites):
+        elif not self._can_mount and not is_virtual and environments.names_for(self.root, sites):
             yield (
                 "The check's Python has an editable install of the workspace outside any virtual environment, so it "
-                "may test the original and not the candidates. Use a virtual environment, or the sandbox."
+                "may test the original and not the candidates. Use a virtual environment."
             )
+
+    def _named_by_the_command(self) -> list[Path]:
+        words = _words(self._command)
+        read = [word for before, word in pairwise(["", *words]) if before not in (">", ">>")]
+        named = [*_paths_in(read), *_in_home(" ".join(read))]
+        if self.root:
+            beside = [part for part in _parts(read) if part.startswith("../")]
+            named += [Path(os.path.normpath(self.root / part)) for part in beside]
+            named = [path for path in named if path not in self.root.parents]  # as in `cd build && cmake ../`
+        return named
+
+    @cached_property
+    def _visibility(self) -> Visibility:
+        """The project may be a stranger's, so its links and environments open only what is plainly a dependency."""
+        assert self._sandbox
+        env = self._inherited | self.passed
+        shown = Visibility(self._sandbox.system, self.root)
+        shown.add_toolchains([*toolchains.in_home(), *toolchains.named_by(env)])
+        shown.add_search_path([path for path in toolchains.folders_in(env["PATH"]) if self.root not in path.parents])
+
+        others = {name: value for name, value in env.items() if name not in ("PATH", *toolchains.VARIABLES)}
+        named = [*self._named, *_paths_in(others.values())]
+        shown.add_files(path for path in named if not extras.is_environment(path))
+        on_path = [shutil.which(word, path=env["PATH"]) for word in _words(self._command) if "/" not in word]
+        programs = [Path(path) for path in (*named, *on_path) if path and toolchains.is_program(path)]
+        programs += filter(None, [toolchains.interpreter_of(program) for program in programs])
+        shown.add_programs(programs)
+
+        used = environments.venvs_of([*programs, *(program.resolve() for program in programs)])
+        used += [*self._outside, *self._extras.environments, *filter(extras.is_environment, named)]
+        shown.add_toolchains(used)
+        shown.add_programs(toolchains.linked_programs(folder / "bin" for folder in used))
+        shown.add_programs(environments.base_interpreters(used))
+        sites = [*self._sites[0], *(site for folder in used for site in environments.site_folders(folder))]
+        for source in environments.editable_sources(set(sites)):
+            if source.name == "site-packages":
+                shown.add_toolchains([source])
+            else:
+                shown.add_files([source])
+
+        if self.root:
+            shown.add_toolchains(toolchains.above(self.root))
+            for folder in self._extras.node_modules:
+                shown.add_toolchains([folder] if folder.resolve().name == "node_modules" else [])
+                shown.add_files(extras.linked_packages(folder))
+        shown.readable.update(filter(Path.exists, _paths_in(env.get(name, "") for name in _CERTIFICATES)))
+        shown.grant(self._granted)
+        return shown
 
     def _active_environment(self) -> Path | None:
         """The workspace's own comes first: the one that is active may only be where Crossfire is installed."""
@@ -145,9 +188,9 @@ class CheckSetup:
         return next((path for name in _USUAL_NAMES for path in own if path.name == name), own[0])
 
     def _link_dependencies(self, root: Path, scratch: Scratch) -> list[Path]:
-        """Returns the folders that the sandbox is to mount in it."""
+        """Returns what the copy borrows from the workspace, which a sandbox is to mount in it or leave readable."""
         lent, twins = [], {}
-        if not self._sandboxed:
+        if not self._can_mount:
             names = {
                 path: environments.names_for(root, environments.site_folders(path))
                 for path in self._outside + self._extras.environments
@@ -160,9 +203,10 @@ class CheckSetup:
             place = scratch.free_path(path.relative_to(root))
             if not place:
                 continue
-            if self._sandboxed:
-                lent.append(path)
-            elif environments.is_virtual(path):
+            lent.append(path)
+            if self._can_mount:
+                continue
+            if environments.is_virtual(path):
                 twins[path] = place
             else:
                 place.symlink_to(path)
@@ -171,14 +215,27 @@ class CheckSetup:
         for path, twin in twins.items():
             environments.mirror(path, twin, scratch)
         for path in self._extras.node_modules:
-            lent += extras.lend_node_modules(path, root, scratch, sandboxed=self._sandboxed)
+            lent += extras.lend_node_modules(path, root, scratch, can_mount=self._can_mount)
         extras.copy_files(self._extras.files, root, scratch)
+        return lent + self._lend_granted(root, scratch)
+
+    def _lend_granted(self, root: Path, scratch: Scratch) -> list[Path]:
+        """Only what the copy lacks, so that no live file takes the place of a candidate's."""
+        lent = []
+        for granted in filter(Path.exists, self._granted):
+            path = granted.resolve()
+            place = scratch.free_path(path.relative_to(root)) if path.is_relative_to(root) else None
+            if place:
+                lent.append(path)
+                if not self._can_mount:
+                    place.symlink_to(path)
         return lent
 
-    def _sites(self, root: Path) -> tuple[list[Path], bool]:
+    @cached_property
+    def _sites(self) -> tuple[list[Path], bool]:
         """Where the check's Python finds packages, and whether that is a virtual environment."""
         words = _words(self._command)
-        programs = [root / word for word in words if "/" in word]
+        programs = [(self.root or Path("/")) / word for word in words if "/" in word]
         python = next((word for word in words if re.fullmatch(r"(?:/.*/)?python[\d.]*", word)), "python3")
         found = shutil.which(python, path=self._inherited["PATH"])
         if found:
@@ -186,7 +243,10 @@ class CheckSetup:
         virtual = environments.venvs_of(programs)
         if virtual:
             return environments.site_folders(virtual[0]), True
-        if found and any(path.exists() for path in (root / "pyproject.toml", root / "setup.py")):
+        if found and self.root and Path(found).is_relative_to(self.root):  # the project's programs run only confined
+            return environments.site_folders(Path(found).parent.parent), False
+        is_packaged = self.root and any((self.root / name).exists() for name in ("pyproject.toml", "setup.py"))
+        if found and (is_packaged or python in words or "pytest" in words):
             with suppress(OSError, subprocess.SubprocessError):
                 env = self._inherited | {"HOME": str(home_dir()), "PYTHONDONTWRITEBYTECODE": "1"}
                 said = subprocess.check_output(
@@ -209,9 +269,15 @@ def _words(command: str) -> list[str]:
         return command.split()
 
 
-def _paths_in(texts: Iterable[str]) -> Iterator[Path]:
-    """Full paths, also within a list of folders, an option's value or a nested command."""
+def _in_home(command: str) -> list[Path]:
+    return [Path(os.path.normpath(home_dir() / name)) for name in _IN_HOME.findall(command)]
+
+
+def _parts(texts: Iterable[str]) -> Iterator[str]:
+    """What may be a path, also within a list of folders, an option's value or a nested command."""
     for text in texts:
-        for part in dict.fromkeys([*re.split(r"[:=]", text), *re.split(r"""[\s:=,;'"()]""", text)]):
-            if part.startswith("/") and os.path.lexists(part):
-                yield Path(part)
+        yield from dict.fromkeys([*re.split(r"[:=]", text), *re.split(r"""[\s:=,;'"()]""", text)])
+
+
+def _paths_in(texts: Iterable[str]) -> list[Path]:
+    return [Path(part) for part in _parts(texts) if part.startswith("/") and os.path.lexists(part)]

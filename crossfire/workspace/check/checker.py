@@ -14,12 +14,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from crossfire.domain.errors import UsageError
 from crossfire.domain.results import CheckReport, WorkspaceSpec
-from crossfire.workspace.check import sandbox
 from crossfire.workspace.check.check_setup import CheckSetup
 from crossfire.workspace.check.disk_space import DiskWatch
+from crossfire.workspace.check.hidden_paths import hidden_paths
 from crossfire.workspace.check.output import Output
+from crossfire.workspace.check.sandbox import find_sandbox
 from crossfire.workspace.check.scratch import Scratch, scratch_folders
 
 KEPT_BYTES = 128 * 1024
@@ -98,17 +98,13 @@ def _read_some(output: selectors.BaseSelector, tail: bytearray, on_output: Calla
 
 
 class Checker:
+    """It runs nothing outside a sandbox unless the spec says so. Where there is none, its methods raise NoSandbox."""
+
     def __init__(self, spec: WorkspaceSpec, hide: Callable[[str], str] = str) -> None:
         """`hide` masks the secrets in a check's output."""
-        if spec.verify and os.name != "posix":
-            raise UsageError("--verify needs a POSIX shell. On Windows, run Crossfire in WSL.")
         self._spec, self._hide = spec, hide
         # Threads are the slots: they belong to no event loop, and bubblewrap ends with the thread that started it.
         self._slots = ThreadPoolExecutor(spec.verify_jobs, thread_name_prefix="check")
-
-    @property
-    def sandboxed(self) -> bool:
-        return self._unavailable_reason is None
 
     def notices(self) -> list[str]:
         """What to tell the user once, before the first check."""
@@ -117,9 +113,8 @@ class Checker:
             for name in self._spec.verify_env
             if name not in os.environ
         ]
-        if self._unavailable_reason:
-            why = self._unavailable_reason
-            notices.insert(0, f"The check runs unsandboxed, as {why}: model-written code can do whatever you can.")
+        if not self._spec.sandbox:
+            notices.insert(0, "The check runs unsandboxed, as you chose: model-written code can do whatever you can.")
         return [*notices, *self._setup.notices()]
 
     async def run(self, fill: Callable[[Path], None]) -> CheckReport:
@@ -137,12 +132,8 @@ class Checker:
             raise
 
     @cached_property
-    def _unavailable_reason(self) -> str | None:
-        return sandbox.unavailable_reason() if self._spec.sandbox else "--no-sandbox was given"
-
-    @cached_property
     def _setup(self) -> CheckSetup:
-        return CheckSetup(self._spec, sandboxed=self.sandboxed)
+        return CheckSetup(self._spec, find_sandbox() if self._spec.sandbox else None)
 
     def _check(self, fill: Callable[[Path], None], stop: threading.Event) -> CheckReport:
         with scratch_folders() as scratch:
@@ -162,7 +153,8 @@ class Checker:
             )
             if ended.exit_code != 0:
                 disk.require(ended.tail)
-        digest, failures = output.finish()
+            digest, failures = output.finish()
+            hidden = hidden_paths(digest, launch.access) if launch.access and ended.exit_code != 0 else ()
         return CheckReport(
             command=self._spec.verify or "",
             passed=ended.exit_code == 0,
@@ -170,7 +162,8 @@ class Checker:
             seconds=round(ended.seconds, 3),
             output=digest,
             failures=failures,
-            sandboxed=self.sandboxed,
+            sandboxed=launch.access is not None,
+            hidden_paths=hidden,
         )
 
     def _shown(self, scratch: Scratch) -> dict[str, str]:

@@ -32,17 +32,39 @@ def site_folders(prefix: Path) -> list[Path]:
 
 def names_for(root: Path, sites: Iterable[Path]) -> set[str]:
     """What editable installs call the workspace, which may be a path through a link. Empty if none leads there."""
-    pointers = (path for site in sites for path in children(site) if _is_pointer(path))
-    named = {Path(found) for path in pointers for found in _FULL_PATH.findall(_text(path))}
+    named = _pointed_at(sites)
     return {str(folder) for path in named for folder in (path, *path.parents) if os.path.realpath(folder) == str(root)}
 
 
-def outside_paths(environment: Path) -> Iterator[Path]:
-    """What it needs from elsewhere: its interpreter, and the sources of its editable installs."""
-    yield Path(os.path.realpath(environment))
-    for path in (environment / "pyvenv.cfg", *(p for site in site_folders(environment) for p in site.glob("*.pth"))):
-        yield from map(Path, re.findall(r"^(?:home = )?(/.*)$", _text(path), re.MULTILINE))
-    yield environment / "bin" / "python"
+def base_interpreters(environments: Iterable[Path]) -> Iterator[Path]:
+    """For those that were made with copies of the interpreter, and so have no link to it."""
+    for environment in environments:
+        for folder in re.findall(r"^home = (/.*)$", _text(environment / "pyvenv.cfg"), re.MULTILINE):
+            yield from Path(folder).glob("python*")
+
+
+def editable_sources(sites: Iterable[Path]) -> Iterator[Path]:
+    """The Python code outside these folders that their packages lead to."""
+    for path in _pointed_at(sites):
+        module = Path(f"{path}.py")  # an import hook names a lone module without its suffix
+        if os.path.isfile(module):  # noqa: PTH113 - never raises
+            yield module
+        elif _holds_python(path):
+            yield path
+
+
+def _pointed_at(sites: Iterable[Path]) -> set[Path]:
+    pointers = (path for site in sites for path in children(site) if _is_pointer(path))
+    return {Path(found) for path in pointers for found in _FULL_PATH.findall(_text(path))}
+
+
+def _holds_python(path: Path) -> bool:
+    with suppress(OSError):
+        if path.is_dir():
+            is_source_folder = path.name == "src" and (path.parent / "pyproject.toml").exists()
+            return is_source_folder or any(path.glob("*.py")) or any(path.glob("*/__init__.py"))
+        return path.suffix == ".py"
+    return False
 
 
 def mirror(original: Path, place: Path, scratch: Scratch) -> None:
@@ -91,7 +113,7 @@ def _normal(name: str) -> str:
 
 
 def _is_pointer(path: Path) -> bool:
-    return any(map(path.match, _POINTERS))
+    return path.suffix in (".pth", ".egg-link", ".py", ".json") and any(map(path.match, _POINTERS))
 
 
 def _is_script(path: Path) -> bool:

@@ -29,7 +29,7 @@ class Extras:
     left_out: list[Path] = field(default_factory=list)  # for their size
 
 
-def survey(root: Path, *, sandboxed: bool) -> Extras:
+def survey(root: Path, *, can_mount: bool) -> Extras:
     extras, ignored = Extras(), []
     with suppress(OSError, UsageError):
         for entry in walk(root):
@@ -41,7 +41,7 @@ def survey(root: Path, *, sandboxed: bool) -> Extras:
                     extras.node_modules.append(path)
                 elif entry.left_out not in (Reason.TOOL, Reason.SECRET):
                     ignored.append(path)
-    if not sandboxed:
+    if not can_mount:
         ignored = [path for path in ignored if not any(os.path.lexists(path / name) for name in _BUILD_MARKERS)]
     bytes_left = MAX_BYTES
     for size, files, path in sorted(map(_measure, ignored)):
@@ -69,8 +69,8 @@ def copy_files(files: list[Path], root: Path, scratch: Scratch) -> None:
                     shutil.copy2(path, place)
 
 
-def lend_node_modules(original: Path, root: Path, scratch: Scratch, *, sandboxed: bool) -> list[Path]:
-    """Makes a folder of the copy's own, where tools can keep caches. Returns the packages to be mounted in it.
+def lend_node_modules(original: Path, root: Path, scratch: Scratch, *, can_mount: bool) -> list[Path]:
+    """Makes a folder of the copy's own, where tools can keep caches. Returns what it borrows.
 
     Links to the project's own packages lead to the candidate's.
     """
@@ -79,7 +79,9 @@ def lend_node_modules(original: Path, root: Path, scratch: Scratch, *, sandboxed
         return []
     folder.mkdir()
     packages = list(_packages(original))
-    if sandboxed and (len(packages) > MAX_MOUNTS or original.is_symlink()):
+    if original.is_symlink() and original.resolve().name != "node_modules":
+        return []  # it may lead to any of the user's folders
+    if can_mount and (len(packages) > MAX_MOUNTS or original.is_symlink()):
         return [original]
     mounts = []
     for package in packages:
@@ -89,11 +91,18 @@ def lend_node_modules(original: Path, root: Path, scratch: Scratch, *, sandboxed
             _relink(package, place, root)
         elif package.is_file():
             shutil.copy2(package, place)
-        elif sandboxed:
+        elif can_mount:
             mounts.append(package)
         else:
             place.symlink_to(package)
-    return mounts
+    return mounts if can_mount else [original]
+
+
+def linked_packages(node_modules: Path) -> list[Path]:
+    """Those that `npm link` or a `file:` dependency leaves outside it."""
+    inside = node_modules.resolve()
+    links = [path for path in _packages(node_modules) if path.is_symlink() and os.path.isfile(path / "package.json")]  # noqa: PTH113
+    return [path for path in links if not path.resolve().is_relative_to(inside)]
 
 
 def caches_in(lent: Path) -> list[Path]:

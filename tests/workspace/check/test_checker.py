@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from crossfire.domain.results import WorkspaceSpec
-from crossfire.workspace.check import Checker
+from crossfire.workspace.check import Checker, NoSandbox
 from tests.support.checks import write
 
 # Holds a lock for as long as it lives, which shows from outside any process namespace.
@@ -164,15 +164,17 @@ def test_the_workspace_may_be_absent_or_gone(check, checker, root):
     assert checker("true").notices()[-1].startswith(f"{root} is gone")
 
 
-def test_notices_say_why_there_is_no_sandbox(tmp_path, monkeypatch):
-    def notices(**options):
-        checker = Checker(WorkspaceSpec(verify="true", **options))
-        assert not checker.sandboxed
+def test_without_a_sandbox_nothing_runs_unless_the_spec_says_so(tmp_path, monkeypatch):
+    def run(**options):
+        checker = Checker(WorkspaceSpec(verify=f": > {tmp_path}/ran", **options))
+        asyncio.run(checker.run(lambda _: None))
         return " ".join(checker.notices())
 
     monkeypatch.setenv("PATH", os.fspath(tmp_path))
-    assert "unsandboxed, as --no-sandbox was given" in notices(sandbox=False)
-    assert "unsandboxed, as bubblewrap is not installed" in notices()
-    assert "--verify-env NOT_SET_HERE is not set" in notices(verify_env=("NOT_SET_HERE",))
-    write(tmp_path, {"bwrap": "#!/bin/sh\necho 'No permission' >&2; exit 1"}).joinpath("bwrap").chmod(0o755)
-    assert "bubblewrap does not work here (No permission)" in notices()
+    with pytest.raises(NoSandbox):
+        run()
+    assert not (tmp_path / "ran").exists()
+    notices = run(sandbox=False, verify_env=("NOT_SET_HERE",))
+    assert (tmp_path / "ran").exists()
+    assert "runs unsandboxed" in notices
+    assert "--verify-env NOT_SET_HERE is not set" in notices

@@ -33,8 +33,8 @@ def test_the_environment_is_read_only(check, sandbox, root):
     assert not (root / ".venv/new").exists()
 
 
-def test_secrets_are_hidden(check, sandbox, tmp_path):
-    secrets = [".ssh/id_made_up", ".aws/config", ".netrc", ".config/gh/hosts.yml", ".cargo/credentials.toml"]
+def test_secrets_are_hidden_even_if_the_command_names_them(check, sandbox, root, tmp_path):
+    secrets = [".ssh/id_made_up", ".aws/config", ".netrc", "config/crossfire/key", ".cargo/credentials.toml"]
     home = write(Path.home(), dict.fromkeys(secrets, "made-up\n") | {"plain": "plain\n"})
     write(tmp_path, {".env": "made-up\n"})
     paths = [home / "plain", *(home / name for name in secrets), tmp_path / ".env"]

@@ -1,0 +1,45 @@
+"""Settles, before anything is spent, how a run's check is confined."""
+
+import os
+from pathlib import Path
+
+from crossfire.config.settings import Settings
+from crossfire.domain.errors import Halt, UsageError
+from crossfire.domain.results import WorkspaceSpec
+from crossfire.service.caller import Caller
+from crossfire.text.phrases import printable
+from crossfire.workspace.check import NoSandbox, find_sandbox, is_too_wide
+
+
+def confine(workspace: WorkspaceSpec, config: Settings, caller: Caller) -> WorkspaceSpec:
+    """With the paths that the config shows, and without a sandbox only if the user has said so.
+
+    Blocks, and raises UsageError.
+    """
+    if not uses_sandbox(caller, wanted=workspace.sandbox):
+        return workspace.model_copy(update={"sandbox": False})
+    paths = tuple(dict.fromkeys([*workspace.sandbox_read, *config.sandbox_read]))
+    for path in paths:
+        if is_too_wide(Path(os.path.realpath(path))):
+            raise UsageError(printable(f"sandbox.read cannot show all of {path}. Name what the check needs in it."))
+        if not os.path.exists(path):  # noqa: PTH110 - never raises
+            caller.warn(printable(f"sandbox.read names {path}, which does not exist."))
+    return workspace.model_copy(update={"sandbox_read": paths})
+
+
+def uses_sandbox(caller: Caller, *, wanted: bool) -> bool:
+    """Where there is none, it asks at a terminal, and otherwise raises UsageError. Blocks."""
+    if os.name != "posix":
+        raise UsageError("--verify needs a POSIX shell, even with --no-sandbox. On Windows, run Crossfire in WSL 2.")
+    if not wanted:
+        return False
+    try:
+        find_sandbox()
+    except NoSandbox as error:
+        question = f"{error.explanation}\nGo on without one? That code can then read and change all that you can."
+        if caller.consent and caller.consent(question):
+            return False
+        raise
+    except Halt as error:  # there is no run yet to halt
+        raise UsageError(str(error)) from None
+    return True

@@ -1,0 +1,77 @@
+"""Linux: an empty file system, into which only what is readable is mounted. No network and no other processes."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from crossfire.domain.files import home_dir
+from crossfire.workspace.check.extras import caches_in
+from crossfire.workspace.check.sandbox.access import Access, existing
+
+_ISOLATION = "--unshare-all --cap-drop ALL --die-with-parent --new-session --dev /dev --proc /proc"
+_SYSTEM = """
+    /usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /sys /nix/store /gnu/store /run/current-system
+    /var/cache/fontconfig /var/lib/ca-certificates /var/lib/gems /var/lib/texmf
+"""
+_TEMP = ("/tmp", "/var/tmp")
+
+
+@dataclass(frozen=True)
+class Bubblewrap:
+    program: str
+    name = "bubblewrap"
+    can_mount = True
+
+    @property
+    def system(self) -> list[Path]:
+        return existing(_SYSTEM)
+
+    def wrapper(self, access: Access) -> list[str]:
+        scratch, home = access.scratch, home_dir()
+        arguments: list[str | Path] = [self.program, *_ISOLATION.split()]
+        private = [Path(folder) for folder in _TEMP]
+        if os.path.isdir(home) and home != home.parent:  # noqa: PTH112 - never raises
+            private.append(home.resolve())  # Java looks its home up in the user database, and writes there
+        for folder in sorted(set(private)):
+            arguments += ["--tmpfs", folder]
+
+        for path, is_readable in access.rules.items():
+            arguments += ["--ro-bind-try", path, path] if is_readable else _cover(path)
+        for link, target in _links_to([home, *access.readable]).items():
+            if not (access.shows(link) or access.is_in_workspace(link) or link in private):
+                arguments += ["--symlink", target, link]
+
+        place = access.workspace or scratch.copy
+        arguments += ["--bind", scratch.copy, place]
+        for lent in access.lent:
+            arguments += ["--ro-bind-try", lent, lent]
+            for path in (*caches_in(lent), *(path for path in access.hidden if lent in path.parents)):
+                arguments += _cover(path)
+        arguments += ["--bind", scratch.base, scratch.base, "--remount-ro", "/", "--chdir", place]
+        return list(map(str, arguments))
+
+
+def _cover(path: Path) -> list[str | Path]:
+    if os.path.isdir(path):  # noqa: PTH112 - never raises
+        return ["--tmpfs", path]
+    if os.path.exists(path):  # noqa: PTH110
+        return ["--dev-bind", os.devnull, path]
+    return []
+
+
+def _links_to(paths: list[Path]) -> dict[Path, Path]:
+    """Every link that is followed on the way to these paths, with its target as it is written."""
+    links: dict[Path, Path] = {}
+    seen: set[Path] = set()
+    waiting = list(paths)
+    while waiting:
+        path = waiting.pop()
+        if path in seen:
+            continue
+        seen.add(path)
+        waiting.append(path.parent)
+        if os.path.islink(path):  # noqa: PTH114 - never raises
+            link = Path(os.path.realpath(path.parent), path.name)
+            links[link] = link.readlink()
+            waiting.append(link.parent / links[link])
+    return links
