@@ -45,7 +45,7 @@ class CheckRun(Record):
             return None
         return (
             f"The sandbox hides {', '.join(self.hidden_paths)}, which the check's output names. "
-            "To show a path, add it to sandbox.read in crossfire.toml."
+            "If the check needs a path, and the models may read it, add it to sandbox.read in crossfire.toml."
         )
 
 

@@ -106,6 +106,10 @@ class CheckSetup:
         translated = {name: scratch.translate(value) for name, value in env.items()}
         return Launch(scratch.translate(self._command), wrapper, translated, access)
 
+    @property
+    def unversioned(self) -> list[Path]:
+        return self._extras.unversioned
+
     def notices(self) -> Iterator[str]:
         if not self.root:
             if self._spec.root:

@@ -154,7 +154,9 @@ class Checker:
             if ended.exit_code != 0:
                 disk.require(ended.tail)
             digest, failures = output.finish()
-            hidden = hidden_paths(digest, launch.access) if launch.access and ended.exit_code != 0 else ()
+            hidden: tuple[str, ...] = ()
+            if launch.access and ended.exit_code != 0:
+                hidden = hidden_paths(digest, launch.access, set(self._setup.unversioned))
         return CheckReport(
             command=self._spec.verify or "",
             passed=ended.exit_code == 0,

@@ -27,6 +27,7 @@ class Extras:
     environments: list[Path] = field(default_factory=list)
     node_modules: list[Path] = field(default_factory=list)
     left_out: list[Path] = field(default_factory=list)  # for their size
+    unversioned: list[Path] = field(default_factory=list)  # all that is not among the project's own files
 
 
 def survey(root: Path, *, can_mount: bool) -> Extras:
@@ -34,6 +35,8 @@ def survey(root: Path, *, can_mount: bool) -> Extras:
     with suppress(OSError, UsageError):
         for entry in walk(root):
             path = root / entry.path
+            if entry.left_out:
+                extras.unversioned.append(path)
             if entry.left_out in (Reason.LINK_INSIDE, Reason.LINK_OUTSIDE, Reason.IGNORED, Reason.TOOL, Reason.SECRET):
                 if is_environment(path):
                     extras.environments.append(path)

@@ -13,12 +13,16 @@ from crossfire.workspace.check.extras import is_environment
 
 MAX_ENTRIES = 50_000  # of one folder, the outermost first: a data set may hold millions
 _CREDENTIALS = """
-    credentials credentials.toml .npmrc etc/npmrc .condarc condarc pip.conf conf/settings.xml pkgs/urls pkgs/urls.txt
+    credentials credentials.toml .npmrc etc/npmrc .condarc condarc pip.conf pkgs/urls pkgs/urls.txt
     conda-meta/state etc/conda/activate.d var/db var/log var/mysql var/lib .env .netrc
 """
-_SETTINGS = ("config", "config.toml")  # Cargo and mise need these, and allow tokens in them
-_SETS_A_SECRET = re.compile(rb"""(?i)(?:token|password|secret|key)["']?\s*=|://[^/\s]+:[^/\s]+@""")
-_SYSTEM_SETTINGS = ("/etc/environment", "/etc/pip.conf", "/etc/npmrc", "/etc/gitconfig", "/usr/local/var")
+_SETTINGS = ("config", "config.toml", "conf/settings.xml")  # Cargo, mise and Maven need these, and allow tokens in them
+_SETS_A_SECRET = re.compile(rb"""(?i)(?:token|password|secret|key)["']?\s*=|://[^/\s]+:[^/\s]+@|<server>|<password>""")
+_XML_COMMENT = re.compile(rb"(?s)<!--.*?(?:-->|\Z)")
+_SYSTEM_SETTINGS = """
+    /etc/environment /etc/gitconfig /etc/pip.conf /etc/npmrc /usr/etc/npmrc /usr/local/etc/npmrc
+    /usr/local/var
+"""
 
 
 def is_secret(path: Path) -> bool:
@@ -36,10 +40,7 @@ def in_toolchain(folder: Path) -> Iterator[Path]:
     for path in (folder / name for name in _CREDENTIALS.split()):
         if os.path.exists(path):  # noqa: PTH110 - never raises
             yield path
-    for path in (folder / name for name in _SETTINGS):
-        with suppress(OSError):
-            if path.is_file() and _SETS_A_SECRET.search(path.read_bytes()):
-                yield path
+    yield from filter(_sets_a_secret, (folder / name for name in _SETTINGS))
 
 
 def in_folder(folder: Path) -> Iterator[Path]:
@@ -53,9 +54,16 @@ def in_folder(folder: Path) -> Iterator[Path]:
 
 
 def in_system() -> Iterator[Path]:
-    """The settings that not every user may read, which matters to a check that root runs."""
-    yield from map(Path, _SYSTEM_SETTINGS)
+    """Settings that may hold credentials, and all that are closed to other users, since root may run the check."""
+    yield from map(Path, _SYSTEM_SETTINGS.split())
+    yield from filter(_sets_a_secret, [Path("/etc/maven/settings.xml")])
     yield from _search(Path("/etc"), lambda entry: not entry.stat().st_mode & stat.S_IROTH)
+
+
+def _sets_a_secret(settings: Path) -> bool:
+    with suppress(OSError):
+        return settings.is_file() and bool(_SETS_A_SECRET.search(_XML_COMMENT.sub(b"", settings.read_bytes())))
+    return False
 
 
 def _search(top: Path, is_private: Callable[[os.DirEntry[str]], bool]) -> Iterator[Path]:

@@ -23,8 +23,8 @@ VARIABLES = (*_NAMED_BY.split(), *_PARTS_NAMED_BY)
 
 # What marks a folder as one installation of Python, conda, Node, Go, Rust, a JDK, Maven, Ruby, Homebrew or MacPorts.
 _MARKERS = """
-    pyvenv.cfg conda-meta lib/python3*/os.py lib/pypy3*/os.py include/node pkg/tool lib/rustlib lib/modules
-    lib/tools.jar bin/m2.conf lib/ruby Cellar libexec/macports
+    pyvenv.cfg conda-meta lib/python3*/os.py lib/pypy3*/os.py include/node/node.h src/runtime/runtime.go lib/rustlib
+    lib/jrt-fs.jar lib/tools.jar bin/m2.conf lib/ruby/gems Cellar libexec/macports
 """
 _LIBRARIES = ("lib", "lib64", "libexec", "include")
 _ABOVE_A_PROJECT = (

@@ -63,9 +63,19 @@ def test_cargos_settings_are_shown_unless_they_hold_a_token(readable, tmp_path, 
     assert bool(readable(tmp_path / "cargo/config.toml")) == is_shown
 
 
+@pytest.mark.parametrize("is_commented_out", [True, False])
+def test_mavens_own_settings_stay_well_formed_and_lose_their_passwords(check, tmp_path, monkeypatch, is_commented_out):
+    server = "<server><password>made-up</password></server>"
+    settings = f"<settings><!-- {server} --></settings>" if is_commented_out else f"<settings>{server}</settings>"
+    maven = write(tmp_path / "maven", {"bin/m2.conf": "", "conf/settings.xml": settings})
+    monkeypatch.setenv("PATH", f"{maven}/bin:{os.environ['PATH']}")
+    output = check("sh model.sh", {"model.sh": f"cat {maven}/conf/settings.xml"}).output
+    assert output == (settings if is_commented_out else "<settings/>")
+
+
 def test_an_installation_on_the_path_is_shown_whole_and_another_folder_is_not(readable, monkeypatch):
     home = Path.home()
-    shown = files(home, "sdk/go/pkg/tool/vet", "sdk/go/src/fmt.go", "sdk/go/bin/go", "work/bin/tool", "work/lib/a")
+    shown = files(home, "sdk/go/src/runtime/runtime.go", "sdk/go/bin/go", "work/bin/tool", "work/lib/modules/a")
     monkeypatch.setenv("PATH", f"{home}/sdk/go/bin:{home}/work/bin:{home}/bin:{home}:{os.environ['PATH']}")
     assert readable(*shown, *files(home, "work/notes.txt", "work/bin/.env", "diary.txt")) == shown
 
@@ -157,7 +167,7 @@ def test_a_failure_names_the_hidden_path(check, root, tmp_path, written):
 
 
 def test_other_failures_and_passes_name_none(check, root, tmp_path):
-    files(tmp_path, "beside", "project/a.py")
-    missing = f"cat a.py ../missing ~/missing /missing; echo /usr/bin/env / ~ .. {tmp_path}; false"
+    files(tmp_path, "beside", "project/a.py", "project/deleted.py")
+    missing = f"cat a.py deleted.py ../missing ~/missing /missing; echo /usr/bin/env / ~ .. {tmp_path}; false"
     assert check("sh model.sh", {"model.sh": missing, "a.py": ""}).sandbox_hint is None
     assert check("sh model.sh", {"model.sh": "cat ../beside; true"}).sandbox_hint is None

@@ -7,6 +7,7 @@ from pathlib import Path
 from crossfire.domain.files import home_dir
 from crossfire.workspace.check.extras import caches_in
 from crossfire.workspace.check.sandbox.access import Access, existing
+from crossfire.workspace.check.scratch import Scratch
 
 _ISOLATION = "--unshare-all --cap-drop ALL --die-with-parent --new-session --dev /dev --proc /proc"
 _SYSTEM = """
@@ -36,7 +37,7 @@ class Bubblewrap:
             arguments += ["--tmpfs", folder]
 
         for path, is_readable in access.rules.items():
-            arguments += ["--ro-bind-try", path, path] if is_readable else _cover(path)
+            arguments += ["--ro-bind-try", path, path] if is_readable else _cover(path, scratch)
         for link, target in _links_to([home, *access.readable]).items():
             if not (access.shows(link) or access.is_in_workspace(link) or link in private):
                 arguments += ["--symlink", target, link]
@@ -46,17 +47,21 @@ class Bubblewrap:
         for lent in access.lent:
             arguments += ["--ro-bind-try", lent, lent]
             for path in (*caches_in(lent), *(path for path in access.hidden if lent in path.parents)):
-                arguments += _cover(path)
+                arguments += _cover(path, scratch)
         arguments += ["--bind", scratch.base, scratch.base, "--remount-ro", "/", "--chdir", place]
         return list(map(str, arguments))
 
 
-def _cover(path: Path) -> list[str | Path]:
+def _cover(path: Path, scratch: Scratch) -> list[str | Path]:
     if os.path.isdir(path):  # noqa: PTH112 - never raises
         return ["--tmpfs", path]
-    if os.path.exists(path):  # noqa: PTH110
-        return ["--dev-bind", os.devnull, path]
-    return []
+    if not os.path.exists(path):  # noqa: PTH110
+        return []
+    if path.name == "settings.xml":  # Maven does not start if it is empty
+        blank = scratch.base / path.name
+        blank.write_bytes(b"<settings/>\n")
+        return ["--ro-bind", blank, path]
+    return ["--dev-bind", os.devnull, path]
 
 
 def _links_to(paths: list[Path]) -> dict[Path, Path]:
