@@ -113,3 +113,24 @@ def test_an_agent_program_gets_a_masked_copy(tmp_path):
     project = Project(tmp_path, {"settings.py": SETTINGS, "a.db": b"\0\0\1 " + TOKEN.encode(), "b.db": b"\0\0\1"})
     write_masked_copy(FileStore(project.run_dir), Masks(), tmp_path / "copy")
     assert contents(tmp_path / "copy") == {"settings.py": Masks().hide(SETTINGS).encode(), "b.db": b"\0\0\1"}
+
+
+@pytest.mark.parametrize("command", ["debate --topic", "teams --topic", "roundtable"])
+def test_no_format_sends_a_secret_of_its_task_or_its_files(crossfire, server, command):
+    Path("notes.md").write_text(f"The deploy key:\n{PRIVATE_KEY}")
+    ended = crossfire(
+        *command.split(), f"Should we revoke {TOKEN}?", "--context-file", "notes.md", "--model", "birch/writer"
+    )
+    assert "The deploy key" in sent(server), ended.err
+    assert not any(value in sent(server) for value in (TOKEN, *KEY_LINES))
+    assert "private key (notes.md); GitHub token (the request)" in " ".join(ended.err.split())
+
+
+def test_the_value_of_a_checks_variable_is_masked_in_files_too(server, monkeypatch):
+    monkeypatch.setenv("SHOP_LOGIN", "blue heron 77")
+    monkeypatch.setenv("STAGE", "production")
+    write(Path("p"), {"notes.txt": "In production, use blue heron 77."})
+    check = {"verify": "true", "verify_env": ["SHOP_LOGIN", "STAGE"], "no_sandbox": True}
+    library.run("Add a.py.", mode="code", workspace="p", **check, **SHORT)
+    assert "In production, use MASKED_SECRET_" in sent(server)
+    assert "heron" not in sent(server)
