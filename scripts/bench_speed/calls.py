@@ -62,7 +62,10 @@ def without_overhead(calls: list[dict]) -> float:
 def width(rig: Rig) -> None:
     for seconds, spread, pieces, repeats in ((2, 0, 10, 3), (2, 0.3, 10, 3), (0.5, 0, 10, 1), (2, 0, 100, 1)):
         script = {"seconds": {"generators": seconds, "reviewers": seconds}, "spread": spread, "pieces": pieces}
-        runs = [rig.run(f"{WIDTH}x3x1", "--no-final-pick", width=WIDTH, seed=n, **script) for n in range(repeats)]
+        runs = [
+            rig.run(f"{WIDTH}x3x1", "--no-final-pick", "--max-cost", "none", width=WIDTH, seed=n, **script)
+            for n in range(repeats)
+        ]
         waves = [run.by("generators", "reviewers") for run in runs]
         ratios = [on_the_wire(calls) / without_overhead(calls) for calls in waves]
         print(f"{WIDTH} in flight over the ideal, {seconds} s, spread {spread}, {pieces} pieces: {summary(ratios)}")
