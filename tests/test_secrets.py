@@ -58,6 +58,25 @@ def test_a_file_with_a_key_is_edited_without_the_key_being_seen(server, reply):
     assert Path("p/settings.py").read_bytes().decode() == SETTINGS.replace("True", "False")
 
 
+@pytest.mark.parametrize("stand_in", ["REDACTED", "<MASKED>", WITHHELD, ""])
+def test_a_models_own_placeholder_does_not_replace_a_key(server, stand_in):
+    write(Path("p"), {"settings.py": SETTINGS})
+    writers_reply(server, block("settings.py", f'KEY = "{stand_in}"\nDEBUG = False\n'))
+    outcome = library.run("Switch off debugging.", mode="code", workspace="p", apply=True, **SHORT)
+    assert outcome.exit_code == 4
+    assert Path("p/settings.py").read_bytes().decode() == SETTINGS
+    assert "Copy the mask exactly" in sent(server)
+
+
+def test_a_key_is_replaced_where_the_writer_declares_it(server):
+    write(Path("p"), {"settings.py": SETTINGS})
+    blocks = block("settings.py", 'KEY = "REDACTED"\nDEBUG = True\n')
+    writers_reply(server, f'<work cut="yes">\n{blocks}</work>')
+    library.run("Redact the key.", mode="code", workspace="p", apply=True, **SHORT)
+    assert Path("p/settings.py").read_bytes().decode() == SETTINGS.replace(TOKEN, "REDACTED")
+    assert "the value of a secret" in Path("run/report.html").read_text()
+
+
 def test_a_key_does_not_travel_to_another_file(server):
     write(Path("p"), {"settings.py": SETTINGS})
     writers_reply(server, block("README.md", "Use %s.\n"))

@@ -14,6 +14,10 @@ from crossfire.text.phrases import counted, one_line
 from crossfire.text.saving import encode_like
 from crossfire.views.files import with_newline
 
+_PAGE_AS_SOURCE = (
+    "The result is a web page, and the task's analysis did not say that you asked for one, so the file shows its "
+    "source. To open the page itself, copy final.md from the run folder to an .html file."
+)
 _HTML_SUFFIXES = (".html", ".htm", ".xhtml")
 _COMMENTS = re.compile(r"(?s:\s*+(?:<!--.*?-->\s*)*+)")
 _OPENS_A_PAGE = re.compile(rf"(?i)\s*+(?:<\?xml[^>]*>)?{_COMMENTS.pattern}<(?:!doctype\s+html|html)[\s>]")
@@ -43,7 +47,7 @@ def rendered(suffix: str, state: RunState, folder: RunFolder, warn: Callable[[st
 
         text = state.best.text
         if _is_page(text):
-            warn("The result is a web page that was not asked for, so the file shows its source. final.md holds it.")
+            warn(_PAGE_AS_SOURCE)
         return as_html(_fenced(text) if state.best.reply or _is_page(text) else text, state.spec.title).encode()
     return as_text_file(state, warn)
 

@@ -2,10 +2,12 @@
 
 import hmac
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -19,12 +21,14 @@ WITHHELD = "[secret withheld]"
 _PREFIX, _DIGITS = "MASKED_SECRET_", 12
 _MASK = re.compile(rf"{_PREFIX}[0-9a-f]{{{_DIGITS}}}")
 _LIKE_A_MASK = re.compile(
-    rf"{_MASK.pattern}|(?:MASKED\\?_SECRET\\?_|(?i:masked\\?[_-]secret\\?[_-](?=[0-9a-f]{{4}})))(?P<digits>[0-9a-zA-Z]*)"
+    rf"{_MASK.pattern}|(?:MASKED\\?_SECRET(?:\\?_|\b)|(?i:masked\\?[_-]secret\\?[_-](?=[0-9a-f]{{4}})))"
+    r"(?P<digits>[0-9a-zA-Z]*)"
 )
 _REWORDED = re.compile(rf"(?i)(?:masked secret |(?:[a-z]{{1,12}}\\?[_-]){{0,2}})(?P<digits>[0-9a-f]{{{_DIGITS}}})\b")
 _ADDRESS = re.compile(
     r"""(?:(?P<scheme>[A-Za-z][A-Za-z0-9+]{0,30}):|(?<=[("'=<]))//(?P<host>[^\s/?#"'`<>]*)[^\s"'`<>]*"""
 )
+_REFERENCE = re.compile(rf"[$%{{]|{_PREFIX}")  # to a variable, or to another secret
 _WEB = ("", "http", "https", "ws", "wss", "ftp")
 _SHORTEST_KNOWN = 8  # a shorter value is masked only where it is recognised, since it may be part of any word
 _SEARCH_BYTES = 1 << 28  # of memory, at most, for the search for all known values
@@ -163,6 +167,34 @@ class Masks:
 
 def has_mask(text: str) -> bool:
     return _LIKE_A_MASK.search(text) is not None
+
+
+def overwritten_mask(source: str, text: str) -> str | None:
+    """A mask that is gone from `text`, a new version of `source`, while other words stand in its place.
+
+    Models take a mask for a placeholder and write one of their own, which would replace the user's value.
+    """
+    gone = set(_MASK.findall(source)) - set(_MASK.findall(text))
+    if not gone:
+        return None
+    before, after = ([line.strip().replace("'", '"') for line in one.split("\n")] for one in (source, text))
+    unchanged = set(before)
+    rewritten = sorted(line for line in after if line not in unchanged)
+    follows = dict(pairwise(after))
+    for previous, line in pairwise(["", *before]):
+        match = next((match for match in _MASK.finditer(line) if match[0] in gone), None)
+        if match is None:
+            continue
+        lead = line[: match.start()]
+        if lead:
+            at = bisect_left(rewritten, lead)
+            successor = rewritten[at] if at < len(rewritten) else ""
+        else:  # it opens its line, as the lines of a private key do
+            successor = follows.get(previous, "") if previous else ""
+        is_in_its_place = successor and successor not in unchanged and successor.startswith(lead)
+        if is_in_its_place and not _REFERENCE.match(successor, len(lead)):
+            return match[0]
+    return None
 
 
 def _recognised(text: str) -> list[Secret]:

@@ -61,6 +61,9 @@ _PASSWORD = r"(?i:pass(?:word|wd|phrase)|[_.-](?:pass|pwd))"
 _KEY = r"(?i:secret|token|(?:api|access|secret|private|signing|encryption|auth|master|license)[_.-]?key(?:_base)?)"
 _IS = r"""\\?["']?\]?(?:: ?&?(?:str|string|String))?[ \t]*(?:=>|:=|==|=|:)[ \t]*"""
 _DEFAULTS_TO = r"""["'], ?(?:default=)?"""  # as in getenv("DB_PASSWORD", "...")
+_OR_ELSE = r"""["'\])]* ?(?:\|\||\?\?|\?:|or) ?"""  # as in env.DB_PASSWORD || "..."
+_HAS_VALUE = r"""["']?,?\s+["']?value["']?(?:=|: ?)["']?"""  # a name and a value side by side, as in Kubernetes
+_IN_MARKDOWN = r"""(?:[*_`]+:|:[*_`]+|[*_`]* *\|| is:?) *[*`"']*"""  # a bold label, a table's cell or a sentence
 _QUOTED = r"""[bru]?\\?["'`]([^\s"'`\\]{8,})\\?["'`]"""
 _BARE = r"""([^\s"'`\\,;&<>(){}\[\]]{8,})(?:$|[\s"'`\\,;&])"""
 
@@ -73,6 +76,7 @@ _USUAL_PASSWORDS = re.compile(
     r"|foo|bar)[_-]?){1,3}(?:\d|123\d{0,3})?!?"
 )
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_UNSPEAKABLE = re.compile(r"[^aeiouy]{8}")
 _NAME_OR_PATH = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+|[~.]{0,2}/[a-z][\w./-]*|\w+://.*")
 
 _KEY_BEGINS = re.compile(r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----|Private-Lines: \d+")
@@ -189,6 +193,13 @@ def _is_bare_password(value: str) -> bool:
     return _is_password(value) and is_random(value)
 
 
+def _is_plain_password(value: str) -> bool:
+    """Digits alone, or small letters alone. Counting up, repeating and what can be spoken are stand-ins or names."""
+    if value.isdigit():
+        return len(set(value)) > 4 and value[:6] not in "0123456789 9876543210"
+    return len(set(value)) > 7 and _UNSPEAKABLE.search(value) is not None
+
+
 def _is_key(value: str) -> bool:
     return len(value) >= 12 and value.isascii() and _is_bare_password(value)
 
@@ -206,6 +217,11 @@ _RULES = (
         r"(?i:secret[_.-]?access[_.-]?key|aws[_.-]?secret(?:[_.-]?key)?)\W{1,8}?([A-Za-z0-9+/]{40,})",
         _is_token,
     ),
+    _Rule(
+        "AWS secret key",  # right after its id, as in the file that AWS hands out
+        r"(?:AKIA|ASIA)[A-Z0-9]{16}\W{1,8}?([A-Za-z0-9+/]{40})(?:$|[^A-Za-z0-9+/])",
+        _is_token,
+    ),
     _Rule("password in an address", r"""://[^\s:/"'`<>]*:([^\s/"'`<>\\]{3,})@[\w\[{$%]""", _is_url_password),
     _Rule(
         "password in an address",  # a database's is often written with its slashes unescaped
@@ -220,11 +236,24 @@ _RULES = (
     ),
     _Rule("access token", r"(?:Bearer|(?i:authorization)\W{1,5}(?i:basic|token|bearer)) ([\w.~+/-]{16,}=*)", _is_key),
     _Rule("password", _PASSWORD + _IS + _QUOTED, _is_password),
+    _Rule("password", _PASSWORD + _IS + r"""["']?(\d{8,}|[a-z]{10,})(?:$|[\s"',;])""", _is_plain_password),
+    _Rule("password", _PASSWORD + _OR_ELSE + _QUOTED, _is_password),
+    _Rule("password", _PASSWORD + _HAS_VALUE + _BARE, _is_password),
+    _Rule("password", _PASSWORD + _IN_MARKDOWN + r"""([^\s"'`*|<>]{7,}[^\s"'`*|<>.,;)])""", _is_bare_password),
+    _Rule("password", r"(?:PASSWORD|PASSWD|_PASS):?-([^\s{}]{8,})\}", _is_password),  # a shell's default
+    _Rule("password", r"(?i:password|identified(?: with \w+)? by) " + _QUOTED, _is_password),  # SQL
+    _Rule("password", r"(?:[sS]et|[wW]ith|\.)_?[pP]assword\(" + _QUOTED, _is_password),
+    _Rule("password", r"""getConnection\([^\n]{1,200}?, ?"[\w.@-]+", ?""" + _QUOTED, _is_password),
+    _Rule("password", r"(?:ENV \w*(?:PASSWORD|PASSWD|_PASS)|requirepass|masterauth) +[\"']?" + _BARE, _is_password),
     _Rule("password", r"(?:PASSWORD|PASSWD|_PASS|; ?(?:Password|Pwd))(?:=|: )" + _BARE, _is_password),
     _Rule("password", _PASSWORD + _IS + _BARE, _is_bare_password),
     _Rule("password", r"(?i:<password>)([^\s<]{8,})</", _is_password),
     _Rule("password", "PASSWORD" + _DEFAULTS_TO + _QUOTED, _is_bare_password),
     _Rule("key", "(?:_KEY|SECRET|TOKEN)" + _DEFAULTS_TO + _QUOTED, _is_key),
+    _Rule("key", "(?:_KEY|SECRET|TOKEN)" + _OR_ELSE + _QUOTED, _is_key),
+    _Rule("key", r"(?:_KEY|SECRET|TOKEN):?-([^\s{}]{8,})\}", _is_key),
+    _Rule("key", r"""ENV \w*(?:_KEY|SECRET|TOKEN) +["']?""" + _BARE, _is_key),
+    _Rule("key", _KEY + _HAS_VALUE + _BARE, _is_key),
     _Rule("key", _KEY + _IS + _QUOTED, _is_key),
     _Rule("key", _KEY + _IS + _BARE, _is_key),
 )

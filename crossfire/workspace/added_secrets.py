@@ -44,9 +44,14 @@ def without_secrets(hunks: Sequence[Hunk]) -> list[Hunk]:
     return [Hunk(hunk.old_start, hunk.new_start, tuple(map(masked, hunk.lines))) for hunk in hunks]
 
 
-def message_without_secrets(message: str) -> str:
-    masks = Masks(texts=(message,))
-    return masks.withhold(masks.hide(message))
+def sides_with_secrets(hunks: Sequence[Hunk]) -> list[str]:
+    return [text for text in (_side(hunks, "+"), _side(hunks, "-")) if find_secrets(text)]
+
+
+def messages_without_secrets(messages: Sequence[str], sides: Sequence[str]) -> tuple[str, ...]:
+    """A message may quote a value that is recognised only in the lines that the commit takes out."""
+    masks = Masks(texts=(*messages, *sides))
+    return tuple(masks.withhold(masks.hide(message)) for message in messages if message)
 
 
 def _side(hunks: Sequence[Hunk], absent: str) -> str:

@@ -14,7 +14,12 @@ from crossfire.domain.errors import UsageError
 from crossfire.edits.git_diffs import FilePatch, lacks_hunks, messages_in, other_side, read_patch
 from crossfire.edits.review_diffs import changed_lines, in_functions, lines_of
 from crossfire.text.decoding import decode, unix_lines
-from crossfire.workspace.added_secrets import added_secrets, message_without_secrets, without_secrets
+from crossfire.workspace.added_secrets import (
+    added_secrets,
+    messages_without_secrets,
+    sides_with_secrets,
+    without_secrets,
+)
 from crossfire.workspace.exemptions import Exemptions, installed_in, marked_in
 from crossfire.workspace.filtered import LFS_POINTER, without_touched
 from crossfire.workspace.frozen import label, unsafe_reason
@@ -270,6 +275,7 @@ class _Collector:
         self._skipped: dict[str, str] = {}
         self._unread: list[str] = []
         self._secrets: list[AddedSecret] = []
+        self._sides_with_secrets: list[str] = []
         self._count = 0
         self._lines = 0
 
@@ -329,6 +335,7 @@ class _Collector:
 
     def _may_show(self, old: str | None, new: str | None, hunks: Sequence[Hunk]) -> bool:
         self._secrets += added_secrets(new or "", hunks)
+        self._sides_with_secrets += sides_with_secrets(hunks)
         after = "\n".join(line[1:] for hunk in hunks for line in hunk.lines if line[0] != "-")
         if any(is_secret_path(path) for path in (old, new) if path):
             self.cannot_read(old, new, SECRET)
@@ -352,7 +359,7 @@ class _Collector:
             skipped=self._skipped,
             unread=tuple(dict.fromkeys(self._unread)),
             secrets=tuple(self._secrets),
-            messages=tuple(message_without_secrets(message) for message in messages if message),
+            messages=messages_without_secrets(messages, self._sides_with_secrets),
             prefix=prefix,
         )
 

@@ -12,7 +12,7 @@ from crossfire.edits.files import FileChange
 from crossfire.edits.groups import DoesNotApply
 from crossfire.edits.losses import FileVersions, complaint, losses
 from crossfire.text.decoding import Decoded, decode, unix_lines
-from crossfire.text.masks import Masks
+from crossfire.text.masks import Masks, overwritten_mask
 from crossfire.text.saving import with_line_ends_of
 from crossfire.workspace.frozen import (
     FileStore,
@@ -28,6 +28,10 @@ from crossfire.workspace.frozen import (
 from crossfire.workspace.lookalikes import Lookalikes
 from crossfire.workspace.protection import Protection
 
+_OVERWRITTEN = (
+    "stands for the user's real value, which your words in its place would destroy. Copy the mask exactly. "
+    'If the task is to replace that value, put <work cut="yes"> and </work> around your blocks.'
+)
 _NEW_FILE = Decoded("", "utf-8")
 
 
@@ -104,7 +108,14 @@ class Project:
                 outcome.contents.pop(path, None)
                 outcome.unapplied.append(f"{label(path)}: {complaint(lost[path])}")
                 continue
+            mask = overwritten_mask(versions.old or "", versions.new or "") if path in outcome.contents else None
+            if mask and not may_cut:
+                del outcome.contents[path]
+                outcome.unapplied.append(f"{label(path)}: {mask} {_OVERWRITTEN}")
+                continue
             outcome.removed += [f"{label(path)}: {part}" for part in lost.get(path, ())]
+            if mask:
+                outcome.removed.append(f"{label(path)}: the value of a secret")
             if path in outcome.contents and versions.new is not None:
                 syntax_error = file_error(path, versions.new, versions.old)
                 if syntax_error:

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from crossfire.text.masks import WITHHELD, Masks
+from crossfire.text.masks import WITHHELD, Masks, overwritten_mask
 from tests.support.secrets import KEY_LINES, PASSWORD, PRIVATE_KEY, TOKEN
 
 FILE = f'KEY = "{TOKEN}"\nURL = "postgres://shop:{PASSWORD}@db/shop"\nPEM = """{PRIVATE_KEY}"""\n'
@@ -82,6 +82,29 @@ def test_a_mask_past_mending_is_the_one_that_is_missing(masks):
     shown = masks.hide(FILE)
     assert masks.restore(shown.replace(masks.hide(TOKEN), "MASKED_SECRET_"), shown).text == FILE
     assert masks.restore("MASKED_SECRET_", shown).misplaced == ("MASKED_SECRET_",)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_overwritten"),
+    [
+        ('KEY = "%s"', "KEY = 'REDACTED'", True),
+        ("  password: %s", "    password: hidden", True),
+        ("BEGIN\n%s\nEND", "BEGIN\n...\nEND", True),
+        ('KEY = "%s"', 'KEY = os.environ["KEY"]', False),
+        ("password: %s", "password: ${DB_PASSWORD}", False),
+        ('KEY = "%s"\nN = 1', "N = 2", False),
+        ('KEY = "%s"', 'KEY = "other"\nOLD = "%s"', False),
+    ],
+)
+def test_other_words_in_a_masks_place_are_noticed(masks, old, new, is_overwritten):
+    mask = masks.hide(TOKEN)
+    found = overwritten_mask(old.replace("%s", mask), new.replace("%s", mask))
+    assert found == (mask if is_overwritten else None)
+
+
+def test_a_mask_without_its_digits_is_not_written_back(masks):
+    shown = masks.hide(FILE)
+    assert masks.restore(shown.replace(masks.hide(TOKEN), "MASKED_SECRET"), shown).text == FILE
 
 
 def test_names_that_look_like_masks_are_left_alone(masks):

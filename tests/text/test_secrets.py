@@ -33,6 +33,23 @@ def values(text):
         ("  POSTGRES_PASSWORD: %s\n", "sommer" + "2024", "password"),
         ("Server=db;Password=%s;Pooling=true", PASSWORD, "password"),
         ("Authorization: Bearer %s", "f3a9" * 8, "access token"),
+        ('- name: DB_PASSWORD\n  value: "%s"', PASSWORD, "password"),
+        ('{"name": "API_TOKEN", "value": "%s"}', "f3a9" * 8, "key"),
+        ('<property name="password" value="%s"/>', PASSWORD, "password"),
+        ("ENV DB_PASSWORD %s", PASSWORD, "password"),
+        ('process.env.DB_PASSWORD || "%s"', PASSWORD, "password"),
+        ("x: ${DB_PASSWORD:-%s}", PASSWORD, "password"),
+        ("CREATE USER shop WITH PASSWORD '%s';", PASSWORD, "password"),
+        ("CREATE USER shop IDENTIFIED BY '%s';", PASSWORD, "password"),
+        ('source.setPassword("%s");', PASSWORD, "password"),
+        ('getConnection(url, "root", "%s");', PASSWORD, "password"),
+        ("requirepass %s", PASSWORD, "password"),
+        ("**Password:** %s", PASSWORD, "password"),
+        ("- **DB_PASSWORD**: `%s`", PASSWORD, "password"),
+        ("| Password | %s |", PASSWORD, "password"),
+        ("The password is %s.", PASSWORD, "password"),
+        ("password = %s", "8374" + "9201847", "password"),
+        ('DB_PASSWORD = "%s"', "qzkxj" + "vwpmtrh", "password"),
         ('api_key: str = "%s"', "f3a9" * 8, "key"),
     ],
 )
@@ -50,11 +67,18 @@ def test_the_value_alone_is_found(line, value, kind):
         'token = sha256_hexdigest(data)\ntoken = "punctuation.definition.h1"',
         "AKIA" + "IOSFODNN7EXAMPLE and ghp_" + "x" * 36,
         f'if text.startswith("{BEGIN}"):\n    return load(text)',
+        'password = "12345678"\npassword = credentials\npassword = "strengthsword"',
+        "| `password` | Required. |\nThe password is base64-encoded.",
         "task-" + "a1" * 20,
     ],
 )
 def test_stand_ins_and_code_are_no_secrets(text):
     assert find_secrets(text) == []
+
+
+def test_an_aws_secret_is_found_by_the_id_before_it():
+    pair = ["AKIA" + "B2C3" * 4, "gH6i/" * 8]
+    assert values(",".join(pair)) == pair
 
 
 @pytest.mark.parametrize("between", ["\n", "\r\n", "\\n", '\\n" +\n    "', "\n+", "\nE       "])

@@ -88,6 +88,13 @@ def test_what_may_be_source_and_cannot_be_read_is_named(tmp_path):
     assert read(write(root, {"big.py": f"{LARGE}y\n"}), None).unread == ("big.py",)
 
 
+def test_a_message_does_not_give_away_the_password_that_its_commit_removes(tmp_path):
+    password = "Xk9vQ2" + "mTz7Lp"
+    before = {"a.py": f'URL = "postgres://shop:{password}@db/shop"\n'}
+    root = branched(tmp_path / "p", before, {"a.py": "URL = None\n"}, f"Drop {password}")
+    assert read(root).messages == ("Drop [secret withheld]",)
+
+
 def test_an_added_secret_is_found_and_no_value_is_kept(tmp_path):
     old = "glpat-" + "b2" * 10
     before = {"a.py": f'old = "{old}"\n', "b.py": f'KEY = """\n{KEY}\n"""\n', "c.py": f'gone = "{old}"\n'}
