@@ -46,7 +46,7 @@ def test_a_run_on_a_terminal(crossfire, server):
     server.answer(Reply(f"A toast: {MARKUP}\n\n{ESCAPES}", held=release), role="synthesizer")
     terminal = Terminal(crossfire)
     live = terminal.read(until=rb"round 1 synthesis +hazel/editor +[\d.]+ s +[1-9]\d* tokens.*\n.*so far")
-    assert f"${server.billed - server.calls[-1].cost:.4f} so far" in live
+    assert f"${server.billed - server.calls[-1].cost:.4f} of $5.00 so far" in live
     release.set()
     seen = terminal.end()
     assert f"Flagged: {MARKUP}" in seen

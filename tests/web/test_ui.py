@@ -75,7 +75,7 @@ def test_a_text_is_written_by_keyboard_alone_and_then_revised(visit, server):
     page = visit()
     expect(page.locator("textarea")).to_be_focused()
     page.keyboard.type(TOAST)
-    expect(page.locator(".estimate")).to_contain_text("The cap is $2.00")
+    expect(page.locator(".estimate")).to_contain_text("The cap is $5.00")
     assert server.calls == []
     page.keyboard.press("Control+Enter")
     wait_until(page, "finished")
@@ -208,6 +208,20 @@ def test_a_docx_comes_back_with_tracked_changes_and_a_bad_file_is_named(visit, s
     press(page, "Start")
     expect(page.locator(".result ins mark")).to_have_text("crosses")
     assert b"<w:ins " in zipfile.ZipFile(download(page, "DOCX")).read("word/document.xml")
+
+
+def test_a_secret_file_is_taken_only_once_the_user_agrees(visit, tmp_path):
+    files = [write(tmp_path, {".env": "MODE=live\n"}) / ".env"]
+    page = visit()
+    with page.expect_event("dialog") as asked:
+        page.once("dialog", lambda dialog: dialog.dismiss())
+        page.get_by_label("Files").set_input_files(files)
+    assert ".env is a secret file" in asked.value.message
+    expect(page.get_by_label("Files")).to_have_value("")
+    expect(page.locator(".chips span")).to_have_count(0)
+    page.once("dialog", lambda dialog: dialog.accept())
+    page.get_by_label("Files").set_input_files(files)
+    expect(page.locator(".chips span")).to_have_text(".env")
 
 
 def test_research_shows_its_looks_sources_and_claims(visit, server, crossfire):

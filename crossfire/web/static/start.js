@@ -10,7 +10,7 @@ const WHO = {
 
 export async function startPage(main) {
   const [{ jobs, models, folder }, key] = await Promise.all([api("options"), api("key")]);
-  const [draft, save] = remembered("draft", { job: "write", task: "", who: "hosted", files: [], options: {}, cap: "2" });
+  const [draft, save] = remembered("draft", { job: "write", task: "", who: "hosted", files: [], options: {}, cap: "" });
   const job = () => jobs[draft.job];
   const values = () => (draft.options[draft.job] ??= {});
   const [fields, more, verdict, keyPanel] = [h("div"), h("div"), h("div.estimate", { "aria-live": "polite" }), h("div")];
