@@ -15,10 +15,11 @@ from crossfire.domain.prompts import Answer, Part, Place, Question
 from crossfire.domain.seats import Seat
 from crossfire.domain.state import NO_LOOKS
 from crossfire.engine.budget import Budget
-from crossfire.engine.fitting import Fitted, Fitter, FollowUp, Sections, TooLong
+from crossfire.engine.fitting import Fitted, Fitter, FollowUp, TooLong
 from crossfire.engine.guidance import guidance_for
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.retries import LearnedLimits, Retries, RetryPolicy
+from crossfire.engine.templates import Sections
 from crossfire.engine.tools.calls import MAX_SEARCHES, Looking
 from crossfire.engine.tools.results import Looks
 from crossfire.replies.thinking import strip_thinking

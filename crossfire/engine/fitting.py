@@ -1,27 +1,19 @@
 """Renders a prompt from its template, so that it fits one model's window."""
 
 import math
-from collections.abc import Callable, Container, Iterator, Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import accumulate
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from jinja2 import FunctionLoader, StrictUndefined, TemplateError, TemplateSyntaxError
-from jinja2.loaders import split_template_path
-from jinja2.sandbox import ImmutableSandboxedEnvironment
-
 from crossfire.context import Corpus, Extract, shorten
-from crossfire.domain.errors import UsageError
 from crossfire.domain.ports import CountTokens
 from crossfire.domain.prompts import Cut, Part, Prompt
-from crossfire.text.decoding import decode
+from crossfire.engine.templates import Sections, Templates
 from crossfire.text.masks import Masks
 from crossfire.text.phrases import quote
 from crossfire.text.tokens import both_counts, token_ceiling
-
-SHIPPED = Path(__file__).resolve().parents[1] / "prompts"
 
 USABLE = 0.9  # of the room for the prompt: other vendors' tokenizers count differently
 FRAMING = 32  # tokens that a chat template adds
@@ -30,12 +22,6 @@ EDITS = 4000  # tokens; a reply that need not be whole can do with these
 MANY = 8  # a list of more parts than this is a record, whose oldest parts may be left out
 LEAST_SHARE = 64  # tokens; a turn that is shortened further says nothing
 REASONS = {Cut.SEARCH: "search_truncation", Cut.REVIEW: "review_truncation", Cut.CANDIDATE: "candidate_truncation"}
-
-
-class Sections(NamedTuple):
-    system: str
-    stable: str
-    turn: str
 
 
 class FollowUp(NamedTuple):
@@ -56,54 +42,6 @@ class FollowUp(NamedTuple):
     was_cut_off: bool = False
     has_masks: bool = False
     today: str = ""  # the day on which the run began
-
-
-class _Environment(ImmutableSandboxedEnvironment):
-    def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
-        """Jinja's own is a ChainMap, and going through that takes longer than all the rest of rendering."""
-        return {**self.globals, **(d or {})}
-
-
-def _load_template(name: str, folders: Sequence[str | Path]) -> tuple[str, str, None] | None:
-    """Jinja's own loader knows one encoding only."""
-    if name.startswith("protocol/"):  # code reads replies by these rules, whatever else a user has replaced
-        folders = [SHIPPED]
-    for path in (Path(folder, *split_template_path(name)) for folder in folders):
-        try:
-            if path.is_file():
-                data = path.read_bytes()
-                return data.decode() if path.is_relative_to(SHIPPED) else decode(data).plain, str(path), None
-        except (OSError, ValueError):
-            raise UsageError(f"The prompt template {path} cannot be read as text.") from None
-    return None
-
-
-class Templates:
-    """Each template sets `system`, `stable` and `turn`. A user's own come first, so all run in a sandbox."""
-
-    def __init__(self, folders: Sequence[str]) -> None:
-        self._environment = _Environment(
-            loader=FunctionLoader(lambda name: _load_template(name, [*folders, SHIPPED])),
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            auto_reload=False,
-        )
-
-    def render(self, name: str, values: Mapping[str, Any]) -> Sections:
-        try:
-            module = self._environment.get_template(f"{name}.md").make_module(dict(values))
-        except TemplateSyntaxError as error:
-            raise UsageError(f"{error.filename}, line {error.lineno}: {error.message}") from None
-        except (TemplateError, ArithmeticError, TypeError, ValueError) as error:
-            raise UsageError(f"The prompt template {name}.md could not be rendered: {error}") from None
-        sections = Sections(*(str(getattr(module, section, "")).strip() for section in Sections._fields))
-        if str(module).strip():
-            raise UsageError(
-                f"The prompt template {name}.md has text outside its sections. "
-                "Put it between {% set system %}, {% set stable %} or {% set turn %} and {% endset %}."
-            )
-        return sections
 
 
 class TooLong(Exception):

@@ -17,8 +17,9 @@ from crossfire.domain.spec import Document, RunSpec
 from crossfire.domain.state import RunState
 from crossfire.engine.control import Control
 from crossfire.engine.estimate import Rehearsal
-from crossfire.engine.fitting import Fitter, Templates
+from crossfire.engine.fitting import Fitter
 from crossfire.engine.recorder import Recorder
+from crossfire.engine.templates import Templates
 from crossfire.engine.verbs import Engine, Ports
 from crossfire.service.workspace import project_corpus
 from crossfire.text.masks import Masks

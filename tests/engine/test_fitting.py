@@ -9,7 +9,8 @@ from crossfire.domain.errors import UsageError
 from crossfire.domain.prompts import Cut, Part, Prompt
 from crossfire.domain.results import Finding, Review
 from crossfire.domain.spec import Document
-from crossfire.engine.fitting import Fitter, Templates, TooLong
+from crossfire.engine.fitting import Fitter, TooLong
+from crossfire.engine.templates import Templates
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.formats.refine.questions import Questions
 from crossfire.formats.refine.texts import Text

@@ -7,7 +7,7 @@ import pytest
 from crossfire.checks.length import Target
 from crossfire.domain.calls import Completion
 from crossfire.domain.results import SearchHit
-from crossfire.engine.fitting import Templates
+from crossfire.engine.templates import Templates
 from crossfire.formats.refine.brief import EDIT_FIELDS, LENGTH_FIELDS, read_brief
 from crossfire.formats.refine.options import RefineOptions
 from tests.support import stage as staging

@@ -18,9 +18,10 @@ from crossfire.domain.spec import Limits, RunSpec, Setup
 from crossfire.domain.state import RunState
 from crossfire.engine.control import Control
 from crossfire.engine.estimate import Rehearsal
-from crossfire.engine.fitting import Fitter, Templates
+from crossfire.engine.fitting import Fitter
 from crossfire.engine.guidance import obey, read_command
 from crossfire.engine.recorder import Recorder
+from crossfire.engine.templates import Templates
 from crossfire.engine.tools.files import Browser
 from crossfire.engine.verbs import Engine, Ports, carry_out, conclude
 from crossfire.store.journal import JournalFile, read_journal
