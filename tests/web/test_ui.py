@@ -101,6 +101,7 @@ def test_the_token_serves_every_tab_and_the_report_and_reaches_no_other_port(vis
     tab.goto(page.url)
     with tab.expect_popup() as opening:
         tab.get_by_text("The full report").click()
+    expect(opening.value.locator("h1")).to_contain_text(TOAST)  # a page that is still loading cannot be reloaded
     opening.value.reload()
     expect(opening.value.locator("h1")).to_contain_text(TOAST)
     assert opening.value.evaluate("getComputedStyle(document.body).fontFamily") != '"Times New Roman"'
