@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Any, Literal
 
 from crossfire.domain.agents import AgentReporter, NullReporter, Preset
+from crossfire.domain.messages import Message, Reasoning, Text, Tool, ToolCall
 from crossfire.domain.prompts import Place
 from crossfire.domain.record import Record
 from crossfire.domain.results import SearchHit
@@ -17,7 +18,7 @@ STREAMING = frozenset({"stream", "stream_options"})  # the parameters that a req
 
 @dataclass(frozen=True)
 class ModelCall:
-    """The user's message is `stable + turn`: the first is the same in every round, so providers can cache it."""
+    """The user's first message is `stable + turn`: the first is the same in every round, so providers can cache it."""
 
     seat: Seat
     system: str
@@ -25,6 +26,8 @@ class ModelCall:
     turn: str
     max_tokens: int
     prompt_tokens: int = 0  # our own count
+    history: tuple[Message, ...] = ()  # all that was said after the user's first message
+    tools: tuple[Tool, ...] = ()  # offered as native functions
     schema: Mapping[str, Any] | None = None  # a JSON schema for the reply, with a `title`
     max_rates: tuple[float, float] | None = None  # USD per prompt and completion token that no host may exceed
     plain: bool = False  # leave out every optional parameter: a host has rejected one
@@ -52,6 +55,11 @@ class ModelCall:
     reporter: AgentReporter = field(default_factory=NullReporter)
 
     @property
+    def messages(self) -> tuple[Message, ...]:
+        opening = Message("user", (Text(self.stable, ends_prefix=True), Text(self.turn)))
+        return (Message("system", (Text(self.system),)), opening, *self.history)
+
+    @property
     def highest_limit(self) -> int:
         return max(self.max_tokens, self.long_tokens)
 
@@ -74,6 +82,8 @@ class Completion(Record):
     text: str
     finish: Literal["stop", "length", "refusal"] = "stop"
     usage: Usage | None = None
+    tool_calls: tuple[ToolCall, ...] = ()
+    reasoning: Reasoning | None = None  # kept only beside tool calls
     sources: tuple[str, ...] = ()  # addresses that the provider's own search cited
     citations: tuple[SearchHit, ...] = ()  # the same, with their titles and any text
     cut_by_cap: int = 0  # the limit at which it was cut off, if the cap had lowered that

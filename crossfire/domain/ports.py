@@ -1,10 +1,11 @@
 """The seams between packages."""
 
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from crossfire.domain.calls import Completion, ModelCall, OnDelta
 from crossfire.domain.commands import Steering
+from crossfire.domain.copies import Changed, CommandRun
 from crossfire.domain.evidence import Found, Lookup
 from crossfire.domain.prompts import Answer, Place, Question
 from crossfire.domain.results import Trial
@@ -29,6 +30,7 @@ class Run(Protocol):
     documents: Sequence[Document]  # the context and the workspace's texts, as they were frozen
     is_simulated: bool  # in a dry run, and in the rehearsal that gives the estimate
     can_search: bool
+    can_run: bool  # commands that models write
     # The best text that the run had when an older release left it, if any. It is the same on every later resume.
     earlier_best: "Result | None"
 
@@ -45,8 +47,13 @@ class Run(Protocol):
     async def step(self, key: str, returns: type[T], work: Lane[T], inputs: Sequence[str] = ()) -> T:
         """Unpaid work whose result must be the same after a resume, as long as its `inputs` are."""
 
-    async def try_out(self, key: str, reply: str, shown_whole: Collection[str] | None, may_cut: bool = False) -> Trial:
+    async def try_out(
+        self, key: str, reply: str, shown_whole: Collection[str] | None, may_cut: bool = False, tree: str = ""
+    ) -> Trial:
         """A step on the run's workbench."""
+
+    async def reproduce(self, key: str, tree: str, command: str) -> CommandRun:
+        """A step that runs a model's command on a fresh copy. Only if `can_run`."""
 
     async def each(self, key: str, lanes: Sequence[Lane[T]], *, need: int, hold: str | None = None) -> list[T | None]:
         """Runs lanes side by side and returns in their order, with None for each that went unanswered.
@@ -88,9 +95,35 @@ class Browse(Protocol):
         """Reads, greps or lists, in at most about so many tokens for all. Blocks."""
 
 
+class Copies(Protocol):
+    """Models' private copies of the project. Each method starts from a tree, so the caller holds all the state."""
+
+    @property
+    def can_run(self) -> bool: ...
+
+    def texts(self, tree: str) -> Mapping[str, str | None]:
+        """The changed files as models see them; None for one that is deleted. Blocks."""
+
+    def edit(self, tree: str, path: str, old: str, new: str) -> Changed:
+        """Blocks."""
+
+    def write(self, tree: str, path: str, content: str) -> Changed:
+        """Blocks."""
+
+    async def run(self, owner: str, tree: str, command: str) -> tuple[CommandRun, Changed]:
+        """What an owner's commands leave outside the tree, such as build output, stays until `release`."""
+
+    async def release(self, owner: str) -> None: ...
+
+    async def reproduce(self, tree: str, command: str) -> CommandRun:
+        """On a copy that holds the tree, and nothing that another command has left."""
+
+
 class Workbench(Protocol):
-    async def try_out(self, reply: str, shown_whole: Collection[str] | None, may_cut: bool = False) -> Trial:
-        """Applies a reply's files to a copy of the workspace, and checks them.
+    async def try_out(
+        self, reply: str, shown_whole: Collection[str] | None, may_cut: bool = False, tree: str = ""
+    ) -> Trial:
+        """Applies a reply's files to a copy of the workspace that holds `tree`, and checks all of the changes.
 
         `shown_whole` names the documents that the reply's author saw uncut; None stands for all.
         With `may_cut`, the author has declared that whole files leave out parts of what they replace.

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, Generic, Literal, TypeVar
 
+from crossfire.domain.copies import Copy
+
 T = TypeVar("T")
 
 
@@ -65,6 +67,10 @@ class Question(Generic[T]):
     salvage: Callable[[str], T] | None = None  # takes the second unreadable reply; without it a spare is asked
     may_look: bool = False  # in the workspace, and in context that was cut
     may_search: bool = False  # on the web too
+    copy: Copy | None = None  # a seat that can use tools works in it
+    read_note: Callable[[str], T] | None = (
+        None  # in place of `read` if the seat's copy holds changes: they are the work
+    )
     takes_guidance: bool = True  # False for clerical calls, which get no evidence, and must not use up guidance
     tool_free: bool = False  # an agent program gets no tools for it, whatever its preset
     continues: bool = False  # an agent program keeps one conversation for its role, and is sent only what is new
@@ -83,3 +89,4 @@ class Answer(Generic[T]):
     sources: tuple[str, ...] = ()  # addresses that searches and the provider's own citations turned up
     shown_whole: tuple[str, ...] | None = None  # the documents that the model saw uncut; None stands for all
     evidence: tuple[str, ...] = ()  # the steps that hold what it looked up, and what it drew on of others' looks
+    tree: str = ""  # its copy as it left it, if it could edit one

@@ -84,6 +84,9 @@ class Trial(Record):
     gone_failures: int = 0
     removed: tuple[str, ...] = ()  # the passages and definitions that whole files leave out, by a declared cut
     diff: str = ""  # the changes inside their functions, for reviewers
+    listing: str = ""  # with no workspace, if the files were made in a copy: each of them whole, in a fenced block
+    # The check fails, but it ran to its end, and all that it names failed on the untouched workspace too.
+    has_only_old_failures: bool = False
 
     @property
     def failed(self) -> bool:
@@ -107,6 +110,26 @@ class Finding(Record):
     quote: str = ""
     problem: str
     fix: str = ""
+    repro: str = ""  # a shell command that fails because of the fault, and passes once it is fixed
+    reproduced: bool | None = None  # None if there is no repro, or it could not be run
+    output: str = ""  # of the repro, when it last failed
+
+
+class TriedFinding(Finding):
+    """A finding whose repro was run, and what became of it in the result."""
+
+    # "refuted": it passed on the text that was reviewed. "rejected": it still fails, and is held to be wrong.
+    outcome: Literal["fixed", "refuted", "rejected", "left"]
+    reason: str = ""  # why it was rejected, or why a rejection was overruled
+
+
+class Gain(Record):
+    """What a run's result has over its first draft."""
+
+    is_first_draft: bool = False
+    first_draft_failed: bool = False  # the check, which the result passes or adds no failure to
+    findings: tuple[TriedFinding, ...] = ()
+    resolved: int = 0  # other findings, which only a writer's word says are fixed
 
 
 class PlacedFinding(Finding):
@@ -196,6 +219,9 @@ class Result(Record):
     refuted: tuple[CheckedFinding, ...] = ()
     check: CheckRun | None = None  # of that change
     fails: bool = False  # by the user's own rule, so that the exit code is 4
+    gain: Gain | None = None
+    # "before_fixes": reviewers read it before the edits that made their repros pass. None if the format has no reviews.
+    reviewed: Literal["yes", "before_fixes", "no"] | None = None
     is_html_wanted: bool = False  # a model has stated that the user asked for a web page
 
     @property

@@ -63,7 +63,9 @@ class Rehearsal:
     async def fetch(self, address: str) -> SearchHit:
         return SearchHit(title="", url=address, content="")
 
-    async def try_out(self, reply: str, shown_whole: Collection[str] | None, may_cut: bool = False) -> Trial:
+    async def try_out(
+        self, reply: str, shown_whole: Collection[str] | None, may_cut: bool = False, tree: str = ""
+    ) -> Trial:
         self.trials += 1
         return Trial()
 

@@ -31,6 +31,8 @@ class FollowUp(NamedTuple):
     is_urgent: bool = False
     small_window: bool = False
     can_search: bool = False
+    can_run: bool = False  # the seat has a copy of the project, and can run commands in it
+    can_edit: bool = False  # it can change that copy, and the changes are its work
     searches_left: int = 0
     search_results: Sequence[Part] = ()
     looks: Mapping[str, Any] | None = None  # for `shared/looks.md`, if the seat may look

@@ -11,10 +11,11 @@ from typing import Any, Generic, Literal, TypeVar
 
 from crossfire.domain import events
 from crossfire.domain.commands import Steering
+from crossfire.domain.copies import CommandRun
 from crossfire.domain.errors import Halt, Stop, Unanswered, describe_error
 from crossfire.domain.events import Event, fingerprint_of
 from crossfire.domain.format import FormatOptions, format_named, options_of
-from crossfire.domain.ports import Backend, Browse, Consult, Lane, Search, Workbench
+from crossfire.domain.ports import Backend, Browse, Consult, Copies, Lane, Search, Workbench
 from crossfire.domain.prompts import Answer, Place, Question
 from crossfire.domain.results import Result, Trial
 from crossfire.domain.seats import ModelChain, Seat
@@ -59,6 +60,7 @@ class Ports:
     consult: Consult | None = None
     shared_limits: SharedLimits | None = None
     browse: Browse | None = None
+    copies: Copies | None = None
 
 
 class Engine:
@@ -68,6 +70,7 @@ class Engine:
         self._workbench, self._consult = ports.workbench, ports.consult
         self.documents: Sequence[Document] = fitter.corpus.documents
         self.is_simulated, self.can_search = recorder.state.spec.dry_run, recorder.state.spec.setup.search
+        self._copies, self.can_run = ports.copies, bool(ports.copies and ports.copies.can_run)
         self._masks = fitter.masks
         self.earlier_best = recorder.state.earlier_best
         if self.earlier_best:
@@ -133,12 +136,22 @@ class Engine:
     async def step(self, key: str, returns: type[T], work: Lane[T], inputs: Sequence[str] = ()) -> T:
         return await self._recorder.step(key, returns, work, fingerprint_of(inputs), durable=False)
 
-    async def try_out(self, key: str, reply: str, shown_whole: Collection[str] | None, may_cut: bool = False) -> Trial:
+    async def try_out(
+        self, key: str, reply: str, shown_whole: Collection[str] | None, may_cut: bool = False, tree: str = ""
+    ) -> Trial:
         async def work() -> Trial:
-            return await self._workbench.try_out(reply, shown_whole, may_cut) if self._workbench else Trial()
+            return await self._workbench.try_out(reply, shown_whole, may_cut, tree) if self._workbench else Trial()
 
         shown = None if shown_whole is None else sorted(shown_whole)
-        return await self._recorder.step(key, Trial, work, fingerprint_of([reply, json.dumps([shown, may_cut])]))
+        return await self._recorder.step(key, Trial, work, fingerprint_of([reply, json.dumps([shown, may_cut, tree])]))
+
+    async def reproduce(self, key: str, tree: str, command: str) -> CommandRun:
+        async def work() -> CommandRun:
+            assert self._copies
+            self._control.check()
+            return await self._copies.reproduce(tree, command)
+
+        return await self._recorder.step(key, CommandRun, work, fingerprint_of([tree, command]))
 
     async def each(self, key: str, lanes: Sequence[Lane[T]], *, need: int, hold: str | None = None) -> list[T | None]:
         """The step stores which lanes failed, so that a resume goes on without them as the format did."""

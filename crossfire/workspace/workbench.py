@@ -63,13 +63,15 @@ class Workbench:
         self._checks: dict[str, CheckReport] = {}
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def try_out(self, reply: str, shown_whole: Collection[str] | None, may_cut: bool = False) -> Trial:
-        trial, tree = await asyncio.to_thread(self._prepare, reply, shown_whole, may_cut)
+    async def try_out(
+        self, reply: str, shown_whole: Collection[str] | None, may_cut: bool = False, tree: str = ""
+    ) -> Trial:
+        trial, changes = await asyncio.to_thread(self._prepare, reply, shown_whole, may_cut)
         if not self._checker or trial.unapplied:
             return trial
         if not self._spec.root:
-            return trial.model_copy(update={"check": (await self._check(tree)).run()})
-        variants = await asyncio.to_thread(Variants.of, tree, self._project, self._store)
+            return trial.model_copy(update={"check": (await self._check(changes)).run()})
+        variants = await asyncio.to_thread(Variants.of, changes, self._project, self._store)
         return await Proof(trial, variants, self._check).settle(proves=self._proves)
 
     async def check_once(self, reply: str) -> CheckRun | None:

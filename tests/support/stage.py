@@ -63,7 +63,7 @@ class Bench:
     def __init__(self, passing=(), unapplied=()):
         self.passing, self.unapplied = passing, unapplied
 
-    async def try_out(self, reply, shown_whole, may_cut=False):
+    async def try_out(self, reply, shown_whole, may_cut=False, tree=""):
         key = re.search("«(.*?)»", reply)[1]
         if key in self.unapplied:
             return Trial(unapplied=("a.py: the SEARCH lines are not in the file",))

@@ -1,7 +1,9 @@
 """Events of the refinement loop."""
 
+from typing import Literal
+
 from crossfire.domain.events import Event
-from crossfire.domain.results import Attribution, Ballot, Claim, Review, Trial
+from crossfire.domain.results import Attribution, Ballot, Claim, Finding, Review, Trial
 
 
 class PhaseStart(Event):
@@ -115,6 +117,34 @@ class CheckFinished(Event):
     @property
     def subject(self) -> str:
         return f"round {self.round} {'synthesis' if self.index is None else f'draft {self.index}'}"
+
+
+class ReproRan(Event):
+    name = "repro_ran"
+    round: int
+    index: int | None  # of the draft; None for the synthesis
+    finding: Finding  # with what this run showed
+    is_rerun: bool = False  # it was reproduced on an earlier text
+
+
+class SentBack(Event):
+    """A draft goes back to its writer. The next `draft_written` with this index is that writer's new version."""
+
+    name = "sent_back"
+    round: int
+    index: int
+    model: str
+    reason: Literal["check", "findings"]
+
+
+class DisputeDecided(Event):
+    name = "dispute_decided"
+    round: int
+    model: str
+    finding: Finding
+    objection: str  # the author's
+    stands: bool
+    reason: str
 
 
 class ClaimsChecked(Event):

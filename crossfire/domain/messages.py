@@ -1,0 +1,48 @@
+"""A conversation with a model, in terms that belong to no vendor."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from crossfire.domain.record import Record
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A function that a model may call."""
+
+    name: str
+    description: str
+    parameters: Mapping[str, Any]  # a JSON schema
+
+
+class ToolCall(Record):
+    id: str
+    name: str
+    arguments: str  # JSON as the model wrote it, so it may be malformed
+
+
+class Reasoning(Record):
+    """What a vendor wants back with the message that it came with. It is of no use to any other model."""
+
+    fields: dict[str, Any] = {}  # of the message, such as `reasoning_details`
+    of_calls: dict[str, dict[str, Any]] = {}  # fields of its tool calls, by their ids
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    ends_prefix: bool = False  # all up to here will come again, so a provider may cache it
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    call_id: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["system", "user", "assistant", "tool"]
+    parts: tuple[Text | ToolCall | ToolResult, ...]
+    reasoning: Reasoning | None = None
