@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from crossfire.context.chunk_store import ChunkStore
 from crossfire.context.ranking import Ranking, rank_for_draft, rank_for_task
 from crossfire.context.selection import Selection
+from crossfire.domain.change import ChangedFile
 from crossfire.domain.ports import CountTokens
 from crossfire.domain.spec import Document
 from crossfire.text.phrases import quote
@@ -66,6 +67,10 @@ class Corpus:
         if (query, budget) not in self._extracts:
             self._extracts[query, budget] = self._compress(query, budget)
         return self._extracts[query, budget]
+
+    def narrowed_to(self, changes: tuple[ChangedFile, ...]) -> "Corpus":
+        """The corpus for a reader who needs only the surroundings of these changes."""
+        return self
 
     def further(self, query: str, budget: int, beyond: Extract) -> str:
         """Quoted chunks that bear on a draft and are not in `beyond`, an extract of this corpus; "" if none do."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, Generic, Literal, TypeVar
 
+from crossfire.domain.change import ChangedFile
 from crossfire.domain.copies import Copy
 
 T = TypeVar("T")
@@ -44,6 +45,8 @@ class Prompt:
     spare_room: int = 0  # tokens; a model whose window would not hold this many more, uncut, is no use either
     shows_context: bool = True
     evidence: Sequence[Part] = ()  # the parts of that kind among the values, the most wanted first
+    # Of a project too large to show whole, only the code around these changes is shown; with none, a short overview.
+    narrowed_to: tuple[ChangedFile, ...] | None = None
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,14 @@
 """A change as a reviewer needs it: a unified diff whose hunks reach as far as the functions that they lie in."""
 
+import re
+
 from crossfire.context.outline import enclosing
-from crossfire.domain.change import Hunk
+from crossfire.domain.change import ChangedFile, Hunk
+from crossfire.edits.git_diffs import read_patch
 from crossfire.text.differences import gaps
 
 AROUND = 3  # lines on each side, at the least
+_HEADER_ALONE = re.compile(r"^--- .*\n\+\+\+ .*(?:\n(?=--- )|\Z)", re.MULTILINE)
 
 
 def lines_of(text: str) -> list[str]:
@@ -73,3 +77,12 @@ def diff_in_functions(path: str, before: str | None, after: str | None) -> str:
     head = f"--- {'/dev/null' if before is None else path}\n+++ {'/dev/null' if after is None else path}"
     hunks = in_functions(path, changed_lines(before or "", after or ""))
     return "\n".join([head, *map(str, hunks)])
+
+
+def files_in(diff: str) -> tuple[ChangedFile, ...]:
+    """Reads back what `diff_in_functions` wrote. A file with no lines is left out."""
+    try:
+        patches = read_patch(_HEADER_ALONE.sub("", diff))
+    except ValueError:  # a file's own lines look like a header
+        return ()
+    return tuple(ChangedFile(path=patch.new or patch.old or "", hunks=tuple(patch.hunks)) for patch in patches)

@@ -125,6 +125,8 @@ class _Layout:
         self._fitter, self._prompt = fitter, prompt
         self._count = lru_cache(4)(fitter.count)  # most steps of a fitting leave the text as it was
         self.corpus = fitter.corpus if prompt.shows_context else Corpus((), fitter.count)
+        if prompt.narrowed_to is not None:
+            self.corpus = self.corpus.narrowed_to(prompt.narrowed_to)
         self._parts = list(_parts_in(prompt.values))
         self._texts = {id(part): part.text for part in self._parts}
         self._quoted: dict[int, str] = {}

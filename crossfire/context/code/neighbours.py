@@ -3,11 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice, zip_longest
+from typing import TypeVar
 
 from crossfire.context.chunks import Chunk
 from crossfire.context.code.project import Project, Role
 from crossfire.context.code.references import References
 from crossfire.domain.change import ChangedFile, Passage
+
+T = TypeVar("T")
 
 MOST = 12  # passages for a file
 _MOST_CHUNKS = 30  # changed ones of a file that are followed
@@ -30,9 +33,9 @@ class Neighbours:
         touched = [chunk for chunk in chunks if not numbers.isdisjoint(range(chunk.first, chunk.last + 1))]
         touched = touched[:_MOST_CHUNKS]
         names = [*_DEFINED.findall(text), *(chunk.within[-1].name for chunk in touched if chunk.within)]
-        users = _in_turns([self._users(name, file.path) for name in dict.fromkeys(names)])
+        users = in_turns([self._users(name, file.path) for name in dict.fromkeys(names)])
         used = self._used(touched, text)
-        return tuple(islice(dict.fromkeys(_in_turns([used, users])), MOST))
+        return tuple(islice(dict.fromkeys(in_turns([used, users])), MOST))
 
     def _users(self, name: str, user: str) -> Iterator[Passage]:
         holders, roles = self._project.holders.get(name, ()), self._project.roles
@@ -69,5 +72,5 @@ def _use_of(name: str) -> str:
     return rf"\b{re.escape(name)}" + (r"\(" if name.isalpha() and name.islower() else r"\b")
 
 
-def _in_turns(sources: Sequence[Iterator[Passage]]) -> Iterator[Passage]:
-    return (passage for turn in zip_longest(*sources) for passage in turn if passage)
+def in_turns(sources: Sequence[Iterator[T]]) -> Iterator[T]:
+    return (item for turn in zip_longest(*sources) for item in turn if item)

@@ -4,6 +4,7 @@ import re
 import string
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from copy import copy
 from enum import Enum, auto
 from functools import cached_property
 
@@ -60,6 +61,15 @@ class Project:
             text = self.texts[path]
             self._chunks[path] = [] if is_minified(text) else split_at_line_ends(path, text)
         return self._chunks[path]
+
+    def with_text(self, path: str, text: str) -> "Project":
+        """The project with one file changed or added. It shares this one's index of words, which is slow to make."""
+        changed = copy(self)
+        changed.holders = self.holders
+        changed.texts = {**self.texts, path: text}
+        changed.roles = {**self.roles, path: _role(path, text)}
+        changed._chunks = {other: chunks for other, chunks in self._chunks.items() if other != path}
+        return changed
 
     def size(self, *roles: Role) -> int:
         return sum(len(text) for path, text in self.texts.items() if self.roles[path] in roles)

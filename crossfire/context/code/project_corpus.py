@@ -1,14 +1,18 @@
 """A workspace as the fitter sees it: what the user named, the failure, and what fits of the survey."""
 
+import sys
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from functools import cache, cached_property, lru_cache
 from itertools import pairwise
 
 from crossfire.context import GAP, Corpus, Extract
-from crossfire.context.code.project import LISTING
+from crossfire.context.code.project import LISTING, Project
+from crossfire.context.code.surroundings import surroundings
 from crossfire.context.code.survey import MAP_SHARE, NOTES_SHARE, Excerpt, Survey
 from crossfire.context.corpus import quoted
+from crossfire.domain.change import ChangedFile
 from crossfire.domain.ports import CountTokens
 from crossfire.domain.spec import Document
 
@@ -17,6 +21,9 @@ FAILURE = "(output of the check, before any change)"
 _CHARACTERS_A_TOKEN = 4
 _FAILURE_SHARE = 0.4  # of what the user's documents leave, at most
 _FAILURE_RESERVE = 0.125  # of the budget, when those leave nothing
+_NARROW_SHARE = 0.125  # of the survey's budget goes to the map and the code around a change
+_NARROW_FAILURE = 800  # tokens
+_NOTE_FRAMING = 64  # tokens that choosing sets aside for a file's tags and gap marks
 _SHORTEST_GAP = 40  # characters; fewer cost no more than the mark
 
 
@@ -33,6 +40,9 @@ class ProjectCorpus(Corpus):
         self._plain = Corpus([*pinned, *self._failure, *rest], count)
         self._lines = cache(lambda path: self._files[path].text.removesuffix("\n").split("\n"))
         self._cost = lru_cache(4096)(count)
+        self._notes_share = NOTES_SHARE
+        self._most_failure_tokens = sys.maxsize
+        self._narrowed = lru_cache(8)(self._narrow)  # each reviewer of a draft asks for the same
 
     @property
     def can_be_whole(self) -> bool:
@@ -63,6 +73,31 @@ class ProjectCorpus(Corpus):
                 self._extracts[query, budget] = self._compose(query, budget)
         return self._extracts[query, budget]
 
+    def narrowed_to(self, changes: tuple[ChangedFile, ...]) -> Corpus:
+        return self if self.can_be_whole else self._narrowed(changes)
+
+    @cached_property
+    def _project(self) -> Project:
+        return Project({document.name: document.text for document in self.documents if document.in_workspace})
+
+    def _narrow(self, changes: tuple[ChangedFile, ...]) -> Corpus:
+        """The user's own files and the notes for contributors are shown as the writer saw them."""
+        survey = self._survey
+        notes = [self._files[path] for path in self._known(survey.notes)]
+        wanted = sum(self._cost(quoted(note, note.text, False)) + _NOTE_FRAMING for note in notes)
+        for_notes = min(wanted, int(survey.budget * NOTES_SHARE))
+        budget = int(survey.budget * _NARROW_SHARE) + for_notes
+        excerpts = survey.excerpts
+        if changes:
+            excerpts = tuple(surroundings(self._project, changes, [one for one in excerpts if one.path in self._files]))
+
+        narrow = copy(self)
+        narrow._survey = survey.model_copy(update={"budget": budget, "excerpts": excerpts})
+        narrow._notes_share = for_notes / budget
+        narrow._most_failure_tokens = _NARROW_FAILURE
+        narrow._extracts = {}
+        return narrow
+
     def further(self, query: str, budget: int, beyond: Extract) -> str:
         return self._plain.further(query, budget, beyond) if beyond.chunks else ""
 
@@ -92,6 +127,7 @@ class ProjectCorpus(Corpus):
             return ""
         document = self._failure[0]
         text = document.text
+        available = min(available, self._most_failure_tokens)
 
         def shown(kept: int) -> str:
             if kept >= len(text):
@@ -104,7 +140,7 @@ class ProjectCorpus(Corpus):
     def _workspace(self, available: int) -> tuple[list[str], list[str]]:
         """Quoted notes, map and excerpts, and the files that are whole among them."""
         notes = [Excerpt(path=path, first=1, last=len(self._lines(path))) for path in self._known(self._survey.notes)]
-        noted = self._choose(notes, int(available * NOTES_SHARE))
+        noted = self._choose(notes, int(available * self._notes_share))
         head = [*(self._file(path, lines) for path, lines in noted.items()), self._map(available)]
         excerpts = [excerpt for excerpt in self._survey.excerpts if excerpt.path in self._files]
         chosen = self._choose(excerpts, available - sum(self._cost(part) + 1 for part in head))

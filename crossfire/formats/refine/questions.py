@@ -7,8 +7,10 @@ from typing import Any, Literal
 
 from crossfire.checks.length import count_words
 from crossfire.context.failures import closing_lines, telling_lines
+from crossfire.domain.change import ChangedFile
 from crossfire.domain.prompts import Cut, Part, Prompt, Question
 from crossfire.domain.results import Ballot, Merge, Review
+from crossfire.edits.review_diffs import files_in
 from crossfire.formats.refine.brief import (
     EDIT_FIELDS,
     FORM_FIELDS,
@@ -64,6 +66,7 @@ class Questions:
         prompt = self._prompt(
             "enricher",
             (),
+            narrowed_to=(),
             fields=fields,
             words_now=f"{count_words(whole_text):,}" if whole_text else "",
             earlier_result=_part("earlier_result", options.starting_text, Cut.CANDIDATE),
@@ -128,6 +131,7 @@ class Questions:
             [draft],
             growth=self.options.likely_tokens * 2,
             further=draft.body,
+            narrowed_to=self._changed_files([draft]),
             seat=slot,
             seats=self.options.num_reviewers_per_candidate,
             draft=self._shown(draft, "draft", as_diff=True),
@@ -176,8 +180,11 @@ class Questions:
             for text, name in zip(finalists, names, strict=True)
         ]
         growth = self.options.likely_tokens * count
+        changed = self._changed_files(finalists)
         return Question(
-            self._prompt("judge", finalists, growth=growth, brief="", finalists=shown, labels=names),
+            self._prompt(
+                "judge", finalists, growth=growth, narrowed_to=changed, brief="", finalists=shown, labels=names
+            ),
             Ballot,
             partial(read_ballot, count=count),
             partial(sample_ballot, labels=names),
@@ -214,6 +221,7 @@ class Questions:
         form: Form | None = None,
         growth: int = 0,
         further: str = "",
+        narrowed_to: tuple[ChangedFile, ...] | None = None,
         **values: Any,
     ) -> Prompt:
         """`form` is for a role that writes."""
@@ -265,7 +273,14 @@ class Questions:
             spare_room=missing,
             additions="refine/additions",
             protocol="protocol/refine",
+            narrowed_to=narrowed_to,
         )
+
+    def _changed_files(self, texts: Sequence[Text]) -> tuple[ChangedFile, ...] | None:
+        """None for prose about a project: whoever checks it needs all that its writer was shown."""
+        if self.options.mode != "code" and not all(text.trial.diff for text in texts):
+            return None
+        return tuple(file for text in texts for file in files_in(text.trial.diff))
 
     def _as_changes(self, text: Text) -> str | None:
         """The user's long text is in the prompt already, so a light edit of it is not paid for a second time."""
