@@ -209,6 +209,33 @@ class Looked(SeatEvent):
     tokens: int  # of the answer
 
 
+class CommandStarted(SeatEvent):
+    """A model runs a command in its copy of the project."""
+
+    name = "command_started"
+    key: str  # the same in the `command_finished` that follows, unless the process is killed first
+    command: str
+
+
+class CommandFinished(SeatEvent):
+    name = "command_finished"
+    key: str
+    command: str
+    exit_code: int | None  # None if it was stopped
+    seconds: float
+    output: str  # its last lines
+    stopped_by: str = ""  # a limit, or an interruption
+
+
+class FileEdited(SeatEvent):
+    """A model has called `edit` or `write` on its copy of the project."""
+
+    name = "file_edited"
+    tool: str
+    path: str
+    problem: str = ""  # why the file was not changed
+
+
 class SearchFinished(SeatEvent):
     name = "search_finished"
     query: str
