@@ -9,10 +9,22 @@ from typing import Any, Literal
 import httpx
 from httpx_sse import EventSource
 
+from crossfire.backends.chat_calls import CallJoiner, ReasoningJoiner, is_object, objects_in, storable
+from crossfire.backends.chat_messages import encode_messages, encode_tool
 from crossfire.backends.clients import ClientPool, client_for
 from crossfire.backends.faults import classify
 from crossfire.backends.silent_cuts import raise_if_cut
-from crossfire.domain.calls import Completion, Fault, ModelCall, OnDelta, Thought, Trouble, Usage
+from crossfire.domain.calls import (
+    SCHEMA_WITH_TOOLS,
+    Completion,
+    Fault,
+    ModelCall,
+    OnDelta,
+    Thought,
+    ToolInput,
+    Trouble,
+    Usage,
+)
 from crossfire.domain.network import obstacle
 from crossfire.domain.results import SearchHit
 from crossfire.domain.spec import DataCollection, Endpoint, url_under
@@ -24,7 +36,7 @@ USAGE_SECONDS = 5.0  # after the finish reason, only the usage is still to come
 CUT_OFF = ("length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded")
 FILTERED = ("content_filter", "refusal", "safety", "recitation", "prohibited_content", "blocklist", "spii")
 BROKEN_OFF = ("abort", "aborted", "cancelled", "canceled", "timeout", "incomplete", "insufficient_system_resource")
-LOOPING = "repetition"
+MODELS_OWN_FAULT = ("repetition", "malformed_function_call", "unexpected_tool_call")
 # The share of the output limit that OpenRouter gives to the thinking of a model that takes a budget.
 EFFORT_SHARES = {"minimal": 0.1, "low": 0.2, "medium": 0.5, "high": 0.8, "xhigh": 0.95, "max": 0.95}
 LEAST_REASONING_BUDGET = 1024  # Anthropic takes no less
@@ -33,27 +45,28 @@ GATEWAY_HEADERS = "x-litellm-"
 THINKING_FIELDS = ("reasoning", "reasoning_content", "reasoning_text", "thinking")
 
 
-def common_payload(request: ModelCall) -> dict[str, Any]:
-    messages = [{"role": "user", "content": _opening(request) + request.turn}]
-    if "system" not in request.refused:
-        messages.insert(0, {"role": "system", "content": request.system})
+def common_payload(request: ModelCall, *, marks_cache: bool = False) -> dict[str, Any]:
     payload: dict[str, Any] = {
         "model": request.seat.model,
-        "messages": messages,
+        "messages": encode_messages(request, marks_cache=marks_cache),
         "max_completion_tokens" if "max_tokens" in request.refused else "max_tokens": request.max_tokens,
         "stream": "stream" not in request.refused,
     }
     if request.seat.temperature is not None and _takes(request, "temperature"):
         payload["temperature"] = request.seat.temperature
-    if request.schema and _takes(request, "response_format"):
+    if request.tools:  # with no `tool_choice`: "auto" is the default, and some servers refuse the field
+        payload["tools"] = [encode_tool(tool) for tool in request.tools]
+    if request.schema and _takes_schema(request):
         schema = {"name": request.schema.get("title", "reply"), "strict": True, "schema": request.schema}
         payload["response_format"] = {"type": "json_schema", "json_schema": schema}
     return payload
 
 
-def _opening(request: ModelCall) -> str:
-    """The part of the user's message that is the same in every round."""
-    return f"{request.system}\n\n{request.stable}" if "system" in request.refused else request.stable
+def _takes_schema(request: ModelCall) -> bool:
+    """Where a schema and tools cannot both go, the schema gives way: replies are read tolerantly."""
+    if request.tools and not (request.seat.takes_schema_with_tools and _takes(request, SCHEMA_WITH_TOOLS)):
+        return False
+    return _takes(request, "response_format")
 
 
 def _takes(request: ModelCall, parameter: str) -> bool:
@@ -72,15 +85,15 @@ def endpoint_payload(request: ModelCall) -> dict[str, Any]:
 def openrouter_payload(
     request: ModelCall, *, private: bool, data_collection: DataCollection = "deny", session: str = ""
 ) -> dict[str, Any]:
-    payload = common_payload(request)
+    payload = common_payload(request, marks_cache=request.cache and not request.plain)
     # Left on, this plugin silently cuts the middle out of a prompt for small hosts.
     payload["plugins"] = [{"id": "context-compression", "enabled": False}]
     if request.seat.reasoning_effort and _takes(request, "reasoning_effort"):
         payload["reasoning"] = _reasoning(request, request.seat.reasoning_effort)
     if session:  # keeps a model on one host, where its cache is
         payload["session_id"] = session
-    if not request.plain:
-        _mark_for_cache(payload, request)
+    if not request.plain and request.seat.caches_on_request and request.seat.vendor == "openai":
+        payload["prompt_cache_options"] = {"mode": "explicit"}  # or it charges for caching unasked
     # A plain request keeps all of these: they are promises to the user.
     provider: dict[str, Any] = (
         {"data_collection": "deny", "zdr": True} if private else {"data_collection": data_collection}
@@ -97,22 +110,15 @@ def _reasoning(request: ModelCall, effort: str) -> dict[str, Any]:
     return {"effort": effort}
 
 
-def _mark_for_cache(payload: dict[str, Any], request: ModelCall) -> None:
-    if request.cache and request.stable and request.turn:
-        stable = {"type": "text", "text": _opening(request), "cache_control": {"type": "ephemeral"}}
-        payload["messages"][-1]["content"] = [stable, {"type": "text", "text": request.turn}]
-    if request.seat.caches_on_request and request.seat.vendor == "openai":  # or it charges for caching unasked
-        payload["prompt_cache_options"] = {"mode": "explicit"}
-
-
 def _per_million(rate: float) -> str:
     """Rounded up in the sixth decimal, or the very host whose price this is would be ruled out."""
     return f"{math.ceil(round(rate * 1e12, 3)) / 1e6:.6f}".rstrip("0").rstrip(".")
 
 
 class CompletionBuilder:
-    def __init__(self, on_delta: OnDelta, max_tokens: int) -> None:
-        self._on_delta, self._max_tokens = on_delta, max_tokens
+    def __init__(self, on_delta: OnDelta, request: ModelCall) -> None:
+        self._on_delta, self._max_tokens = on_delta, request.max_tokens
+        self._calls, self._reasoning = CallJoiner(turn=len(request.history)), ReasoningJoiner()
         self._text: list[str] = []
         self._refusal: list[str] = []
         self._citations: dict[str, SearchHit] = {}
@@ -141,16 +147,14 @@ class CompletionBuilder:
         self._usage = _read_usage(chunk.get("usage")) or self._usage
         choices = chunk.get("choices")
         choice = _mapping(choices[0]) if isinstance(choices, list) and choices else {}
-        error = _error_in(chunk, choice)
+        finish = _finish_reason(choice)
+        error = _error_in(chunk, choice, finish)
         if error:
             fault = classify(200, error, headers)
             fault.usage = self.usage
             raise fault
-        self._add_message(_mapping(choice.get("delta") or choice.get("message")))
-        finish, native = (str(choice.get(key) or "").lower() for key in ("finish_reason", "native_finish_reason"))
-        if finish in ("", "stop") and native in (*FILTERED, *BROKEN_OFF, LOOPING):
-            finish = native  # a gateway passes off reasons that it does not know as "stop"
-        if finish and self._finish in (None, "stop"):
+        self._add_message(_mapping(choice.get("delta") or choice.get("message")), is_whole=not choice.get("delta"))
+        if finish and self._finish in (None, "stop", "tool_calls"):
             self._finish = finish
 
     def end(self) -> None:
@@ -158,7 +162,7 @@ class CompletionBuilder:
         if self._finish is None and self._usage:
             self._finish = "length" if self._usage.completion_tokens >= self._max_tokens else "stop"
 
-    def _add_message(self, message: Mapping[str, Any]) -> None:
+    def _add_message(self, message: Mapping[str, Any], *, is_whole: bool) -> None:
         content = message.get("content")
         parts = content if isinstance(content, list) else [content]
         thoughts = [part for part in parts if _is_thought(part)]
@@ -169,6 +173,11 @@ class CompletionBuilder:
         if text:
             self._text.append(text)
             self._on_delta(text)
+        self._reasoning.add(message, is_whole=is_whole)
+        for fragment in objects_in(message.get("tool_calls")):
+            written = self._calls.add(fragment, is_whole=is_whole)
+            if written:
+                self._on_delta(ToolInput(written))
         self._refusal.append(_text_of(message.get("refusal")))
         for annotation in message.get("annotations") or ():
             cited = _mapping(_mapping(annotation).get("url_citation"))
@@ -180,32 +189,52 @@ class CompletionBuilder:
         """Raises Fault if the reply never finished."""
         if self._finish is None:
             raise Fault(Trouble.TRANSIENT, "the reply ended with no finish reason", usage=self.usage, billed=True)
-        if self._finish in (*BROKEN_OFF, LOOPING):
-            # A loop is the model's own doing, so it is not waited out like an outage.
-            trouble = Trouble.EMPTY if self._finish == LOOPING else Trouble.TRANSIENT
+        if self._finish in (*BROKEN_OFF, *MODELS_OWN_FAULT):
+            # What is the model's own doing is not waited out like an outage.
+            trouble = Trouble.EMPTY if self._finish in MODELS_OWN_FAULT else Trouble.TRANSIENT
             raise Fault(
                 trouble, f"the server left the reply unfinished ({self._finish})", usage=self.usage, billed=True
             )
-        refusal = "".join(self._refusal)
+        refusal, usage = "".join(self._refusal), self.usage
+        text = storable(refusal or "".join(self._text))
+        calls, of_calls = self._calls.joined()
+        is_used_up = usage is not None and usage.completion_tokens >= self._max_tokens
         finish: Literal["stop", "length", "refusal"] = "stop"
         if refusal or self._finish.startswith(FILTERED):
             finish = "refusal"
         elif self._finish in CUT_OFF:
             finish = "length"
-        # An emoji's two halves can come in two chunks, and a lone half could not be stored.
-        text = (refusal or "".join(self._text)).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        sources, citations = tuple(self._citations), tuple(self._citations.values())
-        usage = self.usage
-        withheld = self.is_gateways_stream and (usage is None or usage.cost is None)
+        elif is_used_up and calls and not is_object(calls[-1].arguments):
+            finish = "length"  # some servers say "tool_calls" of any reply in which a call began
+        elif self._finish == "tool_calls" and not calls and not text.strip():
+            raise Fault(Trouble.EMPTY, "the server announced a tool call, and sent none", usage=usage, billed=True)
+        if finish != "stop":
+            calls = ()  # half of a plan is not carried out
         return Completion(
-            text=text, finish=finish, usage=usage, sources=sources, citations=citations, cost_withheld=withheld
+            text=text,
+            finish=finish,
+            usage=usage,
+            tool_calls=calls,
+            reasoning=self._reasoning.joined(of_calls) if calls else None,
+            sources=tuple(self._citations),
+            citations=tuple(self._citations.values()),
+            cost_withheld=self.is_gateways_stream and (usage is None or usage.cost is None),
         )
 
 
-def _error_in(chunk: Mapping[str, Any], choice: Mapping[str, Any]) -> Mapping[str, Any] | None:
+def _finish_reason(choice: Mapping[str, Any]) -> str:
+    finish, native = (str(choice.get(key) or "").lower() for key in ("finish_reason", "native_finish_reason"))
+    if native in MODELS_OWN_FAULT:
+        return native
+    if finish in ("", "stop", "tool_calls") and native in (*FILTERED, *BROKEN_OFF):
+        return native  # a gateway passes off reasons that it does not know as "stop"
+    return native if finish == "tool_calls" and native in CUT_OFF else finish
+
+
+def _error_in(chunk: Mapping[str, Any], choice: Mapping[str, Any], finish: str) -> Mapping[str, Any] | None:
     if chunk.get("error") or chunk.get("object") == "error":
         return chunk
-    if choice.get("error") or str(choice.get("finish_reason")).lower() == "error":
+    if choice.get("error") or finish == "error":
         return {"error": choice.get("error") or "the reply ended in an error"}
     return None
 
@@ -280,7 +309,7 @@ class ChatBackend:
     async def complete(self, request: ModelCall, on_delta: OnDelta) -> Completion:
         try:
             with self._clients.acquire() as client:
-                return await self._attempt(client, request, CompletionBuilder(on_delta, request.max_tokens))
+                return await self._attempt(client, request, CompletionBuilder(on_delta, request))
         except Fault as fault:
             message = str(fault).replace(self._key, "[key]") if self._key else str(fault)
             if fault.trouble == Trouble.BAD_KEY:

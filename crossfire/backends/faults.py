@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from crossfire.domain.calls import STREAMING, Fault, Trouble
+from crossfire.domain.calls import SCHEMA_WITH_TOOLS, STREAMING, Fault, Trouble
 
 OVERFLOW = re.compile(
     r"context[ _](length|window|size)|context the overflows|prompt is too long|input is too long|too many tokens"
@@ -30,6 +30,27 @@ NO_SYSTEM_ROLE = re.compile(
     r"|(?:not support|unsupported|invalid role|unknown role)\b.{0,30}\bsystem\b"
     r"|only user and assistant roles|roles must alternate",
     re.IGNORECASE,
+)
+_TOOLS = r"\b(?:tools?|tool[_ ](?:use|choice|call(?:s|ing)?)|function[_ ]call(?:s|ing)?)\b"
+NO_TOOLS = re.compile(
+    rf"(?:not support|n't support|found that support|unsupported|unrecognized|unknown (?:field|param)).{{0,40}}{_TOOLS}"
+    rf"|{_TOOLS}.{{0,60}}(?:(?:not (?:\w+ )?|un)(?:supported|enabled|allowed|permitted|available)|requires? --)"
+    r"|cannot use tools with stream",
+    re.IGNORECASE,
+)
+# The server takes tools, but not the conversation that came of them. The text form has none of these parts.
+BAD_TOOL_HISTORY = re.compile(
+    r"thought[_ ]?signature|signature.{0,30}thinking|thinking[`'\"]? blocks?|expected [`'\"]?thinking"
+    r"|reasoning_(?:content|details)|reasoning details|encrypted[_ ]content|required ['\"]reasoning['\"] item"
+    r"|tool_use_id|tool[_ ]call[_ ]id|tool_result|role:? ['\"`]?tool\b|single tool.calls? at once",
+    re.IGNORECASE,
+)
+NO_SCHEMA_WITH_TOOLS = re.compile(
+    rf"^(?=.*{_TOOLS})(?=.*(?:response[_ ]?(?:format|mime|schema)|json[_ ](?:mode|schema)|grammar|structured output))",
+    re.IGNORECASE,
+)
+UNPARSED_CALL = re.compile(
+    r"(?:failed to parse|error parsing) tool.call|tool_use_failed|malformed_function_call", re.IGNORECASE
 )
 OPTIONAL = {
     "temperature": r"temperature",
@@ -113,7 +134,9 @@ def _request_trouble(status: int, evidence: str, metadata: Mapping[str, Any]) ->
             return Trouble.PRICED_OUT
         if DATA_POLICY.search(routing):
             return Trouble.DATA_POLICY
-    if NO_STREAMING.search(evidence):
+    if UNPARSED_CALL.search(evidence):  # the model's own doing, so it is not waited out like an outage
+        return Trouble.EMPTY
+    if NO_STREAMING.search(evidence) or _refuses_tools(evidence):  # with a 404 or a 500 too
         return Trouble.BAD_PARAMETER
     if status != 403 and NO_SYSTEM_ROLE.search(evidence):  # some servers send this as a 500
         return Trouble.BAD_PARAMETER
@@ -130,8 +153,16 @@ def _request_trouble(status: int, evidence: str, metadata: Mapping[str, Any]) ->
     return Trouble.BAD_PARAMETER if status in (400, 422, 501) and not POLICY.search(evidence) else Trouble.REJECTED
 
 
+def _refuses_tools(evidence: str) -> bool:
+    return bool(NO_TOOLS.search(evidence) or BAD_TOOL_HISTORY.search(evidence)) and not OVERFLOW.search(evidence)
+
+
 def _refused(evidence: str, parameter: Any) -> frozenset[str]:
     evidence = f"{evidence} {parameter}"
+    if NO_SCHEMA_WITH_TOOLS.search(evidence):
+        return frozenset({SCHEMA_WITH_TOOLS})
+    if _refuses_tools(evidence) or str(parameter).startswith("tools"):
+        return frozenset({"tools"})
     refused = {name for name, words in OPTIONAL.items() if re.search(words, evidence, re.IGNORECASE)}
     if NO_SYSTEM_ROLE.search(evidence):
         refused.add("system")

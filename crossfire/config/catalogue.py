@@ -50,6 +50,7 @@ class Facts(Record):
     output_ceiling: PositiveInt | None = None
     temperature: bool | None = None
     structured: bool | None = None
+    tools: bool | None = None
     reasons: bool | None = None
     must_reason: bool | None = None
     reasons_by_budget: bool | None = None  # it has no levels of effort, but a budget of tokens
@@ -88,6 +89,7 @@ def facts_from_listing(entry: dict[str, Any]) -> Facts:
         output_ceiling=_count(host.get("max_completion_tokens")),
         temperature="temperature" in listed if listed else None,
         structured="structured_outputs" in listed if listed else None,
+        tools="tools" in listed if listed else None,
         reasons=reasons,
         must_reason=must_reason if efforts or "mandatory" in reasoning else None,
         reasons_by_budget=True if reasoning and not efforts else None,

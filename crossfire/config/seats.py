@@ -118,7 +118,10 @@ def _pool(
                 retired.append((written, hint))
                 continue
             warn(f"{written} is not in the stored model list, so its price is unknown. {hint}")
-        free = model.provider == EMBEDDED or (not hosted and is_loopback(_endpoint(model.provider, settings).base_url))
+        free = model.provider == EMBEDDED
+        if not hosted and not free:
+            endpoint = _endpoint(model.provider, settings)
+            free, facts = is_loopback(endpoint.base_url), Facts(tools=endpoint.tools)
         seats.append(
             make_seat(written, model, KINDS[role], wanted, facts or Facts(), temperature=temperature, free=free)
         )
@@ -161,6 +164,7 @@ class SeatSettings:
     max_output: int | None = None
     temperature: float | None = None
     effort: str | None = None
+    tools: bool | None = None
 
 
 def seat_settings_for(model: ModelId, source: RoleSource | None, *, catalogued: bool) -> SeatSettings:
@@ -184,6 +188,7 @@ def seat_settings_for(model: ModelId, source: RoleSource | None, *, catalogued: 
         own("max_output_tokens_by_model", table.max_output_tokens_by_model, shared.max_output),
         own("temperature_by_model", table.temperature_by_model, shared.temperature),
         own("reasoning_effort_by_model", table.reasoning_effort_by_model, shared.effort),
+        own("tools_by_model", table.tools_by_model, table.tools),
     )
     if wanted.window and wanted.max_output and wanted.max_output >= MAX_OUTPUT_SHARE * wanted.window:
         raise UsageError(
@@ -242,6 +247,7 @@ def make_seat(
         reasons=effort != "none" and bool(effort or facts.reasons),
         reasons_by_budget=bool(facts.reasons_by_budget),
         structured=model.provider != OPENROUTER or bool(facts.structured),
+        calls_tools=bool(facts.tools if wanted.tools is None else wanted.tools),
         price=FREE if free else facts.price,
     )
 
@@ -249,7 +255,7 @@ def make_seat(
 def make_agent_seat(written: str, model: ModelId, role: Role, wanted: SeatSettings, agent: Agent) -> Seat:
     role, facts = replace(role, window=AGENT_WINDOW), Facts(temperature=False)
     seat = make_seat(written, model, role, wanted, facts, temperature=None, free=False)
-    return seat.model_copy(update={"structured": False, "agent": agent})
+    return seat.model_copy(update={"structured": False, "calls_tools": False, "agent": agent})
 
 
 def _effort(wanted: str | None, facts: Facts) -> str | None:

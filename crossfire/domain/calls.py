@@ -1,6 +1,6 @@
 """One attempt at one model: what is sent, what comes back, and how it can fail."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
@@ -14,6 +14,7 @@ from crossfire.domain.seats import Seat
 
 NOWHERE = Place("", 0, "")
 STREAMING = frozenset({"stream", "stream_options"})  # the parameters that a request for a whole reply leaves out
+SCHEMA_WITH_TOOLS = "schema_with_tools"  # refused by a server that takes either, but not both in one request
 
 
 @dataclass(frozen=True)
@@ -28,12 +29,13 @@ class ModelCall:
     prompt_tokens: int = 0  # our own count
     history: tuple[Message, ...] = ()  # all that was said after the user's first message
     tools: tuple[Tool, ...] = ()  # offered as native functions
+    may_be_empty: bool = False  # the seat's work is in its copy, so it may end without a word
     schema: Mapping[str, Any] | None = None  # a JSON schema for the reply, with a `title`
     max_rates: tuple[float, float] | None = None  # USD per prompt and completion token that no host may exceed
     plain: bool = False  # leave out every optional parameter: a host has rejected one
     refused: frozenset[str] = frozenset()  # what the server is known not to take: parameters by name, and "system"
     material: str = ""  # text that the reply may repeat; a thinking tag that comes from there is no thinking
-    cache: bool = False  # mark `system` and `stable` for the provider's cache
+    cache: bool = False  # mark `system` and `stable`, and the end of a conversation, for the provider's cache
     place: Place = NOWHERE
     role: str = ""
     sample: Callable[[str], str] = str  # builds a simulated reply around a tag
@@ -58,6 +60,11 @@ class ModelCall:
     def messages(self) -> tuple[Message, ...]:
         opening = Message("user", (Text(self.stable, ends_prefix=True), Text(self.turn)))
         return (Message("system", (Text(self.system),)), opening, *self.history)
+
+    @property
+    def is_conversation(self) -> bool:
+        """Whether the next request, if there is one, will be this one with more at its end."""
+        return bool(self.tools or self.history)
 
     @property
     def highest_limit(self) -> int:
@@ -146,5 +153,15 @@ class Thought(str):
     __slots__ = ()
 
 
-# Called for each real piece of output, thinking included. Keep-alive bytes are none.
+class ToolInput(str):
+    """A piece of output that is a tool's name or arguments, and no part of the reply."""
+
+    __slots__ = ()
+
+
+def reply_text(pieces: Iterable[str]) -> str:
+    return "".join([piece for piece in pieces if not isinstance(piece, Thought | ToolInput)])
+
+
+# Called for each real piece of output, thinking and tool calls included. Keep-alive bytes are none.
 OnDelta = Callable[[str], None]

@@ -75,6 +75,7 @@ class Seat(Record):
     reasons: bool = False  # may think at length before its first word
     reasons_by_budget: bool = False  # its host turns the effort into a share of the output limit
     structured: bool = False  # takes a JSON schema in `response_format`
+    calls_tools: bool = False  # is offered tools as native functions, and not as text
     price: Price | None = None  # None is unknown, never free
     agent: Agent | None = None  # set if an installed program holds the seat; `model` may then be empty
     # Times the listed price that a host may ask. It is raised for a call that finds no host, and never stored.
@@ -120,6 +121,18 @@ class Seat(Record):
         """Whether its host caches what a request marks, for a fee. The others cache unasked and for nothing."""
         has_fee = bool(self.price and (self.price.cache_write or 0.0) > self.price.prompt)
         return self.caches_prompts and self.vendor != "google" and (has_fee or self.vendor == "anthropic")
+
+    @property
+    def takes_schema_with_tools(self) -> bool:
+        """A server of open weights holds every token to the schema, which leaves the model no way to call a tool."""
+        model = self.model.lstrip("~").lower()
+        is_closed = model.startswith(("anthropic/", "google/gemini", "openai/")) and "gpt-oss" not in model
+        return self.provider == OPENROUTER and is_closed
+
+    @property
+    def needs_reasoning_content(self) -> bool:
+        """DeepSeek refuses a conversation with tools in which one of its replies lacks that field."""
+        return self.vendor.startswith("deepseek")
 
     @property
     def vendor(self) -> str:

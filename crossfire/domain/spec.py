@@ -40,6 +40,7 @@ class Endpoint(Record):
 
     base_url: str
     api_key_env: str | None = None
+    tools: bool | None = None  # whether its models take native tool calls
 
 
 class Limits(Record):

@@ -124,7 +124,8 @@ class Attempts:
             watch.close()
             if self._hedging:
                 self._hedging.ended(request, answered=reply is not None)
-        is_empty = reply.finish == "stop" and not strip_thinking(reply.text, request.material).strip()
+        has_content = reply.tool_calls or strip_thinking(reply.text, request.material).strip()
+        is_empty = reply.finish == "stop" and not has_content
         is_used_up = reply.usage is not None and reply.usage.completion_tokens >= request.max_tokens
         if request.raised_from:
             reply = reply.model_copy(update={"raised_to": request.max_tokens})
@@ -132,7 +133,7 @@ class Attempts:
             reply = reply.model_copy(update={"lowered_to": request.max_tokens})
         if is_lowered and (reply.finish == "length" or (is_empty and is_used_up)):
             return reply.model_copy(update={"finish": "length", "cut_by_cap": request.max_tokens})
-        if is_empty:
+        if is_empty and (is_used_up or not request.may_be_empty):
             raise Fault(Trouble.EMPTY, "an empty reply", usage=reply.usage, billed=True)
         return reply
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from crossfire.domain import events
 from crossfire.domain.agents import Approval, Policy, ToolUse
-from crossfire.domain.calls import Fault, ModelCall, Thought, Trouble
+from crossfire.domain.calls import Fault, ModelCall, Trouble, reply_text
 from crossfire.domain.seats import EMBEDDED_SLOTS
 from crossfire.domain.spec import Limits
 from crossfire.engine.control import Control
@@ -62,7 +62,7 @@ class Watch:
 
     @property
     def text(self) -> str:
-        return "".join(piece for piece in self._streamed if not isinstance(piece, Thought))
+        return reply_text(self._streamed)
 
     @asynccontextmanager
     async def timing(self) -> AsyncIterator[None]:

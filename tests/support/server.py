@@ -45,6 +45,7 @@ class Reply:
     reports_usage: bool = True
     uses_all_room: bool = False  # is billed for the whole of max_tokens, as a model that thinks at length is
     cost: float | None = None  # a bill that ignores the listed price
+    tools: tuple = ()  # native calls, each a name and its arguments (a dict, or JSON as text); the text is then ""
 
 
 def error(status, message, *, retry_after=None, **metadata):
@@ -72,7 +73,16 @@ class Call:
 
     @property
     def prompt(self):
-        return "\n".join(_text_of(message["content"]) for message in self.body["messages"])
+        return "\n".join(_text_of(message["content"]) + _calls_in(message) for message in self.body["messages"])
+
+    @property
+    def tools(self):
+        """The names of the native tools on offer."""
+        return [tool["function"]["name"] for tool in self.body.get("tools", ())]
+
+    @property
+    def tool_results(self):
+        return [_text_of(message["content"]) for message in self.body["messages"] if message["role"] == "tool"]
 
     @property
     def role(self):
@@ -91,7 +101,12 @@ class Call:
 
 
 def _text_of(content):
-    return content if isinstance(content, str) else "".join(part["text"] for part in content)
+    return content if isinstance(content, str) else "".join(part["text"] for part in content or ())
+
+
+def _calls_in(message):
+    functions = [call["function"] for call in message.get("tool_calls", ())]
+    return "".join(f"\n[{function['name']} {function['arguments']}]" for function in functions)
 
 
 def good_text(call):
@@ -127,19 +142,20 @@ def _newest_first(prompt):
     return [label for _, label in sorted(zip(map(int, numbers), labels, strict=True), reverse=True)]
 
 
-def listed(model):
+def listed(model, *, tools=False):
     return {
         "id": model,
         "context_length": 200_000,
         "pricing": {"prompt": f"{PROMPT_RATE:.6f}", "completion": f"{COMPLETION_RATE:.6f}"},
         "top_provider": {"max_completion_tokens": 32_000},
-        "supported_parameters": ["max_tokens", "temperature", "structured_outputs"],
+        "supported_parameters": ["max_tokens", "temperature", "structured_outputs", *(["tools"] if tools else [])],
     }
 
 
 class Server:
     def __init__(self):
         self.models = [model for pool in POOLS.values() for model in pool]  # None makes GET /models fail
+        self.tool_models = set()  # those that the list says take native tools
         self.script: Callable[[Call], Reply] = lambda call: Reply()  # for calls that no rule takes
         self.search_reply = Reply(body={"results": [HIT]})
         self.key_reply = Reply(body={"key": "sk-or-made-up-at-login"})
@@ -193,7 +209,8 @@ class Server:
                 call.reply = self.search_reply
             else:
                 call.reply = next(filter(None, (rule(call) for rule in self.rules)), None) or self.script(call)
-                call.text = good_text(call) if call.reply.text is None else call.reply.text
+                is_scripted = call.reply.text is not None or call.reply.tools
+                call.text = (call.reply.text or "") if is_scripted else good_text(call)
                 if call.reply.body is None and call.reply.breaks != "error":
                     call.cost = _usage(call)["cost"]
             book.append(call)
@@ -204,7 +221,8 @@ class Server:
 def _usage(call):
     room = call.body["max_tokens"]
     sent = len(call.prompt) // 4
-    written = room if call.reply.uses_all_room or call.reply.finish == "length" else min(room, len(call.text) // 4)
+    length = len(call.text) + sum(len(name) + len(str(arguments)) for name, arguments in call.reply.tools)
+    written = room if call.reply.uses_all_room or call.reply.finish == "length" else min(room, length // 4)
     cost = sent * PROMPT_RATE + written * COMPLETION_RATE if call.reply.cost is None else call.reply.cost
     return {"prompt_tokens": sent, "completion_tokens": written, "cost": cost}
 
@@ -229,7 +247,8 @@ class _Handler(BaseHTTPRequestHandler):
         books = self.server.books
         books.requests.append(f"GET {self.path}")
         if self.path.endswith("/models") and books.models is not None:
-            self._send_whole(Reply(body={"data": [listed(model) for model in books.models]}))
+            entries = [listed(model, tools=model in books.tool_models) for model in books.models]
+            self._send_whole(Reply(body={"data": entries}))
         else:
             self._send_whole(error(503, "No list today"))
 
@@ -290,7 +309,8 @@ class _Handler(BaseHTTPRequestHandler):
         elif not reply.breaks:
             usage = [_event({"choices": [], "usage": _usage(call)})] if reply.reports_usage else []
             rest = "" if reply.finish == "length" else call.text[cut:]
-            events = [_delta(rest), _delta("", reply.finish), *usage, "data: [DONE]\n\n"]
+            finish = "tool_calls" if reply.tools and reply.finish == "stop" else reply.finish
+            events = [_delta(rest), *_tool_events(call), _delta("", finish), *usage, "data: [DONE]\n\n"]
         self._write(*events, "")
         return True
 
@@ -300,6 +320,21 @@ class _Handler(BaseHTTPRequestHandler):
 
 def _event(data):
     return f"data: {json.dumps(data)}\n\n"
+
+
+def _tool_events(call):
+    """As Claude's come through OpenRouter: thinking in fragments with the signature last, and arguments in pieces."""
+    if not call.reply.tools:
+        return []
+    block = {"type": "reasoning.text", "format": "anthropic-claude-v1", "index": 0}
+    fragments = [{"text": "Let me "}, {"text": "see."}, {"signature": f"signed-{call.number}"}]
+    deltas = [{"reasoning_details": [block | fragment]} for fragment in fragments]
+    for index, (name, arguments) in enumerate(call.reply.tools):
+        text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+        opening = {"id": f"call-{call.number}-{index}", "type": "function", "function": {"name": name, "arguments": ""}}
+        pieces = [{"function": {"arguments": text[start : start + 20]}} for start in range(0, len(text), 20)]
+        deltas += [{"tool_calls": [{"index": index, **piece}]} for piece in (opening, *pieces)]
+    return [_event({"choices": [{"index": 0, "delta": delta, "finish_reason": None}]}) for delta in deltas]
 
 
 def _delta(text, finish=None):

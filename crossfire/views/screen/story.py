@@ -7,7 +7,7 @@ from posixpath import commonpath
 
 from crossfire.domain import events
 from crossfire.domain.agents import Approval, ToolUse
-from crossfire.domain.calls import Thought
+from crossfire.domain.calls import Thought, reply_text
 from crossfire.domain.errors import UsageError
 from crossfire.domain.events import Event
 from crossfire.domain.money import Charge
@@ -83,7 +83,7 @@ class Turn:
     @property
     def said(self) -> str:
         """Since its last tool."""
-        return "".join([piece for piece in self.pieces[self.pieces_set_aside :] if not isinstance(piece, Thought)])
+        return reply_text(self.pieces[self.pieces_set_aside :])
 
     @property
     def thinking(self) -> str:
