@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 from crossfire.context import shorten
 from crossfire.context.failures import closing_lines
 from crossfire.domain.change import ChangedFile, Passage
+from crossfire.domain.copies import Copy
 from crossfire.domain.errors import Unreadable
 from crossfire.domain.prompts import Cut, Part, Prompt, Question
 from crossfire.domain.record import Record
@@ -75,6 +76,7 @@ def review(options: ReviewOptions, part: Sequence[ChangedFile], seat: int, seats
         # An honest review may equal one that the change holds, as in a test.
         salvage=_objections_in if options.fail_on else _findings_in,
         may_search=True,
+        copy=Copy(),
     )
 
 
@@ -115,6 +117,7 @@ def verify(
         schema=titled("verdicts", verdicts=list_of(closed(**fields))),
         salvage=partial(_rulings_in, count=len(findings), may_lack=True),
         may_search=True,
+        copy=Copy(),
         optional="never" if is_needed else "always",
     )
 
