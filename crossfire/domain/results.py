@@ -10,6 +10,7 @@ from crossfire.domain.record import Record
 
 Severity = Literal["material", "minor"]
 Verdict = Literal["material", "minor", "clean", "no_answer", "unknown"]
+Reviewed = Literal["yes", "before_fixes", "no"]
 
 
 class WorkspaceSpec(Record):
@@ -221,7 +222,7 @@ class Result(Record):
     fails: bool = False  # by the user's own rule, so that the exit code is 4
     gain: Gain | None = None
     # "before_fixes": reviewers read it before the edits that made their repros pass. None if the format has no reviews.
-    reviewed: Literal["yes", "before_fixes", "no"] | None = None
+    reviewed: Reviewed | None = None
     is_html_wanted: bool = False  # a model has stated that the user asked for a web page
 
     @property
@@ -240,6 +241,8 @@ class Outcome(Record):
     files: tuple[str, ...] = ()
     verify: CheckRun | None = None
     open_findings: tuple[Finding, ...] = ()
+    gain: Gain | None = None
+    reviewed: Reviewed | None = None
     notes: str = ""
     claims: tuple[Claim, ...] = ()
     findings: tuple[CheckedFinding, ...] = ()

@@ -256,6 +256,8 @@ async def conclude(recorder: Recorder, halt: Halt | None, run_dir: str, cap_to_f
         files=best.trial.files if best and best.trial else (),
         verify=best.verify if best else None,
         open_findings=best.open_findings if best else (),
+        gain=best.gain if best else None,
+        reviewed=best.reviewed if best else None,
         notes=best.notes if best else "",
         claims=best.claims if best else (),
         findings=best.findings if best else (),

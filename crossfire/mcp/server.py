@@ -38,7 +38,7 @@ from crossfire.views.summary import estimate_lines, outcome_lines
 DEFAULT_CAP = 2.0
 WAIT_SECONDS, POLL_SECONDS, PROGRESS_SECONDS = 44.0, 0.1, 3.0  # clients give up after about a minute
 JOINED_FOR = 24 * 3600  # seconds after its last event
-MOST_RESULT, MOST_SUMMARY = 8000, 2500  # characters
+MOST_RESULT, MOST_SUMMARY = 8000, 6000  # characters
 FINAL = (Stop.CAP, Stop.BLOCKED, Stop.TOLD)  # a retry would end alike, or go against the user
 PREPARING = "Reading the files, running any check, or waiting for earlier runs to leave room in the total."
 PREFIX = "mcp-"  # of the folders of the runs that tool calls start
@@ -249,7 +249,7 @@ def _ended(status: RunStatus, warnings: list[str]) -> dict[str, Any]:
         "state": status.word,
         "exit_code": outcome.exit_code if outcome else None,
         "cost": status.cost.total_cost,
-        "summary": "\n".join([*lines, *warnings])[:MOST_SUMMARY],
+        "summary": _shortened("\n".join([*lines, *warnings]), status.folder),
     }
     if state.best:
         whole = status.folder / ("result.patch" if state.best.reply else "final.md")
@@ -258,6 +258,14 @@ def _ended(status: RunStatus, warnings: list[str]) -> dict[str, Any]:
             text = f"{text[:MOST_RESULT]}\n[Cut here. The whole is in {whole}]"
         answer |= {"result": text, "result_file": str(whole)}
     return answer
+
+
+def _shortened(summary: str, folder: Path) -> str:
+    """Its start says what went wrong, and its end how the run finished."""
+    if len(summary) <= MOST_SUMMARY:
+        return summary
+    start, end = summary[: MOST_SUMMARY * 3 // 4], summary[-MOST_SUMMARY // 4 :]
+    return f"{start}\n[Cut here. `crossfire status {folder}` prints the whole.]\n{end}"
 
 
 def _has_failed(answer: Mapping[str, Any]) -> bool:

@@ -1,6 +1,7 @@
 """On a terminal: a live line for each seat of the round, the running cost, and the rendered result."""
 
 import time
+from collections import deque
 
 from markdown_it import MarkdownIt
 from rich.console import Console, Group, RenderableType
@@ -21,6 +22,7 @@ from crossfire.views.words import duration, harmless, of_cap, short_model
 
 STYLES = {"bad": "bold red", "warning": "yellow", "good": "green", "dim": "dim", "": ""}
 CHARACTERS_PER_TOKEN = 4
+LATEST_STEPS = 5  # tool calls that stay in sight under the seats; a run makes too many to print them all
 
 
 class LiveProgress:
@@ -34,6 +36,7 @@ class LiveProgress:
         self._spinner = Spinner("dots")
         self._waits: dict[str, events.Retry] = {}
         self._first_call = 0  # of the round on show
+        self._steps: deque[Line] = deque(maxlen=LATEST_STEPS)
 
     def tell(self, event: Event) -> None:
         self._write(self._narrator.aside(event))
@@ -51,7 +54,13 @@ class LiveProgress:
             case events.Retry() if event.wait:
                 self._waits[event.model] = event
                 return
+            case events.CommandStarted() | events.CommandFinished() | events.FileEdited() | events.Looked() if (
+                self._live
+            ):
+                self._steps.extend(self._narrator.lines(event, state))
+                return
             case events.RoundFinished() if not state.spec.dry_run:
+                self._steps.clear()
                 self._first_call = len(state.calls)
                 self._write([("dim", f"Round {state.rounds_finished} finished. {self._totals(state)}")])
             case events.RunFinished():
@@ -76,7 +85,8 @@ class LiveProgress:
         latest = {call.started.key: call for call in list(state.calls.values())[self._first_call :]}
         waits = [wait for wait in list(self._waits.values()) if wait.at + wait.wait > now][:3]
         calls = list(latest.values())
-        rows = max(3, self._console.height - 4 - len(waits))
+        steps = list(self._steps)
+        rows = max(3, self._console.height - 4 - len(waits) - len(steps))
         if len(calls) > rows:  # calls under way stay in sight
             calls = sorted(calls, key=lambda call: call.finished is None)[-rows:]
         table = Table.grid(padding=(0, 2))
@@ -84,7 +94,7 @@ class LiveProgress:
             table.add_column(justify=justify, no_wrap=True)
         for call in calls:
             table.add_row(*self._row(call, now), style="dim" if call.finished else "")
-        notes = []
+        notes = [Text(harmless(f"  {step}"), style="dim", no_wrap=True, overflow="ellipsis") for _, step in steps]
         for wait in waits:
             line = f"Waiting {wait.at + wait.wait - now:.0f} s for {short_model(wait.model)}: {one_line(wait.detail)}"
             notes.append(Text(harmless(line), style="yellow", no_wrap=True, overflow="ellipsis"))

@@ -13,6 +13,8 @@ from crossfire.views.words import duration, harmless, short_model
 
 ANSWERED_BY = {"nobody": ", with nobody to ask", "standing": ", as before"}
 
+ToolEvent = events.SearchFinished | events.Looked | events.CommandStarted | events.CommandFinished | events.FileEdited
+
 
 class Narrator:
     def __init__(self, program: str) -> None:
@@ -42,9 +44,8 @@ class Narrator:
                 return [("dim", f"{short_model(event.model)}: {one_line(event.detail)}. Trying again{when}.")]
             case events.Hedged():
                 return [("dim", f"{short_model(event.model)} is slow; racing it against {short_model(event.spare)}.")]
-            case events.SearchFinished() | events.Looked():
-                request = event.request if isinstance(event, events.Looked) else f"searched for: {event.query}"
-                return [("dim", f"{short_model(event.model)} {one_line(request)}")]
+            case events.SeatEvent() if isinstance(event, ToolEvent):
+                return _tool_lines(event)
             case events.CommandReceived():
                 return [("", f"Told: {one_line(event.command.line)}")]
             case events.ArchiveWriteFailed():
@@ -92,6 +93,33 @@ class PlainProgress:
     def _write(self, lines: list[Line]) -> None:
         for _, text in lines:
             print(harmless(text), file=self._stream, flush=True)
+
+
+def _tool_lines(event: ToolEvent) -> list[Line]:
+    """A command that succeeds gets one line, at its start."""
+    model = short_model(event.model)
+    if isinstance(event, events.SearchFinished | events.Looked):
+        request = event.request if isinstance(event, events.Looked) else f"searched for: {event.query}"
+        return [("dim", f"{model} {one_line(request)}")]
+    if isinstance(event, events.FileEdited):
+        return [("dim", f"{model} {one_line(edit_in_words(event))}")]
+    if isinstance(event, events.CommandStarted):
+        return [("dim", f"{model} runs: {one_line(event.command)}")]
+    if event.exit_code == 0:
+        return []
+    return [("dim", f"{model}: {ending_in_words(event)} from {one_line(event.command, 60)}")]
+
+
+def edit_in_words(event: events.FileEdited) -> str:
+    if event.problem:
+        return f"could not {event.tool} {event.path}: {event.problem}"
+    return f"{'edited' if event.tool == 'edit' else 'wrote'} {event.path}"
+
+
+def ending_in_words(event: events.CommandFinished) -> str:
+    if event.exit_code is None:
+        return f"no result (stopped by {event.stopped_by or 'a limit'})"
+    return f"exit {event.exit_code}"
 
 
 def stage_of(call: Call) -> str:

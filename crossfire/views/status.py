@@ -60,6 +60,8 @@ class RunStatus:
             "files": list(best.trial.files) if best and best.trial else [],
             "verify": best.verify.model_dump() if best and best.verify else None,
             "open_findings": [finding.model_dump() for finding in best.open_findings] if best else [],
+            "gain": best.gain.model_dump() if best and best.gain else None,
+            "reviewed": best.reviewed if best else None,
             "notes": best.notes if best else "",
             "claims": [claim.model_dump() for claim in best.claims] if best else [],
             "findings": [finding.model_dump() for finding in best.findings] if best else [],

@@ -15,10 +15,11 @@ from crossfire.domain.results import Claim, Result, Trial
 from crossfire.domain.state import RunState
 from crossfire.text.phrases import counted, one_line
 from crossfire.views.base import Line, view_of
+from crossfire.views.findings import gain_lines, open_finding_lines, review_lines
 from crossfire.views.tables import columns, width_of
 from crossfire.views.words import duration, short_model
 
-SHOWN_FINDINGS, SHOWN_OUTPUT, SHOWN_NOTES, SHOWN_CLAIMS = 5, 15, 12, 20
+SHOWN_OUTPUT, SHOWN_NOTES, SHOWN_CLAIMS = 15, 12, 20
 
 
 def estimate_lines(estimate: Estimate, state: RunState) -> list[str]:
@@ -157,7 +158,7 @@ def can_be_applied(state: RunState) -> bool:
     trial = state.best.trial if state.best else None
     if not (workspace and workspace.root and trial and trial.files):
         return False
-    return not trial.failed and not state.applied
+    return (trial.has_only_old_failures or not trial.failed) and not state.applied
 
 
 def cap_for_resume(outcome: events.RunFinished, state: RunState) -> float | None:
@@ -187,7 +188,9 @@ def _result_lines(outcome: events.RunFinished, state: RunState) -> list[Line]:
     lines = _trial_lines(best.trial, state) if best.trial else []
     lines += [("warning", warning) for warning in best.warnings]
     lines += _claim_lines(best.claims)
-    lines += _open_finding_lines(best)
+    lines += open_finding_lines(best)
+    lines += review_lines(best)
+    lines += gain_lines(best)
     lines += _note_lines(best)
     why = f": {best.reason}" if best.reason else ""
     if outcome.state == "finished":
@@ -198,17 +201,6 @@ def _result_lines(outcome: events.RunFinished, state: RunState) -> list[Line]:
     else:
         progress = f"{rounds} finished in {took}. " if state.rounds_finished else ""
         lines.append(("", f"{progress}The best text so far is {best.origin}{why}."))
-    return lines
-
-
-def _open_finding_lines(best: Result) -> list[Line]:
-    findings = best.open_findings
-    if not findings:
-        return []
-    lines = [("warning", f"{counted(len(findings), 'material finding')} still open:")]
-    lines += [("", f"  - {one_line(finding.problem)}") for finding in findings[:SHOWN_FINDINGS]]
-    if len(findings) > SHOWN_FINDINGS:
-        lines.append(("", f"  and {len(findings) - SHOWN_FINDINGS} more, which `status --json` lists"))
     return lines
 
 
@@ -269,16 +261,25 @@ def _check_lines(trial: Trial, state: RunState) -> list[Line]:
         lines.append(("good", f"The result passes `{check.command}`."))
     elif check:
         how = "it ran out of time" if check.exit_code is None else f"exit {check.exit_code}"
-        lines.append(("bad", f"The result fails `{check.command}` ({how}):"))
+        old = ", but nothing new fails. These failures were there before" if trial.has_only_old_failures else ""
+        lines.append(("bad", f"The result fails `{check.command}` ({how}){old}:"))
         lines += [("", f"  | {line}") for line in telling_lines(check.output, SHOWN_OUTPUT).split("\n")]
         if check.sandbox_hint:
             lines.append(("warning", check.sandbox_hint))
     elif view_of(state).writes_code(state):
         advice = "" if trial.failed else "; --verify CMD would run your check on it"
-        lines.append(("", f"The code was not run{advice}."))
+        lines.append(("", f"{how_unchecked(state)}{advice}."))
     tone = "warning" if check and check.passed and not check.proves_change else ""
     lines += [(tone, note) for note in trial.check_notes]
     return lines
+
+
+def how_unchecked(state: RunState) -> str:
+    """For code in a run that has no check."""
+    has_repros = bool(state.best and state.best.gain and state.best.gain.findings)
+    if has_repros or state.last(events.CommandFinished):
+        return "Only the models' own commands have run the code"
+    return "The code was not run"
 
 
 def _workspace_lines(trial: Trial, state: RunState) -> list[Line]:

@@ -42,6 +42,7 @@ class DraftWritten(Event):
     index: int
     model: str
     text: str
+    diff: str = ""  # with a workspace: its change. `text` may then be only a note
     carried: bool = False  # it is the last round's synthesis, reviewed as it stands
 
 
@@ -59,6 +60,7 @@ class SynthesisWritten(Event):
     round: int
     model: str
     text: str
+    diff: str = ""
 
 
 class SynthesisDecision(Event):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from crossfire.domain.events import Event
 from crossfire.domain.results import Trial
 from crossfire.domain.state import RunState
 from crossfire.formats.refine import events
@@ -20,11 +21,16 @@ class Draft:
     written: events.DraftWritten
     reviews: list[events.ReviewWritten] = field(default_factory=list)
     trial: Trial = field(default_factory=Trial)
+    repros: list[events.ReproRan] = field(default_factory=list)
     is_spare: bool = False  # it took the place of an earlier one with its number
+    version: int = 1  # its writer's next one follows if it is sent back
+    sent_back: events.SentBack | None = None
 
     @property
     def name(self) -> str:
         name = f"draft {self.written.index}"
+        if self.version > 1:
+            name += f", version {self.version}"
         return f"second {name}" if self.is_spare else name
 
 
@@ -34,50 +40,89 @@ class PlayedRound:
     drafts: list[Draft] = field(default_factory=list)  # in the order in which they were written
     synthesis: events.SynthesisWritten | None = None
     trial: Trial = field(default_factory=Trial)  # of the synthesis
+    repros: list[events.ReproRan] = field(default_factory=list)  # on the synthesis
+    disputes: list[events.DisputeDecided] = field(default_factory=list)
     decision: events.SynthesisDecision | None = None
     troubles: list[str] = field(default_factory=list)
 
     def latest(self, index: int) -> Draft | None:
         return next((draft for draft in reversed(self.drafts) if draft.written.index == index), None)
 
-    def add_review(self, event: events.ReviewWritten) -> None:
-        draft = self.latest(event.index)
-        if draft:
-            draft.reviews.append(event)
+    def add(self, event: Event) -> None:
+        match event:
+            case events.DraftWritten():
+                self._add_draft(event)
+            case events.ReviewWritten() | events.SentBack() | events.CheckFinished() | events.ReproRan():
+                self._add_to_text(event)
+            case events.DisputeDecided():
+                self.disputes.append(event)
+            case events.SynthesisWritten():
+                self.synthesis = event
+            case events.SynthesisDecision():
+                self.decision = event
+            case events.SynthesisRegression():
+                self.troubles.append("The synthesis was refused, and the earlier one was kept.")
+            case events.TextSetAside() if event.degradation:
+                self.troubles.append(event.degradation)
 
-    def add_trial(self, event: events.CheckFinished) -> None:
-        subject = self if event.index is None else self.latest(event.index)
-        if subject:
-            subject.trial = event.trial
+    def _add_draft(self, event: events.DraftWritten) -> None:
+        """A writer that gives no next version may be replaced by a spare."""
+        last = self.latest(event.index)
+        if last and last.sent_back and last.sent_back.model == event.model:
+            self.drafts.append(Draft(event, is_spare=last.is_spare, version=last.version + 1))
+        else:
+            self.drafts.append(Draft(event, is_spare=last is not None))
+
+    def _add_to_text(
+        self, event: events.ReviewWritten | events.SentBack | events.CheckFinished | events.ReproRan
+    ) -> None:
+        text = self if event.index is None else self.latest(event.index)
+        match event:
+            case events.CheckFinished() if text:
+                text.trial = event.trial
+            case events.ReproRan() if text:
+                text.repros.append(event)
+            case events.ReviewWritten() if isinstance(text, Draft):
+                text.reviews.append(event)
+            case events.SentBack() if isinstance(text, Draft):
+                text.sent_back = event
+
+
+_IN_A_ROUND = (
+    events.DraftWritten,
+    events.ReviewWritten,
+    events.SentBack,
+    events.CheckFinished,
+    events.ReproRan,
+    events.DisputeDecided,
+    events.SynthesisWritten,
+    events.SynthesisDecision,
+    events.SynthesisRegression,
+    events.TextSetAside,
+)
 
 
 def rounds_of(state: RunState) -> dict[int, PlayedRound]:
     rounds: dict[int, PlayedRound] = {}
     section = None
-
-    def played(number: int) -> PlayedRound:
-        return rounds.setdefault(number, PlayedRound(section))
-
     for event in state.current_events:
-        match event:
-            case events.SectionStarted():
-                section = event
-            case events.DraftWritten():
-                is_spare = played(event.round).latest(event.index) is not None
-                played(event.round).drafts.append(Draft(event, is_spare=is_spare))
-            case events.ReviewWritten():
-                played(event.round).add_review(event)
-            case events.CheckFinished():
-                played(event.round).add_trial(event)
-            case events.SynthesisWritten():
-                played(event.round).synthesis = event
-            case events.SynthesisDecision():
-                played(event.round).decision = event
-            case events.SynthesisRegression():
-                played(event.round).troubles.append("The synthesis was refused, and the earlier one was kept.")
-            case events.TextSetAside() if event.degradation:
-                played(event.round).troubles.append(event.degradation)
+        if isinstance(event, events.SectionStarted):
+            section = event
+        elif isinstance(event, _IN_A_ROUND):
+            rounds.setdefault(event.round, PlayedRound(section)).add(event)
     return dict(sorted(rounds.items()))
+
+
+def repro_verdict(event: events.ReproRan) -> str:
+    if event.finding.reproduced is None:
+        return "could not be run"
+    if event.finding.reproduced:
+        return "still fails" if event.is_rerun else "reproduced"
+    return "fixed" if event.is_rerun else "refuted"
+
+
+def why_sent_back(event: events.SentBack) -> str:
+    return "to pass the check" if event.reason == "check" else "to fix the findings"
 
 
 def starting_point(state: RunState, section: events.SectionStarted | None = None) -> Version | None:

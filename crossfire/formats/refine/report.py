@@ -3,17 +3,27 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from crossfire.domain.results import Finding, Result, Trial
+from crossfire.domain.results import Finding, Result, Trial, TriedFinding
 from crossfire.domain.state import RunState
 from crossfire.formats.refine import events
-from crossfire.formats.refine.history import Draft, PlayedRound, Version, closest, rounds_of, starting_point
-from crossfire.text.phrases import counted
+from crossfire.formats.refine.history import (
+    Draft,
+    PlayedRound,
+    Version,
+    closest,
+    repro_verdict,
+    rounds_of,
+    starting_point,
+    why_sent_back,
+)
+from crossfire.text.phrases import counted, one_line
 from crossfire.views import html
+from crossfire.views.findings import NOT_REVIEWED, gain_in_words, repro_counts, worst_first
 from crossfire.views.html.diff import changes, patch
 from crossfire.views.html.frame import sources_section
 from crossfire.views.html.parts import Tone
 from crossfire.views.html.sources import cited_text
-from crossfire.views.summary import claim_counts
+from crossfire.views.summary import claim_counts, how_unchecked
 from crossfire.views.words import duration, short_model
 
 SHORT = 1500  # characters; such a text is always shown whole
@@ -21,6 +31,7 @@ LONG = 20_000  # and such a one is not repeated in a diff that is as long as its
 SCREENFUL = 4000  # a longer result is folded if its changes follow
 
 TONES: dict[str, Tone] = {"material": "bad", "minor": "warning", "clean": "good", "no_answer": "bad", "unknown": ""}
+REPRO_TONES: dict[str, Tone] = {"reproduced": "bad", "still fails": "bad", "left": "bad", "fixed": "good"}
 
 
 def report(state: RunState, endings: Mapping[str, str]) -> str:
@@ -41,8 +52,17 @@ def result_sections(state: RunState) -> list[html.Section]:
     best = state.best
     start = starting_point(state) if best and not best.reply else None  # a patch is its own diff
     changed = [html.section(f"Changes from {start.name}", changes(start.text, best.text))] if start and best else []
-    findings = html.section("Open findings", *map(_finding_card, best.open_findings if best else ()))
-    return [_answer(state, has_changes=start is not None), *changed, findings, sources_section(state)]
+    findings = html.section("Open findings", *map(_finding_card, worst_first(best.open_findings if best else ())))
+    return [_answer(state, has_changes=start is not None), *changed, findings, _gain(best), sources_section(state)]
+
+
+def _gain(best: Result | None) -> html.Section:
+    title = "What the run gained"
+    if best is None or best.gain is None:
+        return html.section(title)
+    gain = best.gain
+    words = [html.paragraph(gain_in_words(gain)), html.paragraph(repro_counts(gain.findings))]
+    return html.section(title, *words, *map(_tried_finding, gain.findings))
 
 
 def _answer(state: RunState, *, has_changes: bool) -> html.Section:
@@ -56,10 +76,16 @@ def _answer(state: RunState, *, has_changes: bool) -> html.Section:
         text = html.join(cited_text(best.text, best.claims, state, below=2), html.note(claim_counts(best.claims)))
     else:
         text = patch(best.text) if best.reply else html.prose(best.text, below=2)
-    if trial and trial.failed:
+    if trial and trial.has_only_old_failures:
+        failure = html.note("This result fails its check, but nothing new fails.", tone="warning")
+    elif trial and trial.failed:
         failure = html.note(f"This result {'does not apply' if trial.unapplied else 'fails its check'}.", tone="bad")
     elif best.fails:
         failure = html.note("Code found this result to be wrong. The findings and warnings below say why.", tone="bad")
+    if best.reviewed in NOT_REVIEWED:
+        failure = html.join(
+            failure, html.note(NOT_REVIEWED[best.reviewed], tone="warning" if best.reviewed == "no" else "")
+        )
     if has_changes and len(best.text) > SCREENFUL:
         body = html.join(failure, html.folded(f"The whole text, {counted(len(best.text), 'character')}", text))
     else:
@@ -77,7 +103,7 @@ def _why(best: Result, state: RunState, endings: Mapping[str, str]) -> html.Html
         *(html.note(warning, tone="warning") for warning in best.warnings),
         html.facts({applied if workspace and workspace.root else "Files": files}),
         _trial_details(trial) if trial else None,
-        html.note("The code was not run.") if trial and not trial.check else None,
+        html.note(f"{how_unchecked(state)}.") if trial and not trial.check else None,
     )
 
 
@@ -96,14 +122,13 @@ def _task(state: RunState) -> html.Section:
 
 def _checks(state: RunState) -> html.Section:
     checked = [event for event in state.every(events.CheckFinished) if event.trial.check or event.trial.failed]
-    rows = [
-        [
-            event.subject.capitalize(),
-            _trial_badge(event.trial),
-            duration(event.trial.check.seconds) if event.trial.check else "",
-        ]
-        for event in sorted(checked, key=lambda event: (event.round, event.index is None, event.index or 0))
-    ]
+    rows = []
+    seen: set[str] = set()
+    for event in sorted(checked, key=lambda event: (event.round, event.index is None, event.index or 0)):
+        subject = f"{event.subject}, again" if event.subject in seen else event.subject
+        seen.add(event.subject)
+        took = duration(event.trial.check.seconds) if event.trial.check else ""
+        rows.append([subject.capitalize(), _trial_badge(event.trial), took])
     return html.section("Checks", html.table(["Text", "Result", "Time"], rows, figures_from=2))
 
 
@@ -136,6 +161,7 @@ def _round_sections(state: RunState) -> Iterator[html.Section]:
             earlier = [start] if start else []
         drafts = sorted(played.drafts, key=lambda draft: draft.written.index)
         parts = [_draft(draft, earlier) for draft in drafts]
+        parts += map(_dispute, played.disputes)
         parts += [html.note(trouble, tone="warning") for trouble in played.troubles]
         new = [Version(f"{one.name} of round {number}", one.written.text) for one in drafts if not one.written.carried]
         merged = played.synthesis
@@ -153,18 +179,33 @@ def _draft(draft: Draft, earlier: Sequence[Version]) -> html.Html:
     if written.carried:
         name, body = "The last synthesis", html.note("It was reviewed as it stands; nobody rewrote it first.")
     else:
-        name, body = draft.name.capitalize(), _as_changes(written.text, earlier) or html.prose(written.text)
-    return _text(name, written.model, body, draft.trial, *reviews)
+        name, body = (
+            draft.name.capitalize(),
+            _as_diff(written) or _as_changes(written.text, earlier) or html.prose(written.text),
+        )
+    text = _text(name, written.model, body, draft.trial, draft.repros, reviews)
+    if draft.sent_back:
+        return html.join(text, html.note(f"It went back to its writer, {why_sent_back(draft.sent_back)}."))
+    return text
 
 
 def _synthesis(
     played: PlayedRound, merged: events.SynthesisWritten, earlier: Sequence[Version], drafts: Sequence[Version]
 ) -> Iterator[html.Html]:
-    revision = _as_changes(merged.text, [*drafts, *earlier])
-    yield _text("Synthesis", merged.model, revision or html.prose(merged.text), played.trial)
+    revision = _as_diff(merged) or _as_changes(merged.text, [*drafts, *earlier])
+    yield _text("Synthesis", merged.model, revision or html.prose(merged.text), played.trial, played.repros)
     yield _decision(played.decision)
     if earlier and not revision and len(merged.text) + len(earlier[0].text) < 2 * LONG:
         yield html.folded(f"Changes from {earlier[0].name}", changes(earlier[0].text, merged.text))
+
+
+def _as_diff(written: events.DraftWritten | events.SynthesisWritten) -> html.Html | None:
+    """The words are a short note, or else they hold the files themselves."""
+    if not written.diff:
+        return None
+    if len(written.text) < SHORT and "```" not in written.text:
+        return html.join(html.prose(written.text), patch(written.diff))
+    return html.join(patch(written.diff), html.folded("In the model's own words", html.prose(written.text)))
 
 
 def _as_changes(text: str, earlier: Sequence[Version]) -> html.Html | None:
@@ -176,10 +217,29 @@ def _as_changes(text: str, earlier: Sequence[Version]) -> html.Html | None:
     return html.join(html.note(f"Shown as its changes from {base.name}."), changes(base.text, text))
 
 
-def _text(name: str, model: str, body: html.Html, trial: Trial, *reviews: events.ReviewWritten) -> html.Html:
+def _text(
+    name: str,
+    model: str,
+    body: html.Html,
+    trial: Trial,
+    repros: Sequence[events.ReproRan],
+    reviews: Sequence[events.ReviewWritten] = (),
+) -> html.Html:
     labels = [html.tag("strong", name), html.tag("span", short_model(model), class_="aside")]
     labels += [*_verdict_badges(reviews), _trial_badge(trial)]
-    return html.folded(html.Html(" ").join(labels), body, _trial_details(trial), *map(_review_card, reviews))
+    failing = sum(bool(ran.finding.reproduced) for ran in repros)
+    if failing:
+        labels.append(html.badge(counted(failing, "failing repro"), "bad"))
+    parts = [body, _trial_details(trial), *map(_review_card, reviews)]
+    parts += [_folded_finding(repro_verdict(ran), ran.finding) for ran in repros]
+    return html.folded(html.Html(" ").join(labels), *parts)
+
+
+def _dispute(event: events.DisputeDecided) -> html.Html:
+    verdict = html.badge("the finding stands", "bad") if event.stands else html.badge("the finding is rejected")
+    words = {"Finding": event.finding.problem, "The author": event.objection, "The judge": event.reason}
+    facts = html.facts({who: html.prose(text) for who, text in words.items()})
+    return html.card(html.join("Dispute ", verdict), facts, aside=short_model(event.model))
 
 
 def _decision(decision: events.SynthesisDecision | None) -> html.Html:
@@ -194,13 +254,29 @@ def _decision(decision: events.SynthesisDecision | None) -> html.Html:
     )
 
 
+def _tried_finding(finding: TriedFinding) -> html.Html:
+    """A rejection is open to view, since the reader may disagree."""
+    reason = html.facts(
+        {"Why it was rejected" if finding.outcome == "rejected" else "Why it stands": html.prose(finding.reason)}
+    )
+    return _folded_finding(finding.outcome, finding, reason, unfolded=finding.outcome == "rejected")
+
+
+def _folded_finding(verdict: str, finding: Finding, *more: html.Html, unfolded: bool = False) -> html.Html:
+    summary = html.join(html.badge(verdict, REPRO_TONES.get(verdict, "")), " ", one_line(finding.problem))
+    return html.folded(summary, *more, _finding_card(finding), unfolded=unfolded)
+
+
 def _finding_card(finding: Finding) -> html.Html:
+    repro = {"Repro": html.code(finding.repro), "It failed with": html.code(finding.output.strip())}
     return html.tag(
         "div",
         html.badge(finding.severity, TONES[finding.severity]),
+        html.badge("reproduced", "bad") if finding.reproduced and not isinstance(finding, TriedFinding) else None,
         html.prose(finding.problem),
         finding.quote and html.tag("blockquote", finding.quote, class_="as-written", dir="auto"),
         finding.fix and html.prose(f"**Fix:** {finding.fix}"),
+        html.facts(repro),
         class_="finding",
     )
 
@@ -228,6 +304,8 @@ def _verdict_badges(reviews: Sequence[events.ReviewWritten]) -> list[html.Html]:
 def _trial_badge(trial: Trial) -> html.Html:
     if trial.unapplied:
         return html.badge("does not apply", "bad")
+    if trial.has_only_old_failures:
+        return html.badge("only old failures", "warning")
     if trial.check:
         return html.badge("passes the check", "good") if trial.check.passed else html.badge("fails the check", "bad")
     return html.badge("syntax error", "bad") if trial.syntax_errors else html.Html()

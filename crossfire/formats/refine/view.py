@@ -7,8 +7,10 @@ from crossfire.domain.events import Event, ReplyRejected, RunFinished, RunStarte
 from crossfire.domain.results import Review
 from crossfire.domain.state import RunState
 from crossfire.formats.refine import events
+from crossfire.formats.refine.history import repro_verdict, why_sent_back
 from crossfire.formats.refine.report import report, result_sections
-from crossfire.text.phrases import one_line
+from crossfire.text.fences import fence_for
+from crossfire.text.phrases import one_line, paragraphs
 from crossfire.views.base import File, FormatView, Line, Speech, in_file_name, json_file
 from crossfire.views.words import duration, short_model
 
@@ -23,12 +25,17 @@ def _files(event: Event, state: RunState) -> Iterator[File]:
         case events.PromptEnriched():
             yield File("enriched-instruction.md", event.brief)
         case events.DraftWritten():
-            yield File(f"round-{event.round}/candidate-{event.index}-{in_file_name(event.model)}.md", event.text)
+            stem = f"round-{event.round}/candidate-{event.index}-{in_file_name(event.model)}"
+            yield File(f"{stem}.md", event.text, replaces=False)  # a draft that is sent back has several versions
+            if event.diff:
+                yield File(f"{stem}.diff", event.diff, replaces=False)
         case events.ReviewWritten():
             name = f"round-{event.round}/review-c{event.index}-{in_file_name(event.model)}.md"
             yield File(name, _review_as_markdown(event.review), replaces=False)
         case events.SynthesisWritten() | ReplyRejected(phase="synthesis"):  # an accepted one comes last
             yield File(f"round-{event.round}/synthesis.md", event.text)
+            if isinstance(event, events.SynthesisWritten) and event.diff:
+                yield File(f"round-{event.round}/synthesis.diff", event.diff)
         case RunFinished():
             brief = next((enriched.brief for enriched in state.every(events.PromptEnriched)), "")
             meta = {
@@ -47,13 +54,35 @@ def _speech(event: Event) -> Speech | None:
         case events.PromptEnriched():
             return Speech(0, f"Brief ({short_model(event.model)})", event.brief)
         case events.DraftWritten(carried=False):
-            return Speech(event.round, f"Draft {event.index} ({short_model(event.model)})", event.text)
+            return Speech(event.round, f"Draft {event.index} ({short_model(event.model)})", _with_diff(event))
         case events.ReviewWritten():
             heading = f"Review of draft {event.index} ({short_model(event.model)})"
             return Speech(event.round, heading, _review_as_markdown(event.review))
         case events.SynthesisWritten():
-            return Speech(event.round, f"Synthesis ({short_model(event.model)})", event.text)
+            return Speech(event.round, f"Synthesis ({short_model(event.model)})", _with_diff(event))
+        case events.DisputeDecided():
+            return Speech(event.round, f"Dispute ({short_model(event.model)})", _dispute_as_markdown(event))
     return None
+
+
+def _with_diff(event: events.DraftWritten | events.SynthesisWritten) -> str:
+    return paragraphs([event.text, _fenced(event.diff, "diff")])
+
+
+def _fenced(text: str, language: str) -> str:
+    fence = fence_for(text)
+    return f"{fence}{language}\n{text}\n{fence}" if text else ""
+
+
+def _dispute_as_markdown(event: events.DisputeDecided) -> str:
+    verdict = "The finding stands" if event.stands else "The finding is rejected"
+    return paragraphs(
+        [
+            f"{verdict}: {event.reason}",
+            f"Finding: {event.finding.problem}",
+            f"The author's objection: {event.objection}",
+        ]
+    )
 
 
 def _review_as_markdown(review: Review) -> str:
@@ -63,22 +92,47 @@ def _review_as_markdown(review: Review) -> str:
     for finding in review.findings:
         quote = "\n".join(f"> {line}" for line in finding.quote.split("\n")) if finding.quote else ""
         fix = f"Fix: {finding.fix}" if finding.fix else ""
-        sections += [f"## {finding.severity.capitalize()} finding", quote, finding.problem, fix]
+        sections += [
+            f"## {finding.severity.capitalize()} finding",
+            quote,
+            finding.problem,
+            fix,
+            _fenced(finding.repro, "sh"),
+        ]
     return "\n\n".join(section for section in [*sections, review.prose] if section)
 
 
 def _narrate(event: Event, state: RunState) -> list[Line]:
-    if isinstance(event, events.SectionStarted):
-        return [("", f"Section {event.section} of {event.of}: the text is too long for its models to hold at once.")]
-    if not isinstance(event, events.CheckFinished):
-        return []
+    match event:
+        case events.SectionStarted():
+            return [
+                ("", f"Section {event.section} of {event.of}: the text is too long for its models to hold at once.")
+            ]
+        case events.CheckFinished():
+            return _check_lines(event)
+        case events.ReproRan():
+            text = "synthesis" if event.index is None else f"draft {event.index}"
+            return [("dim", f"round {event.round} {text}, {repro_verdict(event)}: {one_line(event.finding.problem)}")]
+        case events.SentBack():
+            writer = short_model(event.model)
+            return [("dim", f"round {event.round} draft {event.index} goes back to {writer}, {why_sent_back(event)}")]
+        case events.DisputeDecided():
+            verdict = "upholds" if event.stands else "rejects"
+            return [
+                ("dim", f"{short_model(event.model)} {verdict} a disputed finding: {one_line(event.finding.problem)}")
+            ]
+    return []
+
+
+def _check_lines(event: events.CheckFinished) -> list[Line]:
     what = event.subject
     lines = [("warning", f"{what}: {message}") for message in event.trial.rejected]
     if event.trial.unapplied:
         lines.append(("dim", f"{what}: {one_line(event.trial.unapplied[0])}"))
     check = event.trial.check
     if check:
-        lines.append(("dim", f"{what} {'passes' if check.passed else 'fails'} the check ({duration(check.seconds)})"))
+        line = f"{what} {'passes' if check.passed else 'fails'} the check ({duration(check.seconds)})"
+        lines.append(("dim", f"{line}, but nothing new fails" if event.trial.has_only_old_failures else line))
     return lines
 
 

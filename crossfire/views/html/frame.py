@@ -13,7 +13,9 @@ from crossfire.views.html.parts import (
     COLOURS,
     Html,
     Section,
+    badge,
     bullets,
+    code,
     folded,
     join,
     note,
@@ -23,6 +25,7 @@ from crossfire.views.html.parts import (
     tag,
 )
 from crossfire.views.html.sources import source_list
+from crossfire.views.narration import edit_in_words, ending_in_words
 from crossfire.views.summary import cost_line
 from crossfire.views.words import capitalized, duration, short_model
 
@@ -120,6 +123,7 @@ def _record(state: RunState) -> list[Section]:
     return [
         section("Steering", bullets(commands, numbered=True)),
         section("Looks", _tool_calls(state)),
+        section("Commands and edits", _commands_and_edits(state)),
         section("Timeline", timeline(state)),
         section("Cost", cost_by_model(state)),
     ]
@@ -133,6 +137,22 @@ def _tool_calls(state: RunState) -> Html:
             rows.append([_who(event, state), short_model(event.model), one_line(request, 300)])
     listed = table(["Seat", "Model", "Request"], rows)
     return folded(counted(len(rows), "request"), listed, unfolded=len(rows) <= MOST_UNFOLDED)
+
+
+def _commands_and_edits(state: RunState) -> Html:
+    """What models did in their own copies of the project, seat by seat."""
+    steps: dict[str, list[Html]] = {}
+    for event in state.events:
+        if isinstance(event, events.CommandFinished | events.FileEdited):
+            step = _command(event) if isinstance(event, events.CommandFinished) else note(edit_in_words(event))
+            steps.setdefault(f"{_who(event, state)}, {short_model(event.model)}", []).append(step)
+    return join(*(folded(f"{seat}: {counted(len(done), 'step')}", *done) for seat, done in steps.items()))
+
+
+def _command(event: events.CommandFinished) -> Html:
+    ending = badge(ending_in_words(event), "good" if event.exit_code == 0 else "warning")
+    summary = join(ending, " ", tag("code", one_line(event.command, 100)))
+    return folded(summary, code(event.command), code(event.output.strip()), note(f"It took {duration(event.seconds)}."))
 
 
 @dataclass
