@@ -88,10 +88,9 @@ def _results(message: Message, *, marks_end: bool) -> list[dict[str, Any]]:
 
 def _assistant(message: Message, request: ModelCall) -> dict[str, Any]:
     reasoning = message.reasoning or Reasoning()
-    text = "".join(part.text for part in message.parts if isinstance(part, Text))
     calls = [_call(part, reasoning) for part in message.parts if isinstance(part, ToolCall)]
-    encoded: dict[str, Any] = {"role": "assistant", "content": text, **reasoning.fields}
-    if not text.strip():
+    encoded: dict[str, Any] = {"role": "assistant", "content": message.text, **reasoning.fields}
+    if not encoded["content"].strip():
         encoded["content"] = None if calls else NOTHING
     if calls:
         encoded["tool_calls"] = calls

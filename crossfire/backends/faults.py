@@ -33,7 +33,8 @@ NO_SYSTEM_ROLE = re.compile(
 )
 _TOOLS = r"\b(?:tools?|tool[_ ](?:use|choice|call(?:s|ing)?)|function[_ ]call(?:s|ing)?)\b"
 NO_TOOLS = re.compile(
-    rf"(?:not support|n't support|found that support|unsupported|unrecognized|unknown (?:field|param)).{{0,40}}{_TOOLS}"
+    r"(?:not support|n't support|endpoints \w+ that support|unsupported|unrecognized|unknown (?:field|param))"
+    rf".{{0,40}}{_TOOLS}"
     rf"|{_TOOLS}.{{0,60}}(?:(?:not (?:\w+ )?|un)(?:supported|enabled|allowed|permitted|available)|requires? --)"
     r"|cannot use tools with stream",
     re.IGNORECASE,

@@ -9,7 +9,8 @@ from crossfire.domain.ports import Backend
 
 class SimulatedBackend:
     async def complete(self, request: ModelCall, on_delta: OnDelta) -> Completion:
-        asked = "\0".join((request.place.key, request.seat.id, request.system, request.stable, request.turn))
+        later = [message.text for message in request.history]
+        asked = "\0".join((request.place.key, request.seat.id, request.system, request.stable, request.turn, *later))
         text = request.sample(hashlib.sha256(asked.encode()).hexdigest()[:12])
         on_delta(text)
         return Completion(text=text, usage=Usage(cost=0.0))

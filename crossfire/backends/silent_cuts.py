@@ -15,7 +15,8 @@ def raise_if_cut(request: ModelCall, usage: Usage | None) -> None:
     """As a fault, the reply is paid for but never stored, so no resume can take it up."""
     if not request.seat.may_cut_prompts or usage is None or usage.prompt_tokens < LEAST_WINDOW:
         return
-    read, prompt = usage.prompt_tokens, request.system + request.stable + request.turn
+    # Tools and their calls are left out, since a chat template may leave them out too.
+    read, prompt = usage.prompt_tokens, "".join(message.text for message in request.messages)
     sent = rough_count(prompt)
     if read >= 0.9 * sent:
         return

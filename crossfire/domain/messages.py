@@ -46,3 +46,8 @@ class Message:
     role: Literal["system", "user", "assistant", "tool"]
     parts: tuple[Text | ToolCall | ToolResult, ...]
     reasoning: Reasoning | None = None
+
+    @property
+    def text(self) -> str:
+        """Without its tool calls."""
+        return "".join(part.text for part in self.parts if not isinstance(part, ToolCall))

@@ -16,7 +16,7 @@ def prefix_of(request: ModelCall) -> Hashable:
 def prefix_tokens(request: ModelCall) -> int:
     """Zero if the prefix is not one that a host would cache."""
     length = len(request.system) + len(request.stable)
-    tokens = request.prompt_tokens * length // max(1, length + len(request.turn))
+    tokens = request.prompt_tokens * length // max(1, sum(len(message.text) for message in request.messages))
     return tokens if tokens >= LEAST_TOKENS and request.seat.caches_prompts else 0
 
 
@@ -40,7 +40,11 @@ class CacheMarks:
 
     def wanted(self, request: ModelCall, now: float) -> bool:
         """Once a prefix has come round twice, the run's real pace counts, not the rehearsal's."""
-        if not (request.seat.caches_on_request and prefix_tokens(request)):
+        if not request.seat.caches_on_request:
+            return False
+        # A conversation comes again whole with each turn, however short its prefix is.
+        goes_on = request.is_conversation and request.prompt_tokens >= LEAST_TOKENS
+        if not goes_on and not prefix_tokens(request):
             return False
         last, place = self._uses.get(prefix_of(request)), request.place
         gap = None
@@ -49,6 +53,6 @@ class CacheMarks:
         planned = self._next_use.get((place.key, request.seat.address))
         is_warm = last is not None and last.marked and now - last.at < lifetime(request)  # reading needs a mark too
         comes_again = planned is not None and (planned if gap is None else gap) < lifetime(request)
-        marked = is_warm or comes_again or request.can_browse
+        marked = goes_on or is_warm or comes_again or request.can_browse
         self._uses[prefix_of(request)] = _Use(now, place.round, marked, gap)
         return marked

@@ -47,6 +47,7 @@ class CallSettings:
     long_tokens: int = 0  # as in ModelCall
     plain: bool = False
     unstreamed: bool = False  # a guess, like `plain`
+    tools_as_text: bool = False  # another guess
     refused: frozenset[str] = frozenset()
     interrupted: bool = False
     stalled: bool = False
@@ -105,6 +106,11 @@ class LearnedLimits:
         is_withheld = settings.seat.provider in self.withholding_costs and address not in self.costless
         if settings.unstreamed or is_withheld:
             settings.refused |= STREAMING
+        if settings.tools_as_text:
+            settings.refused |= {"tools"}
+
+    def refuse(self, seat: Seat, parameters: frozenset[str]) -> None:
+        self.refused[seat.address] = self.refused.get(seat.address, frozenset()) | parameters
 
     def seat(self, seat: Seat) -> Seat:
         """With the price limit that its hosts have turned out to need."""
@@ -164,7 +170,9 @@ class Retries:
         if settings.plain:
             self._learned.plain.add(settings.seat.address)
         if settings.unstreamed:
-            self._learned.refused[settings.seat.address] = settings.refused
+            self._learned.refuse(settings.seat, STREAMING)
+        if settings.tools_as_text:
+            self._learned.refuse(settings.seat, frozenset({"tools"}))
         self._note_withheld_cost(this.request, reply)
         return reply
 
@@ -193,6 +201,8 @@ class Retries:
         this.faults[fault.trouble] += 1
         if fault.trouble in (*PASSING, Trouble.CROWDED, Trouble.EMPTY):
             this.wait = max(BACKOFF(state), fault.retry_after or 0.0)
+        if fault.trouble == Trouble.EMPTY and this.faults[Trouble.EMPTY] > 1 and this.request.tools:
+            this.settings.tools_as_text = True  # a server may swallow a call that it cannot parse
         self._adapt(this, fault)
         if not self._has_retries(this, fault):
             return False
@@ -290,13 +300,11 @@ class Retries:
     def _do_without(self, this: _Try, fault: Fault) -> None:
         learned, address = self._learned, this.settings.seat.address
         if not _names_a_remedy(fault, this.request):
-            # Two guesses in turn. Each is remembered only once it has worked.
-            this.settings.unstreamed = this.request.plain
-            this.settings.plain = True
+            _guess_remedy(this.settings, this.request)
         elif fault.limit and fault.limit < this.request.highest_limit:
             learned.ceilings[address] = fault.limit
         else:
-            learned.refused[address] = learned.refused.get(address, frozenset()) | fault.refused
+            learned.refuse(this.settings.seat, fault.refused)
 
     def _shrink(self, this: _Try, fault: Fault) -> None:
         settings, request, stated_window = this.settings, this.request, fault.limit
@@ -327,6 +335,15 @@ class Retries:
         halt = Halt(reason, message)
         self._control.stop(halt, grace=grace)
         return halt
+
+
+def _guess_remedy(settings: CallSettings, request: ModelCall) -> None:
+    """Up to three guesses in turn. Each is remembered only once it has worked."""
+    if request.tools and not settings.tools_as_text:
+        settings.tools_as_text = True  # first, since a plain request also gives up the cache
+    else:
+        settings.unstreamed = request.plain
+        settings.plain = True
 
 
 def _names_a_remedy(fault: Fault, request: ModelCall) -> bool:

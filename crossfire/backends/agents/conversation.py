@@ -14,6 +14,7 @@ from crossfire.backends.agents.cursor import Cursor
 from crossfire.backends.agents.driver import BrokenOff, Driver, LaunchSpec, Turn
 from crossfire.backends.agents.policy import Permissions
 from crossfire.domain.calls import Completion, Fault, ModelCall, OnDelta, Trouble
+from crossfire.domain.messages import Message
 from crossfire.domain.seats import Seat
 
 SENT, OWN = "(as sent earlier)", "(your earlier reply)"
@@ -31,6 +32,7 @@ class History:
         self._opening = (request.system, request.stable)
         self._notes: dict[str, str] = {}  # what stands in for each block that the conversation holds
         self._reply = ""
+        self._answered: ModelCall | None = None  # the last request, if the program finished its reply
         self.has_opening = False
 
     def suits(self, request: ModelCall) -> bool:
@@ -38,6 +40,9 @@ class History:
 
     def unsent_text(self, request: ModelCall) -> str:
         """The request's turn, with a note in place of each known text. Its tags stay, and keep the order plain."""
+        sequel = self._sequel(request)
+        if sequel:
+            return "\n\n".join(message.text for message in sequel)
         self._claim_reply(request)
         pieces, position = [], 0
         for start, shown, bare in _blocks(request):
@@ -48,11 +53,21 @@ class History:
                 pieces += [request.turn[position:start]]
                 pieces += [f"{opening}\n{note}{rest.removeprefix(bare)}" if is_worth_it else shown]
                 position = start + len(shown)
-        return "".join([*pieces, request.turn[position:]])
+        return "".join([*pieces, request.turn[position:], _transcript(request.history)])
 
     def record(self, request: ModelCall, reply: str) -> None:
         self._notes = {shown: SENT for _, shown, _ in _blocks(request)} | self._notes
         self._reply, self.has_opening = reply or self._reply, True
+        self._answered = request if reply else None
+
+    def _sequel(self, request: ModelCall) -> tuple[Message, ...]:
+        """If the request is the last one with the program's reply and the answers to that, those answers."""
+        last = self._answered
+        if last is None or last.turn != request.turn or request.history[: len(last.history)] != last.history:
+            return ()
+        added = request.history[len(last.history) :]
+        is_own = [message.role == "assistant" for message in added]
+        return added[1:] if any(is_own[:1]) and not any(is_own[1:]) else ()
 
     def _claim_reply(self, request: ModelCall) -> None:
         """Only the first new block can be its own: an opponent may well repeat its words."""
@@ -60,6 +75,14 @@ class History:
             if shown not in self._notes and len(bare.strip()) > len(OWN) and bare.strip() in self._reply:
                 self._notes[shown], self._reply = OWN, ""
                 return
+
+
+def _transcript(history: tuple[Message, ...]) -> str:
+    """A program takes only the user's messages, so earlier turns that it does not hold are quoted in one."""
+    return "".join(
+        f"\n\n<your_reply>\n{message.text}\n</your_reply>" if message.role == "assistant" else f"\n\n{message.text}"
+        for message in history
+    )
 
 
 def _blocks(request: ModelCall) -> list[tuple[int, str, str]]:
@@ -84,7 +107,7 @@ class Conversation:
 
     async def take_turn(self, request: ModelCall, permissions: Permissions, on_delta: OnDelta) -> Completion:
         known, self.history = self.history, None
-        system, message = request.system, request.stable + request.turn
+        system, message = request.system, request.stable + request.turn + _transcript(request.history)
         if known and known.has_opening:
             system, message = "", known.unsent_text(request)
         turn = Turn(permissions, self._folder, request.reporter, on_delta)

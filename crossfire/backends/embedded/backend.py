@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from crossfire.backends.embedded.schemas import bounded
 from crossfire.backends.embedded.server import Server
 from crossfire.backends.embedded.sources import locate
 from crossfire.domain.calls import Completion, Fault, ModelCall, OnDelta, Trouble
+from crossfire.domain.messages import Message, Text, ToolCall, ToolResult
 from crossfire.domain.seats import Seat
 from crossfire.domain.spec import Endpoint
 
@@ -128,7 +130,8 @@ class _Model:
     async def _as_text(self, request: ModelCall) -> ModelCall:
         """The server would read `<|im_end|>` in a message as the end of it. A space inside keeps it text."""
         parts = {"system": request.system, "stable": request.stable, "turn": request.turn}
-        markers = "\n".join(set(_MARKER.findall("".join(parts.values()))))
+        later = [_written(part) for message in request.history for part in message.parts]
+        markers = "\n".join(set(_MARKER.findall("".join([*parts.values(), *later]))))
         if not markers:
             return request
         special, plain = [await self._tokens(markers, with_pieces=True, parse_special=on) for on in (True, False)]
@@ -137,8 +140,9 @@ class _Model:
         def spaced(found: re.Match[str]) -> str:
             return f"{found[0][0]} {found[0][1:]}" if found[0] in controls else found[0]
 
-        changed: dict[str, Any] = {name: _MARKER.sub(spaced, text) for name, text in parts.items()}
-        return replace(request, **changed)
+        as_text = partial(_MARKER.sub, spaced)
+        changed: dict[str, Any] = {name: as_text(text) for name, text in parts.items()}
+        return replace(request, **changed, history=tuple(_rewritten(message, as_text) for message in request.history))
 
     async def _tokens(self, text: str, **options: bool) -> Any:
         return (await self._post("tokenize", {"content": text, **options}))["tokens"]
@@ -151,6 +155,20 @@ class _Model:
         if reply.is_error:
             raise Fault(Trouble.BAD_PARAMETER, f"its server refused the request: {reply.text[:300]}")
         return reply.json()
+
+
+def _written(part: Text | ToolCall | ToolResult) -> str:
+    return part.arguments if isinstance(part, ToolCall) else part.text
+
+
+def _rewritten(message: Message, change: Callable[[str], str]) -> Message:
+    parts: list[Text | ToolCall | ToolResult] = []
+    for part in message.parts:
+        if isinstance(part, ToolCall):
+            parts.append(part.model_copy(update={"arguments": change(part.arguments)}))
+        else:
+            parts.append(replace(part, text=change(part.text)))
+    return replace(message, parts=tuple(parts))
 
 
 def _payload(request: ModelCall) -> dict[str, Any]:
