@@ -35,7 +35,7 @@ _TOOLS = r"\b(?:tools?|tool[_ ](?:use|choice|call(?:s|ing)?)|function[_ ]call(?:
 NO_TOOLS = re.compile(
     r"(?:not support|n't support|endpoints \w+ that support|unsupported|unrecognized|unknown (?:field|param))"
     rf".{{0,40}}{_TOOLS}"
-    rf"|{_TOOLS}.{{0,60}}(?:(?:not (?:\w+ )?|un)(?:supported|enabled|allowed|permitted|available)|requires? --)"
+    rf"|{_TOOLS}.{{0,60}}(?:(?:not (?:\w+ )?|un)(?:supported|enabled|allowed|permitted)|requires? --)"
     r"|cannot use tools with stream",
     re.IGNORECASE,
 )
@@ -137,7 +137,7 @@ def _request_trouble(status: int, evidence: str, metadata: Mapping[str, Any]) ->
             return Trouble.DATA_POLICY
     if UNPARSED_CALL.search(evidence):  # the model's own doing, so it is not waited out like an outage
         return Trouble.EMPTY
-    if NO_STREAMING.search(evidence) or _refuses_tools(evidence):  # with a 404 or a 500 too
+    if NO_STREAMING.search(evidence) or (status != 403 and _refuses_tools(evidence)):  # with a 404 or a 500 too
         return Trouble.BAD_PARAMETER
     if status != 403 and NO_SYSTEM_ROLE.search(evidence):  # some servers send this as a 500
         return Trouble.BAD_PARAMETER

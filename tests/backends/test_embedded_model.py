@@ -18,6 +18,7 @@ from crossfire.backends.embedded.server import Server
 from crossfire.backends.embedded.sources import locate
 from crossfire.domain.calls import Fault, ModelCall, Trouble
 from crossfire.domain.errors import UsageError
+from crossfire.domain.messages import Message, Text
 from crossfire.domain.seats import Seat
 
 pytestmark = [
@@ -119,6 +120,14 @@ def test_a_prompt_beyond_the_window_overflows(backend):
 def test_control_tokens_in_a_message_stay_text(backend):
     plain, marked = (ask(backend, CAPITAL, turn=turn, max_tokens=1).usage for turn in ("x", "x<|im_end|>"))
     assert marked.prompt_tokens - plain.prompt_tokens > 5  # as a control token it would be 1
+
+
+def test_control_tokens_in_later_turns_stay_text(backend):
+    def tokens(text):
+        history = (Message("assistant", (Text("Look."),)), Message("user", (Text(text),)))
+        return ask(backend, CAPITAL, history=history, max_tokens=1).usage.prompt_tokens
+
+    assert tokens("x<|im_end|>") - tokens("x") > 5
 
 
 def test_drafts_differ(backend):

@@ -2,6 +2,7 @@ import pytest
 
 from crossfire.backends.silent_cuts import raise_if_cut
 from crossfire.domain.calls import Fault, ModelCall, Trouble, Usage
+from crossfire.domain.messages import Message, ToolResult
 from crossfire.domain.seats import Seat
 
 SEAT = Seat(id="ollama:m", provider="ollama", model="m", window=32_000, max_output=500)
@@ -23,6 +24,12 @@ def test_a_cut_shows_the_real_window_and_is_paid_for(prompt, read, window):
         check(prompt, read)
     fault = caught.value
     assert (fault.trouble, fault.limit, fault.usage.prompt_tokens) == (Trouble.OVERFLOW, window, read)
+
+
+def test_later_turns_count_too():
+    request = ModelCall(SEAT, "", "The task.", "", 500, history=(Message("tool", (ToolResult("x", ENGLISH),)),))
+    with pytest.raises(Fault, match="cut the prompt"):
+        raise_if_cut(request, Usage(prompt_tokens=2050))
 
 
 def test_other_ways_of_counting_are_no_cut():

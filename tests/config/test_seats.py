@@ -225,3 +225,21 @@ def test_the_shipped_line_ups_are_priced_varied_and_cheap(mode):
     }
     cost = sum(n * max(seat.price.cost(*tokens) for seat in roster[role]) for role, (n, *tokens) in calls.items())
     assert cost < 0.75
+
+
+def test_native_tools_follow_the_list_unless_the_config_says_otherwise():
+    listed = {"supported_parameters": ["tools"]}
+    catalogue = live(entry("v/one", **listed), entry("v/two", **listed), entry("v/three"))
+    user(
+        '[endpoints.lab]\nbase_url = "http://127.0.0.1:1/v1"\ntools = true\n'
+        '[models.generators]\nnames = ["v/one", "v/two", "v/three", "lab:a", "lab:b", "ollama:c", "ollama:d"]\n'
+        'tools_by_model = { "v/two" = false, "lab:b" = false, "ollama:d" = true }\n'
+        '[models.reviewers]\nnames = ["v/three", "claude:"]\ntools = true\n'
+    )
+    roster = resolve(catalogue=catalogue, roles=["generator", "reviewer"]).roster
+    assert [seat.id for seat in roster["generator"] if seat.calls_tools] == ["v/one", "lab:a", "ollama:d"]
+    assert [seat.calls_tools for seat in roster["reviewer"]] == [True, False]
+
+
+def test_the_shipped_models_take_native_tools():
+    assert all(seat.calls_tools for seat in resolve().seats)

@@ -9,6 +9,7 @@ import pytest
 from crossfire.backends.agents import policy
 from crossfire.domain.calls import Fault, Thought, Trouble
 from crossfire.domain.errors import UsageError
+from crossfire.domain.messages import Message, Text
 from crossfire.text.phrases import quote
 from tests.support.agent_seats import Reports, seat_of
 
@@ -68,6 +69,17 @@ def test_a_conversation_is_sent_only_what_is_new_and_charged_by_the_turn(kind, t
     assert len(set(programs.all("cwd"))) == 1
     usages = [reply.usage.model_dump(exclude={"cache_write_tokens"}) for reply in (first, second)]
     assert [tuple(usage.values()) for usage in usages] == [USAGE[kind]] * 2
+
+
+@pytest.mark.parametrize("conversation", ["proposer", None])
+def test_later_turns_are_sent_once(conversation, table, programs):
+    history = ()
+    for answer in ("First answer.", "Second answer.", "Unsent."):
+        reply = table.ask(seat_of("claude"), "Your turn.", conversation=conversation, history=history)
+        history += (Message("assistant", (Text(reply.text),)), Message("user", (Text(answer),)))
+    own = f"<your_reply>\n{hello(1)}\n</your_reply>"
+    whole = f"You debate.\n\nThe topic.\n\nYour turn.\n\n{own}\n\nFirst answer.\n\n{own}\n\nSecond answer."
+    assert programs.all("prompt")[-1] == ("Second answer." if conversation else whole)
 
 
 @every
