@@ -123,6 +123,9 @@ class TriedFinding(Finding):
     outcome: Literal["fixed", "refuted", "rejected", "left"]
     reason: str = ""  # why it was rejected, or why a rejection was overruled
 
+    def as_finding(self) -> Finding:
+        return Finding(**self.model_dump(include=set(Finding.model_fields)))
+
 
 class Gain(Record):
     """What a run's result has over its first draft."""

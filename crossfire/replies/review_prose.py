@@ -67,6 +67,7 @@ class RawFinding:
     severity: Severity | None = None
     quote: str = ""
     fix: str = ""
+    repro: str = ""
     path: str = ""
     line: int = 0
 

@@ -63,6 +63,10 @@ REVIEW_SCHEMA, PLAIN_REVIEW_SCHEMA = (
     for verdicts in (("material", "minor", "clean", "no_answer"), ("material", "minor", "clean"))
 )
 
+REVIEW_WITH_REPROS_SCHEMA = titled(
+    "review", **{**REVIEW_SCHEMA["properties"], "findings": list_of(closed(**_FINDING["properties"], repro=TEXT))}
+)
+
 CHANGE_REVIEW_SCHEMA = titled(
     "review",
     findings=list_of(closed(path=TEXT, line={"type": "integer"}, **_FINDING["properties"])),
@@ -104,11 +108,13 @@ def read_review(text: str, *, threshold: int, draft: str = "", placed: bool = Fa
 def _combine(readings: list[RawReview], threshold: int, placed: bool) -> Review:
     stated = [verdict for reading in readings for verdict in reading.verdicts]
     # A reply may say everything twice, in prose and in JSON.
-    distinct = {}
+    distinct: dict[object, RawFinding] = {}
     for reading in readings:
         for point in reading.points:
             place = (point.path, point.line) if placed else None
-            distinct[point.problem, point.quote, point.severity, place] = point
+            identity = (point.problem, point.quote, point.severity, place)
+            if point.repro or identity not in distinct or not distinct[identity].repro:
+                distinct[identity] = point
     points = list(distinct.values())
     rated: list[Verdict] = [point.severity for point in points if point.severity]
     unrated = len(points) - len(rated)
@@ -145,13 +151,16 @@ def _points(listed: object) -> Iterator[RawFinding]:
         if isinstance(item, dict) and any(item.values()):
             rating = _field(item, "severity", "level", "priority")
             problem = _field(item, "problem", "issue", "description", "finding", "weakness", "comment", "text")
-            others = [value for key, value in item.items() if key not in ("severity", "quote", "fix") and value]
+            others = [
+                value for key, value in item.items() if key not in ("severity", "quote", "fix", "repro") and value
+            ]
             line = re.search(r"\d{1,7}", str(item.get("line")))
             yield RawFinding(
                 problem=problem or " ".join(text for other in others for text in strings(other)),
                 severity=severity_of(grade(rating)) if rating else _graded_by_key(item),
                 quote=_field(item, "quote"),
                 fix=_field(item, "fix", "suggestion"),
+                repro=_command(item.get("repro")),
                 path=_field(item, "path", "file"),
                 line=int(line[0]) if line else 0,
             )
@@ -160,6 +169,13 @@ def _points(listed: object) -> Iterator[RawFinding]:
         elif isinstance(item, str) and item.strip() and not says_nothing(item):
             tagged = [point for point in read_labelled(item).points if point.severity]
             yield from tagged or [RawFinding(item.strip())]
+
+
+def _command(value: object) -> str:
+    """Some models put a fence around it, whose backticks the shell would run."""
+    command = value.strip() if isinstance(value, str) else ""
+    block = next(fences(command), None) if command.startswith("```") else None
+    return block.body.strip() if block else command
 
 
 def _graded_by_key(item: dict[str, Any]) -> Severity | None:

@@ -18,6 +18,9 @@ _CUT = re.compile(r"""\bcut\s*=\s*\W?(?:yes|true)\b""", re.IGNORECASE)
 _DISMISSAL = re.compile(
     r"""<dismiss\s+alarm\s*=\s*["'“„](?P<alarm>[^<>]{1,2000}?)["'”“]\s*>(?P<reason>[^<]{0,2000}+)</dismiss>"""
 )
+_REJECTION = re.compile(
+    r"""<reject\s+finding\s*=\s*["'“„]?(?P<number>\d{1,6})["'”“]?\s*>(?P<reason>.{0,4000}?)</reject>""", re.DOTALL
+)
 _PLAIN_FENCE = re.compile(r"(?:`{3,}|~{3,})(?:text|markdown|md|xml|html)?[ \t\r]*\n")
 _COMPARED = 60  # characters beside a tag, by which one of the user's own text is known
 _MOST_TAGS = 200  # that are examined; the bound keeps the time linear
@@ -91,6 +94,22 @@ def change_work(reply: str, change: Callable[[str], str]) -> str:
         return change(reply)
     start = block.end - len(block.inside)
     return f"{reply[:start]}\n{change(trim(block.inside))}\n{reply[block.end :]}"
+
+
+def take_rejections(reply: str, given: Sequence[str] = ()) -> tuple[str, dict[int, str]]:
+    """The reply without its <reject> tags, and their reasons by the finding's number. One with no reason is void."""
+    rejections: dict[int, str] = {}
+
+    def take(found: re.Match[str]) -> str:
+        if _is_given(found[0], given) or in_fence(reply, found.start()):
+            return found[0]
+        reason = " ".join(found["reason"].split())
+        if reason:
+            rejections[int(found["number"])] = reason
+        return ""
+
+    rest = _REJECTION.sub(take, reply)
+    return (reply if rest == reply else trim(rest)), rejections
 
 
 def without_tags(reply: str) -> str:

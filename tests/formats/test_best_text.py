@@ -65,16 +65,16 @@ def test_a_passing_draft_outranks_failing_syntheses_with_no_judge_asked(stage):
 
 
 def test_a_passing_synthesis_of_any_round_is_a_finalist(stage):
-    stage.workbench = Bench(passing=["r2/merge"])
-    assert stage.refine("1x0x7", **CODE).result == "patch of r2/merge"
+    stage.workbench = Bench(passing=["r1/drafts/0/write", "r2/merge"])
+    assert stage.refine("1x0x7", early_stop=False, **CODE | {"final_pick": False}).result == "patch of r2/merge"
 
 
-def test_the_checks_output_reaches_reviewers_the_synthesizer_and_the_next_round(stage):
+def test_with_no_early_stop_the_checks_output_reaches_reviewers_the_synthesizer_and_the_next_round(stage):
     stage.workbench = Bench()
     stage.script = lambda request: review("clean") if request.role == "reviewer" else None
-    stage.refine("1x1x2", **CODE)
+    stage.refine("1x1x2", early_stop=False, **CODE)
     assert all("LOG of r1/drafts/0/write" in stage.calls(role)[0].text for role in ("reviewer", "synthesizer"))
-    assert "LOG of r1/merge" in stage.calls("generator")[1].text, "clean reviews stopped a failing run"
+    assert "LOG of r1/merge" in stage.first_calls("generator")[1].text
 
 
 def test_an_edit_that_does_not_apply_goes_back_to_its_author(stage):
@@ -147,7 +147,7 @@ def test_what_code_finds_wrong_outweighs_clean_reviews(stage, options):
 def test_a_round_starts_from_a_passing_draft_if_the_synthesis_broke_it(stage):
     stage.workbench = Bench(passing=["r1/drafts/1/write"])
     stage.refine("2x1x2", **CODE)
-    assert [shown(call.request) for call in stage.calls("generator")[2:]] == [
+    assert [shown(call.request) for call in stage.first_calls("generator")[2:]] == [
         ["r1/drafts/1/write", "r1/drafts/1/review/0"]
     ] * 2
 

@@ -55,14 +55,15 @@ def test_a_merge_that_leaves_a_finding_open_is_rewritten(stage):
 
 def test_after_a_failed_check_another_vendor_starts_afresh(stage):
     stage.workbench = Bench(passing=["r3/drafts/0/write"])
-    writers = (seat("ash/one"), seat("ash/two"), seat("birch/one"))
-    replies = {"r1/merge": f"It needs a newer libfoo.\n```python path=a.py\n{tag_of('r1/merge')}\n```"}
+    writers, first = (seat("ash/one"), seat("ash/two"), seat("birch/one")), "r1/drafts/0/write"
+    replies = {first: f"It needs a newer libfoo.\n```python path=a.py\n{tag_of(first)}\n```"}
     replies["r3/drafts/0/review/0"] = CLEAN
     outcome = play(stage, "1x1x8", replies, mode="code", verify="make", roster={"generator": writers})
-    assert [call.model for call in stage.calls("generator")] == ["ash/one", "birch/one", "ash/two"]
+    assert [call.model for call in stage.first_calls("generator")] == ["ash/one", "birch/one", "ash/two"]
+    assert not stage.calls("synthesizer")
     second = prompt(stage, "r2/drafts/0/write")
-    assert all(part in second for part in ("LOG of r1/merge", "changed a.py", "a newer libfoo"))
-    assert tag_of("r1/merge") not in second
+    assert all(part in second for part in (f"LOG of {first}", "changed a.py", "a newer libfoo"))
+    assert tag_of(first) not in second
     assert outcome.result == "patch of r3/drafts/0/write"
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.stage import Bench, pool, seat, shown
+from tests.support.stage import Bench, pool, shown
 
 TASK = "Write add(a, b) in calc.py."
 CODE = {"mode": "code", "verify": "make check", "instruction": TASK}
@@ -25,10 +25,10 @@ def test_the_first_prompt_is_the_task_alone(stage):
 def test_a_larger_window_gets_the_tags_the_command_and_the_failed_texts(stage):
     stage.workbench = Bench()
     stage.refine("1x0x2", seats(8193), **CODE)
-    first, second = stage.calls("generator")
+    first, repair = stage.calls("generator")[:2]
     assert (f"<instruction>\n{TASK}\n</instruction>" in first.text, "make check" in first.text) == (True, True)
-    assert shown(second.request) == ["r1/merge"]
-    assert shown(stage.calls("synthesizer")[0].request) == ["r1/drafts/0/write"]
+    assert shown(repair.request) == ["r1/drafts/0/write"]
+    assert shown(stage.calls("synthesizer")[0].request)[0] == "r2/drafts/0/write"
 
 
 @pytest.mark.parametrize("options", [{"instruction": "Write a.py and b.py."}, {"workspace": True}])
@@ -42,10 +42,11 @@ def test_paths_are_asked_for_where_the_file_cannot_be_told(stage, options):
 def test_after_a_failed_check_writers_see_its_output_and_not_the_text(stage, mode):
     stage.workbench = Bench()
     stage.refine("2x1x2", seats(), **CODE | {"mode": mode})
-    merge, later = stage.calls("synthesizer")[0], stage.calls("generator")[2:]
-    assert [shown(call.request) for call in (merge, *later)] == [[], [], []]
-    assert all(f"LOG of r1/drafts/{index}/write" in merge.text for index in (0, 1))
-    assert all("LOG of r1/merge" in call.text for call in later)
+    merge, later = stage.calls("synthesizer")[0], stage.first_calls("generator")[2:]
+    assert not any(shown(call.request) for call in stage.sent)
+    assert all(f"LOG of r2/drafts/{index}/write" in merge.text for index in (0, 1))
+    repair = next(call for call in stage.sent if call.key == "r1/drafts/0/write/repair/0")
+    assert all("LOG of r1/drafts/0/write" in call.text for call in (repair, *later))
     assert later[0].text != later[1].text
 
 
@@ -60,25 +61,10 @@ def test_the_merge_and_the_next_round_work_from_what_passes(stage):
     stage.workbench = Bench(passing=["r1/drafts/1/write", "r1/merge"])
     stage.refine("2x0x2", seats(), **CODE)
     assert shown(stage.calls("synthesizer")[0].request) == ["r1/drafts/1/write"]
-    assert shown(stage.calls("generator")[2].request) == ["r1/merge"]
+    assert shown(stage.first_calls("generator")[2].request) == ["r1/merge"]
 
 
 def test_a_revision_never_loses_its_text(stage):
     stage.workbench = Bench()
     stage.refine("1x0x2", seats(), starting_text="«old»", feedback=("Rename it.",), **CODE)
-    assert [shown(call.request)[0] for call in stage.sent[:3]] == ["old", "r1/drafts/0/write", "r1/merge"]
-
-
-def test_no_review_is_bought_that_no_writer_would_see(stage):
-    stage.workbench = Bench(passing=["r1/drafts/1/write"])
-    outcome = stage.refine("3x1x2", seats(), **CODE)
-    assert [call.key for call in stage.calls("reviewer")] == ["r1/drafts/1/review/0"]
-    assert [event.name for event in stage.events if event.name in ("notice", "round_failed")] == ["notice"]
-    assert (outcome.exit_code, outcome.degraded) == (0, ())
-
-
-@pytest.mark.parametrize("role", ["generator", "synthesizer"])
-def test_one_larger_writer_is_reason_to_review_a_failed_draft(stage, role):
-    stage.workbench = Bench()
-    stage.refine("1x1x1", seats() | {role: (*seats()[role], seat("large/m"))}, **CODE)
-    assert "LOG of r1/drafts/0/write" in stage.calls("reviewer")[0].text
+    assert [shown(call.request)[0] for call in stage.sent[:3]] == ["old", "old", "r1/drafts/0/write"]

@@ -67,6 +67,8 @@ class Bench:
         key = re.search("«(.*?)»", reply)[1]
         if key in self.unapplied:
             return Trial(unapplied=("a.py: the SEARCH lines are not in the file",))
+        if key not in self.passing:  # its author's repairs change nothing
+            key = key.partition("/repair/")[0]
         passed = key in self.passing
         check = CheckRun(command="make", passed=passed, exit_code=int(not passed), seconds=1, output=f"LOG of {key}")
         return Trial(files=("a.py",), patch=f"patch of {key}", check=check)
@@ -185,6 +187,10 @@ class Stage:
 
     def calls(self, role):
         return [sent for sent in self.sent if sent.request.role == role]
+
+    def first_calls(self, role):
+        """Without the repairs."""
+        return [sent for sent in self.calls(role) if "/repair/" not in sent.key]
 
     def heard(self, name):
         return [event for event in self.events if event.name == name]

@@ -1,4 +1,4 @@
-"""The first half of a round. Each lane writes a draft and has it reviewed, without waiting for the others."""
+"""The first half of a round. Each lane writes a draft, has it reviewed and fixes it, without waiting for the others."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
@@ -9,22 +9,29 @@ from crossfire.domain.errors import Unanswered
 from crossfire.domain.events import Notice
 from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Answer, Place
-from crossfire.domain.results import Result, Review, Trial
-from crossfire.domain.seats import SMALL_WINDOW, ModelChain, Seat
+from crossfire.domain.results import Result, Review, Trial, TriedFinding
+from crossfire.domain.seats import ModelChain, Seat
 from crossfire.formats.refine import events
+from crossfire.formats.refine.fixing import fixed_by_author
 from crossfire.formats.refine.guards import fact_alarms
 from crossfire.formats.refine.picking import best_so_far
 from crossfire.formats.refine.questions import Questions
+from crossfire.formats.refine.repros import known_repros, retested, tried_review, with_new_repros
 from crossfire.formats.refine.result import result_of
-from crossfire.formats.refine.texts import Alarm, Round, Text, best_draft, findings_of
-from crossfire.formats.refine.writing import Blocked, Writer, after, examined, note_dropped
-from crossfire.formats.shared.seats import assign_chains, holder_of, next_in_line, panel, panels, spares_of
+from crossfire.formats.refine.texts import Alarm, Lineage, Round, Text, best_draft, findings_of, is_broken
+from crossfire.formats.refine.writing import (
+    Blocked,
+    Writer,
+    Written,
+    after,
+    examined,
+    note_checked,
+    note_dropped,
+    note_written,
+)
+from crossfire.formats.shared.seats import assign_chains, holder_of, led_by, next_in_line, panel, panels, spares_of
 
 NO_ANSWER = "most of its reviewers found no answer in it"
-UNREVIEWED = (
-    "Drafts that fail their check are not reviewed, since small models start afresh in place of fixing them. "
-    f"A seat with a context_window above {SMALL_WINDOW:,} is not taken for small."
-)
 
 
 @dataclass
@@ -37,7 +44,7 @@ class _Plan:
     previous: Text | None  # the best text so far
     start: Text | None  # the result that the user is having revised
     failed: Sequence[Text]  # if writers start afresh: what each failed round came to
-    reviews_failures: bool
+    repros: Sequence[TriedFinding]  # all that the run has met
     panels: Sequence[Sequence[Seat]] = ()
     landed: int = 0
     first_drafts: dict[int, Text] = field(default_factory=dict)  # by lane
@@ -74,11 +81,12 @@ class Drafting:
                 run.note(f"r{number}/drafts/{index}/blocked", Notice(message=message, degraded=True))
         if options.num_reviewers_per_candidate:
             self._mark(number, events.PhaseEnd, "review")
-            wanted = [one for one in drafts if _is_for_review(plan, one) and not self._is_not_worth_reviewing(one)]
+            wanted = [one for one in drafts if self._is_worth_reviewing(one)]
             unread = [str(one.index) for one in wanted if not one.reviews]
             if unread:
                 self._fail(number, "insufficient_reviewers", f"no reviewer answered for draft {', '.join(unread)}.")
-        return drafts
+        known = known_repros(drafts)  # a bug that was found in one draft may be in the others too
+        return tuple([await retested(run, draft, known) for draft in drafts])
 
     async def _plan(self, number: int, rounds: Sequence[Round]) -> _Plan:
         """After a failed check, another model starts afresh: one that repairs a wrong approach tends to keep it."""
@@ -88,14 +96,15 @@ class Drafting:
         # The last synthesis, unless it has broken what an earlier text got right. No source met since is forgotten.
         previous = replace(best_so_far(rounds)[0], sources=rounds[-1].synthesis.sources) if rounds else None
         failed = []
-        if options.early_stop and previous and previous.fails_check:
-            failed = [replace(played.result, criticism=played.criticism) for played in rounds]
+        if options.early_stop and previous and previous.is_broken:
+            failed = [played.result for played in rounds]
+        if options.early_stop and rounds and rounds[-1].result.is_broken:
             tried = [[draft.author.address for draft in played.drafts] for played in rounds]
             self._order = [seat.address for seat in next_in_line(generators, tried)]
         places = {address: place for place, address in enumerate(self._order)}
         ordered = sorted(generators, key=lambda seat: places.get(seat.address, len(places)))
-        reviews_failures = await self._failures_are_read(number, generators)
-        return _Plan(number, ordered, reviewers, previous, await self._start(), failed, reviews_failures)
+        repros = known_repros(played.synthesis for played in reversed(rounds)) if rounds else options.earlier_bugs
+        return _Plan(number, ordered, reviewers, previous, await self._start(), failed, repros)
 
     async def _start(self) -> Text | None:
         """The result that is being revised, with any alarm that its own run left open."""
@@ -107,18 +116,14 @@ class Drafting:
         if not options.starting_text:
             return None
         alarms = await self._run.step("start/alarms", list[Alarm], find_alarms, [options.brief.model_dump_json()])
-        return Text(options.starting_text, 0, alarms=tuple(alarms), name="the earlier result", is_users_own=True)
-
-    async def _failures_are_read(self, number: int, generators: Sequence[Seat]) -> bool:
-        """Small writers see neither a failed text nor its reviews, which are then not worth buying."""
-        if self._options.feedback or not all(seat.is_small for seat in generators):
-            return True
-        synthesizers = await self._run.pool(f"r{number}/deal/readers", "synthesizer")
-        return not all(seat.is_small for seat in synthesizers)
+        text = Text(options.starting_text, 0, alarms=tuple(alarms), name="the earlier result", is_users_own=True)
+        return replace(text, repros=options.earlier_bugs)
 
     def _stands_as_it_is(self, last: Round) -> bool:
-        """A lone writer has nothing to add to a merge that has settled every finding."""
+        """A lone writer has nothing to add to a merge that has settled every finding, or to its own fixes."""
         options, merged = self._options, last.synthesis
+        if merged.objectors and merged.round == last.drafts[0].round and merged.is_approved:
+            return options.early_stop and len(last.drafts) == 1 and merged.is_faultless(options)
         is_new = merged.index is None and merged.round == last.drafts[0].round
         is_settled = is_new and not merged.open_findings and merged.is_faultless(options)
         return (
@@ -130,11 +135,13 @@ class Drafting:
 
     async def _carried_lane(self, plan: _Plan, merged: Text) -> Text | Blocked:
         key, model = f"r{plan.number}/drafts/0", merged.author.model
-        self._run.note(
-            key, events.DraftWritten(round=plan.number, index=0, model=model, text=merged.body, carried=True)
+        event = events.DraftWritten(
+            round=plan.number, index=0, model=model, text=merged.body, diff=merged.trial.diff, carried=True
         )
+        self._run.note(key, event)
         self._mark(plan.number, events.PhaseEnd, "generation")
-        return await self._reviewed(plan, key, replace(merged, round=plan.number, index=0, name=merged.origin))
+        draft = await self._reviewed(plan, key, replace(merged, round=plan.number, index=0, name=merged.origin))
+        return await self._fixed(plan, key, draft, assign_chains("generator", plan.generators, 1)[0])
 
     async def _lane(self, plan: _Plan, index: int, chain: ModelChain) -> Text | Blocked:
         key = f"r{plan.number}/drafts/{index}"
@@ -158,7 +165,24 @@ class Drafting:
                 return blocked
             except Unanswered as error:
                 raise after(error, model, NO_ANSWER) from None
-        return draft
+        return await self._fixed(plan, key, draft, chain)
+
+    async def _fixed(self, plan: _Plan, key: str, draft: Text, chain: ModelChain) -> Text:
+        """The draft after its author has answered the bugs that its reviewers reproduced."""
+        index, run = draft.index or 0, self._run
+        if draft.reviews:
+            self._offer(plan, f"{key}/reviewed", index, draft)
+        reproduced = {finding.repro for review in draft.reviews for finding in review.findings if finding.reproduced}
+        if draft.is_no_answer or not any(bug.repro in reproduced for bug in draft.bugs):
+            return replace(draft, objectors=())
+        pool = plan.generators
+        if all(seat.address != draft.author.address for seat in pool):  # it is the last round's merge
+            pool = await run.pool(f"{key}/fix/deal", "synthesizer")
+            chain = assign_chains("synthesizer", pool, 1)[0]
+        fixed = await fixed_by_author(run, self._questions, f"{key}/fix", draft, pool, chain)
+        fixed = replace(fixed, objectors=draft.objectors if fixed.identity != draft.identity else ())
+        self._offer(plan, f"{key}/fixed", index, fixed)
+        return fixed
 
     def _offer(self, plan: _Plan, key: str, index: int, draft: Text | None) -> None:
         """Until the first round ends, a halt delivers the best draft that has landed and was not withdrawn."""
@@ -177,7 +201,7 @@ class Drafting:
         base = previous or Text(options.unrevised_text, 0, name="the text as it was given", is_users_own=True)
         in_view = [base] if previous or options.original else []
         ask = partial(self._questions.generate, index, previous, failed=failed)
-        writer = Writer(run, options, plan.generators, ask, str, in_view)
+        writer = Writer(run, options, plan.generators, ask, str, in_view, partial(self._note_failure, plan, index))
         written = await writer.write(Place(f"{key}/write", number, "generation"), chain)
         model, problem = written.answer.model, written.work.problem
         draft = written.as_text(number, index, plan.previous.sources if plan.previous else frozenset(options.sources))
@@ -186,10 +210,21 @@ class Drafting:
         elif problem:
             run.note(f"{key}/set-aside", events.TextSetAside(round=number, index=index, model=model, reason=problem))
             draft = _in_place_of_revision(base, draft, problem)
-        run.note(key, events.DraftWritten(round=number, index=index, model=model, text=draft.body))
-        draft = await examined(run, options, key, draft)
+        first = (*written.failed_versions, written)[0]
+        lineage = plan.previous.lineage if plan.previous else Lineage(first.identity, is_broken(first.trial))
+        note_written(run, key, draft)
+        draft = await examined(run, options, key, replace(draft, lineage=lineage))
+        draft = await retested(run, draft, plan.repros, key)
         self._offer(plan, f"{key}/kept", index, draft)
         return draft
+
+    def _note_failure(self, plan: _Plan, index: int, key: str, written: Written[str]) -> None:
+        version = replace(written.as_text(plan.number, index, frozenset()), repros=tuple(plan.repros))
+        note_written(self._run, f"{key}/version", version)
+        note_checked(self._run, key, version)
+        self._offer(plan, f"{key}/kept", index, version)
+        event = events.SentBack(round=plan.number, index=index, model=written.answer.model, reason="check")
+        self._run.note(f"{key}/sent-back", event)
 
     async def _reviewed(self, plan: _Plan, key: str, draft: Text) -> Text:
         run, index, count = self._run, draft.index or 0, self._options.num_reviewers_per_candidate
@@ -197,30 +232,40 @@ class Drafting:
         async def review(slot: int, chain: ModelChain) -> Answer[Review]:
             place = Place(f"{key}/review/{slot}", plan.number, "review")
             is_small = any(seat.is_small for seat in plan.reviewers if seat.address == chain.addresses[0])
-            answer = await run.ask(place, chain, self._questions.review(slot, draft, is_small=is_small))
+            question = self._questions.review(slot, draft, is_small=is_small, runs_repros=run.can_run)
+            answer = await run.ask(place, chain, question)
+            answer = replace(answer, value=await tried_review(run, place.key, answer.value, draft))
             event = events.ReviewWritten(
                 round=place.round, index=index, slot=slot, model=answer.model, review=answer.value
             )
             run.note(place.key, event)
             return answer
 
-        if not count or self._is_not_worth_reviewing(draft):
-            return draft
-        if not _is_for_review(plan, draft):
-            run.note("failures-unreviewed", Notice(message=UNREVIEWED))
+        if not count or not self._is_worth_reviewing(draft):
             return draft
         self._mark(plan.number, events.PhaseStart, "review")
         chains = assign_chains("reviewer", _panel_for(plan, draft, count), count)
+        if draft.objectors:  # the others have approved all but the fixes
+            chains = [led_by(address, chain) for address, chain in zip(draft.objectors, chains, strict=False)]
         lanes = [partial(review, slot, chain) for slot, chain in enumerate(chains)]
         answers = [answer for answer in await run.each(f"{key}/reviews", lanes, need=0) if answer]
         reviews = tuple(answer.value for answer in answers)
         findings = tuple(finding for review in reviews for finding in findings_of(review))
-        sources = draft.sources.union(*(answer.sources for answer in answers))
-        return replace(draft, reviews=reviews, open_findings=findings, sources=sources)
+        if draft.objectors and not answers:
+            return replace(draft, objectors=())
+        return replace(
+            draft,
+            reviews=reviews,
+            open_findings=(*draft.open_findings, *findings) if draft.objectors else findings,
+            repros=with_new_repros(draft.repros, [finding for review in reviews for finding in review.findings]),
+            reviewed="yes" if reviews else draft.reviewed,
+            objectors=tuple(answer.address for answer in answers if _shows_material_bug(answer.value)),
+            sources=draft.sources.union(*(answer.sources for answer in answers)),
+        )
 
-    def _is_not_worth_reviewing(self, draft: Text) -> bool:
-        """No review can make a result of a text that was never revised."""
-        return self._options.early_stop and draft.is_unrevised
+    def _is_worth_reviewing(self, draft: Text) -> bool:
+        """No review can make a result of a text that was never revised, or of files that fail."""
+        return not (self._options.early_stop and (draft.is_unrevised or draft.is_broken))
 
     def _mark(self, number: int, kind: type[events.PhaseStart | events.PhaseEnd], phase: str) -> None:
         self._run.note(f"r{number}/{phase}/{kind.name}", kind(round=number, phase=phase))
@@ -238,13 +283,14 @@ def _in_place_of_revision(base: Text, revision: Text, problem: str) -> Text:
         setback=f"A revision of it was set aside: {problem}",
         reviews=(),
         open_findings=(),
+        objectors=(),
         author=revision.author,
         sources=revision.sources,
     )
 
 
-def _is_for_review(plan: _Plan, draft: Text) -> bool:
-    return plan.reviews_failures or not draft.trial.failed
+def _shows_material_bug(review: Review) -> bool:
+    return any(finding.reproduced and finding.severity == "material" for finding in review.findings)
 
 
 def _panel_for(plan: _Plan, draft: Text, count: int) -> Sequence[Seat]:

@@ -24,7 +24,16 @@ def guard_files(
     elif options.workspace:
         lost = []
     else:
-        lost = _lost_in_context([*options.subject, *documents], text)
+        return guard_context(options, text, reply, documents)
+    return _verdict(lost, reply)
+
+
+def guard_context(options: RefineOptions, text: str, reply: WorkReply, documents: Sequence[Document]) -> Verdict:
+    """With no workspace, a file may be a new version of one that was given as context."""
+    return _verdict(_lost_in_context([*options.subject, *documents], text), reply)
+
+
+def _verdict(lost: Sequence[str], reply: WorkReply) -> Verdict:
     if not lost or reply.declares_cut:
         return Verdict(removed_from_files=tuple(lost))
     listing = "\n".join(f"- {part}" for part in lost[:SHOWN_PASSAGES])

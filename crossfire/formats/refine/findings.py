@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from crossfire.domain.results import Finding
 from crossfire.formats.refine.texts import Text
-from crossfire.text.phrases import is_quoted_from
+from crossfire.text.phrases import is_quoted_from, quote
 
 
 @dataclass(frozen=True)
@@ -18,8 +18,16 @@ class Entry:
 
 def numbered_findings(texts: Sequence[Text]) -> list[Entry]:
     """The synthesizer answers findings by these numbers."""
-    folded = [(text.index, *entry) for text in texts for entry in _folded(text.open_findings)]
-    return [Entry(number, *entry) for number, entry in enumerate(folded, 1)]
+    entries: list[Entry] = []
+    for text in texts:
+        entries += numbered(text.bugs, text.index, after=len(entries))
+        for finding, times in _folded(text.open_findings):
+            entries.append(Entry(len(entries) + 1, text.index, finding, times))
+    return entries
+
+
+def numbered(findings: Iterable[Finding], index: int | None, after: int = 0) -> list[Entry]:
+    return [Entry(number, index, finding) for number, finding in enumerate(findings, after + 1)]
 
 
 def listing(entries: Iterable[Entry], quoted_from: str | None = None) -> str:
@@ -29,7 +37,9 @@ def listing(entries: Iterable[Entry], quoted_from: str | None = None) -> str:
         finding = entry.finding
         if finding.quote != passage:
             passage = finding.quote
-            if quoted_from is None or is_quoted_from(passage, quoted_from):
+            if not passage:
+                lines.append("On no one passage:")
+            elif quoted_from is None or finding.reproduced or is_quoted_from(passage, quoted_from):
                 lines.append(f"On the passage: {passage}")
             else:
                 lines.append(f"On the passage (this quotation is not in the draft): {passage}")
@@ -38,16 +48,28 @@ def listing(entries: Iterable[Entry], quoted_from: str | None = None) -> str:
         lines.append(f"{indent}Finding {entry.number} ({finding.severity}{raised}): {finding.problem}")
         if finding.fix:
             lines.append(f"    Fix: {finding.fix}")
+        if finding.reproduced:
+            lines += ["    Reproduced by program. This command fails on a fresh copy:", evidence_of(finding)]
     return "\n".join(lines)
 
 
+def evidence_of(finding: Finding) -> str:
+    """Not indented, so that a command of several lines can be copied."""
+    return f"{quote('repro', finding.repro)}\n{quote('output', finding.output)}"
+
+
 def review_notes(draft: Text, entries: Iterable[Entry]) -> str:
+    own = listing([entry for entry in entries if entry.index == draft.index], draft.quotable)
     if not draft.reviews:
-        return ""
+        return own
     strengths = dict.fromkeys(strength for review in draft.reviews for strength in review.strengths)
-    lines = [f"Verdicts: {', '.join(review.verdict for review in draft.reviews)}"]
+    verdicts = [
+        "settled since" if review.verdict == "material" and draft.approves(review) else review.verdict
+        for review in draft.reviews
+    ]
+    lines = [f"Verdicts: {', '.join(verdicts)}"]
     lines += [f"Strength: {strength}" for strength in strengths]
-    lines.append(listing([entry for entry in entries if entry.index == draft.index], draft.quotable))
+    lines.append(own)
     return "\n".join(lines).strip()
 
 

@@ -1,6 +1,6 @@
 """The refinement loop, top to bottom: draft and review, merge, repeat, and pick the best text of the run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -10,19 +10,20 @@ from crossfire.domain.events import BestTextWithdrawn, Status
 from crossfire.domain.format import Format
 from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Place
-from crossfire.domain.results import Attribution, Claim, Merge, Result
+from crossfire.domain.results import Claim, Result, TriedFinding
 from crossfire.formats.refine import events
 from crossfire.formats.refine.brief import Brief
 from crossfire.formats.refine.claims import Verifier
 from crossfire.formats.refine.drafting import NO_ANSWER, Drafting
-from crossfire.formats.refine.findings import numbered_findings
+from crossfire.formats.refine.merging import in_place_of_merge, kept_as_it_is, merged
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.formats.refine.picking import best_so_far, pick_best
 from crossfire.formats.refine.questions import Questions
+from crossfire.formats.refine.repros import known_repros, retested
 from crossfire.formats.refine.result import result_of
 from crossfire.formats.refine.sections import Sections
 from crossfire.formats.refine.texts import Round, Text, as_finding, best_draft
-from crossfire.formats.refine.writing import Blocked, Writer, examined
+from crossfire.formats.refine.writing import Blocked
 from crossfire.formats.shared.seats import in_turn
 from crossfire.text.phrases import paragraphs
 from crossfire.text.tokens import rough_count
@@ -111,7 +112,7 @@ class Loop:
                 await self._round(number)
             except Blocked as blocked:
                 return self._give_up(str(blocked))
-            remaining = options.num_rounds + self._extra_rounds - len(rounds)
+            remaining = self._remaining
             if remaining <= 0:
                 break
             early = await self._reason_to_stop()
@@ -121,7 +122,8 @@ class Loop:
                 self._run.note(f"{self._scope}early-stop", event)
                 ending = early
                 break
-        winner, why = rounds[-1].synthesis, "its reviewers approved it"
+        winner = rounds[-1].synthesis
+        why = _why_accepted(winner)
         if not rounds[-1].is_accepted:
             winner, why = await pick_best(self._run, self._questions, rounds, number, self._scope)
         result = result_of(options, winner, why, ending=ending)
@@ -142,30 +144,51 @@ class Loop:
             await self._checkpoint(number)
             return
         if self.rounds and best.reviews and best.identity == self.rounds[-1].synthesis.identity:
-            reviewed = replace(self.rounds[-1].synthesis, open_findings=best.open_findings)
+            reviewed = replace(self.rounds[-1].synthesis, open_findings=best.open_findings, reviewed=best.reviewed)
             self.rounds[-1] = replace(self.rounds[-1], synthesis=reviewed)
+        await self._retest(known_repros(drafts))
         is_accepted = (
             self._options.early_stop and len(drafts) == 1 and best.is_approved and best.is_faultless(self._options)
         )
+        # While rounds remain, another vendor's fresh start is a better buy than a merge of failures.
+        is_given_up = self._options.early_stop and best.is_broken and self._remaining > 1
         self._keep_if_better(best, unmerged=is_accepted)
-        if is_accepted:
+        if is_accepted or is_given_up:
             await self._checkpoint(number)
             if "synthesizer" not in self._waiting:
-                self._run.note(f"r{number}/merge/decision", _kept_as_it_is(number, best, "Its reviewers approved it"))
-                self.rounds.append(Round(drafts, best, is_accepted=True))
+                why = "Its reviewers approved it" if is_accepted else "It fails, and another writer tries next"
+                self._run.note(f"r{number}/merge/decision", kept_as_it_is(number, best, why))
+                self.rounds.append(Round(drafts, best, is_accepted))
                 return
             self._waiting.remove("synthesizer")
+        previous = self.rounds[-1].synthesis if self.rounds else None
         try:
-            self.rounds.append(Round(drafts, await self._merge(number, drafts)))
+            synthesis = await merged(self._run, self._questions, number, drafts, previous, self._non_answers)
         except Blocked:
             self.rounds.append(Round(drafts, best))
             raise
         except Unanswered:
             self._keep_if_better(best, unmerged=True)
             raise
+        self.rounds.append(Round(drafts, synthesis))
+        await self._retest(known_repros([synthesis, *drafts]))
         self._keep(f"r{number}/best", result_of(self._options, *best_so_far(self.rounds)))
-        if not is_accepted:
+        if not (is_accepted or is_given_up):
             await self._checkpoint(number)
+
+    @property
+    def _remaining(self) -> int:
+        """The rounds that have not ended."""
+        return self._options.num_rounds + self._extra_rounds - len(self.rounds)
+
+    async def _retest(self, known: Sequence[TriedFinding]) -> None:
+        """Any earlier text may yet be the result, so it must not look better for having met fewer repros."""
+        if not known:
+            return
+        for place, played in enumerate(self.rounds):
+            drafts = tuple([await retested(self._run, draft, known) for draft in played.drafts])
+            synthesis = await retested(self._run, played.synthesis, known)
+            self.rounds[place] = replace(played, drafts=drafts, synthesis=synthesis)
 
     def _withdraw_merge(self, number: int) -> None:
         """The last merge was reviewed as it stands, and is no answer. The draft that it came from stands again."""
@@ -173,39 +196,10 @@ class Loop:
         self._non_answers.add(last.synthesis.body)
         event = events.TextSetAside(round=number - 1, index=None, model=last.synthesis.author.model, reason=NO_ANSWER)
         self._run.note(f"r{number}/merge", event)
-        draft = _in_place_of_merge(last.drafts, NO_ANSWER)
+        draft = in_place_of_merge(last.drafts, NO_ANSWER)
         self.rounds[-1:] = [replace(last, synthesis=draft), Round((draft,), draft)]
-        self._run.note(f"r{number}/merge/decision", _kept_as_it_is(number, draft, "The earlier draft stands again"))
+        self._run.note(f"r{number}/merge/decision", kept_as_it_is(number, draft, "The earlier draft stands again"))
         self._keep(f"r{number}/best", result_of(self._options, *best_so_far(self.rounds)))
-
-    async def _merge(self, number: int, drafts: tuple[Text, ...]) -> Text:
-        """The second half of a round: one model merges the drafts and answers the findings."""
-        run, key, previous = self._run, f"r{number}/merge", self.rounds[-1].synthesis if self.rounds else None
-        pool = await run.pool(f"r{number}/deal/synthesizers", "synthesizer")
-        run.note(f"{key}/start", events.PhaseStart(round=number, phase="synthesis"))
-        place, chain = Place(key, number, "synthesis"), in_turn("synthesizer", pool, number - 1)
-        ask = partial(self._questions.merge, drafts, previous)
-        writer = Writer(run, self._options, pool, ask, lambda merge: merge.text, drafts)
-        try:
-            written = await writer.write(place, chain)
-        except Unanswered as error:
-            if previous is None or not error.refused:
-                raise
-            run.note(key, events.SynthesisRegression(round=number, model=error.model))
-            synthesis = previous
-        else:
-            merge, model = written.answer.value, written.answer.model
-            problem = NO_ANSWER if written.body in self._non_answers else written.work.problem
-            if problem:
-                run.note(key, events.TextSetAside(round=number, index=None, model=model, reason=problem))
-                synthesis = _in_place_of_merge(drafts, problem)
-            else:
-                run.note(key, events.SynthesisWritten(round=number, model=model, text=written.body))
-                run.note(f"{key}/decision", _decision(number, model, merge, drafts))
-                text = written.as_text(number, None, frozenset().union(*(draft.sources for draft in drafts)))
-                synthesis = await examined(run, self._options, key, _with_account(text, merge, drafts))
-        run.note(f"{key}/end", events.PhaseEnd(round=number, phase="synthesis"))
-        return synthesis
 
     async def _checkpoint(self, number: int) -> None:
         steering = await self._run.checkpoint(f"r{number}/end")
@@ -241,40 +235,10 @@ class Loop:
         return result.model_copy(update={"notes": paragraphs([reason, result.notes])})
 
 
-def _in_place_of_merge(drafts: tuple[Text, ...], problem: str) -> Text:
-    return replace(best_draft(drafts), setback=f"A merge of it was set aside: {problem}")
-
-
-def _with_account(text: Text, merge: Merge, drafts: tuple[Text, ...]) -> Text:
-    """A merge that is one of the drafts word for word has fixed nothing of that draft, whatever it says."""
-    twin = next((draft for draft in drafts if draft.identity == text.identity), Text("", 0))
-    still_open = tuple(
-        entry.finding
-        for entry in numbered_findings(drafts)
-        if entry.number not in merge.rejected and (entry.number not in merge.resolved or entry.index == twin.index)
-    )
-    notes = paragraphs([merge.notes, text.notes, twin.notes])
-    return replace(text, open_findings=still_open, notes=notes, setback=twin.setback, is_users_own=twin.is_users_own)
-
-
-def _decision(number: int, model: str, merge: Merge, drafts: tuple[Text, ...]) -> events.SynthesisDecision:
-    shown = {draft.index for draft in drafts}
-    attributions = tuple(entry for entry in merge.attributions if entry.index in shown)
-    return events.SynthesisDecision(
-        round=number,
-        model=model,
-        attributions=attributions,
-        selected_candidates=tuple(entry.index for entry in attributions if entry.kept),
-        discarded_candidates=tuple(entry.index for entry in attributions if entry.discarded and not entry.kept),
-        notes=merge.notes,
-    )
-
-
-def _kept_as_it_is(number: int, draft: Text, why: str) -> events.SynthesisDecision:
-    """Scripts read a decision for each round, also for one that needed no merge."""
-    kept = Attribution(index=draft.index or 0, kept=("everything",))
-    merge = Merge(text="", attributions=(kept,), notes=f"{why}, so no merge was bought.")
-    return _decision(number, draft.author.model, merge, (draft,)).model_copy(update={"merged": False})
+def _why_accepted(text: Text) -> str:
+    if all(review.verdict in ("clean", "minor") for review in text.reviews):
+        return "its reviewers approved it"
+    return "each of its reviewers' material findings was fixed, refuted or rejected"
 
 
 def _is_in_shortest_run(options: RefineOptions, place: Place) -> bool:

@@ -10,7 +10,7 @@ from crossfire.checks.citations import addresses_in
 from crossfire.checks.length import Target, counts_in, parse_length
 from crossfire.domain.errors import BadFlag
 from crossfire.domain.format import FormatOptions, Inputs, Sequel
-from crossfire.domain.results import WorkspaceSpec
+from crossfire.domain.results import TriedFinding, WorkspaceSpec
 from crossfire.domain.seats import OPENROUTER, Seat
 from crossfire.domain.spec import Document
 from crossfire.domain.state import RunState
@@ -51,6 +51,7 @@ class RefineOptions(FormatOptions):
     length: Target | None = None  # as --length gave it
     earlier_length: Target | None = None  # as --length gave it to a run that this one revises
     accepted_text: str = ""  # the latest earlier result whose facts raised no alarm; without one, the subject
+    earlier_bugs: tuple[TriedFinding, ...] = ()  # that were reproduced, and left in the result that is being revised
     # The loop fills these in as it goes.
     brief: Brief = Brief()
     share: float = 1.0  # of the whole text, if the subject is one section of it
@@ -218,7 +219,9 @@ def from_request(request: RefineRequest, config: Mapping[str, Any], inputs: Inpu
 def from_revision(request: RevisionRequest, earlier: RunState, starting_text: str) -> RefineOptions:
     assert earlier.best
     old = RefineOptions.model_validate(earlier.spec.options)
+    tried = earlier.best.gain.findings if earlier.best.gain else ()
     changes = {
+        "earlier_bugs": tuple(finding for finding in tried if finding.outcome == "left"),
         "enrich": old.enrich and not old.has_files,  # the brief says what the feedback means for length and facts
         "starting_text": starting_text,
         "starting_patch": earlier.best.text if earlier.best.reply else "",

@@ -22,6 +22,8 @@ def best_so_far(rounds: Sequence[Round]) -> tuple[Text, str]:
     best, last = contenders(rounds)[0], rounds[-1].synthesis
     if best is last:
         return best, ""
+    if len(best.bugs) < len(last.bugs) and not last.trial.failed:
+        return best, "fewer repros fail on it than on the last synthesis"
     if best.proof == last.proof:
         return best, "it leaves fewer of the check's failures than the last synthesis"
     if last.is_unrevised:

@@ -1,15 +1,15 @@
 """What each role of the loop is shown."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import lru_cache, partial
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 from crossfire.checks.length import count_words
-from crossfire.context.failures import closing_lines, telling_lines
 from crossfire.domain.change import ChangedFile
+from crossfire.domain.copies import Copy
 from crossfire.domain.prompts import Cut, Part, Prompt, Question
-from crossfire.domain.results import Ballot, Merge, Review
+from crossfire.domain.results import Ballot, Finding, Merge, Review
 from crossfire.edits.review_diffs import files_in
 from crossfire.formats.refine.brief import (
     EDIT_FIELDS,
@@ -20,36 +20,51 @@ from crossfire.formats.refine.brief import (
     brief_schema,
     read_brief,
 )
-from crossfire.formats.refine.findings import listing, numbered_findings, review_notes
+from crossfire.formats.refine.findings import Entry, listing, numbered_findings, review_notes
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.formats.refine.replies import (
+    RULINGS_SCHEMA,
+    Ruling,
     draft_in,
     given_texts,
     merge_in,
+    merge_note_in,
+    note_in,
     review_in,
+    rulings_in,
     sample_ballot,
     sample_brief,
     sample_draft,
     sample_merge,
     sample_review,
+    sample_rulings,
 )
-from crossfire.formats.refine.texts import SHOWN_ALARMS, Text, open_alarms
-from crossfire.replies.reviews import PLAIN_REVIEW_SCHEMA, REVIEW_SCHEMA, ballot_schema, labels, read_ballot
-from crossfire.text.differences import changed_passages
-from crossfire.text.phrases import one_line, quote
+from crossfire.formats.refine.showing import (
+    LONG_TEXT,
+    alarms_of,
+    as_changes,
+    both_sides,
+    earlier_findings,
+    failed_attempts,
+    latest_changes,
+    part_of,
+    removed_from,
+    with_facts,
+)
+from crossfire.formats.refine.texts import SHOWN_ALARMS, Text, best_draft
+from crossfire.replies.reviews import (
+    PLAIN_REVIEW_SCHEMA,
+    REVIEW_SCHEMA,
+    REVIEW_WITH_REPROS_SCHEMA,
+    ballot_schema,
+    labels,
+    read_ballot,
+)
 from crossfire.text.tokens import rough_count
 
 SHORT_INSTRUCTION = 400  # characters; such a one is repeated at the end of a long prompt
 BRIEF_TOKENS, REVIEW_TOKENS, DECISION_TOKENS, BALLOT_TOKENS = 400, 600, 200, 150
-LONG_TEXT = 4000  # characters; a revision of a longer one should be edits
 LEAST_EDIT_TOKENS, MOST_EDIT_TOKENS = 500, 3000
-MOST_CHANGED = 0.6  # the old and new wording together, as a share of the text
-SHOWN_ATTEMPTS = 4
-
-AS_CHANGES = (
-    "[This is the whole of the user's text above, with the changes below and no others. "
-    "Every passage that is not printed here stands in it word for word, with any faults that it has.]"
-)
 
 # How a revision may be given: "edits" is for a text that its writer could not write out.
 Form = Literal["whole", "either", "edits"]
@@ -69,7 +84,7 @@ class Questions:
             narrowed_to=(),
             fields=fields,
             words_now=f"{count_words(whole_text):,}" if whole_text else "",
-            earlier_result=_part("earlier_result", options.starting_text, Cut.CANDIDATE),
+            earlier_result=part_of("earlier_result", options.starting_text, Cut.CANDIDATE),
         )
         return Question(
             prompt,
@@ -110,9 +125,10 @@ class Questions:
             is_long=len(base) > LONG_TEXT,
             seat=index,
             seats=options.num_generators,
-            previous=self._shown(previous, "current_text", in_full=form == "whole") if previous else None,
-            findings=_part("findings", listing(numbered_findings(shown))),
-            attempts=_attempts(failed) if failed else None,
+            previous=with_facts(self.options, previous, "current_text", in_full=form == "whole") if previous else None,
+            findings=part_of("findings", listing(numbered_findings(shown))),
+            attempts=failed_attempts(failed) if failed else None,
+            copy_holds="the best attempt so far" if self._tree_of(previous) else None,
         )
         return Question(
             prompt,
@@ -120,11 +136,24 @@ class Questions:
             partial(draft_in, **self._reading(shown)),
             partial(sample_draft, base=base),
             self._likely_tokens(form, base),
-            tuple(text.body for text in shown),
+            _inputs(shown),
             may_search=True,
+            copy=self._copy(previous, may_edit=True),
+            read_note=partial(note_in, given=given_texts(options, shown)),
         )
 
-    def review(self, slot: int, draft: Text, *, is_small: bool = False) -> Question[Review]:
+    def fix(self, draft: Text, bugs: Sequence[Entry], form: Form = "whole") -> Question[str]:
+        """The author's own prompt, so that its prefix comes from the cache."""
+        question = self.generate(draft.index or 0, draft, form)
+        findings = Part("findings", listing(bugs), Cut.CANDIDATE)
+        values = {**question.prompt.values, "findings": findings, "is_fix": True, "seats": 1}
+        if values["copy_holds"]:
+            values["copy_holds"] = "your draft"
+        return replace(question, prompt=replace(question.prompt, values=values))
+
+    def review(self, slot: int, draft: Text, *, is_small: bool = False, runs_repros: bool = False) -> Question[Review]:
+        takes_repros = runs_repros and self.options.writes_code and bool(draft.trial.tree) and not is_small
+        schema = REVIEW_WITH_REPROS_SCHEMA if takes_repros else REVIEW_SCHEMA
         dismissed = [f"{alarm.message} The reason: {alarm.reason}" for alarm in draft.alarms if alarm.reason]
         prompt = self._prompt(
             "reviewer",
@@ -134,10 +163,12 @@ class Questions:
             narrowed_to=self._changed_files([draft]),
             seat=slot,
             seats=self.options.num_reviewers_per_candidate,
-            draft=self._shown(draft, "draft", as_diff=True),
-            changes=self._latest_changes(draft),
-            removed=_removed(draft),
-            dismissed=_part("dismissed", "\n".join(dismissed[:SHOWN_ALARMS])),
+            draft=with_facts(self.options, draft, "draft", as_diff=True),
+            changes=latest_changes(self.options, draft),
+            removed=removed_from(draft),
+            takes_repros=takes_repros,
+            settled=part_of("settled", earlier_findings(draft)),
+            dismissed=part_of("dismissed", "\n".join(dismissed[:SHOWN_ALARMS])),
         )
         return Question(
             prompt,
@@ -146,9 +177,10 @@ class Questions:
             sample_review,
             REVIEW_TOKENS,
             inputs=(draft.body,),
-            schema=PLAIN_REVIEW_SCHEMA if is_small else REVIEW_SCHEMA,  # as it is told
+            schema=PLAIN_REVIEW_SCHEMA if is_small else schema,  # as it is told
             salvage=lambda text: Review(verdict="unknown", prose=text.strip()),
             may_search=True,
+            copy=self._copy(draft),
         )
 
     def merge(self, drafts: Sequence[Text], previous: Text | None, form: Form = "whole") -> Question[Merge]:
@@ -156,19 +188,46 @@ class Questions:
         for draft in drafts:
             label, notes = {"index": str(draft.index)}, review_notes(draft, entries)
             reviews = Part("reviews", notes, Cut.REVIEW, label) if notes else None
-            shown.append({**self._shown(draft, "draft", label, in_full=form == "whole"), "reviews": reviews})
+            shown.append(
+                {**with_facts(self.options, draft, "draft", label, in_full=form == "whole"), "reviews": reviews}
+            )
         growth = self._tokens_per_draft * options.num_generators
         bodies = tuple(draft.body for draft in drafts)
         values: dict[str, Any] = {"drafts": shown, "several": len(drafts) > 1, "is_long": len(bodies[0]) > LONG_TEXT}
+        best = best_draft(drafts)
+        values["copy_holds"] = f"draft {best.index}" if self._tree_of(best) else None
         return Question(
             self._prompt("synthesizer", drafts, form=form, growth=growth, **values),
             Merge,
             partial(merge_in, **self._reading(drafts)),
             partial(sample_merge, base=bodies[0]),
             self._likely_tokens(form, bodies[0]) + DECISION_TOKENS,
-            inputs=bodies,
+            inputs=_inputs(drafts),
             may_look=True,
+            copy=self._copy(best, may_edit=True),
+            read_note=partial(merge_note_in, given=given_texts(options, drafts)),
             optional="if_refused" if previous else "never",
+            tool_free=True,
+        )
+
+    def dispute(self, text: Text, disputes: Sequence[tuple[Finding, str]]) -> Question[list[Ruling]]:
+        """Each finding comes with its author's objection."""
+        parts = [
+            Part("finding", both_sides(finding, objection), Cut.CANDIDATE, {"number": str(number)})
+            for number, (finding, objection) in enumerate(disputes, 1)
+        ]
+        shown, changed = with_facts(self.options, text, "draft", as_diff=True), self._changed_files([text])
+        return Question(
+            self._prompt("dispute", [text], narrowed_to=changed, brief="", draft=shown, disputes=parts),
+            list[Ruling],
+            partial(rulings_in, count=len(parts)),
+            partial(sample_rulings, count=len(parts)),
+            BALLOT_TOKENS * len(parts),
+            inputs=(text.body, *(part.text for part in parts)),
+            schema=RULINGS_SCHEMA,
+            may_look=True,
+            copy=self._copy(text),
+            optional="always",
             tool_free=True,
         )
 
@@ -176,7 +235,7 @@ class Questions:
         """Judges go by the user's words alone, so they are not shown the brief."""
         count, names = len(finalists), labels(len(finalists))
         shown = [
-            self._shown(text, "finalist", {"label": name}, as_diff=True)
+            with_facts(self.options, text, "finalist", {"label": name}, as_diff=True)
             for text, name in zip(finalists, names, strict=True)
         ]
         growth = self.options.likely_tokens * count
@@ -198,6 +257,14 @@ class Questions:
     @property
     def _tokens_per_draft(self) -> int:
         return 2 * (self.options.likely_tokens + REVIEW_TOKENS * self.options.num_reviewers_per_candidate)
+
+    def _copy(self, text: Text | None, *, may_edit: bool = False) -> Copy | None:
+        return Copy(self._tree_of(text), may_edit) if self.options.writes_code else None
+
+    def _tree_of(self, text: Text | None) -> str:
+        if text is None or text.trial.unapplied or not self.options.writes_code:
+            return ""
+        return text.trial.tree
 
     def _reading(self, in_view: Sequence[Text]) -> dict[str, Any]:
         options = self.options
@@ -239,23 +306,25 @@ class Questions:
             "subject": [
                 Part("text", document.text, attributes={"name": document.name}) for document in options.subject
             ],
-            "brief": _part("brief", options.brief.notes),
+            "brief": part_of("brief", options.brief.notes),
             "length": options.target.describe() if options.target else None,
             "workspace": options.workspace,
-            "verify": _part("command", options.verify or "", Cut.NEVER),
-            "earlier_patch": _part("patch", options.starting_patch, Cut.CANDIDATE),
+            "verify": part_of("command", options.verify or "", Cut.NEVER),
+            "earlier_patch": part_of("patch", options.starting_patch, Cut.CANDIDATE),
             "is_applied": not options.starting_text,
             "cites": options.cites,
             "role": role,
             "form": form,
             "section": self.section,
             "may_block": options.early_stop and not self.section,  # what a section lacks may stand in another
-            "shows_changes": form != "whole" and any(self._as_changes(text) is not None for text in texts),
+            "shows_changes": form != "whole" and any(as_changes(options, text) is not None for text in texts),
             "earlier_length": earlier_length.describe() if earlier_length else None,
             "has_files": options.has_files,
             "replaces_users_text": bool(options.users_texts),
-            "alarms": _alarms(texts) if form else None,
-            **dict.fromkeys(("failed", "set_aside", "unproven", "attempts", "changes", "several", "is_long")),
+            "alarms": alarms_of(texts) if form else None,
+            "has_bugs": any(text.bugs for text in texts),
+            **dict.fromkeys(("failed", "set_aside", "unproven", "sent_back", "attempts", "changes", "several")),
+            **dict.fromkeys(("is_long", "is_fix", "copy_holds", "takes_repros", "settled")),
         }
         # An edited text is never cut. The rehearsal's stand-ins are short, so they must show room for real ones.
         missing = 0
@@ -282,111 +351,6 @@ class Questions:
             return None
         return tuple(file for text in texts for file in files_in(text.trial.diff))
 
-    def _as_changes(self, text: Text) -> str | None:
-        """The user's long text is in the prompt already, so a light edit of it is not paid for a second time."""
-        original = self.options.original
-        changes = _changes(original, text.body) if len(original) > LONG_TEXT else None
-        if changes is None:
-            return None
-        if not changes:
-            return "[This is the whole of the user's text above, with no change.]"
-        return f"{AS_CHANGES}\n\n{changes}"
 
-    def _latest_changes(self, draft: Text) -> Part | None:
-        is_shown_already = draft.came_from == self.options.original and self._as_changes(draft) is not None
-        if not draft.came_from or self.options.has_files or is_shown_already:
-            return None
-        return _part("changes", _changes(draft.came_from, draft.body) or "")
-
-    def _shown(
-        self,
-        text: Text,
-        tag: str,
-        attributes: dict[str, str] | None = None,
-        *,
-        in_full: bool = False,
-        as_diff: bool = False,
-    ) -> dict[str, Any]:
-        """A text, with what code has established about it. Writers get a change as it was written, to go on from."""
-        options, trial = self.options, text.trial
-        is_diff = as_diff and bool(trial.diff)
-        if is_diff:
-            body = trial.diff
-        elif in_full:
-            body = text.body
-        else:
-            body = self._as_changes(text) or text.body
-        target, mentioned = options.target, options.mentioned_length
-        return {
-            "is_diff": is_diff,
-            "text": Part(tag, body, Cut.NEVER if options.mode == "edit" else Cut.CANDIDATE, attributes or {}),
-            "length": f"{target.measure(text.body):,} {target.unit}" if target else None,
-            "length_is_met": target is None or target.met(text.body),
-            "size": f"{mentioned.measure(text.body):,} {mentioned.unit}" if mentioned else None,
-            "note": None if _note_is_in_body(text, is_diff) else _part("note", text.notes),
-            "has_failed": trial.failed,
-            "faults": _part("faults", "\n".join(text.faults)),
-            "check": trial.check.model_dump(include={"passed", "exit_code"}) if trial.check else None,
-            "check_notes": _part("check_notes", "\n".join(trial.check_notes)),
-            "wants_test": trial.wants_test,
-            "output": _output_of(trial.check.output, passed=trial.check.passed) if trial.check else None,
-        }
-
-
-def _part(tag: str, text: str, cut: Cut = Cut.REVIEW) -> Part | None:
-    return Part(tag, text, cut) if text else None
-
-
-def _note_is_in_body(text: Text, is_diff: bool) -> bool:
-    """Words beside files may stand in the reply that is shown."""
-    return not is_diff and all(line in text.body for line in text.notes.split("\n"))
-
-
-def _alarms(texts: Sequence[Text]) -> Part | None:
-    alarms = open_alarms(texts)
-    lines = [f"Alarm {number}: {alarm.message}" for number, alarm in enumerate(alarms[:SHOWN_ALARMS], 1)]
-    if len(alarms) > SHOWN_ALARMS:
-        lines.append(f"There are {len(alarms) - SHOWN_ALARMS:,} more of these kinds.")
-    return _part("alarms", "\n".join(lines))
-
-
-def _removed(draft: Text) -> Part | None:
-    if draft.removed is None:
-        return _part("removed", "\n".join(draft.trial.removed))
-    if draft.removed.is_nearly_all:
-        return _part("removed", f"Nearly all: {draft.removed.words:,} of its {draft.removed.of_words:,} words.")
-    return _part("removed", draft.removed.listing)
-
-
-@lru_cache(16)
-def _changes(before: str, after: str) -> str | None:
-    """None if so much has changed that the text itself is easier to read."""
-    pairs = changed_passages(before, after)
-    if sum(len(old) + len(new) for old, new in pairs) > len(after) * MOST_CHANGED:
-        return None
-    return "\n\n".join(f"{quote('was', old)}\n{quote('now', new)}" for old, new in pairs)
-
-
-def _attempts(failed: Sequence[Text]) -> dict[str, Part | None]:
-    """A short account of the latest failed rounds, with no line of their work."""
-    lines = []
-    for number, text in list(enumerate(failed, 1))[-SHOWN_ATTEMPTS:]:
-        lines.append(f"Attempt {number} changed {one_line(', '.join(text.trial.files), 300) or 'no file'}.")
-        if text.notes:
-            lines.append(f"  Its author said: {one_line(text.notes, 600)}")
-        lines += [f"  Found by program: {one_line(fault, 300)}" for fault in text.faults[:3]]
-        lines += [f"  {one_line(note, 600)}" for note in text.trial.check_notes]
-        lines += [f"  A reviewer found: {one_line(problem, 300)}" for problem in text.criticism[:3]]
-        if text.trial.check and text is not failed[-1]:
-            lines.append(f"  The check said: {one_line(telling_lines(text.trial.check.output, 2), 300)}")
-    check = next((text.trial.check for text in reversed(failed) if text.trial.check), None)
-    return {
-        "account": Part("attempts", "\n".join(lines), Cut.REVIEW),
-        "output": _output_of(check.output, passed=False) if check else None,
-    }
-
-
-def _output_of(output: str, *, passed: bool) -> Part | None:
-    """Of a pass, the closing lines say all there is to say."""
-    end = closing_lines(output, 3) if passed else output.strip()
-    return _part("check_output", end)
+def _inputs(texts: Sequence[Text]) -> tuple[str, ...]:
+    return (*(text.body for text in texts), *(bug.repro for text in texts for bug in text.bugs))

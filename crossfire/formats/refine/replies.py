@@ -6,20 +6,34 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from crossfire.domain.errors import Refused, Truncated, Unreadable
+from crossfire.domain.record import Record
 from crossfire.domain.results import Merge, Review
 from crossfire.edits.blocks import ends_inside_block, read_blocks
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.formats.refine.texts import Text
 from crossfire.replies.control_lines import SYNTHESIS, read_blocked, read_draft, read_merge
 from crossfire.replies.refusal import raise_if_refusal
-from crossfire.replies.reviews import read_review
-from crossfire.replies.structured_output import find_object
+from crossfire.replies.reviews import numbered_entries, read_review
+from crossfire.replies.structured_output import TEXT, closed, find_object, list_of, one_of, titled
 from crossfire.replies.work import WorkReply, find_work, read_work
 from crossfire.text.phrases import paragraphs
 
 _SURE_FENCE = re.compile(r"```|~~~\w")
 _SIMULATED = re.compile(r"\ASimulated \w+ \S+ No model was called\.\s*")
 _ECHO = re.compile(r'^<(?:reviews|draft)(?:-\d+)? index="\d+">$', re.MULTILINE)
+
+
+_VERDICTS = ("confirmed", "refuted", "unsure")
+RULINGS_SCHEMA = titled(
+    "verdicts", verdicts=list_of(closed(finding={"type": "integer"}, reason=TEXT, verdict=one_of(*_VERDICTS)))
+)
+
+
+class Ruling(Record):
+    """On a reproduced finding that a writer has rejected."""
+
+    stands: bool
+    reason: str
 
 
 def given_texts(options: RefineOptions, in_view: Sequence[Text]) -> list[str]:
@@ -50,13 +64,30 @@ def draft_in(reply: str, given: Sequence[str], has_files: bool, may_block: bool)
     return reply
 
 
-def merge_in(reply: str, given: Sequence[str], has_files: bool, may_block: bool) -> Merge:
+def note_in(reply: str, given: Sequence[str]) -> str:
+    """The reply of a writer whose copy holds the work, so that it may say nothing. Raises Truncated or Unreadable."""
+    work = work_in(reply, given, has_files=True)
+    if any(block.path and block.runs_to_the_end for block in read_blocks(work.text)) and not work.is_tagged:
+        raise Truncated("its last fence is never closed")
+    return reply
+
+
+def merge_note_in(reply: str, given: Sequence[str]) -> Merge:
+    merge = _with_account(reply, given)
+    note_in(merge.text, given)
+    return merge
+
+
+def _with_account(reply: str, given: Sequence[str]) -> Merge:
     block = find_work(reply, given)
     if block is None:
-        merge = read_merge(reply)
-    else:
-        account = find_object(block.before, [SYNTHESIS]) or find_object(block.after, [SYNTHESIS])
-        merge = read_merge(json.dumps(account) if account else block.inside).model_copy(update={"text": reply})
+        return read_merge(reply)
+    account = find_object(block.before, [SYNTHESIS]) or find_object(block.after, [SYNTHESIS])
+    return read_merge(json.dumps(account) if account else block.inside).model_copy(update={"text": reply})
+
+
+def merge_in(reply: str, given: Sequence[str], has_files: bool, may_block: bool) -> Merge:
+    merge = _with_account(reply, given)
     _require_work(merge.text, given, has_files, may_block)
     # Small models sometimes go on with the prompt in place of answering it.
     if _ECHO.search(merge.text) and not any(map(_ECHO.search, given)):
@@ -70,6 +101,15 @@ def review_in(reply: str, threshold: int, draft: str) -> Review:
     except Unreadable:
         raise_if_refusal(reply)
         raise
+
+
+def rulings_in(reply: str, count: int) -> list[Ruling]:
+    """The command does fail, so a judge who is unsure leaves the finding standing."""
+    entries = numbered_entries(reply, "verdicts", "finding", _VERDICTS, count, may_lack=False)
+    return [
+        Ruling(stands=entry["verdict"] != "refuted", reason=str(entry.get("reason") or "The judge gave no reason."))
+        for entry in entries
+    ]
 
 
 def _require_work(reply: str, given: Sequence[str], has_files: bool, may_block: bool) -> None:
@@ -115,6 +155,11 @@ def sample_merge(tag: str, base: str = "") -> str:
     decision = {"attributions": [{"index": 0, "kept": ["everything"], "discarded": []}], "notes": ""}
     account = json.dumps({"crossfire_synthesis": decision})
     return f"{account}\nSimulated result {tag}. No model was called.{_carried_over(base)}"
+
+
+def sample_rulings(tag: str, count: int) -> str:
+    ruling = {"reason": f"Simulated verdict {tag}.", "verdict": "confirmed"}
+    return json.dumps({"verdicts": [{"finding": number, **ruling} for number in range(1, count + 1)]})
 
 
 def sample_ballot(tag: str, labels: list[str]) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from crossfire.checks.citations import unknown_addresses
-from crossfire.domain.results import Finding, Result
+from crossfire.domain.results import Gain, Result
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.formats.refine.texts import Alarm, Text
 from crossfire.text.phrases import counted, one_line, paragraphs
@@ -14,8 +14,8 @@ UNCHANGED = "The text is unchanged: no usable revision came."
 
 def result_of(options: RefineOptions, text: Text, reason: str = "", *, ending: str = "completed") -> Result:
     alarms = [alarm.as_finding() for alarm in text.open_alarms]
-    findings: list[Finding] = [finding for finding in text.open_findings if finding.severity == "material"]
-    trial = text.trial.model_copy(update={"patch": "", "diff": ""}) if options.has_files else None
+    findings = sorted([*text.bugs, *text.open_findings], key=lambda finding: finding.severity == "minor")
+    trial = text.trial.model_copy(update={"patch": "", "diff": "", "listing": ""}) if options.has_files else None
     return Result(
         text=text.trial.patch or text.body,
         reply=text.body if text.trial.patch else "",
@@ -26,8 +26,20 @@ def result_of(options: RefineOptions, text: Text, reason: str = "", *, ending: s
         open_findings=tuple(dict.fromkeys([*alarms, *findings])),
         warnings=tuple(_warnings(options, text)),
         notes=paragraphs([*_dismissals(text.alarms), text.notes]),
-        fails=bool(alarms) or text.is_unrevised,
+        fails=bool(alarms or text.material_bugs) or text.is_unrevised,
+        gain=_gain(text),
+        reviewed=text.reviewed,
         is_html_wanted=options.brief.wants_html,
+    )
+
+
+def _gain(text: Text) -> Gain:
+    lineage = text.lineage
+    return Gain(
+        is_first_draft=not lineage.first_draft or lineage.first_draft == text.identity,
+        first_draft_failed=lineage.first_draft_failed and not text.is_broken,
+        findings=text.repros,
+        resolved=lineage.resolved,
     )
 
 

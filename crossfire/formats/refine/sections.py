@@ -110,6 +110,7 @@ class Sections:
         return Result(
             text=text,
             origin=f"the text as edited in {how_many} sections",
+            reviewed="yes" if all(result.reviewed == "yes" for result in results) else "no",
             fails=any(result.fails for result in results),
             open_findings=tuple(finding for result in results for finding in result.open_findings),
             warnings=tuple(warnings),

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from crossfire.domain.record import Record
-from crossfire.domain.results import Claim, Finding, Review, Trial
+from crossfire.domain.results import Claim, Finding, Review, Trial, TriedFinding
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.text.phrases import counted, one_line
 
@@ -63,6 +63,14 @@ class Author(NamedTuple):
     address: str = ""
 
 
+class Lineage(NamedTuple):
+    """What a text has come through since the first draft that it goes back to."""
+
+    first_draft: str = ""  # its identity
+    first_draft_failed: bool = False
+    resolved: int = 0  # findings with no repro that a synthesizer says it has fixed
+
+
 @dataclass(frozen=True)
 class Text:
     """A draft or a synthesis."""
@@ -71,7 +79,11 @@ class Text:
     round: int
     index: int | None = None  # a draft's seat; None for a synthesis
     reviews: tuple[Review, ...] = ()
-    open_findings: tuple[Finding, ...] = ()
+    open_findings: tuple[Finding, ...] = ()  # the opinions; one that a command can show is among the repros
+    repros: tuple[TriedFinding, ...] = ()  # all that the run knew, with what each shows on this text
+    reviewed: Literal["yes", "before_fixes", "no"] = "no"
+    objectors: tuple[str, ...] = ()  # the reviewers whose material findings it has fixed, and who have yet to see that
+    lineage: Lineage = field(default_factory=Lineage)
     trial: Trial = field(default_factory=Trial)
     citation_faults: tuple[str, ...] = ()
     sources: frozenset[str] = frozenset()  # the addresses that the run had met when this was written
@@ -82,7 +94,6 @@ class Text:
     removed: Removed | None = None
     setback: str = ""  # why it stands here in place of a revision
     is_users_own: bool = False  # the text as it was given, or the earlier result
-    criticism: tuple[str, ...] = ()  # what reviewers held against the drafts of a failed round
     name: str = ""  # its origin, if it is an earlier text that stands as a draft
 
     @property
@@ -113,8 +124,26 @@ class Text:
         return f"{self.body}\n{self.trial.diff}" if self.trial.diff else self.body
 
     @property
+    def bugs(self) -> list[Finding]:
+        """The findings whose repros fail on it, the material ones first."""
+        left = [entry.as_finding() for entry in self.repros if entry.outcome == "left"]
+        return sorted(left, key=lambda finding: finding.severity == "minor")
+
+    @property
+    def material_bugs(self) -> list[Finding]:
+        return [finding for finding in self.bugs if finding.severity == "material"]
+
+    def approves(self, review: Review) -> bool:
+        """An objection falls when each of its material findings has been refuted, fixed or rejected."""
+        if review.verdict != "material":
+            return review.verdict in ("clean", "minor")
+        settled = {entry.repro for entry in self.repros if entry.outcome != "left"}
+        material = [finding for finding in review.findings if finding.severity == "material"]
+        return bool(review.findings) and all(finding.repro in settled for finding in material or review.findings)
+
+    @property
     def is_approved(self) -> bool:
-        return bool(self.reviews) and all(review.verdict in ("clean", "minor") for review in self.reviews)
+        return bool(self.reviews) and all(map(self.approves, self.reviews))
 
     @property
     def is_no_answer(self) -> bool:
@@ -123,6 +152,10 @@ class Text:
     @property
     def fails_check(self) -> bool:
         return self.trial.check is not None and not self.trial.check.passed
+
+    @property
+    def is_broken(self) -> bool:
+        return is_broken(self.trial)
 
     @property
     def faults(self) -> list[str]:
@@ -135,7 +168,8 @@ class Text:
     def is_sound(self, options: RefineOptions) -> bool:
         """Whether code has nothing against it that another round might fix. Each alarm gets one try."""
         has_new_alarm = any(not alarm.was_shown for alarm in self.open_alarms)
-        if self.trial.failed or self.citation_faults or has_new_alarm or self.setback:
+        has_failed = self.trial.failed and not is_excused(self.trial)
+        if has_failed or self.material_bugs or self.citation_faults or has_new_alarm or self.setback:
             return False
         return options.target is None or options.target.met(self.body)
 
@@ -150,41 +184,53 @@ class Text:
             return 0
         if self.trial.failed:
             return 1
-        return 2 if self.open_alarms else 3
+        return 2 if self.open_alarms or self.material_bugs else 3
 
     @property
-    def progress(self) -> int:
-        """Among texts that fail the check: the failures that it fixes, less those that it brings."""
-        return self.trial.gone_failures - self.trial.new_failures if self.fails_check else 0
+    def progress(self) -> tuple[int, ...]:
+        """Among texts of equal proof: the check's failures that it fixes less those that it brings, then fewer bugs."""
+        trial = self.trial
+        failures = trial.gone_failures - trial.new_failures if self.fails_check else 0
+        return failures, is_excused(trial), -len(self.material_bugs), -len(self.bugs)
 
     @property
     def rank(self) -> tuple[float, ...]:
         """Higher is better: by proof, the share of reviews that approve, then fewer faults, then a later round."""
         count = len(self.reviews) or 1
-        approvals = sum(review.verdict in ("clean", "minor") for review in self.reviews)
+        approvals = sum(map(self.approves, self.reviews))
         material = sum(finding.severity == "material" for finding in self.open_findings)
         faults = (-material / count, -len(self.open_findings) / count)
-        return (self.proof, self.progress, approvals / count, bool(self.reviews), *faults, self.round)
+        return (self.proof, *self.progress, approvals / count, bool(self.reviews), *faults, self.round)
 
 
 @dataclass(frozen=True)
 class Round:
     drafts: tuple[Text, ...]
     synthesis: Text  # the earlier one, if this round's was refused; a draft, if none was needed or could be used
-    is_accepted: bool = False  # its lone draft needed no merge
+    is_accepted: bool = False  # its lone draft was approved, and needed no merge
 
     @property
     def result(self) -> Text:
         return best_proven([self.synthesis, best_draft(self.drafts)])[0]
 
-    @property
-    def criticism(self) -> tuple[str, ...]:
-        findings = (finding for draft in self.drafts for finding in draft.open_findings)
-        return tuple(dict.fromkeys(finding.problem for finding in findings if finding.severity == "material"))
-
     def is_clean(self, options: RefineOptions) -> bool:
         """Reviewers approve every draft, and code finds nothing wrong with the synthesis."""
-        return self.synthesis.is_sound(options) and all(draft.is_approved for draft in self.drafts)
+        is_approved = all(draft.is_approved for draft in self.drafts) and not self.synthesis.objectors
+        return is_approved and self.synthesis.is_sound(options)
+
+
+def is_excused(trial: Trial) -> bool:
+    """Whether all that fails in the check failed before, and the change shows its worth where a test can."""
+    if trial.check is None or not trial.has_only_old_failures:
+        return False
+    return bool(trial.check.proves_change) or not trial.wants_test
+
+
+def is_broken(trial: Trial) -> bool:
+    """Whether the files have a fault that code can name, so that no review is needed to send them back."""
+    if trial.check or trial.unapplied:
+        return trial.failed and not is_excused(trial)
+    return bool(trial.syntax_errors) and not trial.only_snippets_fail
 
 
 def open_alarms(texts: Sequence[Text]) -> list[Alarm]:
@@ -193,9 +239,9 @@ def open_alarms(texts: Sequence[Text]) -> list[Alarm]:
 
 
 def findings_of(review: Review) -> tuple[Finding, ...]:
-    """A review that could not be taken apart still reaches the synthesizer, whole."""
+    """Those that no command has decided. A review that could not be taken apart is one finding."""
     if review.findings or review.verdict == "clean" or not review.prose:
-        return review.findings
+        return tuple(finding for finding in review.findings if finding.reproduced is None)
     return (Finding(severity="minor" if review.verdict == "minor" else "material", problem=review.prose),)
 
 

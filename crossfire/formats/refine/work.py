@@ -6,14 +6,16 @@ from crossfire.domain.ports import Run
 from crossfire.domain.record import Record
 from crossfire.domain.results import Trial
 from crossfire.domain.spec import Document
+from crossfire.edits.block_syntax import unfenced_python
 from crossfire.edits.blocks import read_blocks
+from crossfire.edits.groups import opens_with_group
 from crossfire.edits.prose import revise, words_beside_files
 from crossfire.edits.search_replace import DoesNotApply
-from crossfire.formats.refine.file_guards import guard_diff, guard_files
+from crossfire.formats.refine.file_guards import guard_context, guard_diff, guard_files
 from crossfire.formats.refine.guards import guard_text
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.formats.refine.replies import given_texts, work_in
-from crossfire.formats.refine.texts import Alarm, Removed, Text
+from crossfire.formats.refine.texts import Alarm, Removed, Text, best_draft
 from crossfire.replies.control_lines import read_blocked
 from crossfire.replies.work import WorkReply
 from crossfire.text.phrases import paragraphs
@@ -44,8 +46,12 @@ async def examine_reply(
     reply: str,
     in_view: Sequence[Text],
     shown_whole: Collection[str] | None = None,
+    tree: str = "",
 ) -> tuple[Work, str, Trial]:
-    """With the text that the reply makes, and the trial of its files. `in_view` is the texts that it revises."""
+    """With the text that the reply makes, and the trial of its files.
+
+    `in_view` is the texts that it revises, and `tree` its author's copy, if that holds changes.
+    """
 
     async def read() -> Work:
         if run.is_simulated:  # its replies keep the whole text, and comparing a book in every round takes long
@@ -54,6 +60,8 @@ async def examine_reply(
         return work.model_copy(update={"text": None}) if work.text == reply else work
 
     parts = work_in(reply, given_texts(options, in_view), options.has_files)
+    if tree and not _replaces_copy(options, parts, in_view, tree):
+        return await _examine_copy(run, options, key, parts, in_view, shown_whole, tree)
     inputs = [reply, options.brief.model_dump_json(), *(text.body for text in in_view)]
     inputs += [alarm.model_dump_json() for text in in_view for alarm in text.alarms]
     work = await run.step(f"{key}/work", Work, read, inputs)
@@ -68,6 +76,66 @@ async def examine_reply(
     if had_files and not has_files:
         return work.model_copy(update={"problem": NO_FILES}), body, trial
     return work.model_copy(update={"alarms": guard_diff(options, trial.diff, parts, in_view)}), body, trial
+
+
+def _replaces_copy(options: RefineOptions, reply: WorkReply, in_view: Sequence[Text], tree: str) -> bool:
+    """With no workspace, code needs no path. Given so by a writer who changed no file, it is all of the work."""
+    base = next((text for text in in_view if text.trial.tree == tree), None)
+    if options.workspace or base is None:
+        return False
+    blocks = unfenced_python(reply.text) or read_blocks(reply.text)
+    if not blocks or any(block.path is not None or block.action != "write" for block in blocks):
+        return False
+    return reply.is_tagged or not any(block.path for block in read_blocks(base.body))
+
+
+async def _examine_copy(
+    run: Run,
+    options: RefineOptions,
+    key: str,
+    reply: WorkReply,
+    in_view: Sequence[Text],
+    shown_whole: Collection[str] | None,
+    tree: str,
+) -> tuple[Work, str, Trial]:
+    """The work is the copy, with any blocks of the reply on top. Its text is the diff, or else the files."""
+    base = next((text for text in in_view if text.trial.tree == tree), None)
+    reason, text = read_blocked(reply.text)
+    if reason and base and "```" not in text:
+        return Work(blocked=reason), text, Trial()
+    trial = await run.try_out(f"{key}/trial", text, shown_whole, reply.declares_cut, tree)
+    given = {block.path.removeprefix("./") for block in read_blocks(text) if block.path and block.action == "write"}
+    words = words_beside_files(text) if any(block.path for block in read_blocks(text)) else text
+    is_all_work = not (options.workspace or options.verify)
+    if options.workspace:
+        body = trial.diff or text
+    elif given and given == set(trial.files) and not any(opens_with_group(one.body) for one in read_blocks(text)):
+        body = text
+        words = "" if is_all_work and reply.is_tagged else words
+    elif base and base.trial.tree == trial.tree:
+        body = base.body
+    else:
+        body = paragraphs([trial.listing, _words_in_work(in_view) if is_all_work else ""])
+    work = Work(text=body, notes=paragraphs([reason, reply.note, words]))
+    if in_view and all(one.trial.files for one in in_view) and not (trial.files or trial.unapplied or trial.rejected):
+        return work.model_copy(update={"problem": NO_FILES}), body, trial
+    if options.workspace or trial.unapplied:
+        return work, body, trial
+
+    async def compare() -> Work:
+        return work.model_copy(update=guard_context(options, body, reply, run.documents)._asdict())
+
+    work = await run.step(f"{key}/work", Work, compare, [body, work.notes, str(reply.declares_cut)])
+    return work, body, trial.model_copy(update={"removed": (*trial.removed, *work.removed_from_files)})
+
+
+def _words_in_work(in_view: Sequence[Text]) -> str:
+    """What the best of the texts says beside its files as a part of the work, such as how to use them."""
+    if not in_view:
+        return ""
+    best = best_draft(in_view)
+    words = words_beside_files(best.body)
+    return "" if words in best.notes else words
 
 
 def _work_of(options: RefineOptions, reply: WorkReply, in_view: Sequence[Text], documents: Sequence[Document]) -> Work:

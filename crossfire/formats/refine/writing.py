@@ -1,10 +1,11 @@
 """From a writer's reply to a text. Its edits or files are applied and checked, and what is amiss goes back to it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
 from crossfire.checks.citations import numbering_faults, unknown_addresses
+from crossfire.domain.copies import Copy
 from crossfire.domain.errors import Unanswered
 from crossfire.domain.events import ModelDropped
 from crossfire.domain.ports import Run
@@ -15,13 +16,17 @@ from crossfire.formats.refine import events
 from crossfire.formats.refine.claims import code_faults
 from crossfire.formats.refine.options import RefineOptions
 from crossfire.formats.refine.questions import Form
-from crossfire.formats.refine.texts import Author, Text
-from crossfire.formats.refine.work import Work, examine_reply
+from crossfire.formats.refine.replies import given_texts
+from crossfire.formats.refine.showing import with_facts
+from crossfire.formats.refine.texts import Author, Text, is_broken
+from crossfire.formats.refine.work import NO_FILES, Work, examine_reply
 from crossfire.formats.shared.seats import holder_of, led_by, spares_of
+from crossfire.replies.work import take_rejections
 from crossfire.text.phrases import one_line, paragraphs
 from crossfire.text.tokens import cautious_count
 
 T = TypeVar("T")
+MOST_REPAIRS = 2  # then another vendor does better than one more try
 
 
 class Blocked(Exception):
@@ -35,6 +40,17 @@ class Written(Generic[T]):
     body: str
     trial: Trial
     came_from: str
+    rejections: Mapping[int, str] = field(default_factory=dict)  # its author's reasons, by the finding's number
+    failed_versions: tuple["Written[T]", ...] = ()  # that went back to its author, the first one first
+
+    @property
+    def identity(self) -> str:
+        return self.trial.patch or self.body.strip()
+
+    @property
+    def needs_repair(self) -> bool:
+        """Edits that do not apply have been sent back already."""
+        return is_broken(self.trial) and not (self.trial.unapplied or self.work.problem or self.work.blocked)
 
     def as_text(self, number: int, index: int | None, sources: frozenset[str]) -> Text:
         answer, work = self.answer, self.work
@@ -60,6 +76,7 @@ class Writer(Generic[T]):
     question: Callable[[Form], Question[T]]
     body_of: Callable[[T], str]
     in_view: Sequence[Text]  # the texts that the reply revises, if any
+    on_failure: Callable[[str, Written[T]], None] = lambda key, written: None  # before a version goes back
 
     async def write(self, place: Place, chain: ModelChain) -> Written[T]:
         """Raises Unanswered or Blocked. One spare is asked if the writer is blocked, or spoils the user's own text."""
@@ -84,6 +101,10 @@ class Writer(Generic[T]):
             raise Blocked(blocked)
         return first
 
+    async def revise(self, place: Place, chain: ModelChain) -> Written[T]:
+        """For a text that can stand as it is, so no spare is bought for a reply that is of no use."""
+        return await self._ask_until_usable(place, chain, optional=True)
+
     async def ask_once(self, place: Place, chain: ModelChain, *, optional: bool = False) -> Written[T]:
         question = self.question(self._form_for(holder_of(chain, self.pool).address))
         answer = await self.run.ask(place, chain, replace(question, optional="always") if optional else question)
@@ -93,13 +114,33 @@ class Writer(Generic[T]):
         """What does not apply goes back to its author once. Edits that fail again give way to a whole text."""
         form = self._form_for(holder_of(chain, self.pool).address)
         written = await self.ask_once(place, chain, optional=optional)
+        if written.rejections and written.work.problem == NO_FILES:  # its author stands by the text as it is
+            return written
         if written.trial.unapplied or written.work.problem:
             written = await self._ask_again(replace(place, key=f"{place.key}/mend"), chain, form, written)
         if written.work.problem and written.work.was_edit and self._form_for(written.answer.address) != "edits":
             written = await self._ask_again(replace(place, key=f"{place.key}/rewrite"), chain, "whole", written)
-        if written.trial.wants_test and self._is_asked_for_test(written.answer.address):
+        written = await self._repaired(place, chain, written)
+        if written.trial.wants_test and not written.trial.failed and self._is_asked_for_test(written.answer.address):
             written = await self._ask_for_test(replace(place, key=f"{place.key}/prove"), chain, written)
         return written
+
+    async def _repaired(self, place: Place, chain: ModelChain, written: Written[T]) -> Written[T]:
+        """What fails the check goes straight back to its author, with the output."""
+        failed: list[Written[T]] = []
+        while written.needs_repair and len(failed) < MOST_REPAIRS:
+            key, question = f"{place.key}/repair/{len(failed)}", self.question("whole")
+            self.on_failure(key, written)
+            own = with_facts(self.options, written.as_text(place.round, None, frozenset()), "your_reply")
+            values = {**question.prompt.values, "sent_back": own}
+            again = await self._second_reply(replace(place, key=key), chain, question, values, written)
+            if again.work.problem or again.work.blocked or again.trial.unapplied or again.identity == written.identity:
+                notes = paragraphs(dict.fromkeys([written.work.notes, again.work.blocked or again.work.notes]))
+                written = replace(written, work=written.work.model_copy(update={"notes": notes}))
+                break
+            failed.append(written)
+            written = again
+        return replace(written, failed_versions=tuple(failed))
 
     def _is_asked_for_test(self, address: str) -> bool:
         """Not if the text that it revises proves nothing either: that text's writer has been asked, and it was told."""
@@ -108,13 +149,15 @@ class Writer(Generic[T]):
 
     async def _ask_for_test(self, place: Place, chain: ModelChain, before: Written[T]) -> Written[T]:
         """The second reply counts only if it proves its change. Otherwise its words say why no test can."""
-        reply, question = self.body_of(before.answer.value), self.question("whole")
-        values = {**question.prompt.values, "unproven": Part("your_reply", reply, Cut.CANDIDATE)}
+        question = self.question("whole")
+        values = {**question.prompt.values, "unproven": Part("your_reply", before.body, Cut.CANDIDATE)}
         written = await self._second_reply(place, chain, question, values, before)
         if written is before or (written.trial.check and written.trial.check.proves_change):
-            return written
-        reason = "" if written.trial.files else written.work.blocked or written.work.notes
-        return replace(before, work=before.work.model_copy(update={"notes": paragraphs([before.work.notes, reason])}))
+            return replace(written, failed_versions=before.failed_versions)
+        has_other_files = written.trial.files and written.identity != before.identity
+        reason = "" if has_other_files else written.work.blocked or written.work.notes
+        notes = paragraphs(dict.fromkeys([before.work.notes, reason]))
+        return replace(before, work=before.work.model_copy(update={"notes": notes}))
 
     async def _ask_again(self, place: Place, chain: ModelChain, form: Form, before: Written[T]) -> Written[T]:
         reply, question, work = self.body_of(before.answer.value), self.question(form), before.work
@@ -139,12 +182,26 @@ class Writer(Generic[T]):
         self, place: Place, chain: ModelChain, question: Question[T], values: Mapping[str, Any], before: Written[T]
     ) -> Written[T]:
         """From the same author. If none comes, the first stands."""
-        inputs = (self.body_of(before.answer.value),)
-        again = replace(question, prompt=replace(question.prompt, values=values), inputs=inputs, optional="always")
+        is_usable = not (before.trial.unapplied or before.work.problem)
+        tree = before.trial.tree if is_usable else before.answer.tree
+        reply = self.body_of(before.answer.value)
+        again = replace(
+            question,
+            prompt=replace(question.prompt, values=values),
+            inputs=(reply, tree) if question.copy and tree else (reply,),
+            copy=question.copy and Copy(tree, may_edit=True),
+            optional="always",
+        )
         try:
-            return await self._read(place, await self.run.ask(place, led_by(before.answer.address, chain), again))
+            answer = await self.run.ask(place, led_by(before.answer.address, chain), again)
         except Unanswered:
             return before
+        written = await self._read(place, answer, before if is_usable else None)
+        notes = written.work.notes
+        if answer.tree and is_usable:  # it has only added to its work, so what it said of that still holds
+            notes = paragraphs(dict.fromkeys([before.work.notes, notes]))
+        work = written.work.model_copy(update={"notes": notes})
+        return replace(written, work=work, rejections={**before.rejections, **written.rejections})
 
     def _form_for(self, address: str) -> Form:
         seat = next((seat for seat in self.pool if seat.address == address), self.pool[0])
@@ -153,13 +210,16 @@ class Writer(Generic[T]):
         size = max(cautious_count(text.body) for text in self.in_view)
         return "either" if size <= min(seat.output_ceiling or seat.window, seat.window // 3) else "edits"
 
-    async def _read(self, place: Place, answer: Answer[T]) -> Written[T]:
-        reply = self.body_of(answer.value)
+    async def _read(self, place: Place, answer: Answer[T], goes_on_from: Written[T] | None = None) -> Written[T]:
+        options, in_view = self.options, self.in_view
+        reply, rejections = take_rejections(self.body_of(answer.value), given_texts(options, in_view))
+        if goes_on_from and answer.tree:
+            in_view = [goes_on_from.as_text(place.round, None, frozenset())]
         work, body, trial = await examine_reply(
-            self.run, self.options, place.key, reply, self.in_view, answer.shown_whole
+            self.run, options, place.key, reply, in_view, answer.shown_whole, answer.tree
         )
         came_from = self.in_view[work.base].body if self.in_view else ""
-        return Written(answer, work, body, trial, came_from)
+        return Written(answer, work, body, trial, came_from, rejections)
 
 
 def after(error: Unanswered, model: str, detail: str) -> Unanswered:
@@ -173,11 +233,23 @@ def note_dropped(run: Run, place: Place, role: str, model: str, reason: str, det
     run.note(f"{place.key}/{reason}", event)
 
 
+def note_written(run: Run, key: str, text: Text) -> None:
+    fields = {"round": text.round, "model": text.author.model, "text": text.body, "diff": text.trial.diff}
+    if text.index is None:
+        run.note(key, events.SynthesisWritten.model_validate(fields))
+    else:
+        run.note(key, events.DraftWritten.model_validate({**fields, "index": text.index}))
+
+
+def note_checked(run: Run, key: str, text: Text) -> None:
+    if text.trial != Trial():
+        trial = text.trial.model_copy(update={"patch": "", "diff": "", "listing": ""})
+        run.note(f"{key}/checked", events.CheckFinished(round=text.round, index=text.index, trial=trial))
+
+
 async def examined(run: Run, options: RefineOptions, key: str, text: Text) -> Text:
     """Journals the text's trial, and audits its citations."""
-    if text.trial != Trial():
-        trial = text.trial.model_copy(update={"patch": "", "diff": ""})
-        run.note(f"{key}/checked", events.CheckFinished(round=text.round, index=text.index, trial=trial))
+    note_checked(run, key, text)
     if not options.cites:
         return text
     faults = numbering_faults(text.body)

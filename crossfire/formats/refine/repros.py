@@ -1,0 +1,95 @@
+"""Runs the commands that come with findings. Only its command settles such a finding, whatever any model says."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from crossfire.domain.copies import CANNOT_START, CommandRun
+from crossfire.domain.events import fingerprint_of
+from crossfire.domain.ports import Run
+from crossfire.domain.results import Finding, Review, TriedFinding
+from crossfire.formats.refine import events
+from crossfire.formats.refine.texts import Text
+
+MOST_REPROS = 12  # of one review; any further findings count as opinions
+
+# Where texts disagree about a command, the later of these holds for the run.
+_WEIGHT = {"refuted": 0, "fixed": 1, "left": 1, "rejected": 2}
+
+
+async def tried_review(run: Run, key: str, review: Review, draft: Text) -> Review:
+    """The review, with what each finding's command shows on a fresh copy of the draft."""
+    if not (run.can_run and draft.trial.tree):
+        return review
+    findings, count = [], 0
+    for finding in review.findings:
+        if not finding.repro or count == MOST_REPROS:
+            findings.append(finding)
+            continue
+        count += 1
+        ran = await _reproduce(run, draft, finding.repro)
+        # A command that cannot start shows nothing either way.
+        reproduced = None if ran.exit_code in CANNOT_START else ran.exit_code != 0
+        tried = finding.model_copy(update={"reproduced": reproduced, "output": _failure(ran)})
+        run.note(f"{key}/repro/{count}", events.ReproRan(round=draft.round, index=draft.index, finding=tried))
+        findings.append(tried)
+    return review.model_copy(update={"findings": tuple(findings)})
+
+
+def with_new_repros(known: Sequence[TriedFinding], findings: Iterable[Finding]) -> tuple[TriedFinding, ...]:
+    """Adds the findings whose commands were just run on the text that `known` belongs to."""
+    by_command = {entry.repro: entry for entry in known}
+    for finding in findings:
+        if finding.reproduced is None:
+            continue
+        old = by_command.get(finding.repro)
+        is_graver = old is not None and old.severity == "minor" and finding.severity == "material"
+        if old is None or (finding.reproduced and (is_graver or old.outcome == "refuted")):
+            outcome = "left" if finding.reproduced else "refuted"
+            by_command[finding.repro] = TriedFinding.model_validate({**dict(finding), "outcome": outcome})
+    return tuple(by_command.values())
+
+
+def known_repros(texts: Iterable[Text]) -> tuple[TriedFinding, ...]:
+    """Those of all the texts, each command once."""
+
+    def weight(entry: TriedFinding) -> tuple[bool, bool, int, bool]:
+        return entry.outcome != "refuted", entry.severity == "material", _WEIGHT[entry.outcome], bool(entry.reason)
+
+    by_command: dict[str, TriedFinding] = {}
+    for text in texts:
+        for entry in text.repros:
+            if entry.repro not in by_command or weight(entry) > weight(by_command[entry.repro]):
+                by_command[entry.repro] = entry
+    return tuple(by_command.values())
+
+
+async def retested(run: Run, text: Text, known: Sequence[TriedFinding], key: str | None = None) -> Text:
+    """The text, with what each known bug's command shows on it. With a `key`, the user is told."""
+    entries = []
+    for number, entry in enumerate(known):
+        if entry.outcome in ("refuted", "rejected") or not run.can_run:
+            entries.append(entry)
+            continue
+        ran = await _reproduce(run, text, entry.repro)
+        passes = ran.exit_code == 0
+        changes = {"outcome": "fixed"} if passes else {"outcome": "left", "output": _failure(ran)}
+        entries.append(entry.model_copy(update=changes))
+        if key:
+            finding = entries[-1].as_finding().model_copy(update={"reproduced": not passes})
+            event = events.ReproRan(round=text.round, index=text.index, finding=finding, is_rerun=True)
+            run.note(f"{key}/repro/{number}", event)
+    return replace(text, repros=tuple(entries))
+
+
+async def _reproduce(run: Run, text: Text, command: str) -> CommandRun:
+    """The key names the files and the command, so no pair of them is run twice."""
+    tree = text.trial.tree
+    return await run.reproduce(f"repros/{fingerprint_of([tree, command])}", tree, command)
+
+
+def _failure(ran: CommandRun) -> str:
+    if ran.exit_code == 0:
+        return ""
+    if ran.exit_code is None:
+        return f"{ran.output.strip()}\n[It was stopped by {ran.stopped_by}.]".strip()
+    return ran.output.strip() or f"[It printed nothing, and ended with exit {ran.exit_code}.]"
