@@ -1,4 +1,4 @@
-"""What the loop buys on four kinds of work, with the shipped line-up at the prices of pricing.json.
+"""What the loop buys on five kinds of work, with the shipped line-up at the prices of pricing.json.
 
     python scripts/bench_lean.py [PROGRAM ...]
 
@@ -10,8 +10,10 @@ stop at max_tokens, and cache nothing. So this measures what is asked for, not h
 import json
 import re
 import shlex
+import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import threading
 from collections import Counter
@@ -136,11 +138,38 @@ class CannotPass(Approved):
         return account() + self.PATCH
 
 
+class RightAtOnce(Approved):
+    """A one-line bug with a failing test, in packages of Python's own library. The writer's first reply fixes it."""
+
+    PACKAGES = ("asyncio", "email", "html", "http", "json", "logging", "urllib", "wsgiref", "xml")
+    RIGHT, WRONG = "    return string.replace(' ', '+')\n", "    return string.replace(' ', '-')\n"
+    TEST = (
+        "import unittest\nfrom urllib.parse import urlencode\n\n\nclass QueryTest(unittest.TestCase):\n"
+        "    def test_space(self):\n        self.assertEqual(urlencode({'q': 'north pier'}), 'q=north+pier')\n"
+    )
+
+    def prepare(self, folder: Path) -> list[str]:
+        project, library = folder / "project", Path(sysconfig.get_path("stdlib"))
+        for package in self.PACKAGES:
+            shutil.copytree(library / package, project / package, ignore=shutil.ignore_patterns("__pycache__"))
+        source = project / "urllib" / "parse.py"
+        source.write_text(source.read_text().replace(self.RIGHT, self.WRONG))
+        (project / "test_query.py").write_text(self.TEST)
+        # Without -S, a site-packages hook could load the real urllib first.
+        check = ["--verify", f"{shlex.quote(sys.executable)} -S -m unittest test_query", "--no-sandbox"]
+        return ["--mode", "code", "Make the failing test pass.", "--workspace", "project", *check]
+
+    def writer(self, prompt: str, turn: int) -> str:
+        edit = f"<<<<<<< SEARCH\n{self.WRONG}=======\n{self.RIGHT}>>>>>>> REPLACE\n"
+        return f"A space in a query is a plus sign.\n\n{FENCE}python path=urllib/parse.py edit\n{edit}{FENCE}"
+
+
 @dataclass
 class Bill:
     calls: int = 0
     output_tokens: int = 0
     dollars: float = 0.0
+    writers_dollars: float = 0.0
     exit_code: int = 0
     result: str = ""
 
@@ -158,30 +187,37 @@ class Models(ThreadingHTTPServer):
         prompt = "\n".join(one if isinstance(one, str) else "".join(p["text"] for p in one) for one in contents)
         price, limit = PRICES[body["model"]], body["max_tokens"]
         with self._lock:
-            whole = self._reply(body["model"], prompt)
+            role = _role_of(body["model"], prompt)
+            whole = self._reply(role, prompt)
             text = whole[: max(0, limit - REASONING) * 4]
             sent, written = len(prompt) // 4, min(limit, len(text) // 4 + REASONING)
             cost = sent * price["prompt"] + written * price["completion"]
             self.bill.calls += 1
             self.bill.output_tokens += written
             self.bill.dollars += cost
+            if role == "writer":
+                self.bill.writers_dollars += cost
         choice = {"delta": {"content": text}, "finish_reason": "stop" if text == whole else "length"}
         return {"choices": [choice], "usage": {"prompt_tokens": sent, "completion_tokens": written, "cost": cost}}
 
-    def _reply(self, model: str, prompt: str) -> str:
-        if any(name in model for name in ENRICHERS):
+    def _reply(self, role: str, prompt: str) -> str:
+        if role == "enricher":
             return "Do it with care, for a general reader. " + prose(250, seed=200)
-        if '"ranking"' in prompt:
+        if role == "judge":
             labels = sorted(set(re.findall(r'label="([A-Z])"', prompt)))
             return json.dumps({"reason": "The first is clearest.", "ranking": labels})
-        if "crossfire_synthesis" in prompt:
-            role = "synthesizer"
-        elif '"strengths"' in prompt:
-            role = "reviewer"
-        else:
-            role = "writer"
         self._turns[role] += 1
         return getattr(self._work, role)(prompt, self._turns[role])
+
+
+def _role_of(model: str, prompt: str) -> str:
+    if any(name in model for name in ENRICHERS):
+        return "enricher"
+    if '"ranking"' in prompt:
+        return "judge"
+    if "crossfire_synthesis" in prompt:
+        return "synthesizer"
+    return "reviewer" if '"strengths"' in prompt else "writer"
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -228,6 +264,9 @@ def rows(program: str, first: dict[str, Bill]) -> list[str]:
     cap = round(1.25 * free.dollars, 4)
     capped = measure(program, ThreeRounds(), "--max-cost", str(cap), exits=(0, 2, 3))
     fate = {0: "finishes", 2: "is refused", 3: "stops short"}[capped.exit_code]
+    fix = measure(program, RightAtOnce())
+    if f"+{RightAtOnce.RIGHT}" not in fix.result:
+        sys.exit(f"{program} did not deliver the fix.")
     first_edit, first_stuck = first.setdefault("edit", edit), first.setdefault("stuck", stuck)
     return [
         f"First draft approved:     {approved.calls} calls, ${approved.dollars:.2f}",
@@ -237,6 +276,8 @@ def rows(program: str, first: dict[str, Bill]) -> list[str]:
         f"({stuck.dollars / first_stuck.dollars:.0%})",
         f"Three rounds:             {free.calls} calls, ${free.dollars:.2f}; "
         f"under a cap of ${cap:.2f} it {fate}, with ${capped.dollars:.2f} spent",
+        f"A fix, right at once:     {fix.calls} calls, ${fix.dollars:.3f}, "
+        f"{fix.dollars / fix.writers_dollars:.2f} times its writer's ${fix.writers_dollars:.3f}",
     ]
 
 
