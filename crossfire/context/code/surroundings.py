@@ -9,6 +9,7 @@ from crossfire.domain.change import ChangedFile
 
 _MOST_FILES = 20  # changed ones that are followed
 _MOST_IMPORTS = 40  # lines
+_MOST_FOR_TASK = 12  # excerpts; later ones would be scraps that happen to fit
 
 
 def surroundings(project: Project, files: Sequence[ChangedFile], for_task: Sequence[Excerpt]) -> list[Excerpt]:
@@ -24,7 +25,7 @@ def surroundings(project: Project, files: Sequence[ChangedFile], for_task: Seque
         return any(line.strip() and (excerpt.path, number) not in in_diff for number, line in numbered)
 
     near = list(in_turns([_around(project, file) for file in files[:_MOST_FILES]]))
-    return [excerpt for excerpt in dict.fromkeys([*near, *for_task]) if is_news(excerpt)]
+    return [excerpt for excerpt in dict.fromkeys([*near, *for_task[:_MOST_FOR_TASK]]) if is_news(excerpt)]
 
 
 def _around(project: Project, file: ChangedFile) -> Iterator[Excerpt]:
