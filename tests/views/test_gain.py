@@ -157,6 +157,20 @@ def test_the_report_tells_a_writers_versions_from_a_spare(ends):
     assert not report.page("img")
 
 
+def test_a_repro_that_is_run_on_fixes_is_shown_with_the_version_that_has_them(ends):
+    passing = CRASH.model_copy(update={"reproduced": False})
+    sent_back = ROUND.index(next(event for event in ROUND if getattr(event, "reason", "") == "findings"))
+    fixes = [
+        loop.ReproRan(round=1, index=0, finding=passing, is_rerun=True),
+        loop.DraftWritten(**WRITER, text="Fixed."),
+    ]
+    versions = Report.of(fold([ends[0], *ROUND[: sent_back + 1], *fixes])).sections["Round 1"](
+        "details", recursive=False
+    )
+    verdicts = [[badge.get_text() for badge in one.select("div > details > summary > .badge")] for one in versions]
+    assert verdicts[1:] == [["passes the check", "reproduced"], ["fixed"]]
+
+
 def test_each_version_has_its_files_and_its_diff_in_the_transcript(ends, tmp_path):
     state, files, spoken = played(ends), RunFiles(tmp_path), []
     for event in ROUND:

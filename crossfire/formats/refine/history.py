@@ -25,6 +25,8 @@ class Draft:
     is_spare: bool = False  # it took the place of an earlier one with its number
     version: int = 1  # its writer's next one follows if it is sent back
     sent_back: events.SentBack | None = None
+    # Its writer's fixes are tried before they count as its next version, to which these then belong.
+    repros_of_fixes: list[events.ReproRan] = field(default_factory=list)
 
     @property
     def name(self) -> str:
@@ -69,7 +71,9 @@ class PlayedRound:
         """A writer that gives no next version may be replaced by a spare."""
         last = self.latest(event.index)
         if last and last.sent_back and last.sent_back.model == event.model:
-            self.drafts.append(Draft(event, is_spare=last.is_spare, version=last.version + 1))
+            self.drafts.append(
+                Draft(event, repros=last.repros_of_fixes, is_spare=last.is_spare, version=last.version + 1)
+            )
         else:
             self.drafts.append(Draft(event, is_spare=last is not None))
 
@@ -80,6 +84,8 @@ class PlayedRound:
         match event:
             case events.CheckFinished() if text:
                 text.trial = event.trial
+            case events.ReproRan() if isinstance(text, Draft) and text.sent_back:
+                text.repros_of_fixes.append(event)
             case events.ReproRan() if text:
                 text.repros.append(event)
             case events.ReviewWritten() if isinstance(text, Draft):
