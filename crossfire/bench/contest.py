@@ -1,8 +1,9 @@
 """One task, through all three arms."""
 
-import shutil
+import os
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,8 @@ from crossfire.service.caller import Caller
 from crossfire.service.inputs import Job
 from crossfire.service.workspace import CANNOT_START, take_snapshot, why_it_cannot_start
 from crossfire.workspace import Workbench
-from crossfire.workspace.check import Checker
+from crossfire.workspace.check import Checker, File, Files
+from crossfire.workspace.frozen import parents
 
 Read = Callable[[BenchTask, Sequence[str]], list[Document]]
 
@@ -174,7 +176,7 @@ class HiddenCheck:
         if result is None or (result.trial and result.trial.unapplied):
             return None
         if result.trial is None:
-            return (await self.run(lambda folder: _write(folder, result.text))).run()
+            return (await self.run(Files(changes={RESULT_FILE: File(result.text.encode())}))).run()
         return await self._workbench(run_dir).check_once(result.reply or result.text)
 
     def _freeze(self, folder: Path, caller: Caller) -> None:
@@ -186,28 +188,21 @@ class HiddenCheck:
         """With the runs' own spec, so that what was protected there is protected here."""
         return Workbench(folder, self._task.workspace_spec, self._task.instruction, self)
 
-    async def run(self, fill: Callable[[Path], None]) -> CheckReport:
-        def fill_and_add(folder: Path) -> None:
-            fill(folder)
-            if self._task.hidden_files:
-                _lay_over(Path(self._task.hidden_files), folder)
+    async def run(self, files: Files) -> CheckReport:
+        hidden = _files_in(Path(self._task.hidden_files)) if self._task.hidden_files else {}
+        # Whatever the candidate has put in a hidden file's way gives way.
+        in_the_way = {parent for path in hidden for parent in parents(path)}
+        changes = {
+            path: file
+            for path, file in files.changes.items()
+            if path not in in_the_way and hidden.keys().isdisjoint(parents(path))
+        }
+        return await self._checker.run(replace(files, changes=changes | hidden))
 
-        return await self._checker.run(fill_and_add)
+    def close(self) -> None:
+        self._checker.close()
 
 
-def _write(folder: Path, text: str) -> None:
-    (folder / RESULT_FILE).write_text(text, encoding="utf-8")
-
-
-def _lay_over(source: Path, target: Path) -> None:
-    """Whatever the candidate has put in a hidden file's place gives way."""
-    for entry in source.iterdir():
-        place = target / entry.name
-        if place.is_symlink() or place.is_file():
-            place.unlink()
-        if entry.is_dir():
-            place.mkdir(exist_ok=True)
-            _lay_over(entry, place)
-        else:
-            shutil.rmtree(place, ignore_errors=True)
-            shutil.copy(entry, place)
+def _files_in(folder: Path) -> dict[str, File]:
+    paths = [Path(parent, name) for parent, _, names in os.walk(folder, followlinks=True) for name in names]
+    return {path.relative_to(folder).as_posix(): File(path, path.stat().st_mode & 0o777) for path in paths}

@@ -4,6 +4,7 @@ import asyncio
 import math
 import tempfile
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -63,9 +64,11 @@ async def measure(
                 if scores[place]:
                     continue
                 progress(f"[{place + 1}/{len(contests)}] {contest.task.name}")
-                if contest.hidden:
-                    await contest.hidden.try_untouched(caller)
-                scores[place] = score = await contest.play(runs, folder.of(contest.task))
+                with ExitStack() as stack:
+                    if contest.hidden:
+                        stack.callback(contest.hidden.close)
+                        await contest.hidden.try_untouched(caller)
+                    scores[place] = score = await contest.play(runs, folder.of(contest.task))
                 folder.keep_score(contest.task, score)
                 progress(f"  {_in_brief(score)}")
                 report()

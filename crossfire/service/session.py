@@ -11,7 +11,7 @@ from crossfire.domain import events
 from crossfire.domain.errors import Halt, Stop, UsageError, describe_error
 from crossfire.domain.events import Event
 from crossfire.domain.files import write_atomically
-from crossfire.domain.ports import Consult, View, Workbench
+from crossfire.domain.ports import Consult, View
 from crossfire.domain.state import RunState
 from crossfire.engine.budget import CapReached
 from crossfire.engine.control import GRACE, Control
@@ -28,6 +28,7 @@ from crossfire.store.folder import Inbox, RunFolder
 from crossfire.store.journal import JournalFile
 from crossfire.text.phrases import counted
 from crossfire.views.files import RunFiles
+from crossfire.workspace import Workbench
 
 INBOX_SECONDS = 0.2
 
@@ -56,6 +57,8 @@ class Session:
         self._lock = lock
         self._plan = plan
         self._workbench = workbench
+        if workbench:
+            lock.callback(workbench.close)
         self._history = history
         self._copy_to = copy_to
         self._control = Control()
@@ -113,6 +116,8 @@ class Session:
             if self._plan is None:
                 return await self._repeat(views)
             stack.push_async_callback(self._plan.connections.backend.close)
+            if self._workbench:  # deleting large copies must not hold up other runs
+                stack.push_async_callback(on_a_thread, self._workbench.close)
             try:
                 journal = stack.enter_context(closing(JournalFile(self.folder.journal)))
             except OSError as error:

@@ -43,6 +43,7 @@ async def open_run(job: Job, plan: Plan, caller: Caller, *, has_spent: bool = Fa
     A run that `has_spent` needs its journal, so it is not refused for its cap. It stops there, as any run does.
     """
     folder = RunFolder.create(job.run_dir).anchored()
+    workbench = None
     try:
         workbench = await caller.blocking(lambda: _freeze_workspace(folder, plan, caller))
         baseline = None
@@ -57,6 +58,8 @@ async def open_run(job: Job, plan: Plan, caller: Caller, *, has_spent: bool = Fa
         original = job.original or original_of(job.options)
         await caller.blocking(lambda: folder.freeze_inputs(plan.documents, plan.survey, original))
     except BaseException as error:
+        if workbench:
+            workbench.close()
         folder.discard()
         if isinstance(error, Halt):  # there is no run yet to halt
             raise UsageError(str(error)) from None

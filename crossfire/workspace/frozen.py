@@ -160,6 +160,11 @@ class FileStore:
             return CheckReport.model_validate_json(self._read(f"baselines/{key}.json"))
         return None
 
+    def baseline_seconds(self) -> float:
+        """How long the check takes on the untouched files; 0 if it has not run."""
+        checks = [self.baseline(path.stem) for path in self._folder.glob("baselines/*.json")]
+        return max((check.seconds for check in checks if check), default=0.0)
+
     def fill(self, folder: Path, manifest: Manifest, tree: Mapping[str, StoredFile | None]) -> None:
         """Writes the frozen files, with a candidate's changes, into an empty folder."""
         for path, stored in {**manifest.files, **tree}.items():

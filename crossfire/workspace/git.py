@@ -69,6 +69,11 @@ class Git:
         names = (remote, "origin/main", "origin/master", "main", "master", own, "trunk")
         return next((name for name in names if name and self.commit(name)), None)
 
+    def nearest_tag(self) -> tuple[str, int] | None:
+        """Its name, and the number of commits since."""
+        described = re.fullmatch(r"(.+)-(\d+)-g\w+", self._text("describe", "--tags", "--long", may_fail=True))
+        return (described[1], int(described[2])) if described else None
+
     def merge_base(self, name: str) -> str:
         is_shallow = self._text("rev-parse", "--is-shallow-repository") == "true"
         remedy = " This is a shallow clone: `git fetch --unshallow` gets the rest." if is_shallow else ""

@@ -15,7 +15,7 @@ def write_masked_copy(store: FileStore, masks: Masks, folder: Path) -> None:
     for path, stored in manifest.files.items():
         file = folder / path
         data = file.read_bytes()
-        masked = None if path in manifest.left_out else _masked(data, masks)
+        masked = None if path in manifest.left_out else masked_content(data, masks)
         if masked != data:
             file.unlink()  # it may be read-only
             if masked is not None:
@@ -23,7 +23,8 @@ def write_masked_copy(store: FileStore, masks: Masks, folder: Path) -> None:
                 file.chmod(stored.mode)
 
 
-def _masked(data: bytes, masks: Masks) -> bytes | None:
+def masked_content(data: bytes, masks: Masks) -> bytes | None:
+    """None if it holds a secret that cannot be masked."""
     with suppress(ValueError):
         decoded = decode(data)
         masked = masks.hide(decoded.text)

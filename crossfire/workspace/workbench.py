@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 from typing import Protocol
@@ -13,6 +13,7 @@ from crossfire.edits.blocks import split_reply
 from crossfire.edits.placing import file_blocks, placed
 from crossfire.edits.review_diffs import diff_in_functions
 from crossfire.text.masks import Masks
+from crossfire.workspace.check import Files
 from crossfire.workspace.frozen import (
     FileStore,
     Manifest,
@@ -32,8 +33,11 @@ _NO_CHANGE = "no file was given that changes the project."
 
 
 class Checker(Protocol):
-    async def run(self, fill: Callable[[Path], None]) -> CheckReport:
-        """Runs the check in a scratch folder, into which `fill` writes the files."""
+    async def run(self, files: Files) -> CheckReport:
+        """Runs the check on a copy that holds these files."""
+
+    def close(self) -> None:
+        """Deletes its copies. Blocks."""
 
 
 class Workbench:
@@ -88,6 +92,11 @@ class Workbench:
         """The check on the untouched files. The run folder keeps it."""
         return (await self._check({})).run()
 
+    def close(self) -> None:
+        """Deletes the folders in which checks ran. Blocks."""
+        if self._checker:
+            self._checker.close()
+
     @cached_property
     def _project(self) -> Project:
         manifest = self._store.manifest() if self._spec.root else Manifest()
@@ -113,7 +122,7 @@ class Workbench:
     async def _run(self, tree: Tree) -> CheckReport:
         if not self._checker:
             raise ValueError("there is no check to run")
-        return await self._checker.run(lambda folder: self._store.fill(folder, self._project.manifest, tree))
+        return await self._checker.run(Files.of(self._store, self._project.manifest, tree))
 
     def _prepare(self, reply: str, shown_whole: Collection[str] | None, may_cut: bool) -> tuple[Trial, Tree]:
         preface, blocks = "", unfenced_python(reply)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from crossfire.workspace.check import NoSandbox, find_sandbox
+from crossfire.workspace.check import File, Files, NoSandbox, find_sandbox
 
 WRONG, RIGHT = "def add(a, b):\n    return a - b\n", "def add(a, b):\n    return a + b\n"
 SOURCES = {
@@ -28,6 +28,10 @@ def write(folder, files):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text, "utf-8")
     return folder
+
+
+def candidate(files):
+    return Files(changes={name: File(text.encode()) for name, text in files.items()})
 
 
 def environment(folder, *, editable=None):

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from crossfire.domain.results import CheckReport, WorkspaceSpec
 from crossfire.workspace import Snapshot, Workbench
+from crossfire.workspace.check.folder import Folder
+from crossfire.workspace.check.layout import File, Link, laid_over
 
 
 def write(root, files):
@@ -58,10 +60,16 @@ class RecordingChecker:
     def __init__(self):
         self.seen = []
 
-    async def run(self, fill):
+    def close(self):
+        pass
+
+    async def run(self, files):
         await asyncio.sleep(0.01)
         with tempfile.TemporaryDirectory() as folder:
-            fill(Path(folder))
+            project = {path: File(stored, stored.mode) for path, stored in files.manifest.files.items()}
+            for path, target in files.manifest.links.items():
+                project[path] = Link(os.path.relpath(f"/{target}", Path("/", path).parent))
+            Folder(Path(folder)).reset(laid_over(project, files.changes), files.read)
             self.seen.append(contents(Path(folder)))
         return CheckReport(command="check", passed=True, exit_code=0, seconds=0, output="")
 

@@ -23,9 +23,9 @@ FIX, IDLE = (
 class Counting(Checker):
     runs = 0
 
-    async def run(self, fill):
+    async def run(self, files):
         self.runs += 1
-        return await super().run(fill)
+        return await super().run(files)
 
 
 def project(folder, tests, command=UNITTEST, checker=None, **options):
@@ -141,7 +141,7 @@ class Scripted:
     def __init__(self, *codes):
         self.codes = list(codes)
 
-    async def run(self, fill):
+    async def run(self, files):
         code = self.codes.pop(0)
         return CheckReport(command="", passed=code == 0, exit_code=code, seconds=0, output="")
 

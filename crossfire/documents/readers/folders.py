@@ -37,7 +37,7 @@ _TEMPLATES = (".example", ".sample", ".template", ".dist", ".pub")
 # With this after both the pattern and the path, a pattern matches the entry itself or nothing.
 _END = "/\0"
 
-_TOOL_NAMES = frozenset(
+TOOL_NAMES = frozenset(
     """.git .hg .svn .jj .venv .tox .nox .eggs node_modules __pycache__ __MACOSX .DS_Store .mypy_cache .pytest_cache
     .ruff_cache .hypothesis .ipynb_checkpoints .gradle .terraform .next .idea .cache""".split()  # noqa: SIM905
 )
@@ -57,7 +57,7 @@ def is_secret_path(path: str) -> bool:
 
 
 def is_kept_by_a_tool(path: str) -> bool:
-    return not _TOOL_NAMES.isdisjoint(path.split("/"))
+    return not TOOL_NAMES.isdisjoint(path.split("/"))
 
 
 def holds_secret(text: str) -> bool:
@@ -213,7 +213,7 @@ def _judge(child: os.DirEntry[str], relative: str, top: Path, rules: Rules) -> E
 
 def _reason(child: os.DirEntry[str], top: Path, rules: Rules, *, is_folder: bool) -> Reason | None:
     path = Path(child)
-    if child.name in _TOOL_NAMES or (is_folder and any(os.path.lexists(path / name) for name in _TOOL_MARKERS)):
+    if child.name in TOOL_NAMES or (is_folder and any(os.path.lexists(path / name) for name in _TOOL_MARKERS)):
         return Reason.TOOL
     if is_secret_name(child.name, is_folder=is_folder):
         return Reason.SECRET

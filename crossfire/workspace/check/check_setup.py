@@ -5,8 +5,9 @@ import re
 import shlex
 import shutil
 import subprocess
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -14,7 +15,8 @@ from typing import NamedTuple
 
 from crossfire.domain.files import home_dir
 from crossfire.domain.results import WorkspaceSpec
-from crossfire.workspace.check import environments, extras, toolchains
+from crossfire.workspace.check import caches, environments, extras, toolchains
+from crossfire.workspace.check.layout import Directory, File, Link
 from crossfire.workspace.check.sandbox import Access, Sandbox
 from crossfire.workspace.check.scratch import Scratch
 from crossfire.workspace.check.visibility import Visibility
@@ -33,7 +35,8 @@ _PRINT_SITES = "import site; print(*site.getsitepackages(), site.getusersitepack
 
 def inherited() -> dict[str, str]:
     names = (*_ALLOWED.split(), *toolchains.VARIABLES)
-    return {"PATH": os.defpath} | {name: os.environ[name] for name in names if name in os.environ}
+    given = {name: os.environ[name] for name in names if name in os.environ}
+    return {"PATH": os.defpath} | toolchains.package_stores(given) | given
 
 
 def private(scratch: Scratch) -> dict[str, str]:
@@ -45,8 +48,9 @@ def private(scratch: Scratch) -> dict[str, str]:
         "NO_COLOR": "1",
         "CI": "1",  # test runners that would watch for changes run once
         "GIT_CEILING_DIRECTORIES": str(scratch.base),
+        "GIT_DISCOVERY_ACROSS_FILESYSTEM": "1",  # the copy of a subfolder is mounted below its repository's top
+        "GOCACHE": str(scratch.base / caches.GO_CACHE),
         "UV_NO_SYNC": "1",  # or `uv run` would point the user's environment at the copy
-        "PYTHONDONTWRITEBYTECODE": "1",  # or bytecode would land in the user's environment, through its links
         "PYTHONUNBUFFERED": "1",  # so that a check that is stopped has shown how far it got
     }
 
@@ -55,11 +59,8 @@ def link_into_home(scratch: Scratch, paths: Iterable[Path]) -> None:
     """Gives those of the paths that lie in the user's home the same place in the check's."""
     home = home_dir()
     for original in sorted(path for path in paths if home in path.parents):
-        link = scratch.home / original.relative_to(home)
-        with suppress(OSError):
-            if original.exists() and link.resolve().is_relative_to(scratch.home):
-                link.parent.mkdir(parents=True, exist_ok=True)
-                link.symlink_to(original)
+        if os.path.exists(original):  # noqa: PTH110 - never raises
+            scratch.add(scratch.home / original.relative_to(home), Link(str(original)))
 
 
 class Launch(NamedTuple):
@@ -72,13 +73,17 @@ class Launch(NamedTuple):
 class CheckSetup:
     """Surveys the live workspace once, and then prepares any number of copies."""
 
-    def __init__(self, spec: WorkspaceSpec, sandbox: Sandbox | None) -> None:
+    def __init__(
+        self, spec: WorkspaceSpec, sandbox: Sandbox | None, may_copy: Callable[[Path], bool] = lambda _: True
+    ) -> None:
+        """`may_copy` is asked about each of the files that git ignores."""
         self._spec, self._sandbox, self._command = spec, sandbox, spec.verify or ""
-        self._can_mount = sandbox is not None and sandbox.can_mount
+        self.can_mount = sandbox is not None and sandbox.can_mount
         self.root = Path(spec.root).resolve() if spec.root and Path(spec.root).is_dir() else None
         self.passed = {name: os.environ[name] for name in spec.verify_env if name in os.environ}
         self._inherited = inherited()
-        self._extras = extras.survey(self.root, can_mount=self._can_mount) if self.root else extras.Extras()
+        self._extras = extras.survey(self.root, can_mount=self.can_mount) if self.root else extras.Extras()
+        self._extras.files = list(filter(may_copy, self._extras.files))
         self._active = self._active_environment()
         if self._active:
             self._inherited["PATH"] = f"{self._active / 'bin'}{os.pathsep}{self._inherited['PATH']}"
@@ -94,21 +99,44 @@ class CheckSetup:
         ]
 
     def prepare(self, scratch: Scratch) -> Launch:
+        """Adds what the copy borrows to its layout, which holds the project's own files already."""
         link_into_home(scratch, [*toolchains.in_home(), *_in_home(self._command), *self._granted])
         # A workspace that has gone since the survey leaves nothing to lend, and no place to stand in.
         root = self.root if self.root and self.root.is_dir() else None
         lent = self._link_dependencies(root, scratch) if root else []
+        if root and self.can_mount:
+            for path in lent:
+                scratch.add_mount(scratch.copy / path.relative_to(root), Directory() if path.is_dir() else File(b""))
         wrapper, access = [], None
         if self._sandbox:
             access = Access(scratch, self._visibility.readable, self._visibility.hidden, root, lent)
             wrapper = self._sandbox.wrapper(access)
         env = self._inherited | private(scratch) | self.passed
+        if not self._sandbox:  # or bytecode would land in the user's environment, through its links
+            env["PYTHONPYCACHEPREFIX"] = str(scratch.home / ".cache/python")
         translated = {name: scratch.translate(value) for name, value in env.items()}
         return Launch(scratch.translate(self._command), wrapper, translated, access)
+
+    def uncovering(self, changed: Collection[str], launch: Launch) -> Launch:
+        """Without what would be mounted over these paths: no live file may take the place of a candidate's."""
+        access = launch.access
+        if not (self._sandbox and access and access.workspace and access.lent):
+            return launch
+        files = {access.workspace / path for path in changed}
+        taken = files.union(*(file.parents for file in files))
+        lent = [path for path in access.lent if path not in taken and files.isdisjoint(path.parents)]
+        if len(lent) == len(access.lent):
+            return launch
+        access = replace(access, lent=lent)
+        return launch._replace(wrapper=self._sandbox.wrapper(access), access=access)
 
     @property
     def unversioned(self) -> list[Path]:
         return self._extras.unversioned
+
+    @property
+    def cargo_targets(self) -> list[Path]:
+        return self._extras.cargo_targets
 
     def notices(self) -> Iterator[str]:
         if not self.root:
@@ -120,7 +148,7 @@ class CheckSetup:
             names = ", ".join(large[:5])
             if len(large) > 5:
                 names += f" and {len(large) - 5} more"
-            yield f"Ignored by git and too large to copy for each check, so left out: {names}."
+            yield f"Ignored by git and too large to copy, so left out: {names}."
         sites, is_virtual = self._sites
         name = environments.stray_install(sites, self.root)
         if name:
@@ -128,7 +156,7 @@ class CheckSetup:
                 f"The check's Python has {name} installed, but not as an editable install of this workspace, so it may "
                 "test that copy and not the candidates. Run `pip install -e .` in the workspace."
             )
-        elif not self._can_mount and not is_virtual and environments.names_for(self.root, sites):
+        elif not self.can_mount and not is_virtual and environments.names_for(self.root, sites):
             yield (
                 "The check's Python has an editable install of the workspace outside any virtual environment, so it "
                 "may test the original and not the candidates. Use a virtual environment."
@@ -194,7 +222,7 @@ class CheckSetup:
     def _link_dependencies(self, root: Path, scratch: Scratch) -> list[Path]:
         """Returns what the copy borrows from the workspace, which a sandbox is to mount in it or leave readable."""
         lent, twins = [], {}
-        if not self._can_mount:
+        if not self.can_mount:
             names = {
                 path: environments.names_for(root, environments.site_folders(path))
                 for path in self._outside + self._extras.environments
@@ -204,22 +232,22 @@ class CheckSetup:
             scratch.moves = dict.fromkeys({str(root), str(self._spec.root)}.union(*names.values()), str(scratch.copy))
             scratch.moves[str(scratch.base)] = str(scratch.base)  # the temp folder may lie in the workspace
         for path in filter(Path.is_dir, self._extras.environments):
-            place = scratch.free_path(path.relative_to(root))
-            if not place:
+            place = scratch.copy / path.relative_to(root)
+            if not scratch.is_free(place):
                 continue
             lent.append(path)
-            if self._can_mount:
+            if self.can_mount:
                 continue
             if environments.is_virtual(path):
                 twins[path] = place
             else:
-                place.symlink_to(path)
+                scratch.add(place, Link(str(path)))
         for path, twin in twins.items():
             scratch.moves |= dict.fromkeys((str(path), str(path.resolve())), str(twin))
         for path, twin in twins.items():
             environments.mirror(path, twin, scratch)
         for path in self._extras.node_modules:
-            lent += extras.lend_node_modules(path, root, scratch, can_mount=self._can_mount)
+            lent += extras.lend_node_modules(path, root, scratch, can_mount=self.can_mount)
         extras.copy_files(self._extras.files, root, scratch)
         return lent + self._lend_granted(root, scratch)
 
@@ -228,11 +256,10 @@ class CheckSetup:
         lent = []
         for granted in filter(Path.exists, self._granted):
             path = granted.resolve()
-            place = scratch.free_path(path.relative_to(root)) if path.is_relative_to(root) else None
-            if place:
+            if path.is_relative_to(root) and scratch.is_free(scratch.copy / path.relative_to(root)):
                 lent.append(path)
-                if not self._can_mount:
-                    place.symlink_to(path)
+                if not self.can_mount:
+                    scratch.add(scratch.copy / path.relative_to(root), Link(str(path)))
         return lent
 
     @cached_property

@@ -1,22 +1,24 @@
 """Runs the check for each candidate under a time limit."""
 
-import asyncio
 import os
+import shlex
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from functools import cached_property
-from pathlib import Path
+from functools import cached_property, partial
 
 from crossfire.domain.results import CheckReport, WorkspaceSpec
 from crossfire.workspace.check.check_setup import CheckSetup
 from crossfire.workspace.check.disk_space import DiskWatch
 from crossfire.workspace.check.hidden_paths import hidden_paths
-from crossfire.workspace.check.output import Output
+from crossfire.workspace.check.layout import File, Files
+from crossfire.workspace.check.output import Output, Telling
+from crossfire.workspace.check.pool import Copy, Pool
 from crossfire.workspace.check.process import run_shell
+from crossfire.workspace.check.repository import origin_of
 from crossfire.workspace.check.sandbox import find_sandbox
-from crossfire.workspace.check.scratch import Scratch, scratch_folders
+from crossfire.workspace.check.slots import Slots
+
+_PATHS_AT_ONCE = 100  # in one command line
 
 
 class Checker:
@@ -25,8 +27,9 @@ class Checker:
     def __init__(self, spec: WorkspaceSpec, hide: Callable[[str], str] = str) -> None:
         """`hide` masks the secrets in a check's output."""
         self._spec, self._hide = spec, hide
-        # Threads are the slots: they belong to no event loop, and bubblewrap ends with the thread that started it.
-        self._slots = ThreadPoolExecutor(spec.verify_jobs, thread_name_prefix="check")
+        self._slots = Slots(spec.verify_jobs, "check")
+        self._starting = threading.Lock()
+        self._pools: list[Pool] = []
 
     def notices(self) -> list[str]:
         """What to tell the user once, before the first check."""
@@ -39,46 +42,65 @@ class Checker:
             notices.insert(0, "The check runs unsandboxed, as you chose: model-written code can do whatever you can.")
         return [*notices, *self._setup.notices()]
 
-    async def run(self, fill: Callable[[Path], None]) -> CheckReport:
-        """`fill` writes the project, with the candidate's changes, into the empty folder that it is given."""
-        stop = threading.Event()
-        job = self._slots.submit(self._check, fill, stop)
-        outcome = asyncio.wrap_future(job)
-        try:
-            return await asyncio.shield(outcome)
-        except asyncio.CancelledError:
-            stop.set()
-            if not job.cancel():
-                with suppress(Exception):
-                    await outcome  # its processes and folders are gone before the caller goes on
-            raise
+    async def run(self, files: Files) -> CheckReport:
+        return await self._slots.run(partial(self._check, files))
+
+    def close(self) -> None:
+        """Stops what runs, and deletes the copies. Blocks."""
+        self._slots.close()
+        for pool in self._pools:
+            pool.close()
 
     @cached_property
     def _setup(self) -> CheckSetup:
         return CheckSetup(self._spec, find_sandbox() if self._spec.sandbox else None)
 
-    def _check(self, fill: Callable[[Path], None], stop: threading.Event) -> CheckReport:
-        with scratch_folders() as scratch:
-            fill(scratch.copy)
-            launch = self._setup.prepare(scratch)
-            disk = DiskWatch(scratch.base)
-            output = Output(folders=self._shown(scratch), masked=self._setup.passed, hide=self._hide)
-            ended = run_shell(
-                launch.command,
-                wrapper=launch.wrapper,
-                folder=scratch.copy,
-                env=launch.env,
-                limit=self._spec.verify_timeout,
-                stop=stop,
-                on_poll=disk.sample,
-                on_output=output.add,
-            )
-            if ended.exit_code != 0:
-                disk.require(ended.tail)
-            digest, failures = output.finish()
-            hidden: tuple[str, ...] = ()
-            if launch.access and ended.exit_code != 0:
-                hidden = hidden_paths(digest, launch.access, set(self._setup.unversioned))
+    def _check(self, files: Files, stop: threading.Event) -> CheckReport:
+        with self._starting:
+            pool = self._pool_for(files)
+            # The first check is of the untouched project, unless a stored baseline serves, as after a resume.
+            if not pool.is_warm and (pool.is_compiled or not files.changes):
+                with pool.borrowing({}, files.read, with_users_caches=True) as copy:
+                    report = self._run_in(copy, stop)
+                    if not stop.is_set():
+                        pool.keep_caches(copy, copy.folder.scan())
+                if not files.changes:
+                    return report
+        with pool.borrowing(files.changes, files.read) as copy:
+            if pool.has_repository:
+                new = [path for path, file in files.changes.items() if file and path not in pool.project]
+                _tell_git_of(new, copy, stop)
+            return self._run_in(copy, stop)
+
+    def _pool_for(self, files: Files) -> Pool:
+        for pool in self._pools:
+            if pool.manifest == files.manifest:
+                return pool
+        project = {path: File(stored, stored.mode) for path, stored in files.manifest.files.items()}
+        origin = origin_of(self._setup.root) if self._setup.root else None
+        self._pools.append(Pool(self._setup, files.manifest, project, files.read, origin))
+        return self._pools[-1]
+
+    def _run_in(self, copy: Copy, stop: threading.Event) -> CheckReport:
+        launch, disk, telling = copy.launch, DiskWatch(copy.scratch.base), Telling()
+        output = Output(telling.add, folders=copy.shown(self._setup.root), masked=self._setup.passed, hide=self._hide)
+        ended = run_shell(
+            launch.command,
+            wrapper=launch.wrapper,
+            folder=copy.scratch.copy,
+            env=launch.env,
+            limit=self._spec.verify_timeout,
+            stop=stop,
+            on_poll=lambda _: disk.sample(),
+            on_output=output.add,
+        )
+        if ended.exit_code != 0:
+            disk.require(ended.tail)
+        output.finish()
+        digest, failures = telling.digest.text(), telling.names.found()
+        hidden: tuple[str, ...] = ()
+        if launch.access and ended.exit_code != 0:
+            hidden = hidden_paths(digest, launch.access, set(self._setup.unversioned))
         return CheckReport(
             command=self._spec.verify or "",
             passed=ended.exit_code == 0,
@@ -90,11 +112,8 @@ class Checker:
             hidden_paths=hidden,
         )
 
-    def _shown(self, scratch: Scratch) -> dict[str, str]:
-        shown = {twin: original for original, twin in scratch.moves.items()}
-        shown |= {str(scratch.home): "~", str(scratch.temp): "$TMPDIR"}
-        folders = [scratch.copy, self._setup.root] if self._setup.root else [scratch.copy]
-        for folder in folders:
-            shown = {path: name for path, name in shown.items() if not Path(path).is_relative_to(folder)}
-            shown |= {f"{folder}/": "", str(folder): "."}
-        return shown
+
+def _tell_git_of(new: list[str], copy: Copy, stop: threading.Event) -> None:
+    """So that a check that goes by `git ls-files` or `git diff` does not pass over a candidate's new files."""
+    for start in range(0, len(new), _PATHS_AT_ONCE):
+        copy.git(f"add --force --intent-to-add -- {shlex.join(new[start : start + _PATHS_AT_ONCE])}", stop)

@@ -3,13 +3,13 @@
 import json
 import os
 import re
-import shutil
 import tomllib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from crossfire.workspace.check.layout import Directory, Link, copy_of
 from crossfire.workspace.check.scratch import Scratch, children
 
 _POINTERS = ("*.pth", "*.egg-link", "__editable__*.py", "_editable_impl_*.py", "_*_editable*.py", "direct_url.json")
@@ -75,17 +75,17 @@ def mirror(original: Path, place: Path, scratch: Scratch) -> None:
     rebuilt |= {path.parent for site in sites for path in site.glob("*.dist-info/direct_url.json")}
 
     def rebuild(folder: Path, twin: Path) -> None:
-        twin.mkdir()
+        scratch.add(twin, Directory())
         for path in children(folder):
             if path.is_symlink() and (folder.name == "bin" or path.name == "lib64"):
-                (twin / path.name).symlink_to(scratch.translate(str(path.readlink())))
+                scratch.add(twin / path.name, Link(scratch.translate(str(path.readlink()))))
             elif path in rebuilt:
                 rebuild(path, twin / path.name)
             elif path.is_file() and (folder == original or _is_pointer(path) or _is_script(path)):
-                (twin / path.name).write_bytes(os.fsencode(scratch.translate(os.fsdecode(path.read_bytes()))))
-                shutil.copymode(path, twin / path.name)
+                content = os.fsencode(scratch.translate(os.fsdecode(path.read_bytes())))
+                scratch.add(twin / path.name, copy_of(path)._replace(content=content))
             elif path.name != "__pycache__":
-                (twin / path.name).symlink_to(path)
+                scratch.add(twin / path.name, Link(str(path)))
 
     rebuild(original, place)
 

@@ -1,7 +1,6 @@
 """What a check needs from the live workspace beyond the project's own files: ignored files, links, packages."""
 
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -11,13 +10,14 @@ from pathlib import Path
 from crossfire.documents.readers.extraction import MB
 from crossfire.documents.readers.folders import Reason, holds_secret, is_secret_name, walk
 from crossfire.domain.errors import UsageError
+from crossfire.workspace.check.layout import Directory, Layout, Link, copy_of
 from crossfire.workspace.check.scratch import Scratch, children
 
-MAX_BYTES = 200 * MB  # copied anew for every check
+MAX_BYTES = 200 * MB
 MAX_FILES = 10_000
-MAX_MOUNTS = 150  # bubblewrap's start slows with the square of their number
+MAX_MOUNTS = 80  # bubblewrap's start slows with the square of their number
 _LONGEST_SETTINGS = 64 * 1024
-_NODE_CACHES = frozenset({".cache", ".tmp", ".vite", ".vite-temp", ".vitest"})
+NODE_CACHES = frozenset({".cache", ".tmp", ".vite", ".vite-temp", ".vitest"})
 _BUILD_MARKERS = ("CMakeCache.txt", "meson-private")  # such a build folder names the original sources by full path
 
 
@@ -26,6 +26,7 @@ class Extras:
     files: list[Path] = field(default_factory=list)  # and links
     environments: list[Path] = field(default_factory=list)
     node_modules: list[Path] = field(default_factory=list)
+    cargo_targets: list[Path] = field(default_factory=list)
     left_out: list[Path] = field(default_factory=list)  # for their size
     unversioned: list[Path] = field(default_factory=list)  # all that is not among the project's own files
 
@@ -42,6 +43,8 @@ def survey(root: Path, *, can_mount: bool) -> Extras:
                     extras.environments.append(path)
                 elif path.name == "node_modules":
                     extras.node_modules.append(path)
+                elif path.name == "target" and os.path.lexists(path.with_name("Cargo.toml")):
+                    extras.cargo_targets.append(path)
                 elif entry.left_out not in (Reason.TOOL, Reason.SECRET):
                     ignored.append(path)
     if not can_mount:
@@ -61,15 +64,13 @@ def is_environment(path: Path) -> bool:
 
 
 def copy_files(files: list[Path], root: Path, scratch: Scratch) -> None:
-    """Times are kept, so that a build tool sees the candidate's files as newer than what was built before."""
+    """Times are kept, so that a build tool sees the project's files as newer than what was built before."""
     for path in files:
-        place = scratch.free_path(path.relative_to(root))
-        if place:
-            with suppress(FileNotFoundError, PermissionError):
-                if path.is_symlink():
-                    _relink(path, place, root)
-                else:
-                    shutil.copy2(path, place)
+        place = scratch.copy / path.relative_to(root)
+        if path.is_symlink():
+            scratch.add(place, _relinked(path, root))
+        else:
+            scratch.add_copy(place, path)
 
 
 def lend_node_modules(original: Path, root: Path, scratch: Scratch, *, can_mount: bool) -> list[Path]:
@@ -77,28 +78,54 @@ def lend_node_modules(original: Path, root: Path, scratch: Scratch, *, can_mount
 
     Links to the project's own packages lead to the candidate's.
     """
-    folder = scratch.free_path(original.relative_to(root))
-    if not folder:
+    folder = scratch.copy / original.relative_to(root)
+    if not scratch.is_free(folder):
         return []
-    folder.mkdir()
-    packages = list(_packages(original))
+    scratch.add(folder, Directory())
     if original.is_symlink() and original.resolve().name != "node_modules":
         return []  # it may lead to any of the user's folders
-    if can_mount and (len(packages) > MAX_MOUNTS or original.is_symlink()):
-        return [original]
-    mounts = []
-    for package in packages:
-        place = folder / package.relative_to(original)
-        place.parent.mkdir(exist_ok=True)
-        if package.is_symlink():
-            _relink(package, place, root)
-        elif package.is_file():
-            shutil.copy2(package, place)
+    packages = []
+    for path in _packages(original):
+        place = folder / path.relative_to(original)
+        if path.is_symlink():
+            scratch.add(place, _relinked(path, root))
+        elif path.is_file():
+            scratch.add_copy(place, path)
         elif can_mount:
-            mounts.append(package)
+            packages.append(path)
         else:
-            place.symlink_to(package)
-    return mounts if can_mount else [original]
+            scratch.add(place, Link(str(path)))
+    if not can_mount:
+        return [original]
+    if len(packages) > MAX_MOUNTS:  # a few packages hold most of the files, so the rest are quick to copy
+        contents = {package: list(_all_within(package)) for package in packages}
+        packages.sort(key=lambda package: len(contents[package]), reverse=True)
+        for package in packages[MAX_MOUNTS:]:
+            place = folder / package.relative_to(original)
+            scratch.add(place, Directory())
+            scratch.add_all(_copies_of(contents[package], str(package), scratch.key(place)))
+    return packages[:MAX_MOUNTS]
+
+
+def _all_within(folder: str | Path) -> Iterator[os.DirEntry[str]]:
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                yield from _all_within(entry.path)
+            else:
+                yield entry
+
+
+def _copies_of(entries: list[os.DirEntry[str]], original: str, place: str) -> Layout:
+    layout: Layout = {}
+    for entry in entries:
+        key = place + entry.path.removeprefix(original)
+        with suppress(OSError):
+            if entry.is_symlink():
+                layout[key] = Link(str(Path(entry).readlink()))
+            elif entry.is_file():
+                layout[key] = copy_of(Path(entry))
+    return layout
 
 
 def linked_packages(node_modules: Path) -> list[Path]:
@@ -108,23 +135,17 @@ def linked_packages(node_modules: Path) -> list[Path]:
     return [path for path in links if not path.resolve().is_relative_to(inside)]
 
 
-def caches_in(lent: Path) -> list[Path]:
-    """What tools write to in a node_modules that is mounted whole."""
-    caches = (lent / name for name in sorted(_NODE_CACHES) if lent.name == "node_modules")
-    return [path for path in caches if path.is_dir() and not path.is_symlink()]
-
-
 def _packages(node_modules: Path) -> Iterator[Path]:
     for path in children(node_modules):
         if (path.name.startswith("@") or path.name == ".bin") and not path.is_symlink():
             yield from children(path)
-        elif path.name not in _NODE_CACHES:
+        elif path.name not in NODE_CACHES:
             yield path
 
 
-def _relink(link: Path, place: Path, root: Path) -> None:
+def _relinked(link: Path, root: Path) -> Link:
     target = Path(os.path.realpath(link))
-    place.symlink_to(os.path.relpath(target, link.parent) if target.is_relative_to(root) else target)
+    return Link(os.path.relpath(target, link.parent) if target.is_relative_to(root) else str(target))
 
 
 def _is_secret(path: Path) -> bool:

@@ -1,14 +1,16 @@
-"""Reads a check's output as it comes: makes it plain, masks what is private, and keeps what tells of failures."""
+"""Reads a command's output as it comes: makes it plain, masks what is private, and only then shortens it."""
 
 import codecs
 import re
+from collections import deque
 from collections.abc import Callable, Mapping
 
 from crossfire.context.failures import Digest, FailureNames
-from crossfire.domain.results import Failures
+from crossfire.text.phrases import counted
 from crossfire.text.secrets import before_open_key
 from crossfire.workspace.check.scratch import replace_folders
 
+HEAD_CHARS, TAIL_CHARS = 4000, 8000  # of the output of a model's command
 LONGEST_LINE = 64 * 1024  # of a longer one, only the two ends are read
 _CUT = "\0"  # stands for its middle; plain text has none
 _SHORTEST_MASKED = 5  # masking "1" or "true" would garble the output and hide nothing
@@ -18,13 +20,18 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066
 
 class Output:
     def __init__(
-        self, *, folders: Mapping[str, str], masked: Mapping[str, str], hide: Callable[[str], str] = str
+        self,
+        on_line: Callable[[str], None],
+        *,
+        folders: Mapping[str, str],
+        masked: Mapping[str, str],
+        hide: Callable[[str], str] = str,
     ) -> None:
         """`folders` maps paths to what is shown for them; `masked` maps variables to their values.
 
-        `hide` masks other secrets, before the digest can cut one in two.
+        `hide` masks other secrets, before `on_line` can cut one in two.
         """
-        self._folders, self._hide = folders, hide
+        self._on_line, self._folders, self._hide = on_line, folders, hide
         self._variables = {
             part: name
             for name, value in masked.items()
@@ -39,7 +46,6 @@ class Output:
         self._head: str | None = None  # its start, if it is too long
         self._held = ""  # plain lines, in which a value of several lines may begin
         self._begun = ""  # a masked line, up to the end of such a value
-        self._digest, self._names = Digest(), FailureNames()
 
     def add(self, chunk: bytes) -> None:
         ended, newline, self._line = (self._line + self._decoder.decode(chunk)).rpartition("\n")
@@ -52,12 +58,11 @@ class Output:
                 self._head = self._line[: LONGEST_LINE // 2]
             self._line = self._line[-LONGEST_LINE // 2 :]
 
-    def finish(self) -> tuple[str, Failures]:
+    def finish(self) -> None:
         self._hold(self._line + self._decoder.decode(b"", final=True))
         self._release(len(self._held))
         if self._begun:
-            self._digest.add(self._begun)
-        return self._digest.text(), self._names.found()
+            self._on_line(self._begun)
 
     def _hold(self, lines: str) -> None:
         if self._head is not None and "\r" not in lines.partition("\n")[0].rstrip("\r"):
@@ -79,8 +84,44 @@ class Output:
             if _CUT in line:  # half a value may stand on either side
                 head, _, tail = line.partition(_CUT)
                 line = f"{head[: -self._margin]} […] {tail[self._margin :]}"
-            self._digest.add(line)
-            self._names.add(line)
+            self._on_line(line)
+
+
+class Telling:
+    """Keeps the lines that tell of failures, and the failures' names."""
+
+    def __init__(self) -> None:
+        self.digest, self.names = Digest(), FailureNames()
+
+    def add(self, line: str) -> None:
+        self.digest.add(line)
+        self.names.add(line)
+
+
+class Ends:
+    """Keeps the first lines and the last."""
+
+    def __init__(self) -> None:
+        self._head: list[str] = []
+        self._tail: deque[str] = deque()
+        self._head_size = self._tail_size = self._left_out = 0
+
+    def add(self, line: str) -> None:
+        if len(line) > HEAD_CHARS:
+            line = f"{line[: HEAD_CHARS // 2 - 5]} […] {line[5 - HEAD_CHARS // 2 :]}"
+        if not self._tail and self._head_size + len(line) <= HEAD_CHARS:
+            self._head.append(line)
+            self._head_size += len(line) + 1
+            return
+        self._tail.append(line)
+        self._tail_size += len(line) + 1
+        while self._tail_size > TAIL_CHARS:
+            self._tail_size -= len(self._tail.popleft()) + 1
+            self._left_out += 1
+
+    def text(self) -> str:
+        gap = [f"[{counted(self._left_out, 'line')} left out]"] if self._left_out else []
+        return "\n".join([*self._head, *gap, *self._tail]).strip("\n")
 
 
 def _plain(text: str) -> str:

@@ -18,7 +18,7 @@ _STANDSTILL_SECONDS = 1.0  # between two polls, as after Ctrl-Z: the check may h
 
 # Our pipe arrives as stdin and is handed to a watcher, which ends the group once the pipe closes. That happens even
 # if Crossfire is killed. The command itself reads /dev/null.
-_WATCHED = 'exec 3<&0 </dev/null; ( (read _ <&3; kill -9 0) >/dev/null 2>&1 & ); exec /bin/sh -c "$1" sh 3<&-'
+_WATCHED = 'exec 3<&0 </dev/null; ( (read _ <&3; kill -9 0) >/dev/null 2>&1 & ); exec "$@" 3<&-'
 
 
 class ProcessResult(NamedTuple):
@@ -35,13 +35,15 @@ def run_shell(
     env: Mapping[str, str],
     limit: float,
     stop: threading.Event,
-    on_poll: Callable[[], None] = lambda: None,
+    shell: Sequence[str] = ("/bin/sh",),
+    on_poll: Callable[[int], object] = lambda _: None,
     on_output: Callable[[bytes], None] = lambda _: None,
 ) -> ProcessResult:
+    """`on_poll` is given the id of the first process, and stops the command by returning anything but None."""
     started, tail = time.monotonic(), bytearray()
     with (
         subprocess.Popen(
-            [*wrapper, "/bin/sh", "-c", _WATCHED, "sh", command],
+            [*wrapper, "/bin/sh", "-c", _WATCHED, "sh", *shell, "-c", command, "sh"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -58,7 +60,8 @@ def run_shell(
             polled = time.monotonic()
             while process.poll() is None and polled - started < limit and not stop.is_set():
                 _read_some(output, tail, on_output)
-                on_poll()
+                if on_poll(process.pid) is not None:
+                    break
                 before, polled = polled, time.monotonic()
                 if polled - before > _STANDSTILL_SECONDS:
                     started += polled - before

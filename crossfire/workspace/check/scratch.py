@@ -1,67 +1,83 @@
-"""The folders of one check, and how paths in the workspace translate to them."""
+"""The folders of one copy, what they are to hold, and how paths in the workspace translate to them."""
 
-import os
 import re
-import shutil
-import stat
-import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from crossfire.workspace.check.disk_space import DISK_FULL, unusable
+from crossfire.workspace.check.layout import Directory, Entry, Layout, copy_of, folders_above
+from crossfire.workspace.frozen import parents
+
+TOP, HOME, TEMP, SYSTEM_TEMP = "project", "home", "tmp", "system-tmp"
 
 
 @dataclass
 class Scratch:
-    base: Path
+    base: Path  # a command can change all that is in it
+    prefix: str = ""  # the workspace's path within its repository, with a closing slash
     moves: dict[str, str] = field(default_factory=dict)  # the user's folders, and what stands in for each
+    layout: Layout = field(default_factory=dict)  # relative to `base`
+    mounts: Layout = field(default_factory=dict)  # the part of it without which no command can start
+    _folders: set[str] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        for folder in (self.copy, self.home / ".cache", self.temp, self.system_temp):
+            self.add_mount(folder, Directory())
+
+    @property
+    def top(self) -> Path:
+        """Stands for the top of the repository."""
+        return self.base / TOP
 
     @property
     def copy(self) -> Path:
-        return self.base / "project"
+        return self.top / self.prefix
 
     @property
     def home(self) -> Path:
-        return self.base / "home"
+        return self.base / HOME
 
     @property
     def temp(self) -> Path:
-        return self.base / "tmp"
+        return self.base / TEMP
+
+    @property
+    def system_temp(self) -> Path:
+        """Stands for /tmp, where a sandbox can mount it there."""
+        return self.base / SYSTEM_TEMP
 
     def translate(self, text: str) -> str:
         return replace_folders(text, self.moves)
 
-    def free_path(self, relative: str | Path) -> Path | None:
-        """A place in the copy with its parents made, or None if the candidate took it or a link is on the way."""
-        place = self.copy / relative
-        if os.path.lexists(place) or os.path.realpath(place) != str(place):
-            return None
-        try:
-            place.parent.mkdir(parents=True, exist_ok=True)
-        except (FileExistsError, NotADirectoryError):
-            return None
-        return place
+    def key(self, place: Path) -> str:
+        """Its name in the layout."""
+        return str(place).removeprefix(f"{self.base}/")
 
+    def is_free(self, place: Path) -> bool:
+        """Whether nothing is planned there, and no file or link is on the way."""
+        key = self.key(place)
+        if key in self.layout or key in self._folders:
+            return False
+        return all(folder in self._folders or folder not in self.layout for folder in parents(key))
 
-@contextmanager
-def scratch_folders() -> Iterator[Scratch]:
-    """Raises Halt if the temp folder cannot take them, or what is written into them."""
-    try:
-        scratch = Scratch(Path(tempfile.mkdtemp(prefix="crossfire-check-")).resolve())
-    except OSError as error:
-        raise unusable(error.strerror) from None
-    try:
-        for folder in (scratch.copy, scratch.home / ".cache", scratch.temp):
-            folder.mkdir(parents=True)
-        yield scratch
-    except OSError as error:
-        if error.errno in DISK_FULL or not scratch.base.is_dir():
-            raise unusable(error.strerror) from None
-        raise
-    finally:
-        _remove(scratch.base)
+    def add(self, place: Path, entry: Entry) -> None:
+        """Unless the place is taken."""
+        if self.is_free(place):
+            self.add_all({self.key(place): entry})
+
+    def add_mount(self, place: Path, entry: Entry) -> None:
+        self.add(place, entry)
+        self.mounts[self.key(place)] = entry
+
+    def add_copy(self, place: Path, original: Path) -> None:
+        with suppress(OSError):
+            self.add(place, copy_of(original))
+
+    def add_all(self, layout: Layout) -> None:
+        self.layout |= layout
+        self._folders |= folders_above(layout)
+        self._folders.update(key for key, entry in layout.items() if isinstance(entry, Directory))
 
 
 def replace_folders(text: str, moves: Mapping[str, str]) -> str:
@@ -78,15 +94,3 @@ def children(folder: Path) -> list[Path]:
         return sorted(folder.iterdir())
     except OSError:
         return []
-
-
-def _remove(base: Path) -> None:
-    shutil.rmtree(base, ignore_errors=True)
-    if not base.exists():
-        return
-    for parent, folders, _ in os.walk(base):  # a check may leave folders without write permission
-        for folder in (Path(parent, name) for name in folders):
-            if not folder.is_symlink():
-                with suppress(OSError):
-                    folder.chmod(stat.S_IRWXU)
-    shutil.rmtree(base, ignore_errors=True)

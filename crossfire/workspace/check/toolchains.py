@@ -41,6 +41,14 @@ def in_home() -> list[Path]:
     return [home_dir() / name for name in _IN_HOME.split()]
 
 
+def package_stores(env: Mapping[str, str]) -> dict[str, str]:
+    """By their own paths, and not through a link in another home: build caches record where a package's source lies."""
+    stores = {"CARGO_HOME": home_dir() / ".cargo"}
+    if "GOPATH" not in env:
+        stores["GOMODCACHE"] = home_dir() / "go/pkg/mod"
+    return {name: str(folder) for name, folder in stores.items() if os.path.isdir(folder)}  # noqa: PTH112
+
+
 def named_by(env: Mapping[str, str]) -> Iterator[Path]:
     for name in VARIABLES:
         for folder in folders_in(env.get(name, "")):

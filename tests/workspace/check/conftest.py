@@ -1,11 +1,12 @@
 import asyncio
 import tempfile
+from contextlib import closing
 
 import pytest
 
 from crossfire.domain.results import WorkspaceSpec
 from crossfire.workspace.check import Checker
-from tests.support.checks import require_sandbox, write
+from tests.support.checks import candidate, require_sandbox
 
 
 @pytest.fixture(params=[True, False], ids=["sandboxed", "unsandboxed"])
@@ -41,6 +42,7 @@ def checker(root, sandbox):
 @pytest.fixture
 def check(checker):
     def run(command, files=None, **options):
-        return asyncio.run(checker(command, **options).run(lambda folder: write(folder, files or {})))
+        with closing(checker(command, **options)) as one:
+            return asyncio.run(one.run(candidate(files or {})))
 
     return run

@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from crossfire.domain.results import WorkspaceSpec
-from crossfire.workspace.check import Checker, NoSandbox
-from tests.support.checks import write
+from crossfire.workspace.check import Checker, File, Files, NoSandbox
+from crossfire.workspace.frozen import StoredFile
+from tests.support.checks import candidate, write
 
 # Holds a lock for as long as it lives, which shows from outside any process namespace.
 HOLDER = """import fcntl, pathlib, sys, time
@@ -112,45 +113,43 @@ def test_the_time_limit_ends_the_whole_group(check, lock):
 
 
 def test_cancelling_ends_the_whole_group_and_starts_no_waiting_check(checker, lock, temp):
+    one = checker(with_child(lock, "wait"))
+
     async def cancel():
-        one = checker(with_child(lock, "wait"))
-        tasks = [asyncio.create_task(one.run(fill)) for _ in range(2)]
+        tasks = [asyncio.create_task(one.run(candidate({"holder.py": HOLDER, name: ""}))) for name in "ab"]
         async with asyncio.timeout(60):
-            while not (filled and (filled[0] / "held").exists()):  # noqa: ASYNC110 - another process makes it
+            while not list(temp.glob("*/*/project/held")):  # noqa: ASYNC110 - another process makes it
                 await asyncio.sleep(0.02)
-        for task in tasks:
+        for task in reversed(tasks):
             task.cancel()
         await asyncio.wait(tasks)
         return [task.cancelled() for task in tasks]
 
-    def fill(folder):
-        filled.append(write(folder, {"holder.py": HOLDER}))
-
-    filled = []
     assert asyncio.run(cancel()) == [True, True]
-    assert len(filled) == 1
-    assert not list(temp.iterdir())
     assert is_released(lock)
+    assert not list(temp.glob("*/*/project/b"))
 
 
 def test_checks_share_the_slots_in_one_event_loop_after_another(checker, temp):
-    two, meeting, seen = checker("true", verify_jobs=2), threading.Barrier(2), []
+    two, meeting = checker("true", verify_jobs=2), threading.Barrier(2)
 
-    def fill(_):
+    def read(stored):
         meeting.wait(30)
-        seen.append(len(list(temp.iterdir())))
+        return b""
 
-    async def four():
-        return [run.passed for run in await asyncio.gather(*(two.run(fill) for _ in range(4)))]
+    async def four(name):
+        candidates = [Files(changes={"a": File(StoredFile(f"{name}{n}", 0o644))}, read=read) for n in range(4)]
+        return [run.passed for run in await asyncio.gather(*map(two.run, candidates))]
 
-    assert asyncio.run(four()) == asyncio.run(four()) == [True] * 4
-    assert max(seen) == 2
+    assert asyncio.run(four("first")) == asyncio.run(four("second")) == [True] * 4
+    assert len(list(temp.glob("*/*/project"))) == 2
 
 
-def test_a_failed_fill_leaves_nothing(checker, temp):
-    with pytest.raises(FileNotFoundError):
-        asyncio.run(checker("true").run(lambda folder: (folder / "missing").read_text()))
-    assert not list(temp.iterdir())
+def test_a_copy_that_could_not_be_filled_is_not_used(checker):
+    one = checker("ls")
+    with pytest.raises(LookupError):
+        asyncio.run(one.run(Files(changes={"a": File(b""), "b": File(StoredFile("missing", 0o644))})))
+    assert asyncio.run(one.run(candidate({"c": ""}))).output == "c"
 
 
 def test_closed_folders_are_cleaned_up(check, temp):
@@ -167,7 +166,7 @@ def test_the_workspace_may_be_absent_or_gone(check, checker, root):
 def test_without_a_sandbox_nothing_runs_unless_the_spec_says_so(tmp_path, monkeypatch):
     def run(**options):
         checker = Checker(WorkspaceSpec(verify=f": > {tmp_path}/ran", **options))
-        asyncio.run(checker.run(lambda _: None))
+        asyncio.run(checker.run(Files()))
         return " ".join(checker.notices())
 
     monkeypatch.setenv("PATH", os.fspath(tmp_path))

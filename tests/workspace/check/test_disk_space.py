@@ -7,13 +7,14 @@ import pytest
 
 from crossfire.domain.errors import Halt
 from crossfire.domain.results import WorkspaceSpec
-from crossfire.workspace.check import Checker
+from crossfire.workspace.check import Checker, File, Files
+from crossfire.workspace.frozen import StoredFile
 
 COMPLAINS = "echo 'write: No space left on device'; false"
 
 
-def check(command, fill=lambda folder: None):
-    return asyncio.run(Checker(WorkspaceSpec(verify=command, sandbox=False)).run(fill))
+def check(command, files=None):
+    return asyncio.run(Checker(WorkspaceSpec(verify=command, sandbox=False)).run(files or Files()))
 
 
 def leave_free(monkeypatch, *amounts):
@@ -38,8 +39,8 @@ def test_any_other_check_gives_its_verdict(monkeypatch, command, free, passed):
 
 
 def test_a_copy_that_does_not_fit_is_a_halt():
-    def fill(folder):
+    def read(stored):
         raise OSError(errno.EDQUOT, "Disk quota exceeded")
 
     with pytest.raises(Halt, match="Disk quota exceeded"):
-        check("true", fill)
+        check("true", Files(changes={"a": File(StoredFile("", 0o644))}, read=read))

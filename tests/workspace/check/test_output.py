@@ -2,14 +2,16 @@ import random
 
 import pytest
 
-from crossfire.workspace.check.output import LONGEST_LINE, Output
+from crossfire.workspace.check.output import LONGEST_LINE, Output, Telling
 
 
 def read(raw, masked, size=4096):
-    output = Output(folders={"/w/p/": "", "/w/p": "."}, masked=masked)
+    telling = Telling()
+    output = Output(telling.add, folders={"/w/p/": "", "/w/p": "."}, masked=masked)
     for start in range(0, len(raw), size):
         output.add(raw[start : start + size])
-    return output.finish()
+    output.finish()
+    return telling.digest.text(), telling.names.found()
 
 
 @pytest.mark.parametrize(

@@ -8,15 +8,16 @@ import pytest
 
 from crossfire.domain.results import WorkspaceSpec
 from crossfire.workspace.check.check_setup import CheckSetup
+from crossfire.workspace.check.folder import Folder
+from crossfire.workspace.check.layout import no_store
 from crossfire.workspace.check.sandbox.seatbelt import Seatbelt
-from crossfire.workspace.check.scratch import scratch_folders
-from tests.support.checks import RIGHT, SOURCES, environment, write
+from crossfire.workspace.check.scratch import Scratch
+from tests.support.checks import RIGHT, SOURCES, candidate, environment, write
 
 
 @pytest.fixture
-def scratch():
-    with scratch_folders() as scratch:
-        yield scratch
+def scratch(temp):
+    return Scratch(temp)
 
 
 def launch(scratch, root, **options):
@@ -62,6 +63,8 @@ def test_it_reads_toolchains_and_writes_to_the_scratch_folders_alone(scratch, ro
 
 def test_an_editable_install_leads_to_the_copy_since_nothing_can_be_mounted(scratch, root):
     environment(write(root, SOURCES) / ".venv", editable=root)
-    write(scratch.copy, SOURCES | {"src/calc/__init__.py": RIGHT})
+    for path, file in candidate(SOURCES | {"src/calc/__init__.py": RIGHT}).changes.items():
+        scratch.add(scratch.copy / path, file)
     prepared = launch(scratch, root)
+    Folder(scratch.base).reset(scratch.layout, no_store)
     assert subprocess.call(["/bin/sh", "-c", prepared.command], cwd=scratch.copy, env=prepared.env) == 0

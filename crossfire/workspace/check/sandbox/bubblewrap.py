@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crossfire.domain.files import home_dir
-from crossfire.workspace.check.extras import caches_in
+from crossfire.workspace.check.layout import Directory, File
 from crossfire.workspace.check.sandbox.access import Access, existing
 from crossfire.workspace.check.scratch import Scratch
 
@@ -14,7 +14,7 @@ _SYSTEM = """
     /usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /sys /nix/store /gnu/store /run/current-system
     /var/cache/fontconfig /var/lib/ca-certificates /var/lib/gems /var/lib/texmf
 """
-_TEMP = ("/tmp", "/var/tmp")
+_TEMP = Path("/tmp")
 
 
 @dataclass(frozen=True)
@@ -30,11 +30,11 @@ class Bubblewrap:
     def wrapper(self, access: Access) -> list[str]:
         scratch, home = access.scratch, home_dir()
         arguments: list[str | Path] = [self.program, *_ISOLATION.split()]
-        private = [Path(folder) for folder in _TEMP]
+        private = [_TEMP, Path("/var/tmp")]
         if os.path.isdir(home) and home != home.parent:  # noqa: PTH112 - never raises
             private.append(home.resolve())  # Java looks its home up in the user database, and writes there
         for folder in sorted(set(private)):
-            arguments += ["--tmpfs", folder]
+            arguments += ["--bind", scratch.system_temp, folder] if folder == _TEMP else ["--tmpfs", folder]
 
         for path, is_readable in access.rules.items():
             arguments += ["--ro-bind-try", path, path] if is_readable else _cover(path, scratch)
@@ -43,13 +43,28 @@ class Bubblewrap:
                 arguments += ["--symlink", target, link]
 
         place = access.workspace or scratch.copy
+        arguments += _repository_above(access)
         arguments += ["--bind", scratch.copy, place]
         for lent in access.lent:
             arguments += ["--ro-bind-try", lent, lent]
-            for path in (*caches_in(lent), *(path for path in access.hidden if lent in path.parents)):
+        lent_paths = set(access.lent)
+        for path in sorted(access.hidden):
+            if not lent_paths.isdisjoint(path.parents):
                 arguments += _cover(path, scratch)
         arguments += ["--bind", scratch.base, scratch.base, "--remount-ro", "/", "--chdir", place]
         return list(map(str, arguments))
+
+
+def _repository_above(access: Access) -> list[str | Path]:
+    """For a workspace that is a subfolder: the copy's own .git, in the place of the user's."""
+    scratch, depth = access.scratch, access.scratch.prefix.count("/")
+    if not (access.workspace and 0 < depth <= len(access.workspace.parents)) or scratch.is_free(scratch.top / ".git"):
+        return []
+    place = access.workspace.parents[depth - 1] / ".git"
+    if access.shows(place.parent) and not os.path.isdir(place):  # noqa: PTH112 - a folder cannot be mounted on a file
+        return []
+    scratch.add_mount(scratch.top / ".git", Directory())
+    return ["--bind", scratch.top / ".git", place]
 
 
 def _cover(path: Path, scratch: Scratch) -> list[str | Path]:
@@ -59,7 +74,7 @@ def _cover(path: Path, scratch: Scratch) -> list[str | Path]:
         return []
     if path.name == "settings.xml":  # Maven does not start if it is empty
         blank = scratch.base / path.name
-        blank.write_bytes(b"<settings/>\n")
+        scratch.add_mount(blank, File(b"<settings/>\n"))
         return ["--ro-bind", blank, path]
     return ["--dev-bind", os.devnull, path]
 

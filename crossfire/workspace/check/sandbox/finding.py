@@ -5,7 +5,7 @@ import platform
 import shutil
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
 
@@ -14,7 +14,8 @@ from crossfire.domain.files import home_dir
 from crossfire.workspace.check.sandbox import seatbelt
 from crossfire.workspace.check.sandbox.access import Access, Sandbox
 from crossfire.workspace.check.sandbox.bubblewrap import Bubblewrap
-from crossfire.workspace.check.scratch import children, scratch_folders
+from crossfire.workspace.check.scratch import Scratch, children
+from crossfire.workspace.check.temp_folder import TempFolder
 
 APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 CONTAINER_MARKERS = (Path("/.dockerenv"), Path("/run/.containerenv"))
@@ -58,8 +59,11 @@ def _proven(sandbox: Sandbox) -> Sandbox:
 
 
 def _probe(sandbox: Sandbox) -> str | None:
-    with scratch_folders() as scratch, scratch_folders() as outside:
-        bait = outside.temp / "bait"
+    with closing(TempFolder()) as temp, temp.halting_if_full():
+        scratch = Scratch(temp.new_folder())
+        for folder in scratch.layout:
+            (scratch.base / folder).mkdir(parents=True)
+        bait = temp.new_folder() / "bait"
         bait.touch()
         access = Access(scratch, readable=sandbox.system, hidden=[home_dir()])
         command = ["/bin/sh", "-c", _PROBE, "sh", str(bait), str(_something_in_the_home(access) or bait)]
