@@ -20,8 +20,8 @@ from crossfire.engine.guidance import guidance_for
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.retries import LearnedLimits, Retries, RetryPolicy
 from crossfire.engine.templates import Sections
-from crossfire.engine.tools.calls import MAX_SEARCHES, Looking
 from crossfire.engine.tools.results import Looks
+from crossfire.engine.tools.toolbox import MAX_SEARCHES, Looking
 from crossfire.replies.thinking import strip_thinking
 from crossfire.replies.tool_requests import split_look
 from crossfire.replies.work import change_work

@@ -35,7 +35,7 @@ class FollowUp(NamedTuple):
     can_edit: bool = False  # it can change that copy, and the changes are its work
     searches_left: int = 0
     search_results: Sequence[Part] = ()
-    looks: Mapping[str, Any] | None = None  # for `shared/looks.md`, if the seat may look
+    looks: Mapping[str, Any] | None = None  # for `shared/tools.md`, if the seat may look
     evidence: Sequence[Part] = ()
     numbered_files: Part | None = None  # the user's files, under their numbers in the list of sources
     replies_in_json: bool = False
@@ -173,7 +173,7 @@ class _Layout:
             self._prompt.template,
             self._prompt.additions,
             self._prompt.protocol,
-            "shared/looks" if values["looks"] else None,
+            "shared/tools" if values["looks"] else None,
             "shared/follow-up",
         ]
         rendered = [self._fitter.templates.render(name, values) for name in names if name]
