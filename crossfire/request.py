@@ -217,7 +217,14 @@ class NewRunOptions(SessionOptions):
     ] = False
     search: Search = None
     max_looks: Annotated[
-        int | None, Option("How often a seat may look things up for one answer. Default: 6.", "N", "run", min=0, max=50)
+        int | None,
+        Option(
+            "Turns of tool calls for one answer. Default: 6, or 30 for a model that can edit or run code.",
+            "N",
+            "run",
+            min=0,
+            max=50,
+        ),
     ] = None
     hedge: Annotated[bool, Option("Race a call that lags far behind against its spare. Spends more.", None, "run")] = (
         False

@@ -50,7 +50,7 @@ def _cached_ends(request: ModelCall, messages: list[Message]) -> set[int]:
     """
     replies = [position for position, message in enumerate(messages) if message.role == "assistant"]
     ends = {replies[-1] - 1} if replies else set()
-    if request.is_conversation and request.looks_left:
+    if request.is_conversation and request.turns_left:
         ends.add(len(messages) - 1)
     return ends
 

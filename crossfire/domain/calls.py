@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Any, Literal
 
 from crossfire.domain.agents import AgentReporter, NullReporter, Preset
+from crossfire.domain.conversation import Framing
 from crossfire.domain.messages import Message, Reasoning, Text, Tool, ToolCall
 from crossfire.domain.prompts import Place
 from crossfire.domain.record import Record
@@ -45,9 +46,11 @@ class ModelCall:
     min_reply: int = 0  # as in Prompt
     cut_at: int = 0  # the limit at which this step's last reply was cut off
     has_stalled: bool = False  # its last attempt went silent
-    looks_left: int = 0  # how often the seat may still be called again with answers, searches included
+    turns_left: int = 0  # how often the seat may still be called again with the results of tools
     searches_left: int = 0  # those of them that the cap keeps money for
-    look_tokens: int = 0  # the most that one look adds to the prompt
+    usual_turns: int = 0  # those of them that the estimate counts on
+    turn_tokens: int = 0  # the most that one turn's results add to the prompt
+    framing: Framing | None = None  # for the journal
     can_browse: bool = False  # it is offered files, so its prefix will probably come again at once
     prompt_ceiling: int = 0  # what no vendor's tokenizer should exceed
     # The rest is for agent programs.

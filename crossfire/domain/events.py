@@ -9,6 +9,7 @@ from crossfire import registry
 from crossfire.domain.agents import Approval, Policy, ToolUse
 from crossfire.domain.calls import Completion
 from crossfire.domain.commands import Command, Guidance
+from crossfire.domain.conversation import Framing
 from crossfire.domain.money import Charge, Cost, Estimate
 from crossfire.domain.prompts import Answer, Place
 from crossfire.domain.record import Record
@@ -93,6 +94,7 @@ class CallStarted(SeatEvent):
     key: str
     address: str
     if_lost: Charge  # counts if the process dies before the call is settled
+    framing: Framing | None = None  # if the seat can hold a conversation with tools
 
 
 class CallFinished(Event):

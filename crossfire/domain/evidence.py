@@ -6,18 +6,18 @@ from typing import Literal
 from crossfire.domain.record import Record
 from crossfire.domain.results import SearchHit
 
-MAX_LOOKS = 6  # for one answer, unless the user says otherwise
-LOOK_TOKENS = 8000  # the answers to one look, together
-EVIDENCE_TOKENS = 12_000  # what a seat is shown of other seats' looks
+TURN_TOKENS = 8000  # the results of one turn of tool calls, together
+TURN_TOKENS_WITH_COPY = 12_000
+EVIDENCE_TOKENS = 12_000  # what a seat is shown of what other seats have looked up
 
-Kind = Literal["read", "grep", "list", "search", "fetch", "unclear"]
+Kind = Literal["read", "grep", "list", "search", "fetch"]
 
 
 class Lookup(Record):
-    """One request of a look."""
+    """A tool call that only reads."""
 
     kind: Kind
-    target: str = ""  # a path, a pattern, a query or an address; of an unclear one, what is wrong with it
+    target: str = ""  # a path, a pattern, a query or an address
     within: str = ""  # the lines of a read, the glob of a grep, or what is sought in a page
 
 
@@ -32,6 +32,11 @@ class Found(Record):
     lines: tuple[int, int, int] = (0, 0, 0)  # the first and the last that were read, and how many there are
     is_whole: bool = False
     hits: tuple[SearchHit, ...] = ()
+    is_of_copy: bool = False  # it shows changes in a seat's copy, so it is not the project's text
+
+    @property
+    def is_evidence(self) -> bool:
+        return not (self.is_hint or self.is_of_copy)
 
     def holds(self, other: "Found") -> bool:
         if self.name and self.name == other.name:
@@ -56,8 +61,6 @@ class Found(Record):
                 words = f"listed {lookup.target or '.'}"
             case "fetch":
                 words = f"opened {lookup.target}"
-            case "unclear":
-                return "made a request that was not understood"
             case _:
                 words = f"{'searched for' if lookup.kind == 'search' else 'asked for'} {lookup.target}"
         return f"{words} (nothing found)" if self.is_hint else words
@@ -71,7 +74,7 @@ def most_used(uses: Iterable[tuple[str, Found]], budget: int) -> list[tuple[int,
     """What fits the budget, the most used first, each with the place of its first use.
 
     `uses` has an entry, under its key, for each time that something was looked up or that a reply drew on it. Of two
-    that were used equally often the later one stays, since a seat's looks close in on what it wants.
+    that were used equally often the later one stays, since a seat's calls close in on what it wants.
     """
     kept: dict[str, tuple[Found, list[int]]] = {}
     for place, (key, found) in enumerate(uses):

@@ -94,6 +94,9 @@ class Browse(Protocol):
     def answer(self, lookups: Sequence[Lookup], tokens: int) -> list[Found]:
         """Reads, greps or lists, in at most about so many tokens for all. Blocks."""
 
+    def with_changes(self, texts: Mapping[str, str | None]) -> "Browse":
+        """The same files as a copy has them. `texts` is as in `Copies.texts`."""
+
 
 class Copies(Protocol):
     """Models' private copies of the project. Each method starts from a tree, so the caller holds all the state."""

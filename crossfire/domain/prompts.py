@@ -43,6 +43,8 @@ class Prompt:
     additions: str | None = None  # a second template, whose sections follow the first's
     protocol: str | None = None  # a third, under protocol/, which says how to reply and which no user can replace
     spare_room: int = 0  # tokens; a model whose window would not hold this many more, uncut, is no use either
+    headroom: int = 0  # tokens that evidence and a cut context leave free, for the results of tools
+    cuts_for_headroom: bool = False  # a context that would fit whole leaves them free too
     shows_context: bool = True
     evidence: Sequence[Part] = ()  # the parts of that kind among the values, the most wanted first
     # Of a project too large to show whole, only the code around these changes is shown; with none, a short overview.
@@ -91,5 +93,5 @@ class Answer(Generic[T]):
     replaced: str | None = None  # the seat's holder, if a spare answered
     sources: tuple[str, ...] = ()  # addresses that searches and the provider's own citations turned up
     shown_whole: tuple[str, ...] | None = None  # the documents that the model saw uncut; None stands for all
-    evidence: tuple[str, ...] = ()  # the steps that hold what it looked up, and what it drew on of others' looks
+    evidence: tuple[str, ...] = ()  # the steps that hold what it looked up, and what it drew on of others' finds
     tree: str = ""  # its copy as it left it, if it could edit one

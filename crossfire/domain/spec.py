@@ -5,7 +5,7 @@ from ipaddress import ip_address
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from crossfire.domain.evidence import MAX_LOOKS, Found
+from crossfire.domain.evidence import Found
 from crossfire.domain.money import DEFAULT_CAP
 from crossfire.domain.record import Record
 from crossfire.domain.results import WorkspaceSpec
@@ -90,7 +90,7 @@ class RunSpec(Record):
     options: dict[str, Any]  # the format's own
     setup: Setup
     workspace: WorkspaceSpec | None = None
-    max_looks: int = MAX_LOOKS
+    max_looks: int | None = None  # turns of tool calls for one answer; None leaves it to what the seat can do
     evidence: tuple[Found, ...] = ()  # of the run that this one revises
     sources: tuple[Source, ...] = ()  # that run's, and the user's files
     addresses: tuple[str, ...] = ()  # in the user's own words, so that they may be fetched

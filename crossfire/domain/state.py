@@ -20,9 +20,8 @@ from crossfire.domain.sources import Sources
 from crossfire.domain.spec import RunSpec
 
 E = TypeVar("E", bound=Event)
-NO_LOOKS = (
-    "no-looks"  # the engine's note that the cap left too little for looks; it is not made again for a stored reply
-)
+# The engine's note that the cap left too little for tool calls. It is not made again for a stored reply.
+TOOLS_WITHHELD = "no-looks"
 
 
 @dataclass
@@ -30,6 +29,13 @@ class Call:
     started: events.CallStarted
     finished: events.CallFinished | None = None
     streamed: list[str] = field(default_factory=list)  # while it runs; never journaled
+
+    @property
+    def reply(self) -> Completion:
+        """Of a call that has one, as those in `RunState.replies` do."""
+        assert self.finished
+        assert self.finished.reply
+        return self.finished.reply
 
     @property
     def charge(self) -> Charge:
@@ -54,7 +60,7 @@ class RunState:
         self.begun: dict[str, events.StepStarted] = {}  # the paid steps that are not finished
         self.positions: dict[str, int] = {}  # by step: where in `events` it was finished, or else begun
         self._calls_of: dict[str, list[Call]] = {}  # by step, since it was last begun
-        self.replies: dict[str, list[tuple[str, Completion]]] = {}  # bought for steps that are not finished
+        self.replies: dict[str, list[Call]] = {}  # bought for steps that are not finished
         self.notes: dict[str, Event] = {}
         self._withdrawn: dict[int, Event] = {}  # by `id`, since two events may be equal
         self._withdrawn_notes: dict[str, Event] = {}
@@ -147,7 +153,7 @@ class RunState:
 
     def conclusions(self) -> list[str]:
         """The notes that rest on steps, and so may be out of date when a step is."""
-        return [note for note, event in self.notes.items() if not event.is_history and note != NO_LOOKS]
+        return [note for note, event in self.notes.items() if not event.is_history and note != TOOLS_WITHHELD]
 
     def stored_replies(self) -> list[Call]:
         """The calls whose replies a resume can use."""
@@ -274,7 +280,7 @@ class RunState:
                 self._note_overrun(call.started, event)
                 if event.reply:
                     self._note_length(call.started, event.reply)
-                    self.replies.setdefault(call.started.key, []).append((call.started.address, event.reply))
+                    self.replies.setdefault(call.started.key, []).append(call)
             case events.ModelDropped(benched=str(address)):
                 self.benched.add(address)
             case events.CompressionApplied(reason="context_truncation"):
@@ -308,7 +314,19 @@ class RunState:
             case events.RunFinished():
                 self.outcome = event
                 if event.stop_reason == Stop.NO_MODEL:
-                    self.replies.clear()  # all were rejected, and a resume is meant to ask afresh
+                    self._forget_rejected_replies()
+
+    def _forget_rejected_replies(self) -> None:
+        """A resume is meant to ask afresh, but from each model's last turn of tool calls: that work is paid for."""
+        for key, calls in list(self.replies.items()):
+            framings = (call.started.framing for call in self._calls_of[key])
+            turns = {number for framing in framings if framing for number in framing.turns}
+            last_turns = {call.started.address: call.started.call for call in calls if call.started.call in turns}
+            self.replies[key] = [
+                call for call in calls if call.started.call <= last_turns.get(call.started.address, -1)
+            ]
+            if not self.replies[key]:
+                del self.replies[key]
 
     def _apply_to_sources(self, event: Event) -> None:
         match event:

@@ -97,6 +97,7 @@ class Attempts:
                 model=request.seat.id,
                 address=request.seat.address,
                 if_lost=if_lost,
+                framing=request.framing,
             )
         )
         return call

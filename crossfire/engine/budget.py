@@ -15,6 +15,8 @@ from crossfire.domain.state import RunState
 from crossfire.engine.control import Control
 from crossfire.engine.needs import Foreseen, PromptCounts, guess_from_bills, needed_tokens, overruns_at, worst_cost
 
+MOST_KEPT_FROM_TOOLS = 0.25  # of the default cap
+
 
 class CapReached(Halt):
     def __init__(self, message: str, unforeseen: float) -> None:
@@ -74,16 +76,16 @@ class Budget:
         self._extras[request.place.key, seat.address] = reserved - worst
         return replace(_with_limit(request, limit), max_rates=seat.max_rates(request.prompt_ceiling)), reserved
 
-    def allows_a_look(self, request: ModelCall) -> bool:
-        """Whether this call, one more with the answers, and the rest of the round can all be paid for."""
+    def allows_a_turn(self, request: ModelCall) -> bool:
+        """Whether this call, one more with its tools' results, and the rest of the round can all be paid for."""
         if self.cap is None:
             return True
         ceiling, limit = self.counts.ceiling(request), self._least_limit(request)
-        both = sum(worst_cost(request.seat, ceiling + more, limit) for more in (0, request.look_tokens))
-        later = self._rest_of_round(request) if self.plans_ahead else []
+        both = sum(worst_cost(request.seat, ceiling + more, limit) for more in (0, request.turn_tokens))
+        later = sum(self._rest_of_round(request)) if self.plans_ahead else self._likely_rest_of_round(request)
         # Running calls nearly always settle far below their reservations.
         slack = sum(max(0.0, c.charge.at_most - 2 * (c.charge.cost or 0.0)) for c in self._state.running.values())
-        return self._fits(both, max(self._held, sum(later)) - slack)
+        return self._fits(both, max(self._held, later) - slack)
 
     def could_pay(self, request: ModelCall) -> bool:
         """Whether the call's least fits, once the running calls have given back what they reserved."""
@@ -146,6 +148,15 @@ class Budget:
 
     def _rest_of_round(self, request: ModelCall) -> list[float]:
         return [cost for call, cost in self._later_than(request) if call.place.round <= max(1, request.place.round)]
+
+    def _likely_rest_of_round(self, request: ModelCall) -> float:
+        """What a long conversation leaves of the default cap, so that its work can still be reviewed."""
+        assert self.cap is not None
+        if not (request.framing and request.framing.turns):
+            return 0.0
+        later = (self._foreseen[self._order[call.place.key]] for call, _ in self._later_than(request))
+        likely = sum(call.in_one_call for call in later if call.request.place.round <= max(1, request.place.round))
+        return min(likely, self.cap * MOST_KEPT_FROM_TOOLS)
 
     def _kept_back(self, request: ModelCall) -> float:
         """What a call leaves to later ones: enough for the rest of the run if there is that much, else for the rest of

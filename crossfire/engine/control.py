@@ -95,14 +95,17 @@ class Control:
             self.check()
 
     async def unless_halted(self, work: Awaitable[T]) -> T:
-        """For a wait that has cost nothing, so that a halt need not let it finish."""
+        """For work that has cost nothing, so that a halt need not let it finish. It has ended when this returns."""
         task = asyncio.ensure_future(work)
         task.add_done_callback(lambda _: self.notify())
         try:
-            await self.until(task.done)
+            while not task.done():
+                self.check()
+                await self.changed()
             return task.result()
         finally:
             task.cancel()
+            await asyncio.wait([task])
 
     async def supervise(self, work: Coroutine[Any, Any, T]) -> T:
         """Runs `work`, and cancels it when a halt's grace has run out."""

@@ -5,18 +5,22 @@ import re
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
+from typing import NamedTuple
 
 from crossfire.domain.calls import Completion, ModelCall, OnDelta, Usage
+from crossfire.domain.copies import Changed, CommandRun
 from crossfire.domain.evidence import EVIDENCE_TOKENS
 from crossfire.domain.money import Estimate, EstimateLine
 from crossfire.domain.prompts import Place
 from crossfire.domain.results import SearchHit, Trial
 from crossfire.domain.state import RunState
-from crossfire.engine.caching import lifetime, prefix_of, prefix_tokens
+from crossfire.engine.caching import LEAST_TOKENS, lifetime, prefix_of, prefix_tokens
 from crossfire.engine.needs import RECOUNT, Foreseen, usual_reasoning, worst_cost
 
 TAG = re.compile(r"rehearsal(\d+)x")
-USUAL_LOOK_TOKENS = 3500
+USUAL_RESULT_TOKENS = 3500  # of a turn that looks things up, which the first usually does
+USUAL_OUTPUT_TOKENS = 1000  # of a later turn, which edits and runs
+USUAL_CALL_TOKENS = 150  # that a model writes to make one turn's calls
 TOKENS_PER_SECOND = 60  # only to guess whether a cached prefix lasts until its next use
 
 
@@ -25,9 +29,10 @@ class _Planned(Foreseen):
     text_tokens: int
     input_tokens: int
     output_tokens: int
-    uncached: float
+    uncached: float  # with no help from what other steps have cached
     upper: float
     usual_upper: float  # if no reply needs more than its planned limit
+    with_whole_limit: float  # the same, with only the usual turns of tool calls
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,31 @@ class Forecast:
     next_use: Mapping[tuple[str, str], float] = field(default_factory=dict)  # see `CacheMarks`
 
 
+class RehearsedCopies:
+    """No model of a rehearsal calls a tool, so these only say what the real copies will be able to do."""
+
+    def __init__(self, *, can_run: bool) -> None:
+        self.can_run = can_run
+
+    def texts(self, tree: str) -> Mapping[str, str | None]:
+        return {}
+
+    def edit(self, tree: str, path: str, old: str, new: str) -> Changed:
+        return Changed(tree, "")
+
+    def write(self, tree: str, path: str, content: str) -> Changed:
+        return Changed(tree, "")
+
+    async def run(self, owner: str, tree: str, command: str) -> tuple[CommandRun, Changed]:
+        return await self.reproduce(tree, command), Changed(tree, "")
+
+    async def release(self, owner: str) -> None:
+        pass
+
+    async def reproduce(self, tree: str, command: str) -> CommandRun:
+        return CommandRun(exit_code=1, seconds=0.0, output="")
+
+
 class Rehearsal:
     """A backend that notes each call. Its replies are a few words around a tag, so a later prompt shows which
     replies it quotes, and those are priced at the length that real ones have."""
@@ -45,7 +75,7 @@ class Rehearsal:
     def __init__(self, is_in_shortest: Callable[[Place], bool] | None = None) -> None:
         self._is_in_shortest = is_in_shortest
         self._calls: list[_Planned] = []
-        self._looks = 0
+        self._seats_with_tools = 0
         self.trials = 0
 
     async def complete(self, request: ModelCall, on_delta: OnDelta) -> Completion:
@@ -70,27 +100,30 @@ class Rehearsal:
         return Trial()
 
     def _plan(self, request: ModelCall) -> _Planned:
-        seat, looks = request.seat, request.looks_left
+        seat = request.seat
         numbers = {int(number) for number in TAG.findall(request.turn)}
         quoted = [self._calls[number] for number in numbers if number < len(self._calls)]
         most_sent = seat.window - request.max_tokens
-        usual_evidence = min(EVIDENCE_TOKENS, self._looks * USUAL_LOOK_TOKENS)
+        usual_evidence = min(EVIDENCE_TOKENS, self._seats_with_tools * USUAL_RESULT_TOKENS)
         sent = min(most_sent, request.prompt_tokens + usual_evidence + sum(call.text_tokens for call in quoted))
-        evidence = EVIDENCE_TOKENS if self._looks else 0
-        upper = _worst_case(request, request.highest_limit, evidence + sum(c.request.highest_limit for c in quoted))
-        usual_upper = _worst_case(request, request.max_tokens, evidence + sum(c.request.max_tokens for c in quoted))
+        evidence = EVIDENCE_TOKENS if self._seats_with_tools else 0
+        most_quoted = evidence + sum(call.request.highest_limit for call in quoted)
+        upper = _worst_case(request, request.highest_limit, most_quoted, request.turns_left)
+        usually_quoted = evidence + sum(call.request.max_tokens for call in quoted)
+        usual_upper = _worst_case(request, request.max_tokens, usually_quoted, request.turns_left)
+        with_whole_limit = _worst_case(request, request.max_tokens, usually_quoted, request.usual_turns)
         text = min(request.likely_tokens, request.max_tokens)
         written = min(text + usual_reasoning(seat), request.max_tokens)
-        likely = seat.cost(sent, written) or 0.0
-        if looks:  # one is usual: the prompt is sent twice, the second time with the answers
-            again = min(most_sent, sent + USUAL_LOOK_TOKENS)
-            cached = seat.price.saving(prefix_tokens(request), 0) if seat.price and request.can_browse else 0.0
-            likely, sent, self._looks = likely + (seat.cost(again, 0) or 0.0) - cached, sent + again, self._looks + 1
+        in_one_call = seat.cost(sent, written) or 0.0
+        turns = _usual_turns(request, sent)
+        likely, sent, written = in_one_call + turns.cost, sent + turns.input_tokens, written + turns.output_tokens
+        if request.turns_left:
+            self._seats_with_tools += 1
         kinds: dict[Hashable, list[ModelCall]] = {}
         for call in quoted:
             kinds.setdefault((call.request.job, call.text_tokens), []).append(call.request)
         quotes = [(kind[0], len(kind)) for kind in kinds.values()]
-        return _Planned(request, quotes, text, sent, written, likely, upper, usual_upper)
+        return _Planned(request, quotes, in_one_call, text, sent, written, likely, upper, usual_upper, with_whole_limit)
 
     def estimate(self) -> Estimate:
         groups: dict[tuple[str, str], list[tuple[_Planned, float]]] = {}
@@ -107,7 +140,7 @@ class Rehearsal:
             likely=round(sum(line.likely or 0.0 for line in lines), 6),
             upper=round(sum(line.upper or 0.0 for line in lines), 6),
             usual_upper=round(sum(call.usual_upper for call in self._calls if _has_price(call.request)), 6),
-            looks=max((call.request.looks_left for call in self._calls), default=0),
+            looks=max((call.request.turns_left for call in self._calls), default=0),
             unknown=tuple(dict.fromkeys(line.model for line in lines if line.likely is None)),
         )
 
@@ -116,7 +149,7 @@ class Rehearsal:
         return sum(call.least() for call in self._calls if call.request.place.round <= 1)
 
     def likely_first_round(self) -> float:
-        """What those calls will probably cost, with no help from a cache."""
+        """What those calls will probably cost, with no help from what other steps have cached."""
         return sum(call.uncached for call in self._calls if call.request.place.round <= 1)
 
     def to_finish(self, state: RunState) -> float:
@@ -126,7 +159,7 @@ class Rehearsal:
         total = 0.0
         for call in to_come:
             was_cut = call.request.job in state.cuts_by_cap
-            total += max(call.least(state), call.usual_upper) if was_cut else call.least(state)
+            total += max(call.least(state), call.with_whole_limit) if was_cut else call.least(state)
         return total
 
     def forecast(self) -> Forecast:
@@ -158,13 +191,36 @@ class Rehearsal:
         ]
 
 
-def _worst_case(request: ModelCall, limit: int, quoted_tokens: int) -> float:
-    """Of a call, and of the calls that its looks can add."""
-    total = 0.0
-    for looks in range(request.looks_left + 1):
-        sent = request.prompt_ceiling + int(quoted_tokens * RECOUNT) + int(looks * request.look_tokens * RECOUNT)
-        total += worst_cost(request.seat, min(request.seat.window, sent), limit)
-    return total
+class _Turns(NamedTuple):
+    cost: float
+    input_tokens: int
+    output_tokens: int
+
+
+def _usual_turns(request: ModelCall, opening_tokens: int) -> _Turns:
+    """What the usual turns of tool calls add to an answer. Each request reads the one before from the cache."""
+    seat, price = request.seat, request.seat.price
+    written = USUAL_CALL_TOKENS + usual_reasoning(seat) // 4  # the answer's own call has most of the thinking
+    is_cached = request.framing is not None and seat.caches_prompts and opening_tokens >= LEAST_TOKENS
+    cost, total, sent = 0.0, 0, opening_tokens
+    if price and is_cached and seat.caches_on_request and request.turns_left:
+        cost -= price.saving(0, opening_tokens - prefix_tokens(request))  # `_saving` has the fee for the prefix
+    for turn in range(request.usual_turns):
+        results = min(request.turn_tokens, USUAL_OUTPUT_TOKENS if turn else USUAL_RESULT_TOKENS)
+        before, sent = sent, max(sent, min(seat.window - request.max_tokens, sent + written + results))
+        cost += seat.cost(sent, written) or 0.0
+        if price and is_cached:
+            cost -= price.saving(before, sent - before if seat.caches_on_request else 0)
+        total += sent
+    return _Turns(cost, total, written * request.usual_turns)
+
+
+def _worst_case(request: ModelCall, limit: int, quoted_tokens: int, turns: int) -> float:
+    """Of a call, and of those that so many turns of tool calls add. In a conversation the replies come again too."""
+    growth = int(request.turn_tokens * RECOUNT) + (limit if request.framing else 0)
+    first = request.prompt_ceiling + int(quoted_tokens * RECOUNT)
+    sizes = (min(request.seat.window, first + turn * growth) for turn in range(turns + 1))
+    return sum(worst_cost(request.seat, size, limit) for size in sizes)
 
 
 def _has_price(request: ModelCall) -> bool:
@@ -175,7 +231,7 @@ def _saving(request: ModelCall, since: float, until: float) -> float:
     price, tokens = request.seat.price, prefix_tokens(request)
     if price and since < lifetime(request):
         return price.saving(tokens, 0)
-    comes_again = request.can_browse or until < lifetime(request)
+    comes_again = request.can_browse or request.is_conversation or until < lifetime(request)
     return price.saving(0, tokens) if price and request.seat.caches_on_request and comes_again else 0.0
 
 

@@ -85,7 +85,7 @@ class Fallback:
             if seat.address not in chain.excluded
         }
         addresses = [address for address in dict.fromkeys([*chain.addresses, *pool]) if address in pool]
-        under_way = [address for address, _ in state.replies.get(place.key, [])][-1:]
+        under_way = [call.started.address for call in state.replies.get(place.key, [])[-1:]]
         resting = self._services.learned.resting_until
         addresses.sort(key=lambda address: (address not in under_way, resting.get(address, 0.0) > now))
         return [pool[address] for address in addresses]

@@ -35,7 +35,7 @@ class FollowUp(NamedTuple):
     can_edit: bool = False  # it can change that copy, and the changes are its work
     searches_left: int = 0
     search_results: Sequence[Part] = ()
-    looks: Mapping[str, Any] | None = None  # for `shared/tools.md`, if the seat may look
+    tools: Mapping[str, Any] | None = None  # for `shared/tools.md`, if the seat can hold a conversation with tools
     evidence: Sequence[Part] = ()
     numbered_files: Part | None = None  # the user's files, under their numbers in the list of sources
     replies_in_json: bool = False
@@ -52,6 +52,15 @@ class TooLong(Exception):
     def __init__(self, message: str, *, window: int, reply: int, available: int) -> None:
         super().__init__(message)
         self.window, self.reply, self.available = window, reply, available  # tokens needed, and the window there is
+
+    @classmethod
+    def for_window(cls, needed: int, reply: int, available: int) -> "TooLong":
+        message = f"the uncut text and the reply need a window of {needed:,} tokens, not {available:,}"
+        return cls(message, window=needed, reply=reply, available=available)
+
+    def beside(self, tokens: int) -> "TooLong":
+        """The same in terms of the whole window, of which other things had taken so many tokens."""
+        return self.for_window(self.window + tokens, self.reply, self.available + tokens)
 
 
 @dataclass(frozen=True)
@@ -94,7 +103,7 @@ class Fitter:
         if whole and may_fit and len(whole.text.encode()) <= self.max_context_tokens:
             sections = draft.render(whole)
             text = "".join(sections)
-            if len(text.encode()) + prompt.spare_room <= _room(window, max_tokens):
+            if len(text.encode()) + prompt.spare_room + prompt.headroom <= room_for_prompt(window, max_tokens):
                 rough, cautious = both_counts(text)
                 ceiling = token_ceiling(text, cautious) + FRAMING
                 return Fitted(sections, max_tokens, rough, ceiling, quoted=draft.quoted)
@@ -106,20 +115,20 @@ class Fitter:
         layout.leave_out_evidence()
         tokens = self.count("".join(fitted.sections))
         spared = max(0, tokens - layout.fixed_size()) // 3
-        return layout.squeeze(fitted.max_tokens + _window_for(tokens - spared), fitted.max_tokens)
+        return layout.squeeze(fitted.max_tokens + window_for(tokens - spared), fitted.max_tokens)
 
 
-def _room(window: int, max_tokens: int) -> int:
+def room_for_prompt(window: int, max_tokens: int) -> int:
     return int((window - max_tokens) * USABLE) - FRAMING
 
 
-def _window_for(prompt_tokens: int) -> int:
+def window_for(prompt_tokens: int) -> int:
     return int((prompt_tokens + FRAMING) / USABLE) + 2
 
 
 class _Layout:
     """One prompt on its way to fitting. Things give way in this order: evidence, the context down to a floor, the
-    answers to the latest look, findings, the rest of the context, up to half of the room for the reply, and drafts."""
+    results of searches, findings, the rest of the context, up to half of the room for the reply, and drafts."""
 
     def __init__(self, fitter: Fitter, prompt: Prompt) -> None:
         self._fitter, self._prompt = fitter, prompt
@@ -173,7 +182,7 @@ class _Layout:
             self._prompt.template,
             self._prompt.additions,
             self._prompt.protocol,
-            "shared/tools" if values["looks"] else None,
+            "shared/tools" if values["tools"] else None,
             "shared/follow-up",
         ]
         rendered = [self._fitter.templates.render(name, values) for name in names if name]
@@ -184,7 +193,7 @@ class _Layout:
         self._left_out.update(map(id, self._prompt.evidence))
 
     def squeeze(self, window: int, max_tokens: int) -> Fitted:
-        room, total = _room(window, max_tokens), self.corpus.tokens
+        room, total = room_for_prompt(window, max_tokens), self.corpus.tokens
         self.leave_out_evidence()
         floor = min(total, self._fitter.max_context_tokens, room // 8)
         named = self.corpus.named_tokens
@@ -197,15 +206,14 @@ class _Layout:
         if bare + spare > room:
             half = min(max_tokens // 2, EDITS) if self._prompt.full_reply else max_tokens // 2
             least = max(half, min(max_tokens, self._prompt.min_reply))
-            max_tokens = max(least, min(max_tokens, window - _window_for(bare + spare)))
-            room = _room(window, max_tokens)
+            max_tokens = max(least, min(max_tokens, window - window_for(bare + spare)))
+            room = room_for_prompt(window, max_tokens)
             self._shrink(Cut.CANDIDATE, room - spare)
             bare = self._size(None)
             if bare + spare > room:
-                needed = _window_for(bare + spare) + least
-                message = f"the uncut text and the reply need a window of {needed:,} tokens, not {window:,}"
-                raise TooLong(message, window=needed, reply=least, available=window)
-        context, further = self._context(room, bare)
+                raise TooLong.for_window(window_for(bare + spare) + least, least, window)
+        headroom = min(self._prompt.headroom, (room - bare) // 2)
+        context, further = self._context(room, bare, headroom)
         sections = self.render(context, further)
         tokens = self._count("".join(sections))
         while tokens > room and context.text:  # pieces can count differently once they are joined
@@ -214,7 +222,7 @@ class _Layout:
             sections, further = self.render(context), ""
             tokens = self._count("".join(sections))
         if self._prompt.evidence:
-            sections, tokens = self._with_evidence(context, further, room - spare, tokens)
+            sections, tokens = self._with_evidence(context, further, room - spare - headroom, tokens)
         if not context.is_whole:
             self._cuts["context_truncation"] = (total, context.tokens or 0)
         ceiling = token_ceiling("".join(sections), tokens) + FRAMING
@@ -247,19 +255,21 @@ class _Layout:
             self._quoted.pop(absent, None)
         return sections, tokens
 
-    def _context(self, room: int, bare: int) -> tuple[Extract, str]:
+    def _context(self, room: int, bare: int, headroom: int) -> tuple[Extract, str]:
         limit = self._fitter.max_context_tokens
-        if self.corpus.can_be_whole and self.corpus.tokens <= min(limit, room - bare):
+        kept_free = headroom if self._prompt.cuts_for_headroom else 0
+        if self.corpus.can_be_whole and self.corpus.tokens <= min(limit, room - bare - kept_free):
             return self.corpus.whole, ""
         # The budget leaves out what varies, so the extract is the same in every round and can be cached.
         system, stable, _ = self.render(None)
         free = room - self._count(system + stable)
-        budget = min(limit, free - min(self._prompt.growth, free // 2))
+        budget = min(limit, free - min(self._prompt.growth + self._prompt.headroom, free // 2))
         for_named_files = self.corpus.named_tokens + LEAST_SHARE
         if budget < for_named_files <= min(limit, room - bare):
             budget = for_named_files
-        if budget > room - bare:
-            budget = room - bare - (room - bare) % min(512, max(1, (room - bare) // 4))
+        elif budget > room - bare - headroom:
+            left = room - bare - headroom
+            budget = left - left % min(512, max(1, left // 4))
         allowance = min(FURTHER, budget // 8) if self._prompt.further else 0
         extract = self.corpus.extract(self._prompt.focus, budget - allowance)
         return extract, self.corpus.further(self._prompt.further, allowance, extract) if allowance else ""

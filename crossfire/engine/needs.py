@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from crossfire.domain.calls import ModelCall, Usage
 from crossfire.domain.evidence import EVIDENCE_TOKENS
@@ -10,6 +11,7 @@ from crossfire.domain.seats import Seat
 from crossfire.domain.state import RunState
 from crossfire.engine.caching import prefix_of
 from crossfire.engine.fitting import FRAMING
+from crossfire.engine.tools.transcript import texts_of
 from crossfire.text.tokens import cautious_count, rough_count, token_ceiling
 
 BILL_MARGIN = 2.0  # on a bill that the price list did not foresee, since prompts grow in a run
@@ -58,26 +60,49 @@ def overruns_at(state: RunState, provider: str) -> list[float]:
     return [bill for address, bill in state.overruns.items() if address.startswith(f"{provider}:")]
 
 
+class _Counted(NamedTuple):
+    start: Hashable
+    messages: int  # after the first
+    tokens: int
+    usage: Usage
+
+
 class PromptCounts:
     """A provider's count of a prompt bounds that prompt's prefix, for the same model. A resume starts afresh."""
 
     def __init__(self) -> None:
         self._by_prefix: dict[Hashable, int] = {}
         self._by_role: dict[tuple[str, str], int] = {}
+        self._by_conversation: dict[tuple[str, str], _Counted] = {}  # by step and model: its latest request
 
     def note(self, request: ModelCall, usage: Usage | None) -> None:
         if usage is None or request.seat.may_cut_prompts or usage.prompt_tokens <= request.prompt_tokens / 2:
             return  # absent, or not the count of what was sent
-        prefix = _prefix(request)
-        self._by_prefix[prefix] = max(usage.prompt_tokens, request.prompt_tokens, self._by_prefix.get(prefix, 0))
-        self._by_role[request.seat.address, request.role] = self._by_prefix[prefix]
+        tokens = max(usage.prompt_tokens, request.prompt_tokens)
+        if request.framing:
+            counted = _Counted(_start_of(request, len(request.history)), len(request.history), tokens, usage)
+            self._by_conversation[request.place.key, request.seat.address] = counted
+        if not request.history:
+            prefix = _prefix(request)
+            self._by_prefix[prefix] = max(tokens, self._by_prefix.get(prefix, 0))
+            self._by_role[request.seat.address, request.role] = self._by_prefix[prefix]
 
     def ceiling(self, request: ModelCall) -> int:
+        if request.history:
+            return self._in_conversation(request)
         counted = self._by_prefix.get(_prefix(request))
         if counted is None:
             return request.prompt_ceiling
-        turn = token_ceiling(request.turn, cautious_count(request.turn))
-        return min(request.prompt_ceiling, counted + turn + FRAMING)
+        return min(request.prompt_ceiling, counted + _ceiling_of(request.turn))
+
+    def _in_conversation(self, request: ModelCall) -> int:
+        """The count of the last request, and what has been added since. A reply may come again with its reasoning."""
+        last = self._by_conversation.get((request.place.key, request.seat.address))
+        if last is None or last.start != _start_of(request, last.messages):
+            return request.prompt_ceiling
+        added = request.history[last.messages :]
+        thought = last.usage.completion_tokens if any(message.reasoning for message in added) else 0
+        return min(request.prompt_ceiling, last.tokens + thought + sum(map(_ceiling_of, texts_of(added))))
 
     def latest(self, request: ModelCall) -> int | None:
         """For a rehearsed call, whose prefix may hold a stand-in."""
@@ -85,7 +110,18 @@ class PromptCounts:
 
 
 def _prefix(request: ModelCall) -> Hashable:
-    return prefix_of(request), str(request.schema), request.plain, request.refused  # a schema is billed as prompt
+    """A schema and the tools' definitions are billed as prompt."""
+    tools = tuple(tool.name for tool in request.tools)
+    return prefix_of(request), str(request.schema), tools, request.plain, request.refused
+
+
+def _start_of(request: ModelCall, messages: int) -> Hashable:
+    """Stands for a request up to so many messages after the first."""
+    return _prefix(request), hash((request.turn, *texts_of(request.history[:messages])))
+
+
+def _ceiling_of(text: str) -> int:
+    return token_ceiling(text, cautious_count(text)) + FRAMING
 
 
 @dataclass(frozen=True)
@@ -94,9 +130,10 @@ class Foreseen:
 
     request: ModelCall
     quotes: Sequence[tuple[ModelCall, int]]  # the replies that its prompt shows: a call of each kind, and how many
+    in_one_call: float  # what it will probably cost if it calls no tool
 
     def least(self, state: RunState | None = None, counts: PromptCounts | None = None) -> float:
-        """What the step can cost when the cap lowers its limit as far as it may, and allows no look in files."""
+        """What the step can cost when the cap lowers its limit as far as it may, and allows no tool but search."""
         return self.worst(needed_tokens(self.request, state), state, counts)
 
     def worst(self, limit: int, state: RunState | None, counts: PromptCounts | None) -> float:

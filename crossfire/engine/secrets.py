@@ -7,7 +7,6 @@ from crossfire.domain.format import FormatOptions
 from crossfire.domain.record import Record
 from crossfire.domain.results import Result
 from crossfire.domain.spec import Document
-from crossfire.domain.state import RunState
 from crossfire.text.masks import WITHHELD, Masks, has_mask
 
 R = TypeVar("R", bound=Record)
@@ -23,13 +22,6 @@ def masked(record: R, masks: Masks) -> R:
     stored = record.model_dump(mode="json")
     hidden = with_texts(stored, masks.hide)
     return record if hidden == stored else record.model_validate(hidden)
-
-
-def model_replies(state: RunState) -> list[str]:
-    """Those that the journal holds, but for agent programs'."""
-    programs = {seat.address for seat in state.spec.setup.seats if seat.agent}
-    finished = (call.finished for call in state.calls.values() if call.started.address not in programs)
-    return [event.reply.text for event in finished if event and event.reply]
 
 
 def delivered(result: Result, masks: Masks, options: FormatOptions, documents: Sequence[Document]) -> Result:

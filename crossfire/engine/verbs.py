@@ -34,8 +34,10 @@ from crossfire.engine.hedging import Hedging
 from crossfire.engine.limits import RateLimits, SharedLimits
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.retries import LearnedLimits, Retries
-from crossfire.engine.secrets import delivered, masked, model_replies
-from crossfire.engine.tools.results import Looks
+from crossfire.engine.secrets import delivered, masked
+from crossfire.engine.tools.handlers import Resources
+from crossfire.engine.tools.parsing import model_replies
+from crossfire.engine.tools.results import Lookups
 
 T = TypeVar("T")
 
@@ -88,8 +90,9 @@ class Engine:
         marks = CacheMarks(forecast.next_use)
         attempts = Attempts(ports.backend, recorder, control, limits, self._budget, marks, hedging)
         retries = Retries(attempts, recorder, control, limits, learned)
-        self._looks = Looks(ports.search, ports.browse, recorder, control, self._masks)
-        services = Services(recorder, fitter, retries, self._looks, learned, self._budget)
+        self._lookups = Lookups(ports.search, ports.browse, ports.copies, recorder, control, self._masks)
+        tools = Resources(recorder, control, self._masks, self._lookups, ports.copies)
+        services = Services(recorder, fitter, retries, tools, learned, self._budget)
         self._fallback = Fallback(services, control, hedging)
 
     async def play(self) -> Result:
@@ -113,7 +116,8 @@ class Engine:
         return tuple(await self._recorder.step(key, list[Seat], living, durable=False))
 
     async def ask(self, place: Place, chain: ModelChain, question: Question[T]) -> Answer[T]:
-        fingerprint, newest = fingerprint_of(question.inputs), self._newest_reply.get()
+        trees = [question.copy.tree] if question.copy and question.copy.tree else []
+        fingerprint, newest = fingerprint_of([*question.inputs, *trees]), self._newest_reply.get()
 
         async def work() -> _Asked[T]:
             self._recorder.begin(place.key, fingerprint, newest)
@@ -130,7 +134,7 @@ class Engine:
         if asked.answer is None:
             message, model, refused = asked.failure
             raise Unanswered(message, model=model, refused=refused)
-        self._looks.uses.extend(asked.answer.evidence)
+        self._lookups.uses.extend(asked.answer.evidence)
         return asked.answer
 
     async def step(self, key: str, returns: type[T], work: Lane[T], inputs: Sequence[str] = ()) -> T:
@@ -149,7 +153,7 @@ class Engine:
         async def work() -> CommandRun:
             assert self._copies
             self._control.check()
-            return await self._copies.reproduce(tree, command)
+            return await self._control.unless_halted(self._copies.reproduce(tree, command))
 
         return await self._recorder.step(key, CommandRun, work, fingerprint_of([tree, command]))
 
@@ -157,13 +161,13 @@ class Engine:
         """The step stores which lanes failed, so that a resume goes on without them as the format did."""
         results: list[T | None] = [None for _ in lanes]
         failures: dict[int, Unanswered] = {}
-        evidence_before = tuple(self._looks.uses)
+        evidence_before = tuple(self._lookups.uses)
         uses: dict[int, list[str]] = {}
         newest = [self._newest_reply.get()]
 
         async def follow(slot: int) -> None:
             own = list(evidence_before)
-            self._looks.enter_lane(own)
+            self._lookups.enter_lane(own)
             try:
                 results[slot] = await lanes[slot]()
                 uses[slot] = own[len(evidence_before) :]  # not of a lane that fails, since a resume skips it
@@ -196,7 +200,7 @@ class Engine:
         after = len(self._state.events) if failures else max(newest)
         await self._recorder.step(key, list[int], dropped, durable=False, after=after)
         self._newest_reply.set(max(newest))
-        self._looks.uses.extend(use for slot in sorted(uses) for use in uses[slot])
+        self._lookups.uses.extend(use for slot in sorted(uses) for use in uses[slot])
         return results
 
     async def checkpoint(self, key: str) -> Steering:

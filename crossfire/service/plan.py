@@ -11,7 +11,6 @@ from crossfire.checks.citations import addresses_in
 from crossfire.config.catalogue import Catalogue
 from crossfire.config.settings import load_settings
 from crossfire.domain.errors import CapTooSmall, UsageError
-from crossfire.domain.evidence import MAX_LOOKS
 from crossfire.domain.format import FormatOptions, options_of
 from crossfire.domain.money import dollars
 from crossfire.domain.results import CheckRun, WorkspaceSpec
@@ -149,7 +148,7 @@ def _make_spec(job: Job, options: FormatOptions, setup: Setup, sources: tuple[So
         options=options.model_dump(mode="json"),
         setup=setup,
         workspace=job.workspace,
-        max_looks=MAX_LOOKS if job.max_looks is None else job.max_looks,
+        max_looks=job.max_looks,
         sources=sources,
         addresses=tuple(addresses_in(f"{task}\n{options.afterthoughts}")),
         dry_run=job.dry_run,

@@ -8,8 +8,8 @@ import re
 import time
 from typing import Any
 
+from crossfire.domain.conversation import MAX_TURNS
 from crossfire.domain.events import SCHEMA_VERSION, fingerprint_of
-from crossfire.domain.evidence import MAX_LOOKS
 
 Line = dict[str, Any]
 
@@ -72,7 +72,7 @@ class _OldRun:
 
     def spec(self) -> Line:
         if self._spec.get("max_looks") is None:  # 0.1.0 had no such limit
-            return {**self._spec, "max_looks": MAX_LOOKS}
+            return {**self._spec, "max_looks": MAX_TURNS}
         return self._spec
 
     def upgraded(self, line: Line) -> list[Line]:

@@ -15,7 +15,7 @@ from crossfire.engine.caching import CacheMarks
 
 READ = Tool("read", "Reads a file.", {"type": "object", "properties": {"path": {"type": "string"}}})
 SEAT = Seat(id="anthropic/m", provider="openrouter", model="anthropic/m", window=9000, max_output=500)
-REQUEST = ModelCall(SEAT, "Be brief.", "The task. ", "The turn.", max_tokens=500, tools=(READ,), looks_left=5)
+REQUEST = ModelCall(SEAT, "Be brief.", "The task. ", "The turn.", max_tokens=500, tools=(READ,), turns_left=5)
 A, B = '{"path": "a"}', '{"path": "b"}'
 
 
@@ -247,7 +247,7 @@ def test_cache_marks_move_with_the_end_of_the_conversation():
     assert marked(history=turn(1)) == ["The task. ", "The turn.", "Result c1-0"]
     history = (*turn(1), *turn(2, calls=30), *turn(3, calls=2))
     assert marked(history=history) == ["The task. ", "Result c2-29", "Result c3-1"]
-    assert marked(history=history, looks_left=0) == ["The task. ", "Result c2-29"]
+    assert marked(history=history, turns_left=0) == ["The task. ", "Result c2-29"]
     as_text = (Message("assistant", (Text("Look."),)), Message("user", (Text("Seen."),)))
     assert marked(history=as_text, tools=()) == ["The task. ", "The turn.", "Seen."]
 

@@ -36,7 +36,7 @@ def test_the_prompt_keeps_its_share_of_the_window(stage, lines):
         stage.refine("1x0x1", writers(long_output, window=50_000))
     planned, long = (call.request for call in stage.calls("generator"))
     assert long.stable == planned.stable
-    assert (long.max_tokens > 8000) == (lines == 2000)
+    assert (long.max_tokens > 16_000) == (lines == 2000)  # a cut context leaves only its headroom
     assert long.prompt_tokens + long.max_tokens <= 50_000
 
 

@@ -6,8 +6,8 @@ from crossfire.domain.evidence import Found, Lookup, most_used
 from crossfire.domain.spec import Document
 from crossfire.edits.review_diffs import diff_in_functions
 from crossfire.engine.tools.files import Browser
+from crossfire.engine.tools.parsing import read_requests
 from crossfire.replies.control_lines import read_draft
-from crossfire.replies.tool_requests import split_look
 
 READ = '{"crossfire_look": [{"read": "a.py", "lines": "3-9"}]}'
 WORK = "The ferry sails at nine, and the market opens an hour later. " * 12
@@ -38,9 +38,10 @@ def ask(kind, target, within="", tokens=2000):
         '{"findings": [], "verdict": "clean", "crossfire_look": [{"read": "a.py", "lines": "3-9"}]}',
     ],
 )
-def test_a_look_is_read_leniently(reply):
-    look = split_look(reply)
-    assert (look.lookups, look.stands_alone) == ((Lookup(kind="read", target="a.py", within="3-9"),), True)
+def test_a_request_is_read_leniently(reply):
+    asked = read_requests(reply, ())
+    assert [request.lookup for request in asked.requests] == [Lookup(kind="read", target="a.py", within="3-9")]
+    assert asked.stands_alone
 
 
 @pytest.mark.parametrize(
@@ -54,22 +55,48 @@ def test_a_look_is_read_leniently(reply):
     ],
 )
 def test_work_that_asks_nothing_is_left_as_it_is(reply):
-    assert split_look(reply) == (reply, (), False)
+    assert read_requests(reply, ()) == (reply, (), False)
 
 
 def test_an_idle_line_is_no_part_of_the_work():
-    assert split_look(f'{WORK}\n{{"crossfire_look": null}}') == (WORK.strip(), (), False)
+    assert read_requests(f'{WORK}\n{{"crossfire_look": null}}', ()) == (WORK.strip(), (), False)
     assert read_draft(f"{READ}\n{WORK}") == WORK.strip()
 
 
-@pytest.mark.parametrize("value", ["[]", '[{"run": "ls"}]', '["a.py"]', '[{"grep": ""}]', '[{"read": 7}]', "[{"])
-def test_a_bad_request_is_still_a_look(value):
-    assert [lookup.kind for lookup in split_look(f'{{"crossfire_look": {value}}}').lookups] == ["unclear"]
+@pytest.mark.parametrize(
+    "value",
+    [
+        "[]",
+        '[{"delete": "a.py"}]',
+        '["a.py"]',
+        '[{"grep": ""}]',
+        '[{"read": 7}]',
+        "[{",
+        '[{"write": "a.py"}]',
+        '[{"run": ["rm", "a.py"]}]',
+        '[{"write": "a.py", "content": "print("hi")"}]',
+        '[{"write": "a.py", "content": "def half(',
+    ],
+)
+def test_a_bad_request_is_answered_with_its_problem(value):
+    (request,) = read_requests(f'{{"crossfire_look": {value}}}', ()).requests
+    assert request.problem
 
 
-def test_a_ninth_request_is_refused_in_words():
-    lookups = split_look(json.dumps({"crossfire_look": [{"read": f"{n}.py"} for n in range(20)]})).lookups
-    assert [lookup.kind for lookup in lookups] == ["read"] * 8 + ["unclear"]
+def test_code_in_a_request_arrives_as_it_was_written():
+    code = 'DOC = """\n```json\n{"crossfire_look": [], "A": "b",}\n```\n"""  # ü\\n\n\t// }\n'
+    written = [{"write": "a.py", "content": code}, {"edit": "a.py", "old": code, "new": ""}, {"run": code}]
+    asked = read_requests(f"I will try it.\n{json.dumps({'crossfire_look': written})}", ())
+    assert [request.arguments for request in asked.requests] == [
+        {"path": "a.py", "content": code},
+        {"path": "a.py", "old": code, "new": ""},
+        {"command": code},
+    ]
+
+
+def test_too_many_requests_are_refused_in_words():
+    asked = read_requests(json.dumps({"crossfire_look": [{"read": f"{n}.py"} for n in range(40)]}), ())
+    assert [bool(request.problem) for request in asked.requests] == [False] * 16 + [True]
 
 
 @pytest.mark.parametrize(

@@ -12,17 +12,19 @@ from crossfire.context import Corpus
 from crossfire.domain.calls import Completion, Usage
 from crossfire.domain.events import RunResumed, RunStarted
 from crossfire.domain.format import format_named
+from crossfire.domain.messages import ToolCall
 from crossfire.domain.results import CheckRun, Trial
 from crossfire.domain.seats import Price, RoleSpec, Seat
 from crossfire.domain.spec import Limits, RunSpec, Setup
 from crossfire.domain.state import RunState
 from crossfire.engine.control import Control
-from crossfire.engine.estimate import Rehearsal
+from crossfire.engine.estimate import Rehearsal, RehearsedCopies
 from crossfire.engine.fitting import Fitter
 from crossfire.engine.guidance import obey, read_command
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.templates import Templates
 from crossfire.engine.tools.files import Browser
+from crossfire.engine.tools.transcript import texts_of
 from crossfire.engine.verbs import Engine, Ports, carry_out, conclude
 from crossfire.store.journal import JournalFile, read_journal
 from crossfire.text.tokens import cautious_count
@@ -45,6 +47,22 @@ def pool(role, size, **fields):
 def review(verdict="material", problem="A fault.", quote=""):
     findings = [] if verdict == "clean" else [{"severity": verdict, "quote": quote, "problem": problem, "fix": ""}]
     return json.dumps({"strengths": [], "findings": findings, "verdict": verdict})
+
+
+def requests(*written):
+    """A reply that calls tools in the text form."""
+    return json.dumps({"crossfire_look": written})
+
+
+def tool_calls(*calls, text="", **fields):
+    """A reply that calls tools natively. Each call is a name and its arguments, which may be raw text."""
+    made = [
+        ToolCall(
+            id=f"c{number}", name=name, arguments=arguments if isinstance(arguments, str) else json.dumps(arguments)
+        )
+        for number, (name, arguments) in enumerate(calls)
+    ]
+    return Completion(text=text, tool_calls=tuple(made), **({"usage": Usage(cost=0.001)} | fields))
 
 
 def tag_of(key):
@@ -91,7 +109,9 @@ class Sent:
 
     @property
     def text(self):
-        return f"{self.request.system}\n{self.request.stable}{self.request.turn}"
+        """Every message, joined."""
+        opening = f"{self.request.system}\n{self.request.stable}{self.request.turn}"
+        return "\n".join([opening, *texts_of(self.request.history)])
 
     @property
     def model(self):
@@ -138,7 +158,8 @@ class Stage:
     workbench: object = None
     consult: object = None
     hedge: bool = False
-    max_looks: int = 6
+    copies: object = None  # such as MemoryCopies
+    max_looks: int | None = None
     rehearses: bool = False  # it always does under a cap
     folder: object = None  # where the readable files go, if a test wants them
     sent: list = field(default_factory=list)
@@ -237,18 +258,20 @@ class Stage:
         forecast = None
         if state.spec.setup.limits.max_cost is not None or self.rehearses:
             forecast = (await self.rehearsal(state.spec, fitter)).forecast()
-        outside = Ports(self, self.search, self.workbench, self.consult, browse=Browser(self.documents))
+        outside = Ports(
+            self, self.search, self.workbench, self.consult, browse=Browser(self.documents), copies=self.copies
+        )
         engine = Engine(self.recorder, self.control, fitter, outside, forecast)
         halt = await carry_out(_performance(state.spec, engine), self.recorder, self.control)
         outcome = await conclude(self.recorder, halt, "run", 0.0)
         journal.close()
         return outcome
 
-    @staticmethod
-    async def rehearsal(spec, fitter):
+    async def rehearsal(self, spec, fitter):
         rehearsal, control = Rehearsal(), Control()
         state = RunState(RunStarted(crossfire_version="0", spec=spec.model_copy(update={"dry_run": True})))
-        await _performance(spec, Engine(Recorder(state, None, [], control), control, fitter, Ports(rehearsal)))
+        ports = Ports(rehearsal, copies=RehearsedCopies(can_run=self.copies.can_run) if self.copies else None)
+        await _performance(spec, Engine(Recorder(state, None, [], control), control, fitter, ports))
         return rehearsal
 
 

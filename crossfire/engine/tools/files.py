@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from fnmatch import translate
 from functools import cached_property, partial
@@ -15,6 +15,7 @@ from crossfire.domain.spec import Document
 from crossfire.text.phrases import counted, one_line
 from crossfire.text.tokens import rough_count
 
+IN_FILES = ("read", "grep", "list")
 AROUND = 2  # lines on each side of a match, while the matches are few
 FEW, MOST_MATCHES = 12, 80
 GREP_TOKENS = 3000
@@ -29,6 +30,11 @@ class Browser:
     def __init__(self, documents: Sequence[Document], others: Callable[[], Collection[str]] = tuple) -> None:
         """`others` gives the workspace's files that may be named, but have no text to show."""
         self._documents, self._others = documents, others
+
+    def with_changes(self, texts: Mapping[str, str | None]) -> "Browser":
+        documents = [document for document in self._documents if document.name not in texts]
+        documents += [Document(name=name, text=text) for name, text in texts.items() if text is not None]
+        return Browser(documents, lambda: [path for path in self._paths if path not in texts])
 
     def answer(self, lookups: Sequence[Lookup], tokens: int) -> list[Found]:
         """Short answers leave their share of `tokens` to the long ones."""
@@ -50,7 +56,7 @@ class Browser:
 
     def _answer(self, lookup: Lookup, tokens: int) -> Found:
         if not self._paths:
-            return hint(lookup, "There are no files to look in: you have been shown all that there is.")
+            return hint(lookup, "There are no files: you have been shown all that there is.")
         found = {"read": self._read, "grep": self._grep, "list": self._list}[lookup.kind](lookup, tokens)
         return found.model_copy(update={"tokens": rough_count(found.text)})
 

@@ -1,58 +1,56 @@
-"""Answers what seats look up, and passes it on to later seats. Each answer is a step, so a resume gets the same."""
+"""What seats look up in files and on the web, and which of it is passed on to later seats."""
 
-import asyncio
 from collections.abc import Iterable, Mapping, Sequence
 from contextvars import ContextVar
-from functools import lru_cache, partial
-from typing import Any
+from functools import lru_cache
 from zlib import crc32
 
 from crossfire.context import Corpus
 from crossfire.domain import events
-from crossfire.domain.evidence import EVIDENCE_TOKENS, LOOK_TOKENS, Found, Lookup, most_used
-from crossfire.domain.ports import Browse, Search
+from crossfire.domain.evidence import EVIDENCE_TOKENS, TURN_TOKENS, TURN_TOKENS_WITH_COPY, Found, Lookup, most_used
+from crossfire.domain.ports import Browse, Copies, Search
 from crossfire.domain.prompts import Cut, Part
 from crossfire.domain.results import SearchHit
 from crossfire.domain.seats import Seat
 from crossfire.domain.spec import Document
 from crossfire.engine.control import Control
 from crossfire.engine.recorder import Recorder
-from crossfire.engine.tools.files import Browser, hint
+from crossfire.engine.tools.files import Browser
 from crossfire.engine.tools.web import Web, as_found, heading
 from crossfire.text.masks import Masks
 from crossfire.text.tokens import rough_count
 
-LEAST_TOKENS = 1000  # of a look's answers, however little context the user allows
+LEAST_TOKENS = 1000  # of a turn's results, however little context the user allows
 PASSAGES_SHARE = 0.3  # of the evidence, for the passages of sources that are not shown whole
 MOST_LISTED = 60  # files whose numbers a prompt gives
-ON_THE_WEB = ("search", "fetch")
-HOW = 'A request is {"read": PATH}, {"grep": TEXT} or {"list": FOLDER}.'
 
 _LANE: ContextVar[list[str] | None] = ContextVar("evidence", default=None)
 
 
-class Looks:
+class Lookups:
     """The evidence is a list of steps' keys, one for each use. A lane goes on from a copy, and the copies are joined
     in slot order, so what a seat is shown never depends on which call ended first."""
 
     def __init__(
-        self, search: Search | None, browse: Browse | None, recorder: Recorder, control: Control, masks: Masks
+        self,
+        search: Search | None,
+        browse: Browse | None,
+        copies: Copies | None,
+        recorder: Recorder,
+        control: Control,
+        masks: Masks,
     ) -> None:
-        self._web = Web(search, recorder, control, masks) if search else None
+        self.web = Web(search, recorder, control, masks) if search else None
         self._browse = browse or Browser(())
-        self._recorder = recorder
+        self._copies, self._recorder = copies, recorder
         spec = recorder.state.spec
         self._found = {f"earlier/{number}": found for number, found in enumerate(spec.evidence)}
         self._outside_lanes = list(self._found)
-        self.are_shared = bool(spec.max_looks or spec.evidence)
+        self.are_shared = spec.max_looks != 0 or bool(spec.evidence)
         self._limit = max(LEAST_TOKENS, spec.setup.limits.max_context_tokens)
         self._corpus = lru_cache(4)(lambda documents: Corpus(documents, rough_count))
         files = [source for source in spec.sources if source.document][:MOST_LISTED]
         self.numbered_files = "\n".join(f"[{source.number}] {source.document}" for source in files)
-
-    @property
-    def can_search(self) -> bool:
-        return self._web is not None
 
     @property
     def uses(self) -> list[str]:
@@ -91,41 +89,23 @@ class Looks:
                 by_name.setdefault(heading(source).replace("\n", " "), {})[text] = None
         return tuple(Document(name=name, text="\n\n".join(own)) for name, own in by_name.items())
 
-    def token_budget(self, seat: Seat) -> int:
-        return min(LOOK_TOKENS, self._limit, seat.window // 5)
+    def turn_tokens(self, seat: Seat, *, has_copy: bool) -> int:
+        """The most that the results of one turn may take."""
+        return min(TURN_TOKENS_WITH_COPY if has_copy else TURN_TOKENS, self._limit, seat.window // 5)
 
-    async def answer(
-        self, key: str, lookups: Sequence[Lookup], seat: Seat, searches_left: int, focus: str, where: Mapping[str, Any]
-    ) -> dict[str, Found]:
-        """By the key of each answer's step."""
-        # After all models have failed, a resume asks afresh, and the same turn may then want other things.
-        keys = [f"{key}/look/{crc32(lookup.model_dump_json().encode()):x}-{at}" for at, lookup in enumerate(lookups)]
-        in_files = [lookup for lookup in lookups if lookup.kind in ("read", "grep", "list")]
-        browsed: dict[Lookup, Found] = {}
-        if in_files and not all(key in self._recorder.state.steps for key in keys):
-            answers = await asyncio.to_thread(self._browse.answer, in_files, self.token_budget(seat))
-            browsed = dict(zip(in_files, answers, strict=True))
-        allowed = [lookup for lookup in lookups if lookup.kind in ON_THE_WEB][:searches_left]
-        page_tokens = self.token_budget(seat) // max(1, sum(lookup.kind == "fetch" for lookup in allowed))
+    def browse(self, lookups: Sequence[Lookup], tokens: int, tree: str) -> list[Found]:
+        """In a copy, an answer that the untouched project would not give is marked. Blocks."""
+        if not (tree and self._copies):
+            return self._browse.answer(lookups, tokens)
+        changes = self._copies.texts(tree)
+        answers = self._browse.with_changes(changes).answer(lookups, tokens)
 
-        async def one(lookup: Lookup) -> Found:
-            if lookup.kind == "unclear":
-                return hint(lookup, f"{lookup.target} {HOW}")
-            if lookup.kind not in ON_THE_WEB:
-                return browsed[lookup]
-            if self._web is None:
-                return hint(lookup, 'The web cannot be reached in this run. To search the files, use "grep".')
-            if lookup not in allowed:
-                return hint(lookup, "You have no searches or pages left.")
-            if lookup.kind == "fetch":
-                return await self._web.fetch(lookup, page_tokens, focus, where)
-            return await self._web.search(lookup, where)
+        def is_of_copy(found: Found) -> bool:
+            if found.name:
+                return found.name in changes
+            return found.text != self._browse.answer([found.lookup], tokens)[0].text
 
-        for own, lookup in zip(keys, lookups, strict=True):
-            self._found[own] = found = await self._recorder.step(own, Found, partial(one, lookup), durable=False)
-            if lookup.kind != "search":  # which has events of its own
-                self._recorder.emit(events.Looked(**where, request=found.describe(), tokens=found.tokens), own)
-        return {key: self._found[key] for key in keys}
+        return [found.model_copy(update={"is_of_copy": is_of_copy(found)}) for found in answers]
 
     def _stored(self, key: str) -> Found:
         if key not in self._found:
@@ -147,7 +127,8 @@ class Looks:
         return {key: self._found[key]}
 
 
-def as_part(found: Found, cut: Cut) -> Part:
+def as_part(found: Found) -> Part:
+    cut = Cut.EVIDENCE
     lookup, (first, last, count) = found.lookup, found.lines
     if found.name:
         lines = {} if found.is_whole else {"lines": f"{first}-{last} of {count}"}
@@ -157,7 +138,7 @@ def as_part(found: Found, cut: Cut) -> Part:
     if lookup.kind == "fetch":
         return Part("page", found.text, cut, {"address": lookup.target})
     asked: dict[str, str] = {}
-    if lookup.target and lookup.kind != "unclear":
+    if lookup.target:
         asked[lookup.kind] = lookup.target
     if lookup.within and lookup.kind == "grep":
         asked["path"] = lookup.within

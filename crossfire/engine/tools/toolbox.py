@@ -1,106 +1,120 @@
-"""One seat's looks for one answer: what it may ask, what it has been told, and how its prompt shows that."""
+"""One seat's tools for one answer: which it has, what its calls have done to its copy, and what it has found."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
-from crossfire.domain.evidence import EVIDENCE_TOKENS, Found, Lookup
-from crossfire.domain.prompts import Cut, Part, Prompt, Question
+from crossfire.domain.conversation import MAX_TURNS, MAX_TURNS_WITH_COPY
+from crossfire.domain.events import fingerprint_of
+from crossfire.domain.evidence import Found
+from crossfire.domain.prompts import Place, Question
 from crossfire.domain.results import SearchHit
 from crossfire.domain.seats import Seat
-from crossfire.engine.fitting import FollowUp
-from crossfire.engine.tools.results import ON_THE_WEB, Looks, as_part
-from crossfire.replies.structured_output import Schema, with_search
-from crossfire.replies.tool_requests import with_look
+from crossfire.domain.state import Call
+from crossfire.engine.tools.definitions import BY_NAME, Definition, Need, tools_for
+from crossfire.engine.tools.handlers import Request, Resources, Result, SeatState, Turn
 
-MAX_SEARCHES = 2  # for a seat that is offered nothing else
+SEARCH_ONLY_TURNS = 2
+USUAL_TURNS_OF_WRITER, USUAL_TURNS_OF_RUNNER = 3, 2  # for the estimate; a seat that only reads is taken to make one
 MOST_SEARCHES = 8  # and pages, for any one answer: they cost credits, which the cap does not count
 
 
-class Looking:
-    """Small models and agent programs are offered searches alone."""
+class Toolbox:
+    """Small models and agent programs are offered searches alone, and hold no conversation."""
 
-    def __init__(self, looks: Looks, max_looks: int, seat: Seat, question: Question[Any]) -> None:
-        self._looks, self._seat = looks, seat
-        may_look = question.may_look or question.may_search
-        self.is_offered = bool(max_looks) and may_look and not (seat.is_small or seat.agent)
-        self.can_search = question.may_search and looks.can_search and max_looks != 0
-        if self.is_offered:
-            self._most = max_looks
-        elif may_look:
-            self._most = min(max_looks, MAX_SEARCHES)
-        else:
-            self._most = 0
-        self._focus = question.prompt.focus
-        query = "\n".join([self._focus, *question.inputs[-4:]])
-        self._shared, self._passages = looks.evidence(query) if question.takes_guidance else ([], "")
+    def __init__(
+        self, resources: Resources, place: Place, seat: Seat, question: Question[Any], where: dict[str, Any]
+    ) -> None:
+        self._resources, self._place = resources, place
+        limit, copies, lookups = resources.recorder.state.spec.max_looks, resources.copies, resources.lookups
+        is_allowed = limit != 0 and (question.may_look or question.may_search or question.copy is not None)
+        self.converses = is_allowed and not (seat.is_small or seat.agent)
+        copy = question.copy if self.converses and copies else None
+        self.has_copy = copy is not None
+        self.can_search = is_allowed and question.may_search and lookups.web is not None
+        self.can_run = bool(copy and copies and copies.can_run)
+        self.can_edit = bool(copy and copy.may_edit)
+        if limit is None:
+            limit = MAX_TURNS_WITH_COPY if self.can_run or self.can_edit else MAX_TURNS
+        if not self.converses:
+            limit = min(limit, SEARCH_ONLY_TURNS) if is_allowed else 0
+        self.most_turns = limit
+        self.turn_tokens = lookups.turn_tokens(seat, has_copy=self.has_copy)
+        self._first_tree = copy.tree if copy else ""
+        self._state = SeatState(
+            owner=f"{place.key}/{seat.address}",
+            where=where,
+            focus=question.prompt.focus,
+            tokens=self.turn_tokens,
+            searches_left=MOST_SEARCHES,
+            tree=self._first_tree,
+            can_run=self.can_run,
+            can_edit=self.can_edit,
+        )
+        self._so_far = fingerprint_of([*question.inputs, self._first_tree])
+        self.found: dict[str, Found] = {}  # by the key of each step
         self._cited: dict[str, Found] = {}
-        self._made: list[dict[str, Found]] = []
 
     @property
-    def left(self) -> int:
-        return self._most - len(self._made)
+    def tree(self) -> str:
+        """The seat's work. What a reviewer's commands do to its copy is nobody else's business."""
+        return self._state.tree if self.can_edit else ""
 
     @property
-    def _own(self) -> dict[str, Found]:
-        return {key: found for look in self._made for key, found in look.items()}
+    def has_edited(self) -> bool:
+        return self.tree not in ("", self._first_tree)
 
-    async def answer(self, key: str, lookups: Sequence[Lookup], where: Mapping[str, Any]) -> list[str]:
-        """Returns the addresses that searches turned up."""
-        searches = MOST_SEARCHES - sum(found.lookup.kind in ON_THE_WEB for found in self._own.values())
-        self._made.append(await self._looks.answer(key, lookups, self._seat, max(0, searches), self._focus, where))
-        return [hit.url for found in self._made[-1].values() for hit in found.hits]
+    @property
+    def usual_turns(self) -> int:
+        if self.can_run:
+            return USUAL_TURNS_OF_WRITER if self.can_edit else USUAL_TURNS_OF_RUNNER
+        return USUAL_TURNS_OF_RUNNER if self.can_edit else 1
 
-    async def take_citations(self, key: str, hits: Sequence[SearchHit]) -> bool:
-        """Whether there were any."""
-        if hits:
-            self._cited |= await self._looks.cited(key, hits)
-        return bool(hits)
+    def offered(self, *, context_is_cut: bool) -> tuple[Definition, ...]:
+        if not self.converses:
+            return ()
+        has: dict[Need, bool] = {
+            "files": context_is_cut or self.has_copy,
+            "web": self.can_search,
+            "run": self.can_run,
+            "edit": self.can_edit,
+        }
+        return tools_for([need for need, is_there in has.items() if is_there])
 
-    def added_to(self, prompt: Prompt, follow_up: FollowUp, left: int) -> Prompt:
-        """When tokens are short, the latest answers come first, then the seat's earlier ones, then other seats'."""
-        own = self._own
-        latest = self._made[-1] if self.is_offered and self._made else own
-        answers = [as_part(found, Cut.SEARCH if key in latest else Cut.EVIDENCE) for key, found in own.items()]
-        shared = [
-            (place, as_part(found, Cut.EVIDENCE))
-            for place, _, found in self._shared
-            if not any(mine.holds(found) for mine in own.values())
-        ]
-        if self._passages:
-            shared.append((len(self._looks.uses), Part("passages_of_sources", self._passages, Cut.EVIDENCE)))
-        files = self._looks.numbered_files
-        offer = {"most": self._most, "left": left, "made": len(self._made), "answers": answers}
-        follow_up = follow_up._replace(
-            numbered_files=Part("sources", files) if files else None,
-            can_search=self.can_search,
-            searches_left=left if self.can_search else 0,
-            search_results=() if self.is_offered else answers,
-            looks=offer if self.is_offered else None,
-            evidence=[part for _, part in sorted(shared, key=lambda entry: entry[0])],
-        )
-        reserved = 0
-        if self._looks.are_shared and not self._seat.is_small:
-            reserved = min(EVIDENCE_TOKENS, self._seat.window // 5)
-        return replace(
-            prompt,
-            values={**prompt.values, **follow_up._asdict()},
-            evidence=[*(part for part in reversed(answers) if part.cut == Cut.EVIDENCE), *(part for _, part in shared)],
-            growth=prompt.growth + reserved,
-        )
+    async def carry_out(self, call: Call, requests: Sequence[Request]) -> list[Result]:
+        """The steps' keys hold a hash of the question and of every turn up to this one, so none can be stale."""
+        written = json.dumps([[request.name, request.arguments, request.problem] for request in requests])
+        self._so_far = fingerprint_of([self._so_far, call.started.address, written])
+        key = f"{self._place.key}/tools/{self._so_far}"
+        turn, results = Turn(self._resources, self._state, key, requests), []
+        async with self._resources.turn_locks[key]:  # under --hedge, a spare may come to it while the holder is at it
+            for request in requests:
+                result = await self._result(turn, request)
+                turn.advance(result)
+                results.append(result)
+        self.found |= {result.key: result.found for result in results if result.found}
+        return results
 
-    def schema(self, schema: Schema, *, can_browse: bool) -> Schema:
-        if self.is_offered and (can_browse or self.can_search):
-            return with_look(schema, files=can_browse, web=self.can_search)
-        return with_search(schema) if self.can_search else schema
+    async def _result(self, turn: Turn, request: Request) -> Result:
+        if not request.problem:
+            masks = self._resources.masks
+            mended = {name: masks.mend(value) for name, value in request.arguments.items()}
+            if self.converses:  # an agent program may have read a real secret on this machine
+                for value in mended.values():
+                    masks.admit(value)
+            return await BY_NAME[request.name].handler(turn, replace(request, arguments=mended))
+        names = ", ".join(tool.name for tool in self.offered(context_is_cut=True))
+        return await turn.refuse(request, f"The tools are: {names}." if names and request.name not in BY_NAME else "")
 
-    def read_whole(self, quoted: Sequence[tuple[str, str]]) -> set[str]:
-        """The documents that a look has put into the prompt uncut."""
-        everything = [*self._own.values(), *(found for _, _, found in self._shared)]
-        shown = {bare for _, bare in quoted} if everything else set()
-        return {found.name for found in everything if found.is_whole and found.text in shown}
+    async def release(self) -> None:
+        if self._resources.copies and self.can_run:
+            await self._resources.copies.release(self._state.owner)
 
-    def uses(self, reply: str) -> tuple[str, ...]:
-        own = {key: found for key, found in (self._own | self._cited).items() if not found.is_hint}
-        seen = [*own.items(), *((key, found) for _, key, found in self._shared)]
-        return (*own, *(key for key, found in seen if found.is_used_in(reply)))
+    async def take_citations(self, key: str, hits: Sequence[SearchHit]) -> None:
+        self._cited |= await self._resources.lookups.cited(key, hits)
+
+    def uses(self, reply: str, shared: Collection[tuple[str, Found]]) -> tuple[str, ...]:
+        """The steps that later seats may be shown: what this one looked up, and what its reply drew on."""
+        own = {key: found for key, found in (self.found | self._cited).items() if found.is_evidence}
+        return (*own, *(key for key, found in [*own.items(), *shared] if found.is_used_in(reply)))
