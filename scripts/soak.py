@@ -220,7 +220,7 @@ class Trial:
 
 
 def may_look(call):
-    return "crossfire_look" in call.prompt and "No looks are left" not in call.prompt
+    return "crossfire_look" in call.prompt and "No tool calls are left" not in call.prompt
 
 
 def step_of(call):

@@ -3,11 +3,12 @@
 import re
 from typing import Any, NamedTuple
 
-from crossfire.replies.control_lines import LOOK, at_head, at_tail, split_search
+from crossfire.replies.control_lines import LOOK, ControlLine, at_head, at_tail, split_search
 from crossfire.replies.structured_output import objects, parse_strictly
 from crossfire.text.fences import cut_out, in_fence, with_fence
 
 ASIDE = 600  # characters; more than this beside a request is a piece of work
+MAX_LINES = 16  # of requests in one reply; the bound keeps the time linear
 
 _NO_REQUEST = re.compile(rf"""{LOOK}["']?\s*+:\s*+(?:null|none|false|\[\s*+\]|""|\{{\s*+\}})""", re.IGNORECASE)
 
@@ -31,7 +32,7 @@ def split_requests(text: str) -> Written:
         is_idle = not control.value and _NO_REQUEST.search(text)
         if is_idle and control.rest.strip():
             return _search_request(control.rest)
-        return Written(control.rest, _listed(control.value), _is_aside(control.rest), _is_repaired(control.value, text))
+        return _with_lines_above(control, text)
     candidates = list(objects(text, [LOOK]))
     if candidates:
         found = candidates[-1]
@@ -40,8 +41,21 @@ def split_requests(text: str) -> Written:
         is_reply = len(data) > 1 and not text[end:].strip() and not in_fence(text, start)
         if data.get(LOOK) and (is_reply or _is_aside(around)):
             own = str({name: value for name, value in data.items() if name != LOOK})
-            return Written(text, _listed(data[LOOK]), _is_aside(own), _is_repaired(data[LOOK], text))
+            return Written(text, _listed(data[LOOK]), _is_aside(own), _is_repaired([data[LOOK]], text))
     return _search_request(text)
+
+
+def _with_lines_above(last: ControlLine, text: str) -> Written:
+    """Models also write a line for each call. An edit must not be lost before the command that tests it."""
+    values, rest = [last.value], last.rest
+    while len(values) < MAX_LINES:
+        above = at_tail(rest, LOOK)
+        if not above:
+            break
+        values.insert(0, above.value)
+        rest = above.rest
+    requests = [request for value in values for request in _listed(value)]
+    return Written(rest, requests, _is_aside(rest), _is_repaired(values, text))
 
 
 def _search_request(text: str) -> Written:
@@ -55,9 +69,10 @@ def _is_aside(text: str) -> bool:
     return len(text) <= ASIDE and "```" not in text
 
 
-def _is_repaired(value: Any, text: str) -> bool:
-    sound = (parse_strictly(text[found.start : found.end]) for found in objects(text, [LOOK]))
-    return not any(data and data.get(LOOK) == value for data in sound)
+def _is_repaired(values: list[Any], text: str) -> bool:
+    parsed = (parse_strictly(text[found.start : found.end]) for found in objects(text, [LOOK]))
+    sound = [data.get(LOOK) for data in parsed if data]
+    return any(value not in sound for value in values)
 
 
 def _listed(value: Any) -> list[Any]:

@@ -94,6 +94,13 @@ def test_code_in_a_request_arrives_as_it_was_written():
     ]
 
 
+def test_a_line_for_each_call_loses_none():
+    lines = [json.dumps({"crossfire_look": [one]}) for one in ({"write": "a.py", "content": WORK}, {"run": "make"})]
+    asked = read_requests("\n".join(lines), ())
+    assert ([request.name for request in asked.requests], asked.stands_alone) == (["write", "run"], True)
+    assert not any(request.problem for request in asked.requests)
+
+
 def test_too_many_requests_are_refused_in_words():
     asked = read_requests(json.dumps({"crossfire_look": [{"read": f"{n}.py"} for n in range(40)]}), ())
     assert [bool(request.problem) for request in asked.requests] == [False] * 16 + [True]

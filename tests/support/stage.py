@@ -158,6 +158,8 @@ class Stage:
     workbench: object = None
     consult: object = None
     hedge: bool = False
+    play: object = None  # takes the engine, in place of the format
+    masks: object = None
     copies: object = None  # such as MemoryCopies
     max_looks: int | None = None
     rehearses: bool = False  # it always does under a cap
@@ -254,7 +256,7 @@ class Stage:
         self.recorder = Recorder(state, journal, views, self.control)
         self.recorder.emit(opening)
         corpus = Corpus(self.documents, cautious_count)
-        fitter = Fitter(TEMPLATES, corpus, cautious_count, state.spec.setup.limits.max_context_tokens)
+        fitter = Fitter(TEMPLATES, corpus, cautious_count, state.spec.setup.limits.max_context_tokens, self.masks)
         forecast = None
         if state.spec.setup.limits.max_cost is not None or self.rehearses:
             forecast = (await self.rehearsal(state.spec, fitter)).forecast()
@@ -262,7 +264,7 @@ class Stage:
             self, self.search, self.workbench, self.consult, browse=Browser(self.documents), copies=self.copies
         )
         engine = Engine(self.recorder, self.control, fitter, outside, forecast)
-        halt = await carry_out(_performance(state.spec, engine), self.recorder, self.control)
+        halt = await carry_out(self._performance(state.spec, engine), self.recorder, self.control)
         outcome = await conclude(self.recorder, halt, "run", 0.0)
         journal.close()
         return outcome
@@ -271,13 +273,14 @@ class Stage:
         rehearsal, control = Rehearsal(), Control()
         state = RunState(RunStarted(crossfire_version="0", spec=spec.model_copy(update={"dry_run": True})))
         ports = Ports(rehearsal, copies=RehearsedCopies(can_run=self.copies.can_run) if self.copies else None)
-        await _performance(spec, Engine(Recorder(state, None, [], control), control, fitter, ports))
+        await self._performance(spec, Engine(Recorder(state, None, [], control), control, fitter, ports))
         return rehearsal
 
-
-def _performance(spec, engine):
-    form = format_named(spec.format)
-    return form.play(engine, form.options.model_validate(spec.options))
+    def _performance(self, spec, engine):
+        if self.play:
+            return self.play(engine)
+        form = format_named(spec.format)
+        return form.play(engine, form.options.model_validate(spec.options))
 
 
 TEMPLATES = Templates(())
