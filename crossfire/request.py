@@ -126,7 +126,8 @@ def pool(role: str) -> Option:
 
 
 Search = Annotated[bool | None, Option("Let models search the web, through Tavily.", section="run", mcp=True)]
-NoSandbox = Annotated[bool, Option("Run the check, and the models' code in it, with all your rights.", None, "check")]
+NoSandbox = Annotated[bool, Option("Run the check and the models' commands with all your rights.", None, "check")]
+NoRun = Annotated[bool, Option("Run no command that a model writes. --verify still runs.", None, "check", mcp=True)]
 Private = Annotated[bool, Option("Use only hosts that keep no prompts.", section="run")]
 ContextFiles = Annotated[
     Sequence[File],
@@ -245,6 +246,7 @@ class VerifyOptions(NewRunOptions):
     verify_timeout: Annotated[float | None, duration("The time limit of one check. Default: 600 s.", "check")] = None
     verify_env: Annotated[Sequence[str], Option("Pass this variable to the check. Repeatable.", "NAME", "check")] = ()
     no_sandbox: NoSandbox = False
+    no_run: NoRun = False
 
 
 class ChangeOptions(VerifyOptions):
@@ -323,3 +325,4 @@ class ResumeRequest(SessionOptions):
     run: StoredRun
     _: KW_ONLY
     no_sandbox: NoSandbox = False
+    no_run: NoRun = False

@@ -10,6 +10,7 @@ from typing import Any
 from crossfire.bench.runs import Played, Runs
 from crossfire.bench.scores import BASELINES, Arm, ArmScore, Baseline, Effort, TaskScore, Verdict
 from crossfire.bench.tasks import BenchTask
+from crossfire.domain.copies import CANNOT_START
 from crossfire.domain.errors import UsageError
 from crossfire.domain.files import write_atomically
 from crossfire.domain.results import CheckReport, CheckRun, Result, WorkspaceSpec
@@ -22,7 +23,7 @@ from crossfire.formats.refine.picking import JUDGES
 from crossfire.formats.refine.request import subject_files
 from crossfire.service.caller import Caller
 from crossfire.service.inputs import Job
-from crossfire.service.workspace import CANNOT_START, take_snapshot, why_it_cannot_start
+from crossfire.service.workspace import take_snapshot, why_it_cannot_start
 from crossfire.workspace import Workbench
 from crossfire.workspace.check import Checker, File, Files
 from crossfire.workspace.frozen import parents
@@ -177,7 +178,7 @@ class HiddenCheck:
             return None
         if result.trial is None:
             return (await self.run(Files(changes={RESULT_FILE: File(result.text.encode())}))).run()
-        return await self._workbench(run_dir).check_once(result.reply or result.text)
+        return await self._workbench(run_dir).check_once(result.trial.tree) if result.trial.tree else None
 
     def _freeze(self, folder: Path, caller: Caller) -> None:
         snapshot = take_snapshot(self._task.workspace_spec, caller)

@@ -42,7 +42,13 @@ SHAPE = ("num_generators", "num_reviewers_per_candidate", "num_rounds", "enrich"
 SEATING = ("model", *(field.name for field in fields_of(LoopModels)), "local", "search", "private")
 EXIT_CODES = {Stop.INTERRUPTED: 130, Stop.BAD_KEY: 2, Stop.ERROR: 1}
 # A run says these of its own check, and a bench would say them for every task.
-ROUTINE = ("The check fails on the untouched", "There is no --workspace", "Running the check", "The check takes")
+ROUTINE = (
+    "The check fails on the untouched",
+    "There is no --workspace",
+    "Running the check",
+    "The check takes",
+    "The check is still running",
+)
 
 
 def run_bench(request: BenchRequest, *, as_json: bool) -> int:

@@ -42,7 +42,7 @@ def ui(port: int | None, no_browser: bool) -> None:
     help="The folder that callers may read. Default: $CLAUDE_PROJECT_DIR or this one, unless it is / or your home.",
 )
 @click.option("--verify", metavar="CMD", help="The check for reviews and for code in a workspace.")
-@click.option("--no-sandbox", is_flag=True, help="Run that check, and the models' code in it, with all your rights.")
+@click.option("--no-sandbox", is_flag=True, help="Run that check and the models' commands with all your rights.")
 def mcp(max_cost: float | None, max_total: float, root: str | None, verify: str | None, no_sandbox: bool) -> None:
     """Serve the tools run, review, debate, wait and stop to a coding agent, by MCP on stdin and stdout.
 

@@ -79,10 +79,15 @@ def definitions(path: str, text: str) -> Sequence[Definition]:
     return _outline(grammar, text) if grammar else ()
 
 
+def syntax_tree(path: str, text: str) -> Node | None:
+    """None where `definitions` would not parse the file."""
+    grammar = _grammar_for(path, text)
+    return _parsed(grammar, text.encode(errors="replace")) if grammar else None
+
+
 def error_lines(path: str, text: str) -> list[int] | None:
     """The lines that the grammar cannot read. None where `definitions` would not parse the file."""
-    grammar = _grammar_for(path, text)
-    root = _parsed(grammar, text.encode(errors="replace")) if grammar else None
+    root = syntax_tree(path, text)
     if root is None:
         return None
     lines = []

@@ -82,6 +82,7 @@ class RunResumed(Event):
     schema_version: int = SCHEMA_VERSION
     setup: Setup
     output: str | None = None
+    no_run: bool = False
 
 
 class CostEstimate(Event, Estimate):

@@ -67,6 +67,15 @@ class FormatOptions(Record):
         return ""
 
     @property
+    def earlier_tree(self) -> str:
+        """The files of that result, in this run's folder."""
+        return ""
+
+    def with_earlier_tree(self, tree: str, conflicts: Sequence[str]) -> Self:
+        """`conflicts` names the files that have changed since, so that the result's changes no longer fit them."""
+        return self
+
+    @property
     def needs_sources(self) -> bool:
         """Whether its result is meant to rest on them."""
         return False
@@ -94,6 +103,10 @@ class FormatOptions(Record):
     @property
     def writes_code(self) -> bool:
         """Its replies are then syntax-checked even where there is no workspace."""
+        return False
+
+    def gives_copies(self, workspace: WorkspaceSpec | None) -> bool:
+        """Whether models get copies of the project, in which they run code."""
         return False
 
 

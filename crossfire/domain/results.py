@@ -57,6 +57,7 @@ class Failures(Record):
     ran: dict[str, int] = {}  # for each tool that came to its end, how many tests it ran
     is_cut_short: bool = False  # as by a compile error, or a stop at the first failure
     lacks_tests: bool = False  # it found none, or they cover too little
+    messages: tuple[int, ...] = ()  # a checksum of each line that says how something failed
 
 
 class CheckReport(CheckRun):

@@ -91,6 +91,7 @@ class RunSpec(Record):
     setup: Setup
     workspace: WorkspaceSpec | None = None
     max_looks: int | None = None  # turns of tool calls for one answer; None leaves it to what the seat can do
+    no_run: bool = False  # no command that a model writes is run
     evidence: tuple[Found, ...] = ()  # of the run that this one revises
     sources: tuple[Source, ...] = ()  # that run's, and the user's files
     addresses: tuple[str, ...] = ()  # in the user's own words, so that they may be fetched

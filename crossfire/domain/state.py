@@ -364,7 +364,8 @@ class RunState:
                 self.paused = False
 
     def _resume(self, event: events.RunResumed) -> None:
-        self.spec = self.spec.model_copy(update={"setup": event.setup, "output": event.output})
+        changes = {"setup": event.setup, "output": event.output, "no_run": self.spec.no_run or event.no_run}
+        self.spec = self.spec.model_copy(update=changes)
         self.outcome = None
         self.running.clear()
         if event.schema_version > self._schema_version:

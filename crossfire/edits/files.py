@@ -10,7 +10,7 @@ from crossfire.edits.dialects import foreign_dialect, fragment, is_patch_file, i
 from crossfire.edits.groups import FORM, SEARCH, DoesNotApply, has_groups, opens_with_group, read_groups
 from crossfire.edits.losses import FileVersions
 from crossfire.edits.model_diffs import apply_hunks
-from crossfire.edits.search_replace import apply_groups
+from crossfire.edits.search_replace import IsDone, apply_groups
 
 _FENCES = re.compile(r"^[ \t]*+(?:```|~~~)", re.MULTILINE)
 _UNCLOSED = "its block is never closed, or it is unclear where. If the file holds fences, put a longer one around it."
@@ -21,6 +21,7 @@ class FileChange:
     path: str
     is_seen: bool = True  # whole, by the author
     may_cut: bool = False  # the author has declared that parts are meant to go
+    is_done: IsDone | None = None  # such groups are passed over
 
     def after(self, old: str | None, blocks: Sequence[Block]) -> FileVersions:
         """None is no file. Raises DoesNotApply."""
@@ -62,7 +63,10 @@ class FileChange:
     def _edited(self, text: str | None, block: Block) -> str:
         old = text or ""
         try:
-            new = apply_hunks(old, block.body) if block.action == "diff" else apply_groups(old, read_groups(block.body))
+            if block.action == "diff":
+                new = apply_hunks(old, block.body)
+            else:
+                new = apply_groups(old, read_groups(block.body), is_done=self.is_done)
         except DoesNotApply:
             if text is None:
                 raise DoesNotApply("there is no such file to edit. Give it whole, or fix the path.") from None
@@ -72,8 +76,8 @@ class FileChange:
             raise DoesNotApply(reason)
         return new
 
-    def _whole(self, text: str, block: Block, original: str) -> str:
-        new = block.body.removeprefix("\ufeff")
+    def require_whole(self, text: str, new: str, original: str) -> None:
+        """Raises DoesNotApply if `new`, which is to replace `text`, is not all of a file."""
         reason = foreign_dialect(self.path, text, new)
         if reason:
             raise DoesNotApply(reason)
@@ -82,11 +86,15 @@ class FileChange:
         gap = None if may_quote else elision(text or original, new, has_stubs=has_stubs)
         if gap:
             raise DoesNotApply(f"{gap} Or give only your changes, as an edit.")
-        if len(_FENCES.findall(new)) < len(_FENCES.findall(text)) and _quotes(block.after, text, besides=new):
-            raise DoesNotApply(_UNCLOSED)
         reason = fragment(self.path, text, new)
         if reason:
             raise DoesNotApply(f"{reason}, yet it would replace all of it. Give the whole file, or an edit.")
+
+    def _whole(self, text: str, block: Block, original: str) -> str:
+        new = block.body.removeprefix("\ufeff")
+        self.require_whole(text, new, original)
+        if len(_FENCES.findall(new)) < len(_FENCES.findall(text)) and _quotes(block.after, text, besides=new):
+            raise DoesNotApply(_UNCLOSED)
         return new
 
 

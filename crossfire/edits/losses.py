@@ -41,13 +41,30 @@ def losses(files: Mapping[str, FileVersions]) -> dict[str, list[str]]:
     return lost
 
 
+def lost_in_step(path: str, original: str, before: str, after: str) -> list[str]:
+    """The parts of the original that went between two later versions."""
+    lost = _lost_parts(path, original, after, _Gains({})) if original.strip() else []
+    earlier = set(_lost_parts(path, original, before, _Gains({}))) if lost and before != original else set()
+    return [part for part in lost if part not in earlier]
+
+
+def complaint_about_copy(parts: Sequence[str]) -> str:
+    """For an author who used tools, after the file's name."""
+    return (
+        f"your version lacks {_named(parts)}. Put that back, or, if it is meant to go, "
+        'put <work cut="yes"> and </work> around your final reply.'
+    )
+
+
+def _named(parts: Sequence[str]) -> str:
+    named = "; ".join(parts[:_MOST_NAMED])
+    return f"{named}; and {len(parts) - _MOST_NAMED} more" if len(parts) > _MOST_NAMED else named
+
+
 def complaint(parts: Sequence[str]) -> str:
     """For the author, after the file's name."""
-    named = "; ".join(parts[:_MOST_NAMED])
-    if len(parts) > _MOST_NAMED:
-        named += f"; and {len(parts) - _MOST_NAMED} more"
     return (
-        f"the block would replace the whole file, and it lacks {named}. "
+        f"the block would replace the whole file, and it lacks {_named(parts)}. "
         "Give the file with nothing left out, or only your changes as an edit. "
         'If that is meant to go, delete it by an edit, or put <work cut="yes"> and </work> around your blocks.'
     )

@@ -49,6 +49,10 @@ def line_places(lines: Sequence[str], wanted: Sequence[str]) -> list[int]:
     return places
 
 
+def exact_spans(text: str, passage: str) -> list[tuple[int, int]]:
+    return [(at, at + len(passage)) for at in _occurrences(text, passage)]
+
+
 def spans(text: str, passage: str, *, keeps_last_word: bool = False) -> list[tuple[int, int]]:
     """Where it stands as whole words; failing that, where it does with other typography or wrapping.
 

@@ -2,30 +2,75 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from crossfire.checks.elisions import elision
 from crossfire.edits.fitting import fitted_lines, reindenting, respelled
 from crossfire.edits.groups import SEARCH, DoesNotApply, Group, is_underline
-from crossfire.edits.matching import MAX_PLACES, line_places, nearest, plain, spans
+from crossfire.edits.matching import MAX_PLACES, exact_spans, line_places, nearest, plain, spans
 
-__all__ = ["DoesNotApply", "apply_groups", "not_found"]
+__all__ = ["DoesNotApply", "apply_groups", "not_found", "replace_once", "sides_of"]
 
+_SEARCH_LINES = "the SEARCH lines"
 _QUOTING = re.compile(r"""```|~~~|\"\"\"|'''""")
 
 
-def apply_groups(text: str, groups: Sequence[Group], *, whole_lines: bool = True) -> str:
+IsDone = Callable[[str, Group], bool]  # whether a text holds a group's change already
+
+
+def apply_groups(text: str, groups: Sequence[Group], *, whole_lines: bool = True, is_done: IsDone | None = None) -> str:
     """Each in turn. In prose, without `whole_lines`, SEARCH may be any run of whole words. Raises DoesNotApply."""
     for number, group in enumerate(groups, 1):
         try:
-            text = _apply(text, group, whole_lines)
+            if not (is_done and is_done(text, group)):
+                text = _apply(text, group, whole_lines)
         except DoesNotApply as error:
             raise DoesNotApply(f"edit {number} of {len(groups)}: {error}" if groups[1:] else str(error)) from None
     return text
 
 
+def replace_once(text: str, old: str, new: str) -> str:
+    """`old` may be part of a line. Whole lines are also found if they are off as a group's may be.
+
+    Raises DoesNotApply.
+    """
+    what = "the old lines"
+    found = exact_spans(text, old)
+    if not found and old.strip():
+        old_lines, new_lines = _lines_of(old), _lines_of(new)
+        changed = _in_lines(_lines_of(text), old_lines, new_lines, what)
+        if changed is not None:
+            return _joined(changed, text)
+        found = [] if old_lines[1:] else spans(text, old.strip())
+        if found:
+            new = respelled(new.strip(), old.strip(), text[found[0][0] : found[0][1]])
+    if not found:
+        raise not_found(text, _lines_of(old), what)
+    start, end = found[0]
+    if found[1:]:
+        places = [text.count("\n", 0, at) for at, _ in found[:5]]
+        raise _ambiguous(len(found), places, text[max(0, start - 120) : end + 120], what)
+    gap = elision(old, new)
+    if gap:
+        raise DoesNotApply(gap)
+    return text[:start] + new + text[end:]
+
+
+def sides_of(text: str, group: Group) -> tuple[list[str], list[str]]:
+    """The old lines and the new. Raises DoesNotApply."""
+    return _sides(_lines_of(text), group)
+
+
+def _lines_of(text: str) -> list[str]:
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+def _joined(lines: list[str], like: str) -> str:
+    return "\n".join([*lines, ""] if lines and like.endswith("\n") else lines)
+
+
 def _apply(text: str, group: Group, whole_lines: bool) -> str:
-    lines = text.removesuffix("\n").split("\n") if text else []
+    lines = _lines_of(text)
     old, new = _sides(lines, group)
     if not "".join(old).strip():
         if text.strip():
@@ -33,9 +78,7 @@ def _apply(text: str, group: Group, whole_lines: bool) -> str:
         return "".join(f"{line}\n" for line in new)
     changed = _in_lines(lines, old, new)
     if changed is not None:
-        if changed and text.endswith("\n"):
-            changed.append("")
-        return "\n".join(changed)
+        return _joined(changed, text)
     if whole_lines:
         raise not_found(text, old)
     before, after = "\n".join(old).strip(), "\n".join(new).strip()
@@ -75,7 +118,7 @@ def _sides(lines: list[str], group: Group) -> tuple[list[str], list[str]]:
     return old, new
 
 
-def _in_lines(lines: list[str], old: list[str], new: list[str]) -> list[str] | None:
+def _in_lines(lines: list[str], old: list[str], new: list[str], what: str = _SEARCH_LINES) -> list[str] | None:
     """None if the old lines are not there."""
     have = [line.rstrip() for line in lines]
     places = line_places(have, [line.rstrip() for line in old])
@@ -87,13 +130,13 @@ def _in_lines(lines: list[str], old: list[str], new: list[str]) -> list[str] | N
         return None
     start, end = places[0], places[0] + len(old)
     if places[1:]:
-        raise _ambiguous(len(places), places, "\n".join(lines[max(0, start - 1) : min(end + 1, start + 10)]))
+        raise _ambiguous(len(places), places, "\n".join(lines[max(0, start - 1) : min(end + 1, start + 10)]), what)
     gap = elision("\n".join(old), "\n".join(new))
     if gap:
         raise DoesNotApply(gap)
     fitted = new if is_exact else fitted_lines(lines[start:end], old, new)
     if fitted is None or (fitted == lines[start:end] and old != new and not is_exact):
-        raise not_found("\n".join(lines), old)
+        raise not_found("\n".join(lines), old, what)
     return [*lines[:start], *fitted, *lines[end:]]
 
 
@@ -116,15 +159,15 @@ def _loose_places(lines: list[str], old: list[str]) -> list[int]:
     return places
 
 
-def _ambiguous(count: int, places: Sequence[int], first: str) -> DoesNotApply:
+def _ambiguous(count: int, places: Sequence[int], first: str, what: str = _SEARCH_LINES) -> DoesNotApply:
     where = ", ".join(str(place + 1) for place in places[:5])
     times = f"{count} or more" if count == MAX_PLACES else str(count)
     return DoesNotApply(
-        f"the SEARCH lines occur {times} times (lines {where}). Add what is around them. The first is:\n{first[:800]}"
+        f"{what} occur {times} times (lines {where}). Add what is around them. The first is:\n{first[:800]}"
     )
 
 
-def not_found(text: str, old: Sequence[str], what: str = "the SEARCH lines") -> DoesNotApply:
+def not_found(text: str, old: Sequence[str], what: str = _SEARCH_LINES) -> DoesNotApply:
     lines = text.split("\n")
     places = line_places([line.strip() for line in lines], [line.strip() for line in old])
     if places:

@@ -116,11 +116,12 @@ class Terms:
         given = {name: self._allowed(fields[name], checked[name]) for name in given}
         asked = cap_amount(given.get("max_cost"))
         given["max_cost"] = self.max_cost if asked is None else min(self.max_cost, asked)
+        is_code = given.get("mode") == "code"
         if issubclass(kind, ChangeOptions):
             given = {"workspace": str(self.inside(".")), **given, "verify": self.verify}
-        elif given.get("mode") == "code" and "workspace" in given:
+        elif is_code and "workspace" in given:
             given["verify"] = self.verify
-        if given.get("verify"):
+        if is_code or issubclass(kind, ChangeOptions):
             given["no_sandbox"] = self.no_sandbox
         request = kind(**given)
         assert isinstance(request, RunRequest)

@@ -20,12 +20,17 @@ from crossfire.domain.errors import UsageError
 from crossfire.domain.results import WorkspaceSpec
 from crossfire.domain.seats import OPENROUTER, RoleSpec, Seat
 from crossfire.domain.spec import RunSpec, Setup
+from crossfire.domain.state import RunState
 from crossfire.service.caller import Caller
 from crossfire.text.phrases import printable
+
+_UNCONFINED = "let models run commands with no sandbox"
 
 
 def remember(spec: RunSpec, started_at: float, caller: Caller) -> None:
     items = [*setup_items(spec.setup), *workspace_items(spec.workspace)]
+    if spec.workspace and not spec.workspace.sandbox:
+        items.append(_UNCONFINED)
     if spec.output:
         items.append(_writing(spec.output))
     if not spec.dry_run and not all(_remember(item, started_at) for item in items):
@@ -49,6 +54,12 @@ def require_consent(items: list[str], started_at: float, caller: Caller) -> None
         )
     for item in unknown:
         _remember(item, started_at)
+
+
+def may_stay_unconfined(state: RunState) -> bool:
+    """A check with no sandbox is asked about. Without one, a run that was made elsewhere just gets the sandbox back."""
+    workspace = state.spec.workspace
+    return bool(workspace and workspace.verify) or _is_trusted(_UNCONFINED, state.started_at)
 
 
 def consented_output(output: str | None, started_at: float, caller: Caller) -> str | None:

@@ -21,7 +21,7 @@ from crossfire.engine.fitting import Fitter
 from crossfire.engine.recorder import Recorder
 from crossfire.engine.templates import Templates
 from crossfire.engine.verbs import Engine, Ports
-from crossfire.service.workspace import project_corpus
+from crossfire.service.workspace import copies_of, project_corpus
 from crossfire.text.masks import Masks
 
 
@@ -58,7 +58,8 @@ async def rehearse(
     state = RunState(events.RunStarted(crossfire_version=__version__, spec=spec.model_copy(update={"dry_run": True})))
     state.extra_rounds = extra_rounds
     control = Control()
-    ports = Ports(backend=rehearsal, search=rehearsal if spec.setup.search else None, workbench=rehearsal)
+    search = rehearsal if spec.setup.search else None
+    ports = Ports(backend=rehearsal, search=search, workbench=rehearsal, copies=copies_of(None, spec))
     try:
         await Engine(Recorder(state, None, [overflows], control), control, fitter, ports).play()
     except Unanswered:  # only a window can be at fault here

@@ -29,6 +29,7 @@ from crossfire.request import (
     NewRunOptions,
     Preset,
     RunRequest,
+    VerifyOptions,
     cap_amount,
     fields_of,
     ways_to_give,
@@ -51,6 +52,7 @@ class Job:
     overlay: Overlay = field(default_factory=dict)  # on the workspace's files
     files: Sequence[Path] = ()  # those that were read, which the output may not replace
     earlier: RunState | None = None  # the run that it goes on from
+    earlier_folder: Path | None = None  # that run's
     original: bytes | None = None  # the DOCX that that run edited
     config: Settings | None = None  # if it has been loaded, so that nobody is asked for consent twice
     overrides: Overrides = field(default_factory=Overrides)
@@ -58,6 +60,7 @@ class Job:
     output: Path | None = None
     timeout: float | None = None
     max_looks: int | None = None
+    no_run: bool = False
     dry_run: bool = False
     is_preview: bool = False  # a dry run that prices a real one, so it asks for today's prices too
 
@@ -102,6 +105,7 @@ def read_request(request: RunRequest, caller: Caller) -> Job:
         output=output,
         timeout=request.timeout,
         max_looks=request.max_looks,
+        no_run=isinstance(request, VerifyOptions) and request.no_run,
         dry_run=request.dry_run,
     )
 

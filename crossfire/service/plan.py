@@ -69,9 +69,12 @@ async def plan_run(job: Job, caller: Caller, *, before_check: bool = False) -> P
     if form.with_inputs:
         options = form.with_inputs(options, job.documents, job.workspace)
     config = job.config or await caller.blocking(lambda: load_settings(job.overrides.config, consent=caller.consent))
-    workspace = job.workspace
-    if workspace and workspace.verify and not job.dry_run:
-        job = replace(job, workspace=await caller.blocking(lambda: confine(workspace, config, caller)))
+    workspace = job.workspace or WorkspaceSpec()
+    runs_commands = options.gives_copies(job.workspace) and not job.no_run
+    if (workspace.verify or runs_commands) and not job.dry_run:
+        confined = await caller.blocking(lambda: confine(workspace, config, caller))
+        if confined != workspace:
+            job = replace(job, workspace=confined)
     setup, catalogue, retired = await fill_seats(
         config,
         job.overrides,
@@ -81,7 +84,7 @@ async def plan_run(job: Job, caller: Caller, *, before_check: bool = False) -> P
         dry_run=job.dry_run,
         is_preview=job.is_preview,
     )
-    _warn_of_idle_flags(job, setup, caller)
+    _warn_of_idle_flags(job, setup, caller, runs_commands=runs_commands)
     connections = await connect(setup, lambda: config, caller, dry_run=job.dry_run)
     spec = _make_spec(job, options, connections.setup, _sources(job, documents, snapshot))
     can_find = setup.search or any(seat.agent or seat.pays_search_fee for seat in setup.seats)
@@ -149,6 +152,7 @@ def _make_spec(job: Job, options: FormatOptions, setup: Setup, sources: tuple[So
         setup=setup,
         workspace=job.workspace,
         max_looks=job.max_looks,
+        no_run=job.no_run,
         sources=sources,
         addresses=tuple(addresses_in(f"{task}\n{options.afterthoughts}")),
         dry_run=job.dry_run,
@@ -193,13 +197,14 @@ def _check_places(job: Job, caller: Caller) -> tuple[Snapshot | None, Sequence[D
     return snapshot, documents
 
 
-def _warn_of_idle_flags(job: Job, setup: Setup, caller: Caller) -> None:
+def _warn_of_idle_flags(job: Job, setup: Setup, caller: Caller, *, runs_commands: bool) -> None:
     roles = [RoleSpec.of(role) for role in job.format.roles(job.options)]
     for warning in job.overrides.presets.idle(roles, setup.roster, job.options.last_round):
         caller.warn(warning)
     if job.workspace and not job.workspace.verify:
         for name, flag in CHECK_FLAGS.items():
-            if getattr(job.workspace, name) != WorkspaceSpec.model_fields[name].default:
+            is_idle = name != "sandbox" or not runs_commands
+            if is_idle and getattr(job.workspace, name) != WorkspaceSpec.model_fields[name].default:
                 caller.warn(f"{flag} has no effect without --verify.")
     for program, model in job.overrides.program_models.items():
         if (program, model) not in [(seat.provider, seat.model) for seat in setup.seats]:

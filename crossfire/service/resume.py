@@ -13,6 +13,7 @@ from crossfire.domain import events
 from crossfire.domain.errors import UsageError
 from crossfire.domain.format import format_named, options_of
 from crossfire.domain.money import DEFAULT_CAP
+from crossfire.domain.results import WorkspaceSpec
 from crossfire.domain.seats import OPENROUTER, RoleSpec
 from crossfire.domain.spec import Setup
 from crossfire.domain.state import RunState
@@ -52,7 +53,7 @@ async def prepare_resume(request: ResumeRequest, caller: Caller) -> Session:
             consent.remember(plan.spec, state.started_at, caller)
             workbench = await caller.blocking(lambda: _workbench(folder, plan, request, overrides, caller))
             share_workspace(plan.connections.agents, folder, plan.spec, plan.fitter.masks)
-            opening = [events.RunResumed(setup=plan.spec.setup, output=plan.spec.output)]
+            opening = [events.RunResumed(setup=plan.spec.setup, output=plan.spec.output, no_run=request.no_run)]
             await announce_reuse(state, opening, plan, workbench, caller)
             session = Session(folder, lock, state, plan=plan, workbench=workbench, opening=opening, history=history)
         on_failure.pop_all()
@@ -64,11 +65,11 @@ def _workbench(
 ) -> Workbench | None:
     """What is settled about the sandbox here holds for this session, and is not stored."""
     spec, workspace = plan.spec, plan.spec.workspace
+    if request.no_sandbox:
+        workspace = (workspace or WorkspaceSpec()).model_copy(update={"sandbox": False})
     if workspace and workspace.verify and not spec.dry_run:
-        if request.no_sandbox:
-            workspace = workspace.model_copy(update={"sandbox": False})
-        config = load_settings(overrides.config, consent=caller.consent)
-        spec = spec.model_copy(update={"workspace": confine(workspace, config, caller)})
+        workspace = confine(workspace, load_settings(overrides.config, consent=caller.consent), caller)
+    spec = spec.model_copy(update={"workspace": workspace, "no_run": spec.no_run or request.no_run})
     return open_workbench(folder, spec, plan.fitter.masks, caller)
 
 
@@ -83,6 +84,8 @@ async def _plan(
         check_output(Path(output), (), folder.path)
     salt = state.spec.mask_salt or repr(state.started_at)  # a run of 0.2.0 has none
     spec = state.spec.model_copy(update={"setup": connections.setup, "output": output, "mask_salt": salt})
+    if spec.workspace and not consent.may_stay_unconfined(state):
+        spec = spec.model_copy(update={"workspace": spec.workspace.model_copy(update={"sandbox": True})})
     masks = await caller.blocking(lambda: masks_for(spec, documents, lambda: load_settings(overrides.config)))
     masked = masked_documents(documents, masks)
     fitter = await caller.blocking(lambda: make_fitter(spec, masked, masks, caller.warn, survey))

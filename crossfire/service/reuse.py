@@ -6,7 +6,6 @@ from contextlib import suppress
 from crossfire.domain import events
 from crossfire.domain.errors import Halt, Stop
 from crossfire.domain.money import dollars
-from crossfire.domain.ports import Workbench
 from crossfire.domain.state import Call, RunState
 from crossfire.engine.control import Control
 from crossfire.engine.estimate import Rehearsal
@@ -15,7 +14,9 @@ from crossfire.engine.tools.files import Browser
 from crossfire.engine.verbs import Engine, Ports
 from crossfire.service.caller import Caller
 from crossfire.service.plan import Plan
+from crossfire.service.workspace import copies_of
 from crossfire.text.phrases import counted
+from crossfire.workspace import Workbench
 
 
 async def announce_reuse(
@@ -50,7 +51,8 @@ async def _not_reused(paid: list[Call], state: RunState, plan: Plan, workbench: 
     recorder, nobody = Recorder(state, None, [], control), Rehearsal()
     search = nobody if state.spec.setup.search else None
     browser = Browser(plan.fitter.corpus.documents)
-    engine = Engine(recorder, control, plan.fitter, Ports(nobody, search, workbench, browse=browser))
+    ports = Ports(nobody, search, workbench, browse=browser, copies=copies_of(workbench, plan.spec))
+    engine = Engine(recorder, control, plan.fitter, ports)
     # A failure of another kind comes again in the real run, which reports it.
     with suppress(Exception):
         await engine.play()

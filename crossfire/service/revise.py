@@ -112,6 +112,7 @@ def read_revision(request: ReviseRequest, caller: Caller) -> tuple[Job, Job | No
             context,
             workspace=workspace,
             earlier=state,
+            earlier_folder=folder.path,
             original=None if sequel else folder.original(),
             config=config,
             overrides=overrides,
@@ -119,6 +120,7 @@ def read_revision(request: ReviseRequest, caller: Caller) -> tuple[Job, Job | No
             output=output,
             timeout=request.timeout,
             max_looks=state.spec.max_looks if request.max_looks is None else request.max_looks,
+            no_run=request.no_run or state.spec.no_run,
             dry_run=dry_run,
         )
 
@@ -163,7 +165,8 @@ def _workspace(state: RunState, sequel: Sequel | None, changes: Mapping[str, Any
     update: dict[str, Any] = {"apply": False}
     if sequel and sequel.mode != "code":  # an answer has nothing to check
         update["verify"] = None
-    if "verify" in changes:  # leave to run one command unconfined does not pass to another
+    # Leave to run one command unconfined does not pass to another.
+    if "verify" in changes or not consent.may_stay_unconfined(state):
         update["sandbox"] = True
     return (state.spec.workspace or WorkspaceSpec()).model_copy(update={**update, **changes})
 

@@ -1,4 +1,4 @@
-"""Settles, before anything is spent, how a run's check is confined."""
+"""Settles, before anything is spent, how a run's check and its models' commands are confined."""
 
 import os
 from pathlib import Path
@@ -10,13 +10,16 @@ from crossfire.service.caller import Caller
 from crossfire.text.phrases import printable
 from crossfire.workspace.check import NoSandbox, find_sandbox, is_too_wide
 
+_NO_RUN = "Models can edit code but not run it"
+
 
 def confine(workspace: WorkspaceSpec, config: Settings, caller: Caller) -> WorkspaceSpec:
     """With the paths that the config shows, and without a sandbox only if the user has said so.
 
     Blocks, and raises UsageError.
     """
-    if not uses_sandbox(caller, wanted=workspace.sandbox):
+    is_confined = uses_sandbox(caller, wanted=workspace.sandbox) if workspace.verify else workspace.sandbox
+    if not is_confined:
         return workspace.model_copy(update={"sandbox": False})
     paths = tuple(dict.fromkeys([*workspace.sandbox_read, *config.sandbox_read]))
     for path in paths:
@@ -25,6 +28,28 @@ def confine(workspace: WorkspaceSpec, config: Settings, caller: Caller) -> Works
         if not os.path.exists(path):  # noqa: PTH110 - never raises
             caller.warn(printable(f"sandbox.read names {path}, which does not exist."))
     return workspace.model_copy(update={"sandbox_read": paths})
+
+
+def can_run_commands(workspace: WorkspaceSpec, caller: Caller) -> bool:
+    """Whether there is a place for the commands that models write. A run can do without, so it only warns. Blocks."""
+    if os.name != "posix":
+        caller.warn(f"{_NO_RUN}: that needs a POSIX shell. On Windows, run Crossfire in WSL 2.")
+        return False
+    if not workspace.sandbox:
+        caller.warn("Models run commands unsandboxed, as you chose: they can do whatever you can. --no-run stops that.")
+        return True
+    try:
+        find_sandbox()
+    except NoSandbox as error:
+        caller.warn(
+            f"{_NO_RUN}, as there is no sandbox: {error.reason}.\n{error.fix}\n"
+            "Or pass --no-sandbox, which lets their code do whatever you can, or --no-run, which ends this warning."
+        )
+        return False
+    except Halt as error:
+        caller.warn(f"{_NO_RUN}. {error}")
+        return False
+    return True
 
 
 def uses_sandbox(caller: Caller, *, wanted: bool) -> bool:

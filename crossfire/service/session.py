@@ -23,7 +23,7 @@ from crossfire.service.caller import Caller, on_a_thread
 from crossfire.service.estimate import rehearse
 from crossfire.service.output import rendered
 from crossfire.service.plan import Plan
-from crossfire.service.workspace import open_browser, write_result
+from crossfire.service.workspace import copies_of, open_browser, write_result
 from crossfire.store.folder import Inbox, RunFolder
 from crossfire.store.journal import JournalFile
 from crossfire.text.phrases import counted
@@ -136,7 +136,10 @@ class Session:
         consult = None if spec.dry_run else consult  # a simulated question is put to nobody
         shared = None if spec.dry_run else limits
         browser = open_browser(self.folder, spec, plan.fitter.corpus.documents)
-        ports = Ports(links.backend, links.search, self._workbench, consult, shared, browser)
+        if self._workbench:
+            self._workbench.say = lambda message: recorder.emit(events.Status(message=message))
+        copies = copies_of(self._workbench, spec)
+        ports = Ports(links.backend, links.search, self._workbench, consult, shared, browser, copies)
         engine = Engine(recorder, control, plan.fitter, ports, forecast)
         with ExitStack() as timers:
             self._read_inbox(recorder)

@@ -16,7 +16,7 @@ from crossfire.service.inputs import Job
 from crossfire.service.output import original_of
 from crossfire.service.plan import Plan, check_cap, plan_run, with_documents
 from crossfire.service.session import Session
-from crossfire.service.workspace import open_browser, open_workbench, try_the_check
+from crossfire.service.workspace import open_browser, open_workbench, try_the_check, with_earlier_result
 from crossfire.store.folder import RunFolder
 from crossfire.workspace import Workbench
 
@@ -45,10 +45,10 @@ async def open_run(job: Job, plan: Plan, caller: Caller, *, has_spent: bool = Fa
     folder = RunFolder.create(job.run_dir).anchored()
     workbench = None
     try:
-        workbench = await caller.blocking(lambda: _freeze_workspace(folder, plan, caller))
+        plan, workbench = await caller.blocking(lambda: _freeze_workspace(job, folder, plan, caller))
         baseline = None
         if workbench and job.workspace and job.workspace.verify:
-            baseline = await try_the_check(workbench, job.workspace, plan.rehearsal.trials, caller)
+            baseline = await try_the_check(workbench, job.workspace, plan.rehearsal.trials, caller, job.earlier_folder)
         if job.checks_project:
             plan = await with_documents(plan, baseline, caller)
             if not has_spent:
@@ -72,10 +72,12 @@ async def open_run(job: Job, plan: Plan, caller: Caller, *, has_spent: bool = Fa
     return Session(folder, folder.lock(), RunState(started), plan=plan, workbench=workbench, opening=opening)
 
 
-def _freeze_workspace(folder: RunFolder, plan: Plan, caller: Caller) -> Workbench | None:
+def _freeze_workspace(job: Job, folder: RunFolder, plan: Plan, caller: Caller) -> tuple[Plan, Workbench | None]:
     if plan.snapshot and not plan.spec.dry_run:
         plan.snapshot.freeze(folder.path)
-    return open_workbench(folder, plan.spec, plan.fitter.masks, caller)
+    if job.earlier and job.earlier_folder and not plan.spec.dry_run:
+        plan = replace(plan, spec=with_earlier_result(plan.spec, folder, job.earlier, job.earlier_folder, caller))
+    return plan, open_workbench(folder, plan.spec, plan.fitter.masks, caller)
 
 
 async def _with_evidence(plan: Plan, earlier: RunState, folder: RunFolder, caller: Caller) -> Plan:

@@ -1,6 +1,8 @@
 """Wires a run to the user's project: what models are shown, the check, and writing the result back."""
 
 import math
+import re
+import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,27 +12,39 @@ from crossfire.context.code.project import LISTING
 from crossfire.context.code.project_corpus import ProjectCorpus
 from crossfire.context.code.survey import Survey, map_alone, survey
 from crossfire.context.failures import telling_lines
+from crossfire.documents.readers.extraction import short_list
+from crossfire.domain.copies import CANNOT_START
 from crossfire.domain.errors import UsageError
 from crossfire.domain.format import format_named, options_of
-from crossfire.domain.ports import CountTokens
+from crossfire.domain.ports import Copies, CountTokens
 from crossfire.domain.results import CheckRun, WorkspaceSpec
 from crossfire.domain.spec import Document, Limits, RunSpec
 from crossfire.domain.state import RunState
+from crossfire.engine.estimate import RehearsedCopies
 from crossfire.engine.tools.files import Browser
 from crossfire.service import consent
 from crossfire.service.caller import Caller
+from crossfire.service.sandbox import can_run_commands
 from crossfire.store.folder import RunFolder
 from crossfire.store.journal import read_journal
 from crossfire.text.masks import Masks
-from crossfire.text.phrases import counted
+from crossfire.text.phrases import counted, one_line, printable
 from crossfire.views.words import duration, last_lines
 from crossfire.workspace import Snapshot, Workbench, apply_tree, is_applied, signals_held
-from crossfire.workspace.check import Checker
-from crossfire.workspace.frozen import FileStore
+from crossfire.workspace.check import Checker, Shell
+from crossfire.workspace.earlier_result import carry_over
+from crossfire.workspace.frozen import FileStore, label
 from crossfire.workspace.snapshot import Overlay
 
 PROJECT_TOKENS = 24_000  # of a large project, unless the user allows far more context than usual
-CANNOT_START = (126, 127)  # the shell's codes for a command that is not executable, and one that is not found
+# The check's own program is missing or misused, and protection keeps models from changing that.
+_BROKEN_SETUP = re.compile(
+    r"^\S*python[\d.]*: No module named (?:pytest|mypy|ruff|flake8|pylint|tox|nox|coverage)$(?=\s*\Z)"
+    r"|^\S*(?:pytest|__main__\.py): error: unrecognized arguments: .*(?=\n +inifile:.*\n +rootdir:.*\s*\Z)"
+    r"|^npm (?:ERR!|error) Missing script: .*"
+    r"|^make: \*\*\* No rule to make target '[\w-]+'\.  Stop\.(?=\s*\Z)",
+    re.MULTILINE,
+)
 
 
 def take_snapshot(workspace: WorkspaceSpec | None, caller: Caller, overlay: Overlay | None = None) -> Snapshot | None:
@@ -47,8 +61,6 @@ def survey_workspace(spec: RunSpec, documents: Sequence[Document], baseline: Che
     failure = baseline.output if baseline and not baseline.passed else ""
     if options.paths_in_view is not None:
         return {"failure": "", "chosen": map_alone(documents, options.paths_in_view).model_dump(mode="json")}
-    if baseline and baseline.exit_code is None:
-        failure = f"{failure}\n[The check ran out of time here.]".strip()
     words = [format_named(spec.format).title(options), options.afterthoughts, spec.workspace.verify]
     budget = max(PROJECT_TOKENS, spec.setup.limits.max_context_tokens * PROJECT_TOKENS // Limits().max_context_tokens)
     chosen = survey(documents, failure=failure, task="\n".join(text for text in words if text), budget=budget)
@@ -83,21 +95,66 @@ def open_workbench(folder: RunFolder, spec: RunSpec, masks: Masks, caller: Calle
         checker = Checker(workspace, masks.hide)
         for notice in checker.notices():
             caller.warn(notice)
-    task = format_named(spec.format).title(options)
+    shell = None
+    if options.gives_copies(spec.workspace) and not spec.no_run and can_run_commands(workspace, caller):
+        shell = Shell(workspace, FileStore(folder.path), masks)
     return Workbench(
-        folder.path, workspace, task, checker, masks=masks, for_code=options.writes_code, proves=options.wants_proof
+        folder.path,
+        workspace,
+        format_named(spec.format).title(options),
+        checker,
+        masks=masks,
+        for_code=options.writes_code,
+        proves=options.wants_proof,
+        shell=shell,
+        starting_tree=options.earlier_tree,
     )
 
 
-async def try_the_check(workbench: Workbench, workspace: WorkspaceSpec, most_checks: int, caller: Caller) -> CheckRun:
-    """Runs the check on the untouched files. Raises UsageError if it cannot start."""
+def copies_of(workbench: Workbench | None, spec: RunSpec) -> Copies | None:
+    """A rehearsal and a dry run have no workbench."""
+    if not options_of(spec).gives_copies(spec.workspace):
+        return None
+    return workbench.copies if workbench else RehearsedCopies(can_run=not spec.no_run)
+
+
+def with_earlier_result(spec: RunSpec, folder: RunFolder, earlier: RunState, source: Path, caller: Caller) -> RunSpec:
+    """Brings the files of the result that is being revised into the new run's folder. Blocks."""
+    options, trial = options_of(spec), earlier.best.trial if earlier.best else None
+    had_workspace, has_workspace = (bool(one.workspace and one.workspace.root) for one in (earlier.spec, spec))
+    if not (options.earlier_text and trial and trial.tree) or had_workspace != has_workspace:
+        return spec
+    try:
+        tree, conflicts = carry_over(trial.tree, FileStore(source), FileStore(folder.path), has_workspace=has_workspace)
+    except UsageError as error:
+        caller.warn(f"{error} The models are shown the earlier result, and must make its changes again.")
+        return spec
+    if conflicts:
+        caller.warn(
+            f"The earlier result's changes to these files do not fit what the workspace holds now: "
+            f"{short_list([*map(label, conflicts)])}. The models start from your version, and are shown the changes."
+        )
+    return spec.model_copy(update={"options": options.with_earlier_tree(tree, conflicts).model_dump(mode="json")})
+
+
+async def try_the_check(
+    workbench: Workbench, workspace: WorkspaceSpec, most_checks: int, caller: Caller, earlier: Path | None = None
+) -> CheckRun:
+    """Runs the check on the untouched files, unless the run in `earlier` has. Raises UsageError if it cannot work."""
     if workspace.root is None:
         caller.warn("There is no --workspace, so the check sees nothing but each candidate's own files.")
     where = "the untouched workspace" if most_checks else "the change"
-    caller.say(f"Running the check on {where}.")
+    is_known = earlier is not None and await caller.blocking(lambda: workbench.adopt_baseline(FileStore(earlier)))
+    if is_known:
+        caller.say("The check is not run again on the workspace: the earlier run checked the same files.")
+    else:
+        caller.say(f"Running the check on {where}.")
+    workbench.say = caller.say
     check = await workbench.baseline()
     if check.exit_code in CANNOT_START:
         raise UsageError(f"--verify cannot start (exit {check.exit_code}): {why_it_cannot_start(check)}")
+    if most_checks:  # in a review, the change itself may be the cause
+        _require_a_chance(check, workspace)
     if not check.passed:
         caller.warn(_failure(check, where))
     if check.sandbox_hint:
@@ -111,6 +168,23 @@ async def try_the_check(workbench: Workbench, workspace: WorkspaceSpec, most_che
         f"Up to {counted(most_checks, 'check')} will take about {duration(total)}{more}."
     )
     return check
+
+
+def _require_a_chance(check: CheckRun, workspace: WorkspaceSpec) -> None:
+    """Raises UsageError if no candidate could pass."""
+    if check.exit_code is None:
+        limit = max(1, math.floor(workspace.verify_timeout / 2))
+        bounded = printable(shlex.quote(f"timeout {limit} sh -c {shlex.quote(check.command)}"))
+        raise UsageError(
+            f"--verify did not end within {duration(workspace.verify_timeout)} on the untouched files, "
+            "so nothing was spent. If it needs longer, raise --verify-timeout.\n"
+            "If the task is to fix a hang, give the check a shorter limit of its own, so that a hang is a failure: "
+            f"your test runner's, or --verify {bounded}"
+        )
+    broken = _BROKEN_SETUP.search(check.output)
+    if broken and not check.passed and workspace.root and not workspace.allow_edit:
+        hint = f"\n{check.sandbox_hint}" if check.sandbox_hint else ""
+        raise UsageError(f"--verify cannot work, whatever the models change: {one_line(broken[0], 300)}{hint}")
 
 
 def why_it_cannot_start(check: CheckRun) -> str:

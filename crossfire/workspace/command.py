@@ -8,8 +8,8 @@ from itertools import groupby, pairwise
 
 _WRAPPERS = re.compile(r"env|time|timeout|nice|exec|command|xvfb-run|npx|uvx|uv|poetry|pdm|pipenv|hatch|bundle|run")
 _SHELL_WORDS = frozenset({"if", "then", "else", "do", "!", "{"})
-_SHELLS = re.compile(r"(?:ba|da|z|k)?sh|source|\.")
-_INTERPRETERS = re.compile(r"(?:python|pypy)[\d.]*|py|node|deno|bun|tsx|ts-node|ruby|perl|php|lua|Rscript|coverage")
+SHELLS = re.compile(r"(?:ba|da|z|k)?sh|source|\.")
+INTERPRETERS = re.compile(r"(?:python|pypy)[\d.]*|py|node|deno|bun|tsx|ts-node|ruby|perl|php|lua|Rscript|coverage")
 _RUNNERS = re.compile(r"py\.?test|unittest|nose2|jest|vitest|mocha|rspec|bats|phpunit|prove|diff|cmp")
 _LINTERS = re.compile(
     r"ruff|flake8|pylint|pyflakes|pycodestyle|mypy|pyright|black|isort|bandit|py_compile|compileall|codespell|eslint"
@@ -20,7 +20,7 @@ _CONFIG_FLAGS = frozenset({"--config", "--config-file", "--rcfile", "--require",
 _SHORT_CONFIG_FLAGS = frozenset({"-c", "-f", "--file"})  # to a compiler, these name sources
 _SYNTAX_ONLY = re.compile(r"(?:ba|da|z|k)?sh -n|node (?:-c|--check)|(?:ruby|perl) -w?c|php -l")
 _CHECK_LIKE = re.compile(r"(?i)(?:^|[/_.-])(?:test|check|verify|lint|ci|expected)s?(?:[_.-][^/]*)?$")
-_TASK_FILES = {
+TASK_FILES = {
     "make": ("GNUmakefile", "makefile", "Makefile"),
     "just": ("justfile", "Justfile", ".justfile"),
     "task": ("Taskfile.yml", "Taskfile.yaml"),
@@ -39,21 +39,21 @@ class CheckCommand:
         self._take_line(command)
 
     def _take_line(self, line: str) -> None:
-        for words in _simple_commands(line):
-            self._take_command(_unwrapped(words))
+        for words in simple_commands(line):
+            self._take_command(unwrapped(words))
 
     def _take_command(self, words: list[str]) -> None:
         if not words or _SYNTAX_ONLY.fullmatch(" ".join(words[:2])):
             return
         program, arguments = posixpath.basename(words[0]), words[1:]
-        inner = _value_of(r"-[a-z]*c", arguments)
-        module = _value_of("-m", arguments)
+        inner = value_of(r"-[a-z]*c", arguments)
+        module = value_of("-m", arguments)
         if program == "cd" and arguments:
             self._folder = self._path(arguments[0])
             self.import_roots |= {self._folder, self._path("src")}
-        elif _SHELLS.fullmatch(program) and inner:
+        elif SHELLS.fullmatch(program) and inner:
             self._take_line(inner)
-        elif _INTERPRETERS.fullmatch(program) and module:
+        elif INTERPRETERS.fullmatch(program) and module:
             self.modules.add(module.partition(".")[0])
             self._take_module(module)
             self._take_command(arguments[arguments.index("-m") + 1 :])
@@ -65,12 +65,12 @@ class CheckCommand:
 
     def _take_arguments(self, program: str, arguments: list[str]) -> None:
         split = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
-        is_known = program in _TASK_FILES or _RUNNERS.fullmatch(program) or _LINTERS.fullmatch(program)
+        is_known = program in TASK_FILES or _RUNNERS.fullmatch(program) or _LINTERS.fullmatch(program)
         for flag, value in pairwise(split):
             if flag in _CONFIG_FLAGS or (is_known and flag in _SHORT_CONFIG_FLAGS):
                 self._take_script(value)
-        if _SHELLS.fullmatch(program) or _INTERPRETERS.fullmatch(program):
-            operands = _unwrapped(arguments)
+        if SHELLS.fullmatch(program) or INTERPRETERS.fullmatch(program):
+            operands = unwrapped(arguments)
             self._take_script(next((word for word in operands[:2] if self._path(word) in self._files), ""))
         elif _RUNNERS.fullmatch(program) and "--doctest-modules" not in arguments:
             for word in arguments:
@@ -81,8 +81,8 @@ class CheckCommand:
                     self.tests.update(map(self._path, named))
         elif program in ("npm", "yarn", "pnpm") and self._path("package.json") in self._files:
             self._follow(self._path("package.json"))
-        for name in _TASK_FILES.get(program, ()):
-            name = posixpath.join(_value_of("-C", arguments) or "", name)
+        for name in TASK_FILES.get(program, ()):
+            name = posixpath.join(value_of("-C", arguments) or "", name)
             self._take_script(name)
             self.scripts.add(self._path(name))
 
@@ -114,7 +114,7 @@ def _files_of(module: str) -> list[str]:
     return [root + module.replace(".", "/") + ending for root in ("", "src/") for ending in (".py", "/__main__.py")]
 
 
-def _simple_commands(line: str) -> Iterator[list[str]]:
+def simple_commands(line: str) -> Iterator[list[str]]:
     lexer = shlex.shlex(line.replace("\\\n", " "), posix=True, punctuation_chars="();|&\n")
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r<", True, ""
     try:
@@ -126,7 +126,7 @@ def _simple_commands(line: str) -> Iterator[list[str]]:
             yield list(group)
 
 
-def _unwrapped(words: list[str]) -> list[str]:
+def unwrapped(words: list[str]) -> list[str]:
     """Without what comes before the program: variables, wrappers such as `uv run`, and their flags."""
     for at, word in enumerate(words):
         is_lead = word in _SHELL_WORDS or _WRAPPERS.fullmatch(word) or re.match(r"-|\w+=|[\d.]*\d[smh]?$", word)
@@ -135,7 +135,7 @@ def _unwrapped(words: list[str]) -> list[str]:
     return []
 
 
-def _value_of(flag: str, arguments: list[str]) -> str | None:
+def value_of(flag: str, arguments: list[str]) -> str | None:
     """Of a flag that belongs to the program itself, and not to a script that it runs."""
     for word, following in pairwise(arguments):
         if re.fullmatch(flag, word):

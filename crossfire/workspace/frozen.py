@@ -5,15 +5,17 @@ import json
 import os
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from crossfire.domain.errors import UsageError
 from crossfire.domain.files import write_atomically
 from crossfire.domain.results import CheckReport
+
+T = TypeVar("T")
 
 MAX_NAME_BYTES = 255
 MAX_PATH_BYTES = 800
@@ -22,6 +24,9 @@ MAX_PATH_BYTES = 800
 _GIT = re.compile(r"(?:\.git|git~1)[. ]*(?::.*)?", re.DOTALL)
 
 FOLDER = ".workspace"
+# Where checks are kept. Once a candidate is applied, its check is the baseline of a revision.
+BASELINES, CANDIDATES = "baselines", "checks"
+TEMP = "/tmp/"  # a path of a working copy that begins so is outside the project
 
 
 def folded(path: str) -> str:
@@ -139,25 +144,31 @@ class FileStore:
             repository = Repository(*saved["repository"])
             return Manifest(files, links, dict(saved["left_out"]), frozenset(saved["unshown"]), repository)
 
-    def save_tree(self, tree: Tree) -> str:
-        name = name_of(tree)
+    def save_tree(self, tree: Tree, name: str = "") -> str:
+        name = name or name_of(tree)
         self._write(f"trees/{name}.json", json.dumps(tree, sort_keys=True).encode())
         return name
 
     def tree(self, name: str) -> Tree:
         with self._reading():
-            if not re.fullmatch(r"[0-9a-f]{16}", name):
-                raise ValueError(f"{label(name)} names no set of files")
-            saved = json.loads(self._read(f"trees/{name}.json"))
-            return {path: None if entry is None else _stored(entry) for path, entry in saved.items()}
+            return tree_from(json.loads(self._read(f"trees/{_checked(name)}.json")))
 
-    def save_baseline(self, key: str, check: CheckReport) -> None:
+    def save_copy(self, name: str, state: bytes) -> None:
+        self._write(f"copies/{name}.json", state)
+
+    def copy(self, name: str, parse: Callable[[Any], T]) -> T | None:
+        """None if the name is only a tree's."""
+        with self._reading():
+            file = f"copies/{_checked(name)}.json"
+            return parse(json.loads(self._read(file))) if (self._folder / file).exists() else None
+
+    def save_baseline(self, key: str, check: CheckReport, kind: str = BASELINES) -> None:
         with suppress(OSError):  # it can be run again
-            self._write(f"baselines/{key}.json", check.model_dump_json().encode())
+            self._write(f"{kind}/{key}.json", check.model_dump_json().encode())
 
-    def baseline(self, key: str) -> CheckReport | None:
+    def baseline(self, key: str, kind: str = BASELINES) -> CheckReport | None:
         with suppress(OSError, ValueError):
-            return CheckReport.model_validate_json(self._read(f"baselines/{key}.json"))
+            return CheckReport.model_validate_json(self._read(f"{kind}/{key}.json"))
         return None
 
     def baseline_seconds(self) -> float:
@@ -196,6 +207,16 @@ class FileStore:
             yield
         except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
             raise UsageError(f"The run's copy of the workspace, in {self._folder}, is damaged: {error}.") from None
+
+
+def _checked(name: str) -> str:
+    if not re.fullmatch(r"[0-9a-f]{16}", name):
+        raise ValueError(f"{label(name)} names no set of files")
+    return name
+
+
+def tree_from(saved: Any) -> Tree:
+    return {path: None if entry is None else _stored(entry) for path, entry in saved.items()}
 
 
 def _stored(entry: Any) -> StoredFile:

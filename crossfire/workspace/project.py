@@ -1,23 +1,22 @@
-"""The frozen files, and what a reply's blocks make of them."""
+"""The frozen files, and the rules by which a new version may take the place of one."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
-from crossfire.checks.syntax import file_error
 from crossfire.domain.results import WorkspaceSpec
-from crossfire.edits.blocks import Block, files_named
-from crossfire.edits.files import FileChange
+from crossfire.edits.blocks import files_named
 from crossfire.edits.groups import DoesNotApply
-from crossfire.edits.losses import FileVersions, complaint, losses
 from crossfire.text.decoding import Decoded, decode, unix_lines
-from crossfire.text.masks import Masks, overwritten_mask
+from crossfire.text.masks import Masks
 from crossfire.text.saving import with_line_ends_of
 from crossfire.workspace.frozen import (
     FileStore,
     Manifest,
+    StoredFile,
     Tree,
+    digest_of,
     folded,
     is_fit_for_new_file,
     label,
@@ -27,47 +26,69 @@ from crossfire.workspace.frozen import (
 )
 from crossfire.workspace.lookalikes import Lookalikes
 from crossfire.workspace.protection import Protection
+from crossfire.workspace.working_copy import WorkingCopy
 
-_OVERWRITTEN = (
-    "stands for the user's real value, which your words in its place would destroy. Copy the mask exactly. "
-    'If the task is to replace that value, put <work cut="yes"> and </work> around your blocks.'
-)
+NOT_TEXT = "is not a text file"
 _NEW_FILE = Decoded("", "utf-8")
 
 
-class _Rejected(Exception):
+class Rejected(Exception):
     """The message follows the file's name."""
 
 
-@dataclass
-class Outcome:
-    contents: dict[str, bytes | None] = field(default_factory=dict)  # None deletes
-    rejected: list[str] = field(default_factory=list)
-    unapplied: list[str] = field(default_factory=list)
-    syntax_errors: list[str] = field(default_factory=list)
-    removed: list[str] = field(default_factory=list)
+class Names:
+    """Paths by their folded names, so that a result can be applied on any file system."""
+
+    def __init__(self, paths: Iterable[str] = ()) -> None:
+        self.files: dict[str, str] = {}
+        self.folders: set[str] = set()
+        for path in paths:
+            self.add(path)
+
+    def add(self, path: str) -> None:
+        key = folded(path)
+        self.files[key] = path
+        self.folders.update(parents(key))
+
+    def refuse_clash(self, path: str) -> None:
+        key = folded(path)
+        if key in self.folders:
+            raise DoesNotApply("this is a folder. Name a file.")
+        for step in (*parents(key), key):
+            other = self.files.get(step)
+            if other and other != path:
+                raise DoesNotApply(f"this clashes with the file {label(other)}. Use that path, or another name.")
 
 
 class Project:
     def __init__(
-        self, store: FileStore, manifest: Manifest, spec: WorkspaceSpec, instruction: str, masks: Masks
+        self,
+        store: FileStore,
+        manifest: Manifest,
+        spec: WorkspaceSpec,
+        instruction: str,
+        masks: Masks,
+        starting_tree: str = "",
     ) -> None:
-        self.manifest, self._store, self._masks = manifest, store, masks
-        self._files = {folded(path): path for path in manifest.files}
-        self._folders = {folded(parent) for path in (*manifest.files, *manifest.links) for parent in parents(path)}
+        self.manifest, self.store, self.masks, self.root = manifest, store, masks, spec.root
+        self._starting_tree = starting_tree
+        self._names = Names([*manifest.files, *manifest.links])
         self._closed = {folded(path): reason for path, reason in manifest.left_out.items()}
         self._closed |= {folded(path): "a link" for path in manifest.links}
         self.protection = Protection(spec, manifest.files, self._text, files_named(instruction))
-        self._lookalikes = Lookalikes(manifest.files, instruction, Path(spec.root or "").name)
+        self.lookalikes = Lookalikes(manifest.files, instruction, Path(spec.root or "").name)
 
     def has(self, name: str) -> bool:
         """A task often names a file without its folder."""
         name = folded(name)
-        return any(path == name or path.endswith(f"/{name}") for path in (*self._files, *self._closed))
+        return any(path == name or path.endswith(f"/{name}") for path in (*self._names.files, *self._closed))
+
+    def path_of(self, written: str) -> str:
+        return written if written in self.manifest.files else tidied(written)
 
     def content(self, path: str) -> bytes | None:
         stored = self.manifest.files.get(path)
-        return self._store.get(stored) if stored else None
+        return self.store.get(stored) if stored else None
 
     def text_of(self, path: str) -> str | None:
         return unix_lines(self._text(path)) if path in self.manifest.files else None
@@ -75,143 +96,139 @@ class Project:
     def masked_text_of(self, path: str) -> str | None:
         """As models know it."""
         text = self.text_of(path)
-        return text and self._masks.hide(text)
+        return text and self.masks.hide(text)
+
+    def text_in(self, tree: Tree, path: str) -> str | None:
+        """As models know it, in a tree of a working copy."""
+        return self._stored_text(path, tree[path]) if path in tree else self.masked_text_of(path)
+
+    def users_text(self, path: str) -> str | None:
+        """What the user has, and must not lose unasked: the project's file, or that of the result being revised."""
+        return self.text_in(self._starting_files, path)
 
     def texts(self, tree: Tree) -> dict[str, tuple[str | None, str | None]]:
-        return {
-            path: (self.text_of(path), unix_lines(_text(self._store.get(stored))) if stored else None)
-            for path, stored in tree.items()
-        }
+        return {path: (self.text_of(path), self._stored_text(path, stored)) for path, stored in tree.items()}
 
-    def change(self, blocks: Sequence[Block], shown_whole: Collection[str] | None, may_cut: bool) -> Outcome:
-        by_path: dict[str, list[Block]] = {}
-        for block in blocks:
-            written = block.path or ""
-            by_path.setdefault(written if written in self.manifest.files else tidied(written), []).append(block)
-        outcome = Outcome()
-        changed: dict[str, FileVersions] = {}
-        for path, own in by_path.items():
-            is_seen = path not in self.manifest.unshown and (shown_whole is None or path in shown_whole)
-            try:
-                self._admit(path)
-                if path not in self.manifest.files and not own[0].is_new:
-                    self._question(path, by_path)
-                changed[path] = self._change_file(FileChange(path, is_seen, may_cut), own, outcome.contents)
-            except _Rejected as error:
-                outcome.rejected.append(f"{label(path)} {error}.")
-            except DoesNotApply as error:
-                outcome.unapplied.append(f"{label(path)}: {error}")
+    def decoded(self, path: str, data: bytes) -> Decoded | None:
+        """A version of a file is read in that file's code page, which a guess from other bytes might miss."""
+        original = None if data.isascii() else _decoded(self.content(path) or b"")
+        return _decoded(data, original.encoding if original else None)
 
-        lost = losses(changed)
-        for path, versions in changed.items():
-            if path in lost and not may_cut:
-                outcome.contents.pop(path, None)
-                outcome.unapplied.append(f"{label(path)}: {complaint(lost[path])}")
-                continue
-            mask = overwritten_mask(versions.old or "", versions.new or "") if path in outcome.contents else None
-            if mask and not may_cut:
-                del outcome.contents[path]
-                outcome.unapplied.append(f"{label(path)}: {mask} {_OVERWRITTEN}")
-                continue
-            outcome.removed += [f"{label(path)}: {part}" for part in lost.get(path, ())]
-            if mask:
-                outcome.removed.append(f"{label(path)}: the value of a secret")
-            if path in outcome.contents and versions.new is not None:
-                syntax_error = file_error(path, versions.new, versions.old)
-                if syntax_error:
-                    outcome.syntax_errors.append(syntax_error)
-        return outcome
+    def is_binary(self, path: str, data: bytes | None = None) -> bool:
+        """Whether the project's file is, or that version of it."""
+        return _decoded(self.content(path) or b"") is None or (data is not None and not self.decoded(path, data))
 
-    def _text(self, path: str) -> str:
-        return _text(self.content(path) or b"")
+    def is_verbatim(self, path: str, data: bytes) -> bool:
+        """Whether a new file is one of the project's under another name, which needs no decoding to be kept whole."""
+        return path not in self.manifest.files and digest_of(data) in self._digests
 
-    def _admit(self, path: str) -> None:
+    def open_copy(self, name: str) -> WorkingCopy:
+        """Raises UsageError."""
+        if not name:
+            return WorkingCopy()
+        copy = self.store.copy(name, WorkingCopy.from_json)
+        if copy is None:  # another run, or another release, made this tree
+            draft: Tree = {}
+            for path, stored in self.store.tree(name).items():
+                with suppress(Rejected):
+                    self.admit(path)
+                    draft[path] = stored and self._masked(path, stored)
+            copy = WorkingCopy(draft, dict(draft))
+        return copy
+
+    def admit(self, path: str) -> None:
+        """Raises Rejected if nothing at this path can be changed."""
         if path in self.manifest.files and path not in self.manifest.left_out:
             return
         reason = unsafe_reason(path)
         if reason:
-            raise _Rejected(reason)
+            raise Rejected(reason)
         if not is_fit_for_new_file(path):
-            raise _Rejected("is not a file's name")
+            raise Rejected("is not a file's name")
         for step in (*parents(path), path):
             reason = self._closed.get(folded(step))
             if reason:
                 where = "is" if step == path else f"lies in {label(step)}, which is"
-                raise _Rejected(f"{where} not open to changes ({reason})")
+                raise Rejected(f"{where} not open to changes ({reason})")
 
-    def _question(self, path: str, changed: Collection[str]) -> None:
-        """An author who also changes the other file knows of both."""
-        others = self._lookalikes.of(path)
-        if others and not any(other in changed for other in others):
-            raise DoesNotApply(
-                f"there is no such file, but there is {', '.join(map(label, others[:5]))}. "
-                "Give that path exactly. If you do mean a new file, write the word new after its path."
-            )
+    def guard(self, path: str, new: str | None) -> None:
+        """Raises Rejected if the file is protected against this version."""
+        refusal_reason = self.protection.refusal_reason(path, self.text_of(path), new)
+        if refusal_reason:
+            raise Rejected(refusal_reason)
 
-    def _change_file(self, change: FileChange, blocks: list[Block], contents: dict[str, bytes | None]) -> FileVersions:
-        path = change.path
-        content = self.content(path)
-        saved = _NEW_FILE if content is None else _decoded(content)
-        old = None if content is None else unix_lines(saved.text) if saved else ""
-        shown = old and self._masks.hide(old)
-        if saved is None and blocks[-1].action != "delete":
-            raise _Rejected("is not a text file")
-        try:
-            versions = change.after(shown, blocks)
-        except DoesNotApply:
-            self._guard(path, old, old)  # there is no use in fixing what would then be rejected
-            raise
-        new = versions.new and self._unmasked(versions.new, shown or "")
-        if new == old:
-            return versions
-        self._guard(path, old, new)
-        if old is None:
-            self._refuse_clash(path, contents)
-        contents[path] = None if new is None or saved is None else _encoded(saved, new)
-        return versions
+    def refuse_clash(self, path: str, others: Names) -> None:
+        """For a new file. Raises DoesNotApply."""
+        self._names.refuse_clash(path)
+        others.refuse_clash(path)
 
-    def _unmasked(self, new: str, shown: str) -> str:
-        text, misplaced = self._masks.restore(new, shown)
+    def unmasked(self, path: str, text: str, copy: WorkingCopy) -> str:
+        """Raises DoesNotApply."""
+        source = self.masked_text_of(path) or ""
+        if path in copy.accepted:
+            source += f"\n{self.text_in(copy.accepted, path) or ''}"
+        restored, misplaced = self.masks.restore(text, source)
         if misplaced:
             raise DoesNotApply(
                 f"{misplaced[0]} cannot stand there. A mask must be copied exactly, and stay in its file and out of "
                 "any other address. Import the value from where it is defined, or read it from the environment."
             )
-        return text
+        return restored
 
-    def _guard(self, path: str, old: str | None, new: str | None) -> None:
-        refusal_reason = self.protection.refusal_reason(path, old, new)
-        if refusal_reason:
-            raise _Rejected(refusal_reason)
+    def encoded(self, path: str, text: str, like: bytes | None = None) -> bytes:
+        """Saved as the project's file is, or else `like` those bytes. Raises Rejected or DoesNotApply."""
+        model = self.content(path) if path in self.manifest.files else like
+        saved = _NEW_FILE if model is None else _decoded(model)
+        if saved is None:
+            raise Rejected(NOT_TEXT)
+        if saved.lossy:
+            raise Rejected(f"has bytes that are not valid {saved.encoding}, which a change would destroy")
+        try:
+            return saved.encode(with_line_ends_of(saved.text, text))
+        except UnicodeEncodeError as error:
+            char = error.object[error.start]
+            raise DoesNotApply(
+                f"the file is saved as {saved.encoding}, which has no {char!r}. Do without it."
+            ) from None
 
-    def _refuse_clash(self, path: str, others: Collection[str]) -> None:
-        """By folded names, so that the result can be applied on any file system."""
-        given = {folded(other): other for other in others}
-        key = folded(path)
-        if key in self._folders or any(other.startswith(f"{key}/") for other in given):
-            raise DoesNotApply("this is a folder. Name a file.")
-        for step in (*parents(key), key):
-            other = self._files.get(step) or given.get(step)
-            if other:
-                raise DoesNotApply(f"this clashes with the file {label(other)}. Use that path, or another name.")
+    def mode_of(self, path: str, data: bytes, given: int = 0) -> int:
+        """A file of the project keeps its own."""
+        stored = self.manifest.files.get(path)
+        if stored:
+            return stored.mode
+        return 0o755 if given & 0o100 or data.startswith(b"#!/") else 0o644
+
+    def question(self, path: str, changed: Collection[str]) -> str:
+        """Names the files that a new path was probably meant for. An author who also changes one knows of both."""
+        others = self.lookalikes.of(path)
+        return "" if any(other in changed for other in others) else ", ".join(map(label, others[:5]))
+
+    @cached_property
+    def _digests(self) -> set[str]:
+        return {stored.digest for stored in self.manifest.files.values()}
+
+    @cached_property
+    def _starting_files(self) -> Tree:
+        return self.open_copy(self._starting_tree).draft
+
+    def _text(self, path: str) -> str:
+        decoded = _decoded(self.content(path) or b"")
+        return decoded.text if decoded else ""
+
+    def _stored_text(self, path: str, stored: StoredFile | None) -> str | None:
+        if stored is None:
+            return None
+        decoded = self.decoded(path, self.store.get(stored))
+        return unix_lines(decoded.text) if decoded else ""
+
+    def _masked(self, path: str, stored: StoredFile) -> StoredFile:
+        decoded = self.decoded(path, self.store.get(stored))
+        if decoded is None or self.masks.hide(decoded.text) == decoded.text:
+            return stored
+        return stored._replace(digest=self.store.put(decoded.encode(self.masks.hide(decoded.text))))
 
 
-def _decoded(content: bytes) -> Decoded | None:
+def _decoded(content: bytes, declared: str | None = None) -> Decoded | None:
     with suppress(ValueError):
-        return decode(content)
+        return decode(content, declared)
     return None
-
-
-def _text(content: bytes) -> str:
-    decoded = _decoded(content)
-    return decoded.text if decoded else ""
-
-
-def _encoded(saved: Decoded, text: str) -> bytes:
-    if saved.lossy:
-        raise _Rejected(f"has bytes that are not valid {saved.encoding}, which a change would destroy")
-    try:
-        return saved.encode(with_line_ends_of(saved.text, text))
-    except UnicodeEncodeError as error:
-        char = error.object[error.start]
-        raise DoesNotApply(f"the file is saved as {saved.encoding}, which has no {char!r}. Do without it.") from None

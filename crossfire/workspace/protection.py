@@ -7,6 +7,7 @@ import re
 import sys
 import tomllib
 from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import cached_property
 from typing import Any
 
 from pathspec import GitIgnoreSpec
@@ -16,6 +17,8 @@ from crossfire.domain.results import WorkspaceSpec
 from crossfire.workspace.additions import only_adds
 from crossfire.workspace.command import CheckCommand
 from crossfire.workspace.frozen import folded, parents
+from crossfire.workspace.inline_tests import InlineTests
+from crossfire.workspace.steps import Steps
 
 _TEST_FOLDERS = "tests/ test/ __tests__/ __snapshots__/ __mocks__/ testdata/ /spec/"
 _TEST_NAMES = """
@@ -46,6 +49,7 @@ _SECTIONS = {
     "cargo.toml": ["test", "lib.test", "lib.doctest", "lib.harness", "package.autotests", "lints"],
 }
 _CFG_SECTIONS = ("tool:pytest", "coverage:", "tox:", "testenv", "flake8", "mypy", "pycodestyle", "pylint")
+_DOCTESTS = re.compile(r"(?i)doctest|sybil")
 _RUNNER_MODULES = "pytest _pytest py pluggy iniconfig packaging pygments coverage hypothesis xdist tox nox mypy ruff"
 
 
@@ -75,6 +79,37 @@ class Protection:
     @property
     def runs_tests(self) -> bool:
         return bool(self._check and not self._check.only_lints)
+
+    @cached_property
+    def steps(self) -> Steps:
+        return Steps(self._command, self._files, self._read)
+
+    def is_allowed(self, path: str) -> bool:
+        return self._allowed(path)
+
+    def inline_tests(self, path: str, old: str | None, new: str | None) -> InlineTests | None:
+        """For an existing source file, if the check may run tests inside it."""
+        if old is None or not self.runs_tests:
+            return None
+        if path.endswith(".py") and not (">>>" in f"{old}{new}" and ("doctest" in old or self._may_run_doctests)):
+            return None
+        return InlineTests(path, old, new)
+
+    @cached_property
+    def _may_run_doctests(self) -> bool:
+        """Where they are surely not run, they are documentation, which must be free to follow the code."""
+        assert self._check
+        if not all(step.tool for step in self.steps.all):
+            return True
+        settings = [
+            path
+            for path in self._files
+            if posixpath.basename(path) in ("pyproject.toml", "setup.cfg")
+            or path in self._check.scripts
+            or self._is_setting(folded(path))
+            or (path.endswith(".py") and self._is_test(path))
+        ]
+        return any(_DOCTESTS.search(text) for text in (self._command, *map(self._read, settings)))
 
     def is_source(self, path: str) -> bool:
         """Whether the file is what the check examines, and not a test or another part of it."""
@@ -134,7 +169,12 @@ class Protection:
         elif self._is_setting(folded(path)):
             return "sets up the check"
         is_used = old is not None and not check.only_lints and self._is_test(path)
-        return "is part of the existing tests" if is_used else None
+        if is_used:
+            return "is part of the existing tests"
+        inline = self.inline_tests(path, old, new)
+        if inline and not inline.are_kept:
+            return "holds tests, and the change does more than add lines to them"
+        return None
 
     def _takes_tests(self, check: CheckCommand, path: str) -> bool:
         """Whether an existing file holds tests, and not their data, helpers or settings, or a script that runs them."""
@@ -157,6 +197,8 @@ class Protection:
             above_tests = {step for tests in self._test_folders for step in (*parents(tests), tests)}
             if module in above_tests:
                 return "would run before the existing tests"
+        if path.endswith("/__main__.py") and f"{module}/__init__.py" in self._files and name not in check.modules:
+            return None  # only `python -m` runs it
         is_package = f"{folder}/__init__.py" in self._files
         if folder in check.import_roots or (folder in self._test_folders and not is_package):
             is_standard = name in sys.stdlib_module_names or name in check.modules

@@ -1,31 +1,48 @@
 """Tries a reply's files on the frozen workspace."""
 
 import asyncio
+import json
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import Protocol
 
+from crossfire.documents.readers.extraction import short_list
+from crossfire.domain.copies import CANNOT_START
 from crossfire.domain.results import CheckReport, CheckRun, Trial, WorkspaceSpec
 from crossfire.edits.block_syntax import BlockErrors, block_errors, unfenced_python
-from crossfire.edits.blocks import split_reply
-from crossfire.edits.placing import file_blocks, placed
+from crossfire.edits.blocks import Block, split_reply
 from crossfire.edits.review_diffs import diff_in_functions
+from crossfire.edits.unnamed import lone_program, usual_name
+from crossfire.text.fences import fence_for
+from crossfire.text.languages import language_of
 from crossfire.text.masks import Masks
-from crossfire.workspace.check import Files
+from crossfire.workspace.candidate import Candidate
+from crossfire.workspace.check import Files, Shell
+from crossfire.workspace.copies import Copies
 from crossfire.workspace.frozen import (
+    BASELINES,
+    CANDIDATES,
+    TEMP,
     FileStore,
     Manifest,
     StoredFile,
     Tree,
     digest_of,
+    label,
     name_of,
 )
 from crossfire.workspace.patches import file_patch
 from crossfire.workspace.project import Project
 from crossfire.workspace.proof import Proof, Variants
 from crossfire.workspace.protection import globs
+from crossfire.workspace.replies import adopt_loose_work, files_in
+from crossfire.workspace.working_copy import WorkingCopy
+
+REMINDER_SECONDS = 30.0
 
 _NO_FILE = "no file was given. Put each file in a fenced block that names it, as in: ```python path=name.py"
 _ONLY_PART = "only some of the changes are allowed, so do without the others."
@@ -51,6 +68,8 @@ class Workbench:
         masks: Masks | None = None,
         for_code: bool = True,
         proves: bool = True,
+        shell: Shell | None = None,
+        starting_tree: str = "",
     ) -> None:
         """Raises UsageError for a malformed pattern. The run folder is not read until it is needed.
 
@@ -66,25 +85,30 @@ class Workbench:
         self._proves, self._masks = proves, masks or Masks()
         self._checks: dict[str, CheckReport] = {}
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._starting_tree = starting_tree
+        self._purposes: dict[str, str] = {}  # of the check of each tree
+        self.say: Callable[[str], None] = lambda message: None  # how the user learns that a check is running
+        self.copies = Copies(lambda: self._project, shell)
 
     async def try_out(
         self, reply: str, shown_whole: Collection[str] | None, may_cut: bool = False, tree: str = ""
     ) -> Trial:
-        trial, changes = await asyncio.to_thread(self._prepare, reply, shown_whole, may_cut)
+        trial, changes = await asyncio.to_thread(self._prepare, reply, shown_whole, may_cut, tree)
         if not self._checker or trial.unapplied:
             return trial
         if not self._spec.root:
             return trial.model_copy(update={"check": (await self._check(changes)).run()})
-        variants = await asyncio.to_thread(Variants.of, changes, self._project, self._store)
-        return await Proof(trial, variants, self._check).settle(proves=self._proves)
+        variants = await asyncio.to_thread(Variants.of, changes, self._project)
+        self._purposes.setdefault(name_of(changes), f"on the change to {short_list([*map(label, changes)], 3)}")
+        self._purposes.setdefault(name_of(variants.with_original_tests), "again, with the original tests")
+        self._purposes.setdefault(name_of(variants.without_source), "again, without the changes to the source")
+        steps = await asyncio.to_thread(lambda: self._project.protection.steps)
+        return await Proof(trial, variants, steps, self._check).settle(proves=self._proves)
 
-    async def check_once(self, reply: str) -> CheckRun | None:
-        """The check on a reply's files, with the existing tests as they were. None if the reply does not apply."""
-        # The run has judged already whether what the files leave out was declared.
-        trial, tree = await asyncio.to_thread(self._prepare, reply, None, may_cut=True)
-        if trial.unapplied:
-            return None
-        variants = await asyncio.to_thread(Variants.of, tree, self._project, self._store)
+    async def check_once(self, name: str) -> CheckRun:
+        """The check on a trial's tree, with the existing tests as they were."""
+        tree = await asyncio.to_thread(self._store.tree, name)
+        variants = await asyncio.to_thread(Variants.of, tree, self._project)
         new = {path: stored for path, stored in tree.items() if path not in self._project.manifest.files}
         return (await self._check(variants.with_original_tests | new)).run()
 
@@ -93,14 +117,15 @@ class Workbench:
         return (await self._check({})).run()
 
     def close(self) -> None:
-        """Deletes the folders in which checks ran. Blocks."""
+        """Deletes the folders in which checks and commands ran. Blocks."""
+        self.copies.close()
         if self._checker:
             self._checker.close()
 
     @cached_property
     def _project(self) -> Project:
         manifest = self._store.manifest() if self._spec.root else Manifest()
-        return Project(self._store, manifest, self._spec, self._instruction, self._masks)
+        return Project(self._store, manifest, self._spec, self._instruction, self._masks, self._starting_tree)
 
     async def _check(self, tree: Tree) -> CheckReport:
         name = name_of(tree)
@@ -109,72 +134,118 @@ class Workbench:
                 self._checks[name] = await (self._run(tree) if tree else self._untouched())
             return self._checks[name]
 
+    def adopt_baseline(self, earlier: FileStore) -> bool:
+        """Takes over another run's check of the same files, if it has one. Blocks."""
+        key = self._key({})
+        check = earlier.baseline(key) or earlier.baseline(key, CANDIDATES)
+        if check is None or check.exit_code in (None, *CANNOT_START):
+            return False
+        self._store.save_baseline(key, check)
+        return True
+
+    def _key(self, tree: Tree) -> str:
+        """A check holds only for the settings and the files that it ran with."""
+        names = {"verify", "verify_timeout", "verify_env", "sandbox", "sandbox_read"}
+        manifest = self._project.manifest
+        files = {path: stored for path, stored in {**manifest.files, **tree}.items() if stored}
+        digests = {path: [stored.digest, stored.mode & 0o100] for path, stored in files.items()}
+        state = [self._spec.model_dump_json(include=names), digests, manifest.links]
+        return digest_of(json.dumps(state, sort_keys=True).encode())[:16]
+
     async def _untouched(self) -> CheckReport:
-        # It holds only for the check that made it.
-        settings = self._spec.model_dump_json(include={"verify", "verify_timeout", "verify_env", "sandbox"})
-        key = digest_of(settings.encode())[:16]
-        check = await asyncio.to_thread(self._store.baseline, key)
-        if not check:
-            check = await self._run({})
-            await asyncio.to_thread(self._store.save_baseline, key, check)
-        return check
+        stored = await asyncio.to_thread(lambda: self._store.baseline(self._key({})))
+        return stored or await self._run({})
 
     async def _run(self, tree: Tree) -> CheckReport:
         if not self._checker:
             raise ValueError("there is no check to run")
-        return await self._checker.run(Files.of(self._store, self._project.manifest, tree))
+        if tree:
+            self.say(f"Running the check {self._purposes.get(name_of(tree), 'on the files')}.")
+        reminders = asyncio.create_task(self._remind())
+        try:
+            check = await self._checker.run(Files.of(self._store, self._project.manifest, tree))
+        finally:
+            reminders.cancel()
+        kind = CANDIDATES if tree else BASELINES
+        await asyncio.to_thread(lambda: self._store.save_baseline(self._key(tree), check, kind))
+        return check
 
-    def _prepare(self, reply: str, shown_whole: Collection[str] | None, may_cut: bool) -> tuple[Trial, Tree]:
+    async def _remind(self) -> None:
+        for turn in count(1):
+            await asyncio.sleep(REMINDER_SECONDS)
+            self.say(f"The check is still running, after {turn * REMINDER_SECONDS:g} s.")
+
+    def _prepare(self, reply: str, shown_whole: Collection[str] | None, may_cut: bool, tree: str) -> tuple[Trial, Tree]:
+        project = self._project
         preface, blocks = "", unfenced_python(reply)
         if not blocks:
             preface, blocks = split_reply(reply)
-        if not self._spec.root and not self._checker:
-            errors = block_errors(blocks)
-            return Trial(syntax_errors=errors.messages, only_snippets_fail=errors.only_in_snippets), {}
-        unplaced: list[str] = []
-        if self._guesses_paths or any(block.path is not None for block in blocks):
-            blocks, unplaced = placed(preface, blocks, self._project.masked_text_of)
-        files = file_blocks(blocks, self._instruction, self._project.has)
-        outcome = self._project.change(files, shown_whole, may_cut)
-        outcome.unapplied += unplaced
-        if self._needs_change and not outcome.contents and not outcome.unapplied:
-            outcome.unapplied.append(" ".join([_NO_CHANGE, *outcome.rejected]) if files else _NO_FILE)
-        elif outcome.rejected and outcome.contents and not self._checker:  # nothing shows that the rest works alone
-            outcome.unapplied.append(" ".join([_ONLY_PART, *outcome.rejected]))
-        errors = BlockErrors(tuple(outcome.syntax_errors)) if files else block_errors(blocks)
-        contents = dict(sorted(outcome.contents.items()))
-        tree = {
-            path: None if data is None else StoredFile(self._store.put(data), self._mode(path, data))
-            for path, data in contents.items()
-        }
+        copy = project.open_copy(tree)
+        adopt_loose_work(blocks, project, copy)
+        files, unplaced = files_in(preface, blocks, project, copy, self._instruction, guesses=self._guesses_paths)
+        if not (self._spec.root or self._checker or copy.draft):
+            return self._as_it_stands(blocks, files), {}
+
+        candidate = Candidate(project, copy, files, shown_whole, may_cut)
+        changes, unapplied = candidate.tree, [*candidate.unapplied, *unplaced]
+        has_files = bool(files or copy.draft)
+        if self._needs_change and not changes and not unapplied:
+            unapplied.append(" ".join([_NO_CHANGE, *candidate.rejected]) if has_files else _no_file(copy))
+        elif candidate.rejected and changes and not self._checker:  # nothing shows that the rest works alone
+            unapplied.append(" ".join([_ONLY_PART, *candidate.rejected]))
+        errors = BlockErrors(tuple(candidate.syntax_errors)) if has_files else block_errors(blocks)
         trial = Trial(
-            files=tuple(contents),
-            tree=self._store.save_tree(tree) if tree else "",
-            patch="".join(self._patch(path, data) for path, data in contents.items()) if self._spec.root else "",
-            diff=self._diff(tree) if self._spec.root else "",
-            rejected=tuple(outcome.rejected),
-            unapplied=tuple(outcome.unapplied),
-            removed=tuple(outcome.removed),
+            files=tuple(changes),
+            tree=candidate.save(),
+            patch="".join(self._patch(path, stored) for path, stored in changes.items()) if self._spec.root else "",
+            diff=self._diff(candidate.masked_tree) if self._spec.root else "",
+            listing=self._listing(candidate.masked_tree) if copy.draft and not self._spec.root else "",
+            rejected=tuple(candidate.rejected),
+            unapplied=tuple(unapplied),
+            removed=tuple(candidate.removed),
             syntax_errors=errors.messages,
             # An answer to a question about the project may show any code.
             only_snippets_fail=errors.only_in_snippets
-            or (bool(errors.messages) and not (files or self._guesses_paths)),
+            or (bool(errors.messages) and not (has_files or self._guesses_paths)),
         )
-        return trial, tree
+        return trial, changes
 
-    def _diff(self, tree: Tree) -> str:
-        diffs = []
-        for path, texts in self._project.texts(tree).items():
-            old, new = (text and self._masks.hide(text) for text in texts)
-            diffs.append(diff_in_functions(path, old, new))
-        return "\n".join(diffs)
+    def _as_it_stands(self, blocks: Sequence[Block], files: list[Block]) -> Trial:
+        """The reply itself is the result. Its files are kept only so that models can run and edit them."""
+        errors = block_errors(blocks)
+        trial = Trial(syntax_errors=errors.messages, only_snippets_fail=errors.only_in_snippets)
+        lone = None if files else lone_program(blocks)
+        if lone:
+            files = [replace(lone, path=usual_name(lone))]
+        candidate = Candidate(self._project, WorkingCopy(), files, None, may_cut=True)
+        if candidate.unapplied or candidate.rejected:  # whoever went on from these files would lose the others
+            return trial
+        return trial.model_copy(update={"files": tuple(candidate.tree), "tree": candidate.save()})
 
-    def _mode(self, path: str, data: bytes | None) -> int:
-        stored = self._project.manifest.files.get(path)
-        if stored:
-            return stored.mode
-        return 0o755 if data and data.startswith(b"#!/") else 0o644
-
-    def _patch(self, path: str, data: bytes | None) -> str:
+    def _diff(self, masked: Tree) -> str:
         project = self._project
-        return file_patch(path, project.content(path), data, self._mode(path, data), project.manifest.repository)
+        versions = ((path, project.masked_text_of(path), project.text_in(masked, path)) for path in masked)
+        return "\n".join(diff_in_functions(*version) for version in versions)
+
+    def _listing(self, masked: Tree) -> str:
+        return "\n\n".join(_fenced(path, self._project.text_in(masked, path) or "") for path in masked)
+
+    def _patch(self, path: str, stored: StoredFile | None) -> str:
+        project = self._project
+        mode = (stored or project.manifest.files[path]).mode
+        data = self._store.get(stored) if stored else None
+        return file_patch(path, project.content(path), data, mode, project.manifest.repository)
+
+
+def _no_file(copy: WorkingCopy) -> str:
+    scratch = [label(path) for path in copy.scratch if not path.startswith(TEMP)]
+    if not scratch:
+        return _NO_FILE
+    return f"{_NO_CHANGE} What commands made is scratch until you `git add` it: {short_list(scratch, 10)}."
+
+
+def _fenced(path: str, text: str) -> str:
+    fence = fence_for(text)
+    name = f'"{path}"' if " " in path else path
+    body = text if text.endswith("\n") or not text else f"{text}\n"
+    return f"{fence}{language_of(path) or 'text'} path={name}\n{body}{fence}"

@@ -202,7 +202,7 @@ def test_an_undeclared_loss_goes_back_with_the_ways_to_mean_it(project):
 def test_a_declared_cut_is_made_listed_and_can_be_scored(project):
     trial = project.try_out(FIRST_TWO, may_cut=True)
     assert (trial.files, trial.unapplied, trial.removed) == (("a.py",), (), ("a.py: step_13 (line 11)",))
-    assert asyncio.run(project.workbench.check_once(FIRST_TWO)).passed
+    assert asyncio.run(project.workbench.check_once(trial.tree)).passed
 
 
 def test_a_declared_cut_allows_stubs_but_no_placeholder(project):

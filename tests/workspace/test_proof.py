@@ -6,6 +6,7 @@ import pytest
 from crossfire.domain.results import CheckReport, WorkspaceSpec
 from crossfire.workspace import Workbench
 from crossfire.workspace.check import Checker
+from crossfire.workspace.steps import Steps
 from tests.support.projects import Project, RecordingChecker, block, edit
 
 UNITTEST = f"{sys.executable} -S -m unittest"
@@ -128,13 +129,98 @@ def test_a_coverage_limit_may_need_the_new_tests(tmp_path):
 
 def test_a_failing_candidate_is_compared_with_the_baseline_and_checked_once(tmp_path):
     made = project(tmp_path, ZERO + SUM + OTHER)
-    trial = made.try_out(FIX + block("test_b.py", "x = 1\n"))
-    assert (trial.failed, trial.new_failures, trial.gone_failures, made.checker.runs) == (True, 0, 1, 2)
-    assert any(note.startswith("No failure is new") for note in trial.check_notes)
-    worse = made.try_out(edit("calc.py", "    return a - b", "    return 5"))
-    assert (worse.new_failures, worse.gone_failures) == (1, 1)
+    worse = made.try_out(edit("calc.py", "    return a - b", "    return 5") + block("test_b.py", "x = 1\n"))
+    assert (worse.new_failures, worse.gone_failures, made.checker.runs) == (1, 1, 2)
     assert worse.check_notes[0].startswith("1 failure new with this change: test_zero")
-    assert not any(note.startswith("No failure is new") for note in worse.check_notes)
+    assert not worse.has_only_old_failures
+
+
+@pytest.mark.parametrize(
+    ("tests", "added", "proves"), [(SUM, "", True), (ZERO, SUM, True), (ZERO, ZERO, False), (ZERO, "", False)]
+)
+def test_a_change_is_proved_beside_an_old_failure(tmp_path, tests, added, proves):
+    trial = project(tmp_path, tests + OTHER).try_out(FIX + (block("test_b.py", HEAD + added) if added else ""))
+    assert (trial.failed, trial.has_only_old_failures) == (True, True)
+    assert verdict(trial) == (False, proves, not proves)
+    assert any("proves nothing" in note for note in trial.check_notes) != proves
+
+
+@pytest.mark.parametrize(
+    ("tests", "command", "reply"),
+    [
+        (OTHER, f"{UNITTEST} && ./more", FIX),
+        (OTHER + ZERO, f"{UNITTEST} -f", FIX),
+        ("    def test_far(self):\n        self.assertEqual(add(2, 3), 9)\n", UNITTEST, FIX),
+        (OTHER + SUM, UNITTEST, IDLE + block("test_calc.py", HEAD + OTHER + "    @unittest.skip('')\n" + SUM)),
+        (
+            OTHER + ZERO,
+            UNITTEST,
+            FIX.replace("a + b", "7") + block("test_a.py", "import calc\ncalc.add = lambda a, b: 2\n"),
+        ),
+    ],
+    ids=["hides a step", "stops early", "fails differently", "skips one", "hides a new one"],
+)
+def test_failures_count_as_old_only_where_that_is_sure(tmp_path, tests, command, reply):
+    trial = project(tmp_path, tests, command).try_out(reply)
+    assert (trial.failed, trial.has_only_old_failures, trial.check.proves_change) == (True, False, False)
+    assert not any(note.startswith("No failure is new") for note in trial.check_notes)
+
+
+SCRIPTS = {
+    "check.sh": "#!/bin/sh\nset -e\n# mypy .\nruff check .\npytest -q 2>&1\n",
+    "loop.sh": "set -e\nfor part in a b; do\n  pytest $part\ndone\n",
+    "Makefile": "all: lint test\nlint:\n\truff check .\n\ntest: lint\n\t@pytest -q\nboth: test lint\n",
+    "package.json": '{"scripts": {"build": "tsc", "test": "npm run build && jest", "ci": "jest", "postci": "tsc"}}',
+}
+
+
+@pytest.mark.parametrize(
+    ("command", "tool", "is_last"),
+    [
+        ("cd . && uv run pytest -q", "pytest", True),
+        ("ruff check . && python3 -m pytest", "pytest", True),
+        ("timeout 60 sh -c 'pytest -q'", "pytest", True),
+        ("sh check.sh", "pytest", True),
+        ("./check.sh", "pytest", True),
+        ("make all", "pytest", True),
+        ("npm test", "jest", True),
+        ("go vet ./... ; cargo test --no-fail-fast", "cargo", True),
+        ("ruff check . && pytest", "ruff", False),
+        ("pytest a && pytest b", "pytest", False),
+        ("tox && pytest", "pytest", False),
+        ("sh loop.sh", "pytest", False),
+        ("make both", "pytest", False),
+        ("npm run ci", "jest", False),
+        ("npm test -- --bail", "jest", False),
+        ("cargo test", "cargo", False),
+        ("python run_all.py", "unittest", False),
+    ],
+)
+def test_a_failure_hides_no_step_only_if_it_comes_from_the_last(command, tool, is_last):
+    assert Steps(command, SCRIPTS, SCRIPTS.__getitem__).ends_with({tool}) == is_last
+
+
+def test_each_check_is_announced_and_a_long_one_again(tmp_path, monkeypatch):
+    class Slow(RecordingChecker):
+        async def run(self, fill):
+            reminded.clear()
+            await reminded.wait()
+            return await super().run(fill)
+
+    def say(message):
+        said.append(message)
+        if "still running" in message:
+            reminded.set()
+
+    monkeypatch.setattr("crossfire.workspace.workbench.REMINDER_SECONDS", 0.001)
+    made, said, reminded = project(tmp_path, ZERO, checker=Slow()), [], asyncio.Event()
+    made.workbench.say = say
+    made.try_out(FIX + block("test_b.py", "x = 1\n"))
+    assert [message for message in said if message.startswith("Running")] == [
+        "Running the check on the change to calc.py, test_b.py.",
+        "Running the check again, with the original tests.",
+        "Running the check again, without the changes to the source.",
+    ]
 
 
 class Scripted:
@@ -153,22 +239,12 @@ def test_a_time_out_proves_something_only_if_the_baseline_had_one(tmp_path, base
     assert verdict(made.try_out(FIX + block("test_b.py", "x\n"))) == (True, proves, False)
 
 
-def test_rusts_inline_tests_count_as_tests_for_the_proof(tmp_path):
-    tests = "#[cfg(test)]\nmod tests {\n    old_test();\n}\n"
-    made = Project(tmp_path, {"src/lib.rs": f"fn old() {{}}\n\n{tests}"}, verify="cargo test")
-    trial = made.try_out(
-        edit("src/lib.rs", "fn old() {}", "fn new() {}") + edit("src/lib.rs", "    old_test();", "    new_test();")
-    )
-    assert made.checker.seen[1] == {"src/lib.rs": f"fn old() {{}}\n\n{tests.replace('old', 'new')}".encode()}
-    assert trial.check_notes[-1] == "It alters tests inside src/lib.rs, which are not protected."
-
-
 def test_a_single_check_has_the_existing_tests_as_they_were(tmp_path):
-    made = project(tmp_path, SUM)
-    check = asyncio.run(
-        made.workbench.check_once(IDLE + block("test_calc.py", HEAD + "    @unittest.skip('')\n" + SUM))
-    )
-    assert (check.passed, made.checker.runs) == (False, 1)
+    made = project(tmp_path, SUM, checker=RecordingChecker())
+    trial = made.try_out(IDLE + block("test_calc.py", HEAD + "    @unittest.skip('')\n" + SUM))
+    checker = Counting(made.spec)
+    check = asyncio.run(Workbench(made.run_dir, made.spec, "", checker).check_once(trial.tree))
+    assert (check.passed, checker.runs) == (False, 1)
 
 
 def test_without_proving_only_the_original_tests_are_added(tmp_path):

@@ -108,7 +108,7 @@ def test_without_a_workspace_the_check_gets_the_files_alone(tmp_path):
 def test_with_neither_only_the_syntax_is_checked(tmp_path):
     workbench = Workbench(tmp_path, WorkspaceSpec(), "Mend it.", None)
     trial = asyncio.run(workbench.try_out(edit("a.py", "a", "b") + block("b.json", "{\n"), None))
-    assert (trial.unapplied, len(trial.syntax_errors), contents(tmp_path)) == ((), 1, {})
+    assert (trial.unapplied, len(trial.syntax_errors), trial.tree) == ((), 1, "")
 
 
 def test_a_malformed_pattern_is_refused_at_once(tmp_path):

@@ -1,10 +1,11 @@
 """Names the failures in a check's output, and compares two runs by them."""
 
 import re
+import zlib
 from collections import Counter
 from typing import NamedTuple
 
-from crossfire.context.failures.lines import SOURCE, any_of, shortened
+from crossfire.context.failures.lines import MESSAGE, SOURCE, any_of, shortened
 from crossfire.domain.results import CheckReport, Failures
 
 MOST_NAMES = 5000
@@ -67,12 +68,17 @@ _LACKS_TESTS = any_of(
 )
 _FILE = re.compile(r"FAIL +(\S+)(?: \(.*\))?$|(\S+\.(?:[cm]?[jt]sx?|vue|svelte))$")  # above jest's and eslint's lines
 _PLACE = re.compile(r" *--> (\S+?):\d+")  # below ruff's and rustc's
+# What differs between two runs that fail alike: line numbers, addresses and threads, times, and temporary names.
+_VARYING = any_of(
+    r"(?<=\w):\d+(?::\d+)?|line \d+|^ *> *\d+ ?\|", r"0x[0-9a-fA-F]+|\(\d+\)(?= panic)", r"[\d.]+ ?m?s\b", r"tmp\w+"
+)
 
 
 class FailureNames:
     def __init__(self) -> None:
         self._names: Counter[tuple[str, str]] = Counter()
         self._ran: Counter[str] = Counter()
+        self._messages: set[int] = set()
         self._is_cut_short = self._lacks_tests = self._is_in_list = False
         self._file = ""
         self._begun: tuple[str, str] | None = None  # a name that goes on in the next line
@@ -94,6 +100,8 @@ class FailureNames:
             self._is_in_list = True
         elif line.endswith("failureType: 'subtestsFailed'"):  # a group of tests, and not one of them
             self._names -= Counter([self._last])
+        if MESSAGE.search(line) and not end and len(self._messages) < MOST_NAMES:
+            self._messages.add(zlib.crc32(_VARYING.sub("", line).encode(errors="replace")))
         self._is_cut_short |= bool(_CUT_SHORT.match(line))
         self._lacks_tests |= bool(_LACKS_TESTS.match(line))
 
@@ -141,6 +149,7 @@ class FailureNames:
             ran=dict(self._ran),
             is_cut_short=self._is_cut_short,
             lacks_tests=self._lacks_tests,
+            messages=tuple(sorted(self._messages)),
         )
 
 
@@ -169,6 +178,21 @@ def compare(before: CheckReport, after: CheckReport) -> Comparison | None:
         is_new = before.passed or had_compiled or (_has_finished(before, tool) and not went_further)
         (comparison.new if is_new else comparison.unsure).append(name)
     return comparison
+
+
+def fails_as_before(before: CheckReport, after: CheckReport) -> bool:
+    """Whether the tools that `after` names came to their end, ran no fewer tests, and report nothing new."""
+    found = compare(before, after)
+    if not found or not found.unchanged or found.new or found.unsure or after.exit_code != before.exit_code:
+        return False
+    old, now = before.failures, after.failures
+    if len(now.messages) >= MOST_NAMES or not set(now.messages) <= set(old.messages):
+        return False
+    if now.lacks_tests and not old.lacks_tests:
+        return False
+    tools = {*old.ran, *(tool for tool, _, _ in now.names)}
+    is_whole = all(_has_finished(after, tool) and _ran(after, tool) >= _ran(before, tool) for tool in tools)
+    return is_whole and len(found.gone) + len(found.unchanged) == _counted(before).total()
 
 
 def _counted(run: CheckReport) -> Counter[tuple[str, str]]:

@@ -47,6 +47,8 @@ class RefineOptions(FormatOptions):
     verify: str | None = None
     starting_text: str = ""  # the result that is being revised
     starting_patch: str = ""  # what it makes of the workspace; with no `starting_text`, the workspace holds it already
+    starting_tree: str = ""  # its files, in this run's folder; empty if the workspace holds them already
+    starting_conflicts: tuple[str, ...] = ()  # files of it that the tree lacks, since the workspace has changed
     feedback: tuple[str, ...] = ()
     length: Target | None = None  # as --length gave it
     earlier_length: Target | None = None  # as --length gave it to a run that this one revises
@@ -123,6 +125,17 @@ class RefineOptions(FormatOptions):
     @property
     def earlier_text(self) -> str:
         return self.starting_text
+
+    @property
+    def earlier_tree(self) -> str:
+        return self.starting_tree
+
+    def with_earlier_tree(self, tree: str, conflicts: Sequence[str]) -> Self:
+        starting_text = self.starting_text if tree or conflicts else ""
+        return self.with_changes(starting_tree=tree, starting_conflicts=tuple(conflicts), starting_text=starting_text)
+
+    def gives_copies(self, workspace: WorkspaceSpec | None) -> bool:
+        return self.mode == "code" or bool(workspace and workspace.root and workspace.verify)
 
     @property
     def own_documents(self) -> Sequence[Document]:
@@ -225,6 +238,8 @@ def from_revision(request: RevisionRequest, earlier: RunState, starting_text: st
         "enrich": old.enrich and not old.has_files,  # the brief says what the feedback means for length and facts
         "starting_text": starting_text,
         "starting_patch": earlier.best.text if earlier.best.reply else "",
+        "starting_tree": "",  # the service fills it in, once the new run has a folder
+        "starting_conflicts": (),
         "feedback": (*old.feedback, request.feedback),
         "sources": tuple(dict.fromkeys([*old.sources, *earlier.found_addresses])),
         "length": None,

@@ -8,7 +8,7 @@ from crossfire.context.code.project import Project
 from crossfire.context.code.survey import notes_for
 from crossfire.domain.change import Change, Passage
 from crossfire.domain.format import FormatOptions, Inputs
-from crossfire.domain.results import CheckRun
+from crossfire.domain.results import CheckRun, WorkspaceSpec
 from crossfire.domain.spec import Document
 from crossfire.formats.review.request import Form, ReviewRequest, Threshold
 
@@ -34,6 +34,9 @@ class ReviewOptions(FormatOptions):
     @property
     def paths_in_view(self) -> Sequence[str]:
         return [file.path for file in self.change.files]
+
+    def gives_copies(self, workspace: WorkspaceSpec | None) -> bool:
+        return bool(workspace and workspace.root)
 
     def with_project(self, documents: Sequence[Document], check: CheckRun | None) -> Self:
         project = Project({document.name: document.text for document in documents if document.in_workspace})

@@ -21,10 +21,11 @@ from crossfire.workspace.check.pool import Copy, Pool
 from crossfire.workspace.check.process import run_shell
 from crossfire.workspace.check.repository import Origin, origin_of
 from crossfire.workspace.check.sandbox import find_sandbox
-from crossfire.workspace.check.scratch import TOP
+from crossfire.workspace.check.scratch import SYSTEM_TEMP, TOP
+from crossfire.workspace.check.scratch import TEMP as OWN_TEMP
 from crossfire.workspace.check.slots import Slots
 from crossfire.workspace.check.touched import Ignored, Touched, read_touched
-from crossfire.workspace.frozen import FileStore, Manifest, StoredFile, Tree
+from crossfire.workspace.frozen import TEMP, FileStore, Manifest, StoredFile, Tree
 from crossfire.workspace.masked_copy import masked_content
 
 __all__ = ["Limits", "Shell", "Touched"]
@@ -70,6 +71,11 @@ class Shell:
         self._turns: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         self._masked_files: dict[StoredFile, bytes | None] = {}
 
+    @property
+    def has_private_tmp(self) -> bool:
+        """Otherwise a tree's files in /tmp are put in $TMPDIR. Blocks."""
+        return self._spec.sandbox and find_sandbox().can_mount
+
     async def run(self, owner: str, tree: Tree, command: str) -> tuple[CommandRun, Touched]:
         """In the owner's copy, which is first brought to `tree`. Its other files stay until `release`."""
         turn = self._turns[owner]
@@ -104,13 +110,16 @@ class Shell:
     def _run(
         self, pool: Pool, owner: str, tree: Tree, command: str, stop: threading.Event
     ) -> tuple[CommandRun, Touched]:
-        changes = self._changes(tree)
+        changes = self._changes({path: stored for path, stored in tree.items() if not path.startswith(TEMP)})
+        temporary = self._changes({path[len(TEMP) :]: stored for path, stored in tree.items() if path not in changes})
+        temp_place = f"{SYSTEM_TEMP if self.has_private_tmp else OWN_TEMP}/"
         owned = self._owned.pop(owner, None)  # put back only once its state is known again
         if owned:
             self._bring(pool, owned, changes)
         else:
             owned = _Owned(pool.take(changes, self._store.get), set())
         copy, staged_before = owned.copy, owned.staged
+        copy.folder.update({temp_place + path: file for path, file in temporary.items()}, self._store.get)
         run, written, filled_the_disk = self._execute(copy, command, stop)
         if filled_the_disk:  # all that it wrote is undone
             copy.folder.remove(written)
@@ -129,6 +138,11 @@ class Shell:
         for path, file in touched.files.items():
             if file:
                 copy.folder.adopt(pool.place + path, File(*file))
+        # Tools make folders of their own there, while a model's scripts lie at the top.
+        in_temp = {path.removeprefix(temp_place) for path in written if path.startswith(temp_place)}
+        in_temp = {path for path in in_temp if path in temporary or "/" not in path}
+        scripts = read_touched(copy.folder, temp_place, in_temp, in_temp, set(), self._ignored)
+        touched.files |= {TEMP + path: file for path, file in scripts.files.items()}
         owned.may_differ = own | changes.keys()
         self._owned[owner] = owned
         return run, touched

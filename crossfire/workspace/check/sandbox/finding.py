@@ -32,6 +32,7 @@ exit 0
 
 class NoSandbox(UsageError):
     def __init__(self, reason: str, fix: str) -> None:
+        self.reason, self.fix = reason, fix
         self.explanation = f"The check runs code that a model wrote, and there is no sandbox for it: {reason}.\n{fix}"
         super().__init__(f"{self.explanation}\nOr pass --no-sandbox, which lets that code do whatever you can.")
 

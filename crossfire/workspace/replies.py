@@ -1,0 +1,57 @@
+"""Which blocks of a reply are files, given what its author's copy holds."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from crossfire.edits.blocks import Block
+from crossfire.edits.groups import has_groups
+from crossfire.edits.placing import file_blocks, placed
+from crossfire.edits.unnamed import is_new_version, lone_program, only_shows_use
+from crossfire.workspace.copy_editor import CopyEditor
+from crossfire.workspace.frozen import TEMP
+from crossfire.workspace.project import Project
+from crossfire.workspace.working_copy import WorkingCopy
+
+
+def files_in(
+    preface: str, blocks: Sequence[Block], project: Project, copy: WorkingCopy, instruction: str, *, guesses: bool
+) -> tuple[list[Block], list[str]]:
+    """The blocks with their paths, and a complaint for each change that has none.
+
+    Unless it `guesses`, a reply has files only if some block has `path=`.
+    """
+    has_paths = any(block.path is not None for block in blocks)
+    if any(map(copy.is_edited, (*copy.draft, *copy.accepted))):  # its author has used tools, so this is a note
+        blocks = [block for block in blocks if block.path is not None or has_groups(block.body)]
+        if not blocks:
+            return [], []
+    text_of = partial(project.text_in, copy.draft)
+    unnamed = {block.source for block in blocks if block.path is None}
+    complaints: list[str] = []
+    if guesses or has_paths:
+        blocks, complaints = placed(preface, blocks, text_of)
+    files = file_blocks(blocks, instruction, project.has)
+    if not copy.draft:
+        return files, complaints
+
+    def is_meant(block: Block) -> bool:
+        """A guess must not put an example in place of the draft."""
+        path = project.path_of(block.path or "")
+        if block.source not in unnamed or block.action != "write" or has_groups(block.body):
+            return True
+        return path in copy.draft and is_new_version(block, path, text_of(path) or "")
+
+    lone = lone_program(blocks)
+    if lone and not files and not project.root and len(copy.draft) == 1:
+        files = [replace(lone, path=next(iter(copy.draft)))]
+    return list(filter(is_meant, files)), complaints
+
+
+def adopt_loose_work(blocks: Sequence[Block], project: Project, copy: WorkingCopy) -> None:
+    """With no workspace, the files that commands made are the work if neither the copy nor the reply has any other."""
+    if project.root or copy.draft or any(block.path is not None for block in blocks):
+        return
+    loose = {path: stored for path, stored in copy.stored_scratch.items() if not path.startswith(TEMP)}
+    if loose and only_shows_use(blocks, loose):
+        CopyEditor(project, copy).adopt_scratch()
