@@ -73,9 +73,8 @@ class Question(Generic[T]):
     may_look: bool = False  # in the workspace, and in context that was cut
     may_search: bool = False  # on the web too
     copy: Copy | None = None  # a seat that can use tools works in it
-    read_note: Callable[[str], T] | None = (
-        None  # in place of `read` if the seat's copy holds changes: they are the work
-    )
+    # In place of `read` if the seat's copy holds changes, which are then the work. It is told if the seat made any.
+    read_note: Callable[[str, bool], T] | None = None
     takes_guidance: bool = True  # False for clerical calls, which get no evidence, and must not use up guidance
     tool_free: bool = False  # an agent program gets no tools for it, whatever its preset
     continues: bool = False  # an agent program keeps one conversation for its role, and is sent only what is new

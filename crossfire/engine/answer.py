@@ -190,9 +190,11 @@ class AnswerLoop(Generic[T]):
 
     def _read(self, text: str, reply: Completion) -> Answer[T] | None:
         question, tools = self._question, self._tools
-        read = question.read_note if tools.tree and question.read_note else question.read
         try:
-            value = read(text)
+            if tools.tree and question.read_note:
+                value = question.read_note(text, tools.has_edited)
+            else:
+                value = question.read(text)
         except Refused:
             self._reject("refusal", reply.text)
             raise

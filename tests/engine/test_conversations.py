@@ -83,7 +83,7 @@ class Scene:
             500,
             may_search=True,
             copy=Copy(written.tree if written else self.tree, may_edit=role == "generator"),
-            read_note=lambda text: f"note: {read(text)}",
+            read_note=lambda text, has_edited: f"note: {read(text)}",
         )
         chain = ModelChain(role=role, addresses=tuple(seat.address for seat in await run.pool(f"pool/{key}", role)))
         self.answers[key] = await run.ask(Place(key, 1, role), chain, question)

@@ -15,7 +15,7 @@ from crossfire.replies.control_lines import SYNTHESIS, read_blocked, read_draft,
 from crossfire.replies.refusal import raise_if_refusal
 from crossfire.replies.reviews import numbered_entries, read_review
 from crossfire.replies.structured_output import TEXT, closed, find_object, list_of, one_of, titled
-from crossfire.replies.work import WorkReply, find_work, read_work
+from crossfire.replies.work import WorkReply, find_work, read_work, take_rejections
 from crossfire.text.phrases import paragraphs
 
 _SURE_FENCE = re.compile(r"```|~~~\w")
@@ -64,17 +64,19 @@ def draft_in(reply: str, given: Sequence[str], has_files: bool, may_block: bool)
     return reply
 
 
-def note_in(reply: str, given: Sequence[str]) -> str:
-    """The reply of a writer whose copy holds the work, so that it may say nothing. Raises Truncated or Unreadable."""
+def note_in(reply: str, has_edited: bool, given: Sequence[str]) -> str:
+    """The reply of a writer whose copy holds the work, so it may say nothing. Raises as `draft_in` does."""
     work = work_in(reply, given, has_files=True)
+    if not (has_edited or take_rejections(reply, given)[1] or read_blocked(work.text)[0]):
+        raise_if_refusal(work.text)
     if any(block.path and block.runs_to_the_end for block in read_blocks(work.text)) and not work.is_tagged:
         raise Truncated("its last fence is never closed")
     return reply
 
 
-def merge_note_in(reply: str, given: Sequence[str]) -> Merge:
+def merge_note_in(reply: str, has_edited: bool, given: Sequence[str]) -> Merge:
     merge = _with_account(reply, given)
-    note_in(merge.text, given)
+    note_in(merge.text, has_edited, given)
     return merge
 
 
