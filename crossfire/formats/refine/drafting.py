@@ -117,7 +117,7 @@ class Drafting:
             return None
         alarms = await self._run.step("start/alarms", list[Alarm], find_alarms, [options.brief.model_dump_json()])
         text = Text(options.starting_text, 0, alarms=tuple(alarms), name="the earlier result", is_users_own=True)
-        return replace(text, repros=options.earlier_bugs)
+        return replace(text, repros=options.earlier_bugs, untried_tree=options.starting_tree)
 
     def _stands_as_it_is(self, last: Round) -> bool:
         """A lone writer has nothing to add to a merge that has settled every finding, or to its own fixes."""
@@ -209,6 +209,8 @@ class Drafting:
             draft = replace(draft, trial=Trial(unapplied=(problem,)))
         elif problem:
             run.note(f"{key}/set-aside", events.TextSetAside(round=number, index=index, model=model, reason=problem))
+            if base.untried_tree and options.workspace:  # so that what stands is a patch
+                base = replace(base, trial=await run.try_out(f"{key}/earlier", "", None, True, base.untried_tree))
             draft = _in_place_of_revision(base, draft, problem)
         first = (*written.failed_versions, written)[0]
         lineage = plan.previous.lineage if plan.previous else Lineage(first.identity, is_broken(first.trial))

@@ -135,7 +135,7 @@ class RefineOptions(FormatOptions):
         return self.with_changes(starting_tree=tree, starting_conflicts=tuple(conflicts), starting_text=starting_text)
 
     def gives_copies(self, workspace: WorkspaceSpec | None) -> bool:
-        return self.mode == "code" or bool(workspace and workspace.root and workspace.verify)
+        return self.writes_code
 
     @property
     def own_documents(self) -> Sequence[Document]:

@@ -128,7 +128,7 @@ class Questions:
             previous=with_facts(self.options, previous, "current_text", in_full=form == "whole") if previous else None,
             findings=part_of("findings", listing(numbered_findings(shown))),
             attempts=failed_attempts(failed) if failed else None,
-            copy_holds="the best attempt so far" if self._tree_of(previous) else None,
+            copy_holds="the best attempt so far" if previous and previous.tree else None,
         )
         return Question(
             prompt,
@@ -152,7 +152,7 @@ class Questions:
         return replace(question, prompt=replace(question.prompt, values=values))
 
     def review(self, slot: int, draft: Text, *, is_small: bool = False, runs_repros: bool = False) -> Question[Review]:
-        takes_repros = runs_repros and self.options.writes_code and bool(draft.trial.tree) and not is_small
+        takes_repros = runs_repros and self.options.writes_code and bool(draft.tree) and not is_small
         schema = REVIEW_WITH_REPROS_SCHEMA if takes_repros else REVIEW_SCHEMA
         dismissed = [f"{alarm.message} The reason: {alarm.reason}" for alarm in draft.alarms if alarm.reason]
         prompt = self._prompt(
@@ -195,7 +195,7 @@ class Questions:
         bodies = tuple(draft.body for draft in drafts)
         values: dict[str, Any] = {"drafts": shown, "several": len(drafts) > 1, "is_long": len(bodies[0]) > LONG_TEXT}
         best = best_draft(drafts)
-        values["copy_holds"] = f"draft {best.index}" if self._tree_of(best) else None
+        values["copy_holds"] = f"draft {best.index}" if best.tree else None
         return Question(
             self._prompt("synthesizer", drafts, form=form, growth=growth, **values),
             Merge,
@@ -259,12 +259,7 @@ class Questions:
         return 2 * (self.options.likely_tokens + REVIEW_TOKENS * self.options.num_reviewers_per_candidate)
 
     def _copy(self, text: Text | None, *, may_edit: bool = False) -> Copy | None:
-        return Copy(self._tree_of(text), may_edit) if self.options.writes_code else None
-
-    def _tree_of(self, text: Text | None) -> str:
-        if text is None or text.trial.unapplied or not self.options.writes_code:
-            return ""
-        return text.trial.tree
+        return Copy(text.tree if text else "", may_edit) if self.options.writes_code else None
 
     def _reading(self, in_view: Sequence[Text]) -> dict[str, Any]:
         options = self.options
@@ -322,6 +317,7 @@ class Questions:
             "has_files": options.has_files,
             "replaces_users_text": bool(options.users_texts),
             "alarms": alarms_of(texts) if form else None,
+            "conflicts": part_of("files", "\n".join(options.starting_conflicts)),
             "has_bugs": any(text.bugs for text in texts),
             **dict.fromkeys(("failed", "set_aside", "unproven", "sent_back", "attempts", "changes", "several")),
             **dict.fromkeys(("is_long", "is_fix", "copy_holds", "takes_repros", "settled")),

@@ -18,7 +18,7 @@ _WEIGHT = {"refuted": 0, "fixed": 1, "left": 1, "rejected": 2}
 
 async def tried_review(run: Run, key: str, review: Review, draft: Text) -> Review:
     """The review, with what each finding's command shows on a fresh copy of the draft."""
-    if not (run.can_run and draft.trial.tree):
+    if not (run.can_run and draft.tree):
         return review
     findings, count = [], 0
     for finding in review.findings:
@@ -83,7 +83,7 @@ async def retested(run: Run, text: Text, known: Sequence[TriedFinding], key: str
 
 async def _reproduce(run: Run, text: Text, command: str) -> CommandRun:
     """The key names the files and the command, so no pair of them is run twice."""
-    tree = text.trial.tree
+    tree = text.tree
     return await run.reproduce(f"repros/{fingerprint_of([tree, command])}", tree, command)
 
 

@@ -94,6 +94,7 @@ class Text:
     removed: Removed | None = None
     setback: str = ""  # why it stands here in place of a revision
     is_users_own: bool = False  # the text as it was given, or the earlier result
+    untried_tree: str = ""  # the files of an earlier run's result, which has had no trial in this one
     name: str = ""  # its origin, if it is an earlier text that stands as a draft
 
     @property
@@ -103,6 +104,11 @@ class Text:
         if self.index is None:
             return f"the synthesis of round {self.round}"
         return f"draft {self.index} of round {self.round}"
+
+    @property
+    def tree(self) -> str:
+        """The copy that holds it, for whoever goes on from it."""
+        return "" if self.trial.unapplied else self.trial.tree or self.untried_tree
 
     @property
     def is_unrevised(self) -> bool:

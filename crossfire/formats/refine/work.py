@@ -80,7 +80,7 @@ async def examine_reply(
 
 def _replaces_copy(options: RefineOptions, reply: WorkReply, in_view: Sequence[Text], tree: str) -> bool:
     """With no workspace, code needs no path. Given so by a writer who changed no file, it is all of the work."""
-    base = next((text for text in in_view if text.trial.tree == tree), None)
+    base = next((text for text in in_view if text.tree == tree), None)
     if options.workspace or base is None:
         return False
     blocks = unfenced_python(reply.text) or read_blocks(reply.text)
@@ -99,7 +99,7 @@ async def _examine_copy(
     tree: str,
 ) -> tuple[Work, str, Trial]:
     """The work is the copy, with any blocks of the reply on top. Its text is the diff, or else the files."""
-    base = next((text for text in in_view if text.trial.tree == tree), None)
+    base = next((text for text in in_view if text.tree == tree), None)
     reason, text = read_blocked(reply.text)
     if reason and base and "```" not in text:
         return Work(blocked=reason), text, Trial()
@@ -112,7 +112,7 @@ async def _examine_copy(
     elif given and given == set(trial.files) and not any(opens_with_group(one.body) for one in read_blocks(text)):
         body = text
         words = "" if is_all_work and reply.is_tagged else words
-    elif base and base.trial.tree == trial.tree:
+    elif base and base.tree == trial.tree:
         body = base.body
     else:
         body = paragraphs([trial.listing, _words_in_work(in_view) if is_all_work else ""])
