@@ -43,14 +43,17 @@ def ui(port: int | None, no_browser: bool) -> None:
 )
 @click.option("--verify", metavar="CMD", help="The check for reviews and for code in a workspace.")
 @click.option("--no-sandbox", is_flag=True, help="Run that check and the models' commands with all your rights.")
-def mcp(max_cost: float | None, max_total: float, root: str | None, verify: str | None, no_sandbox: bool) -> None:
+@click.option("--no-run", is_flag=True, help="Run no command that a model writes. --verify still runs.")
+def mcp(
+    max_cost: float | None, max_total: float, root: str | None, verify: str | None, no_sandbox: bool, no_run: bool
+) -> None:
     """Serve the tools run, review, debate, wait and stop to a coding agent, by MCP on stdin and stdout.
 
     `crossfire docs mcp` has the lines for Claude Code, Codex and Cursor.
     """
     from crossfire.mcp.server import serve
 
-    serve(root, max_cost, max_total, verify, no_sandbox=no_sandbox)
+    serve(root, max_cost, max_total, verify, no_sandbox=no_sandbox, no_run=no_run)
 
 
 @click.command("login")

@@ -300,7 +300,13 @@ def server_for(tools: Tools, instructions: str) -> Server[Any]:
 
 
 def serve(
-    named_root: str | None, max_cost: float | None, max_total: float, verify: str | None, *, no_sandbox: bool
+    named_root: str | None,
+    max_cost: float | None,
+    max_total: float,
+    verify: str | None,
+    *,
+    no_sandbox: bool,
+    no_run: bool,
 ) -> None:
     """Until stdin closes or a signal comes. Runs that are live then stay resumable."""
     root = choose_root(named_root)
@@ -314,7 +320,7 @@ def serve(
     providers = {OPENROUTER, *config.endpoints} - config.programs.keys()
     if verify:
         uses_sandbox(Caller(), wanted=not no_sandbox)  # or every call would fail, far from whoever can fix it
-    terms = Terms(root, cap, verify, providers, no_sandbox)
+    terms = Terms(root, cap, verify, providers, no_sandbox, no_run)
 
     async def main() -> None:
         tools = Tools(Service(), terms, Total(max_total))

@@ -99,6 +99,7 @@ class Terms:
     verify: str | None
     providers: Collection[str]  # those that only answer over HTTP
     no_sandbox: bool = False
+    no_run: bool = False  # if not, a caller may still ask for it
 
     def request(self, tool: str, arguments: Mapping[str, Any]) -> RunRequest:
         """Raises UsageError."""
@@ -123,6 +124,8 @@ class Terms:
             given["verify"] = self.verify
         if is_code or issubclass(kind, ChangeOptions):
             given["no_sandbox"] = self.no_sandbox
+            if self.no_run:
+                given["no_run"] = True
         request = kind(**given)
         assert isinstance(request, RunRequest)
         return request

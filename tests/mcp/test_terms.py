@@ -94,3 +94,12 @@ def test_a_resumed_run_counts_only_what_it_spends_here():
             return share.amount
 
     assert asyncio.run(main()) == 1.75
+
+
+def test_a_caller_cannot_let_models_run_code_on_a_server_that_forbids_it(tmp_path):
+    call = {"mode": "code", "instruction": "A parser."}
+    strict, usual = Terms(tmp_path, 2, None, (), no_run=True), Terms(tmp_path, 2, None, ())
+    assert strict.request("run", call | {"no_run": False}).no_run
+    assert strict.request("review", {}).no_run
+    assert not usual.request("run", call).no_run
+    assert usual.request("run", call | {"no_run": True}).no_run
