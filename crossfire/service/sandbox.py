@@ -10,7 +10,7 @@ from crossfire.service.caller import Caller
 from crossfire.text.phrases import printable
 from crossfire.workspace.check import NoSandbox, find_sandbox, is_too_wide
 
-_NO_RUN = "Models can edit code but not run it"
+_NO_RUN = "Models cannot run code"
 
 
 def confine(workspace: WorkspaceSpec, config: Settings, caller: Caller) -> WorkspaceSpec:

@@ -20,7 +20,7 @@ NOT_REVIEWED = {
 
 def gain_in_words(gain: Gain) -> str:
     if gain.is_first_draft:
-        return "Gained over the first draft: nothing, since the result is that draft."
+        return "The result is the same as the first draft."
     gains = []
     if gain.first_draft_failed:
         gains.append("its failure of the check fixed")
@@ -74,7 +74,11 @@ def open_finding_lines(best: Result) -> list[Line]:
         return []
     counts = Counter[str](finding.severity for finding in findings)
     kinds = [counted(counts[severity], f"{severity} finding") for severity in ("material", "minor") if counts[severity]]
-    lines: list[Line] = [("warning" if counts["material"] else "", f"{' and '.join(kinds)} still open:")]
+    lines: list[Line] = []
+    bugs = sum(finding.severity == "material" and bool(finding.reproduced) for finding in findings)
+    if bugs:
+        lines.append(("bad", f"The result still fails the repro of {counted(bugs, 'material finding')}."))
+    lines.append(("warning" if counts["material"] else "", f"{' and '.join(kinds)} still open:"))
     for finding in findings[:SHOWN_FINDINGS]:
         label = f"{finding.severity}, reproduced" if finding.reproduced else finding.severity
         lines.append(("", f"  - {label.capitalize()}: {one_line(finding.problem, WORDS)}"))

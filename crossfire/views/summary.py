@@ -308,5 +308,7 @@ def _context_lines(state: RunState) -> list[str]:
     more = f" They made {counted(looked, 'request')} for more." if looked else ""
     if not view_of(state).shows_context:
         least = min(kept for kept, _ in state.context_cuts.values())
+        if least >= total:  # the map of a tiny project is longer than its files
+            return []
         return [f"Of the other files ({total:,} tokens), models were given {least:,} at the start.{more}"]
     return [f"The context ({total:,} tokens) was cut to its most relevant parts: {', '.join(shares)}.{more}"]

@@ -98,7 +98,8 @@ def summary(state):
 
 def test_the_summary_has_what_is_left_and_what_was_gained(ends):
     state = played(ends, open_findings=[NAMING, CRASH], gain=GAIN, reviewed="before_fixes")
-    assert summary(state)[:13] == [
+    assert summary(state)[:14] == [
+        "The result still fails the repro of 1 material finding.",
         "1 material finding and 1 minor finding still open:",
         "  - Material, reproduced: No zones crash it.",
         "    $ python - <<E",
@@ -117,13 +118,13 @@ def test_the_summary_has_what_is_left_and_what_was_gained(ends):
 
 
 def test_no_gain_is_claimed_without_a_sign_of_one():
-    assert "nothing, since the result is that draft" in gain_in_words(Gain(is_first_draft=True))
+    assert gain_in_words(Gain(is_first_draft=True)) == "The result is the same as the first draft."
     assert "no check or finding shows" in gain_in_words(Gain(findings=GAIN.findings[1:]))
 
 
 def test_many_minor_findings_do_not_hide_a_material_one(ends):
     lines = summary(played(ends, open_findings=[*[NAMING] * 30, CRASH]))
-    assert lines[1] == "  - Material, reproduced: No zones crash it."
+    assert lines[2] == "  - Material, reproduced: No zones crash it."
     assert "  and 21 more, which the report has" in lines
 
 
@@ -169,6 +170,11 @@ def test_a_repro_that_is_run_on_fixes_is_shown_with_the_version_that_has_them(en
     )
     verdicts = [[badge.get_text() for badge in one.select("div > details > summary > .badge")] for one in versions]
     assert verdicts[1:] == [["passes the check", "reproduced"], ["fixed"]]
+
+
+def test_a_diff_is_not_shown_as_its_writers_words(ends):
+    assert "own words" not in Report.of(played(ends, reply=diff("x = 3"))).sections["Patch"].get_text()
+    assert "own words" in Report.of(played(ends, reply="I changed x.")).sections["Patch"].get_text()
 
 
 def test_each_version_has_its_files_and_its_diff_in_the_transcript(ends, tmp_path):

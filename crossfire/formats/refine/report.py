@@ -89,8 +89,16 @@ def _answer(state: RunState, *, has_changes: bool) -> html.Section:
     if has_changes and len(best.text) > SCREENFUL:
         body = html.join(failure, html.folded(f"The whole text, {counted(len(best.text), 'character')}", text))
     else:
-        body = html.answer(title, failure, text, html.folded("In the model's own words", html.prose(best.reply))).body
+        body = html.answer(title, failure, text, _own_words(best, state)).body
     return html.section(title, html.folded("Its author's notes", html.prose(notes), unfolded=len(notes) < SHORT), body)
+
+
+def _own_words(best: Result, state: RunState) -> html.Html:
+    """A writer that worked in a copy has handed in no reply with files, and its diff stands for one."""
+    written = [*state.every(events.DraftWritten), *state.every(events.SynthesisWritten)]
+    if any(text.diff == best.reply for text in written):
+        return html.Html()
+    return html.folded("In the model's own words", html.prose(best.reply))
 
 
 def _why(best: Result, state: RunState, endings: Mapping[str, str]) -> html.Html:

@@ -234,7 +234,8 @@ def note_dropped(run: Run, place: Place, role: str, model: str, reason: str, det
 
 
 def note_written(run: Run, key: str, text: Text) -> None:
-    fields = {"round": text.round, "model": text.author.model, "text": text.body, "diff": text.trial.diff}
+    words = text.notes if text.body == text.trial.diff else text.body  # the work was done in a copy
+    fields = {"round": text.round, "model": text.author.model, "text": words, "diff": text.trial.diff}
     if text.index is None:
         run.note(key, events.SynthesisWritten.model_validate(fields))
     else:
