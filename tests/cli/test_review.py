@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 import crossfire as library
 from crossfire.edits.git_diffs import read_patch
 from crossfire.text.tokens import rough_count
@@ -123,3 +125,16 @@ def test_the_library_call(crossfire, monkeypatch):
 def test_spaces_after_a_path_in_a_pasted_diff_are_no_part_of_it():
     (file,) = read_patch("--- a/a b.py  \n+++ b/a b.py \n@@ -1 +1 @@\n-a\n+b\n")
     assert (file.old, file.new) == ("a b.py", "a b.py")
+
+
+@pytest.mark.parametrize("can_run", [True, False])
+def test_reviewers_and_the_judge_try_the_change_unless_that_is_forbidden(crossfire, server, can_run):
+    root = project(crossfire)
+    asks = Reply(json.dumps({"crossfire_look": [{"run": "grep -c -F '[1:]' fare.py | sed s/^/HITS-/; rm fare.py"}]}))
+    if can_run:
+        server.answer(asks, role="reviewer", times=1)
+    server.answer(FOUND, role="reviewer")
+    ended = review(crossfire, "--no-sandbox" if can_run else "--no-run")
+    assert (ended.code, (root / "app/fare.py").read_text()) == (0, NEW)
+    assert {"Your copy of the project holds the change" in call.prompt for call in server.calls} == {can_run}
+    assert sum("HITS-1" in call.prompt for call in server.calls) == (1 if can_run else 0)

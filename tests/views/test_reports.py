@@ -58,7 +58,8 @@ def test_the_report_opens_with_the_answer_and_shows_how_it_was_reached(stage):
     report = Report.of(stage.state)
 
     assert list(report.sections) == [
-        *("Answer", "Open findings", "Why this one", "Task", "Round 1", "Round 2", "Final pick", "Timeline", "Cost")
+        *("Answer", "Open findings", "What the run gained", "Why this one", "Task"),
+        *("Round 1", "Round 2", "Final pick", "Timeline", "Cost"),
     ]
     assert report.banners == []
     assert report.texts("Answer", ".prose") == ["The ferry leaves at 2."]
