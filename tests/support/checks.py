@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from crossfire.workspace import Snapshot
 from crossfire.workspace.check import File, Files, NoSandbox, find_sandbox
+from crossfire.workspace.frozen import FileStore
 
 WRONG, RIGHT = "def add(a, b):\n    return a - b\n", "def add(a, b):\n    return a + b\n"
 SOURCES = {
@@ -31,7 +33,13 @@ def write(folder, files):
 
 
 def candidate(files):
-    return Files(changes={name: File(text.encode()) for name, text in files.items()})
+    return Files(changes={name: None if text is None else File(text.encode()) for name, text in files.items()})
+
+
+def frozen(root, run_dir, changes=None):
+    Snapshot.take(root, warn=print, say=print).freeze(run_dir)
+    store = FileStore(run_dir)
+    return Files(store.manifest(), candidate(changes or {}).changes, store.get)
 
 
 def environment(folder, *, editable=None):

@@ -62,15 +62,18 @@ class Checker:
             if not pool.is_warm and (pool.is_compiled or not files.changes):
                 with pool.borrowing({}, files.read, with_users_caches=True) as copy:
                     report = self._run_in(copy, stop)
+                    written = copy.scan()
                     if not stop.is_set():
-                        pool.keep_caches(copy, copy.folder.scan())
+                        pool.keep_caches(copy, written)
                 if not files.changes:
                     return report
         with pool.borrowing(files.changes, files.read) as copy:
             if pool.has_repository:
                 new = [path for path, file in files.changes.items() if file and path not in pool.project]
                 _tell_git_of(new, copy, stop)
-            return self._run_in(copy, stop)
+            report = self._run_in(copy, stop)
+            copy.scan()
+        return report
 
     def _pool_for(self, files: Files) -> Pool:
         for pool in self._pools:
@@ -117,3 +120,4 @@ def _tell_git_of(new: list[str], copy: Copy, stop: threading.Event) -> None:
     """So that a check that goes by `git ls-files` or `git diff` does not pass over a candidate's new files."""
     for start in range(0, len(new), _PATHS_AT_ONCE):
         copy.git(f"add --force --intent-to-add -- {shlex.join(new[start : start + _PATHS_AT_ONCE])}", stop)
+        copy.scan()

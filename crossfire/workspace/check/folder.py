@@ -36,12 +36,14 @@ class Folder:
 
     def scan(self) -> set[str]:
         """After a command: the files and links that it made, changed or deleted."""
-        before = self._seen
-        if not self._base.is_symlink():
-            self._base.chmod(stat.S_IRWXU)
-        self._seen = self._survey(reopen=True)
+        before, self._seen = self._seen, {}
+        with suppress(OSError):  # the folder itself is gone
+            if not self._base.is_symlink():
+                self._base.chmod(stat.S_IRWXU)
+            self._seen = self._survey(reopen=True)
         changed = {path for path, signature in self._seen.items() if before.get(path) != signature}
-        changed |= before.keys() - self._seen.keys()
+        if len(self._seen) - sum(path not in before for path in changed) < len(before):
+            changed |= before.keys() - self._seen.keys()
         for path in changed:
             self._placed.pop(path, None)
         return {path for path in changed if {before.get(path), self._seen.get(path)} - {None, _A_FOLDER}}
@@ -86,10 +88,9 @@ class Folder:
 
     def remove(self, paths: Iterable[str]) -> None:
         wanted = {path for path in paths if path in self._seen}
-        if not wanted:
-            return
         gone, outermost = set(), defaultdict(list)
-        for path in self._seen:
+        has_folders = any(self._seen[path] == _A_FOLDER for path in wanted)
+        for path in self._seen if has_folders else wanted:
             parent = parent_of(path)
             if parent in gone:
                 gone.add(path)

@@ -48,9 +48,15 @@ class Copy:
     def restore_mounts(self) -> None:
         """Before a further command: bubblewrap would follow a link that stood where it mounts something."""
         self.folder.update(self.scratch.mounts, no_store)
-        # Those in /tmp are made anew by bubblewrap itself.
-        names = {word.split("/")[2] for word in self.launch.wrapper if word.startswith("/tmp/")}
-        self.folder.remove(f"{SYSTEM_TEMP}/{name}" for name in names)
+
+    def scan(self) -> set[str]:
+        """After each command: the files and links that it made, changed or deleted, relative to the folder."""
+        written = self.folder.scan()
+        # bubblewrap makes mount points in the copy's /tmp, and needs them to be plain folders or absent.
+        needed = {word.split("/")[2] for word in self.launch.wrapper if word.startswith("/tmp/")}
+        touched = {path.split("/")[1] for path in written if path.startswith(f"{SYSTEM_TEMP}/")}
+        self.folder.remove(f"{SYSTEM_TEMP}/{name}" for name in needed & touched)
+        return written
 
     def shown(self, root: Path | None) -> dict[str, str]:
         """What stands for its paths in a command's output."""
@@ -117,6 +123,7 @@ class Pool:
     def borrowing(
         self, changes: Mapping[str, File | None], read: Read, *, with_users_caches: bool = False
     ) -> Iterator[Copy]:
+        """The borrower scans its folder after the last command."""
         with self.temp.halting_if_full():
             copy = self.take(changes, read, with_users_caches=with_users_caches)
             try:
@@ -124,9 +131,7 @@ class Pool:
             except BaseException:
                 delete_folder(copy.scratch.base)
                 raise
-            with suppress(OSError):
-                copy.folder.scan()
-                self.give_back(copy)
+            self.give_back(copy)
 
     def keep_caches(self, copy: Copy, written: Collection[str]) -> None:
         """After a command that no model wrote has run on the untouched project. Later copies start with its caches."""

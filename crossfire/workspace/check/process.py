@@ -59,7 +59,11 @@ def run_shell(
             output.register(process.stdout, selectors.EVENT_READ)
             polled = time.monotonic()
             while process.poll() is None and polled - started < limit and not stop.is_set():
-                _read_some(output, tail, on_output)
+                if output.get_map():
+                    _read_some(output, tail, on_output)
+                else:
+                    with suppress(subprocess.TimeoutExpired):
+                        process.wait(_POLL_SECONDS)
                 if on_poll(process.pid) is not None:
                     break
                 before, polled = polled, time.monotonic()

@@ -115,8 +115,11 @@ class Shell:
         temp_place = f"{SYSTEM_TEMP if self.has_private_tmp else OWN_TEMP}/"
         owned = self._owned.pop(owner, None)  # put back only once its state is known again
         if owned:
-            self._bring(pool, owned, changes)
-        else:
+            try:
+                self._bring(pool, owned, changes)
+            except OSError:  # a command has wrecked its folder
+                owned = None
+        if not owned:
             owned = _Owned(pool.take(changes, self._store.get), set())
         copy, staged_before = owned.copy, owned.staged
         copy.folder.update({temp_place + path: file for path, file in temporary.items()}, self._store.get)
@@ -130,7 +133,7 @@ class Shell:
             return run, Touched(staged=set(owned.staged), left_out=["What the command wrote was undone."])
         if f"{TOP}/.git/index" in written:
             owned.staged = self._staged(pool, copy, stop)
-            written |= copy.folder.scan()
+            written |= copy.scan()
         paths = {path.removeprefix(pool.place) for path in written if path.startswith(pool.place)}
         paths |= owned.staged - staged_before - changes.keys()
         own = {path for path in paths if path in changes or path in pool.project}
@@ -178,7 +181,7 @@ class Shell:
         finally:
             watch.end_strays()
         output.finish()
-        written = copy.folder.scan()
+        written = copy.scan()
         watch.settle()
         stopped_by = watch.reached
         if ended.exit_code is None and not stopped_by:

@@ -39,7 +39,7 @@ def test_a_build_folder_that_names_the_original_needs_the_sandbox(check, sandbox
     assert check("test -e build").passed == sandbox
 
 
-@pytest.mark.parametrize("mounts", [0, 100], ids=["whole", "by package"])
+@pytest.mark.parametrize("mounts", [0, 100], ids=["copied", "mounted"])
 def test_node_modules_are_lent_with_the_projects_own_packages_redirected(check, root, monkeypatch, mounts):
     monkeypatch.setattr(extras, "MAX_MOUNTS", mounts)
     write(root, {"node_modules/tool/cli": "#!/bin/sh\ncat node_modules/@us/own/a node_modules/@them/lib/a"})
@@ -49,5 +49,10 @@ def test_node_modules_are_lent_with_the_projects_own_packages_redirected(check, 
         (root / "node_modules" / link).parent.mkdir()
         (root / "node_modules" / link).symlink_to(target)
     before = contents(root)
-    assert check("mkdir -p node_modules/.cache/new && node_modules/.bin/tool", {"own/a": "new "}).output == "new lib"
+    assert (
+        check(
+            "mkdir -p node_modules/.cache/new node_modules/.other && node_modules/.bin/tool", {"own/a": "new "}
+        ).output
+        == "new lib"
+    )
     assert contents(root) == before
