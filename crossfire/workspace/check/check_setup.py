@@ -5,7 +5,7 @@ import re
 import shlex
 import shutil
 import subprocess
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -16,7 +16,9 @@ from typing import NamedTuple
 from crossfire.domain.files import home_dir
 from crossfire.domain.results import WorkspaceSpec
 from crossfire.workspace.check import caches, environments, extras, toolchains
+from crossfire.workspace.check.extras import Mask
 from crossfire.workspace.check.layout import Directory, File, Link
+from crossfire.workspace.check.private_files import is_secret
 from crossfire.workspace.check.sandbox import Access, Sandbox
 from crossfire.workspace.check.scratch import Scratch
 from crossfire.workspace.check.visibility import Visibility
@@ -73,23 +75,23 @@ class Launch(NamedTuple):
 class CheckSetup:
     """Surveys the live workspace once, and then prepares any number of copies."""
 
-    def __init__(
-        self, spec: WorkspaceSpec, sandbox: Sandbox | None, may_copy: Callable[[Path], bool] = lambda _: True
-    ) -> None:
-        """`may_copy` is asked about each of the files that git ignores."""
+    def __init__(self, spec: WorkspaceSpec, sandbox: Sandbox | None, mask: Mask | None = None) -> None:
+        """With `mask`, the copies are for models, which must find no secret in what is borrowed."""
         self._spec, self._sandbox, self._command = spec, sandbox, spec.verify or ""
         self.can_mount = sandbox is not None and sandbox.can_mount
         self.root = Path(spec.root).resolve() if spec.root and Path(spec.root).is_dir() else None
         self.passed = {name: os.environ[name] for name in spec.verify_env if name in os.environ}
         self._inherited = inherited()
         self._extras = extras.survey(self.root, can_mount=self.can_mount) if self.root else extras.Extras()
-        self._extras.files = list(filter(may_copy, self._extras.files))
+        self._borrowed = extras.borrowed(self._extras.files, self.root, mask) if self.root else {}
         self._active = self._active_environment()
         if self._active:
             self._inherited["PATH"] = f"{self._active / 'bin'}{os.pathsep}{self._inherited['PATH']}"
             if environments.is_virtual(self._active):
                 self._inherited["VIRTUAL_ENV"] = self._inherited["UV_PROJECT_ENVIRONMENT"] = str(self._active)
         self._granted = [Path(path) for path in spec.sandbox_read]
+        if mask:  # these are shown in place, so they cannot be masked
+            self._granted = [path for path in self._granted if not (is_secret(path) or extras.needs_mask(path, mask))]
         self._named = self._named_by_the_command()
         in_variables = _paths_in((self._inherited | self.passed).values())
         self._outside = [
@@ -97,6 +99,8 @@ class CheckSetup:
             for path in environments.venvs_of([*self._named, *in_variables])
             if not (self.root and path.is_relative_to(self.root))
         ]
+        scripts = environments.activation_scripts([*self._extras.environments, *self._outside])
+        self._withheld = [path for path in scripts if mask and extras.needs_mask(path, mask)]
 
     def prepare(self, scratch: Scratch) -> Launch:
         """Adds what the copy borrows to its layout, which holds the project's own files already."""
@@ -208,6 +212,7 @@ class CheckSetup:
                 shown.add_files(extras.linked_packages(folder))
         shown.readable.update(filter(Path.exists, _paths_in(env.get(name, "") for name in _CERTIFICATES)))
         shown.grant(self._granted)
+        shown.hidden.update(self._withheld)
         return shown
 
     def _active_environment(self) -> Path | None:
@@ -245,10 +250,14 @@ class CheckSetup:
         for path, twin in twins.items():
             scratch.moves |= dict.fromkeys((str(path), str(path.resolve())), str(twin))
         for path, twin in twins.items():
+            for script in self._withheld:
+                if script.is_relative_to(path):
+                    scratch.add(twin / script.relative_to(path), File(b""))
             environments.mirror(path, twin, scratch)
         for path in self._extras.node_modules:
             lent += extras.lend_node_modules(path, root, scratch, can_mount=self.can_mount)
-        extras.copy_files(self._extras.files, root, scratch)
+        for name, entry in self._borrowed.items():
+            scratch.add(scratch.copy / name, entry)
         return lent + self._lend_granted(root, scratch)
 
     def _lend_granted(self, root: Path, scratch: Scratch) -> list[Path]:

@@ -62,18 +62,15 @@ class Checker:
             if not pool.is_warm and (pool.is_compiled or not files.changes):
                 with pool.borrowing({}, files.read, with_users_caches=True) as copy:
                     report = self._run_in(copy, stop)
-                    written = copy.scan()
                     if not stop.is_set():
-                        pool.keep_caches(copy, written)
+                        pool.keep_caches(copy, copy.scan())
                 if not files.changes:
                     return report
         with pool.borrowing(files.changes, files.read) as copy:
             if pool.has_repository:
                 new = [path for path, file in files.changes.items() if file and path not in pool.project]
                 _tell_git_of(new, copy, stop)
-            report = self._run_in(copy, stop)
-            copy.scan()
-        return report
+            return self._run_in(copy, stop)
 
     def _pool_for(self, files: Files) -> Pool:
         for pool in self._pools:

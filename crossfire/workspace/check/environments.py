@@ -43,6 +43,11 @@ def base_interpreters(environments: Iterable[Path]) -> Iterator[Path]:
             yield from Path(folder).glob("python*")
 
 
+def activation_scripts(environments: Iterable[Path]) -> list[Path]:
+    """People add the variables of their project to these."""
+    return [script for folder in environments for script in folder.glob("bin/*[aA]ctivate*")]
+
+
 def editable_sources(sites: Iterable[Path]) -> Iterator[Path]:
     """The Python code outside these folders that their packages lead to."""
     for path in _pointed_at(sites):

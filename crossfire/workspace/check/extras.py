@@ -1,7 +1,7 @@
 """What a check needs from the live workspace beyond the project's own files: ignored files, links, packages."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import filterfalse
@@ -19,6 +19,9 @@ MAX_MOUNTS = 80  # bubblewrap's start slows with the square of their number
 _LONGEST_SETTINGS = 64 * 1024
 NODE_CACHES = frozenset({".cache", ".tmp", ".vite", ".vite-temp", ".vitest"})
 _BUILD_MARKERS = ("CMakeCache.txt", "meson-private")  # such a build folder names the original sources by full path
+
+
+Mask = Callable[[bytes], bytes | None]  # gives None for content with a secret that cannot be masked
 
 
 @dataclass
@@ -63,14 +66,29 @@ def is_environment(path: Path) -> bool:
     return any(os.path.lexists(path / marker) for marker in ("pyvenv.cfg", "conda-meta"))
 
 
-def copy_files(files: list[Path], root: Path, scratch: Scratch) -> None:
+def borrowed(files: list[Path], root: Path, mask: Mask | None) -> Layout:
     """Times are kept, so that a build tool sees the project's files as newer than what was built before."""
+    layout: Layout = {}
     for path in files:
-        place = scratch.copy / path.relative_to(root)
-        if path.is_symlink():
-            scratch.add(place, _relinked(path, root))
-        else:
-            scratch.add_copy(place, path)
+        name = path.relative_to(root).as_posix()
+        with suppress(OSError):
+            if path.is_symlink():
+                layout[name] = _relinked(path, root)
+            elif mask is None:
+                layout[name] = copy_of(path)
+            else:
+                masked = mask(path.read_bytes())
+                if masked is not None:  # held in memory, since the user's file may gain a secret later
+                    layout[name] = copy_of(path)._replace(content=masked)
+    return layout
+
+
+def needs_mask(path: Path, mask: Mask) -> bool:
+    with suppress(OSError):
+        if path.is_file() and path.stat().st_size <= MAX_BYTES:
+            data = path.read_bytes()
+            return mask(data) != data
+    return False
 
 
 def lend_node_modules(original: Path, root: Path, scratch: Scratch, *, can_mount: bool) -> list[Path]:

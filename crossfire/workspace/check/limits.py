@@ -40,6 +40,8 @@ class Watch:
     def __init__(self, limits: Limits, base: Path, folder: Folder, wrapper: list[str]) -> None:
         self._limits, self._base, self._folder = limits, base, folder
         self._in_memory = [path for flag, path in pairwise(wrapper) if flag in ("--tmpfs", "--dev")]
+        self._has_namespace = bool(self._in_memory)
+        self._earlier_pids = set() if self._has_namespace else set(psutil.pids())
         self._disk_limit = min(limits.disk, shutil.disk_usage(base).free // 4)
         self._size_before = folder.size()
         self._measure_below = self._free() - self._disk_limit
@@ -77,8 +79,10 @@ class Watch:
         return self.reached or None
 
     def end_strays(self) -> None:
-        """Without bubblewrap, a process that has left its group outlives the command."""
-        for process in self._processes:
+        """Without bubblewrap, a process that has left its group would outlive the command."""
+        if self._has_namespace:
+            return
+        for process in self._processes | self._started_in_the_copy():
             with suppress(psutil.Error):
                 process.kill()  # psutil makes sure that the id has not passed to another process
 
@@ -86,7 +90,18 @@ class Watch:
         """Once the folder has been scanned. The kernel's limit on a file's size may have come before a look."""
         self._judge_size(self._folder.size())
 
+    def _started_in_the_copy(self) -> set[psutil.Process]:
+        found = set()
+        for pid in set(psutil.pids()) - self._earlier_pids:
+            with suppress(psutil.Error):
+                process = psutil.Process(pid)
+                if Path(process.cwd()).is_relative_to(self._base):
+                    found.add(process)
+        return found
+
     def _look_at_processes(self, first: int) -> None:
+        if not self._has_namespace:  # an orphan is then nobody's child
+            self._processes |= self._started_in_the_copy()
         with suppress(psutil.Error):
             self._processes.update(psutil.Process(first).children(recursive=True))
             self._processes.add(psutil.Process(first))
@@ -105,7 +120,7 @@ class Watch:
 
     def _files_in_memory(self) -> int:
         """In the folders of a sandbox that are kept in memory, such as /dev/shm."""
-        for process in self._processes if self._in_memory else ():
+        for process in self._processes if self._has_namespace else ():
             root = f"/proc/{process.pid}/root"
             with suppress(OSError):
                 if not os.path.samefile(f"{root}/proc", "/proc"):  # noqa: PTH121 - bubblewrap itself is outside

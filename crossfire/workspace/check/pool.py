@@ -107,6 +107,7 @@ class Pool:
         with suppress(IndexError):
             copy = self._idle.pop()
             try:
+                copy.scan()  # only now, since a process that was being stopped may have written to the last
                 return self._reset(copy, changes, read, with_users_caches)
             except OSError:  # a command has left what cannot be deleted
                 delete_folder(copy.scratch.base)
@@ -116,14 +117,12 @@ class Pool:
         copy.launch = self._setup.uncovering(changed, copy.usual_launch)
 
     def give_back(self, copy: Copy) -> None:
-        """Its folder must have been scanned since its last command."""
         self._idle.append(copy)
 
     @contextmanager
     def borrowing(
         self, changes: Mapping[str, File | None], read: Read, *, with_users_caches: bool = False
     ) -> Iterator[Copy]:
-        """The borrower scans its folder after the last command."""
         with self.temp.halting_if_full():
             copy = self.take(changes, read, with_users_caches=with_users_caches)
             try:

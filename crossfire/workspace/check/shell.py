@@ -5,6 +5,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from crossfire.documents.readers.extraction import MB
 from crossfire.domain.copies import CommandRun
 from crossfire.domain.results import WorkspaceSpec
 from crossfire.text.masks import Masks
-from crossfire.workspace.check import caches, private_files
+from crossfire.workspace.check import caches
 from crossfire.workspace.check.check_setup import CheckSetup
 from crossfire.workspace.check.layout import Entry, File
 from crossfire.workspace.check.limits import Limits, Watch
@@ -32,7 +33,6 @@ __all__ = ["Limits", "Shell", "Touched"]
 
 MAX_AT_ONCE = 3
 MAX_COMMAND_BYTES = 100_000  # Linux starts no program with a longer argument than 128 KiB
-MAX_SEARCHED_BYTES = 200 * MB  # of a file that the config shows
 _UNFIT = f"The command cannot start: it holds a NUL character, or more than {MAX_COMMAND_BYTES:,} bytes."
 _CHECK_MARGIN = 3  # a command may take this many times as long as the user's check
 _GIT_SETTINGS = "[diff]\nrelative = true\n"  # the other tools' paths start at the workspace too
@@ -233,9 +233,8 @@ class Shell:
             return pool
 
     def _new_pool(self) -> Pool:
-        granted = tuple(path for path in self._spec.sandbox_read if self._holds_no_secret(Path(path)))
-        spec = self._spec.model_copy(update={"verify_env": (), "sandbox_read": granted})
-        setup = CheckSetup(spec, find_sandbox() if spec.sandbox else None, self._holds_no_secret)
+        spec = self._spec.model_copy(update={"verify_env": ()})
+        setup = CheckSetup(spec, find_sandbox() if spec.sandbox else None, partial(masked_content, masks=self._masks))
         self._root, self._ignored = setup.root, Ignored(setup.root)
         manifest = self._store.manifest() if spec.root else Manifest()
         files = {}
@@ -246,15 +245,3 @@ class Shell:
                 files[path] = File(stored if masked == data else masked, stored.mode)
         origin = (origin_of(setup.root) if setup.root else None) or Origin()
         return Pool(setup, manifest, files, self._store.get, origin._replace(distance=0), _GIT_SETTINGS)
-
-    def _holds_no_secret(self, path: Path) -> bool:
-        """For what a copy borrows. That cannot be masked, so it is left out."""
-        if private_files.is_secret(path):
-            return False
-        try:
-            if not path.is_file() or path.stat().st_size > MAX_SEARCHED_BYTES:
-                return True
-            data = path.read_bytes()
-        except OSError:
-            return False
-        return masked_content(data, self._masks) == data

@@ -1,5 +1,6 @@
 """Reads what a model's command has changed in its copy."""
 
+import os
 import stat
 from collections import defaultdict
 from collections.abc import Collection
@@ -15,6 +16,7 @@ from crossfire.workspace.frozen import label, parents
 MAX_FILES = 2000
 MAX_FILE_BYTES = 5 * MB
 MAX_BYTES = 50 * MB
+_NOT_PLAIN = "they are links or special files"
 _CACHE_MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg", "conda-meta/history")
 
 
@@ -73,7 +75,7 @@ def read_touched(
         if not mode or stat.S_ISDIR(mode):
             touched.files[path] = None
         elif not stat.S_ISREG(mode):
-            left_out["they are links or special files"].append(path)
+            left_out[_NOT_PLAIN].append(path)
         elif size > MAX_FILE_BYTES:
             left_out[f"they are over {megabytes(MAX_FILE_BYTES)}"].append(path)
         elif len(touched.files) >= MAX_FILES or size > bytes_left:
@@ -81,8 +83,11 @@ def read_touched(
         else:
             try:
                 with folder.reading(place + path) as file:
-                    touched.files[path] = (file.read(size), mode & 0o777)
-                bytes_left -= size
+                    if os.fstat(file.fileno()).st_nlink > 1:
+                        left_out[_NOT_PLAIN].append(path)
+                    else:
+                        touched.files[path] = (file.read(size), mode & 0o777)
+                        bytes_left -= size
             except OSError:
                 left_out["they cannot be read"].append(path)
     for reason, names in left_out.items():

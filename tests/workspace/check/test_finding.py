@@ -47,7 +47,13 @@ def test_one_that_shows_the_home_is_refused(monkeypatch):
     sandbox, wrapper = find_sandbox(), Bubblewrap.wrapper
     assert finding._probe(sandbox) is None
     shows_home = ["--ro-bind", str(Path.home()), str(Path.home())]
-    monkeypatch.setattr(Bubblewrap, "wrapper", lambda self, access: wrapper(self, access) + shows_home)
+
+    def leaky(self, access):
+        words = wrapper(self, access)
+        place = words.index("--chdir")
+        return [*words[:place], *shows_home, *words[place:]]
+
+    monkeypatch.setattr(Bubblewrap, "wrapper", leaky)
     assert finding._probe(sandbox) == "lets a command read the home folder"
 
 

@@ -1,5 +1,6 @@
 import asyncio
 import base64
+import re
 import sys
 from contextlib import ExitStack
 
@@ -107,6 +108,23 @@ def test_no_secret_can_be_read_back(terminal, root, monkeypatch):
         assert read.count("MASKED_SECRET_") == 3
         assert KEY not in read
         assert "made-up" not in read
+
+
+def test_what_is_borrowed_holds_no_secret_either(terminal, root):
+    environment(root / ".venv")
+    password = "Tr0ub4" + "dor-and-3-horses"
+    write(root, {".venv/bin/postactivate": f"export API_KEY={KEY}\n", "local.py": f'DB_PASSWORD = "{password}"\n'})
+    output = terminal({".gitignore": "local.py\n"}).says("cat .venv/bin/postactivate local.py | base64")
+    assert re.fullmatch(r'DB_PASSWORD = "MASKED_SECRET_\w+"\n', base64.b64decode(output).decode())
+
+
+def test_a_daemon_ends_with_its_command(terminal):
+    daemon = "import os, socket; os.setsid(); s = socket.socket(socket.AF_UNIX); s.bind('s'); s.listen()\n"
+    daemon += "s.settimeout(60); s.accept()[0].send(b'!')"
+    one = terminal({"daemon.py": daemon})
+    assert one.run(f"({sys.executable} daemon.py &>/dev/null &); until [ -e s ]; do sleep 0.02; done")[0].exit_code == 0
+    knock = "import socket; s = socket.socket(socket.AF_UNIX); s.connect('s'); s.recv(1)"
+    assert "Connection" in one.says(f'{sys.executable} -c "{knock}"')
 
 
 def test_git_shows_the_change_and_can_stash_it(terminal):

@@ -9,7 +9,10 @@ from crossfire.workspace.check.layout import Directory, File
 from crossfire.workspace.check.sandbox.access import Access, existing
 from crossfire.workspace.check.scratch import Scratch
 
-_ISOLATION = "--unshare-all --cap-drop ALL --die-with-parent --new-session --dev /dev --proc /proc"
+_ISOLATION = "--unshare-all --cap-drop ALL --die-with-parent --new-session --as-pid-1 --dev /dev --proc /proc"
+# When this first process ends, the kernel ends all others, and bubblewrap returns only after that. So nothing writes to
+# the copy once a command is over.
+_INIT = ("/bin/sh", "-c", 'exec 4>&2 2>/dev/null; (exec "$@" 2>&4 4>&-); exit', "sh")
 _SYSTEM = """
     /usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /sys /nix/store /gnu/store /run/current-system
     /var/cache/fontconfig /var/lib/ca-certificates /var/lib/gems /var/lib/texmf
@@ -52,7 +55,7 @@ class Bubblewrap:
             if not lent_paths.isdisjoint(path.parents):
                 arguments += _cover(path, scratch)
         arguments += ["--bind", scratch.base, scratch.base, "--remount-ro", "/", "--chdir", place]
-        return list(map(str, arguments))
+        return [*map(str, arguments), *_INIT]
 
 
 def _repository_above(access: Access) -> list[str | Path]:
