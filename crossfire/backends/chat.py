@@ -14,7 +14,7 @@ from crossfire.backends.chat_messages import encode_messages, encode_tool
 from crossfire.backends.clients import ClientPool, client_for
 from crossfire.backends.faults import classify
 from crossfire.backends.silent_cuts import raise_if_cut
-from crossfire.backends.tagged_calls import tagged_calls
+from crossfire.backends.unparsed_calls import unparsed_calls
 from crossfire.domain.calls import (
     SCHEMA_WITH_TOOLS,
     Completion,
@@ -118,7 +118,8 @@ def _per_million(rate: float) -> str:
 
 class CompletionBuilder:
     def __init__(self, on_delta: OnDelta, request: ModelCall) -> None:
-        self._on_delta, self._max_tokens, self._offers_tools = on_delta, request.max_tokens, bool(request.tools)
+        self._on_delta, self._max_tokens = on_delta, request.max_tokens
+        self._offered = [tool.name for tool in request.tools]
         self._calls, self._reasoning = CallJoiner(turn=len(request.history)), ReasoningJoiner()
         self._text: list[str] = []
         self._refusal: list[str] = []
@@ -199,9 +200,9 @@ class CompletionBuilder:
         refusal, usage = "".join(self._refusal), self.usage
         text = storable(refusal or "".join(self._text))
         calls, of_calls = self._calls.joined()
-        if self._offers_tools and not calls:
-            # The text keeps its tags: with such a template, the model sees its own calls nowhere else.
-            for call in tagged_calls(text):
+        if self._offered and not calls:
+            # They stay in the text too: with such a template, the model sees its own calls nowhere else.
+            for call in unparsed_calls(text, self._offered):
                 self._calls.add(call, is_whole=True)
             calls, of_calls = self._calls.joined()
         is_used_up = usage is not None and usage.completion_tokens >= self._max_tokens

@@ -186,7 +186,8 @@ def test_malformed_arguments_reach_the_engine_but_do_not_go_back():
     assert said["tool_calls"][0]["function"]["arguments"] == "{}"
 
 
-TAGGED = f'<tool_call>\n{{"name": "read", "arguments": {A}}}\n</tool_call>'
+BARE = f'{{"name": "read", "arguments": {A}}}'
+TAGGED = f"<tool_call>\n{BARE}\n</tool_call>"
 
 
 @pytest.mark.parametrize(
@@ -196,9 +197,14 @@ TAGGED = f'<tool_call>\n{{"name": "read", "arguments": {A}}}\n</tool_call>'
         (f"<think>\n{TAGGED}\n</think>\nI will read.\n{TAGGED}{TAGGED.replace(A, B)}", [("read", A), ("read", B)]),
         (TAGGED.replace('"a"', '"</tool_call>"'), [("read", '{"path": "</tool_call>"}')]),
         ('<tool_call>{"name": "read", oops}</tool_call>', [("read", ", oops}")]),
+        (f"\n{BARE}\n{BARE.replace(A, B)}", [("read", A), ("read", B)]),
+        (f"```json\n{BARE}\n```", [("read", A)]),
+        (f"```json path=call.json\n{BARE}\n```", []),
+        (BARE.replace("read", "Ada"), []),
+        ('{"name": "read", "version": 2}', []),
         (f"It looks like this:\n```\n{TAGGED}\n```", []),
         (f"<work>\n{TAGGED}\n</work>", []),
-        (f"It writes {TAGGED}", []),
+        (f"It writes `<tool_call>{BARE}</tool_call>`", []),
         ("<tool_call>\n[]\n</tool_call>", []),
     ],
 )
