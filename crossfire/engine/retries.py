@@ -244,8 +244,7 @@ class Retries:
         if fault.trouble in (Trouble.INTERRUPTED, Trouble.UNAFFORDABLE):
             return True  # `_afford` halts at the second of the latter
         if fault.trouble == Trouble.BAD_PARAMETER:
-            request = this.request
-            return _names_a_remedy(fault, request) or not request.plain or "stream" not in request.refused
+            return _names_a_remedy(fault, this.request) or _has_guesses_left(this.request)
         if fault.trouble == Trouble.PRICED_OUT:
             return self._raises_price_limit(this.request, fault)
         if fault.trouble == Trouble.STALLED and this.policy.has_spare and self._was_waited_for_long(this.request):
@@ -335,6 +334,11 @@ class Retries:
         halt = Halt(reason, message)
         self._control.stop(halt, grace=grace)
         return halt
+
+
+def _has_guesses_left(request: ModelCall) -> bool:
+    may_drop_tools = bool(request.tools) and "tools" not in request.refused
+    return may_drop_tools or not request.plain or "stream" not in request.refused
 
 
 def _guess_remedy(settings: CallSettings, request: ModelCall) -> None:

@@ -311,6 +311,24 @@ def test_a_refusal_of_tools_in_mid_conversation_goes_on_as_text_also_after_a_res
     assert scene.changes == FIXED
 
 
+@pytest.mark.parametrize(("outcome", "tries"), [(Fault(Trouble.BAD_PARAMETER, "请求无效"), 1), ("", 2)])
+def test_unknown_trouble_with_tools_costs_only_their_native_form(scene, stage, outcome, tries):
+    async def twice(run):
+        for key in ("first", "second"):
+            await scene.ask(run, "generator", key)
+        return Result(text="done", origin="")
+
+    stage.play = twice
+    scene.run(lambda request: outcome if request.tools else "Done.")
+    assert [bool(sent.request.tools) for sent in stage.sent] == [True] * tries + [False, False]
+    assert {(sent.model, sent.request.plain) for sent in stage.sent} == {("generator0/m", False)}
+
+
+def test_a_writer_that_has_edited_may_end_without_a_word(scene, stage):
+    scene.run(tool_calls(EDIT), "")
+    assert (len(stage.sent), scene.changes) == (2, FIXED)
+
+
 @pytest.mark.parametrize("killed", [None, "before the spare replies", "after it has"])
 def test_a_spare_goes_on_from_the_copy_and_gets_the_turns_as_text(scene, stage, killed):
     spare = [tool_calls(("run", {"command": "touch new.py"})), "Done."]
