@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from crossfire.domain.record import Record
 
+COMMAND_SECONDS = 120  # the time limit, unless the user's check takes long
 CANNOT_START = (126, 127)  # the shell's codes for a command that is not executable, and one that is not found
 
 

@@ -1,5 +1,6 @@
 """Plays a run through with no model, to price it and to find what cannot work before anything is spent."""
 
+import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -59,7 +60,8 @@ async def rehearse(
     state.extra_rounds = extra_rounds
     control = Control()
     search = rehearsal if spec.setup.search else None
-    ports = Ports(backend=rehearsal, search=search, workbench=rehearsal, copies=copies_of(None, spec))
+    copies = await asyncio.to_thread(copies_of, None, spec)
+    ports = Ports(backend=rehearsal, search=search, workbench=rehearsal, copies=copies)
     try:
         await Engine(Recorder(state, None, [overflows], control), control, fitter, ports).play()
     except Unanswered:  # only a window can be at fault here

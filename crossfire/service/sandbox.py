@@ -1,6 +1,7 @@
 """Settles, before anything is spent, how a run's check and its models' commands are confined."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from crossfire.config.settings import Settings
@@ -30,24 +31,24 @@ def confine(workspace: WorkspaceSpec, config: Settings, caller: Caller) -> Works
     return workspace.model_copy(update={"sandbox_read": paths})
 
 
-def can_run_commands(workspace: WorkspaceSpec, caller: Caller) -> bool:
+def can_run_commands(workspace: WorkspaceSpec, warn: Callable[[str], None]) -> bool:
     """Whether there is a place for the commands that models write. A run can do without, so it only warns. Blocks."""
     if os.name != "posix":
-        caller.warn(f"{_NO_RUN}: that needs a POSIX shell. On Windows, run Crossfire in WSL 2.")
+        warn(f"{_NO_RUN}: that needs a POSIX shell. On Windows, run Crossfire in WSL 2.")
         return False
     if not workspace.sandbox:
-        caller.warn("Models run commands unsandboxed, as you chose: they can do whatever you can. --no-run stops that.")
+        warn("Models run commands unsandboxed, as you chose: they can do whatever you can. --no-run stops that.")
         return True
     try:
         find_sandbox()
     except NoSandbox as error:
-        caller.warn(
+        warn(
             f"{_NO_RUN}, as there is no sandbox: {error.reason}.\n{error.fix}\n"
             "Or pass --no-sandbox, which lets their code do whatever you can, or --no-run, which ends this warning."
         )
         return False
     except Halt as error:
-        caller.warn(f"{_NO_RUN}. {error}")
+        warn(f"{_NO_RUN}. {error}")
         return False
     return True
 

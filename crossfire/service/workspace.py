@@ -82,7 +82,7 @@ def open_browser(folder: RunFolder, spec: RunSpec, documents: Sequence[Document]
         manifest = FileStore(folder.path).manifest()
         return [path for path in (*manifest.files, *manifest.links) if path.isprintable()]
 
-    return Browser([document for document in documents if document.name != LISTING], names)
+    return Browser([document for document in documents if document.name != LISTING], names, spec.workspace.root)
 
 
 def open_workbench(folder: RunFolder, spec: RunSpec, masks: Masks, caller: Caller) -> Workbench | None:
@@ -96,7 +96,7 @@ def open_workbench(folder: RunFolder, spec: RunSpec, masks: Masks, caller: Calle
         for notice in checker.notices():
             caller.warn(notice)
     shell = None
-    if options.gives_copies(spec.workspace) and not spec.no_run and can_run_commands(workspace, caller):
+    if options.gives_copies(spec.workspace) and not spec.no_run and can_run_commands(workspace, caller.warn):
         shell = Shell(workspace, FileStore(folder.path), masks)
     return Workbench(
         folder.path,
@@ -112,10 +112,13 @@ def open_workbench(folder: RunFolder, spec: RunSpec, masks: Masks, caller: Calle
 
 
 def copies_of(workbench: Workbench | None, spec: RunSpec) -> Copies | None:
-    """A rehearsal and a dry run have no workbench."""
+    """A rehearsal and a dry run have no workbench, and ask whether there will be a sandbox. That blocks."""
     if not options_of(spec).gives_copies(spec.workspace):
         return None
-    return workbench.copies if workbench else RehearsedCopies(can_run=not spec.no_run)
+    if workbench:
+        return workbench.copies
+    can_run = not spec.no_run and can_run_commands(spec.workspace or WorkspaceSpec(), warn=lambda message: None)
+    return RehearsedCopies(can_run=can_run)
 
 
 def with_earlier_result(spec: RunSpec, folder: RunFolder, earlier: RunState, source: Path, caller: Caller) -> RunSpec:

@@ -18,7 +18,9 @@ FILES = {
     "web/app.min.js": "x;" * 50_000 + "needle()" + "a" * 50_000 + "!",
     "tests/test_tides.py": "from port.tides import height\n",
 }
-BROWSER = Browser([Document(name=name, text=text) for name, text in FILES.items()], lambda: ["port/__init__.py"])
+BROWSER = Browser(
+    [Document(name=name, text=text) for name, text in FILES.items()], lambda: ["port/__init__.py"], "/home/ann/p"
+)
 
 
 def ask(kind, target, within="", tokens=2000):
@@ -111,6 +113,7 @@ def test_too_many_requests_are_refused_in_words():
     [
         ("port/long.py", "120-122", 120, 122),
         ("./port\\long.py", "122-120", 120, 122),
+        ("/home/ann/p/port/long.py", "120-122", 120, 122),
         ("long.py:120-122", "", 120, 122),
         ("port/long.py", "2999-", 2999, 3000),
         ("port/long.py", "2990-9999", 2990, 3000),

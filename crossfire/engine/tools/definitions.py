@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from crossfire.domain.copies import COMMAND_SECONDS
 from crossfire.domain.messages import Tool
 from crossfire.engine.tools.handlers import Request, Result, Turn
 from crossfire.replies.structured_output import TEXT, Schema, closed, list_of, titled
@@ -106,9 +107,10 @@ TOOLS = (
         "run",
         "run",
         Turn.run,
-        "Runs a shell command in the root of your copy, and gives its exit code and output. Each command gets a new "
-        "shell and no input. Expect no network, so use what is installed. Time and memory are limited, and of long "
-        "output you get the start and the end, so run the few tests that matter. Put scratch files in /tmp.",
+        "Runs a POSIX shell command in the root of your copy, and gives its exit code and output. Each command gets a "
+        "new shell and no input, and files last from one to the next. Expect no network, so use what is installed. "
+        f"Allow for a limit of {COMMAND_SECONDS} seconds, and run the few tests that matter. Of long output you get "
+        "the start and the end. Put scratch files in /tmp, or else in $TMPDIR.",
         (Argument("command", "It may have several lines, such as a here-document.", aliases=("cmd",)),),
     ),
     Definition(

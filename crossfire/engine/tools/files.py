@@ -27,14 +27,16 @@ Finder = Callable[[str], int]  # the place of the first match in a text, or -1
 
 
 class Browser:
-    def __init__(self, documents: Sequence[Document], others: Callable[[], Collection[str]] = tuple) -> None:
+    def __init__(
+        self, documents: Sequence[Document], others: Callable[[], Collection[str]] = tuple, root: str = ""
+    ) -> None:
         """`others` gives the workspace's files that may be named, but have no text to show."""
-        self._documents, self._others = documents, others
+        self._documents, self._others, self._root = documents, others, root
 
     def with_changes(self, texts: Mapping[str, str | None]) -> "Browser":
         documents = [document for document in self._documents if document.name not in texts]
         documents += [Document(name=name, text=text) for name, text in texts.items() if text is not None]
-        return Browser(documents, lambda: [path for path in self._paths if path not in texts])
+        return Browser(documents, lambda: [path for path in self._paths if path not in texts], self._root)
 
     def answer(self, lookups: Sequence[Lookup], tokens: int) -> list[Found]:
         """Short answers leave their share of `tokens` to the long ones."""
@@ -54,6 +56,12 @@ class Browser:
     def _paths(self) -> list[str]:
         return sorted({*self._texts, *self._others()})
 
+    def _relative(self, written: str) -> str:
+        """A command's output may name a file by its absolute path."""
+        if self._root and f"{written}/".startswith(f"{self._root}/"):
+            written = written.removeprefix(self._root)
+        return _tidied(written)
+
     def _answer(self, lookup: Lookup, tokens: int) -> Found:
         if not self._paths:
             return hint(lookup, "There are no files: you have been shown all that there is.")
@@ -61,7 +69,7 @@ class Browser:
         return found.model_copy(update={"tokens": rough_count(found.text)})
 
     def _read(self, lookup: Lookup, tokens: int) -> Found:
-        path, wanted = _tidied(lookup.target), lookup.within
+        path, wanted = self._relative(lookup.target), lookup.within
         suffixed = re.fullmatch(r"(.+?)(?::|#L)(\d[\dL:-]*)", path)
         if lookup.target in self._texts:
             path = lookup.target
@@ -90,7 +98,7 @@ class Browser:
         return Found(lookup=lookup, text=text, name=path, lines=(first, end, len(lines)), is_whole=is_whole)
 
     def _list(self, lookup: Lookup, tokens: int) -> Found:
-        folder = _tidied(lookup.target)
+        folder = self._relative(lookup.target)
         lines = [
             f"{name} ({counted(count, 'file')})" if name.endswith("/") else self._described(name)
             for name, count in self._entries(folder).items()
@@ -103,9 +111,9 @@ class Browser:
         return Found(lookup=lookup, text="\n".join(shown))
 
     def _grep(self, lookup: Lookup, tokens: int) -> Found:
-        paths = self._matching(_tidied(lookup.within), list(self._texts))
+        paths = self._matching(self._relative(lookup.within), list(self._texts))
         if not paths:
-            return self._missing(lookup, _tidied(lookup.within))
+            return self._missing(lookup, self._relative(lookup.within))
         # A match never spans lines, so of several lines the longest stands for all.
         pattern = max(lookup.target.split("\n"), key=lambda line: len(line.strip()))
         for find in _finders(pattern):
@@ -145,7 +153,7 @@ class Browser:
     def _entries(self, folder: str) -> Counter[str]:
         prefix = f"{folder}/" if folder else ""
         inside = (path.removeprefix(prefix).partition("/") for path in self._paths if path.startswith(prefix))
-        return Counter(f"{prefix}{name}{slash}" for name, slash, _ in inside)
+        return Counter(f"{prefix}{name}{slash}" for name, slash, _ in inside if name)  # not /tmp
 
     def _described(self, path: str) -> str:
         text = self._texts.get(path)

@@ -17,6 +17,7 @@ from pathlib import Path
 import psutil
 
 from crossfire.documents.readers.extraction import MB, megabytes
+from crossfire.domain.copies import COMMAND_SECONDS
 from crossfire.workspace.check.folder import BLOCK_BYTES, Folder
 
 _FIRST_LOOK_SECONDS = 0.03
@@ -27,7 +28,7 @@ _THREADS_PER_PROCESS = 16
 
 @dataclass(frozen=True)
 class Limits:
-    seconds: float = 120
+    seconds: float = COMMAND_SECONDS
     memory: int = field(default_factory=lambda: max(2000 * MB, psutil.virtual_memory().total // 4))
     processes: int = 512
     output: int = 8 * MB
