@@ -29,7 +29,7 @@ _UNCONFINED = "let models run commands with no sandbox"
 
 def remember(spec: RunSpec, started_at: float, caller: Caller) -> None:
     items = [*setup_items(spec.setup), *workspace_items(spec.workspace)]
-    if spec.workspace and not spec.workspace.sandbox:
+    if spec.workspace and not (spec.workspace.sandbox or spec.workspace.verify):
         items.append(_UNCONFINED)
     if spec.output:
         items.append(_writing(spec.output))

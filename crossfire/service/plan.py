@@ -72,7 +72,7 @@ async def plan_run(job: Job, caller: Caller, *, before_check: bool = False) -> P
     workspace = job.workspace or WorkspaceSpec()
     runs_commands = options.gives_copies(job.workspace) and not job.no_run
     if (workspace.verify or runs_commands) and not job.dry_run:
-        confined = await caller.blocking(lambda: confine(workspace, config, caller))
+        confined = await caller.blocking(lambda: confine(workspace, config, caller, has_check=bool(workspace.verify)))
         if confined != workspace:
             job = replace(job, workspace=confined)
     setup, catalogue, retired = await fill_seats(

@@ -14,12 +14,12 @@ from crossfire.workspace.check import NoSandbox, find_sandbox, is_too_wide
 _NO_RUN = "Models cannot run code"
 
 
-def confine(workspace: WorkspaceSpec, config: Settings, caller: Caller) -> WorkspaceSpec:
+def confine(workspace: WorkspaceSpec, config: Settings, caller: Caller, *, has_check: bool = True) -> WorkspaceSpec:
     """With the paths that the config shows, and without a sandbox only if the user has said so.
 
-    Blocks, and raises UsageError.
+    Only a check cannot do without one. Blocks, and raises UsageError.
     """
-    is_confined = uses_sandbox(caller, wanted=workspace.sandbox) if workspace.verify else workspace.sandbox
+    is_confined = uses_sandbox(caller, wanted=workspace.sandbox) if has_check else workspace.sandbox
     if not is_confined:
         return workspace.model_copy(update={"sandbox": False})
     paths = tuple(dict.fromkeys([*workspace.sandbox_read, *config.sandbox_read]))

@@ -2,7 +2,6 @@
 
 import math
 import re
-import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -28,7 +27,7 @@ from crossfire.service.sandbox import can_run_commands
 from crossfire.store.folder import RunFolder
 from crossfire.store.journal import read_journal
 from crossfire.text.masks import Masks
-from crossfire.text.phrases import counted, one_line, printable
+from crossfire.text.phrases import counted, one_line
 from crossfire.views.words import duration, last_lines
 from crossfire.workspace import Snapshot, Workbench, apply_tree, is_applied, signals_held
 from crossfire.workspace.check import Checker, Shell
@@ -176,13 +175,11 @@ async def try_the_check(
 def _require_a_chance(check: CheckRun, workspace: WorkspaceSpec) -> None:
     """Raises UsageError if no candidate could pass."""
     if check.exit_code is None:
-        limit = max(1, math.floor(workspace.verify_timeout / 2))
-        bounded = printable(shlex.quote(f"timeout {limit} sh -c {shlex.quote(check.command)}"))
         raise UsageError(
             f"--verify did not end within {duration(workspace.verify_timeout)} on the untouched files, "
             "so nothing was spent. If it needs longer, raise --verify-timeout.\n"
             "If the task is to fix a hang, give the check a shorter limit of its own, so that a hang is a failure: "
-            f"your test runner's, or --verify {bounded}"
+            'your test runner\'s, or as in --verify "timeout 60 pytest".'
         )
     broken = _BROKEN_SETUP.search(check.output)
     if broken and not check.passed and workspace.root and not workspace.allow_edit:

@@ -85,9 +85,12 @@ class CopyEditor:
         for path, file in files.items():
             if file and path not in made:
                 self._offer({path: file})
-        for path in staged:
+        for path in sorted(staged):
             if path in loose and not self._counts(path):
                 self._offer({path: loose[path]})
+        joined = [label(path) for path in sorted(loose) if self._counts(path)]
+        if joined:
+            self.remarks.append(f"Now part of your change: {short_list(joined, 10)}.")
         self._keep_as_scratch({path: file for path, file in made.items() if not self._counts(path)})
 
     def adopt_scratch(self) -> None:
@@ -154,7 +157,7 @@ class CopyEditor:
             original = self._project.manifest.files.get(path)
             if file and original and (file[1] ^ original.mode) & 0o100 and file[1] != (self._held(path) or original)[1]:
                 self.remarks.append(f"{label(path)} keeps its mode in your change.")
-            self._put(path, file, is_rewrite=True)
+            self._put(path, file, is_rewrite=not (file and self._project.is_verbatim(path, file[0])))
 
     def _vet(self, path: str, file: File | None) -> None:
         """Raises Rejected or DoesNotApply if this version could never be part of the draft."""

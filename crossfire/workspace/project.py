@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from crossfire.domain.results import WorkspaceSpec
@@ -228,6 +228,7 @@ class Project:
         return stored._replace(digest=self.store.put(decoded.encode(self.masks.hide(decoded.text))))
 
 
+@lru_cache(32)  # guessing an encoding is slow, and each rule asks again
 def _decoded(content: bytes, declared: str | None = None) -> Decoded | None:
     with suppress(ValueError):
         return decode(content, declared)

@@ -28,6 +28,7 @@ _DIFFERS_WITH_ORIGINALS = (
     "and that is the output shown."
 )
 _ONLY_TESTS = "it changes only tests, or the check itself"
+_NOTHING_NEW = "No failure is new: all that the check still names failed before the change too."
 _MAY_HIDE = "The check may have left out steps or tests, or an old failure reads differently, so more may be wrong."
 
 
@@ -105,8 +106,7 @@ class Proof:
         if found:
             notes += _comparison_notes(found)
             if found.unchanged and not found.new and not found.unsure:
-                stopped = check.exit_code is None or check.failures.is_cut_short
-                notes.append("The check stopped early, so there may be other failures." if stopped else _MAY_HIDE)
+                notes.append(await self._certainty(check))
             if found.gone and may_hide:
                 notes.append("That is with the changed tests. The original ones are run only if nothing new fails.")
         return self._trial.model_copy(
@@ -118,6 +118,12 @@ class Proof:
             }
         )
 
+    async def _certainty(self, check: CheckReport) -> str:
+        """For a check that names no new failure."""
+        if check.exit_code is None or check.failures.is_cut_short:
+            return "The check stopped early, so there may be other failures."
+        return _NOTHING_NEW if await self._has_only_old_failures(check) else _MAY_HIDE
+
     async def _failed_as_before(self, check: CheckReport, original: CheckReport, *, proves: bool) -> Trial:
         baseline = await self._check({})
         found, with_originals = compare(baseline, check), compare(baseline, original)
@@ -126,7 +132,7 @@ class Proof:
         # An added test may have switched a failing one off.
         really_gone = set(with_originals.gone)
         found = found._replace(gone=[name for name in found.gone if name in really_gone])
-        notes = [*_comparison_notes(found), "No failure is new: all that the check still names failed before too."]
+        notes = [*_comparison_notes(found), _NOTHING_NEW]
         update = {"has_only_old_failures": True, "gone_failures": len(found.gone)}
         if not proves:
             return self._trial.model_copy(update={**update, "check": check.run(), "check_notes": tuple(notes)})

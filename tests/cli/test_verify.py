@@ -46,7 +46,7 @@ def test_a_failing_candidate_is_not_saved_by_a_passing_original(verify, project,
     ended = verify("runner", WRONG)
     assert ended.code == 4, ended.err
     assert "the sum is -1" in ended.err
-    assert 'File "tests/check.py"' in server.calls_by("reviewer")[0].prompt
+    assert 'File "tests/check.py"' in server.calls_by("generator")[1].prompt
 
 
 def test_a_command_that_cannot_start_costs_nothing(verify, server):
@@ -55,16 +55,35 @@ def test_a_command_that_cannot_start_costs_nothing(verify, server):
     assert "no-such-program: " in ended.err
 
 
-def test_a_check_that_hangs_is_stopped(verify):
-    ended = verify("sleep 600", RIGHT, "--verify-timeout", "1")
+@pytest.mark.parametrize("sandbox_flags", [("--no-sandbox",)])
+@pytest.mark.parametrize(
+    ("command", "advice"),
+    [("sleep 600", "raise --verify-timeout"), ("python -m pytest", "No module named pytest")],
+)
+def test_a_check_that_no_candidate_could_pass_costs_nothing(verify, server, command, advice):
+    ended = verify(command, RIGHT, "--verify-timeout", "1" if "sleep" in command else "60")
+    assert (ended.code, server.calls) == (2, []), ended.err
+    assert advice in ended.err
+
+
+def test_a_candidate_that_hangs_is_stopped(verify):
+    ended = verify("if grep -q '#' src/calc/__init__.py; then sleep 600; fi", f"{RIGHT}#\n", "--verify-timeout", "3")
     assert ended.code == 4, ended.err
-    assert "raise --verify-timeout" in ended.err
+    assert "ran out of time" in ended.err
+
+
+@pytest.mark.parametrize("sandbox_flags", [("--no-sandbox",)])
+def test_a_hang_can_be_fixed_under_a_limit_of_the_checks_own(verify, project):
+    write(project, {"src/calc/__init__.py": "def add(a, b):\n    while True:\n        pass\n"})
+    ended = verify("grep -q while src/calc/__init__.py && limit=0.1; timeout ${limit-60} runner", RIGHT)
+    assert ended.code == 0, ended.err
+    assert "The pass depends on the change" in ended.err
 
 
 def test_keys_stay_out_and_passed_values_reach_no_model_or_file(verify, crossfire, server):
     crossfire.env["DATABASE"] = "made-up-address"
     ended = verify("echo $DATABASE ${OPENROUTER_API_KEY-none}; false", RIGHT, "--verify-env", "DATABASE")
-    assert "[$DATABASE] none" in server.calls_by("reviewer")[0].prompt
+    assert "[$DATABASE] none" in server.calls_by("generator")[1].prompt
     assert "made-up-address" not in str([ended, crossfire.journal(), [call.prompt for call in server.calls]])
 
 

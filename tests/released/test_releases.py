@@ -352,6 +352,14 @@ def test_a_stored_patch_is_applied(path, restore, crossfire):
     assert (crossfire.folder / "project/calc.py").read_text() == MENDED
 
 
+@each("*/runs/code.json")
+def test_a_stored_patch_is_revised_from_its_files(path, restore, crossfire, server):
+    restore(path)
+    server.answer(Reply("```text path=NOTES.txt\nIt adds.\n```"), role="generator")
+    ended = crossfire("revise", "run", "--feedback", "Add a note.", "--no-follow-up", "--json")
+    assert (ended.code, ended.json["files"]) == (0, ["NOTES.txt", "calc.py"]), ended.err
+
+
 @each("*/*.toml")
 def test_a_config_is_still_valid(path, crossfire, server):
     server.models = None

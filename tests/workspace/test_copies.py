@@ -136,6 +136,7 @@ def test_scratch_stays_out_until_it_is_added_and_is_named_once(make):
     writer.run("echo 'y = 2' >> c.py")
     assert (writer.said, set(writer.files())) == ("", {"fares.py"})
     writer.run("git add a.py")
+    assert writer.said == "Now part of your change: a.py."
     writer.edit("b.py", "1", "2")
     assert set(writer.files()) == {"fares.py", "a.py", "b.py"}
     writer.run("rm a.py b.py && git checkout -q fares.py")
