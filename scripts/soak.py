@@ -3,7 +3,7 @@
     .venv/bin/python scripts/soak.py --seeds 500 --jobs 10
 
 The server's own books decide whether anything was bought twice, overspent or delivered in part.
-docs/failure-modes.md gives the method and the figures. Exits with 1 if any check fails.
+docs/internals/failure-modes.md gives the method and the figures. Exits with 1 if any check fails.
 """
 
 import json
@@ -11,6 +11,7 @@ import math
 import re
 import shutil
 import signal
+import subprocess
 import sys
 import tempfile
 import time
@@ -27,9 +28,9 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from tests.support.command import PROGRAM, Crossfire
 from tests.support.server import NEVER, Reply, Server, error
-from tests.support.soak_jobs import JOBS, opening
+from tests.support.soak_jobs import COMMAND_RAN, JOBS, REPRO_RAN, STRAGGLER, opening
 
-FAULT_RATE, LOOK_RATE = 0.2, 0.35
+FAULT_RATE, LOOK_RATE, NATIVE_RATE = 0.2, 0.35, 0.6
 FAULTS = {
     "500": error(500, "Internal Server Error"),
     "502 as HTML": Reply(status=502, body="<html><title>Bad gateway</title></html>"),
@@ -46,19 +47,27 @@ FAULTS = {
     "empty reply": Reply(text=""),
     "stall": Reply(held=NEVER),
 }
+TOOL_FAULTS = {  # for a request with native tools
+    "no host takes tools": error(404, "No endpoints found that support tool use."),
+    "rejected signature": error(400, "Invalid `signature` in `thinking` block"),
+}
 ROUNDS = 2
 LONGEST_DELAY = 0.3  # seconds, for a reply, and from a request to the kill
 STALL = 10  # seconds; far above any pause that a busy machine causes
 JOURNALING = 0.25  # seconds allowed from reading a reply to writing it down
 MOST_PROCESSES = 8
-CHECKS = ("bought twice", "cap exceeded", "traceback", "fragment", "unfinished")
 SABOTAGE = {
     "bought twice": "cuts the journal back to its first line after the kill",
     "cap exceeded": "keeps the cap from the command and doubles the rounds",
     "traceback": "adds a module that breaks the resumed command",
     "fragment": "has the server pass part of a merge off as whole",
     "unfinished": "damages the journal after the kill",
+    "ran twice": "takes the results of commands out of the journal after the kill",
+    "change lost": "has each command delete the line that the one before it wrote",
+    "malformed": "has the server forget the signatures that it gave out",
+    "left behind": "puts a folder among the command's temporary files",
 }
+CHECKS = tuple(SABOTAGE)
 
 
 class Trial:
@@ -69,13 +78,17 @@ class Trial:
         self._seed, self._server, self._crossfire, self._sabotage = seed, server, crossfire, sabotage
         self._dice = Random(seed)
         self._job = JOBS[seed // 2 % len(JOBS)](self._dice.randint(1, 3), self._dice.randint(1, 2))
-        self._good, self._looks = set(), set()  # calls, by number
+        self._good, self._turns = set(), set()  # calls, by number
         self._is_capped = seed % 2 == 1
         self._cap = self._first_cap = math.inf
         self._kill_at_call = self._dice.randint(0, self._job.calls(ROUNDS))
         self._output = crossfire.folder / "result.md"
         self._killed_at, self._journal_at_kill = math.inf, ""
         self._asked_afresh = []  # when a role ran out of models, after which a resume is meant to ask them again
+        self._temp = crossfire.home.parent / "temp"
+        self._temp.mkdir()
+        crossfire.env["TMPDIR"] = str(self._temp)
+        server.tool_models = {model for model in server.models if Random(f"{seed}/{model}").random() < NATIVE_RATE}
         server.script = self._reply_to
         crossfire.configure(limits={"http_timeout": STALL})
 
@@ -84,31 +97,50 @@ class Trial:
         flags = ["--run-dir", self._crossfire.run_dir, "--output", self._output]
         if self._is_capped:
             least = least_cap(self._crossfire.program, self._job)
-            self._cap = self._first_cap = round(least * self._dice.uniform(1, 1.4), 4)
+            self._cap = self._first_cap = round(least * self._dice.uniform(1, self._job.most_cap), 4)
             flags += ["--num-rounds", 2 * ROUNDS] if self._sabotage == "cap exceeded" else ["--max-cost", self._cap]
         start = partial(self._crossfire.start, *self._job.command(ROUNDS), *flags)
         self._see_through(start)
         self._check_purchases()
         self._check_prompts()
+        self._check_commands()
+        self._check_conversations()
+        self._check_leftovers()
         self.figures.update({"calls": len(self._server.calls), "capped runs": self._is_capped})
-        self.figures.update({f"runs of {type(self._job).__name__.lower()}": 1, "looks": len(self._looks)})
+        self.figures.update({f"runs of {type(self._job).__name__.lower()}": 1, "turns of tool calls": len(self._turns)})
 
     def _reply_to(self, call):
         dice = Random(f"{self._seed}/{call.number}")
-        reply = Reply(self._job.text(call))
+        tool_calls = self._job.tool_calls(call, dice.random() < LOOK_RATE) if may_call_tools(call) else []
+        reply = self._calling(call, tool_calls) if tool_calls else Reply(self._job.text(call))
         if self._sabotage == "fragment" and call.role == "synthesizer":
             reply = Reply(reply.text[:-20])
         elif dice.random() < FAULT_RATE:
-            fault = FAULTS[dice.choice(list(FAULTS))]
-            reply = replace(fault, text=reply.text) if fault.text is None else fault
+            fault = dice.choice([*FAULTS.values(), *(TOOL_FAULTS.values() if call.tools else ())])
+            reply = replace(fault, text=reply.text, tools=reply.tools) if fault.text is None else fault
             self.figures["faulty calls"] += 1
         else:
             self._good.add(call.number)
-            if may_look(call) and dice.random() < LOOK_RATE:
-                self._looks.add(call.number)
-                requests = [{"read": "piers.txt", "lines": f"{call.number + 1}-99"}, {"grep": opening(call)}]
-                reply = Reply(json.dumps({"crossfire_look": requests}))
+            if tool_calls:
+                self._turns.add(call.number)
+                self.figures["turns with native calls"] += bool(call.tools)
         return replace(reply, delay=dice.uniform(0, LONGEST_DELAY), uses_all_room=self._is_capped)
+
+    def _calling(self, call, tool_calls):
+        written = json.dumps(tool_calls).replace(STRAGGLER, self._straggler)
+        if self._sabotage == "change lost":
+            written = written.replace("now=", "sed -i 2d log.sh; now=")
+        if call.tools:
+            return Reply(tools=tuple(json.loads(written)))
+        requests = []
+        for name, arguments in json.loads(written):
+            first = arguments.pop(next(iter(arguments)))
+            requests.append({name: first, **arguments})
+        return Reply(json.dumps({"crossfire_look": requests}))
+
+    @property
+    def _straggler(self):
+        return f"straggler-of-{self._temp.parent.name}"
 
     def _see_through(self, start):
         """Does what a user would: after each stop, what the summary says to do."""
@@ -159,6 +191,11 @@ class Trial:
         if self._sabotage in ("bought twice", "unfinished"):
             damage = "damage\n" if self._sabotage == "unfinished" else ""
             (crossfire.run_dir / "events.jsonl").write_text(f"{first}\n{damage}", "utf-8")
+        elif self._sabotage == "ran twice":
+            kept = [line for line in self._journal_at_kill.split("\n") if not COMMAND_RAN.search(line)]
+            (crossfire.run_dir / "events.jsonl").write_text("\n".join([*kept, ""]), "utf-8")
+        elif self._sabotage == "left behind":
+            (self._temp / "forgotten").mkdir()
         elif self._sabotage == "traceback":
             (crossfire.home / "click.py").write_text("raise RuntimeError")
             crossfire.env["PYTHONPATH"] = str(crossfire.home)
@@ -177,12 +214,49 @@ class Trial:
         for text in delivered:
             if not self._job.is_whole(text, works):
                 self._fail("fragment", f"delivered {text[-300:]!r}")
+            for tag in self._job.lost_changes(text, self._server.calls):
+                self._fail("change lost", f"what {tag} changed is not in {text[-300:]!r}")
 
     def _check_prompts(self):
         prompts = "\n".join(call.prompt for call in self._server.calls)
         for call in self._server.calls:
             if call.number not in self._good and opening(call) in prompts:
                 self._fail("fragment", f"{call.tag} was shown to another model")
+
+    def _check_commands(self):
+        """A command has finished once the journal or a prompt holds its output."""
+        journal = self._crossfire.run_dir / "events.jsonl"
+        texts = [self._journal_at_kill, *(call.prompt for call in self._server.calls)]
+        if journal.exists():
+            texts.append(journal.read_text("utf-8"))
+        for kind, pattern in (("commands", COMMAND_RAN), ("repros", REPRO_RAN)):
+            runs = Counter(name for name, _ in set(pattern.findall("\n".join(texts))))
+            self.figures[kind] += len(runs)
+            for name, times in runs.items():
+                if times > 1:
+                    self._fail("ran twice", f"the command of {name} ran {times} times")
+
+    def _check_conversations(self):
+        """As Claude does: each native call comes back to its model, signed as it was given, and with its result."""
+        calls = self._server.calls
+        for call in calls:
+            messages = call.body["messages"]
+            for position, message in enumerate(messages):
+                ids = [made["id"] for made in message.get("tool_calls", ())]
+                if not ids:
+                    continue
+                source = calls[int(ids[0].split("-")[1])]
+                signatures = [] if self._sabotage == "malformed" else [f"signed-{source.number}"]
+                results = [later.get("tool_call_id") for later in messages[position + 1 : position + 1 + len(ids)]]
+                is_signed = [block.get("signature") for block in message.get("reasoning_details", ())] == signatures
+                if not (is_signed and results == ids and call.tools and call.model == source.model):
+                    self._fail("malformed", f"the calls of {source.tag} in the request of {call.tag}")
+
+    def _check_leftovers(self):
+        processes = subprocess.run(["ps", "-eww", "-o", "args"], capture_output=True, text=True, check=True).stdout
+        left = [line[:200] for line in processes.split("\n") if self._straggler in line or str(self._temp) in line]
+        for what in [*left, *(path.name for path in self._temp.iterdir())]:
+            self._fail("left behind", what)
 
     def _check_purchases(self):
         calls = self._server.calls
@@ -198,10 +272,10 @@ class Trial:
                 self.figures["asked again: written in full before the kill, but not yet journaled"] += 1
 
     def _repeats(self, call, later):
-        if call.number in self._good - self._looks:
+        if call.number in self._good - self._turns:
             return step_of(call) == step_of(later)
-        # A look, or a cut or filtered reply, ends no step, yet is paid for and not worth repeating.
-        is_finished = call.reply.finish != "stop" or call.number in self._looks
+        # A turn of tool calls, or a cut or filtered reply, ends no step, yet is paid for and not worth repeating.
+        is_finished = call.reply.finish != "stop" or call.number in self._turns
         afresh = any(call.arrived_at < moment < later.arrived_at for moment in self._asked_afresh)
         more_room = call.reply.finish == "length" and later.body["max_tokens"] > call.body["max_tokens"]
         return is_finished and not (afresh or more_room) and (call.model, call.prompt) == (later.model, later.prompt)
@@ -219,8 +293,8 @@ class Trial:
         self.problems.append((check, f"seed {self._seed}: {check}: {detail}"))
 
 
-def may_look(call):
-    return "crossfire_look" in call.prompt and "No tool calls are left" not in call.prompt
+def may_call_tools(call):
+    return (call.tools or "crossfire_look" in call.prompt) and "No tool calls are left" not in call.prompt
 
 
 def step_of(call):

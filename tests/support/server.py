@@ -295,7 +295,8 @@ class _Handler(BaseHTTPRequestHandler):
         """Returns False if it left the connection broken."""
         reply, cut = call.reply, len(call.text) * 3 // 4
         self._begin(200, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"})
-        self._write(": OPENROUTER PROCESSING\n\n", _delta(call.text[:cut]))
+        tool_events = _tool_events(call)
+        self._write(": OPENROUTER PROCESSING\n\n", _delta(call.text[:cut]), *tool_events[:-1])
         time.sleep(reply.delay)
         while reply.held and not reply.held.is_set():
             if select.select([self.connection], [], [], 0.05)[0]:
@@ -310,7 +311,7 @@ class _Handler(BaseHTTPRequestHandler):
             usage = [_event({"choices": [], "usage": _usage(call)})] if reply.reports_usage else []
             rest = "" if reply.finish == "length" else call.text[cut:]
             finish = "tool_calls" if reply.tools and reply.finish == "stop" else reply.finish
-            events = [_delta(rest), *_tool_events(call), _delta("", finish), *usage, "data: [DONE]\n\n"]
+            events = [_delta(rest), *tool_events[-1:], _delta("", finish), *usage, "data: [DONE]\n\n"]
         self._write(*events, "")
         return True
 
