@@ -95,8 +95,9 @@ def _answer(state: RunState, *, has_changes: bool) -> html.Section:
 
 def _own_words(best: Result, state: RunState) -> html.Html:
     """A writer that worked in a copy has handed in no reply with files, and its diff stands for one."""
-    written = [*state.every(events.DraftWritten), *state.every(events.SynthesisWritten)]
-    if any(text.diff == best.reply for text in written):
+    diffs = [draft.diff for draft in state.every(events.DraftWritten)]
+    diffs += [merged.diff for merged in state.every(events.SynthesisWritten)]
+    if best.reply in diffs:
         return html.Html()
     return html.folded("In the model's own words", html.prose(best.reply))
 
