@@ -17,7 +17,7 @@ from crossfire.domain.files import home_dir
 from crossfire.domain.results import WorkspaceSpec
 from crossfire.workspace.check import caches, environments, extras, toolchains
 from crossfire.workspace.check.extras import Mask
-from crossfire.workspace.check.layout import Directory, File, Link
+from crossfire.workspace.check.layout import Directory, File, Layout, Link
 from crossfire.workspace.check.private_files import is_secret
 from crossfire.workspace.check.sandbox import Access, Sandbox
 from crossfire.workspace.check.scratch import Scratch
@@ -254,11 +254,26 @@ class CheckSetup:
                 if script.is_relative_to(path):
                     scratch.add(twin / script.relative_to(path), File(b""))
             environments.mirror(path, twin, scratch)
-        for path in self._extras.node_modules:
-            lent += extras.lend_node_modules(path, root, scratch, can_mount=self.can_mount)
+        lent += self._lend_node_modules(root, scratch)
         for name, entry in self._borrowed.items():
             scratch.add(scratch.copy / name, entry)
         return lent + self._lend_granted(root, scratch)
+
+    def _lend_node_modules(self, root: Path, scratch: Scratch) -> list[Path]:
+        lent = []
+        for path, (layout, borrowed) in self._node_modules.items():
+            place = scratch.copy / path.relative_to(root)
+            if scratch.is_free(place):
+                key = scratch.key(place)
+                scratch.add_all({key: Directory(), **{f"{key}/{name}": entry for name, entry in layout.items()}})
+                lent += borrowed
+        return lent
+
+    @cached_property
+    def _node_modules(self) -> dict[Path, tuple[Layout, list[Path]]]:
+        assert self.root
+        folders = self._extras.node_modules
+        return {path: extras.lend_node_modules(path, self.root, can_mount=self.can_mount) for path in folders}
 
     def _lend_granted(self, root: Path, scratch: Scratch) -> list[Path]:
         """Only what the copy lacks, so that no live file takes the place of a candidate's."""

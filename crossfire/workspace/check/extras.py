@@ -10,12 +10,13 @@ from pathlib import Path
 from crossfire.documents.readers.extraction import MB
 from crossfire.documents.readers.folders import Reason, holds_secret, is_secret_name, walk
 from crossfire.domain.errors import UsageError
-from crossfire.workspace.check.layout import Directory, Layout, Link, copy_of
-from crossfire.workspace.check.scratch import Scratch, children
+from crossfire.workspace.check.layout import Layout, Link, copy_of
+from crossfire.workspace.check.scratch import children
 
 MAX_BYTES = 200 * MB
 MAX_FILES = 10_000
 MAX_MOUNTS = 80  # bubblewrap's start slows with the square of their number
+_BYTES_PER_FILE = 50_000  # take about as long to copy as an empty file takes to make
 _LONGEST_SETTINGS = 64 * 1024
 NODE_CACHES = frozenset({".cache", ".tmp", ".vite", ".vite-temp", ".vitest"})
 _BUILD_MARKERS = ("CMakeCache.txt", "meson-private")  # such a build folder names the original sources by full path
@@ -91,38 +92,40 @@ def needs_mask(path: Path, mask: Mask) -> bool:
     return False
 
 
-def lend_node_modules(original: Path, root: Path, scratch: Scratch, *, can_mount: bool) -> list[Path]:
-    """Makes a folder of the copy's own, where tools can keep caches. Returns what it borrows.
+def lend_node_modules(original: Path, root: Path, *, can_mount: bool) -> tuple[Layout, list[Path]]:
+    """Plans a folder of the copy's own, where tools can keep caches. Returns what it holds, and what it borrows.
 
     Links to the project's own packages lead to the candidate's.
     """
-    folder = scratch.copy / original.relative_to(root)
-    if not scratch.is_free(folder):
-        return []
-    scratch.add(folder, Directory())
     if original.is_symlink() and original.resolve().name != "node_modules":
-        return []  # it may lead to any of the user's folders
+        return {}, []  # it may lead to any of the user's folders
+    layout: Layout = {}
     packages = []
     for path in _packages(original):
-        place = folder / path.relative_to(original)
-        if path.is_symlink():
-            scratch.add(place, _relinked(path, root))
-        elif path.is_file():
-            scratch.add_copy(place, path)
-        elif can_mount:
-            packages.append(path)
-        else:
-            scratch.add(place, Link(str(path)))
+        name = path.relative_to(original).as_posix()
+        with suppress(OSError):
+            if path.is_symlink():
+                layout[name] = _relinked(path, root)
+            elif path.is_file():
+                layout[name] = copy_of(path)
+            elif can_mount:
+                packages.append(path)
+            else:
+                layout[name] = Link(str(path))
     if not can_mount:
-        return [original]
-    if len(packages) > MAX_MOUNTS:  # a few packages hold most of the files, so the rest are quick to copy
+        return layout, [original]
+    if len(packages) > MAX_MOUNTS:  # a few packages hold most of the bulk, so the rest are quick to copy
         contents = {package: list(_all_within(package)) for package in packages}
-        packages.sort(key=lambda package: len(contents[package]), reverse=True)
+        packages.sort(key=lambda package: sum(map(_cost_of_copying, contents[package])), reverse=True)
         for package in packages[MAX_MOUNTS:]:
-            place = folder / package.relative_to(original)
-            scratch.add(place, Directory())
-            scratch.add_all(_copies_of(contents[package], str(package), scratch.key(place)))
-    return packages[:MAX_MOUNTS]
+            layout |= _copies_of(contents[package], f"{original}/")
+    return layout, packages[:MAX_MOUNTS]
+
+
+def _cost_of_copying(entry: os.DirEntry[str]) -> int:
+    with suppress(OSError):
+        return entry.stat(follow_symlinks=False).st_size + _BYTES_PER_FILE
+    return 0
 
 
 def _all_within(folder: str | Path) -> Iterator[os.DirEntry[str]]:
@@ -134,10 +137,10 @@ def _all_within(folder: str | Path) -> Iterator[os.DirEntry[str]]:
                 yield entry
 
 
-def _copies_of(entries: list[os.DirEntry[str]], original: str, place: str) -> Layout:
+def _copies_of(entries: list[os.DirEntry[str]], prefix: str) -> Layout:
     layout: Layout = {}
     for entry in entries:
-        key = place + entry.path.removeprefix(original)
+        key = entry.path.removeprefix(prefix)
         with suppress(OSError):
             if entry.is_symlink():
                 layout[key] = Link(str(Path(entry).readlink()))

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from crossfire.workspace.check.layout import Directory, Entry, Layout, copy_of, folders_above
+from crossfire.workspace.check.layout import Directory, Entry, Layout, folders_above
 from crossfire.workspace.frozen import parents
 
 TOP, HOME, TEMP, SYSTEM_TEMP = "project", "home", "tmp", "system-tmp"
@@ -69,10 +68,6 @@ class Scratch:
     def add_mount(self, place: Path, entry: Entry) -> None:
         self.add(place, entry)
         self.mounts[self.key(place)] = entry
-
-    def add_copy(self, place: Path, original: Path) -> None:
-        with suppress(OSError):
-            self.add(place, copy_of(original))
 
     def add_all(self, layout: Layout) -> None:
         self.layout |= layout

@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from crossfire.workspace.check import extras
@@ -37,6 +39,16 @@ def test_large_ignored_folders_are_left_out_and_named(check, checker, root, monk
 def test_a_build_folder_that_names_the_original_needs_the_sandbox(check, sandbox, root):
     write(root, {".gitignore": "build\n", "build/CMakeCache.txt": ""})
     assert check("test -e build").passed == sandbox
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only bubblewrap mounts")
+@pytest.mark.parametrize("sandbox", [True], indirect=True)
+def test_the_largest_packages_are_mounted_and_the_rest_copied(check, root, monkeypatch):
+    monkeypatch.setattr(extras, "MAX_MOUNTS", 1)
+    write(root / "node_modules", {"binary/a": "x" * 500_000, "small/a": "", "small/b": ""})
+    before = contents(root)
+    assert check("cd node_modules; for d in *; do touch $d/new 2>/dev/null && echo $d; done").output == "small"
+    assert contents(root) == before
 
 
 @pytest.mark.parametrize("mounts", [0, 100], ids=["copied", "mounted"])
