@@ -72,7 +72,7 @@ class References:
             return 1
         if family(path) != family(user):
             return 0
-        imports, role = self._imports(user), self._project.roles[path]
+        imports, role = self._imports(user), self._project.roles.get(path, Role.SOURCE)  # a change may delete it
         is_near = path in imports.files or set(re.findall(r"\w+", module(path)) or [""]) <= imports.words
         is_near |= family(path) in ("go", "java") and _package(path) == _package(user)
         is_near |= stem(path) == "conftest" and user.startswith(folder(path))

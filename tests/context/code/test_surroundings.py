@@ -1,5 +1,7 @@
 import pytest
 
+from crossfire.context.code.neighbours import Neighbours
+from crossfire.context.code.project import Project
 from crossfire.context.code.project_corpus import ProjectCorpus
 from crossfire.context.code.survey import survey
 from crossfire.domain.spec import Document
@@ -71,3 +73,10 @@ def test_a_long_failure_is_cut_and_the_writers_extract_stays_as_it_was(changes):
 
 def test_a_small_project_is_shown_whole():
     assert shown(corpus(FILES), CHANGE).is_whole
+
+
+def test_the_users_of_a_deleted_file_are_found():
+    left = {path: text for path, text in FILES.items() if path != "ferry/rates.py"}
+    deletion = files_in(diff_in_functions("ferry/rates.py", FILES["ferry/rates.py"], ""))
+    neighbours = Neighbours(Project(documents(left, ())), deletion)
+    assert [passage.path for passage in neighbours.of(deletion[0])] == ["ferry/fares.py"]
