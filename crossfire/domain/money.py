@@ -86,7 +86,7 @@ class Estimate(Record):
     # The likely cost, and the calls, if the first reviews approve. None for a format that has no such end.
     at_once: float | None = None
     calls_at_once: int | None = None
-    looks: int = 0  # the most calls that looks can add to one answer; they are in the prices, and not in the counts
+    looks: int = 0  # the most calls that tools can add to one answer; they are in the prices, and not in the counts
 
 
 def dollars(amount: float) -> str:

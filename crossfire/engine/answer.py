@@ -94,7 +94,7 @@ class AnswerLoop(Generic[T]):
         if reply.finish == "length":
             self._retry_cut_off(reply, reply.cut_by_cap)
             return None
-        asked = read_requests(text, reply.tool_calls)
+        asked = read_requests(text, reply.tool_calls, has_copy=self._tools.has_copy)
         rest = self._masks.mend(asked.rest)
         if reply.citations:
             await self._tools.take_citations(self._key, reply.citations)
@@ -140,7 +140,7 @@ class AnswerLoop(Generic[T]):
         """A spare goes on from the turns that other models have made. Their results come back from the journal."""
         for call in self._earlier_turns():
             text = self._text_of(call.reply, "")
-            asked = read_requests(text, call.reply.tool_calls)
+            asked = read_requests(text, call.reply.tool_calls, has_copy=self._tools.has_copy)
             if asked.requests:
                 await self._carry_out(call, text, asked)
 

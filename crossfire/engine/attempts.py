@@ -124,7 +124,8 @@ class Attempts:
             del self._control.turns[call]
             watch.close()
             if self._hedging:
-                self._hedging.ended(request, answered=reply is not None)
+                # A turn of tool calls is short, and beside it every full answer would seem late.
+                self._hedging.ended(request, answered=reply is not None and not reply.tool_calls)
         has_content = reply.tool_calls or strip_thinking(reply.text, request.material).strip()
         is_empty = reply.finish == "stop" and not has_content
         is_used_up = reply.usage is not None and reply.usage.completion_tokens >= request.max_tokens

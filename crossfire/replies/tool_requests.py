@@ -1,6 +1,7 @@
 """Finds the tool calls that a model has written as text, in a `crossfire_look` line or field."""
 
 import re
+from itertools import islice
 from typing import Any, NamedTuple
 
 from crossfire.replies.control_lines import LOOK, ControlLine, at_head, at_tail, split_search
@@ -10,6 +11,7 @@ from crossfire.text.fences import cut_out, in_fence, with_fence
 ASIDE = 600  # characters; more than this beside a request is a piece of work
 MAX_LINES = 16  # of requests in one reply; the bound keeps the time linear
 
+_OPENS_REQUEST = re.compile(rf'\{{\s*+"{LOOK}"')
 _NO_REQUEST = re.compile(rf"""{LOOK}["']?\s*+:\s*+(?:null|none|false|\[\s*+\]|""|\{{\s*+\}})""", re.IGNORECASE)
 
 
@@ -43,6 +45,27 @@ def split_requests(text: str) -> Written:
             own = str({name: value for name, value in data.items() if name != LOOK})
             return Written(text, _listed(data[LOOK]), _is_aside(own), _is_repaired([data[LOOK]], text))
     return _search_request(text)
+
+
+def split_requests_anywhere(text: str) -> Written:
+    """For a seat with a copy. Its work is not in its reply, so any request that opens a line outside a fence counts.
+
+    Otherwise an edit that a long explanation follows, or that breaks off, would pass for its final note.
+    """
+    written = split_requests(text)
+    if written.requests is not None or LOOK not in text.lower():
+        return written
+    values = []
+    for found in islice(objects(text, [LOOK]), MAX_LINES):
+        opens_line = found.start == 0 or text[found.start - 1] == "\n"
+        if not opens_line or in_fence(text, found.start):
+            continue
+        if found.value is None and _OPENS_REQUEST.match(text, found.start):
+            return Written(text, [], stands_alone=True)
+        if found.value and found.value.keys() == {LOOK}:
+            values.append(found.value[LOOK])
+    requests = [request for value in values for request in _listed(value)]
+    return Written(text, requests, is_repaired=_is_repaired(values, text)) if requests else written
 
 
 def _with_lines_above(last: ControlLine, text: str) -> Written:

@@ -32,7 +32,7 @@ def estimate_lines(estimate: Estimate, state: RunState) -> list[str]:
     lines = _estimate_table(estimate, state)
     if estimate.looks:
         priced = ", and are in the price" if estimate.upper else ""
-        lines.append(f"Tool calls can add {counted(estimate.looks, 'call')} to an answer{priced}.")
+        lines.append(f"Tools can add {counted(estimate.looks, 'call')} to an answer{priced}.")
     return [*lines, headline]
 
 

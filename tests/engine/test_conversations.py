@@ -150,6 +150,15 @@ def test_a_text_request_from_a_model_with_native_tools_is_honoured(scene, stage)
     assert all(grows(*pair) for pair in pairwise(stage.sent))
 
 
+def test_a_writer_s_request_is_never_taken_for_its_note(scene, stage):
+    explained = f"First this.\n{calls(False, EDIT)}\n{'Then I will see what it does. ' * 40}"
+    broken = '{"crossfire_look": [{"write": "a.py", "content": "def half(x):\n' + "    x += 1\n" * 90
+    quoted = f"Models write this:\n```json\n{calls(False, CAT)}\n```\n{'That is all there is to it. ' * 40}"
+    scene.run(explained, broken, quoted, native=False)
+    assert "valid JSON" in stage.sent[2].request.history[-1].text
+    assert (scene.changes, stage.copies.commands, scene.answers["generator"].value) == (FIXED, [], f"note: {quoted}")
+
+
 def test_every_call_gets_a_result_however_wrong_it_is(scene, stage):
     wrong = [("delete", {}), ("edit", '{"path": "fares.py", "old'), ("write", {"path": "a.py"}), ("run", "[1]")]
     scene.run(tool_calls(*wrong, *[("list", "")] * 15), "Done.")

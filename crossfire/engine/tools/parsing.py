@@ -11,7 +11,7 @@ from crossfire.engine.tools.definitions import BY_NAME, MAX_CALLS, Argument, Def
 from crossfire.engine.tools.handlers import Request
 from crossfire.replies.control_lines import search_query
 from crossfire.replies.structured_output import parse_strictly
-from crossfire.replies.tool_requests import Written, split_requests
+from crossfire.replies.tool_requests import Written, split_requests, split_requests_anywhere
 from crossfire.text.phrases import one_line
 
 TOO_MANY = f"Only the first {MAX_CALLS} calls of a turn are carried out."
@@ -24,13 +24,13 @@ class Asked(NamedTuple):
     stands_alone: bool = False  # there is no piece of work beside them
 
 
-def read_requests(text: str, calls: Sequence[ToolCall]) -> Asked:
+def read_requests(text: str, calls: Sequence[ToolCall], *, has_copy: bool = False) -> Asked:
     """Each native call gives one request, since each must get a result."""
     if calls:
         requests = [_native(call) for call in calls]
         unheard = (replace(request, problem=TOO_MANY) for request in requests[MAX_CALLS:])
         return Asked(text, (*requests[:MAX_CALLS], *unheard), stands_alone=True)
-    written = split_requests(text)
+    written = split_requests_anywhere(text) if has_copy else split_requests(text)
     if written.requests is None:
         return Asked(written.rest)
     return Asked(written.rest, _as_text(written), written.stands_alone)
@@ -42,7 +42,7 @@ def model_replies(state: RunState) -> list[str]:
     finished = (call.finished for call in state.calls.values() if call.started.address not in programs)
     texts = []
     for reply in (event.reply for event in finished if event and event.reply):
-        requests = read_requests(reply.text, reply.tool_calls).requests
+        requests = read_requests(reply.text, reply.tool_calls, has_copy=True).requests
         texts += [reply.text, *(value for request in requests for value in request.arguments.values())]
     return texts
 
@@ -63,7 +63,9 @@ def _as_text(written: Written) -> tuple[Request, ...]:
         requests += _in_entry(entry, is_repaired=written.is_repaired)
     if len(requests) > MAX_CALLS:
         requests[MAX_CALLS:] = [Request("", problem=TOO_MANY)]
-    return tuple(requests) or (Request("", problem="The line held no request that could be read."),)
+    return tuple(requests) or (
+        Request("", problem="The line held no request that could be read. It must be whole, valid JSON."),
+    )
 
 
 def _in_entry(entry: Any, *, is_repaired: bool) -> list[Request]:

@@ -9,7 +9,7 @@ from crossfire.edits.review_diffs import narrowed
 from crossfire.text.tokens import rough_count
 
 MOST_TOKENS = 16_000  # of a part, however large the windows: a reader of more misses more
-SHARE = 0.45  # of the tokens that the prompt may take; the rest is for the notes, the neighbours and looks
+SHARE = 0.45  # of the tokens that the prompt may take; the rest is for the notes, the neighbours and tool results
 LEAST_ALLOWED, TOKENS_A_LINE = 8000, 26  # what the change may take with its surroundings, by its changed lines
 AROUND = (30, 12, 6, 3, 1)  # unchanged lines, where whole functions take more than that
 LONGEST_LINE = 1500  # characters

@@ -122,7 +122,7 @@ def _record(state: RunState) -> list[Section]:
     commands = [tag("code", event.command.line) for event in state.every(events.CommandReceived)]
     return [
         section("Steering", bullets(commands, numbered=True)),
-        section("Looks", _tool_calls(state)),
+        section("Tool calls", _tool_calls(state)),
         section("Commands and edits", _commands_and_edits(state)),
         section("Timeline", timeline(state)),
         section("Cost", cost_by_model(state)),
