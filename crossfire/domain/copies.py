@@ -36,3 +36,4 @@ class Changed(NamedTuple):
     tree: str
     message: str  # for the model: what was done or why not, and what stays out of its change
     is_refused: bool = False
+    undone: str = ""  # the part of the message that also matters to a model whose copy is no draft

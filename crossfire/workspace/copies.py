@@ -7,7 +7,7 @@ from crossfire.domain.copies import Changed, CommandRun
 from crossfire.edits.groups import DoesNotApply
 from crossfire.text.decoding import unix_lines
 from crossfire.workspace.check import Shell, Touched
-from crossfire.workspace.copy_editor import CopyEditor, refusal
+from crossfire.workspace.copy_editor import UNDONE, CopyEditor, refusal
 from crossfire.workspace.frozen import TEMP, Tree, label
 from crossfire.workspace.project import Project, Rejected
 
@@ -79,9 +79,10 @@ class Copies:
         if not (touched.files or touched.staged):
             return Changed(tree, "\n".join(touched.left_out))
         name, remarks = self._edited(tree, lambda editor: editor.take_in(touched.files, touched.staged))
+        undone = "\n".join([remark for remark in remarks if remark.startswith(UNDONE)][:MOST_REMARKS])
         if len(remarks) > MOST_REMARKS:
             remarks[MOST_REMARKS - 1 : -1] = [f"And {len(remarks) - MOST_REMARKS:,} more like these."]
-        return Changed(name, "\n".join([*remarks, *touched.left_out]))
+        return Changed(name, "\n".join([*remarks, *touched.left_out]), undone=undone)
 
     def _edited(self, tree: str, act: Callable[[CopyEditor], None]) -> tuple[str, list[str]]:
         project = self._project()

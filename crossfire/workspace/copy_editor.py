@@ -16,12 +16,14 @@ from crossfire.text.decoding import unix_lines
 from crossfire.text.masks import overwritten_mask
 from crossfire.workspace.candidate import OVERWRITTEN
 from crossfire.workspace.frozen import TEMP, StoredFile, is_fit_for_new_file, label, unsafe_reason
+from crossfire.workspace.masked_copy import masked_content
 from crossfire.workspace.moves import moves
 from crossfire.workspace.project import NOT_TEXT, Names, Project, Rejected
 from crossfire.workspace.working_copy import WorkingCopy
 
 MAX_SCRATCH_BYTES = 200_000  # of a file that a command made; a larger one lasts only as long as its folder
 MAX_SCRATCH_FILES = 100
+UNDONE = "Undone"
 
 File = tuple[bytes, int]  # with its mode
 
@@ -100,10 +102,14 @@ class CopyEditor:
                 self._offer({path: self._file(stored)})
 
     def _moves(self, deleted: Collection[str], new: Mapping[str, File]) -> dict[str, str]:
-        return moves({path: self._data(path) or b"" for path in deleted}, {path: file[0] for path, file in new.items()})
+        if not new:
+            return {}
+        gone = {path: masked_content(self._data(path) or b"", self._project.masks) or b"" for path in deleted}
+        return moves(gone, {path: file[0] for path, file in new.items()})
 
     def _counts(self, path: str) -> bool:
-        return path in self._project.manifest.files or path in self._copy.draft
+        manifest = self._project.manifest
+        return path in manifest.files or path in manifest.links or path in self._copy.draft
 
     def _file(self, stored: StoredFile) -> File:
         return self._store.get(stored), stored.mode
@@ -150,7 +156,7 @@ class CopyEditor:
             try:
                 self._vet(path, file)
             except (Rejected, DoesNotApply) as error:
-                outcome = "Undone" if any(map(self._counts, files)) else "Left out of your change"
+                outcome = UNDONE if any(map(self._counts, files)) else "Left out of your change"
                 self.remarks.append(f"{outcome}: {refusal(path, error)}")
                 return
         for path, file in files.items():

@@ -76,7 +76,7 @@ class Project:
         self._closed = {folded(path): reason for path, reason in manifest.left_out.items()}
         self._closed |= {folded(path): "a link" for path in manifest.links}
         self.protection = Protection(spec, manifest.files, self._text, files_named(instruction))
-        self.lookalikes = Lookalikes(manifest.files, instruction, Path(spec.root or "").name)
+        self._lookalikes = Lookalikes(manifest.files, instruction, Path(spec.root or "").name)
 
     def has(self, name: str) -> bool:
         """A task often names a file without its folder."""
@@ -200,7 +200,7 @@ class Project:
 
     def question(self, path: str, changed: Collection[str]) -> str:
         """Names the files that a new path was probably meant for. An author who also changes one knows of both."""
-        others = self.lookalikes.of(path)
+        others = self._lookalikes.of(path)
         return "" if any(other in changed for other in others) else ", ".join(map(label, others[:5]))
 
     @cached_property

@@ -187,6 +187,15 @@ def test_a_commands_change_that_is_not_allowed_is_undone(make, command, reason):
     assert (writer.run(listing), writer.try_out().files) == (before, ())
 
 
+def test_a_file_that_is_all_secret_is_not_lost_by_a_move(make):
+    writer = make({"access.py": SETTINGS.partition("\n")[0]})
+    _, changed = asyncio.run(writer.copies.run("writer", "", "mv access.py login.py; touch notes"))
+    assert "cannot stand there" in changed.undone
+    assert "Scratch" in changed.message
+    assert "Scratch" not in changed.undone
+    assert "access.py" not in writer.copies.texts(changed.tree)
+
+
 def test_a_command_keeps_a_files_line_ends_and_mode_and_a_new_one_may_be_executable(make):
     writer = make({"a.txt": "one\r\ntwo\r\n"})
     writer.run("printf 'one\\ntwo\\nthree\\n' > a.txt; echo true > go; chmod +x a.txt go; git add go")

@@ -226,7 +226,7 @@ class Turn:
         return done
 
     def _stored(self, changed: Changed, command: CommandRun | None = None) -> _Done:
-        message = self._resources.masks.hide(changed.message)
+        message = self._resources.masks.hide(changed.message if self._seat.can_edit else changed.undone)
         return _Done(tree=changed.tree, message=message, is_refused=changed.is_refused, command=command)
 
 
