@@ -35,7 +35,8 @@ class FollowUp(NamedTuple):
     can_edit: bool = False  # it can change that copy, and the changes are its work
     searches_left: int = 0
     search_results: Sequence[Part] = ()
-    tools: Mapping[str, Any] | None = None  # for `shared/tools.md`, if the seat can hold a conversation with tools
+    # For `shared/tools.md`, if the seat can hold a conversation with tools. Users' templates know it by this name.
+    looks: Mapping[str, Any] | None = None
     evidence: Sequence[Part] = ()
     numbered_files: Part | None = None  # the user's files, under their numbers in the list of sources
     replies_in_json: bool = False
@@ -182,7 +183,7 @@ class _Layout:
             self._prompt.template,
             self._prompt.additions,
             self._prompt.protocol,
-            "shared/tools" if values["tools"] else None,
+            "shared/tools" if values["looks"] else None,
             "shared/follow-up",
         ]
         rendered = [self._fitter.templates.render(name, values) for name in names if name]

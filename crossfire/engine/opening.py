@@ -72,6 +72,11 @@ class Opener:
             fitted = self._fitter.fit(prompt, window, opening.max_tokens)
         except TooLong as error:
             raise error.beside(opening.window - window) from None
+        needed = [part for part in prompt.evidence if part.tag != "document" or part.text not in fitted.sections.stable]
+        if len(needed) < len(prompt.evidence):  # another seat has read what this one's extract holds already
+            in_order = [part for part in prompt.values["evidence"] if part in needed]
+            prompt = replace(prompt, values={**prompt.values, "evidence": in_order}, evidence=needed)
+            fitted = self._fitter.fit(prompt, window, opening.max_tokens)
         if opening.is_shorter:
             with suppress(TooLong):
                 fitted = self._fitter.shorter(prompt, fitted)
@@ -96,7 +101,7 @@ class Opener:
             can_edit=tools.can_edit,
             searches_left=turns_left if tools.can_search else 0,
             search_results=results,
-            tools=self._offer(opening) if tools.converses else None,
+            looks=self._offer(opening) if tools.converses else None,
             evidence=[part for _, part in sorted(shared, key=lambda entry: entry[0])],
             numbered_files=Part("sources", files) if files else None,
             replies_in_json=self._question.schema is not None,

@@ -26,7 +26,7 @@ def gain_in_words(gain: Gain) -> str:
         gains.append("its failure of the check fixed")
     fixed = sum(finding.outcome == "fixed" for finding in gain.findings)
     if fixed:
-        gains.append(f"{counted(fixed, 'reproduced bug')} fixed")
+        gains.append(f"{counted(fixed, 'reproduced finding')} fixed")
     if gain.resolved:
         gains.append(f"{counted(gain.resolved, 'finding')} fixed by a writer's own account")
     if not gains:

@@ -102,11 +102,16 @@ def test_minor_bugs_are_fixed_by_the_author_in_one_pass(stage):
     assert (outcomes(ended), ended.gain.is_first_draft) == ({"AAA": "fixed", "BBB": "fixed"}, False)
 
 
-def test_only_those_who_found_a_material_bug_review_its_fix(stage):
-    ended = coding(stage, "1x3x3", {"r1/drafts/0/review/1": objects("AAA"), FIX: "AAA"})
+def test_one_reviewer_who_found_a_material_bug_reviews_its_fix(stage):
+    ended = coding(stage, "1x3x3", {f"r1/drafts/0/review/{slot}": objects("AAA") for slot in (1, 2)} | {FIX: "AAA"})
     assert keys(stage)[4:] == [FIX, "r2/drafts/0/review/0"]
     finder = next(call.model for call in stage.sent if call.key == "r1/drafts/0/review/1")
     assert (stage.sent[-1].model, ended.result, ended.reviewed) == (finder, "AAA CODE", "yes")
+
+
+def test_the_note_of_a_fix_replaces_the_drafts(stage):
+    replies = {DRAFT: "CODE, but not for zero.", REVIEW: objects("AAA", severity="minor"), FIX: "AAA, for any number."}
+    assert coding(stage, "1x1x1", replies).notes == "AAA, for any number."
 
 
 def test_in_the_last_round_a_fix_needs_no_merge(stage):

@@ -108,7 +108,7 @@ def test_the_summary_has_what_is_left_and_what_was_gained(ends):
         f"    | ZeroDivisionError {HOSTILE}",
         "  - Minor: The name is vague.",
         "Reviewers read the result before its last fixes, and not after them.",
-        "Gained over the first draft: its failure of the check fixed; 1 reproduced bug fixed; "
+        "Gained over the first draft: its failure of the check fixed; 1 reproduced finding fixed; "
         "2 findings fixed by a writer's own account.",
         "Findings with a repro: 3 reproduced (1 fixed, 1 rejected, 1 left), 1 refuted.",
         "  - Fixed: It rounds down.",

@@ -122,7 +122,7 @@ class Drafting:
     def _stands_as_it_is(self, last: Round) -> bool:
         """A lone writer has nothing to add to a merge that has settled every finding, or to its own fixes."""
         options, merged = self._options, last.synthesis
-        if merged.objectors and merged.round == last.drafts[0].round and merged.is_approved:
+        if merged.objector and merged.round == last.drafts[0].round and merged.is_approved:
             return options.early_stop and len(last.drafts) == 1 and merged.is_faultless(options)
         is_new = merged.index is None and merged.round == last.drafts[0].round
         is_settled = is_new and not merged.open_findings and merged.is_faultless(options)
@@ -174,13 +174,13 @@ class Drafting:
             self._offer(plan, f"{key}/reviewed", index, draft)
         reproduced = {finding.repro for review in draft.reviews for finding in review.findings if finding.reproduced}
         if draft.is_no_answer or not any(bug.repro in reproduced for bug in draft.bugs):
-            return replace(draft, objectors=())
+            return replace(draft, objector="")
         pool = plan.generators
         if all(seat.address != draft.author.address for seat in pool):  # it is the last round's merge
             pool = await run.pool(f"{key}/fix/deal", "synthesizer")
             chain = assign_chains("synthesizer", pool, 1)[0]
         fixed = await fixed_by_author(run, self._questions, f"{key}/fix", draft, pool, chain)
-        fixed = replace(fixed, objectors=draft.objectors if fixed.identity != draft.identity else ())
+        fixed = replace(fixed, objector=draft.objector if fixed.identity != draft.identity else "")
         self._offer(plan, f"{key}/fixed", index, fixed)
         return fixed
 
@@ -247,21 +247,21 @@ class Drafting:
             return draft
         self._mark(plan.number, events.PhaseStart, "review")
         chains = assign_chains("reviewer", _panel_for(plan, draft, count), count)
-        if draft.objectors:  # the others have approved all but the fixes
-            chains = [led_by(address, chain) for address, chain in zip(draft.objectors, chains, strict=False)]
+        if draft.objector:  # only the fixes are new, and a whole panel would cost as much again
+            chains = [led_by(draft.objector, chains[0])]
         lanes = [partial(review, slot, chain) for slot, chain in enumerate(chains)]
         answers = [answer for answer in await run.each(f"{key}/reviews", lanes, need=0) if answer]
         reviews = tuple(answer.value for answer in answers)
         findings = tuple(finding for review in reviews for finding in findings_of(review))
-        if draft.objectors and not answers:
-            return replace(draft, objectors=())
+        if draft.objector and not answers:
+            return replace(draft, objector="")
         return replace(
             draft,
             reviews=reviews,
-            open_findings=(*draft.open_findings, *findings) if draft.objectors else findings,
+            open_findings=(*draft.open_findings, *findings) if draft.objector else findings,
             repros=with_new_repros(draft.repros, [finding for review in reviews for finding in review.findings]),
             reviewed="yes" if reviews else draft.reviewed,
-            objectors=tuple(answer.address for answer in answers if _shows_material_bug(answer.value)),
+            objector=next((answer.address for answer in answers if _shows_material_bug(answer.value)), ""),
             sources=draft.sources.union(*(answer.sources for answer in answers)),
         )
 
@@ -285,7 +285,7 @@ def _in_place_of_revision(base: Text, revision: Text, problem: str) -> Text:
         setback=f"A revision of it was set aside: {problem}",
         reviews=(),
         open_findings=(),
-        objectors=(),
+        objector="",
         author=revision.author,
         sources=revision.sources,
     )

@@ -17,7 +17,6 @@ from crossfire.formats.refine.repros import retested
 from crossfire.formats.refine.texts import Text
 from crossfire.formats.refine.writing import Writer, examined, note_written
 from crossfire.formats.shared.seats import led_by
-from crossfire.text.phrases import paragraphs
 
 BROKE_MORE = "its fixes broke more than they repaired"
 
@@ -40,7 +39,7 @@ async def fixed_by_author(
             fixed,
             reviews=draft.reviews,
             open_findings=draft.open_findings,
-            notes=paragraphs(dict.fromkeys([draft.notes, fixed.notes])),
+            notes=fixed.notes or draft.notes,
             reviewed="before_fixes",
             lineage=draft.lineage,
         )

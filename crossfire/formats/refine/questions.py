@@ -143,13 +143,13 @@ class Questions:
         )
 
     def fix(self, draft: Text, bugs: Sequence[Entry], form: Form = "whole") -> Question[str]:
-        """The author's own prompt, so that its prefix comes from the cache."""
+        """The generator's prompt, with the reproduced findings in place of the others."""
         question = self.generate(draft.index or 0, draft, form)
         findings = Part("findings", listing(bugs), Cut.CANDIDATE)
         values = {**question.prompt.values, "findings": findings, "is_fix": True, "seats": 1}
         if values["copy_holds"]:
             values["copy_holds"] = "your draft"
-        return replace(question, prompt=replace(question.prompt, values=values))
+        return replace(question, prompt=replace(question.prompt, values=values, narrowed_to=self._surroundings(draft)))
 
     def review(self, slot: int, draft: Text, *, is_small: bool = False, runs_repros: bool = False) -> Question[Review]:
         takes_repros = runs_repros and self.options.writes_code and bool(draft.tree) and not is_small
@@ -162,7 +162,7 @@ class Questions:
             further=draft.body,
             narrowed_to=self._changed_files([draft]),
             seat=slot,
-            seats=self.options.num_reviewers_per_candidate,
+            seats=1 if draft.objector else self.options.num_reviewers_per_candidate,
             draft=with_facts(self.options, draft, "draft", as_diff=True),
             changes=latest_changes(self.options, draft),
             removed=removed_from(draft),
@@ -197,7 +197,9 @@ class Questions:
         best = best_draft(drafts)
         values["copy_holds"] = f"draft {best.index}" if best.tree else None
         return Question(
-            self._prompt("synthesizer", drafts, form=form, growth=growth, **values),
+            self._prompt(
+                "synthesizer", drafts, form=form, growth=growth, narrowed_to=self._surroundings(best), **values
+            ),
             Merge,
             partial(merge_in, **self._reading(drafts)),
             partial(sample_merge, base=bodies[0]),
@@ -340,6 +342,11 @@ class Questions:
             protocol="protocol/refine",
             narrowed_to=narrowed_to,
         )
+
+    def _surroundings(self, text: Text) -> tuple[ChangedFile, ...] | None:
+        """Whoever edits a sound patch with tools needs no survey of the project, which every turn would send again."""
+        is_from_tools = bool(text.trial.diff) and text.body == text.trial.diff
+        return self._changed_files([text]) if is_from_tools and not text.is_broken else None
 
     def _changed_files(self, texts: Sequence[Text]) -> tuple[ChangedFile, ...] | None:
         """None for prose about a project: whoever checks it needs all that its writer was shown."""

@@ -64,7 +64,7 @@ def known_repros(texts: Iterable[Text]) -> tuple[TriedFinding, ...]:
 
 
 async def retested(run: Run, text: Text, known: Sequence[TriedFinding], key: str | None = None) -> Text:
-    """The text, with what each known bug's command shows on it. With a `key`, the user is told."""
+    """The text, with what each known bug's command shows on it. With a `key`, the user is told of any news."""
     entries = []
     for number, entry in enumerate(known):
         if entry.outcome in ("refuted", "rejected") or not run.can_run:
@@ -74,7 +74,7 @@ async def retested(run: Run, text: Text, known: Sequence[TriedFinding], key: str
         passes = ran.exit_code == 0
         changes = {"outcome": "fixed"} if passes else {"outcome": "left", "output": _failure(ran)}
         entries.append(entry.model_copy(update=changes))
-        if key:
+        if key and not (passes and entry.outcome == "fixed"):
             finding = entries[-1].as_finding().model_copy(update={"reproduced": not passes})
             event = events.ReproRan(round=text.round, index=text.index, finding=finding, is_rerun=True)
             run.note(f"{key}/repro/{number}", event)

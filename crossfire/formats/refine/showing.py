@@ -79,13 +79,15 @@ def with_facts(
 
 def earlier_findings(draft: Text) -> str:
     """What earlier reviewers have raised, so that it is not bought again."""
-    words = {"fixed": "Fixed", "left": "Reproduced, and still open", "rejected": "Rejected"}
-    return "\n".join(
-        f"{words[entry.outcome]}: {one_line(entry.problem, 300)}"
-        + (f" The reason: {one_line(entry.reason, 400)}" if entry.outcome == "rejected" else "")
-        for entry in draft.repros
-        if entry.outcome in words
-    )
+    words = {"fixed": "Fixed, as its repro shows", "left": "Reproduced, and still open", "rejected": "Rejected"}
+    lines = []
+    for entry in draft.repros:
+        if entry.outcome in words:
+            reason = f" The reason: {one_line(entry.reason, 800)}" if entry.outcome == "rejected" else ""
+            lines.append(f"{words[entry.outcome]}: {one_line(entry.problem, 800)}{reason}")
+    if draft.objector:
+        lines += [f"Known, and still open: {one_line(finding.problem, 800)}" for finding in draft.open_findings]
+    return "\n".join(lines)
 
 
 def both_sides(finding: Finding, objection: str) -> str:

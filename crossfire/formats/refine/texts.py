@@ -82,7 +82,7 @@ class Text:
     open_findings: tuple[Finding, ...] = ()  # the opinions; one that a command can show is among the repros
     repros: tuple[TriedFinding, ...] = ()  # all that the run knew, with what each shows on this text
     reviewed: Literal["yes", "before_fixes", "no"] = "no"
-    objectors: tuple[str, ...] = ()  # the reviewers whose material findings it has fixed, and who have yet to see that
+    objector: str = ""  # a reviewer whose material finding it has fixed, and who has yet to see that
     lineage: Lineage = field(default_factory=Lineage)
     trial: Trial = field(default_factory=Trial)
     citation_faults: tuple[str, ...] = ()
@@ -221,7 +221,7 @@ class Round:
 
     def is_clean(self, options: RefineOptions) -> bool:
         """Reviewers approve every draft, and code finds nothing wrong with the synthesis."""
-        is_approved = all(draft.is_approved for draft in self.drafts) and not self.synthesis.objectors
+        is_approved = all(draft.is_approved for draft in self.drafts) and not self.synthesis.objector
         return is_approved and self.synthesis.is_sound(options)
 
 

@@ -197,10 +197,9 @@ class Writer(Generic[T]):
         except Unanswered:
             return before
         written = await self._read(place, answer, before if is_usable else None)
-        notes = written.work.notes
-        if answer.tree and is_usable:  # it has only added to its work, so what it said of that still holds
-            notes = paragraphs(dict.fromkeys([before.work.notes, notes]))
-        work = written.work.model_copy(update={"notes": notes})
+        work = written.work
+        if answer.tree and is_usable and not work.notes:  # it has added to its work, and has nothing new to say
+            work = work.model_copy(update={"notes": before.work.notes})
         return replace(written, work=work, rejections={**before.rejections, **written.rejections})
 
     def _form_for(self, address: str) -> Form:
