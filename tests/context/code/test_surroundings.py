@@ -78,5 +78,5 @@ def test_a_small_project_is_shown_whole():
 def test_the_users_of_a_deleted_file_are_found():
     left = {path: text for path, text in FILES.items() if path != "ferry/rates.py"}
     deletion = files_in(diff_in_functions("ferry/rates.py", FILES["ferry/rates.py"], ""))
-    neighbours = Neighbours(Project(documents(left, ())), deletion)
+    neighbours = Neighbours(Project(left), deletion)
     assert [passage.path for passage in neighbours.of(deletion[0])] == ["ferry/fares.py"]
