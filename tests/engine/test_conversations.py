@@ -211,7 +211,7 @@ def test_a_reviewer_changes_only_its_own_copy_and_sees_what_the_writer_read_of_t
         tool_calls(EDIT, *reads, *greps, CAT), "Done.", reviewer=[tool_calls(touch, made, EDIT, reads[0]), "Fine."]
     )
     first, second = stage.calls("reviewer")
-    assert '<document name="stops.py">' in first.request.turn
+    assert first.text.count('<document name="stops.py">') == 1  # the context has it whole
     assert "stops.py:1:" in first.request.turn
     assert "max(zones" not in first.text
     _, new, refused, fares = (result.text for result in results_in(second))
