@@ -183,6 +183,8 @@ class AnswerLoop(Generic[T]):
             else:
                 self._build(self._turns_left, is_replay=True)  # for what the model was shown
         else:
+            if self._tools.has_copy and self._turns_left and self._state.running:
+                await self._services.budget.wait_for_a_turn(self._build(self._turns_left))
             await self._services.retries.call(self._request, self._settings, policy)
         self._conversation.note_reply()
         self._replies += 1

@@ -87,6 +87,10 @@ class Budget:
         slack = sum(max(0.0, c.charge.at_most - 2 * (c.charge.cost or 0.0)) for c in self._state.running.values())
         return self._fits(both, max(self._held, later) - slack)
 
+    async def wait_for_a_turn(self, request: ModelCall) -> None:
+        """Tools that are withheld stay so. Running calls are waited for first, since they give money back."""
+        await self._control.until(lambda: not self._state.running or self.allows_a_turn(request))
+
     def could_pay(self, request: ModelCall) -> bool:
         """Whether the call's least fits, once the running calls have given back what they reserved."""
         reserved = sum(call.charge.at_most for call in self._state.running.values())

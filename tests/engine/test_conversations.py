@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from functools import partial
 from itertools import pairwise
 
 import pytest
@@ -473,6 +474,21 @@ def test_the_cap_ends_the_turns_only_when_it_must_and_leaves_enough_for_the_revi
     assert all(grows(*pair) for pair in pairwise(stage.calls("generator")))
     for call, sent in zip(stage.state.calls.values(), stage.sent, strict=True):
         assert call.started.if_lost.at_most >= DEAR.cost(sent.request.prompt_tokens, sent.request.max_tokens)
+
+
+def test_seats_side_by_side_keep_their_tools_when_only_reservations_fill_the_cap(scene, stage):
+    async def play(run):
+        await run.each("all", [partial(scene.ask, run, "reviewer", f"all/{slot}") for slot in range(8)], need=8)
+        return Result(text="done", origin="")
+
+    def reply(request):
+        cached = Usage(prompt_tokens=request.prompt_tokens, completion_tokens=100, cost=0.03)
+        return After(1, Completion(text="Fine.", usage=cached) if request.history else tool_calls(CAT, usage=cached))
+
+    with_a_long_log(stage)
+    stage.play = play
+    ended = scene.run(reviewer=[reply], limits={"max_cost": 2.0, "cap_is_default": True}, price=DEAR, window=200_000)
+    assert (ended.exit_code, ended.degraded, len(stage.copies.commands)) == (0, (), 8)
 
 
 def test_the_likely_cost_has_a_few_cached_turns_and_the_upper_bound_has_all(scene, stage):
