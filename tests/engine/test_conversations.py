@@ -77,7 +77,7 @@ class Scene:
     async def ask(self, run, role, key):
         written = self.answers.get("generator") if role == "reviewer" else None
         question = Question(
-            Prompt("task", {"task": Part("task", "No fare is below zero.")}),
+            Prompt("task", {"task": Part("task", "No fare is below zero.")}, shows_context=key != "reviewer"),
             str,
             read,
             str,
