@@ -53,6 +53,7 @@ def test_a_changed_patch_is_tried_again_and_never_passes_on_the_old_trial(stage)
     stage.script = lambda request: NO_CREDIT if request.role == "reviewer" else None
     assert stage.refine(mode="code", verify="make", workspace=True).verify.passed
     change_the_draft(stage)
+    stage.script = lambda request: NO_CREDIT  # so that its writer cannot repair it
     outcome = stage.resume()
     assert (outcome.result, outcome.verify.passed) == ("patch of changed", False)
 
