@@ -20,7 +20,7 @@ NOT_REVIEWED = {
 
 def gain_in_words(gain: Gain) -> str:
     if gain.is_first_draft:
-        return "The result is the same as the first draft."
+        return "The result is this run's first draft."
     gains = []
     if gain.first_draft_failed:
         gains.append("its failure of the check fixed")

@@ -114,6 +114,11 @@ def test_the_note_of_a_fix_replaces_the_drafts(stage):
     assert coding(stage, "1x1x1", replies).notes == "AAA, for any number."
 
 
+def test_an_author_who_changes_nothing_is_heard(stage):
+    ended = coding(stage, "1x1x1", {REVIEW: objects("AAA", severity="minor"), FIX: "It needs a newer parser."})
+    assert (outcomes(ended), "It needs a newer parser." in ended.notes) == ({"AAA": "left"}, True)
+
+
 def test_in_the_last_round_a_fix_needs_no_merge(stage):
     ended = coding(stage, "1x1x1", {REVIEW: objects("AAA"), FIX: "AAA"})
     assert (keys(stage), ended.exit_code, ended.reviewed) == ([DRAFT, REVIEW, FIX], 0, "before_fixes")

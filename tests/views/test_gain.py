@@ -118,7 +118,7 @@ def test_the_summary_has_what_is_left_and_what_was_gained(ends):
 
 
 def test_no_gain_is_claimed_without_a_sign_of_one():
-    assert gain_in_words(Gain(is_first_draft=True)) == "The result is the same as the first draft."
+    assert gain_in_words(Gain(is_first_draft=True)) == "The result is this run's first draft."
     assert "no check or finding shows" in gain_in_words(Gain(findings=GAIN.findings[1:]))
 
 

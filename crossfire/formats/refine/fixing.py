@@ -17,6 +17,7 @@ from crossfire.formats.refine.repros import retested
 from crossfire.formats.refine.texts import Text
 from crossfire.formats.refine.writing import Writer, examined, note_written
 from crossfire.formats.shared.seats import led_by
+from crossfire.text.phrases import paragraphs
 
 BROKE_MORE = "its fixes broke more than they repaired"
 
@@ -50,6 +51,8 @@ async def fixed_by_author(
         else:
             note_written(run, key, fixed)
             draft = await examined(run, questions.options, key, fixed)
+    elif not written.rejections:  # its words may say why it has changed nothing
+        draft = replace(draft, notes=paragraphs(dict.fromkeys([draft.notes, written.work.blocked or fixed.notes])))
     return await with_rejections(run, questions, key, draft, bugs, written.rejections, written.answer.address)
 
 

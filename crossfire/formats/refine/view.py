@@ -164,7 +164,7 @@ VIEW: FormatView = replace(
     narrate=_narrate,
     round_limit=_round_limit,
     endings={
-        "early_stop": "the reviews found nothing material",
+        "early_stop": "the reviews left nothing material",
         "no_progress": "the last round came to the same result as the one before",
         "blocked": "its writers say that they cannot go on with what was given",
     },
