@@ -52,7 +52,7 @@ TOOL_FAULTS = {  # for a request with native tools
     "rejected signature": error(400, "Invalid `signature` in `thinking` block"),
 }
 ROUNDS = 2
-LONGEST_DELAY = 0.3  # seconds, for a reply, and from a request to the kill
+LONGEST_DELAY = 0.3  # seconds, for a reply
 STALL = 10  # seconds; far above any pause that a busy machine causes
 JOURNALING = 0.25  # seconds allowed from reading a reply to writing it down
 MOST_PROCESSES = 8
@@ -158,6 +158,8 @@ class Trial:
                 journal = crossfire.run_dir / "events.jsonl"
                 written = journal.read_bytes().rpartition(b"\n")[0] if journal.exists() else b""
                 self._journal_at_kill = written.decode()
+                if written.count(b'"command_started"') > written.count(b'"command_finished"'):
+                    self.figures["killed while a command ran"] += 1
                 if not written and not self._server.calls:
                     self.figures["killed before the journal began, and started again"] += 1
                     shutil.rmtree(crossfire.run_dir, ignore_errors=True)
@@ -181,7 +183,7 @@ class Trial:
         server = self._server
         while process.poll() is None and not (server.requests and len(server.calls) >= self._kill_at_call):
             time.sleep(0.02)
-        time.sleep(self._dice.uniform(0, LONGEST_DELAY))
+        time.sleep(self._dice.uniform(0, self._job.latest_kill))
         if process.poll() is None:
             self._killed_at = time.monotonic()
             process.kill()

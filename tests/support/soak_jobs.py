@@ -38,6 +38,7 @@ class Prose:
     generators: int
     reviewers: int
     task = TASK
+    latest_kill = 0.3  # seconds after a request
     most_cap = 1.4  # times the least that Crossfire accepts
 
     def prepare(self, folder):
@@ -117,6 +118,7 @@ class Commands(Prose):
     """
 
     task = ("--mode", "code", "Keep the ship's log.", "--workspace", "project", "--verify", "sh -n log.sh")
+    latest_kill = 0.8  # so that some kills fall in the middle of a command
     most_cap = 4  # the least pays for no tools
     turns = 2  # of tool calls, for a writer
 
