@@ -68,12 +68,12 @@ def test_the_hidden_check_gives_the_score_and_no_model_sees_it(bench, crossfire,
 
 
 def test_best_of_n_stops_at_the_first_pass_and_the_report_says_that_the_loop_did_not_help(bench, server):
-    server.answer(RIGHT, role="generator", after=3)
+    server.answer(RIGHT, role="generator", after=4)  # one call, the loop's draft and its repair, a second sample
     server.answer(WRONG, role="generator")
     server.answer(Reply(WRONG.text, uses_all_room=True), role="synthesizer")
     ended = bench([CODE]).end()
     assert ended.code == 0
-    assert len(server.calls_by("generator")) == 4
+    assert len(server.calls_by("generator")) == 5
     assert re.search(r"Best of N +1 of 1 \(100%\) +21% to 100% +3 ", ended.out)
     assert "The loop did not help: it did not beat best of N.\n  Task by task: better on 0, worse on 1" in ended.out
 
@@ -85,8 +85,12 @@ def test_best_of_n_spends_what_the_loop_did_and_its_writers_take_turns(bench, se
     one, best, loop = (score["arms"][arm]["effort"] for arm in ("one-call", "best-of-n", "loop"))
     assert best["calls"] == score["allowed_samples"] > 4
     assert abs(best["cost"] - loop["cost"]) <= one["cost"] / 2
-    assert [call.model for call in server.calls[6:9]] == ["cedar/writer", "birch/writer", "cedar/writer"]
-    assert {call.prompt for call in server.calls[6:]} == {server.calls[0].prompt}
+    samples = server.calls[one["calls"] + loop["calls"] :]
+    assert len(samples) == best["calls"] - one["calls"]
+    assert [call.model for call in samples[:3]] == ["cedar/writer", "birch/writer", "cedar/writer"]
+    assert {call.prompt for call in samples} == {
+        server.calls[0].prompt
+    }  # so none was sent back with the check's output
 
 
 def test_a_workspace_is_left_alone_and_a_candidate_cannot_replace_a_hidden_file(bench, crossfire, server):
