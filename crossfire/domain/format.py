@@ -76,6 +76,14 @@ class FormatOptions(Record):
         return self
 
     @property
+    def files_in_copies(self) -> Sequence[str]:
+        """With no workspace: the context files that models' copies, and the check's, start with."""
+        return ()
+
+    def with_files_in_copies(self, paths: Sequence[str]) -> Self:
+        return self
+
+    @property
     def needs_sources(self) -> bool:
         """Whether its result is meant to rest on them."""
         return False

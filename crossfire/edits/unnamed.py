@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from crossfire.checks.definitions import by_indentation
 from crossfire.edits.blocks import Block
@@ -44,6 +44,16 @@ def is_new_version(block: Block, path: str, text: str) -> bool:
     return len(block.body) * 2 >= len(text)
 
 
+def original_of(block: Block, texts: Mapping[str, str]) -> str | None:
+    """The file of which the block is a new version: it shares a definition with it, or else most of its lines."""
+    lines, shared = _lines(block.body), {}
+    for path, text in texts.items():
+        count = len(lines & _lines(text))
+        if is_new_version(block, path, text) and (_defined(text) or count * 2 >= len(_lines(text))):
+            shared[path] = count
+    return max(shared, key=shared.__getitem__, default=None)
+
+
 def only_shows_use(blocks: Sequence[Block], files: Collection[str]) -> bool:
     """Whether each block of code refers to one of the files by its name, and is no version of it."""
 
@@ -55,9 +65,16 @@ def only_shows_use(blocks: Sequence[Block], files: Collection[str]) -> bool:
     return all(any(refers_to(block, path) for path in files) for block in code)
 
 
+def is_program(language: str) -> bool:
+    return language in LANGUAGE_OF and language not in _NO_PROGRAM
+
+
+def _lines(text: str) -> set[str]:
+    return {line.strip() for line in text.split("\n")} - {""}
+
+
 def _is_code(block: Block) -> bool:
-    is_program = block.language in LANGUAGE_OF and block.language not in _NO_PROGRAM
-    return is_program and block.closed and bool(block.body.strip()) and not block.is_transcript
+    return is_program(block.language) and block.closed and bool(block.body.strip()) and not block.is_transcript
 
 
 def _defined(text: str) -> set[str]:

@@ -26,7 +26,7 @@ from crossfire.service.estimate import make_fitter, rehearse
 from crossfire.service.inputs import Job
 from crossfire.service.sandbox import confine
 from crossfire.service.secrets import announce, masks_for, new_salt
-from crossfire.service.workspace import survey_workspace, take_snapshot
+from crossfire.service.workspace import files_in_place_of_workspace, survey_workspace, take_snapshot
 from crossfire.store.folder import check_output, check_run_dir
 from crossfire.text.masks import Masks
 from crossfire.workspace import Snapshot
@@ -68,6 +68,8 @@ async def plan_run(job: Job, caller: Caller, *, before_check: bool = False) -> P
     form, options = job.format, job.options
     if form.with_inputs:
         options = form.with_inputs(options, job.documents, job.workspace)
+    given = files_in_place_of_workspace(job.workspace, options, documents)
+    options = options.with_files_in_copies(list(given))
     config = job.config or await caller.blocking(lambda: load_settings(job.overrides.config, consent=caller.consent))
     workspace = job.workspace or WorkspaceSpec()
     runs_commands = options.gives_copies(job.workspace) and not job.no_run

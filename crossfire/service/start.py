@@ -16,9 +16,17 @@ from crossfire.service.inputs import Job
 from crossfire.service.output import original_of
 from crossfire.service.plan import Plan, check_cap, plan_run, with_documents
 from crossfire.service.session import Session
-from crossfire.service.workspace import open_browser, open_workbench, try_the_check, with_earlier_result
+from crossfire.service.workspace import (
+    announce_what_is_checked,
+    files_in_place_of_workspace,
+    open_browser,
+    open_workbench,
+    try_the_check,
+    with_earlier_result,
+)
 from crossfire.store.folder import RunFolder
 from crossfire.workspace import Workbench
+from crossfire.workspace.context_files import freeze_context
 
 
 async def estimate_start(job: Job, caller: Caller) -> RunState:
@@ -48,6 +56,8 @@ async def open_run(job: Job, plan: Plan, caller: Caller, *, has_spent: bool = Fa
         plan, workbench = await caller.blocking(lambda: _freeze_workspace(job, folder, plan, caller))
         baseline = None
         if workbench and job.workspace and job.workspace.verify:
+            if not job.workspace.root:
+                await caller.blocking(lambda: announce_what_is_checked(plan.spec, workbench, caller))
             baseline = await try_the_check(workbench, job.workspace, plan.rehearsal.trials, caller, job.earlier_folder)
         if job.checks_project:
             plan = await with_documents(plan, baseline, caller)
@@ -75,6 +85,9 @@ async def open_run(job: Job, plan: Plan, caller: Caller, *, has_spent: bool = Fa
 def _freeze_workspace(job: Job, folder: RunFolder, plan: Plan, caller: Caller) -> tuple[Plan, Workbench | None]:
     if plan.snapshot and not plan.spec.dry_run:
         plan.snapshot.freeze(folder.path)
+    given = files_in_place_of_workspace(job.workspace, job.options, plan.documents)
+    if given and not plan.spec.dry_run:
+        freeze_context(folder.path, given)
     if job.earlier and job.earlier_folder and not plan.spec.dry_run:
         plan = replace(plan, spec=with_earlier_result(plan.spec, folder, job.earlier, job.earlier_folder, caller))
     return plan, open_workbench(folder, plan.spec, plan.fitter.masks, caller)

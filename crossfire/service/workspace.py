@@ -14,7 +14,7 @@ from crossfire.context.failures import telling_lines
 from crossfire.documents.readers.extraction import short_list
 from crossfire.domain.copies import CANNOT_START
 from crossfire.domain.errors import UsageError
-from crossfire.domain.format import format_named, options_of
+from crossfire.domain.format import FormatOptions, format_named, options_of
 from crossfire.domain.ports import Copies, CountTokens
 from crossfire.domain.results import CheckRun, WorkspaceSpec
 from crossfire.domain.spec import Document, Limits, RunSpec
@@ -31,6 +31,7 @@ from crossfire.text.phrases import counted, one_line
 from crossfire.views.words import duration, last_lines
 from crossfire.workspace import Snapshot, Workbench, apply_tree, is_applied, signals_held
 from crossfire.workspace.check import Checker, Shell
+from crossfire.workspace.context_files import context_files
 from crossfire.workspace.earlier_result import carry_over
 from crossfire.workspace.frozen import FileStore, label
 from crossfire.workspace.snapshot import Overlay
@@ -50,6 +51,14 @@ def take_snapshot(workspace: WorkspaceSpec | None, caller: Caller, overlay: Over
     if workspace is None or workspace.root is None:
         return None
     return Snapshot.take(Path(workspace.root), warn=caller.warn, say=caller.say, overlay=overlay)
+
+
+def files_in_place_of_workspace(
+    workspace: WorkspaceSpec | None, options: FormatOptions, documents: Sequence[Document]
+) -> dict[str, Document]:
+    if not options.writes_code or (workspace and workspace.root):
+        return {}
+    return context_files(documents)
 
 
 def survey_workspace(spec: RunSpec, documents: Sequence[Document], baseline: CheckRun | None) -> dict[str, Any] | None:
@@ -89,6 +98,8 @@ def open_workbench(folder: RunFolder, spec: RunSpec, masks: Masks, caller: Calle
     workspace = spec.workspace or (WorkspaceSpec() if options.writes_code else None)
     if workspace is None or spec.dry_run:
         return None
+    if options.files_in_copies:
+        FileStore(folder.path).manifest()  # a damaged run must not go on as if it had been given no files
     checker = None
     if workspace.verify:
         checker = Checker(workspace, masks.hide)
@@ -133,19 +144,28 @@ def with_earlier_result(spec: RunSpec, folder: RunFolder, earlier: RunState, sou
         return spec
     if conflicts:
         caller.warn(
-            f"The earlier result's changes to these files do not fit what the workspace holds now: "
+            f"The earlier result's changes to these files do not fit what they hold now: "
             f"{short_list([*map(label, conflicts)])}. The models start from your version, and are shown the changes."
         )
     return spec.model_copy(update={"options": options.with_earlier_tree(tree, conflicts).model_dump(mode="json")})
+
+
+def announce_what_is_checked(spec: RunSpec, workbench: Workbench, caller: Caller) -> None:
+    """For a check with no workspace. Blocks."""
+    given = [*map(label, options_of(spec).files_in_copies)]
+    seen = f"{short_list(given)} and each candidate's own files" if given else "each candidate's own files"
+    caller.warn(f"There is no --workspace, so the check sees nothing but {seen}.")
+    protected = [*map(label, workbench.protected_files())]
+    if protected:
+        caller.say(f"Protected from the models' changes (see --allow-edit): {short_list(protected)}.")
 
 
 async def try_the_check(
     workbench: Workbench, workspace: WorkspaceSpec, most_checks: int, caller: Caller, earlier: Path | None = None
 ) -> CheckRun:
     """Runs the check on the untouched files, unless the run in `earlier` has. Raises UsageError if it cannot work."""
-    if workspace.root is None:
-        caller.warn("There is no --workspace, so the check sees nothing but each candidate's own files.")
-    where = "the untouched workspace" if most_checks else "the change"
+    untouched = "the untouched workspace" if workspace.root else "the untouched files"
+    where = untouched if most_checks else "the change"
     is_known = earlier is not None and await caller.blocking(lambda: workbench.adopt_baseline(FileStore(earlier)))
     if is_known:
         caller.say("The check is not run again on the workspace: the earlier run checked the same files.")

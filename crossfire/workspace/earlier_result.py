@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from crossfire.text.differences import gaps
-from crossfire.workspace.frozen import FileStore, Manifest, StoredFile, Tree
+from crossfire.workspace.frozen import FileStore, StoredFile, Tree
 
 
 class Carried(NamedTuple):
@@ -19,7 +19,7 @@ class _Hunk(NamedTuple):
 
 def carry_over(name: str, source: FileStore, target: FileStore, *, has_workspace: bool) -> Carried:
     """Raises UsageError."""
-    then, now = (store.manifest() if has_workspace else Manifest() for store in (source, target))
+    then, now = (store.manifest(is_required=has_workspace) for store in (source, target))
     tree: Tree = {}
     conflicts = []
     for path, result in source.tree(name).items():
@@ -28,7 +28,10 @@ def carry_over(name: str, source: FileStore, target: FileStore, *, has_workspace
         ours = target.get(current) if current else None
         data = theirs
         if ours not in (base, theirs):
-            data = None if base is None or ours is None or theirs is None else _merged(base, ours, theirs)
+            # With no workspace the result's text is its files, so it would not show what was merged in.
+            data = None
+            if has_workspace and base is not None and ours is not None and theirs is not None:
+                data = _merged(base, ours, theirs)
             if data is None:
                 conflicts.append(path)
                 continue

@@ -132,8 +132,11 @@ class FileStore:
     def save_manifest(self, manifest: Manifest) -> None:
         self._write("manifest.json", json.dumps({**vars(manifest), "unshown": sorted(manifest.unshown)}).encode())
 
-    def manifest(self) -> Manifest:
+    def manifest(self, *, is_required: bool = True) -> Manifest:
+        """A run with no workspace has one only if it has context files."""
         with self._reading():
+            if not is_required and not (self._folder / "manifest.json").exists():
+                return Manifest()
             saved = json.loads(self._read("manifest.json"))
             files = {path: _stored(entry) for path, entry in saved["files"].items()}
             links = dict(saved["links"])

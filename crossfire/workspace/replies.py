@@ -7,7 +7,8 @@ from functools import partial
 from crossfire.edits.blocks import Block
 from crossfire.edits.groups import has_groups
 from crossfire.edits.placing import file_blocks, placed
-from crossfire.edits.unnamed import is_new_version, lone_program, only_shows_use
+from crossfire.edits.unnamed import is_new_version, is_program, lone_program, only_shows_use, original_of
+from crossfire.text.languages import language_of
 from crossfire.workspace.copy_editor import CopyEditor
 from crossfire.workspace.frozen import TEMP
 from crossfire.workspace.project import Project
@@ -32,6 +33,8 @@ def files_in(
     if guesses or has_paths:
         blocks, complaints = placed(preface, blocks, text_of)
     files = file_blocks(blocks, instruction, project.has)
+    if not (files or project.root or copy.draft):
+        files = _as_context_file(blocks, project)
     if not copy.draft:
         return files, complaints
 
@@ -48,9 +51,24 @@ def files_in(
     return list(filter(is_meant, files)), complaints
 
 
+def _as_context_file(blocks: Sequence[Block], project: Project) -> list[Block]:
+    """Under another name, a new version would leave the old one to be run in its place."""
+    lone = lone_program(blocks)
+    if lone is None:
+        return []
+    paths = [path for path in project.manifest.files if language_of(path) == lone.language]
+    path = original_of(lone, {path: project.masked_text_of(path) or "" for path in paths})
+    return [replace(lone, path=path)] if path else []
+
+
 def adopt_loose_work(blocks: Sequence[Block], project: Project, copy: WorkingCopy) -> None:
-    """With no workspace, the files that commands made are the work if neither the copy nor the reply has any other."""
+    """With no workspace, the files that commands made are the work if neither the copy nor the reply has any other.
+
+    Beside the user's own code they are experiments, as in a workspace.
+    """
     if project.root or copy.draft or any(block.path is not None for block in blocks):
+        return
+    if any(is_program(language_of(path)) for path in project.manifest.files):
         return
     loose = {path: stored for path, stored in copy.stored_scratch.items() if not path.startswith(TEMP)}
     if loose and only_shows_use(blocks, loose):

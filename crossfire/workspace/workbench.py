@@ -15,6 +15,7 @@ from crossfire.domain.copies import CANNOT_START
 from crossfire.domain.results import CheckReport, CheckRun, Trial, WorkspaceSpec
 from crossfire.edits.block_syntax import BlockErrors, block_errors, unfenced_python
 from crossfire.edits.blocks import Block, split_reply
+from crossfire.edits.groups import opens_with_group
 from crossfire.edits.review_diffs import diff_in_functions
 from crossfire.edits.unnamed import lone_program, usual_name
 from crossfire.text.fences import fence_for
@@ -28,7 +29,6 @@ from crossfire.workspace.frozen import (
     CANDIDATES,
     TEMP,
     FileStore,
-    Manifest,
     StoredFile,
     Tree,
     digest_of,
@@ -96,7 +96,7 @@ class Workbench:
         trial, changes = await asyncio.to_thread(self._prepare, reply, shown_whole, may_cut, tree)
         if not self._checker or trial.unapplied:
             return trial
-        if not self._spec.root:
+        if not (self._spec.root or self._project.manifest.files):
             return trial.model_copy(update={"check": (await self._check(changes)).run()})
         variants = await asyncio.to_thread(Variants.of, changes, self._project)
         self._purposes.setdefault(name_of(changes), f"on the change to {short_list([*map(label, changes)], 3)}")
@@ -116,6 +116,12 @@ class Workbench:
         """The check on the untouched files. The run folder keeps it."""
         return (await self._check({})).run()
 
+    def protected_files(self) -> list[str]:
+        """Blocks."""
+        project = self._project
+        refusal_reason = project.protection.refusal_reason
+        return [path for path in project.manifest.files if refusal_reason(path, project.text_of(path), None)]
+
     def close(self) -> None:
         """Deletes the folders in which checks and commands ran. Blocks."""
         self.copies.close()
@@ -124,7 +130,7 @@ class Workbench:
 
     @cached_property
     def _project(self) -> Project:
-        manifest = self._store.manifest() if self._spec.root else Manifest()
+        manifest = self._store.manifest(is_required=bool(self._spec.root))
         return Project(self._store, manifest, self._spec, self._instruction, self._masks, self._starting_tree)
 
     async def _check(self, tree: Tree) -> CheckReport:
@@ -183,8 +189,9 @@ class Workbench:
         copy = project.open_copy(tree)
         adopt_loose_work(blocks, project, copy)
         files, unplaced = files_in(preface, blocks, project, copy, self._instruction, guesses=self._guesses_paths)
-        if not (self._spec.root or self._checker or copy.draft):
-            return self._as_it_stands(blocks, files), {}
+        existing = [block for block in files if project.path_of(block.path or "") in project.manifest.files]
+        if not (self._spec.root or self._checker or copy.draft or any(map(_is_edit, existing))):
+            return self._as_it_stands(blocks, files, may_cut or not existing), {}
 
         candidate = Candidate(project, copy, files, shown_whole, may_cut)
         changes, unapplied = candidate.tree, [*candidate.unapplied, *unplaced]
@@ -194,12 +201,17 @@ class Workbench:
         elif candidate.rejected and changes and not self._checker:  # nothing shows that the rest works alone
             unapplied.append(" ".join([_ONLY_PART, *candidate.rejected]))
         errors = BlockErrors(tuple(candidate.syntax_errors)) if has_files else block_errors(blocks)
+        # With no workspace, a reply can be the result only if it holds each changed context file whole, and no other.
+        needs_listing = bool(copy.draft) or any(
+            block.action != "write" or _is_edit(block) or project.path_of(block.path or "") not in changes
+            for block in existing
+        )
         trial = Trial(
             files=tuple(changes),
             tree=candidate.save(),
             patch="".join(self._patch(path, stored) for path, stored in changes.items()) if self._spec.root else "",
             diff=self._diff(candidate.masked_tree) if self._spec.root else "",
-            listing=self._listing(candidate.masked_tree) if copy.draft and not self._spec.root else "",
+            listing=self._listing(candidate.masked_tree) if needs_listing and not self._spec.root else "",
             rejected=tuple(candidate.rejected),
             unapplied=tuple(unapplied),
             removed=tuple(candidate.removed),
@@ -210,17 +222,18 @@ class Workbench:
         )
         return trial, changes
 
-    def _as_it_stands(self, blocks: Sequence[Block], files: list[Block]) -> Trial:
+    def _as_it_stands(self, blocks: Sequence[Block], files: list[Block], may_cut: bool) -> Trial:
         """The reply itself is the result. Its files are kept only so that models can run and edit them."""
         errors = block_errors(blocks)
         trial = Trial(syntax_errors=errors.messages, only_snippets_fail=errors.only_in_snippets)
         lone = None if files else lone_program(blocks)
         if lone:
             files = [replace(lone, path=usual_name(lone))]
-        candidate = Candidate(self._project, WorkingCopy(), files, None, may_cut=True)
+        candidate = Candidate(self._project, WorkingCopy(), files, None, may_cut)
         if candidate.unapplied or candidate.rejected:  # whoever went on from these files would lose the others
             return trial
-        return trial.model_copy(update={"files": tuple(candidate.tree), "tree": candidate.save()})
+        kept = {"files": tuple(candidate.tree), "tree": candidate.save(), "removed": tuple(candidate.removed)}
+        return trial.model_copy(update=kept)
 
     def _diff(self, masked: Tree) -> str:
         project = self._project
@@ -228,7 +241,7 @@ class Workbench:
         return "\n".join(diff_in_functions(*version) for version in versions)
 
     def _listing(self, masked: Tree) -> str:
-        return "\n\n".join(_fenced(path, self._project.text_in(masked, path) or "") for path in masked)
+        return "\n\n".join(_fenced(path, self._project.text_in(masked, path)) for path in masked)
 
     def _patch(self, path: str, stored: StoredFile | None) -> str:
         project = self._project
@@ -244,8 +257,15 @@ def _no_file(copy: WorkingCopy) -> str:
     return f"{_NO_CHANGE} What commands made is scratch until you `git add` it: {short_list(scratch, 10)}."
 
 
-def _fenced(path: str, text: str) -> str:
-    fence = fence_for(text)
+def _is_edit(block: Block) -> bool:
+    """A diff is none, since it may be what the user asked for."""
+    return block.action == "edit" or (block.action == "write" and opens_with_group(block.body))
+
+
+def _fenced(path: str, text: str | None) -> str:
     name = f'"{path}"' if " " in path else path
+    if text is None:
+        name, text = f"{name} delete", ""
+    fence = fence_for(text)
     body = text if text.endswith("\n") or not text else f"{text}\n"
     return f"{fence}{language_of(path) or 'text'} path={name}\n{body}{fence}"

@@ -7,6 +7,7 @@ import pytest
 
 from crossfire.store.journal import read_journal
 from tests.support.checks import require_sandbox, write
+from tests.support.projects import edit
 from tests.support.server import Reply
 
 FARES = "def fare(zones):\n    return zones * 2\n\n\ndef refund(paid):\n    return paid // 2\n"
@@ -75,3 +76,56 @@ def test_a_run_from_elsewhere_is_resumed_in_the_sandbox_or_with_no_commands(cros
     crossfire.resume(*flags)
     assert (has_run(server), trace.exists()) == (not flags, False)
     assert read_journal(crossfire.run_dir / "events.jsonl")[1].spec.no_run == bool(flags)
+
+
+def test_context_files_are_run_edited_and_checked_also_on_resume_and_in_a_revision(crossfire, server):
+    require_sandbox()
+    token = "gh" + "p_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+    fares = f'TOKEN = "{token}"\n\n\n{FARES}'
+    write(crossfire.folder, {"src/fares.py": fares, "check.sh": "grep -F '* 3' src/fares.py\n"})
+    tripling = {"edit": "src/fares.py", "old": "* 2", "new": "* 3"}
+    uses(
+        server, {"edit": "check.sh", "old": "3", "new": "2"}, tripling, {"run": "cat src/*; sh check.sh && echo 4''2X"}
+    )
+    given = ("--context-file", "src", "--context-file", "check.sh", "--verify", "sh check.sh")
+    ended = crossfire("run", *TASK[:-2], *given, "--run-dir", "run")
+    tripled = fares.replace("* 2", "* 3")
+    assert (ended.code, ended.out.strip()) == (0, f"```py path=src/fares.py\n{tripled}```"), ended.err
+    assert "sees nothing but src/fares.py, check.sh and each" in ended.err
+    assert "(see --allow-edit): check.sh." in ended.err
+    assert has_run(server)
+    assert token not in json.dumps([call.body for call in server.calls])
+
+    shutil.rmtree(crossfire.folder / "src")
+    write(crossfire.run_dir, {"events.jsonl": json.dumps(crossfire.journal()[0]) + "\n"})
+    uses(server, tripling)
+    assert crossfire("resume", "run").out == ended.out
+
+    refund = "\n\ndef refund(paid):\n    return paid // 2\n"
+    uses(server, {"edit": "src/fares.py", "old": refund, "new": ""})
+    ended = crossfire("revise", "run", "--feedback", "Drop the refund.", "--no-follow-up")
+    assert (ended.code, ended.out.strip()) == (0, f"```py path=src/fares.py\n{tripled.replace(refund, '')}```")
+
+
+@pytest.mark.parametrize(
+    ("reply", "result"),
+    [
+        ("<work>\nIt has no bug.\n</work>", "It has no bug."),
+        (edit("fares.py", "    return zones * 2", "    return zones * 3"), FARES.replace("* 2", "* 3")),
+    ],
+)
+def test_experiments_on_a_context_file_are_no_part_of_the_result(crossfire, server, reply, result):
+    require_sandbox()
+    write(crossfire.folder, {"fares.py": FARES})
+    server.answer(Reply(json.dumps({"crossfire_look": [{"run": "cp fares.py try.py"}]})), role="generator", times=1)
+    server.answer(Reply(reply), role="generator")
+    server.answer(Reply(reply), role="synthesizer")
+    ended = crossfire("run", *TASK[:-2], "--context-file", "fares.py")
+    assert (ended.code, result in ended.out, "try.py" in ended.out) == (0, True, False), ended.err
+
+
+def test_a_writer_without_tools_may_give_edits_to_a_context_file(crossfire, server):
+    write(crossfire.folder, {"fares.py": FARES})
+    server.answer(Reply(edit("fares.py", "    return zones * 2", "    return zones * 3")), role="generator")
+    ended = crossfire("run", *TASK[:-2], "--context-file", "fares.py", "--no-run")
+    assert (ended.code, ended.out.strip()) == (0, f"```py path=fares.py\n{FARES.replace('* 2', '* 3')}```")

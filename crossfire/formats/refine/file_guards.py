@@ -1,6 +1,6 @@
 """Compares a reply's files with those that they replace, where the workbench has none to compare with."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from crossfire.domain.spec import Document
 from crossfire.edits.block_syntax import unfenced_python
@@ -28,9 +28,14 @@ def guard_files(
     return _verdict(lost, reply)
 
 
-def guard_context(options: RefineOptions, text: str, reply: WorkReply, documents: Sequence[Document]) -> Verdict:
-    """With no workspace, a file may be a new version of one that was given as context."""
-    return _verdict(_lost_in_context([*options.subject, *documents], text), reply)
+def guard_context(
+    options: RefineOptions, text: str, reply: WorkReply, documents: Sequence[Document], compared: Collection[str] = ()
+) -> Verdict:
+    """With no workspace, a file may be a new version of one that was given as context.
+
+    The workbench has `compared` some, and it knows what an edit has deleted on purpose.
+    """
+    return _verdict(_lost_in_context([*options.subject, *documents], text, compared), reply)
 
 
 def _verdict(lost: Sequence[str], reply: WorkReply) -> Verdict:
@@ -41,7 +46,7 @@ def _verdict(lost: Sequence[str], reply: WorkReply) -> Verdict:
     return Verdict(problem, f"These parts of the user's files are gone from your reply:\n{listing}\n{DECLARE_CUT}")
 
 
-def _lost_in_context(documents: Sequence[Document], reply: str) -> list[str]:
+def _lost_in_context(documents: Sequence[Document], reply: str, compared: Collection[str]) -> list[str]:
     """A block is a new version of a context file if the one's path ends in the other's, and no other file's does."""
     versions = {}
     for block in read_blocks(reply):
@@ -49,7 +54,7 @@ def _lost_in_context(documents: Sequence[Document], reply: str) -> list[str]:
             continue
         path = block.path.removeprefix("./")
         named = [one for one in documents if f"/{one.name}".endswith(f"/{path}") or path.endswith(f"/{one.name}")]
-        if len(named) == 1:
+        if len(named) == 1 and path not in compared:
             versions[path] = FileVersions(named[0].text, block.body, (named[0].text, block.body))
         else:
             versions[path] = FileVersions(None, block.body, None)

@@ -44,6 +44,7 @@ class RefineOptions(FormatOptions):
     subject: tuple[Document, ...] = ()  # the text being edited or checked, if it is not in the instruction
     sources: tuple[str, ...] = ()  # the addresses in the context, which a citation may name
     workspace: bool = False
+    given_files: tuple[str, ...] = ()  # with no workspace, the context files that every copy starts with
     verify: str | None = None
     starting_text: str = ""  # the result that is being revised
     starting_patch: str = ""  # what it makes of the workspace; with no `starting_text`, the workspace holds it already
@@ -133,6 +134,13 @@ class RefineOptions(FormatOptions):
     def with_earlier_tree(self, tree: str, conflicts: Sequence[str]) -> Self:
         starting_text = self.starting_text if tree or conflicts else ""
         return self.with_changes(starting_tree=tree, starting_conflicts=tuple(conflicts), starting_text=starting_text)
+
+    @property
+    def files_in_copies(self) -> Sequence[str]:
+        return self.given_files
+
+    def with_files_in_copies(self, paths: Sequence[str]) -> Self:
+        return self.with_changes(given_files=tuple(paths))
 
     def gives_copies(self, workspace: WorkspaceSpec | None) -> bool:
         return self.writes_code

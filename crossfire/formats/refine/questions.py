@@ -306,6 +306,7 @@ class Questions:
             "brief": part_of("brief", options.brief.notes),
             "length": options.target.describe() if options.target else None,
             "workspace": options.workspace,
+            "has_given_files": bool(options.given_files),
             "verify": part_of("command", options.verify or "", Cut.NEVER),
             "earlier_patch": part_of("patch", options.starting_patch, Cut.CANDIDATE),
             "is_applied": not options.starting_text,

@@ -71,6 +71,9 @@ async def examine_reply(
 
     trial = await run.try_out(f"{key}/trial", body, shown_whole, parts.declares_cut)
     trial = trial.model_copy(update={"removed": tuple(dict.fromkeys([*trial.removed, *work.removed_from_files]))})
+    if trial.listing and not trial.unapplied:  # the reply has only edits to a context file
+        body = trial.listing
+        work = work.model_copy(update={"notes": paragraphs([parts.note, words_beside_files(parts.text)])})
     had_files = bool(in_view) and all(text.trial.files for text in in_view)
     has_files = bool(trial.files or trial.unapplied or trial.rejected) or (not options.workspace and "```" in body)
     if had_files and not has_files:
@@ -114,8 +117,10 @@ async def _examine_copy(
         words = "" if is_all_work and reply.is_tagged else words
     elif base and base.tree == trial.tree:
         body = base.body
-    else:
+    elif trial.listing:
         body = paragraphs([trial.listing, _words_in_work(in_view) if is_all_work else ""])
+    else:  # the copy holds only experiments
+        body, words = text, ""
     work = Work(text=body, notes=paragraphs([reason, reply.note, words]))
     if in_view and all(one.trial.files for one in in_view) and not (trial.files or trial.unapplied or trial.rejected):
         return work.model_copy(update={"problem": NO_FILES}), body, trial
@@ -123,7 +128,8 @@ async def _examine_copy(
         return work, body, trial
 
     async def compare() -> Work:
-        return work.model_copy(update=guard_context(options, body, reply, run.documents)._asdict())
+        compared = set(trial.files).intersection(options.given_files)
+        return work.model_copy(update=guard_context(options, body, reply, run.documents, compared)._asdict())
 
     work = await run.step(f"{key}/work", Work, compare, [body, work.notes, str(reply.declares_cut)])
     return work, body, trial.model_copy(update={"removed": (*trial.removed, *work.removed_from_files)})

@@ -26,7 +26,7 @@ from crossfire.workspace.check.scratch import SYSTEM_TEMP, TOP
 from crossfire.workspace.check.scratch import TEMP as OWN_TEMP
 from crossfire.workspace.check.slots import Slots
 from crossfire.workspace.check.touched import Ignored, Touched, read_touched
-from crossfire.workspace.frozen import TEMP, FileStore, Manifest, StoredFile, Tree
+from crossfire.workspace.frozen import TEMP, FileStore, StoredFile, Tree
 from crossfire.workspace.masked_copy import masked_content
 
 __all__ = ["Limits", "Shell", "Touched"]
@@ -236,7 +236,7 @@ class Shell:
         spec = self._spec.model_copy(update={"verify_env": ()})
         setup = CheckSetup(spec, find_sandbox() if spec.sandbox else None, partial(masked_content, masks=self._masks))
         self._root, self._ignored = setup.root, Ignored(setup.root)
-        manifest = self._store.manifest() if spec.root else Manifest()
+        manifest = self._store.manifest(is_required=bool(spec.root))
         files = {}
         for path, stored in manifest.files.items():
             data = self._store.get(stored)
