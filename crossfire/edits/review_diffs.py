@@ -72,9 +72,11 @@ def narrowed(hunk: Hunk, around: int) -> list[Hunk]:
     return [hunk.part(start, end) for start, end in spans]
 
 
-def diff_in_functions(path: str, before: str | None, after: str | None) -> str:
+def diff_in_functions(path: str, before: str | None, after: str | None, remark: str = "") -> str:
     """None stands for a file that does not exist."""
     head = f"--- {'/dev/null' if before is None else path}\n+++ {'/dev/null' if after is None else path}"
+    if remark:
+        head += f"\t{remark}"  # where `diff` puts a time
     hunks = in_functions(path, changed_lines(before or "", after or ""))
     return "\n".join([head, *map(str, hunks)])
 

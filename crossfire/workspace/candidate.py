@@ -121,6 +121,7 @@ class Candidate:
             raise
         new = versions.new and project.unmasked(path, versions.new, self._copy)
         if new == project.text_of(path):
+            self._change_mode(path)
             return versions
         project.guard(path, new)
         if is_new:
@@ -129,6 +130,15 @@ class Candidate:
         self.tree[path] = self._stored(path, new)
         self._next.draft[path] = self._next.accepted[path] = self._stored(path, versions.new)
         return versions
+
+    def _change_mode(self, path: str) -> None:
+        """For a file whose content is the project's."""
+        project, held = self._project, self._copy.draft.get(path)
+        if not (held and project.makes_executable(path, held.mode)):
+            return
+        project.guard(path, project.text_of(path))
+        self.tree[path] = stored = project.manifest.files[path]._replace(mode=project.mode_of(path, b"", held.mode))
+        self._next.draft[path] = self._next.accepted[path] = project.masked(path, stored)
 
     def _after_blocks(self, path: str) -> FileVersions:
         """In the models' terms, with masks."""

@@ -162,7 +162,8 @@ class CopyEditor:
         for path, file in files.items():
             original = self._project.manifest.files.get(path)
             if file and original and (file[1] ^ original.mode) & 0o100 and file[1] != (self._held(path) or original)[1]:
-                self.remarks.append(f"{label(path)} keeps its mode in your change.")
+                outcome = "becomes executable" if self._project.makes_executable(path, file[1]) else "keeps its mode"
+                self.remarks.append(f"{label(path)} {outcome} in your change.")
             self._put(path, file, is_rewrite=not (file and self._project.is_verbatim(path, file[0])))
 
     def _vet(self, path: str, file: File | None) -> None:
@@ -174,7 +175,9 @@ class CopyEditor:
             if not is_new:
                 project.guard(path, None)
             return
-        data = file[0]
+        data, mode = file
+        if project.makes_executable(path, mode):
+            project.guard(path, project.text_of(path))
         if data == project.content(path):
             return
         is_verbatim = project.is_verbatim(path, data)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from crossfire.text.differences import gaps
 from crossfire.workspace.frozen import FileStore, StoredFile, Tree
+from crossfire.workspace.swapping import executable
 
 
 class Carried(NamedTuple):
@@ -35,8 +36,10 @@ def carry_over(name: str, source: FileStore, target: FileStore, *, has_workspace
             if data is None:
                 conflicts.append(path)
                 continue
-        if data != ours:
-            kept = current or result
+        kept, original = current or result, then.files.get(path)
+        if current and original and result and result.mode & ~original.mode & ~current.mode & 0o100:
+            kept = current._replace(mode=executable(current.mode))
+        if data != ours or (current and kept != current):
             tree[path] = StoredFile(target.put(data), kept.mode) if kept and data is not None else None
     return Carried(target.save_tree(tree) if tree else "", tuple(conflicts))
 

@@ -16,13 +16,23 @@ _LENGTHS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"  # of a binary
 _MAX_REVERSIBLE_BYTES = 100_000
 
 
-def file_patch(path: str, old: bytes | None, new: bytes | None, mode: int, repository: Repository) -> str:
+def file_patch(
+    path: str,
+    old: bytes | None,
+    new: bytes | None,
+    mode: int,
+    repository: Repository,
+    *,
+    is_made_executable: bool = False,
+) -> str:
     """Paths start at the repository's top: in a subfolder, git skips any others without a word."""
     before, after = (_quoted(f"{side}/{repository.prefix}{path}") for side in "ab")
     head = f"diff --git {before} {after}\n"
     if old is None or new is None:
         head += f"{'new' if old is None else 'deleted'} file mode {'100755' if mode & 0o100 else '100644'}\n"
-    if not old and not new:
+    if is_made_executable:
+        head += "old mode 100644\nnew mode 100755\n"
+    if (old or b"") == (new or b""):
         return head
     hunks = _hunks(old or b"", new or b"")
     if not _CONTROLS.search(hunks):

@@ -26,6 +26,7 @@ from crossfire.workspace.frozen import (
 )
 from crossfire.workspace.lookalikes import Lookalikes
 from crossfire.workspace.protection import Protection
+from crossfire.workspace.swapping import executable
 from crossfire.workspace.working_copy import WorkingCopy
 
 NOT_TEXT = "is not a text file"
@@ -132,9 +133,15 @@ class Project:
             for path, stored in self.store.tree(name).items():
                 with suppress(Rejected):
                     self.admit(path)
-                    draft[path] = stored and self._masked(path, stored)
+                    draft[path] = stored and self.masked(path, stored)
             copy = WorkingCopy(draft, dict(draft))
         return copy
+
+    def masked(self, path: str, stored: StoredFile) -> StoredFile:
+        decoded = self.decoded(path, self.store.get(stored))
+        if decoded is None or self.masks.hide(decoded.text) == decoded.text:
+            return stored
+        return stored._replace(digest=self.store.put(decoded.encode(self.masks.hide(decoded.text))))
 
     def admit(self, path: str) -> None:
         """Raises Rejected if nothing at this path can be changed."""
@@ -192,11 +199,16 @@ class Project:
             ) from None
 
     def mode_of(self, path: str, data: bytes, given: int = 0) -> int:
-        """A file of the project keeps its own."""
+        """A file of the project keeps its own, unless it is made executable."""
         stored = self.manifest.files.get(path)
         if stored:
-            return stored.mode
+            return executable(stored.mode) if self.makes_executable(path, given) else stored.mode
         return 0o755 if given & 0o100 or data.startswith(b"#!/") else 0o644
+
+    def makes_executable(self, path: str, mode: int) -> bool:
+        """Only a patch can say so. The reverse is never taken over: `sed f > tmp && mv tmp f` does it by accident."""
+        stored = self.manifest.files.get(path)
+        return bool(self.root and stored and mode & ~stored.mode & 0o100)
 
     def question(self, path: str, changed: Collection[str]) -> str:
         """Names the files that a new path was probably meant for. An author who also changes one knows of both."""
@@ -220,12 +232,6 @@ class Project:
             return None
         decoded = self.decoded(path, self.store.get(stored))
         return unix_lines(decoded.text) if decoded else ""
-
-    def _masked(self, path: str, stored: StoredFile) -> StoredFile:
-        decoded = self.decoded(path, self.store.get(stored))
-        if decoded is None or self.masks.hide(decoded.text) == decoded.text:
-            return stored
-        return stored._replace(digest=self.store.put(decoded.encode(self.masks.hide(decoded.text))))
 
 
 @lru_cache(32)  # guessing an encoding is slow, and each rule asks again

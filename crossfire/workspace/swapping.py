@@ -41,6 +41,11 @@ def signals_held() -> Iterator[list[int]]:
             signal.raise_signal(number)
 
 
+def executable(mode: int) -> int:
+    """For the owner, and for whoever may read the file."""
+    return mode | 0o100 | (mode & 0o044) >> 2
+
+
 def swap_in(root: Path, plan: Plan) -> None:
     """Raises OSError with the folder as it was, or NotRestored."""
     has_python = Path(sys.executable or "").name.lower().startswith(("python", "pypy"))  # an embedded one has none
@@ -97,6 +102,8 @@ def _stage(
         draft.write_bytes(Path(content).read_bytes())
         if backup:
             shutil.copymode(target, draft)
+            if mode & 0o100:
+                draft.chmod(executable(draft.stat().st_mode))
     return target, draft, backup
 
 
@@ -108,7 +115,8 @@ def _beside(target: Path, scratch: ExitStack) -> Path:
 
 def _restore(backup: Path, target: Path) -> None:
     try:
-        if not target.exists() or target.read_bytes() != backup.read_bytes():
+        is_as_it_was = target.exists() and target.stat().st_mode == backup.stat().st_mode
+        if not is_as_it_was or target.read_bytes() != backup.read_bytes():
             backup.replace(target)
     except OSError as error:
         raise NotRestored(str(target), error.strerror) from None

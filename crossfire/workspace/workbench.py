@@ -236,9 +236,11 @@ class Workbench:
         return trial.model_copy(update=kept)
 
     def _diff(self, masked: Tree) -> str:
-        project = self._project
-        versions = ((path, project.masked_text_of(path), project.text_in(masked, path)) for path in masked)
-        return "\n".join(diff_in_functions(*version) for version in versions)
+        project, diffs = self._project, []
+        for path, stored in masked.items():
+            remark = "(made executable)" if stored and project.makes_executable(path, stored.mode) else ""
+            diffs.append(diff_in_functions(path, project.masked_text_of(path), project.text_in(masked, path), remark))
+        return "\n".join(diffs)
 
     def _listing(self, masked: Tree) -> str:
         return "\n\n".join(_fenced(path, self._project.text_in(masked, path)) for path in masked)
@@ -247,7 +249,8 @@ class Workbench:
         project = self._project
         mode = (stored or project.manifest.files[path]).mode
         data = self._store.get(stored) if stored else None
-        return file_patch(path, project.content(path), data, mode, project.manifest.repository)
+        repository, is_made_executable = project.manifest.repository, project.makes_executable(path, mode)
+        return file_patch(path, project.content(path), data, mode, repository, is_made_executable=is_made_executable)
 
 
 def _no_file(copy: WorkingCopy) -> str:

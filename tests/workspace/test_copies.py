@@ -1,15 +1,19 @@
 """A draft is what its writer's tools and commands made of a copy."""
 
 import asyncio
+import shutil
+from pathlib import Path
 
 import pytest
 
 from crossfire.domain.results import WorkspaceSpec
+from crossfire.edits.review_diffs import files_in
 from crossfire.text.masks import Masks
-from crossfire.workspace import Workbench
+from crossfire.workspace import Workbench, apply_tree, is_applied
 from crossfire.workspace.check import Shell
+from crossfire.workspace.earlier_result import carry_over
 from crossfire.workspace.frozen import FileStore
-from tests.support.projects import Project, RecordingChecker, block, edit
+from tests.support.projects import Project, RecordingChecker, block, edit, git, write
 
 FARES = "def fare(zones):\n    return zones * 2\n\n\ndef refund(paid):\n    return paid // 2\n"
 TEST = "def test_fare():\n    assert fare(2) == 4\n"
@@ -196,13 +200,48 @@ def test_a_file_that_is_all_secret_is_not_lost_by_a_move(make):
     assert "access.py" not in writer.copies.texts(changed.tree)
 
 
-def test_a_command_keeps_a_files_line_ends_and_mode_and_a_new_one_may_be_executable(make):
+def test_a_command_keeps_a_files_line_ends_and_may_make_it_executable(make):
     writer = make({"a.txt": "one\r\ntwo\r\n"})
     writer.run("printf 'one\\ntwo\\nthree\\n' > a.txt; echo true > go; chmod +x a.txt go; git add go")
-    assert "a.txt keeps its mode" in writer.said
+    assert "a.txt becomes executable" in writer.said
     assert writer.files() == {"a.txt": b"one\r\ntwo\r\nthree\r\n", "go": b"true\n"}
     tree = FileStore(writer.run_dir).tree(writer.try_out().tree)
-    assert [bool(stored.mode & 0o100) for stored in tree.values()] == [False, True]
+    assert [bool(stored.mode & 0o100) for stored in tree.values()] == [True, True]
+
+
+@pytest.mark.parametrize("way", ["apply", "git apply"])
+def test_chmod_reaches_the_workspace_but_not_for_a_protected_file(make, way):
+    writer = make(protect=("test_fares.py",))
+    writer.run("chmod +x *; echo '# End.' >> fares.py")
+    assert "Undone: test_fares.py is protected" in writer.said
+    trial, root = writer.go_on(), Path(writer.spec.root)
+    assert writer.try_out().patch == trial.patch
+    assert "+++ settings.py\t(made executable)" in trial.diff
+    assert [file.path for file in files_in(trial.diff)] == ["fares.py"]
+    if way == "apply":
+        apply_tree(writer.run_dir, root, trial.tree)
+    else:
+        (writer.run_dir / "fix.patch").write_text(trial.patch)
+        git(root, "apply", writer.run_dir / "fix.patch")
+    assert is_applied(writer.run_dir, root, trial.tree)
+    assert [name for name in FILES if not (root / name).stat().st_mode & 0o100] == ["test_fares.py"]
+    assert ((root / "settings.py").read_text(), (root / "logo.png").read_bytes()) == (SETTINGS, LOGO)
+
+    (root / "settings.py").chmod(0o644)
+    assert not is_applied(writer.run_dir, root, trial.tree)
+    later = Project(shutil.copytree(root, root.parent / "later/project").parent, {})
+    carried = carry_over(trial.tree, FileStore(writer.run_dir), FileStore(later.run_dir), has_workspace=True)
+    assert {path: stored.mode for path, stored in FileStore(later.run_dir).tree(carried.tree).items()} == {
+        "settings.py": 0o755
+    }
+
+
+def test_a_script_that_is_replaced_by_a_plain_file_stays_executable(make, tmp_path):
+    (write(tmp_path / "project", {"go": ""}) / "go").chmod(0o755)
+    writer = make({"go": "true\n"})
+    writer.run("sed s/true/false/ go > new && mv new go")
+    assert "go keeps its mode" in writer.said
+    assert FileStore(writer.run_dir).tree(writer.try_out().tree)["go"].mode == 0o755
 
 
 def test_a_secret_is_masked_in_every_copy_and_real_in_the_patch(make):
