@@ -119,11 +119,13 @@ def test_an_answer_and_a_search_get_no_value(server, monkeypatch):
 
 
 def test_a_key_in_a_checks_output_is_masked_however_it_arrives():
-    output = Output(folders={}, masked={}, hide=Masks().hide)
+    lines = []
+    output = Output(lines.append, folders={}, masked={}, hide=Masks().hide)
     long_key = PRIVATE_KEY.replace(KEY_LINES[1], "\n".join([KEY_LINES[1]] * 30))
     for line in f"{long_key}failed with {TOKEN}\n".splitlines(keepends=True):
         output.add(line.encode())
-    text, _ = output.finish()
+    output.finish()
+    text = "\n".join(lines)
     assert "failed with MASKED" in text
     assert not any(value in text for value in (TOKEN, *KEY_LINES))
 
