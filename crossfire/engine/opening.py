@@ -19,6 +19,7 @@ from crossfire.engine.tools.results import Lookups, as_part
 from crossfire.engine.tools.toolbox import Toolbox
 from crossfire.text.tokens import cautious_count
 
+LONG_READ_TOKENS = 2000
 HEADROOM_TURNS = 4  # a seat with a copy has room for so many full results before any must be dropped
 
 
@@ -54,7 +55,13 @@ class Opener:
         self._seat, self._question = seat, question
         self._today = date.fromtimestamp(started_at).isoformat()
         query = "\n".join([question.prompt.focus, *question.inputs[-4:]])
-        self._shared, self._passages = lookups.evidence(query) if question.takes_guidance else ([], "")
+        shared, self._passages = lookups.evidence(query) if question.takes_guidance else ([], "")
+        self._shared = [(place, key, found) for place, key, found in shared if not self._is_outdated(found)]
+
+    def _is_outdated(self, found: Found) -> bool:
+        """A long read of a file that the patch has since changed. The seat has the diff, and can read its own copy."""
+        changed = [file.path for file in self._question.prompt.narrowed_to or ()]
+        return self._tools.has_copy and found.name in changed and found.tokens > LONG_READ_TOKENS
 
     @property
     def shared(self) -> list[tuple[str, Found]]:

@@ -23,3 +23,17 @@ def test_reviewers_and_the_enricher_read_a_fraction_of_what_the_writer_reads(cro
     (writer,), (enricher,), reviewers = map(server.calls_by, ("generator", "enricher", "reviewer"))
     assert max(len(call.prompt) for call in [enricher, *reviewers]) < len(writer.prompt) / 3
     assert {"3333" in call.prompt for call in reviewers} == {True}
+
+
+def test_reviewers_get_what_the_writer_read_but_for_long_reads_of_the_files_that_it_changed(crossfire, server):
+    write(crossfire.folder / "p", PROJECT | {"notes.txt": "A QUAY\n"})
+    reads = json.dumps({"crossfire_look": [{"read": "routes/route_0.py"}, {"read": "notes.txt"}]})
+    server.answer(Reply(reads), role="generator", times=1)
+    server.answer(Reply(edit("routes/route_0.py", "def stop_0(zones):", "def stop_0(zones=1):")), role="generator")
+    server.answer(Reply(json.dumps({"findings": [], "verdict": "clean"})), role="reviewer")
+    ended = crossfire("run", "--mode", "code", "Give stop_0 a default.", "--workspace", "p", "--no-run", "--no-enrich")
+    assert ended.code == 0, ended.err
+    assert "def stop_100(" in server.calls_by("generator")[1].prompt
+    assert {("A QUAY" in call.prompt, "def stop_100(" in call.prompt) for call in server.calls_by("reviewer")} == {
+        (True, False)
+    }

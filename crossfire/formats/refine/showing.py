@@ -86,7 +86,10 @@ def earlier_findings(draft: Text) -> str:
             reason = f" The reason: {one_line(entry.reason, 800)}" if entry.outcome == "rejected" else ""
             lines.append(f"{words[entry.outcome]}: {one_line(entry.problem, 800)}{reason}")
     if draft.objector:
-        lines += [f"Known, and still open: {one_line(finding.problem, 800)}" for finding in draft.open_findings]
+        lines += [
+            f"Raised before the fixes, with no repro: {one_line(finding.problem, 800)}"
+            for finding in draft.open_findings
+        ]
     return "\n".join(lines)
 
 
