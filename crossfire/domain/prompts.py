@@ -72,7 +72,7 @@ class Question(Generic[T]):
     salvage: Callable[[str], T] | None = None  # takes the second unreadable reply; without it a spare is asked
     may_look: bool = False  # in the workspace, and in context that was cut
     may_search: bool = False  # on the web too
-    copy: Copy | None = None  # a seat that can use tools works in it
+    copy: Copy | None = None  # a seat that can use tools works in it. `inputs` must name what it holds
     # In place of `read` if the seat's copy holds changes, which are then the work. It is told if the seat made any.
     read_note: Callable[[str, bool], T] | None = None
     takes_guidance: bool = True  # False for clerical calls, which get no evidence, and must not use up guidance

@@ -116,8 +116,7 @@ class Engine:
         return tuple(await self._recorder.step(key, list[Seat], living, durable=False))
 
     async def ask(self, place: Place, chain: ModelChain, question: Question[T]) -> Answer[T]:
-        trees = [question.copy.tree] if question.copy and question.copy.tree else []
-        fingerprint, newest = fingerprint_of([*question.inputs, *trees]), self._newest_reply.get()
+        fingerprint, newest = fingerprint_of(question.inputs), self._newest_reply.get()
 
         async def work() -> _Asked[T]:
             self._recorder.begin(place.key, fingerprint, newest)

@@ -24,6 +24,7 @@ from tests.support.server import Reply
 
 HERE = Path(__file__).parent
 ASKS_AGAIN = {"0.1.0/roundtable"}  # its critic did not wait for the first answers
+REPAIRS = {"0.1.0/code", "0.2.0/code"}  # draft 1 fails the check, so it goes back to its writer and gets no review
 EARLIER = "earlier-best.md"
 
 
@@ -191,7 +192,7 @@ def test_the_command_finishes_a_run_that_was_cut(path, restore, crossfire, serve
     assert ("must be asked again" in ended.err) == (name_of(path) in ASKS_AGAIN)
     status = crossfire("status", "run", "--json").json
     assert (status["result"], status["rounds"]) == (ended.json["result"], finished_twin(path, crossfire)[0]["rounds"])
-    if name_of(path) not in ASKS_AGAIN:
+    if name_of(path) not in ASKS_AGAIN | REPAIRS:
         headings = replayed_headings(crossfire)
         restore(path.with_name(f"{path.name.partition('.')[0]}.json"))
         assert headings == replayed_headings(crossfire)
@@ -212,6 +213,11 @@ def test_a_run_cut_after_any_paid_call_buys_nothing_again_unless_it_says_so(path
         assert after[: len(before)] == before
         assert len(server.searches) == searches_in(whole) - searches_in(before)
         again = keys_of(replies_in(after) - replies_in(whole)) & keys_of(replies_in(before))
+        if name_of(path) in REPAIRS:  # until the repair has come, nobody knows whether the merge still fits
+            assert warnings or not again
+            assert again <= {"r1/merge"}
+            assert keys_of(replies_in(after)) - keys_of(replies_in(whole)) == {"r1/drafts/1/write/repair/0"}
+            continue
         assert bool(warnings) == bool(again)
         if name_of(path) not in ASKS_AGAIN:
             # An old journal does not say what a judge was shown until its step has finished.
@@ -333,7 +339,8 @@ def test_a_stored_trial_is_not_believed(path, restore, crossfire, server):
     assert '"passed": true' in lines[-1]
     resume(crossfire)
     checks = read_journal(crossfire.run_dir / "events.jsonl")[1].every(CheckFinished)
-    assert [check.trial.check.passed for check in checks if check.index is not None] == [False, False]
+    first = {check.index: check.trial.check.passed for check in reversed(checks)}
+    assert (first[0], first[1]) == (False, False)
 
 
 @pytest.mark.parametrize("name", ["prose", "small-search", "debate", "teams", "roundtable"])

@@ -75,10 +75,11 @@ def prompts_in(calls):
 
 
 def _parts(call):
-    system, user = call.body["messages"]
+    system, user, *later = call.body["messages"]
     assert (system["role"], user["role"]) == ("system", "user")
+    turns = [f"[{message['role']}]\n{message['content']}" for message in later]
     schema = call.body.get("response_format")
-    return system["content"], json.dumps(schema) if schema else "", user["content"]
+    return system["content"], json.dumps(schema) if schema else "", "\n".join([user["content"], *turns])
 
 
 def _abridged(text, last):

@@ -188,7 +188,7 @@ class Writer(Generic[T]):
         again = replace(
             question,
             prompt=replace(question.prompt, values=values),
-            inputs=(reply, tree) if question.copy and tree else (reply,),
+            inputs=(reply, before.answer.tree) if before.answer.tree else (reply,),
             copy=question.copy and Copy(tree, may_edit=True),
             optional="always",
         )
