@@ -82,6 +82,7 @@ class Scene:
             read,
             str,
             500,
+            inputs=(self.tree,),
             may_search=True,
             copy=Copy(written.tree if written else self.tree, may_edit=role == "generator"),
             read_note=lambda text, has_edited: f"note: {read(text)}",

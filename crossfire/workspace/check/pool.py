@@ -130,6 +130,8 @@ class Pool:
             except BaseException:
                 delete_folder(copy.scratch.base)
                 raise
+            for folder in (copy.scratch.temp, copy.scratch.system_temp):  # they may be large, and it may idle for long
+                delete_folder(folder)
             self.give_back(copy)
 
     def keep_caches(self, copy: Copy, written: Collection[str]) -> None:

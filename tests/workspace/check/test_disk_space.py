@@ -1,6 +1,7 @@
 import asyncio
 import errno
 import shutil
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -44,3 +45,10 @@ def test_a_copy_that_does_not_fit_is_a_halt():
 
     with pytest.raises(Halt, match="Disk quota exceeded"):
         check("true", Files(changes={"a": File(StoredFile("", 0o644))}, read=read))
+
+
+def test_what_a_check_leaves_in_its_temp_folder_is_gone_when_it_ends(checker, temp):
+    with closing(checker('echo x > "$TMPDIR/build"')) as one:
+        for _ in range(2):
+            assert asyncio.run(one.run(Files())).passed
+            assert not list(temp.rglob("build"))
