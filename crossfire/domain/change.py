@@ -63,3 +63,7 @@ class Change(Record):
     secrets: tuple[AddedSecret, ...] = ()
     messages: tuple[str, ...] = ()  # of its commits, the oldest first
     prefix: str = ""  # the workspace's path within its repository, with a closing slash
+    # Each is empty where there is none, as for a diff.
+    branch: str = ""  # that the change belongs to
+    head: str = ""  # the commit that is reviewed; empty too for work that is not committed
+    base: str = ""  # the commit that it is compared with

@@ -142,6 +142,7 @@ class PlacedFinding(Finding):
 
     path: str = ""
     line: int = 0  # after the change; 0 if it is not known
+    suggestion: str | None = None  # what should replace the whole lines that it quotes, if that is all of the fix
 
 
 class CheckedFinding(PlacedFinding):
@@ -150,6 +151,8 @@ class CheckedFinding(PlacedFinding):
     pre_existing: bool = False
     reason: str = ""  # the judge's
     verdict: Literal["confirmed", "unsure", "refuted"] | None = None  # the judge's own, if it gave one
+    id: str = ""  # the same in every review of the branch, wherever its lines move
+    state: Literal["new", "open"] = "new"  # "open" if an earlier review has reported it
 
 
 class Review(Record):
@@ -222,6 +225,7 @@ class Result(Record):
     claims: tuple[Claim, ...] = ()
     findings: tuple[CheckedFinding, ...] = ()  # of a review of a change, the worst first
     refuted: tuple[CheckedFinding, ...] = ()
+    fixed: tuple[CheckedFinding, ...] = ()  # earlier reviews' findings that are gone
     check: CheckRun | None = None  # of that change
     fails: bool = False  # by the user's own rule, so that the exit code is 4
     gain: Gain | None = None
@@ -251,6 +255,7 @@ class Outcome(Record):
     claims: tuple[Claim, ...] = ()
     findings: tuple[CheckedFinding, ...] = ()
     refuted: tuple[CheckedFinding, ...] = ()
+    fixed: tuple[CheckedFinding, ...] = ()  # earlier reviews' findings that are gone
     degraded: tuple[str, ...] = ()
     cost: Cost
     run_dir: str | None  # None if the command failed before it had a run

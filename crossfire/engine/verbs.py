@@ -265,6 +265,7 @@ async def conclude(recorder: Recorder, halt: Halt | None, run_dir: str, cap_to_f
         claims=best.claims if best else (),
         findings=best.findings if best else (),
         refuted=best.refuted if best else (),
+        fixed=best.fixed if best else (),
         degraded=state.degraded,
         cost=cost,
         run_dir=run_dir,
