@@ -260,6 +260,9 @@ class ChangeOptions(VerifyOptions):
     base: Annotated[str | None, Option("The commits since the merge base with REF.", "REF", "workspace", mcp=True)] = (
         None
     )
+    head: Annotated[
+        str | None, Option("The commit or branch to review, in place of HEAD.", "REF", "workspace", mcp=True)
+    ] = None
     staged: Annotated[bool, Option("The staged changes.", None, "workspace", mcp=True)] = False
     diff: Annotated[
         File | None, Option("A unified diff, or - for stdin.", "FILE", "workspace", kind="path", mcp=True)

@@ -168,7 +168,9 @@ def fingerprint(request: RunRequest) -> str:
             content = path.read_bytes() if status.st_size < _HASHED_BYTES else b"%d" % status.st_mtime_ns
             digest.update(b"%s\0%d\0%s" % (os.fsencode(path), status.st_size, content))
     if isinstance(request, ChangeOptions) and not diff:  # a commit or `git add` changes no file
-        found = from_git(Path(request.workspace or ""), request.base, staged=request.staged, warn=lambda _: None)
+        found = from_git(
+            Path(request.workspace or ""), request.base, staged=request.staged, head=request.head, warn=lambda _: None
+        )
         digest.update(found.change.model_dump_json().encode())
     return digest.hexdigest()[:12]
 

@@ -172,11 +172,15 @@ class Reader:
         """Gives `workspace` its default root, or empties it if the run has no use for one."""
         if [request.base is not None, request.staged, request.diff is not None].count(True) > 1:
             raise BadFlag("Name the change in one way: --base, --staged or --diff.")
+        if request.head is not None and (request.staged or request.diff is not None):
+            raise BadFlag("--head names a commit, so it does not go with --staged or --diff.")
         root, warn = Path(workspace.setdefault("root", os.path.realpath(os.curdir))), self._caller.warn
         if not root.is_dir():
             raise UsageError(f"The workspace {root} {'is not a folder' if root.exists() else 'does not exist'}.")
         if request.diff is None:
-            change, overlay = from_git(root, request.base, staged=request.staged, warn=warn, is_gate=request.is_gate)
+            change, overlay = from_git(
+                root, request.base, staged=request.staged, warn=warn, is_gate=request.is_gate, head=request.head
+            )
         else:
             name = os.fspath(request.diff)
             shown = "on stdin" if name == STDIN else name

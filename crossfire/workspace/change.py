@@ -43,9 +43,14 @@ class ReadChange(NamedTuple):
     overlay: Overlay  # makes the workspace what it is after the change
 
 
-def from_git(root: Path, base: str | None, *, staged: bool, warn: Warn, is_gate: bool = False) -> ReadChange:
+def from_git(
+    root: Path, base: str | None, *, staged: bool, warn: Warn, is_gate: bool = False, head: str | None = None
+) -> ReadChange:
     """Raises UsageError."""
     git = Git(root)
+    branch, commit = git.branch_of(head or "HEAD"), git.commit(head or "HEAD")
+    if head is not None and not commit:
+        raise UsageError(f"git knows no commit or branch {label(head)!r} here.")
 
     def read(name: str, entries: Sequence[Entry], trusted: str, messages: Sequence[str] = ()) -> Change:
         def declared() -> set[str]:
@@ -54,29 +59,31 @@ def from_git(root: Path, base: str | None, *, staged: bool, warn: Warn, is_gate:
 
         collector = _Collector(Exemptions(declared, is_gate=is_gate))
         _collect(git, root, [entry for entry in entries if not _is_litter(entry)], collector)
-        return collector.change(name, messages, git.prefix)
+        return collector.change(name, messages, git.prefix).model_copy(update={"branch": branch, "base": commit})
 
     if staged:
         unstaged = without_touched(git, root, git.unstaged())
         return ReadChange(read("the staged changes", git.staged(), git.head), _undone(git, root, unstaged))
-    pending = without_touched(git, root, git.uncommitted())
-    if base is None:
+    pending = without_touched(git, root, git.uncommitted(commit or git.head))
+    if base is None and head is None:
         # A file with nothing to read, such as the empty one that `> review.md` has just made, is no work in hand.
         uncommitted = read("the uncommitted changes", pending, git.head)
-        if uncommitted.files or uncommitted.unread or (is_gate and uncommitted.secrets) or not git.commit("HEAD"):
+        if uncommitted.files or uncommitted.unread or (is_gate and uncommitted.secrets) or not commit:
             return ReadChange(uncommitted, {})
         if uncommitted.skipped:
             skipped = [f"{path} ({reason})" for path, reason in uncommitted.skipped.items()]
             warn(f"Uncommitted, with nothing to read: {short_list(skipped)}.")
+    if base is None:
         base = git.default_branch()
         if not base:
             raise UsageError("Nothing is uncommitted, and there is no default branch to compare with. Give --base.")
-    start, overlay = git.merge_base(base), _undone(git, root, pending)
+    start, overlay = git.merge_base(base, commit), _undone(git, root, pending)
     edited = [label(path) for path, file in overlay.items() if file]
-    if edited:
+    if edited and head is None:
         warn(f"Only what is committed is reviewed, and not your later edits to {short_list(edited)}.")
-    name, messages = f"{git.branch} against {base}", git.messages(start, MAX_MESSAGES)
-    return ReadChange(read(name, git.committed(start), git.commit(base), messages), overlay)
+    name, messages = f"{branch or commit[:10]} against {base}", git.messages(start, commit, MAX_MESSAGES)
+    change = read(name, git.committed(start, commit), git.commit(base), messages)
+    return ReadChange(change.model_copy(update={"head": commit, "base": start}), overlay)
 
 
 def from_diff(root: Path, name: str, text: str, warn: Warn, *, is_gate: bool = False) -> ReadChange:

@@ -59,9 +59,16 @@ class Git:
         """Before the first commit, the empty tree."""
         return self.commit("HEAD") or self._text("hash-object", "-t", "tree", "--stdin")
 
-    @property
-    def branch(self) -> str:
-        return self._text("symbolic-ref", "-q", "--short", "HEAD", may_fail=True) or self.head[:10]
+    def branch_of(self, name: str) -> str:
+        """Without the name of a remote. Empty if `name` is no branch, as for a tag or a detached HEAD."""
+        if name == "HEAD":  # it may have no commit yet
+            ref = self._text("symbolic-ref", "-q", name, may_fail=True)
+        else:
+            ref = self._text(
+                "rev-parse", "-q", "--verify", "--symbolic-full-name", "--end-of-options", name, may_fail=True
+            )
+        found = re.fullmatch(r"refs/(?:heads|remotes/[^/]+)/(.+)", ref)
+        return found[1] if found else ""
 
     def default_branch(self) -> str | None:
         remote = self._text("symbolic-ref", "-q", "--short", "refs/remotes/origin/HEAD", may_fail=True)
@@ -74,7 +81,7 @@ class Git:
         described = re.fullmatch(r"(.+)-(\d+)-g\w+", self._text("describe", "--tags", "--long", may_fail=True))
         return (described[1], int(described[2])) if described else None
 
-    def merge_base(self, name: str) -> str:
+    def merge_base(self, name: str, head: str) -> str:
         is_shallow = self._text("rev-parse", "--is-shallow-repository") == "true"
         remedy = " This is a shallow clone: `git fetch --unshallow` gets the rest." if is_shallow else ""
         if not self.commit("HEAD"):
@@ -82,19 +89,19 @@ class Git:
         commit = self.commit(name)
         if not commit:
             raise UsageError(f"git knows no commit or branch {printable(name)!r} here.{remedy}")
-        base = self._text("merge-base", commit, self.head, may_fail=True)
+        base = self._text("merge-base", commit, head, may_fail=True)
         if not base:
             raise UsageError(f"{printable(name)} and this branch have no commit in common.{remedy}")
         return base
 
-    def messages(self, base: str, most: int) -> list[str]:
+    def messages(self, base: str, head: str, most: int) -> list[str]:
         """Of the latest commits that touch the workspace, the oldest first."""
         arguments = ("--no-merges", "--reverse", f"--max-count={most}", "--encoding=UTF-8", "--format=%x00%B%x00")
-        listed = self._run("rev-list", *arguments, f"{base}..{self.head}", "--", ".").decode(errors="replace")
+        listed = self._run("rev-list", *arguments, f"{base}..{head}", "--", ".").decode(errors="replace")
         return [message.strip() for message in listed.split("\0")[1::2]]
 
-    def committed(self, base: str) -> list[Entry]:
-        return self._entries("diff-tree", "-r", "-M", base, self.head)
+    def committed(self, base: str, head: str) -> list[Entry]:
+        return self._entries("diff-tree", "-r", "-M", base, head)
 
     def staged(self) -> list[Entry]:
         return self._entries("diff-index", "--cached", "-M", self.head)
@@ -103,8 +110,9 @@ class Git:
         """This and `uncommitted` may hold files that were only touched."""
         return [*self._entries("diff-files"), *self._untracked()]
 
-    def uncommitted(self) -> list[Entry]:
-        return [*self._entries("diff-index", "-M", self.head), *self._untracked()]
+    def uncommitted(self, commit: str) -> list[Entry]:
+        """How the working tree differs from that commit."""
+        return [*self._entries("diff-index", "-M", commit), *self._untracked()]
 
     def blobs(self, names: Iterable[str], most_bytes: int) -> dict[str, bytes]:
         """Without those that are larger."""

@@ -176,3 +176,13 @@ def test_too_large_a_change_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(reading, "MAX_LINES", 1)
     with pytest.raises(UsageError, match="more than 1 lines"):
         read(branched(tmp_path, {"toll.py": OLD}, {"toll.py": NEW}))
+
+
+def test_another_head_is_reviewed_whatever_is_checked_out(tmp_path):
+    root = branched(tmp_path, {"toll.py": OLD, "gone.py": "g\n"}, {"toll.py": NEW, "gone.py": None, "add.py": "a\n"})
+    git(root, "switch", "main")
+    write(root, {"loose.py": "x\n"})
+    change, overlay = from_git(root.resolve(), None, staged=False, warn=pytest.fail, head="work")
+    assert sorted(changed(change)) == ["add.py", "gone.py", "toll.py"]
+    assert [change.branch, change.head, change.base] == ["work", *git(root, "rev-parse", "work", "main").split()]
+    assert overlay == {"toll.py": (NEW.encode(), 0o644), "add.py": (b"a\n", 0o644), "gone.py": None, "loose.py": None}

@@ -49,7 +49,7 @@ def origin_of(root: Path) -> Origin | None:
     try:
         git = Git(root)
         tag, distance = git.nearest_tag() or (None, 0)
-        return Origin(git.branch, git.default_branch(), tag, min(distance, MAX_DISTANCE))
+        return Origin(git.branch_of("HEAD") or git.head[:10], git.default_branch(), tag, min(distance, MAX_DISTANCE))
     except UsageError:
         return None
 
