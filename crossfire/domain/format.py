@@ -10,7 +10,7 @@ from crossfire.domain.errors import UsageError
 from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Place
 from crossfire.domain.record import Record
-from crossfire.domain.results import CheckRun, Result, WorkspaceSpec
+from crossfire.domain.results import CheckRun, Result, ReviewMemory, WorkspaceSpec
 from crossfire.domain.seats import RoleSpec
 from crossfire.domain.spec import Document, RunSpec
 from crossfire.request import CheckOptions, Request
@@ -23,6 +23,7 @@ class Inputs:
     task: str
     subject: tuple[Document, ...] = ()
     change: Change | None = None
+    memory: ReviewMemory | None = None  # of the last review of that change
     programs: Collection[str] = ()  # the agent programs that can be seated
     can_ask: bool = False  # whether a user is there to answer a question
     warn: Callable[[str], None] = lambda message: None

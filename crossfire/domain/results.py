@@ -155,6 +155,43 @@ class CheckedFinding(PlacedFinding):
     state: Literal["new", "open"] = "new"  # "open" if an earlier review has reported it
 
 
+class ReviewTerms(Record):
+    """How a change was read. Texts are kept as digests."""
+
+    focus: str = ""
+    fail_on: Severity | None = None
+    may_run: bool = True
+    failed_check: str = ""  # the command, if it failed
+
+    def covers(self, wanted: "ReviewTerms") -> bool:
+        """Whether what was read under these terms counts as read under those."""
+        is_as_strict = wanted.fail_on in (None, self.fail_on) or self.fail_on == "minor"
+        is_same_task = (self.focus, self.failed_check) == (wanted.focus, wanted.failed_check)
+        return is_as_strict and is_same_task and (self.may_run or not wanted.may_run)
+
+
+class ReadFile(Record):
+    path: str
+    fate: str = ""
+    blocks: tuple[tuple[str, int], ...] = ()  # the fingerprint and the first line of each changed block, in order
+
+
+class ReviewMemory(Record):
+    """What a later review of a branch needs to know of the last one."""
+
+    prefix: str = ""  # the folder of the repository that was reviewed; the memory is of no use for another
+    name: str = ""  # of the change
+    head: str = ""
+    base: str = ""
+    terms: ReviewTerms = ReviewTerms()
+    digest: str = ""  # of all changed blocks; empty if nothing counts as read
+    files: tuple[ReadFile, ...] = ()
+    messages: tuple[str, ...] = ()  # digests of the commit messages
+    findings: tuple[CheckedFinding, ...] = ()  # that stand
+    refuted: tuple[CheckedFinding, ...] = ()
+    dismissed: tuple[CheckedFinding, ...] = ()
+
+
 class Review(Record):
     verdict: Verdict  # the worse of the stated verdict and the findings; "unknown" is never approval
     strengths: tuple[str, ...] = ()
@@ -226,6 +263,8 @@ class Result(Record):
     findings: tuple[CheckedFinding, ...] = ()  # of a review of a change, the worst first
     refuted: tuple[CheckedFinding, ...] = ()
     fixed: tuple[CheckedFinding, ...] = ()  # earlier reviews' findings that are gone
+    dismissed: tuple[CheckedFinding, ...] = ()  # by the user
+    memory: ReviewMemory | None = None  # for the next review; only one that has finished leaves any
     check: CheckRun | None = None  # of that change
     fails: bool = False  # by the user's own rule, so that the exit code is 4
     gain: Gain | None = None

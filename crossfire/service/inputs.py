@@ -35,6 +35,7 @@ from crossfire.request import (
     ways_to_give,
 )
 from crossfire.service.caller import Caller
+from crossfire.service.memory import load_memory
 from crossfire.service.validation import clean_text
 from crossfire.text.decoding import decode
 from crossfire.workspace.change import from_diff, from_git
@@ -83,10 +84,17 @@ def read_request(request: RunRequest, caller: Caller) -> Job:
     subject = reader.read(names[: request.subject_files])
     documents = reader.read(names[request.subject_files :])
     change, overlay = reader.change(request, workspace) if isinstance(request, ChangeOptions) else (None, {})
+    memory = load_memory(request, change, caller) if change and isinstance(request, ChangeOptions) else None
 
     can_ask = caller.consent is not None or caller.is_attended
     inputs = Inputs(
-        task=task, subject=tuple(subject), change=change, programs=config.programs, can_ask=can_ask, warn=caller.warn
+        task=task,
+        subject=tuple(subject),
+        change=change,
+        memory=memory,
+        programs=config.programs,
+        can_ask=can_ask,
+        warn=caller.warn,
     )
     options = _options(request, table, inputs)  # first, so that a bad flag is reported before anyone is asked
     answers = caller.complete_config(config) if caller.complete_config else {}

@@ -8,7 +8,7 @@ from crossfire.context.code.project import Project
 from crossfire.context.code.survey import notes_for
 from crossfire.domain.change import Change, Passage
 from crossfire.domain.format import FormatOptions, Inputs
-from crossfire.domain.results import CheckRun, WorkspaceSpec
+from crossfire.domain.results import CheckRun, ReviewMemory, WorkspaceSpec
 from crossfire.domain.spec import Document
 from crossfire.formats.review.request import Form, ReviewRequest, Threshold
 
@@ -22,6 +22,7 @@ class ReviewOptions(FormatOptions):
     format: Form = "markdown"
     notes: tuple[Passage, ...] = ()  # the project's, for contributors
     check: CheckRun | None = None
+    memory: ReviewMemory | None = None  # as it was when the run began
 
     def roles(self) -> list[str]:
         return ["reviewer", "judge"] if self.change.files else []
@@ -56,4 +57,6 @@ class ReviewOptions(FormatOptions):
 
 
 def from_request(request: ReviewRequest, config: Mapping[str, Any], inputs: Inputs) -> ReviewOptions:
-    return ReviewOptions.model_validate(ReviewOptions.copied_from(request) | {"change": inputs.change})
+    return ReviewOptions.model_validate(
+        ReviewOptions.copied_from(request) | {"change": inputs.change, "memory": inputs.memory}
+    )

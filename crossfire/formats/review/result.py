@@ -9,7 +9,8 @@ from urllib.parse import quote
 
 from crossfire import __version__
 from crossfire.domain.change import AddedSecret, Change, ChangedFile
-from crossfire.domain.results import CheckedFinding, CheckRun, Result
+from crossfire.domain.results import CheckedFinding, CheckRun, Result, ReviewMemory
+from crossfire.formats.review.ids import with_ids
 from crossfire.formats.review.options import ReviewOptions
 from crossfire.formats.review.parts import LONGEST_LINE, changed_size
 from crossfire.text.phrases import counted, inert, one_line, printable
@@ -27,7 +28,7 @@ RULES = {
 
 def result_of(options: ReviewOptions, checked: Iterable[CheckedFinding], unread: Sequence[ChangedFile] = ()) -> Result:
     ranked = sorted(
-        [*map(_as_finding, options.change.secrets), *checked],
+        with_ids(options.change, [*map(_as_finding, options.change.secrets), *checked]),
         key=lambda f: (f.pre_existing, f.severity != "material", f.status != "confirmed", -f.votes, f.path, f.line),
     )
     findings = tuple(finding for finding in ranked if finding.status != "refuted")
@@ -40,6 +41,9 @@ def result_of(options: ReviewOptions, checked: Iterable[CheckedFinding], unread:
         fails=bool(options.change.unread) or any(fails(options, finding) for finding in findings),
         warnings=tuple(f"Not read: {_span(file)}" for file in unread[:MOST_NAMED]),
     )
+    if not unread:
+        memory = ReviewMemory(prefix=options.change.prefix, head=options.change.head, findings=findings)
+        result = result.model_copy(update={"memory": memory})
     write = as_sarif if options.format == "sarif" else as_markdown
     return result.model_copy(update={"text": write(options, result, unread)})
 
