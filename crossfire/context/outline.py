@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from importlib import import_module
@@ -12,7 +13,7 @@ from tree_sitter import Language, Node, Parser
 Kind = Literal["function", "class", "type", "variable", "module", "test", "suite", "block"]
 
 AROUND = 5  # lines on each side, where no definition holds a place
-LONGEST = 120  # lines; of a longer definition, `enclosing` gives a window
+LONGEST = 120  # lines; of a longer definition, `Enclosures` gives a window
 _MOST_CHARACTERS = 1_000_000
 _MINIFIED = 300  # characters in the average line
 _DEEPEST = 60  # nodes
@@ -109,27 +110,37 @@ def _grammar_for(path: str, text: str) -> str | None:
     return None if is_unbalanced else grammar
 
 
-def enclosing(path: str, text: str, first: int, last: int) -> tuple[int, int]:
-    """The first and last line of what a reader needs around these lines: their function, as a rule."""
-    total = line_count(text)
-    first = min(max(1, first), total)
-    last = min(max(first, last), total)
-    found = definitions(path, text)
-    start, end = holder(found, first, first), holder(found, last, last)
-    both = holder(found, first, last)
-    if both:
-        start = end = both
-    reach = max(AROUND, (LONGEST - (last - first)) // 2)
+class Enclosures:
+    """What a reader needs around places in one file. A place costs the same however long the file is."""
 
-    def edge(held: Definition | None) -> tuple[int, int]:
-        if not held:
-            return max(1, first - AROUND), min(total, last + AROUND)
-        if held.last - held.first < LONGEST:
-            return held.first, held.last
-        around = reach if held.kind in ("function", "test") else AROUND
-        return max(held.first, first - around), min(held.last, last + around)
+    def __init__(self, path: str, text: str) -> None:
+        self._total = line_count(text)
+        self._by_line: defaultdict[int, list[Definition]] = defaultdict(list)
+        for definition in definitions(path, text):
+            if definition.last > definition.first or definition.kind in ("function", "test"):
+                for line in range(definition.first, definition.last + 1):
+                    self._by_line[line].append(definition)
 
-    return edge(start)[0], edge(end)[1]
+    def of(self, first: int, last: int) -> tuple[int, int]:
+        """The first and last line around these lines: those of their function, as a rule."""
+        total = self._total
+        first = min(max(1, first), total)
+        last = min(max(first, last), total)
+        start, end = holder(self._by_line[first], first, first), holder(self._by_line[last], last, last)
+        both = holder(self._by_line[first], first, last)
+        if both:
+            start = end = both
+        reach = max(AROUND, (LONGEST - (last - first)) // 2)
+
+        def edge(held: Definition | None) -> tuple[int, int]:
+            if not held:
+                return max(1, first - AROUND), min(total, last + AROUND)
+            if held.last - held.first < LONGEST:
+                return held.first, held.last
+            around = reach if held.kind in ("function", "test") else AROUND
+            return max(held.first, first - around), min(held.last, last + around)
+
+        return edge(start)[0], edge(end)[1]
 
 
 def holder(found: Sequence[Definition], first: int, last: int) -> Definition | None:

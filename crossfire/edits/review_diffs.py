@@ -2,7 +2,7 @@
 
 import re
 
-from crossfire.context.outline import enclosing
+from crossfire.context.outline import Enclosures
 from crossfire.domain.change import ChangedFile, Hunk
 from crossfire.edits.git_diffs import read_patch
 from crossfire.text.differences import gaps
@@ -29,7 +29,7 @@ def changed_lines(before: str, after: str) -> Hunk:
 
 def in_functions(path: str, whole: Hunk) -> list[Hunk]:
     """The parts of a whole file's hunk that hold its changes, each with the function around it."""
-    after = "".join(f"{line[1:]}\n" for line in whole.lines if line[0] != "-")
+    enclosures = Enclosures(path, "".join(f"{line[1:]}\n" for line in whole.lines if line[0] != "-"))
     numbers: list[tuple[int, int]] = []  # for each line of the hunk, its old and its new number
     places: list[int] = []  # for each new line, its place in the hunk
     old, new = 1, 1
@@ -52,7 +52,7 @@ def in_functions(path: str, whole: Hunk) -> list[Hunk]:
             number = numbers[place][1]
             if line[0] == "-":  # a removed line belongs with the one above it
                 number = max(1, number - 1)
-            first, last = enclosing(path, after, number, number)
+            first, last = enclosures.of(number, number)
             start, end = min(start, places[first - 1]), max(end, places[last - 1] + 1)
         while spans and start <= spans[-1][1]:
             earlier = spans.pop()

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from crossfire.context.outline import LONGEST, definitions, enclosing
+from crossfire.context.outline import LONGEST, Enclosures, definitions
 
 PYTHON = """import os
 LIMIT = 3  # metres
@@ -92,6 +92,10 @@ JAVA = """class Dock {
 )
 def test_definitions(path, text, expected):
     assert ", ".join(f"{d.kind} {d.owner}.{d.name} {d.first}-{d.last}" for d in definitions(path, text)) == expected
+
+
+def enclosing(path, text, first, last):
+    return Enclosures(path, text).of(first, last)
 
 
 def test_enclosing_gives_the_function_or_else_the_class_or_else_some_lines():
