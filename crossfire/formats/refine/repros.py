@@ -3,14 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from crossfire.domain.copies import CANNOT_START, CommandRun
-from crossfire.domain.events import fingerprint_of
+from crossfire.domain.copies import CANNOT_START
 from crossfire.domain.ports import Run
 from crossfire.domain.results import Finding, Review, TriedFinding
 from crossfire.formats.refine import events
 from crossfire.formats.refine.texts import Text
-
-MOST_REPROS = 12  # of one review; any further findings count as opinions
+from crossfire.formats.shared.repros import MOST_REPROS, failure_output, reproduce
 
 # Where texts disagree about a command, the later of these holds for the run.
 _WEIGHT = {"refuted": 0, "fixed": 1, "left": 1, "rejected": 2}
@@ -26,10 +24,10 @@ async def tried_review(run: Run, key: str, review: Review, draft: Text) -> Revie
             findings.append(finding)
             continue
         count += 1
-        ran = await _reproduce(run, draft, finding.repro)
+        ran = await reproduce(run, draft.tree, finding.repro)
         # A command that cannot start shows nothing either way.
         reproduced = None if ran.exit_code in CANNOT_START else ran.exit_code != 0
-        tried = finding.model_copy(update={"reproduced": reproduced, "output": _failure(ran)})
+        tried = finding.model_copy(update={"reproduced": reproduced, "output": failure_output(ran)})
         run.note(f"{key}/repro/{count}", events.ReproRan(round=draft.round, index=draft.index, finding=tried))
         findings.append(tried)
     return review.model_copy(update={"findings": tuple(findings)})
@@ -70,26 +68,12 @@ async def retested(run: Run, text: Text, known: Sequence[TriedFinding], key: str
         if entry.outcome in ("refuted", "rejected") or not run.can_run:
             entries.append(entry)
             continue
-        ran = await _reproduce(run, text, entry.repro)
+        ran = await reproduce(run, text.tree, entry.repro)
         passes = ran.exit_code == 0
-        changes = {"outcome": "fixed"} if passes else {"outcome": "left", "output": _failure(ran)}
+        changes = {"outcome": "fixed"} if passes else {"outcome": "left", "output": failure_output(ran)}
         entries.append(entry.model_copy(update=changes))
         if key and not (passes and entry.outcome == "fixed"):
             finding = entries[-1].as_finding().model_copy(update={"reproduced": not passes})
             event = events.ReproRan(round=text.round, index=text.index, finding=finding, is_rerun=True)
             run.note(f"{key}/repro/{number}", event)
     return replace(text, repros=tuple(entries))
-
-
-async def _reproduce(run: Run, text: Text, command: str) -> CommandRun:
-    """The key names the files and the command, so no pair of them is run twice."""
-    tree = text.tree
-    return await run.reproduce(f"repros/{fingerprint_of([tree, command])}", tree, command)
-
-
-def _failure(ran: CommandRun) -> str:
-    if ran.exit_code == 0:
-        return ""
-    if ran.exit_code is None:
-        return f"{ran.output.strip()}\n[It was stopped by {ran.stopped_by}.]".strip()
-    return ran.output.strip() or f"[It printed nothing, and ended with exit {ran.exit_code}.]"

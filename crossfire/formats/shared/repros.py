@@ -1,0 +1,20 @@
+"""Runs the command that comes with a finding."""
+
+from crossfire.domain.copies import CommandRun
+from crossfire.domain.events import fingerprint_of
+from crossfire.domain.ports import Run
+
+MOST_REPROS = 12  # of one review; any further findings count as opinions
+
+
+async def reproduce(run: Run, tree: str, command: str) -> CommandRun:
+    """The key names the files and the command, so no pair of them is run twice."""
+    return await run.reproduce(f"repros/{fingerprint_of([tree, command])}", tree, command)
+
+
+def failure_output(ran: CommandRun) -> str:
+    if ran.exit_code == 0:
+        return ""
+    if ran.exit_code is None:
+        return f"{ran.output.strip()}\n[It was stopped by {ran.stopped_by}.]".strip()
+    return ran.output.strip() or f"[It printed nothing, and ended with exit {ran.exit_code}.]"
