@@ -76,6 +76,10 @@ class FormatOptions(Record):
         """`conflicts` names the files that have changed since, so that the result's changes no longer fit them."""
         return self
 
+    def with_base(self, tree: str, *, is_exact: bool) -> Self:
+        """`tree` is the project before the change that is reviewed. Unless it `is_exact`, some of the change stays."""
+        return self
+
     @property
     def files_in_copies(self) -> Sequence[str]:
         """With no workspace: the context files that models' copies, and the check's, start with."""

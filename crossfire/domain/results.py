@@ -142,7 +142,11 @@ class PlacedFinding(Finding):
 
     path: str = ""
     line: int = 0  # after the change; 0 if it is not known
-    suggestion: str | None = None  # what should replace the whole lines that it quotes, if that is all of the fix
+    suggestion: str | None = None  # replaces the whole lines of `quote`, which then start at `line`
+
+
+# What a repro that fails with a change does without it. "fails alike": with plainly the same output.
+OnBase = Literal["passes", "fails", "fails alike"]
 
 
 class CheckedFinding(PlacedFinding):
@@ -151,6 +155,8 @@ class CheckedFinding(PlacedFinding):
     pre_existing: bool = False
     reason: str = ""  # the judge's
     verdict: Literal["confirmed", "unsure", "refuted"] | None = None  # the judge's own, if it gave one
+    on_base: OnBase | None = None  # None if the repro was not run there
+    base_output: str = ""
     id: str = ""  # the same in every review of the branch, wherever its lines move
     state: Literal["new", "open"] = "new"  # "open" if an earlier review has reported it
 

@@ -70,6 +70,7 @@ class RawFinding:
     repro: str = ""
     path: str = ""
     line: int = 0
+    suggestion: str | None = None
 
 
 @dataclass

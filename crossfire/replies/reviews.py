@@ -67,15 +67,16 @@ REVIEW_WITH_REPROS_SCHEMA = titled(
     "review", **{**REVIEW_SCHEMA["properties"], "findings": list_of(closed(**_FINDING["properties"], repro=TEXT))}
 )
 
-CHANGE_REVIEW_SCHEMA = titled(
-    "review",
-    findings=list_of(closed(path=TEXT, line={"type": "integer"}, **_FINDING["properties"])),
-    verdict=one_of("material", "minor", "clean"),
-)
-
 _RANKING_KEYS = ("ranking", "rankings", "ranked", "order")
 _BALLOT_KEYS = (*_RANKING_KEYS, "winner", "best")
 _LONGEST_REASON = 400  # characters, of a ballot in prose
+
+
+def change_review_schema(*, with_repros: bool) -> Schema:
+    fields = {"path": TEXT, "line": {"type": "integer"}, **_FINDING["properties"], "suggestion": TEXT}
+    if with_repros:
+        fields["repro"] = TEXT
+    return titled("review", findings=list_of(closed(**fields)), verdict=one_of("material", "minor", "clean"))
 
 
 def read_review(text: str, *, threshold: int, draft: str = "", placed: bool = False) -> Review:
@@ -163,6 +164,7 @@ def _points(listed: object) -> Iterator[RawFinding]:
                 repro=_command(item.get("repro")),
                 path=_field(item, "path", "file"),
                 line=int(line[0]) if line else 0,
+                suggestion=_suggestion(item),
             )
         elif isinstance(item, list):
             yield from _points(item)
@@ -176,6 +178,14 @@ def _command(value: object) -> str:
     command = value.strip() if isinstance(value, str) else ""
     block = next(fences(command), None) if command.startswith("```") else None
     return block.body.strip() if block else command
+
+
+def _suggestion(item: dict[str, Any]) -> str | None:
+    """Code, with its indentation. Where there is no "fix", this key is a model's own name for that, and holds prose."""
+    value = item.get("suggestion")
+    if isinstance(value, str) and value.strip() and "fix" in item:
+        return value.strip("\r\n")
+    return None
 
 
 def _graded_by_key(item: dict[str, Any]) -> Severity | None:

@@ -15,7 +15,6 @@ from crossfire.config.roles import FORMAT_TABLES
 from crossfire.config.settings import Settings, load_settings
 from crossfire.documents.readers import STDIN, is_address, locate, read_documents
 from crossfire.documents.readers.extraction import MAX_TEXT_BYTES, megabytes
-from crossfire.domain.change import Change
 from crossfire.domain.errors import BadFlag, UsageError
 from crossfire.domain.format import Format, FormatOptions, Inputs, format_named
 from crossfire.domain.results import WorkspaceSpec
@@ -38,7 +37,8 @@ from crossfire.service.caller import Caller
 from crossfire.service.memory import load_memory
 from crossfire.service.validation import clean_text
 from crossfire.text.decoding import decode
-from crossfire.workspace.change import from_diff, from_git
+from crossfire.workspace.base import ReadBase
+from crossfire.workspace.change import ReadChange, from_diff, from_git
 from crossfire.workspace.snapshot import Overlay
 
 
@@ -51,6 +51,7 @@ class Job:
     documents: Sequence[Document]
     workspace: WorkspaceSpec | None = None
     overlay: Overlay = field(default_factory=dict)  # on the workspace's files
+    read_base: ReadBase | None = None  # the project before the change that is reviewed
     files: Sequence[Path] = ()  # those that were read, which the output may not replace
     earlier: RunState | None = None  # the run that it goes on from
     earlier_folder: Path | None = None  # that run's
@@ -83,7 +84,9 @@ def read_request(request: RunRequest, caller: Caller) -> Job:
     names = [os.fspath(name) for name in request.context_files]
     subject = reader.read(names[: request.subject_files])
     documents = reader.read(names[request.subject_files :])
-    change, overlay = reader.change(request, workspace) if isinstance(request, ChangeOptions) else (None, {})
+    change, overlay, read_base = (
+        reader.change(request, workspace) if isinstance(request, ChangeOptions) else (None, {}, None)
+    )
     memory = load_memory(request, change, caller) if change and isinstance(request, ChangeOptions) else None
 
     can_ask = caller.consent is not None or caller.is_attended
@@ -106,6 +109,7 @@ def read_request(request: RunRequest, caller: Caller) -> Job:
         documents,
         workspace=WorkspaceSpec(**workspace) if workspace else None,
         overlay=overlay,
+        read_base=read_base,
         files=reader.files,
         config=config,
         overrides=overrides,
@@ -176,7 +180,7 @@ class Reader:
             text = "\n\n".join(document.text for document in self.read([file]))
         return clean_text(what, text or "")
 
-    def change(self, request: ChangeOptions, workspace: dict[str, Any]) -> tuple[Change, Overlay]:
+    def change(self, request: ChangeOptions, workspace: dict[str, Any]) -> ReadChange:
         """Gives `workspace` its default root, or empties it if the run has no use for one."""
         if [request.base is not None, request.staged, request.diff is not None].count(True) > 1:
             raise BadFlag("Name the change in one way: --base, --staged or --diff.")
@@ -186,18 +190,18 @@ class Reader:
         if not root.is_dir():
             raise UsageError(f"The workspace {root} {'is not a folder' if root.exists() else 'does not exist'}.")
         if request.diff is None:
-            change, overlay = from_git(
+            change, overlay, read_base = from_git(
                 root, request.base, staged=request.staged, warn=warn, is_gate=request.is_gate, head=request.head
             )
         else:
             name = os.fspath(request.diff)
             shown = "on stdin" if name == STDIN else name
-            change, overlay = from_diff(root, shown, self._diff(name), warn, is_gate=request.is_gate)
+            change, overlay, read_base = from_diff(root, shown, self._diff(name), warn, is_gate=request.is_gate)
             if not (request.workspace or request.verify or any((root / file.path).exists() for file in change.files)):
                 workspace.clear()  # this folder may be anything, such as the user's home
         if not change.files:
             workspace.clear()
-        return change, overlay
+        return ReadChange(change, overlay, read_base)
 
     def _diff(self, name: str) -> str:
         self._take_stdin([name])

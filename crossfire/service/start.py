@@ -22,6 +22,7 @@ from crossfire.service.workspace import (
     open_browser,
     open_workbench,
     try_the_check,
+    with_base,
     with_earlier_result,
 )
 from crossfire.store.folder import RunFolder
@@ -85,6 +86,8 @@ async def open_run(job: Job, plan: Plan, caller: Caller, *, has_spent: bool = Fa
 def _freeze_workspace(job: Job, folder: RunFolder, plan: Plan, caller: Caller) -> tuple[Plan, Workbench | None]:
     if plan.snapshot and not plan.spec.dry_run:
         plan.snapshot.freeze(folder.path)
+        if job.read_base and not plan.spec.no_run:
+            plan = replace(plan, spec=with_base(plan.spec, folder, job.read_base, caller))
     given = files_in_place_of_workspace(job.workspace, job.options, plan.documents)
     if given and not plan.spec.dry_run:
         freeze_context(folder.path, given)

@@ -30,6 +30,7 @@ from crossfire.text.masks import Masks
 from crossfire.text.phrases import counted, one_line
 from crossfire.views.words import duration, last_lines
 from crossfire.workspace import Snapshot, Workbench, apply_tree, is_applied, signals_held
+from crossfire.workspace.base import ReadBase, freeze_base
 from crossfire.workspace.check import Checker, Shell
 from crossfire.workspace.context_files import context_files
 from crossfire.workspace.earlier_result import carry_over
@@ -148,6 +149,20 @@ def with_earlier_result(spec: RunSpec, folder: RunFolder, earlier: RunState, sou
             f"{short_list([*map(label, conflicts)])}. The models start from your version, and are shown the changes."
         )
     return spec.model_copy(update={"options": options.with_earlier_tree(tree, conflicts).model_dump(mode="json")})
+
+
+def with_base(spec: RunSpec, folder: RunFolder, read_base: ReadBase, caller: Caller) -> RunSpec:
+    """Brings the project as it was before the change into the run's folder, for repros to run on. Blocks."""
+    try:
+        base = read_base()
+    except UsageError as error:
+        caller.warn(f"{error} Repros cannot be run on the project as it was before the change.")
+        return spec
+    if base is None:
+        return spec
+    tree, is_exact = freeze_base(FileStore(folder.path), base)
+    options = options_of(spec).with_base(tree, is_exact=is_exact)
+    return spec.model_copy(update={"options": options.model_dump(mode="json")})
 
 
 def announce_what_is_checked(spec: RunSpec, workbench: Workbench, caller: Caller) -> None:

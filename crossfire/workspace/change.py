@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from crossfire.workspace.added_secrets import (
     sides_with_secrets,
     without_secrets,
 )
+from crossfire.workspace.base import ReadBase, base_from_diff, base_from_git
 from crossfire.workspace.exemptions import Exemptions, installed_in, marked_in
 from crossfire.workspace.filtered import LFS_POINTER, without_touched
 from crossfire.workspace.frozen import label, unsafe_reason
@@ -41,6 +43,7 @@ Warn = Callable[[str], None]
 class ReadChange(NamedTuple):
     change: Change
     overlay: Overlay  # makes the workspace what it is after the change
+    read_base: ReadBase  # costs as much as the changed files are large, so it waits until a run needs it
 
 
 def from_git(
@@ -63,13 +66,15 @@ def from_git(
 
     if staged:
         unstaged = without_touched(git, root, git.unstaged())
-        return ReadChange(read("the staged changes", git.staged(), git.head), _undone(git, root, unstaged))
+        entries = git.staged()
+        change = read("the staged changes", entries, git.head)
+        return ReadChange(change, _undone(git, root, unstaged), partial(base_from_git, git, entries))
     pending = without_touched(git, root, git.uncommitted(commit or git.head))
     if base is None and head is None:
         # A file with nothing to read, such as the empty one that `> review.md` has just made, is no work in hand.
         uncommitted = read("the uncommitted changes", pending, git.head)
         if uncommitted.files or uncommitted.unread or (is_gate and uncommitted.secrets) or not commit:
-            return ReadChange(uncommitted, {})
+            return ReadChange(uncommitted, {}, partial(base_from_git, git, pending))
         if uncommitted.skipped:
             skipped = [f"{path} ({reason})" for path, reason in uncommitted.skipped.items()]
             warn(f"Uncommitted, with nothing to read: {short_list(skipped)}.")
@@ -82,8 +87,9 @@ def from_git(
     if edited and head is None:
         warn(f"Only what is committed is reviewed, and not your later edits to {short_list(edited)}.")
     name, messages = f"{branch or commit[:10]} against {base}", git.messages(start, commit, MAX_MESSAGES)
-    change = read(name, git.committed(start, commit), git.commit(base), messages)
-    return ReadChange(change.model_copy(update={"head": commit, "base": start}), overlay)
+    entries = git.committed(start, commit)
+    change = read(name, entries, git.commit(base), messages).model_copy(update={"head": commit, "base": start})
+    return ReadChange(change, overlay, partial(base_from_git, git, entries))
 
 
 def from_diff(root: Path, name: str, text: str, warn: Warn, *, is_gate: bool = False) -> ReadChange:
@@ -93,6 +99,7 @@ def from_diff(root: Path, name: str, text: str, warn: Warn, *, is_gate: bool = F
     collector = _Collector(Exemptions(lambda: _marked_at_head(root, patches), is_gate=is_gate))
     overlay: dict[str, tuple[bytes, int] | None] = {}
     strangers = []
+    undone: list[tuple[FilePatch, str]] = []  # each with its file as it was before
     admitted = [patch for patch in patches if collector.admits(patch.old, patch.new)]
     cleaned = _cleaned(root, [path for patch in admitted for path in (patch.old, patch.new) if path])
     for patch in admitted:
@@ -108,6 +115,7 @@ def from_diff(root: Path, name: str, text: str, warn: Warn, *, is_gate: bool = F
                 collector.cannot_read(old, new, NOT_IN_THE_DIFF)
             continue
         before, after, is_applied = sides
+        undone.append((patch, before))
         if collector.add_texts(old, new, before, after, mode_change) and lacks_hunks(patch, before, after):
             collector.cannot_read(old, new, NOT_IN_THE_DIFF)
         if not is_applied:
@@ -118,7 +126,8 @@ def from_diff(root: Path, name: str, text: str, warn: Warn, *, is_gate: bool = F
                 overlay[new] = after.encode(), mode
     if strangers:
         warn(f"Shown without their functions, since the diff does not fit the workspace: {short_list(strangers)}.")
-    return ReadChange(collector.change(f"the diff {name}", messages_in(text), prefix), overlay)
+    change = collector.change(f"the diff {name}", messages_in(text), prefix)
+    return ReadChange(change, overlay, partial(base_from_diff, root, undone, is_whole=len(undone) == len(patches)))
 
 
 def _patches_in(name: str, text: str, prefix: str) -> list[FilePatch]:

@@ -84,7 +84,7 @@ def test_the_workspace_is_put_back_to_what_is_reviewed(tmp_path):
     root, warnings = branched(tmp_path, {"toll.py": OLD}, {}), []
     git(write(root, {"toll.py": NEW}), "add", ".")
     write(root, {"toll.py": "later\n", "loose.py": "x\n"})
-    change, overlay = read(root, staged=True)
+    change, overlay, _ = read(root, staged=True)
     assert changed(change)["toll.py"][1] == "+    return base + axles"
     assert overlay == {"toll.py": (NEW.encode(), 0o644), "loose.py": None}
     assert read(root, "main", warn=warnings.append).overlay["toll.py"][0] == OLD.encode()
@@ -145,7 +145,7 @@ def test_a_diff_file_fits_the_workspace_before_or_after(tmp_path, flags, checked
     root = branched(tmp_path, before, {"my tolls/é.py": NEW, "gone.py": None, "fresh.py": "++ z\n", "a.py": "one\n2"})
     text, wanted = git(root, "diff", *flags, "main"), read(root, "main").change
     git(root, "switch", checked_out)
-    change, overlay = from_diff(root.resolve(), "x.diff", text, pytest.fail)
+    change, overlay, _ = from_diff(root.resolve(), "x.diff", text, pytest.fail)
     assert change.files == wanted.files
     assert overlay.get("my tolls/é.py") == ((NEW.encode(), 0o644) if checked_out == "main" else None)
 
@@ -182,7 +182,7 @@ def test_another_head_is_reviewed_whatever_is_checked_out(tmp_path):
     root = branched(tmp_path, {"toll.py": OLD, "gone.py": "g\n"}, {"toll.py": NEW, "gone.py": None, "add.py": "a\n"})
     git(root, "switch", "main")
     write(root, {"loose.py": "x\n"})
-    change, overlay = from_git(root.resolve(), None, staged=False, warn=pytest.fail, head="work")
+    change, overlay, _ = from_git(root.resolve(), None, staged=False, warn=pytest.fail, head="work")
     assert sorted(changed(change)) == ["add.py", "gone.py", "toll.py"]
     assert [change.branch, change.head, change.base] == ["work", *git(root, "rev-parse", "work", "main").split()]
     assert overlay == {"toll.py": (NEW.encode(), 0o644), "add.py": (b"a\n", 0o644), "gone.py": None, "loose.py": None}

@@ -165,7 +165,7 @@ def test_a_filtered_file_that_was_touched_is_no_change_and_what_is_stripped_is_n
     root = branched(tmp_path, files | {".gitattributes": attributes}, {"toll.py": "1\n"})
     os.utime(root / "rows.txt", (1e9, 1e9))
     write(root, {"film.mp4": BINARY, "a.ipynb": notebook("x = 1", ["local-only"])})
-    change, overlay = from_git(root.resolve(), None, staged=False, warn=pytest.fail, is_gate=True)
+    change, overlay, _ = from_git(root.resolve(), None, staged=False, warn=pytest.fail, is_gate=True)
     assert (paths(change), overlay) == ({"toll.py"}, {})
 
     write(root, {"rows.txt": "NAME\nlocal-only\n", "a.ipynb": notebook("x = 2", ["local-only"])})

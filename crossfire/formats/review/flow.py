@@ -1,5 +1,5 @@
-"""The review, top to bottom: reviewers read each part of the change, code places and joins what they find, and a
-judge tries to refute it."""
+"""The review, top to bottom: reviewers read each part of the change, code places, reproduces and joins what they
+find, and a judge tries to refute it."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -10,29 +10,22 @@ from crossfire.domain.events import Notice
 from crossfire.domain.format import Format, Sequel
 from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Place
-from crossfire.domain.record import Record
-from crossfire.domain.results import CheckedFinding, PlacedFinding, Result
+from crossfire.domain.results import CheckedFinding, Result
 from crossfire.domain.seats import ModelChain, Seat
 from crossfire.formats.review import events, questions
+from crossfire.formats.review.joining import Fault, Wording, across_parts, by_rulings, by_words
 from crossfire.formats.review.options import ReviewOptions
 from crossfire.formats.review.parts import Part, split, token_budget
 from crossfire.formats.review.placing import place
+from crossfire.formats.review.proof import UNCHECKED, is_proven, needs_judge, ruled, tried, unheard
 from crossfire.formats.review.questions import Claim, Ruling
-from crossfire.formats.review.result import as_markdown, fails, is_cleared, result_of, where
-from crossfire.formats.shared.findings import are_plainly_one, same_faults
+from crossfire.formats.review.result import as_markdown, fails, is_cleared, result_of
+from crossfire.formats.shared.repros import MOST_REPROS
 from crossfire.formats.shared.seats import assign_chains, in_turn, panel
 
 REVIEWERS = 3
 BATCH = 6  # findings in one call to the judge
 VERIFICATION = "verification"
-UNCHECKED = "No judge has checked it."
-
-Raised = list[tuple[int, PlacedFinding]]  # each with its reviewer
-
-
-class Fault(Record):
-    finding: CheckedFinding
-    variants: tuple[CheckedFinding, ...] = ()  # wordings that were joined with it, but may mean something else
 
 
 async def play(run: Run, options: ReviewOptions) -> Result:
@@ -72,48 +65,109 @@ class Review:
         self._found: dict[int, list[CheckedFinding]] = {}  # by part, once it has been read
 
     async def of_part(self, number: int) -> None:
+        raised = await self._read(number)
+        faults = await self._judged(number, await self._tried(number, raised))
+        await self._set_apart(number, faults)
+
+    async def _read(self, number: int) -> list[Wording]:
         run, key = self._run, f"parts/{number}"
-        raised: Raised = []
+        raised: list[Wording] = []
 
         async def read(seat: int) -> None:
-            question = questions.review(self._options, self._parts[number], seat, REVIEWERS)
+            question = questions.review(self._options, self._parts[number], seat, REVIEWERS, takes_repros=run.can_run)
             answer = await run.ask(Place(f"{key}/review/{seat}", 0, "review"), self._reviewers[seat], question)
             told = events.ChangeReviewed(
                 part=number + 1, reviewer=seat + 1, model=answer.model, findings=tuple(answer.value)
             )
             run.note(f"{key}/review/{seat}", told)
-            raised.extend((seat, place(each, self._options.change.files, self._texts)) for each in answer.value)
-            raised.sort(key=lambda entry: entry[0])
-            self._found[number] = [fault.finding for fault in _joined(raised)]
+            for each in answer.value:
+                placed = place(each, self._options.change.files, self._texts)
+                raised.append(Wording(seat, CheckedFinding(**dict(placed), reason=UNCHECKED)))
+            raised.sort(key=lambda each: each.reviewer)
+            self._found[number] = [fault.finding for fault in by_words(raised)]
             run.keep(f"{key}/review/{seat}/kept", self.result())
 
-        async def joined() -> list[Fault]:
-            return _joined(raised)
-
         await run.each(f"{key}/reviews", [partial(read, seat) for seat in range(REVIEWERS)], need=1, hold="judge")
-        inputs = [f"{seat} {finding.model_dump_json()}" for seat, finding in raised]
-        faults = await run.step(f"{key}/faults", list[Fault], joined, inputs)
-        self._found[number] = found = [fault.finding for fault in faults]
+        return raised
+
+    async def _tried(self, number: int, raised: Sequence[Wording]) -> list[Fault]:
+        """Repros run before findings are joined, so that the wording which is kept is one that is proven."""
+        run, options = self._run, self._options
+        wordings: list[Wording] = []
+        counts: Counter[int] = Counter()
+        for reviewer, finding in raised:
+            if finding.repro and run.can_run and counts[reviewer] < MOST_REPROS:
+                counts[reviewer] += 1
+                wordings.append(Wording(reviewer, await tried(run, options, finding)))
+            else:
+                wordings.append(Wording(reviewer, finding))
+
+        async def joined() -> list[Fault]:
+            # Joining may have made a finding graver, so that its repro alone does not settle it.
+            faults = [fault.with_finding(unheard(options, fault.finding)) for fault in by_words(wordings)]
+            if len(faults) > BATCH:  # the judge can join only those that are in one call
+                faults.sort(key=lambda fault: (fault.finding.path, fault.finding.line))
+            return faults
+
+        inputs = [f"{reviewer} {finding.model_dump_json()}" for reviewer, finding in wordings]
+        faults = await run.step(f"parts/{number}/joined", list[Fault], joined, inputs)
+        self._found[number] = [fault.finding for fault in faults]
+        if counts:
+            run.keep(f"parts/{number}/tried", self.result())
+        return faults
+
+    async def _judged(self, number: int, joined: Sequence[Fault]) -> list[Fault]:
+        faults = list(joined)
+        heard = [at for at, fault in enumerate(faults) if needs_judge(self._options, fault.finding)]
+        same_as: dict[int, int] = {}
 
         def take(at: int, ruling: Ruling) -> None:
-            found[at] = _ruled(found[at], ruling)
+            fault = faults[heard[at]]
+            faults[heard[at]] = fault.with_finding(ruled(self._options, fault.finding, ruling))
+            if ruling.same_as:
+                same_as[heard[at]] = heard[at - at % BATCH + ruling.same_as - 1]
+            self._found[number] = [each.finding for each in by_rulings(faults, same_as)]
 
-        await self._verify(number, "findings", [Claim(fault.finding) for fault in faults], take)
-        # Like words may hide a second fault, which must neither vanish in the first nor fall with it.
-        doubts = [(at, variant) for at, fault in enumerate(faults) for variant in fault.variants]
+        await self._verify(number, "findings", [Claim(faults[at].finding) for at in heard], take)
+        return by_rulings(faults, same_as)
 
-        def take_apart(at: int, ruling: Ruling) -> None:
-            main, variant = doubts[at]
-            is_unheard = ruling.verdict is None and is_cleared(found[main])
-            if ruling.is_other or is_unheard or found[main].status == "refuted":
-                found[main] = found[main].model_copy(update={"votes": max(1, found[main].votes - 1)})
-                found.append(_ruled(variant, ruling))
+    async def _set_apart(self, number: int, judged: Sequence[Fault]) -> None:
+        """Like words may hide a second fault or proof, which must neither vanish in the first nor fall with it."""
+        options, faults = self._options, list(judged)
+        doubts: list[tuple[int, Wording]] = []
+        for at, fault in enumerate(faults):
+            doubts += [(at, each) for each in fault.variants if needs_judge(options, each.finding)]
+            if fault.finding.status == "refuted":
+                doubts += [(at, each) for each in fault.spare_proofs]
+            elif fault.spare_proofs and not is_proven(fault.finding):
+                doubts.append((at, fault.spare_proofs[0]))
+        apart: dict[int, Fault] = {}
+        rejoined: dict[int, int] = {}  # a proof of its main finding takes that one's place
+        twins: dict[int, int] = {}  # those that the judge holds to be one
+
+        def take(at: int, ruling: Ruling) -> None:
+            main, (reviewer, wording) = doubts[at]
+            finding, other = faults[main].finding, ruled(options, wording, ruling)
+            is_unheard = ruling.verdict is None and (is_cleared(finding) or is_proven(other))
+            adds_proof = is_proven(other) and other.status == "confirmed" and not is_proven(finding)
+            if ruling.is_other or is_unheard or adds_proof or finding.status == "refuted":
+                faults[main] = faults[main].without(reviewer)
+                apart[at] = Fault(finding=other, reviewers=(reviewer,))
+            if adds_proof and not (ruling.is_other or is_unheard):
+                rejoined[at] = main
+            if at in apart and ruling.same_as:
+                twins[at] = at - at % BATCH + ruling.same_as - 1
+            places = {doubt: place for place, doubt in enumerate(sorted(apart), len(faults))}
+            links = {places[one]: places[two] for one, two in twins.items() if two in places}
+            links |= {places[one]: main for one, main in rejoined.items()}
+            all_faults = [*faults, *(apart[doubt] for doubt in places)]
+            self._found[number] = [each.finding for each in by_rulings(all_faults, links)]
 
         claims = []
-        for at, variant in doubts:
-            reported = "" if found[at].status == "refuted" else found[at].problem
-            claims.append(Claim(variant, reported))
-        await self._verify(number, "variants", claims, take_apart)
+        for at, (_, wording) in doubts:
+            finding = faults[at].finding
+            claims.append(Claim(wording, "" if finding.status == "refuted" else finding.problem))
+        await self._verify(number, "variants", claims, take)
 
     async def _verify(
         self, number: int, stage: str, claims: Sequence[Claim], take: Callable[[int, Ruling], None]
@@ -121,8 +175,8 @@ class Review:
         async def batch(start: int) -> None:
             own, key = claims[start : start + BATCH], f"parts/{number}/{stage}/{start}"
             # A gate that waits for a verdict stops without one, so that a resume can still get it.
-            is_needed = any(fails(self._options, claim.finding) for claim in own)
-            question = questions.verify(self._options, self._parts[number], own, self._texts, is_needed=is_needed)
+            is_needed = any(fails(options, claim.finding) and not is_proven(claim.finding) for claim in own)
+            question = questions.verify(options, self._parts[number], own, self._texts, is_needed=is_needed)
             try:
                 answer = await run.ask(Place(key, 0, VERIFICATION), self._judge, question)
             except Unanswered:
@@ -135,68 +189,24 @@ class Review:
                 return
             for at, ruling in enumerate(answer.value, start):
                 take(at, ruling)
-            ruled = tuple(_ruled(claim.finding, ruling) for claim, ruling in zip(own, answer.value, strict=True))
-            run.note(key, events.FindingsChecked(part=number + 1, model=answer.model, findings=ruled))
+            checked = [ruled(options, claim.finding, ruling) for claim, ruling in zip(own, answer.value, strict=True)]
+            run.note(key, events.FindingsChecked(part=number + 1, model=answer.model, findings=tuple(checked)))
             run.keep(f"{key}/kept", self.result())
 
-        run = self._run
+        run, options = self._run, self._options
         batches = [partial(batch, at) for at in range(0, len(claims), BATCH)]
         if batches:
             await run.each(f"parts/{number}/{stage}", batches, need=len(batches))
 
     def result(self) -> Result:
         unread = [file for number, part in enumerate(self._parts) if number not in self._found for file in part]
-        return result_of(self._options, _across_parts(self._found), unread)
+        return result_of(self._options, across_parts(self._found), unread)
 
 
 def _outsiders_first(judges: Sequence[Seat], reviewers: Sequence[Seat]) -> list[Seat]:
     """A model is slow to refute its own finding."""
     addresses, vendors = {seat.address for seat in reviewers}, {seat.vendor for seat in reviewers}
     return sorted(judges, key=lambda seat: (seat.address in addresses, seat.vendor in vendors))
-
-
-def _joined(raised: Raised) -> list[Fault]:
-    """Each fault in its fullest wording that could be placed, at the worst severity that it was given."""
-    joined = []
-    for group in same_faults(raised):
-        same = [raised[at][1] for at in group]
-        fullest = max(same, key=lambda finding: (finding.line > 0, len(finding.problem)))
-        severity = "material" if any(finding.severity == "material" for finding in same) else "minor"
-        fix = fullest.fix or next((finding.fix for finding in same if finding.fix), "")
-        changes = {"severity": severity, "fix": fix, "votes": len({raised[at][0] for at in group}), "reason": UNCHECKED}
-        variants = [
-            CheckedFinding(**dict(each), reason=UNCHECKED) for each in same if not are_plainly_one(each, fullest)
-        ]
-        joined.append(Fault(finding=CheckedFinding.model_validate(dict(fullest) | changes), variants=tuple(variants)))
-    return joined
-
-
-def _ruled(finding: CheckedFinding, ruling: Ruling) -> CheckedFinding:
-    is_sure = ruling.verdict == "refuted" or (ruling.verdict == "confirmed" and finding.line)
-    ruled = ruling.model_dump(include={"verdict", "reason", "pre_existing"})
-    return finding.model_copy(update=ruled | {"status": ruling.verdict if is_sure else "unsure"})
-
-
-def _across_parts(found: dict[int, list[CheckedFinding]]) -> list[CheckedFinding]:
-    """Readers of two parts may meet one fault. The verdict that keeps it stands."""
-    kept: list[CheckedFinding] = []
-    for number in sorted(found):
-        earlier = len(kept)
-        for finding in found[number]:
-            same = (
-                at for at in range(earlier) if where(kept[at]) == where(finding) and are_plainly_one(kept[at], finding)
-            )
-            at = next(same, None)
-            if at is None:
-                kept.append(finding)
-            else:
-                kept[at] = max(kept[at], finding, key=_weight)
-    return kept
-
-
-def _weight(finding: CheckedFinding) -> tuple[bool, ...]:
-    stands = finding.status != "refuted"
-    return not is_cleared(finding), stands, finding.severity == "material", finding.status == "confirmed"
 
 
 def _fixing(options: ReviewOptions, result: Result) -> Sequel:

@@ -22,6 +22,8 @@ class ReviewOptions(FormatOptions):
     format: Form = "markdown"
     notes: tuple[Passage, ...] = ()  # the project's, for contributors
     check: CheckRun | None = None
+    base_tree: str | None = None  # undoes the change; None where that cannot be done
+    is_base_exact: bool = False  # whether it undoes all of it
     memory: ReviewMemory | None = None  # as it was when the run began
 
     def roles(self) -> list[str]:
@@ -38,6 +40,9 @@ class ReviewOptions(FormatOptions):
 
     def gives_copies(self, workspace: WorkspaceSpec | None) -> bool:
         return bool(workspace and workspace.root)
+
+    def with_base(self, tree: str, *, is_exact: bool) -> Self:
+        return self.model_copy(update={"base_tree": tree, "is_base_exact": is_exact})
 
     def with_project(self, documents: Sequence[Document], check: CheckRun | None) -> Self:
         project = Project({document.name: document.text for document in documents if document.in_workspace})

@@ -7,8 +7,10 @@ from itertools import accumulate
 
 from crossfire.domain.change import ChangedFile
 from crossfire.domain.results import PlacedFinding
+from crossfire.text.masks import WITHHELD, has_mask
 
 LEAST_ELSEWHERE = 12  # characters; a shorter quotation is sought only in the file that the finding names
+MOST_SUGGESTED = 20  # lines, both of those that go and of those that come
 _MARGIN = re.compile(r"^\s*(?:\d+[:+]|\d+ +[|+]?|[+-])", re.MULTILINE)
 _GAP = re.compile(r"\[…\]|…|\.\.\.")
 _NAMED_IN_PROSE = re.compile(r"([\w./-]+\.\w+):(\d{1,7})")
@@ -33,8 +35,32 @@ def place(finding: PlacedFinding, files: Sequence[ChangedFile], texts: Mapping[s
             found = [match for rows in views for match in _matches(pieces, rows)]
             if found:
                 best = min(found, key=lambda match: (match[1] != line, not match[0], abs(match[1] - line)))
-                return finding.model_copy(update={"path": candidate, "line": max(1, best[1])})
-    return finding.model_copy(update={"path": path, "line": 0})
+                placed = finding.model_copy(update={"path": candidate, "line": max(1, best[1])})
+                return _with_exact_suggestion(placed, texts.get(candidate, ""))
+    return finding.model_copy(update={"path": path, "line": 0, "suggestion": None})
+
+
+def _with_exact_suggestion(finding: PlacedFinding, text: str) -> PlacedFinding:
+    """A suggestion is applied unread, so it stays only if the quotation is whole lines of the file at that place."""
+    suggestion, count = finding.suggestion, finding.quote.count("\n") + 1
+    if suggestion is None:
+        return finding
+    # A notebook is reviewed without its outputs, so its lines are not those of the file.
+    if max(count, suggestion.count("\n") + 1) <= MOST_SUGGESTED and not finding.path.endswith(".ipynb"):
+        lines = text.split("\n")
+        for first in range(finding.line, max(0, finding.line - count), -1):
+            quoted = "\n".join(lines[first - 1 : first - 1 + count])
+            if quoted.strip(" \t") == finding.quote.strip(" \t") and _can_replace(suggestion, quoted):
+                return finding.model_copy(update={"line": first, "quote": quoted})
+    return finding.model_copy(update={"suggestion": None})
+
+
+def _can_replace(suggestion: str, quoted: str) -> bool:
+    has_lost_indentation = quoted[:1].isspace() and not suggestion[:1].isspace()
+    is_fenced = suggestion.lstrip().startswith("```") and not quoted.lstrip().startswith("```")
+    has_margin = any(re.match(r"\d+[:+]", line) for line in suggestion.split("\n")) and not quoted[:1].isdigit()
+    hides_secret = any(has_mask(code) or WITHHELD in code for code in (suggestion, quoted))
+    return suggestion != quoted and not (has_lost_indentation or is_fenced or has_margin or hides_secret)
 
 
 def _meant(written: str, paths: Sequence[str]) -> str:

@@ -18,10 +18,10 @@ from crossfire.domain.results import CheckedFinding, PlacedFinding
 from crossfire.formats.review.options import ReviewOptions
 from crossfire.formats.review.parts import shown
 from crossfire.replies.refusal import raise_if_refusal
-from crossfire.replies.reviews import CHANGE_REVIEW_SCHEMA, numbered_entries, read_review
+from crossfire.replies.reviews import change_review_schema, numbered_entries, read_review
 from crossfire.replies.structured_output import TEXT, closed, list_of, one_of, titled
 from crossfire.text.masks import WITHHELD
-from crossfire.text.phrases import one_line
+from crossfire.text.phrases import one_line, quote
 from crossfire.text.tokens import rough_count
 
 REVIEW_TOKENS, RULING_TOKENS = 500, 150
@@ -30,6 +30,12 @@ NOTES_TOKENS, MESSAGES_TOKENS = 1800, 700
 CODE_TOKENS, LEAST_RELATED, MOST_RELATED = 8500, 500, 3000
 MOST_OTHERS = 40  # files of other parts that are named
 AROUND = 15  # lines beside a finding that lies outside the hunks
+REPRO_CHARACTERS, OUTPUT_CHARACTERS = 4000, 1200  # that the judge sees
+_ON_BASE = {
+    "passes": "PASSES",
+    "fails": "FAILS too",
+    "fails alike": "FAILS with the same output, so the fault counts as pre-existing unless the repro is wrong",
+}
 
 Verdict = Literal["confirmed", "refuted", "unsure"]
 VERDICTS: tuple[Verdict, ...] = ("confirmed", "refuted", "unsure")
@@ -41,6 +47,8 @@ class Ruling(Record):
     reason: str = "The judge gave no verdict on it."
     pre_existing: bool = False
     is_other: bool = False  # than the fault that is reported already
+    repro_is_wrong: bool = False
+    same_as: int = 0  # the number of another finding in the same call
 
 
 class Claim(NamedTuple):
@@ -48,7 +56,9 @@ class Claim(NamedTuple):
     reported: str = ""  # a finding in like words that stands already
 
 
-def review(options: ReviewOptions, part: Sequence[ChangedFile], seat: int, seats: int) -> Question[list[PlacedFinding]]:
+def review(
+    options: ReviewOptions, part: Sequence[ChangedFile], seat: int, seats: int, *, takes_repros: bool
+) -> Question[list[PlacedFinding]]:
     own = {file.path for file in part}
     others = [path for path in options.paths_in_view if path not in own]
     others += [f"{path} (not shown: {why})" for path, why in options.change.skipped.items()]
@@ -63,6 +73,7 @@ def review(options: ReviewOptions, part: Sequence[ChangedFile], seat: int, seats
         Cut.NEVER,
         seat=seat,
         seats=seats,
+        takes_repros=takes_repros,
         others=Part("other_files", listed, Cut.REVIEW) if listed else "",
     )
     return Question(
@@ -72,7 +83,7 @@ def review(options: ReviewOptions, part: Sequence[ChangedFile], seat: int, seats
         partial(_sample_review, file=part[0]),
         REVIEW_TOKENS,
         inputs=(text,),
-        schema=CHANGE_REVIEW_SCHEMA,
+        schema=change_review_schema(with_repros=takes_repros),
         # An honest review may equal one that the change holds, as in a test.
         salvage=_objections_in if options.fail_on else _findings_in,
         may_search=True,
@@ -97,7 +108,14 @@ def verify(
         if each.line and each.path in texts and (each.path, each.line) not in in_view
     ]
     listed = [Part("finding", _claim(*claim), Cut.NEVER, {"number": str(n)}) for n, claim in enumerate(claims, 1)]
-    fields = _RULING["properties"] | ({"other_fault": {"type": "boolean"}} if compares else {})
+    has_repros, several = any(map(_was_run, findings)), len(claims) > 1 and not compares
+    fields = dict(_RULING["properties"])
+    if has_repros:
+        fields["repro_is_wrong"] = {"type": "boolean"}
+    if several:
+        fields["same_as"] = {"type": "integer"}
+    if compares:
+        fields["other_fault"] = {"type": "boolean"}
     prompt = _prompt(
         "judge",
         options,
@@ -105,6 +123,8 @@ def verify(
         Cut.NEVER if options.fail_on else Cut.CANDIDATE,  # a finding is not cleared from a part of the code
         findings=tuple(listed),
         compares=compares,
+        has_repros=has_repros,
+        several=several,
         outside=tuple(map(_document, outside)),
     )
     return Question(
@@ -113,7 +133,7 @@ def verify(
         partial(_rulings_in, count=len(findings)),
         partial(_sample_rulings, count=len(findings)),
         RULING_TOKENS * len(findings),
-        inputs=tuple(each.problem for each in findings),
+        inputs=tuple(each.problem + _repro_report(each) for each in findings),
         schema=titled("verdicts", verdicts=list_of(closed(**fields))),
         salvage=partial(_rulings_in, count=len(findings), may_lack=True),
         may_search=True,
@@ -136,6 +156,7 @@ def _prompt(role: str, options: ReviewOptions, part: Sequence[ChangedFile], cut:
             Part("notes", shorten(n.text, share, rough_count, query), Cut.REVIEW, {"name": n.path})
             for n in options.notes
         ),
+        "role": role,
         "messages": "",
         "focus": Part("focus", options.focus) if options.focus else "",
         "check": None,
@@ -148,7 +169,9 @@ def _prompt(role: str, options: ReviewOptions, part: Sequence[ChangedFile], cut:
         output = closing_lines(check.output, 3) if check.passed else check.output.strip()
         common["check"] = check.model_dump(include={"passed", "exit_code"})
         common["output"] = Part("check_output", output, Cut.REVIEW, {"command": check.command})
-    return Prompt(f"review/{role}", common | values, f"{options.focus}\n{query}", evidence=related)
+    return Prompt(
+        f"review/{role}", common | values, f"{options.focus}\n{query}", evidence=related, protocol="protocol/review"
+    )
 
 
 def _most_wanted(part: Sequence[ChangedFile], budget: int) -> Iterable[Passage]:
@@ -177,7 +200,31 @@ def _claim(finding: CheckedFinding, reported: str) -> str:
     claim = f"Place: {where}\nCode: {finding.quote[:1000]}\nClaim: {one_line(finding.problem, 2000)}"
     if reported:
         claim += f"\nReported already: {one_line(reported, 2000)}"
-    return claim
+    return claim + _repro_report(finding)
+
+
+def _was_run(finding: CheckedFinding) -> bool:
+    return finding.reproduced is not None or bool(finding.output)
+
+
+def _repro_report(finding: CheckedFinding) -> str:
+    if not _was_run(finding):
+        return ""
+    lines = ["", quote("repro", _ends(finding.repro, REPRO_CHARACTERS))]
+    lines.append(f"With the change it {'PASSES' if finding.reproduced is False else 'FAILS'}.")
+    if finding.output:
+        lines.append(quote("output", _ends(finding.output, OUTPUT_CHARACTERS)))
+    if finding.on_base:
+        lines.append(f"Without the change it {_ON_BASE[finding.on_base]}.")
+    elif finding.reproduced is not False:
+        lines.append("It could not be run without the change.")
+    if finding.base_output and finding.on_base != "fails alike":
+        lines.append(quote("output", _ends(finding.base_output, OUTPUT_CHARACTERS)))
+    return "\n".join(lines)
+
+
+def _ends(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most // 3]}\n[…]\n{text[-most * 2 // 3 :]}"
 
 
 def _findings_in(reply: str, change: str = "", *, wants_minor: bool = False) -> list[PlacedFinding]:
@@ -203,9 +250,17 @@ def _objections_in(reply: str) -> list[PlacedFinding]:
 
 def _rulings_in(reply: str, count: int, may_lack: bool = False) -> list[Ruling]:
     def ruling(entry: dict[str, Any]) -> Ruling:
-        is_old, is_other = (str(entry.get(name)).lower() in ("true", "yes") for name in ("pre_existing", "other_fault"))
+        def is_set(name: str) -> bool:
+            return str(entry.get(name)).lower() in ("true", "yes")
+
+        numbers = {str(number): number for number in range(1, count + 1)}
         return Ruling(
-            verdict=entry["verdict"], reason=str(entry.get("reason") or ""), pre_existing=is_old, is_other=is_other
+            verdict=entry["verdict"],
+            reason=str(entry.get("reason") or ""),
+            pre_existing=is_set("pre_existing"),
+            is_other=is_set("other_fault"),
+            repro_is_wrong=is_set("repro_is_wrong"),
+            same_as=numbers.get(str(entry.get("same_as")).strip("# "), 0),
         )
 
     entries = numbered_entries(reply, "verdicts", "finding", VERDICTS, count, may_lack=may_lack)
@@ -213,8 +268,8 @@ def _rulings_in(reply: str, count: int, may_lack: bool = False) -> list[Ruling]:
 
 
 def _sample_review(tag: str, file: ChangedFile) -> str:
-    quote = next((line[1:] for hunk in file.hunks for line in hunk.lines if line[0] != " " and line[1:].strip()), "")
-    finding = {"path": file.path, "severity": "material", "quote": quote[:200], "problem": f"Simulated finding {tag}."}
+    code = next((line[1:] for hunk in file.hunks for line in hunk.lines if line[0] != " " and line[1:].strip()), "")
+    finding = {"path": file.path, "severity": "material", "quote": code[:200], "problem": f"Simulated finding {tag}."}
     return json.dumps({"findings": [finding], "verdict": "material"})
 
 
