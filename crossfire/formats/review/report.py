@@ -8,6 +8,7 @@ from crossfire.domain.state import RunState
 from crossfire.formats.review import events
 from crossfire.formats.review.options import ReviewOptions
 from crossfire.formats.review.result import coverage, headline, labels, where
+from crossfire.formats.review.transcript import transcript
 from crossfire.text.phrases import counted, one_line
 from crossfire.views import html
 from crossfire.views.words import short_model
@@ -82,6 +83,7 @@ def _card(finding: CheckedFinding, number: int | None = None, *, quoted: bool = 
         f"{number}. {where(finding)}" if number else where(finding),
         html.code(finding.quote) if quoted else None,
         html.prose(finding.problem),
+        html.code(transcript(finding)) if finding.reproduced is not None else None,
         html.facts({"Fix": html.prose(finding.fix), "The judge": html.prose(finding.reason)}),
         aside=labels(finding),
     )

@@ -13,6 +13,7 @@ from crossfire.domain.results import CheckedFinding, CheckRun, Result, ReviewMem
 from crossfire.formats.review.ids import with_ids
 from crossfire.formats.review.options import ReviewOptions
 from crossfire.formats.review.parts import LONGEST_LINE, changed_size
+from crossfire.formats.review.transcript import fenced_transcript, transcript
 from crossfire.text.phrases import counted, inert, one_line, printable
 
 MOST_NAMED = 12  # files, for each reason
@@ -93,6 +94,8 @@ def where(finding: CheckedFinding) -> str:
 
 def labels(finding: CheckedFinding) -> str:
     words = [finding.severity, finding.status, counted(finding.votes, "vote") if finding.votes else "found by code"]
+    if finding.reproduced:
+        words.append("reproduced")
     if finding.pre_existing:
         words.append("there before the change")
     if not finding.line:
@@ -164,6 +167,8 @@ def as_markdown(options: ReviewOptions, result: Result, unread: Sequence[Changed
         indent = " " * len(f"{number}. ")
         blocks.append(f"{number}. {_code(where(finding))} ({labels(finding)})")
         blocks += [indent + _sentence(detail) for detail in details]
+        if finding.reproduced is not None:
+            blocks.append(fenced_transcript(finding, indent))
     return "\n\n".join([*blocks, *map(_plain, coverage(options, result, unread))])
 
 
@@ -197,16 +202,18 @@ def _sarif_result(change: Change, finding: CheckedFinding) -> dict[str, Any]:
         "endLine": line,
         "endColumn": len(finding.quote.partition("\n")[0]) + 2,
     }
-    words = " ".join([*_problem_and_fix(finding), f"({labels(finding)})"])
+    words = one_line(" ".join([*_problem_and_fix(finding), f"({labels(finding)})"]), 4000)
+    if finding.reproduced is not None:
+        words += f"\n\n{transcript(finding)}"
     is_sure = finding.status == "confirmed" and not finding.pre_existing
     return {
         "ruleId": finding.severity,
         "level": RULES[finding.severity][0] if is_sure else "note",
-        "message": {"text": re.sub(r"[\[\]\\]", r"\\\g<0>", one_line(words, 4000))},  # brackets would make a link
+        "message": {"text": re.sub(r"[\[\]\\]", r"\\\g<0>", words)},  # brackets would make a link
         "locations": [
             {"physicalLocation": {"artifactLocation": {"uri": quote(change.prefix + path)}, "region": region}}
         ],
-        "properties": finding.model_dump(include={"votes", "status", "pre_existing", "reason"}),
+        "properties": finding.model_dump(include={"votes", "status", "pre_existing", "reason", "repro", "reproduced"}),
     }
 
 
