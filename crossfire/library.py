@@ -121,7 +121,10 @@ class RunThread:
         loop = asyncio.get_running_loop()
         async with Service() as service:
             caller = Caller(
-                self._tell, attend=lambda session: nullcontext(Audience([self])), may_send_secret=lambda path: True
+                self._tell,
+                attend=lambda session: nullcontext(Audience([self])),
+                may_send_secret=lambda path: True,
+                may_post=True,
             )
             preparing = asyncio.create_task(service.submit(self._request, caller))
             self._interrupt = lambda grace: loop.call_soon_threadsafe(stop, grace)

@@ -270,6 +270,9 @@ class ChangeOptions(VerifyOptions):
     verify: Annotated[str | None, Option("A check to run once, on a copy that holds the change.", "CMD", "check")] = (
         None
     )
+    post: Annotated[
+        int | None, Option("Review pull request N on GitHub, and post the findings there.", "N", "workspace", min=1)
+    ] = None
 
     @property
     def is_gate(self) -> bool:

@@ -52,7 +52,9 @@ def program_name() -> str:
 def command_caller(tell: "Callable[[Event], None]", consent: Callable[[str], bool] | None) -> "Caller":
     from crossfire.service.caller import Caller  # loads pydantic, which reporting a mistyped flag does not need
 
-    return Caller(tell, consent, blocking=_on_this_thread, has_stdio=True, may_send_secret=lambda path: True)
+    return Caller(
+        tell, consent, blocking=_on_this_thread, has_stdio=True, may_send_secret=lambda path: True, may_post=True
+    )
 
 
 async def _on_this_thread(work: Callable[[], T]) -> T:

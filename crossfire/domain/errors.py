@@ -34,6 +34,7 @@ class Stop(StrEnum):
     DISK = "disk"
     BLOCKED = "blocked"
     NOT_APPLIED = "not_applied"
+    NOT_POSTED = "not_posted"
     TOLD = "stop_command"
     INTERRUPTED = "interrupted"
     ERROR = "error"

@@ -84,6 +84,15 @@ class Setup(Record):
         return [seat for pool in self.roster.values() for seat in pool]
 
 
+class PullRequest(Record):
+    api_url: str
+    repository: str  # OWNER/NAME
+    number: int
+
+    def __str__(self) -> str:
+        return f"{self.repository}#{self.number}"
+
+
 class RunSpec(Record):
     format: str
     title: str  # the task's first words, for lists
@@ -98,6 +107,7 @@ class RunSpec(Record):
     dry_run: bool = False
     mask_salt: str = ""  # makes the masks of its secrets its own, and is never sent
     output: str | None = None  # absolute, so that a resume from another folder finds it
+    post: PullRequest | None = None  # where the result is posted as a review
 
 
 def url_under(base_url: str, path: str) -> str:

@@ -296,6 +296,8 @@ def _ending(state: RunState, halt: Halt | None) -> tuple[State, int]:
         return "finished", 4 if result_fails(state) else 0
     if halt.reason == Stop.INTERRUPTED:
         return "interrupted", 130
+    if halt.reason == Stop.NOT_POSTED and result_fails(state):  # the review is whole, so its gate has decided
+        return "stopped", 4
     if state.best or halt.reason in (Stop.CAP, Stop.TIMEOUT, Stop.TOLD):
         return "stopped", 3
     return "failed", 2 if halt.reason == Stop.BAD_KEY and not state.committed else 1

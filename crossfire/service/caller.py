@@ -77,6 +77,7 @@ class Caller:
     has_stdio: bool = False  # whether "-" may stand for a file
     # Whether the user, in person, has named this secret file (such as .env) or agreed to it. A model never has.
     may_send_secret: Callable[[Path], bool] = lambda path: False
+    may_post: bool = False  # on a pull request, with the user's token. A model never may
 
     def say(self, message: str) -> None:
         self.tell(events.Status(message=message))

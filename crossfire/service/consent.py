@@ -19,7 +19,7 @@ from crossfire.config.settings import DEFAULT_KEY_VARIABLE
 from crossfire.domain.errors import UsageError
 from crossfire.domain.results import WorkspaceSpec
 from crossfire.domain.seats import OPENROUTER, RoleSpec, Seat
-from crossfire.domain.spec import RunSpec, Setup
+from crossfire.domain.spec import PullRequest, RunSpec, Setup
 from crossfire.domain.state import RunState
 from crossfire.service.caller import Caller
 from crossfire.text.phrases import printable
@@ -28,7 +28,7 @@ _UNCONFINED = "let models run commands with no sandbox"
 
 
 def remember(spec: RunSpec, started_at: float, caller: Caller) -> None:
-    items = [*setup_items(spec.setup), *workspace_items(spec.workspace)]
+    items = [*setup_items(spec.setup), *workspace_items(spec.workspace), *posting_items(spec.post)]
     if spec.workspace and not (spec.workspace.sandbox or spec.workspace.verify):
         items.append(_UNCONFINED)
     if spec.output:
@@ -113,6 +113,10 @@ def workspace_items(workspace: WorkspaceSpec | None) -> list[str]:
     if workspace:
         items += map(showing, workspace.sandbox_read)
     return items
+
+
+def posting_items(pull: PullRequest | None) -> list[str]:
+    return [f"post a review on {pull} at {pull.api_url}, with your token"] if pull else []
 
 
 def using(root: str) -> str:

@@ -19,7 +19,7 @@ from crossfire.domain.errors import BadFlag, UsageError
 from crossfire.domain.format import Format, FormatOptions, Inputs, format_named
 from crossfire.domain.results import WorkspaceSpec
 from crossfire.domain.seats import PROGRAM_VENDORS, RoleSpec
-from crossfire.domain.spec import Document
+from crossfire.domain.spec import Document, PullRequest
 from crossfire.domain.state import RunState
 from crossfire.request import (
     ChangeOptions,
@@ -35,6 +35,7 @@ from crossfire.request import (
 )
 from crossfire.service.caller import Caller
 from crossfire.service.memory import load_memory
+from crossfire.service.pull_requests.target import Target
 from crossfire.service.validation import clean_text
 from crossfire.text.decoding import decode
 from crossfire.workspace.base import ReadBase
@@ -60,6 +61,7 @@ class Job:
     overrides: Overrides = field(default_factory=Overrides)
     run_dir: Path | None = None
     output: Path | None = None
+    post: PullRequest | None = None
     timeout: float | None = None
     max_looks: int | None = None
     no_run: bool = False
@@ -72,7 +74,7 @@ class Job:
         return bool(self.workspace and self.workspace.root and self.workspace.verify and not self.dry_run)
 
 
-def read_request(request: RunRequest, caller: Caller) -> Job:
+def read_request(request: RunRequest, caller: Caller, target: Target | None = None) -> Job:
     """Blocks, and raises UsageError."""
     overrides, workspace = overrides_of(request), workspace_changes(request)
     run_dir, output = path_flag("run-dir", request.run_dir), path_flag("output", request.output)
@@ -87,7 +89,9 @@ def read_request(request: RunRequest, caller: Caller) -> Job:
     change, overlay, read_base = (
         reader.change(request, workspace) if isinstance(request, ChangeOptions) else (None, {}, None)
     )
-    memory = load_memory(request, change, caller) if change and isinstance(request, ChangeOptions) else None
+    if change and target:
+        change = change.model_copy(update={"name": f"pull request {target.pull.number}"})
+    memory = load_memory(request, change, target, caller) if change and isinstance(request, ChangeOptions) else None
 
     can_ask = caller.consent is not None or caller.is_attended
     inputs = Inputs(
@@ -115,6 +119,7 @@ def read_request(request: RunRequest, caller: Caller) -> Job:
         overrides=overrides,
         run_dir=run_dir,
         output=output,
+        post=target.pull if target else None,
         timeout=request.timeout,
         max_looks=request.max_looks,
         no_run=isinstance(request, VerifyOptions) and request.no_run,

@@ -24,6 +24,7 @@ from crossfire.service.caller import Caller
 from crossfire.service.connections import Connections, connect, fill_seats
 from crossfire.service.estimate import make_fitter, rehearse
 from crossfire.service.inputs import Job
+from crossfire.service.pull_requests.target import check_can_post
 from crossfire.service.sandbox import confine
 from crossfire.service.secrets import announce, masks_for, new_salt
 from crossfire.service.workspace import files_in_place_of_workspace, survey_workspace, take_snapshot
@@ -89,6 +90,8 @@ async def plan_run(job: Job, caller: Caller, *, before_check: bool = False) -> P
     _warn_of_idle_flags(job, setup, caller, runs_commands=runs_commands)
     connections = await connect(setup, lambda: config, caller, dry_run=job.dry_run)
     spec = _make_spec(job, options, connections.setup, _sources(job, documents, snapshot))
+    if spec.post:
+        check_can_post(spec, caller)
     can_find = setup.search or any(seat.agent or seat.pays_search_fee for seat in setup.seats)
     if options.needs_sources and not (can_find or spec.sources or documents):
         caller.warn("With no search and no context, citations will come from memory, and cannot be checked.")
@@ -160,6 +163,7 @@ def _make_spec(job: Job, options: FormatOptions, setup: Setup, sources: tuple[So
         dry_run=job.dry_run,
         mask_salt=earlier_salt or new_salt(),
         output=os.path.abspath(job.output) if job.output and not job.dry_run else None,  # noqa: PTH100
+        post=job.post,
     )
 
 

@@ -25,6 +25,7 @@ from crossfire.service.connections import connect, fill_seats, share_workspace
 from crossfire.service.estimate import make_fitter, rehearse
 from crossfire.service.inputs import overrides_of, path_flag
 from crossfire.service.plan import Plan
+from crossfire.service.pull_requests.target import check_can_post
 from crossfire.service.reuse import announce_reuse
 from crossfire.service.sandbox import confine
 from crossfire.service.secrets import masks_for
@@ -84,6 +85,8 @@ async def _plan(
         check_output(Path(output), (), folder.path)
     salt = state.spec.mask_salt or repr(state.started_at)  # a run of 0.2.0 has none
     spec = state.spec.model_copy(update={"setup": connections.setup, "output": output, "mask_salt": salt})
+    if spec.post and not spec.dry_run:
+        check_can_post(spec, caller)
     if spec.workspace and not consent.may_stay_unconfined(state):
         spec = spec.model_copy(update={"workspace": spec.workspace.model_copy(update={"sandbox": True})})
     masks = await caller.blocking(lambda: masks_for(spec, documents, lambda: load_settings(overrides.config)))
@@ -127,6 +130,7 @@ async def _setup(state: RunState, flags: Overrides, caller: Caller) -> Setup:
     prompt_dirs = () if flags.config else frozen.prompt_dirs
     setup = frozen.model_copy(update={"roster": kept, "endpoints": endpoints, "prompt_dirs": prompt_dirs})
     items = consent.setup_items(setup) + consent.workspace_items(state.spec.workspace)
+    items += consent.posting_items(state.spec.post)
     items += consent.preset_items(presets, [role_spec for role_spec in role_specs if role_spec.role in kept])
     await require_consent(items)
     if reseated:

@@ -14,9 +14,10 @@ from crossfire.domain.state import RunState
 from crossfire.engine.control import GRACE
 from crossfire.engine.guidance import read_command
 from crossfire.engine.limits import SharedLimits
-from crossfire.request import ResumeRequest, ReviseRequest, RunRequest, SessionOptions
+from crossfire.request import ChangeOptions, ResumeRequest, ReviseRequest, RunRequest, SessionOptions
 from crossfire.service.caller import Caller, on_a_thread, outlast
 from crossfire.service.inputs import Job, read_request
+from crossfire.service.pull_requests.target import find_target
 from crossfire.service.resume import prepare_resume
 from crossfire.service.revise import prepare_revision, read_revision
 from crossfire.service.session import Session
@@ -64,7 +65,11 @@ class Service:
     async def start(self, request: RunRequest, caller: Caller) -> RunId:
         """Returns once the run has begun. It plays in a task of its own."""
         request = validated(request, has_stdio=caller.has_stdio)
-        return _remembered(await self.start_job(await caller.blocking(lambda: read_request(request, caller)), caller))
+        target = None
+        if isinstance(request, ChangeOptions):
+            request, target = await find_target(request, caller)
+        job = await caller.blocking(partial(read_request, request, caller, target))
+        return _remembered(await self.start_job(job, caller))
 
     async def estimate(self, request: RunRequest | ReviseRequest, caller: Caller) -> RunState:
         """The run as it would begin, with its estimate. Needs no key, runs no check and makes no folder."""

@@ -18,11 +18,12 @@ from crossfire.engine.control import GRACE, Control
 from crossfire.engine.guidance import obey, read_command
 from crossfire.engine.limits import SharedLimits
 from crossfire.engine.recorder import Recorder
-from crossfire.engine.verbs import Engine, Ports, carry_out, conclude, result_fails
+from crossfire.engine.verbs import Engine, Ports, as_halt, carry_out, conclude, result_fails
 from crossfire.service.caller import Caller, on_a_thread
 from crossfire.service.estimate import rehearse
 from crossfire.service.output import rendered
 from crossfire.service.plan import Plan
+from crossfire.service.pull_requests.posting import post_review
 from crossfire.service.workspace import copies_of, open_browser, write_result
 from crossfire.store.folder import Inbox, RunFolder
 from crossfire.store.journal import JournalFile
@@ -62,6 +63,7 @@ class Session:
         self._history = history
         self._copy_to = copy_to
         self._control = Control()
+        self._posting = Control()  # a run that has halted still posts what it has, unless it was interrupted
         self._recorder: Recorder | None = None
         self._changed = asyncio.Event()
         self.is_over = False
@@ -77,7 +79,9 @@ class Session:
         obey(read_command(line, self.state), os.urandom(8).hex(), self._recorder, self._control)
 
     def interrupt(self, grace: float = GRACE) -> None:
-        self._control.stop(Halt(Stop.INTERRUPTED, "Interrupted."), grace=grace)
+        halt = Halt(Stop.INTERRUPTED, "Interrupted.")
+        self._control.stop(halt, grace=grace)
+        self._posting.stop(halt)
 
     def halt(self, reason: Halt) -> None:
         """Starts no more calls, and lets those under way finish."""
@@ -158,7 +162,9 @@ class Session:
             self.state.folder_is_lost = True
             message = "The run folder was deleted or moved during the run. `resume` and `apply` need it as it was."
             recorder.emit(events.Notice(message=message, degraded=True))
-        stop = await self._deliver(spec.output, recorder.emit) or stop
+        unwritten = await self._deliver(spec.output, recorder.emit)
+        stop = await self._post(stop, recorder)
+        stop = unwritten or stop
         if stop is None:
             stop = self._apply(recorder)
         enough = await self._cap_to_finish(plan, stop) if isinstance(stop, CapReached) else 0.0
@@ -193,6 +199,22 @@ class Session:
         for message in warnings:
             tell(events.Notice(message=message, degraded=True))
         return None
+
+    async def _post(self, stop: Halt | None, recorder: Recorder) -> Halt | None:
+        """Returns what has stopped the run, which may now be the posting."""
+        state = self.state
+        was_called_off = stop is not None and stop.reason in (Stop.INTERRUPTED, Stop.TOLD)
+        if not (state.spec.post and state.best) or state.spec.dry_run or was_called_off:
+            return stop
+        try:
+            await self._posting.unless_halted(
+                post_review(state, stop, lambda message: recorder.emit(events.Status(message=message)))
+            )
+        except Exception as error:  # the findings must be printed whatever happens here
+            if stop is None:
+                return as_halt(error)
+            recorder.emit(events.Notice(message=describe_error(error)))
+        return stop
 
     def _apply(self, recorder: Recorder) -> Halt | None:
         """Only a result that passed is applied unasked; `crossfire apply` takes any."""

@@ -142,7 +142,9 @@ class Starter:
 
         if ticket not in self.tickets:
             said: list[Any] = []
-            caller = Caller(said.append, attend=attend, is_attended=True, may_send_secret=self.uploads.is_agreed)
+            caller = Caller(
+                said.append, attend=attend, is_attended=True, may_send_secret=self.uploads.is_agreed, may_post=True
+            )
             task = asyncio.create_task(self.service.submit(self._request(form, run), caller))
             self.tickets[ticket] = Ticket(task, form, said)
 

@@ -76,6 +76,10 @@ class Git:
         names = (remote, "origin/main", "origin/master", "main", "master", own, "trunk")
         return next((name for name in names if name and self.commit(name)), None)
 
+    def remote_url(self, name: str) -> str:
+        """Empty if there is no such remote."""
+        return self._text("remote", "get-url", name, may_fail=True)
+
     def nearest_tag(self) -> tuple[str, int] | None:
         """Its name, and the number of commits since."""
         described = re.fullmatch(r"(.+)-(\d+)-g\w+", self._text("describe", "--tags", "--long", may_fail=True))

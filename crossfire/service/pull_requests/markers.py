@@ -1,0 +1,87 @@
+"""What Crossfire remembers on a pull request: a hidden marker in each of its own reviews.
+
+A marker counts only as the first line of a review by the token's own identity. No text of a model or of the change
+ever stands there.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import ValidationError
+
+from crossfire.backends.github import GitHub, PostedReview
+from crossfire.domain.record import Record
+
+ACTIONS_BOT = "github-actions[bot]"
+_FIRST_LINE = re.compile(r"<!-- crossfire-review (\{[^\r\n]*\}) -->")
+
+
+class Marker(Record):
+    folder: str = ""  # that was reviewed. Each folder of a repository has a history of its own
+    posted: tuple[str, ...] = ()  # the ids of the findings in this review
+    closed: tuple[str, ...] = ()  # and of those that it reports as gone
+    gaps: str = ""  # a checksum of what it reports as not read
+    memory: str = ""
+
+    @property
+    def line(self) -> str:
+        data = self.model_dump_json(exclude_defaults=True)
+        for text, escaped in (("<", r"\u003c"), (">", r"\u003e"), ("--", r"-\u002d")):
+            data = data.replace(text, escaped)
+        return f"<!-- crossfire-review {data} -->"
+
+
+@dataclass(frozen=True)
+class OwnReview:
+    id: int
+    marker: Marker
+    text: str  # all that follows the marker
+
+
+@dataclass(frozen=True)
+class History:
+    reviews: Sequence[OwnReview] = ()  # the oldest first
+
+    @property
+    def standing(self) -> set[str]:
+        """The ids of the findings that were posted, and not reported as gone since."""
+        ids: set[str] = set()
+        for review in self.reviews:
+            ids = ids.difference(review.marker.closed).union(review.marker.posted)
+        return ids
+
+    @property
+    def memory(self) -> str:
+        return next((review.marker.memory for review in reversed(self.reviews) if review.marker.memory), "")
+
+
+async def read_history(github: GitHub, folder: str) -> History:
+    """Raises GitHubError."""
+    marked = []
+    for review in await github.reviews():
+        own = _with_marker(review)
+        if own and review.user and own.marker.folder == folder and review.state != "PENDING":
+            marked.append((review.user.login, own))
+    if not marked:
+        return History()
+    login = await _identity(github, {author for author, _ in marked})
+    return History([review for author, review in marked if author == login])
+
+
+async def _identity(github: GitHub, authors: set[str]) -> str:
+    login = await github.user()
+    if login is None and any(author.endswith("[bot]") for author in authors - {ACTIONS_BOT}):
+        login = await github.app()
+    return login or ACTIONS_BOT
+
+
+def _with_marker(review: PostedReview) -> OwnReview | None:
+    body = review.body or ""
+    found = _FIRST_LINE.match(body)
+    if not found:
+        return None
+    try:
+        return OwnReview(review.id, Marker.model_validate_json(found[1]), body[found.end() :])
+    except ValidationError:
+        return None
