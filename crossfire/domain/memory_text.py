@@ -68,7 +68,7 @@ def _ever_smaller(whole: ReviewMemory) -> Iterator[ReviewMemory]:
 
 def _shortened(finding: CheckedFinding, length: int) -> CheckedFinding:
     """A command or a suggestion is of use only if it is whole."""
-    changes: dict[str, str | None] = {"output": ""}
+    changes: dict[str, str | None] = {"output": "", "base_output": ""}
     changes |= {name: getattr(finding, name)[:length] for name in ("quote", "problem", "fix", "reason")}
     if len(finding.repro) > length:
         changes["repro"] = ""

@@ -18,14 +18,12 @@ from crossfire.formats.review.options import ReviewOptions
 from crossfire.formats.review.parts import Part, split, token_budget
 from crossfire.formats.review.placing import place
 from crossfire.formats.review.proof import UNCHECKED, is_proven, needs_judge, ruled, tried, unheard
-from crossfire.formats.review.questions import Claim, Ruling
+from crossfire.formats.review.questions import BATCH, VERIFICATION, Claim, Ruling
 from crossfire.formats.review.result import as_markdown, fails, is_cleared, result_of
 from crossfire.formats.shared.repros import MOST_REPROS
 from crossfire.formats.shared.seats import assign_chains, in_turn, panel
 
 REVIEWERS = 3
-BATCH = 6  # findings in one call to the judge
-VERIFICATION = "verification"
 
 
 async def play(run: Run, options: ReviewOptions) -> Result:

@@ -29,7 +29,7 @@ _BROKEN = re.compile(
 async def tried(run: Run, options: ReviewOptions, finding: CheckedFinding) -> CheckedFinding:
     """With what its repro shows, and the status that it has if no judge rules on it."""
     if finding.repro and run.can_run:
-        finding = finding.model_copy(update=await _evidence(run, options, finding.repro))
+        finding = finding.model_copy(update=await evidence_of(run, options, finding.repro))
     return unheard(options, finding)
 
 
@@ -37,7 +37,8 @@ def unheard(options: ReviewOptions, finding: CheckedFinding) -> CheckedFinding:
     return ruled(options, finding, Ruling(reason=UNCHECKED))
 
 
-async def _evidence(run: Run, options: ReviewOptions, command: str) -> dict[str, object]:
+async def evidence_of(run: Run, options: ReviewOptions, command: str) -> dict[str, object]:
+    """The fields of a finding that tell what its repro shows."""
     head = await reproduce(run, "", command)
     if head.exit_code == 0:
         return {"reproduced": False, "output": head.output.strip(), "on_base": None, "base_output": ""}
@@ -69,8 +70,16 @@ def _compared(head: CommandRun, base: CommandRun, *, is_exact: bool) -> OnBase:
 
 
 def _are_alike(head: CommandRun, base: CommandRun) -> bool:
-    one, other = (_INCIDENTAL.sub(r"\1", ran.output).split() for ran in (head, base))
-    return head.exit_code == base.exit_code and one == other
+    return head.exit_code == base.exit_code and _essence(head.output) == _essence(base.output)
+
+
+def is_same_failure(earlier: str, now: str) -> bool:
+    """Of one repro's outputs in two reviews. A memory that had to be small has lost the earlier one."""
+    return _essence(earlier) == _essence(now) if earlier else not _BROKEN.search(now)
+
+
+def _essence(output: str) -> list[str]:
+    return _INCIDENTAL.sub(r"\1", output).split()
 
 
 def is_proven(finding: CheckedFinding) -> bool:

@@ -24,6 +24,8 @@ from crossfire.text.masks import WITHHELD
 from crossfire.text.phrases import one_line, quote
 from crossfire.text.tokens import rough_count
 
+BATCH = 6  # findings in one call to the judge
+VERIFICATION = "verification"
 REVIEW_TOKENS, RULING_TOKENS = 500, 150
 NOTES_TOKENS, MESSAGES_TOKENS = 1800, 700
 # The change and its neighbours together; they have the least even beside a large one.
@@ -98,8 +100,9 @@ def verify(
     texts: Mapping[str, str],
     *,
     is_needed: bool,
+    are_earlier: bool = False,
 ) -> Question[list[Ruling]]:
-    """The judge sees one wording of each, and no votes."""
+    """The judge sees one wording of each, and no votes. Those that `are_earlier` were made on an earlier version."""
     findings, compares = [claim.finding for claim in claims], any(claim.reported for claim in claims)
     in_view = {(file.path, number) for file in part for hunk in file.hunks for number, _ in hunk.numbered()}
     outside = [
@@ -108,7 +111,7 @@ def verify(
         if each.line and each.path in texts and (each.path, each.line) not in in_view
     ]
     listed = [Part("finding", _claim(*claim), Cut.NEVER, {"number": str(n)}) for n, claim in enumerate(claims, 1)]
-    has_repros, several = any(map(_was_run, findings)), len(claims) > 1 and not compares
+    has_repros, several = any(map(_was_run, findings)), len(claims) > 1 and not (compares or are_earlier)
     fields = dict(_RULING["properties"])
     if has_repros:
         fields["repro_is_wrong"] = {"type": "boolean"}
@@ -125,6 +128,7 @@ def verify(
         compares=compares,
         has_repros=has_repros,
         several=several,
+        are_earlier=are_earlier,
         outside=tuple(map(_document, outside)),
     )
     return Question(

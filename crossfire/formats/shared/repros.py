@@ -3,6 +3,8 @@
 from crossfire.domain.copies import CommandRun
 from crossfire.domain.events import fingerprint_of
 from crossfire.domain.ports import Run
+from crossfire.domain.results import Finding
+from crossfire.text.masks import WITHHELD
 
 MOST_REPROS = 12  # of one review; any further findings count as opinions
 
@@ -10,6 +12,11 @@ MOST_REPROS = 12  # of one review; any further findings count as opinions
 async def reproduce(run: Run, tree: str, command: str) -> CommandRun:
     """The key names the files and the command, so no pair of them is run twice."""
     return await run.reproduce(f"repros/{fingerprint_of([tree, command])}", tree, command)
+
+
+def can_be_rerun(finding: Finding) -> bool:
+    """Whether its repro failed in an earlier run, and is whole: a secret that it named has been taken out."""
+    return bool(finding.reproduced and finding.repro) and WITHHELD not in finding.repro
 
 
 def failure_output(ran: CommandRun) -> str:
