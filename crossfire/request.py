@@ -263,6 +263,12 @@ class ChangeOptions(VerifyOptions):
     head: Annotated[
         str | None, Option("The commit or branch to review, in place of HEAD.", "REF", "workspace", mcp=True)
     ] = None
+    pre_push: Annotated[
+        bool, Option("The branches that git gives a pre-push hook on stdin.", None, "workspace", library=False)
+    ] = False
+    # With `pre_push`, each run is given its line of stdin, and what the runs before it have used of the cap.
+    pushed: Annotated[str | None, Option(flag="", library=False)] = None
+    spent: Annotated[float, Option(flag="", library=False)] = 0.0
     staged: Annotated[bool, Option("The staged changes.", None, "workspace", mcp=True)] = False
     diff: Annotated[
         File | None, Option("A unified diff, or - for stdin.", "FILE", "workspace", kind="path", mcp=True)

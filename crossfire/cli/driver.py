@@ -16,7 +16,9 @@ from crossfire.cli.streams import command_caller, consent_prompt, shares_one_pip
 from crossfire.domain import events
 from crossfire.domain.errors import BadFlag
 from crossfire.domain.events import Event
+from crossfire.domain.money import Cost
 from crossfire.domain.ports import View
+from crossfire.domain.results import Outcome
 from crossfire.domain.state import RunState
 from crossfire.request import SessionOptions
 from crossfire.service.caller import Audience, RunHandle
@@ -29,6 +31,7 @@ TERMINATION_GRACE = 5.0  # service managers commonly follow SIGTERM with SIGKILL
 
 class Driver:
     def __init__(self, *, as_json: bool, verbose: bool, headless: bool | None) -> None:
+        self.spent = 0.0  # what the run counts against a cap, once it is over
         self._as_json = as_json
         self._verbose = verbose
         self._headless = headless
@@ -48,6 +51,7 @@ class Driver:
             raise click.UsageError(str(error)) from None
         finally:
             self._display.close()
+        self.spent = self._state.committed
         try:
             self._display.show(outcome, self._state)
         except OSError as error:  # a closed stderr changes nothing, unless the result was to go there
@@ -55,6 +59,16 @@ class Driver:
                 give_up_on(sys.stderr, error)
                 self._output_exit_code = give_up_on(sys.stdout, error)
         return outcome.exit_code or self._output_exit_code
+
+    def end_without_a_run(self, message: str) -> int:
+        self._caller.say(message)
+        self._display.close()
+        if self._as_json and not self._result_is_logged:
+            outcome = Outcome(
+                state="finished", exit_code=0, stop_reason="no_change", result=message, cost=Cost(), run_dir=None
+            )
+            click.echo(outcome.model_dump_json())
+        return 0
 
     async def _run(self, request: SessionOptions) -> events.RunFinished:
         caller = self._caller

@@ -3,13 +3,14 @@
 A command imports the module that does its work only when it runs, so that `--help` stays quick.
 """
 
+from functools import partial
 from typing import Any
 
 import click
 
 from crossfire import registry
 from crossfire.cli.flags import headless_flag, parameters_of, request_from
-from crossfire.request import Request
+from crossfire.request import ChangeOptions, Request
 
 
 def command(name: str) -> click.Command:
@@ -20,7 +21,13 @@ def _run(name: str) -> click.Command:
     def carry_out(as_json: bool, verbose: bool, headless: bool | None, **flags: Any) -> int:
         from crossfire.cli.driver import Driver
 
-        return Driver(as_json=as_json, verbose=verbose, headless=headless).carry_out(request_from(kind, flags))
+        request = request_from(kind, flags)
+        make_driver = partial(Driver, as_json=as_json, verbose=verbose, headless=headless)
+        if isinstance(request, ChangeOptions) and request.pre_push:
+            from crossfire.cli.pushes import review_pushes
+
+            return review_pushes(request, make_driver)
+        return make_driver().carry_out(request)
 
     kind = registry.request_for(name)
     display = [

@@ -28,6 +28,7 @@ class Overrides:
     local: bool = False
     max_cost: float | None = None  # infinite if the cap is lifted
     default_cap: float = DEFAULT_CAP  # for a run whose cap nobody chose; a bench gives each run what it has left
+    spent: float = 0.0  # by earlier runs that share the cap
     max_context_tokens: int | None = None
     private: bool = False
     search: bool | None = None

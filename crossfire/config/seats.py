@@ -153,7 +153,8 @@ def _limits(settings: Settings, overrides: Overrides) -> Limits:
     }
     limits = Limits.model_validate({name: value for name, value in given.items() if value is not None})
     chosen = settings.max_cost if overrides.max_cost is None else overrides.max_cost
-    return limits.with_cap(chosen, overrides.default_cap)
+    left = None if chosen is None else max(0.0, chosen - overrides.spent)
+    return limits.with_cap(left, max(0.0, overrides.default_cap - overrides.spent))
 
 
 @dataclass(frozen=True)

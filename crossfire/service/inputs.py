@@ -39,7 +39,9 @@ from crossfire.service.pull_requests.target import Target
 from crossfire.service.validation import clean_text
 from crossfire.text.decoding import decode
 from crossfire.workspace.base import ReadBase
-from crossfire.workspace.change import ReadChange, from_diff, from_git
+from crossfire.workspace.change import ReadChange, from_diff, from_git, from_push
+from crossfire.workspace.git import Git
+from crossfire.workspace.pushes import pushed_change
 from crossfire.workspace.snapshot import Overlay
 
 
@@ -127,6 +129,27 @@ def read_request(request: RunRequest, caller: Caller, target: Target | None = No
     )
 
 
+def pushes_to_review(request: ChangeOptions, stdin: str) -> list[str]:
+    """Those lines of a pre-push hook's input that add commits to a branch, each change once. Raises UsageError."""
+    if request.staged or any(given is not None for given in (request.base, request.head, request.diff, request.post)):
+        raise BadFlag("--pre-push names the change. Leave out --base, --head, --staged, --diff and --post.")
+    git = Git(_root_of_change(workspace_changes(request)))
+    lines: dict[tuple[str, str], str] = {}
+    for line in filter(str.strip, stdin.split("\n")):
+        comparison = pushed_change(git, line)
+        if comparison:
+            lines.setdefault((comparison.start, comparison.head), line)
+    return list(lines.values())
+
+
+def _root_of_change(workspace: dict[str, Any]) -> Path:
+    """Gives `workspace` its default root."""
+    root = Path(workspace.setdefault("root", os.path.realpath(os.curdir)))
+    if not root.is_dir():
+        raise UsageError(f"The workspace {root} {'is not a folder' if root.exists() else 'does not exist'}.")
+    return root
+
+
 def configured_roles(config: Settings) -> dict[str, Sequence[str | RoleSpec]]:
     """The roles of each format that has a table, as the config alone would set it up. Raises UsageError."""
     inputs, roles = Inputs(task="Any task", programs=config.programs, warn=config.warnings.append), {}
@@ -191,10 +214,11 @@ class Reader:
             raise BadFlag("Name the change in one way: --base, --staged or --diff.")
         if request.head is not None and (request.staged or request.diff is not None):
             raise BadFlag("--head names a commit, so it does not go with --staged or --diff.")
-        root, warn = Path(workspace.setdefault("root", os.path.realpath(os.curdir))), self._caller.warn
-        if not root.is_dir():
-            raise UsageError(f"The workspace {root} {'is not a folder' if root.exists() else 'does not exist'}.")
-        if request.diff is None:
+        root, warn = _root_of_change(workspace), self._caller.warn
+        if request.pushed is not None:
+            self._take_stdin([STDIN])
+            change, overlay, read_base = from_push(root, request.pushed, warn=warn, is_gate=request.is_gate)
+        elif request.diff is None:
             change, overlay, read_base = from_git(
                 root, request.base, staged=request.staged, warn=warn, is_gate=request.is_gate, head=request.head
             )
@@ -272,7 +296,7 @@ def overrides_of(request: ModelOptions) -> Overrides:
     turns: dict[str, dict[int, Preset]] = {}
     for role, number, preset in given.get("turn_presets", ()):
         turns.setdefault(role, {})[number] = preset
-    names = ("model", "local", "max_context_tokens", "private", "search", "hedge")
+    names = ("model", "local", "max_context_tokens", "private", "search", "hedge", "spent")
     return Overrides(
         **{name: given[name] for name in names if name in given},
         max_cost=cap_amount(given.get("max_cost")),

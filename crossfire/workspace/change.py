@@ -22,10 +22,13 @@ from crossfire.workspace.added_secrets import (
     without_secrets,
 )
 from crossfire.workspace.base import ReadBase, base_from_diff, base_from_git
+from crossfire.workspace.comparisons import Comparison, commits_of, compare, resolve, shared_copies
 from crossfire.workspace.exemptions import Exemptions, installed_in, marked_in
 from crossfire.workspace.filtered import LFS_POINTER, without_touched
 from crossfire.workspace.frozen import label, unsafe_reason
 from crossfire.workspace.git import Entry, Git, Side
+from crossfire.workspace.pushes import pushed_change
+from crossfire.workspace.renames import with_renames
 from crossfire.workspace.snapshot import MAX_FILE_BYTES, MAX_SHOWN_BYTES, Overlay, repository_of
 
 MAX_FILES, MAX_LINES = 3000, 100_000
@@ -51,45 +54,153 @@ def from_git(
 ) -> ReadChange:
     """Raises UsageError."""
     git = Git(root)
-    branch, commit = git.branch_of(head or "HEAD"), git.commit(head or "HEAD")
-    if head is not None and not commit:
-        raise UsageError(f"git knows no commit or branch {label(head)!r} here.")
+    reader = _GitReader(git, root, warn, is_gate=is_gate)
+    if staged:
+        return reader.staged()
+    if base is None and head is None:
+        return reader.work_in_hand()
+    if head is None and git.head == git.empty_tree:
+        raise UsageError("This branch has no commit yet. Leave out --base to review what is uncommitted.")
+    branch, commit = (git.current_branch, git.head) if head is None else resolve(git, head)
+    if base is None:
+        base = _default_base(git)
+    return reader.commits(compare(git, base, branch, commit))
 
-    def read(name: str, entries: Sequence[Entry], trusted: str, messages: Sequence[str] = ()) -> Change:
+
+def from_push(root: Path, line: str, *, warn: Warn, is_gate: bool = False) -> ReadChange:
+    """`line` is one of those that git gives a pre-push hook. Raises UsageError."""
+    git = Git(root)
+    comparison = pushed_change(git, line)
+    if comparison is None:
+        return ReadChange(Change(name="the push"), {}, lambda: None)
+    return _GitReader(git, root, warn, is_gate=is_gate).commits(comparison)
+
+
+def _default_base(git: Git) -> str:
+    default = git.default_branch()
+    if not default:
+        raise UsageError("There is no default branch to compare the commits with. Give --base.")
+    return default.ref
+
+
+class _GitReader:
+    def __init__(self, git: Git, root: Path, warn: Warn, *, is_gate: bool) -> None:
+        self._git, self._root, self._warn, self._is_gate = git, root, warn, is_gate
+
+    def staged(self) -> ReadChange:
+        git = self._git
+        self._refuse_conflicts()
+        overlay = _undone(git, self._root, without_touched(git, self._root, git.unstaged()))
+        return self._pending("the staged changes", git.staged(git.head))._replace(overlay=overlay)
+
+    def work_in_hand(self) -> ReadChange:
+        """Edits to tracked files are the user's work. An untracked file may be work or a note, so it hides nothing."""
+        git = self._git
+        self._refuse_conflicts()
+        entries = self._working_tree(git.head)
+        pending = self._pending("the uncommitted changes", entries)
+        uncommitted = pending.change
+        # A file with nothing to read, such as the empty one that `> review.md` has just made, is no work in hand.
+        worked_on = {*(file.path for file in uncommitted.files), *uncommitted.unread}
+        if self._is_gate:
+            worked_on |= {secret.path for secret in uncommitted.secrets}
+        new_files = {after.path for before, after in set(git.status.untracked).intersection(entries) if after}
+        if worked_on - new_files - set(map(label, new_files)) or git.head == git.empty_tree:
+            return pending
+        if worked_on:
+            return self._branch_with_untracked_files() or pending
+        if uncommitted.skipped:
+            skipped = [f"{path} ({reason})" for path, reason in uncommitted.skipped.items()]
+            self._warn(f"Uncommitted, with nothing to read: {short_list(skipped)}.")
+        return self.commits(compare(git, _default_base(git), git.current_branch, git.head))
+
+    def commits(self, comparison: Comparison) -> ReadChange:
+        git, head, start = self._git, comparison.head, comparison.start
+        entries = _without_merged(git, git.committed(start or git.empty_tree, head), start, comparison.merged)
+        found = self._of_branch(comparison.branch or head[:10], comparison, entries)
+        overlay = _undone(git, self._root, without_touched(git, self._root, git.uncommitted(head)))
+        edited = [label(path) for path, file in overlay.items() if file]
+        if edited and head == git.head:
+            self._warn(f"Only what is committed is reviewed, and not your later edits to {short_list(edited)}.")
+        return found._replace(overlay=overlay)
+
+    def _branch_with_untracked_files(self) -> ReadChange | None:
+        """None if the branch has no commits of its own."""
+        git = self._git
+        if not git.default_branch():
+            return None
+        try:
+            comparison = compare(git, _default_base(git), git.current_branch, git.head)
+        except UsageError as error:
+            self._warn(f"Only the untracked files are reviewed. {error}")
+            return None
+        if comparison.start == git.head:
+            return None
+        name = f"{comparison.branch or git.head[:10]} and the untracked files"
+        found = self._of_branch(name, comparison, self._working_tree(comparison.start))
+        return found._replace(change=found.change.model_copy(update={"head": ""}))
+
+    def _working_tree(self, commit: str) -> list[Entry]:
+        git, root = self._git, self._root
+        entries = [entry for entry in without_touched(git, root, git.uncommitted(commit)) if not _is_litter(entry)]
+        return with_renames(git, root, entries, lambda path: _on_disk(root, path, MAX_SHOWN_BYTES))
+
+    def _refuse_conflicts(self) -> None:
+        conflicts = self._git.status.conflicts
+        if conflicts:
+            raise UsageError(f"{label(conflicts[0])} has a conflict that is not resolved. Finish the merge first.")
+
+    def _pending(self, name: str, entries: Sequence[Entry]) -> ReadChange:
+        """While the default branch is being merged in, the index holds others' work too."""
+        git = self._git
+        incoming = git.commit("MERGE_HEAD")
+        default = git.default_branch() if incoming else None
+        if default and git.holds(commits_of([default, *shared_copies(git, default.name)]), incoming):
+            entries = _without_merged(git, entries, git.head, [incoming])
+        base = "" if git.head == git.empty_tree else git.head
+        return self._read(name, entries, git.head, (), branch=git.current_branch, base=base)
+
+    def _of_branch(self, name: str, comparison: Comparison, entries: Sequence[Entry]) -> ReadChange:
+        branch, head, start, against, trusted, merged = comparison
+        messages = self._git.messages(head, [start, *merged], MAX_MESSAGES)
+        return self._read(f"{name} against {against}", entries, trusted, messages, branch=branch, head=head, base=start)
+
+    def _read(
+        self, name: str, entries: Sequence[Entry], trusted: str, messages: Sequence[str], **origin: str
+    ) -> ReadChange:
+        """`origin` is the change's branch, head and base."""
+        git = self._git
+
         def declared() -> set[str]:
             paths = [side.path for entry in entries for side in entry if side and _is_plain_path(side.path)]
             return marked_in(git, trusted, paths) | installed_in(git, trusted, paths)
 
-        collector = _Collector(Exemptions(declared, is_gate=is_gate))
-        _collect(git, root, [entry for entry in entries if not _is_litter(entry)], collector)
-        return collector.change(name, messages, git.prefix).model_copy(update={"branch": branch, "base": commit})
+        collector = _Collector(Exemptions(declared, is_gate=self._is_gate))
+        _collect(git, self._root, entries, collector)
+        change = collector.change(name, messages, git.prefix).model_copy(update=origin)
+        return ReadChange(change, {}, partial(base_from_git, git, entries))
 
-    if staged:
-        unstaged = without_touched(git, root, git.unstaged())
-        entries = git.staged()
-        change = read("the staged changes", entries, git.head)
-        return ReadChange(change, _undone(git, root, unstaged), partial(base_from_git, git, entries))
-    pending = without_touched(git, root, git.uncommitted(commit or git.head))
-    if base is None and head is None:
-        # A file with nothing to read, such as the empty one that `> review.md` has just made, is no work in hand.
-        uncommitted = read("the uncommitted changes", pending, git.head)
-        if uncommitted.files or uncommitted.unread or (is_gate and uncommitted.secrets) or not commit:
-            return ReadChange(uncommitted, {}, partial(base_from_git, git, pending))
-        if uncommitted.skipped:
-            skipped = [f"{path} ({reason})" for path, reason in uncommitted.skipped.items()]
-            warn(f"Uncommitted, with nothing to read: {short_list(skipped)}.")
-    if base is None:
-        base = git.default_branch()
-        if not base:
-            raise UsageError("Nothing is uncommitted, and there is no default branch to compare with. Give --base.")
-    start, overlay = git.merge_base(base, commit), _undone(git, root, pending)
-    edited = [label(path) for path, file in overlay.items() if file]
-    if edited and head is None:
-        warn(f"Only what is committed is reviewed, and not your later edits to {short_list(edited)}.")
-    name, messages = f"{branch or commit[:10]} against {base}", git.messages(start, commit, MAX_MESSAGES)
-    entries = git.committed(start, commit)
-    change = read(name, entries, git.commit(base), messages).model_copy(update={"head": commit, "base": start})
-    return ReadChange(change, overlay, partial(base_from_git, git, entries))
+
+def _without_merged(git: Git, entries: Sequence[Entry], start: str, merged: Sequence[str]) -> list[Entry]:
+    """A file that only a merged branch had changed is compared with that branch's version."""
+    for commit in merged:
+        fork = git.merge_base(start, commit)
+        theirs = git.committed(fork, commit) if fork else []
+        edited = {before: after for before, after in theirs if before and after}
+        added = {after.path: after for before, after in theirs if after and not before}
+        deleted = {before for before, after in theirs if not after}
+        rebased = []
+        for before, after in entries:
+            if before in edited:
+                before = edited[before]
+            elif before in deleted:
+                before = None
+            elif after and not before:
+                before = added.get(after.path)
+            if before != after:
+                rebased.append(Entry(before, after))
+        entries = rebased
+    return list(entries)
 
 
 def from_diff(root: Path, name: str, text: str, warn: Warn, *, is_gate: bool = False) -> ReadChange:
@@ -268,16 +379,18 @@ def _undone(git: Git, root: Path, entries: Sequence[Entry]) -> Overlay:
     ]
     blobs = git.blobs((side.blob for side in earlier), MAX_FILE_BYTES)
     overlay: dict[str, tuple[bytes, int] | None] = {
-        after.path: None for before, after in entries if after and not (before and before.path == after.path)
+        after.path: None
+        for before, after in entries
+        if after and not (before and before.path == after.path and before.mode == after.mode)
     }
+    in_place = {before for before, after in entries if before and after and before[:2] == after[:2]}
     for side in earlier:
         if side.blob not in blobs:
+            overlay[side.path] = None  # too large, and what is on disk is another version
             continue
-        now = _on_disk(root, side.path, MAX_FILE_BYTES)
+        now = _on_disk(root, side.path, MAX_FILE_BYTES) if side in in_place else None
         if now is None or now.replace(b"\r\n", b"\n") != blobs[side.blob].replace(b"\r\n", b"\n"):
             overlay[side.path] = blobs[side.blob], int(side.mode, 8) & 0o777
-        else:
-            overlay.pop(side.path, None)
     return overlay
 
 

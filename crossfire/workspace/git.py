@@ -16,9 +16,19 @@ SECONDS = 120
 _RAW = ("--raw", "-z", "--no-abbrev", "--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty")
 # Plumbing starts no pager, editor or signature check. What is left: the monitor, hooks, filters and a lazy fetch.
 _SETTINGS = ("core.fsmonitor=", f"core.hooksPath={os.devnull}", "core.splitIndex=false")
-_VARIABLES = {"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
+_VARIABLES = {
+    "GIT_ALLOW_PROTOCOL": "none",
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_NO_REPLACE_OBJECTS": "1",  # a push sends the commits themselves
+    "GIT_OPTIONAL_LOCKS": "0",  # or `status` writes the index
+    "LC_ALL": "C",
+}
+_BRANCH = re.compile(r"refs/(?:heads|remotes/([^/]+))/(.+)")
+_MOST_PATHSPECS = 100
 _INDEXED = re.compile(r"(?m)^\d+ (\w+) 0\t([^\0]*)\0(?:  .*\n)*?  size: (\d+)")
 _OF_A_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_PREFIX")  # they describe another folder than the workspace
+
+Contents = Iterable[tuple[str, bytes | None]]  # by path
 
 
 class Side(NamedTuple):
@@ -30,6 +40,30 @@ class Side(NamedTuple):
 class Entry(NamedTuple):
     before: Side | None
     after: Side | None
+
+
+class Branch(NamedTuple):
+    remote: str  # empty for a local one
+    name: str
+    commit: str
+    follows: str = ""  # the remote that a local one pulls from
+    is_default: bool = False  # at its remote
+
+    @property
+    def short_name(self) -> str:
+        return f"{self.remote}/{self.name}" if self.remote else self.name
+
+    @property
+    def ref(self) -> str:
+        return f"refs/{'remotes' if self.remote else 'heads'}/{self.short_name}"
+
+
+class Status(NamedTuple):
+    """How the working tree differs from the index. A file that was only touched is not in it, unless it is filtered."""
+
+    changed: list[Entry]
+    untracked: list[Entry]
+    conflicts: list[str]  # they are among the changed too
 
 
 class Git:
@@ -57,24 +91,62 @@ class Git:
     @cached_property
     def head(self) -> str:
         """Before the first commit, the empty tree."""
-        return self.commit("HEAD") or self._text("hash-object", "-t", "tree", "--stdin")
+        return self.commit("HEAD") or self.empty_tree
 
-    def branch_of(self, name: str) -> str:
-        """Without the name of a remote. Empty if `name` is no branch, as for a tag or a detached HEAD."""
-        if name == "HEAD":  # it may have no commit yet
-            ref = self._text("symbolic-ref", "-q", name, may_fail=True)
-        else:
-            ref = self._text(
-                "rev-parse", "-q", "--verify", "--symbolic-full-name", "--end-of-options", name, may_fail=True
-            )
-        found = re.fullmatch(r"refs/(?:heads|remotes/[^/]+)/(.+)", ref)
-        return found[1] if found else ""
+    @cached_property
+    def empty_tree(self) -> str:
+        return self._text("hash-object", "-t", "tree", "--stdin")
 
-    def default_branch(self) -> str | None:
-        remote = self._text("symbolic-ref", "-q", "--short", "refs/remotes/origin/HEAD", may_fail=True)
+    @property
+    def is_shallow(self) -> bool:
+        return self._text("rev-parse", "--is-shallow-repository") == "true"
+
+    @cached_property
+    def trusts_modes(self) -> bool:
+        """False on a file system that has no executable bit."""
+        return self._text("config", "--type=bool", "core.fileMode", may_fail=True) != "false"
+
+    @cached_property
+    def current_branch(self) -> str:
+        """Empty if HEAD is detached. The branch may have no commit yet."""
+        return self._text("symbolic-ref", "-q", "HEAD", may_fail=True).removeprefix("refs/heads/")
+
+    @cached_property
+    def branches(self) -> list[Branch]:
+        """The local ones, and then the remote ones as they were last fetched."""
+        fields = "--format=%(refname)%00%(objectname)%00%(upstream:remotename)%00%(symref)"
+        listed = self._text("for-each-ref", fields, "refs/heads", "refs/remotes")
+        rows = [row.split("\0") for row in listed.split("\n") if row]
+        defaults = {target for ref, _, _, target in rows if ref.endswith("/HEAD")}
+        branches = []
+        for ref, commit, follows, _ in rows:
+            found = _BRANCH.fullmatch(ref)
+            if found and found[2] != "HEAD":
+                branches.append(Branch(found[1] or "", found[2], commit, follows, ref in defaults))
+        return branches
+
+    def branch_named(self, name: str) -> Branch | None:
+        """Unlike in git, origin/main means the remote's branch even if a tag or a local branch has that name."""
+        found = [branch for branch in self.branches if name in (branch.short_name, branch.ref)]
+        if not found:  # such as HEAD, origin or @{upstream}
+            arguments = ("-q", "--verify", "--symbolic-full-name", "--end-of-options", name)
+            ref = self._text("rev-parse", *arguments, may_fail=True)
+            found = [branch for branch in self.branches if branch.ref == ref]
+        return found[-1] if found else None
+
+    def default_branch(self) -> Branch | None:
+        stated = [branch for branch in self.branches if branch.is_default]
+        for branch in stated:
+            if branch.remote == "origin":
+                return branch
+        by_place = {(branch.remote, branch.name): branch for branch in self.branches}
         own = self._text("config", "init.defaultBranch", may_fail=True)
-        names = (remote, "origin/main", "origin/master", "main", "master", own, "trunk")
-        return next((name for name in names if name and self.commit(name)), None)
+        places = [
+            *(("origin", name) for name in ("main", "master")),
+            *((branch.remote, branch.name) for branch in stated),
+            *((remote, name) for name in ("main", "master", own, "trunk") for remote in ("origin", "upstream", "")),
+        ]
+        return next((by_place[place] for place in places if place in by_place), None)
 
     def remote_url(self, name: str) -> str:
         """Empty if there is no such remote."""
@@ -85,42 +157,100 @@ class Git:
         described = re.fullmatch(r"(.+)-(\d+)-g\w+", self._text("describe", "--tags", "--long", may_fail=True))
         return (described[1], int(described[2])) if described else None
 
-    def merge_base(self, name: str, head: str) -> str:
-        is_shallow = self._text("rev-parse", "--is-shallow-repository") == "true"
-        remedy = " This is a shallow clone: `git fetch --unshallow` gets the rest." if is_shallow else ""
-        if not self.commit("HEAD"):
-            raise UsageError("This branch has no commit yet. Leave out --base to review what is uncommitted.")
-        commit = self.commit(name)
-        if not commit:
-            raise UsageError(f"git knows no commit or branch {printable(name)!r} here.{remedy}")
-        base = self._text("merge-base", commit, head, may_fail=True)
-        if not base:
-            raise UsageError(f"{printable(name)} and this branch have no commit in common.{remedy}")
-        return base
+    def merge_base(self, one: str, other: str) -> str:
+        """Empty if they have no commit in common."""
+        return self._text("merge-base", one, other, may_fail=True)
 
-    def messages(self, base: str, head: str, most: int) -> list[str]:
+    def holds(self, tips: Sequence[str], commit: str) -> bool:
+        """Whether the commit is in the history of any of them."""
+        return bool(tips) and not self._walk([commit], tips, "--max-count=1")
+
+    def fork_points(self, head: str, tips: Sequence[str]) -> list[str]:
+        """The latest commits in the head's history that any of the tips has. None of them comes before another."""
+        if not tips:
+            return []
+        rows = self._walk([head], tips, "--boundary").split()
+        if not rows:
+            return [head]
+        edge = [row[1:] for row in rows if row.startswith("-")]
+        return self._text("merge-base", "--independent", *edge).split() if len(edge) > 1 else edge
+
+    def authors(self, tips: Sequence[str], known: Sequence[str], most: int = -1) -> set[str]:
+        """The addresses in those commits of `tips` that `known` lack."""
+        return set(self._walk(tips, known, f"--max-count={most}", "--format=%x00%aE%x00").lower().split("\0")[1::2])
+
+    def messages(self, head: str, known: Sequence[str], most: int) -> list[str]:
         """Of the latest commits that touch the workspace, the oldest first."""
         arguments = ("--no-merges", "--reverse", f"--max-count={most}", "--encoding=UTF-8", "--format=%x00%B%x00")
-        listed = self._run("rev-list", *arguments, f"{base}..{head}", "--", ".").decode(errors="replace")
+        listed = self._walk([head], known, *arguments, "--", ".")
         return [message.strip() for message in listed.split("\0")[1::2]]
 
     def committed(self, base: str, head: str) -> list[Entry]:
         return self._entries("diff-tree", "-r", "-M", base, head)
 
-    def staged(self) -> list[Entry]:
-        return self._entries("diff-index", "--cached", "-M", self.head)
+    def staged(self, commit: str) -> list[Entry]:
+        """How the index differs from that commit."""
+        return self._entries("diff-index", "--cached", "--ita-invisible-in-index", "-M", commit)
 
     def unstaged(self) -> list[Entry]:
-        """This and `uncommitted` may hold files that were only touched."""
-        return [*self._entries("diff-files"), *self._untracked()]
+        return [*self.status.changed, *self.status.untracked]
 
     def uncommitted(self, commit: str) -> list[Entry]:
         """How the working tree differs from that commit."""
-        return [*self._entries("diff-index", "-M", commit), *self._untracked()]
+        later = {side.path: entry for entry in self.status.changed for side in entry if side}
+        entries = []
+        for before, after in self.staged(commit):
+            side = after or before
+            if side and side.path in later:
+                after = later.pop(side.path).after
+            if before or after:
+                entries.append(Entry(before, after))
+        return [*entries, *later.values(), *self.status.untracked]
+
+    @cached_property
+    def status(self) -> Status:
+        """The only scan of the working tree. Unlike `diff-files`, it compares the files whose time stamps differ."""
+        options = ("--porcelain=v2", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=dirty")
+        within = ("--", ".") if self.prefix else ()  # a path switches off git's cache of untracked files
+        status = Status([], [], [])
+        for row in self._text("status", *options, *within).split("\0"):
+            if row.startswith("? "):
+                path = row[2:].removeprefix(self.prefix)
+                mode = "160000" if path.endswith("/") else ""  # a repository within this one
+                status.untracked.append(Entry(None, Side(path.rstrip("/"), mode, "")))
+            elif row.startswith("1 ") and row[3] != ".":
+                _, _, _, _, old_mode, new_mode, _, blob, path = row.split(" ", 8)
+                before = self._side(path, old_mode, blob) if blob.strip("0") else None  # none after `add -N`
+                status.changed.append(Entry(before, self._side(path, new_mode, "")))
+            elif row.startswith("u "):
+                _, _, _, _, _, _, mode, _, _, _, path = row.split(" ", 10)
+                status.changed.append(Entry(None, self._side(path, mode, "")))
+                status.conflicts.append(path)
+        return status
+
+    def renames(self, before: Contents, after: Contents) -> dict[str, str]:
+        """The earlier path by the later one, for the files that git finds alike. Empty ones are like no other."""
+        with tempfile.TemporaryDirectory(prefix="crossfire-renames-") as folder:
+            paths = {}
+            for side, files in (("a", before), ("b", after)):
+                Path(folder, side).mkdir()
+                for number, (path, data) in enumerate(files):
+                    if data:
+                        copy = Path(folder, side, f"{side}{number}", path.rpartition("/")[2])  # names break ties
+                        copy.parent.mkdir()
+                        copy.write_bytes(data)
+                        paths[copy.parent.name] = path
+            options = ("--no-index", "--name-status", "-z", "-M", "--diff-filter=R", "--no-ext-diff", "--no-textconv")
+            listed = self._run("diff", *options, f"{folder}/a", f"{folder}/b", fine=(0, 1))
+        fields = [Path(field).parent.name for field in os.fsdecode(listed).split("\0")]
+        return {paths[new]: paths[old] for old, new in zip(fields[1::3], fields[2::3], strict=True)}
 
     def blobs(self, names: Iterable[str], most_bytes: int) -> dict[str, bytes]:
         """Without those that are larger."""
-        listed = self._text("cat-file", "--batch-check", given="".join(f"{name}\n" for name in set(names)))
+        wanted = set(names)
+        if not wanted:
+            return {}
+        listed = self._text("cat-file", "--batch-check", given="".join(f"{name}\n" for name in wanted))
         rows = [row.split() for row in listed.splitlines()]
         if any(len(row) != 3 for row in rows):
             raise UsageError("git lacks some of the changed files, as in a partial clone. Fetch them first.")
@@ -140,7 +270,8 @@ class Git:
 
     def indexed(self, paths: Collection[str]) -> dict[str, tuple[str, int]]:
         """Each one's blob, and the size that its file had when it was added."""
-        listed = self._text("ls-files", "-z", "--stage", "--debug") if paths else ""
+        only = [f":(literal){path}" for path in paths] if len(paths) <= _MOST_PATHSPECS else []
+        listed = self._text("ls-files", "-z", "--stage", "--debug", "--", *only) if paths else ""
         return {path: (blob, int(size)) for blob, path, size in _INDEXED.findall(listed) if path in paths}
 
     def existing(self, commit: str, paths: Collection[str]) -> set[str]:
@@ -165,10 +296,9 @@ class Git:
         fields = self._text("check-attr", "-z", "--stdin", *arguments, given=given, index=index).split("\0")[:-1]
         return list(zip(fields[::3], fields[2::3], strict=True))
 
-    def _untracked(self) -> list[Entry]:
-        listed = self._text("ls-files", "-z", "--others", "--exclude-standard")
-        paths = [path for path in listed.split("\0") if path]
-        return [Entry(None, Side(path.rstrip("/"), "160000" if path.endswith("/") else "", "")) for path in paths]
+    def _walk(self, tips: Sequence[str], known: Sequence[str], *arguments: str) -> str:
+        given = "".join([*(f"{tip}\n" for tip in tips), *(f"^{tip}\n" for tip in known if tip)])
+        return self._run("rev-list", "--stdin", *arguments, given=given).decode(errors="replace")
 
     def _entries(self, command: str, *arguments: str) -> list[Entry]:
         fields = iter(self._text(command, *_RAW, *arguments, "--", ".").split("\0")[:-1])
@@ -177,8 +307,6 @@ class Git:
             old_mode, new_mode, old_blob, new_blob, status = head[1:].split()
             old_path = next(fields)
             new_path = next(fields) if status[0] in "RC" else old_path
-            if status == "U":
-                raise UsageError(f"{printable(old_path)} has a conflict that is not resolved. Finish the merge first.")
             entries.append(Entry(self._side(old_path, old_mode, old_blob), self._side(new_path, new_mode, new_blob)))
         return entries
 
@@ -190,7 +318,9 @@ class Git:
     def _text(self, *arguments: str, given: str = "", may_fail: bool = False, index: str = "") -> str:
         return os.fsdecode(self._run(*arguments, given=given, may_fail=may_fail, index=index)).removesuffix("\n")
 
-    def _run(self, *arguments: str, given: str = "", may_fail: bool = False, index: str = "") -> bytes:
+    def _run(
+        self, *arguments: str, given: str = "", may_fail: bool = False, index: str = "", fine: Collection[int] = (0,)
+    ) -> bytes:
         env = self._env | {"GIT_INDEX_FILE": index} if index else self._env
         command = [
             "git",
@@ -205,9 +335,11 @@ class Git:
             raise UsageError("git is not installed. Install it, or give the change with --diff.") from None
         except subprocess.TimeoutExpired:
             raise UsageError(f"git {arguments[0]} took more than {SECONDS} seconds.") from None
-        if done.returncode and not may_fail:
+        if done.returncode in fine:
+            return done.stdout
+        if not may_fail:
             said = one_line(done.stderr.decode(errors="replace"), 400)
             if "not a git repository" in said:
                 raise UsageError(f"{self._root} is not in a git repository. Name one with --workspace, or use --diff.")
             raise UsageError(f"git {arguments[0]} failed: {printable(said)}")
-        return b"" if done.returncode else done.stdout
+        return b""

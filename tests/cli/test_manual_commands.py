@@ -39,6 +39,8 @@ def blocks():
         found = re.findall(r"```(?:sh|yaml)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
         for number, text in enumerate(found, 1):
             lines = [line.strip() for line in text.replace("\\\n", " ").split("\n")]
+            if lines[0] == "#!/bin/sh":  # the hook, which test_pre_push.py has git run
+                continue
             if lines := [line for line in lines if COMMAND.search(line) or line.startswith("git apply")]:
                 yield pytest.param(lines, id=f"{page.stem}-{number}")
 

@@ -96,7 +96,7 @@ def test_a_subfolder_limits_the_change(tmp_path):
     change = read(root / "app", "main").change
     assert (list(changed(change)), change.prefix) == (["toll.py"], "app/")
     write(root, {"app/fresh.py": "y\n", "loose.py": "z\n"})
-    assert list(changed(read(root / "app").change)) == ["fresh.py"]
+    assert list(changed(read(root / "app").change)) == ["toll.py", "fresh.py"]
 
 
 def test_a_first_commit_is_reviewed_before_it_is_made(tmp_path):

@@ -47,8 +47,8 @@ async def find_target(request: Request, caller: Caller) -> tuple[Request, Target
     """Returns the request with the pull request's commits, where it names none itself. Raises UsageError."""
     if request.post is None:
         return request, None
-    if request.staged or request.diff is not None or getattr(request, "pre_push", False):
-        raise BadFlag("--post reviews a pull request's commits, so it does not go with --staged, --diff or --pre-push.")
+    if request.staged or request.diff is not None:
+        raise BadFlag("--post reviews a pull request's commits, so it does not go with --staged or --diff.")
     if request.dry_run:
         caller.say("A dry run asks GitHub nothing, and posts nothing.")
         return request, None

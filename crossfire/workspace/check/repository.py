@@ -49,7 +49,13 @@ def origin_of(root: Path) -> Origin | None:
     try:
         git = Git(root)
         tag, distance = git.nearest_tag() or (None, 0)
-        return Origin(git.branch_of("HEAD") or git.head[:10], git.default_branch(), tag, min(distance, MAX_DISTANCE))
+        default = git.default_branch()
+        return Origin(
+            git.current_branch or git.head[:10],
+            default.short_name if default else None,
+            tag,
+            min(distance, MAX_DISTANCE),
+        )
     except UsageError:
         return None
 
