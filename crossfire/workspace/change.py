@@ -90,8 +90,9 @@ class _GitReader:
     def staged(self) -> ReadChange:
         git = self._git
         self._refuse_conflicts()
-        overlay = _undone(git, self._root, without_touched(git, self._root, git.unstaged()))
-        return self._pending("the staged changes", git.staged(git.head))._replace(overlay=overlay)
+        entries = git.staged(git.head)
+        overlay = self._overlay(git.unstaged(), entries)
+        return self._pending("the staged changes", entries)._replace(overlay=overlay)
 
     def work_in_hand(self) -> ReadChange:
         """Edits to tracked files are the user's work. An untracked file may be work or a note, so it hides nothing."""
@@ -118,8 +119,8 @@ class _GitReader:
         git, head, start = self._git, comparison.head, comparison.start
         entries = _without_merged(git, git.committed(start or git.empty_tree, head), start, comparison.merged)
         found = self._of_branch(comparison.branch or head[:10], comparison, entries)
-        overlay = _undone(git, self._root, without_touched(git, self._root, git.uncommitted(head)))
-        edited = [label(path) for path, file in overlay.items() if file]
+        overlay = self._overlay(git.uncommitted(head), entries)
+        edited = [label(path) for path, file in overlay.items() if file and os.path.lexists(self._root / path)]
         if edited and head == git.head:
             self._warn(f"Only what is committed is reviewed, and not your later edits to {short_list(edited)}.")
         return found._replace(overlay=overlay)
@@ -139,6 +140,13 @@ class _GitReader:
         name = f"{comparison.branch or git.head[:10]} and the untracked files"
         found = self._of_branch(name, comparison, self._working_tree(comparison.start))
         return found._replace(change=found.change.model_copy(update={"head": ""}))
+
+    def _overlay(self, later: Sequence[Entry], change: Sequence[Entry]) -> Overlay:
+        """Takes the later edits out, and brings in the change's files where git has not looked at the disk."""
+        git, root = self._git, self._root
+        changed = {after.path: after for _, after in change if after}
+        unknown = [Entry(changed[path], changed[path]._replace(blob="")) for path in git.unwatched(changed)]
+        return _undone(git, root, without_touched(git, root, [*later, *unknown]))
 
     def _working_tree(self, commit: str) -> list[Entry]:
         git, root = self._git, self._root

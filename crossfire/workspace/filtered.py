@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from crossfire.documents.readers.git_settings import without_outputs
+from crossfire.documents.readers.git_settings import filters_of, without_outputs
 from crossfire.workspace.git import Entry, Git
 from crossfire.workspace.snapshot import MAX_FILE_BYTES
 
@@ -16,7 +16,7 @@ LFS_POINTER = re.compile(r"version https://git-lfs\.github\.com/spec/v1\n(?:ext-
 def without_touched(git: Git, root: Path, entries: Sequence[Entry]) -> list[Entry]:
     """A filtered file that was only touched stands for its version in the index, which is mostly no change."""
     on_disk = [after.path for before, after in entries if after and after.mode and not after.blob]
-    indexed = git.indexed(git.filtered(on_disk))
+    indexed = git.indexed(filters_of(root, on_disk))
     blobs = git.blobs((blob for blob, _ in indexed.values()), MAX_FILE_BYTES) if indexed else {}
     kept = []
     for before, after in entries:

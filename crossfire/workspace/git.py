@@ -19,6 +19,7 @@ _SETTINGS = ("core.fsmonitor=", f"core.hooksPath={os.devnull}", "core.splitIndex
 _VARIABLES = {
     "GIT_ALLOW_PROTOCOL": "none",
     "GIT_NO_LAZY_FETCH": "1",
+    "GIT_LITERAL_PATHSPECS": "0",
     "GIT_NO_REPLACE_OBJECTS": "1",  # a push sends the commits themselves
     "GIT_OPTIONAL_LOCKS": "0",  # or `status` writes the index
     "LC_ALL": "C",
@@ -78,8 +79,7 @@ class Git:
             raise UsageError(f"{root} is not in a git repository's working tree.")
         self.prefix = prefix
         keys = self._text("config", "-z", "--name-only", "--get-regexp", r"^filter\.", may_fail=True).split("\0")
-        self._filters = {key.rpartition(".")[0] for key in keys if key}
-        for name in self._filters:
+        for name in {key.rpartition(".")[0] for key in keys if key}:
             if "=" in name:
                 raise UsageError(f"The git setting {printable(name)} names a program that cannot be switched off.")
             self._settings += [f"{name}.{key}" for key in ("clean=", "smudge=", "process=", "required=false")]
@@ -270,31 +270,32 @@ class Git:
 
     def indexed(self, paths: Collection[str]) -> dict[str, tuple[str, int]]:
         """Each one's blob, and the size that its file had when it was added."""
-        only = [f":(literal){path}" for path in paths] if len(paths) <= _MOST_PATHSPECS else []
-        listed = self._text("ls-files", "-z", "--stage", "--debug", "--", *only) if paths else ""
+        listed = self._list_index(paths, "--stage", "--debug")
         return {path: (blob, int(size)) for blob, path, size in _INDEXED.findall(listed) if path in paths}
+
+    def unwatched(self, paths: Collection[str]) -> set[str]:
+        """Those that git does not compare with the disk: outside a sparse checkout, or marked as unchanged."""
+        rows = self._list_index(paths, "-v").split("\0")
+        return {row[2:] for row in rows if row[:1] in ("S", "s", "h") and row[2:] in paths}
 
     def existing(self, commit: str, paths: Collection[str]) -> set[str]:
         given = "".join(f"{commit}:./{path}\n" for path in paths)
         rows = self._text("cat-file", "--batch-check", given=given).splitlines()
         return {path for path, row in zip(paths, rows, strict=True) if not row.endswith(" missing")}
 
-    def filtered(self, paths: Sequence[str]) -> set[str]:
-        values = self._attributes(["filter"], paths) if self._filters and paths else []
-        return {path for path, value in values if f"filter.{value}" in self._filters}
-
     def with_attribute(self, commit: str, names: Sequence[str], paths: Sequence[str]) -> set[str]:
         """By the .gitattributes of that commit. Before git 2.40, only an index can stand for them."""
+        given = "".join(f"{path}\0" for path in paths)
         with tempfile.TemporaryDirectory(prefix="crossfire-index-") as folder:
             index = str(Path(folder, "index"))
             self._text("read-tree", commit, index=index)
-            values = self._attributes(["--cached", *names], paths, index)
-        return {path for path, value in values if value in ("set", "true")}
+            fields = self._text("check-attr", "-z", "--stdin", "--cached", *names, given=given, index=index).split("\0")
+        return {path for path, value in zip(fields[:-1:3], fields[2::3], strict=True) if value in ("set", "true")}
 
-    def _attributes(self, arguments: Sequence[str], paths: Sequence[str], index: str = "") -> list[tuple[str, str]]:
-        given = "".join(f"{path}\0" for path in paths)
-        fields = self._text("check-attr", "-z", "--stdin", *arguments, given=given, index=index).split("\0")[:-1]
-        return list(zip(fields[::3], fields[2::3], strict=True))
+    def _list_index(self, paths: Collection[str], *options: str) -> str:
+        """It may list other paths too, since git takes time for each pair of a path and an entry."""
+        only = [f":(literal){path}" for path in paths] if len(paths) <= _MOST_PATHSPECS else []
+        return self._text("ls-files", "-z", *options, "--", *only) if paths else ""
 
     def _walk(self, tips: Sequence[str], known: Sequence[str], *arguments: str) -> str:
         given = "".join([*(f"{tip}\n" for tip in tips), *(f"^{tip}\n" for tip in known if tip)])

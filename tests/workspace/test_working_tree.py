@@ -92,3 +92,21 @@ def test_the_copy_has_the_commits_modes(tmp_path):
     root = branched(tmp_path, {"run.sh": "go\n"}, {"a.py": "a = 1\n"})
     (root / "run.sh").chmod(0o755)
     assert read(root, "main").overlay == {"run.sh": (b"go\n", 0o644)}
+
+
+def test_the_copy_has_changed_files_that_git_does_not_compare_with_the_disk(tmp_path):
+    root = branched(tmp_path, {"near/a.py": "a = 1\n"}, {"near/a.py": "a = 2\n", "far/b.py": "b = 1\n"})
+    git(root, "sparse-checkout", "set", "near")
+    git(root, "update-index", "--assume-unchanged", "near/a.py")
+    change, overlay, _ = read(write(root, {"near/a.py": "a = 'local'\n"}))
+    assert change.name == "work against main"
+    assert overlay == {"near/a.py": (b"a = 2\n", 0o644), "far/b.py": (b"b = 1\n", 0o644)}
+
+
+def test_the_users_settings_for_diffs_change_nothing(tmp_path):
+    root = branched(tmp_path, {"app/a.py": TEXT}, {})
+    (write(root, {"order": "*.py\n", "app/b.py": TEXT}) / "app/a.py").unlink()
+    settings = "diff.relative=true diff.noprefix=true diff.renames=copies diff.orderFile=order color.ui=always"
+    for setting in [*settings.split(), "status.showUntrackedFiles=no", "status.branch=true", "status.showStash=true"]:
+        git(root, "config", *setting.split("="))
+    assert fates(root / "app") == {"b.py": ("renamed from a.py", 0)}

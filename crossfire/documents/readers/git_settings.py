@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -47,7 +47,11 @@ def cleaned_files(root: Path, paths: Iterable[str], read: Callable[[str], bytes]
             by_repository[repository].append(path)
     cleaned = {}
     for repository, own in by_repository.items():
-        for name, path in _filtered(repository, root, own).items():
+        by_name = {(root / path).relative_to(repository).as_posix(): path for path in own}
+        for name, used in filters_of(repository, by_name).items():
+            if used == "lfs":  # it stores the whole file elsewhere
+                continue
+            path = by_name[name]
             data = read(path)
             stored = _git(repository, "cat-file", "blob", f":0:{name}")
             if data != stored:
@@ -55,20 +59,20 @@ def cleaned_files(root: Path, paths: Iterable[str], read: Callable[[str], bytes]
     return cleaned
 
 
-def _filtered(repository: Path, root: Path, paths: list[str]) -> dict[str, str]:
-    """By their names in the repository. A filter that no setting defines strips nothing."""
-    keys = _git(repository, "config", "-z", "--name-only", "--get-regexp", r"^filter\..*\.(clean|process)$")
+def filters_of(folder: Path, paths: Collection[str]) -> dict[str, str]:
+    """The clean filter of each of these paths below `folder` that has one. One that no setting defines does nothing."""
+    if not paths:
+        return {}
+    keys = _git(folder, "config", "-z", "--name-only", "--get-regexp", r"^filter\..*\.(clean|process)$")
     filters = {key.removeprefix(b"filter.").rpartition(b".")[0] for key in keys.split(b"\0") if key}
-    filters.discard(b"lfs")  # it stores the whole file elsewhere
     if not filters:
         return {}
-    by_name = {(root / path).relative_to(repository).as_posix(): path for path in paths}
-    given = b"".join(os.fsencode(name) + b"\0" for name in by_name)
-    fields = _git(repository, "check-attr", "-z", "--stdin", "filter", given=given).split(b"\0")[:-1]
+    given = b"".join(os.fsencode(path) + b"\0" for path in paths)
+    fields = _git(folder, "check-attr", "-z", "--stdin", "filter", given=given).split(b"\0")[:-1]
     if not fields:
-        raise UsageError(f"git cannot tell which files of {repository} it filters. Try `git status` there.")
-    names = [os.fsdecode(name) for name, value in zip(fields[::3], fields[2::3], strict=True) if value in filters]
-    return {name: by_name[name] for name in names}
+        raise UsageError(f"git cannot tell which files of {folder} it filters. Try `git status` there.")
+    found = zip(fields[::3], fields[2::3], strict=True)
+    return {os.fsdecode(path): os.fsdecode(name) for path, name in found if name in filters}
 
 
 def without_outputs(notebook: bytes) -> bytes | None:

@@ -13,8 +13,9 @@ Form = Literal["markdown", "sarif"]
 class ReviewRequest(ChangeOptions, RunRequest):
     """Review a change: three models read it, each alone, and a judge tries to refute what they find.
 
-    With no --base, --staged or --diff, the change is what is uncommitted, or else the branch against the default
-    branch. FOCUS says what to look hardest at. The findings go to stdout, the worst first.
+    With no flag that names it, the change is what is uncommitted. If no tracked file is edited, it is the branch
+    against the default branch, with any untracked files. FOCUS says what to look hardest at. The findings go to
+    stdout, the worst first.
 
     \b
       crossfire review
