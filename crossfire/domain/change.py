@@ -45,6 +45,10 @@ class ChangedFile(Record):
     related: tuple[Passage, ...] = ()  # what its changed lines use, and who uses them; the most wanted first
 
     @property
+    def is_new(self) -> bool:
+        return self.fate.partition(",")[0] == "new"
+
+    @property
     def size(self) -> int:
         return sum(line[0] != " " for hunk in self.hunks for line in hunk.lines)
 

@@ -10,7 +10,7 @@ from crossfire.domain.errors import UsageError
 from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Place
 from crossfire.domain.record import Record
-from crossfire.domain.results import CheckRun, Result, ReviewMemory, WorkspaceSpec
+from crossfire.domain.results import CheckRun, Finding, Result, ReviewMemory, WorkspaceSpec
 from crossfire.domain.seats import RoleSpec
 from crossfire.domain.spec import Document, RunSpec
 from crossfire.request import CheckOptions, Request
@@ -131,6 +131,8 @@ class Sequel:
     task: str
     name: str  # under which that result joins the context
     text: str
+    findings: tuple[Finding, ...] = ()  # of a review, in the order of their numbers
+    change: Change | None = None  # that was reviewed
 
 
 Options = TypeVar("Options", bound=FormatOptions)

@@ -23,6 +23,9 @@ class WorkspaceSpec(Record):
     sandbox_read: tuple[str, ...] = ()  # absolute paths that the sandbox shows besides the usual ones
     allow_edit: tuple[str, ...] = ()
     protect: tuple[str, ...] = ()
+    # When a review's findings are fixed, the tests that its change added, which are not protected. By path: the
+    # runs of whole lines that it inserted, or None for a file that is new.
+    added_tests: dict[str, tuple[str, ...] | None] = {}
     apply: bool = False
 
 

@@ -31,6 +31,8 @@ from crossfire.service.workspace import holds_result
 from crossfire.store.folder import RunFolder
 from crossfire.store.journal import read_journal
 from crossfire.text.phrases import one_line
+from crossfire.workspace.added_tests import added_tests
+from crossfire.workspace.protection import is_test_path
 
 TAKEN_AS_QUESTION = (
     "The feedback was read as a question to answer. With --no-follow-up it is taken as a change to make."
@@ -165,6 +167,8 @@ def _workspace(state: RunState, sequel: Sequel | None, changes: Mapping[str, Any
     update: dict[str, Any] = {"apply": False}
     if sequel and sequel.mode != "code":  # an answer has nothing to check
         update["verify"] = None
+    if sequel and sequel.change:
+        update["added_tests"] = added_tests(sequel.change, is_test_path)
     # Leave to run one command unconfined does not pass to another.
     if "verify" in changes or not consent.may_stay_unconfined(state):
         update["sandbox"] = True

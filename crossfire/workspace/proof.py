@@ -45,6 +45,10 @@ class Variants:
         protection, texts = project.protection, project.texts(tree)
         hiding = protection.could_hide_failures({path: new or "" for path, (_, new) in texts.items()})
         originals = {path: stored for path, stored in tree.items() if path not in hiding}
+        for path in hiding:
+            (old, new), stored = texts[path], tree[path]
+            if old and new and stored:
+                _put(originals, project, path, protection.older_tests(path, old, new), stored.mode)
         tests = {path: stored for path, stored in tree.items() if not protection.is_source(path)}
         source, inline_changes = [path for path in tree if path not in tests], []
         for path in list(source):

@@ -7,13 +7,14 @@ import re
 import sys
 import tomllib
 from collections.abc import Callable, Collection, Iterable, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from pathspec import GitIgnoreSpec
 
 from crossfire.domain.errors import UsageError
 from crossfire.domain.results import WorkspaceSpec
+from crossfire.workspace.added_tests import without_altered
 from crossfire.workspace.additions import only_adds
 from crossfire.workspace.command import CheckCommand
 from crossfire.workspace.frozen import folded, parents
@@ -60,8 +61,9 @@ class Protection:
         """`asked_for` holds the files that the user's task names."""
         self._files, self._read, self._asked_for, self._command = files, read, asked_for, spec.verify or ""
         self._protected, self._allowed = globs(spec.protect, "--protect"), globs(spec.allow_edit, "--allow-edit")
-        self._is_test, self._is_setting = globs(f"{_TEST_FOLDERS} {_TEST_NAMES}".split()), globs(_SETTINGS.split())
+        self._is_test, self._is_setting = is_test_path, globs(_SETTINGS.split())
         self._has_test_name, self._is_data = globs(_TEST_NAMES.split()), globs(_TEST_DATA.split())
+        self._added_tests = spec.added_tests
         self._check = CheckCommand(spec.verify, files, read) if spec.verify else None
         self._test_folders = {posixpath.dirname(path) for path in files if self._check and self._is_test(path)}
 
@@ -69,7 +71,7 @@ class Protection:
         """Why the change may not be made. None stands for a file that does not exist."""
         if self._protected(path):
             return "is protected by --protect"
-        if not self._check or self._allowed(path):
+        if not self._check or self.is_allowed(path):
             return None
         reason = self._part_in_check(self._check, path, old, new)
         if not reason and old is None:
@@ -85,7 +87,16 @@ class Protection:
         return Steps(self._command, self._files, self._read)
 
     def is_allowed(self, path: str) -> bool:
-        return self._allowed(path)
+        if self._allowed(path):
+            return True
+        is_added = self._added_tests.get(path, ()) is None and path in self._files
+        if not (is_added and self._check) or self._is_setting(folded(path)):
+            return False
+        return path not in self._check.scripts or path in self._check.tests or self._takes_tests(self._check, path)
+
+    def older_tests(self, path: str, old: str, new: str) -> str:
+        """The lines of a test file that must stay: all but those of a reviewed change that `new` alters."""
+        return without_altered(self._added_tests.get(path) or (), old, new)
 
     def inline_tests(self, path: str, old: str | None, new: str | None) -> InlineTests | None:
         """For an existing source file, if the check may run tests inside it."""
@@ -123,7 +134,7 @@ class Protection:
         check = self._check
         if not check:
             return set()
-        tests = {path for path in changed if not self.is_source(path) and not self._allowed(path)}
+        tests = {path for path in changed if not self.is_source(path) and not self.is_allowed(path)}
         launch = " ".join([self._command, *map(self._read, self._launchers(check))])
         words = {word for word in re.findall(r"[\w./-]+", launch) if _NAMES_TESTS.search(word)}
         words.update(re.findall(r"--test[ =]([\w-]+)", launch))  # cargo
@@ -162,7 +173,7 @@ class Protection:
             if changed:
                 return f"sets up the check in `{changed[0]}`"
         elif old is not None and self._takes_tests(check, path):
-            is_kept = new is not None and only_adds(old, new)
+            is_kept = new is not None and only_adds(self.older_tests(path, old, new), new)
             return None if is_kept else "is an existing test, and the change does more than add lines to it"
         elif path in check.scripts:
             return "is part of the check"
@@ -206,6 +217,15 @@ class Protection:
             if name in (*_RUNNER_MODULES.split(), "unittest", "doctest") or (is_standard and not is_own):
                 return f"would take the place of the module `{name}` in the check"
         return None
+
+
+def is_test_path(path: str) -> bool:
+    return _test_globs()(path)
+
+
+@cache
+def _test_globs() -> Callable[[str], bool]:
+    return globs(f"{_TEST_FOLDERS} {_TEST_NAMES}".split())
 
 
 def globs(patterns: Iterable[str], flag: str = "") -> Callable[[str], bool]:

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from crossfire.domain.copies import CommandRun
-from crossfire.domain.results import CheckRun, Trial, TriedFinding
+from crossfire.domain.results import CheckRun, Finding, Trial, TriedFinding
 from tests.support.loop import CLEAN, keys, play, prompt, settled
 from tests.support.stage import REFUSAL, After, seat
 
@@ -254,3 +254,22 @@ def test_a_resume_from_any_line_ends_the_same_and_runs_no_repro_again(stage, wor
         ended = stage.resume()
         assert (ended.result, ended.gain, ended.exit_code) == (whole.result, whole.gain, whole.exit_code)
         assert len(words.ran) == commands - sum(b'"repros/' in line for line in lines[:count])
+
+
+@pytest.mark.parametrize(
+    ("stated", "draft", "code"),
+    [
+        ('{"fix": [1]}', "AAA", 0),
+        ('{"fix": [1, 3]}', "AAA", 4),
+        ('{"fix": [2]}', "CODE", 0),
+        ("I cannot say.", "AAA", 0),
+        ('{"fix": [7]}', "CODE", 4),
+    ],
+)
+def test_the_findings_of_a_review_that_were_asked_for_are_the_check(stage, stated, draft, code):
+    findings = [
+        Finding(severity="minor", problem=f"It lacks {word}.", repro=word, reproduced=True if word else None)
+        for word in ("AAA", "", "CCC")
+    ]
+    replies = {"asked": stated, DRAFT: draft, MERGE: settled(draft)}
+    assert coding(stage, "1x1x1", replies, reviewed_findings=findings).exit_code == code

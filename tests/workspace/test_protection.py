@@ -140,3 +140,17 @@ def test_a_file_of_tests_takes_more_lines_but_loses_none(command, path, takes_mo
 )
 def test_an_import_may_gain_names(old, new, is_addition):
     assert only_adds(f"# top\n{old}\n\nend\n", f"# top\n{new}\nend\nmore\n") == is_addition
+
+
+def test_tests_that_a_reviewed_change_added_may_change_and_older_ones_may_not():
+    older, added = "def test_old():\n    assert f(1)\n", "def test_new():\n    assert f(-1)\n"
+    path, old = "tests/test_a.py", f"{older}\n{added}"
+
+    def reason(new, blocks=(added,)):
+        return refusal_reason("pytest", path, new, old, added_tests={path: blocks})
+
+    assert reason(old.replace("f(-1)", "not f(-1)")) is None
+    assert "protected" in reason(old.replace("f(1)", "True"))
+    assert "protected" in reason(None)
+    assert reason(None, blocks=None) is None
+    assert "protected" in refusal_reason("pytest", "tests/conftest.py", added_tests={"tests/conftest.py": None})

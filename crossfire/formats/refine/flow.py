@@ -12,6 +12,7 @@ from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Place
 from crossfire.domain.results import Claim, Result, TriedFinding
 from crossfire.formats.refine import events
+from crossfire.formats.refine.asked_findings import asked_bugs, with_all_repros_tried
 from crossfire.formats.refine.brief import Brief
 from crossfire.formats.refine.claims import Verifier
 from crossfire.formats.refine.drafting import NO_ANSWER, Drafting
@@ -36,10 +37,16 @@ async def play(run: Run, options: RefineOptions) -> Result:
     if options.target and not options.length:
         message = f"The task was read as asking for {options.target.describe()}; --length states another length."
         run.note("length", Status(message=message))
-    if sections is None:
-        return await Loop(run, Questions(options), partial(_keep, run)).play()
-    sections.options = options
-    return await _play_sections(run, sections)
+    if sections:
+        sections.options = options
+        return await _play_sections(run, sections)
+    asked = await asked_bugs(run, options)
+    if asked:
+        options = options.with_changes(earlier_bugs=asked)
+    result = await Loop(run, Questions(options), partial(_keep, run)).play()
+    if asked is None:
+        return await with_all_repros_tried(run, options, result)
+    return result
 
 
 async def _play_sections(run: Run, sections: Sections) -> Result:

@@ -10,7 +10,7 @@ from crossfire.checks.citations import addresses_in
 from crossfire.checks.length import Target, counts_in, parse_length
 from crossfire.domain.errors import BadFlag
 from crossfire.domain.format import FormatOptions, Inputs, Sequel
-from crossfire.domain.results import TriedFinding, WorkspaceSpec
+from crossfire.domain.results import Finding, TriedFinding, WorkspaceSpec
 from crossfire.domain.seats import OPENROUTER, Seat
 from crossfire.domain.spec import Document
 from crossfire.domain.state import RunState
@@ -55,6 +55,8 @@ class RefineOptions(FormatOptions):
     earlier_length: Target | None = None  # as --length gave it to a run that this one revises
     accepted_text: str = ""  # the latest earlier result whose facts raised no alarm; without one, the subject
     earlier_bugs: tuple[TriedFinding, ...] = ()  # that were reproduced, and left in the result that is being revised
+    reviewed_findings: tuple[Finding, ...] = ()  # of the review of a change that this run goes on from
+    added_tests: tuple[str, ...] = ()  # the files to which that change added tests, which may be changed
     # The loop fills these in as it goes.
     brief: Brief = Brief()
     share: float = 1.0  # of the whole text, if the subject is one section of it
@@ -105,7 +107,9 @@ class RefineOptions(FormatOptions):
             "generator": True,
             "reviewer": self.num_reviewers_per_candidate > 0,
             "synthesizer": True,
-            "judge": self.final_pick or (self.cites and self.num_reviewers_per_candidate > 0),
+            "judge": self.final_pick
+            or (self.cites and self.num_reviewers_per_candidate > 0)
+            or any(finding.reproduced for finding in self.reviewed_findings),
         }
         return [role for role, needed in wanted.items() if needed]
 
@@ -116,6 +120,7 @@ class RefineOptions(FormatOptions):
         return self.with_changes(
             workspace=bool(workspace and workspace.root),
             verify=workspace.verify if workspace else None,
+            added_tests=tuple(workspace.added_tests) if workspace else (),
             sources=tuple(dict.fromkeys([*self.sources, *found])),
         )
 
@@ -243,6 +248,7 @@ def from_revision(request: RevisionRequest, earlier: RunState, starting_text: st
     tried = earlier.best.gain.findings if earlier.best.gain else ()
     changes = {
         "earlier_bugs": tuple(finding for finding in tried if finding.outcome == "left"),
+        "reviewed_findings": (),
         "enrich": old.enrich and not old.has_files,  # the brief says what the feedback means for length and facts
         "starting_text": starting_text,
         "starting_patch": earlier.best.text if earlier.best.reply else "",
@@ -262,7 +268,7 @@ def from_revision(request: RevisionRequest, earlier: RunState, starting_text: st
 def from_sequel(request: RevisionRequest, earlier: RunState, sequel: Sequel) -> RefineOptions:
     task = {"mode": sequel.mode, "instruction": f"{sequel.task}\n\n{request.feedback}", "feedback": (), "length": None}
     given = RefineOptions.copied_from(request) | task | {"enrich": False, "sources": earlier.found_addresses}
-    options = RefineOptions.model_validate(given)
+    options = RefineOptions.model_validate(given | {"reviewed_findings": sequel.findings})
     return options.with_changes(length=_given_length(request, options))
 
 

@@ -321,6 +321,10 @@ class Questions:
             "replaces_users_text": bool(options.users_texts),
             "alarms": alarms_of(texts) if form else None,
             "conflicts": part_of("files", "\n".join(options.starting_conflicts)),
+            "added_tests": part_of("files", "\n".join(options.added_tests if options.verify else ())),
+            "asked_repros": [
+                Part("repro", bug.repro, Cut.REVIEW) for bug in options.earlier_bugs if options.reviewed_findings
+            ],
             "has_bugs": any(text.bugs for text in texts),
             **dict.fromkeys(("failed", "set_aside", "unproven", "sent_back", "attempts", "changes", "several")),
             **dict.fromkeys(("is_long", "is_fix", "copy_holds", "takes_repros", "settled")),

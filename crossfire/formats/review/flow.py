@@ -10,7 +10,7 @@ from crossfire.domain.events import Notice
 from crossfire.domain.format import Format, Sequel
 from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Place
-from crossfire.domain.results import CheckedFinding, Result
+from crossfire.domain.results import CheckedFinding, Finding, Result
 from crossfire.domain.seats import ModelChain, Seat
 from crossfire.formats.review import events, questions
 from crossfire.formats.review.joining import Fault, Wording, across_parts, by_rulings, by_words
@@ -19,7 +19,7 @@ from crossfire.formats.review.parts import Part, split, token_budget
 from crossfire.formats.review.placing import place
 from crossfire.formats.review.proof import UNCHECKED, is_proven, needs_judge, ruled, tried, unheard
 from crossfire.formats.review.questions import BATCH, VERIFICATION, Claim, Ruling
-from crossfire.formats.review.result import as_markdown, fails, is_cleared, result_of
+from crossfire.formats.review.result import as_markdown, fails, is_cleared, result_of, where
 from crossfire.formats.shared.repros import MOST_REPROS
 from crossfire.formats.shared.seats import assign_chains, in_turn, panel
 
@@ -209,7 +209,10 @@ def _outsiders_first(judges: Sequence[Seat], reviewers: Sequence[Seat]) -> list[
 
 def _fixing(options: ReviewOptions, result: Result) -> Sequel:
     task = "A review of a change to this project gave the numbered findings in review.md. The user asks:"
-    return Sequel("code", task, "review.md", as_markdown(options, result))
+    findings = tuple(
+        Finding.model_validate(dict(each) | {"problem": f"{where(each)}: {each.problem}"}) for each in result.findings
+    )
+    return Sequel("code", task, "review.md", as_markdown(options, result), findings, options.change)
 
 
 FORMAT = Format(
