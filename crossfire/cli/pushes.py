@@ -14,7 +14,7 @@ from crossfire.domain.errors import BadFlag, CrossfireError
 from crossfire.request import ChangeOptions, File
 from crossfire.service.inputs import pushes_to_review
 
-INTERRUPTED = 130
+SIGNALLED = 128  # a higher exit code stands for a signal, such as Ctrl-C
 
 
 def review_pushes(request: ChangeOptions, make_driver: Callable[[], Driver]) -> int:
@@ -36,7 +36,7 @@ def review_pushes(request: ChangeOptions, make_driver: Callable[[], Driver]) -> 
             code = driver.carry_out(replace(request, pushed=line, spent=spent, run_dir=run_dir, output=output))
         except CrossfireError as error:  # such as a cap that is used up; the next branch may need nothing
             code = report_failure(error, sys.argv[1:])
-        if code == INTERRUPTED:
+        if code > SIGNALLED:
             return code
         worst, spent = max(worst, code), spent + driver.spent
     return worst

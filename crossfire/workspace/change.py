@@ -22,7 +22,14 @@ from crossfire.workspace.added_secrets import (
     without_secrets,
 )
 from crossfire.workspace.base import ReadBase, base_from_diff, base_from_git
-from crossfire.workspace.comparisons import Comparison, commits_of, compare, resolve, shared_copies
+from crossfire.workspace.comparisons import (
+    Comparison,
+    commits_of,
+    compare,
+    compare_with_default,
+    resolve,
+    shared_copies,
+)
 from crossfire.workspace.exemptions import Exemptions, installed_in, marked_in
 from crossfire.workspace.filtered import LFS_POINTER, without_touched
 from crossfire.workspace.frozen import label, unsafe_reason
@@ -61,10 +68,8 @@ def from_git(
         return reader.work_in_hand()
     if head is None and git.head == git.empty_tree:
         raise UsageError("This branch has no commit yet. Leave out --base to review what is uncommitted.")
-    branch, commit = (git.current_branch, git.head) if head is None else resolve(git, head)
-    if base is None:
-        base = _default_base(git)
-    return reader.commits(compare(git, base, branch, commit))
+    own = resolve(git, "HEAD" if head is None else head)
+    return reader.commits(compare_with_default(git, own) if base is None else compare(git, base, own))
 
 
 def from_push(root: Path, line: str, *, warn: Warn, is_gate: bool = False) -> ReadChange:
@@ -74,13 +79,6 @@ def from_push(root: Path, line: str, *, warn: Warn, is_gate: bool = False) -> Re
     if comparison is None:
         return ReadChange(Change(name="the push"), {}, lambda: None)
     return _GitReader(git, root, warn, is_gate=is_gate).commits(comparison)
-
-
-def _default_base(git: Git) -> str:
-    default = git.default_branch()
-    if not default:
-        raise UsageError("There is no default branch to compare the commits with. Give --base.")
-    return default.ref
 
 
 class _GitReader:
@@ -113,7 +111,7 @@ class _GitReader:
         if uncommitted.skipped:
             skipped = [f"{path} ({reason})" for path, reason in uncommitted.skipped.items()]
             self._warn(f"Uncommitted, with nothing to read: {short_list(skipped)}.")
-        return self.commits(compare(git, _default_base(git), git.current_branch, git.head))
+        return self.commits(compare_with_default(git, resolve(git, "HEAD")))
 
     def commits(self, comparison: Comparison) -> ReadChange:
         git, head, start = self._git, comparison.head, comparison.start
@@ -131,7 +129,7 @@ class _GitReader:
         if not git.default_branch():
             return None
         try:
-            comparison = compare(git, _default_base(git), git.current_branch, git.head)
+            comparison = compare_with_default(git, resolve(git, "HEAD"))
         except UsageError as error:
             self._warn(f"Only the untracked files are reviewed. {error}")
             return None

@@ -47,7 +47,7 @@ class Branch(NamedTuple):
     remote: str  # empty for a local one
     name: str
     commit: str
-    follows: str = ""  # the remote that a local one pulls from
+    upstream: str = ""  # the ref that a local one pulls from
     is_default: bool = False  # at its remote
 
     @property
@@ -114,15 +114,15 @@ class Git:
     @cached_property
     def branches(self) -> list[Branch]:
         """The local ones, and then the remote ones as they were last fetched."""
-        fields = "--format=%(refname)%00%(objectname)%00%(upstream:remotename)%00%(symref)"
+        fields = "--format=%(refname)%00%(objectname)%00%(upstream)%00%(symref)"
         listed = self._text("for-each-ref", fields, "refs/heads", "refs/remotes")
         rows = [row.split("\0") for row in listed.split("\n") if row]
         defaults = {target for ref, _, _, target in rows if ref.endswith("/HEAD")}
         branches = []
-        for ref, commit, follows, _ in rows:
+        for ref, commit, upstream, _ in rows:
             found = _BRANCH.fullmatch(ref)
             if found and found[2] != "HEAD":
-                branches.append(Branch(found[1] or "", found[2], commit, follows, ref in defaults))
+                branches.append(Branch(found[1] or "", found[2], commit, upstream, ref in defaults))
         return branches
 
     def branch_named(self, name: str) -> Branch | None:

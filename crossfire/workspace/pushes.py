@@ -20,7 +20,7 @@ def pushed_change(git: Git, line: str) -> Comparison | None:
     source, pushed, destination, replaced = fields.groups()
     if destination.startswith(_NO_BRANCHES) or not pushed.strip("0"):
         return None
-    target, head = destination.removeprefix("refs/heads/"), resolve(git, pushed)[1]
+    target, head = destination.removeprefix("refs/heads/"), resolve(git, pushed).commit
     local = git.branch_named(source)
     branch = local.name if local else target
 

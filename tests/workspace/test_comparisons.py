@@ -90,6 +90,23 @@ def test_unpushed_commits_on_the_base_stay_in_view_unless_it_is_named(team, mine
     assert read(mine, "main") == ("work against origin/main", ["own.py", "unpushed.py"])
 
 
+def test_a_copy_of_the_base_can_be_the_head(team, mine):
+    colleague_adds(team, "theirs.py")
+    git(mine, "fetch")
+    assert read(mine, "main", head="origin/main") == ("main against main", ["theirs.py"])
+
+
+def test_a_shared_branch_that_this_one_pulls_from_is_its_base(team, mine):
+    git(team, "switch", "-c", "develop")
+    colleague_adds(team, "theirs.py")
+    git(mine, "fetch")
+    git(mine, "switch", "-c", "work", "origin/develop")
+    assert read(add(mine, "own.py")) == ("work against origin/develop", ["own.py"])
+    git(mine, "switch", "-c", "solo", "main")
+    git(add(mine, "own.py"), "push", "-u", "origin", "solo:renamed")
+    assert read(mine) == ("solo against origin/main", ["own.py"])
+
+
 def test_a_namesake_does_not_stand_in_for_the_base_and_a_remote_one_may(mine):
     git(mine, "switch", "-c", "work")
     add(mine, "own.py")
