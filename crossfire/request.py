@@ -276,6 +276,10 @@ class ChangeOptions(VerifyOptions):
     verify: Annotated[str | None, Option("A check to run once, on a copy that holds the change.", "CMD", "check")] = (
         None
     )
+    fresh: Annotated[
+        bool, Option("Read it all again, whatever earlier reviews have read or found.", None, "workspace", mcp=True)
+    ] = False
+    dismiss: Annotated[Sequence[str], Option("Never report this finding again. Repeatable.", "ID", "workspace")] = ()
     post: Annotated[
         int | None, Option("Review pull request N on GitHub, and post the findings there.", "N", "workspace", min=1)
     ] = None

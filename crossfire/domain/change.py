@@ -57,6 +57,7 @@ class AddedSecret(Record):
     path: str
     line: int
     kind: str
+    digest: str = ""  # of its value; too short to tell the value
 
 
 class Change(Record):

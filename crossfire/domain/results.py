@@ -199,6 +199,7 @@ class ReviewMemory(Record):
     findings: tuple[CheckedFinding, ...] = ()  # that stand
     refuted: tuple[CheckedFinding, ...] = ()
     dismissed: tuple[CheckedFinding, ...] = ()
+    unjudged: tuple[str, ...] = ()  # ids of findings on which no judge has ruled since the change was last edited
 
 
 class Review(Record):

@@ -105,6 +105,7 @@ class RunSpec(Record):
     sources: tuple[Source, ...] = ()  # that run's, and the user's files
     addresses: tuple[str, ...] = ()  # in the user's own words, so that they may be fetched
     dry_run: bool = False
+    memory_key: str = ""  # names the memory that it adds to, if it is a review that finishes
     mask_salt: str = ""  # makes the masks of its secrets its own, and is never sent
     output: str | None = None  # absolute, so that a resume from another folder finds it
     post: PullRequest | None = None  # where the result is posted as a review

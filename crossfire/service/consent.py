@@ -31,6 +31,8 @@ def remember(spec: RunSpec, started_at: float, caller: Caller) -> None:
     items = [*setup_items(spec.setup), *workspace_items(spec.workspace), *posting_items(spec.post)]
     if spec.workspace and not (spec.workspace.sandbox or spec.workspace.verify):
         items.append(_UNCONFINED)
+    if spec.memory_key:
+        items.append(_remembering(spec.memory_key))
     if spec.output:
         items.append(_writing(spec.output))
     if not spec.dry_run and not all(_remember(item, started_at) for item in items):
@@ -60,6 +62,11 @@ def may_stay_unconfined(state: RunState) -> bool:
     """A check with no sandbox is asked about. Without one, a run that was made elsewhere just gets the sandbox back."""
     workspace = state.spec.workspace
     return bool(workspace and workspace.verify) or _is_trusted(_UNCONFINED, state.started_at)
+
+
+def may_be_remembered(state: RunState) -> bool:
+    """A review that was made elsewhere could claim to have read anything."""
+    return _is_trusted(_remembering(state.spec.memory_key), state.started_at)
 
 
 def consented_output(output: str | None, started_at: float, caller: Caller) -> str | None:
@@ -129,6 +136,10 @@ def _is_dangerous(seat: Seat) -> bool:
 
 def _unleashing(role: str) -> str:
     return f"let the {role}'s program run anything without asking (the dangerous preset)"
+
+
+def _remembering(key: str) -> str:
+    return f"add to the memory {key}"
 
 
 def _writing(output: str) -> str:

@@ -34,7 +34,7 @@ from crossfire.request import (
     ways_to_give,
 )
 from crossfire.service.caller import Caller
-from crossfire.service.memory import load_memory
+from crossfire.service.memory import Recalled, load_memory
 from crossfire.service.pull_requests.target import Target
 from crossfire.service.validation import clean_text
 from crossfire.text.decoding import decode
@@ -64,6 +64,7 @@ class Job:
     run_dir: Path | None = None
     output: Path | None = None
     post: PullRequest | None = None
+    memory_key: str = ""
     timeout: float | None = None
     max_looks: int | None = None
     no_run: bool = False
@@ -93,14 +94,16 @@ def read_request(request: RunRequest, caller: Caller, target: Target | None = No
     )
     if change and target:
         change = change.model_copy(update={"name": f"pull request {target.pull.number}"})
-    memory = load_memory(request, change, target, caller) if change and isinstance(request, ChangeOptions) else None
+    recalled = Recalled()
+    if change and isinstance(request, ChangeOptions):
+        recalled = load_memory(request, change, target, caller)
 
     can_ask = caller.consent is not None or caller.is_attended
     inputs = Inputs(
         task=task,
         subject=tuple(subject),
         change=change,
-        memory=memory,
+        memory=recalled.memory,
         programs=config.programs,
         can_ask=can_ask,
         warn=caller.warn,
@@ -122,6 +125,7 @@ def read_request(request: RunRequest, caller: Caller, target: Target | None = No
         run_dir=run_dir,
         output=output,
         post=target.pull if target else None,
+        memory_key=recalled.key,
         timeout=request.timeout,
         max_looks=request.max_looks,
         no_run=isinstance(request, VerifyOptions) and request.no_run,

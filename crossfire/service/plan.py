@@ -161,6 +161,7 @@ def _make_spec(job: Job, options: FormatOptions, setup: Setup, sources: tuple[So
         sources=sources,
         addresses=tuple(addresses_in(f"{task}\n{options.afterthoughts}")),
         dry_run=job.dry_run,
+        memory_key=job.memory_key,
         mask_salt=earlier_salt or new_salt(),
         output=os.path.abspath(job.output) if job.output and not job.dry_run else None,  # noqa: PTH100
         post=job.post,

@@ -21,6 +21,7 @@ from crossfire.engine.recorder import Recorder
 from crossfire.engine.verbs import Engine, Ports, as_halt, carry_out, conclude, result_fails
 from crossfire.service.caller import Caller, on_a_thread
 from crossfire.service.estimate import rehearse
+from crossfire.service.memory import save_memory
 from crossfire.service.output import rendered
 from crossfire.service.plan import Plan
 from crossfire.service.pull_requests.posting import post_review
@@ -162,6 +163,8 @@ class Session:
             self.state.folder_is_lost = True
             message = "The run folder was deleted or moved during the run. `resume` and `apply` need it as it was."
             recorder.emit(events.Notice(message=message, degraded=True))
+        if stop is None and spec.memory_key:
+            await self._remember(recorder)
         unwritten = await self._deliver(spec.output, recorder.emit)
         stop = await self._post(stop, recorder)
         stop = unwritten or stop
@@ -185,6 +188,11 @@ class Session:
     def _read_inbox(self, recorder: Recorder) -> None:
         for name, command in Inbox(self.folder.path).collect():
             obey(command, name, recorder, self._control)
+
+    async def _remember(self, recorder: Recorder) -> None:
+        warning = await on_a_thread(lambda: save_memory(self.state))
+        if warning:
+            recorder.emit(events.Notice(message=warning))
 
     async def _deliver(self, output: str | None, tell: Callable[[Event], None]) -> Halt | None:
         def write(path: Path) -> None:

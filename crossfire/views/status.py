@@ -66,6 +66,7 @@ class RunStatus:
             "claims": [claim.model_dump() for claim in best.claims] if best else [],
             "findings": [finding.model_dump() for finding in best.findings] if best else [],
             "refuted": [finding.model_dump() for finding in best.refuted] if best else [],
+            "fixed": [finding.model_dump() for finding in best.fixed] if best else [],
             "degraded": list(state.degraded),
             "details": dict(view_of(state).facts(state)),
             "cost": self.cost.model_dump(),

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from crossfire.domain.change import AddedSecret, Hunk
+from crossfire.edits.fingerprints import digest_of
 from crossfire.edits.review_diffs import lines_of
 from crossfire.text.masks import Masks
 from crossfire.text.secrets import find_secrets
@@ -20,8 +21,9 @@ def added_secrets(path: str, hunks: Sequence[Hunk]) -> list[AddedSecret]:
     for start, end, kind in found:
         row += after.count("\n", position, start)
         position = start
-        if _bare(after[start:end]) not in known:
-            added.append(AddedSecret(path=path, line=numbers[row], kind=kind))
+        value = _bare(after[start:end])
+        if value not in known:
+            added.append(AddedSecret(path=path, line=numbers[row], kind=kind, digest=digest_of(value)[:8]))
     return added
 
 

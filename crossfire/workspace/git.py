@@ -148,6 +148,15 @@ class Git:
         ]
         return next((by_place[place] for place in places if place in by_place), None)
 
+    @property
+    def common_folder(self) -> str:
+        """The one that all worktrees of the repository share."""
+        return os.path.realpath(self._root / self._text("rev-parse", "--git-common-dir"))
+
+    def earlier_tips(self, branch: str) -> set[str]:
+        """The commits that a local branch has been at, as far as its log tells."""
+        return set(self._text("rev-list", "--walk-reflogs", f"refs/heads/{branch}", "--", may_fail=True).split())
+
     def remote_url(self, name: str) -> str:
         """Empty if there is no such remote."""
         return self._text("remote", "get-url", name, may_fail=True)

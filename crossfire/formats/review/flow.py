@@ -19,7 +19,8 @@ from crossfire.formats.review.parts import Part, split, token_budget
 from crossfire.formats.review.placing import place
 from crossfire.formats.review.proof import UNCHECKED, is_proven, needs_judge, ruled, tried, unheard
 from crossfire.formats.review.questions import BATCH, VERIFICATION, Claim, Ruling
-from crossfire.formats.review.result import as_markdown, fails, is_cleared, result_of, where
+from crossfire.formats.review.recall import Recall
+from crossfire.formats.review.result import as_markdown, fails, is_cleared, where
 from crossfire.formats.shared.repros import MOST_REPROS
 from crossfire.formats.shared.seats import assign_chains, in_turn, panel
 
@@ -27,8 +28,9 @@ REVIEWERS = 3
 
 
 async def play(run: Run, options: ReviewOptions) -> Result:
-    if not options.change.files:
-        return result_of(options, ())
+    recall = Recall(run, options)
+    if not options.needs_models:
+        return recall.finish(())
     reviewers = panel(await run.pool("deal/reviewers", "reviewer"), "", "", REVIEWERS, Counter())
     judges = _outsiders_first(await run.pool("deal/judges", "judge"), reviewers[:REVIEWERS])
 
@@ -38,13 +40,17 @@ async def play(run: Run, options: ReviewOptions) -> Result:
         return token_budget(readers)
 
     room = await run.step("room", int, budget, [seat.address for seat in readers])
-    parts = split(options.change.files, room, whole_lines=options.fail_on is not None)
+    parts = split(options.to_read, room, whole_lines=options.fail_on is not None)
     if len(parts) > 1:
         run.note("parts/told", events.ChangeSplit(parts=tuple(tuple(file.path for file in part) for part in parts)))
-    review = Review(run, options, parts, assign_chains("reviewer", reviewers, REVIEWERS), in_turn("judge", judges, 0))
+    judge = in_turn("judge", judges, 0)
+    review = Review(run, options, parts, assign_chains("reviewer", reviewers, REVIEWERS), judge, recall)
+    await recall.reexamine(parts, room, judge, review.texts)
     # A part that nobody read stops the run, once the others are done, so that a resume can still read it.
-    await run.each("parts", [partial(review.of_part, number) for number in range(len(parts))], need=len(parts))
-    return review.result()
+    if parts:
+        await run.each("parts", [partial(review.of_part, number) for number in range(len(parts))], need=len(parts))
+    await recall.recognise(review.found, room, judge, review.texts)
+    return recall.finish(review.found)
 
 
 class Review:
@@ -57,9 +63,11 @@ class Review:
         parts: Sequence[Part],
         reviewers: Sequence[ModelChain],
         judge: ModelChain,
+        recall: Recall,
     ) -> None:
         self._run, self._options, self._parts, self._reviewers, self._judge = run, options, parts, reviewers, judge
-        self._texts = {document.name: document.text for document in run.documents if document.in_workspace}
+        self._recall = recall
+        self.texts = {document.name: document.text for document in run.documents if document.in_workspace}
         self._found: dict[int, list[CheckedFinding]] = {}  # by part, once it has been read
 
     async def of_part(self, number: int) -> None:
@@ -70,17 +78,21 @@ class Review:
     async def _read(self, number: int) -> list[Wording]:
         run, key = self._run, f"parts/{number}"
         raised: list[Wording] = []
+        part = self._parts[number]
+        reported = self._recall.reported_in(part)
 
         async def read(seat: int) -> None:
-            question = questions.review(self._options, self._parts[number], seat, REVIEWERS, takes_repros=run.can_run)
+            question = questions.review(self._options, part, seat, REVIEWERS, reported, takes_repros=run.can_run)
             answer = await run.ask(Place(f"{key}/review/{seat}", 0, "review"), self._reviewers[seat], question)
             told = events.ChangeReviewed(
                 part=number + 1, reviewer=seat + 1, model=answer.model, findings=tuple(answer.value)
             )
             run.note(f"{key}/review/{seat}", told)
             for each in answer.value:
-                placed = place(each, self._options.change.files, self._texts)
-                raised.append(Wording(seat, CheckedFinding(**dict(placed), reason=UNCHECKED)))
+                placed = place(each, self._options.change.files, self.texts)
+                finding = CheckedFinding(**dict(placed), reason=UNCHECKED)
+                if not self._recall.is_known(finding):
+                    raised.append(Wording(seat, finding))
             raised.sort(key=lambda each: each.reviewer)
             self._found[number] = [fault.finding for fault in by_words(raised)]
             run.keep(f"{key}/review/{seat}/kept", self.result())
@@ -174,7 +186,7 @@ class Review:
             own, key = claims[start : start + BATCH], f"parts/{number}/{stage}/{start}"
             # A gate that waits for a verdict stops without one, so that a resume can still get it.
             is_needed = any(fails(options, claim.finding) and not is_proven(claim.finding) for claim in own)
-            question = questions.verify(options, self._parts[number], own, self._texts, is_needed=is_needed)
+            question = questions.verify(options, self._parts[number], own, self.texts, is_needed=is_needed)
             try:
                 answer = await run.ask(Place(key, 0, VERIFICATION), self._judge, question)
             except Unanswered:
@@ -196,9 +208,13 @@ class Review:
         if batches:
             await run.each(f"parts/{number}/{stage}", batches, need=len(batches))
 
+    @property
+    def found(self) -> list[CheckedFinding]:
+        return across_parts(self._found)
+
     def result(self) -> Result:
         unread = [file for number, part in enumerate(self._parts) if number not in self._found for file in part]
-        return result_of(self._options, across_parts(self._found), unread)
+        return self._recall.result(self.found, unread)
 
 
 def _outsiders_first(judges: Sequence[Seat], reviewers: Sequence[Seat]) -> list[Seat]:

@@ -4,7 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
-from crossfire.domain.change import Change, ChangedFile
+from crossfire.domain.change import AddedSecret, Change, ChangedFile
 from crossfire.domain.results import CheckedFinding
 
 ID_LENGTH = 8
@@ -26,6 +26,16 @@ def with_ids(change: Change, findings: Iterable[CheckedFinding], taken: Collecti
         used.add(name)
         named[at] = finding.model_copy(update={"id": name})
     return named
+
+
+def secret_ids(secrets: Sequence[AddedSecret]) -> list[str]:
+    """They rest on the value, so that the dismissal of a false one does not cover a real one in its place."""
+    seen: Counter[str] = Counter()
+    ids = []
+    for secret in secrets:
+        seen[secret.digest] += 1
+        ids.append(_short_digest(f"{secret.digest}\n{seen[secret.digest]}"))
+    return ids
 
 
 def _lines_of(files: Sequence[ChangedFile], paths: Collection[str]) -> dict[tuple[str, int], str]:

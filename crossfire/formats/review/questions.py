@@ -31,6 +31,7 @@ NOTES_TOKENS, MESSAGES_TOKENS = 1800, 700
 # The change and its neighbours together; they have the least even beside a large one.
 CODE_TOKENS, LEAST_RELATED, MOST_RELATED = 8500, 500, 3000
 MOST_OTHERS = 40  # files of other parts that are named
+MOST_REPORTED = 12  # earlier findings that a reviewer is told of
 AROUND = 15  # lines beside a finding that lies outside the hunks
 REPRO_CHARACTERS, OUTPUT_CHARACTERS = 4000, 1200  # that the judge sees
 _ON_BASE = {
@@ -49,6 +50,7 @@ class Ruling(Record):
     reason: str = "The judge gave no verdict on it."
     pre_existing: bool = False
     is_other: bool = False  # than the fault that is reported already
+    is_same: bool = False  # as that fault; a judge may have said neither
     repro_is_wrong: bool = False
     same_as: int = 0  # the number of another finding in the same call
 
@@ -59,15 +61,22 @@ class Claim(NamedTuple):
 
 
 def review(
-    options: ReviewOptions, part: Sequence[ChangedFile], seat: int, seats: int, *, takes_repros: bool
+    options: ReviewOptions,
+    part: Sequence[ChangedFile],
+    seat: int,
+    seats: int,
+    reported: Sequence[CheckedFinding] = (),
+    *,
+    takes_repros: bool,
 ) -> Question[list[PlacedFinding]]:
     own = {file.path for file in part}
-    others = [path for path in options.paths_in_view if path not in own]
+    others = [file.path for file in options.change.files if file.path not in own]
     others += [f"{path} (not shown: {why})" for path, why in options.change.skipped.items()]
     listed = "\n".join(others[:MOST_OTHERS])
     if len(others) > MOST_OTHERS:
         listed += f"\nand {len(others) - MOST_OTHERS} more"
     text = "\n".join(map(shown, part))
+    known = "\n".join(f"{each.path}:{each.line}: {one_line(each.problem, 200)}" for each in reported[:MOST_REPORTED])
     prompt = _prompt(
         "reviewer",
         options,
@@ -76,6 +85,7 @@ def review(
         seat=seat,
         seats=seats,
         takes_repros=takes_repros,
+        reported=Part("reported", known, Cut.REVIEW) if known else "",
         others=Part("other_files", listed, Cut.REVIEW) if listed else "",
     )
     return Question(
@@ -152,7 +162,7 @@ def _prompt(role: str, options: ReviewOptions, part: Sequence[ChangedFile], cut:
     related = [_document(passage, Cut.EVIDENCE) for passage in _most_wanted(part, budget)]
     share, check = NOTES_TOKENS // max(1, len(options.notes)), options.check
     query = " ".join(file.path for file in part)
-    messages = "\n\n".join(options.change.messages)
+    messages = "\n\n".join(options.messages)
     common: dict[str, Any] = {
         "change": tuple(change),
         "related": tuple(related),
@@ -161,6 +171,7 @@ def _prompt(role: str, options: ReviewOptions, part: Sequence[ChangedFile], cut:
             for n in options.notes
         ),
         "role": role,
+        "is_later": options.since.unread is not None,
         "messages": "",
         "focus": Part("focus", options.focus) if options.focus else "",
         "check": None,
@@ -263,6 +274,7 @@ def _rulings_in(reply: str, count: int, may_lack: bool = False) -> list[Ruling]:
             reason=str(entry.get("reason") or ""),
             pre_existing=is_set("pre_existing"),
             is_other=is_set("other_fault"),
+            is_same=str(entry.get("other_fault")).lower() in ("false", "no"),
             repro_is_wrong=is_set("repro_is_wrong"),
             same_as=numbers.get(str(entry.get("same_as")).strip("# "), 0),
         )

@@ -23,6 +23,7 @@ NOW_PASSES = "Its repro passes now."
 class Reexamined(NamedTuple):
     open: list[CheckedFinding]
     fixed: list[CheckedFinding]
+    unheard: list[str]  # ids of those that are open for want of a verdict
 
 
 async def reexamined(
@@ -34,7 +35,7 @@ async def reexamined(
     texts: Mapping[str, str],
 ) -> Reexamined:
     """The judge is shown `files`, which must fit one prompt. A finding stays open unless it is shown to be gone."""
-    outcome, doubtful, claims = Reexamined([], []), [], []
+    outcome, doubtful, claims = Reexamined([], [], []), [], []
     for finding in findings:
         if not (run.can_run and can_be_rerun(finding)):
             doubtful.append(finding)
@@ -68,4 +69,6 @@ async def reexamined(
             outcome.open.append(ruled(options, finding, ruling))
         else:
             outcome.open.append(finding)
+            if ruling.verdict is None:
+                outcome.unheard.append(finding.id)
     return outcome

@@ -35,6 +35,8 @@ def result_sections(state: RunState) -> list[html.Section]:
         html.answer("Findings", _overview(options, best) if best else html.note("No reviewer has answered.")),
         html.section("The change", *(_file(file, inside, is_small) for file in change.files)),
         html.section("Outside the diff", *(_card(finding, number, quoted=True) for number, finding in outside)),
+        html.section("Fixed", *(_card(finding, quoted=True) for finding in (best.fixed if best else ()))),
+        html.section("Dismissed", *(_card(finding, quoted=True) for finding in (best.dismissed if best else ()))),
         html.section("Refuted", *(_card(finding, quoted=True) for finding in (best.refuted if best else ()))),
         html.section("The check", html.code(f"$ {check.command}\n{check.output}") if check else None),
     ]
@@ -85,7 +87,7 @@ def _card(finding: CheckedFinding, number: int | None = None, *, quoted: bool = 
         html.prose(finding.problem),
         html.code(transcript(finding)) if finding.reproduced is not None else None,
         html.facts({"Fix": html.prose(finding.fix), "The judge": html.prose(finding.reason)}),
-        aside=labels(finding),
+        aside=f"{labels(finding)}, id {finding.id}" if finding.id else labels(finding),
     )
     return html.tag("div", card, id=f"f{number}" if number else None)
 

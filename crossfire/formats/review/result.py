@@ -9,8 +9,8 @@ from urllib.parse import quote
 
 from crossfire import __version__
 from crossfire.domain.change import AddedSecret, Change, ChangedFile
-from crossfire.domain.results import CheckedFinding, CheckRun, Result, ReviewMemory
-from crossfire.formats.review.ids import with_ids
+from crossfire.domain.results import CheckedFinding, CheckRun, Result
+from crossfire.formats.review.ids import secret_ids, with_ids
 from crossfire.formats.review.options import ReviewOptions
 from crossfire.formats.review.parts import LONGEST_LINE, changed_size
 from crossfire.formats.review.transcript import fenced_transcript, transcript
@@ -27,9 +27,17 @@ RULES = {
 }
 
 
-def result_of(options: ReviewOptions, checked: Iterable[CheckedFinding], unread: Sequence[ChangedFile] = ()) -> Result:
+def result_of(
+    options: ReviewOptions,
+    checked: Iterable[CheckedFinding],
+    unread: Sequence[ChangedFile] = (),
+    fixed: Sequence[CheckedFinding] = (),
+) -> Result:
+    earlier = options.since.memory
+    secrets, gone = _secrets(options)
+    taken = [finding.id for finding in (*earlier.findings, *earlier.dismissed)]
     ranked = sorted(
-        with_ids(options.change, [*map(_as_finding, options.change.secrets), *checked]),
+        with_ids(options.change, [*secrets, *checked], taken),
         key=lambda f: (f.pre_existing, f.severity != "material", f.status != "confirmed", -f.votes, f.path, f.line),
     )
     findings = tuple(finding for finding in ranked if finding.status != "refuted")
@@ -38,13 +46,12 @@ def result_of(options: ReviewOptions, checked: Iterable[CheckedFinding], unread:
         origin="a part of the review" if unread else f"the review of {options.change.name}",
         findings=findings,
         refuted=tuple(finding for finding in ranked if finding.status == "refuted"),
+        fixed=(*gone, *fixed),
+        dismissed=earlier.dismissed,
         check=options.check,
         fails=bool(options.change.unread) or any(fails(options, finding) for finding in findings),
         warnings=tuple(f"Not read: {_span(file)}" for file in unread[:MOST_NAMED]),
     )
-    if not unread:
-        memory = ReviewMemory(prefix=options.change.prefix, head=options.change.head, findings=findings)
-        result = result.model_copy(update={"memory": memory})
     write = as_sarif if options.format == "sarif" else as_markdown
     return result.model_copy(update={"text": write(options, result, unread)})
 
@@ -60,8 +67,22 @@ def is_cleared(finding: CheckedFinding) -> bool:
     return finding.status == "refuted" or finding.pre_existing or (is_invented and finding.verdict == "unsure")
 
 
-def _as_finding(secret: AddedSecret) -> CheckedFinding:
+def _secrets(options: ReviewOptions) -> tuple[list[CheckedFinding], list[CheckedFinding]]:
+    """Those that the change adds, and those of the last review that are gone."""
+    memory, added = options.since.memory, options.change.secrets
+    earlier = {finding.id: finding for finding in memory.findings if not finding.votes}
+    dismissed = {finding.id for finding in memory.dismissed}
+    findings = []
+    for secret, name in zip(added, secret_ids(added), strict=True):
+        if name not in dismissed:
+            findings.append(_as_finding(secret, name, is_open=earlier.pop(name, None) is not None))
+    return findings, list(earlier.values())
+
+
+def _as_finding(secret: AddedSecret, name: str, *, is_open: bool) -> CheckedFinding:
     return CheckedFinding(
+        id=name,
+        state="open" if is_open else "new",
         path=secret.path,
         line=secret.line,
         severity="material",
@@ -94,6 +115,8 @@ def where(finding: CheckedFinding) -> str:
 
 def labels(finding: CheckedFinding) -> str:
     words = [finding.severity, finding.status, counted(finding.votes, "vote") if finding.votes else "found by code"]
+    if finding.state == "open":
+        words.append("still open")
     if finding.reproduced:
         words.append("reproduced")
     if finding.pre_existing:
@@ -104,6 +127,15 @@ def labels(finding: CheckedFinding) -> str:
 
 
 def headline(change: Change, result: Result) -> str:
+    sentences = [_found(change, result)]
+    if result.fixed:
+        sentences.append(f"{len(result.fixed)} fixed since the last review.")
+    if result.dismissed:
+        sentences.append(f"{len(result.dismissed)} dismissed.")
+    return " ".join(sentences)
+
+
+def _found(change: Change, result: Result) -> str:
     if not change.files and not result.findings:
         return (
             f"Nothing in {change.name} could be read."
@@ -112,8 +144,12 @@ def headline(change: Change, result: Result) -> str:
         )
     material = sum(finding.severity == "material" for finding in result.findings)
     found = counted(len(result.findings), "finding") if result.findings else "No findings"
-    if material:
-        found += f" ({material} material)"
+    still_open = sum(finding.state == "open" for finding in result.findings)
+    kinds = [f"{material} material"] if material else []
+    if still_open:
+        kinds += [f"{len(result.findings) - still_open} new", f"{still_open} still open"]
+    if kinds:
+        found += f" ({', '.join(kinds)})"
     sentence = f"{found} in {change.name}."
     if result.refuted:
         more = " more" if result.findings else ""
@@ -124,7 +160,9 @@ def headline(change: Change, result: Result) -> str:
 def coverage(options: ReviewOptions, result: Result, unread: Sequence[ChangedFile]) -> list[str]:
     """What was read and what was not, in sentences."""
     change, lines = options.change, []
-    if change.files:
+    if change.files and options.since.unread is not None:
+        lines.append(_read_since(options, unread))
+    elif change.files:
         total, missed = (sum(map(changed_size, files)) for files in (change.files, unread))
         some = f"{total - missed:,} of " if unread else ""
         lines.append(f"Read: {some}{counted(total, 'changed line')} in {counted(len(change.files), 'file')}.")
@@ -147,6 +185,17 @@ def coverage(options: ReviewOptions, result: Result, unread: Sequence[ChangedFil
     return lines
 
 
+def _read_since(options: ReviewOptions, unread: Sequence[ChangedFile]) -> str:
+    if not options.to_read:
+        return "Nothing has changed since the last review. --fresh reads it all again."
+    size = counted(sum(file.size for file in options.change.files), "changed line")
+    some = "some of " if unread else ""
+    return (
+        f"Read: {some}what has changed since the last review, in {counted(len(options.to_read), 'file')}: "
+        f"{options.since.size:,} of {size}."
+    )
+
+
 def _has_overlong_change(file: ChangedFile) -> bool:
     return any(len(line) > LONGEST_LINE and line[0] != " " for hunk in file.hunks for line in hunk.lines)
 
@@ -165,10 +214,16 @@ def as_markdown(options: ReviewOptions, result: Result, unread: Sequence[Changed
         if finding.status == "unsure" and finding.reason:
             details.append(f"Unsure: {finding.reason}")
         indent = " " * len(f"{number}. ")
-        blocks.append(f"{number}. {_code(where(finding))} ({labels(finding)})")
+        blocks.append(f"{number}. {_code(where(finding))} ({labels(finding)}) id {_code(finding.id)}")
         blocks += [indent + _sentence(detail) for detail in details]
         if finding.reproduced is not None:
             blocks.append(fenced_transcript(finding, indent))
+    if result.fixed:
+        gone = [
+            f"- {_code(each.path)} id {_code(each.id)}: {_sentence(one_line(each.problem, 200))}"
+            for each in result.fixed
+        ]
+        blocks += ["Fixed:", "\n".join(gone)]
     return "\n\n".join([*blocks, *map(_plain, coverage(options, result, unread))])
 
 
@@ -183,10 +238,11 @@ def as_sarif(options: ReviewOptions, result: Result, unread: Sequence[ChangedFil
         }
         for severity, (level, words) in RULES.items()
     ]
-    notes = [{"level": "note", "message": {"text": line}} for line in coverage(options, result, unread)]
+    notes = [{"level": "note", "message": _sarif_message(line)} for line in coverage(options, result, unread)]
     run = {
         "tool": {"driver": {"name": "Crossfire", "semanticVersion": __version__, "rules": rules}},
-        "invocations": [{"executionSuccessful": not unread, "toolExecutionNotifications": notes}],
+        # GitHub rejects a run that was not successful, so only the notes say that a review is partial.
+        "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notes}],
         "results": [_sarif_result(options.change, finding) for finding in result.findings],
     }
     log = {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
@@ -195,26 +251,33 @@ def as_sarif(options: ReviewOptions, result: Result, unread: Sequence[ChangedFil
 
 def _sarif_result(change: Change, finding: CheckedFinding) -> dict[str, Any]:
     """GitHub shows no result that has no place, so one that was not placed stands at the top of a file."""
-    path, line = finding.path or change.files[0].path, finding.line or 1
+    path, line = finding.path or next((file.path for file in change.files), "."), finding.line or 1
     region = {
         "startLine": line,
         "startColumn": 1,
         "endLine": line,
         "endColumn": len(finding.quote.partition("\n")[0]) + 2,
     }
-    words = one_line(" ".join([*_problem_and_fix(finding), f"({labels(finding)})"]), 4000)
+    words = one_line(" ".join([*_problem_and_fix(finding), f"({labels(finding)})"]), 4000) + f" id {finding.id}"
     if finding.reproduced is not None:
         words += f"\n\n{transcript(finding)}"
     is_sure = finding.status == "confirmed" and not finding.pre_existing
     return {
         "ruleId": finding.severity,
         "level": RULES[finding.severity][0] if is_sure else "note",
-        "message": {"text": re.sub(r"[\[\]\\]", r"\\\g<0>", words)},  # brackets would make a link
+        "message": _sarif_message(words),
+        "partialFingerprints": {"primaryLocationLineHash": finding.id},  # the only name that GitHub reads
+        "baselineState": "new" if finding.state == "new" else "unchanged",
         "locations": [
             {"physicalLocation": {"artifactLocation": {"uri": quote(change.prefix + path)}, "region": region}}
         ],
         "properties": finding.model_dump(include={"votes", "status", "pre_existing", "reason", "repro", "reproduced"}),
     }
+
+
+def _sarif_message(text: str) -> dict[str, str]:
+    """Brackets would make a link, and braces a placeholder."""
+    return {"text": re.sub(r"[\[\]\\]", r"\\\g<0>", text).replace("{", "{{").replace("}", "}}")}
 
 
 def _problem_and_fix(finding: CheckedFinding) -> list[str]:

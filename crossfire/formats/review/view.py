@@ -52,7 +52,11 @@ def _speech(event: Event) -> Speech | None:
 def _narrate(event: Event, state: RunState) -> list[Line]:
     match event:
         case RunStarted():
-            change = ReviewOptions.model_validate(state.spec.options).change
+            options = ReviewOptions.model_validate(state.spec.options)
+            change, unread = options.change, options.since.unread
+            if unread is not None:
+                since = f"{counted(len(unread), 'file')} changed" if unread else "unchanged"
+                return [("", f"Reviewing {change.name}: {since} since the last review.")] if change.files else []
             size = f"{counted(sum(file.size for file in change.files), 'line')} in {counted(len(change.files), 'file')}"
             return [("", f"Reviewing {change.name}: {size}.")] if change.files else []
         case events.ChangeSplit():

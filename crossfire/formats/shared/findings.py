@@ -44,7 +44,12 @@ def same_faults(raised: Sequence[tuple[int, PlacedFinding]]) -> list[list[int]]:
 
 
 def are_plainly_one(one: PlacedFinding, other: PlacedFinding) -> bool:
-    return _cosine(_words(one), _words(other)) >= PLAINLY
+    return likeness(one, other) >= PLAINLY
+
+
+def likeness(one: PlacedFinding, other: PlacedFinding) -> float:
+    """Of their words, from 0 to 1."""
+    return _cosine(_words(one), _words(other))
 
 
 def _least_likeness(one: PlacedFinding, other: PlacedFinding, *, is_one_reviewer: bool) -> float:
