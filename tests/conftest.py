@@ -21,7 +21,7 @@ def closed_port():
 
 @pytest.fixture(autouse=True)
 def isolation(request, tmp_path_factory, monkeypatch, closed_port):
-    for name in [name for name in os.environ if name.startswith(("CROSSFIRE_", "OPENROUTER_", "TAVILY_"))]:
+    for name in [name for name in os.environ if name.startswith(("CROSSFIRE_", "OPENROUTER_", "TAVILY_", "GITHUB_"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("PATH", without_agents(os.environ.get("PATH", os.defpath)))
     home = tmp_path_factory.mktemp("home")

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from crossfire.backends import search as tavily
 from crossfire.backends.chat import ChatBackend, endpoint_payload, openrouter_payload
 from crossfire.backends.clients import fetch_models
+from crossfire.backends.github import TOKEN_VARIABLE
 from crossfire.backends.router import Router, SimulatedBackend
 from crossfire.config.catalogue import Catalogue, load_catalogue
 from crossfire.config.choosing import Overrides
@@ -97,7 +98,9 @@ class Connections:
     agents: "AgentBackend | None" = None  # also behind `backend`
 
 
-async def connect(setup: Setup, load_config: Callable[[], Settings], caller: Caller, *, dry_run: bool) -> Connections:
+async def connect(
+    setup: Setup, load_config: Callable[[], Settings], caller: Caller, *, dry_run: bool, posts: bool
+) -> Connections:
     """Checks every key and agent program, and then fetches any embedded model. Raises UsageError."""
     if dry_run:
         return Connections(setup, SimulatedBackend(), None)
@@ -118,7 +121,7 @@ async def connect(setup: Setup, load_config: Callable[[], Settings], caller: Cal
     if setup.search and setup.seats:
         key = key_in(tavily.KEY_VARIABLE, "Search needs a Tavily key: set it, or add --no-search.")
         search = tavily.TavilySearch(key, service_url("TAVILY_BASE_URL", tavily.BASE_URL), setup.limits.search_timeout)
-    agents = await _connect_agents(setup, load_config, caller)
+    agents = await _connect_agents(setup, load_config, caller, posts=posts)
     if agents:
         backends |= {seat.provider: agents for seat in setup.seats if seat.agent}
     if any(seat.is_in_process for seat in setup.seats):
@@ -145,14 +148,19 @@ def _warn_of_unseen_costs(setup: Setup, caller: Caller) -> None:
         caller.warn(f"The cap cannot foresee the cost of {names}, and counts only what the server reports.")
 
 
-async def _connect_agents(setup: Setup, load_config: Callable[[], Settings], caller: Caller) -> "AgentBackend | None":
+async def _connect_agents(
+    setup: Setup, load_config: Callable[[], Settings], caller: Caller, *, posts: bool
+) -> "AgentBackend | None":
     """Raises UsageError if a program is missing or not logged in."""
     seats = [seat for seat in setup.seats if seat.agent]
     if not seats:
         return None
     from crossfire.backends.agents import AgentBackend  # optional
 
-    backend = AgentBackend(key_variables(setup, load_config))
+    withheld = key_variables(setup, load_config)
+    if posts:  # otherwise it may be a program's own login
+        withheld.add(TOKEN_VARIABLE)
+    backend = AgentBackend(withheld)
     for seat in seats:
         await backend.check(seat)
     limits = {"the cap": setup.limits.max_cost is not None, "--private": setup.private}

@@ -88,7 +88,7 @@ async def plan_run(job: Job, caller: Caller, *, before_check: bool = False) -> P
         is_preview=job.is_preview,
     )
     _warn_of_idle_flags(job, setup, caller, runs_commands=runs_commands)
-    connections = await connect(setup, lambda: config, caller, dry_run=job.dry_run)
+    connections = await connect(setup, lambda: config, caller, dry_run=job.dry_run, posts=job.post is not None)
     spec = _make_spec(job, options, connections.setup, _sources(job, documents, snapshot))
     if spec.post:
         check_can_post(spec, caller)

@@ -79,7 +79,13 @@ async def _plan(
 ) -> Plan:
     documents, survey = await caller.blocking(folder.inputs)
     setup = await _setup(state, overrides, caller)
-    connections = await connect(setup, lambda: load_settings(overrides.config), caller, dry_run=state.spec.dry_run)
+    connections = await connect(
+        setup,
+        lambda: load_settings(overrides.config),
+        caller,
+        dry_run=state.spec.dry_run,
+        posts=state.spec.post is not None,
+    )
     output = output or consent.consented_output(state.spec.output, state.started_at, caller)
     if output:
         check_output(Path(output), (), folder.path)

@@ -166,7 +166,7 @@ class Session:
         if stop is None and spec.memory_key:
             await self._remember(recorder)
         unwritten = await self._deliver(spec.output, recorder.emit)
-        stop = await self._post(stop, recorder)
+        stop = await self._post(plan, stop, recorder)
         stop = unwritten or stop
         if stop is None:
             stop = self._apply(recorder)
@@ -208,7 +208,7 @@ class Session:
             tell(events.Notice(message=message, degraded=True))
         return None
 
-    async def _post(self, stop: Halt | None, recorder: Recorder) -> Halt | None:
+    async def _post(self, plan: Plan, stop: Halt | None, recorder: Recorder) -> Halt | None:
         """Returns what has stopped the run, which may now be the posting."""
         state = self.state
         was_called_off = stop is not None and stop.reason in (Stop.INTERRUPTED, Stop.TOLD)
@@ -216,7 +216,9 @@ class Session:
             return stop
         try:
             await self._posting.unless_halted(
-                post_review(state, stop, lambda message: recorder.emit(events.Status(message=message)))
+                post_review(
+                    state, stop, plan.fitter.masks, lambda message: recorder.emit(events.Status(message=message))
+                )
             )
         except Exception as error:  # the findings must be printed whatever happens here
             if stop is None:

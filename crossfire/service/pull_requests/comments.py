@@ -1,16 +1,15 @@
 """Words a review for GitHub: a comment on each finding's line, and a body with the rest."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 from crossfire.backends.github import DiffEntry
 from crossfire.domain.change import Change
-from crossfire.domain.results import CheckedFinding, Result
+from crossfire.domain.results import CheckedFinding
 from crossfire.edits.git_diffs import read_patch
 from crossfire.formats.review.result import labels
-from crossfire.service.pull_requests.markers import History, Marker
+from crossfire.service.pull_requests.news import News
 from crossfire.text.github_markdown import code, code_block, prose, suggestion
 from crossfire.text.masks import WITHHELD
 from crossfire.text.phrases import counted, one_line
@@ -18,60 +17,10 @@ from crossfire.text.phrases import counted, one_line
 MAX_BODY = 65_000  # characters; GitHub takes 65,536 in a review or a comment
 MAX_COMMENTS = 50  # many more in one request meet GitHub's secondary rate limit
 MAX_REPRO, MAX_OUTPUT, MAX_SUGGESTION = 4000, 2000, 8000  # characters
-MAX_LISTED = 20  # lines in a list of findings that are gone, or of files that were not read
+MAX_LIST = 3000  # characters in a list of findings that are gone, or of files that were not read
 _RESERVE = 200  # characters, for the sentence on findings that do not fit
 
 HunkLines = dict[int, str]  # the lines of one of GitHub's hunks after the change, by number
-
-
-@dataclass(frozen=True)
-class News:
-    """What a result has to say that earlier reviews on the pull request have not said."""
-
-    change: Change
-    result: Result
-    stop: str  # why the run stopped short, if it did
-    history: History
-    memory: str
-
-    @property
-    def findings(self) -> list[CheckedFinding]:
-        standing = self.history.standing
-        return [finding for finding in self.result.findings if id_of(finding) not in standing]
-
-    @property
-    def fixed(self) -> list[CheckedFinding]:
-        return self._gone(self.result.fixed)
-
-    @property
-    def withdrawn(self) -> list[CheckedFinding]:
-        """A review that stopped short posts findings that its judge may refute later."""
-        return self._gone(self.result.refuted)
-
-    def _gone(self, findings: Sequence[CheckedFinding]) -> list[CheckedFinding]:
-        gone = self.history.standing - set(map(id_of, self.result.findings))
-        return [finding for finding in findings if id_of(finding) in gone]
-
-    @property
-    def gaps(self) -> list[str]:
-        """What should have been read, and was not."""
-        unread = [f"Not read ({self.change.skipped[path]}): {self.change.prefix}{path}" for path in self.change.unread]
-        stopped = [f"The review stopped short ({self.stop})."] if self.stop else []
-        return [*stopped, *self.result.warnings, *unread]
-
-    @property
-    def gaps_checksum(self) -> str:
-        return _checksum(*self.gaps) if self.gaps else ""
-
-    @property
-    def is_worth_a_review(self) -> bool:
-        if self.findings or self.fixed or self.withdrawn or not self.history.reviews:
-            return True
-        return self.gaps_checksum != self.history.reviews[-1].marker.gaps
-
-
-def id_of(finding: CheckedFinding) -> str:
-    return finding.id or _checksum(finding.path, finding.quote or finding.problem)
 
 
 def hunks_by_path(files: Sequence[DiffEntry], paths: set[str]) -> dict[str, list[HunkLines]]:
@@ -103,27 +52,17 @@ def compose(news: News, hunks: Mapping[str, Sequence[HunkLines]], *, has_moved: 
             posted.append(finding)
 
     opening, closing = _opening(news, has_moved=has_moved), _closing(news)
-    frame = "\n\n".join([_marker(news, news.findings).line, *opening, *closing])
+    frame = "\n\n".join([news.marker(news.findings).line, *opening, *closing])
     entries = _entries(news.change, elsewhere, MAX_BODY - len(frame) - _RESERVE)
     posted += elsewhere[: len(entries)]
     if len(entries) < len(elsewhere):
         entries.append(f"{counted(len(elsewhere) - len(entries), 'more finding')} did not fit. See the run's output.")
-    body = "\n\n".join([_marker(news, posted).line, *opening, *entries, *closing])
+    body = "\n\n".join([news.marker(posted).line, *opening, *entries, *closing])
     return {"commit_id": news.change.head, "event": "COMMENT", "body": body, "comments": comments}
 
 
-def _marker(news: News, posted: Sequence[CheckedFinding]) -> Marker:
-    return Marker(
-        folder=news.change.prefix,
-        posted=tuple(map(id_of, posted)),
-        closed=tuple(map(id_of, [*news.fixed, *news.withdrawn])),
-        gaps=news.gaps_checksum,
-        memory=news.memory,
-    )
-
-
 def _comment(finding: CheckedFinding, hunk: HunkLines) -> dict[str, Any]:
-    quoted = finding.quote.strip("\n").split("\n")
+    quoted = finding.quote.split("\n")
     last = finding.line + len(quoted) - 1
     block = _suggestion(finding, quoted, [hunk.get(number) for number in range(finding.line, last + 1)])
     body = "\n\n".join([*_description(finding), *([block] if block else []), *_proof(finding), _footer(finding)])
@@ -137,8 +76,9 @@ def _suggestion(finding: CheckedFinding, quoted: Sequence[str], lines: Sequence[
     text = finding.suggestion
     if text is None or len(text) > MAX_SUGGESTION or WITHHELD in text:
         return None
-    if any(line is None or line.split() != words.split() for line, words in zip(lines, quoted, strict=True)):
-        return None
+    for line, words in zip(lines, quoted, strict=True):
+        if line is None or line.split() != words.split():
+            return None
     return suggestion(text)
 
 
@@ -166,7 +106,7 @@ def _proof(finding: CheckedFinding) -> list[str]:
 
 
 def _footer(finding: CheckedFinding) -> str:
-    return f"_{prose(labels(finding))}_ · id {code(id_of(finding))}"
+    return f"_{prose(labels(finding))}_ · id {code(finding.id)}"
 
 
 def _place(change: Change, finding: CheckedFinding, *, with_line: bool = True) -> str:
@@ -229,11 +169,8 @@ def _closing(news: News) -> list[str]:
 
 
 def _bullets(heading: str, lines: Sequence[str]) -> str:
-    shown = list(lines[:MAX_LISTED])
-    if len(lines) > MAX_LISTED:
-        shown.append(f"and {len(lines) - MAX_LISTED:,} more")
+    sizes = accumulate(len(line) + 3 for line in lines)
+    shown = [line for line, size in zip(lines, sizes, strict=True) if size <= MAX_LIST]
+    if len(shown) < len(lines):
+        shown.append(f"and {len(lines) - len(shown):,} more")
     return f"**{heading}**\n\n" + "\n".join(f"- {line}" for line in shown)
-
-
-def _checksum(*texts: str) -> str:
-    return hashlib.sha256("\0".join(texts).encode(errors="replace")).hexdigest()[:12]

@@ -7,11 +7,14 @@ ever stands there.
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from pydantic import ValidationError
 
 from crossfire.backends.github import GitHub, PostedReview
+from crossfire.domain.memory_text import from_text
 from crossfire.domain.record import Record
+from crossfire.domain.results import CheckedFinding, ReviewMemory
 
 ACTIONS_BOT = "github-actions[bot]"
 _FIRST_LINE = re.compile(r"<!-- crossfire-review (\{[^\r\n]*\}) -->")
@@ -21,8 +24,10 @@ class Marker(Record):
     folder: str = ""  # that was reviewed. Each folder of a repository has a history of its own
     posted: tuple[str, ...] = ()  # the ids of the findings in this review
     closed: tuple[str, ...] = ()  # and of those that it reports as gone
+    renamed: dict[str, str] = {}  # by the id under which a finding was posted, the id that it has now
     gaps: str = ""  # a checksum of what it reports as not read
-    memory: str = ""
+    memory: str = ""  # for the next review to start from
+    partial: str = ""  # in the same form: the findings of a review that left no memory
 
     @property
     def line(self) -> str:
@@ -43,17 +48,34 @@ class OwnReview:
 class History:
     reviews: Sequence[OwnReview] = ()  # the oldest first
 
-    @property
+    @cached_property
     def standing(self) -> set[str]:
         """The ids of the findings that were posted, and not reported as gone since."""
         ids: set[str] = set()
         for review in self.reviews:
             ids = ids.difference(review.marker.closed).union(review.marker.posted)
+            for old, new in review.marker.renamed.items():
+                ids.discard(old)
+                ids.add(new)
         return ids
 
     @property
     def memory(self) -> str:
         return next((review.marker.memory for review in reversed(self.reviews) if review.marker.memory), "")
+
+    @property
+    def findings(self) -> list[CheckedFinding]:
+        """Those of the memory, and of partial reviews."""
+        texts = [self.memory, *(review.marker.partial for review in self.reviews)]
+        return [finding for text in texts for finding in unpacked(text).findings]
+
+
+def unpacked(text: str) -> ReviewMemory:
+    """An empty memory if the text is empty or damaged."""
+    try:
+        return from_text(text)
+    except ValueError:
+        return ReviewMemory()
 
 
 async def read_history(github: GitHub, folder: str) -> History:

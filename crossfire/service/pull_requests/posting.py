@@ -7,69 +7,85 @@ from crossfire.backends import github as api
 from crossfire.backends.github import GitHub, GitHubError, PostedReview, Unavailable
 from crossfire.domain.change import Change
 from crossfire.domain.errors import Halt, Stop, UsageError
-from crossfire.domain.memory_text import as_text
 from crossfire.domain.results import Result
 from crossfire.domain.state import RunState
-from crossfire.service.pull_requests.comments import MAX_BODY, HunkLines, News, compose, hunks_by_path
-from crossfire.service.pull_requests.markers import read_history
+from crossfire.engine.secrets import with_texts
+from crossfire.service.pull_requests.comments import MAX_BODY, HunkLines, compose, hunks_by_path
+from crossfire.service.pull_requests.markers import History, read_history, unpacked
+from crossfire.service.pull_requests.news import News
 from crossfire.service.pull_requests.target import connect, explained
+from crossfire.text.masks import Masks
 from crossfire.text.phrases import printable
 
 UNPROCESSABLE = 422
 
 
-async def post_review(state: RunState, stop: Halt | None, say: Callable[[str], None]) -> None:
+async def post_review(state: RunState, stop: Halt | None, masks: Masks, say: Callable[[str], None]) -> None:
     """The run must have a result and a pull request. Raises Halt."""
     assert state.best
     assert state.spec.post
     pull, change = state.spec.post, Change.model_validate(state.spec.options["change"])
     why_stopped = stop.reason.value.replace("_", " ") if stop else ""
+    # A pull request may be public, so a secret is sought once more, in case a model has pieced one together.
+    texts = with_texts(state.best.model_dump(mode="json"), lambda text: masks.withhold(masks.hide(text)))
+    result = Result.model_validate(texts)
     try:
         async with connect(pull, say) as github:
-            review = await _until_settled(github, change, state.best, why_stopped)
+            outcome = await _until_settled(github, change, result, why_stopped)
     except (GitHubError, UsageError) as error:
         reason = explained(error) if isinstance(error, GitHubError) else str(error)
         raise Halt(Stop.NOT_POSTED, f"The review was not posted on {pull}. {reason}") from None
-    if review:
-        say(f"Posted on {pull}. {printable(review.html_url)}".strip())
-    else:
-        say(f"{pull} has all of this review already.")
+    say(f"{pull}: {outcome}")
 
 
-async def _until_settled(github: GitHub, change: Change, result: Result, stop: str) -> PostedReview | None:
-    """A review whose answer was lost may have been posted, so each try starts from the list of reviews."""
-    memory = as_text(result.memory) if result.memory else ""
+async def _until_settled(github: GitHub, change: Change, result: Result, stop: str) -> str:
+    """Returns what to tell the user. A review whose answer was lost may be there, so each try starts from the list."""
     waits = iter(api.RETRY_SECONDS)
     while True:
         history = await read_history(github, change.prefix)
-        news = News(change, result, stop, history, memory)
+        if await _is_superseded(github, change, history):
+            return "a later commit has been reviewed, so this review is not posted."
+        news = News(change, result, stop, history)
         if not news.is_worth_a_review and await _advance_memory(github, news):
-            return None
+            return "there is nothing new to post."
         requests = await _requests(github, news)
         try:
-            return await _create(github, requests)
+            review = await _create(github, requests)
         except Unavailable:
             seconds = next(waits, None)
             if seconds is None:
                 raise
             await api.pause(seconds)
+        else:
+            return f"the review is posted. {printable(review.html_url)}".strip()
+
+
+async def _is_superseded(github: GitHub, change: Change, history: History) -> bool:
+    """A slow or resumed run must not bring back findings that are fixed, or replace a newer memory."""
+    remembered = unpacked(history.memory).head
+    return remembered not in ("", change.head) and remembered == (await github.pull()).head.sha
 
 
 async def _advance_memory(github: GitHub, news: News) -> bool:
     """Edits the marker of the latest review, which notifies nobody. False if a new review must carry the memory."""
-    if not news.memory or news.memory == news.history.memory:
+    latest, marker = news.history.reviews[-1], news.latest_marker()
+    if marker == latest.marker:
         return True
-    latest = news.history.reviews[-1]
-    body = latest.marker.model_copy(update={"memory": news.memory}).line + latest.text
-    if len(body) > MAX_BODY:
-        return False
-    try:
-        await github.update_review(latest.id, body)
-    except GitHubError as error:
-        if isinstance(error, Unavailable) or not error.status:
-            raise
-        return False
-    return True
+    body = marker.line + latest.text
+    if len(body) <= MAX_BODY:
+        try:
+            await github.update_review(latest.id, body)
+            return True
+        except GitHubError as error:
+            if isinstance(error, Unavailable) or not error.status:
+                raise
+    return not news.renamed and _substance(marker.memory) == _substance(news.history.memory)
+
+
+def _substance(text: str) -> tuple[str, ...]:
+    """What a memory has read and dismissed. The rest changes with every rebase, and is not worth a new review."""
+    memory = unpacked(text)
+    return memory.digest, *(finding.id for finding in memory.dismissed)
 
 
 async def _requests(github: GitHub, news: News) -> list[dict[str, Any]]:

@@ -35,11 +35,8 @@ class Target:
 
 
 def connect(pull: PullRequest, say: Callable[[str], None]) -> GitHub:
-    """The address comes from the environment alone, as the token does. Raises UsageError."""
-    token = key_in(TOKEN_VARIABLE, "--post needs a token that may write to pull requests.")
-    api_url = service_url(URL_VARIABLE, API_URL)
-    if api_url != pull.api_url:
-        raise UsageError(f"This run posts through {printable(pull.api_url)}, but {URL_VARIABLE} is {api_url} now.")
+    """Raises UsageError."""
+    api_url, token = _access(pull)
     return GitHub(api_url, token, _checked(pull.repository, "The repository"), pull.number, say)
 
 
@@ -70,8 +67,9 @@ async def find_target(request: Request, caller: Caller) -> tuple[Request, Target
 
 def check_can_post(spec: RunSpec, caller: Caller) -> None:
     """For each session of a run that posts. Raises UsageError."""
+    assert spec.post
     _require_permission(caller)
-    key_in(TOKEN_VARIABLE, "This run posts its review, and needs a token that may write to pull requests.")
+    _access(spec.post)
     if spec.workspace and TOKEN_VARIABLE in spec.workspace.verify_env:
         raise UsageError(f"The check runs the pull request's code, so --post cannot give it {TOKEN_VARIABLE}.")
     for name, endpoint in spec.setup.endpoints.items():
@@ -90,6 +88,15 @@ def explained(error: GitHubError) -> str:
         404: f"Check the number and {REPOSITORY_VARIABLE}, and that the token may see the repository.",
     }
     return f"{error} {remedies.get(error.status, '')}".strip()
+
+
+def _access(pull: PullRequest) -> tuple[str, str]:
+    """The API's address and the token. Both come from the environment alone, and never from a stored run."""
+    token = key_in(TOKEN_VARIABLE, "--post needs a token that may write to pull requests.")
+    api_url = service_url(URL_VARIABLE, API_URL)
+    if api_url != pull.api_url:
+        raise UsageError(f"This run posts through {printable(pull.api_url)}, but {URL_VARIABLE} is {api_url} now.")
+    return api_url, token
 
 
 def _require_permission(caller: Caller) -> None:
@@ -151,9 +158,9 @@ async def _head(github: GitHub, git: Git, pull: Pull, request: ChangeOptions, ca
 def _base(git: Git, pull: Pull) -> str:
     names = [pull.base.sha] if _COMMIT.fullmatch(pull.base.sha) else []
     names += [f"refs/remotes/{remote}/{pull.base.ref}" for remote in ("upstream", "origin")]
-    for commit in map(git.commit, names):
-        if commit:
-            return commit
+    for name in names:
+        if git.commit(name):
+            return name
     raise UsageError(
         f"git lacks the pull request's base, {printable(pull.base.ref)}. Fetch it, or give --base. "
         "In a workflow, give actions/checkout `fetch-depth: 0`."
