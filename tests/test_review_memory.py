@@ -166,8 +166,6 @@ def test_a_refuted_finding_is_judged_once(review):
 @pytest.mark.parametrize(
     ("first", "second"),
     [
-        ({}, {"fail_on": "material"}),
-        ({"fail_on": "material"}, {"fail_on": "minor"}),
         ({}, {"focus": "Rounding"}),
         ({}, {"no_run": False}),
         ({"dry_run": True}, {}),
@@ -183,6 +181,30 @@ def test_what_was_read_under_other_terms_is_read_again(review, first, second):
         git(write(review.root, {"rates.py": RATES.replace("RATE_70", "+RATE_70")}), "add", ".")
     review(**second)
     assert "+RATE_70 " in review.read
+
+
+def test_a_gate_trusts_a_plain_review_unless_that_cut_a_line_short(review):
+    review()
+    assert (review(fail_on="minor").exit_code, review.calls) == (4, [])
+    commit(review.root, {"rates.py": f"{RATES}NOTE = '{'word ' * 400}THE END'\n"})
+    review()
+    assert "THE END" not in review.read
+    review(fail_on="material")
+    assert "THE END" in review.read
+
+
+def test_a_repro_that_passes_fixes_a_finding_but_opens_no_gate_by_itself(review):
+    running = {"no_run": False, "no_sandbox": True}
+    review.findings = [SKIPS | {"repro": "true"}]
+    assert review(**running).findings == ()
+    assert review(**running, fail_on="material").exit_code == 4
+
+    review.findings = [SKIPS | {"repro": "! grep -F '[1:]' fare.py"}]
+    name = review(**running, fresh=True).findings[0].id
+    review.findings = []
+    commit(review.root, {"fare.py": NEW.replace("[1:]", "[0:]")})
+    assert [each.id for each in review(**running).fixed] == [name]
+    assert {call.role for call in review.calls} == {"reviewer"}
 
 
 def test_a_review_that_stops_is_remembered_only_once_it_is_resumed(review):

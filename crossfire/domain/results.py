@@ -168,7 +168,7 @@ class ReviewTerms(Record):
     """How a change was read. Texts are kept as digests."""
 
     focus: str = ""
-    fail_on: Severity | None = None
+    fail_on: Severity | None = None  # the strictest gate that would have read and judged it alike
     may_run: bool = True
     failed_check: str = ""  # the command, if it failed
 

@@ -97,7 +97,7 @@ def review(
         inputs=(text,),
         schema=change_review_schema(with_repros=takes_repros),
         # An honest review may equal one that the change holds, as in a test.
-        salvage=_objections_in if options.fail_on else _findings_in,
+        salvage=_objections_in,
         may_search=True,
         copy=Copy(),
     )

@@ -7,7 +7,7 @@ from crossfire.domain.change import ChangedFile
 from crossfire.domain.errors import Unanswered
 from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Place
-from crossfire.domain.results import CheckedFinding, Result
+from crossfire.domain.results import CheckedFinding, Result, Severity
 from crossfire.domain.seats import ModelChain
 from crossfire.formats.review import questions
 from crossfire.formats.review.options import ReviewOptions
@@ -15,7 +15,7 @@ from crossfire.formats.review.parts import Part, shown
 from crossfire.formats.review.proof import is_grave, is_proven, strength, unheard
 from crossfire.formats.review.questions import BATCH, VERIFICATION, Claim, Ruling
 from crossfire.formats.review.reexamining import reexamined
-from crossfire.formats.review.result import is_cleared, result_of
+from crossfire.formats.review.result import has_overlong_change, is_cleared, result_of
 from crossfire.formats.review.since import cropped
 from crossfire.formats.shared.findings import ALIKE, NEAR, PLAINLY, likeness
 from crossfire.text.tokens import rough_count
@@ -198,9 +198,19 @@ class Recall:
             for each in result.findings
             if each.id in self._unjudged or (each.verdict is None and each.status != "confirmed")
         ]
+        terms = self._since.memory.terms.model_copy(update={"fail_on": self._strictest_gate(result)})
         refuted = result.refuted[:MOST_REFUTED]
-        changes = {"findings": result.findings, "refuted": refuted, "unjudged": tuple(unjudged)}
+        changes = {"findings": result.findings, "refuted": refuted, "unjudged": tuple(unjudged), "terms": terms}
         return result.model_copy(update={"memory": self._since.memory.model_copy(update=changes)})
+
+    def _strictest_gate(self, result: Result) -> Severity | None:
+        """A gate also reads overlong lines to their ends, and has the judge rule on findings whose repros pass."""
+        options, so_far = self._options, self._since.memory.terms.fail_on
+        waived = {each.severity for each in result.refuted if each.verdict is None}
+        is_cut = options.fail_on is None and any(map(has_overlong_change, options.to_read))
+        if so_far is None or is_cut or "material" in waived:
+            return None
+        return "material" if waived else so_far
 
 
 def _key(report: CheckedFinding) -> tuple[str, int, str]:

@@ -168,7 +168,7 @@ def coverage(options: ReviewOptions, result: Result, unread: Sequence[ChangedFil
         lines.append(f"Read: {some}{counted(total, 'changed line')} in {counted(len(change.files), 'file')}.")
     if unread:
         lines.append(f"Not read: {_listed([_span(file) for file in unread], len(unread))}.")
-    cut = [file.path for file in change.files if _has_overlong_change(file)]
+    cut = [file.path for file in change.files if has_overlong_change(file)]
     if cut and not options.fail_on:
         lines.append(f"Read only to character {LONGEST_LINE:,} of each line: {_listed(cut)}.")
     blocking = set(change.unread)
@@ -196,7 +196,7 @@ def _read_since(options: ReviewOptions, unread: Sequence[ChangedFile]) -> str:
     )
 
 
-def _has_overlong_change(file: ChangedFile) -> bool:
+def has_overlong_change(file: ChangedFile) -> bool:
     return any(len(line) > LONGEST_LINE and line[0] != " " for hunk in file.hunks for line in hunk.lines)
 
 

@@ -51,6 +51,8 @@ def compare(
     elif counts and earlier.files and change.files:
         # Digests that differ where no block does mean that the memory is incomplete.
         unread = matched.unread() or None
+    # The review lowers this if it leaves out something that a gate would do.
+    terms = terms.model_copy(update={"fail_on": "minor" if unread is None else earlier.terms.fail_on})
 
     touched = {file.path for file in unread or ()}
     findings, refuted, dismissed = (
