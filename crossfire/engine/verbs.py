@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections import defaultdict
 from collections.abc import Collection, Coroutine, Sequence
 from contextlib import nullcontext
 from contextvars import ContextVar
@@ -73,6 +74,7 @@ class Engine:
         self.documents: Sequence[Document] = fitter.corpus.documents
         self.is_simulated, self.can_search = recorder.state.spec.dry_run, recorder.state.spec.setup.search
         self._copies, self.can_run = ports.copies, bool(ports.copies and ports.copies.can_run)
+        self._repro_turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._masks = fitter.masks
         self.earlier_best = recorder.state.earlier_best
         if self.earlier_best:
@@ -154,7 +156,8 @@ class Engine:
             self._control.check()
             return await self._control.unless_halted(self._copies.reproduce(tree, command))
 
-        return await self._recorder.step(key, CommandRun, work, fingerprint_of([tree, command]))
+        async with self._repro_turns[key]:  # two lanes may have the same command, and the second takes the result
+            return await self._recorder.step(key, CommandRun, work, fingerprint_of([tree, command]))
 
     async def each(self, key: str, lanes: Sequence[Lane[T]], *, need: int, hold: str | None = None) -> list[T | None]:
         """The step stores which lanes failed, so that a resume goes on without them as the format did."""

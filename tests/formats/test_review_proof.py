@@ -1,5 +1,6 @@
 """What a review makes of repros, suggestions and the judge's `same_as`."""
 
+import asyncio
 import json
 import re
 
@@ -48,6 +49,7 @@ class Sides:
 
     async def reproduce(self, tree, command):
         self.ran.append((tree, command))
+        await asyncio.sleep(1)
         code, output = COMMANDS[command][tree == "base"]
         return CommandRun(exit_code=code, seconds=0, output=output, stopped_by="" if code is not None else "a limit")
 
@@ -131,6 +133,18 @@ def test_a_joined_finding_keeps_its_proof_and_each_repro_runs_once(stage):
     assert (found.repro, found.status, found.votes) == ("proves", "confirmed", 3)
     stage.resume()
     assert sorted(stage.copies.ran) == [("", "passes"), ("", "proves"), ("base", "proves")]
+
+
+def test_a_repro_that_two_parts_raise_runs_once(stage):
+    stage.copies = Sides()
+    long = "".join(f"value_{number} = compute({number}, {number})\n" for number in range(2000))
+    play(stage, [reply(finding(repro="proves")), CLEAN, CLEAN], files=(file(), file("long.py", "", long)))
+    assert (len(stage.calls("reviewer")) > 3, stage.copies.ran) == (True, [("", "proves")])
+
+
+def test_equal_failures_are_not_lost_beside_a_wording_without_a_repro(stage):
+    (found,) = proving(stage, [finding(f"{SKIPS} Truly."), finding(repro="old")], "confirmed").findings
+    assert (found.pre_existing, found.votes) == (True, 2)
 
 
 @pytest.mark.parametrize("verdict", ["refuted", "unsure"])

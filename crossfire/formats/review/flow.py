@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from crossfire.domain.errors import Unanswered
-from crossfire.domain.events import Notice
+from crossfire.domain.events import Notice, Status
 from crossfire.domain.format import Format, Sequel
 from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Place
@@ -105,6 +105,8 @@ class Review:
         run, options = self._run, self._options
         wordings: list[Wording] = []
         counts: Counter[int] = Counter()
+        if run.can_run and any(each.finding.repro for each in raised):
+            run.note(f"parts/{number}/repros", Status(message="Running the findings' repros."))
         for reviewer, finding in raised:
             if finding.repro and run.can_run and counts[reviewer] < MOST_REPROS:
                 counts[reviewer] += 1

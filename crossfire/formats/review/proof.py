@@ -7,6 +7,7 @@ from crossfire.domain.ports import Run
 from crossfire.domain.results import CheckedFinding, OnBase
 from crossfire.formats.review.options import ReviewOptions
 from crossfire.formats.review.questions import Ruling
+from crossfire.formats.review.result import is_grave
 from crossfire.formats.shared.repros import failure_output, reproduce
 
 UNCHECKED = "No judge has checked it."
@@ -87,16 +88,12 @@ def is_proven(finding: CheckedFinding) -> bool:
 
 
 def strength(finding: CheckedFinding) -> int:
-    """How much its repro speaks for it. One that passes, or that fails alike on the base, speaks against it."""
+    """Of several wordings of a fault, the strongest is kept. One whose repro passes ranks below one that has none."""
     if finding.reproduced is None:
         return 0
     if not finding.reproduced:
-        return -2
-    return {"passes": 2, "fails alike": -1}.get(finding.on_base or "", 1)
-
-
-def is_grave(options: ReviewOptions, finding: CheckedFinding) -> bool:
-    return options.fail_on in (finding.severity, "minor")
+        return -1
+    return {"passes": 3, "fails alike": 1}.get(finding.on_base or "", 2)
 
 
 def needs_judge(options: ReviewOptions, finding: CheckedFinding) -> bool:

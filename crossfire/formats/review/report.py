@@ -86,7 +86,7 @@ def _card(finding: CheckedFinding, number: int | None = None, *, quoted: bool = 
         html.code(finding.quote) if quoted else None,
         html.prose(finding.problem),
         html.code(transcript(finding)) if finding.reproduced is not None else None,
-        html.facts({"Fix": html.prose(finding.fix), "The judge": html.prose(finding.reason)}),
+        html.facts({"Fix": html.prose(finding.fix), "Verdict": html.prose(finding.reason)}),
         aside=f"{labels(finding)}, id {finding.id}" if finding.id else labels(finding),
     )
     return html.tag("div", card, id=f"f{number}" if number else None)

@@ -57,8 +57,11 @@ def result_of(
 
 
 def fails(options: ReviewOptions, finding: CheckedFinding) -> bool:
-    is_grave = options.fail_on in (finding.severity, "minor")
-    return is_grave and not is_cleared(finding)
+    return is_grave(options, finding) and not is_cleared(finding)
+
+
+def is_grave(options: ReviewOptions, finding: CheckedFinding) -> bool:
+    return options.fail_on in (finding.severity, "minor")
 
 
 def is_cleared(finding: CheckedFinding) -> bool:
@@ -153,7 +156,8 @@ def _found(change: Change, result: Result) -> str:
     sentence = f"{found} in {change.name}."
     if result.refuted:
         more = " more" if result.findings else ""
-        sentence += f" The judge refuted {len(result.refuted)}{more}."
+        by_whom = "The judge" if all(each.verdict for each in result.refuted) else "Verification"
+        sentence += f" {by_whom} refuted {len(result.refuted)}{more}."
     return sentence
 
 
