@@ -28,7 +28,12 @@ def load_memory(request: ChangeOptions, change: Change, target: Target | None, c
     """The one place where a new run gets its memory. Blocks, and raises UsageError."""
     if target:  # a pull request's only memory is Crossfire's own reviews there
         memory = target.memory or ReviewMemory(prefix=change.prefix)
-        return Recalled(_dismissing(memory, request.dismiss, memory.findings))
+        known = {finding.id for finding in (*memory.findings, *memory.dismissed)}
+        ids = [given for given in request.dismiss if given.strip().lower() in known]
+        # A workflow gives its flags to every pull request, so an id may be another one's.
+        for given in (given for given in request.dismiss if given not in ids):
+            caller.warn(f"--dismiss {printable(one_line(given, 40))}: no finished review of {target.pull} has that id.")
+        return Recalled(_dismissing(memory, ids, memory.findings))
     root = Path(os.path.realpath(Path(request.workspace or os.curdir).expanduser()))
     try:
         git = Git(root)

@@ -23,6 +23,7 @@ from tests.cli.test_manual import PAGES
 from tests.documents.readers.samples import pdf
 from tests.released.samples import BY_FIELD, MENDED, PROJECT
 from tests.support.command import SEARCH_KEY
+from tests.support.github import GitHub
 from tests.support.projects import block, branched, git, write
 from tests.support.server import Reply, good_text
 from tests.support.stand_ins import StandIns
@@ -90,7 +91,8 @@ def test_a_block_of_commands_runs(project, server, lines):
             (project.folder / "crossfire.toml").unlink()
         word = line.split()[1]
         before = len(server.calls)
-        code, shown = BY_HAND.get("screen" if "--no-headless" in line else word, by_shell)(project, line)
+        kind = next((flag for flag in ("--no-headless", "--post") if flag in line), word)
+        code, shown = BY_HAND.get(kind, by_shell)(project, line)
         assert code == 0, f"{line}\n{shown}"
         if word in ("run", "review", "debate", "teams", "revise") and "claude" not in line:
             assert (len(server.calls) > before) == ("--dry-run" not in line), line
@@ -130,7 +132,15 @@ def opening_the_page(project, _):
     return int(page.is_error), process.end().err
 
 
-BY_HAND = {"screen": on_a_screen, "login": logging_in, "ui": opening_the_page}
+def with_github(project, line):
+    with GitHub(project.folder) as github:
+        project.env |= github.env
+        ended = by_shell(project, line)
+        assert github.reviews, ended
+    return ended
+
+
+BY_HAND = {"--no-headless": on_a_screen, "--post": with_github, "login": logging_in, "ui": opening_the_page}
 
 
 def configs():

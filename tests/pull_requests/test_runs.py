@@ -41,6 +41,48 @@ def check_out_the_merge(root):
     git(root, "merge", "--no-ff", "-m", "Merge", "work")
 
 
+def test_a_merge_checkout_reviews_the_head_and_a_fresh_machine_buys_and_posts_nothing(
+    github, server, root, monkeypatch
+):
+    check_out_the_merge(root)
+    github.push()
+    first = review()
+    (posted,) = github.reviews
+    assert (first.exit_code, posted.commit_id, posted.comments[0]["line"]) == (0, github.head, 2)
+    assert not any("THEIRS" in call.prompt for call in server.calls)
+    paid = len(server.calls)
+    for name in ("HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "CROSSFIRE_RUNS_DIR"):
+        monkeypatch.setenv(name, str(root.parent / "other" / name))
+    again = review()
+    assert (len(server.calls), len(github.reviews)) == (paid, 1)
+    assert [(each.id, each.state) for each in again.findings] == [(first.findings[0].id, "open")]
+
+
+def test_a_dismissal_is_kept_on_the_pull_request(github):
+    first = review(fail_on="material", dismiss=["0f0f0f0f"])  # of another pull request with the same workflow
+    (found,) = first.findings
+    assert any("0f0f0f0f" in warning for warning in first.warnings)
+    assert review(fail_on="material", dismiss=[found.id]).exit_code == 0
+    assert review(fail_on="material").exit_code == 0
+    assert (review(fail_on="material", fresh=True).state, len(github.reviews)) == ("finished", 1)
+
+
+def test_a_push_that_fixes_the_finding_is_told_once(github, server, root):
+    clean = Reply(json.dumps({"findings": [], "verdict": "clean"}))
+    check = "cd app && python3 -c 'import fares; assert fares.fare_1(-1) == 0'"
+    proven = FINDING | {"repro": check, "fix": "Clamp it.", "suggestion": "    total = abs(zones) * 0"}
+    server.answer(Reply(json.dumps({"findings": [proven], "verdict": "material"})), role="reviewer", times=3)
+    server.answer(clean, role="reviewer")
+    review(no_run=False, no_sandbox=True)
+    (comment,) = github.comments
+    assert all(words in comment["body"] for words in (check, "AssertionError", "```suggestion\n    total = abs"))
+    commit(root, {"app/fares.py": (root / "app/fares.py").read_text().replace("zones * 1", "max(0, zones)")})
+    github.push()
+    for _ in range(2):
+        review(no_run=False, no_sandbox=True)
+    assert (len(github.reviews), "**Fixed**" in github.reviews[1].body, len(github.comments)) == (2, True, 1)
+
+
 def test_a_head_that_moved_after_the_checkout_leaves_the_merges_second_parent(github, root):
     reviewed = github.head
     check_out_the_merge(root)
@@ -180,6 +222,16 @@ def test_an_interrupt_ends_the_wait_for_a_rate_limit(github, monkeypatch):
     github.fail("POST", "/reviews", refusal(429, "Slow down", retry_after=60))
     outcome = asyncio.run(interrupted())
     assert (outcome.exit_code, len(outcome.findings), github.reviews) == (130, 1, [])
+
+
+@pytest.mark.parametrize("posts", [True, False])
+def test_an_agent_program_is_not_given_the_token_of_a_run_that_posts(github, monkeypatch, posts):
+    def stop_here(withheld):
+        raise library.UsageError(f"Withheld: {'GITHUB_TOKEN' in withheld}")
+
+    monkeypatch.setattr("crossfire.backends.agents.AgentBackend", stop_here)
+    with pytest.raises(library.UsageError, match=f"Withheld: {posts}"):
+        review(model="claude", post=7 if posts else None)
 
 
 def test_a_dry_run_asks_github_nothing(github):

@@ -30,7 +30,7 @@ class News:
     def renamed(self) -> dict[str, str]:
         """New ids by old ones. A review that starts over may place a posted fault on another line."""
         standing = self.history.standing
-        accounted = {finding.id for finding in (*self.result.findings, *self.result.fixed)}
+        accounted = {finding.id for finding in (*self.result.findings, *self.result.fixed, *self.result.dismissed)}
         lost = {each.id: each for each in self.history.findings if each.id in standing and each.id not in accounted}
         renamed = {}
         for finding in self.result.findings:
