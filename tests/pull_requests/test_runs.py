@@ -236,3 +236,13 @@ def test_an_agent_program_is_not_given_the_token_of_a_run_that_posts(github, mon
 
 def test_a_dry_run_asks_github_nothing(github):
     assert (review(dry_run=True).exit_code, github.exchanges) == (0, [])
+
+
+@pytest.mark.parametrize("lost", [{"role": "verifier"}, {"model": "elm/critic"}])
+def test_a_resume_that_posts_does_not_ask_a_lost_seat_again(github, server, lost):
+    server.answer(Reply(status=400, body={"error": {"message": "No"}}), **lost)
+    github.fail("POST", "/reviews", READ_ONLY)
+    assert review(run_dir="run").stop_reason == "not_posted"
+    paid = len(server.calls)
+    server.rules.clear()
+    assert (library.resume("run").exit_code, len(server.calls), len(github.comments)) == (0, paid, 1)
