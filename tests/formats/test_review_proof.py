@@ -259,5 +259,5 @@ def test_an_earlier_finding_is_reexamined(stage, repro, verdict, is_open, judged
 
     stage.play = reexamine
     proving(stage, [], verdict)
-    assert [len(listed) for listed in outcomes[0]] == ([1, 0] if is_open else [0, 1])
+    assert [len(outcomes[0].open), len(outcomes[0].fixed)] == ([1, 0] if is_open else [0, 1])
     assert len(stage.calls("judge")) == judged

@@ -209,7 +209,8 @@ def test_a_run_cut_after_any_paid_call_buys_nothing_again_unless_it_says_so(path
         before = crossfire.journal()
         outcome, warnings = resume(crossfire)
         after = crossfire.journal()
-        assert (outcome.exit_code, outcome.result) == (0, status["result"]), outcome.message
+        result = re.sub(r"(?m) id `[0-9a-f]{8}`$", "", outcome.result)  # the findings of 0.2.0 had none
+        assert (outcome.exit_code, result) == (0, status["result"]), outcome.message
         assert after[: len(before)] == before
         assert len(server.searches) == searches_in(whole) - searches_in(before)
         again = keys_of(replies_in(after) - replies_in(whole)) & keys_of(replies_in(before))

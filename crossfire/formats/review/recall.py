@@ -12,10 +12,10 @@ from crossfire.domain.seats import ModelChain
 from crossfire.formats.review import questions
 from crossfire.formats.review.options import ReviewOptions
 from crossfire.formats.review.parts import Part, shown
-from crossfire.formats.review.proof import is_grave, is_proven, strength, unheard
+from crossfire.formats.review.proof import is_proven, strength, unheard
 from crossfire.formats.review.questions import BATCH, VERIFICATION, Claim, Ruling
 from crossfire.formats.review.reexamining import reexamined
-from crossfire.formats.review.result import has_overlong_change, is_cleared, result_of
+from crossfire.formats.review.result import has_overlong_change, is_cleared, is_grave, result_of
 from crossfire.formats.review.since import cropped
 from crossfire.formats.shared.findings import ALIKE, NEAR, PLAINLY, likeness
 from crossfire.text.tokens import rough_count
