@@ -156,6 +156,26 @@ def test_the_judge_tells_a_rewording_from_another_fault(review, is_other, count)
     assert SKIPS["problem"] in review.read
 
 
+def test_a_small_edit_to_a_large_change_gets_one_reviewer_who_takes_every_angle(review):
+    rates = "".join(f"RATE_{number} = {number}\n" for number in range(300))
+    commit(review.root, {"rates.py": rates})
+    review.findings = []
+    review()
+    first = rough_count(review.read)
+    commit(review.root, {"rates.py": rates.replace("= 50\n", "= 5000\n")})
+    review()
+    assert (len(review.calls), review.read.count("Then look at")) == (1, 2)
+    assert rough_count(review.read) < 0.3 * first
+
+
+def test_a_finding_that_went_unjudged_is_judged_once_more(review):
+    review.verdict = None
+    review()
+    review.verdict = "unsure"
+    assert (review().findings[0].verdict, len(review.calls)) == ("unsure", 1)
+    assert (len(review().findings), review.calls) == (1, [])
+
+
 def test_a_refuted_finding_is_judged_once(review):
     review.verdict = "refuted"
     review()

@@ -305,6 +305,7 @@ class Outcome(Record):
     findings: tuple[CheckedFinding, ...] = ()
     refuted: tuple[CheckedFinding, ...] = ()
     fixed: tuple[CheckedFinding, ...] = ()  # earlier reviews' findings that are gone
+    dismissed: int = 0  # findings
     degraded: tuple[str, ...] = ()
     cost: Cost
     run_dir: str | None  # None if the command failed before it had a run

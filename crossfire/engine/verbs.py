@@ -269,6 +269,7 @@ async def conclude(recorder: Recorder, halt: Halt | None, run_dir: str, cap_to_f
         findings=best.findings if best else (),
         refuted=best.refuted if best else (),
         fixed=best.fixed if best else (),
+        dismissed=len(best.dismissed) if best else 0,
         degraded=state.degraded,
         cost=cost,
         run_dir=run_dir,

@@ -67,6 +67,7 @@ class RunStatus:
             "findings": [finding.model_dump() for finding in best.findings] if best else [],
             "refuted": [finding.model_dump() for finding in best.refuted] if best else [],
             "fixed": [finding.model_dump() for finding in best.fixed] if best else [],
+            "dismissed": len(best.dismissed) if best else 0,
             "degraded": list(state.degraded),
             "details": dict(view_of(state).facts(state)),
             "cost": self.cost.model_dump(),

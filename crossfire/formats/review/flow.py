@@ -44,7 +44,8 @@ async def play(run: Run, options: ReviewOptions) -> Result:
     if len(parts) > 1:
         run.note("parts/told", events.ChangeSplit(parts=tuple(tuple(file.path for file in part) for part in parts)))
     judge = in_turn("judge", judges, 0)
-    review = Review(run, options, parts, assign_chains("reviewer", reviewers, REVIEWERS), judge, recall)
+    chains = assign_chains("reviewer", reviewers, recall.reviewers_of(REVIEWERS))
+    review = Review(run, options, parts, chains, judge, recall)
     await recall.reexamine(parts, room, judge, review.texts)
     # A part that nobody read stops the run, once the others are done, so that a resume can still read it.
     if parts:
@@ -78,11 +79,11 @@ class Review:
     async def _read(self, number: int) -> list[Wording]:
         run, key = self._run, f"parts/{number}"
         raised: list[Wording] = []
-        part = self._parts[number]
+        part, seats = self._parts[number], len(self._reviewers)
         reported = self._recall.reported_in(part)
 
         async def read(seat: int) -> None:
-            question = questions.review(self._options, part, seat, REVIEWERS, reported, takes_repros=run.can_run)
+            question = questions.review(self._options, part, seat, seats, reported, takes_repros=run.can_run)
             answer = await run.ask(Place(f"{key}/review/{seat}", 0, "review"), self._reviewers[seat], question)
             told = events.ChangeReviewed(
                 part=number + 1, reviewer=seat + 1, model=answer.model, findings=tuple(answer.value)
@@ -97,7 +98,7 @@ class Review:
             self._found[number] = [fault.finding for fault in by_words(raised)]
             run.keep(f"{key}/review/{seat}/kept", self.result())
 
-        await run.each(f"{key}/reviews", [partial(read, seat) for seat in range(REVIEWERS)], need=1, hold="judge")
+        await run.each(f"{key}/reviews", [partial(read, seat) for seat in range(seats)], need=1, hold="judge")
         return raised
 
     async def _tried(self, number: int, raised: Sequence[Wording]) -> list[Fault]:

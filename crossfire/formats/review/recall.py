@@ -21,6 +21,9 @@ from crossfire.formats.shared.findings import ALIKE, NEAR, PLAINLY, likeness
 from crossfire.text.tokens import rough_count
 
 MOST_REFUTED = 30  # that are remembered
+SMALL_EDIT = 0.15  # of the change's tokens
+SHARE = 0.25  # of a whole review's tokens, that the review of a small edit should take
+PROMPT_TOKENS = 2500  # that a reviewer's prompt holds beside the change: instructions, tools and the map
 TAKEN_BACK = "The change has been taken back."
 
 
@@ -42,6 +45,19 @@ class Recall:
         if not options.change.files:
             for name in [name for name, each in self._open.items() if each.path not in options.change.skipped]:
                 self._fixed[name] = self._open.pop(name).model_copy(update={"reason": TAKEN_BACK})
+
+    def reviewers_of(self, usual: int) -> int:
+        """A small edit to a large change gets fewer, since most of each one's prompt would be instructions."""
+        if not self._since.unread:
+            return usual
+        edit, whole = (
+            sum(rough_count(shown(file)) for file in files)
+            for files in (self._since.unread, self._options.change.files)
+        )
+        if edit > SMALL_EDIT * whole:
+            return usual
+        affordable = int(SHARE * usual * (PROMPT_TOKENS + whole) / (PROMPT_TOKENS + edit))
+        return max(1, min(usual, affordable))
 
     async def reexamine(self, parts: Sequence[Part], budget: int, judge: ModelChain, texts: Mapping[str, str]) -> None:
         """Any change may fix any finding, wherever it lies."""

@@ -65,7 +65,7 @@ async def reexamined(
     for finding, ruling in zip(doubtful, (each for answer in answers for each in answer or ()), strict=True):
         if ruling.verdict == "refuted":
             outcome.fixed.append(finding.model_copy(update={"reason": ruling.reason}))
-        elif ruling.verdict == "confirmed":
+        elif ruling.verdict == "confirmed" or (ruling.verdict and not finding.verdict):
             outcome.open.append(ruled(options, finding, ruling))
         else:
             outcome.open.append(finding)

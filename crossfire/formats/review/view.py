@@ -71,6 +71,12 @@ def _summary(state: RunState) -> list[str]:
         return []
     options = ReviewOptions.model_validate(state.spec.options)
     lines = [headline(options.change, state.best)]
+    ids = {
+        "New": [each.id for each in state.best.findings if each.state == "new" and each.id],
+        "Still open": [each.id for each in state.best.findings if each.state == "open"],
+        "Fixed": [each.id for each in state.best.fixed],
+    }
+    lines += [f"{word}: {one_line(', '.join(names), 300)}" for word, names in ids.items() if names]
     secrets = [path for path, why in options.change.skipped.items() if why == "secret"]
     if secrets:
         lines.append(f"The change touches secrets, which no model was sent: {one_line(', '.join(secrets), 300)}")
