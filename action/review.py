@@ -33,14 +33,16 @@ def main() -> int:
     print(f"::stop-commands::{token}", flush=True)
     ended = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=False)
     findings = ended.stdout.decode(errors="replace")
+    if is_on("SARIF") and findings.strip():
+        (folder / "review.sarif").write_bytes(ended.stdout)
+        append("GITHUB_OUTPUT", f"sarif={folder / 'review.sarif'}")
+        findings = (run_dir / "review.md").read_text("utf-8")
     print(f"{findings}\n::{token}::", flush=True)
 
     summary = findings.encode()[:SUMMARY_BYTES].decode(errors="ignore")
     if ended.returncode not in (0, 4):
         summary += f"\n\nCrossfire ended with exit {ended.returncode}. The step's log says why."
     append("GITHUB_STEP_SUMMARY", f"## Crossfire\n\n{summary.strip()}")
-    if is_on("SARIF") and (run_dir / "review.sarif").is_file():
-        append("GITHUB_OUTPUT", f"sarif={run_dir / 'review.sarif'}")
     return ended.returncode
 
 
@@ -51,7 +53,8 @@ def chosen_flags() -> list[str]:
             flags.append(f"{flag}={given(name)}")
     if not is_on("RUN_CODE"):
         flags.append("--no-run")
-    is_on("SARIF")  # a wrong value is refused before anything is spent
+    if is_on("SARIF"):
+        flags.append("--format=sarif")
     return [*flags, "--", given("FOCUS")] if given("FOCUS") else flags
 
 

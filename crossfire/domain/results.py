@@ -262,6 +262,7 @@ class Claim(Record):
 class Result(Record):
     text: str
     reply: str = ""  # the model's own words, where `text` is the patch that they make
+    markdown: str = ""  # the same for people, where `text` is for a program
     trial: Trial | None = None
     origin: str  # which text of the run this is, such as "the synthesis of round 2"
     reason: str = ""  # why it was chosen

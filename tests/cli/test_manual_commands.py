@@ -71,11 +71,9 @@ def project(crossfire, server, tmp_path):
         "test_calc.py": "from calc import add\n\n\ndef test_add():\n    assert add(1, 2) == 3\n",
     }
     git(branched(crossfire.folder, files, PROJECT), "update-ref", "refs/remotes/origin/main", "main")
-    write(tmp_path, {"crossfire.toml": ""})  # the workflow's
     write(crossfire.home, {".config/crossfire/crossfire.toml": f'[endpoints.ollama]\nbase_url = "{server.url}/v1"\n'})
     path = os.pathsep.join([str(crossfire.program.parent), StandIns(tmp_path).path])
     crossfire.env |= {"PATH": path, "TAVILY_API_KEY": SEARCH_KEY, "BROWSER": "true", "TERM": "xterm"}
-    crossfire.env |= {"RUNNER_TEMP": str(tmp_path), "GITHUB_BASE_REF": "main"}
     return crossfire
 
 

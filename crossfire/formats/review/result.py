@@ -52,8 +52,10 @@ def result_of(
         fails=bool(options.change.unread) or any(fails(options, finding) for finding in findings),
         warnings=tuple(f"Not read: {_span(file)}" for file in unread[:MOST_NAMED]),
     )
-    write = as_sarif if options.format == "sarif" else as_markdown
-    return result.model_copy(update={"text": write(options, result, unread)})
+    markdown = as_markdown(options, result, unread)
+    if options.format == "sarif":
+        return result.model_copy(update={"text": as_sarif(options, result, unread), "markdown": markdown})
+    return result.model_copy(update={"text": markdown})
 
 
 def fails(options: ReviewOptions, finding: CheckedFinding) -> bool:

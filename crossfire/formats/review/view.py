@@ -16,7 +16,10 @@ from crossfire.views.words import short_model
 
 
 def _reports(state: RunState) -> dict[str, str]:
-    return {"report.html": report(state)}
+    reports = {"report.html": report(state)}
+    if state.best and state.best.markdown:
+        reports["review.md"] = f"{state.best.markdown}\n"
+    return reports
 
 
 def _listing(findings: Sequence[PlacedFinding]) -> str:
