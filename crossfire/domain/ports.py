@@ -52,8 +52,8 @@ class Run(Protocol):
     ) -> Trial:
         """A step on the run's workbench."""
 
-    async def reproduce(self, key: str, tree: str, command: str) -> CommandRun:
-        """A step that runs a model's command on a fresh copy. Only if `can_run`."""
+    async def reproduce(self, key: str, tree: str, command: str) -> CommandRun | None:
+        """A step that runs a model's command on a fresh copy. Without `can_run`, None unless the journal has it."""
 
     async def each(self, key: str, lanes: Sequence[Lane[T]], *, need: int, hold: str | None = None) -> list[T | None]:
         """Runs lanes side by side and returns in their order, with None for each that went unanswered.

@@ -148,12 +148,14 @@ class Engine:
         shown = None if shown_whole is None else sorted(shown_whole)
         return await self._recorder.step(key, Trial, work, fingerprint_of([reply, json.dumps([shown, may_cut, tree])]))
 
-    async def reproduce(self, key: str, tree: str, command: str) -> CommandRun:
+    async def reproduce(self, key: str, tree: str, command: str) -> CommandRun | None:
         async def work() -> CommandRun:
             assert self._copies
             self._control.check()
             return await self._control.unless_halted(self._copies.reproduce(tree, command))
 
+        if not self.can_run and key not in self._recorder.state.steps:
+            return None
         return await self._recorder.step(key, CommandRun, work, fingerprint_of([tree, command]))
 
     async def each(self, key: str, lanes: Sequence[Lane[T]], *, need: int, hold: str | None = None) -> list[T | None]:

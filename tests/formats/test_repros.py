@@ -236,6 +236,29 @@ def test_a_synthesizer_that_declines_is_not_taken_to_approve_the_copy(stage):
     assert stage.refine("1x1x1", early_stop=False, **CODE).result == "CODE MORE"
 
 
+def resumed_with_no_way_to_run(stage, words, before):
+    lines = stage.path.read_bytes().splitlines(keepends=True)
+    count = next(place for place, line in enumerate(lines) if f'"{before}"'.encode() in line)
+    stage.path.write_bytes(b"".join(lines[:count]))
+    words.can_run = False
+    words.ran.clear()
+    ended = stage.resume()
+    assert words.ran == []
+    return ended
+
+
+def test_a_resume_that_cannot_run_commands_keeps_the_fix(stage, words):
+    coding(stage, "1x1x2", {REVIEW: objects("AAA"), FIX: "AAA", MERGE: settled("MORE")})
+    ended = resumed_with_no_way_to_run(stage, words, before="r2/drafts/0/review/0")
+    assert (ended.result, ended.exit_code, outcomes(ended)) == ("AAA CODE", 0, {"AAA": "fixed"})
+
+
+def test_a_resume_that_cannot_run_commands_takes_no_word_for_a_fix(stage, words):
+    coding(stage, "1x1x1", {REVIEW: objects("AAA"), FIX: "Nothing.", MERGE: settled("MORE")}, final_pick=False)
+    ended = resumed_with_no_way_to_run(stage, words, before=MERGE)
+    assert (ended.exit_code, "could not be run" in ended.open_findings[0].output) == (4, True)
+
+
 def test_a_resume_from_any_line_ends_the_same_and_runs_no_repro_again(stage, words):
     replies = {
         DRAFT: After(3, "CODE SLIP"),

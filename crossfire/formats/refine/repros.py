@@ -18,7 +18,7 @@ _WEIGHT = {"refuted": 0, "fixed": 1, "left": 1, "rejected": 2}
 
 async def tried_review(run: Run, key: str, review: Review, draft: Text) -> Review:
     """The review, with what each finding's command shows on a fresh copy of the draft."""
-    if not (run.can_run and draft.tree):
+    if not draft.tree:
         return review
     findings, count = [], 0
     for finding in review.findings:
@@ -27,6 +27,9 @@ async def tried_review(run: Run, key: str, review: Review, draft: Text) -> Revie
             continue
         count += 1
         ran = await _reproduce(run, draft, finding.repro)
+        if ran is None:
+            findings.append(finding)
+            continue
         # A command that cannot start shows nothing either way.
         reproduced = None if ran.exit_code in CANNOT_START else ran.exit_code != 0
         tried = finding.model_copy(update={"reproduced": reproduced, "output": _failure(ran)})
@@ -67,11 +70,11 @@ async def retested(run: Run, text: Text, known: Sequence[TriedFinding], key: str
     """The text, with what each known bug's command shows on it. With a `key`, the user is told of any news."""
     entries = []
     for number, entry in enumerate(known):
-        if entry.outcome in ("refuted", "rejected") or not run.can_run:
+        if entry.outcome in ("refuted", "rejected"):
             entries.append(entry)
             continue
         ran = await _reproduce(run, text, entry.repro)
-        passes = ran.exit_code == 0
+        passes = ran is not None and ran.exit_code == 0
         changes = {"outcome": "fixed"} if passes else {"outcome": "left", "output": _failure(ran)}
         entries.append(entry.model_copy(update=changes))
         if key and not (passes and entry.outcome == "fixed"):
@@ -81,13 +84,15 @@ async def retested(run: Run, text: Text, known: Sequence[TriedFinding], key: str
     return replace(text, repros=tuple(entries))
 
 
-async def _reproduce(run: Run, text: Text, command: str) -> CommandRun:
+async def _reproduce(run: Run, text: Text, command: str) -> CommandRun | None:
     """The key names the files and the command, so no pair of them is run twice."""
     tree = text.tree
     return await run.reproduce(f"repros/{fingerprint_of([tree, command])}", tree, command)
 
 
-def _failure(ran: CommandRun) -> str:
+def _failure(ran: CommandRun | None) -> str:
+    if ran is None:
+        return "[It failed on an earlier version. It could not be run on this one, so nothing shows that it is fixed.]"
     if ran.exit_code == 0:
         return ""
     if ran.exit_code is None:
