@@ -150,6 +150,23 @@ def test_a_merge_that_brings_a_bug_back_loses_to_the_draft(stage):
     assert (ended.result, ended.exit_code, stage.calls("judge")) == ("AAA CODE", 0, [])
 
 
+def test_a_fix_that_breaks_what_a_refuted_repro_tests_is_set_aside(stage):
+    replies = {REVIEW: objects("AAA", severity="minor"), "r1/drafts/0/review/1": objects("CODE"), FIX: "AAA -CODE"}
+    ended = coding(stage, "1x2x3", replies)
+    assert (ended.result, ended.exit_code, outcomes(ended)) == ("CODE", 0, {"AAA": "left", "CODE": "refuted"})
+
+
+def test_a_merge_that_breaks_what_a_refuted_repro_tests_loses_to_the_draft(stage):
+    ended = coding(stage, "1x1x1", {REVIEW: objects("CODE"), MERGE: settled("NEW -CODE")}, early_stop=False)
+    assert (ended.result, outcomes(ended), stage.calls("judge")) == ("CODE", {"CODE": "refuted"}, [])
+
+
+def test_a_repro_that_only_another_draft_passes_is_no_fault_of_the_merge(stage):
+    replies = {"r1/drafts/1/write": "OTHER", "r1/drafts/1/review/0": objects("OTHER"), MERGE: settled("MORE")}
+    ended = coding(stage, "2x1x1", replies, final_pick=False)
+    assert (ended.result, ended.exit_code, outcomes(ended)) == ("CODE MORE", 0, {"OTHER": "refuted"})
+
+
 def test_an_earlier_text_meets_the_later_repros(stage):
     opinion = json.dumps({"findings": [{"severity": "material", "problem": "Unclear."}], "verdict": "material"})
     replies = {REVIEW: opinion, MERGE: settled("NEW"), "r2/drafts/0/review/0": objects("AAA")}

@@ -216,7 +216,7 @@ class Drafting:
         lineage = plan.previous.lineage if plan.previous else Lineage(first.identity, is_broken(first.trial))
         note_written(run, key, draft)
         draft = await examined(run, options, key, replace(draft, lineage=lineage))
-        draft = await retested(run, draft, plan.repros, key)
+        draft = await retested(run, draft, plan.repros, key, base=previous)
         self._offer(plan, f"{key}/kept", index, draft)
         return draft
 

@@ -44,7 +44,7 @@ async def fixed_by_author(
             reviewed="before_fixes",
             lineage=draft.lineage,
         )
-        fixed = await retested(run, fixed, draft.repros, key)
+        fixed = await retested(run, fixed, draft.repros, key, base=draft)
         if (fixed.proof, fixed.progress) < (draft.proof, draft.progress):
             event = events.TextSetAside(round=draft.round, index=index, model=model, reason=BROKE_MORE)
             run.note(f"{key}/set-aside", event)

@@ -63,7 +63,7 @@ async def _as_synthesis(
     note_written(run, key, text)
     run.note(f"{key}/decision", _decision(number, written.answer.model, merge, drafts))
     text = await examined(run, questions.options, key, _with_account(text, merge, drafts))
-    text = await retested(run, text, known_repros(drafts), key)
+    text = await retested(run, text, known_repros(drafts), key, base=best_draft(drafts))
     rejections = {number: merge.notes for number in merge.rejected if merge.notes} | dict(written.rejections)
     return await with_rejections(run, questions, key, text, numbered_findings(drafts), rejections, text.author.address)
 

@@ -66,22 +66,43 @@ def known_repros(texts: Iterable[Text]) -> tuple[TriedFinding, ...]:
     return tuple(by_command.values())
 
 
-async def retested(run: Run, text: Text, known: Sequence[TriedFinding], key: str | None = None) -> Text:
-    """The text, with what each known bug's command shows on it. With a `key`, the user is told of any news."""
+async def retested(
+    run: Run, text: Text, known: Sequence[TriedFinding], key: str | None = None, base: Text | None = None
+) -> Text:
+    """The text, with what each known bug's command shows on it. With a `key`, the user is told of any news.
+
+    `base` is the text that it is an edit of. A refuted finding becomes a bug if that edit has made its command fail.
+    """
     entries = []
+    refuted_here = {entry.repro: entry for entry in text.repros if entry.outcome == "refuted"}
     for number, entry in enumerate(known):
-        if entry.outcome in ("refuted", "rejected"):
+        is_refuted = entry.outcome == "refuted"
+        if entry.outcome == "rejected" or (is_refuted and not await _is_regression(run, text, base, entry.repro)):
             entries.append(entry)
             continue
         ran = await _reproduce(run, text, entry.repro)
         passes = ran is not None and ran.exit_code == 0
-        changes = {"outcome": "fixed"} if passes else {"outcome": "left", "output": _failure(ran)}
+        if passes and entry.repro in refuted_here:  # it never had the bug, so it has fixed nothing
+            entries.append(refuted_here[entry.repro])
+            continue
+        changes = {"outcome": "fixed"} if passes else {"outcome": "left", "reproduced": True, "output": _failure(ran)}
         entries.append(entry.model_copy(update=changes))
         if key and not (passes and entry.outcome == "fixed"):
             finding = entries[-1].as_finding().model_copy(update={"reproduced": not passes})
-            event = events.ReproRan(round=text.round, index=text.index, finding=finding, is_rerun=True)
+            event = events.ReproRan(round=text.round, index=text.index, finding=finding, is_rerun=not is_refuted)
             run.note(f"{key}/repro/{number}", event)
     return replace(text, repros=tuple(entries))
+
+
+async def _is_regression(run: Run, text: Text, base: Text | None, command: str) -> bool:
+    """A command that was written for another draft may fail on both, as for want of a name that only that one has."""
+    if base is None or not text.tree:
+        return False
+    now = await _reproduce(run, text, command)
+    if now is None or now.exit_code == 0:
+        return False
+    before = await _reproduce(run, base, command)
+    return before is not None and before.exit_code == 0
 
 
 async def _reproduce(run: Run, text: Text, command: str) -> CommandRun | None:
