@@ -221,6 +221,16 @@ def test_a_revision_runs_the_repros_that_were_left(stage):
     assert "It lacks it." in prompt(stage, DRAFT)
 
 
+def test_a_revision_that_cannot_run_a_repro_says_so_and_not_that_it_fails(stage, words):
+    words.can_run = False
+    left = TriedFinding(severity="material", problem="It lacks it.", repro="AAA", reproduced=True, outcome="left")
+    options = {"starting_text": "+EARLIER", "feedback": ("Fix it.",), "earlier_bugs": (left,)}
+    ended = coding(stage, "1x1x3", {DRAFT: "AAA"}, **options)
+    assert (keys(stage), ended.exit_code, ended.open_findings) == ([DRAFT, REVIEW], 0, ())
+    assert "It lacks it." in prompt(stage, DRAFT)
+    assert "No repro can be run" in ended.degraded[0]
+
+
 def test_a_slip_goes_back_to_its_writer_before_any_review(stage):
     ended = coding(stage, "1x1x3", {DRAFT: "CODE SLIP", f"{DRAFT}/repair/0": "-SLIP"})
     assert keys(stage) == [DRAFT, f"{DRAFT}/repair/0", REVIEW]

@@ -30,6 +30,7 @@ from crossfire.formats.refine.writing import (
     note_written,
 )
 from crossfire.formats.shared.seats import assign_chains, holder_of, led_by, next_in_line, panel, panels, spares_of
+from crossfire.text.phrases import counted
 
 NO_ANSWER = "most of its reviewers found no answer in it"
 
@@ -103,8 +104,24 @@ class Drafting:
             self._order = [seat.address for seat in next_in_line(generators, tried)]
         places = {address: place for place, address in enumerate(self._order)}
         ordered = sorted(generators, key=lambda seat: places.get(seat.address, len(places)))
-        repros = known_repros(played.synthesis for played in reversed(rounds)) if rounds else options.earlier_bugs
+        repros = known_repros(played.synthesis for played in reversed(rounds)) if rounds else await self._earlier_bugs()
         return _Plan(number, ordered, reviewers, previous, await self._start(), failed, repros)
+
+    async def _earlier_bugs(self) -> Sequence[TriedFinding]:
+        """Those that a revision must settle. If no command can run, none could, and the writer is only shown them."""
+
+        async def can_run() -> bool:
+            return run.can_run
+
+        run, bugs = self._run, self._options.earlier_bugs
+        if not bugs or await run.step("start/can-run", bool, can_run):
+            return bugs
+        findings = counted(len(bugs), "reproduced finding")
+        message = (
+            f"The earlier result had {findings} left. No repro can be run, so nothing shows whether that is fixed."
+        )
+        run.note("start/untested", Notice(message=message, degraded=True))
+        return ()
 
     async def _start(self) -> Text | None:
         """The result that is being revised, with any alarm that its own run left open."""
