@@ -1,6 +1,7 @@
 """Runs the commands that models write, each in a copy of the project with its secrets masked."""
 
 import os
+import shlex
 import threading
 from collections import defaultdict
 from collections.abc import Mapping
@@ -34,6 +35,8 @@ __all__ = ["Limits", "Shell", "Touched"]
 MAX_AT_ONCE = 3
 MAX_COMMAND_BYTES = 100_000  # Linux starts no program with a longer argument than 128 KiB
 _UNFIT = f"The command cannot start: it holds a NUL character, or more than {MAX_COMMAND_BYTES:,} bytes."
+_NOT_STARTED = 126
+_SYNTAX_ERROR = 2  # the shell's exit code, which other programs use too
 _CHECK_MARGIN = 3  # a command may take this many times as long as the user's check
 _GIT_SETTINGS = "[diff]\nrelative = true\n"  # the other tools' paths start at the workspace too
 _MOST_LISTED_BYTES = 64 * MB
@@ -97,7 +100,10 @@ class Shell:
 
         def work(stop: threading.Event) -> CommandRun:
             with self._started(stop).borrowing(self._changes(tree), self._store.get) as copy:
-                return self._execute(copy, command, stop).run
+                run = self._execute(copy, command, stop).run
+                if run.exit_code == _SYNTAX_ERROR and not self._parses(copy, command, stop):
+                    return run.model_copy(update={"exit_code": _NOT_STARTED})  # no fix could make it pass
+                return run
 
         return await self._slots.run(work)
 
@@ -161,7 +167,7 @@ class Shell:
     def _execute(self, copy: Copy, command: str, stop: threading.Event) -> _Executed:
         encoded = command.encode(errors="replace")  # JSON can hold half a surrogate pair
         if b"\0" in encoded or len(encoded) > MAX_COMMAND_BYTES:
-            return _Executed(CommandRun(exit_code=126, seconds=0, output=_UNFIT), set(), False)
+            return _Executed(CommandRun(exit_code=_NOT_STARTED, seconds=0, output=_UNFIT), set(), False)
         limits, ends = self._limits(), Ends()
         watch = Watch(limits, copy.scratch.base, copy.folder, copy.launch.wrapper)
         passed = {name: os.environ[name] for name in self._spec.verify_env if name in os.environ}
@@ -191,6 +197,11 @@ class Shell:
             exit_code=exit_code, seconds=round(ended.seconds, 3), output=ends.text(), stopped_by=stopped_by
         )
         return _Executed(run, written, watch.filled_the_disk)
+
+    def _parses(self, copy: Copy, command: str, stop: threading.Event) -> bool:
+        """Bash, which the command may have told to take extended patterns, reads it without running it."""
+        reading = f'"${{BASH:-/bin/sh}}" ${{BASH:+-O extglob}} -n -c {shlex.quote(command)}'
+        return self._execute(copy, reading, stop).run.exit_code != _SYNTAX_ERROR
 
     def _staged(self, pool: Pool, copy: Copy, stop: threading.Event) -> set[str]:
         listing = bytearray()

@@ -183,6 +183,14 @@ def test_an_empty_project_and_odd_commands(terminal):
     assert [one.reproduce(command).exit_code for command in ("a\0b", "#" * 200_000, "# \ud83d")] == [126, 126, 0]
 
 
+def test_a_repro_that_the_shell_cannot_parse_counts_as_not_started(terminal):
+    one = terminal({"broken.sh": "if ("})
+    unparsed = ("None (it needs a browser)", "python3 -c 'print(1", "import fares\nassert fares.fare(99) < 20")
+    assert [one.reproduce(command).exit_code for command in unparsed] == [126, 126, 126]
+    failing = ("exit 2", "sh broken.sh", "shopt -s extglob\necho !(a); exit 2")
+    assert [one.reproduce(command).exit_code for command in failing] == [2, 2, 2]
+
+
 def test_long_output_keeps_its_ends_plain_and_masked(terminal):
     output = terminal({"k": KEY}).says(f"printf '\\033[31mfirst\\n'; seq 20000; echo {KEY}")
     assert output.startswith("first\n1\n2\n")
