@@ -233,6 +233,11 @@ class Result(Record):
     def verify(self) -> CheckRun | None:
         return self.trial.check if self.trial else self.check
 
+    @property
+    def has_material_bug(self) -> bool:
+        """Whether it still fails the repro of a material finding."""
+        return any(finding.reproduced and finding.severity == "material" for finding in self.open_findings)
+
 
 class Outcome(Record):
     """What `--json` prints."""

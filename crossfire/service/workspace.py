@@ -246,6 +246,8 @@ def apply_result(folder: RunFolder, caller: Caller) -> list[str]:
         caller.warn("The run stopped short; these are the files of its best text so far.")
     if state.best and state.best.trial and state.best.trial.failed:
         caller.warn("These files did not pass the run's check.")
+    if state.best and state.best.has_material_bug:
+        caller.warn("These files still fail the repro of a material finding.")
     return files
 
 

@@ -158,6 +158,8 @@ def can_be_applied(state: RunState) -> bool:
     trial = state.best.trial if state.best else None
     if not (workspace and workspace.root and trial and trial.files):
         return False
+    if state.best and state.best.has_material_bug:
+        return False
     return (trial.has_only_old_failures or not trial.failed) and not state.applied
 
 

@@ -42,9 +42,19 @@ def test_a_bug_that_is_left_is_not_applied_and_a_revision_starts_with_it(run, cr
     server.answer(Reply("It is fixed."), role="generator", after=1, times=1)
     ended = run(f"```python path=fares.py\n{FARES}```", "--workspace", project, "--apply")
     assert (ended.code, "it costs 198" in ended.err, "max" in (project / "fares.py").read_text()) == (4, True, False)
+    assert "To apply" not in ended.err
 
     server.answer(CAP, role="generator", times=1)
     revised = crossfire("revise", crossfire.run_dir, "--feedback", "Go on.", "--no-follow-up")
     assert revised.code == 0, revised.err
     assert "+    return 20 or max(zones, 0) * 2" in revised.out
     assert "it costs 198" in server.calls_by("generator")[2].prompt
+
+
+def test_applying_a_result_with_a_bug_left_warns(run, crossfire, server):
+    project = write(crossfire.folder / "project", {"fares.py": "def fare(zones):\n    return zones * 2\n"})
+    server.answer(Reply("It is fixed."), role="synthesizer")
+    server.answer(Reply("It is fixed."), role="generator", after=1)
+    assert run(f"```python path=fares.py\n{FARES}```", "--workspace", project).code == 4
+    applied = crossfire("apply", crossfire.run_dir)
+    assert (applied.code, "still fail the repro" in applied.err) == (0, True)
