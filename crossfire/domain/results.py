@@ -10,7 +10,7 @@ from crossfire.domain.record import Record
 
 Severity = Literal["material", "minor"]
 Verdict = Literal["material", "minor", "clean", "no_answer", "unknown"]
-Reviewed = Literal["yes", "before_fixes", "no"]
+Reviewed = Literal["yes", "before_fixes", "in_part", "no"]
 
 
 class WorkspaceSpec(Record):
@@ -226,6 +226,7 @@ class Result(Record):
     fails: bool = False  # by the user's own rule, so that the exit code is 4
     gain: Gain | None = None
     # "before_fixes": reviewers read it before the edits that made their repros pass. None if the format has no reviews.
+    # "in_part": they read some of its sections.
     reviewed: Reviewed | None = None
     is_html_wanted: bool = False  # a model has stated that the user asked for a web page
 

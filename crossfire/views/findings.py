@@ -15,6 +15,7 @@ WORDS = 400  # characters of a finding or a reason
 NOT_REVIEWED = {
     "no": "No reviewer has read the result.",
     "before_fixes": "Reviewers read the result before its last fixes, and not after them.",
+    "in_part": "Reviewers have read only some of the result's sections as they now stand.",
 }
 
 

@@ -210,11 +210,11 @@ def test_a_text_longer_than_the_window_is_edited_in_sections(stage):
     outcome = stage.refine("1x1x3", **options)
     sections = len(stage.heard("section_started"))
     assert (outcome.result, outcome.degraded) == (book.replace("at dusk", "at dawn"), ())
-    assert (sections > 2, len(stage.sent)) == (True, 2 * sections)
+    assert (sections > 2, len(stage.sent), outcome.reviewed) == (True, 2 * sections, "yes")
 
     stage.script = lambda request: Fault(Trouble.NO_CREDIT, "empty") if request.place.round == 2 else script(request)
     stopped = stage.refine("1x1x3", **options)
-    assert (stopped.state, stopped.result) == ("stopped", book)
+    assert (stopped.state, stopped.result, stopped.reviewed) == ("stopped", book, "in_part")
     assert f"Only 1 of the {sections} sections" in stage.state.best.warnings[0]
     stage.script = script
     assert stage.resume().result == outcome.result
@@ -227,7 +227,7 @@ def test_a_blocked_section_is_left_as_it_is_and_the_others_are_edited(stage):
     book, stage.script = f"{prose(400)}\n\nIt sails at dusk.\n", script
     options = {"mode": "edit", "subject": (Document(name="book.md", text=book),)}
     outcome = stage.refine("1x1x3", instruction="Change dusk to dawn.", **options)
-    assert (outcome.exit_code, outcome.result) == (0, book.replace("at dusk", "at dawn"))
+    assert (outcome.exit_code, outcome.result, outcome.reviewed) == (0, book.replace("at dusk", "at dawn"), "in_part")
     assert ("edited in 1 of" in stage.state.best.origin, "the contract" in stage.state.best.warnings[0]) == (True, True)
     stage.script = lambda request: BLOCKED
     outcome = stage.refine("1x1x3", **options)

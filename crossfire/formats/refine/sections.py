@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from crossfire.context.sections import section_starts
 from crossfire.domain.ports import Run
-from crossfire.domain.results import Result
+from crossfire.domain.results import Result, Reviewed
 from crossfire.domain.seats import Seat
 from crossfire.formats.refine import events
 from crossfire.formats.refine.guards import fact_alarms
@@ -110,12 +110,19 @@ class Sections:
         return Result(
             text=text,
             origin=f"the text as edited in {how_many} sections",
-            reviewed="yes" if all(result.reviewed == "yes" for result in results) else "no",
+            reviewed=_how_reviewed(results, total),
             fails=any(result.fails for result in results),
             open_findings=tuple(finding for result in results for finding in result.open_findings),
             warnings=tuple(warnings),
             notes="\n\n".join(f"Section {place}: {one.notes}" for place, one in enumerate(results, 1) if one.notes),
         )
+
+
+def _how_reviewed(results: list[Result], sections: int) -> Reviewed:
+    read = sum(result.reviewed == "yes" for result in results)
+    if read == sections:
+        return "yes"
+    return "in_part" if read else "no"
 
 
 def _most_tokens(options: RefineOptions, size: int, writers: list[Seat], seats: list[Seat]) -> int | None:
