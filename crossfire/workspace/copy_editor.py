@@ -95,10 +95,10 @@ class CopyEditor:
             self.remarks.append(f"Now part of your change: {short_list(joined, 10)}.")
         self._keep_as_scratch({path: file for path, file in made.items() if not self._counts(path)})
 
-    def adopt_scratch(self) -> None:
-        """Makes the text files among the scratch a part of the draft."""
+    def adopt_scratch(self, paths: Collection[str]) -> None:
+        """Makes the text files among these a part of the draft."""
         for path, stored in self._copy.stored_scratch.items():
-            if not path.startswith(TEMP):
+            if path in paths:
                 self._offer({path: self._file(stored)})
 
     def _moves(self, deleted: Collection[str], new: Mapping[str, File]) -> dict[str, str]:

@@ -1,9 +1,12 @@
 """Which blocks of a reply are files, given what its author's copy holds."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import PurePosixPath
 
+from crossfire.context.code.references import IMPORT
 from crossfire.edits.blocks import Block
 from crossfire.edits.groups import has_groups
 from crossfire.edits.placing import file_blocks, placed
@@ -72,4 +75,31 @@ def adopt_loose_work(blocks: Sequence[Block], project: Project, copy: WorkingCop
         return
     loose = {path: stored for path, stored in copy.stored_scratch.items() if not path.startswith(TEMP)}
     if loose and only_shows_use(blocks, loose):
-        CopyEditor(project, copy).adopt_scratch()
+        CopyEditor(project, copy).adopt_scratch(loose)
+
+
+def adopt_imported(project: Project, copy: WorkingCopy) -> None:
+    """A module that a command made is no scratch if the draft imports it: the patch would be broken without it."""
+    modules = {path for path in copy.stored_scratch if not path.startswith(TEMP) and is_program(language_of(path))}
+    if modules:
+        taken = set(map(_module_name, project.manifest.files))
+        modules = {path for path in modules if _module_name(path) not in taken}
+    importers = list(copy.draft)
+    while modules and importers:
+        imported = {name for path in importers for name in _new_imports(project, copy, path)}
+        importers = sorted(path for path in modules if _module_name(path) in imported)
+        CopyEditor(project, copy).adopt_scratch(importers)
+        modules.difference_update(importers)
+
+
+def _module_name(path: str) -> str:
+    file = PurePosixPath(path)
+    return file.parent.name if file.stem in ("__init__", "index", "mod") else file.stem
+
+
+def _new_imports(project: Project, copy: WorkingCopy, path: str) -> set[str]:
+    """The words of the import statements that the draft adds to a file."""
+    old, new = (
+        set(IMPORT.findall(text or "")) for text in (project.masked_text_of(path), project.text_in(copy.draft, path))
+    )
+    return set(re.findall(r"[\w-]+", " ".join(new - old)))

@@ -39,7 +39,7 @@ from crossfire.workspace.patches import file_patch
 from crossfire.workspace.project import Project
 from crossfire.workspace.proof import Proof, Variants
 from crossfire.workspace.protection import globs
-from crossfire.workspace.replies import adopt_loose_work, files_in
+from crossfire.workspace.replies import adopt_imported, adopt_loose_work, files_in
 from crossfire.workspace.working_copy import WorkingCopy
 
 REMINDER_SECONDS = 30.0
@@ -188,6 +188,7 @@ class Workbench:
             preface, blocks = split_reply(reply)
         copy = project.open_copy(tree)
         adopt_loose_work(blocks, project, copy)
+        adopt_imported(project, copy)
         files, unplaced = files_in(preface, blocks, project, copy, self._instruction, guesses=self._guesses_paths)
         existing = [block for block in files if project.path_of(block.path or "") in project.manifest.files]
         if not (self._spec.root or self._checker or copy.draft or any(map(_is_edit, existing))):

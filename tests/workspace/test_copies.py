@@ -147,6 +147,13 @@ def test_scratch_stays_out_until_it_is_added_and_is_named_once(make):
     assert writer.files() == {}
 
 
+def test_a_module_that_a_command_made_counts_if_the_draft_imports_it(make):
+    writer = make()
+    writer.run("echo 'import tables' > rates.py; echo 'X = 1' > tables.py; echo 'import fares' > zones.py")
+    writer.edit("fares.py", "def fare(zones):", "from rates import tables\n\n\ndef fare(zones):")
+    assert set(writer.try_out().files) == {"fares.py", "rates.py", "tables.py"}
+
+
 def test_scratch_survives_a_resume_and_reaches_neither_a_trial_nor_a_repro(make):
     writer = make()
     writer.write("/tmp/in/try.py", "print('tried')\n")

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from crossfire.context.chunks import Chunk
 from crossfire.context.code.project import Project, Role, family, folder, module, stem
 
-_IMPORT = re.compile(
+IMPORT = re.compile(
     r"^[ \t]*(?:(?:from [\w.]+ )?import ?\([^)]{0,2000}|(?:import|(?:pub )?use) [^;'\"\n]{0,200}\{[^;'\"]{0,2000}.*"
     r"|(?:from|import|(?:pub )?use|mod|#include|require\w*) .*)"
     r"|(?:\{[^{}]{0,2000}\}|\b\w+) (?:from |= require\()['\"].*",
@@ -175,7 +175,7 @@ class References:
                 exported = _DEFAULT_EXPORT.search(self._project.texts[target])
                 if exported:
                     aliases[alias] = exported[1]
-        return _Imports(frozenset(re.findall(r"\w+|\*", " ".join(_IMPORT.findall(text)))), aliases, frozenset(files))
+        return _Imports(frozenset(re.findall(r"\w+|\*", " ".join(IMPORT.findall(text)))), aliases, frozenset(files))
 
     def _script(self, written: str) -> str | None:
         """The file that JavaScript loads for a path."""
