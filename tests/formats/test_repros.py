@@ -150,6 +150,23 @@ def test_a_merge_that_brings_a_bug_back_loses_to_the_draft(stage):
     assert (ended.result, ended.exit_code, stage.calls("judge")) == ("AAA CODE", 0, [])
 
 
+def test_a_fix_that_breaks_what_a_refuted_repro_tests_is_set_aside(stage):
+    replies = {REVIEW: objects("AAA", severity="minor"), "r1/drafts/0/review/1": objects("CODE"), FIX: "AAA -CODE"}
+    ended = coding(stage, "1x2x3", replies)
+    assert (ended.result, ended.exit_code, outcomes(ended)) == ("CODE", 0, {"AAA": "left", "CODE": "refuted"})
+
+
+def test_a_merge_that_breaks_what_a_refuted_repro_tests_loses_to_the_draft(stage):
+    ended = coding(stage, "1x1x1", {REVIEW: objects("CODE"), MERGE: settled("NEW -CODE")}, early_stop=False)
+    assert (ended.result, outcomes(ended), stage.calls("judge")) == ("CODE", {"CODE": "refuted"}, [])
+
+
+def test_a_repro_that_only_another_draft_passes_is_no_fault_of_the_merge(stage):
+    replies = {"r1/drafts/1/write": "OTHER", "r1/drafts/1/review/0": objects("OTHER"), MERGE: settled("MORE")}
+    ended = coding(stage, "2x1x1", replies, final_pick=False)
+    assert (ended.result, ended.exit_code, outcomes(ended)) == ("CODE MORE", 0, {"OTHER": "refuted"})
+
+
 def test_an_earlier_text_meets_the_later_repros(stage):
     opinion = json.dumps({"findings": [{"severity": "material", "problem": "Unclear."}], "verdict": "material"})
     replies = {REVIEW: opinion, MERGE: settled("NEW"), "r2/drafts/0/review/0": objects("AAA")}
@@ -204,6 +221,16 @@ def test_a_revision_runs_the_repros_that_were_left(stage):
     assert "It lacks it." in prompt(stage, DRAFT)
 
 
+def test_a_revision_that_cannot_run_a_repro_says_so_and_not_that_it_fails(stage, words):
+    words.can_run = False
+    left = TriedFinding(severity="material", problem="It lacks it.", repro="AAA", reproduced=True, outcome="left")
+    options = {"starting_text": "+EARLIER", "feedback": ("Fix it.",), "earlier_bugs": (left,)}
+    ended = coding(stage, "1x1x3", {DRAFT: "AAA"}, **options)
+    assert (keys(stage), ended.exit_code, ended.open_findings) == ([DRAFT, REVIEW], 0, ())
+    assert "It lacks it." in prompt(stage, DRAFT)
+    assert "No repro can be run" in ended.degraded[0]
+
+
 def test_a_slip_goes_back_to_its_writer_before_any_review(stage):
     ended = coding(stage, "1x1x3", {DRAFT: "CODE SLIP", f"{DRAFT}/repair/0": "-SLIP"})
     assert keys(stage) == [DRAFT, f"{DRAFT}/repair/0", REVIEW]
@@ -234,6 +261,29 @@ def test_a_synthesizer_that_declines_is_not_taken_to_approve_the_copy(stage):
     replies = {DRAFT: "CODE", REVIEW: CLEAN}
     stage.script = lambda request: replies.get(request.place.key) or next(answers)
     assert stage.refine("1x1x1", early_stop=False, **CODE).result == "CODE MORE"
+
+
+def resumed_with_no_way_to_run(stage, words, before):
+    lines = stage.path.read_bytes().splitlines(keepends=True)
+    count = next(place for place, line in enumerate(lines) if f'"{before}"'.encode() in line)
+    stage.path.write_bytes(b"".join(lines[:count]))
+    words.can_run = False
+    words.ran.clear()
+    ended = stage.resume()
+    assert words.ran == []
+    return ended
+
+
+def test_a_resume_that_cannot_run_commands_keeps_the_fix(stage, words):
+    coding(stage, "1x1x2", {REVIEW: objects("AAA"), FIX: "AAA", MERGE: settled("MORE")})
+    ended = resumed_with_no_way_to_run(stage, words, before="r2/drafts/0/review/0")
+    assert (ended.result, ended.exit_code, outcomes(ended)) == ("AAA CODE", 0, {"AAA": "fixed"})
+
+
+def test_a_resume_that_cannot_run_commands_takes_no_word_for_a_fix(stage, words):
+    coding(stage, "1x1x1", {REVIEW: objects("AAA"), FIX: "Nothing.", MERGE: settled("MORE")}, final_pick=False)
+    ended = resumed_with_no_way_to_run(stage, words, before=MERGE)
+    assert (ended.exit_code, "could not be run" in ended.open_findings[0].output) == (4, True)
 
 
 def test_a_resume_from_any_line_ends_the_same_and_runs_no_repro_again(stage, words):

@@ -109,7 +109,7 @@ class Review:
         if run.can_run and any(each.finding.repro for each in raised):
             run.note(f"parts/{number}/repros", Status(message="Running the findings' repros."))
         for reviewer, finding in raised:
-            if finding.repro and run.can_run and counts[reviewer] < MOST_REPROS:
+            if finding.repro and counts[reviewer] < MOST_REPROS:
                 counts[reviewer] += 1
                 wordings.append(Wording(reviewer, await tried(run, options, finding)))
             else:

@@ -29,7 +29,7 @@ _BROKEN = re.compile(
 
 async def tried(run: Run, options: ReviewOptions, finding: CheckedFinding) -> CheckedFinding:
     """With what its repro shows, and the status that it has if no judge rules on it."""
-    if finding.repro and run.can_run:
+    if finding.repro:
         finding = finding.model_copy(update=await evidence_of(run, options, finding.repro))
     return unheard(options, finding)
 
@@ -41,11 +41,13 @@ def unheard(options: ReviewOptions, finding: CheckedFinding) -> CheckedFinding:
 async def evidence_of(run: Run, options: ReviewOptions, command: str) -> dict[str, object]:
     """The fields of a finding that tell what its repro shows."""
     head = await reproduce(run, "", command)
+    if head is None:
+        return {}
     if head.exit_code == 0:
         return {"reproduced": False, "output": head.output.strip(), "on_base": None, "base_output": ""}
     on_base, base_output, is_broken = None, "", head.exit_code in CANNOT_START
-    if options.base_tree is not None:
-        base = await reproduce(run, options.base_tree, command)
+    base = None if options.base_tree is None else await reproduce(run, options.base_tree, command)
+    if base:
         on_base = _compared(head, base, is_exact=options.is_base_exact)
         base_output = failure_output(base) or base.output.strip()
         if on_base == "passes":  # then it is the change that keeps the command from starting

@@ -9,8 +9,8 @@ from crossfire.text.masks import WITHHELD
 MOST_REPROS = 12  # of one review; any further findings count as opinions
 
 
-async def reproduce(run: Run, tree: str, command: str) -> CommandRun:
-    """The key names the files and the command, so no pair of them is run twice."""
+async def reproduce(run: Run, tree: str, command: str) -> CommandRun | None:
+    """None if it cannot be run. The key names the files and the command, so no pair of them is run twice."""
     return await run.reproduce(f"repros/{fingerprint_of([tree, command])}", tree, command)
 
 
@@ -19,7 +19,9 @@ def can_be_rerun(finding: Finding) -> bool:
     return bool(finding.reproduced and finding.repro) and WITHHELD not in finding.repro
 
 
-def failure_output(ran: CommandRun) -> str:
+def failure_output(ran: CommandRun | None) -> str:
+    if ran is None:
+        return "[It failed on an earlier version. It could not be run on this one, so nothing shows that it is fixed.]"
     if ran.exit_code == 0:
         return ""
     if ran.exit_code is None:
