@@ -40,7 +40,8 @@ async def asked_bugs(run: Run, options: RefineOptions) -> tuple[TriedFinding, ..
 async def with_all_repros_tried(run: Run, options: RefineOptions, result: Result) -> Result:
     """Where it is not known which findings are meant, a result is known to be wrong only if it fixes none."""
     repros, tree = _rerunnable(options), result.trial.tree if result.trial else ""
-    left = [number for number, each in repros.items() if (await reproduce(run, tree, each.repro)).exit_code != 0]
+    ran = {number: await reproduce(run, tree, each.repro) for number, each in repros.items()}
+    left = [number for number, outcome in ran.items() if outcome is None or outcome.exit_code != 0]
     if not left:
         return result
     warning = (
