@@ -34,6 +34,9 @@ class Run(Protocol):
     # The best text that the run had when an older release left it, if any. It is the same on every later resume.
     earlier_best: "Result | None"
 
+    def text_of(self, path: str) -> str | None:
+        """Of any file that models can read. Of a large workspace, `documents` has only a part."""
+
     @property
     def sources(self) -> Sequence[Source]:
         """As they stand now, which depends on timing. So only the work of a `step` may read them."""
@@ -93,6 +96,9 @@ class Search(Protocol):
 class Browse(Protocol):
     def answer(self, lookups: Sequence[Lookup], tokens: int) -> list[Found]:
         """Reads, greps or lists, in at most about so many tokens for all. Blocks."""
+
+    def text_of(self, path: str) -> str | None:
+        """Of the file with this very path."""
 
     def with_changes(self, texts: Mapping[str, str | None]) -> "Browse":
         """The same files as a copy has them. `texts` is as in `Copies.texts`."""

@@ -70,7 +70,7 @@ class Engine:
     def __init__(
         self, recorder: Recorder, control: Control, fitter: Fitter, ports: Ports, forecast: Forecast | None = None
     ) -> None:
-        self._workbench, self._consult = ports.workbench, ports.consult
+        self._workbench, self._consult, self._browse = ports.workbench, ports.consult, ports.browse
         self.documents: Sequence[Document] = fitter.corpus.documents
         self.is_simulated, self.can_search = recorder.state.spec.dry_run, recorder.state.spec.setup.search
         self._copies, self.can_run = ports.copies, bool(ports.copies and ports.copies.can_run)
@@ -96,6 +96,9 @@ class Engine:
         tools = Resources(recorder, control, self._masks, self._lookups, ports.copies)
         services = Services(recorder, fitter, retries, tools, learned, self._budget)
         self._fallback = Fallback(services, control, hedging)
+
+    def text_of(self, path: str) -> str | None:
+        return self._browse.text_of(path) if self._browse else None
 
     async def play(self) -> Result:
         """The run's format, from the top."""

@@ -27,7 +27,13 @@ from crossfire.service.inputs import Job
 from crossfire.service.pull_requests.target import check_can_post
 from crossfire.service.sandbox import confine
 from crossfire.service.secrets import announce, masks_for, new_salt
-from crossfire.service.workspace import files_in_place_of_workspace, survey_workspace, take_snapshot
+from crossfire.service.workspace import (
+    failure_documents,
+    files_in_place_of_workspace,
+    focus_of,
+    survey_workspace,
+    take_snapshot,
+)
 from crossfire.store.folder import check_output, check_run_dir
 from crossfire.text.masks import Masks
 from crossfire.workspace import Snapshot
@@ -103,18 +109,23 @@ async def plan_run(job: Job, caller: Caller, *, before_check: bool = False) -> P
     if before_check:
         fitter = await caller.blocking(lambda: make_fitter(spec, (), masks, lambda message: None))
     else:
-        spec, survey, fitter = await caller.blocking(lambda: _choose_context(spec, documents, masks, None, caller))
+        spec, survey, fitter = await caller.blocking(
+            lambda: _choose_context(spec, documents, snapshot, masks, None, caller)
+        )
     rehearsal = await rehearse(spec, fitter, catalogue)
     return Plan(spec, connections, documents, fitter, rehearsal, job.timeout, snapshot, survey, catalogue, retired)
 
 
-async def with_documents(plan: Plan, baseline: CheckRun | None, caller: Caller) -> Plan:
+async def with_documents(plan: Plan, baseline: CheckRun | None, folder: Path, caller: Caller) -> Plan:
     """Chooses what models are shown, given how the check went on the untouched files. Raises UsageError."""
+    snapshot, masks, documents = plan.snapshot, plan.fitter.masks, list(plan.documents)
+    if snapshot and baseline and not baseline.passed:
+        documents += await caller.blocking(lambda: failure_documents(snapshot, folder, baseline.output, masks))
     spec, survey, fitter = await caller.blocking(
-        lambda: _choose_context(plan.spec, plan.documents, plan.fitter.masks, baseline, caller)
+        lambda: _choose_context(plan.spec, documents, snapshot, masks, baseline, caller)
     )
     rehearsal = await rehearse(spec, fitter, plan.catalogue)
-    return replace(plan, spec=spec, survey=survey, fitter=fitter, rehearsal=rehearsal)
+    return replace(plan, spec=spec, documents=documents, survey=survey, fitter=fitter, rehearsal=rehearsal)
 
 
 def first_round_cost(plan: Plan) -> float:
@@ -169,12 +180,17 @@ def _make_spec(job: Job, options: FormatOptions, setup: Setup, sources: tuple[So
 
 
 def _choose_context(
-    spec: RunSpec, documents: Sequence[Document], masks: Masks, baseline: CheckRun | None, caller: Caller
+    spec: RunSpec,
+    documents: Sequence[Document],
+    snapshot: Snapshot | None,
+    masks: Masks,
+    baseline: CheckRun | None,
+    caller: Caller,
 ) -> tuple[RunSpec, Mapping[str, Any] | None, Fitter]:
     documents = masked_documents(documents, masks)
     options = options_of(spec).with_project(documents, baseline)
     spec = spec.model_copy(update={"options": options.model_dump(mode="json")})
-    survey = survey_workspace(spec, documents, baseline)
+    survey = survey_workspace(spec, documents, baseline, snapshot.late_paths if snapshot else ())
     return spec, survey, make_fitter(spec, documents, masks, caller.warn, survey)
 
 
@@ -196,10 +212,12 @@ def _check_places(job: Job, caller: Caller) -> tuple[Snapshot | None, Sequence[D
         check_output(output, job.files, job.run_dir)
     if workspace and workspace.apply and not workspace.root:
         raise UsageError("--apply needs a --workspace to write into.")
-    snapshot = take_snapshot(workspace, caller, job.overlay)
+    snapshot = take_snapshot(workspace, caller, job.overlay, focus_of(job.options, workspace, job.documents))
     documents = snapshot.documents(job.documents) if snapshot else job.documents
     if output and output.suffix not in PATCHES and workspace and workspace.root:
         shown = [Path(workspace.root, document.name) for document in documents if document.in_workspace]
+        late = snapshot.late_paths if snapshot else ()
+        shown += [Path(workspace.root, path) for path in late if path.endswith(output.resolve().name)]
         check_output(output, shown, job.run_dir)
     return snapshot, documents
 

@@ -30,7 +30,7 @@ from crossfire.service.reuse import announce_reuse
 from crossfire.service.sandbox import confine
 from crossfire.service.secrets import masks_for
 from crossfire.service.session import Session
-from crossfire.service.workspace import open_workbench
+from crossfire.service.workspace import open_workbench, reopen_late_files
 from crossfire.store.folder import RunFolder, check_output
 from crossfire.store.journal import read_journal
 from crossfire.workspace import Workbench
@@ -96,6 +96,7 @@ async def _plan(
     if spec.workspace and not consent.may_stay_unconfined(state):
         spec = spec.model_copy(update={"workspace": spec.workspace.model_copy(update={"sandbox": True})})
     masks = await caller.blocking(lambda: masks_for(spec, documents, lambda: load_settings(overrides.config)))
+    await caller.blocking(lambda: reopen_late_files(folder, spec, masks, caller))
     masked = masked_documents(documents, masks)
     fitter = await caller.blocking(lambda: make_fitter(spec, masked, masks, caller.warn, survey))
     rehearsal = await rehearse(spec, fitter, extra_rounds=state.extra_rounds)

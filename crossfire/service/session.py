@@ -140,7 +140,7 @@ class Session:
         forecast = plan.rehearsal.forecast()
         consult = None if spec.dry_run else consult  # a simulated question is put to nobody
         shared = None if spec.dry_run else limits
-        browser = open_browser(self.folder, spec, plan.fitter.corpus.documents)
+        browser = open_browser(self.folder, spec, plan.fitter.corpus.documents, plan.fitter.masks)
         if self._workbench:
             self._workbench.say = lambda message: recorder.emit(events.Status(message=message))
         copies = copies_of(self._workbench, spec)

@@ -61,7 +61,7 @@ async def open_run(job: Job, plan: Plan, caller: Caller, *, has_spent: bool = Fa
                 await caller.blocking(lambda: announce_what_is_checked(plan.spec, workbench, caller))
             baseline = await try_the_check(workbench, job.workspace, plan.rehearsal.trials, caller, job.earlier_folder)
         if job.checks_project:
-            plan = await with_documents(plan, baseline, caller)
+            plan = await with_documents(plan, baseline, folder.path, caller)
             if not has_spent:
                 check_cap(plan, caller)
         if job.earlier:
@@ -98,6 +98,6 @@ def _freeze_workspace(job: Job, folder: RunFolder, plan: Plan, caller: Caller) -
 
 async def _with_evidence(plan: Plan, earlier: RunState, folder: RunFolder, caller: Caller) -> Plan:
     """Carries over what the models of the earlier run looked up."""
-    browser = open_browser(folder, plan.spec, plan.fitter.corpus.documents)
+    browser = open_browser(folder, plan.spec, plan.fitter.corpus.documents, plan.fitter.masks)
     evidence = await caller.blocking(lambda: inherited(earlier.steps, earlier.spec.evidence, browser))
     return replace(plan, spec=plan.spec.model_copy(update={"evidence": evidence}))

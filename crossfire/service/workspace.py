@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from crossfire.domain.results import CheckRun, WorkspaceSpec
 from crossfire.domain.spec import Document, Limits, RunSpec
 from crossfire.domain.state import RunState
 from crossfire.engine.estimate import RehearsedCopies
+from crossfire.engine.secrets import texts_in
 from crossfire.engine.tools.files import Browser
 from crossfire.service import consent
 from crossfire.service.caller import Caller
@@ -35,9 +36,11 @@ from crossfire.workspace.check import Checker, Shell
 from crossfire.workspace.context_files import context_files
 from crossfire.workspace.earlier_result import carry_over
 from crossfire.workspace.frozen import FileStore, label
-from crossfire.workspace.snapshot import Overlay
+from crossfire.workspace.late_texts import LateTexts
+from crossfire.workspace.snapshot import Focus, Overlay
 
 PROJECT_TOKENS = 24_000  # of a large project, unless the user allows far more context than usual
+CONTEXT_READ = 20_000  # characters of each context file that help to choose the part of a large workspace
 # The check's own program is missing or misused, and protection keeps models from changing that.
 _BROKEN_SETUP = re.compile(
     r"^\S*python[\d.]*: No module named (?:pytest|mypy|ruff|flake8|pylint|tox|nox|coverage)$(?=\s*\Z)"
@@ -48,10 +51,46 @@ _BROKEN_SETUP = re.compile(
 )
 
 
-def take_snapshot(workspace: WorkspaceSpec | None, caller: Caller, overlay: Overlay | None = None) -> Snapshot | None:
+def take_snapshot(
+    workspace: WorkspaceSpec | None, caller: Caller, overlay: Overlay | None = None, focus: Focus | None = None
+) -> Snapshot | None:
     if workspace is None or workspace.root is None:
         return None
-    return Snapshot.take(Path(workspace.root), warn=caller.warn, say=caller.say, overlay=overlay)
+    return Snapshot.take(Path(workspace.root), warn=caller.warn, say=caller.say, overlay=overlay, focus=focus)
+
+
+def focus_of(options: FormatOptions, workspace: WorkspaceSpec | None, context: Sequence[Document]) -> Focus:
+    texts = [*texts_in(options.model_dump(mode="json")), workspace.verify or "" if workspace else ""]
+    texts += [document.text[:CONTEXT_READ] for document in context if document.pinned or not document.in_workspace]
+    return Focus("\n".join(texts), options.paths_in_view or ())
+
+
+def failure_documents(snapshot: Snapshot, folder: Path, failure: str, masks: Masks) -> list[Document]:
+    """The late files that a failed check points to. They are masked already. Blocks."""
+    late = LateTexts(FileStore(folder), masks)
+    texts = {path: late.text(path) for path in snapshot.late_files_for(failure)}
+    return [Document(name=path, text=text, in_workspace=True) for path, text in texts.items() if text]
+
+
+def reopen_late_files(folder: RunFolder, spec: RunSpec, masks: Masks, caller: Caller) -> None:
+    """For the resume of a run whose workspace was frozen in part. Blocks, and raises UsageError."""
+    root = spec.workspace.root if spec.workspace else None
+    store = FileStore(folder.path)
+    late = store.manifest(is_required=False).late if root else None
+    if not (late and root):
+        return
+    if late.disk.root != root or not Path(root).is_dir():  # the user has agreed to the use of that folder alone
+        raise UsageError(
+            f"The workspace was too large to be kept whole in the run's folder, and is not at {label(late.disk.root)}. "
+            "Put it back there, or start a new run."
+        )
+    changed = [*map(label, late.recover())]
+    if changed:
+        caller.warn(
+            "These files of the workspace have changed since the run began, which kept no copy of them: "
+            f"{short_list(changed)}. Models and checks get them as they are now, and no result can change them."
+        )
+    LateTexts(store, masks).recall_secrets()
 
 
 def files_in_place_of_workspace(
@@ -62,17 +101,24 @@ def files_in_place_of_workspace(
     return context_files(documents)
 
 
-def survey_workspace(spec: RunSpec, documents: Sequence[Document], baseline: CheckRun | None) -> dict[str, Any] | None:
+def survey_workspace(
+    spec: RunSpec, documents: Sequence[Document], baseline: CheckRun | None, unread: Collection[str] = ()
+) -> dict[str, Any] | None:
     """Chooses what models are first shown of the project, in the form in which the run folder keeps it."""
     if not (spec.workspace and spec.workspace.root):
         return None
     options = options_of(spec)
     failure = baseline.output if baseline and not baseline.passed else ""
     if options.paths_in_view is not None:
-        return {"failure": "", "chosen": map_alone(documents, options.paths_in_view).model_dump(mode="json")}
+        return {
+            "failure": "",
+            "chosen": map_alone(documents, options.paths_in_view, unread=unread).model_dump(mode="json"),
+        }
     words = [format_named(spec.format).title(options), options.afterthoughts, spec.workspace.verify]
     budget = max(PROJECT_TOKENS, spec.setup.limits.max_context_tokens * PROJECT_TOKENS // Limits().max_context_tokens)
-    chosen = survey(documents, failure=failure, task="\n".join(text for text in words if text), budget=budget)
+    chosen = survey(
+        documents, failure=failure, task="\n".join(text for text in words if text), budget=budget, unread=unread
+    )
     return {"failure": failure, "chosen": chosen.model_dump(mode="json")}
 
 
@@ -83,7 +129,7 @@ def project_corpus(documents: Sequence[Document], count: CountTokens, stored: Ma
         raise UsageError("The run's inputs.json is damaged, and the run cannot go on without its inputs.") from None
 
 
-def open_browser(folder: RunFolder, spec: RunSpec, documents: Sequence[Document]) -> Browser:
+def open_browser(folder: RunFolder, spec: RunSpec, documents: Sequence[Document], masks: Masks) -> Browser:
     if not (spec.workspace and spec.workspace.root) or spec.dry_run:
         return Browser(documents)
 
@@ -91,7 +137,8 @@ def open_browser(folder: RunFolder, spec: RunSpec, documents: Sequence[Document]
         manifest = FileStore(folder.path).manifest()
         return [path for path in (*manifest.files, *manifest.links) if path.isprintable()]
 
-    return Browser([document for document in documents if document.name != LISTING], names, spec.workspace.root)
+    shown = [document for document in documents if document.name != LISTING]
+    return Browser(shown, names, spec.workspace.root, LateTexts(FileStore(folder.path), masks))
 
 
 def open_workbench(folder: RunFolder, spec: RunSpec, masks: Masks, caller: Caller) -> Workbench | None:
@@ -103,7 +150,7 @@ def open_workbench(folder: RunFolder, spec: RunSpec, masks: Masks, caller: Calle
         FileStore(folder.path).manifest()  # a damaged run must not go on as if it had been given no files
     checker = None
     if workspace.verify:
-        checker = Checker(workspace, masks.hide)
+        checker = Checker(workspace, masks)
         for notice in checker.notices():
             caller.warn(notice)
     shell = None

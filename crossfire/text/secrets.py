@@ -80,6 +80,7 @@ _UNSPEAKABLE = re.compile(r"[^aeiouy]{8}")
 _NAME_OR_PATH = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+|[~.]{0,2}/[a-z][\w./-]*|\w+://.*")
 
 _KEY_BEGINS = re.compile(r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----|Private-Lines: \d+")
+_KEY_MARKS = (b"PRIVATE KEY", b"Private-Lines: ", b"AGE-SECRET-KEY-", b"\0")
 _KEY_ENDS = re.compile(r"-----END |Private-MAC:")
 _KEY_LINE = re.compile(r"(?<!\\)[A-Za-z0-9/][A-Za-z0-9+/]{39,}=*")
 # Without a leading plus, which may be a diff's, and without the letter of an escape.
@@ -132,6 +133,11 @@ def is_key_file(text: str) -> bool:
     return size > 0 and (
         text.lstrip().startswith(("-----BEGIN ", "PuTTY-", "# created:", "AGE-")) or size > 0.9 * len(text)
     )
+
+
+def may_be_key_file(data: bytes) -> bool:
+    """Spares decoding most files. One with a NUL may be UTF-16."""
+    return len(data) <= 8 * _LONGEST_KEY and any(map(data.__contains__, _KEY_MARKS))
 
 
 def before_open_key(text: str, end: int) -> int:

@@ -9,9 +9,10 @@ from crossfire.documents.readers.folders import is_secret_path
 from crossfire.edits.git_diffs import FilePatch
 from crossfire.text.decoding import decode
 from crossfire.text.secrets import is_key_file
+from crossfire.workspace.disk_files import MAX_FILE_BYTES
 from crossfire.workspace.frozen import FileStore, StoredFile, Tree, parents, unsafe_reason
 from crossfire.workspace.git import Entry, Git
-from crossfire.workspace.snapshot import MAX_FILE_BYTES, Overlay
+from crossfire.workspace.snapshot import Overlay
 
 _LINK_OR_SUBMODULE = ("120000", "160000")
 

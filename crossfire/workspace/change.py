@@ -30,13 +30,14 @@ from crossfire.workspace.comparisons import (
     resolve,
     shared_copies,
 )
+from crossfire.workspace.disk_files import MAX_FILE_BYTES
 from crossfire.workspace.exemptions import Exemptions, installed_in, marked_in
 from crossfire.workspace.filtered import LFS_POINTER, without_touched
 from crossfire.workspace.frozen import label, unsafe_reason
 from crossfire.workspace.git import Entry, Git, Side
 from crossfire.workspace.pushes import pushed_change
 from crossfire.workspace.renames import with_renames
-from crossfire.workspace.snapshot import MAX_FILE_BYTES, MAX_SHOWN_BYTES, Overlay, repository_of
+from crossfire.workspace.snapshot import MAX_SHOWN_BYTES, Overlay, repository_of
 
 MAX_FILES, MAX_LINES = 3000, 100_000
 MAX_MESSAGES = 30

@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from crossfire.documents.readers.git_settings import filters_of, without_outputs
+from crossfire.workspace.disk_files import MAX_FILE_BYTES
 from crossfire.workspace.git import Entry, Git
-from crossfire.workspace.snapshot import MAX_FILE_BYTES
 
 LFS_POINTER = re.compile(r"version https://git-lfs\.github\.com/spec/v1\n(?:ext-.*\n)*oid sha256:(\w{64})\nsize \d+\n?")
 

@@ -5,15 +5,21 @@ import json
 import os
 import re
 import unicodedata
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from crossfire.documents.readers.folders import Reason, is_secret_path
 from crossfire.domain.errors import UsageError
 from crossfire.domain.files import write_atomically
 from crossfire.domain.results import CheckReport
+from crossfire.text.decoding import decode, unix_lines
+from crossfire.text.secrets import is_key_file, may_be_key_file
+from crossfire.workspace.disk_files import DiskFiles
 
 T = TypeVar("T")
 
@@ -27,6 +33,8 @@ FOLDER = ".workspace"
 # Where checks are kept. Once a candidate is applied, its check is the baseline of a revision.
 BASELINES, CANDIDATES = "baselines", "checks"
 TEMP = "/tmp/"  # a path of a working copy that begins so is outside the project
+CHANGED = "changed on disk since the run began"
+_LATE = "late.json.z"  # the names and stamps of the files that were not frozen at the start
 
 
 def folded(path: str) -> str:
@@ -87,11 +95,129 @@ class Repository(NamedTuple):
 
 @dataclass(frozen=True)
 class Manifest:
-    files: dict[str, StoredFile] = field(default_factory=dict)
+    frozen: dict[str, StoredFile] = field(default_factory=dict)  # when the run began
     links: dict[str, str] = field(default_factory=dict)  # to the target's path in the workspace; "" is the root
     left_out: dict[str, str] = field(default_factory=dict)  # to the reason
     unshown: frozenset[str] = frozenset()  # text files that no model is given
     repository: Repository = field(default_factory=Repository)
+    late: "LateFiles | None" = None  # the other files of a large workspace
+
+    @cached_property
+    def files(self) -> Mapping[str, StoredFile]:
+        """All of them. To look up a late one freezes it, so do not go through the values."""
+        return _AllFiles(self.frozen, self.late) if self.late else self.frozen
+
+
+class LateFiles:
+    """Files that are frozen only when they are needed. Until then they are read from the user's folder.
+
+    One that has changed there is taken from git. Failing that it is read as it is, and is closed to changes: a model
+    may have seen the earlier version, and would undo the user's edit.
+    """
+
+    def __init__(self, store: "FileStore", index: bytes) -> None:
+        self._store, self._index = store, index
+        self._frozen: dict[str, StoredFile] = {}
+
+    @cached_property
+    def disk(self) -> DiskFiles:
+        with self._store.reading():
+            saved = json.loads(zlib.decompress(self._index))
+            return DiskFiles(str(saved["root"]), dict(saved["stamps"]), str(saved["commit"]))
+
+    @property
+    def digest(self) -> str:
+        return digest_of(self._index)
+
+    def read(self, path: str) -> bytes | None:
+        """None if it is gone, or turns out to be secret."""
+        return self._read(path)[0]
+
+    def freeze(self, path: str) -> StoredFile | None:
+        """None unless it is as it was when the run began."""
+        if path not in self.disk.stamps:
+            return None
+        stored = self._stored(path)
+        if stored is None:
+            data, reason = self._read(path)
+            stored = None if reason or data is None else self._keep(path, data)
+        return stored
+
+    def closed_reason(self, path: str) -> str:
+        """Why `freeze` gives nothing for one of these files."""
+        return self._read(path)[1] if path in self.disk.stamps else ""
+
+    def frozen_paths(self) -> list[str]:
+        return [path for path in self._store.late_paths() if path in self.disk.stamps]
+
+    def recover(self) -> list[str]:
+        """Freezes the earlier version of those that have changed. Returns those for which there is none."""
+        changed = [path for path in self.disk.changed() if not self._stored(path)]
+        for path, data in self.disk.committed(changed).items():
+            if _may_be_read(path) and not _is_key(data):
+                self._keep(path, data)
+        return [path for path in changed if path not in self._frozen]
+
+    def _read(self, path: str) -> tuple[bytes | None, str]:
+        """With the reason why it may not be changed, if there is one."""
+        if not _may_be_read(path):
+            return None, Reason.SECRET
+        found = self.disk.read(path)
+        data, reason = found.data if found else None, ""
+        if not (found and found.is_unchanged):
+            stored = self._stored(path)
+            earlier = self._store.get(stored) if stored else self.disk.committed([path]).get(path)
+            if earlier is None:
+                reason = CHANGED if found else Reason.UNREADABLE
+            else:
+                data = earlier
+        return (None, Reason.SECRET) if data and _is_key(data) else (data, reason)
+
+    def _stored(self, path: str) -> StoredFile | None:
+        stored = self._frozen.get(path) or self._store.late_file(path)
+        if stored:
+            self._frozen[path] = stored
+        return stored
+
+    def _keep(self, path: str, data: bytes) -> StoredFile:
+        self._frozen[path] = StoredFile(self._store.put(data), self.disk.stamps[path][2] & 0o777)
+        self._store.save_late_file(path, self._frozen[path])
+        return self._frozen[path]
+
+
+class _AllFiles(Mapping[str, StoredFile]):
+    def __init__(self, frozen: Mapping[str, StoredFile], late: LateFiles) -> None:
+        self._frozen, self._late = frozen, late
+
+    def __getitem__(self, path: str) -> StoredFile:
+        stored = self._frozen.get(path) or self._late.freeze(path)
+        if stored is None:
+            raise KeyError(path)
+        return stored
+
+    def __iter__(self) -> Iterator[str]:
+        yield from self._frozen
+        yield from self._late.disk.stamps
+
+    def __len__(self) -> int:
+        return len(self._frozen) + len(self._late.disk.stamps)
+
+
+def _may_be_read(path: str) -> bool:
+    """The list of late files may be forged."""
+    return not (unsafe_reason(path) or is_secret_path(path))
+
+
+def _is_key(data: bytes) -> bool:
+    return may_be_key_file(data) and is_key_file(text_in(data) or "")
+
+
+def text_in(data: bytes) -> str | None:
+    """None if it is binary."""
+    try:
+        return unix_lines(decode(data).text)
+    except ValueError:
+        return None
 
 
 def digest_of(data: bytes) -> str:
@@ -118,7 +244,7 @@ class FileStore:
         return digest
 
     def get(self, stored: StoredFile) -> bytes:
-        with self._reading():
+        with self.reading():
             data = self._read(f"files/{stored.digest}")
             if digest_of(data) != stored.digest:
                 raise ValueError("a file does not match its hash")
@@ -129,12 +255,18 @@ class FileStore:
         self.get(stored)
         return self._folder / "files" / stored.digest
 
-    def save_manifest(self, manifest: Manifest) -> None:
-        self._write("manifest.json", json.dumps({**vars(manifest), "unshown": sorted(manifest.unshown)}).encode())
+    def save_manifest(self, manifest: Manifest, late: DiskFiles | None = None) -> None:
+        saved: dict[str, object] = {"files": manifest.frozen, "links": manifest.links, "left_out": manifest.left_out}
+        saved |= {"unshown": sorted(manifest.unshown), "repository": manifest.repository}
+        if late:
+            index = json.dumps({"root": late.root, "commit": late.commit, "stamps": late.stamps})
+            self._write(_LATE, zlib.compress(index.encode(), 1))
+            saved["has_late_files"] = True
+        self._write("manifest.json", json.dumps(saved).encode())
 
     def manifest(self, *, is_required: bool = True) -> Manifest:
         """A run with no workspace has one only if it has context files."""
-        with self._reading():
+        with self.reading():
             if not is_required and not (self._folder / "manifest.json").exists():
                 return Manifest()
             saved = json.loads(self._read("manifest.json"))
@@ -145,7 +277,21 @@ class FileStore:
                 if unsafe_reason(path) or any(parent in links for parent in parents(path)):
                     raise ValueError(f"{label(path)} is no path of a workspace")
             repository = Repository(*saved["repository"])
-            return Manifest(files, links, dict(saved["left_out"]), frozenset(saved["unshown"]), repository)
+            late = LateFiles(self, self._read(_LATE)) if saved.get("has_late_files") else None
+            return Manifest(files, links, dict(saved["left_out"]), frozenset(saved["unshown"]), repository, late)
+
+    def save_late_file(self, path: str, stored: StoredFile) -> None:
+        self._write(_late_name(path), json.dumps([path, stored]).encode())
+
+    def late_file(self, path: str) -> StoredFile | None:
+        with self.reading():
+            name = _late_name(path)
+            return _stored(json.loads(self._read(name))[1]) if (self._folder / name).exists() else None
+
+    def late_paths(self) -> list[str]:
+        """Of the files that were frozen after the start."""
+        with self.reading():
+            return sorted(json.loads(self._read(f"late/{file.name}"))[0] for file in self._folder.glob("late/*.json"))
 
     def save_tree(self, tree: Tree, name: str = "") -> str:
         name = name or name_of(tree)
@@ -153,7 +299,7 @@ class FileStore:
         return name
 
     def tree(self, name: str) -> Tree:
-        with self._reading():
+        with self.reading():
             return tree_from(json.loads(self._read(f"trees/{_checked(name)}.json")))
 
     def save_copy(self, name: str, state: bytes) -> None:
@@ -161,7 +307,7 @@ class FileStore:
 
     def copy(self, name: str, parse: Callable[[Any], T]) -> T | None:
         """None if the name is only a tree's."""
-        with self._reading():
+        with self.reading():
             file = f"copies/{_checked(name)}.json"
             return parse(json.loads(self._read(file))) if (self._folder / file).exists() else None
 
@@ -179,19 +325,6 @@ class FileStore:
         checks = [self.baseline(path.stem) for path in self._folder.glob("baselines/*.json")]
         return max((check.seconds for check in checks if check), default=0.0)
 
-    def fill(self, folder: Path, manifest: Manifest, tree: Mapping[str, StoredFile | None]) -> None:
-        """Writes the frozen files, with a candidate's changes, into an empty folder."""
-        for path, stored in {**manifest.files, **tree}.items():
-            if stored:
-                target = folder / path
-                target.parent.mkdir(parents=True, exist_ok=True)
-                target.write_bytes(self.get(stored))
-                target.chmod(stored.mode)
-        for path, destination in manifest.links.items():  # last, so that nothing is written through one
-            link = folder / path
-            link.parent.mkdir(parents=True, exist_ok=True)
-            link.symlink_to(os.path.relpath(folder / destination, link.parent))
-
     def _read(self, name: str) -> bytes:
         path = self._folder / name
         if path.is_symlink() or not path.is_file():
@@ -205,11 +338,15 @@ class FileStore:
         write_atomically(self._folder / name, data)
 
     @contextmanager
-    def _reading(self) -> Iterator[None]:
+    def reading(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
+        except (OSError, ValueError, TypeError, KeyError, IndexError, AttributeError, zlib.error) as error:
             raise UsageError(f"The run's copy of the workspace, in {self._folder}, is damaged: {error}.") from None
+
+
+def _late_name(path: str) -> str:
+    return f"late/{digest_of(os.fsencode(path))}.json"
 
 
 def _checked(name: str) -> str:

@@ -254,6 +254,19 @@ class Git:
         fields = [Path(field).parent.name for field in os.fsdecode(listed).split("\0")]
         return {paths[new]: paths[old] for old, new in zip(fields[1::3], fields[2::3], strict=True)}
 
+    def differing(self, commit: str) -> list[str]:
+        """The tracked files that may not be as in the commit."""
+        return self._text("diff-index", "-z", "--name-only", "--relative", "--ignore-submodules", commit).split("\0")[
+            :-1
+        ]
+
+    def blobs_in(self, commit: str) -> dict[str, str]:
+        """The names of the workspace's plain files there, by path."""
+        rows = (
+            row.partition("\t") for row in self._text("ls-tree", "-r", "-z", "--end-of-options", commit).split("\0")
+        )
+        return {path: head.rpartition(" ")[2] for head, _, path in rows if head.startswith("100")}
+
     def blobs(self, names: Iterable[str], most_bytes: int) -> dict[str, bytes]:
         """Without those that are larger."""
         wanted = set(names)

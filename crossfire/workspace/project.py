@@ -121,7 +121,12 @@ class Project:
 
     def is_verbatim(self, path: str, data: bytes) -> bool:
         """Whether a new file is one of the project's under another name, which needs no decoding to be kept whole."""
-        return path not in self.manifest.files and digest_of(data) in self._digests
+        if path in self.manifest.files:
+            return False
+        late = self.manifest.late
+        if late and any(late.read(other) == data for other in self._late_by_size.get(len(data), ())):
+            return True
+        return digest_of(data) in self._digests
 
     def open_copy(self, name: str) -> WorkingCopy:
         """Raises UsageError."""
@@ -150,6 +155,9 @@ class Project:
         reason = unsafe_reason(path)
         if reason:
             raise Rejected(reason)
+        reason = self.manifest.late.closed_reason(path) if self.manifest.late else None
+        if reason:
+            raise Rejected(f"is not open to changes ({reason})")
         if not is_fit_for_new_file(path):
             raise Rejected("is not a file's name")
         for step in (*parents(path), path):
@@ -217,7 +225,14 @@ class Project:
 
     @cached_property
     def _digests(self) -> set[str]:
-        return {stored.digest for stored in self.manifest.files.values()}
+        return {stored.digest for stored in self.manifest.frozen.values()}
+
+    @cached_property
+    def _late_by_size(self) -> dict[int, list[str]]:
+        by_size: dict[int, list[str]] = {}
+        for path, (size, _, _) in self.manifest.late.disk.stamps.items() if self.manifest.late else ():
+            by_size.setdefault(size, []).append(path)
+        return by_size
 
     @cached_property
     def _starting_files(self) -> Tree:

@@ -2,14 +2,15 @@
 
 import os
 import re
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from crossfire.context.code.project import LISTING
-from crossfire.documents.readers.extraction import MAX_TEXT_BYTES, MB, megabytes, short_list
+from crossfire.context.code.relevant import relevant_files
+from crossfire.documents.readers.extraction import MAX_TEXT_BYTES, MAX_WORKSPACE_ENTRIES, MB, megabytes, short_list
 from crossfire.documents.readers.files import DOCUMENT_SUFFIXES
 from crossfire.documents.readers.folders import Entry, Reason, is_secret_path, walk
 from crossfire.documents.readers.git_settings import cleaned_files
@@ -19,17 +20,38 @@ from crossfire.domain.spec import Document
 from crossfire.text.decoding import decode, unix_lines
 from crossfire.text.phrases import counted
 from crossfire.text.secrets import is_key_file
-from crossfire.workspace.frozen import FileStore, Manifest, Repository, StoredFile, label, parents, unsafe_reason
+from crossfire.workspace.disk_files import MAX_FILE_BYTES, DiskFiles, Stamp
+from crossfire.workspace.frozen import (
+    FileStore,
+    Manifest,
+    Repository,
+    StoredFile,
+    label,
+    parents,
+    text_in,
+    unsafe_reason,
+)
+from crossfire.workspace.git import Git
 
+# A workspace with more, or with more than MAX_TEXT_BYTES of text, is frozen in part.
 MAX_FILES = 20_000
+MAX_FILES_FOR_A_CHANGE = 5000  # which needs no search of the whole project for a task's meaning
 MAX_BYTES = 300 * MB
-MAX_FILE_BYTES = 50 * MB  # a larger one is left out
+PART_FILES, PART_BYTES = 2000, 20 * MB  # that are chosen for the part, at most
+MAX_UNCOMMITTED = 1000  # files that are frozen with the part, so that git can give back all the others
 MAX_SHOWN_BYTES = 1 * MB  # a larger one is copied for the check, and shown only if the user names it
 MAX_LISTED = 300  # lines of the listing
 
 _TOO_LARGE = f"over {megabytes(MAX_FILE_BYTES)}"
 
 Overlay = Mapping[str, tuple[bytes, int] | None]  # content and mode in place of what is on disk; None for no file
+
+
+class Focus(NamedTuple):
+    """What a run is about, which decides the part of a large workspace that is frozen."""
+
+    request: str = ""
+    changed: Sequence[str] = ()  # the files of a change that is reviewed
 
 
 class _File(NamedTuple):
@@ -47,50 +69,123 @@ class Snapshot:
         self._pinned: set[str] = set()
         self._cleaned: dict[str, str] = {}  # what is shown in place of a file that git filters
         self._guessed: dict[str, str] = {}  # code pages, by path
+        self._late: dict[str, Stamp] = {}  # the files of a large workspace that have not been read
+        self._commit = ""  # that holds them
 
     @classmethod
     def take(
-        cls, root: Path, *, warn: Callable[[str], None], say: Callable[[str], None], overlay: Overlay | None = None
+        cls,
+        root: Path,
+        *,
+        warn: Callable[[str], None],
+        say: Callable[[str], None],
+        overlay: Overlay | None = None,
+        focus: Focus | None = None,
     ) -> Self:
         """Raises UsageError."""
-        name = label(str(root))
+        name, overlay, focus = label(str(root)), overlay or {}, focus or Focus()
         try:
-            entries = _survey(root, name)
+            entries = [entry for entry in _survey(root, name) if entry.path not in overlay]
         except OSError as error:
             raise UsageError(f"Cannot read the workspace {name}: {error.strerror}.") from None
+        sizes = [entry.size for entry in entries if not entry.left_out and entry.size <= MAX_FILE_BYTES]
+        most_files = MAX_FILES_FOR_A_CHANGE if focus.changed else MAX_FILES
+        snapshot = cls._with(root, overlay)
+        if len(sizes) > most_files or sum(sizes) > MAX_BYTES or not snapshot._add_all(entries):
+            snapshot = cls._with(root, overlay)
+            snapshot._add_part(entries, focus)
+        snapshot._apply_filters()
+        snapshot._report(name, warn, say)
+        return snapshot
+
+    @property
+    def late_paths(self) -> Collection[str]:
+        """The files that are not among the documents, since they have not been read."""
+        return self._late.keys()
+
+    @classmethod
+    def _with(cls, root: Path, overlay: Overlay) -> Self:
         snapshot = cls(root.resolve())
-        overlay = overlay or {}
         for path, file in overlay.items():
             if file and not unsafe_reason(path):
                 reason = snapshot._put(path, *file)
                 if reason:
                     snapshot._left_out[path] = reason
+        return snapshot
+
+    def _add_all(self, entries: Iterable[Entry]) -> bool:
+        """Gives up, and returns False, at too much text."""
         text_size = 0
         for entry in entries:
-            if entry.path in overlay:
-                continue
-            reason = snapshot._add(entry)
-            if reason:
-                snapshot._left_out[entry.path] = reason
-            elif snapshot._is_shown(entry.path):
+            self._take(entry)
+            if self._is_shown(entry.path):
                 text_size += entry.size
             if text_size > MAX_TEXT_BYTES:
-                raise _past_limit(name, f"{megabytes(MAX_TEXT_BYTES)} of text")
-        snapshot._apply_filters()
-        snapshot._report(name, warn, say)
-        return snapshot
+                return False
+        return True
+
+    def _add_part(self, entries: Iterable[Entry], focus: Focus) -> None:
+        for entry in entries:
+            if entry.left_out or entry.size > MAX_FILE_BYTES:
+                self._take(entry)
+            else:
+                self._late[entry.path] = entry.size, entry.time_ns, entry.mode
+        chosen = [*focus.changed, *self._relevant(focus)]
+        with suppress(UsageError):  # there is no repository, or no git
+            git = Git(self.root)
+            commit = git.commit("HEAD")
+            uncommitted = [path for path in git.differing(commit) if path in self._late] if commit else []
+            if len(uncommitted) <= MAX_UNCOMMITTED and sum(self._late[path][0] for path in uncommitted) <= MAX_BYTES:
+                self._commit = commit
+                chosen += uncommitted
+        for path in chosen:
+            self._take_late(path)
+
+    def _relevant(self, focus: Focus) -> list[str]:
+        disk = DiskFiles(str(self.root), self._late)
+        paths = {path: size for path, (size, _, _) in self._late.items() if size <= MAX_SHOWN_BYTES}
+
+        def read(path: str) -> bytes:
+            if path in self._files:
+                return self._files[path].data
+            found = disk.read(path) if path in paths else None
+            return found.data if found else b""
+
+        chosen: dict[str, int] = {}
+        bytes_left = PART_BYTES
+        for path in relevant_files(dict.fromkeys(self._files, 0) | paths, read, focus.request, focus.changed):
+            if path in paths and path not in chosen and paths[path] <= bytes_left:
+                chosen[path] = paths[path]
+                bytes_left -= paths[path]
+            if len(chosen) == PART_FILES:
+                break
+        return list(chosen)
+
+    def _take(self, entry: Entry) -> None:
+        reason = self._add(entry)
+        if reason:
+            self._left_out[entry.path] = reason
+
+    def _take_late(self, path: str) -> None:
+        if self._late.pop(path, None):
+            self._take(Entry(path))
 
     def _apply_filters(self) -> None:
         """The check gets such a file as it is. Models may not change it, since they would write over what is hidden."""
-        for path, data in cleaned_files(self.root, self._files, lambda path: self._files[path].data).items():
-            self._left_out[path] = Reason.FILTERED
-            self._cleaned[path] = ""
-            with suppress(ValueError):
-                self._cleaned[path] = unix_lines(decode(data).text)
+
+        def read(path: str) -> bytes:
+            self._take_late(path)
+            return self._files[path].data if path in self._files else b""
+
+        for path, data in cleaned_files(self.root, [*self._files, *self._late], read).items():
+            if path in self._files:
+                self._left_out[path] = Reason.FILTERED
+                self._cleaned[path] = text_in(data) or ""
 
     def _report(self, name: str, warn: Callable[[str], None], say: Callable[[str], None]) -> None:
-        count = len(self._files)
-        say(f"Workspace {name}: {counted(count, 'file')}.")
+        count = len(self._files) + len(self._late)
+        part = f". The run reads {len(self._files):,} now, and the others when they are needed" if self._late else ""
+        say(f"Workspace {name}: {counted(count, 'file')}{part}.")
         for reason in (Reason.SECRET, Reason.LINK_OUTSIDE, Reason.UNREADABLE, _TOO_LARGE):
             paths = [label(path) for path, why in self._left_out.items() if why == reason]
             if paths:
@@ -108,9 +203,9 @@ class Snapshot:
         apart = [document for document in context if not (self._pin(document) or document.in_workspace)]
         texts = {path: self._cleaned.get(path, file.text) for path, file in self._files.items() if self._is_shown(path)}
         own = [self._document(path, text) for path, text in texts.items() if text]
-        documents = [Document(name=LISTING, text=_listing([*self._files, *self._links])), *own]
+        documents = [Document(name=LISTING, text=_listing([*self._files, *self._late, *self._links])), *own]
         # Namesakes of the project's files would pass for them, and for having been shown whole.
-        taken = {LISTING, *self._files}
+        taken = {LISTING, *self._files, *self._late}
         for document in apart:
             name = document.name
             while name in taken:
@@ -126,7 +221,15 @@ class Snapshot:
             left_out[own.relative_to(self.root).as_posix()] = Reason.RUN_FOLDER
         files = {path: StoredFile(store.put(file.data), file.mode) for path, file in self._files.items()}
         unshown = frozenset(path for path, file in self._files.items() if file.text and not self._is_shown(path))
-        store.save_manifest(Manifest(files, self._links, left_out, unshown, repository_of(self.root)))
+        unshown |= {
+            path for path, (size, _, _) in self._late.items() if size > MAX_SHOWN_BYTES or not path.isprintable()
+        }
+        late = DiskFiles(str(self.root), self._late, self._commit) if self._late else None
+        store.save_manifest(Manifest(files, self._links, left_out, unshown, repository_of(self.root)), late)
+
+    def late_files_for(self, failure: str) -> list[str]:
+        """Those that a check's output points to."""
+        return self._relevant(Focus(failure)) if self._late else []
 
     def _document(self, path: str, text: str) -> Document:
         """A file that the user named keeps its source, so that a revision can name it again."""
@@ -178,6 +281,7 @@ class Snapshot:
         path = source.relative_to(self.root).as_posix()
         if source.suffix.lower() in DOCUMENT_SUFFIXES:
             return False
+        self._take_late(path)
         if path not in self._files:
             is_ignored = Reason.IGNORED in (self._left_out.get(step) for step in (*parents(path), path))
             if not is_ignored or not source.is_file() or self._add(Entry(path)):
@@ -189,32 +293,28 @@ class Snapshot:
 
 
 def _survey(root: Path, name: str) -> list[Entry]:
-    """Reads no file, so that too large a folder is refused at once."""
     if not root.is_dir():
         raise UsageError(f"The workspace {name} {'is not a folder' if root.exists() else 'does not exist'}.")
     if is_run_folder(root):
         raise UsageError(f"The workspace {name} is a run folder. Name the project's own folder.")
-    entries, count, size = [], 0, 0
-    for entry in walk(root):
-        entries.append(entry)
-        if not entry.left_out and entry.size <= MAX_FILE_BYTES:
-            count, size = count + 1, size + entry.size
-        if count > MAX_FILES or size > MAX_BYTES:
-            raise _past_limit(name, f"{MAX_FILES:,} files" if count > MAX_FILES else megabytes(MAX_BYTES))
-    return entries
-
-
-def _past_limit(name: str, limit: str) -> UsageError:
-    return UsageError(f"The workspace {name} holds more than {limit}. Name a part of it, or add to its .gitignore.")
+    return list(walk(root, MAX_WORKSPACE_ENTRIES))
 
 
 def _listing(paths: list[str]) -> str:
     """As deep as MAX_LISTED allows; a folder at that depth stands for its files."""
     if not paths:
         return "The project has no files yet."
+    by_folder: defaultdict[str, list[str]] = defaultdict(list)
+    for path in paths:
+        by_folder[path[: path.rfind("/") + 1]].append(path)
     lines: list[str] = []
-    for depth in range(1, max(path.count("/") for path in paths) + 2):
-        counts = Counter(parents(path)[depth - 1] + "/" if path.count("/") >= depth else path for path in paths)
+    for depth in range(1, max(folder.count("/") for folder in by_folder) + 2):
+        counts: Counter[str] = Counter()
+        for folder, own in by_folder.items():
+            if folder.count("/") >= depth:
+                counts[parents(folder)[depth - 1] + "/"] += len(own)
+            else:
+                counts.update(own)
         if lines and len(counts) > MAX_LISTED:
             break
         lines = [

@@ -153,9 +153,11 @@ class Workbench:
         """A check holds only for the settings and the files that it ran with."""
         names = {"verify", "verify_timeout", "verify_env", "sandbox", "sandbox_read"}
         manifest = self._project.manifest
-        files = {path: stored for path, stored in {**manifest.files, **tree}.items() if stored}
+        files = {path: stored for path, stored in {**manifest.frozen, **tree}.items() if stored}
         digests = {path: [stored.digest, stored.mode & 0o100] for path, stored in files.items()}
         state = [self._spec.model_dump_json(include=names), digests, manifest.links]
+        if manifest.late:
+            state += [manifest.late.digest, sorted(path for path, stored in tree.items() if not stored)]
         return digest_of(json.dumps(state, sort_keys=True).encode())[:16]
 
     async def _untouched(self) -> CheckReport:

@@ -9,6 +9,7 @@ import sys
 import browser
 import calls
 import pool
+import sizes
 import starting
 from rig import running_rig
 
@@ -21,6 +22,9 @@ MEASURES = {
     "context": starting.context,
     "first-call": starting.first_call,
     "help": starting.help_text,
+    "one-file": sizes.one_file,
+    "large-repository": sizes.large_repository,
+    "large-code-run": sizes.large_code_run,
     "history": browser.history,
     "ten-runs": browser.ten_runs,
 }

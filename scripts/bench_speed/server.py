@@ -118,7 +118,7 @@ class Service:
             head = b"HTTP/1.1 429 Too Many Requests\r\nRetry-After: %d\r\n" % (self.closed_until - arrived + 1)
             writer.write(head + b"Content-Length: 2\r\n\r\n{}")
             return
-        text = reply_for(role, len(self.calls), prompt)
+        text = self.script.get("reply") or reply_for(role, len(self.calls), prompt)
         delay = self.delay_for(role, model)
         marked = max((place + 1 for place, part in enumerate(parts) if "cache_control" in part), default=0)
         prefix = "".join(part["text"] for part in parts[:marked])

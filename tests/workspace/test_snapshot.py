@@ -60,7 +60,7 @@ def test_a_file_too_large_to_show_accepts_only_edits(tmp_path, monkeypatch):
     [("none", "does not exist"), ("big/a", "not a folder"), ("run", "run folder"), ("big", "more than 1 files")],
 )
 def test_unfit_folders_are_refused(tmp_path, monkeypatch, name, message):
-    monkeypatch.setattr(snapshot, "MAX_FILES", 1)
+    monkeypatch.setattr(snapshot, "MAX_WORKSPACE_ENTRIES", 1)
     write(tmp_path, {"run/events.jsonl": JOURNAL, "big/a": "", "big/b": ""})
     with pytest.raises(UsageError, match=message):
         Snapshot.take(tmp_path / name, warn=print, say=print)

@@ -146,6 +146,10 @@ def is_noise(path: str, text: str) -> bool:
     return is_minified(text) or bool(_GENERATED.search(text, 0, 500))
 
 
+def is_code(path: str) -> bool:
+    return bool(language(path)) or path.rpartition(".")[2].lower() in _CODE
+
+
 def _is_prose(path: str) -> bool:
     return path.rpartition(".")[2].lower() in _PROSE or "." not in path.rpartition("/")[2]
 
@@ -153,7 +157,7 @@ def _is_prose(path: str) -> bool:
 def _role(path: str, text: str) -> Role:
     if is_noise(path, text):
         return Role.NOISE
-    if not language(path) and path.rpartition(".")[2].lower() not in _CODE:
+    if not is_code(path):
         return Role.PROSE if _is_prose(path) else Role.DATA
     if _TEST.search(path):
         return Role.TEST

@@ -1,7 +1,7 @@
 """The map of a large project: a line for each folder, and one with the definitions of each file that matters."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import zip_longest
 
 from crossfire.context.code.project import Project, Role, folder
@@ -15,14 +15,19 @@ _MOST_TOP_FOLDERS = 400
 _NEAR, _FAR = 100, 12  # names of files in a folder that matters, and in another
 
 
-def map_lines(project: Project, listing: str, ranked: Sequence[str], shown_whole: set[str]) -> list[str]:
+def map_lines(
+    project: Project, listing: str, ranked: Sequence[str], shown_whole: set[str], unread: Collection[str] = ()
+) -> list[str]:
     """The most wanted first; each line stands by itself. The listing adds what is not text."""
     listed = [_without_count(line) for line in listing.split("\n") if "/" in line]
     files: defaultdict[str, list[str]] = defaultdict(list)
-    for path in dict.fromkeys([*ranked, *project.texts, *listed]):
+    for path in dict.fromkeys([*ranked, *project.texts, *listed, *unread]):
         if not path.endswith("/"):
             files[folder(path)].append(path)
-    sizes = Counter(path.partition("/")[0] for paths in files.values() for path in paths if "/" in path)
+    sizes: Counter[str] = Counter()
+    for name, paths in files.items():
+        if name:
+            sizes[name.partition("/")[0]] += len(paths)
     tops = sorted({*sizes, *(path.partition("/")[0] for path in listed)})
     top = ", ".join(f"{name}/" + (f" ({sizes[name]:,})" if sizes[name] else "") for name in tops[:_MOST_TOP_FOLDERS])
 

@@ -1,6 +1,6 @@
 """Chooses what the first prompt shows of a workspace."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import accumulate
 
 from crossfire.context.chunks import Chunk
@@ -39,15 +39,18 @@ class Survey(Record):
     map: tuple[str, ...] = ()  # lines, the most wanted first
 
 
-def survey(documents: Sequence[Document], *, failure: str, task: str, budget: int = 24_000) -> Survey:
+def survey(
+    documents: Sequence[Document], *, failure: str, task: str, budget: int = 24_000, unread: Collection[str] = ()
+) -> Survey:
+    """`unread` are the paths of a large workspace that may not be among the documents."""
     project = Project({document.name: document.text for document in documents if document.in_workspace})
     named = [document.name for document in documents if document.in_workspace and document.pinned]
     apart = {document.name: document.text for document in documents if not document.in_workspace}
     listing, failure = apart.pop(LISTING, ""), failure[:_MOST_READ]
     others = [path for path in project.texts if path not in named]
     ours = [path for path in others if project.roles[path] is not Role.NOISE]
-    is_small = _fits(project, others, int(_SMALL * budget))
-    if _is_prose(project, failure):
+    is_small = not unread and _fits(project, others, int(_SMALL * budget))
+    if not unread and _is_prose(project, failure):
         return Survey(budget=budget, is_small=is_small, is_prose=True)
 
     task = "\n".join([task[:_MOST_READ], *(text for text in apart.values() if len(text) <= _CONTEXT_READ)][:4])
@@ -55,7 +58,7 @@ def survey(documents: Sequence[Document], *, failure: str, task: str, budget: in
     ranked = list(dict.fromkeys(chunk.path for chunk, score in ranking.scores.items() if score >= _LEAST_SCORE))
     notes = [path for path in notes_for(project, ranked[:8]) if path not in named]
     chunks = [chunk for chunk in _by_value(ranking) if chunk.path not in named and chunk.path not in notes]
-    if _fits(project, ours, int(_SMALL * budget)):  # small, but perhaps for a lock file
+    if not unread and _fits(project, ours, int(_SMALL * budget)):  # small, but perhaps for a lock file
         budget = tokens_left = 2 * budget
         chunks += [chunk for path in ours if path not in notes for chunk in project.chunks(path)]
     else:
@@ -70,16 +73,18 @@ def survey(documents: Sequence[Document], *, failure: str, task: str, budget: in
     shown = {(excerpt.path, excerpt.first) for excerpt in excerpts}
     ranked = list(dict.fromkeys([*ranked, *(excerpt.path for excerpt in excerpts)]))
     whole = {path for path in ranked if all((path, chunk.first) in shown for chunk in project.chunks(path))}
-    lines = map_lines(project, listing, ranked, whole.union(named))
+    lines = map_lines(project, listing, ranked, whole.union(named), unread)
     return Survey(budget=budget, is_small=is_small, notes=tuple(notes), excerpts=tuple(excerpts), map=tuple(lines))
 
 
-def map_alone(documents: Sequence[Document], paths: Sequence[str], budget: int = 7000) -> Survey:
+def map_alone(
+    documents: Sequence[Document], paths: Sequence[str], budget: int = 7000, unread: Collection[str] = ()
+) -> Survey:
     """For a format that shows these files in its own way."""
     project = Project({document.name: document.text for document in documents if document.in_workspace})
     listing = next((document.text for document in documents if document.name == LISTING), "")
     known = [path for path in paths if path in project.texts]
-    return Survey(budget=budget, map=tuple(map_lines(project, listing, known, set(known))))
+    return Survey(budget=budget, map=tuple(map_lines(project, listing, known, set(known), unread)))
 
 
 def _fits(project: Project, paths: Sequence[str], tokens: int) -> bool:

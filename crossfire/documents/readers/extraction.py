@@ -28,6 +28,7 @@ MAX_REDIRECTS = 10
 
 MAX_FOLDER_FILES = 10_000
 MAX_FOLDER_ENTRIES = 100_000  # counting those that are left out
+MAX_WORKSPACE_ENTRIES = 1_000_000
 
 
 def megabytes(size: int) -> str:

@@ -70,13 +70,14 @@ class Rule(NamedTuple):
     pattern: re.Pattern[str]
     ignores: bool
     folders_only: bool
+    literal: str  # every name that it matches holds this
 
 
 Rules = tuple[Rule, ...]  # a later one beats an earlier one
 
 
-def is_ignored(rules: Rules, path: Path, *, is_folder: bool) -> bool:
-    target = path.as_posix() + _END
+def is_ignored(rules: Rules, path: Path | str, *, is_folder: bool) -> bool:
+    target = os.fspath(path).replace(os.sep, "/") + _END
     for rule in reversed(rules):
         if (is_folder or not rule.folders_only) and rule.pattern.search(target[len(rule.base) :]):
             return rule.ignores
@@ -148,7 +149,11 @@ def _rule(line: str, base: str) -> Rule | None:
         return None
     if pattern is None:
         return None
-    return Rule(base, pattern, ignores=not line.startswith("!"), folders_only=line.endswith("/"))
+    plain = re.split(r"[\[\\]", glob)
+    literal = max(re.split(r"[*?]", plain[0].rpartition("/")[2].strip()), key=len).strip()
+    if any("/" in rest for rest in plain[1:]):
+        literal = ""
+    return Rule(base, pattern, ignores=not line.startswith("!"), folders_only=line.endswith("/"), literal=literal)
 
 
 class Reason(StrEnum):
@@ -167,16 +172,19 @@ class Entry(NamedTuple):
     path: str  # relative to the root, with forward slashes
     left_out: Reason | None = None
     is_folder: bool = False  # only of one that is left out whole: nothing within it is listed
-    size: int = 0  # only of a file that is taken
+    # The rest only of a file that is taken.
+    size: int = 0
+    time_ns: int = 0
+    mode: int = 0
 
 
-def walk(root: Path) -> Iterator[Entry]:
+def walk(root: Path, most_entries: int | None = None) -> Iterator[Entry]:
     """A folder's files by name, then its subfolders by name. Follows no link below the root.
 
-    Raises OSError if the root cannot be listed, and UsageError past MAX_FOLDER_ENTRIES.
+    Raises OSError if the root cannot be listed, and UsageError past `most_entries`, by default MAX_FOLDER_ENTRIES.
     """
     top = root.resolve()
-    entries_left = MAX_FOLDER_ENTRIES
+    entries_left = most_entries = most_entries or MAX_FOLDER_ENTRIES
     pending = [(top, "", rules_above(top))]
     while pending:
         folder, prefix, inherited = pending.pop()
@@ -190,11 +198,13 @@ def walk(root: Path) -> Iterator[Entry]:
             continue
         entries_left -= len(children)
         if entries_left < 0:
-            raise UsageError(f"{root} holds more than {MAX_FOLDER_ENTRIES:,} files and folders. Name a part of it.")
+            raise UsageError(f"{root} holds more than {most_entries:,} files and folders. Name a part of it.")
         rules = rules_within(folder, inherited)
+        names = "/".join(child.name for child in children)
+        near = tuple(rule for rule in rules if rule.literal in names)  # of hundreds, few can match in one folder
         below = []
         for child in children:
-            entry = _judge(child, prefix + child.name, top, rules)
+            entry = _judge(child, prefix + child.name, top, near)
             if entry.is_folder and not entry.left_out:
                 below.append((Path(child), f"{entry.path}/", rules))
             else:
@@ -206,20 +216,23 @@ def _judge(child: os.DirEntry[str], relative: str, top: Path, rules: Rules) -> E
     try:
         is_folder = child.is_dir(follow_symlinks=False)
         reason = _reason(child, top, rules, is_folder=is_folder)
-        return Entry(relative, reason, is_folder, 0 if reason or is_folder else child.stat().st_size)
+        if reason or is_folder:
+            return Entry(relative, reason, is_folder)
+        status = child.stat()
+        return Entry(relative, None, False, status.st_size, status.st_mtime_ns, status.st_mode & 0o777)
     except OSError:
         return Entry(relative, Reason.UNREADABLE)
 
 
 def _reason(child: os.DirEntry[str], top: Path, rules: Rules, *, is_folder: bool) -> Reason | None:
-    path = Path(child)
-    if child.name in TOOL_NAMES or (is_folder and any(os.path.lexists(path / name) for name in _TOOL_MARKERS)):
+    path = child.path  # to make a Path of each would double the time of a walk
+    if child.name in TOOL_NAMES or (is_folder and any(os.path.lexists(f"{path}/{name}") for name in _TOOL_MARKERS)):
         return Reason.TOOL
     if is_secret_name(child.name, is_folder=is_folder):
         return Reason.SECRET
-    if is_folder and is_run_folder(path):
+    if is_folder and is_run_folder(Path(path)):
         return Reason.RUN_FOLDER
-    if is_ignored(rules, path, is_folder=is_folder):
+    if rules and is_ignored(rules, path, is_folder=is_folder):
         return Reason.IGNORED
     if child.is_symlink():
         return Reason.LINK_INSIDE if Path(os.path.realpath(path)).is_relative_to(top) else Reason.LINK_OUTSIDE

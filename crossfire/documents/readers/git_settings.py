@@ -40,11 +40,14 @@ def cleaned_files(root: Path, paths: Iterable[str], read: Callable[[str], bytes]
             return folder
         return None if folder == folder.parent else repository_of(folder.parent)
 
-    by_repository: defaultdict[Path, list[str]] = defaultdict(list)
+    by_folder: defaultdict[str, list[str]] = defaultdict(list)
     for path in paths:
-        repository = repository_of(root / path.rpartition("/")[0])
+        by_folder[path.rpartition("/")[0]].append(path)
+    by_repository: defaultdict[Path, list[str]] = defaultdict(list)
+    for folder, own in by_folder.items():
+        repository = repository_of(root / folder)
         if repository:
-            by_repository[repository].append(path)
+            by_repository[repository] += own
     cleaned = {}
     for repository, own in by_repository.items():
         by_name = {(root / path).relative_to(repository).as_posix(): path for path in own}

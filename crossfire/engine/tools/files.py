@@ -1,4 +1,4 @@
-"""Read, grep and list, over the documents that a run has frozen. What is not among them cannot be reached."""
+"""Read, grep and list, over a run's documents and its workspace's late files. Nothing else can be reached."""
 
 import re
 from collections import Counter
@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from fnmatch import translate
 from functools import cached_property, partial
 from itertools import islice
+from typing import Protocol
 
 import re2
 
@@ -26,17 +27,46 @@ PATTERN_BYTES = 1 << 20  # of memory for a compiled pattern
 Finder = Callable[[str], int]  # the place of the first match in a text, or -1
 
 
+class Late(Protocol):
+    """The files of a large workspace that are not among the documents."""
+
+    @property
+    def paths(self) -> Collection[str]: ...
+
+    def text(self, path: str) -> str | None:
+        """With its secrets masked."""
+
+    def to_search(self, paths: Collection[str]) -> Iterator[tuple[str, str]]:
+        """Paths and texts. These are not masked, so nothing of them may be shown."""
+
+
 class Browser:
     def __init__(
-        self, documents: Sequence[Document], others: Callable[[], Collection[str]] = tuple, root: str = ""
+        self,
+        documents: Sequence[Document],
+        others: Callable[[], Collection[str]] = tuple,
+        root: str = "",
+        late: Late | None = None,
+        changed: Collection[str] = (),
     ) -> None:
-        """`others` gives the workspace's files that may be named, but have no text to show."""
+        """`others` gives the workspace's files that may be named, and `changed` those that `late` is wrong about."""
         self._documents, self._others, self._root = documents, others, root
+        self._late, self._changed = late, changed
 
     def with_changes(self, texts: Mapping[str, str | None]) -> "Browser":
         documents = [document for document in self._documents if document.name not in texts]
         documents += [Document(name=name, text=text) for name, text in texts.items() if text is not None]
-        return Browser(documents, lambda: [path for path in self._paths if path not in texts], self._root)
+        changed = {*self._changed, *texts}
+        return Browser(
+            documents, lambda: [path for path in self._paths if path not in texts], self._root, self._late, changed
+        )
+
+    def text_of(self, path: str) -> str | None:
+        if path in self._texts:
+            return self._texts[path]
+        if self._late and path not in self._changed:
+            return self._late.text(path) or None
+        return None
 
     def answer(self, lookups: Sequence[Lookup], tokens: int) -> list[Found]:
         """Short answers leave their share of `tokens` to the long ones."""
@@ -71,19 +101,20 @@ class Browser:
     def _read(self, lookup: Lookup, tokens: int) -> Found:
         path, wanted = self._relative(lookup.target), lookup.within
         suffixed = re.fullmatch(r"(.+?)(?::|#L)(\d[\dL:-]*)", path)
-        if lookup.target in self._texts:
+        if self.text_of(lookup.target) is not None:
             path = lookup.target
-        elif path not in self._texts and suffixed:
+        elif self.text_of(path) is None and suffixed:
             path, wanted = suffixed[1], wanted or suffixed[2]
-        if path not in self._texts:
+        if self.text_of(path) is None:
             longer = [name for name in self._paths if name.endswith(f"/{path}")]
             if len(longer) == 1:
                 path = longer[0]
-        if path not in self._texts:
+        whole = self.text_of(path)
+        if whole is None:
             if path in self._paths:
                 return hint(lookup, f"{path} has no text to show: it is empty, binary, a link or very large.")
             return self._list(lookup, tokens) if self._entries(path) else self._missing(lookup, path)
-        lines = self._texts[path].removesuffix("\n").split("\n")
+        lines = whole.removesuffix("\n").split("\n")
         first, last = _span(wanted, len(lines))
         if first > len(lines):
             return hint(lookup, f"{path} has only {counted(len(lines), 'line')}.")
@@ -111,20 +142,33 @@ class Browser:
         return Found(lookup=lookup, text="\n".join(shown))
 
     def _grep(self, lookup: Lookup, tokens: int) -> Found:
-        paths = self._matching(self._relative(lookup.within), list(self._texts))
+        late = [path for path in self._late.paths if path not in self._changed] if self._late else []
+        paths = self._matching(self._relative(lookup.within), list(dict.fromkeys([*self._texts, *late])))
         if not paths:
             return self._missing(lookup, self._relative(lookup.within))
         # A match never spans lines, so of several lines the longest stands for all.
         pattern = max(lookup.target.split("\n"), key=lambda line: len(line.strip()))
+        texts = {path: self._texts[path] for path in paths if path in self._texts}
+        unread = [path for path in paths if path not in texts]
         for find in _finders(pattern):
-            holders = [path for path in paths if find(self._texts[path]) >= 0]
-            if holders:
-                return Found(lookup=lookup, text=self._matches(holders, find, min(tokens, GREP_TOKENS)))
+            holders = {path: text for path, text in texts.items() if find(text) >= 0}
+            late_holders = dict(islice(self._late_holders(unread, find), MOST_MATCHES))
+            if holders or late_holders:
+                is_count_whole = len(late_holders) < MOST_MATCHES
+                matches = self._matches(holders | late_holders, find, min(tokens, GREP_TOKENS), is_count_whole)
+                return Found(lookup=lookup, text=matches)
         return hint(lookup, f"No line of {counted(len(paths), 'file')} matches. Try fewer words, or a part of a name.")
 
-    def _matches(self, holders: list[str], find: Finder, tokens: int) -> str:
+    def _late_holders(self, paths: list[str], find: Finder) -> Iterator[tuple[str, str]]:
+        """A match must hold in the masked text too, or a search could spell out a secret."""
+        for path, unmasked in self._late.to_search(paths) if self._late else ():
+            text = self.text_of(path) if find(unmasked) >= 0 else None
+            if text and find(text) >= 0:
+                yield path, text
+
+    def _matches(self, holders: dict[str, str], find: Finder, tokens: int, is_count_whole: bool) -> str:
         """Every file gets its turn, so that one with many matches does not hide the others."""
-        lines = {path: self._texts[path].split("\n") for path in holders[:MOST_MATCHES]}
+        lines = {path: text.split("\n") for path, text in islice(holders.items(), MOST_MATCHES)}
         found = {
             path: list(islice((at for at, line in enumerate(own) if find(line) >= 0), MOST_MATCHES + 1))
             for path, own in lines.items()
@@ -140,8 +184,9 @@ class Browser:
                 f"{path}{mark}{at + 1}{mark} {_window(lines[path][at], find)}".rstrip()
                 for (path, at), mark in sorted(shown.items())
             ]
-            if count < len(ranked) or len(holders) > len(lines):
-                rows.append(f'[There are more, in {counted(len(holders), "file")} in all. Narrow it with "path".]')
+            if count < len(ranked) or len(holders) > len(lines) or not is_count_whole:
+                files = f"{counted(len(holders), 'file')} {'in all' if is_count_whole else 'or more'}"
+                rows.append(f'[There are more, in {files}. Narrow it with "path".]')
             text = "\n".join(rows)
             if rough_count(text) <= tokens or (count <= 1 and not around):
                 return text
@@ -221,7 +266,10 @@ def _finders(pattern: str) -> Iterator[Finder]:
     options = re2.Options()
     options.log_errors, options.max_mem, options.never_nl = False, PATTERN_BYTES, True
     either = pattern.replace("\\|", "|")  # as plain grep spells it
-    for source in dict.fromkeys([pattern, either, f"(?i){re2.escape(pattern.strip())}", f"(?i){either}"]):
+    sources = [pattern, either, f"(?i){re2.escape(pattern.strip())}", f"(?i){either}"]
+    if re.fullmatch(r"\w+", pattern):  # as an expression it finds no more, and each try reads all files
+        sources = sources[-1:]
+    for source in dict.fromkeys(sources):
         try:
             search = re2.compile(f"(?m){source}", options).search
         except re2.error:

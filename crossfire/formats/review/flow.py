@@ -10,13 +10,13 @@ from crossfire.domain.events import Notice, Status
 from crossfire.domain.format import Format, Sequel
 from crossfire.domain.ports import Run
 from crossfire.domain.prompts import Place
-from crossfire.domain.results import CheckedFinding, Finding, Result
+from crossfire.domain.results import CheckedFinding, Finding, PlacedFinding, Result
 from crossfire.domain.seats import ModelChain, Seat
 from crossfire.formats.review import events, questions
 from crossfire.formats.review.joining import Fault, Wording, across_parts, by_rulings, by_words
 from crossfire.formats.review.options import ReviewOptions
 from crossfire.formats.review.parts import Part, split, token_budget
-from crossfire.formats.review.placing import place
+from crossfire.formats.review.placing import place, written_path
 from crossfire.formats.review.proof import UNCHECKED, is_proven, needs_judge, ruled, tried, unheard
 from crossfire.formats.review.questions import BATCH, VERIFICATION, Claim, Ruling
 from crossfire.formats.review.recall import Recall
@@ -90,7 +90,7 @@ class Review:
             )
             run.note(f"{key}/review/{seat}", told)
             for each in answer.value:
-                placed = place(each, self._options.change.files, self.texts)
+                placed = self._placed(each)
                 finding = CheckedFinding(**dict(placed), reason=UNCHECKED)
                 if not self._recall.is_known(finding):
                     raised.append(Wording(seat, finding))
@@ -100,6 +100,14 @@ class Review:
 
         await run.each(f"{key}/reviews", [partial(read, seat) for seat in range(seats)], need=1, hold="judge")
         return raised
+
+    def _placed(self, finding: PlacedFinding) -> PlacedFinding:
+        """It may quote a file of a large workspace that the reviewer has looked up."""
+        path = written_path(finding)
+        text = None if path in self.texts else self._run.text_of(path)
+        if text and not any(document.name == path for document in self._run.documents):
+            self.texts[path] = text
+        return place(finding, self._options.change.files, self.texts)
 
     async def _tried(self, number: int, raised: Sequence[Wording]) -> list[Fault]:
         """Repros run before findings are joined, so that the wording which is kept is one that is proven."""

@@ -21,11 +21,9 @@ Row = tuple[int, str]  # a line's number, and the line behind its mark
 def place(finding: PlacedFinding, files: Sequence[ChangedFile], texts: Mapping[str, str]) -> PlacedFinding:
     """With its true path and line. If its quotation is nowhere, the line is 0."""
     changed = {file.path: file for file in files}
-    written, line = finding.path, finding.line
-    named = _NAMED_IN_PROSE.search(written or finding.problem)
-    if named:
-        written, line = named[1], line or int(named[2])
-    path = _meant(written, [*changed, *texts])
+    named = _NAMED_IN_PROSE.search(finding.path or finding.problem)
+    line = finding.line or (int(named[2]) if named else 0)
+    path = _meant(written_path(finding), [*changed, *texts])
     for pieces in _readings(finding.quote):
         candidates = [path]
         if sum(map(len, pieces)) >= LEAST_ELSEWHERE:
@@ -63,9 +61,14 @@ def _can_replace(suggestion: str, quoted: str) -> bool:
     return suggestion != quoted and not (has_lost_indentation or is_fenced or has_margin or hides_secret)
 
 
+def written_path(finding: PlacedFinding) -> str:
+    named = _NAMED_IN_PROSE.search(finding.path or finding.problem)
+    written = named[1] if named else finding.path
+    return written.strip(" `'\"").replace("\\", "/").removeprefix("./")
+
+
 def _meant(written: str, paths: Sequence[str]) -> str:
     """Empty if it is no file of the project."""
-    written = written.strip(" `'\"").replace("\\", "/").removeprefix("./")
     alike = (path for path in paths if path.endswith(f"/{written}") or written.endswith(f"/{path}"))
     return written if written in paths else next(alike, "")
 

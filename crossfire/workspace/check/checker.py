@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import cached_property, partial
 
 from crossfire.domain.results import CheckReport, WorkspaceSpec
+from crossfire.text.masks import Masks
 from crossfire.workspace.check.check_setup import CheckSetup
 from crossfire.workspace.check.disk_space import DiskWatch
 from crossfire.workspace.check.hidden_paths import hidden_paths
@@ -17,6 +18,7 @@ from crossfire.workspace.check.process import run_shell
 from crossfire.workspace.check.repository import origin_of
 from crossfire.workspace.check.sandbox import find_sandbox
 from crossfire.workspace.check.slots import Slots
+from crossfire.workspace.check.spool import Spool
 
 _PATHS_AT_ONCE = 100  # in one command line
 
@@ -24,9 +26,11 @@ _PATHS_AT_ONCE = 100  # in one command line
 class Checker:
     """It runs nothing outside a sandbox unless the spec says so. Where there is none, its methods raise NoSandbox."""
 
-    def __init__(self, spec: WorkspaceSpec, hide: Callable[[str], str] = str) -> None:
-        """`hide` masks the secrets in a check's output."""
-        self._spec, self._hide = spec, hide
+    def __init__(self, spec: WorkspaceSpec, masks: Masks | None = None) -> None:
+        """`masks` hide the secrets in a check's output."""
+        self._spec, self._masks = spec, masks or Masks()
+        self._hide: Callable[[str], str] = masks.hide if masks else str
+        self._spool = Spool()
         self._slots = Slots(spec.verify_jobs, "check")
         self._starting = threading.Lock()
         self._pools: list[Pool] = []
@@ -50,6 +54,7 @@ class Checker:
         self._slots.close()
         for pool in self._pools:
             pool.close()
+        self._spool.close()
 
     @cached_property
     def _setup(self) -> CheckSetup:
@@ -76,7 +81,8 @@ class Checker:
         for pool in self._pools:
             if pool.manifest == files.manifest:
                 return pool
-        project = {path: File(stored, stored.mode) for path, stored in files.manifest.files.items()}
+        project = {path: File(stored, stored.mode) for path, stored in files.manifest.frozen.items()}
+        project |= self._spool.fill(files.manifest.late, self._masks, is_masked=False)
         origin = origin_of(self._setup.root) if self._setup.root else None
         self._pools.append(Pool(self._setup, files.manifest, project, files.read, origin))
         return self._pools[-1]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import filterfalse
 from pathlib import Path
 
-from crossfire.documents.readers.extraction import MB
+from crossfire.documents.readers.extraction import MAX_WORKSPACE_ENTRIES, MB
 from crossfire.documents.readers.folders import Reason, holds_secret, is_secret_name, walk
 from crossfire.domain.errors import UsageError
 from crossfire.workspace.check.layout import Layout, Link, copy_of
@@ -38,10 +38,11 @@ class Extras:
 def survey(root: Path, *, can_mount: bool) -> Extras:
     extras, ignored = Extras(), []
     with suppress(OSError, UsageError):
-        for entry in walk(root):
+        for entry in walk(root, MAX_WORKSPACE_ENTRIES):
+            if not entry.left_out:
+                continue
             path = root / entry.path
-            if entry.left_out:
-                extras.unversioned.append(path)
+            extras.unversioned.append(path)
             if entry.left_out in (Reason.LINK_INSIDE, Reason.LINK_OUTSIDE, Reason.IGNORED, Reason.TOOL, Reason.SECRET):
                 if is_environment(path):
                     extras.environments.append(path)

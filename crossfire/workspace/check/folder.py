@@ -14,7 +14,17 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from crossfire.workspace.check.layout import Directory, Entry, File, Layout, Link, Read, folders_above, parent_of
+from crossfire.workspace.check.layout import (
+    Directory,
+    Entry,
+    File,
+    Layout,
+    Link,
+    Read,
+    bytes_of,
+    folders_above,
+    parent_of,
+)
 
 MAX_DEPTH = 100  # what lies deeper is neither read nor kept
 BLOCK_BYTES = 4096  # the least that an entry takes of the disk
@@ -136,7 +146,7 @@ class Folder:
             with source, _creating(name, parent, entry, time_before) as file:
                 shutil.copyfileobj(source, file, 1 << 20)
         else:
-            data = entry.content if isinstance(entry.content, bytes) else read(entry.content)
+            data = bytes_of(entry.content, read)
             with _creating(name, parent, entry, time_before) as file:
                 file.write(data)
         self._seen[path] = _signature(os.lstat(name, dir_fd=parent))

@@ -1,5 +1,6 @@
-"""Describes what a folder should hold. Nothing here touches the disk."""
+"""Describes what a folder should hold. Nothing here writes to the disk."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,8 +11,19 @@ from crossfire.workspace.frozen import FileStore, Manifest, StoredFile, Tree, pa
 Read = Callable[[StoredFile], bytes]
 
 
+class Spooled(NamedTuple):
+    """A stretch of an open file."""
+
+    descriptor: int
+    offset: int
+    size: int
+
+    def read(self) -> bytes:
+        return os.pread(self.descriptor, self.size, self.offset)
+
+
 class File(NamedTuple):
-    content: bytes | StoredFile | Path  # a path is copied, and passed over if it has gone
+    content: bytes | StoredFile | Spooled | Path  # a path is copied, and passed over if it has gone
     mode: int = 0o644
     time_ns: int | None = None  # None for the time of writing, so that every build tool sees a change
 
@@ -26,6 +38,12 @@ class Directory(NamedTuple):
 
 Entry = File | Link | Directory
 Layout = dict[str, Entry]  # by relative path, with forward slashes
+
+
+def bytes_of(content: bytes | StoredFile | Spooled, read: Read) -> bytes:
+    if isinstance(content, StoredFile):
+        return read(content)
+    return content.read() if isinstance(content, Spooled) else content
 
 
 def no_store(stored: StoredFile) -> bytes:

@@ -14,8 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from crossfire.domain.errors import UsageError
-from crossfire.workspace.check.layout import Directory, File, Layout, Link, Read, copy_of
-from crossfire.workspace.frozen import StoredFile
+from crossfire.workspace.check.layout import Directory, File, Layout, Link, Read, bytes_of, copy_of
 from crossfire.workspace.git import Git
 
 MAX_DISTANCE = 20_000  # commits since the nearest tag
@@ -98,7 +97,7 @@ def _stream(files: Mapping[str, File | Link], read: Read, origin: Origin) -> Ite
         else:
             assert not isinstance(entry.content, Path)
             mode = b"100755" if entry.mode & 0o100 else b"100644"
-            content = read(entry.content) if isinstance(entry.content, StoredFile) else entry.content
+            content = bytes_of(entry.content, read)
         quoted = re.sub(rb'["\\\n]', lambda found: b"\\%03o" % found[0][0], os.fsencode(path))
         yield b'M %s inline "%s"\n' % (mode, quoted) + _data(content)
     if origin.tag:

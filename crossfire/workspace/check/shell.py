@@ -26,6 +26,7 @@ from crossfire.workspace.check.sandbox import find_sandbox
 from crossfire.workspace.check.scratch import SYSTEM_TEMP, TOP
 from crossfire.workspace.check.scratch import TEMP as OWN_TEMP
 from crossfire.workspace.check.slots import Slots
+from crossfire.workspace.check.spool import Spool
 from crossfire.workspace.check.touched import Ignored, Touched, read_touched
 from crossfire.workspace.frozen import TEMP, FileStore, StoredFile, Tree
 from crossfire.workspace.masked_copy import masked_content
@@ -68,6 +69,7 @@ class Shell:
         self._slots = Slots(MAX_AT_ONCE, "command")
         self._starting = threading.Lock()
         self._pool: Pool | None = None
+        self._spool = Spool()
         self._root: Path | None = None
         self._ignored = Ignored(None)
         self._owned: dict[str, _Owned] = {}
@@ -112,6 +114,7 @@ class Shell:
         self._slots.close()
         if self._pool:
             self._pool.close()
+        self._spool.close()
 
     def _run(
         self, pool: Pool, owner: str, tree: Tree, command: str, stop: threading.Event
@@ -248,8 +251,8 @@ class Shell:
         setup = CheckSetup(spec, find_sandbox() if spec.sandbox else None, partial(masked_content, masks=self._masks))
         self._root, self._ignored = setup.root, Ignored(setup.root)
         manifest = self._store.manifest(is_required=bool(spec.root))
-        files = {}
-        for path, stored in manifest.files.items():
+        files = self._spool.fill(manifest.late, self._masks, is_masked=True)
+        for path, stored in manifest.frozen.items():
             data = self._store.get(stored)
             masked = None if path in manifest.left_out else masked_content(data, self._masks)
             if masked is not None:
