@@ -95,8 +95,8 @@ async def _plan(
         check_can_post(spec, caller)
     if spec.workspace and not consent.may_stay_unconfined(state):
         spec = spec.model_copy(update={"workspace": spec.workspace.model_copy(update={"sandbox": True})})
+    await caller.blocking(lambda: reopen_late_files(folder, spec, caller))
     masks = await caller.blocking(lambda: masks_for(spec, documents, lambda: load_settings(overrides.config)))
-    await caller.blocking(lambda: reopen_late_files(folder, spec, masks, caller))
     masked = masked_documents(documents, masks)
     fitter = await caller.blocking(lambda: make_fitter(spec, masked, masks, caller.warn, survey))
     rehearsal = await rehearse(spec, fitter, extra_rounds=state.extra_rounds)

@@ -72,11 +72,10 @@ def failure_documents(snapshot: Snapshot, folder: Path, failure: str, masks: Mas
     return [Document(name=path, text=text, in_workspace=True) for path, text in texts.items() if text]
 
 
-def reopen_late_files(folder: RunFolder, spec: RunSpec, masks: Masks, caller: Caller) -> None:
+def reopen_late_files(folder: RunFolder, spec: RunSpec, caller: Caller) -> None:
     """For the resume of a run whose workspace was frozen in part. Blocks, and raises UsageError."""
     root = spec.workspace.root if spec.workspace else None
-    store = FileStore(folder.path)
-    late = store.manifest(is_required=False).late if root else None
+    late = FileStore(folder.path).manifest(is_required=False).late if root else None
     if not (late and root):
         return
     if late.disk.root != root or not Path(root).is_dir():  # the user has agreed to the use of that folder alone
@@ -90,7 +89,6 @@ def reopen_late_files(folder: RunFolder, spec: RunSpec, masks: Masks, caller: Ca
             "These files of the workspace have changed since the run began, which kept no copy of them: "
             f"{short_list(changed)}. Models and checks get them as they are now, and no result can change them."
         )
-    LateTexts(store, masks).recall_secrets()
 
 
 def files_in_place_of_workspace(
@@ -150,7 +148,7 @@ def open_workbench(folder: RunFolder, spec: RunSpec, masks: Masks, caller: Calle
         FileStore(folder.path).manifest()  # a damaged run must not go on as if it had been given no files
     checker = None
     if workspace.verify:
-        checker = Checker(workspace, masks)
+        checker = Checker(workspace, masks.hide)
         for notice in checker.notices():
             caller.warn(notice)
     shell = None

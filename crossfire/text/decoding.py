@@ -91,6 +91,11 @@ def looks_binary(data: bytes) -> bool:
     return not _detect(data[:SNIFF_BYTES])
 
 
+def is_plainly_binary(data: bytes) -> bool:
+    """Far quicker than `looks_binary`, but it takes UTF-16 for binary unless that has a byte order mark."""
+    return b"\0" in data and not data.startswith(tuple(_MARKS))
+
+
 def unix_lines(text: str) -> str:
     """CR CR LF, which a second conversion to Windows line ends leaves behind, is one line end."""
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")

@@ -2,7 +2,6 @@
 
 import hmac
 import re
-import threading
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,7 +13,7 @@ from urllib.parse import unquote
 
 import re2
 
-from crossfire.text.secrets import Secret, as_bytes, find_secrets, is_random, merged, pieces_of
+from crossfire.text.secrets import Secret, as_bytes, find_secrets, is_random, may_hold_secret, merged, pieces_of
 
 WITHHELD = "[secret withheld]"
 
@@ -57,8 +56,7 @@ class Masks:
             value: kind for value, kind in (known or {}).items() if len(value) >= _SHORTEST_KNOWN
         }
         self._search = _Search(self._known)
-        self._learning = threading.Lock()
-        self._has_learned = False  # since `_search` was made
+        self._knows_other_letters = not all(map(str.isascii, self._known))
         self._written_by_models: set[str] = set()
         self._values: dict[str, str] = {}  # by mask
         self._kinds: dict[str, str] = {}  # by mask
@@ -73,38 +71,13 @@ class Masks:
         return bool(self._of_inputs)
 
     def hide(self, text: str) -> str:
-        self._catch_up()
         return self._inputs[text] if text in self._inputs else self._masked(text, self._secrets_in(text))
 
-    def learn(self, text: str) -> bool:
-        """Takes in the secrets of an input that is read late. Returns whether it has any."""
-        values = {text[start:end]: kind for start, end, kind in _recognised(text)}
-        if not values:
-            return False
-        with self._learning:
-            self._own |= values
-            self._written_by_models -= values.keys()
-            new = {value: kind for value, kind in _distinctive(values).items() if value not in self._known}
-            self._known |= new
-            if new:
-                self._has_learned = True
-        return True
-
-    def holds_known(self, text: str) -> bool:
-        """Quicker than `hide`, for a text in which `learn` has found nothing."""
-        self._catch_up()
-        return any(self._search.find(text))
-
-    def _catch_up(self) -> None:
-        """Once for all that was learned, since the search is slow to make."""
-        with self._learning:
-            if not self._has_learned:
-                return
-            self._search, self._has_learned = _Search(self._known), False
-            self._secrets_in.cache_clear()
-            for text, masked in list(self._inputs.items()):
-                if any(self._search.find(masked)):
-                    self._inputs[text] = self._masked(text, self._with_known(text, _recognised(text)))
+    def may_hide(self, data: bytes) -> bool:
+        """A quick test of a file's bytes. If it fails, the text has nothing to hide, whatever its encoding."""
+        if may_hold_secret(data) or (self._knows_other_letters and (b"\0" in data or not data.isascii())):
+            return True
+        return any(self._search.find(data.replace(b"\0", b"").decode("latin-1")))
 
     def kinds_in(self, masked: str) -> list[str]:
         return list(dict.fromkeys(self._kinds[mask] for mask in _MASK.findall(masked) if mask in self._kinds))

@@ -102,6 +102,17 @@ def find_secrets(text: str) -> list[Secret]:
     return merged(found)
 
 
+def may_hold_secret(data: bytes) -> bool:
+    """A quick test that spares decoding most files. Without its NULs, UTF-16 reads like ASCII."""
+    forms = (data, data.replace(b"\0", b"")) if b"\0" in data else (data,)
+    for form in forms:
+        if b"PRIVATE KEY" in form or b"Private-Lines: " in form:
+            return True
+        if _any_rule().Match(form if form.isascii() else as_bytes(form.decode("latin-1"))):
+            return True
+    return False
+
+
 def as_bytes(text: str) -> bytes:
     """For RE2. There is one byte for each character, so that places agree."""
     return text.encode("ascii", "replace")

@@ -52,6 +52,17 @@ class DiskFiles:
         size, time_ns, _ = self.stamps[path]
         return OnDisk(data, len(data) == size and status.st_mtime_ns == time_ns)
 
+    def skim(self, path: str) -> bytes:
+        """Empty if it cannot be read. With none of the tests of `read`, so it is only for choosing among files."""
+        try:
+            descriptor = os.open(f"{self.root}/{path}", _FLAGS)
+            try:
+                return os.read(descriptor, self.stamps[path][0])
+            finally:
+                os.close(descriptor)
+        except OSError:
+            return b""
+
     def changed(self) -> list[str]:
         """And those that are gone."""
         return [path for path in self.stamps if not self._is_unchanged(path)]

@@ -28,6 +28,7 @@ MAX_PATH_BYTES = 800
 
 # With the spellings that Windows takes for the same folder.
 _GIT = re.compile(r"(?:\.git|git~1)[. ]*(?::.*)?", re.DOTALL)
+_PLAIN_PATH = re.compile(r"\w[\w.-]*+(?:/\w[\w.-]*+)*+", re.ASCII)
 
 FOLDER = ".workspace"
 # Where checks are kept. Once a candidate is applied, its check is the baseline of a revision.
@@ -59,6 +60,8 @@ def tidied(written: str) -> str:
 
 def unsafe_reason(path: str) -> str | None:
     """Why nothing may be written at this path, whatever the workspace holds."""
+    if _PLAIN_PATH.fullmatch(path):  # a large workspace asks this of every file
+        return None
     parts = path.replace("\\", "/").split("/")
     if path.startswith(("/", "\\", "~/")) or ".." in parts or re.match(r"[A-Za-z]:", path):
         return "lies outside the workspace"
@@ -146,9 +149,6 @@ class LateFiles:
     def closed_reason(self, path: str) -> str:
         """Why `freeze` gives nothing for one of these files."""
         return self._read(path)[1] if path in self.disk.stamps else ""
-
-    def frozen_paths(self) -> list[str]:
-        return [path for path in self._store.late_paths() if path in self.disk.stamps]
 
     def recover(self) -> list[str]:
         """Freezes the earlier version of those that have changed. Returns those for which there is none."""
@@ -281,17 +281,12 @@ class FileStore:
             return Manifest(files, links, dict(saved["left_out"]), frozenset(saved["unshown"]), repository, late)
 
     def save_late_file(self, path: str, stored: StoredFile) -> None:
-        self._write(_late_name(path), json.dumps([path, stored]).encode())
+        self._write(_late_name(path), json.dumps(stored).encode())
 
     def late_file(self, path: str) -> StoredFile | None:
         with self.reading():
             name = _late_name(path)
-            return _stored(json.loads(self._read(name))[1]) if (self._folder / name).exists() else None
-
-    def late_paths(self) -> list[str]:
-        """Of the files that were frozen after the start."""
-        with self.reading():
-            return sorted(json.loads(self._read(f"late/{file.name}"))[0] for file in self._folder.glob("late/*.json"))
+            return _stored(json.loads(self._read(name))) if (self._folder / name).exists() else None
 
     def save_tree(self, tree: Tree, name: str = "") -> str:
         name = name or name_of(tree)

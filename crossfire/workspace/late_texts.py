@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from functools import cached_property
 
+from crossfire.text.decoding import is_plainly_binary, unix_lines
 from crossfire.text.masks import Masks
 from crossfire.workspace.frozen import FileStore, LateFiles, text_in
 
@@ -24,35 +25,24 @@ class LateTexts:
         if not self._late or path not in self.paths:
             return None
         self._late.freeze(path)
-        text = self._unmasked(path)
-        if text:
-            learn_secrets(self._late, path, text, self._masks)
+        text = text_in(self._late.read(path) or b"")
         return text and self._masks.hide(text)
 
     def to_search(self, paths: Collection[str]) -> Iterator[tuple[str, str]]:
         """Unmasked, so they only tell which files are worth asking `text` for."""
         for path in paths:
-            text = self._unmasked(path)
-            if text:
-                yield path, text
-
-    def recall_secrets(self) -> None:
-        """For a resume: the masks in what was stored must stand for their values again."""
-        for path in self._late.frozen_paths() if self._late else ():
-            self._masks.learn(self._unmasked(path) or "")
+            data = self._late.read(path) if self._late else None
+            if data and not is_plainly_binary(data):
+                yield path, _quickly_decoded(data)
 
     @cached_property
     def _late(self) -> LateFiles | None:
         return self._store.manifest().late
 
-    def _unmasked(self, path: str) -> str | None:
-        data = self._late.read(path) if self._late else None
-        return None if data is None else text_in(data)
 
-
-def learn_secrets(late: LateFiles, path: str, text: str, masks: Masks) -> bool:
-    """Whether the file holds any. It is then frozen, so that a resume finds them again."""
-    has_secrets = masks.learn(text)
-    if has_secrets:
-        late.freeze(path)
-    return has_secrets
+def _quickly_decoded(data: bytes) -> str:
+    """To detect an encoding takes far longer than a search."""
+    try:
+        return unix_lines(data.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        return text_in(data) or ""

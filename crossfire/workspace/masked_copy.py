@@ -6,8 +6,7 @@ from pathlib import Path
 
 from crossfire.text.decoding import decode
 from crossfire.text.masks import Masks
-from crossfire.workspace.frozen import FileStore, text_in
-from crossfire.workspace.late_texts import learn_secrets
+from crossfire.workspace.frozen import FileStore
 
 
 def write_masked_copy(store: FileStore, masks: Masks, folder: Path) -> None:
@@ -25,8 +24,6 @@ def write_masked_copy(store: FileStore, masks: Masks, folder: Path) -> None:
     late = manifest.late
     if late:
         late.recover()
-        for path in late.disk.stamps:
-            learn_secrets(late, path, text_in(late.read(path) or b"") or "", masks)
         for path, (_, _, mode) in late.disk.stamps.items():
             write(path, late.read(path), mode)
     for path, stored in manifest.frozen.items():
@@ -39,6 +36,8 @@ def write_masked_copy(store: FileStore, masks: Masks, folder: Path) -> None:
 
 def masked_content(data: bytes, masks: Masks) -> bytes | None:
     """None if it holds a secret that cannot be masked."""
+    if not masks.may_hide(data):
+        return data
     with suppress(ValueError):
         decoded = decode(data)
         masked = masks.hide(decoded.text)

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from crossfire.context.code.project import LISTING
-from crossfire.context.code.relevant import relevant_files
 from crossfire.documents.readers.extraction import MAX_TEXT_BYTES, MAX_WORKSPACE_ENTRIES, MB, megabytes, short_list
 from crossfire.documents.readers.files import DOCUMENT_SUFFIXES
 from crossfire.documents.readers.folders import Entry, Reason, is_secret_path, walk
@@ -32,12 +31,12 @@ from crossfire.workspace.frozen import (
     unsafe_reason,
 )
 from crossfire.workspace.git import Git
+from crossfire.workspace.part_search import PartSearch
 
 # A workspace with more, or with more than MAX_TEXT_BYTES of text, is frozen in part.
 MAX_FILES = 20_000
 MAX_FILES_FOR_A_CHANGE = 5000  # which needs no search of the whole project for a task's meaning
 MAX_BYTES = 300 * MB
-PART_FILES, PART_BYTES = 2000, 20 * MB  # that are chosen for the part, at most
 MAX_UNCOMMITTED = 1000  # files that are frozen with the part, so that git can give back all the others
 MAX_SHOWN_BYTES = 1 * MB  # a larger one is copied for the check, and shown only if the user names it
 MAX_LISTED = 300  # lines of the listing
@@ -130,7 +129,8 @@ class Snapshot:
                 self._take(entry)
             else:
                 self._late[entry.path] = entry.size, entry.time_ns, entry.mode
-        chosen = [*focus.changed, *self._relevant(focus)]
+        search = self._search()
+        chosen = [*focus.changed, *search.relevant(focus.request, focus.changed), *search.with_secrets()]
         with suppress(UsageError):  # there is no repository, or no git
             git = Git(self.root)
             commit = git.commit("HEAD")
@@ -141,25 +141,9 @@ class Snapshot:
         for path in chosen:
             self._take_late(path)
 
-    def _relevant(self, focus: Focus) -> list[str]:
-        disk = DiskFiles(str(self.root), self._late)
-        paths = {path: size for path, (size, _, _) in self._late.items() if size <= MAX_SHOWN_BYTES}
-
-        def read(path: str) -> bytes:
-            if path in self._files:
-                return self._files[path].data
-            found = disk.read(path) if path in paths else None
-            return found.data if found else b""
-
-        chosen: dict[str, int] = {}
-        bytes_left = PART_BYTES
-        for path in relevant_files(dict.fromkeys(self._files, 0) | paths, read, focus.request, focus.changed):
-            if path in paths and path not in chosen and paths[path] <= bytes_left:
-                chosen[path] = paths[path]
-                bytes_left -= paths[path]
-            if len(chosen) == PART_FILES:
-                break
-        return list(chosen)
+    def _search(self) -> PartSearch:
+        stamps = {path: stamp for path, stamp in self._late.items() if stamp[0] <= MAX_SHOWN_BYTES}
+        return PartSearch(DiskFiles(str(self.root), stamps), {path: file.data for path, file in self._files.items()})
 
     def _take(self, entry: Entry) -> None:
         reason = self._add(entry)
@@ -229,7 +213,7 @@ class Snapshot:
 
     def late_files_for(self, failure: str) -> list[str]:
         """Those that a check's output points to."""
-        return self._relevant(Focus(failure)) if self._late else []
+        return self._search().relevant(failure, ()) if self._late else []
 
     def _document(self, path: str, text: str) -> Document:
         """A file that the user named keeps its source, so that a revision can name it again."""

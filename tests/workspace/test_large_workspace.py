@@ -12,6 +12,7 @@ from crossfire.context.code import relevant
 from crossfire.domain.errors import UsageError
 from crossfire.domain.evidence import Lookup
 from crossfire.domain.results import WorkspaceSpec
+from crossfire.engine.secrets import masked_documents
 from crossfire.engine.tools.files import Browser
 from crossfire.text.masks import Masks
 from crossfire.workspace import Snapshot, Workbench, apply_tree, snapshot
@@ -63,16 +64,18 @@ class Large:
 
     def open(self):
         """As a resume does."""
-        self.store, self.masks = FileStore(self.run_dir), Masks("salt")
+        self.store, self.masks = FileStore(self.run_dir), Masks("salt", [each.text for each in self.documents])
         self.late = LateTexts(self.store, self.masks)
-        self.browser = Browser(self.documents, lambda: self.store.manifest().files, late=self.late)
+        self.browser = Browser(
+            masked_documents(self.documents, self.masks), lambda: self.store.manifest().files, late=self.late
+        )
 
     def look(self, kind, target, browser=None):
         return (browser or self.browser).answer([Lookup(kind=kind, target=target)], 2000)[0].text
 
     def bench(self, verify=None):
         spec = WorkspaceSpec(root=str(self.root), verify=verify, sandbox=False)
-        checker, shell = Checker(spec, self.masks) if verify else None, Shell(spec, self.store, self.masks)
+        checker, shell = Checker(spec, self.masks.hide) if verify else None, Shell(spec, self.store, self.masks)
         return closing(Workbench(self.run_dir, spec, "Fix it.", checker, masks=self.masks, shell=shell))
 
     def try_out(self, reply):
@@ -93,7 +96,9 @@ NEAR = {".gitignore", "shop/AGENTS.md", "shop/fares/fare.py", "lib/rates.py", "w
     ],
 )
 def test_the_part_holds_the_subject_its_callers_its_tests_and_what_it_uses(tmp_path, focus):
-    assert {document.name for document in Large(tmp_path, focus=focus).documents} == NEAR
+    assert {document.name for document in Large(tmp_path, focus=focus).documents} == NEAR | {
+        "far/database.py"
+    }  # for its secret
 
 
 def test_a_common_word_does_not_hide_a_rare_one():
@@ -115,25 +120,39 @@ def test_any_file_can_be_read_and_searched_but_for_those_left_out(tmp_path):
     assert "far/logo.png" in large.look("list", "far")
     for path in ("far/.env", "far/debug.log", "far/deploy.txt"):
         assert large.look("read", path).startswith(("There is no", f"{path} has no text"))
-    for words in ("HIDDEN", "QUJD", f'password = "{PASSWORD[:6]}'):
+    for words in ("HIDDEN", "QUJD", f"with {PASSWORD[:6]}"):
         assert large.look("grep", words).startswith("No line")
     deleted = large.browser.with_changes({"far/tickets.py": None})
     assert large.look("grep", "ONE WAY", deleted).startswith("No line")
     assert large.look("read", "far/tickets.py", deleted).startswith("There is no")
 
 
-def test_a_secret_that_was_read_late_is_masked_everywhere_also_after_a_resume(tmp_path):
+def test_a_secret_is_masked_in_a_late_file_where_nothing_marks_it(tmp_path):
     large = Large(tmp_path)
-    mask = large.look("read", "far/database.py").split('"')[1]
-    assert mask.startswith("MASKED_SECRET_")
+    masked = large.look("read", "far/a_note.txt")
+    assert masked.startswith("Log in with MASKED_SECRET_")
     large.open()
-    large.late.recall_secrets()
-    assert large.look("read", "far/a_note.txt") == f"Log in with {mask}"
-    trial = large.try_out(
-        edit("far/database.py", f'password = "{mask}"\nRETRIES = 1', f'password = "{mask}"\nRETRIES = 2')
-    )
+    trial = large.try_out(edit("far/a_note.txt", masked, masked.replace("Log", "Sign")))
     apply_tree(large.run_dir, large.root, trial.tree)
-    assert (large.root / "far/database.py").read_text() == FILES["far/database.py"].replace("= 1", "= 2")
+    assert (large.root / "far/a_note.txt").read_text() == f"Sign in with {PASSWORD}\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_late_files_are_searched_and_masked_in_any_encoding(tmp_path, encoding):
+    word = "Sch" + "lüssel-4711-xQ"
+    prose = "Die Fähre fährt täglich über den Fluß, außer früh an Feiertagen.\n"
+    texts = {"de/zugang.ini": f'{prose}password = "{word}"\n', "de/notiz.txt": f"{prose}Nimm {word}\n"}
+    large = Large(tmp_path, edits={path: text.encode(encoding) for path, text in texts.items()})
+    assert "de/notiz.txt:2: Nimm MASKED_SECRET_" in large.look("grep", "Nimm")
+    assert "de/notiz.txt:1:" in large.look("grep", "Fähre")
+    write_masked_copy(large.store, large.masks, tmp_path / "copy")
+    assert "Nimm MASKED_SECRET_" in (tmp_path / "copy/de/notiz.txt").read_text(encoding)
+
+
+def test_a_key_that_is_written_into_a_late_file_stays_out(tmp_path):
+    large = Large(tmp_path)
+    write(large.root, {"far/tickets.py": KEY})
+    assert large.look("grep", "BEGIN").startswith("No line")
 
 
 def test_a_check_sees_the_whole_project_and_its_output_is_masked(tmp_path):

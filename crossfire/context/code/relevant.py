@@ -8,7 +8,7 @@ from itertools import accumulate, chain, islice
 
 import re2
 
-from crossfire.context.code.project import folder, is_code, module, stem, subject
+from crossfire.context.code.project import folder, is_code, is_noise, module, stem, subject
 from crossfire.context.outline import definitions
 
 MOST_HOLDERS = 25  # files; a word in more tells nothing
@@ -104,7 +104,7 @@ def _rare_holders(paths: Iterable[str], read: Read, words: Sequence[str]) -> dic
         if not holders:
             break
         data = read(path)
-        if not matches(data):
+        if not matches(data) or is_noise(path, ""):
             continue
         found = holders.keys() & data.translate(_SPACES).split()
         for word in found:

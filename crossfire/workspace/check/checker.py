@@ -7,7 +7,6 @@ from collections.abc import Callable
 from functools import cached_property, partial
 
 from crossfire.domain.results import CheckReport, WorkspaceSpec
-from crossfire.text.masks import Masks
 from crossfire.workspace.check.check_setup import CheckSetup
 from crossfire.workspace.check.disk_space import DiskWatch
 from crossfire.workspace.check.hidden_paths import hidden_paths
@@ -26,10 +25,9 @@ _PATHS_AT_ONCE = 100  # in one command line
 class Checker:
     """It runs nothing outside a sandbox unless the spec says so. Where there is none, its methods raise NoSandbox."""
 
-    def __init__(self, spec: WorkspaceSpec, masks: Masks | None = None) -> None:
-        """`masks` hide the secrets in a check's output."""
-        self._spec, self._masks = spec, masks or Masks()
-        self._hide: Callable[[str], str] = masks.hide if masks else str
+    def __init__(self, spec: WorkspaceSpec, hide: Callable[[str], str] = str) -> None:
+        """`hide` masks the secrets in a check's output."""
+        self._spec, self._hide = spec, hide
         self._spool = Spool()
         self._slots = Slots(spec.verify_jobs, "check")
         self._starting = threading.Lock()
@@ -82,7 +80,7 @@ class Checker:
             if pool.manifest == files.manifest:
                 return pool
         project = {path: File(stored, stored.mode) for path, stored in files.manifest.frozen.items()}
-        project |= self._spool.fill(files.manifest.late, self._masks, is_masked=False)
+        project |= self._spool.fill(files.manifest.late)
         origin = origin_of(self._setup.root) if self._setup.root else None
         self._pools.append(Pool(self._setup, files.manifest, project, files.read, origin))
         return self._pools[-1]

@@ -251,7 +251,7 @@ class Shell:
         setup = CheckSetup(spec, find_sandbox() if spec.sandbox else None, partial(masked_content, masks=self._masks))
         self._root, self._ignored = setup.root, Ignored(setup.root)
         manifest = self._store.manifest(is_required=bool(spec.root))
-        files = self._spool.fill(manifest.late, self._masks, is_masked=True)
+        files = self._spool.fill(manifest.late, partial(masked_content, masks=self._masks))
         for path, stored in manifest.frozen.items():
             data = self._store.get(stored)
             masked = None if path in manifest.left_out else masked_content(data, self._masks)
