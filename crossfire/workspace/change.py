@@ -1,6 +1,7 @@
 """Reads the change that is to be reviewed, from git or from a diff, and leaves out what may not or need not be read."""
 
 import os
+import stat
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -382,7 +383,7 @@ def _is_litter(entry: Entry) -> bool:
 def _undone(git: Git, root: Path, entries: Sequence[Entry]) -> Overlay:
     """What takes these changes out of the working tree. Line ends that git converts are no change."""
     earlier = [
-        entry.before for entry in entries if entry.before and entry.before.blob and entry.before.mode not in _NO_FILES
+        entry.before for entry in entries if entry.before and entry.before.blob and entry.before.mode != _SUBMODULE
     ]
     blobs = git.blobs((side.blob for side in earlier), MAX_FILE_BYTES)
     overlay: dict[str, tuple[bytes, int] | None] = {
@@ -394,6 +395,9 @@ def _undone(git: Git, root: Path, entries: Sequence[Entry]) -> Overlay:
     for side in earlier:
         if side.blob not in blobs:
             overlay[side.path] = None  # too large, and what is on disk is another version
+            continue
+        if side.mode == _LINK:
+            overlay[side.path] = blobs[side.blob], stat.S_IFLNK
             continue
         now = _on_disk(root, side.path, MAX_FILE_BYTES) if side in in_place else None
         if now is None or now.replace(b"\r\n", b"\n") != blobs[side.blob].replace(b"\r\n", b"\n"):

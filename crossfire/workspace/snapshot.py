@@ -1,7 +1,9 @@
 """The workspace as it stood when the run began."""
 
 import os
+import posixpath
 import re
+import stat
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -39,11 +41,13 @@ MAX_FILES_FOR_A_CHANGE = 5000  # which needs no search of the whole project for 
 MAX_BYTES = 300 * MB
 MAX_UNCOMMITTED = 1000  # files that are frozen with the part, so that git can give back all the others
 MAX_SHOWN_BYTES = 1 * MB  # a larger one is copied for the check, and shown only if the user names it
+MAX_LINK_STEPS = 40  # as in Linux
 MAX_LISTED = 300  # lines of the listing
 
 _TOO_LARGE = f"over {megabytes(MAX_FILE_BYTES)}"
 
-Overlay = Mapping[str, tuple[bytes, int] | None]  # content and mode in place of what is on disk; None for no file
+# Content and mode in place of what is on disk; None for no file. A link has its target and stat.S_IFLNK.
+Overlay = Mapping[str, tuple[bytes, int] | None]
 
 
 class Focus(NamedTuple):
@@ -84,7 +88,10 @@ class Snapshot:
         """Raises UsageError."""
         name, overlay, focus = label(str(root)), overlay or {}, focus or Focus()
         try:
-            entries = [entry for entry in _survey(root, name) if entry.path not in overlay]
+            folders = tuple(f"{path}/" for path, file in overlay.items() if file and os.path.isdir(root / path))  # noqa: PTH112
+            entries = [
+                each for each in _survey(root, name) if not (each.path in overlay or each.path.startswith(folders))
+            ]
         except OSError as error:
             raise UsageError(f"Cannot read the workspace {name}: {error.strerror}.") from None
         sizes = [entry.size for entry in entries if not entry.left_out and entry.size <= MAX_FILE_BYTES]
@@ -93,7 +100,8 @@ class Snapshot:
         if len(sizes) > most_files or sum(sizes) > MAX_BYTES or not snapshot._add_all(entries):
             snapshot = cls._with(root, overlay)
             snapshot._add_part(entries, focus)
-        snapshot._apply_filters()
+        snapshot._add_links(overlay)
+        snapshot._apply_filters(overlay)
         snapshot._report(name, warn, say)
         return snapshot
 
@@ -106,7 +114,7 @@ class Snapshot:
     def _with(cls, root: Path, overlay: Overlay) -> Self:
         snapshot = cls(root.resolve())
         for path, file in overlay.items():
-            if file and not unsafe_reason(path):
+            if file and not unsafe_reason(path) and not stat.S_ISLNK(file[1]):
                 reason = snapshot._put(path, *file)
                 if reason:
                     snapshot._left_out[path] = reason
@@ -154,14 +162,30 @@ class Snapshot:
         if self._late.pop(path, None):
             self._take(Entry(path))
 
-    def _apply_filters(self) -> None:
+    def _add_links(self, overlay: Overlay) -> None:
+        """As for a link on disk, it is kept only if it ends within the workspace."""
+        targets = {
+            path: posixpath.normpath(posixpath.join(posixpath.dirname(path), os.fsdecode(file[0])))
+            for path, file in overlay.items()
+            if file and stat.S_ISLNK(file[1]) and not unsafe_reason(path)
+        }
+        links = self._links | targets
+        for path in targets:
+            target = _followed(path, links)
+            if target is None or (target and unsafe_reason(target)):
+                self._left_out[path] = Reason.LINK_OUTSIDE
+            else:
+                self._links[path] = target
+
+    def _apply_filters(self, overlay: Overlay) -> None:
         """The check gets such a file as it is. Models may not change it, since they would write over what is hidden."""
 
         def read(path: str) -> bytes:
             self._take_late(path)
             return self._files[path].data if path in self._files else b""
 
-        for path, data in cleaned_files(self.root, [*self._files, *self._late], read).items():
+        on_disk = [path for path in (*self._files, *self._late) if path not in overlay]  # git has cleaned the others
+        for path, data in cleaned_files(self.root, on_disk, read).items():
             if path in self._files:
                 self._left_out[path] = Reason.FILTERED
                 self._cleaned[path] = text_in(data) or ""
@@ -274,6 +298,16 @@ class Snapshot:
         self._cleaned.pop(path, None)  # the user has named it
         self._pinned.add(path)
         return self._is_shown(path)
+
+
+def _followed(path: str, links: Mapping[str, str]) -> str | None:
+    """Where the path leads, or None for a loop. The workspace itself is the empty path."""
+    for _ in range(MAX_LINK_STEPS):
+        link = next((step for step in (*parents(path), path) if step in links), None)
+        if link is None:
+            return "" if path == "." else path
+        path = posixpath.normpath((links[link] or ".") + path.removeprefix(link))
+    return None
 
 
 def _survey(root: Path, name: str) -> list[Entry]:

@@ -66,3 +66,17 @@ def test_the_branches_share_the_cap_and_the_worst_code_wins(crossfire, root, tmp
     started = json.loads((tmp_path / "r-2/events.jsonl").read_text().splitlines()[0])
     assert started["spec"]["setup"]["limits"]["max_cost"] == pytest.approx(1 - first["cost"]["total_cost"])
     assert first["cost"]["total_cost"] > 0
+
+
+def test_a_finding_that_was_pushed_past_stops_the_next_push(crossfire, server, root, tmp_path):
+    def push(replaced):
+        line = f"refs/heads/work {git(root, 'rev-parse', 'work').strip()} refs/heads/work {replaced}\n"
+        with (write(tmp_path, {"refs": line}) / "refs").open() as given:
+            return crossfire("review", "--pre-push", "--fail-on", "material", "--json", "--no-run", stdin=given)
+
+    first = push("0" * 40)
+    git(root, "push", "origin", "work")
+    git(root, "switch", "work")
+    second = push(git(commit(root, {}, "Change nothing"), "rev-parse", "origin/work").strip())
+    assert (first.code, second.code, second.json["cost"]["calls"]) == (4, 4, 0)
+    assert second.json["findings"][0]["id"] == first.json["findings"][0]["id"]

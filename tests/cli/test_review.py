@@ -5,7 +5,7 @@ import pytest
 import crossfire as library
 from crossfire.edits.git_diffs import read_patch
 from crossfire.text.tokens import rough_count
-from tests.support.projects import branched, edit, git, write
+from tests.support.projects import branched, commit, edit, git, write
 from tests.support.server import Reply
 
 OLD = "from rates import rate\n\n\ndef fare(riders):\n    return len(riders)\n"
@@ -138,3 +138,21 @@ def test_reviewers_and_the_judge_try_the_change_unless_that_is_forbidden(crossfi
     assert (ended.code, (root / "app/fare.py").read_text()) == (0, NEW)
     assert {"Your copy of the project holds the change" in call.prompt for call in server.calls} == {can_run}
     assert sum("HITS-1" in call.prompt for call in server.calls) == (1 if can_run else 0)
+
+
+def test_the_check_and_the_context_show_the_head_and_not_the_checkout(crossfire, server):
+    before = PROJECT | {"app/part/a.txt": "a\n", "app/flat": "f\n", "app/.gitignore": "made.txt\n"}
+    root = branched(crossfire.folder / "p", before, {"app/part/a.txt": None, "app/flat": None, "app/.gitignore": None})
+    (root / "app/part").rmdir()
+    (root / "app/current").symlink_to("rates.py")
+    (root / "app/fresh").symlink_to("flat")
+    commit(root, {"app/fare.py": NEW, "app/part": "p\n", "app/flat/b.txt": "b\n", "app/made.txt": "m\n"})
+    git(root, "switch", "main")
+    (root / "app/current").symlink_to("till.py")
+    write(commit(root, {"app/rates.py": "def rate():\n    return 'OTHER'\n"}), {"app/made.txt": "OTHER\n"})
+    server.answer(CLEAN, role="reviewer")
+    check = "cat part flat/b.txt fresh/b.txt made.txt current"
+    ended = review(crossfire, "--head", "work", "--verify", check, "--json")
+    assert ended.json["verify"]["output"].strip() == f"p\nb\nb\nm\n{PROJECT['app/rates.py']}".strip()
+    assert not any("OTHER" in call.prompt for call in server.calls)
+    assert (git(root, "status", "--short", "--branch"), (root / "app/fare.py").read_text()) == ("## main\n", OLD)

@@ -8,6 +8,8 @@ import pytest
 from crossfire.domain.errors import UsageError
 from crossfire.workspace import change as reading
 from crossfire.workspace.change import from_git
+from crossfire.workspace.frozen import FileStore
+from crossfire.workspace.snapshot import Snapshot
 from tests.support.projects import branched, commit, git, write
 
 TEXT = "".join(f"toll_{number} = {number}\n" for number in range(20))
@@ -110,3 +112,16 @@ def test_the_users_settings_for_diffs_change_nothing(tmp_path):
     for setting in [*settings.split(), "status.showUntrackedFiles=no", "status.branch=true", "status.showStash=true"]:
         git(root, "config", *setting.split("="))
     assert fates(root / "app") == {"b.py": ("renamed from a.py", 0)}
+
+
+def test_a_snapshot_of_another_commit_has_its_filtered_files_and_only_its_safe_links(tmp_path):
+    root = branched(tmp_path / "p", {"rows.txt": "old\n", ".gitattributes": "*.txt filter=own\n"}, {})
+    git(root, "config", "filter.own.clean", "cat")
+    links = {"in": "rows.txt", "on": "in", "top": ".", "up": "../x", "far": "/etc", "own": ".git", "a": "b", "b": "a"}
+    for name, target in links.items():
+        (root / name).symlink_to(target)
+    git(commit(root, {"rows.txt": "new\n"}), "switch", "main")
+    snapshot = Snapshot.take(root.resolve(), warn=print, say=print, overlay=read(root, head="work").overlay)
+    assert {document.name: document.text for document in snapshot.documents([])}["rows.txt"] == "new\n"
+    snapshot.freeze(tmp_path / "run")
+    assert FileStore(tmp_path / "run").manifest().links == {"in": "rows.txt", "on": "rows.txt", "top": ""}
