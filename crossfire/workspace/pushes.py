@@ -62,11 +62,12 @@ def _starts_of_a_branch(git: Git, head: str, target: str, own: list[str]) -> lis
 
 
 def _name_of(git: Git, start: str, target: str) -> str:
-    """A remote branch that has this commit: one that ends there, or else the default one."""
+    """The default branch if it has this commit, so that the name stays the same from one push to the next."""
     default = git.default_branch()
     usual = [each for each in shared_copies(git, default.name) if each.remote] if default else []
-    same = [each for each in git.branches if each.remote and each.name == target]
-    for branch in (*usual, *same, *git.branches):
-        if branch.remote and branch.commit == start:
+    for branch in usual:
+        if git.holds([branch.commit], start):
             return branch.short_name
-    return next((each.short_name for each in usual if git.holds([each.commit], start)), start[:10])
+    ending_there = [each for each in git.branches if each.remote and each.commit == start]
+    ending_there.sort(key=lambda each: each.name != target)
+    return ending_there[0].short_name if ending_there else start[:10]
