@@ -9,7 +9,7 @@ from crossfire.text.secrets import find_secrets, may_hold_secret
 from crossfire.workspace.disk_files import DiskFiles
 from crossfire.workspace.frozen import text_in
 
-MAX_FILES, MAX_BYTES = 2000, 20 * MB  # that are chosen as relevant
+MAX_FILES, MAX_BYTES = 2000, 10 * MB  # that are chosen as relevant
 
 
 class PartSearch:

@@ -61,7 +61,7 @@ def repository(count: int) -> Path:
 def review(rig: Rig, folder: Path) -> Measured:
     config = "".join(f"[models.{role}]\nnames = {json.dumps(server.models_of(role))}\n" for role in server.ROLES)
     (rig.folder / "crossfire.toml").write_text(config)
-    command = [*CROSSFIRE, "review", "--workspace", str(folder), "--max-cost", "none"]
+    command = [*CROSSFIRE, "review", "--workspace", str(folder), "--fresh", "--max-cost", "none"]
     return rig.measure(command, reply=CLEAN, pieces=1)
 
 

@@ -227,3 +227,10 @@ def test_no_link_is_followed_and_no_forged_path(tmp_path):
     index.write_bytes(zlib.compress(json.dumps(saved).encode()))
     large.open()
     assert large.look("grep", "HIDDEN").startswith("No line")
+
+
+def test_a_file_that_git_filters_is_shown_cleaned(tmp_path):
+    root = write(tmp_path / "project", {".gitattributes": "*.cfg filter=strip\n", "far/site.cfg": "a\nHIDDEN\n"})
+    git(root, "init")
+    git(root, "config", "filter.strip.clean", "grep -v HIDDEN")
+    assert Large(tmp_path, has_git=True).look("read", "far/site.cfg") == "a"

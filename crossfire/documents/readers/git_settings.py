@@ -43,14 +43,14 @@ def cleaned_files(root: Path, paths: Iterable[str], read: Callable[[str], bytes]
     by_folder: defaultdict[str, list[str]] = defaultdict(list)
     for path in paths:
         by_folder[path.rpartition("/")[0]].append(path)
-    by_repository: defaultdict[Path, list[str]] = defaultdict(list)
+    by_repository: defaultdict[Path, dict[str, str]] = defaultdict(dict)  # each path by its name there
     for folder, own in by_folder.items():
         repository = repository_of(root / folder)
         if repository:
-            by_repository[repository] += own
+            prefix = "".join(f"{part}/" for part in (root / folder).relative_to(repository).parts)
+            by_repository[repository] |= {prefix + path.rpartition("/")[2]: path for path in own}
     cleaned = {}
-    for repository, own in by_repository.items():
-        by_name = {(root / path).relative_to(repository).as_posix(): path for path in own}
+    for repository, by_name in by_repository.items():
         for name, used in filters_of(repository, by_name).items():
             if used == "lfs":  # it stores the whole file elsewhere
                 continue

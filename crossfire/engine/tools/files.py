@@ -150,21 +150,32 @@ class Browser:
         pattern = max(lookup.target.split("\n"), key=lambda line: len(line.strip()))
         texts = {path: self._texts[path] for path in paths if path in self._texts}
         unread = [path for path in paths if path not in texts]
-        for find in _finders(pattern):
+        finders = list(_finders(pattern))
+        for rank, find in enumerate(finders):  # a later finder is tried only if the earlier ones find nothing
+            if any(find(text) >= 0 for text in texts.values()):
+                del finders[rank + 1 :]
+                break
+        for find, late_holders in zip(finders, self._late_holders(unread, finders), strict=True):
             holders = {path: text for path, text in texts.items() if find(text) >= 0}
-            late_holders = dict(islice(self._late_holders(unread, find), MOST_MATCHES))
             if holders or late_holders:
                 is_count_whole = len(late_holders) < MOST_MATCHES
                 matches = self._matches(holders | late_holders, find, min(tokens, GREP_TOKENS), is_count_whole)
                 return Found(lookup=lookup, text=matches)
         return hint(lookup, f"No line of {counted(len(paths), 'file')} matches. Try fewer words, or a part of a name.")
 
-    def _late_holders(self, paths: list[str], find: Finder) -> Iterator[tuple[str, str]]:
-        """A match must hold in the masked text too, or a search could spell out a secret."""
+    def _late_holders(self, paths: list[str], finders: Sequence[Finder]) -> list[dict[str, str]]:
+        """The texts that each finder matches, up to the first finder that matches any. Each file is read once."""
+        holders: list[dict[str, str]] = [{} for _ in finders]
         for path, unmasked in self._late.to_search(paths) if self._late else ():
-            text = self.text_of(path) if find(unmasked) >= 0 else None
-            if text and find(text) >= 0:
-                yield path, text
+            for find, own in zip(finders, holders, strict=True):
+                text = self.text_of(path) if len(own) < MOST_MATCHES and find(unmasked) >= 0 else None
+                if text and find(text) >= 0:  # in the masked text too, or a search could spell out a secret
+                    own[path] = text
+                if own:
+                    break
+            if len(holders[0]) == MOST_MATCHES:
+                break
+        return holders
 
     def _matches(self, holders: dict[str, str], find: Finder, tokens: int, is_count_whole: bool) -> str:
         """Every file gets its turn, so that one with many matches does not hide the others."""
@@ -266,10 +277,7 @@ def _finders(pattern: str) -> Iterator[Finder]:
     options = re2.Options()
     options.log_errors, options.max_mem, options.never_nl = False, PATTERN_BYTES, True
     either = pattern.replace("\\|", "|")  # as plain grep spells it
-    sources = [pattern, either, f"(?i){re2.escape(pattern.strip())}", f"(?i){either}"]
-    if re.fullmatch(r"\w+", pattern):  # as an expression it finds no more, and each try reads all files
-        sources = sources[-1:]
-    for source in dict.fromkeys(sources):
+    for source in dict.fromkeys([pattern, either, f"(?i){re2.escape(pattern.strip())}", f"(?i){either}"]):
         try:
             search = re2.compile(f"(?m){source}", options).search
         except re2.error:

@@ -117,3 +117,16 @@ def test_secrets_are_told_from_files_about_secrets():
     assert holds_secret(PRIVATE_KEY.replace("\n", "\\n"))
     assert holds_secret(f"key = 'sk-or-v1-{'0' * 64}'")
     assert not holds_secret(f"if line == '{PRIVATE_KEY.splitlines()[0]}': parse(line)")
+
+
+@pytest.mark.parametrize(
+    "pattern", ["*.py[cod]", "[a]b/x.pyc", r"\x.pyc", "ab/*.pyc", "**/ab/**", "x.?yc  ", "a[/b]*", "ab/"]
+)
+def test_a_rule_is_tried_in_every_folder_where_it_can_match(pattern):
+    write("p/ab/x.pyc", "x")
+    write("p/.gitignore", pattern)
+    rules = folders.rules_within(Path("p").resolve(), ())
+    is_ignored = any(
+        folders.is_ignored(rules, Path("p", path).resolve(), is_folder=path == "ab") for path in ("ab", "ab/x.pyc")
+    )
+    assert (Reason.IGNORED in (entry.left_out for entry in walk(Path("p")))) == is_ignored
