@@ -11,9 +11,9 @@ from crossfire.domain.results import CheckedFinding, Result, Severity
 from crossfire.domain.seats import ModelChain
 from crossfire.formats.review import questions
 from crossfire.formats.review.options import ReviewOptions
-from crossfire.formats.review.parts import Part, shown
+from crossfire.formats.review.parts import MOST_TOKENS, Part, shown, split
 from crossfire.formats.review.proof import is_proven, strength, unheard
-from crossfire.formats.review.questions import BATCH, VERIFICATION, Claim, Ruling
+from crossfire.formats.review.questions import BATCH, NOTES_TOKENS, VERIFICATION, Claim, Ruling
 from crossfire.formats.review.reexamining import reexamined
 from crossfire.formats.review.result import has_overlong_change, is_cleared, is_grave, result_of
 from crossfire.formats.review.since import cropped
@@ -50,13 +50,11 @@ class Recall:
         """A small edit to a large change gets fewer, since most of each one's prompt would be instructions."""
         if not self._since.unread:
             return usual
-        edit, whole = (
-            sum(rough_count(shown(file)) for file in files)
-            for files in (self._since.unread, self._options.change.files)
-        )
+        edit, whole = _tokens(self._since.unread), _tokens(self._options.change.files)
         if edit > SMALL_EDIT * whole:
             return usual
-        affordable = int(SHARE * usual * (PROMPT_TOKENS + whole) / (PROMPT_TOKENS + edit))
+        fixed = PROMPT_TOKENS + min(NOTES_TOKENS, sum(rough_count(note.text) for note in self._options.notes))
+        affordable = int(SHARE * usual * (fixed + whole) / (fixed + edit))
         return max(1, min(usual, affordable))
 
     async def reexamine(self, parts: Sequence[Part], budget: int, judge: ModelChain, texts: Mapping[str, str]) -> None:
@@ -227,6 +225,11 @@ class Recall:
         if so_far is None or is_cut or "material" in waived:
             return None
         return "material" if waived else so_far
+
+
+def _tokens(files: Sequence[ChangedFile]) -> int:
+    """As reviewers would see them."""
+    return sum(rough_count(shown(file)) for part in split(files, MOST_TOKENS) for file in part)
 
 
 def _key(report: CheckedFinding) -> tuple[str, int, str]:
