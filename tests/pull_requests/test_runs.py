@@ -83,6 +83,51 @@ def test_a_push_that_fixes_the_finding_is_told_once(github, server, root):
     assert (len(github.reviews), "**Fixed**" in github.reviews[1].body, len(github.comments)) == (2, True, 1)
 
 
+def stop_at_the_cap(server, **options):
+    """The review posts its finding unjudged. No later reviewer sees the fault."""
+    found = Reply(json.dumps({"findings": [FINDING], "verdict": "material"}), cost=2)
+    server.script = lambda call: found
+    stopped = review(**options)
+    assert stopped.stop_reason == "max_cost"
+    rule(server, "confirmed")
+    return stopped
+
+
+def rule(server, verdict, findings=(), **more):
+    ruling = Reply(json.dumps({"verdicts": [{"finding": 1, "reason": "Traced.", "verdict": verdict, **more}]}))
+    found = Reply(json.dumps({"findings": list(findings), "verdict": "material" if findings else "clean"}))
+    server.script = lambda call: found if call.role == "reviewer" else ruling
+
+
+def test_what_a_capped_review_posted_holds_the_gate_until_it_is_fixed(github, server, root):
+    (posted,) = stop_at_the_cap(server).findings
+    commit(root, {"notes.md": "Later.\n"})
+    github.push()
+    later = review(fail_on="material")
+    assert (later.exit_code, [(each.id, each.state) for each in later.findings]) == (4, [(posted.id, "open")])
+    commit(root, {"app/fares.py": (root / "app/fares.py").read_text().replace("zones * 1", "max(0, zones)")})
+    github.push()
+    rule(server, "refuted")
+    assert (review(fail_on="material").exit_code, len(github.comments)) == (0, 1)
+    assert "**Fixed**" in github.reviews[-1].body
+
+
+def test_what_a_capped_review_posted_is_withdrawn_and_not_fixed_if_nothing_was_pushed(github, server):
+    stop_at_the_cap(server)
+    rule(server, "refuted")
+    assert review(fail_on="material").exit_code == 0
+    assert ("**Withdrawn**" in github.reviews[-1].body, "**Fixed**" in github.reviews[-1].body) == (True, False)
+
+
+def test_a_dismissal_outlasts_the_cap(github, server):
+    (posted,) = stop_at_the_cap(server).findings
+    other = FINDING | {"quote": "def fare_2(zones):", "problem": "The till has lost its name."}
+    server.script = lambda call: Reply(json.dumps({"findings": [other], "verdict": "material"}), cost=2)
+    assert review(dismiss=[posted.id]).stop_reason == "max_cost"
+    rule(server, "confirmed", [FINDING])
+    assert [each.problem for each in review().findings] == [other["problem"]]
+
+
 def test_a_head_that_moved_after_the_checkout_leaves_the_merges_second_parent(github, root):
     reviewed = github.head
     check_out_the_merge(root)

@@ -68,7 +68,8 @@ class Recall:
         outcome = await reexamined(self._run, self._options, asked, files, judge, texts)
         for now in outcome.fixed:
             was = self._open.pop(now.id)
-            if self._since.is_same and was.status != "confirmed":  # nothing has changed that could have fixed it
+            is_unchanged = self._since.is_same or (self._since.is_same_commit and was.id in self._unjudged)
+            if is_unchanged and was.status != "confirmed":  # nothing could have fixed it
                 self._refuted.append(now.model_copy(update={"status": "refuted", "verdict": "refuted"}))
             else:
                 self._fixed[now.id] = now

@@ -28,6 +28,7 @@ class Since(Record):
     size: int = 0  # changed lines that are new in `unread`
     read_messages: tuple[int, ...] = ()  # places in the change's messages
     is_same: bool = False  # whether it is the change that was reviewed
+    is_same_commit: bool = False  # as in the last review, which may have stopped short and left no digest
     altered: tuple[str, ...] = ()  # ids of earlier findings whose quotation is gone
 
     @property
@@ -79,6 +80,7 @@ def compare(
         size=matched.unread_size if unread else 0,
         read_messages=tuple(at for at, each in enumerate(messages) if unread and each in earlier.messages),
         is_same=is_same,
+        is_same_commit=bool(change.head) and change.head == earlier.head,
         altered=tuple(matched.altered),
     )
 

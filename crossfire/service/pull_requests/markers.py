@@ -27,7 +27,7 @@ class Marker(Record):
     renamed: dict[str, str] = {}  # by the id under which a finding was posted, the id that it has now
     gaps: str = ""  # a checksum of what it reports as not read
     memory: str = ""  # for the next review to start from
-    partial: str = ""  # in the same form: the findings of a review that left no memory
+    partial: str = ""  # in the same form: the findings and dismissals of a review that left no memory
 
     @property
     def line(self) -> str:
@@ -62,6 +62,12 @@ class History:
     @property
     def memory(self) -> str:
         return next((review.marker.memory for review in reversed(self.reviews) if review.marker.memory), "")
+
+    @property
+    def partial(self) -> ReviewMemory | None:
+        """What the latest review has left, if that one stopped short."""
+        marker = self.reviews[-1].marker if self.reviews else Marker()
+        return unpacked(marker.partial) if marker.partial and not marker.memory else None
 
     @property
     def findings(self) -> list[CheckedFinding]:

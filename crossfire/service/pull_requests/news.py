@@ -61,6 +61,13 @@ class News:
     def memory(self) -> str:
         return as_text(self.result.memory) if self.result.memory and not self.stop else ""
 
+    @cached_property
+    def partial(self) -> str:
+        if self.memory:
+            return ""
+        result = self.result
+        return as_text(ReviewMemory(head=self.change.head, findings=result.findings, dismissed=result.dismissed))
+
     @property
     def is_worth_a_review(self) -> bool:
         if self.findings or self.fixed or self.withdrawn or not self.history.reviews:
@@ -76,13 +83,14 @@ class News:
             renamed=self.renamed,
             gaps=self._gaps_checksum,
             memory=self.memory,
-            partial="" if self.memory else as_text(ReviewMemory(findings=self.result.findings)),
+            partial=self.partial,
         )
 
     def latest_marker(self) -> Marker:
         """That of the latest review, brought up to date, for when there is nothing to say."""
         marker = self.history.reviews[-1].marker
         changes = {"renamed": marker.renamed | self.renamed, "memory": self.memory or marker.memory}
+        changes["partial"] = self.partial or marker.partial
         return marker.model_copy(update=changes)
 
     @property

@@ -62,7 +62,7 @@ async def find_target(request: Request, caller: Caller) -> tuple[Request, Target
     except GitHubError as error:
         raise UsageError(f"Cannot read {target}. {explained(error)}") from None
     base = request.base if request.base is not None else await caller.blocking(lambda: _base(git, pull))
-    return replace(request, base=base, head=head), Target(target, _memory(history, caller))
+    return replace(request, base=base, head=head), Target(target, _memory(history, git.prefix, caller))
 
 
 def check_can_post(spec: RunSpec, caller: Caller) -> None:
@@ -104,12 +104,28 @@ def _require_permission(caller: Caller) -> None:
         raise UsageError("Only the user can start or resume a run that posts on a pull request.")
 
 
-def _memory(history: History, caller: Caller) -> ReviewMemory | None:
+def _memory(history: History, prefix: str, caller: Caller) -> ReviewMemory | None:
+    memory = None
     try:
-        return from_text(history.memory) if history.memory else None
+        memory = from_text(history.memory) if history.memory else None
     except ValueError as error:
         caller.warn(f"The memory in the last review cannot be used, since {error}. The whole change is read.")
-        return None
+    partial = history.partial
+    return _with_partial(memory or ReviewMemory(prefix=prefix), partial) if partial else memory
+
+
+def _with_partial(memory: ReviewMemory, partial: ReviewMemory) -> ReviewMemory:
+    """Nothing that a stopped review has read counts. But its comments are there, and stand until they are examined."""
+    dismissed = {each.id: each for each in (*partial.dismissed, *memory.dismissed)}
+    known = {*dismissed, *(each.id for each in memory.findings)}
+    added = [each for each in partial.findings if each.id not in known]
+    changes = {
+        "head": partial.head,
+        "findings": (*(each for each in memory.findings if each.id not in dismissed), *added),
+        "dismissed": tuple(dismissed.values()),
+        "unjudged": (*memory.unjudged, *(each.id for each in added)),
+    }
+    return memory.model_copy(update=changes)
 
 
 def _repository(git: Git) -> str:
