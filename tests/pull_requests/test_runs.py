@@ -128,6 +128,14 @@ def test_a_dismissal_outlasts_the_cap(github, server):
     assert [each.problem for each in review().findings] == [other["problem"]]
 
 
+@pytest.mark.parametrize("is_other", [True, False])
+def test_a_fresh_review_posts_another_fault_on_a_line_that_has_a_comment(github, server, is_other):
+    (first,) = review().findings
+    rule(server, "confirmed", [FINDING | {"problem": "Riders are paid a refund."}], other_fault=is_other)
+    (second,) = review(fresh=True).findings
+    assert (second.id != first.id, second.state, len(github.comments)) == (is_other, "new", 2 if is_other else 1)
+
+
 def test_a_head_that_moved_after_the_checkout_leaves_the_merges_second_parent(github, root):
     reviewed = github.head
     check_out_the_merge(root)

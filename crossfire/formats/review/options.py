@@ -28,6 +28,7 @@ class ReviewOptions(FormatOptions):
     is_base_exact: bool = False  # whether it undoes all of it
     memory: ReviewMemory | None = None  # as it was when the run began
     fresh: bool = False
+    is_posted: bool = False  # on a pull request
     may_run: bool = True  # whether the user lets models run code
     awaits_check: bool = False
     since: Since = Since()
@@ -93,13 +94,15 @@ class ReviewOptions(FormatOptions):
             may_run=self.may_run,
             failed_check=digest_of(check.command) if check and not check.passed else "",
         )
-        return self.model_copy(update={"since": compare(self.change, self.memory, terms, texts, is_fresh=self.fresh)})
+        since = compare(self.change, self.memory, terms, texts, is_fresh=self.fresh, is_posted=self.is_posted)
+        return self.model_copy(update={"since": since})
 
 
 def from_request(request: ReviewRequest, config: Mapping[str, Any], inputs: Inputs) -> ReviewOptions:
     given = {
         "change": inputs.change,
         "memory": inputs.memory,
+        "is_posted": request.post is not None,
         "may_run": not request.no_run,
         "awaits_check": bool(request.verify),
     }

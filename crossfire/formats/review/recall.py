@@ -35,6 +35,7 @@ class Recall:
         memory = options.since.memory
         self._open = {each.id: each.model_copy(update={"state": "open"}) for each in memory.findings if each.votes}
         self._dismissed = {each.id: each for each in memory.dismissed if each.votes}
+        self._forgotten = {each.id: each for each in options.since.forgotten}
         self._refuted = list(memory.refuted)
         self._fixed: dict[str, CheckedFinding] = {}
         self._unjudged = set(memory.unjudged) & self._open.keys()
@@ -156,7 +157,7 @@ class Recall:
     def _plain_match(self, report: CheckedFinding) -> CheckedFinding | None:
         """A dismissal covers code that has been rewritten since only if the judge says so."""
         matches = [each for each in self._dismissed.values() if _is_at(each, report) and not self._is_altered(each)]
-        for each in (*self._open.values(), *self._fixed.values()):
+        for each in (*self._open.values(), *self._fixed.values(), *self._forgotten.values()):
             is_near = each.path == report.path and abs(each.line - report.line) <= NEAR
             if _is_at(each, report) or (is_near and self._is_altered(each)):
                 matches.append(each)
@@ -171,16 +172,21 @@ class Recall:
                 return False  # the same fault on an equal line needs a fix of its own
             return likeness(earlier, report) >= (ALIKE if earlier.path == report.path else PLAINLY)
 
-        likely = filter(is_likely, (*self._open.values(), *self._dismissed.values()))
+        likely = filter(is_likely, (*self._open.values(), *self._dismissed.values(), *self._forgotten.values()))
         return max(likely, key=lambda each: (_is_at(each, report), likeness(each, report)), default=None)
 
     def result(self, found: Sequence[CheckedFinding], unread: Sequence[ChangedFile] = ()) -> Result:
-        standing, fixed, new = dict(self._open), dict(self._fixed), []
+        standing, fixed = dict(self._open), dict(self._fixed)
+        new: list[CheckedFinding] = []
         repeated: dict[str, CheckedFinding] = {}
-        for report in found:
+        for report in sorted(found, key=lambda each: each.status == "refuted"):
             match = self._plain_match(report)
             name = match.id if match else self._same.get(_key(report), "")
             if name in self._dismissed:
+                continue
+            if name in self._forgotten:  # it is new to this review, and takes only the id of its comment
+                is_free = all(each.id != name for each in new)
+                new.append(report.model_copy(update={"id": name}) if is_free else report)
                 continue
             # Two reports that this review has told apart are not both one earlier finding.
             is_taken = name in repeated and not _is_at(repeated[name], report)

@@ -35,7 +35,7 @@ def result_of(
 ) -> Result:
     earlier = options.since.memory
     secrets, gone = _secrets(options)
-    taken = [finding.id for finding in (*earlier.findings, *earlier.dismissed)]
+    taken = [finding.id for finding in (*earlier.findings, *earlier.dismissed, *options.since.forgotten)]
     ranked = sorted(
         with_ids(options.change, [*secrets, *checked], taken),
         key=lambda f: (f.pre_existing, f.severity != "material", f.status != "confirmed", -f.votes, f.path, f.line),

@@ -30,6 +30,7 @@ class Since(Record):
     is_same: bool = False  # whether it is the change that was reviewed
     is_same_commit: bool = False  # as in the last review, which may have stopped short and left no digest
     altered: tuple[str, ...] = ()  # ids of earlier findings whose quotation is gone
+    forgotten: tuple[CheckedFinding, ...] = ()  # that a fresh review drops, but whose comments keep their ids
 
     @property
     def due(self) -> list[str]:
@@ -39,7 +40,13 @@ class Since(Record):
 
 
 def compare(
-    change: Change, earlier: ReviewMemory | None, terms: ReviewTerms, texts: Mapping[str, str], *, is_fresh: bool
+    change: Change,
+    earlier: ReviewMemory | None,
+    terms: ReviewTerms,
+    texts: Mapping[str, str],
+    *,
+    is_fresh: bool,
+    is_posted: bool = False,
 ) -> Since:
     if earlier is None or earlier.prefix != change.prefix:
         earlier = ReviewMemory()
@@ -60,6 +67,7 @@ def compare(
         [matched.moved(finding) for finding in listed]
         for listed in (() if is_fresh else earlier.findings, earlier.refuted, earlier.dismissed)
     )
+    forgotten = [matched.moved(each) for each in earlier.findings if each.votes and is_fresh and is_posted]
     memory = ReviewMemory(
         prefix=change.prefix,
         name=change.name,
@@ -82,6 +90,7 @@ def compare(
         is_same=is_same,
         is_same_commit=bool(change.head) and change.head == earlier.head,
         altered=tuple(matched.altered),
+        forgotten=tuple(forgotten),
     )
 
 
