@@ -87,6 +87,9 @@ def test_a_block_of_commands_runs(project, server, lines):
         line = re.sub(r"^\w+ mcp add .*? -- |\| jq .*", "", line)
         if line.startswith("crossfire init"):
             (project.folder / "crossfire.toml").unlink()
+        if line.startswith("crossfire review --dismiss"):
+            assert_dismisses(project, server, line)
+            continue
         word = line.split()[1]
         before = len(server.calls)
         kind = next((flag for flag in ("--no-headless", "--post") if flag in line), word)
@@ -94,6 +97,13 @@ def test_a_block_of_commands_runs(project, server, lines):
         assert code == 0, f"{line}\n{shown}"
         if word in ("run", "review", "debate", "teams", "revise") and "claude" not in line:
             assert (len(server.calls) > before) == ("--dry-run" not in line), line
+
+
+def assert_dismisses(project, server, line):
+    """The manual's id stands for one that an earlier review gave."""
+    server.answer(Reply(json.dumps({"findings": [FINDING], "verdict": "minor"})), role="reviewer")
+    (finding,) = project("review", "--json").json["findings"]
+    assert project(*line.split()[1:-1], finding["id"], "--json").json["findings"] == []
 
 
 def by_shell(project, line):
