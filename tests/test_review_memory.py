@@ -132,6 +132,21 @@ def test_what_goes_or_moves_is_read(review, edit, shown):
     assert "[1:]" not in review.read
 
 
+@pytest.mark.parametrize("heading", ["def {}(user):", "def {}(\n    user,\n):"])
+def test_a_line_that_moves_to_a_like_function_is_read(review, heading):
+    def code(guarded):
+        guards = {guarded: "    require_admin(user)\n"}
+        body = "    log(user)\n{}    begin()\n\n\n"
+        return "".join(f"{heading.format(name)}\n{body.format(guards.get(name, ''))}" for name in ("read", "erase"))
+
+    review.findings = []
+    root = branched(review.root.with_name("q"), {"users.py": code("")}, {"users.py": code("erase")})
+    review(workspace=root)
+    commit(root, {"users.py": code("read")})
+    review(workspace=root)
+    assert "+    require_admin" in review.read
+
+
 def test_findings_on_equal_lines_keep_their_own_ids_through_a_move_and_a_fix(review):
     twice = f"{NEW}\n\n{NEW.replace('fare', 'toll')}"
     commit(review.root, {"tolls.py": twice})

@@ -1,6 +1,7 @@
 """Fingerprints of a change's blocks, by which a later version of it is compared with the one that was read.
 
-They rest on the changed lines and their nearest neighbours, and not on line numbers, paths or commits.
+They rest on the changed lines, their nearest neighbours and the lines that they are indented under, and not on line
+numbers, paths or commits.
 """
 
 import hashlib
@@ -43,13 +44,32 @@ def fingerprinted(file: ChangedFile, key: str) -> ReadFile:
 def blocks_of(file: ChangedFile) -> Iterator[Block]:
     for hunk in file.hunks:
         numbers = [number for number, _ in hunk.numbered()]
-        for first, last in _changed_runs(hunk):
-            above = _neighbour(hunk.lines[max(0, first - REACH) : first][::-1])
+        for first, last, headings in _with_headings(hunk):
+            above = headings + _neighbour(hunk.lines[max(0, first - REACH) : first][::-1])
             below = _neighbour(hunk.lines[last : last + REACH])
             for start, end in _pieces(hunk.lines, first, last):
                 lines = [above if start == first else "", *hunk.lines[start:end], below if end == last else ""]
                 added = sum(line[0] == "+" for line in hunk.lines[start:end])
                 yield Block(numbers[start], end - start, added, "\n".join(lines))
+
+
+def _with_headings(hunk: Hunk) -> Iterator[tuple[int, int, str]]:
+    """Each run of changed lines, with the base's lines that it is indented under: two functions may begin alike."""
+    headings: list[str] = []
+    seen = 0
+    for first, last in _changed_runs(hunk):
+        for text in (line[1:] for line in hunk.lines[seen:first] if line[0] != "+"):
+            if text.strip() and not text.lstrip().startswith((")", "{")):  # those only end a heading
+                while headings and _indent(headings[-1]) >= _indent(text):
+                    headings.pop()
+                headings.append(text)
+        seen = first
+        depth = _indent(_neighbour(hunk.lines[first:last])[1:])
+        yield first, last, "".join(f" {text}\n" for text in headings if _indent(text) < depth)
+
+
+def _indent(text: str) -> int:
+    return len(text) - len(text.lstrip())
 
 
 def _changed_runs(hunk: Hunk) -> Iterator[tuple[int, int]]:
