@@ -147,6 +147,31 @@ def test_a_line_that_moves_to_a_like_function_is_read(review, heading):
     assert "+    require_admin" in review.read
 
 
+def prove(review):
+    review.findings = [SKIPS | {"repro": "python3 -c 'import fare; assert fare.fare([1]) == 3'"}]
+    (proven,) = review(no_run=False, no_sandbox=True).findings
+    assert proven.on_base == "passes"
+    review.findings = []
+    return proven.id
+
+
+def test_a_bare_verdict_does_not_fix_a_finding_whose_repro_still_proves_it(review):
+    name = prove(review)
+    commit(review.root, {"fare.py": f"print('Loading')\n{NEW}"})
+    review.verdict, review.ruling = "refuted", {"reason": ""}
+    later = review(no_run=False, no_sandbox=True, fail_on="material")
+    assert (later.exit_code, [each.id for each in later.findings], later.fixed) == (4, [name], ())
+
+
+def test_a_finding_can_be_fixed_after_its_repro_has_lost_a_name(review):
+    name = prove(review)
+    commit(review.root, {"fare.py": NEW.replace("def fare", "def price")})
+    assert [each.id for each in review(no_run=False, no_sandbox=True).findings] == [name]
+    commit(review.root, {"fare.py": OLD.replace("def fare", "def price")})
+    review.verdict = "refuted"
+    assert [each.id for each in review(no_run=False, no_sandbox=True).fixed] == [name]
+
+
 def test_findings_on_equal_lines_keep_their_own_ids_through_a_move_and_a_fix(review):
     twice = f"{NEW}\n\n{NEW.replace('fare', 'toll')}"
     commit(review.root, {"tolls.py": twice})

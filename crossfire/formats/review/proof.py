@@ -78,7 +78,12 @@ def _are_alike(head: CommandRun, base: CommandRun) -> bool:
 
 def is_same_failure(earlier: str, now: str) -> bool:
     """Of one repro's outputs in two reviews. A memory that had to be small has lost the earlier one."""
-    return _essence(earlier) == _essence(now) if earlier else not _BROKEN.search(now)
+    return _essence(earlier) == _essence(now) if earlier else not is_unreached(now)
+
+
+def is_unreached(output: str) -> bool:
+    """Whether a command may have failed before it came to the code under test."""
+    return bool(_BROKEN.search(output))
 
 
 def _essence(output: str) -> list[str]:

@@ -13,7 +13,7 @@ from crossfire.domain.results import CheckedFinding
 from crossfire.domain.seats import ModelChain
 from crossfire.formats.review import questions
 from crossfire.formats.review.options import ReviewOptions
-from crossfire.formats.review.proof import evidence_of, is_same_failure, ruled
+from crossfire.formats.review.proof import evidence_of, is_same_failure, is_unreached, ruled
 from crossfire.formats.review.questions import BATCH, VERIFICATION, Claim, Ruling
 from crossfire.formats.shared.repros import can_be_rerun
 
@@ -62,13 +62,18 @@ async def reexamined(
 
     batches = [partial(rule, start) for start in range(0, len(doubtful), BATCH)]
     answers = await run.each("earlier", batches, need=len(batches)) if batches else []
-    for finding, ruling in zip(doubtful, (each for answer in answers for each in answer or ()), strict=True):
-        if ruling.verdict == "refuted":
+    outputs = {finding.id: finding.output for finding in findings}
+    rulings = (each for answer in answers for each in answer or ())
+    for finding, claim, ruling in zip(doubtful, claims, rulings, strict=True):
+        if ruled(options, claim.finding, ruling).status == "refuted":
             outcome.fixed.append(finding.model_copy(update={"reason": ruling.reason}))
-        elif ruling.verdict == "confirmed" or (ruling.verdict and not finding.verdict):
-            outcome.open.append(ruled(options, finding, ruling))
-        else:
-            outcome.open.append(finding)
-            if ruling.verdict is None:
-                outcome.unheard.append(finding.id)
+            continue
+        now = finding
+        if is_unreached(now.output):  # or the next review would take that failure for the fault, even after a fix
+            now = now.model_copy(update={"output": outputs[now.id] or now.output})
+        if ruling.verdict == "confirmed" or (ruling.verdict and not now.verdict):
+            now = ruled(options, now, ruling)
+        outcome.open.append(now)
+        if ruling.verdict is None:
+            outcome.unheard.append(now.id)
     return outcome
