@@ -13,6 +13,7 @@ from crossfire.config.model_ids import parse_id
 from crossfire.config.settings import carried_cap, load_settings
 from crossfire.context.code.project import LISTING
 from crossfire.domain import events
+from crossfire.domain.change import Change
 from crossfire.domain.errors import CapTooSmall, UsageError
 from crossfire.domain.format import Sequel, format_named, options_of
 from crossfire.domain.results import WorkspaceSpec
@@ -30,8 +31,9 @@ from crossfire.service.start import open_run, prepare_start
 from crossfire.service.workspace import holds_result
 from crossfire.store.folder import RunFolder
 from crossfire.store.journal import read_journal
-from crossfire.text.phrases import one_line
+from crossfire.text.phrases import one_line, printable
 from crossfire.workspace.added_tests import added_tests
+from crossfire.workspace.git import Git
 from crossfire.workspace.protection import is_test_path
 
 TAKEN_AS_QUESTION = (
@@ -99,6 +101,8 @@ def read_revision(request: ReviseRequest, caller: Caller) -> tuple[Job, Job | No
     def make_job(sequel: Sequel | None) -> Job:
         """Without a sequel, the result itself is rewritten."""
         workspace = _workspace(state, sequel, changes)
+        if sequel and sequel.change and workspace and workspace.root:
+            _require_checked_out(sequel.change, Path(workspace.root))
         if sequel:
             options = module.from_sequel(request, state, sequel)
             context = _context(documents, _earlier_documents(state, sequel))
@@ -173,6 +177,23 @@ def _workspace(state: RunState, sequel: Sequel | None, changes: Mapping[str, Any
     if "verify" in changes or not consent.may_stay_unconfined(state):
         update["sandbox"] = True
     return (state.spec.workspace or WorkspaceSpec()).model_copy(update={**update, **changes})
+
+
+def _require_checked_out(change: Change, root: Path) -> None:
+    """A fix is made to the files on disk. In another branch's, the repros would pass with nothing fixed."""
+    try:
+        git = Git(root)
+    except UsageError:  # the user has named a folder that is no repository
+        return
+    if not (change.head and git.head and git.commit(change.head)):
+        return
+    is_its_branch = bool(change.branch) and git.current_branch == change.branch
+    if not (is_its_branch or git.holds([git.head], change.head)):
+        reviewed = printable(change.branch) or change.head[:10]
+        raise UsageError(
+            f"The review read {reviewed}, which is not checked out in {root}. Check it out, or name its worktree with "
+            "--workspace. If the feedback is a question, add --follow-up."
+        )
 
 
 def _earlier_documents(state: RunState, sequel: Sequel) -> list[Document]:

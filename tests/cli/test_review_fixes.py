@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.support.projects import branched, edit
+from tests.support.projects import branched, edit, git
 from tests.support.server import Reply
 
 OLDER = "import fare\n\n\ndef test_one():\n    assert fare.fare(1) == 2\n"
@@ -46,3 +46,11 @@ def test_a_fix_answers_to_the_repros_that_were_asked_for_and_may_change_the_adde
     ended = crossfire("revise", crossfire.run_dir, "--feedback", "Napraw to.", *flags)
     assert (ended.code, ended.json["verify"]["passed"]) == (code, True), ended.err
     assert "+    assert fare.fare(-1) == 0" in ended.json["result"]
+
+
+def test_a_fix_is_not_made_to_another_branch_than_the_one_that_was_reviewed(crossfire, server):
+    git(branched(crossfire.folder / "p", BEFORE, AFTER), "switch", "main")
+    crossfire("review", "--workspace", "p", "--head", "work", "--run-dir", crossfire.run_dir, "--no-run")
+    paid = len(server.calls)
+    ended = crossfire("revise", crossfire.run_dir, "--feedback", "Fix 1.")
+    assert (ended.code, len(server.calls), "not checked out" in ended.err) == (2, paid, True)
