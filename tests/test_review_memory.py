@@ -322,6 +322,17 @@ def test_work_that_was_reviewed_before_its_commit_is_not_read_again(review, monk
     assert (states(review(workspace=None)), review.calls) == ([(name, "open", "fare.py", 3)], [])
 
 
+def test_a_stray_file_does_not_hide_the_branchs_open_findings(review):
+    name = review(base=None).findings[0].id
+    review.findings = [SKIPS | {"path": "rates.py", "quote": "RATE_50 = 5000", "problem": "Far too dear."}]
+    commit(review.root, {"rates.py": RATES.replace("= 50\n", "= 5000\n")})
+    write(review.root, {"stray.txt": "A note.\n"})
+    with_stray = [(each.id, each.state) for each in review(base=None).findings]
+    assert (with_stray[0], len(with_stray), "RATE_10 " in review.read) == ((name, "open"), 2, False)
+    review.findings = []
+    assert [each.id for each in review().findings] == [each for each, _ in with_stray]
+
+
 def test_a_damaged_or_unwritable_memory_is_a_warning(review):
     review()
     (stored,) = (user_config_dir() / "reviews").glob("*.json")

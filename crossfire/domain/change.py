@@ -72,3 +72,4 @@ class Change(Record):
     branch: str = ""  # that the change belongs to
     head: str = ""  # the commit that is reviewed; empty too for work that is not committed
     base: str = ""  # the commit that it is compared with
+    tip: str = ""  # in place of the head, for a branch's commits together with untracked files

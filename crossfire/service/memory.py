@@ -82,8 +82,13 @@ def _read(key: str, caller: Caller) -> BranchMemory:
 def _last_review(reviews: Sequence[ReviewMemory], change: Change, git: Git | None) -> ReviewMemory | None:
     """That of the very same diff, or else that of the work which this change goes on with."""
     digest = change_digest(change.files) if change.files else None
-    reviews = sorted(reviews, key=lambda review: (review.digest != digest, review.name != change.name))
-    for review in reviews:
+    if change.tip:  # a stray file does not make it another branch
+        change = change.model_copy(update={"head": change.tip})
+
+    def is_of_its_kind(review: ReviewMemory) -> bool:
+        return review.name == change.name or bool(review.head and change.head and review.base == change.base)
+
+    for review in sorted(reviews, key=lambda review: (review.digest != digest, not is_of_its_kind(review))):
         if review.digest == digest or (git and change.base and _goes_on_with(change, review, git)):
             return review
     return None

@@ -139,7 +139,7 @@ class _GitReader:
             return None
         name = f"{comparison.branch or git.head[:10]} and the untracked files"
         found = self._of_branch(name, comparison, self._working_tree(comparison.start))
-        return found._replace(change=found.change.model_copy(update={"head": ""}))
+        return found._replace(change=found.change.model_copy(update={"head": "", "tip": git.head}))
 
     def _overlay(self, later: Sequence[Entry], change: Sequence[Entry]) -> Overlay:
         """Takes the later edits out, and brings in the change's files where git has not looked at the disk."""

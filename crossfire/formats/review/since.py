@@ -71,7 +71,7 @@ def compare(
     memory = ReviewMemory(
         prefix=change.prefix,
         name=change.name,
-        head=change.head,
+        head=change.head or change.tip,
         base=change.base,
         terms=terms,
         digest=digest,
