@@ -139,6 +139,19 @@ def test_where_a_review_cannot_be_edited_only_a_changed_diff_gets_a_new_one(gith
     assert (len(github.reviews), len(github.comments), memory_on(github).digest) == (2, 1, "d2")
 
 
+@pytest.mark.parametrize("is_older", [True, False])
+def test_a_late_review_is_posted_only_if_no_later_commit_has_one(github, root, is_older):
+    heads = [github.head]
+    for name in ("second", "third"):
+        commit(root, {name: "More.\n"})
+        github.push()
+        heads.append(github.head)
+    late, early = heads[:2] if is_older else heads[1::-1]
+    post(github, head=early)
+    post(github, finding(), head=late, digest="d2")
+    assert (len(github.comments), memory_on(github).head) == (0 if is_older else 1, heads[1])
+
+
 def test_what_a_partial_review_posted_is_not_repeated_under_another_id(github):
     wrong = finding("w1", problem="The till crashes.", status="unsure")
     for _ in range(2):

@@ -62,8 +62,14 @@ async def _until_settled(github: GitHub, change: Change, result: Result, stop: s
 
 async def _is_superseded(github: GitHub, change: Change, history: History) -> bool:
     """A slow or resumed run must not bring back findings that are fixed, or replace a newer memory."""
-    remembered = unpacked(history.memory).head
-    return remembered not in ("", change.head) and remembered == (await github.pull()).head.sha
+    remembered = (history.partial or unpacked(history.memory)).head
+    if remembered in ("", change.head):
+        return False
+    head = (await github.pull()).head.sha
+    if head in (remembered, change.head):
+        return head == remembered
+    commits = [commit.sha for commit in await github.commits()]  # the oldest first
+    return remembered in commits and change.head not in commits[commits.index(remembered) :]
 
 
 async def _advance_memory(github: GitHub, news: News) -> bool:
