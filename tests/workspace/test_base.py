@@ -6,7 +6,7 @@ from crossfire.workspace.base import freeze_base
 from crossfire.workspace.change import from_diff, from_git
 from crossfire.workspace.frozen import FileStore
 from crossfire.workspace.snapshot import Snapshot
-from tests.support.projects import branched, commit, contents, git, write
+from tests.support.projects import branched, commit, git, write
 
 MOVED = "".join(f"line {number}\n" for number in range(20))
 BEFORE = {"a.py": "a = 1\n", "gone.py": "gone = 1\n", "old.py": MOVED, "package-lock.json": "{}\n"}
@@ -22,12 +22,12 @@ def root(tmp_path):
 
 
 def base_of(root, read):
-    run_dir, folder = root.parent / "run", root.parent / "base"
+    run_dir = root.parent / "run"
     Snapshot.take(root, warn=print, say=print, overlay=read.overlay).freeze(run_dir)
     store = FileStore(run_dir)
     tree, is_exact = freeze_base(store, read.read_base())
-    store.fill(folder, store.manifest(), store.tree(tree))
-    return {path: data.decode() for path, data in contents(folder).items()}, is_exact
+    files = {**store.manifest().files, **store.tree(tree)}
+    return {path: store.get(stored).decode() for path, stored in files.items() if stored}, is_exact
 
 
 def test_it_undoes_a_branch_with_its_skipped_files_renames_and_deletions(root):
