@@ -1,28 +1,23 @@
-"""Reads the change that is to be reviewed, from git or from a diff, and leaves out what may not or need not be read."""
+"""Reads the change that is to be reviewed, from git or from a diff."""
 
 import os
 import stat
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 from crossfire.documents.readers.extraction import megabytes, short_list
-from crossfire.documents.readers.folders import is_kept_by_a_tool, is_secret_path
+from crossfire.documents.readers.folders import is_kept_by_a_tool
 from crossfire.documents.readers.git_settings import cleaned_files, without_outputs
-from crossfire.domain.change import AddedSecret, Change, ChangedFile, Hunk
+from crossfire.domain.change import Change
 from crossfire.domain.errors import UsageError
 from crossfire.edits.git_diffs import FilePatch, lacks_hunks, messages_in, other_side, read_patch
-from crossfire.edits.review_diffs import changed_lines, in_functions, lines_of
+from crossfire.edits.review_diffs import lines_of
 from crossfire.text.decoding import decode, unix_lines
-from crossfire.workspace.added_secrets import (
-    added_secrets,
-    messages_without_secrets,
-    sides_with_secrets,
-    without_secrets,
-)
 from crossfire.workspace.base import ReadBase, base_from_diff, base_from_git
+from crossfire.workspace.collector import Collector, is_plain_path
 from crossfire.workspace.comparisons import (
     Comparison,
     commits_of,
@@ -33,16 +28,15 @@ from crossfire.workspace.comparisons import (
 )
 from crossfire.workspace.disk_files import MAX_FILE_BYTES
 from crossfire.workspace.exemptions import Exemptions, installed_in, marked_in
-from crossfire.workspace.filtered import LFS_POINTER, without_touched
-from crossfire.workspace.frozen import label, unsafe_reason
+from crossfire.workspace.filtered import without_touched
+from crossfire.workspace.frozen import label
 from crossfire.workspace.git import Entry, Git, Side
 from crossfire.workspace.pushes import pushed_change
 from crossfire.workspace.renames import with_renames
 from crossfire.workspace.snapshot import MAX_SHOWN_BYTES, Overlay, repository_of
 
-MAX_FILES, MAX_LINES = 3000, 100_000
 MAX_MESSAGES = 30
-SECRET, GENERATED, BINARY = "secret", "a lock file, or generated or vendored", "binary"
+BINARY = "binary"
 TOO_LARGE = f"over {megabytes(MAX_SHOWN_BYTES)}, or no plain file"
 FILTERED = "behind a git filter, and read only after git add"
 NOT_IN_THE_DIFF = "the diff lacks some or all of its changes"
@@ -180,10 +174,10 @@ class _GitReader:
         git = self._git
 
         def declared() -> set[str]:
-            paths = [side.path for entry in entries for side in entry if side and _is_plain_path(side.path)]
+            paths = [side.path for entry in entries for side in entry if side and is_plain_path(side.path)]
             return marked_in(git, trusted, paths) | installed_in(git, trusted, paths)
 
-        collector = _Collector(Exemptions(declared, is_gate=self._is_gate))
+        collector = Collector(Exemptions(declared, is_gate=self._is_gate))
         _collect(git, self._root, entries, collector)
         change = collector.change(name, messages, git.prefix).model_copy(update=origin)
         return ReadChange(change, {}, partial(base_from_git, git, entries))
@@ -215,7 +209,7 @@ def from_diff(root: Path, name: str, text: str, warn: Warn, *, is_gate: bool = F
     """The workspace may be from before the change or from after it. Raises UsageError."""
     prefix = repository_of(root).prefix
     patches = _patches_in(name, text, prefix)
-    collector = _Collector(Exemptions(lambda: _marked_at_head(root, patches), is_gate=is_gate))
+    collector = Collector(Exemptions(lambda: _marked_at_head(root, patches), is_gate=is_gate))
     overlay: dict[str, tuple[bytes, int] | None] = {}
     strangers = []
     undone: list[tuple[FilePatch, str]] = []  # each with its file as it was before
@@ -263,7 +257,7 @@ def _patches_in(name: str, text: str, prefix: str) -> list[FilePatch]:
 
 def _marked_at_head(root: Path, patches: Sequence[FilePatch]) -> set[str]:
     """HEAD may hold the change already, so its attributes count only if the diff leaves them alone."""
-    paths = [path for patch in patches for path in (patch.old, patch.new) if path and _is_plain_path(path)]
+    paths = [path for patch in patches for path in (patch.old, patch.new) if path and is_plain_path(path)]
     if not any(path.endswith(".gitattributes") for path in paths):
         with suppress(UsageError):  # a diff needs no repository
             git = Git(root)
@@ -293,7 +287,7 @@ def _side_on_disk(root: Path, path: str | None, other: str | None) -> str | None
     return None if data is None else _text_of(data)
 
 
-def _collect(git: Git, root: Path, entries: Sequence[Entry], collector: "_Collector") -> None:
+def _collect(git: Git, root: Path, entries: Sequence[Entry], collector: Collector) -> None:
     wanted = []
     for entry in entries:
         old, new = (side.path if side else None for side in entry)
@@ -371,10 +365,6 @@ def _mode_change(before: str, after: str) -> str:
     return "made executable" if after == _EXECUTABLE else "no longer executable"
 
 
-def _is_plain_path(path: str) -> bool:
-    return path.isprintable() and not unsafe_reason(path)
-
-
 def _is_litter(entry: Entry) -> bool:
     """Such as a cache that the project has forgotten to ignore."""
     return bool(entry.after and not entry.before and not entry.after.blob and is_kept_by_a_tool(entry.after.path))
@@ -403,118 +393,6 @@ def _undone(git: Git, root: Path, entries: Sequence[Entry]) -> Overlay:
         if now is None or now.replace(b"\r\n", b"\n") != blobs[side.blob].replace(b"\r\n", b"\n"):
             overlay[side.path] = blobs[side.blob], int(side.mode, 8) & 0o777
     return overlay
-
-
-class _Collector:
-    """None for a path stands for a file that does not exist."""
-
-    def __init__(self, exemptions: Exemptions) -> None:
-        self.is_gate = exemptions.is_gate
-        self._exemptions = exemptions
-        self._files: list[ChangedFile] = []
-        self._skipped: dict[str, str] = {}
-        self._unread: list[str] = []
-        self._secrets: list[AddedSecret] = []
-        self._sides_with_secrets: list[str] = []
-        self._count = 0
-        self._lines = 0
-
-    def skip(self, path: str, reason: str, *, may_hold_source: bool = False) -> None:
-        self._skipped[label(path)] = reason
-        if may_hold_source and self.is_gate:
-            self._unread.append(label(path))
-
-    def admits(self, old: str | None, new: str | None) -> bool:
-        """Whether the file's content is worth fetching."""
-        paths = [path for path in (new, old) if path]
-        if not paths or not all(map(_is_plain_path, paths)):
-            self.skip(new or old or "", "no path of the workspace", may_hold_source=True)
-            return False
-        if all(map(self._exemptions.is_vendored, paths)):
-            self.skip(paths[0], GENERATED)
-            return False
-        self._count += 1
-        if self._count > MAX_FILES:
-            raise UsageError(f"The change has more than {MAX_FILES:,} files. Review a folder of it, with --workspace.")
-        return True
-
-    def cannot_read(self, old: str | None, new: str | None, reason: str, *, is_same: bool = False) -> None:
-        """A file that goes, or only moves, brings no source."""
-        only_moves = is_same and PurePosixPath(old or "").suffix == PurePosixPath(new or "").suffix
-        is_harmless = not new or only_moves or self._exemptions.may_go_unread(new)
-        self.skip(new or old or "", reason, may_hold_source=not is_harmless)
-
-    def add_texts(self, old: str | None, new: str | None, before: str, after: str, mode: str = "") -> bool:
-        """Whether reviewers get the file."""
-        path = new or old or ""
-        # Both sides must be noise, or a change could exempt itself by saying that it is generated.
-        noise = [self._exemptions.is_noise(name, text) for name, text in ((old, before), (new, after)) if name]
-        if new and noise[0] and not noise[-1] and self.is_gate:  # nobody has read what it held
-            before = ""
-        if lines_of(before) == lines_of(after) and not mode and not (old and new and old != new):
-            self.skip(path, "only its line ends differ" if old and new else "empty")
-            return False
-        if all(noise):
-            self._secrets += added_secrets(path, [_roughly_changed(before, after)])
-            self.skip(path, GENERATED)
-            return False
-        whole = changed_lines(before, after)
-        if not self._may_show(old, new, [whole]):
-            return False
-        self._add(old, new, in_functions(path, *without_secrets([whole])), mode)
-        return True
-
-    def add_hunks(self, old: str | None, new: str | None, hunks: Sequence[Hunk], mode: str = "") -> None:
-        """For a file of which nothing else is known."""
-        lines = "\n".join(line[1:] for hunk in hunks for line in hunk.lines)
-        if all(self._exemptions.is_noise(path, lines if self.is_gate else "") for path in (old, new) if path):
-            self._secrets += added_secrets(new or "", hunks)
-            self.skip(new or old or "", GENERATED)
-        elif self._may_show(old, new, hunks):
-            self._add(old, new, without_secrets(hunks), mode)
-
-    def _may_show(self, old: str | None, new: str | None, hunks: Sequence[Hunk]) -> bool:
-        self._secrets += added_secrets(new or "", hunks)
-        self._sides_with_secrets += sides_with_secrets(hunks)
-        after = "\n".join(line[1:] for hunk in hunks for line in hunk.lines if line[0] != "-")
-        if any(is_secret_path(path) for path in (old, new) if path):
-            self.cannot_read(old, new, SECRET)
-            return False
-        if LFS_POINTER.fullmatch(after):
-            self.cannot_read(old, new, "stored in Git LFS")
-            return False
-        return True
-
-    def _add(self, old: str | None, new: str | None, hunks: Sequence[Hunk], mode: str) -> None:
-        fate = ", ".join(part for part in (_fate(old, new), mode) if part)
-        self._files.append(ChangedFile(path=new or old or "", hunks=tuple(hunks), fate=fate))
-        self._lines += self._files[-1].size
-        if self._lines > MAX_LINES:
-            raise UsageError(f"The change has more than {MAX_LINES:,} lines. Review a folder of it, with --workspace.")
-
-    def change(self, name: str, messages: Sequence[str], prefix: str) -> Change:
-        return Change(
-            name=label(name),
-            files=tuple(self._files),
-            skipped=self._skipped,
-            unread=tuple(dict.fromkeys(self._unread)),
-            secrets=tuple(self._secrets),
-            messages=messages_without_secrets(messages, self._sides_with_secrets),
-            prefix=prefix,
-        )
-
-
-def _roughly_changed(before: str, after: str) -> Hunk:
-    """Without the work of comparing them, for a file that nobody will see."""
-    return Hunk(1, 1, (*(f"-{line}" for line in lines_of(before)), *(f"+{line}" for line in lines_of(after))))
-
-
-def _fate(old: str | None, new: str | None) -> str:
-    if not old:
-        return "new"
-    if not new:
-        return "deleted"
-    return f"renamed from {old}" if old != new else ""
 
 
 def _on_disk(root: Path, path: str, most_bytes: int) -> bytes | None:

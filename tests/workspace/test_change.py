@@ -1,7 +1,7 @@
 import pytest
 
 from crossfire.domain.errors import UsageError
-from crossfire.workspace import change as reading
+from crossfire.workspace import collector
 from crossfire.workspace.change import from_diff, from_git
 from tests.support.projects import branched, commit, git, write
 
@@ -64,8 +64,8 @@ def test_renames_deletions_and_odd_names_are_read_and_the_rest_is_named(tmp_path
     }
     assert changed(change)["dos.py"] == ["-b = 2", "+b = 3"]
     assert change.skipped == {
-        ".env": reading.SECRET,
-        **dict.fromkeys(("uv.lock", "made.py"), reading.GENERATED),
+        ".env": collector.SECRET,
+        **dict.fromkeys(("uv.lock", "made.py"), collector.GENERATED),
         "logo.png": "binary",
         "ends.py": "only its line ends differ",
     }
@@ -173,7 +173,7 @@ def test_a_broken_diff_is_refused(tmp_path, text, cause):
 
 
 def test_too_large_a_change_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(reading, "MAX_LINES", 1)
+    monkeypatch.setattr(collector, "MAX_LINES", 1)
     with pytest.raises(UsageError, match="more than 1 lines"):
         read(branched(tmp_path, {"toll.py": OLD}, {"toll.py": NEW}))
 

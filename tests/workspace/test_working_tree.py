@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from crossfire.domain.errors import UsageError
-from crossfire.workspace import change as reading
+from crossfire.workspace import collector
 from crossfire.workspace.change import from_git
 from crossfire.workspace.frozen import FileStore
 from crossfire.workspace.snapshot import Snapshot
@@ -29,7 +29,7 @@ def test_touched_files_are_no_change_and_the_index_is_left_alone(tmp_path, monke
     for name in files:
         os.utime(root / name, (1e9, 1e9))
     index = (root / ".git/index").read_bytes()
-    monkeypatch.setattr(reading, "MAX_FILES", 1)
+    monkeypatch.setattr(collector, "MAX_FILES", 1)
     change, overlay, _ = read(root, warn=pytest.fail)
     assert (change.name, change.skipped, overlay) == ("work against main", {}, {})
     assert (root / ".git/index").read_bytes() == index
